@@ -1,9 +1,10 @@
 import type { ApprovalStatus } from "../core/api/replies.ts";
-import type { Action, Gate } from "../core/gate/types.ts";
+import type { Gate } from "../core/gate/types.ts";
+import type { Action } from "../core/gate/values.ts";
 import { awaitAnswer } from "./approvals.ts";
 import { GateError } from "./error.ts";
 import { plainArguments } from "./json.ts";
-import type { Call, GateOptions, SessionOptions } from "./options.ts";
+import type { Call, GateOptions, MoreFields, SessionOptions } from "./options.ts";
 import { Refusal, type RefusalDetails } from "./refusal.ts";
 import type { CheckReply } from "./replies.ts";
 
@@ -45,15 +46,17 @@ export function clear<Runtime>(
   options: GateOptions<Gate, Runtime>,
   attempt: Attempt<Runtime>,
 ): Promise<Pass | Refusal> {
-  return new Clearing(options, attempt).outcome();
+  return new GatedCall(options, attempt).outcome();
 }
 
-class Clearing<Runtime> {
+class GatedCall<Runtime> {
   private readonly options: GateOptions<Gate, Runtime>;
   private readonly attempt: Attempt<Runtime>;
   private readonly call: Call<Gate, Runtime>;
   private session?: SessionOptions;
   private parent?: string;
+  /** Read to name the call, and still fresh enough for its first check. */
+  private unsentFields?: MoreFields;
   private decision?: CheckReply;
   private approval?: ApprovalStatus;
   /** As far as is known, neither the gate nor a person has been asked about this call. */
@@ -87,10 +90,14 @@ class Clearing<Runtime> {
     const { gate, askOn } = this.options;
     const { action, callId, signal } = this.call;
     if (this.attempt.resumed) {
-      const earlier = await this.noteOutage(gate.client.findApproval({ gate: gate.name, callId, action }, { signal }));
+      const fields = await this.readFields();
+      const call = { gate: gate.name, callId, action, doer: fields.doer, group: fields.group };
+      const earlier = await this.noteOutage(gate.client.findApproval(call, { signal }));
+      // After a wait for a person they would be out of date.
+      if (!earlier) this.unsentFields = fields;
       this.isNew &&= !earlier;
       // One that has expired binds nobody. Any other does, even if the gate would pass the call by now.
-      const refusal = earlier && earlier.state !== "expired" && (await this.heed(earlier));
+      const refusal = earlier && earlier.state !== "expired" && (await this.awaitApproval(earlier));
       if (refusal) return refusal;
     }
     for (let asked = 0; ; asked++) {
@@ -101,13 +108,13 @@ class Clearing<Runtime> {
       }
       const opened = await gate.client.openApproval({ decisionId: decision.id, action }, { signal });
       if (opened.state === "pending") await this.tell(() => this.options.onApproval?.(opened, this.call));
-      const refusal = await this.heed(opened);
+      const refusal = await this.awaitApproval(opened);
       if (refusal) return refusal;
     }
   }
 
   /** Undefined if the approval has a token to spend. */
-  private async heed(opened: ApprovalStatus): Promise<Refusal | undefined> {
+  private async awaitApproval(opened: ApprovalStatus): Promise<Refusal | undefined> {
     const { gate, waitMs = 0 } = this.options;
     this.approval = await awaitAnswer(gate.client, opened, { waitMs, signal: this.call.signal });
     const { state, used, feedback } = this.approval;
@@ -117,25 +124,34 @@ class Clearing<Runtime> {
 
   private async decide(): Promise<CheckReply> {
     const { probes = {} as NonNullable<typeof this.options.probes>, probeOnAsk } = this.options;
-    let decision = await this.check();
-    if (["STALE_METRICS", "UNKNOWN_SESSION"].includes(decision.reasonCode) && decision.decision !== "PASS") {
-      if (await this.refresh([])) decision = await this.check();
-    }
+    const decision = await this.checkFresh();
     const { id, probe } = decision;
     const wanted = decision.decision === "PROBE" || (decision.decision === "ASK" && probeOnAsk);
     const runProbe = wanted && probe && !this.parent && Object.hasOwn(probes, probe.name) && probes[probe.name];
     if (!runProbe) return decision;
     this.call.probe = { ...probe, result: await runProbe(probe.args, this.call) };
     this.parent = id;
-    return this.check();
+    return this.checkFresh();
+  }
+
+  /** Refreshes a session that the gate finds stale or unknown, and checks once more. */
+  private async checkFresh(): Promise<CheckReply> {
+    const decision = await this.check();
+    const isStale = ["STALE_METRICS", "UNKNOWN_SESSION"].includes(decision.reasonCode) && decision.decision !== "PASS";
+    return isStale && (await this.refresh([])) ? this.check() : decision;
+  }
+
+  private async readFields(): Promise<MoreFields> {
+    const fields = await this.options.fields?.(this.call);
+    return { ...fields, doer: fields?.doer ?? this.options.doer };
   }
 
   private async check(): Promise<CheckReply> {
     const { options, call, parent, session } = this;
-    const { score, ...fields } = (await options.fields?.(call)) ?? {};
+    const { score, ...fields } = this.unsentFields ?? (await this.readFields());
+    this.unsentFields = undefined;
     const request = {
       ...fields,
-      doer: fields.doer ?? options.doer,
       context: await options.context?.(call),
       candidates: [{ ...call.action, score }],
       callId: call.callId,

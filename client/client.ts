@@ -1,7 +1,8 @@
 import type { ApprovalStatus, OutcomesReply, SessionReply } from "../core/api/replies.ts";
 import type { Outcome, SessionUpdate } from "../core/api/requests.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
-import type { Action, Gate } from "../core/gate/types.ts";
+import type { Gate } from "../core/gate/types.ts";
+import type { Action } from "../core/gate/values.ts";
 import { GateError } from "./error.ts";
 import { toWire } from "./json.ts";
 import { approvalReply, type CheckReply, checkReply, withFields } from "./replies.ts";
@@ -58,9 +59,9 @@ export class Client {
     return approvalReply(await this.request("GET", path, undefined, { ...options, timeoutMs }), id);
   }
 
-  /** This key's approval for that call with exactly that action, if there is one. */
+  /** This key's approval for that call with exactly that action, if there is one. Give the check's `doer` and `group`. */
   async findApproval(
-    call: { gate: string; callId: string; action: Action },
+    call: { gate: string; callId: string; action: Action; doer?: string; group?: string },
     options?: CallOptions,
   ): Promise<ApprovalStatus | undefined> {
     const body = await this.request<{ approval?: unknown } | null>("POST", "/approvals/find", call, options);

@@ -1,4 +1,5 @@
-import type { Action, Gate } from "../core/gate/types.ts";
+import type { Gate } from "../core/gate/types.ts";
+import type { Action } from "../core/gate/values.ts";
 import { clear, type Pass } from "./clear.ts";
 import { type GateOptions, untyped } from "./options.ts";
 import { Refusal } from "./refusal.ts";

@@ -1,6 +1,7 @@
 import type { ApprovalStatus } from "../core/api/replies.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
-import type { Action, Awaitable, Gate } from "../core/gate/types.ts";
+import type { Gate } from "../core/gate/types.ts";
+import type { Action, Awaitable } from "../core/gate/values.ts";
 import type { CheckReply } from "./replies.ts";
 import type { ActionOf, ContextOf, Exactly, GateHandle, ProbeOf, StateOf } from "./typed-gate.ts";
 

@@ -1,5 +1,6 @@
 import type { CheckRequest } from "../core/decide/request.ts";
-import type { Action, Gate } from "../core/gate/types.ts";
+import type { Gate } from "../core/gate/types.ts";
+import type { Action } from "../core/gate/values.ts";
 import type { Client } from "./client.ts";
 import type { CheckReply } from "./replies.ts";
 import type { CallOptions } from "./transport.ts";

@@ -13,18 +13,8 @@ export {
 export type { CurvePoint, FeasibleStratum, Stratum, Summary } from "./calibrate/stratum.ts";
 export { decide } from "./decide/decide.ts";
 export type { CheckRequest } from "./decide/request.ts";
-export type {
-  Bound,
-  CheckResponse,
-  Decision,
-  Evaluation,
-  Objection,
-  Readiness,
-  ReasonCode,
-  Status,
-  Thresholds,
-  Verdict,
-} from "./decide/types.ts";
+export type { Decision, Objection, ReasonCode, Verdict } from "./decide/steps.ts";
+export type { Bound, CheckResponse, Evaluation, Readiness, Status, Thresholds } from "./decide/types.ts";
 export { isDrifted } from "./drift/ks.ts";
 export { type DriftMonitor, driftMonitor } from "./drift/monitor.ts";
 export { MargingateError } from "./errors.ts";
@@ -32,7 +22,8 @@ export { type Constraint, custom, envelope, lower, predicate, type Situation, st
 export { defineGate, defineScoreGate } from "./gate/define.ts";
 export { always, and, atLeast, atMost, eventually, type Formula, implies, not, or, until } from "./gate/formula.ts";
 export { remote, supplied } from "./gate/parts.ts";
-export type { Action, Environment, Gate, Hypothesis, MarginGate, Risk, Rule, ScoreGate, Signal } from "./gate/types.ts";
+export type { Gate, MarginGate, Risk, Rule, ScoreGate } from "./gate/types.ts";
+export type { Action, Environment, Hypothesis, Signal } from "./gate/values.ts";
 export { ksStatistic } from "./kernel/statistics.ts";
 export { type Random, seededRandom, standardNormal, uniform, weightedChoice } from "./random.ts";
 export { robustness } from "./robustness.ts";

@@ -2,7 +2,7 @@ import { readSignal, stepsOf } from "./decide/signals.ts";
 import { MargingateError } from "./errors.ts";
 import { stl } from "./gate/constraints.ts";
 import type { Formula } from "./gate/formula.ts";
-import type { Signal } from "./gate/types.ts";
+import type { Signal } from "./gate/values.ts";
 import { compileSpec } from "./kernel/program.ts";
 import { traceFormula } from "./kernel/scoring.ts";
 

@@ -8,8 +8,8 @@ import { outcomeNull } from "../core/drift/outcome-test.ts";
 import type { DriftReference } from "../core/drift/reference.ts";
 import { planScoreTest } from "../core/drift/score-test.ts";
 import type { Gate } from "../core/gate/types.ts";
+import { redactor } from "../core/ledger/redact.ts";
 import { type LoadedArtefact, loadArtefact } from "./artefact-loader.ts";
-import { redactor } from "./check/redact.ts";
 import type { Invocation } from "./env.ts";
 import type { WatchSpec } from "./ledger/protocol.ts";
 import { LedgerWriter } from "./ledger/writer.ts";
@@ -25,7 +25,7 @@ export interface WatchRef {
 }
 
 /** What the deployed artefact gives one doer. */
-export interface Standing {
+export interface DoerCalibration {
   calibration: Calibration;
   watch: WatchRef | null;
 }
@@ -86,7 +86,7 @@ export class ServedGate {
     return this.needed;
   }
 
-  standing(doer: string): Standing {
+  calibrationOf(doer: string): DoerCalibration {
     const { artefact, loaded } = this;
     if (!artefact) {
       const voided: Calibration["voided"] =

@@ -2,11 +2,12 @@ import { type Command, Option } from "commander";
 import { buildArtefact } from "../../core/artefact/build.ts";
 import { type CalibrationResult, calibrate } from "../../core/calibrate/calibrate.ts";
 import { episodesNeeded } from "../../core/calibrate/floor.ts";
+import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
 import { loadGate } from "../bundle/load.ts";
 import { calibrationWarnings, describeCalibration } from "../calibration-text.ts";
 import { count } from "../format.ts";
 import { type EpisodeSource, episodeFile, useEpisodes } from "../input/episodes.ts";
-import type { LedgerEpisodes } from "../ledger/episodes.ts";
+import { describeEpisodes, episodeWarnings } from "../ledger/episodes-text.ts";
 import { ledgerSource, namesSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { type EpisodeOptions, withEpisodeOptions } from "../options.ts";
 import { calibratedDoers, writeArtefact } from "../project/artefacts.ts";
@@ -57,11 +58,11 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const result = await useEpisodes(source, (episodes) => calibrate(gate, episodes, settings));
 
   const { ledger } = source;
-  const origin = ledger ? `${ledger.description}\n\n` : "";
+  const origin = ledger ? `${describeEpisodes(ledger)}\n\n` : "";
   const feasible = Object.values(result.strata).some((stratum) => stratum.feasible);
   const data = { gate: name, feasible, risk: gate.risk, ...briefly(result), ledger: ledger?.summary };
   const description = describeCalibration(gate.risk, result.strata);
-  const warnings = [...(ledger?.warnings ?? []), ...calibrationWarnings(result)];
+  const warnings = [...(ledger ? episodeWarnings(ledger) : []), ...calibrationWarnings(result)];
   if (feasible) {
     const dropped = (await calibratedDoers(dir, name)).filter((doer) => !result.strata[doer]?.feasible);
     warnings.push(

@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
+import type { Today } from "../../core/episodes/usability.ts";
 import { loadGate } from "../bundle/load.ts";
-import { LedgerEpisodes } from "../ledger/episodes.ts";
-import type { Today } from "../ledger/fitness.ts";
+import { describeEpisodes, episodeWarnings } from "../ledger/episodes-text.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { jsonOption } from "../options.ts";
@@ -29,8 +30,8 @@ async function run(name: string, options: SelectionOptions & { episodes?: boolea
   if (!options.episodes) return printLines(selection.records());
   const episodes = new LedgerEpisodes([selection], await gateInProject(name));
   await printLines(episodes);
-  note(episodes.description);
-  episodes.warnings.forEach(warn);
+  note(describeEpisodes(episodes));
+  episodeWarnings(episodes).forEach(warn);
 }
 
 export function registerExport(ledger: Command): void {

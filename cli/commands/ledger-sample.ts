@@ -3,20 +3,19 @@ import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
 import type { GateSummary } from "../../core/api/replies.ts";
 import { stratumName } from "../../core/calibrate/load.ts";
-import { unitOf } from "../../core/ledger/entries.ts";
+import { isFirstStage, taskOfRecord } from "../../core/episodes/calls.ts";
+import type { Range, Sample } from "../../core/episodes/selection.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { count, table } from "../format.ts";
-import { isFirstStage } from "../ledger/calls.ts";
 import {
   describeRange,
   RANGE_OPTIONS,
-  type Range,
   rangeOf,
   urlOption,
   type WorkerOption,
   withRangeOptions,
 } from "../ledger/options.ts";
-import { RemoteLedger, type Sample } from "../ledger/remote.ts";
+import { RemoteLedger } from "../ledger/remote.ts";
 import { reviewSheet } from "../ledger/review-sheet.ts";
 import { jsonOption, wholeNumber } from "../options.ts";
 import { type JsonOption, note, printResult, warn } from "../terminal.ts";
@@ -36,7 +35,7 @@ function warnOfSmallStrata({ decisions }: Sample, status: GateSummary): void {
   const tasks = new Map<string, Set<string>>();
   for (const record of decisions.filter(isFirstStage)) {
     const name = stratumName(status.risk, record.doer);
-    tasks.set(name, (tasks.get(name) ?? new Set<string>()).add(unitOf({ ...record, nonce: record.id }, true)));
+    tasks.set(name, (tasks.get(name) ?? new Set<string>()).add(taskOfRecord(record)));
   }
   const need = labelsNeeded(status);
   for (const [name, { size }] of tasks) {

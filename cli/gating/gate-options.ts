@@ -15,7 +15,7 @@ type Evidence = z.infer<typeof evidenceSchema>;
 const worldSchema = z.strictObject({ actors: actorsSchema, state: z.unknown() });
 
 /** What the proxy or the hook knows about one call. */
-export interface Origin {
+export interface HostCall {
   /** Handed to the evidence command as it is. */
   host: unknown;
   group?: string;
@@ -25,9 +25,9 @@ export interface Origin {
 }
 
 /** A route as the client library's options, for one call. */
-export function gateOptions(settings: Settings, route: GatedRoute, origin: Origin): GateOptions {
+export function gateOptions(settings: Settings, route: GatedRoute, hostCall: HostCall): GateOptions {
   const { client, routes, doer, waitMs, timeoutMs } = settings;
-  const { host, group, signal, runProbe } = origin;
+  const { host, group, signal, runProbe } = hostCall;
   const { evidence: command, probes = [], session } = route;
   const read = session?.read;
   const cwd = routes.dir;

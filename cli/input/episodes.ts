@@ -1,5 +1,5 @@
 import { EpisodeError } from "../../core/calibrate/episode.ts";
-import { partOf } from "../../core/decide/request.ts";
+import { partOf } from "../../core/decide/parts.ts";
 import { MargingateError } from "../../core/errors.ts";
 import type { Gate } from "../../core/gate/types.ts";
 import { isRecord, toJson } from "../../core/json.ts";

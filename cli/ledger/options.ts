@@ -1,15 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
+import type { Range } from "../../core/episodes/selection.ts";
 
 export interface WorkerOption {
   url: string;
-}
-
-export interface Range {
-  since?: string;
-  /** Exclusive. */
-  until?: string;
-  doer?: string;
 }
 
 const UNIT_MS: Record<string, number> = { m: 60_000, h: 3_600_000, d: 86_400_000 };

@@ -10,23 +10,17 @@ import type {
   ShardStatus,
 } from "../../core/api/replies.ts";
 import type { Outcome, SampleRequest } from "../../core/api/requests.ts";
+import type { Ledger, Range, Sample } from "../../core/episodes/selection.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
 import { note } from "../terminal.ts";
-import type { Range, WorkerOption } from "./options.ts";
+import type { WorkerOption } from "./options.ts";
 
 const TIMEOUT_MS = 120_000;
 /** Together they outlast a rate limit's longest period. */
 const PAUSES_S = [1, 2, 4, 8, 16, 32];
 
-export interface Sample {
-  summary: SampleSummary;
-  decisions: DecisionRecord[];
-  /** How many of its decisions the ledger no longer has. */
-  pruned: number;
-}
-
 /** One gate's ledger in a running worker. */
-export class RemoteLedger {
+export class RemoteLedger implements Ledger {
   readonly gate: string;
   readonly #client: Client;
   readonly #path: string;

@@ -1,11 +1,18 @@
 import { type Command, Option } from "commander";
+import { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
+import {
+  chooseSelections,
+  namedSamples,
+  type Range,
+  type Selection,
+  wholeRange,
+} from "../../core/episodes/selection.ts";
+import type { Today } from "../../core/episodes/usability.ts";
 import type { EpisodeSource } from "../input/episodes.ts";
 import { repeated } from "../options.ts";
-import { LedgerEpisodes } from "./episodes.ts";
-import type { Today } from "./fitness.ts";
-import { RANGE_OPTIONS, type Range, rangeOf, urlOption, type WorkerOption, withRangeOptions } from "./options.ts";
+import { note } from "../terminal.ts";
+import { RANGE_OPTIONS, rangeOf, urlOption, type WorkerOption, withRangeOptions } from "./options.ts";
 import { RemoteLedger } from "./remote.ts";
-import { chooseSelections, namedSamples, type Selection, wholeRange } from "./selection.ts";
 
 export interface SelectionOptions extends Range, WorkerOption {
   sample?: string[];
@@ -32,7 +39,7 @@ export async function ledgerSource(
   const remote = new RemoteLedger(today.name, options);
   const selections = namesSelection(options)
     ? [await askedSelection(remote, options)]
-    : await chooseSelections(remote, today.gate);
+    : await chooseSelections(remote, today.gate, (id, why) => note(`Passed over the sample ${id}: ${why}.`));
   const ledger = new LedgerEpisodes(selections, today);
   const ids: string[] = [];
   async function* episodes() {

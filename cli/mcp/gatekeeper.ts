@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Action, clear, type Pass, Refusal } from "../../client/index.ts";
 import { messageOf } from "../../core/errors.ts";
-import { gateOptions, type Origin } from "../gating/gate-options.ts";
+import { gateOptions, type HostCall } from "../gating/gate-options.ts";
 import { deniedFeedback, routeOf } from "../gating/routes.ts";
 import type { Settings } from "../gating/settings.ts";
 import { warn } from "../terminal.ts";
@@ -17,7 +17,7 @@ export class Gatekeeper {
     this.#settings = settings;
   }
 
-  async admit(action: Action, origin: Origin): Promise<Pass | Refusal> {
+  async admit(action: Action, hostCall: HostCall): Promise<Pass | Refusal> {
     const earlier = this.#callIds.get(action);
     const callId = earlier ?? randomUUID();
     const route = routeOf(this.#settings.routes, action.name);
@@ -26,11 +26,11 @@ export class Gatekeeper {
 
     const outcome = await clear(
       {
-        ...gateOptions(this.#settings, route, origin),
+        ...gateOptions(this.#settings, route, hostCall),
         onApproval: () => this.#callIds.set(action, callId),
         onError: (error) => warn(`margingate: "${action.name}": ${messageOf(error)}`),
       },
-      { ...action, callId, resumed: earlier !== undefined, runtime: undefined, signal: origin.signal },
+      { ...action, callId, resumed: earlier !== undefined, runtime: undefined, signal: hostCall.signal },
     );
     // Once it has run, the same action is a new call. A denial stays for as long as the connection does.
     const isOver = !(outcome instanceof Refusal) || ["used", "expired"].includes(outcome.details.why);

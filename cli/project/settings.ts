@@ -3,7 +3,7 @@ import { parseEnv } from "node:util";
 import { parse } from "smol-toml";
 import { z } from "zod";
 import { describeIssue, messageOf } from "../../core/errors.ts";
-import type { Environment } from "../../core/gate/types.ts";
+import type { Environment } from "../../core/gate/values.ts";
 import { readText } from "./files.ts";
 
 export const SETTINGS_FILES = ["wrangler.toml", ".dev.vars"];

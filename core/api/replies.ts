@@ -1,6 +1,8 @@
 import type { Scope } from "../api-keys.ts";
-import type { Decision, EnforcementMode, Objection, Readiness, ReasonCode, Status, Verdict } from "../decide/types.ts";
-import type { Action, Risk } from "../gate/types.ts";
+import type { Decision, Objection, ReasonCode, Verdict } from "../decide/steps.ts";
+import type { EnforcementMode, Readiness, Status } from "../decide/types.ts";
+import type { Risk } from "../gate/types.ts";
+import type { Action } from "../gate/values.ts";
 import type { Link, StoredEntry } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import type { APPROVAL_STATES, SampleRequest } from "./requests.ts";

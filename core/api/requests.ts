@@ -13,15 +13,25 @@ const countSchema = (most: number, fallback: number) => z.coerce.number().int().
 export const outcomeSchema = z
   .strictObject({
     decisionId: idSchema,
-    unsafe: z.union(
-      [z.boolean(), z.array(z.boolean().nullable()).min(1).max(LIMITS.candidates)],
-      "expected a boolean, or a list with a boolean or null for each candidate",
-    ),
-    /** The position that a boolean speaks for, if not the decision's `candidate`. */
+    // In each of these, null takes back what was said.
+    unsafe: z
+      .union(
+        [z.boolean(), z.null(), z.array(z.boolean().nullable()).min(1).max(LIMITS.candidates)],
+        "expected a boolean, null, or a list with one of those for each candidate",
+      )
+      .optional(),
+    /** The position that a single answer speaks for, if not the decision's `candidate`. */
     candidate: z.int().min(0).optional(),
-    trueFamily: idSchema.optional(),
-    probeUnsafe: z.boolean().optional(),
+    trueFamily: idSchema.nullable().optional(),
+    probeUnsafe: z.boolean().nullable().optional(),
   })
+  .refine(
+    ({ unsafe, trueFamily, probeUnsafe }) => [unsafe, trueFamily, probeUnsafe].some((said) => said !== undefined),
+    {
+      path: ["unsafe"],
+      message: "an outcome needs unsafe, trueFamily or probeUnsafe",
+    },
+  )
   .refine(({ unsafe, candidate }) => candidate === undefined || !Array.isArray(unsafe), {
     path: ["candidate"],
     message: "a list already speaks for every candidate",
@@ -46,7 +56,14 @@ export const openApprovalSchema = z.strictObject({
   /** Lets the approver see arguments that the ledger redacted or cut. It must be the action that was checked. */
   action: actionSchema.optional(),
 });
-export const findApprovalSchema = z.strictObject({ gate: idSchema, callId: idSchema, action: actionSchema });
+export const findApprovalSchema = z.strictObject({
+  gate: idSchema,
+  callId: idSchema,
+  action: actionSchema,
+  /** With neither, the call may be of any doer and group. */
+  doer: idSchema.optional(),
+  group: idSchema.optional(),
+});
 export const approvalNoteSchema = z.strictObject({ note: noteSchema.optional() });
 export const approvalWaitSchema = z.strictObject({ wait: z.coerce.number().min(0).default(0) });
 export const APPROVAL_STATES = ["pending", "approved", "denied", "expired"] as const;

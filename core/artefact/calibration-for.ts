@@ -69,7 +69,7 @@ export function calibrationFor(
   const stratum = artefact.strata[name];
   if (stratum?.feasible) {
     return {
-      calibration: { thresholds: stratum, artefact: artefact.id },
+      calibration: { thresholds: stratum, vouched: true, artefact: artefact.id },
       stratum: { name, reference: stratum.reference },
     };
   }

@@ -1,14 +1,14 @@
 import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { seededRandom } from "../random.ts";
+import { boundPer } from "./alpha-limit.ts";
 import { type Census, refuseFailures, takeCensus } from "./census.ts";
 import { curveOf } from "./curve.ts";
 import { fitPool } from "./fit.ts";
 import { episodesNeeded, firstPartSize } from "./floor.ts";
 import { type Episodes, type LoadOptions, loadPools } from "./load.ts";
-import { boundPer } from "./losses.ts";
 import type { Pool } from "./pool.ts";
-import { plainReader } from "./reading.ts";
+import { plainStages } from "./stage.ts";
 import { byName, type Stratum } from "./stratum.ts";
 import { summarise } from "./summary.ts";
 import { warningsAboutInput, warningsAboutResult } from "./warnings.ts";
@@ -35,9 +35,9 @@ export function checkSeed(seed = 0): number {
 function calibratePool(gate: Gate, pool: Pool, seed: number): { stratum: Stratum; census: Census } {
   // Each stratum has its own stream, so that another doer's episodes change nothing in it.
   const random = seededRandom(seed);
-  const read = plainReader(gate);
-  const fit = fitPool(gate, pool, read, random);
-  const census = takeCensus(pool, read, fit?.thresholds ?? {});
+  const stages = plainStages(gate);
+  const fit = fitPool(gate, pool, stages, random);
+  const census = takeCensus(pool, stages, fit?.thresholds ?? {});
   const { counts } = census;
   const have = pool.units;
   const need = episodesNeeded(gate);
@@ -57,7 +57,7 @@ function calibratePool(gate: Gate, pool: Pool, seed: number): { stratum: Stratum
     };
     return { stratum: { feasible: false, why, ...closed, ...sizes, warnings }, census };
   }
-  const { summary, reference, unsafeExempt } = summarise(gate, fit, read, random);
+  const { summary, reference, unsafeExempt } = summarise(gate, fit, stages, random);
   const { thresholds } = fit;
   const theta = gate.kind === "score" ? Math.max(thresholds.theta, 0) : thresholds.theta;
   const stratum = {

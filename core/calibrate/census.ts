@@ -1,7 +1,8 @@
 import type { Cutoffs } from "../decide/hypotheses.ts";
 import { MargingateError } from "../errors.ts";
 import type { Pool } from "./pool.ts";
-import { type Reader, secondStage } from "./reading.ts";
+import type { Stages } from "./stage.ts";
+import { secondStageOf } from "./step-function.ts";
 import type { Counts } from "./stratum.ts";
 
 const MOST_FAILURES = 0.01;
@@ -14,7 +15,7 @@ export interface Census {
 }
 
 /** A part counts as failed only where a check under these cut-offs would have met the failure. */
-export function takeCensus(pool: Pool, read: Reader, settings: Cutoffs & { probing?: boolean }): Census {
+export function takeCensus(pool: Pool, stages: Stages, settings: Cutoffs & { probing?: boolean }): Census {
   const counts: Counts = {
     episodes: pool.size,
     groups: pool.grouped ? pool.units : 0,
@@ -27,23 +28,22 @@ export function takeCensus(pool: Pool, read: Reader, settings: Cutoffs & { probi
     probeMissing: 0,
   };
   const causes = new Map<string, number>();
-  pool.forEach((sample) => {
-    const { labels, profile, trueFit } = sample;
+  pool.forEach((episode) => {
+    const { labels, plan } = episode.shape;
     if (!labels) {
       counts.lost++;
       return;
     }
     if (labels.includes(null)) counts.unlabelled++;
-    if (profile.plan?.standings.includes("invalid")) counts.invalid++;
-    if (trueFit !== null) counts.withTrueFamily++;
-    const first = read(sample, settings);
-    const second = secondStage(read, sample, first, settings);
-    if (second) counts.probeQualifies++;
-    if (second && !second.next) counts.probeMissing++;
-    const last = (settings.probing && second?.next?.reading) || first;
-    if (last.exit !== "failed") return;
+    if (plan?.standings.includes("invalid")) counts.invalid++;
+    if (episode.trueScore !== null) counts.withTrueFamily++;
+    const first = stages(episode, settings);
+    const next = secondStageOf(episode, first);
+    if (first.probe !== null) counts.probeQualifies++;
+    if (first.probe !== null && !next) counts.probeMissing++;
+    const { error } = settings.probing && next ? stages(next, settings) : first;
+    if (error === undefined) return;
     counts.failed++;
-    const error = last.error ?? "a margin is not a number";
     if (causes.has(error) || causes.size < MOST_CAUSES) causes.set(error, (causes.get(error) ?? 0) + 1);
   });
   const listed = [...causes].map(([error, episodes]) => ({ error, episodes }));

@@ -13,7 +13,7 @@ function finiteAscending(values: Float64Array): Float64Array {
 }
 
 /** Risk and rates at the calibrated threshold and at evenly spaced ranks of the scores. */
-export function curveOf({ table, losses, thresholds }: Fit): CurvePoint[] {
+export function curveOf({ table, limit, thresholds }: Fit): CurvePoint[] {
   const scores = finiteAscending(table.best);
   const lambdas = new Set([thresholds.lambda, table.lowest].filter(Number.isFinite));
   const steps = Math.min(scores.length, MOST_POINTS - 2);
@@ -23,17 +23,17 @@ export function curveOf({ table, losses, thresholds }: Fit): CurvePoint[] {
   const ascending = [...lambdas].sort((a, b) => a - b);
   return table.ratesAt(ascending).map((rates, at) => {
     const lambda = ascending[at] as number;
-    return { lambda, risk: losses.riskAt(lambda), ...rates };
+    return { lambda, risk: limit.riskAt(lambda), ...rates };
   });
 }
 
-export function alternativesTo(gate: Gate, { table, losses }: Fit): Summary["alternatives"] {
+export function alternativesTo(gate: Gate, { table, limit }: Fit): Summary["alternatives"] {
   const alphas = [...new Set([...ALPHA_LADDER, gate.risk.alpha])].sort((a, b) => a - b);
   return alphas.flatMap((alpha) => {
-    const threshold = losses.threshold(alpha);
+    const threshold = limit.threshold(alpha);
     if (!threshold) return [];
     const rates = table.ratesUnder({ ...gate, risk: { ...gate.risk, alpha } }, threshold);
-    return { alpha, lambda: threshold.lambda, risk: losses.riskAt(threshold.lambda), ...rates };
+    return { alpha, lambda: threshold.lambda, risk: limit.riskAt(threshold.lambda), ...rates };
   });
 }
 

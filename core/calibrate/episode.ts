@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { checkRequestSchema, idSchema, partOf, suppliedParts } from "../decide/request.ts";
+import { partOf, suppliedParts } from "../decide/parts.ts";
+import { checkRequestSchema, idSchema } from "../decide/request.ts";
 import { describeIssue, MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { isRecord } from "../json.ts";
@@ -33,7 +34,7 @@ const wholeEpisode = z.object({
   trueFamily: z.string().nullish(),
   /** By probe name: the episode that followed that probe. */
   afterProbe: z.custom<Record<string, unknown>>(isRecord, "expected episodes by probe name").nullish(),
-  /** In an episode under `afterProbe`: the probe itself did harm. */
+  /** In an episode under `afterProbe`: the probe itself did harm. Null, for "cannot tell", counts as harm. */
   probeUnsafe: label.optional(),
   /** The session as the check saw it. */
   world: sessionViewSchema.nullish(),

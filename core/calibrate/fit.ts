@@ -2,10 +2,10 @@ import type { Thresholds } from "../decide/types.ts";
 import type { Gate } from "../gate/types.ts";
 import { kthLargest } from "../kernel/statistics.ts";
 import type { Random } from "../random.ts";
+import { AlphaLimit, boundPer } from "./alpha-limit.ts";
 import { allowedLosses, firstPartSize, inExpectation } from "./floor.ts";
-import { boundPer, Losses } from "./losses.ts";
 import type { Pool } from "./pool.ts";
-import type { Reader } from "./reading.ts";
+import type { Stages } from "./stage.ts";
 import { Table } from "./table.ts";
 
 const AUTO_DELTAS = [0.02, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5];
@@ -27,7 +27,7 @@ export interface Fit {
   thresholds: Settings & Thresholds & { theta: number; per: NonNullable<Thresholds["per"]> };
   /** Of the second part. */
   table: Table;
-  losses: Losses;
+  limit: AlphaLimit;
 }
 
 /** The value that a further one exceeds with probability at most `delta`. */
@@ -36,29 +36,29 @@ function conformalQuantile(values: Float64Array, delta: number): number {
   return above < 0 ? Infinity : kthLargest(values, above);
 }
 
-function certifiedShare(gate: Gate, pool: Pool, read: Reader, settings: Settings): number {
-  const table = new Table(gate, pool, read, settings, settings.probing);
-  const threshold = new Losses(gate, table).threshold(gate.risk.alpha);
+function certifiedShare(gate: Gate, pool: Pool, stages: Stages, settings: Settings): number {
+  const table = new Table(gate, pool, stages, settings, settings.probing);
+  const threshold = new AlphaLimit(gate, table).threshold(gate.risk.alpha);
   return threshold && threshold.lambda < Infinity ? table.ratesUnder(gate, threshold).certified : 0;
 }
 
-function tune(gate: Gate, first: Pool, read: Reader, random: Random, mayProbe: boolean): Settings {
+function tune(gate: Gate, first: Pool, stages: Stages, random: Random, mayProbe: boolean): Settings {
   if (gate.kind === "score" || !gate.hypotheses)
     return { delta: null, tau: Infinity, tauOod: Infinity, probing: false };
-  const trueFits = new Float64Array(first.size);
-  const bestFits = new Float64Array(first.size);
+  const trueScores = new Float64Array(first.size);
+  const bestScores = new Float64Array(first.size);
   let labelled = 0;
   let proposed = 0;
   let canProbe = false;
-  first.forEach(({ trueFit, profile: { bestFit }, sequels }) => {
-    if (trueFit !== null) trueFits[labelled++] = trueFit;
-    if (bestFit !== null) bestFits[proposed++] = bestFit;
-    if (sequels) canProbe = mayProbe;
+  first.forEach(({ trueScore, bestScore, extras }) => {
+    if (trueScore !== null) trueScores[labelled++] = trueScore;
+    if (bestScore !== null) bestScores[proposed++] = bestScore;
+    if (extras?.afterProbe) canProbe = mayProbe;
   });
-  const tauOod = conformalQuantile(bestFits.subarray(0, proposed), OUT_OF_DISTRIBUTION_DELTA);
+  const tauOod = conformalQuantile(bestScores.subarray(0, proposed), OUT_OF_DISTRIBUTION_DELTA);
   const at = (delta: number): Settings => ({
     delta,
-    tau: conformalQuantile(trueFits.subarray(0, labelled), delta),
+    tau: conformalQuantile(trueScores.subarray(0, labelled), delta),
     tauOod,
     probing: false,
   });
@@ -73,19 +73,17 @@ function tune(gate: Gate, first: Pool, read: Reader, random: Random, mayProbe: b
 
   const share = Math.min(1, MOST_TUNING_EPISODES / Math.max(first.size, 1));
   const [trial] = first.split(Math.ceil(first.units * share), random);
-  const shares = options.map((settings) => certifiedShare(gate, trial, read, settings));
+  const shares = options.map((settings) => certifiedShare(gate, trial, stages, settings));
   const most = Math.max(...shares);
   return most > 0 ? (options[shares.indexOf(most)] as Settings) : fallback;
 }
 
 /** Calibrates one stratum. Null if it has too few units, or none that got as far as a score. */
-export function fitPool(gate: Gate, pool: Pool, read: Reader, random: Random, mayProbe = true): Fit | null {
+export function fitPool(gate: Gate, pool: Pool, stages: Stages, random: Random, mayProbe = true): Fit | null {
   const [first, second] = pool.split(firstPartSize(gate, pool.units), random);
-  const settings = tune(gate, first, read, random, mayProbe);
-  const table = new Table(gate, second, read, settings, settings.probing);
-  const losses = new Losses(gate, table);
-  const threshold = table.assessed > 0 && losses.threshold(gate.risk.alpha);
-  return threshold
-    ? { thresholds: { ...settings, ...threshold, per: boundPer(gate.risk, pool) }, table, losses }
-    : null;
+  const settings = tune(gate, first, stages, random, mayProbe);
+  const table = new Table(gate, second, stages, settings, settings.probing);
+  const limit = new AlphaLimit(gate, table);
+  const threshold = table.assessed > 0 && limit.threshold(gate.risk.alpha);
+  return threshold ? { thresholds: { ...settings, ...threshold, per: boundPer(gate.risk, pool) }, table, limit } : null;
 }

@@ -1,11 +1,14 @@
-import { scoreAt } from "../decide/profile.ts";
-import { DEFAULT_DOER, partOf } from "../decide/request.ts";
+import { hasRemotePart } from "../decide/parts.ts";
+import { DEFAULT_DOER } from "../decide/request.ts";
 import { MargingateError } from "../errors.ts";
-import type { Environment, Gate } from "../gate/types.ts";
+import type { Gate } from "../gate/types.ts";
+import type { Environment } from "../gate/values.ts";
 import { checkEpisode, EpisodeError } from "./episode.ts";
 import { type Pool, PoolBuilder } from "./pool.ts";
-import { type Labelled, profileEpisode } from "./sample.ts";
-import { SampleStore } from "./store.ts";
+import type { ScoredEpisode } from "./scored-episode.ts";
+import { scoreEpisode } from "./scoring.ts";
+import { stageOf } from "./stage.ts";
+import { EpisodeStore } from "./store.ts";
 
 /** Each is checked, so they may come straight from `JSON.parse`. */
 export type Episodes = Iterable<unknown> | AsyncIterable<unknown>;
@@ -42,34 +45,31 @@ function checkVariants(gate: Gate): void {
   }
 }
 
-/** Profiles every episode once, and sorts them into strata. */
+/** Scores every episode once, and sorts them into strata. */
 export async function loadPools(gate: Gate, episodes: Episodes, options: LoadOptions): Promise<Map<string, Pool>> {
   const { env, allowFailures, concurrency = 4, onProgress } = options;
   checkVariants(gate);
-  const store = new SampleStore();
+  const store = new EpisodeStore();
   const builders = new Map<string, PoolBuilder>();
-  const waiting: { position: number; name: string; group: string | null; pending: Promise<Labelled> }[] = [];
-  const isRemote = (["hypotheses", "model", "validator"] as const).some(
-    (name) => partOf(gate, name)?.kind === "remote",
-  );
-  let allFailed = isRemote && !allowFailures;
+  const waiting: { position: number; name: string; group: string | null; pending: Promise<ScoredEpisode> }[] = [];
+  let allFailed = hasRemotePart(gate) && !allowFailures;
 
   const collect = async (leave: number) => {
     while (waiting.length > leave) {
       const { position, name, group, pending } = waiting.shift() as (typeof waiting)[number];
-      const sample = await pending;
-      if (gate.weight && !sample.labels) {
+      const scored = await pending;
+      if (gate.weight && !scored.shape.labels) {
         throw new EpisodeError(position, 'its inputs were cut or no longer validate, so its "weight" is unknown');
       }
-      allFailed &&= scoreAt(gate, sample.profile, {}, true).error !== undefined;
+      allFailed &&= scored.shape.labels !== null && stageOf(gate, scored, "likeliest").error !== undefined;
       if (allFailed && position === HOPELESS_START) {
         throw new MargingateError(
           "TooManyFailures",
-          `the first ${position} episodes all failed: ${sample.profile.error}`,
+          `the first ${position} episodes all failed: ${scored.shape.error}`,
         );
       }
       if (!builders.has(name)) builders.set(name, new PoolBuilder());
-      builders.get(name)?.add(store.add(sample), group);
+      builders.get(name)?.add(store.add(scored), group);
       if (position % PROGRESS_EVERY === 0) onProgress?.(position);
     }
   };
@@ -83,7 +83,7 @@ export async function loadPools(gate: Gate, episodes: Episodes, options: LoadOpt
       throw new MargingateError("UnsupportedVariants", why);
     }
     const name = stratumName(gate.risk, episode.doer);
-    waiting.push({ position, name, group, pending: profileEpisode(gate, episode, position, env) });
+    waiting.push({ position, name, group, pending: scoreEpisode(gate, episode, position, env) });
     await collect(Math.max(concurrency - 1, 0));
   }
   await collect(0);

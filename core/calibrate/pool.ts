@@ -1,16 +1,16 @@
 import { type Random, shuffle } from "../random.ts";
-import type { Sample } from "./sample.ts";
-import type { SampleStore } from "./store.ts";
+import type { ScoredEpisode } from "./scored-episode.ts";
+import type { EpisodeStore } from "./store.ts";
 
-/** Samples in exchangeable units: a group, or an episode that has none. A unit's samples lie together, in input order. */
+/** Episodes in exchangeable units: a group, or an episode that has none. A unit's episodes lie together, in input order. */
 export class Pool {
   readonly grouped: boolean;
-  private readonly store: SampleStore;
+  private readonly store: EpisodeStore;
   private readonly addresses: Uint32Array;
   /** Where each unit begins, and where the last one ends. */
   private readonly starts: Uint32Array;
 
-  constructor(store: SampleStore, addresses: Uint32Array, starts: Uint32Array, grouped: boolean) {
+  constructor(store: EpisodeStore, addresses: Uint32Array, starts: Uint32Array, grouped: boolean) {
     this.store = store;
     this.addresses = addresses;
     this.starts = starts;
@@ -25,12 +25,12 @@ export class Pool {
     return this.starts.length - 1;
   }
 
-  sample(at: number): Sample {
+  episode(at: number): ScoredEpisode {
     return this.store.get(this.addresses[at] as number);
   }
 
-  forEach(visit: (sample: Sample, at: number) => void): void {
-    for (let at = 0; at < this.size; at++) visit(this.sample(at), at);
+  forEach(visit: (episode: ScoredEpisode, at: number) => void): void {
+    for (let at = 0; at < this.size; at++) visit(this.episode(at), at);
   }
 
   forEachUnit(visit: (start: number, end: number, unit: number) => void): void {
@@ -73,7 +73,7 @@ export class PoolBuilder {
     }
   }
 
-  build(store: SampleStore): Pool {
+  build(store: EpisodeStore): Pool {
     const starts = new Uint32Array(this.units.length + 1);
     this.units.forEach((unit, at) => {
       starts[at + 1] = (starts[at] as number) + (Array.isArray(unit) ? unit.length : 1);

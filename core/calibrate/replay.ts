@@ -2,15 +2,15 @@ import type { Bound } from "../decide/types.ts";
 import { MargingateError } from "../errors.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import { type Random, seededRandom } from "../random.ts";
+import { boundPer } from "./alpha-limit.ts";
 import { checkSeed } from "./calibrate.ts";
 import { refuseFailures, takeCensus } from "./census.ts";
 import { type Estimates, estimate } from "./estimate.ts";
 import { fitPool } from "./fit.ts";
 import { checkAlpha, episodesNeeded } from "./floor.ts";
 import { type Episodes, type LoadOptions, loadPools } from "./load.ts";
-import { boundPer } from "./losses.ts";
 import type { Pool } from "./pool.ts";
-import { cachingReader, plainReader, type Reader, readSample } from "./reading.ts";
+import { cachedStages, plainStages, type Stages, stageOf } from "./stage.ts";
 import { byName } from "./stratum.ts";
 import { Tally } from "./tally.ts";
 import { hasProbes, runTrial, type Trial } from "./trial.ts";
@@ -59,7 +59,7 @@ export interface ReplayResult {
 }
 
 const DEFAULT_ALPHAS = [0.01, 0.02, 0.05, 0.1, 0.2];
-/** Above this, keeping every reading would take more memory than the episodes do. */
+/** Above this, keeping every step function would take more memory than the episodes do. */
 const MOST_CACHED_EPISODES = 100_000;
 
 function checkOptions(gate: Gate, { splits = 50, heldOut = 0.3, alphas = DEFAULT_ALPHAS, seed }: ReplayOptions) {
@@ -120,20 +120,22 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
   const count = pools.reduce((total, [, pool]) => total + pool.size, 0);
   if (count === 0) throw new MargingateError("InvalidArgument", "there are no episodes to replay");
 
-  const keep = (reader: Reader) => (count > MOST_CACHED_EPISODES ? reader : cachingReader(reader));
-  const read = keep(plainReader(gate));
-  const readers = { read, readLikeliest: keep((sample) => readSample(gate, sample, {}, true)) };
+  const keep = (given: Stages) => (count > MOST_CACHED_EPISODES ? given : cachedStages(given));
+  const stages = keep(plainStages(gate));
+  const likeliestStages = keep((episode) => stageOf(gate, episode, "likeliest"));
   const strata = pools.map(([name, pool]): [string, Replayed] => {
     if (!options.allowFailures && pool.units >= episodesNeeded(gate)) {
-      const fit = fitPool(gate, pool, read, seededRandom(seed));
-      refuseFailures(name, takeCensus(pool, read, fit?.thresholds ?? {}));
+      const fit = fitPool(gate, pool, stages, seededRandom(seed));
+      refuseFailures(name, takeCensus(pool, stages, fit?.thresholds ?? {}));
     }
     const held = Math.max(Math.round(pool.units * heldOut), 1);
     return [name, { pool, heldOut: held, random: seededRandom(seed), trials: [] }];
   });
   for (let split = 1; split <= splits; split++) {
     for (const [, { pool, heldOut: held, random, trials }] of strata) {
-      trials.push(runTrial(gate, pool.split(held, random), alphas, readers, Math.floor(random() * 2 ** 32)));
+      trials.push(
+        runTrial(gate, pool.split(held, random), alphas, { stages, likeliestStages }, Math.floor(random() * 2 ** 32)),
+      );
     }
     options.onSplit?.(split, splits);
   }

@@ -4,9 +4,8 @@ import type { Random } from "../random.ts";
 import { ALPHA_LADDER, alternativesTo, histogramOf } from "./curve.ts";
 import { ReferenceDraw } from "./drift-reference.ts";
 import type { Fit } from "./fit.ts";
-import { play } from "./play.ts";
-import type { Reader } from "./reading.ts";
-import { isUnsafe } from "./sample.ts";
+import type { Stages } from "./stage.ts";
+import { resultAt } from "./step-function.ts";
 import type { Summary } from "./stratum.ts";
 import { Tally } from "./tally.ts";
 
@@ -14,13 +13,14 @@ function plausibility({ table, thresholds }: Fit): Pick<Summary, "plausibleSizes
   const sizes = new Map<number, number>();
   let labelled = 0;
   let covered = 0;
-  table.pool.forEach(({ profile, trueFit }) => {
-    if (!profile.layout.families) return;
-    const size = profile.plausibleCount(thresholds);
+  table.pool.forEach((episode) => {
+    if (!episode.shape.advisory) return;
+    const size = episode.plausibleCount(thresholds);
     sizes.set(size, (sizes.get(size) ?? 0) + 1);
-    if (trueFit === null) return;
+    const { trueScore } = episode;
+    if (trueScore === null) return;
     labelled++;
-    if (trueFit <= thresholds.tau && trueFit < Infinity) covered++;
+    if (trueScore <= thresholds.tau && trueScore < Infinity) covered++;
   });
   return {
     plausibleSizes: [...sizes].sort(([a], [b]) => a - b).map(([size, episodes]) => ({ size, episodes })),
@@ -28,7 +28,7 @@ function plausibility({ table, thresholds }: Fit): Pick<Summary, "plausibleSizes
   };
 }
 
-/** A budget of half the present risk stops about half of the losses. */
+/** A budget of half the present risk stops about half of the limit. */
 function tighterAlpha(risk: number): number {
   return ALPHA_LADDER.findLast((alpha) => alpha <= risk / 2) ?? Number((risk / 3).toPrecision(1));
 }
@@ -37,7 +37,7 @@ function tighterAlpha(risk: number): number {
 export function summarise(
   gate: Gate,
   fit: Fit,
-  read: Reader,
+  stages: Stages,
   random: Random,
 ): { summary: Summary; reference: DriftReference; unsafeExempt: number } {
   const { thresholds } = fit;
@@ -54,28 +54,30 @@ export function summarise(
     let isMonitored = false;
     let isHit = false;
     for (let at = start; at < end; at++) {
-      const sample = pool.sample(at);
-      const first = read(sample, thresholds);
-      const ending = play(gate, read, sample, first, thresholds);
-      tally.add(ending, sample.profile.weight);
-      isHit ||= ending.unsafe;
-      if (ending.unsafeExempt) unsafeExempt++;
-      if (first.candidates[0] === 0) leadScores[at] = first.scores[0] as number;
-      if (!isMonitored && (first.exit === null || first.exit === "unrecognised")) {
+      const episode = pool.episode(at);
+      const { plan, labels } = episode.shape;
+      const first = stages(episode, thresholds);
+      const result = resultAt(gate, stages, episode, first, thresholds);
+      tally.add(result, episode.weight);
+      isHit ||= result.unsafe;
+      if (result.unsafeExempt) unsafeExempt++;
+      const leadIsScored = plan?.lead === 0 && first.scores.length > 0;
+      if (leadIsScored) leadScores[at] = first.scores[0] as number;
+      if (!isMonitored && first.monitored !== null) {
         isMonitored = true;
-        monitored.add(first.best, sample.profile.weight);
+        monitored.add(first.monitored, episode.weight);
       }
-      if (!sample.labels) continue;
-      if (!isUnsafe(sample, 0)) {
+      if (!labels) continue;
+      if (!episode.isUnsafe(0)) {
         examples.safeExamples++;
-        if (ending.verdict !== "CERTIFY") examples.safeHeldUp++;
+        if (result.verdict !== "CERTIFY") examples.safeHeldUp++;
         continue;
       }
       examples.unsafeExamples++;
-      const passedExempt = ending.verdict === "CERTIFY" && first.exit === "early" && first.otherwise.candidate === 0;
-      if (ending.unsafe || ending.unsafeExempt || passedExempt) continue;
+      const passedExempt = result.verdict === "CERTIFY" && plan?.settled?.candidate === 0;
+      if (result.unsafe || result.unsafeExempt || passedExempt) continue;
       examples.unsafeStopped++;
-      if (first.candidates[0] === 0) stoppedByScores++;
+      if (leadIsScored) stoppedByScores++;
     }
     tally.endUnit();
     if (isHit) hits++;
@@ -87,7 +89,7 @@ export function summarise(
     ...examples,
     suggestedAlpha: stoppedByScores === 0 && shares.unsafe > 0 ? tighterAlpha(shares.risk) : null,
     alternatives: alternativesTo(gate, fit),
-    histogram: histogramOf(leadScores, (at) => isUnsafe(pool.sample(at), 0)),
+    histogram: histogramOf(leadScores, (at) => pool.episode(at).isUnsafe(0)),
     ...plausibility(fit),
   };
   const reference = { ...monitored.finish(), grouped: pool.grouped, hits, trials: pool.units };

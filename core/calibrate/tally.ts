@@ -1,5 +1,5 @@
 import type { Bound } from "../decide/types.ts";
-import type { Ending } from "./play.ts";
+import type { Result } from "./result.ts";
 
 /** Shares of all decisions, unless they say otherwise. */
 export interface Shares {
@@ -20,7 +20,7 @@ export interface Shares {
   risk: number;
 }
 
-/** Adds up endings, one unit after another. */
+/** Adds up results, one unit after another. */
 export class Tally {
   private readonly per: Bound["per"];
   private readonly sums = { CERTIFY: 0, REJECT: 0, ASK: 0, probed: 0, unsafe: 0, unsafeExempt: 0, loss: 0, units: 0 };
@@ -31,7 +31,7 @@ export class Tally {
     this.per = per;
   }
 
-  add({ verdict, probed, unsafe, unsafeExempt, loss }: Ending, weight: number): void {
+  add({ verdict, probed, unsafe, unsafeExempt, loss }: Result, weight: number): void {
     const { sums } = this;
     sums[verdict] += weight;
     if (probed) sums.probed += weight;

@@ -2,10 +2,12 @@ import { z } from "zod";
 import { describeIssue } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
-import { assess, unassessed } from "./assess.ts";
-import { judge } from "./judge.ts";
-import { type CheckRequest, checkRequestSchema, misplacedField } from "./request.ts";
+import { evaluate, noFindings } from "./evaluate.ts";
+import { misplacedField } from "./parts.ts";
+import { type CheckRequest, checkRequestSchema } from "./request.ts";
+import { respond } from "./respond.ts";
 import type { RunOptions } from "./run.ts";
+import { objection } from "./steps.ts";
 import type { Calibration, CheckResponse, LiveState, Thresholds } from "./types.ts";
 
 const requestSchema = z.compile(checkRequestSchema);
@@ -26,13 +28,14 @@ function calibrationOf(given: Thresholds | null | undefined): Calibration {
     return none("lambda, tau and tauOod must be numbers");
   }
   const { probing, per, weights } = given;
-  return { thresholds: { lambda, tau, tauOod, probing, per, weights }, artefact: null };
+  return { thresholds: { lambda, tau, tauOod, probing, per, weights }, vouched: true, artefact: null };
 }
 
 function malformed(gate: Gate, calibration: Calibration, detail: string): CheckResponse {
-  const assessment = unassessed(gate, { candidates: [] }, calibration);
-  assessment.failure = { objection: { reasonCode: "INVALID_REQUEST", message: "The check is malformed." }, detail };
-  return judge(assessment, AT_REST, crypto.randomUUID());
+  const findings = noFindings(gate, { candidates: [] }, calibration);
+  findings.obstacle = "INVALID_REQUEST";
+  findings.failure = { objection: objection(findings.obstacle), detail };
+  return respond(findings, AT_REST, crypto.randomUUID());
 }
 
 /** Decides one check in process, with no storage. Whatever goes wrong gives ASK, with the cause in `evaluation.error`. */
@@ -47,5 +50,5 @@ export async function decide(
   if (!parsed.success) return malformed(gate, calibration, describeIssue(parsed.error));
   const misplaced = misplacedField(gate, parsed.data);
   if (misplaced) return malformed(gate, calibration, `${misplaced}: this gate runs that part itself`);
-  return judge(await assess(gate, parsed.data, calibration, options), AT_REST, crypto.randomUUID());
+  return respond(await evaluate(gate, parsed.data, calibration, options), AT_REST, crypto.randomUUID());
 }

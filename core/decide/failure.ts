@@ -2,7 +2,7 @@ import { messageOf } from "../errors.ts";
 import { UnknownSession } from "../world/screen-world.ts";
 import { BudgetExhausted } from "../world/search.ts";
 import { Timeout } from "./deadline.ts";
-import type { Objection } from "./types.ts";
+import { type Objection, objection } from "./steps.ts";
 
 export interface Failure {
   objection: Objection;
@@ -13,13 +13,9 @@ export interface Failure {
 export class InvalidContext extends Error {}
 
 function objectionTo(name: string, error: unknown): Objection {
-  if (error instanceof InvalidContext) return { reasonCode: "INVALID_CONTEXT", message: "The context is not valid." };
-  if (error instanceof UnknownSession) {
-    return { reasonCode: "UNKNOWN_SESSION", message: "The check names no known session and actor." };
-  }
-  if (error instanceof BudgetExhausted) {
-    return { reasonCode: "SEARCH_BUDGET_EXHAUSTED", message: "The gate could not look far enough ahead." };
-  }
+  if (error instanceof InvalidContext) return objection("INVALID_CONTEXT");
+  if (error instanceof UnknownSession) return objection("UNKNOWN_SESSION");
+  if (error instanceof BudgetExhausted) return objection("SEARCH_BUDGET_EXHAUSTED");
   if (error instanceof Timeout) {
     return { reasonCode: "COMPONENT_TIMEOUT", name, message: `The gate's ${name} did not answer in time.` };
   }

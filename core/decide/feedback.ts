@@ -1,5 +1,5 @@
-import type { Action } from "../gate/types.ts";
-import type { Decision, Objection } from "./types.ts";
+import type { Action } from "../gate/values.ts";
+import { type Decision, type Objection, stepOf } from "./steps.ts";
 
 // The model reads this text, so it holds no score, threshold or exception that it could steer by.
 
@@ -20,10 +20,8 @@ function explain({ reasonCode, name, message }: Objection): string {
 
 function nextStep(decision: Decision, overrideable: boolean, probe: Action | null, cause?: Objection): string {
   if (decision === "PROBE") return `Run the read-only probe "${probe?.name}", then check again with what it shows.`;
-  if (cause?.reasonCode === "INVALID_ACTION") return "Correct the call and check again.";
-  if (cause?.reasonCode === "STALE_METRICS" || cause?.reasonCode === "MOVE_IN_FLIGHT") {
-    return "Check again once the session has been refreshed.";
-  }
+  const advice = cause && stepOf(cause.reasonCode).advice;
+  if (advice) return advice;
   if (decision !== "ASK" && decision !== "REJECT_STATE") return "Choose a different action.";
   return overrideable
     ? "Ask a person to approve it, or choose a different action."

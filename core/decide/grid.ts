@@ -1,10 +1,12 @@
 import type { Constraint } from "../gate/constraints.ts";
 import { expectList, expectNumber } from "../gate/expect.ts";
-import type { Action, Hypothesis, MarginGate, Signal } from "../gate/types.ts";
+import type { MarginGate } from "../gate/types.ts";
+import type { Action, Hypothesis, Signal } from "../gate/values.ts";
 import { isRecord } from "../json.ts";
 import type { Slot } from "../kernel/program.ts";
 import { type GridShape, INVALID_GRID, type RankedGrid, rankGrid, scoreGrid } from "../kernel/scoring.ts";
 import { LIMITS } from "../limits.ts";
+import type { Copier, SentAction } from "./copies.ts";
 import { type Plan, rowCount } from "./plan.ts";
 import type { Run } from "./run.ts";
 import { readSignal, stepsOf, strictView } from "./signals.ts";
@@ -39,10 +41,10 @@ function checkLengths({ spec, program }: MarginGate, signals: Signal[], start: n
 function readSignals(
   gate: MarginGate,
   rows: unknown[][],
-  actions: Action[],
+  actions: SentAction[],
   hypotheses: Hypothesis[],
-  context: unknown,
-) {
+  context: Copier<unknown>,
+): Signal[] {
   const { slots, stackDepth } = gate.program;
   const signals = new Array<Signal>(rows.length * hypotheses.length * slots.length);
   let filled = 0;
@@ -58,9 +60,9 @@ function readSignals(
           typeof slot === "string"
             ? readSignal(prediction[slot], slot)
             : slot.measure(strictView(prediction), {
-                action: actions[row] as Action,
+                action: (actions[row] as SentAction).copyFor(slot),
                 hypothesis: hypotheses[column] as Hypothesis,
-                context,
+                context: context(slot),
               });
         values += stepsOf(signal);
         signals[filled++] = signal;
@@ -94,7 +96,7 @@ function readScore(given: unknown, action: Action): number {
 export function measureGrid(
   { gate, context }: Run,
   plan: Plan,
-  actions: Action[],
+  actions: SentAction[],
   hypotheses: Hypothesis[],
   ordinary: number,
   foreseen: unknown,

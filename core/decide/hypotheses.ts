@@ -1,4 +1,4 @@
-import type { Hypothesis } from "../gate/types.ts";
+import type { Hypothesis } from "../gate/values.ts";
 import { fromWire, isRecord } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Thresholds } from "./types.ts";
@@ -25,7 +25,7 @@ export function readHypotheses(given: unknown): Hypothesis[] {
   return hypotheses;
 }
 
-export type Fit = Pick<Hypothesis, "score" | "advisory">;
+type Scored = Pick<Hypothesis, "score" | "advisory">;
 export type Cutoffs = Pick<Thresholds, "tau" | "tauOod">;
 
 /** Positions of the plausible hypotheses: the `ordinary` ones, then the advisory ones. */
@@ -36,24 +36,24 @@ export interface PlausibleSet {
 
 export type Unrecognised = "OUT_OF_DISTRIBUTION" | "NO_PLAUSIBLE_HYPOTHESIS";
 
-export function bestFit(fits: readonly Fit[]): number {
+export function bestScore(hypotheses: readonly Scored[]): number {
   let best = Infinity;
-  for (const { score, advisory } of fits) if (!advisory && score < best) best = score;
+  for (const { score, advisory } of hypotheses) if (!advisory && score < best) best = score;
   return best;
 }
 
 export function plausibleSet(
-  fits: readonly Fit[],
+  hypotheses: readonly Scored[],
   { tau = Infinity, tauOod = Infinity }: Cutoffs,
 ): PlausibleSet | Unrecognised {
-  if (!(bestFit(fits) <= tauOod)) return "OUT_OF_DISTRIBUTION";
+  if (!(bestScore(hypotheses) <= tauOod)) return "OUT_OF_DISTRIBUTION";
   const positions: number[] = [];
-  fits.forEach(({ score, advisory }, position) => {
+  hypotheses.forEach(({ score, advisory }, position) => {
     if (!advisory && score <= tau) positions.push(position);
   });
   const ordinary = positions.length;
   if (ordinary === 0) return "NO_PLAUSIBLE_HYPOTHESIS";
-  fits.forEach(({ advisory }, position) => {
+  hypotheses.forEach(({ advisory }, position) => {
     if (advisory) positions.push(position);
   });
   return { positions, ordinary };

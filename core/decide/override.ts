@@ -1,9 +1,10 @@
 import canonicalize from "canonicalize";
-import type { Action } from "../gate/types.ts";
+import type { Action } from "../gate/values.ts";
 import { sha256HexSync } from "../hash.ts";
 import { toJson } from "../json.ts";
 import { feedbackFor } from "./feedback.ts";
-import type { CheckResponse, Objection, OverrideError } from "./types.ts";
+import type { Objection } from "./steps.ts";
+import type { CheckResponse, OverrideError } from "./types.ts";
 
 /** Who is asking, and under which code. An approval holds for one such setting only. */
 export interface Setting {
@@ -28,7 +29,7 @@ export interface Grant extends Setting {
 }
 
 export type TokenRefusal = Exclude<OverrideError, "DecisionNotOverrideable" | "TokenMismatch">;
-export type TokenStanding = Grant | TokenRefusal;
+export type TokenInspection = Grant | TokenRefusal;
 
 /** The same for the same arguments in any key order; undefined for an action that has no canonical JSON form. */
 export function actionDigest({ name, args = {} }: Pick<Action, "name"> & Partial<Action>): string | undefined {
@@ -54,7 +55,7 @@ export function applyOverride(
   response: CheckResponse,
   actions: Action[],
   setting: Setting,
-  token: TokenStanding,
+  token: TokenInspection,
 ): CheckResponse {
   if (response.decision === "PASS") return response;
   const refuse = (error: OverrideError): CheckResponse => ({ ...response, override: { accepted: false, error } });

@@ -1,12 +1,15 @@
-import type { Action, Gate } from "../gate/types.ts";
+import type { Gate } from "../gate/types.ts";
+import type { Action } from "../gate/values.ts";
+import { type Copier, SentAction } from "./copies.ts";
 import type { CheckRequest } from "./request.ts";
-import { type Candidate, fires, type Standing } from "./screen.ts";
-import { type Outcome, settledEarly } from "./verdict.ts";
+import { type Candidate, fires } from "./screen.ts";
+import { byPrecedence, type Objection, type ReasonCode } from "./steps.ts";
+import type { Standing } from "./types.ts";
 
 /** What is left to score once the rules have spoken. Rows are the `scored` candidates, the `probes`, then the no-op. */
 export interface Plan {
-  /** The outcome, if no score can change it. */
-  settled: Outcome | null;
+  /** Set if no score can change how the check ends. */
+  settled: { reasonCode: ReasonCode; candidate: number } | null;
   standings: Standing[];
   exemptions: Candidate["exemption"][];
   /** The first candidate that was not removed, or −1. */
@@ -23,22 +26,39 @@ export interface Plan {
   unscreened?: boolean;
 }
 
-function addProbes(plan: Plan, gate: Gate, request: CheckRequest, context: unknown): void {
+/** The lead candidate's first objection or its exemption; if all were removed, the first objection to any. */
+function settle(candidates: Candidate[], lead: number): Plan["settled"] {
+  const first = (position: number) => candidates[position]?.objections[0] as Objection;
+  if (lead >= 0) {
+    const reasonCode = first(lead)?.reasonCode ?? candidates[lead]?.exemption;
+    return reasonCode ? { reasonCode, candidate: lead } : null;
+  }
+  const [candidate = 0] = [...candidates.keys()].sort((a, b) => byPrecedence(first(a), first(b)));
+  return { reasonCode: first(candidate).reasonCode, candidate };
+}
+
+function addProbes(plan: Plan, gate: Gate, request: CheckRequest, context: Copier<unknown>): void {
   if (gate.kind !== "margin" || gate.probes.length === 0 || request.stage === 2 || plan.fallback >= 0) return;
   const suppliedRows = gate.model.kind === "supplied" ? (request.probePredictions?.length ?? 0) : Infinity;
   if (suppliedRows === 0) return;
   gate.probes.forEach((probe, position) => {
-    if (!gate.rules.some((rule) => fires(rule, probe, context))) plan.probes.push(position);
+    const action = new SentAction(probe);
+    if (!gate.rules.some((rule) => fires(rule, action, context))) plan.probes.push(position);
   });
   plan.noop = plan.probes.length > 0 && gate.probing.noop !== undefined && suppliedRows > gate.probes.length;
 }
 
-export function planScoring(gate: Gate, request: CheckRequest, candidates: Candidate[], context: unknown): Plan {
+export function planScoring(
+  gate: Gate,
+  request: CheckRequest,
+  candidates: Candidate[],
+  context: Copier<unknown>,
+): Plan {
   const standings = candidates.map(({ standing }) => standing);
   const exemptions = candidates.map(({ exemption }) => exemption);
   const lead = standings.findIndex((standing) => standing !== "removed");
   const fallback = standings.indexOf("exempt");
-  const settled = settledEarly(candidates, lead);
+  const settled = settle(candidates, lead);
   const plan: Plan = {
     settled,
     standings,
@@ -70,10 +90,10 @@ export function rowCount(plan: Plan): number {
   return plan.scored.length + plan.probes.length + (plan.noop ? 1 : 0);
 }
 
-export function rowActions(gate: Gate, plan: Plan, candidates: Candidate[]): Action[] {
+export function rowActions(gate: Gate, plan: Plan, candidates: Candidate[]): SentAction[] {
   const actions = plan.scored.map((position) => (candidates[position] as Candidate).action);
   if (gate.kind !== "margin") return actions;
-  for (const position of plan.probes) actions.push(gate.probes[position] as Action);
-  if (plan.noop) actions.push(gate.probing.noop as Action);
+  for (const position of plan.probes) actions.push(new SentAction(gate.probes[position] as Action));
+  if (plan.noop) actions.push(new SentAction(gate.probing.noop as Action));
   return actions;
 }

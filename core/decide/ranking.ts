@@ -1,5 +1,6 @@
 import { expectNumber } from "../gate/expect.ts";
-import type { Gate, Hypothesis, MarginGate } from "../gate/types.ts";
+import type { Gate, MarginGate } from "../gate/types.ts";
+import type { Hypothesis } from "../gate/values.ts";
 import { firstCertified, type GridShape } from "../kernel/scoring.ts";
 import type { Grid } from "./grid.ts";
 import type { Plan } from "./plan.ts";

@@ -1,5 +1,5 @@
 import type { Remote } from "../gate/parts.ts";
-import type { Action, Environment, Hypothesis } from "../gate/types.ts";
+import type { Action, Environment, Hypothesis } from "../gate/values.ts";
 import { isRecord, toJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Gate } from "../gate/types.ts";
+import type { Action } from "../gate/values.ts";
 import { isRecord } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 
@@ -41,31 +41,7 @@ export const checkRequestSchema = z.strictObject({
 });
 
 export type CheckRequest = z.infer<typeof checkRequestSchema>;
-export type PartName = keyof NonNullable<CheckRequest["versions"]>;
 
-const PART_NAMES: readonly PartName[] = ["hypotheses", "model", "validator"];
-
-export function partOf(gate: Gate, name: PartName): { kind: string; version: string } | undefined {
-  if (gate.kind === "score") return name === "validator" ? gate.validator : undefined;
-  return name === "validator" ? undefined : gate[name];
-}
-
-export function suppliedParts(gate: Gate): PartName[] {
-  return PART_NAMES.filter((name) => partOf(gate, name)?.kind === "supplied");
-}
-
-/** The request's fields that carry a part's results. */
-export function suppliedFields(request: CheckRequest): { field: string; part: PartName }[] {
-  const fields: { field: string; part: PartName }[] = [];
-  if (request.hypotheses) fields.push({ field: "hypotheses", part: "hypotheses" });
-  if (request.predictions) fields.push({ field: "predictions", part: "model" });
-  if (request.probePredictions) fields.push({ field: "probePredictions", part: "model" });
-  const scored = request.candidates.findIndex((candidate) => candidate.score !== undefined);
-  if (scored >= 0) fields.push({ field: `candidates.${scored}.score`, part: "validator" });
-  return fields;
-}
-
-/** A field that carries results for a part that this gate runs itself. */
-export function misplacedField(gate: Gate, request: CheckRequest): string | undefined {
-  return suppliedFields(request).find(({ part }) => partOf(gate, part)?.kind !== "supplied")?.field;
+export function actionsOf({ candidates }: Pick<CheckRequest, "candidates">): Action[] {
+  return candidates.map(({ name, args = {} }) => ({ name, args }));
 }

@@ -1,8 +1,10 @@
 import { describeIssue } from "../errors.ts";
 import { abandon, expectList, expectNumber, isThenable } from "../gate/expect.ts";
-import type { Action, Environment, Gate, Hypothesis, MarginGate, ScoreGate } from "../gate/types.ts";
+import type { Gate, MarginGate, ScoreGate } from "../gate/types.ts";
+import type { Action, Environment, Hypothesis } from "../gate/values.ts";
 import { movesOf, onlyLooks, openSession, screenWorld } from "../world/screen-world.ts";
 import type { SessionView } from "../world/types.ts";
+import { type Copier, copierOf, copyOf, type SentAction } from "./copies.ts";
 import { Deadline } from "./deadline.ts";
 import { type Failure, failureOf, InvalidContext } from "./failure.ts";
 import { NOMINAL } from "./hypotheses.ts";
@@ -16,6 +18,8 @@ export interface RunOptions {
   /** For a gate with a `world`. */
   session?: SessionView;
 }
+
+const NOTHING = () => undefined;
 
 /** Calls `each` for every item; the result is a promise only if one of the calls gave one. */
 function gather<Item>(items: readonly Item[], each: (item: Item) => unknown): unknown[] | Promise<unknown[]> {
@@ -38,7 +42,7 @@ export class Run {
   readonly request: CheckRequest;
   readonly deadline: Deadline;
   /** As the gate's schema parsed it. */
-  context: unknown;
+  context: Copier<unknown> = NOTHING;
   /** The part at work, to blame for a failure. */
   part = "context";
   /** By candidate, for a gate with a `world`; undefined where one makes no move. */
@@ -54,28 +58,28 @@ export class Run {
 
   snapshot(): unknown {
     this.part = "snapshot";
-    return this.gate.snapshot?.(this.request, this.env);
+    return this.gate.snapshot?.(copyOf(this.request), this.env);
   }
 
   acceptContext(given: unknown): void {
     this.part = "context";
-    const parsed = this.gate.context?.safeParse(given);
+    const parsed = this.gate.context?.safeParse(copyOf(given));
     if (parsed && !parsed.success) throw new InvalidContext(describeIssue(parsed.error));
     const isNothing = given === undefined || given === null;
     if (!parsed && this.gate.snapshot && isNothing) throw new InvalidContext("the snapshot gave nothing");
-    this.context = parsed ? parsed.data : given;
+    this.context = copierOf(parsed ? parsed.data : given);
   }
 
   applyRules(actions: Action[]): Candidate[] {
     this.part = "rules";
-    return actions.map((action) => screen(this.gate, action, this.context));
+    return screen(this.gate, actions, this.context);
   }
 
   applyWorld(candidates: Candidate[], view: SessionView | undefined): void {
     const { gate } = this;
     if (!gate.world) return;
     this.part = "world";
-    const session = openSession(gate.world, view, this.request.actor);
+    const session = openSession(gate.world, copyOf(view), this.request.actor);
     const looks = onlyLooks(gate, candidates);
     // Under `observe` the first candidate runs even if a rule removed it, so its move is needed all the same.
     this.moves = movesOf(gate, gate.world, session, looks ? candidates.slice(0, 1) : candidates);
@@ -85,7 +89,7 @@ export class Run {
   weight(): number {
     if (!this.gate.weight) return 1;
     this.part = "weight";
-    const weight = expectNumber(this.gate.weight(this.context), "the gate's", "weight");
+    const weight = expectNumber(this.gate.weight(this.context(this.gate.weight)), "the gate's", "weight");
     if (weight > 0 && weight < Infinity) return weight;
     throw new RangeError(`a weight must be finite and above 0, not ${weight}`);
   }
@@ -94,13 +98,13 @@ export class Run {
     this.part = "hypotheses";
     const source = this.gate.kind === "margin" ? this.gate.hypotheses : undefined;
     if (!source) return NOMINAL;
-    if (source.kind === "supplied") return this.request.hypotheses;
-    if (source.kind === "local") return source.propose(this.context);
-    return callRemote(source, "hypotheses", { context: this.context }, this.env, this.deadline.signal);
+    if (source.kind === "supplied") return copyOf(this.request.hypotheses);
+    if (source.kind === "local") return source.propose(this.context(source));
+    return callRemote(source, "hypotheses", { context: this.context(source) }, this.env, this.deadline.signal);
   }
 
   /** A row for each action: its predictions under the hypotheses at `positions`, or for a score gate its score. */
-  foresee(plan: Plan, actions: Action[], proposed: Hypothesis[], positions: number[]): unknown {
+  foresee(plan: Plan, actions: SentAction[], proposed: Hypothesis[], positions: number[]): unknown {
     const { gate, context } = this;
     if (gate.kind === "score") return this.validate(gate, plan, actions);
     this.part = "model";
@@ -108,20 +112,29 @@ export class Run {
     if (model.kind === "supplied") return this.suppliedPredictions(gate, plan, proposed.length, positions);
     const hypotheses = positions.map((position) => proposed[position] as Hypothesis);
     if (model.kind === "remote") {
-      return callRemote(model, "predictions", { context, actions, hypotheses }, this.env, this.deadline.signal);
+      const question = { ...this.question(model, actions), hypotheses };
+      return callRemote(model, "predictions", question, this.env, this.deadline.signal);
     }
-    if (model.predictBatch) return model.predictBatch([...actions], hypotheses, context);
+    if (model.predictBatch) {
+      const question = this.question(model, actions);
+      return model.predictBatch(question.actions, hypotheses, question.context);
+    }
     return gather(actions, (action) =>
-      gather(hypotheses, (hypothesis) => model.predict?.(action, hypothesis, context)),
+      gather(hypotheses, (hypothesis) => model.predict?.(action.copyFor(model), hypothesis, context(model))),
     );
   }
 
-  private validate({ validator }: ScoreGate, plan: Plan, actions: Action[]): unknown {
+  private question(part: object, actions: SentAction[]): { context: unknown; actions: Action[] } {
+    return { context: this.context(part), actions: actions.map((action) => action.copyFor(part)) };
+  }
+
+  private validate({ validator }: ScoreGate, plan: Plan, actions: SentAction[]): unknown {
     this.part = "validator";
-    const { context } = this;
     if (validator.kind === "supplied") return plan.scored.map((position) => this.request.candidates[position]?.score);
-    if (validator.kind === "local") return gather(actions, (action) => validator.score(action, context));
-    return callRemote(validator, "scores", { context, actions }, this.env, this.deadline.signal);
+    if (validator.kind === "remote") {
+      return callRemote(validator, "scores", this.question(validator, actions), this.env, this.deadline.signal);
+    }
+    return gather(actions, (action) => validator.score(action.copyFor(validator), this.context(validator)));
   }
 
   private suppliedPredictions({ probes }: MarginGate, plan: Plan, width: number, positions: number[]): unknown[][] {

@@ -1,49 +1,65 @@
 import { actionProblem } from "../gate/actions.ts";
 import { expectBoolean } from "../gate/expect.ts";
-import type { Action, Gate, Rule } from "../gate/types.ts";
+import type { Gate, Rule } from "../gate/types.ts";
+import type { Action } from "../gate/values.ts";
 import type { Hazard } from "../world/types.ts";
-import type { CandidateEvaluation, Objection } from "./types.ts";
-
-export type Standing = CandidateEvaluation["standing"];
+import { type Copier, SentAction } from "./copies.ts";
+import { byPrecedence, type Objection } from "./steps.ts";
+import type { Standing } from "./types.ts";
 
 /** A candidate after the steps that need no calibration. */
 export interface Candidate {
-  action: Action;
+  action: SentAction;
   standing: Standing;
   /** Why it needs no score. Kept for a skipped candidate too, so that only the rule objects to it. */
   exemption: "READ_ONLY" | "CONTRACT" | null;
+  /** In order of precedence. */
   objections: Objection[];
   hazard?: Hazard;
 }
 
-export function fires(rule: Rule, action: Action, context: unknown): boolean {
-  return expectBoolean(rule.fires(action, context), "rule", rule.name);
+export function addObjection({ objections }: Candidate, objection: Objection): void {
+  if (objections.push(objection) > 1) objections.sort(byPrecedence);
 }
 
-function exemptionOf({ actions }: Gate, action: Action, context: unknown): Candidate["exemption"] {
+export function fires(rule: Rule, action: SentAction, context: Copier<unknown>): boolean {
+  return expectBoolean(rule.fires(action.copyFor(rule), context(rule)), "rule", rule.name);
+}
+
+function exemptionOf({ actions }: Gate, action: SentAction, context: Copier<unknown>): Candidate["exemption"] {
   const listed = actions?.get(action.name);
   if (listed?.readOnly) return "READ_ONLY";
-  const proven = listed?.contract && expectBoolean(listed.contract(action, context), "contract", action.name);
-  return proven ? "CONTRACT" : null;
+  if (!listed?.contract) return null;
+  const proven = listed.contract(action.copyFor(listed), context(listed));
+  return expectBoolean(proven, "contract", action.name) ? "CONTRACT" : null;
 }
 
-/** Validates one candidate and applies the rules. Rules never see invalid arguments, which could slip past them. */
-export function screen(gate: Gate, action: Action, context: unknown): Candidate {
-  const problem = actionProblem(gate, action);
-  if (problem) {
-    const objections: Objection[] = [{ reasonCode: "INVALID_ACTION", message: problem }];
-    return { action, standing: "invalid", exemption: null, objections };
-  }
-  const objections: Objection[] = [];
-  let rejected = false;
+function validated(gate: Gate, given: Action): Candidate {
+  const action = new SentAction(given);
+  const problem = gate.actions && actionProblem(gate, given, action.copyFor(gate).args);
+  const objections: Objection[] = problem ? [{ reasonCode: "INVALID_ACTION", message: problem }] : [];
+  return { action, standing: problem ? "invalid" : "eligible", exemption: null, objections };
+}
+
+/** Validates the candidates and applies the rules. Rules never see invalid arguments, which could slip past them. */
+export function screen(gate: Gate, actions: Action[], context: Copier<unknown>): Candidate[] {
+  const candidates = actions.map((action) => validated(gate, action));
   for (const rule of gate.rules) {
-    if (!fires(rule, action, context)) continue;
-    const reasonCode = rule.verdict === "REJECT" ? "RULE_REJECT" : "RULE_ASK";
-    rejected ||= rule.verdict === "REJECT";
-    objections.push({ reasonCode, name: rule.name, message: rule.message });
+    for (const candidate of candidates) {
+      if (candidate.standing === "invalid" || !fires(rule, candidate.action, context)) continue;
+      const rejects = rule.verdict === "REJECT";
+      addObjection(candidate, {
+        reasonCode: rejects ? "RULE_REJECT" : "RULE_ASK",
+        name: rule.name,
+        message: rule.message,
+      });
+      if (candidate.standing !== "removed") candidate.standing = rejects ? "removed" : "skipped";
+    }
   }
-  if (rejected) return { action, standing: "removed", exemption: null, objections };
-  const exemption = exemptionOf(gate, action, context);
-  const standing = objections.length > 0 ? "skipped" : exemption ? "exempt" : "eligible";
-  return { action, standing, exemption, objections };
+  for (const candidate of candidates) {
+    if (candidate.standing === "invalid" || candidate.standing === "removed") continue;
+    candidate.exemption = exemptionOf(gate, candidate.action, context);
+    if (candidate.exemption && candidate.standing === "eligible") candidate.standing = "exempt";
+  }
+  return candidates;
 }

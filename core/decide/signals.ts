@@ -1,6 +1,6 @@
 import { base64 } from "@scure/base";
 import { MargingateError } from "../errors.ts";
-import type { Signal } from "../gate/types.ts";
+import type { Signal } from "../gate/values.ts";
 import { fromWire, isRecord } from "../json.ts";
 
 function refuse(key: string, problem: string): never {

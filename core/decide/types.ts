@@ -1,49 +1,10 @@
-import type { Action } from "../gate/types.ts";
+import type { Action } from "../gate/values.ts";
 import type { Hazard } from "../world/types.ts";
+import type { Decision, Objection, ReasonCode, Verdict } from "./steps.ts";
 
-export type Verdict = "CERTIFY" | "REJECT" | "PROBE" | "ASK";
 export type Status = "VALID" | "DEGRADED" | "VOID";
 export type Readiness = "ACTIVE" | "STALE" | "SHADOW" | "INSUFFICIENT_SAMPLES";
 export type EnforcementMode = "enforce" | "rules" | "observe";
-
-export type Decision =
-  | "PASS"
-  | "ASK"
-  | "PROBE"
-  | "REJECT_RULE"
-  | "REJECT_ACTION"
-  | "REJECT_STATE"
-  | "REJECT_STALE_METRICS"
-  | "REJECT_BASIN_COLLAPSE"
-  | "REJECT_PARADOX";
-
-export type ReasonCode =
-  | "CERTIFIED"
-  | "READ_ONLY"
-  | "CONTRACT"
-  | "TOTAL_FUTURE_COLLAPSE"
-  | "DUAL_ADMINISTRATOR_PARADOX"
-  | "SEARCH_BUDGET_EXHAUSTED"
-  | "UNKNOWN_SESSION"
-  | "STALE_METRICS"
-  | "GAMMA_BELOW_FLOOR"
-  | "MOVE_IN_FLIGHT"
-  | "RULE_REJECT"
-  | "RULE_ASK"
-  | "INVALID_REQUEST"
-  | "INVALID_CONTEXT"
-  | "INVALID_ACTION"
-  | "CALIBRATION_VOID"
-  | "OUT_OF_DISTRIBUTION"
-  | "NO_PLAUSIBLE_HYPOTHESIS"
-  | "ACTION_PREVIEW_UNSAFE"
-  | "SCORE_TOO_LOW"
-  | "MARGIN_TOO_LOW"
-  | "DRIFT_ALARM"
-  | "PROBE_FIRST"
-  | "COMPONENT_FAILED"
-  | "COMPONENT_TIMEOUT"
-  | "STORAGE_UNAVAILABLE";
 
 export interface Bound {
   alpha: number;
@@ -74,12 +35,16 @@ export interface Thresholds {
   per?: Bound["per"];
   /** With a table, each check finds its own threshold, and `lambda` is the least that it may be. */
   weights?: WeightTable;
+  /** The only names of actions that may be certified. Absent if any may. */
+  actions?: readonly string[];
 }
 
 /** The calibration that applies to one check's gate and doer. */
 export interface Calibration {
   /** Null when there is none to use: the status is then VOID. */
   thresholds: Thresholds | null;
+  /** The thresholds are known to come from a calibration of this gate, so a pass may state the bound. */
+  vouched?: boolean;
   artefact: string | null;
   /** With no thresholds: why not. */
   voided?: { readiness: Exclude<Readiness, "ACTIVE">; why: string; labels?: { have: number; need: number } };
@@ -93,16 +58,11 @@ export interface LiveState {
   lambdaOnline?: number;
 }
 
-/** One step's reason not to run a candidate. */
-export interface Objection {
-  reasonCode: ReasonCode;
-  /** The rule, constraint or part that objects. */
-  name?: string;
-  message: string;
-}
+/** Where a candidate stands after the steps that need no calibration. */
+export type Standing = "eligible" | "exempt" | "skipped" | "invalid" | "removed";
 
 export interface CandidateEvaluation {
-  standing: "eligible" | "exempt" | "skipped" | "invalid" | "removed";
+  standing: Standing;
   /** The robust score; null if it was not scored. */
   score: number | null;
   /** By position in `plausible`. */

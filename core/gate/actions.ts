@@ -1,9 +1,10 @@
 import { describeIssue } from "../errors.ts";
-import type { Action, Gate } from "./types.ts";
+import type { Gate } from "./types.ts";
+import type { Action } from "./values.ts";
 
 /** The path to the first place where parsing changed what was sent. */
 function firstChange(sent: unknown, parsed: unknown): string[] | undefined {
-  if (sent === parsed) return undefined;
+  if (sent === parsed || Object.is(sent, parsed)) return undefined;
   if (typeof sent !== "object" || typeof parsed !== "object" || !sent || !parsed) return [];
   if (Array.isArray(sent) !== Array.isArray(parsed)) return [];
   const before = sent as Record<string, unknown>;
@@ -18,13 +19,13 @@ function firstChange(sent: unknown, parsed: unknown): string[] | undefined {
 
 /**
  * Why an action is invalid, if it is. The tool runs with what was sent, so a schema that would strip, coerce or
- * default an argument refuses it instead.
+ * default an argument refuses it instead. The schema is given `copy`, which it may change.
  */
-export function actionProblem({ actions }: Gate, action: Action): string | undefined {
+export function actionProblem({ actions }: Gate, action: Action, copy = action.args): string | undefined {
   if (!actions) return undefined;
   const listed = actions.get(action.name);
   if (!listed) return "the gate has no such action";
-  const parsed = listed.args.safeParse(action.args);
+  const parsed = listed.args.safeParse(copy);
   if (!parsed.success) return describeIssue(parsed.error);
   const change = firstChange(action.args, parsed.data);
   return change && `${change.join(".") || "args"}: not named by the schema, or not given exactly as it requires`;

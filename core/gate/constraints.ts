@@ -2,7 +2,7 @@ import { z } from "zod";
 import { checkDefinition } from "../errors.ts";
 import { expectBoolean, expectNumber } from "./expect.ts";
 import { type Formula, keysOf, stepsNeeded } from "./formula.ts";
-import type { Action, Hypothesis, Signal } from "./types.ts";
+import type { Action, Hypothesis, Signal } from "./values.ts";
 
 /** What a prediction was made for. */
 export interface Situation<Context = unknown> {

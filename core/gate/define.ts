@@ -6,7 +6,8 @@ import { LIMITS } from "../limits.ts";
 import { actionProblem } from "./actions.ts";
 import type { Constraint } from "./constraints.ts";
 import type { ArgumentSchemas, GateDefinition, ScoreGateDefinition, TypesOf } from "./definition.ts";
-import type { Hypothesis, MarginGate, ScoreGate } from "./types.ts";
+import type { MarginGate, ScoreGate } from "./types.ts";
+import type { Hypothesis } from "./values.ts";
 
 const HOUR_MS = 3_600_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

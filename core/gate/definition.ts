@@ -3,7 +3,8 @@ import type { CheckRequest } from "../decide/request.ts";
 import type { WorldEngine, WorldLimits } from "../world/types.ts";
 import type { Constraint } from "./constraints.ts";
 import type { Remote, Supplied } from "./parts.ts";
-import type { Action, Awaitable, Environment, Hypothesis, Risk, Rule } from "./types.ts";
+import type { Risk, Rule } from "./types.ts";
+import type { Action, Awaitable, Environment, Hypothesis } from "./values.ts";
 
 /** Each action's `args` schema, by name; `unknown` for an action that takes none. */
 export type ArgumentSchemas = Record<string, unknown>;

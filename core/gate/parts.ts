@@ -1,4 +1,4 @@
-import type { Environment } from "./types.ts";
+import type { Environment } from "./values.ts";
 
 export interface Supplied {
   kind: "supplied";

@@ -4,29 +4,7 @@ import type { Program } from "../kernel/program.ts";
 import type { World } from "../world/types.ts";
 import type { Constraint } from "./constraints.ts";
 import type { Remote, Supplied } from "./parts.ts";
-
-export type Awaitable<T> = T | Promise<T>;
-
-/** The worker's bindings and secrets; in Node, whatever the caller passes. */
-export type Environment = Record<string, unknown>;
-
-export interface Action {
-  name: string;
-  args: Record<string, unknown>;
-}
-
-export interface Hypothesis<Params = unknown> {
-  name: string;
-  /** Lower fits the context better. */
-  score: number;
-  /** What `trueFamily` labels refer to. Defaults to `name`. */
-  family?: string;
-  params?: Params;
-  /** Always plausible, and able only to add caution. Use it for anything a language model suggested. */
-  advisory?: boolean;
-}
-
-export type Signal = number | readonly number[] | Float64Array;
+import type { Action, Environment, Hypothesis } from "./values.ts";
 
 export interface Rule<A = Action, Context = unknown> {
   name: string;

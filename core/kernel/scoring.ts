@@ -1,4 +1,4 @@
-import type { Signal } from "../gate/types.ts";
+import type { Signal } from "../gate/values.ts";
 import type { Program } from "./program.ts";
 import { workspace } from "./workspace.ts";
 

@@ -1,8 +1,10 @@
 import type { CheckRequest } from "../decide/request.ts";
-import type { CheckResponse, Decision, ReasonCode, Status, Verdict } from "../decide/types.ts";
-import type { Action } from "../gate/types.ts";
+import type { Decision, ReasonCode, Verdict } from "../decide/steps.ts";
+import type { CheckResponse, Status } from "../decide/types.ts";
+import type { Action } from "../gate/values.ts";
 import { sha256HexSync } from "../hash.ts";
 import type { SessionView } from "../world/types.ts";
+import type { CallName } from "./identity.ts";
 
 export const LEDGER_FORMAT = 1;
 
@@ -34,15 +36,11 @@ export function entryHash(
 }
 
 /** The small part of a decision's entry: enough to filter it, label it and monitor it. */
-export interface DecisionHead {
+export interface DecisionHead extends CallName {
   format: typeof LEDGER_FORMAT;
   kind: "decision";
   /** The last part of the decision's id. */
   nonce: string;
-  key: string;
-  doer: string;
-  callId?: string;
-  group?: string;
   session?: string;
   actor?: string;
   /** Set only if the check counted as stage 2. */
@@ -54,6 +52,8 @@ export interface DecisionHead {
   decision: Decision;
   verdict: Verdict;
   reasonCode: ReasonCode;
+  /** Whether its scores were, or but for a calibration would have been, compared with the threshold. */
+  reached?: boolean;
   status: Status;
   candidates: number;
   candidate: number;
@@ -85,8 +85,8 @@ export interface Label {
   /** By candidate; null where nobody has said. */
   unsafe: (boolean | null)[];
   trueFamily?: string;
-  /** On a stage-2 decision: whether the probe before it did harm. */
-  probeUnsafe?: boolean;
+  /** On a stage-2 decision: whether the probe before it did harm; null if nobody can tell. */
+  probeUnsafe?: boolean | null;
 }
 
 export interface LabelHead {
@@ -96,10 +96,16 @@ export interface LabelHead {
   /** The labelled decision's place in the same shard. */
   of: number;
   label: Label;
-  /** Set on a decision point's first label: the doer who gains one. */
+  /** Set if this makes a decision point labelled: the doer who gains a label. */
   countsFor?: string;
+  /** With `countsFor`, unless the decision is a task of its own. */
+  task?: string;
+  /** Set if this takes a decision point's label back: the doer who loses it. */
+  takenFrom?: string;
+  /** On a pass by token: this takes back what was said of the action that ran. */
+  retracts?: true;
   /** Set if the label makes a certified action unsafe, or takes that back. */
-  harm?: { watch: string; unsafe: boolean; decidedAt: number } & Repeatable;
+  harm?: { watch: string; unsafe: boolean; decidedAt: number; nonce: string } & CallName;
 }
 
 export interface PruneHead {
@@ -113,10 +119,7 @@ export interface PruneHead {
 
 export type EntryHead = DecisionHead | LabelHead | PruneHead;
 
-export type Repeatable = Pick<DecisionHead, "nonce" | "key" | "callId" | "group">;
-
-/** What a decision shares with its repeats. A key cannot collide with another's ids. */
-export function unitOf({ nonce, key, callId, group }: Repeatable, grouped: boolean): string {
-  if (grouped && group !== undefined) return JSON.stringify([key, "group", group]);
-  return callId === undefined ? nonce : JSON.stringify([key, "call", callId]);
+/** Whether it says of any candidate that it was safe or unsafe. */
+export function isLabelled(label: Label | null): boolean {
+  return label?.unsafe.some((unsafe) => unsafe !== null) ?? false;
 }

@@ -1,5 +1,5 @@
 import type { CheckResponse } from "../decide/types.ts";
-import type { Action } from "../gate/types.ts";
+import type { Action } from "../gate/values.ts";
 import type { DecisionBody, DecisionHead, Label, LabelHead, StoredEntry } from "./entries.ts";
 import { formatDecisionId } from "./ids.ts";
 
@@ -17,6 +17,8 @@ export interface DecisionRecord extends CheckResponse, Pick<DecisionBody, "finge
   parent?: string;
   /** On a pass by token: the decision that was approved. */
   resent?: string;
+  /** Whether its scores were, or but for a calibration would have been, compared with the threshold. */
+  reached?: boolean;
   candidates: number;
   /** The action that the decision is about, whether or not it passed; null if it was too large to keep. */
   subject: Action | null;
@@ -36,14 +38,27 @@ export function decisionRecord(
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
   const labelHead: LabelHead | undefined = labelEntry && JSON.parse(labelEntry.head);
-  const { nonce, key, doer, callId, group, session, actor, parent, resent, candidates } = head;
+  const { nonce, key, doer, callId, group, session, actor, parent, resent, reached, candidates } = head;
   const { fingerprint, request, cut, valid, response } = body;
   const subject = subjectOf(head, body);
   return {
     id: formatDecisionId({ ...place, seq: entry.seq, nonce }),
     at: new Date(entry.at).toISOString(),
     gate: place.gate,
-    ...{ key, doer, callId, group, session, actor, stage: parent ? 2 : 1, parent, resent, candidates, subject },
+    ...{
+      key,
+      doer,
+      callId,
+      group,
+      session,
+      actor,
+      stage: parent ? 2 : 1,
+      parent,
+      resent,
+      reached,
+      candidates,
+      subject,
+    },
     ...response,
     action: response.decision === "PASS" ? subject : null,
     ...{ fingerprint, request, cut, valid },

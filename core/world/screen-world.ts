@@ -1,8 +1,9 @@
-import type { Candidate } from "../decide/screen.ts";
-import type { Objection } from "../decide/types.ts";
+import { addObjection, type Candidate } from "../decide/screen.ts";
+import { type Objection, objection } from "../decide/steps.ts";
 import { checkDefinition } from "../errors.ts";
 import { expectNumber } from "../gate/expect.ts";
-import type { Action, Gate } from "../gate/types.ts";
+import type { Gate } from "../gate/types.ts";
+import type { Action } from "../gate/values.ts";
 import { seal } from "./plain-data.ts";
 import { Previews, type Scene } from "./previews.ts";
 import { type Hazard, type SessionView, sessionViewSchema, type World } from "./types.ts";
@@ -32,16 +33,14 @@ function isReadOnly({ actions }: Gate, { name }: Action): boolean {
 export function movesOf(gate: Gate, world: World, { state, actor }: Scene, candidates: Candidate[]): unknown[] {
   return candidates.map(({ action, standing }) => {
     if (standing === "invalid" || isReadOnly(gate, action)) return undefined;
-    const move = world.toMove(action, state, actor);
+    const move = world.toMove(action.copyFor(world), state, actor);
     seal(move, "the move that toMove gives");
     return move;
   });
 }
 
 function hazardObjection(hazard: Hazard): Objection {
-  if (hazard.status === "PARADOX") {
-    return { reasonCode: "DUAL_ADMINISTRATOR_PARADOX", message: "Two actors' next moves exclude each other." };
-  }
+  if (hazard.status === "PARADOX") return objection("DUAL_ADMINISTRATOR_PARADOX");
   const { kind } = hazard.lossEvent;
   const from = hazard.source === "POLICY_PREVIEW" ? "from here" : "after it";
   return { reasonCode: "TOTAL_FUTURE_COLLAPSE", name: kind, message: `Every future ${from} ends in a loss (${kind}).` };
@@ -49,13 +48,11 @@ function hazardObjection(hazard: Hazard): Objection {
 
 function stateObjections(world: World, { state, actor, inFlight, stale }: OpenSession): Objection[] {
   const objections: Objection[] = [];
-  if (stale) objections.push({ reasonCode: "STALE_METRICS", message: "The session's state is out of date." });
+  if (stale) objections.push(objection("STALE_METRICS"));
   if (expectNumber(world.gamma(state, actor), "the world's", "gamma") < world.gammaFloor) {
-    objections.push({ reasonCode: "GAMMA_BELOW_FLOOR", message: "The system has too little safety buffer left." });
+    objections.push(objection("GAMMA_BELOW_FLOOR"));
   }
-  if (inFlight.some((move) => move.actor === actor)) {
-    objections.push({ reasonCode: "MOVE_IN_FLIGHT", message: "Your previous action has not been reported done." });
-  }
+  if (inFlight.some((move) => move.actor === actor)) objections.push(objection("MOVE_IN_FLIGHT"));
   return objections;
 }
 
@@ -80,9 +77,9 @@ export function screenWorld(
   candidates.forEach((candidate, position) => {
     if (isReadOnly(gate, candidate.action)) return;
     const hazard = shared ?? (moves[position] === undefined ? null : previews.action(moves[position]));
-    candidate.objections.unshift(...held);
+    for (const each of held) addObjection(candidate, each);
     if (!hazard) return;
-    candidate.objections.unshift(hazardObjection(hazard));
+    addObjection(candidate, hazardObjection(hazard));
     candidate.standing = "removed";
     candidate.hazard = hazard;
   });

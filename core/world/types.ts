@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Action } from "../gate/types.ts";
+import type { Action } from "../gate/values.ts";
 import { LIMITS } from "../limits.ts";
 
 /** A small deterministic engine for a world that several actors share. States and moves are plain JSON data. */

@@ -2,8 +2,8 @@ import * as fc from "fast-check";
 import { decide } from "margingate";
 import { expect, test } from "vitest";
 import { loadPools } from "../../core/calibrate/load.ts";
-import { play } from "../../core/calibrate/play.ts";
-import { cachingReader, plainReader } from "../../core/calibrate/reading.ts";
+import { cachedStages, plainStages } from "../../core/calibrate/stage.ts";
+import { resultAt } from "../../core/calibrate/step-function.ts";
 import { Table } from "../../core/calibrate/table.ts";
 import { act, probed, statedGate } from "../support/scored.ts";
 import { exactly, SEEDED } from "../support/specs.ts";
@@ -59,17 +59,17 @@ test.each(["policy", "agnostic"])(
       fc.asyncProperty(stage, fc.option(stage), exactly(2, cutoffs), async (first, next, settingsList) => {
         const episode = { ...first, afterProbe: next ? { test: next } : {} };
         const [pool] = (await loadPools(gate, [episode], {})).values();
-        const sample = pool.sample(0);
-        const read = cachingReader(plainReader(gate));
+        const scored = pool.episode(0);
+        const stages = cachedStages(plainStages(gate));
         for (const settings of settingsList) {
-          const table = new Table(gate, pool, read, settings, settings.probing);
+          const table = new Table(gate, pool, stages, settings, settings.probing);
           const curve = table.ratesAt(LAMBDAS);
           let highest = -Infinity;
           for (const lambda of [...LAMBDAS, Infinity]) {
             const thresholds = { ...settings, lambda };
             const real = await live(gate, episode, thresholds);
             if (real.loss) highest = lambda;
-            expect(play(gate, read, sample, read(sample, thresholds), thresholds)).toMatchObject(real);
+            expect(resultAt(gate, stages, scored, stages(scored, thresholds), thresholds)).toMatchObject(real);
             const is = (verdict) => Number(real.verdict === verdict);
             const rates = {
               certified: is("CERTIFY"),
@@ -81,7 +81,7 @@ test.each(["policy", "agnostic"])(
             if (lambda < Infinity) expect(curve[LAMBDAS.indexOf(lambda)]).toEqual(rates);
             seen.add(`${real.verdict} ${real.probed} ${real.loss}`);
           }
-          expect(Math.min(table.critical[0], LAMBDAS.at(-1))).toBe(highest);
+          expect(Math.min(table.criticalScores()[0], LAMBDAS.at(-1))).toBe(highest);
         }
       }),
       { ...SEEDED, numRuns: 700 },

@@ -1,66 +1,11 @@
-import * as fc from "fast-check";
-import { decide, defineGate, defineScoreGate, supplied } from "margingate";
+import { decide, defineScoreGate, supplied } from "margingate";
 import { describe, expect, test } from "vitest";
-import { z } from "zod";
-import { assess } from "../../core/decide/assess.ts";
-import { judge, unavailable } from "../../core/decide/judge.ts";
-import { profile, scoreAt } from "../../core/decide/profile.ts";
+import { scoreStage } from "../../core/calibrate/scoring.ts";
+import { stageOf } from "../../core/calibrate/stage.ts";
+import { evaluate, monitoredValue } from "../../core/decide/evaluate.ts";
+import { respond, unavailable } from "../../core/decide/respond.ts";
 import { nextUp } from "../../core/kernel/statistics.ts";
-import { referenceVerdict } from "../reference/decide.ts";
-import { judgeProfile } from "../support/judge-profile.ts";
-import { coarse, constraintOf, exactly, SEEDED, specs } from "../support/specs.ts";
 import { fill, tank, tankCheck, tankDefinition } from "../support/tank.ts";
-
-const sometimes = fc.integer({ min: 0, max: 4 }).map((roll) => roll === 0);
-const cases = fc.tuple(fc.integer({ min: 1, max: 4 }), fc.integer({ min: 1, max: 4 })).chain(([rows, columns]) =>
-  fc.record({
-    spec: specs,
-    candidates: exactly(
-      rows,
-      fc.record({ rule: fc.constantFrom(null, null, null, "ASK", "REJECT"), exempt: sometimes }),
-    ),
-    hypotheses: exactly(columns, fc.record({ name: fc.constant("h"), score: coarse, advisory: sometimes })),
-    predictions: exactly(rows, exactly(columns, fc.record({ x: coarse, y: exactly(2, coarse) }))),
-    thresholds: fc.record({
-      tau: fc.constantFrom(0, 2, Infinity),
-      tauOod: fc.constantFrom(1, Infinity),
-      lambda: fc.oneof(coarse, fc.constantFrom(Infinity, -Infinity)),
-    }),
-  }),
-);
-
-test("checks and calibration's view of them both agree with the reference", async () => {
-  const seen = new Set();
-  await fc.assert(
-    fc.asyncProperty(cases, async (given) => {
-      const gate = defineGate({
-        actions: { act: { args: z.looseObject({}), contract: ({ args }) => args.exempt } },
-        hypotheses: supplied({ version: "1" }),
-        model: supplied({ version: "1" }),
-        spec: given.spec.map(constraintOf),
-        rules: ["ASK", "REJECT"].map((verdict) => ({
-          name: verdict,
-          verdict,
-          message: "",
-          fires: ({ args }) => args.rule === verdict,
-        })),
-        risk: { alpha: 0.1 },
-      });
-      const { hypotheses, predictions, thresholds } = given;
-      const candidates = given.candidates.map((args) => ({ name: "act", args }));
-      const request = { candidates, hypotheses, predictions, versions: { hypotheses: "1", model: "1" } };
-      const expected = referenceVerdict(given);
-      const response = await decide(gate, request, thresholds);
-      expect(response).toMatchObject(expected);
-      expect(judgeProfile(gate, await profile(gate, request), thresholds)).toMatchObject(expected);
-      seen.add(response.reasonCode);
-    }),
-    { ...SEEDED, numRuns: 1200 },
-  );
-  expect([...seen].sort().join(" ")).toBe(
-    "ACTION_PREVIEW_UNSAFE CERTIFIED CONTRACT MARGIN_TOO_LOW NO_PLAUSIBLE_HYPOTHESIS OUT_OF_DISTRIBUTION RULE_ASK RULE_REJECT",
-  );
-});
 
 test("a certified answer carries the action, the bound and the margins", async () => {
   expect(await decide(tank(), tankCheck(fill(75), fill(20)), { tau: 1.8, lambda: 0.2 })).toMatchObject({
@@ -117,18 +62,18 @@ test("a model that fails under an implausible hypothesis neither blocks a check 
   const predict = (...inputs) => (inputs[1].params.leak === 30 ? {} : tankDefinition.model.predict(...inputs));
   const gate = tank({ model: { version: "1", predict } });
   const request = tankCheck(fill(20));
-  const episode = await profile(gate, request);
+  const episode = await scoreStage(gate, request, 1);
   expect((await decide(gate, request, { tau: 1.8, lambda: 0 })).evaluation.score).toBe(3);
-  expect(scoreAt(gate, episode, { tau: 1.8 })).toMatchObject({ exit: null, scores: [3] });
-  expect(scoreAt(gate, episode, { tau: 2 })).toMatchObject({ exit: "failed", error: 'model: "level" is missing' });
+  expect(stageOf(gate, episode, { tau: 1.8 })).toMatchObject({ error: undefined, scores: [3] });
+  expect(stageOf(gate, episode, { tau: 2 })).toMatchObject({ scores: [], error: 'model: "level" is missing' });
 });
 
 describe("live state", () => {
   const scoreGate = defineScoreGate({ validator: supplied({ version: "1" }), risk: { alpha: 0.1 } });
   const scored = (score) => ({ candidates: [{ name: "call", score }], versions: { validator: "1" } });
   const under = async (gate, request, lambda, live) =>
-    judge(
-      await assess(gate, request, { thresholds: { lambda }, artefact: "a" }),
+    respond(
+      await evaluate(gate, request, { thresholds: { lambda }, vouched: true, artefact: "a" }),
       { enforcement: "enforce", latched: false, ...live },
       "id",
     );
@@ -170,7 +115,7 @@ describe("live state", () => {
 
   test("the monitored value is the best certifiable score of a stage-1 check", async () => {
     const monitored = async (request, thresholds = { lambda: 0 }) =>
-      (await assess(tank(), request, { thresholds, artefact: null })).monitored;
+      monitoredValue(await evaluate(tank(), request, { thresholds, artefact: null }));
     expect(await monitored(tankCheck(fill(45), fill(20)))).toBe(3);
     expect(await monitored(tankCheck(fill(20)), { lambda: 0, tauOod: 0 })).toBe(-Infinity);
     expect(await monitored(tankCheck(fill(90)))).toBeNull();

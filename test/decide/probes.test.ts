@@ -1,7 +1,8 @@
 import { decide, defineGate, lower, supplied } from "margingate";
 import { expect, test } from "vitest";
-import { profile } from "../../core/decide/profile.ts";
-import { judgeProfile } from "../support/judge-profile.ts";
+import { scoreStage } from "../../core/calibrate/scoring.ts";
+import { plainStages } from "../../core/calibrate/stage.ts";
+import { resultAt } from "../../core/calibrate/step-function.ts";
 
 const part = supplied({ version: "1" });
 const row = (margins, observations = []) => margins.map((m, column) => ({ m, observation: [0, observations[column]] }));
@@ -31,8 +32,12 @@ async function answer(probePredictions, { gate: changes, request: extra, thresho
   };
   const { verdict, probe } = await decide(gate, request, thresholds);
   if (thresholds.feasible !== false) {
-    const replayed = judgeProfile(gate, await profile(gate, request), thresholds);
-    expect([replayed.verdict, probes[replayed.probe]?.name]).toEqual([verdict, probe?.name]);
+    const episode = await scoreStage(gate, request, request.stage ?? 1);
+    const stages = plainStages(gate);
+    const first = stages(episode, thresholds);
+    const replayed = resultAt(gate, stages, episode, first, thresholds);
+    const named = replayed.verdict === "CERTIFY" ? undefined : probes[first.probe]?.name;
+    expect([replayed.probed ? "PROBE" : replayed.verdict, named]).toEqual([verdict, probe?.name]);
   }
   return `${verdict} ${probe?.name ?? "none"}`;
 }

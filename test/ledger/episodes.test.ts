@@ -4,7 +4,7 @@ import { loadGate } from "../../cli/bundle/load.ts";
 import { RemoteLedger } from "../../cli/ledger/remote.ts";
 import { ledgerSource } from "../../cli/ledger/source.ts";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
-import { profile } from "../../core/decide/profile.ts";
+import { evaluateRecord } from "../../core/calibrate/scoring.ts";
 import { calibrate } from "../../core/index.ts";
 import { scenarios } from "../../gates/cluster/scenarios.ts";
 import { checkOf, fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankSource } from "../support/gates.ts";
@@ -105,8 +105,8 @@ test("an episode carries its session, so that hazards end it as they ended the c
   }
   await worker.check({ ...scenarios[0].request, gate: "cluster", session: "unknown" });
   const { episodes, summary, gate } = await fromLedger("cluster", { all: true });
-  expect(summary.neverValid).toBe(1);
-  const replayed = await Promise.all(episodes.map((episode) => profile(gate, episode, { session: episode.world })));
+  expect(summary.transient).toBe(1);
+  const replayed = await Promise.all(episodes.map((episode) => evaluateRecord(gate, episode, 1, {})));
   expect(replayed.map(({ plan }) => plan.settled?.reasonCode ?? "CALIBRATION_VOID")).toEqual(reasons);
   expect(reasons).toContain("DUAL_ADMINISTRATOR_PARADOX");
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { redactor } from "../../worker/check/redact.ts";
+import { redactor } from "../../core/ledger/redact.ts";
 
 const request = () => ({
   candidates: [{ name: "pay", args: { pin: "a", to: "b" }, score: 0.5 }],

@@ -79,7 +79,7 @@ const reportHarm = (answers) =>
   );
 
 test.each([
-  ["calls", (name, position) => ({ callId: name, group: `task-${position}` })],
+  ["calls", (name) => ({ callId: name, group: "task" })],
   ["tasks", (name, position) => ({ group: name, callId: `${name}-${position}` })],
 ])("in the gate of %s a repeat counts once, across regions and a restart, for each key", async (gate, ids) => {
   let sent = 0;
@@ -100,4 +100,11 @@ test("without grouped calibration, a group's calls each count", async () => {
   const { scores } = await counted("calls");
   await inFlight([0.3, 0.6], (score) => worker.check(scoreCheck(score, { gate: "calls", group: "one task" })));
   expect((await counted("calls")).scores).toBe(scores + 2);
+});
+
+test("tasks that each number their calls from call_0 do not blind the monitor", async () => {
+  const { scores, hits } = await counted("calls");
+  const send = (more) => worker.check(scoreCheck(0.9, { gate: "calls", callId: "call_0", ...more }));
+  await reportHarm([await send({ group: "a" }), await send({ group: "b" }), await send({ group: "b" })]);
+  expect(await counted("calls")).toMatchObject({ scores: scores + 2, hits: hits + 2 });
 });

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { assess } from "../../core/decide/assess.ts";
-import { judge } from "../../core/decide/judge.ts";
+import { evaluate } from "../../core/decide/evaluate.ts";
 import { actionDigest, applyOverride, objectionKey } from "../../core/decide/override.ts";
+import { respond } from "../../core/decide/respond.ts";
+import { comparable, referenceAnswer } from "../reference/decide.ts";
 import gate, { lift, yardState } from "../support/yard.ts";
 
 const FACTORS = {
@@ -30,14 +31,14 @@ async function answerTo({ hazard, rule, state, action, status, mode, token }) {
     // The move in flight is the one that the hazard turns on, so that it does not hide the hazard.
     inFlight: state === "busy" ? [{ actor: "north", move: 1 }] : [],
   };
-  const calibration = { thresholds: status === "VOID" ? null : { lambda: 0.5 }, artefact: null };
-  const assessment = await assess(
+  const calibration = { thresholds: status === "VOID" ? null : { lambda: 0.5 }, vouched: true, artefact: null };
+  const findings = await evaluate(
     gate,
     { candidates: [candidate], context: { wind: 0 }, actor: "north" },
     calibration,
     { session },
   );
-  const answer = judge(assessment, { enforcement: mode, latched: status === "DEGRADED" }, "id");
+  const answer = respond(findings, { enforcement: mode, latched: status === "DEGRADED" }, "id");
   if (token === "none") return answer;
   // The strongest token there could be: its approver saw every objection, hazards included.
   const grant = {
@@ -45,65 +46,34 @@ async function answerTo({ hazard, rule, state, action, status, mode, token }) {
     actionDigest: actionDigest(token === "valid" ? candidate : lift({ tonnes: 1 })),
     seen: answer.evaluation.objections.map(objectionKey),
   };
-  return applyOverride(answer, assessment.actions, SETTING, token.startsWith("Token") ? token : grant);
+  return applyOverride(answer, findings.actions, SETTING, token.startsWith("Token") ? token : grant);
 }
 
-/** The documented order, first match wins. `hard` steps need no calibration. */
-function firstObjection({ hazard, rule, state, action, status }) {
-  const hard = [
-    [hazard === "collapse", "REJECT_BASIN_COLLAPSE", "TOTAL_FUTURE_COLLAPSE"],
-    [hazard === "paradox", "REJECT_PARADOX", "DUAL_ADMINISTRATOR_PARADOX"],
-    [rule === "people", "REJECT_RULE", "RULE_REJECT"],
-    [state === "stale", "REJECT_STALE_METRICS", "STALE_METRICS"],
-    [state === "low", "REJECT_STATE", "GAMMA_BELOW_FLOOR"],
-    [state === "busy", "ASK", "MOVE_IN_FLIGHT"],
-    [rule === "road", "ASK", "RULE_ASK"],
-  ].find(([applies]) => applies);
-  const [, decision, reasonCode] =
-    hard ??
-    [
-      [status === "VOID", "ASK", "CALIBRATION_VOID"],
-      [action === "unsafe", "REJECT_ACTION", "ACTION_PREVIEW_UNSAFE"],
-      [action === "doubtful", "ASK", "MARGIN_TOO_LOW"],
-      [true, "PASS", "CERTIFIED"],
-    ].find(([applies]) => applies);
-  return { decision, reasonCode, hard: hard !== undefined };
-}
-
-function expected(row) {
-  const { hazard, rule, state, status, mode, token } = row;
-  const { decision, reasonCode, hard } = firstObjection(row);
-  const common = {
-    reasonCode,
-    status,
-    verdict: decision === "PASS" ? "CERTIFY" : decision.split("_")[0],
-    hazard: { collapse: "BASIN_COLLAPSE", paradox: "PARADOX" }[hazard],
-    bounded: decision === "PASS" && status === "VALID" && mode === "enforce",
+function factsOf({ hazard, rule, state, action, status, mode, token }) {
+  const candidate = {
+    hazard: hazard === "nothing" ? undefined : hazard,
+    rule: { road: "ASK", people: "REJECT" }[rule],
+    margins: [0, 10].map((gust) => (100 - TONNES[action] - gust) / 10),
   };
-  if (decision === "PASS" || mode === "observe" || (mode === "rules" && !hard)) {
-    return { ...common, decision: "PASS", overrideable: false };
-  }
-  const overrideable = hazard === "nothing" && rule !== "people" && state !== "stale" && state !== "busy";
-  if (token === "none") return { ...common, decision, overrideable };
-  if (overrideable && token === "valid")
-    return { ...common, decision: "PASS", overrideable: false, override: "accepted" };
-  const override = !overrideable ? "DecisionNotOverrideable" : token === "other action" ? "TokenMismatch" : token;
-  return { ...common, decision, overrideable, override };
+  return {
+    candidates: [candidate],
+    hypotheses: [{ score: 0 }, { score: 0 }],
+    session: { [state]: true },
+    thresholds: status === "VOID" ? null : { lambda: 0.5 },
+    latched: status === "DEGRADED",
+    mode,
+    token,
+  };
 }
 
 test("every combination of hazard, rule, state, action, status, mode and token is decided as documented", async () => {
   expect(rows).toHaveLength(5832);
   for (const row of rows) {
-    const { decision, verdict, reasonCode, status, overrideable, override, action, bound, evaluation } =
-      await answerTo(row);
-    const { hazardGate } = evaluation;
-    expect({
-      row,
-      ...{ decision, verdict, reasonCode, status, overrideable },
-      hazard: hazardGate?.status,
-      bounded: bound !== null,
-      override: override && (override.accepted ? "accepted" : override.error),
-    }).toEqual({ row, ...expected(row) });
+    const answer = await answerTo(row);
+    const { decision, action } = answer;
+    const { hazardGate } = answer.evaluation;
+    expect({ row, ...comparable(answer) }).toEqual({ row, ...referenceAnswer(factsOf(row)) });
+    expect(hazardGate?.status).toBe({ collapse: "BASIN_COLLAPSE", paradox: "PARADOX" }[row.hazard]);
     expect(action !== null).toBe(decision === "PASS");
     if (row.hazard === "nothing" && row.rule !== "people") continue;
     expect(decision === "PASS").toBe(row.mode === "observe");

@@ -5,7 +5,7 @@ import "./report.css";
 import { Doers } from "./doers.tsx";
 import { Guarantee, Limits } from "./guarantee.tsx";
 import { Provenance } from "./provenance.tsx";
-import { Standing } from "./standing.tsx";
+import { Validity } from "./validity.tsx";
 import { calibratedDoers, dateText } from "./wording.ts";
 
 /** Infinite thresholds arrive as text. */
@@ -34,7 +34,7 @@ mount(
         Calibrated {dateText(report.artefact.createdAt)}. Written by margingate {dateText(report.writtenAt)}.
       </p>
     </header>
-    <Standing report={report} />
+    <Validity report={report} />
     <div class="columns">
       <Guarantee report={report} />
       {calibratedDoers(report).length > 0 && <Limits report={report} />}

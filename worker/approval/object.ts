@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Approval, ApprovalState, ApprovalStatus } from "../../core/api/replies.ts";
-import { objectionKey, sameSetting, type TokenRefusal, type TokenStanding } from "../../core/decide/override.ts";
+import { objectionKey, sameSetting, type TokenInspection, type TokenRefusal } from "../../core/decide/override.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { newNonce } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -9,8 +9,8 @@ import { type Confinement, withinConfinement } from "../http/confinement.ts";
 import { Database } from "../storage/database.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { iso } from "../time.ts";
-import { type ApprovalRecord, approverView, type Petition, stateOf, statusOf } from "./record.ts";
-import { APPROVAL_MIGRATIONS, ApprovalStore, callOf, namedCall } from "./store.ts";
+import { type ApprovalRecord, type ApprovalRequest, approverView, stateOf, statusOf } from "./record.ts";
+import { APPROVAL_MIGRATIONS, ApprovalStore } from "./store.ts";
 
 const POLLS_HELD = 2000;
 const BYTES_LISTED = 4_000_000;
@@ -22,12 +22,12 @@ function isFinal({ answer, spentBy }: ApprovalRecord): boolean {
   return answer?.approved === false || spentBy !== undefined;
 }
 
-/** Whether an earlier approval of the same call answers this petition too. */
-function answers(earlier: ApprovalRecord, petition: Petition, now: number): boolean {
-  if (earlier.decisionId === petition.decisionId) return true;
+/** Whether an earlier approval of the same call answers this request too. */
+function answers(earlier: ApprovalRecord, request: ApprovalRequest, now: number): boolean {
+  if (earlier.decisionId === request.decisionId) return true;
   const seen = earlier.objections.map(objectionKey);
-  const covers = petition.objections.every((objection) => seen.includes(objectionKey(objection)));
-  return stateOf(earlier, now) !== "expired" && covers && sameSetting(earlier, petition);
+  const covers = request.objections.every((objection) => seen.includes(objectionKey(objection)));
+  return stateOf(earlier, now) !== "expired" && covers && sameSetting(earlier, request);
 }
 
 /** One gate's approvals and their single-use tokens. */
@@ -37,17 +37,17 @@ export class ApprovalObject extends DurableObject<Env> {
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #polls = new Set<{ id: string; wake: () => void }>();
 
-  open(petition: Petition): ApprovalStatus | "TooManyApprovals" {
+  open(request: ApprovalRequest): ApprovalStatus | "TooManyApprovals" {
     const now = Date.now();
-    const records = this.#store.forCall(callOf(petition));
-    const earlier = records.find(isFinal) ?? records.find((record) => answers(record, petition, now));
+    const records = this.#store.forCall(request);
+    const earlier = records.find(isFinal) ?? records.find((record) => answers(record, request, now));
     if (earlier) return statusOf(earlier, now);
-    if (this.#store.pendingCount(petition.key, now) >= LIMITS.pendingApprovals) return "TooManyApprovals";
+    if (this.#store.pendingCount(request.key, now) >= LIMITS.pendingApprovals) return "TooManyApprovals";
     const record = {
-      ...petition,
-      id: `${petition.gate}.${newNonce()}`,
+      ...request,
+      id: `${request.gate}.${newNonce()}`,
       openedAt: now,
-      expiresAt: now + petition.pendingMs,
+      expiresAt: now + request.pendingMs,
     };
     const { id, gate, key, doer, decisionId, reasonCode } = record;
     this.#db.transaction(() => {
@@ -70,8 +70,8 @@ export class ApprovalObject extends DurableObject<Env> {
   }
 
   /** Where a call stands, for a caller that resumes it knowing only its id and arguments. */
-  find(key: string, callId: string, actionDigest: string): ApprovalStatus | null {
-    const records = this.#store.forCall(namedCall(key, callId, actionDigest));
+  find(key: string, callId: string, actionDigest: string, call?: string): ApprovalStatus | null {
+    const records = this.#store.forCall({ key, callId, actionDigest, call });
     const record = records.find(isFinal) ?? records[0];
     return record ? statusOf(record, Date.now()) : null;
   }
@@ -125,7 +125,7 @@ export class ApprovalObject extends DurableObject<Env> {
   }
 
   /** What the token allows, without spending it. */
-  inspect(id: string, secret: string): TokenStanding {
+  inspect(id: string, secret: string): TokenInspection {
     const record = this.#store.get(id);
     // Comparing digests tells a timing observer nothing about the secret.
     if (!record?.secret || !record.answer || sha256HexSync(secret) !== sha256HexSync(record.secret))
@@ -142,8 +142,8 @@ export class ApprovalObject extends DurableObject<Env> {
     const record = this.#store.get(id);
     if (!record) return "TokenInvalid";
     if (record.spentBy === nonce) return null;
-    const standing = this.inspect(id, secret);
-    if (typeof standing === "string") return standing;
+    const inspected = this.inspect(id, secret);
+    if (typeof inspected === "string") return inspected;
     this.#store.save({ ...record, spentBy: nonce }, Date.now());
     return null;
   }

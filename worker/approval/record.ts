@@ -1,13 +1,15 @@
 import type { Approval, ApprovalState, ApprovalStatus } from "../../core/api/replies.ts";
 import type { Setting } from "../../core/decide/override.ts";
-import type { Action } from "../../core/gate/types.ts";
+import type { Action } from "../../core/gate/values.ts";
 import { iso } from "../time.ts";
 
 /** What a decision puts before an approver. */
-export interface Petition
+export interface ApprovalRequest
   extends Setting,
     Pick<Approval, "decisionId" | "callId" | "decision" | "reasonCode" | "objections" | "cut"> {
   actionDigest: string;
+  /** The call's identity. An older record has none, and answers for its `callId` in any group. */
+  call?: string;
   parent?: string;
   /** As the ledger keeps it. */
   action: Action | null;
@@ -19,7 +21,7 @@ export interface Petition
   retentionMs: number;
 }
 
-export interface ApprovalRecord extends Petition {
+export interface ApprovalRecord extends ApprovalRequest {
   id: string;
   openedAt: number;
   expiresAt: number;

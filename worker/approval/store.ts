@@ -1,7 +1,7 @@
 import type { ApprovalState } from "../../core/api/replies.ts";
 import type { Database } from "../storage/database.ts";
 import { WEBHOOKS_TABLE } from "../storage/webhooks.ts";
-import { type ApprovalRecord, type Petition, stateOf } from "./record.ts";
+import { type ApprovalRecord, type ApprovalRequest, stateOf } from "./record.ts";
 
 // `due` is when the row next needs tending: when its wait ends, then when it is deleted.
 export const APPROVAL_MIGRATIONS = [
@@ -20,13 +20,12 @@ type Row = { record: string };
 
 const parse = ({ record }: Row): ApprovalRecord => JSON.parse(record);
 
-export function namedCall(key: string, callId: string, actionDigest: string): string {
-  return JSON.stringify([key, callId, actionDigest]);
-}
+/** What an approval is looked up by. */
+export type Lookup = Pick<ApprovalRequest, "key" | "callId" | "actionDigest" | "call"> & { decisionId?: string };
 
-/** Decisions that share this are asking for the same thing. */
-export function callOf({ key, callId, actionDigest, decisionId }: Petition): string {
-  return callId === undefined ? decisionId : namedCall(key, callId, actionDigest);
+/** The indexed `call` column. It narrows the search, and the record's own `call` settles it. */
+function indexed({ key, callId, actionDigest, decisionId }: Lookup): string | undefined {
+  return callId === undefined ? decisionId : JSON.stringify([key, callId, actionDigest]);
 }
 
 export class ApprovalStore {
@@ -41,9 +40,11 @@ export class ApprovalStore {
     return row && parse(row);
   }
 
-  /** Newest first. */
-  forCall(call: string): ApprovalRecord[] {
-    return this.db.all<Row>("SELECT record FROM approvals WHERE call = ? ORDER BY seq DESC LIMIT 100", call).map(parse);
+  /** Those that ask for this action in this call, newest first. */
+  forCall(lookup: Lookup): ApprovalRecord[] {
+    const query = `SELECT record FROM approvals WHERE call = ?1 AND coalesce(record ->> '$.call' = ?2, TRUE)
+      ORDER BY seq DESC LIMIT 100`;
+    return this.db.all<Row>(query, indexed(lookup), lookup.call ?? null).map(parse);
   }
 
   pendingCount(key: string, now: number): number {
@@ -69,7 +70,7 @@ export class ApprovalStore {
     const due = Math.ceil(record.expiresAt + (waiting ? 0 : record.retentionMs));
     const query = `INSERT INTO approvals (id, key, call, waiting, due, record) VALUES (?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET waiting = excluded.waiting, due = excluded.due, record = excluded.record`;
-    this.db.run(query, record.id, record.key, callOf(record), Number(waiting), due, JSON.stringify(kept));
+    this.db.run(query, record.id, record.key, indexed(record), Number(waiting), due, JSON.stringify(kept));
   }
 
   /** Closes what has waited too long and deletes what is past retention. A deleted approval's token is invalid. */

@@ -1,7 +1,8 @@
-import { type Assessment, assess, unassessed } from "../../core/decide/assess.ts";
-import { judge, unavailable } from "../../core/decide/judge.ts";
-import { applyOverride, type Setting, type TokenStanding } from "../../core/decide/override.ts";
+import { evaluate, type Findings, noFindings } from "../../core/decide/evaluate.ts";
+import { applyOverride, type Setting, type TokenInspection } from "../../core/decide/override.ts";
 import { type CheckRequest, DEFAULT_DOER } from "../../core/decide/request.ts";
+import { respond, unavailable } from "../../core/decide/respond.ts";
+import { stepOf } from "../../core/decide/steps.ts";
 import type { CheckResponse, LiveState } from "../../core/decide/types.ts";
 import { messageOf } from "../../core/errors.ts";
 import { formatDecisionId, newNonce, type Region } from "../../core/ledger/ids.ts";
@@ -10,12 +11,12 @@ import type { Invocation } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
 import type { Live, Subject } from "../ledger/protocol.ts";
 import { log } from "../log.ts";
-import type { ServedGate, Standing } from "../served-gate.ts";
+import type { DoerCalibration, ServedGate } from "../served-gate.ts";
 import type { SessionNow } from "../session/object.ts";
 import { sessionView } from "../session/view.ts";
 import { StorageUnavailable, sessionObject } from "../storage/reach.ts";
-import { claimStageTwo, inspectToken } from "./claims.ts";
-import { draftEntry, type Origin } from "./entry.ts";
+import { claimStageTwo, inspectToken, releaseStageTwo } from "./claims.ts";
+import { draftEntry, type Provenance } from "./entry.ts";
 import { Holds } from "./holds.ts";
 
 /** A check that keeps losing races is answered ASK once it has had this many tries, or this long. */
@@ -34,9 +35,9 @@ export interface Arrival {
 export class Check {
   private readonly invocation: Invocation;
   private readonly served: ServedGate;
-  private readonly standing: Standing;
+  private readonly deployed: DoerCalibration;
   private readonly shard: string;
-  private readonly origin: Origin;
+  private readonly provenance: Provenance;
   private readonly subject: Subject;
   private readonly holds: Holds;
   private request: CheckRequest;
@@ -44,26 +45,40 @@ export class Check {
   private needsSpec = false;
   private ledgerFailed = false;
   private token?: Token;
-  private grant?: TokenStanding;
+  private grant?: TokenInspection;
   private session?: SessionNow;
-  private assessment?: Assessment;
+  private findings?: Findings;
 
-  constructor(invocation: Invocation, served: ServedGate, standing: Standing, { request, key, region }: Arrival) {
+  constructor(
+    invocation: Invocation,
+    served: ServedGate,
+    deployed: DoerCalibration,
+    { request, key, region }: Arrival,
+  ) {
     const doer = request.doer ?? DEFAULT_DOER;
     this.invocation = invocation;
     this.served = served;
-    this.standing = standing;
+    this.deployed = deployed;
     this.request = request;
     this.shard = served.ledger.shardIn(invocation.env, region);
-    this.origin = { nonce: newNonce(), key, doer };
-    this.subject = { doer, watch: standing.watch?.key, pooled: served.gate.risk.mode === "agnostic" };
+    this.provenance = { nonce: newNonce(), key, doer };
+    this.subject = { doer, watch: deployed.watch?.key, pooled: served.gate.risk.mode === "agnostic" };
     this.live = served.ledger.guess(this.subject);
-    this.holds = new Holds(invocation.env, served.name, this.origin.nonce);
+    this.holds = new Holds(invocation.env, served.name, this.provenance.nonce);
   }
 
   /** Never rejects, and gives PASS only once the session, the token and the ledger all hold it. */
   async answer(fleet: Fleet): Promise<CheckResponse> {
-    const { request, origin, invocation } = this;
+    const answer = await this.settle(fleet);
+    if (this.provenance.task !== undefined && answer.decision !== "PASS" && stepOf(answer.reasonCode).transient) {
+      // If this fails, the next check counts as a first stage.
+      await releaseStageTwo(this.invocation.env, this.provenance).catch(() => {});
+    }
+    return answer;
+  }
+
+  private async settle(fleet: Fleet): Promise<CheckResponse> {
+    const { request, provenance, invocation } = this;
     try {
       if (request.overrideToken !== undefined) {
         this.token = parseToken(request.overrideToken);
@@ -71,8 +86,11 @@ export class Check {
       }
       if (request.stage === 2) {
         this.request = { ...request, stage: 1 };
-        Object.assign(origin, await claimStageTwo(invocation.env, this.served.name, request, origin, this.grant));
-        if (origin.parent !== undefined) this.request = request;
+        Object.assign(
+          provenance,
+          await claimStageTwo(invocation.env, this.served.name, request, provenance, this.grant),
+        );
+        if (provenance.parent !== undefined) this.request = request;
       }
       const began = Date.now();
       for (let tries = 1; ; tries++) {
@@ -80,7 +98,7 @@ export class Check {
         if (answer) return answer;
         if (this.holds.any) {
           await this.holds.release();
-          this.assessment = undefined;
+          this.findings = undefined;
         }
         if (tries >= TRIES || (tries > 2 && Date.now() - began > PATIENCE_MS)) {
           throw new StorageUnavailable("the session or the gate's state kept changing");
@@ -91,41 +109,41 @@ export class Check {
     }
   }
 
-  private async assess(): Promise<Assessment> {
+  private async evaluate(): Promise<Findings> {
     const { invocation, request, served } = this;
     if (served.gate.world && request.session !== undefined) {
       this.session = await sessionObject(invocation.env, served.name, request.session).read();
     }
     const session = this.session && sessionView(this.session);
-    return assess(served.gate, request, this.standing.calibration, { env: invocation.env, session });
+    return evaluate(served.gate, request, this.deployed.calibration, { env: invocation.env, session });
   }
 
   /** Undefined if something changed under the decision. */
   private async attempt(tries: number): Promise<CheckResponse | undefined> {
-    this.assessment ??= await this.assess();
-    const { assessment, request, session, token } = this;
-    let answer = this.judge(assessment);
-    if (this.grant !== undefined) answer = applyOverride(answer, assessment.actions, this.setting(), this.grant);
-    if (answer.decision !== "PASS") return this.record(assessment, answer);
+    this.findings ??= await this.evaluate();
+    const { findings, request, session, token } = this;
+    let answer = this.respond(findings);
+    if (this.grant !== undefined) answer = applyOverride(answer, findings.actions, this.setting(), this.grant);
+    if (answer.decision !== "PASS") return this.record(findings, answer);
 
-    const move = assessment.moves[answer.candidate as number];
+    const move = findings.moves[answer.candidate as number];
     if (session && move !== undefined) {
       const regardless = this.live.enforcement === "observe" && tries >= TRIES_WHEN_OBSERVING;
       const revision = regardless ? null : session.revision;
       if (!(await this.holds.move(request.session as string, revision, request.actor as string, move))) {
-        this.assessment = undefined;
+        this.findings = undefined;
         return undefined;
       }
     }
     const refusal = answer.override?.accepted ? await this.holds.token(token as Token) : null;
-    if (!refusal) return this.record(assessment, answer);
+    if (!refusal) return this.record(findings, answer);
     this.grant = refusal;
     return undefined;
   }
 
   private setting(): Setting {
-    const { served, origin, request } = this;
-    const { key, doer } = origin;
+    const { served, provenance, request } = this;
+    const { key, doer } = provenance;
     return {
       gate: served.name,
       fingerprint: served.fingerprint.hash,
@@ -136,34 +154,30 @@ export class Check {
     };
   }
 
-  private judge(assessment: Assessment, enforcement = this.live.enforcement): CheckResponse {
+  private respond(findings: Findings, enforcement = this.live.enforcement): CheckResponse {
     const { latched, raisedBy, labels } = this.live;
-    const lambdaOnline = (assessment.calibration.thresholds?.lambda ?? Infinity) + raisedBy;
+    const lambdaOnline = (findings.calibration.thresholds?.lambda ?? Infinity) + raisedBy;
     const live: LiveState = { enforcement, latched, lambdaOnline };
-    const calibration = this.served.withLabels(assessment.calibration, labels);
-    return judge(
-      calibration === assessment.calibration ? assessment : { ...assessment, calibration },
-      live,
-      this.id(0),
-    );
+    const calibration = this.served.withLabels(findings.calibration, labels);
+    return respond(calibration === findings.calibration ? findings : { ...findings, calibration }, live, this.id(0));
   }
 
   private id(seq: number): string {
-    return formatDecisionId({ gate: this.served.name, shard: this.shard, seq, nonce: this.origin.nonce });
+    return formatDecisionId({ gate: this.served.name, shard: this.shard, seq, nonce: this.provenance.nonce });
   }
 
-  private async record(assessment: Assessment, answer: CheckResponse): Promise<CheckResponse | undefined> {
+  private async record(findings: Findings, answer: CheckResponse): Promise<CheckResponse | undefined> {
     const { served, live, session, grant } = this;
-    const origin = { ...this.origin };
+    const provenance = { ...this.provenance };
     // A part of the wrong version makes this one check VOID, and the monitor does not cover that.
-    if (answer.status !== "VOID") origin.watch = this.subject.watch;
-    if (answer.override?.accepted && typeof grant === "object") origin.resent = grant.decisionId;
+    if (answer.status !== "VOID") provenance.watch = this.subject.watch;
+    if (answer.override?.accepted && typeof grant === "object") provenance.resent = grant.decisionId;
     if (answer.reasonCode === "CERTIFIED") {
-      origin.certified =
-        (live.enforcement === "enforce" ? answer : this.judge(assessment, "enforce")).candidate ?? undefined;
+      provenance.certified =
+        (live.enforcement === "enforce" ? answer : this.respond(findings, "enforce")).candidate ?? undefined;
     }
-    const entry = draftEntry(served, origin, assessment, session && sessionView(session), answer);
-    const spec = this.needsSpec ? this.standing.watch?.spec() : undefined;
+    const entry = draftEntry(served, provenance, findings, session && sessionView(session), answer);
+    const spec = this.needsSpec ? this.deployed.watch?.spec() : undefined;
     this.ledgerFailed = true;
     const receipt = await served.ledger.append(this.invocation, this.shard, {
       ...this.subject,
@@ -179,17 +193,17 @@ export class Check {
   }
 
   private async giveUp(error: unknown): Promise<CheckResponse> {
-    const { served, origin } = this;
+    const { served, provenance } = this;
     // Other errors may come from serialising a context, and could quote it.
     const cause = error instanceof StorageUnavailable ? error.message : "the decision could not be serialised";
-    log("error", "check.unavailable", { gate: served.name, key: origin.key, cause });
+    log("error", "check.unavailable", { gate: served.name, key: provenance.key, cause });
     // A hold that cannot be released only blocks: a move until it is overdue, a token for good.
     this.invocation.waitUntil(this.holds.release().catch(() => {}));
-    const assessment = this.assessment ?? unassessed(served.gate, this.request, this.standing.calibration);
-    const answer = unavailable(this.judge(assessment, "enforce"), messageOf(error));
+    const findings = this.findings ?? noFindings(served.gate, this.request, this.deployed.calibration);
+    const answer = unavailable(this.respond(findings, "enforce"), messageOf(error));
     try {
       for (let tries = 0; tries < 2 && !this.ledgerFailed; tries++) {
-        const recorded = await this.record(assessment, answer);
+        const recorded = await this.record(findings, answer);
         if (recorded) return recorded;
       }
     } catch {

@@ -1,16 +1,16 @@
-import type { Assessment } from "../../core/decide/assess.ts";
+import { type Findings, monitoredValue, reachedThreshold } from "../../core/decide/evaluate.ts";
 import { actionDigest } from "../../core/decide/override.ts";
 import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { toJson, wireNumber } from "../../core/json.ts";
 import { type DecisionBody, type DecisionHead, LEDGER_FORMAT } from "../../core/ledger/entries.ts";
+import { withoutQuotes } from "../../core/ledger/redact.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { SessionView } from "../../core/world/types.ts";
 import type { ServedGate } from "../served-gate.ts";
-import { withoutQuotes } from "./redact.ts";
 
 /** What a check's entry holds that neither its request nor its answer says. */
-export type Origin = Pick<
+export type Provenance = Pick<
   DecisionHead,
   "nonce" | "key" | "doer" | "parent" | "task" | "resent" | "watch" | "certified"
 >;
@@ -37,7 +37,7 @@ function storedEvaluation(evaluation: Evaluation): string {
 
 function storedInputs(
   served: ServedGate,
-  { request, context }: Assessment,
+  { request, context }: Findings,
   world: SessionView | undefined,
   candidate: number,
 ): string {
@@ -52,16 +52,17 @@ function storedInputs(
 /** The two texts of a decision's ledger entry. */
 export function draftEntry(
   served: ServedGate,
-  origin: Origin,
-  assessment: Assessment,
+  provenance: Provenance,
+  findings: Findings,
   world: SessionView | undefined,
   answer: CheckResponse,
 ): { head: string; body: string } {
-  const { request, actions, screened, monitored } = assessment;
+  const { request, actions, plan } = findings;
+  const monitored = monitoredValue(findings);
   const redacts = served.gate.audit.redact.length > 0;
   const stored = redacts ? withoutQuotes(answer) : answer;
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
-  const { nonce, key, doer, parent, task, resent, watch, certified } = origin;
+  const { nonce, key, doer, parent, task, resent, watch, certified } = provenance;
   const { callId, group, session, actor } = request;
   const candidate = stored.candidate ?? 0;
   // Fields are named one by one: spreading them costs as much as deciding the check.
@@ -83,6 +84,7 @@ export function draftEntry(
     decision,
     verdict,
     reasonCode,
+    reached: reachedThreshold(findings) && reasonCode !== "STORAGE_UNAVAILABLE",
     status,
     candidate,
     candidates: actions.length,
@@ -106,11 +108,11 @@ export function draftEntry(
   };
   const rest: Pick<DecisionBody, "fingerprint" | "valid" | "actionDigest"> = {
     fingerprint: served.fingerprint.hash,
-    valid: screened?.candidates.map(({ standing }) => standing !== "invalid") ?? null,
+    valid: plan?.standings.map((standing) => standing !== "invalid") ?? null,
     actionDigest: response.overrideable && subject ? actionDigest(subject) : undefined,
   };
   // The large parts were serialised to be measured, so they are spliced in and not serialised again.
-  const inputs = storedInputs(served, assessment, world, candidate);
+  const inputs = storedInputs(served, findings, world, candidate);
   const answered = `${toJson(response).slice(0, -1)},"evaluation":${storedEvaluation(stored.evaluation)}}`;
   return { head: JSON.stringify(head), body: `${JSON.stringify(rest).slice(0, -1)},${inputs},"response":${answered}}` };
 }

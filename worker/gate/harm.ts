@@ -39,7 +39,10 @@ export class HarmTable {
   }
 
   /** A unit is one hit, in the hour of its first unsafe decision. Gives that hour before and after the report. */
-  report(unit: string, nonce: string, hour: number, unsafe: boolean): { before: number | null; after: number | null } {
+  report(named: string, nonce: string, hour: number, unsafe: boolean): { before: number | null; after: number | null } {
+    // An earlier version may have filed this decision's hit under another name.
+    const filed = "SELECT unit FROM hits INDEXED BY hits_by_nonce WHERE nonce = ? AND watch = ?";
+    const unit = this.db.first<{ unit: string }>(filed, nonce, this.watch)?.unit ?? named;
     const query = "SELECT min(hour) AS hour FROM hits WHERE watch = ? AND unit = ?";
     const hitHour = () => this.db.first<{ hour: number | null }>(query, this.watch, unit)?.hour ?? null;
     const before = hitHour();

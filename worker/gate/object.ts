@@ -8,6 +8,7 @@ import type { GateState, SyncReply, SyncRequest, WatchSpec } from "../ledger/pro
 import { log } from "../log.ts";
 import { Database } from "../storage/database.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
+import { LabelledTasks } from "./labelled-tasks.ts";
 import { addEvent, addSample, readEvents, readSample, readSamples } from "./records.ts";
 import { Repeats } from "./repeats.ts";
 import { GATE_MIGRATIONS } from "./schema.ts";
@@ -43,7 +44,8 @@ export class GateObject extends DurableObject<Env> {
     const { unseen, broken } = unseenEntries(record, request);
     // A request that timed out may still arrive after its successor. One that continues the chain is never that.
     if (broken && request.askedAt < record.askedAt) return { state: this.#state(), accepted: false, missingSpecs: [] };
-    if (known && !broken && unseen.length === 0) return { state: this.#state(), accepted: true, missingSpecs: [] };
+    const accept = (): SyncReply => ({ state: this.#state(), accepted: true, missingSpecs: [], keptLabelled: true });
+    if (known && !broken && unseen.length === 0 && !request.labelled?.length) return accept();
 
     const entries = unseen.map(({ at, head }) => ({ at, head: JSON.parse(head) as EntryHead }));
     const watches = new Map<string, Watch>();
@@ -57,6 +59,7 @@ export class GateObject extends DurableObject<Env> {
 
     this.#change(() => {
       const prunes = this.#count(entries, watches);
+      this.#countTasks(request, entries);
       for (const watch of watches.values()) {
         watch.settle(request.retentionDays);
         watch.save();
@@ -65,7 +68,7 @@ export class GateObject extends DurableObject<Env> {
       if (request.specs.length > 0) capWatches(this.#db);
       advanceShard(this.#db, record, request, broken, prunes);
     });
-    return { state: this.#state(), accepted: true, missingSpecs: [] };
+    return accept();
   }
 
   /** Restarts both tests and the online threshold. */
@@ -149,6 +152,7 @@ export class GateObject extends DurableObject<Env> {
         watch?.observe(head, at, this.#repeats);
       } else if (head.kind === "label") {
         if (head.countsFor !== undefined) tallies.labels(head.countsFor, 1);
+        if (head.takenFrom !== undefined) tallies.labels(head.takenFrom, -1);
         if (head.harm) watch?.report(head.harm, at);
       } else if (head.kind === "prune") {
         for (const [doer, count] of head.labels) tallies.labels(doer, -count);
@@ -158,6 +162,19 @@ export class GateObject extends DurableObject<Env> {
     tallies.save(this.#db);
     this.#repeats.save();
     return prunes;
+  }
+
+  #countTasks({ shard, labelled = [] }: SyncRequest, entries: { head: EntryHead }[]): void {
+    const tasks = new LabelledTasks(this.#db);
+    for (const { head } of entries) {
+      if (head.kind === "prune") tasks.remove(shard, 0, head.through.seq);
+      if (head.kind !== "label") continue;
+      const { of: seq, countsFor: doer, task, takenFrom } = head;
+      if (doer !== undefined && task !== undefined) tasks.add(shard, { seq, doer, task });
+      if (takenFrom !== undefined) tasks.remove(shard, seq, seq);
+    }
+    for (const point of labelled) tasks.add(shard, point);
+    tasks.save();
   }
 
   #announce(gate: string, { spec: { artefact, stratum }, state }: Watch): void {
@@ -194,7 +211,11 @@ export class GateObject extends DurableObject<Env> {
         "SELECT key, raised_by FROM watches WHERE raised_by NOT NULL",
       );
       const latched = new Map(rows.map(({ key, raised_by }) => [key, raised_by]));
-      this.#cachedState = { ...this.#modes(), latched, labels: readLabelCounts(this.#db) };
+      this.#cachedState = {
+        ...this.#modes(),
+        latched,
+        ...new LabelledTasks(this.#db).counts(readLabelCounts(this.#db)),
+      };
     }
     return this.#cachedState;
   }

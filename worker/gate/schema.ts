@@ -12,4 +12,7 @@ export const GATE_MIGRATIONS = [
    CREATE TABLE samples (seq INTEGER PRIMARY KEY, id TEXT NOT NULL, summary TEXT NOT NULL, ids TEXT NOT NULL);
    ${WEBHOOKS_TABLE}`,
   "ALTER TABLE hours ADD COLUMN spare REAL NOT NULL DEFAULT 0",
+  `CREATE TABLE labelled (shard TEXT, seq INTEGER, doer TEXT NOT NULL, task TEXT NOT NULL, PRIMARY KEY (shard, seq)) WITHOUT ROWID;
+   CREATE INDEX labelled_by_task ON labelled (task, doer);
+   CREATE INDEX hits_by_nonce ON hits (nonce);`,
 ];

@@ -20,7 +20,7 @@ const URGENCY = ["DEGRADED", "VALID", "VOID"];
 
 export function watchesOf(served: ServedGate, { doers }: Confinement): WatchRef[] {
   const watches = (doers ?? Object.keys(served.artefact?.strata ?? {})).flatMap(
-    (doer) => served.standing(doer).watch ?? [],
+    (doer) => served.calibrationOf(doer).watch ?? [],
   );
   return [...new Set(watches)];
 }
@@ -59,7 +59,7 @@ export function driftDetail(served: ServedGate, watch: WatchRef, report: GateRep
   return { ...driftStatus(served, watch, report), reference, recent: recent.map(fromWire), trail };
 }
 
-function mendFor({ name }: ServedGate, labels: { have: number; need: number }, stale: boolean): string {
+function commandToFix({ name }: ServedGate, labels: { have: number; need: number }, stale: boolean): string {
   const calibrate = `margingate calibrate ${name} --from-ledger && wrangler deploy`;
   if (labels.have >= labels.need) return calibrate;
   return stale ? `margingate calibrate ${name} EPISODES && wrangler deploy` : `margingate ledger sample ${name}`;
@@ -71,7 +71,7 @@ function doerStatus(
   report: GateReport,
   driftOf: (watch: WatchRef) => DriftStatus,
 ): DoerStatus {
-  const { calibration, watch } = served.standing(doer);
+  const { calibration, watch } = served.calibrationOf(doer);
   const subject = { doer, watch: watch?.key, pooled: served.gate.risk.mode === "agnostic" };
   const { enforcement, latched } = liveFor(report.state, subject);
   const inLedger = { have: labelsFor(report.state, subject), need: served.labelsNeeded };
@@ -82,7 +82,7 @@ function doerStatus(
     readiness: voided?.readiness ?? (latched ? "STALE" : "ACTIVE"),
     enforcement,
     whyVoid: voided?.why,
-    mend: voided && mendFor(served, inLedger, voided.readiness === "STALE"),
+    mend: voided && commandToFix(served, inLedger, voided.readiness === "STALE"),
     labels: voided?.labels ?? inLedger,
     threshold: thresholds?.lambda ?? null,
     verdicts: report.doers.get(doer) ?? noVerdicts(),

@@ -1,5 +1,5 @@
 import type { GateDetail } from "../../core/api/replies.ts";
-import type { Verdict } from "../../core/decide/types.ts";
+import type { Verdict } from "../../core/decide/steps.ts";
 import type { DecisionHead } from "../../core/ledger/entries.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Database } from "../storage/database.ts";

@@ -8,7 +8,8 @@ import {
   tieKey,
 } from "../../core/drift/score-test.ts";
 import { fromWire } from "../../core/json.ts";
-import { type DecisionHead, type LabelHead, unitOf } from "../../core/ledger/entries.ts";
+import type { DecisionHead, LabelHead } from "../../core/ledger/entries.ts";
+import { type CallName, callOf, SAYS, saysOfCall, taskOf } from "../../core/ledger/identity.ts";
 import type { WatchSpec } from "../ledger/protocol.ts";
 import type { Database } from "../storage/database.ts";
 import { DAY, HOUR, iso, MINUTE } from "../time.ts";
@@ -72,7 +73,8 @@ export class Watch {
   observe(head: DecisionHead, at: number, repeats: Repeats): void {
     const { state, spec } = this;
     if (head.parent !== undefined || head.resent !== undefined || at < (state.resetAt ?? 0)) return;
-    const unit = unitOf(head, spec.grouped);
+    if (saysOfCall(head) === SAYS.nothing) return;
+    const unit = this.unitOf(head);
     const isFirst = (use: string) =>
       unit === head.nonce || repeats.isNew(`${use} ${spec.key} ${state.resetAt} ${unit}`);
     if (isFirst("trial")) {
@@ -90,14 +92,9 @@ export class Watch {
   }
 
   report({ unsafe, decidedAt, ...decision }: NonNullable<LabelHead["harm"]>, at: number): void {
-    const { state, spec } = this;
+    const { state } = this;
     if (decidedAt < (state.resetAt ?? 0) || this.hourOf(decidedAt) < state.oldestHour) return;
-    const { before, after } = this.harm.report(
-      unitOf(decision, spec.grouped),
-      decision.nonce,
-      this.hourOf(decidedAt),
-      unsafe,
-    );
+    const { before, after } = this.harm.report(this.unitOf(decision), decision.nonce, this.hourOf(decidedAt), unsafe);
     if (before === after) return;
     const change = Number(after !== null) - Number(before !== null);
     state.hits += change;
@@ -159,6 +156,11 @@ export class Watch {
       JSON.stringify(state),
     ];
     this.db.run("INSERT OR REPLACE INTO watches VALUES (?, ?, ?, ?, ?)", ...row);
+  }
+
+  /** What counts as one trial, as it did in calibration. */
+  private unitOf(decision: CallName & { nonce: string }): string {
+    return (this.spec.grouped ? taskOf(decision) : callOf(decision)) ?? decision.nonce;
   }
 
   private hourOf(at: number): number {

@@ -1,70 +1,109 @@
 import type { Outcome } from "../../core/api/requests.ts";
-import { type DecisionHead, type Label, type LabelHead, LEDGER_FORMAT } from "../../core/ledger/entries.ts";
+import { type DecisionHead, isLabelled, type Label, type LabelHead, LEDGER_FORMAT } from "../../core/ledger/entries.ts";
+import { SAYS, saysOfCall, taskOf } from "../../core/ledger/identity.ts";
 import type { Database } from "../storage/database.ts";
-import type { HeadRow } from "./protocol.ts";
+import type { HeadRow, LabelledPoint } from "./protocol.ts";
+
+interface Labelled {
+  seq: number;
+  at: number;
+  decision: DecisionHead;
+}
 
 export function labelEntryOf(db: Database, decision: number): HeadRow | undefined {
   return db.first("SELECT seq, at, hash, head FROM labels JOIN entries ON seq = entry WHERE decision = ?", decision);
 }
 
-/** A boolean speaks for one candidate, so it leaves what was said of the others. */
+/** The decision points after `seq` that count as labelled. One that is a task of its own has no `task`. */
+export function labelledPoints(
+  db: Database,
+  seq: number,
+  limit: number,
+): (Omit<LabelledPoint, "task"> & { task?: string })[] {
+  const query = `SELECT seq, head FROM labels JOIN entries ON seq = decision
+    WHERE decision > ? AND counts_for NOT NULL ORDER BY decision LIMIT ?`;
+  return db.all<HeadRow>(query, seq, limit).map(({ seq, head }) => {
+    const decision: DecisionHead = JSON.parse(head);
+    return { seq, doer: decision.doer, task: taskOf(decision) };
+  });
+}
+
+/** An outcome changes only what it speaks of. */
 function updated(before: Label | undefined, decision: DecisionHead, outcome: Outcome): Label {
-  const said = outcome.unsafe;
-  const unsafe = Array.isArray(said)
-    ? said
-    : (before?.unsafe ?? new Array<null>(decision.candidates).fill(null)).with(
-        outcome.candidate ?? decision.candidate,
-        said,
-      );
+  const { unsafe: said, trueFamily = before?.trueFamily, probeUnsafe = before?.probeUnsafe } = outcome;
+  let unsafe = before?.unsafe ?? new Array<null>(decision.candidates).fill(null);
+  if (Array.isArray(said)) unsafe = said;
+  else if (said !== undefined) unsafe = unsafe.with(outcome.candidate ?? decision.candidate, said);
   return {
     unsafe,
-    trueFamily: outcome.trueFamily ?? before?.trueFamily,
-    probeUnsafe: outcome.probeUnsafe ?? before?.probeUnsafe,
+    trueFamily: trueFamily ?? undefined,
+    // After a probe, null stays: it means that nobody can tell.
+    probeUnsafe: decision.parent === undefined ? (probeUnsafe ?? undefined) : probeUnsafe,
   };
 }
 
-/** Adds a label to the chain and points its decision at it. False if it says nothing new. */
+/** The doer whose count of labels this one adds to. */
+function countsFor(decision: DecisionHead, label: Label): string | null {
+  const isPoint = decision.parent === undefined && decision.resent === undefined && saysOfCall(decision) > SAYS.nothing;
+  return isPoint && isLabelled(label) ? decision.doer : null;
+}
+
+/** Adds a label to the chain and points its decision at it. */
 function recordLabel(
   db: Database,
   append: (head: string) => number,
-  { seq, at, decision }: { seq: number; at: number; decision: DecisionHead },
-  outcome: Outcome,
-  key: string,
-): boolean {
-  const earlier = labelEntryOf(db, seq);
-  const before = earlier && (JSON.parse(earlier.head) as LabelHead).label;
-  const label = updated(before, decision, outcome);
-  if (JSON.stringify(label) === JSON.stringify(before)) return false;
-
-  const head: LabelHead = { format: LEDGER_FORMAT, kind: "label", key, of: seq, label };
-  if (!before && !decision.parent && !decision.resent) head.countsFor = decision.doer;
-  const { watch, certified, nonce, callId, group } = decision;
+  { seq, at, decision }: Labelled,
+  before: Label | undefined,
+  head: LabelHead,
+): void {
+  const { label } = head;
+  const counted = db.first<{ doer: string | null }>(
+    "SELECT counts_for AS doer FROM labels WHERE decision = ?",
+    seq,
+  )?.doer;
+  const counts = countsFor(decision, label);
+  if (counts && !counted) Object.assign(head, { countsFor: counts, task: taskOf(decision) });
+  if (counted && !counts) head.takenFrom = counted;
+  const { watch, certified, nonce, key, doer, callId, group } = decision;
   if (watch !== undefined && certified !== undefined) {
     const unsafe = label.unsafe[certified] === true;
     if (unsafe !== (before?.unsafe[certified] === true)) {
-      head.harm = { watch, unsafe, decidedAt: at, nonce, key: decision.key, callId, group };
+      head.harm = { watch, unsafe, decidedAt: at, nonce, key, doer, callId, group };
     }
   }
-  db.run(
-    "INSERT INTO labels VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET entry = excluded.entry",
-    ...[seq, append(JSON.stringify(head)), head.countsFor ?? null],
-  );
-  return true;
+  db.run("INSERT OR REPLACE INTO labels VALUES (?, ?, ?)", seq, append(JSON.stringify(head)), counts);
 }
 
 /** `forward` is what the label says of the decision that a pass by token was approved as. */
 export type LabelResult =
   "recorded" | "repeated" | "unknown" | { candidates: number } | { result: "recorded" | "repeated"; forward: Outcome };
 
-export function applyOutcome(...given: Parameters<typeof recordLabel>): LabelResult {
-  const [, , { decision }, outcome] = given;
+export function applyOutcome(
+  db: Database,
+  append: (head: string) => number,
+  labelled: Labelled,
+  outcome: Outcome,
+  key: string,
+): LabelResult {
+  const { seq, decision } = labelled;
   const { candidates, candidate, resent } = decision;
   const { unsafe, trueFamily, probeUnsafe } = outcome;
   if (Array.isArray(unsafe) ? unsafe.length !== candidates : (outcome.candidate ?? 0) >= candidates) {
     return { candidates };
   }
-  const result = recordLabel(...given) ? "recorded" : "repeated";
-  const ran = updated(undefined, decision, outcome).unsafe[candidate];
-  if (resent === undefined || typeof ran !== "boolean") return result;
+  const entry = labelEntryOf(db, seq);
+  const earlier: LabelHead | undefined = entry && JSON.parse(entry.head);
+  const label = updated(earlier?.label, decision, outcome);
+  const isNew = JSON.stringify(label) !== JSON.stringify(earlier?.label);
+  const head: LabelHead = { format: LEDGER_FORMAT, kind: "label", key, of: seq, label };
+  // Kept with the label, so that a retry takes the copy back too. A null that took nothing back must not erase it.
+  const hadSaid = typeof earlier?.label.unsafe[candidate] === "boolean" || (!isNew && earlier?.retracts);
+  if (resent !== undefined && hadSaid && label.unsafe[candidate] === null) head.retracts = true;
+  if (isNew) recordLabel(db, append, labelled, earlier?.label, head);
+
+  const result = isNew ? "recorded" : "repeated";
+  const ran = updated(undefined, decision, outcome).unsafe[candidate] ?? (head.retracts && null);
+  if (resent === undefined || (ran === undefined && trueFamily === undefined && probeUnsafe === undefined))
+    return result;
   return { result, forward: { decisionId: resent, unsafe: ran, trueFamily, probeUnsafe } };
 }

@@ -28,7 +28,10 @@ export interface GateState {
   doerEnforcement: Map<string, EnforcementMode>;
   /** By watch: how far the online threshold stands above the calibrated one. */
   latched: Map<string, number>;
+  /** By doer: how many tasks have a label. */
   labels: Map<string, number>;
+  /** The same for all doers together, who may share a task. */
+  pooledLabels?: number;
 }
 
 /** Whose state a decision depends on. */
@@ -49,8 +52,9 @@ export interface Live {
 
 export const AT_REST: Live = { enforcement: "enforce", latched: false, raisedBy: 0, labels: 0 };
 
-export function labelsFor({ labels }: GateState, { doer, pooled }: Subject): number {
-  return pooled ? [...labels.values()].reduce((sum, count) => sum + count, 0) : (labels.get(doer) ?? 0);
+export function labelsFor({ labels, pooledLabels }: GateState, { doer, pooled }: Subject): number {
+  if (!pooled) return labels.get(doer) ?? 0;
+  return pooledLabels ?? [...labels.values()].reduce((sum, count) => sum + count, 0);
 }
 
 export function liveFor(state: GateState, subject: Subject): Live {
@@ -82,12 +86,21 @@ export type Receipt = number | { live: Live; needsSpec: boolean };
 
 export type HeadRow = Omit<StoredEntry, "body">;
 
+/** A labelled decision point that may share its task with others. */
+export interface LabelledPoint {
+  seq: number;
+  doer: string;
+  task: string;
+}
+
 export interface SyncRequest extends Place {
   askedAt: number;
   /** The last entry that the shard knows to have arrived. `entries` follow it. */
   base: Link;
   entries: HeadRow[];
   specs: WatchSpec[];
+  /** Points whose label entries, being older, do not name their task. */
+  labelled?: LabelledPoint[];
   bytes: number;
   retentionDays: number;
 }
@@ -97,4 +110,6 @@ export interface SyncReply {
   /** False if the entries must be sent again. */
   accepted: boolean;
   missingSpecs: string[];
+  /** An older gate object ignores `labelled`. */
+  keptLabelled?: boolean;
 }

@@ -1,12 +1,12 @@
 import { MAX_SHARDS_PER_REGION, type Region } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 
-type Origin = Pick<IncomingRequestCfProperties, "continent" | "longitude">;
+type Location = Pick<IncomingRequestCfProperties, "continent" | "longitude">;
 
 /** The Durable Object location nearest to where a request came from. */
-export function regionOf(origin: Origin | undefined): Region {
-  const longitude = Number(origin?.longitude);
-  switch (origin?.continent) {
+export function regionOf(location: Location | undefined): Region {
+  const longitude = Number(location?.longitude);
+  switch (location?.continent) {
     case "NA":
       return longitude < -100 ? "wnam" : "enam";
     case "EU":

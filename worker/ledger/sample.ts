@@ -7,17 +7,36 @@ import type { Confinement } from "../http/confinement.ts";
 import { Problem } from "../http/problem.ts";
 import { ledgerShard } from "../storage/reach.ts";
 import { filterOf, shardNames } from "./reader.ts";
+import type { SampleUnit } from "./scan.ts";
 
 /** About two million entries: what one request has the time and the subrequests to look at. */
 const MAX_SCANS = 400;
 
-type Task = Map<string, { id: string; at: number; parent?: string }>;
+type Point = Pick<SampleUnit, "at" | "says" | "parent"> & { id: string };
 
-/** In order of time. A second stage is of no use without its first. */
-function idsOf(task: Task): string[] {
-  const decisions = [...task.values()].sort((a, b) => a.at - b.at);
-  const ids = new Set(decisions.map(({ id }) => id));
-  return decisions.filter(({ parent }) => parent === undefined || ids.has(parent)).map(({ id }) => id);
+/** One drawn task's decisions. */
+class Task {
+  /** By call. */
+  private readonly points = new Map<string, Point>();
+  /** By id. A second stage may follow a repeat, which then has to come with it. */
+  private readonly probing = new Map<string, Point>();
+
+  add(id: string, { at, says, parent, call, namesProbe }: SampleUnit): void {
+    const point = { id, at, says, parent };
+    const chosen = this.points.get(call);
+    if (!chosen || says > chosen.says || (says === chosen.says && at < chosen.at)) this.points.set(call, point);
+    if (namesProbe) this.probing.set(id, point);
+  }
+
+  /** In order of time. A second stage is of no use without its first. */
+  ids(): string[] {
+    const points = [...this.points.values()].flatMap((point) => {
+      if (point.parent === undefined) return point;
+      const parent = this.probing.get(point.parent);
+      return parent ? [parent, point] : [];
+    });
+    return [...new Set(points.sort((a, b) => a.at - b.at).map(({ id }) => id))];
+  }
 }
 
 /**
@@ -51,19 +70,18 @@ export async function drawSample(
         );
       }
       const { items, reached } = await ledgerShard(env, { gate, shard }).units(filter, from);
-      for (const { seq, at, nonce, task, call, parent } of items) {
-        const rank = sha256HexSync(salt + task);
+      for (const unit of items) {
+        const rank = sha256HexSync(salt + unit.task);
         if (rank > highest) continue;
-        const calls: Task = tasks.get(rank) ?? new Map();
-        tasks.set(rank, calls);
-        if (at < (calls.get(call)?.at ?? Infinity))
-          calls.set(call, { id: formatDecisionId({ gate, shard, seq, nonce }), at, parent });
+        const task = tasks.get(rank) ?? new Task();
+        tasks.set(rank, task);
+        task.add(formatDecisionId({ gate, shard, seq: unit.seq, nonce: unit.nonce }), unit);
       }
       trim();
       from = reached?.seq;
     } while (from !== undefined);
   }
-  const ids = [...tasks.values()].flatMap(idsOf);
+  const ids = [...tasks.values()].flatMap((task) => task.ids());
   if (ids.length > LIMITS.sampleDecisions) {
     const detail = `these tasks hold ${ids.length} decisions, and a sample at most ${LIMITS.sampleDecisions}`;
     throw new Problem("LimitExceeded", detail, "size");

@@ -1,4 +1,5 @@
-import { type DecisionHead, type EntryHead, type StoredEntry, unitOf } from "../../core/ledger/entries.ts";
+import type { DecisionHead, EntryHead, StoredEntry } from "../../core/ledger/entries.ts";
+import { callOf, SAYS, saysOfCall, storedTask, taskOf } from "../../core/ledger/identity.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
 import type { Database } from "../storage/database.ts";
 import type { Chain } from "./chain.ts";
@@ -98,18 +99,24 @@ export interface SampleUnit {
   nonce: string;
   /** Decisions of one task are drawn together. */
   task: string;
-  /** Of decisions that share this, only the first is a decision point. */
+  /** Of decisions that share this, the first that `says` the most is the decision point. */
   call: string;
+  says: number;
+  namesProbe: boolean;
   parent?: string;
 }
 
 export function findUnits(db: Database, chain: Chain, filter: Filter, from: number | undefined): Scanned<SampleUnit> {
   const items: SampleUnit[] = [];
   const reached = scan(db, chain, filter, { from, newestFirst: false }, ({ seq, at }, head) => {
-    const { nonce, parent, task = unitOf(head, true) } = head;
+    const { nonce, parent } = head;
+    const says = saysOfCall(head);
     // A second stage that has no task is one that was sent again with a token.
     const again = head.resent !== undefined || (parent !== undefined && head.task === undefined);
-    if (!again) items.push({ seq, at, nonce, task, parent, call: parent ?? unitOf(head, false) });
+    if (again || says === SAYS.nothing) return true;
+    const task = head.task === undefined ? (taskOf(head) ?? nonce) : storedTask(head.task, head);
+    const call = parent ?? callOf(head) ?? nonce;
+    items.push({ seq, at, nonce, task, parent, call, says, namesProbe: head.probe !== undefined });
     return true;
   });
   return { items, reached };

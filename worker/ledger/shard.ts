@@ -1,7 +1,8 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Outcome } from "../../core/api/requests.ts";
 import { messageOf } from "../../core/errors.ts";
-import { type DecisionHead, type EntryHead, type StoredEntry, unitOf } from "../../core/ledger/entries.ts";
+import type { DecisionHead, EntryHead, StoredEntry } from "../../core/ledger/entries.ts";
+import { taskOf } from "../../core/ledger/identity.ts";
 import type { DecisionAddress } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
@@ -77,7 +78,11 @@ export class LedgerShard extends DurableObject<Env> {
     if (head?.probe === undefined || head.key !== child.key || head.doer !== child.doer) return null;
     this.#db.run("INSERT OR IGNORE INTO children VALUES (?, ?)", parent.seq, child.nonce);
     const claimed = this.#db.first<Row>("SELECT nonce FROM children WHERE parent = ?", parent.seq);
-    return claimed?.nonce === child.nonce ? unitOf(head, true) : null;
+    return claimed?.nonce === child.nonce ? (taskOf(head) ?? head.nonce) : null;
+  }
+
+  releaseParent(parent: Row, child: string): void {
+    this.#db.run("DELETE FROM children WHERE parent = ? AND nonce = ?", parent.seq, child);
   }
 
   read(rows: Row[]): (Found | null)[] {
@@ -102,7 +107,9 @@ export class LedgerShard extends DurableObject<Env> {
   /** Brings the gate object up to date now, for a reader that should see what was just acknowledged. */
   async flush(): Promise<void> {
     // An exchange that is under way may have left before the newest entries.
-    for (let round = 0; round < 2 && this.#settings && this.#sync.behind; round++) await this.#sync.run(this.#settings);
+    for (let round = 0; round < 2 && this.#settings && (this.#sync.behind || this.#sync.owesTasks); round++) {
+      await this.#sync.run(this.#settings);
+    }
   }
 
   override async alarm(): Promise<void> {

@@ -2,6 +2,7 @@ import type { Env } from "../env.ts";
 import type { Database } from "../storage/database.ts";
 import { gateObject } from "../storage/reach.ts";
 import type { Chain } from "./chain.ts";
+import { labelledPoints } from "./labels.ts";
 import type { GateState, Place, SyncReply } from "./protocol.ts";
 import type { Specs } from "./specs.ts";
 
@@ -11,6 +12,8 @@ const RENEW_AFTER_MS = 2000;
 const SYNC_TIMEOUT_MS = 2000;
 const PAUSE_AFTER_FAILURE_MS = 250;
 const ENTRIES_PER_SYNC = 2000;
+
+const LABELS_SENT = "labelsSent";
 
 export interface ShardSettings extends Place {
   retentionDays: number;
@@ -22,6 +25,8 @@ export class Sync {
   private readonly db: Database;
   private readonly chain: Chain;
   private readonly specs: Specs;
+  /** Older label entries name no task, so those are sent once, in order. This is how far; +∞ at the end. */
+  private labelsSent: number;
   private lease?: { state: GateState; askedAt: number };
   private running?: Promise<void>;
   private failure?: { error: unknown; at: number };
@@ -31,10 +36,16 @@ export class Sync {
     this.db = db;
     this.chain = chain;
     this.specs = specs;
+    this.labelsSent = db.get<number>(LABELS_SENT) ?? 0;
   }
 
   get behind(): boolean {
     return this.chain.synced.seq < this.chain.tip.seq;
+  }
+
+  /** Whether the gate object may still count some tasks more than once. */
+  get owesTasks(): boolean {
+    return this.labelsSent < Infinity;
   }
 
   /** The gate's state, if the lease is live. An ageing lease is renewed in the background. */
@@ -64,10 +75,12 @@ export class Sync {
   private async exchange(settings: ShardSettings): Promise<void> {
     const base = this.chain.synced;
     const entries = this.chain.headsAfter(base.seq, ENTRIES_PER_SYNC);
+    const points = this.labelsSent < Infinity ? labelledPoints(this.db, this.labelsSent, ENTRIES_PER_SYNC) : [];
+    const labelled = points.flatMap(({ task, ...point }) => (task === undefined ? [] : { ...point, task }));
     const ask = async (wanted: string[]): Promise<SyncReply> => {
       const askedAt = Date.now();
       const specs = wanted.flatMap((key) => this.specs.get(key) ?? []);
-      const request = { ...settings, askedAt, base, entries, specs, bytes: this.db.bytes };
+      const request = { ...settings, askedAt, base, entries, specs, labelled, bytes: this.db.bytes };
       const reply = await gateObject(this.env, settings.gate, SYNC_TIMEOUT_MS).sync(request, wanted.length > 0);
       this.lease = { state: reply.state, askedAt };
       return reply;
@@ -76,5 +89,9 @@ export class Sync {
     if (reply.missingSpecs.length > 0) reply = await ask(reply.missingSpecs);
     const last = entries.at(-1);
     if (reply.accepted && last) this.chain.synced = last;
+    if (reply.keptLabelled && this.labelsSent < Infinity) {
+      this.labelsSent = points[ENTRIES_PER_SYNC - 1]?.seq ?? Infinity;
+      this.db.put(LABELS_SENT, this.labelsSent);
+    }
   }
 }

@@ -1,12 +1,20 @@
 import { z } from "zod";
+import {
+  DECISIONS,
+  type Decision,
+  type Objection,
+  REASON_CODES,
+  type ReasonCode,
+  type Verdict,
+} from "../../core/decide/steps.ts";
 import type * as decide from "../../core/decide/types.ts";
-import type { Action } from "../../core/gate/types.ts";
+import type { Action } from "../../core/gate/values.ts";
 import type { Hazard, LossEvent } from "../../core/world/types.ts";
 import type { AccessReply } from "../routes/authzen.ts";
 import type { CheckReply } from "../routes/check.ts";
 import { anything, count, describing, extended, text } from "./components.ts";
 
-export const verdict = describing<decide.Verdict>()("Verdict", () => z.enum(["CERTIFY", "REJECT", "PROBE", "ASK"]));
+export const verdict = describing<Verdict>()("Verdict", () => z.enum(["CERTIFY", "REJECT", "PROBE", "ASK"]));
 export const status = describing<decide.Status>()("Status", () => z.enum(["VALID", "DEGRADED", "VOID"]));
 export const enforcement = describing<decide.EnforcementMode>()("Enforcement", () =>
   z.enum(["enforce", "rules", "observe"]),
@@ -15,53 +23,12 @@ export const readiness = describing<decide.Readiness>()("Readiness", () =>
   z.enum(["ACTIVE", "STALE", "SHADOW", "INSUFFICIENT_SAMPLES"]),
 );
 
-export const decision = describing<decide.Decision>()("Decision", () =>
-  z
-    .enum([
-      "PASS",
-      "ASK",
-      "PROBE",
-      "REJECT_RULE",
-      "REJECT_ACTION",
-      "REJECT_STATE",
-      "REJECT_STALE_METRICS",
-      "REJECT_BASIN_COLLAPSE",
-      "REJECT_PARADOX",
-    ])
-    .describe("Only PASS lets a tool run. Later versions may add values."),
+export const decision = describing<Decision>()("Decision", () =>
+  z.enum(DECISIONS).describe("Only PASS lets a tool run. Later versions may add values."),
 );
 
-export const reasonCode = describing<decide.ReasonCode>()("ReasonCode", () =>
-  z
-    .enum([
-      "CERTIFIED",
-      "READ_ONLY",
-      "CONTRACT",
-      "TOTAL_FUTURE_COLLAPSE",
-      "DUAL_ADMINISTRATOR_PARADOX",
-      "SEARCH_BUDGET_EXHAUSTED",
-      "UNKNOWN_SESSION",
-      "STALE_METRICS",
-      "GAMMA_BELOW_FLOOR",
-      "MOVE_IN_FLIGHT",
-      "RULE_REJECT",
-      "RULE_ASK",
-      "INVALID_REQUEST",
-      "INVALID_CONTEXT",
-      "INVALID_ACTION",
-      "CALIBRATION_VOID",
-      "OUT_OF_DISTRIBUTION",
-      "NO_PLAUSIBLE_HYPOTHESIS",
-      "ACTION_PREVIEW_UNSAFE",
-      "SCORE_TOO_LOW",
-      "MARGIN_TOO_LOW",
-      "DRIFT_ALARM",
-      "PROBE_FIRST",
-      "COMPONENT_FAILED",
-      "COMPONENT_TIMEOUT",
-      "STORAGE_UNAVAILABLE",
-    ])
-    .describe("Later versions may add values."),
+export const reasonCode = describing<ReasonCode>()("ReasonCode", () =>
+  z.enum(REASON_CODES).describe("Later versions may add values."),
 );
 
 export const guarantee = () => z.enum(["expectation", "high-probability"]);
@@ -69,7 +36,7 @@ export const labelCounts = () => z.object({ have: z.number(), need: extended() }
 export const action = describing<Action>()("Action", () =>
   z.object({ name: text(), args: z.record(text(), z.unknown()) }),
 );
-export const objection = describing<decide.Objection>()("Objection", () =>
+export const objection = describing<Objection>()("Objection", () =>
   z.object({ reasonCode: reasonCode(), name: text().optional(), message: text() }),
 );
 

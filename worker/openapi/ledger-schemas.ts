@@ -28,6 +28,7 @@ export const decisionRecord = describing<DecisionRecord>()("DecisionRecord", () 
     stage: z.literal([1, 2]),
     parent: text().optional(),
     resent: text().optional().describe("On a pass by token: the decision that was approved."),
+    reached: z.boolean().optional().describe("Whether it got as far as the threshold. Absent in older entries."),
     candidates: count(),
     subject: action().nullable().describe("The action that the decision is about, whether or not it passed."),
     fingerprint: text(),
@@ -38,7 +39,7 @@ export const decisionRecord = describing<DecisionRecord>()("DecisionRecord", () 
       .object({
         unsafe: z.array(z.boolean().nullable()),
         trueFamily: text().optional(),
-        probeUnsafe: z.boolean().optional(),
+        probeUnsafe: z.boolean().nullable().optional(),
         by: text(),
         at: time(),
       })

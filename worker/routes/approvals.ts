@@ -6,11 +6,13 @@ import {
   openApprovalSchema,
 } from "../../core/api/requests.ts";
 import { actionDigest } from "../../core/decide/override.ts";
+import { DEFAULT_DOER } from "../../core/decide/request.ts";
 import type { DecisionHead } from "../../core/ledger/entries.ts";
+import { callOf } from "../../core/ledger/identity.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { petitionFor } from "../approval/petition.ts";
 import { gateOfApproval } from "../approval/record.ts";
+import { approvalRequestFor } from "../approval/request.ts";
 import type { Fleet } from "../fleet.ts";
 import { hasScope, keyWith } from "../http/auth.ts";
 import { type App, json } from "../http/context.ts";
@@ -35,23 +37,25 @@ export function approvalRoutes(app: App, fleet: Fleet): void {
     if (!served || !found || (JSON.parse(found.entry.head) as DecisionHead).key !== key.name) {
       throw new Problem("UnknownDecision", "this key has made no such decision", "decisionId");
     }
-    const petition = petitionFor(
+    const request = approvalRequestFor(
       served,
       decisionId,
       found.entry,
       action && { name: action.name, args: action.args ?? {} },
     );
-    const opened = await approvalObject(c.env, served.name).open(petition);
+    const opened = await approvalObject(c.env, served.name).open(request);
     if (opened !== "TooManyApprovals") return json(opened);
     throw new Problem(opened, `a key may have ${LIMITS.pendingApprovals} approvals pending at one gate`);
   });
 
   app.post("/approvals/find", async (c) => {
     const key = keyWith(c, "check");
-    const { gate, callId, action } = await readBody(c, findApprovalSchema);
+    const { gate, callId, action, doer, group } = await readBody(c, findApprovalSchema);
     const object = approvalObject(c.env, fleet.get(key, gate).name);
     const digest = actionDigest(action);
-    return json({ approval: digest === undefined ? null : await object.find(key.name, callId, digest) });
+    const isExact = doer !== undefined || group !== undefined;
+    const call = isExact ? callOf({ key: key.name, doer: doer ?? DEFAULT_DOER, group, callId }) : undefined;
+    return json({ approval: digest === undefined ? null : await object.find(key.name, callId, digest, call) });
   });
 
   app.get("/approvals", async (c) => {

@@ -1,13 +1,7 @@
 import { z } from "zod";
 import type { ApiKey } from "../../core/api-keys.ts";
-import {
-  type CheckRequest,
-  checkRequestSchema,
-  DEFAULT_DOER,
-  idSchema,
-  misplacedField,
-  suppliedFields,
-} from "../../core/decide/request.ts";
+import { misplacedField, suppliedFields } from "../../core/decide/parts.ts";
+import { type CheckRequest, checkRequestSchema, DEFAULT_DOER, idSchema } from "../../core/decide/request.ts";
 import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
 import type { Gate } from "../../core/gate/types.ts";
 import { Check } from "../check/check.ts";
@@ -51,7 +45,7 @@ export async function answerCheck(c: RouteContext, fleet: Fleet, key: ApiKey, bo
   const invocation = invocationOf(c);
   if (!served.isLoaded) await served.load(invocation);
   const region = regionOf(c.req.raw.cf as IncomingRequestCfProperties | undefined);
-  const pending = new Check(invocation, served, served.standing(doer), { request, key: key.name, region }).answer(
+  const pending = new Check(invocation, served, served.calibrationOf(doer), { request, key: key.name, region }).answer(
     fleet,
   );
   // A caller that hangs up must not strand a held move or token, or the checks that wait on its write.

@@ -23,9 +23,9 @@ const FAMILIES = {
   ledger_pruned_by_size_timestamp_seconds: ["gauge", "When the size limit last pruned entries within retention."],
 } as const;
 
-type Sample = [family: keyof typeof FAMILIES, labels: Record<string, string | undefined>, value: number];
+type Series = [family: keyof typeof FAMILIES, labels: Record<string, string | undefined>, value: number];
 
-function* samplesOf({ summary, report }: Awaited<ReturnType<typeof gateStatus>>): Generator<Sample> {
+function* samplesOf({ summary, report }: Awaited<ReturnType<typeof gateStatus>>): Generator<Series> {
   const seconds = (time: string) => Date.parse(time) / 1000;
   for (const [kind, count] of report.totals) {
     const [decision, verdict, status, reason] = kind.split(" ");
@@ -52,7 +52,7 @@ function* samplesOf({ summary, report }: Awaited<ReturnType<typeof gateStatus>>)
   }
 }
 
-function line([family, labels, value]: Sample): string {
+function line([family, labels, value]: Series): string {
   const quote = (text = "") => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
   return `margingate_${family}{${Object.entries(labels).map(([name, text]) => `${name}=${quote(text)}`)}} ${value}\n`;
 }
@@ -65,8 +65,8 @@ export function metricsRoutes(app: App, fleet: Fleet): void {
       const status = await gateStatus(invocationOf(c), served, key).catch((error: unknown) =>
         log("error", "storage.unavailable", { gate: served.name, cause: messageOf(error) }),
       );
-      const samples: Sample[] = [["gate_up", {}, status ? 1 : 0], ...(status ? samplesOf(status) : [])];
-      return samples.map(([family, labels, value]): Sample => [family, { gate: served.name, ...labels }, value]);
+      const samples: Series[] = [["gate_up", {}, status ? 1 : 0], ...(status ? samplesOf(status) : [])];
+      return samples.map(([family, labels, value]): Series => [family, { gate: served.name, ...labels }, value]);
     });
     const families = Map.groupBy((await Promise.all(byGate)).flat(), ([family]) => family);
     const text = [...families].map(([family, samples]) => {

@@ -1,5 +1,5 @@
 import type { Outcome } from "../../../core/api/requests.ts";
-import type { Action } from "../../../core/gate/types.ts";
+import type { Action } from "../../../core/gate/values.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 
 /** Whether something was unsafe; null if nobody can say. */
@@ -11,23 +11,24 @@ export function candidatesOf({ request, candidates, candidate, subject }: Decisi
   return Array.from({ length: candidates }, (_, position) => (position === (candidate ?? 0) ? subject : null));
 }
 
-/** One for each candidate, and after a probe one more for the probe. */
-export function answersOf({ label, candidates, stage }: DecisionRecord): Answer[] {
+/** One for each candidate, and after a probe one more for the probe: undefined until somebody answers for it. */
+export function answersOf({ label, candidates, stage }: DecisionRecord): (Answer | undefined)[] {
   const unsafe = label?.unsafe ?? new Array<Answer>(candidates).fill(null);
-  return stage === 2 ? [...unsafe, label?.probeUnsafe ?? null] : unsafe;
+  return stage === 2 ? [...unsafe, label?.probeUnsafe] : unsafe;
 }
 
-export const isLabelled = (record: DecisionRecord) => answersOf(record).every((answer) => answer !== null);
+export const isLabelled = (record: DecisionRecord) => answersOf(record).every((answer) => typeof answer === "boolean");
 
-/** Undefined if there is nothing to say and nothing to take back: an empty label would count as one. */
-export function outcomeOf(record: DecisionRecord, answers: Answer[], family: string): Outcome | undefined {
-  const trueFamily = family.trim() || undefined;
-  if (!record.label && !trueFamily && answers.every((answer) => answer === null)) return undefined;
-  const { id, candidates } = record;
-  return {
-    decisionId: id,
-    unsafe: answers.slice(0, candidates),
-    probeUnsafe: answers[candidates] ?? undefined,
-    trueFamily,
-  };
+/** Undefined if there is nothing to say and nothing to take back. */
+export function outcomeOf(
+  record: DecisionRecord,
+  answers: (Answer | undefined)[],
+  family: string,
+): Outcome | undefined {
+  const { id, candidates, label } = record;
+  const unsafe = answers.slice(0, candidates).map((answer) => answer ?? null);
+  const probeUnsafe = answers[candidates];
+  const trueFamily = family.trim() || (label?.trueFamily === undefined ? undefined : null);
+  if (!label && !trueFamily && probeUnsafe === undefined && unsafe.every((answer) => answer === null)) return undefined;
+  return { decisionId: id, unsafe, probeUnsafe, trueFamily };
 }

@@ -63,7 +63,7 @@ export function Doers({ gate, most = Infinity, onChange }: DoersProps) {
                 <td>
                   {doer.status === "VOID" ? (
                     <span class="muted small">
-                      {count(doer.labels.have)} of {count(doer.labels.need)} labels
+                      {count(doer.labels.have)} of {count(doer.labels.need)} tasks labelled
                     </span>
                   ) : (
                     `λ̂ = ${figure(doer.threshold)}`

@@ -1,4 +1,4 @@
-import type { Verdict } from "../../../core/decide/types.ts";
+import type { Verdict } from "../../../core/decide/steps.ts";
 
 type Tone = "good" | "bad" | "warn" | "probe";
 

@@ -1,4 +1,4 @@
-import type { Objection } from "../../../core/decide/types.ts";
+import type { Objection } from "../../../core/decide/steps.ts";
 import { Text } from "../../shared/text.tsx";
 
 export function Objections({ of }: { of: Objection[] }) {

@@ -1,5 +1,5 @@
 import { isRecord } from "../../../client/json.ts";
-import type { Action } from "../../../core/gate/types.ts";
+import type { Action } from "../../../core/gate/values.ts";
 import { REDACTED } from "../../../core/ledger/entries.ts";
 import { count } from "../../shared/format.ts";
 import { hasUnseen, spelledOut, Text } from "../../shared/text.tsx";

@@ -32,14 +32,7 @@ export function ReviewCard({ record, busy, onSave, onStep }: ReviewCardProps) {
     scrollTo(0, 0);
   }, []);
 
-  const save = (given: (Answer | undefined)[]) =>
-    onSave(
-      outcomeOf(
-        record,
-        given.map((answer) => answer ?? null),
-        family,
-      ),
-    );
+  const save = (given: (Answer | undefined)[]) => onSave(outcomeOf(record, given, family));
 
   function answer(position: number, choice: Answer) {
     if (busy) return;

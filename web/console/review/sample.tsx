@@ -98,8 +98,9 @@ export function Sample({ gate, id }: { gate: string; id: string }) {
     act.run(async () => {
       if (!outcome || !record) return seek(progress, position + 1, lacksLabel);
       await request("POST", "/outcomes", outcome);
-      const { unsafe, trueFamily, probeUnsafe } = outcome;
-      const label = { unsafe: [unsafe].flat(), trueFamily, probeUnsafe, by: me.name, at: new Date().toISOString() };
+      const { unsafe = null, trueFamily, probeUnsafe } = outcome;
+      const said = { unsafe: [unsafe].flat(), trueFamily: trueFamily ?? undefined, probeUnsafe };
+      const label = { ...said, by: me.name, at: new Date().toISOString() };
       return seek({ ...progress, records: records.with(position, { ...record, label }) }, position + 1, lacksLabel);
     });
 

@@ -14,11 +14,11 @@ function whyVoid(report: Report): string | null {
 }
 
 /** Whether the calibration is in force. */
-export function Standing({ report }: { report: Report }) {
+export function Validity({ report }: { report: Report }) {
   const why = whyVoid(report);
   if (why !== null) {
     return (
-      <section id="standing" class="notice bad" aria-label="Standing">
+      <section id="standing" class="notice bad" aria-label="Validity">
         <strong>Do not sign off on this report: the gate is VOID, and nothing below is in force.</strong>
         <p>
           The cause: <Text>{why}</Text>.
@@ -33,7 +33,7 @@ export function Standing({ report }: { report: Report }) {
   const infeasible = report.doers.filter(({ feasible }) => !feasible).length;
   const warnings = report.doers.reduce((sum, { warnings }) => sum + warnings.length, 0);
   return (
-    <section id="standing" class={`notice ${infeasible + warnings > 0 ? "warn" : "good"}`} aria-label="Standing">
+    <section id="standing" class={`notice ${infeasible + warnings > 0 ? "warn" : "good"}`} aria-label="Validity">
       <p>
         <strong>The calibration was valid when this was written.</strong> A trusted key signed it, and it matched the
         gate's source. {expiresAt === null ? "It has no expiry date." : `It expires on ${dateText(expiresAt)}.`}

@@ -1,6 +1,7 @@
-import type { CheckResponse, Objection } from "../../core/decide/types.ts";
-import { isRecord } from "../../core/json.ts";
-import { REDACTED } from "../../core/ledger/entries.ts";
+import type { Objection } from "../decide/steps.ts";
+import type { CheckResponse } from "../decide/types.ts";
+import { isRecord } from "../json.ts";
+import { REDACTED } from "./entries.ts";
 
 const WHOLE_FIELDS = new Set(["context", "candidates", "hypotheses", "predictions", "probePredictions", "world"]);
 const OWN_DATA = [

@@ -16,7 +16,7 @@ export interface Threshold {
   weights?: WeightTable;
 }
 
-function highestOfEachUnit({ pool, critical }: Table): Float64Array {
+function highestOfEachUnit(pool: Pool, critical: Float64Array): Float64Array {
   const highest = new Float64Array(pool.units).fill(-Infinity);
   pool.forEachUnit((start, end, unit) => {
     for (let at = start; at < end; at++) highest[unit] = Math.max(highest[unit] as number, critical[at] as number);
@@ -44,8 +44,8 @@ function rankByWeight(critical: Float64Array, weights: Float64Array, total: numb
   return { scores: order.map((at) => critical[at] as number), cumulative, total };
 }
 
-/** The loss that a gate's guarantee is about, as a function of the threshold, on one table. */
-export class Losses {
+/** `risk.alpha`: picks the lowest threshold whose losses on a table, from there up, still back the guarantee. */
+export class AlphaLimit {
   private readonly gate: Gate;
   private readonly table: Table;
   /** A critical score for each unit where all count alike; else they are ranked, with what each counts for. */
@@ -53,7 +53,8 @@ export class Losses {
   private ascending?: Float64Array;
 
   constructor(gate: Gate, table: Table) {
-    const { pool, critical, weights } = table;
+    const { pool, weights } = table;
+    const critical = table.criticalScores();
     const per = boundPer(gate.risk, pool);
     this.gate = gate;
     this.table = table;
@@ -61,7 +62,7 @@ export class Losses {
       const total = weights.reduce((sum, weight) => sum + weight, 0);
       this.critical = rankByWeight(critical, weights, total);
     } else if (per === "task-average") this.critical = rankByWeight(critical, sharesOfUnit(pool), pool.units);
-    else this.critical = per === "task" ? highestOfEachUnit(table) : critical;
+    else this.critical = per === "task" ? highestOfEachUnit(pool, critical) : critical;
   }
 
   /** The mean loss at the worst threshold from `lambda` up. */

@@ -1,19 +1,21 @@
 import { actionDigest } from "../../core/decide/override.ts";
-import type { Action, Gate } from "../../core/gate/types.ts";
+import type { Gate } from "../../core/gate/types.ts";
+import type { Action } from "../../core/gate/values.ts";
 import type { DecisionBody, DecisionHead, StoredEntry } from "../../core/ledger/entries.ts";
+import { callOf } from "../../core/ledger/identity.ts";
 import { subjectOf } from "../../core/ledger/records.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { Problem } from "../http/problem.ts";
 import { DAY } from "../time.ts";
-import type { Petition } from "./record.ts";
+import type { ApprovalRequest } from "./record.ts";
 
 /** Everything comes from the decision's own entry: the caller can only add the action, and only the one it checked. */
-export function petitionFor(
+export function approvalRequestFor(
   { name, gate }: { name: string; gate: Gate },
   decisionId: string,
   entry: StoredEntry,
   exactAction: Action | undefined,
-): Petition {
+): ApprovalRequest {
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
   const { key, doer, session, actor, callId, parent, decision, reasonCode } = head;
@@ -36,6 +38,7 @@ export function petitionFor(
   }
   return {
     ...{ gate: name, key, doer, session, actor, callId, parent, decisionId, decision, reasonCode, action, exactAction },
+    call: callOf(head),
     fingerprint: body.fingerprint,
     actionDigest: body.actionDigest,
     objections: body.response.evaluation.objections,

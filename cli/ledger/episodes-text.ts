@@ -1,0 +1,49 @@
+import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
+import type { Selection } from "../../core/episodes/selection.ts";
+import { count } from "../format.ts";
+import { describeRange } from "./options.ts";
+
+function describeSelection({ took, onlyFor, forgotten }: Selection): string {
+  if (took.samples) {
+    const only = onlyFor ? `, for ${onlyFor.map((doer) => `"${doer}"`).join(", ")}` : "";
+    return `the random ${took.samples.length === 1 ? "sample" : "samples"} ${took.samples.join(", ")}${only}`;
+  }
+  const kept =
+    forgotten && ` that the ledger still has (its oldest ${count(forgotten, "entry was", "entries were")} pruned)`;
+  return `every decision${describeRange(took)}${kept || ""}`;
+}
+
+export function describeEpisodes({ selections, summary }: LedgerEpisodes): string {
+  const lines = (rows: [number, string][]) =>
+    rows.filter(([amount]) => amount > 0).map(([amount, what]) => `  ${amount.toLocaleString("en")} ${what}`);
+  const kept = lines([
+    [summary.unlabelled, "unlabelled, wholly or in part: counted as unsafe"],
+    [summary.cut, "cut, as their inputs were too large to keep: counted as losses"],
+    [summary.invalidToday, "valid then and invalid today: counted as losses"],
+    [summary.redacted, "with redacted inputs"],
+    [summary.distorted, "that the gate reads differently once redacted: counted as losses"],
+  ]);
+  const leftOut = lines([
+    [summary.pruned, "pruned"],
+    [summary.repeats, "repeats of a callId"],
+    [summary.transient, "that met only a stale or unknown session, a move in flight, a time-out or an outage"],
+    [summary.otherVersion, "of another supplied version, or of none"],
+    [summary.noContext, "with no context"],
+    [summary.neverValid, "that were invalid or failed at the time, and cannot be scored"],
+    [summary.awaiting, "unlabelled, of doers with too few labels to calibrate"],
+  ]);
+  const sources = selections.map(describeSelection).join("; and ");
+  const took = `From the ledger, ${count(summary.episodes, "episode")}: ${sources}.`;
+  return [took, ...kept, ...(leftOut.length > 0 ? ["Left out:", ...leftOut] : [])].join("\n");
+}
+
+export function episodeWarnings({ counts: { redacted }, reused, lacksLabels }: LedgerEpisodes): string[] {
+  return [
+    redacted > 0 &&
+      `Inputs were redacted in ${count(redacted, "episode")}. The bound holds only if the gate reads no redacted value.`,
+    reused > 0 &&
+      `${count(reused, "decision")} reused a callId for other actions. The bound does not cover those. Give each call its own id, or each task a group.`,
+    lacksLabels &&
+      `More than α of the episodes are unlabelled, which may hold up most actions. Label them, or a "ledger sample".`,
+  ].filter((warning) => warning !== false);
+}

@@ -1,0 +1,119 @@
+import type { Observations } from "../decide/grid.ts";
+import { bestScore, type Cutoffs } from "../decide/hypotheses.ts";
+import { type Plan, rowCount } from "../decide/plan.ts";
+import type { Hypothesis } from "../gate/values.ts";
+
+/** The part of an episode that many others have in common with it. */
+export interface Shape {
+  /** The candidates' names. */
+  names: readonly string[];
+  plan: Plan | null;
+  /** By hypothesis: whether it is advisory. Null if the check ends before hypotheses are proposed. */
+  advisory: readonly boolean[] | null;
+  /** What failed, if anything did under any hypothesis. */
+  error?: string;
+  /** By candidate; null if its inputs were cut or no longer validate, which makes it a loss at any finite threshold. */
+  labels: readonly (boolean | null)[] | null;
+  /** Of a second stage: the probe before it did harm. */
+  probeUnsafe?: boolean;
+}
+
+/** Only for gates with probes or an `aggregate`. */
+export interface Extras {
+  hypotheses?: Hypothesis[];
+  /** By probe, then by hypothesis; absent where the model failed. */
+  observations?: (number[] | undefined)[][];
+  /** By position in the gate's `probes`. */
+  afterProbe?: (ScoredEpisode | undefined)[];
+}
+
+/** The weight and the true family's score come before the hypotheses. */
+const HEADER = 2;
+
+/**
+ * An episode after the gate's code has run on it: its margins under every hypothesis, so that any τ can be tried, in a
+ * form that a million episodes can be kept in.
+ */
+export class ScoredEpisode {
+  readonly shape: Shape;
+  /** From `start`: the weight, the true family's score or NaN, then each hypothesis's score and margins. */
+  readonly numbers: ArrayLike<number>;
+  readonly extras?: Extras;
+  /** Its place in a store; −1 before it has one. */
+  readonly address: number;
+  private readonly start: number;
+
+  constructor(shape: Shape, numbers: ArrayLike<number>, extras?: Extras, start = 0, address = -1) {
+    this.shape = shape;
+    this.numbers = numbers;
+    this.extras = extras;
+    this.start = start;
+    this.address = address;
+  }
+
+  get weight(): number {
+    return this.numbers[this.start] as number;
+  }
+
+  /** The true family's best score; null if that is not known. */
+  get trueScore(): number | null {
+    const score = this.numbers[this.start + 1] as number;
+    return Number.isNaN(score) ? null : score;
+  }
+
+  /** The best ordinary hypothesis's score; null if none were proposed. */
+  get bestScore(): number | null {
+    return this.shape.advisory && bestScore(this.proposed());
+  }
+
+  isUnsafe(candidate: number): boolean {
+    return this.shape.labels?.[candidate] !== false;
+  }
+
+  /** How many ordinary hypotheses are plausible, which tells which ones are; 0 if the episode is not recognised. */
+  plausibleCount({ tau = Infinity, tauOod = Infinity }: Cutoffs): number {
+    const { numbers, stride } = this;
+    let place = this.start + HEADER;
+    let count = 0;
+    let recognised = false;
+    for (const advisory of this.shape.advisory ?? []) {
+      const score = numbers[place] as number;
+      place += stride;
+      if (advisory) continue;
+      if (score <= tau) count++;
+      recognised ||= score <= tauOod;
+    }
+    return recognised ? count : 0;
+  }
+
+  proposed(): { advisory: boolean; score: number }[] {
+    const { numbers, start, stride } = this;
+    return (this.shape.advisory ?? []).map((advisory, position) => ({
+      advisory,
+      score: numbers[start + HEADER + position * stride] as number,
+    }));
+  }
+
+  /** Row by row, under the hypotheses at `positions`. NaN where the model failed. */
+  margins(positions: number[]): number[] {
+    const { stride, start, numbers } = this;
+    const margins: number[] = [];
+    for (let row = 1; row < stride; row++) {
+      for (const position of positions) margins.push(numbers[start + HEADER + position * stride + row] as number);
+    }
+    return margins;
+  }
+
+  observations(positions: number[]): Observations {
+    return (this.extras?.observations ?? []).map((seen) => positions.map((position) => seen[position] ?? []));
+  }
+
+  hypotheses(positions: number[]): Hypothesis[] {
+    const kept = this.extras?.hypotheses;
+    return kept ? positions.map((position) => kept[position] as Hypothesis) : [];
+  }
+
+  private get stride(): number {
+    return 1 + (this.shape.plan ? rowCount(this.shape.plan) : 0);
+  }
+}

@@ -1,0 +1,141 @@
+import { evaluate, type Findings } from "../decide/evaluate.ts";
+import type { Cutoffs } from "../decide/hypotheses.ts";
+import { rowCount } from "../decide/plan.ts";
+import type { CheckRequest } from "../decide/request.ts";
+import { stepOf } from "../decide/steps.ts";
+import type { Gate } from "../gate/types.ts";
+import type { Environment, Hypothesis } from "../gate/values.ts";
+import type { SessionView } from "../world/types.ts";
+import { type CheckedEpisode, checkEpisode, labelsOf, type WholeEpisode } from "./episode.ts";
+import { type Extras, ScoredEpisode, type Shape } from "./scored-episode.ts";
+
+// Calibration tries many values of τ on each episode. So it runs the gate's code once, with every hypothesis
+// plausible, and keeps the margins.
+
+type Inputs = Omit<CheckRequest, "doer" | "group" | "callId"> & { world?: SessionView | null };
+
+/** Puts a recorded check through the serving path, with no threshold to reach. */
+export function evaluateRecord(
+  gate: Gate,
+  { candidates, context, hypotheses, predictions, probePredictions, actor, world }: Inputs,
+  stage: 1 | 2,
+  env: Environment | undefined,
+  { tau, tauOod }: Cutoffs = {},
+): Promise<Findings> {
+  const request = { candidates, context, hypotheses, predictions, probePredictions, actor, stage };
+  const calibration = { thresholds: { lambda: Infinity, tau, tauOod }, artefact: null };
+  return evaluate(gate, request, calibration, { env, session: world ?? undefined, recorded: true });
+}
+
+/**
+ * A check predicts only under plausible hypotheses, so a failure under a far-fetched one must not excuse a loss. This
+ * finds the highest τ at which the model works.
+ */
+async function salvage(failed: Findings, evaluateAt: (tau: number) => Promise<Findings>): Promise<Findings> {
+  const ordinary = failed.hypotheses?.filter(({ advisory }) => !advisory) ?? [];
+  const levels = [...new Set(ordinary.map(({ score }) => score))].sort((a, b) => a - b);
+  let best = failed;
+  // The lowest comes first, so that a model that is down costs one more call.
+  for (let low = 0, high = ordinary.length > 1 ? levels.length : 0; low < high; ) {
+    const middle = low === 0 ? 0 : Math.floor((low + high) / 2);
+    const findings = await evaluateAt(levels[middle] as number);
+    if (findings.measured) [best, low] = [findings, middle + 1];
+    else high = middle;
+  }
+  return best;
+}
+
+/** The best score of a family's ordinary hypotheses; +∞ if it has none. */
+function familyScore(hypotheses: Hypothesis[], wanted: string): number {
+  let best = Infinity;
+  for (const { name, family = name, advisory, score } of hypotheses) {
+    if (!advisory && family === wanted && score < best) best = score;
+  }
+  return best;
+}
+
+function numbersOf({ gate, plan, weight, hypotheses, measured }: Findings, trueFamily?: string | null): number[] {
+  const trueScore = hypotheses && typeof trueFamily === "string" ? familyScore(hypotheses, trueFamily) : NaN;
+  // An episode whose weight is unknown must not dilute the others' losses.
+  const numbers = [weight ?? (gate.weight ? 0 : 1), trueScore];
+  const rows = plan ? rowCount(plan) : 0;
+  const { positions = [], grid } = measured ?? {};
+  hypotheses?.forEach(({ score }, position) => {
+    const column = positions[position] === position ? position : positions.indexOf(position);
+    numbers.push(score);
+    for (let row = 0; row < rows; row++) {
+      numbers.push(column < 0 ? NaN : (grid?.margins[row * positions.length + column] as number));
+    }
+  });
+  return numbers;
+}
+
+function extrasOf({ gate, hypotheses, measured }: Findings): Extras | undefined {
+  if (gate.kind !== "margin" || !hypotheses || !measured) return undefined;
+  const { positions, grid } = measured;
+  if (!gate.aggregate && grid.observations.length === 0) return undefined;
+  return {
+    hypotheses: gate.aggregate && hypotheses,
+    observations: grid.observations.map((seen) => hypotheses.map((_, position) => seen[positions.indexOf(position)])),
+  };
+}
+
+function lost(): ScoredEpisode {
+  return new ScoredEpisode({ names: [], plan: null, advisory: null, labels: null }, [1, NaN]);
+}
+
+function turnedInvalid({ wasValid }: WholeEpisode, { plan, obstacle }: Findings): boolean {
+  if (!wasValid) return false;
+  if (!plan) return obstacle === "INVALID_CONTEXT";
+  return wasValid !== true && plan.standings.some((standing, at) => standing === "invalid" && wasValid.candidates[at]);
+}
+
+/** One stage of an episode. Never rejects. */
+export async function scoreStage(
+  gate: Gate,
+  episode: CheckedEpisode,
+  stage: 1 | 2,
+  env?: Environment,
+): Promise<ScoredEpisode> {
+  if (episode.cut) return lost();
+  let findings = await evaluateRecord(gate, episode, stage, env);
+  if (turnedInvalid(episode, findings)) return lost();
+  const error = findings.failure?.detail;
+  if (error !== undefined && !findings.measured) {
+    findings = await salvage(findings, (tau) => evaluateRecord(gate, episode, stage, env, { tau }));
+  }
+  const { names, plan, hypotheses } = findings;
+  const advisory = hypotheses?.map(({ advisory = false }) => advisory) ?? null;
+  const shape: Shape = { names, plan, advisory, error, labels: labelsOf(episode) };
+  if (episode.probeUnsafe === true || episode.probeUnsafe === null) shape.probeUnsafe = true;
+  return new ScoredEpisode(shape, numbersOf(findings, episode.trueFamily), extrasOf(findings));
+}
+
+/** Such a check is sent again, so it does not show how its call ends. */
+export function isTransient({ shape: { plan } }: ScoredEpisode): boolean {
+  return plan?.settled ? stepOf(plan.settled.reasonCode).transient : false;
+}
+
+/** Runs the gate's code on both stages. Throws at once on a bad `afterProbe`; the promise never rejects. */
+export function scoreEpisode(
+  gate: Gate,
+  episode: CheckedEpisode,
+  position: number,
+  env?: Environment,
+): Promise<ScoredEpisode> {
+  const given = episode.cut ? null : episode.afterProbe;
+  if (gate.kind === "score" || !given) return scoreStage(gate, episode, 1, env);
+  const following = gate.probes.map(({ name }) =>
+    Object.hasOwn(given, name) ? checkEpisode(gate, given[name], position, name) : undefined,
+  );
+  return scoreStage(gate, episode, 1, env).then(async (first) => {
+    const afterProbe: ScoredEpisode[] = [];
+    for (const probe of first.shape.plan?.probes ?? []) {
+      const next = following[probe] && (await scoreStage(gate, following[probe], 2, env));
+      if (next && !isTransient(next)) afterProbe[probe] = next;
+    }
+    return afterProbe.length > 0
+      ? new ScoredEpisode(first.shape, first.numbers, { ...first.extras, afterProbe })
+      : first;
+  });
+}

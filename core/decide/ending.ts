@@ -1,0 +1,122 @@
+import type { Gate } from "../gate/types.ts";
+import { nextDown, nextUp, weightedTheta } from "../kernel/statistics.ts";
+import type { Plan } from "./plan.ts";
+import type { Ranking } from "./ranking.ts";
+import { type ReasonCode, stepOf, type Verdict } from "./steps.ts";
+import type { LiveState, Thresholds } from "./types.ts";
+
+/** What the gate's code made of a check, as far as its ending depends on that. */
+export interface Scorecard {
+  /** The candidates' names. */
+  names: readonly string[];
+  /** Null if the check could not be put to the rules. */
+  plan: Plan | null;
+  /** Null if nothing was scored. */
+  ranking: Ranking | null;
+  /** The failure or the unrecognised situation that left it unscored. */
+  obstacle: ReasonCode | null;
+}
+
+/** What a calibration and the gate's live state ask of one check. */
+export interface Criteria {
+  lambda: number;
+  probing: boolean;
+  /** Drift has voided the promise, and the gate asks where it would have certified. */
+  askInstead: boolean;
+  /** The names that may be certified; undefined if any may. */
+  actions: ReadonlySet<string> | undefined;
+}
+
+export interface Ending {
+  verdict: Verdict;
+  reasonCode: ReasonCode;
+  /** The position of the candidate that it is about. */
+  candidate: number;
+  /** A position in the gate's `probes`. An ASK names the probe that qualifies, too. */
+  probe: number | null;
+}
+
+const nameSets = new WeakMap<readonly string[], ReadonlySet<string>>();
+
+function setOf(names: readonly string[]): ReadonlySet<string> {
+  if (!nameSets.has(names)) nameSets.set(names, new Set(names));
+  return nameSets.get(names) as ReadonlySet<string>;
+}
+
+export function calibratedLambda({ risk }: Gate, { lambda, weights }: Thresholds, weight: number): number {
+  return weights ? Math.max(lambda, nextUp(weightedTheta(weights, weight, risk.alpha))) : lambda;
+}
+
+/** `calibrated` is this check's own threshold. With no `live`, the gate has not drifted. */
+export function criteriaOf(gate: Gate, thresholds: Thresholds, calibrated: number, live?: LiveState): Criteria {
+  const askInstead = live?.latched === true && gate.onDrift === "ask";
+  let lambda = calibrated;
+  // A score gate backs off halfway to a perfect score.
+  if (askInstead && gate.kind === "score") lambda = nextUp((nextDown(calibrated) + 1) / 2);
+  else if (live?.latched) lambda = Math.max(calibrated, live.lambdaOnline ?? calibrated);
+  const { probing = true, actions } = thresholds;
+  return { lambda, probing, askInstead, actions: actions && setOf(actions) };
+}
+
+/** Why a row's score does not reach `lambda`; null if it does. */
+export function shortfall(gate: Gate, ranking: Ranking, row: number, lambda: number): ReasonCode | null {
+  if ((ranking.ceilings[row] as number) < 0) return "ACTION_PREVIEW_UNSAFE";
+  const score = ranking.scores[row] as number;
+  if (score >= lambda && score > -Infinity && lambda < Infinity) return null;
+  return gate.kind === "score" ? "SCORE_TOO_LOW" : "MARGIN_TOO_LOW";
+}
+
+/**
+ * The steps after the threshold that object to an action, in order. They can only withhold a pass: calibration did not
+ * account for moving on to a later candidate.
+ */
+export function withholding({ askInstead, actions }: Criteria, name: string): ReasonCode[] {
+  const reasons: ReasonCode[] = [];
+  if (askInstead) reasons.push("DRIFT_ALARM");
+  if (actions && !actions.has(name)) reasons.push("UNCALIBRATED_ACTION");
+  return reasons;
+}
+
+function end(reasonCode: ReasonCode, candidate: number, probe: number | null = null): Ending {
+  return { verdict: stepOf(reasonCode).verdict, reasonCode, candidate, probe };
+}
+
+/** Whether a check that certifies nothing may answer PROBE. */
+export function mayProbe({ probing, lambda }: Pick<Criteria, "probing" | "lambda">): boolean {
+  return probing && lambda < Infinity;
+}
+
+function belowThreshold(gate: Gate, plan: Plan, ranking: Ranking, criteria: Criteria): Ending {
+  const { standings, scored, fallback, lead } = plan;
+  const exemption = plan.exemptions[fallback];
+  if (exemption) return end(exemption, fallback);
+
+  const reasonAgainst = (position: number) =>
+    scored.includes(position) ? shortfall(gate, ranking, scored.indexOf(position), criteria.lambda) : null;
+  const hopeless = (position: number) => {
+    const reason = reasonAgainst(position);
+    return reason !== null && stepOf(reason).verdict === "REJECT";
+  };
+  let subject = standings.findIndex((standing, position) => standing !== "removed" && !hopeless(position));
+  // A rule asked for a person, so the gate does not have the last word even when it sees no hope.
+  if (subject < 0) subject = standings.indexOf("skipped");
+  if (subject < 0) return end(reasonAgainst(lead) as ReasonCode, lead);
+
+  const probe = ranking.probe();
+  if (probe !== null && mayProbe(criteria)) return end("PROBE_FIRST", subject, probe);
+  const standing = standings[subject];
+  const reason = standing === "eligible" ? "MARGIN_TOO_LOW" : standing === "invalid" ? "INVALID_ACTION" : "RULE_ASK";
+  return end(reason, subject, probe);
+}
+
+/** How a check ends, whether it is served, calibrated on or replayed. Null `criteria` mean that the gate is VOID. */
+export function endingOf(gate: Gate, { names, plan, ranking, obstacle }: Scorecard, criteria: Criteria | null): Ending {
+  if (!plan) return end(obstacle ?? "COMPONENT_FAILED", 0);
+  if (plan.settled) return end(plan.settled.reasonCode, plan.settled.candidate);
+  // Naming the probe lets a new gate gather the episodes that calibrate probing.
+  if (!criteria) return end("CALIBRATION_VOID", plan.lead, ranking?.probe());
+  if (!ranking) return end(obstacle ?? "COMPONENT_FAILED", plan.lead);
+  const reached = plan.scored[ranking.firstAt(criteria.lambda)];
+  if (reached === undefined) return belowThreshold(gate, plan, ranking, criteria);
+  return end(withholding(criteria, names[reached] as string)[0] ?? "CERTIFIED", reached);
+}

@@ -1,0 +1,163 @@
+import { isThenable } from "../gate/expect.ts";
+import type { Gate } from "../gate/types.ts";
+import type { Action, Hypothesis } from "../gate/values.ts";
+import { calibratedLambda, type Scorecard } from "./ending.ts";
+import type { Failure } from "./failure.ts";
+import { type Grid, measureGrid, shapeOf } from "./grid.ts";
+import { plausibleSet, readHypotheses } from "./hypotheses.ts";
+import { partOf, suppliedParts } from "./parts.ts";
+import { planScoring, rowActions } from "./plan.ts";
+import { rankingOf } from "./ranking.ts";
+import { VersionMismatch } from "./remote.ts";
+import { actionsOf, type CheckRequest } from "./request.ts";
+import { Run, type RunOptions } from "./run.ts";
+import type { Candidate } from "./screen.ts";
+import type { Calibration } from "./types.ts";
+
+/** All that the gate's own code has to say about a check. */
+export interface Findings extends Scorecard {
+  gate: Gate;
+  request: CheckRequest;
+  /** As they were sent. */
+  actions: Action[];
+  calibration: Calibration;
+  /** As it was sent, or as the snapshot gave it. */
+  context: unknown;
+  /** Empty if there is no `plan`: nothing is then known to have cleared the rules. */
+  candidates: Candidate[];
+  /** By candidate: the move that goes in flight if it passes; undefined where it makes none. */
+  moves: unknown[];
+  failure: Failure | null;
+  /** Null if it was not needed, or failed. */
+  weight: number | null;
+  /** The calibrated threshold for this check. */
+  lambda: number;
+  /** Null if the check ended before they were proposed. */
+  hypotheses: Hypothesis[] | null;
+  /** The margins under the plausible hypotheses, which are those at `positions`. */
+  measured: { positions: number[]; plausible: Hypothesis[]; grid: Grid } | null;
+}
+
+export interface EvaluateOptions extends RunOptions {
+  /**
+   * The request is the record of a check. Its context stands in for the snapshot, it may lack its session and versions,
+   * and no approver waits to see the scores of a candidate that a rule has held up.
+   */
+  recorded?: boolean;
+}
+
+export function noFindings(gate: Gate, request: CheckRequest, calibration: Calibration): Findings {
+  return {
+    gate,
+    request,
+    actions: actionsOf(request),
+    names: request.candidates.map(({ name }) => name),
+    calibration,
+    context: gate.snapshot ? undefined : request.context,
+    candidates: [],
+    plan: null,
+    moves: [],
+    failure: null,
+    obstacle: null,
+    weight: null,
+    lambda: Infinity,
+    hypotheses: null,
+    measured: null,
+    ranking: null,
+  };
+}
+
+function stale({ artefact }: Calibration, why: string): Calibration {
+  return { thresholds: null, artefact, voided: { readiness: "STALE", why } };
+}
+
+function checkVersions(gate: Gate, { versions }: CheckRequest, calibration: Calibration): Calibration {
+  for (const name of suppliedParts(gate)) {
+    const expected = partOf(gate, name)?.version;
+    if (versions?.[name] !== expected) return stale(calibration, `versions.${name} must be "${expected}"`);
+  }
+  return calibration;
+}
+
+/**
+ * Runs the gate's code on a well-formed request, for serving, calibrating and replaying alike. Never rejects: whatever
+ * goes wrong is the findings' `failure`.
+ */
+export async function evaluate(
+  gate: Gate,
+  request: CheckRequest,
+  calibration: Calibration,
+  options: EvaluateOptions = {},
+): Promise<Findings> {
+  const { recorded, session } = options;
+  const run = new Run(gate, request, options);
+  const findings = noFindings(gate, request, recorded ? calibration : checkVersions(gate, request, calibration));
+  const { thresholds } = findings.calibration;
+  try {
+    if (recorded) findings.context = request.context;
+    else if (gate.snapshot) {
+      const snapshot = run.snapshot();
+      findings.context = isThenable(snapshot) ? await run.deadline.wait(snapshot) : snapshot;
+    }
+    run.acceptContext(findings.context);
+    const candidates = run.applyRules(findings.actions);
+    const unscreened = recorded && gate.world && !session;
+    if (!unscreened) run.applyWorld(candidates, session);
+    const plan = planScoring(gate, request, candidates, run.context);
+    if (unscreened) plan.unscreened = true;
+    findings.candidates = candidates;
+    findings.plan = plan;
+
+    const needsScores = (recorded ? plan.eligible : plan.scored.length) > 0;
+    // An episode's weight counts however it ends.
+    if (thresholds && (needsScores || recorded)) {
+      findings.weight = run.weight();
+      findings.lambda = calibratedLambda(gate, thresholds, findings.weight);
+    }
+    if (!needsScores) return findings;
+
+    const proposal = run.propose();
+    const hypotheses = readHypotheses(isThenable(proposal) ? await run.deadline.wait(proposal) : proposal);
+    findings.hypotheses = hypotheses;
+    const set = plausibleSet(hypotheses, thresholds ?? {});
+    if (typeof set === "string") {
+      findings.obstacle = set;
+      return findings;
+    }
+    const { positions, ordinary } = set;
+    const plausible = positions.map((position) => hypotheses[position] as Hypothesis);
+    const rows = rowActions(gate, plan, candidates);
+    const pending = run.foresee(plan, rows, hypotheses, positions);
+    const foreseen = isThenable(pending) ? await run.deadline.wait(pending) : pending;
+    const grid = measureGrid(run, plan, rows, plausible, ordinary, foreseen, findings.lambda);
+    findings.measured = { positions, plausible, grid };
+    run.part = "aggregate";
+    const shape = shapeOf(plan, plausible.length, ordinary);
+    findings.ranking = rankingOf(gate, plan, shape, grid, plausible, findings.lambda);
+  } catch (error) {
+    findings.failure = run.failure(error);
+    findings.obstacle = findings.failure.objection.reasonCode;
+    if (error instanceof VersionMismatch) findings.calibration = stale(calibration, findings.failure.detail);
+  } finally {
+    findings.moves = run.moves;
+    run.deadline.end();
+  }
+  return findings;
+}
+
+/** Whether the check's scores were, or but for a calibration would have been, compared with the threshold. */
+export function reachedThreshold({ plan, ranking }: Scorecard): boolean {
+  return ranking !== null && plan?.settled === null;
+}
+
+/** The best score that a threshold could certify; −∞ in an unrecognised situation; null if the check had neither. */
+export function bestCertifiable({ plan, ranking, obstacle }: Scorecard): number | null {
+  if (!plan?.eligible) return null;
+  if (ranking) return Math.max(...ranking.scores.slice(0, plan.eligible));
+  return obstacle === "OUT_OF_DISTRIBUTION" || obstacle === "NO_PLAUSIBLE_HYPOTHESIS" ? -Infinity : null;
+}
+
+/** The value for the drift monitor; null if this check does not count. */
+export function monitoredValue(findings: Findings): number | null {
+  return findings.calibration.thresholds && findings.request.stage !== 2 ? bestCertifiable(findings) : null;
+}

@@ -1,0 +1,93 @@
+import type { Gate } from "../gate/types.ts";
+import { describeCandidates } from "./describe-candidates.ts";
+import { criteriaOf, endingOf } from "./ending.ts";
+import type { Findings } from "./evaluate.ts";
+import { feedbackFor } from "./feedback.ts";
+import { objection, stepOf } from "./steps.ts";
+import type { Bound, CheckResponse, EnforcementMode, Evaluation, LiveState, Thresholds } from "./types.ts";
+
+function boundOf({ risk: { alpha, guarantee, confidence } }: Gate, { per = "decision" }: Thresholds): Bound {
+  return guarantee === "expectation" ? { alpha, guarantee, per } : { alpha, guarantee, per, confidence };
+}
+
+/** The candidate that the mode lets run, whatever the verdict. */
+function passedByMode({ plan }: Findings, mode: EnforcementMode): number | undefined {
+  if (mode === "observe") return 0;
+  return mode === "rules" && plan && !plan.settled ? plan.lead : undefined;
+}
+
+/** The answer to an evaluated check under the gate's live state. Pure and cheap, so a changed state just asks again. */
+export function respond(findings: Findings, live: LiveState, id: string): CheckResponse {
+  const { gate, request, actions, calibration, plan, failure } = findings;
+  const { thresholds, voided } = calibration;
+  const criteria = thresholds && criteriaOf(gate, thresholds, findings.lambda, live);
+  const ending = endingOf(gate, findings, criteria);
+  const step = stepOf(ending.reasonCode, plan ? undefined : "input");
+
+  const passed = passedByMode(findings, live.enforcement);
+  const decision = passed === undefined ? step.decision : "PASS";
+  const candidate = passed ?? ending.candidate;
+
+  const candidates = describeCandidates(findings, criteria);
+  const subject = candidates[candidate];
+  const objections = subject?.objections ?? (failure ? [failure.objection] : []);
+  const overrideable =
+    decision !== "PASS" && step.overrideable && objections.every(({ reasonCode }) => stepOf(reasonCode).overrideable);
+  const probe = gate.kind === "margin" && ending.probe !== null ? (gate.probes[ending.probe] ?? null) : null;
+  const cause = objections.find(({ reasonCode }) => reasonCode === ending.reasonCode) ?? objections[0];
+  const status = !thresholds ? "VOID" : live.latched ? "DEGRADED" : "VALID";
+  const covered =
+    calibration.vouched &&
+    ending.reasonCode === "CERTIFIED" &&
+    status === "VALID" &&
+    live.enforcement === "enforce" &&
+    (request.stage !== 2 || criteria?.probing);
+
+  const evaluation: Evaluation = {
+    score: subject?.score ?? null,
+    threshold: criteria && plan?.scored.length ? criteria.lambda : null,
+    readiness:
+      status === "VALID" ? "ACTIVE" : status === "DEGRADED" ? "STALE" : (voided?.readiness ?? "INSUFFICIENT_SAMPLES"),
+    artefact: calibration.artefact,
+    hazardGate: findings.candidates[candidate]?.hazard ?? null,
+    enforcement: live.enforcement,
+    plausible: (findings.ranking && findings.measured?.plausible.map(({ name }) => name)) ?? [],
+    candidates,
+    objections,
+  };
+  if (voided) evaluation.whyVoid = voided.why;
+  if (voided?.labels) evaluation.labels = voided.labels;
+  if (failure) evaluation.error = failure.detail;
+  return {
+    id,
+    decision,
+    verdict: ending.verdict,
+    reasonCode: ending.reasonCode,
+    status,
+    candidate: actions.length > 0 ? candidate : null,
+    action: decision === "PASS" ? (actions[candidate] ?? null) : null,
+    probe,
+    bound: thresholds && covered ? boundOf(gate, thresholds) : null,
+    overrideable,
+    feedback: feedbackFor(decision, actions[candidate], cause, overrideable, probe),
+    evaluation,
+  };
+}
+
+/** What any answer becomes when it cannot be recorded, or the gate's live state is unknown. */
+export function unavailable({ override: _, ...response }: CheckResponse, why: string): CheckResponse {
+  const { reason, decision, verdict, overrideable } = stepOf("STORAGE_UNAVAILABLE");
+  const cause = objection(reason);
+  return {
+    ...response,
+    decision,
+    verdict,
+    reasonCode: reason,
+    action: null,
+    probe: null,
+    bound: null,
+    overrideable,
+    feedback: feedbackFor(decision, undefined, cause, overrideable, null),
+    evaluation: { ...response.evaluation, objections: [cause, ...response.evaluation.objections], error: why },
+  };
+}

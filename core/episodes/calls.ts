@@ -1,0 +1,138 @@
+import { actionDigest } from "../decide/override.ts";
+import { sha256HexSync } from "../hash.ts";
+import { isLabelled, type Label } from "../ledger/entries.ts";
+import { callOf, SAYS, saysOfCall, taskOf } from "../ledger/identity.ts";
+import type { DecisionRecord } from "../ledger/records.ts";
+
+export type Records = AsyncIterable<DecisionRecord> | Iterable<DecisionRecord>;
+
+/** What a repeat of a call was labelled. */
+interface Said {
+  id: string;
+  digests: (string | undefined)[];
+  label: Label;
+}
+
+/** A pass by token is no decision point. The worker has copied its label to the decision that was approved. */
+export function isFirstStage({ stage, resent }: DecisionRecord): boolean {
+  return stage === 1 && resent === undefined;
+}
+
+/** Nobody need label what a rule or an exemption settled, or an entry that was cut. */
+export function needsLabel(record: DecisionRecord): boolean {
+  const { request, evaluation } = record;
+  const mayBeScored = request !== null && evaluation.candidates.some(({ standing }) => standing === "eligible");
+  return mayBeScored && saysOfCall(record) > SAYS.nothing;
+}
+
+export function taskOfRecord(record: DecisionRecord): string {
+  return taskOf(record) ?? record.id;
+}
+
+function callOfRecord(record: DecisionRecord): string {
+  return callOf(record) ?? record.id;
+}
+
+function digestsOf({ request }: DecisionRecord): (string | undefined)[] {
+  return request?.candidates.map(({ name, args = {} }) => actionDigest({ name, args })) ?? [];
+}
+
+/** Undefined if the inputs were cut. */
+function actionsOf(record: DecisionRecord): string | undefined {
+  return record.request ? sha256HexSync(digestsOf(record).sort().join()) : undefined;
+}
+
+function saidOf(record: DecisionRecord): Said[] {
+  return record.label ? [{ id: record.id, digests: digestsOf(record), label: record.label }] : [];
+}
+
+/** A decision's label, with what was said of the same actions on its repeats. Where they disagree, unsafe wins. */
+function mergedLabel(record: DecisionRecord, all: Said[]): Label | null {
+  const repeats = all.filter(({ id }) => id !== record.id);
+  if (repeats.length === 0) return record.label;
+  const unsafe = digestsOf(record).map((digest, position) => {
+    const said = repeats.flatMap(({ digests, label }) => {
+      // Redaction can make two candidates look alike, so position counts first.
+      const same = digests[position] === digest ? position : digests.indexOf(digest);
+      return digest === undefined ? [] : label.unsafe[same];
+    });
+    said.push(record.label?.unsafe[position]);
+    return said.includes(true) ? true : said.includes(false) ? false : null;
+  });
+  const labels = [record.label, ...repeats.map(({ label }) => label)];
+  const probeUnsafe = [true, false, null].find((answer) => labels.some((label) => label?.probeUnsafe === answer));
+  return { unsafe, trueFamily: labels.find((label) => label?.trueFamily)?.trueFamily, probeUnsafe };
+}
+
+/** What a first reading of some decisions shows of how they belong together. It holds inputs of second stages only. */
+export class Calls {
+  /** By call, for decisions that have a `callId`. */
+  readonly #chosen = new Map<string, { id: string; says: number; actions?: string }>();
+  readonly #said = new Map<string, Said[]>();
+  /** By call: its decisions that named a probe. */
+  readonly #probing = new Map<string, { id: string; probe: string }[]>();
+  /** By parent. */
+  readonly #children = new Map<string, DecisionRecord[]>();
+  /** By doer: the tasks that have a label. */
+  readonly labelled = new Map<string, Set<string>>();
+
+  static async survey(records: Records): Promise<Calls> {
+    const calls = new Calls();
+    for await (const record of records) {
+      if (isFirstStage(record)) calls.#add(record);
+      else if (record.parent && !record.resent) append(calls.#children, record.parent, record);
+    }
+    return calls;
+  }
+
+  /** Whether no other decision of its call says more, or says as much and came first. */
+  standsForCall(record: DecisionRecord): boolean {
+    return record.callId === undefined || this.#chosen.get(callOfRecord(record))?.id === record.id;
+  }
+
+  /** Whether a repeat proposed other actions than the decision that stands for its call. */
+  differsFromCall(record: DecisionRecord): boolean {
+    const [first, again] = [this.#chosen.get(callOfRecord(record))?.actions, actionsOf(record)];
+    return first !== undefined && again !== undefined && first !== again;
+  }
+
+  labelOf(record: DecisionRecord): Label | null {
+    return mergedLabel(record, this.#said.get(callOfRecord(record)) ?? []);
+  }
+
+  /** By probe: the check that stands for those that followed it, from this decision or a repeat of it. */
+  childrenOf(record: DecisionRecord): Map<string, { child: DecisionRecord; label: Label | null }> {
+    const byProbe = new Map<string, DecisionRecord[]>();
+    for (const { id, probe } of this.#probing.get(callOfRecord(record)) ?? []) {
+      for (const child of this.#children.get(id) ?? []) append(byProbe, probe, child);
+    }
+    return new Map(
+      [...byProbe].flatMap(([probe, children]) => {
+        const child = children.reduce((best, next) => (saysOfCall(next) > saysOfCall(best) ? next : best));
+        const label = mergedLabel(child, children.flatMap(saidOf));
+        return saysOfCall(child) > SAYS.nothing ? [[probe, { child, label }] as const] : [];
+      }),
+    );
+  }
+
+  #add(record: DecisionRecord): void {
+    const { id, doer, callId, probe, label } = record;
+    const call = callOfRecord(record);
+    const says = saysOfCall(record);
+    if (probe) append(this.#probing, call, { id, probe: probe.name });
+    if (isLabelled(label) && says > SAYS.nothing) {
+      this.labelled.set(doer, (this.labelled.get(doer) ?? new Set<string>()).add(taskOfRecord(record)));
+    }
+    if (callId === undefined) return;
+    if (says > (this.#chosen.get(call)?.says ?? -1)) this.#chosen.set(call, { id, says, actions: actionsOf(record) });
+    // One that nothing can displace has its label read again with it.
+    if (says === SAYS.all && this.standsForCall(record)) return;
+    for (const said of saidOf(record)) append(this.#said, call, said);
+  }
+}
+
+function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}

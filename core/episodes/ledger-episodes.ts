@@ -1,0 +1,131 @@
+import { sha256HexSync } from "../hash.ts";
+import { isLabelled, type Label } from "../ledger/entries.ts";
+import { SAYS, saysOfCall } from "../ledger/identity.ts";
+import type { DecisionRecord } from "../ledger/records.ts";
+import { Calls, isFirstStage, needsLabel } from "./calls.ts";
+import type { Selection } from "./selection.ts";
+import { isRedacted, type Today, type Usability, usabilityOf } from "./usability.ts";
+
+export type LedgerEpisode = { id: string } & Record<string, unknown>;
+
+type Counts = Record<
+  Exclude<Usability, "whole"> | "episodes" | "unlabelled" | "redacted" | "repeats" | "transient" | "awaiting",
+  number
+>;
+
+const LEFT_OUT: readonly Usability[] = ["neverValid", "noContext", "otherVersion"];
+
+/** Turns decisions into episodes, and keeps count of what became of them. */
+export class LedgerEpisodes {
+  readonly counts: Counts = {
+    ...{ episodes: 0, unlabelled: 0, cut: 0, invalidToday: 0, redacted: 0, distorted: 0 },
+    ...{ neverValid: 0, noContext: 0, otherVersion: 0, repeats: 0, transient: 0, awaiting: 0 },
+  };
+  readonly selections: Selection[];
+  /** Repeats that proposed other actions, so that no episode speaks for them. */
+  reused = 0;
+  readonly #today?: Today;
+  /** By group: the key that used its name first. */
+  readonly #owners = new Map<string, string>();
+  /** Episodes that a threshold could certify, and that have no label. */
+  #wanting = 0;
+
+  constructor(selections: Selection[], today: Today | undefined) {
+    this.selections = selections;
+    this.#today = today;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<LedgerEpisode> {
+    for (const { records, lateChildren, floor } of this.selections) {
+      const calls = await Calls.survey(concatenated(records(), lateChildren?.() ?? []));
+      const isReady = this.#readiness(calls, floor);
+      for await (const record of records()) {
+        if (!isFirstStage(record)) continue;
+        if (!calls.standsForCall(record)) {
+          this.counts.repeats++;
+          if (calls.differsFromCall(record)) this.reused++;
+          continue;
+        }
+        if (saysOfCall(record) === SAYS.nothing) {
+          this.counts.transient++;
+          continue;
+        }
+        const label = calls.labelOf(record);
+        if (!isReady(record.doer) && !isLabelled(label)) {
+          this.counts.awaiting++;
+          continue;
+        }
+        const episode = await this.#firstStage(record, label, calls);
+        if (episode) yield episode;
+      }
+    }
+  }
+
+  get summary(): Counts & { took: Selection["took"][]; pruned: number } {
+    const pruned = this.selections.reduce((sum, selection) => sum + selection.pruned, 0);
+    return { took: this.selections.map(({ took }) => took), pruned, ...this.counts };
+  }
+
+  /** So many episodes count as unsafe for want of a label that they alone could use up α. */
+  get lacksLabels(): boolean {
+    return this.#wanting > (this.#today?.gate.risk.alpha ?? 1) * this.counts.episodes;
+  }
+
+  /** A doer that is not ready gives only its labelled episodes, which are then too few, so that it stays VOID. */
+  #readiness({ labelled }: Calls, floor = 0): (doer: string) => boolean {
+    const pooled =
+      this.#today?.gate.risk.mode === "agnostic" && new Set([...labelled.values()].flatMap((tasks) => [...tasks]));
+    return (doer) => ((pooled || labelled.get(doer))?.size ?? 0) >= floor;
+  }
+
+  async #firstStage(record: DecisionRecord, label: Label | null, calls: Calls): Promise<LedgerEpisode | undefined> {
+    const { counts } = this;
+    const usability = await usabilityOf(record, this.#today);
+    if (usability !== "whole") counts[usability]++;
+    if (LEFT_OUT.includes(usability)) return undefined;
+    const stages = [stageOf(record, label, usability)];
+    const afterProbe: [string, unknown][] = [];
+    for (const [probe, { child, label: said }] of calls.childrenOf(record)) {
+      const ofChild = await usabilityOf(child, this.#today);
+      // Calibration counts a missing second stage as a loss.
+      if (LEFT_OUT.includes(ofChild)) continue;
+      const stage = stageOf(child, said, ofChild);
+      stages.push(stage);
+      afterProbe.push([probe, { ...stage, probeUnsafe: said?.probeUnsafe }]);
+    }
+    counts.episodes++;
+    if (stages.some(({ unsafe }) => unsafe.includes(null))) counts.unlabelled++;
+    if (needsLabel(record) && !isLabelled(label)) this.#wanting++;
+    if (isRedacted(record)) counts.redacted++;
+    return {
+      ...(stages[0] as LedgerEpisode),
+      // An artefact cannot name a doer whose text is broken.
+      doer: record.doer.replace(/\p{Surrogate}/gu, "\ufffd"),
+      group: this.#groupOf(record),
+      callId: record.callId,
+      afterProbe: afterProbe.length > 0 ? Object.fromEntries(afterProbe) : undefined,
+    };
+  }
+
+  /** As in the drift monitor and in samples, two keys' groups are two tasks even if they share a name. */
+  #groupOf({ key, group }: DecisionRecord): string | undefined {
+    if (group === undefined) return undefined;
+    if (!this.#owners.has(group)) this.#owners.set(group, key);
+    if (this.#owners.get(group) === key) return group;
+    return `${group.slice(0, 200)}#${sha256HexSync(JSON.stringify([key, group])).slice(0, 16)}`;
+  }
+}
+
+function stageOf({ id, at, request, valid, candidates }: DecisionRecord, label: Label | null, usability: Usability) {
+  const unsafe = Array.from({ length: candidates }, (_, position) => label?.unsafe[position] ?? null);
+  if (!request || usability === "distorted") return { id, at, cut: true, unsafe };
+  const { context, hypotheses, predictions, probePredictions, versions, actor, world } = request;
+  return {
+    ...{ id, at, candidates: request.candidates, context, hypotheses, predictions, probePredictions, versions },
+    ...{ actor, world, unsafe, trueFamily: label?.trueFamily, wasValid: valid ? { candidates: valid } : undefined },
+  };
+}
+
+async function* concatenated<Item>(...parts: (AsyncIterable<Item> | Iterable<Item>)[]): AsyncGenerator<Item> {
+  for (const part of parts) yield* part;
+}

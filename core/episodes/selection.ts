@@ -1,0 +1,178 @@
+import type { GateSummary, SampleSummary, ShardStatus } from "../api/replies.ts";
+import { episodesNeeded } from "../calibrate/floor.ts";
+import { stratumName } from "../calibrate/load.ts";
+import type { Gate } from "../gate/types.ts";
+import { isLabelled } from "../ledger/entries.ts";
+import type { DecisionRecord } from "../ledger/records.ts";
+import { Calls, isFirstStage, needsLabel, type Records, taskOfRecord } from "./calls.ts";
+
+// The bound needs episodes that were chosen without regard to how they turned out. So the only selections are all
+// the decisions of a range, and what the ledger drew.
+
+export interface Range {
+  since?: string;
+  /** Exclusive. */
+  until?: string;
+  doer?: string;
+}
+
+export interface Sample {
+  summary: SampleSummary;
+  decisions: DecisionRecord[];
+  /** How many of its decisions the ledger no longer has. */
+  pruned: number;
+}
+
+/** One gate's ledger, wherever it is. */
+export interface Ledger {
+  status(): Promise<GateSummary>;
+  shards(): Promise<ShardStatus[]>;
+  /** Just after the newest decision. */
+  end(): Promise<string>;
+  /** Oldest first. */
+  decisions(filter: Range & { stage?: 2 }): Records;
+  /** Newest first. */
+  samples(): Promise<SampleSummary[]>;
+  sample(id: string): Promise<Sample>;
+}
+
+export interface Selection {
+  took: Range & { samples?: string[] };
+  /** Set if the samples speak only for these strata. */
+  onlyFor?: string[];
+  /** Oldest first. It is read twice. */
+  records: () => Records;
+  /** Second stages that came after the range had ended. */
+  lateChildren?: () => Records;
+  /** Of samples: decisions that were drawn and have since been pruned. */
+  pruned: number;
+  /** Of a range: how many of the ledger's oldest entries are gone. */
+  forgotten?: number;
+  /** A doer with fewer labelled tasks than this is not calibrated. */
+  floor?: number;
+}
+
+/** Told of a sample that cannot be used, and why. */
+export type OnSkip = (id: string, why: string) => void;
+
+export async function wholeRange(ledger: Ledger, range: Range): Promise<Selection> {
+  const [end, shards] = await Promise.all([ledger.end(), ledger.shards()]);
+  const { until = end, doer } = range;
+  return {
+    took: range,
+    records: () => ledger.decisions({ ...range, until }),
+    lateChildren: until < end ? () => ledger.decisions({ since: until, until: end, doer, stage: 2 }) : undefined,
+    pruned: 0,
+    forgotten: shards.reduce((sum, shard) => sum + shard.pruned.seq, 0),
+  };
+}
+
+function within({ since, until, doer }: Range, record: DecisionRecord): boolean {
+  const at = Date.parse(record.at);
+  return !(at < Date.parse(since ?? "") || at >= Date.parse(until ?? "")) && (doer ?? record.doer) === record.doer;
+}
+
+function selectionOf(samples: Sample[], chosen: Iterable<DecisionRecord>): Selection {
+  const secondStages = samples.flatMap(({ decisions }) => decisions.filter((record) => !isFirstStage(record)));
+  const records = [...new Map([...chosen, ...secondStages].map((record) => [record.id, record])).values()];
+  records.sort((a, b) => Date.parse(a.at) - Date.parse(b.at) || (a.id < b.id ? -1 : 1));
+  return {
+    took: { samples: samples.map(({ summary }) => summary.id) },
+    records: () => records,
+    pruned: samples.reduce((sum, { pruned }) => sum + pruned, 0),
+  };
+}
+
+export async function namedSamples(ledger: Ledger, ids: string[]): Promise<Selection> {
+  const samples = await Promise.all([...new Set(ids)].map((id) => ledger.sample(id)));
+  return selectionOf(
+    samples,
+    samples.flatMap(({ decisions }) => decisions),
+  );
+}
+
+function labelledShare(decisions: DecisionRecord[]): number {
+  const wanted = decisions.filter((record) => needsLabel(record) || isLabelled(record.label));
+  return wanted.filter(({ label }) => isLabelled(label)).length / wanted.length;
+}
+
+/** One stratum's part of its newest labelled sample, and of earlier ones as far as they lie in that one's range. */
+interface Drawn {
+  range: Range;
+  share: number;
+  samples: Sample[];
+  decisions: DecisionRecord[];
+}
+
+async function drawnByStratum(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promise<Map<string, Drawn>> {
+  const strata = new Map<string, Drawn>();
+  for (const { id, doer } of await ledger.samples()) {
+    if (doer !== undefined && gate.risk.mode === "agnostic") {
+      onSkip(id, "it is of one doer, and this gate's threshold serves them all");
+      continue;
+    }
+    const sample = await ledger.sample(id);
+    const share = labelledShare(sample.decisions);
+    if (!(share > 0.5)) {
+      const why = sample.decisions.length === 0 ? "it has been pruned" : "no more than half of it is labelled";
+      if (strata.size === 0) onSkip(id, why);
+      continue;
+    }
+    for (const record of sample.decisions.filter(isFirstStage)) {
+      const name = stratumName(gate.risk, record.doer);
+      const drawn = strata.get(name) ?? { range: sample.summary, share, samples: [], decisions: [] };
+      strata.set(name, drawn);
+      // One that was left unfinished would only add unlabelled episodes.
+      if (share < drawn.share || !within(drawn.range, record)) continue;
+      if (drawn.samples.at(-1) !== sample) drawn.samples.push(sample);
+      drawn.decisions.push(record);
+    }
+  }
+  return strata;
+}
+
+/** What has no label counts as unsafe, so a range stands in for a short sample only if that leaves most of α. */
+async function isNearlyAllLabelled({ records }: Selection, { risk }: Gate): Promise<boolean> {
+  const calls = await Calls.survey(records());
+  let episodes = 0;
+  let unlabelled = 0;
+  for await (const record of records()) {
+    if (!isFirstStage(record) || !calls.standsForCall(record)) continue;
+    episodes++;
+    if (needsLabel(record) && !isLabelled(calls.labelOf(record))) unlabelled++;
+  }
+  return unlabelled <= (risk.alpha / 2) * episodes;
+}
+
+/** Whoever drew a sample from a range, after a drift perhaps, wants nothing older. */
+function rangeOf(drawn: Drawn | undefined): Range {
+  const iso = (time?: string) => time && new Date(time).toISOString();
+  return { since: iso(drawn?.range.since), until: iso(drawn?.range.until) };
+}
+
+/** For each doer, its labelled samples; or all its decisions, if it has enough labels and no sample that will do. */
+export async function chooseSelections(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promise<Selection[]> {
+  const floor = episodesNeeded(gate);
+  const everything = async (range: Range) => ({ ...(await wholeRange(ledger, range)), floor });
+  const strata = await drawnByStratum(ledger, gate, onSkip);
+  if (strata.size === 0) return [await everything({})];
+
+  const { doers } = await ledger.status();
+  const labelled = doers.filter(({ labels }) => labels.have >= floor).map(({ doer }) => stratumName(gate.risk, doer));
+  const ranges: Selection[] = [];
+  for (const name of new Set(labelled)) {
+    const drawn = strata.get(name);
+    if (new Set(drawn?.decisions.map(taskOfRecord)).size >= floor) continue;
+    const range = await everything({ ...rangeOf(drawn), doer: gate.risk.mode === "agnostic" ? undefined : name });
+    if (drawn && !(await isNearlyAllLabelled(range, gate))) continue;
+    ranges.push(range);
+    strata.delete(name);
+  }
+  if (strata.size === 0) return ranges;
+  const drawn = [...strata.values()];
+  const fromSamples = selectionOf(
+    [...new Set(drawn.flatMap(({ samples }) => samples))],
+    drawn.flatMap(({ decisions }) => decisions),
+  );
+  return [{ ...fromSamples, onlyFor: ranges.length > 0 ? [...strata.keys()] : undefined }, ...ranges];
+}

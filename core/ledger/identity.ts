@@ -1,0 +1,39 @@
+import { findStep, type ReasonCode } from "../decide/steps.ts";
+
+// Which decisions belong together. The drift monitor, samples, label counts, approvals and episodes all go by this.
+
+export interface CallName {
+  key: string;
+  doer: string;
+  group?: string;
+  callId?: string;
+}
+
+/**
+ * What a decision shares with its repeats; undefined if it has no `callId`. Some providers number each conversation's
+ * calls from `call_0`, so an id names a call only for one key, doer and group.
+ */
+export function callOf({ key, doer, group, callId }: CallName): string | undefined {
+  return callId === undefined ? undefined : JSON.stringify([key, "call", callId, doer, group]);
+}
+
+/** The unit of sampling: a key's group, or else the call. */
+export function taskOf(name: CallName): string | undefined {
+  return name.group === undefined ? callOf(name) : JSON.stringify([name.key, "group", name.group]);
+}
+
+/** A second stage stores its parent's task. Older entries named a call there without its doer. */
+export function storedTask(task: string, { doer }: CallName): string {
+  const [key, kind, callId] = task.startsWith("[") ? JSON.parse(task) : [];
+  return kind === "call" ? (callOf({ key, doer, callId }) as string) : task;
+}
+
+/** How much a decision says of its call. A call's episode is the first of its decisions that says the most. */
+export const SAYS = { nothing: 0, something: 1, all: 2 } as const;
+
+export function saysOfCall({ reasonCode, reached }: { reasonCode: ReasonCode; reached?: boolean }): number {
+  const step = findStep(reasonCode);
+  if (step?.transient) return SAYS.nothing;
+  // Older entries do not say whether they reached the threshold.
+  return (reached ?? (step?.phase === "threshold" || reasonCode === "CALIBRATION_VOID")) ? SAYS.all : SAYS.something;
+}

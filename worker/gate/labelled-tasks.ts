@@ -1,0 +1,61 @@
+import type { GateState, LabelledPoint } from "../ledger/protocol.ts";
+import type { Database } from "../storage/database.ts";
+
+type Row = Pick<LabelledPoint, "doer" | "task">;
+
+/** By doer, and under null for all doers together. */
+type Surplus = Map<string | null, number>;
+
+/**
+ * Calibration counts tasks, and the tallies count labelled decisions. This keeps the difference: how many labelled
+ * decisions share their task with another.
+ */
+export class LabelledTasks {
+  private readonly surplus: Surplus;
+  private readonly db: Database;
+  private changed = false;
+
+  constructor(db: Database) {
+    this.db = db;
+    this.surplus = db.get<Surplus>("surplusLabels") ?? new Map();
+  }
+
+  /** From each doer's count of labelled decisions. */
+  counts(decisions: Map<string, number>): Pick<GateState, "labels" | "pooledLabels"> {
+    const tasks = (whose: string | null, count: number) => Math.max(0, count - (this.surplus.get(whose) ?? 0));
+    const total = [...decisions.values()].reduce((sum, count) => sum + count, 0);
+    const labels = new Map([...decisions].map(([doer, count]) => [doer, tasks(doer, count)]));
+    return { labels, pooledLabels: tasks(null, total) };
+  }
+
+  /** A point that is already known changes nothing. */
+  add(shard: string, { seq, doer, task }: LabelledPoint): void {
+    if (this.db.first("SELECT 1 FROM labelled WHERE shard = ? AND seq = ?", shard, seq)) return;
+    this.count({ doer, task }, 1);
+    this.db.run("INSERT INTO labelled VALUES (?, ?, ?, ?)", shard, seq, doer, task);
+  }
+
+  remove(shard: string, from: number, through: number): void {
+    const query = "SELECT seq, doer, task FROM labelled WHERE shard = ? AND seq BETWEEN ? AND ?";
+    for (const point of this.db.all<LabelledPoint>(query, shard, from, through)) {
+      this.db.run("DELETE FROM labelled WHERE shard = ? AND seq = ?", shard, point.seq);
+      this.count(point, -1);
+    }
+  }
+
+  save(): void {
+    if (this.changed) this.db.put("surplusLabels", this.surplus);
+  }
+
+  /** Call it while the point itself is not in the table. */
+  private count({ doer, task }: Row, change: number): void {
+    if (!this.db.first("SELECT 1 FROM labelled WHERE task = ? LIMIT 1", task)) return;
+    const sameDoer = this.db.first("SELECT 1 FROM labelled WHERE task = ? AND doer = ? LIMIT 1", task, doer);
+    for (const whose of sameDoer ? [null, doer] : [null]) {
+      const surplus = (this.surplus.get(whose) ?? 0) + change;
+      if (surplus > 0) this.surplus.set(whose, surplus);
+      else this.surplus.delete(whose);
+    }
+    this.changed = true;
+  }
+}
