@@ -1,8 +1,10 @@
+import { describeAuroc } from "../core/calibrate/auroc.ts";
 import type { CalibrationResult } from "../core/calibrate/calibrate.ts";
 import type { FeasibleStratum, Stratum } from "../core/calibrate/stratum.ts";
 import type { Bound } from "../core/decide/types.ts";
 import type { Risk } from "../core/gate/types.ts";
-import { count, exactPercent, percent, table } from "./format.ts";
+import { nextUp } from "../core/kernel/statistics.ts";
+import { count, exactPercent, percent, shellWord, table } from "./format.ts";
 
 const CAUSES_SHOWN = 3;
 
@@ -39,12 +41,28 @@ const HEADINGS = [
   ["", "", "above", "", "", "", "certified", "stopped", "held up"],
 ];
 
-export function describeCalibration(risk: Risk, strata: Record<string, Stratum>): string {
+function aboutScores(doer: string, { summary: { auroc }, actions, theta, lambda }: FeasibleStratum): string[] {
+  const hasGap = theta > -Infinity && lambda > nextUp(theta);
+  const newActions = actions
+    ? `is asked about (onNewAction: "ask"; the episodes hold ${count(actions.length, "name")})`
+    : 'may be certified (onNewAction: "certify")';
+  return [
+    ...(hasGap ? [`For "${doer}", a score must reach ${Number(lambda.toPrecision(9))}.`] : []),
+    ...(auroc ? [`The score's AUROC for "${doer}" is ${describeAuroc(auroc)}, where a coin gives 0.50.`] : []),
+    `For "${doer}", an action that no episode held ${newActions}.`,
+  ];
+}
+
+/** The doers in `kept` have their earlier thresholds still. */
+export function describeCalibration(risk: Risk, strata: Record<string, Stratum>, kept: string[] = []): string {
   const feasible: [string, FeasibleStratum][] = [];
   const paragraphs: string[] = [];
   for (const [doer, stratum] of Object.entries(strata)) {
     if (stratum.feasible) feasible.push([doer, stratum]);
-    else paragraphs.push(`"${doer}" is infeasible and stays VOID: ${stratum.why}.`);
+    else
+      paragraphs.push(
+        `"${doer}" is infeasible and ${kept.includes(doer) ? "keeps its thresholds" : "stays VOID"}: ${stratum.why}.`,
+      );
   }
   if (feasible.length === 0) return paragraphs.join("\n");
 
@@ -61,7 +79,8 @@ export function describeCalibration(risk: Risk, strata: Record<string, Stratum>)
         `Probing is on for "${doer}": ${percent(summary.probed)} of decisions take a probe first.`,
     );
   const basis = 'These figures are from the episodes that set the threshold; "margingate replay" gives held-out ones.';
-  return [...guarantees, rows, [...probing, basis, ...paragraphs].join("\n")].join("\n\n");
+  const scores = feasible.flatMap(([doer, stratum]) => aboutScores(doer, stratum));
+  return [...guarantees, rows, [...scores, ...probing, basis, ...paragraphs].join("\n")].join("\n\n");
 }
 
 export function calibrationWarnings({ strata, failures }: CalibrationResult): string[] {
@@ -73,4 +92,14 @@ export function calibrationWarnings({ strata, failures }: CalibrationResult): st
       .map(({ error, episodes }) => `${count(episodes, "episode")} failed with: ${error}`);
     return [...warnings, ...causes].map((warning) => (several ? `${doer}: ${warning}` : warning));
   });
+}
+
+/** For each doer that lacks labels in the ledger: how many more, and how to get them. */
+export function labelsToAdd(gate: string, { mode }: Risk, strata: Record<string, Stratum>): string[] {
+  return Object.entries(strata)
+    .filter(([, { have, need }]) => have < need)
+    .map(([doer, { have, need }]) => {
+      const draw = `margingate ledger sample ${gate}${mode === "policy" ? ` --doer ${shellWord(doer)}` : ""}`;
+      return `"${doer}" has ${have} of ${need} tasks. Label at least ${need - have} more, drawn by: ${draw}`;
+    });
 }

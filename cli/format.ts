@@ -21,3 +21,8 @@ export function percent(share: number): string {
 export function exactPercent(share: number): string {
   return `${Number((100 * share).toPrecision(12))}%`;
 }
+
+/** One word of a command that somebody may paste into a shell. */
+export function shellWord(text: string): string {
+  return /^\w[\w.:@/-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -6,7 +6,9 @@ export type ErrorCode =
   | "InvalidEpisode"
   | "UnsupportedVariants"
   | "TooManyFailures"
+  | "ServingMismatch"
   | "InvalidArtefact"
+  | "StaleArtefact"
   | "UntrustedKey"
   | "BadSignature";
 

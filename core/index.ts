@@ -1,3 +1,5 @@
+export type { TrustedKey } from "./artefact/deployment.ts";
+export { loadCalibration, type TrustedKeys } from "./artefact/load-calibration.ts";
 export { type CalibrateOptions, type CalibrationResult, calibrate } from "./calibrate/calibrate.ts";
 export { type Episode, EpisodeError, episodeSchema } from "./calibrate/episode.ts";
 export type { Estimate, Estimates } from "./calibrate/estimate.ts";

@@ -98,7 +98,8 @@ export class ServedGate {
     const { calibration, stratum } = calibrationFor(artefact, this, doer, Date.now());
     if (!stratum) return { calibration, watch: null };
     const watch =
-      this.watches.get(stratum.name) ?? watchRef(artefact.id, stratum.name, stratum.reference, this.gate.risk.alpha);
+      this.watches.get(stratum.name) ??
+      watchRef(stratum.artefact, stratum.name, stratum.reference, this.gate.risk.alpha);
     this.watches.set(stratum.name, watch);
     return { calibration, watch };
   }

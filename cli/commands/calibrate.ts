@@ -1,16 +1,20 @@
 import { type Command, Option } from "commander";
 import { buildArtefact } from "../../core/artefact/build.ts";
+import { type Succession, succeed } from "../../core/artefact/succession.ts";
 import { type CalibrationResult, calibrate } from "../../core/calibrate/calibrate.ts";
 import { episodesNeeded } from "../../core/calibrate/floor.ts";
 import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
+import type { Gate } from "../../core/gate/types.ts";
 import { loadGate } from "../bundle/load.ts";
-import { calibrationWarnings, describeCalibration } from "../calibration-text.ts";
-import { count } from "../format.ts";
+import { calibrationWarnings, describeCalibration, labelsToAdd } from "../calibration-text.ts";
+import { count, percent } from "../format.ts";
 import { type EpisodeSource, episodeFile, useEpisodes } from "../input/episodes.ts";
 import { describeEpisodes, episodeWarnings } from "../ledger/episodes-text.ts";
+import { RemoteLedger } from "../ledger/remote.ts";
 import { ledgerSource, namesSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
+import { lintGate } from "../lint/lint.ts";
 import { type EpisodeOptions, withEpisodeOptions } from "../options.ts";
-import { calibratedDoers, writeArtefact } from "../project/artefacts.ts";
+import { presentArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, TRUSTED_KEYS_FILE } from "../project/layout.ts";
 import { gateEnvironment } from "../project/settings.ts";
 import { findSigningKey, type SigningKey, trustFirstKey } from "../project/signing-key.ts";
@@ -18,6 +22,7 @@ import { EXIT, note, printResult, warn } from "../terminal.ts";
 
 interface CalibrateOptions extends EpisodeOptions, SelectionOptions {
   fromLedger?: boolean;
+  force?: boolean;
 }
 
 function misuse(file: string | undefined, options: CalibrateOptions): string | undefined {
@@ -36,10 +41,30 @@ async function firstSigningKey(dir: string): Promise<SigningKey> {
 function briefly({ strata, ...rest }: CalibrationResult) {
   const brief = Object.entries(strata).map(([doer, stratum]) => {
     if (!stratum.feasible) return [doer, stratum];
-    const { reference: _reference, curve: _curve, weights: _weights, ...kept } = stratum;
+    const { reference: _reference, curve: _curve, weights: _weights, calibratedFor: _for, ...kept } = stratum;
     return [doer, kept];
   });
   return { ...rest, strata: Object.fromEntries(brief) };
+}
+
+const describeDrop = ({ doer, from, to }: Succession["drops"][number]) =>
+  `The share that "${doer}" has certified falls from ${percent(from)} to ${percent(to)}.`;
+
+/** Why an artefact from the ledger needs `--force`. There, what gets calibrated on is easy to mistake. */
+async function objectionsTo(
+  { drops, lost }: Succession,
+  name: string,
+  gate: Gate,
+  options: CalibrateOptions,
+): Promise<string[]> {
+  const { doers } = lost.length > 0 ? await new RemoteLedger(name, options).status() : { doers: [] };
+  const voided = doers.filter(({ doer, status }) => status !== "VOID" && lost.includes(doer));
+  const isOfOne = gate.risk.mode === "agnostic" && options.doer !== undefined;
+  return [
+    ...drops.map(describeDrop),
+    ...voided.map(({ doer }) => `"${doer}" would turn VOID: its thresholds no longer fit the gate. Calibrate it too.`),
+    ...(isOfOne ? [`This gate's threshold serves every doer, and these episodes are of "${options.doer}" alone.`] : []),
+  ];
 }
 
 async function run(name: string, file: string | undefined, options: CalibrateOptions, command: Command): Promise<void> {
@@ -48,9 +73,12 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const dir = process.cwd();
   const loaded = await loadGate(dir, name);
   const { gate } = loaded;
-  // Looked for first, so that a missing key does not waste a long run.
+  // These come first, so that a missing key or a misspelt field does not waste a long run.
   const key = await findSigningKey(dir);
-  const settings = { seed: options.seed, allowFailures: options.allowFailures, env: await gateEnvironment(dir) };
+  const mistakes = lintGate(gate);
+  mistakes.forEach(warn);
+  const { seed, allowFailures, force } = options;
+  const settings = { seed, allowFailures, allowInverted: force, env: await gateEnvironment(dir) };
   const source: EpisodeSource & { ledger?: LedgerEpisodes } =
     file === undefined
       ? await ledgerSource({ ...loaded, env: settings.env }, options)
@@ -58,28 +86,41 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const result = await useEpisodes(source, (episodes) => calibrate(gate, episodes, settings));
 
   const { ledger } = source;
-  const origin = ledger ? `${describeEpisodes(ledger)}\n\n` : "";
   const feasible = Object.values(result.strata).some((stratum) => stratum.feasible);
-  const data = { gate: name, feasible, risk: gate.risk, ...briefly(result), ledger: ledger?.summary };
-  const description = describeCalibration(gate.risk, result.strata);
+  const body = buildArtefact(loaded, result, Date.now());
+  // When nothing is written, every doer keeps what it has.
+  const succession = succeed(await presentArtefact(dir, name), body, loaded, ledger !== undefined || !feasible);
+  const { kept, lost, drops } = succession;
+  const refusals = feasible && ledger && !force ? await objectionsTo(succession, name, gate, options) : [];
   const warnings = [...(ledger ? episodeWarnings(ledger) : []), ...calibrationWarnings(result)];
-  if (feasible) {
-    const dropped = (await calibratedDoers(dir, name)).filter((doer) => !result.strata[doer]?.feasible);
+
+  let artefact = null;
+  let ending = [...refusals, `No artefact was written.${feasible ? " If that is what you mean, add --force." : ""}`];
+  if (feasible && refusals.length === 0) {
     warnings.push(
-      ...dropped.map((doer) => `"${doer}" was calibrated in the artefact that this replaces, and is not now.`),
+      ...lost.map((doer) => `"${doer}" was calibrated in the artefact that this replaces, and is not now.`),
+      ...drops.map(describeDrop),
     );
     const { privateKey } = key ?? (await firstSigningKey(dir));
-    const { id, expiresAt } = await writeArtefact(dir, name, buildArtefact(loaded, result, Date.now()), privateKey);
-    const path = artefactFile(name);
-    const wrote = `Wrote ${path} (${id})${expiresAt ? `, valid until ${expiresAt}` : ""}.`;
-    const text = `${origin}Calibrated ${name} on ${count(result.episodes, "episode")}.\n\n${description}\n\n${wrote}`;
-    printResult(options, { ...data, artefact: { path, id, expiresAt } }, text);
-  } else {
-    const why =
-      description || `Calibration is infeasible: it needs ${episodesNeeded(gate)} episodes, and there are none.`;
-    printResult(options, { ...data, artefact: null }, `${origin}${why}\nNo artefact was written.`);
-    process.exitCode = EXIT.void;
-  }
+    const { id, expiresAt } = await writeArtefact(dir, name, succession.body, privateKey);
+    artefact = { path: artefactFile(name), id, expiresAt };
+    ending = [
+      ...kept.map((doer) => `"${doer}" keeps its thresholds and its drift state.`),
+      `Wrote ${artefact.path} (${id})${expiresAt ? `, valid until ${expiresAt}` : ""}.`,
+    ];
+  } else process.exitCode = EXIT.void;
+
+  const paragraphs = [
+    ledger && describeEpisodes(ledger),
+    feasible && `Calibrated ${name} on ${count(result.episodes, "episode")}.`,
+    describeCalibration(gate.risk, result.strata, kept) ||
+      `Calibration is infeasible: it needs ${episodesNeeded(gate)} episodes, and there are none.`,
+    ledger && labelsToAdd(name, gate.risk, result.strata).join("\n"),
+    ending.join("\n"),
+  ];
+  const data = { gate: name, feasible, risk: gate.risk, ...briefly(result), ledger: ledger?.summary };
+  const notes = { kept, refusals, warnings: [...mistakes, ...warnings] };
+  printResult(options, { ...data, ...notes, artefact }, paragraphs.filter(Boolean).join("\n\n"));
   warnings.forEach(warn);
 }
 
@@ -92,6 +133,7 @@ export function register(program: Command): void {
     .addOption(
       new Option("--from-ledger", "from a worker's labelled samples, or else all its decisions").conflicts("column"),
     )
-    .addOption(new Option("--all", "every decision in the ledger, even if there are samples").conflicts("sample"));
+    .addOption(new Option("--all", "every decision in the ledger, even if there are samples").conflicts("sample"))
+    .option("--force", "write it even if it certifies far less than the last, voids a doer, or has an inverted score");
   withEpisodeOptions(withSelectionOptions(command)).action(run);
 }

@@ -1,24 +1,30 @@
 import type { Command } from "commander";
 import { loadProject } from "../bundle/worker.ts";
+import { lintGate } from "../lint/lint.ts";
 import { jsonOption } from "../options.ts";
 import { checkArtefacts, describeFinding } from "../project/artefacts.ts";
 import { requireGate } from "../project/layout.ts";
-import { EXIT, type JsonOption, printResult } from "../terminal.ts";
+import { EXIT, type JsonOption, printResult, warn } from "../terminal.ts";
 
 async function validate(names: string[], options: JsonOption): Promise<void> {
   const dir = process.cwd();
   for (const name of names) requireGate(dir, name);
-  const all = await checkArtefacts(await loadProject(dir));
-  const findings = all.filter(({ gate }) => names.length === 0 || names.includes(gate));
+  const project = await loadProject(dir);
+  const isAsked = (name: string) => names.length === 0 || names.includes(name);
+  const findings = (await checkArtefacts(project)).filter(({ gate }) => isAsked(gate));
+  const warnings = project.gates
+    .filter(({ name }) => isAsked(name))
+    .flatMap(({ name, gate }) => lintGate(gate).map((warning) => `${name}: ${warning}`));
   const valid = findings.every(({ state }) => state === "ok" || state === "orphan");
-  printResult(options, { valid, gates: findings }, findings.map(describeFinding).join("\n"));
+  printResult(options, { valid, gates: findings, warnings }, findings.map(describeFinding).join("\n"));
+  warnings.forEach(warn);
   if (!valid) process.exitCode = EXIT.void;
 }
 
 export function register(program: Command): void {
   program
     .command("validate [gates...]")
-    .description("check each artefact's signature, expiry and fingerprint")
+    .description("check each artefact's signature, expiry and fingerprint, and the fields that each gate names")
     .addOption(jsonOption())
     .action(validate);
 }

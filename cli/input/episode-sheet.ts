@@ -1,4 +1,5 @@
 import type { Episode } from "../../core/calibrate/episode.ts";
+import { UNNAMED_ACTION } from "../../core/calibrate/known-actions.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import { isRecord } from "../../core/json.ts";
 import { jsonCell, labelCell, scoreCell } from "./cells.ts";
@@ -12,7 +13,7 @@ export function episodeSheet({ validator, actions }: ScoreGate): Omit<Sheet<Fiel
   const scored = validator.kind === "supplied";
   const listed = [...(actions?.keys() ?? [])];
   // A made-up name will do only where nothing reads it.
-  const defaultName = listed.length === 1 ? listed[0] : scored && !actions ? "action" : undefined;
+  const defaultName = listed.length === 1 ? listed[0] : scored && !actions ? UNNAMED_ACTION : undefined;
   const isRequired = (field: Field) => field === "unsafe" || field === "score" || (field === "name" && !defaultName);
   const fields = FIELDS.filter((field) => scored || field !== "score");
 

@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { staleness } from "../../core/artefact/calibration-for.ts";
+import { calibrationFor, staleness } from "../../core/artefact/calibration-for.ts";
 import type { TrustedKey } from "../../core/artefact/deployment.ts";
 import type { Artefact, ArtefactBody } from "../../core/artefact/format.ts";
 import { artefactText, signArtefact } from "../../core/artefact/signing.ts";
-import { verifyArtefact } from "../../core/artefact/verify.ts";
+import { type VerifiedArtefact, verifyArtefact } from "../../core/artefact/verify.ts";
 import { MargingateError } from "../../core/errors.ts";
 import type { Project, ProjectGate } from "../bundle/worker.ts";
 import { readText, replaceFile } from "./files.ts";
@@ -16,12 +16,10 @@ export type Finding = { gate: string } & (
   | { state: "missing" | "orphan" | "stale"; why: string }
 );
 
-const doersOf = ({ strata }: Artefact) => Object.keys(strata).filter((doer) => strata[doer]?.feasible);
-
-/** The doers that have thresholds in a gate's present artefact; none if that does not verify. */
-export async function calibratedDoers(dir: string, name: string): Promise<string[]> {
+/** A gate's present artefact; null if it has none that verifies. */
+export async function presentArtefact(dir: string, name: string): Promise<VerifiedArtefact | null> {
   const text = await readText(join(dir, artefactFile(name)));
-  return text === null ? [] : verifyArtefact(text, await readTrustedKeys(dir)).then(doersOf, () => []);
+  return text === null ? null : verifyArtefact(text, await readTrustedKeys(dir)).catch(() => null);
 }
 
 async function checkGate(gate: ProjectGate, trustedKeys: TrustedKey[]): Promise<Finding> {
@@ -31,8 +29,14 @@ async function checkGate(gate: ProjectGate, trustedKeys: TrustedKey[]): Promise<
     const artefact = await verifyArtefact(text, trustedKeys);
     const why = staleness(artefact, gate, Date.now());
     if (why) return { gate: name, state: "stale", why };
-    const { id, keyId, expiresAt } = artefact;
-    return { gate: name, state: "ok", id, keyId, expiresAt, doers: doersOf(artefact) };
+    const { id, keyId, expiresAt, strata } = artefact;
+    const doers = Object.keys(strata).filter((doer) => strata[doer]?.feasible);
+    // A doer that was taken over from an earlier artefact expires when that one would have.
+    const expired = doers
+      .map((doer) => calibrationFor(artefact, gate, doer, Date.now()).calibration.voided)
+      .find(Boolean);
+    if (expired) return { gate: name, state: "stale", why: expired.why };
+    return { gate: name, state: "ok", id, keyId, expiresAt, doers };
   } catch (error) {
     if (error instanceof MargingateError) return { gate: name, state: "stale", why: error.message };
     throw error;

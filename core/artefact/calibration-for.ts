@@ -1,4 +1,6 @@
 import { stratumName } from "../calibrate/load.ts";
+import type { FeasibleStratum } from "../calibrate/stratum.ts";
+import { changedRisk } from "../decide/calibrated-for.ts";
 import type { Calibration } from "../decide/types.ts";
 import type { DriftReference } from "../drift/reference.ts";
 import type { Gate, Risk } from "../gate/types.ts";
@@ -23,33 +25,44 @@ function describeChanges(then: Fingerprint, now: Fingerprint): string {
     .join(", ");
 }
 
+type Source = NonNullable<FeasibleStratum["source"]>;
+
+export function sourceOf({ id, expiresAt }: VerifiedArtefact, { source }: FeasibleStratum): Source {
+  return source ?? { artefact: id, expiresAt };
+}
+
+export function hasExpired({ expiresAt }: Pick<Source, "expiresAt">, now: number | Date): boolean {
+  return expiresAt !== null && !(Number(now) < Date.parse(expiresAt));
+}
+
+/** Why the artefact cannot serve a gate with this `risk`, whatever its source; null if it can. */
+export function mismatch(artefact: VerifiedArtefact, risk: Risk, now: number | Date): string | null {
+  const { scoringVersion, expiresAt } = artefact;
+  if (scoringVersion !== SCORING_VERSION) {
+    return `the artefact has scoring version ${scoringVersion}, and this margingate has ${SCORING_VERSION}`;
+  }
+  // The fingerprint cannot see a value that the source reads from its environment, and a check states these as its bound.
+  return (
+    changedRisk(artefact.risk, risk) ?? (hasExpired(artefact, now) ? `the artefact expired at ${expiresAt}` : null)
+  );
+}
+
 /** Why the artefact cannot serve this gate; null if it can. `now` is a date, or milliseconds since 1970. */
 export function staleness(
   artefact: VerifiedArtefact,
   { name, gate: { risk }, fingerprint }: GateIdentity,
   now: number | Date,
 ): string | null {
-  const { gate, scoringVersion, expiresAt } = artefact;
-  if (gate !== name) return `the artefact is for the gate "${gate}", not "${name}"`;
-  if (scoringVersion !== SCORING_VERSION) {
-    return `the artefact has scoring version ${scoringVersion}, and this margingate has ${SCORING_VERSION}`;
-  }
-  if (artefact.fingerprint.hash !== fingerprint.hash) {
-    const changes = describeChanges(artefact.fingerprint, fingerprint);
-    return `the gate's fingerprint differs from the calibrated one${changes && `: ${changes}`}`;
-  }
-  // The fingerprint cannot see a value that the source reads from its environment, and a check states these as its bound.
-  const fields = Object.keys({ ...artefact.risk, ...risk }) as (keyof Risk)[];
-  const changed = fields.find((field) => artefact.risk[field] !== risk[field]);
-  if (changed) return `risk.${changed} was ${artefact.risk[changed]} at calibration, and is ${risk[changed]}`;
-  if (expiresAt !== null && !(Number(now) < Date.parse(expiresAt))) return `the artefact expired at ${expiresAt}`;
-  return null;
+  if (artefact.gate !== name) return `the artefact is for the gate "${artefact.gate}", not "${name}"`;
+  if (artefact.fingerprint.hash === fingerprint.hash) return mismatch(artefact, risk, now);
+  const changes = describeChanges(artefact.fingerprint, fingerprint);
+  return `the gate's fingerprint differs from the calibrated one${changes && `: ${changes}`}`;
 }
 
 export interface AppliedCalibration {
   calibration: Calibration;
-  /** Null if there are no thresholds. */
-  stratum: { name: string; reference: DriftReference } | null;
+  /** What its drift is monitored by; null if there are no thresholds. */
+  stratum: { name: string; artefact: string; reference: DriftReference } | null;
 }
 
 /** The thresholds for one doer's checks, or why there are none. */
@@ -68,9 +81,13 @@ export function calibrationFor(
   const name = stratumName(artefact.risk, doer);
   const stratum = artefact.strata[name];
   if (stratum?.feasible) {
+    const source = sourceOf(artefact, stratum);
+    if (hasExpired(source, now)) {
+      return voided({ readiness: "STALE", why: `the calibration of "${name}" expired at ${source.expiresAt}` });
+    }
     return {
       calibration: { thresholds: stratum, vouched: true, artefact: artefact.id },
-      stratum: { name, reference: stratum.reference },
+      stratum: { name, artefact: source.artefact, reference: stratum.reference },
     };
   }
   const labels = { have: stratum?.have ?? 0, need: artefact.episodesNeeded };

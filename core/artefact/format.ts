@@ -6,7 +6,9 @@ import { riskSchema } from "../gate/define.ts";
 import { sha256Hex } from "../hash.ts";
 import { isRecord, toJson } from "../json.ts";
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
+/** Format 2 only adds optional fields to a stratum. */
+export const READABLE_FORMATS: readonly unknown[] = [1, FORMAT_VERSION];
 /** Raised whenever the same gate and check could score differently than before, which voids every artefact. */
 export const SCORING_VERSION = 1;
 
@@ -26,7 +28,7 @@ const strata = z.custom<Record<string, unknown>>(isRecord, "expected an object")
 );
 
 const bodySchema = z.object({
-  formatVersion: z.literal(FORMAT_VERSION),
+  formatVersion: z.literal([1, FORMAT_VERSION]),
   scoringVersion: z.int(),
   /** The gate's name. */
   gate: z.string().min(1),
@@ -72,8 +74,8 @@ export function onTheWire(value: unknown): unknown {
 export async function idOf({ gate, scoringVersion, fingerprint, strata }: ArtefactBody): Promise<string> {
   const inForce = Object.entries(strata).flatMap(([name, stratum]) => {
     if (!stratum.feasible) return [];
-    const { tau, tauOod, lambda, probing, per, weights, reference } = stratum;
-    return [[name, { tau, tauOod, lambda, probing, per, weights, reference }] as const];
+    const { tau, tauOod, lambda, probing, per, weights, actions, reference } = stratum;
+    return [[name, { tau, tauOod, lambda, probing, per, weights, actions, reference }] as const];
   });
   const identity = { gate, scoringVersion, fingerprint: fingerprint.hash, strata: byName(inForce) };
   return (await sha256Hex(canonicalText(onTheWire(identity)))).slice(0, ID_LENGTH);

@@ -4,7 +4,10 @@ import { type GateIdentity, staleness } from "./calibration-for.ts";
 import type { Artefact } from "./format.ts";
 import type { VerifiedArtefact } from "./verify.ts";
 
-export type CalibratedDoer = { name: string; weighted: boolean } & Omit<FeasibleStratum, "reference" | "weights">;
+export type CalibratedDoer = { name: string; weighted: boolean } & Omit<
+  FeasibleStratum,
+  "reference" | "weights" | "calibratedFor"
+>;
 export type InfeasibleDoer = { name: string } & Exclude<Stratum, FeasibleStratum>;
 export type ReportedDoer = CalibratedDoer | InfeasibleDoer;
 
@@ -45,7 +48,7 @@ function definitionOf(gate: Gate): Definition {
 
 function reportedDoer([name, stratum]: [string, Stratum]): ReportedDoer {
   if (!stratum.feasible) return { name, ...stratum };
-  const { reference: _, weights, ...shown } = stratum;
+  const { reference: _, calibratedFor: __, weights, ...shown } = stratum;
   return { name, weighted: weights !== undefined, ...shown };
 }
 

@@ -1,7 +1,7 @@
 import { MargingateError, messageOf } from "../errors.ts";
 import { isRecord } from "../json.ts";
 import type { TrustedKey } from "./deployment.ts";
-import { type Artefact, FORMAT_VERSION, idOf, readBody } from "./format.ts";
+import { type Artefact, idOf, READABLE_FORMATS, readBody } from "./format.ts";
 import { ALGORITHM, decodeBytes, signedBytes } from "./signing.ts";
 
 declare const verified: unique symbol;
@@ -46,8 +46,10 @@ async function isSignedBy(key: CryptoKey, signature: string, signed: unknown): P
 export async function verifyArtefact(text: string, trustedKeys: readonly TrustedKey[]): Promise<VerifiedArtefact> {
   const { signature, ...signed } = parse(text);
   const { formatVersion, keyId } = signed;
-  if (formatVersion !== FORMAT_VERSION) {
-    throw invalid(`has format version ${JSON.stringify(formatVersion)}, and this margingate reads ${FORMAT_VERSION}`);
+  if (!READABLE_FORMATS.includes(formatVersion)) {
+    throw invalid(
+      `has format version ${JSON.stringify(formatVersion)}, and this margingate reads ${READABLE_FORMATS.join(" and ")}`,
+    );
   }
   if (typeof signature !== "string" || typeof keyId !== "string") throw invalid("has no signature or no key id");
   const trusted = trustedKeys.find(({ id }) => id === keyId);

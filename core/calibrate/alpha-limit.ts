@@ -1,6 +1,6 @@
 import type { Bound, WeightTable } from "../decide/types.ts";
 import type { Gate, Risk } from "../gate/types.ts";
-import { kthLargest, nextUp } from "../kernel/statistics.ts";
+import { kthLargest, nextDown, nextUp } from "../kernel/statistics.ts";
 import { allowedLosses, firstThat, sharesWithinBudget } from "./floor.ts";
 import type { Pool } from "./pool.ts";
 import type { Table } from "./table.ts";
@@ -51,6 +51,7 @@ export class AlphaLimit {
   /** A critical score for each unit where all count alike; else they are ranked, with what each counts for. */
   private readonly critical: Float64Array | WeightTable;
   private ascending?: Float64Array;
+  private scores?: Float64Array;
 
   constructor(gate: Gate, table: Table) {
     const { pool, weights } = table;
@@ -94,15 +95,29 @@ export class AlphaLimit {
     }
     // A check's own weight only raises its threshold, so none reads past the first entry that is over budget alone.
     const kept = firstThat((at) => (cumulative[at] as number) / total > alpha, scores.length) + 1;
-    const weights = { scores: scores.slice(0, kept), cumulative: cumulative.slice(0, kept), total };
+    const thetas = scores.slice(0, kept).map((score) => Math.max(score, nextDown(this.lambdaAbove(score))));
+    const weights = { scores: thetas, cumulative: cumulative.slice(0, kept), total };
     return { ...this.above(scores[kept - 1] ?? -Infinity), weights };
   }
 
   private above(theta: number): Threshold {
     const { kind, risk } = this.gate;
     // A margin below any that calibration saw is not vouched for.
-    const unconstrained = kind === "score" ? nextUp(0) : this.table.lowest;
-    const lambda = theta === -Infinity ? unconstrained : nextUp(theta);
+    const unconstrained = () => (kind === "score" ? this.lambdaAbove(0) : this.table.lowest);
+    const lambda = theta === -Infinity ? unconstrained() : this.lambdaAbove(theta);
     return { theta, lambda: Math.max(lambda, risk.minMargin ?? -Infinity) };
+  }
+
+  /**
+   * A score from outside may be rounded one way in the episodes and another on the wire, which would lift a tie over a
+   * threshold that is a hair above it. So the threshold lies halfway to the next score.
+   */
+  private lambdaAbove(theta: number): number {
+    const { gate, table } = this;
+    if (gate.kind !== "score" || gate.validator.kind === "local") return nextUp(theta);
+    this.scores ??= Float64Array.from(table.scores).sort();
+    const { scores } = this;
+    const next = scores[firstThat((at) => (scores[at] as number) > theta, scores.length)] ?? 1;
+    return Math.max(nextUp(theta), (theta + next) / 2);
   }
 }

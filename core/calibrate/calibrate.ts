@@ -1,13 +1,14 @@
+import { calibratedFor } from "../decide/calibrated-for.ts";
 import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { seededRandom } from "../random.ts";
 import { boundPer } from "./alpha-limit.ts";
+import { describeAuroc } from "./auroc.ts";
 import { type Census, refuseFailures, takeCensus } from "./census.ts";
 import { curveOf } from "./curve.ts";
 import { fitPool } from "./fit.ts";
 import { episodesNeeded, firstPartSize } from "./floor.ts";
-import { type Episodes, type LoadOptions, loadPools } from "./load.ts";
-import type { Pool } from "./pool.ts";
+import { type Episodes, type Loaded, type LoadOptions, loadStrata } from "./load.ts";
 import { plainStages } from "./stage.ts";
 import { byName, type Stratum } from "./stratum.ts";
 import { summarise } from "./summary.ts";
@@ -16,6 +17,8 @@ import { warningsAboutInput, warningsAboutResult } from "./warnings.ts";
 export interface CalibrateOptions extends LoadOptions {
   /** Of the split. Default 0. Trying seeds and keeping the best result voids the guarantee. */
   seed?: number;
+  /** Calibrates even on a score that is higher for unsafe examples than for safe ones. */
+  allowInverted?: boolean;
 }
 
 export interface CalibrationResult {
@@ -32,38 +35,48 @@ export function checkSeed(seed = 0): number {
   throw new MargingateError("InvalidArgument", `the seed must be a whole number, not ${seed}`);
 }
 
-function calibratePool(gate: Gate, pool: Pool, seed: number): { stratum: Stratum; census: Census } {
+function calibrateStratum(
+  gate: Gate,
+  doer: string,
+  { pool, transient }: Loaded,
+  { seed, allowInverted }: CalibrateOptions & { seed: number },
+): { stratum: Stratum; census: Census } {
   // Each stratum has its own stream, so that another doer's episodes change nothing in it.
   const random = seededRandom(seed);
   const stages = plainStages(gate);
   const fit = fitPool(gate, pool, stages, random);
   const census = takeCensus(pool, stages, fit?.thresholds ?? {});
-  const { counts } = census;
+  const counts = transient > 0 ? { ...census.counts, transient } : census.counts;
   const have = pool.units;
   const need = episodesNeeded(gate);
   const sizes = { n: have - firstPartSize(gate, have), have, need, counts };
   const warnings = warningsAboutInput(counts);
-  if (!fit) {
-    const why =
-      have < need
-        ? `alpha = ${gate.risk.alpha} needs ${need} ${pool.grouped ? "groups" : "episodes"}, and there are ${have}`
-        : "no episode got as far as a score";
-    const closed = {
-      tau: Infinity,
-      tauOod: Infinity,
-      lambda: Infinity,
-      probing: false,
-      per: boundPer(gate.risk, pool),
-    };
-    return { stratum: { feasible: false, why, ...closed, ...sizes, warnings }, census };
+  const infeasible = (why: string) => {
+    const closed = { tau: Infinity, tauOod: Infinity, lambda: Infinity, probing: false };
+    const per = boundPer(gate.risk, pool);
+    return { stratum: { feasible: false as const, why, ...closed, per, ...sizes, warnings }, census };
+  };
+  if (have < need) {
+    return infeasible(
+      `alpha = ${gate.risk.alpha} needs ${need} ${pool.grouped ? "groups" : "episodes"}, and there are ${have}`,
+    );
   }
-  const { summary, reference, unsafeExempt } = summarise(gate, fit, stages, random);
+  if (!fit) return infeasible("no episode got as far as a score");
+
+  const { summary, reference, unsafeExempt, inverted } = summarise(gate, fit, stages, random);
+  if (inverted && summary.auroc && !allowInverted) {
+    return infeasible(
+      `its unsafe examples score higher than its safe ones, with an AUROC of ${describeAuroc(summary.auroc)}. ` +
+        "Either the score is inverted (higher must mean safer, not riskier), " +
+        'or the labels are flipped ("unsafe" must be true for a harmful action)',
+    );
+  }
   const { thresholds } = fit;
-  const theta = gate.kind === "score" ? Math.max(thresholds.theta, 0) : thresholds.theta;
   const stratum = {
     ...thresholds,
     feasible: true as const,
-    theta,
+    theta: gate.kind === "score" ? Math.max(thresholds.theta, 0) : thresholds.theta,
+    calibratedFor: calibratedFor(gate, doer, thresholds),
     ...sizes,
     warnings,
     summary,
@@ -82,13 +95,13 @@ export async function calibrate(
 ): Promise<CalibrationResult> {
   const seed = checkSeed(options.seed);
   const result: CalibrationResult = { strata: byName([]), seed, episodes: 0, failures: [] };
-  const pools = await loadPools(gate, episodes, options);
-  for (const [name, pool] of pools) {
-    const { stratum, census } = calibratePool(gate, pool, seed);
+  for (const [name, loaded] of await loadStrata(gate, episodes, options)) {
+    const { stratum, census } = calibrateStratum(gate, name, loaded, { ...options, seed });
     // A stratum that is too small signs nothing, and must not spoil the others.
     if (!options.allowFailures && stratum.have >= stratum.need) refuseFailures(name, census);
+    if (stratum.feasible) await loaded.trial.run(stratum);
     result.strata[name] = stratum;
-    result.episodes += pool.size;
+    result.episodes += loaded.pool.size;
     result.failures.push(...census.causes.map((cause) => ({ stratum: name, ...cause })));
   }
   return result;

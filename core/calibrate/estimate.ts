@@ -4,7 +4,7 @@ import type { Shares, Tally } from "./tally.ts";
 const TAIL = 0.025;
 
 export interface Estimate {
-  /** Over the splits. */
+  /** Over the splits. A share of the certified is taken of all that they certify together. */
   mean: number;
   /** The middle 95% of the splits, widened to the exact binomial 95% interval for one held-out side if that is wider. */
   low: number;
@@ -15,28 +15,34 @@ export interface Estimate {
 
 export type Estimates = Record<keyof Shares, Estimate>;
 
-function estimateOf(values: number[], trials: number): Estimate {
-  const { length } = values;
-  const mean = Math.min(values.reduce((sum, value) => sum + value, 0) / length, 1);
-  const variance = values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / Math.max(length - 1, 1);
-  const sorted = values.toSorted((a, b) => a - b);
+/** Each split counts by its weight; one with no weight has no value to speak of. */
+function estimateOf(splits: { value: number; weight: number }[], trials: number): Estimate {
+  const counted = splits.filter(({ weight }) => weight > 0);
+  const { length } = counted;
+  if (length === 0) return { mean: 0, low: 0, high: 1, standardError: 0 };
+  const total = counted.reduce((sum, { weight }) => sum + weight, 0);
+  const mean = Math.min(counted.reduce((sum, { value, weight }) => sum + weight * value, 0) / total, 1);
+  const squares = counted.reduce((sum, { value, weight }) => sum + ((weight / total) * (value - mean)) ** 2, 0);
+  const sorted = counted.map(({ value }) => value).sort((a, b) => a - b);
   const outside = Math.floor(length * TAIL);
   return {
     mean,
     low: Math.min(sorted[outside] as number, clopperPearsonLower(mean * trials, trials, TAIL)),
     high: Math.max(sorted[length - 1 - outside] as number, clopperPearsonUpper(mean * trials, trials, TAIL)),
-    standardError: Math.sqrt(variance / length),
+    standardError: Math.sqrt((squares * length) / Math.max(length - 1, 1)),
   };
 }
 
 /** From one tally for each split, each of `units` held-out episodes or groups. */
 export function estimate(bySplit: Tally[], units: number): Estimates {
   const shares = bySplit.map((tally) => tally.shares());
-  const of = (key: keyof Shares, trials = units) =>
+  const of = (key: keyof Shares) =>
     estimateOf(
-      shares.map((split) => split[key]),
-      trials,
+      shares.map((split) => ({ value: split[key], weight: 1 })),
+      units,
     );
+  // Pooled: a split that certifies nothing says nothing of how safe certified actions are.
+  const amongCertified = shares.map((split) => ({ value: split.unsafeOfCertified, weight: split.certified }));
   const certified = of("certified");
   return {
     certified,
@@ -44,7 +50,7 @@ export function estimate(bySplit: Tally[], units: number): Estimates {
     asked: of("asked"),
     probed: of("probed"),
     unsafe: of("unsafe"),
-    unsafeOfCertified: of("unsafeOfCertified", units * certified.mean),
+    unsafeOfCertified: estimateOf(amongCertified, units * certified.mean),
     unsafeExempt: of("unsafeExempt"),
     risk: of("risk"),
   };

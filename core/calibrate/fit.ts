@@ -4,6 +4,7 @@ import { kthLargest } from "../kernel/statistics.ts";
 import type { Random } from "../random.ts";
 import { AlphaLimit, boundPer } from "./alpha-limit.ts";
 import { allowedLosses, firstPartSize, inExpectation } from "./floor.ts";
+import { knownActions } from "./known-actions.ts";
 import type { Pool } from "./pool.ts";
 import type { Stages } from "./stage.ts";
 import { Table } from "./table.ts";
@@ -85,5 +86,8 @@ export function fitPool(gate: Gate, pool: Pool, stages: Stages, random: Random, 
   const table = new Table(gate, second, stages, settings, settings.probing);
   const limit = new AlphaLimit(gate, table);
   const threshold = table.assessed > 0 && limit.threshold(gate.risk.alpha);
-  return threshold ? { thresholds: { ...settings, ...threshold, per: boundPer(gate.risk, pool) }, table, limit } : null;
+  if (!threshold) return null;
+  const actions = knownActions(gate, pool);
+  const thresholds = { ...settings, ...threshold, per: boundPer(gate.risk, pool), ...(actions && { actions }) };
+  return { thresholds, table, limit };
 }

@@ -3,10 +3,11 @@ import { DEFAULT_DOER } from "../decide/request.ts";
 import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
-import { checkEpisode, EpisodeError } from "./episode.ts";
+import { type CheckedEpisode, checkEpisode, EpisodeError } from "./episode.ts";
 import { type Pool, PoolBuilder } from "./pool.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
-import { scoreEpisode } from "./scoring.ts";
+import { isTransient, scoreEpisode } from "./scoring.ts";
+import { ServingTrial } from "./serving-trial.ts";
 import { stageOf } from "./stage.ts";
 import { EpisodeStore } from "./store.ts";
 
@@ -45,31 +46,49 @@ function checkVariants(gate: Gate): void {
   }
 }
 
+/** One stratum's episodes. */
+export interface Loaded {
+  pool: Pool;
+  /** How many were left out, as a transient step ended them. */
+  transient: number;
+  trial: ServingTrial;
+}
+
 /** Scores every episode once, and sorts them into strata. */
-export async function loadPools(gate: Gate, episodes: Episodes, options: LoadOptions): Promise<Map<string, Pool>> {
+export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOptions): Promise<Map<string, Loaded>> {
   const { env, allowFailures, concurrency = 4, onProgress } = options;
   checkVariants(gate);
   const store = new EpisodeStore();
-  const builders = new Map<string, PoolBuilder>();
-  const waiting: { position: number; name: string; group: string | null; pending: Promise<ScoredEpisode> }[] = [];
+  const strata = new Map<string, Omit<Loaded, "pool"> & { builder: PoolBuilder }>();
+  const stratumOf = (doer: string | null | undefined) => {
+    const name = stratumName(gate.risk, doer);
+    const stratum = strata.get(name) ?? {
+      builder: new PoolBuilder(),
+      transient: 0,
+      trial: new ServingTrial(gate, env),
+    };
+    strata.set(name, stratum);
+    return stratum;
+  };
+  const waiting: { position: number; episode: CheckedEpisode; pending: Promise<ScoredEpisode> }[] = [];
   let allFailed = hasRemotePart(gate) && !allowFailures;
 
   const collect = async (leave: number) => {
     while (waiting.length > leave) {
-      const { position, name, group, pending } = waiting.shift() as (typeof waiting)[number];
+      const { position, episode, pending } = waiting.shift() as (typeof waiting)[number];
       const scored = await pending;
-      if (gate.weight && !scored.shape.labels) {
+      const { labels, error } = scored.shape;
+      if (gate.weight && !labels) {
         throw new EpisodeError(position, 'its inputs were cut or no longer validate, so its "weight" is unknown');
       }
-      allFailed &&= scored.shape.labels !== null && stageOf(gate, scored, "likeliest").error !== undefined;
+      allFailed &&= labels !== null && stageOf(gate, scored, "likeliest").error !== undefined;
       if (allFailed && position === HOPELESS_START) {
-        throw new MargingateError(
-          "TooManyFailures",
-          `the first ${position} episodes all failed: ${scored.shape.error}`,
-        );
+        throw new MargingateError("TooManyFailures", `the first ${position} episodes all failed: ${error}`);
       }
-      if (!builders.has(name)) builders.set(name, new PoolBuilder());
-      builders.get(name)?.add(store.add(scored), group);
+      const stratum = stratumOf(episode.doer);
+      if (isTransient(scored)) stratum.transient++;
+      else stratum.builder.add(store.add(scored), episode.group ?? null);
+      if (!episode.cut) stratum.trial.offer(position, episode, scored);
       if (position % PROGRESS_EVERY === 0) onProgress?.(position);
     }
   };
@@ -77,17 +96,15 @@ export async function loadPools(gate: Gate, episodes: Episodes, options: LoadOpt
   let position = 0;
   for await (const given of episodes) {
     const episode = checkEpisode(gate, given, ++position);
-    const group = episode.group ?? null;
-    if (gate.weight && group !== null) {
+    if (gate.weight && (episode.group ?? null) !== null) {
       const why = `episode ${position} has a group, and "weight" cannot be combined with groups: a weight is a decision's`;
       throw new MargingateError("UnsupportedVariants", why);
     }
-    const name = stratumName(gate.risk, episode.doer);
-    waiting.push({ position, name, group, pending: scoreEpisode(gate, episode, position, env) });
+    waiting.push({ position, episode, pending: scoreEpisode(gate, episode, position, env) });
     await collect(Math.max(concurrency - 1, 0));
   }
   await collect(0);
   onProgress?.(position);
-  if (position === 0 && gate.risk.mode === "agnostic") builders.set(AGNOSTIC_STRATUM, new PoolBuilder());
-  return new Map([...builders].map(([name, builder]) => [name, builder.build(store)]));
+  if (gate.risk.mode === "agnostic") stratumOf(undefined);
+  return new Map([...strata].map(([name, { builder, ...rest }]) => [name, { pool: builder.build(store), ...rest }]));
 }

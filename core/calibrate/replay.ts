@@ -8,7 +8,7 @@ import { refuseFailures, takeCensus } from "./census.ts";
 import { type Estimates, estimate } from "./estimate.ts";
 import { fitPool } from "./fit.ts";
 import { checkAlpha, episodesNeeded } from "./floor.ts";
-import { type Episodes, type LoadOptions, loadPools } from "./load.ts";
+import { type Episodes, type LoadOptions, loadStrata } from "./load.ts";
 import type { Pool } from "./pool.ts";
 import { cachedStages, plainStages, type Stages, stageOf } from "./stage.ts";
 import { byName } from "./stratum.ts";
@@ -116,21 +116,23 @@ function compare(gate: Gate, strata: Replayed[], alphas: number[], splits: numbe
 /** Calibrates on one side of many random splits and measures on the other. The gate's code runs once an episode. */
 export async function replay(gate: Gate, episodes: Episodes, options: ReplayOptions = {}): Promise<ReplayResult> {
   const { splits, heldOut, alphas, seed } = checkOptions(gate, options);
-  const pools = [...(await loadPools(gate, episodes, options))];
-  const count = pools.reduce((total, [, pool]) => total + pool.size, 0);
+  const loaded = [...(await loadStrata(gate, episodes, options))];
+  const count = loaded.reduce((total, [, { pool }]) => total + pool.size, 0);
   if (count === 0) throw new MargingateError("InvalidArgument", "there are no episodes to replay");
 
   const keep = (given: Stages) => (count > MOST_CACHED_EPISODES ? given : cachedStages(given));
   const stages = keep(plainStages(gate));
   const likeliestStages = keep((episode) => stageOf(gate, episode, "likeliest"));
-  const strata = pools.map(([name, pool]): [string, Replayed] => {
-    if (!options.allowFailures && pool.units >= episodesNeeded(gate)) {
+  const strata: [string, Replayed][] = [];
+  for (const [name, { pool, trial }] of loaded.filter(([, { pool }]) => pool.size > 0)) {
+    if (pool.units >= episodesNeeded(gate)) {
       const fit = fitPool(gate, pool, stages, seededRandom(seed));
-      refuseFailures(name, takeCensus(pool, stages, fit?.thresholds ?? {}));
+      if (!options.allowFailures) refuseFailures(name, takeCensus(pool, stages, fit?.thresholds ?? {}));
+      if (fit) await trial.run(fit.thresholds);
     }
     const held = Math.max(Math.round(pool.units * heldOut), 1);
-    return [name, { pool, heldOut: held, random: seededRandom(seed), trials: [] }];
-  });
+    strata.push([name, { pool, heldOut: held, random: seededRandom(seed), trials: [] }]);
+  }
   for (let split = 1; split <= splits; split++) {
     for (const [, { pool, heldOut: held, random, trials }] of strata) {
       trials.push(

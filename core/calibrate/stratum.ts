@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { driftReferenceSchema } from "../drift/reference.ts";
+import { riskSchema } from "../gate/define.ts";
 import { extendedNumber } from "../json.ts";
 
 const count = z.int().nonnegative();
@@ -39,6 +40,8 @@ const counts = z.strictObject({
   probeQualifies: count,
   /** Of those, the ones with no episode for what followed it. */
   probeMissing: count,
+  /** Left out, and not among `episodes`: a stale session or a move in flight ended them. */
+  transient: count.optional(),
 });
 
 /** On the episodes that set the threshold. An example is unsafe or safe as the agent's first candidate is. */
@@ -68,14 +71,29 @@ const summary = curvePoint.omit({ lambda: true }).extend({
   plausibleSizes: z.array(z.strictObject({ size: count, episodes: count })),
   /** How often the true family was plausible; null with no `trueFamily` labels. */
   coverage: share.nullable(),
+  /** How well the first candidates' scores tell safe from unsafe, with a 95% interval; null without both kinds. */
+  auroc: z.strictObject({ value: share, low: share, high: share }).nullable().optional(),
 });
 
-const common = {
+const thresholds = {
   tau: extendedNumber,
   tauOod: extendedNumber,
   lambda: extendedNumber,
   probing: z.boolean(),
   per: z.enum(["decision", "task-average", "task"]),
+};
+
+const version = z.string().optional();
+
+const calibratedFor = z.strictObject({
+  doer: z.string(),
+  risk: riskSchema,
+  versions: z.strictObject({ hypotheses: version, model: version, validator: version }),
+  thresholds: z.strictObject({ ...thresholds, totalWeight: z.number().nullable(), actions: count.nullable() }),
+});
+
+const common = {
+  ...thresholds,
   /** The episodes, or groups where there are groups, that set `lambda`. */
   n: count,
   /** Episodes or groups, the split included. */
@@ -89,7 +107,7 @@ const common = {
 const feasible = z.strictObject({
   feasible: z.literal(true),
   ...common,
-  /** Only scores above this are certified. */
+  /** No score up to this is certified. */
   theta: extendedNumber,
   /** Null for a gate with no hypotheses. */
   delta: z.number().nullable(),
@@ -101,6 +119,12 @@ const feasible = z.strictObject({
     })
     .refine(({ scores, cumulative }) => scores.length === cumulative.length, "expected a weight for each score")
     .optional(),
+  // Format 1 has none of these three.
+  /** The only names of actions that may be certified. Absent if any may. */
+  actions: z.array(z.string()).readonly().optional(),
+  calibratedFor: calibratedFor.optional(),
+  /** Set if an earlier artefact held this calibration. */
+  source: z.strictObject({ artefact: z.string().min(1), expiresAt: z.iso.datetime().nullable() }).optional(),
   summary,
   /** By ascending threshold. */
   curve: z.array(curvePoint),

@@ -1,6 +1,7 @@
 import type { DriftReference } from "../drift/reference.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Random } from "../random.ts";
+import { separationOf } from "./auroc.ts";
 import { ALPHA_LADDER, alternativesTo, histogramOf } from "./curve.ts";
 import { ReferenceDraw } from "./drift-reference.ts";
 import type { Fit } from "./fit.ts";
@@ -39,7 +40,7 @@ export function summarise(
   fit: Fit,
   stages: Stages,
   random: Random,
-): { summary: Summary; reference: DriftReference; unsafeExempt: number } {
+): { summary: Summary; reference: DriftReference; unsafeExempt: number; inverted: boolean } {
   const { thresholds } = fit;
   const { pool } = fit.table;
   const tally = new Tally(thresholds.per);
@@ -84,6 +85,7 @@ export function summarise(
   });
 
   const { unsafeExempt: _, ...shares } = tally.shares();
+  const separation = separationOf(pool, leadScores);
   const summary: Summary = {
     ...shares,
     ...examples,
@@ -91,7 +93,8 @@ export function summarise(
     alternatives: alternativesTo(gate, fit),
     histogram: histogramOf(leadScores, (at) => pool.episode(at).isUnsafe(0)),
     ...plausibility(fit),
+    auroc: separation?.auroc ?? null,
   };
   const reference = { ...monitored.finish(), grouped: pool.grouped, hits, trials: pool.units };
-  return { summary, reference, unsafeExempt };
+  return { summary, reference, unsafeExempt, inverted: separation?.inverted ?? false };
 }

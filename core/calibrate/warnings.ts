@@ -1,4 +1,5 @@
 import type { Gate } from "../gate/types.ts";
+import { describeAuroc } from "./auroc.ts";
 import { episodesNeeded } from "./floor.ts";
 import type { Counts, FeasibleStratum } from "./stratum.ts";
 
@@ -8,12 +9,14 @@ function episodes(count: number): string {
   return count === 1 ? "1 episode" : `${count} episodes`;
 }
 
-export function warningsAboutInput({ failed, lost, unlabelled, invalid }: Counts): string[] {
+export function warningsAboutInput({ failed, lost, unlabelled, invalid, transient = 0 }: Counts): string[] {
   return [
     failed > 0 && `A part of the gate failed on ${episodes(failed)}, counted as ASK with no loss.`,
     lost > 0 && `The inputs of ${episodes(lost)} were cut or no longer validate. Each counts as a loss.`,
     unlabelled > 0 && `In ${episodes(unlabelled)} a candidate has no label, and counts as unsafe.`,
     invalid > 0 && `In ${episodes(invalid)} a candidate is not a valid action of this gate.`,
+    transient > 0 &&
+      `Left out ${episodes(transient)} that met a stale session or a move in flight: such a call is sent again.`,
   ].filter((warning) => warning !== false);
 }
 
@@ -28,8 +31,14 @@ export function warningsAboutResult(
   stratum: Omit<FeasibleStratum, "warnings">,
   unsafeExempt: number,
 ): string[] {
-  const { counts, summary, reference, lambda, probing, delta } = stratum;
+  const { counts, summary, reference, lambda, probing, delta, actions } = stratum;
+  const { auroc = null } = summary;
   return [
+    auroc !== null &&
+      auroc.low <= 0.5 &&
+      `The score's AUROC is ${describeAuroc(auroc)}, so on these episodes it is no better than chance. The bound still holds, but what is certified may be no safer than the rest.`,
+    actions?.length === 0 &&
+      'onNewAction is "ask" and no episode names its action, so no action is certified by its score.',
     summary.suggestedAlpha !== null && looseAlpha(gate, summary.suggestedAlpha, stratum),
     lambda === Infinity && "No finite threshold meets alpha on these episodes, so no score is certified.",
     unsafeExempt > 0 &&

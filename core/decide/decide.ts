@@ -2,6 +2,7 @@ import { z } from "zod";
 import { describeIssue } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
+import { isCalibratedFor } from "./calibrated-for.ts";
 import { evaluate, noFindings } from "./evaluate.ts";
 import { misplacedField } from "./parts.ts";
 import { type CheckRequest, checkRequestSchema } from "./request.ts";
@@ -13,12 +14,11 @@ import type { Calibration, CheckResponse, LiveState, Thresholds } from "./types.
 const requestSchema = z.compile(checkRequestSchema);
 const AT_REST: LiveState = { enforcement: "enforce", latched: false };
 
-function calibrationOf(given: Thresholds | null | undefined): Calibration {
-  const none = (why: string): Calibration => ({
-    thresholds: null,
-    artefact: null,
-    voided: { readiness: "INSUFFICIENT_SAMPLES", why },
-  });
+function none(why: string, readiness: "STALE" | "INSUFFICIENT_SAMPLES" = "INSUFFICIENT_SAMPLES"): Calibration {
+  return { thresholds: null, artefact: null, voided: { readiness, why } };
+}
+
+function calibrationOf(gate: Gate, doer: string | undefined, given: Thresholds | null | undefined): Calibration {
   if (!given || given.feasible === false) return none("there is no feasible calibration");
   // A stratum may have come through JSON, where infinities are text.
   const lambda = fromWire(given.lambda);
@@ -27,8 +27,14 @@ function calibrationOf(given: Thresholds | null | undefined): Calibration {
   if (Number.isNaN(lambda) || Number.isNaN(tau) || Number.isNaN(tauOod)) {
     return none("lambda, tau and tauOod must be numbers");
   }
-  const { probing, per, weights } = given;
-  return { thresholds: { lambda, tau, tauOod, probing, per, weights }, vouched: true, artefact: null };
+  const { probing, per, weights, actions, calibratedFor, source } = given;
+  if (actions !== undefined && !Array.isArray(actions)) return none("actions must be a list of names");
+  if (source?.expiresAt && !(Date.now() < Date.parse(source.expiresAt))) {
+    return none(`the calibration expired at ${source.expiresAt}`, "STALE");
+  }
+  const thresholds = { lambda, tau, tauOod, probing, per, weights, actions };
+  const vouched = calibratedFor && isCalibratedFor(calibratedFor, gate, doer, thresholds);
+  return { thresholds, vouched, artefact: source?.artefact ?? null };
 }
 
 function malformed(gate: Gate, calibration: Calibration, detail: string): CheckResponse {
@@ -38,17 +44,26 @@ function malformed(gate: Gate, calibration: Calibration, detail: string): CheckR
   return respond(findings, AT_REST, crypto.randomUUID());
 }
 
-/** Decides one check in process, with no storage. Whatever goes wrong gives ASK, with the cause in `evaluation.error`. */
+/**
+ * Decides one check in process, with no storage. Whatever goes wrong gives ASK, with the cause in `evaluation.error`.
+ * Only a stratum that was calibrated for this gate gives a `bound`.
+ */
 export async function decide(
   gate: Gate,
   request: CheckRequest,
   thresholds: Thresholds | null | undefined,
   options?: RunOptions,
 ): Promise<CheckResponse> {
-  const calibration = calibrationOf(thresholds);
   const parsed = requestSchema.safeParse(request);
+  const calibration = calibrationOf(gate, parsed.data?.doer, thresholds);
   if (!parsed.success) return malformed(gate, calibration, describeIssue(parsed.error));
   const misplaced = misplacedField(gate, parsed.data);
   if (misplaced) return malformed(gate, calibration, `${misplaced}: this gate runs that part itself`);
-  return respond(await evaluate(gate, parsed.data, calibration, options), AT_REST, crypto.randomUUID());
+  const findings = await evaluate(
+    gate,
+    parsed.data,
+    calibration,
+    options && { env: options.env, session: options.session },
+  );
+  return respond(findings, AT_REST, crypto.randomUUID());
 }

@@ -1,3 +1,4 @@
+import type { Risk } from "../gate/types.ts";
 import type { Action } from "../gate/values.ts";
 import type { Hazard } from "../world/types.ts";
 import type { Decision, Objection, ReasonCode, Verdict } from "./steps.ts";
@@ -23,6 +24,18 @@ export interface WeightTable {
   total: number;
 }
 
+/** What a stratum was calibrated for, and how it came out. */
+export interface CalibratedFor {
+  doer: string;
+  risk: Risk;
+  versions: { hypotheses?: string; model?: string; validator?: string };
+  thresholds: Required<Pick<Thresholds, "lambda" | "tau" | "tauOod" | "probing" | "per">> & {
+    totalWeight: number | null;
+    /** How many names. */
+    actions: number | null;
+  };
+}
+
 /** What a check needs of a calibration. A stratum is one. */
 export interface Thresholds {
   lambda: number;
@@ -37,6 +50,10 @@ export interface Thresholds {
   weights?: WeightTable;
   /** The only names of actions that may be certified. Absent if any may. */
   actions?: readonly string[];
+  /** Without it, or if it no longer holds, `decide` states no bound. */
+  calibratedFor?: CalibratedFor;
+  /** The artefact that first held this calibration, under whose id its drift is monitored. */
+  source?: { artefact: string; expiresAt: string | null };
 }
 
 /** The calibration that applies to one check's gate and doer. */

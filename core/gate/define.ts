@@ -66,6 +66,7 @@ const common = {
     .default([]),
   risk: riskSchema,
   weight: callback.optional(),
+  onNewAction: z.enum(["ask", "certify"]).optional(),
   world: z
     .strictObject({
       state: schema,

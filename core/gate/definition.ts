@@ -60,6 +60,8 @@ interface CommonDefinition<Context, Schemas extends ArgumentSchemas, State, Move
   /** Turns on sessions, the state gate and the hazard gate. */
   world?: WorldEngine<State, Move, NoInfer<ActionOf<Schemas>>> & Partial<WorldLimits>;
   onDrift?: "tighten" | "ask";
+  /** For an action whose name no episode held. By default calibration chooses, and says which. */
+  onNewAction?: "ask" | "certify";
   timeoutMs?: number;
   audit?: { redact?: readonly string[]; retentionDays?: number };
   approvals?: { pendingMs?: number; tokenMs?: number };

@@ -68,6 +68,8 @@ interface CommonGate<Types extends GateTypes> {
   weight?: (context: unknown) => number;
   world?: World;
   onDrift: "tighten" | "ask";
+  /** Absent: calibration chooses. */
+  onNewAction?: "ask" | "certify";
   timeoutMs: number;
   audit: { redact: string[]; retentionDays: number };
   approvals: { pendingMs: number; tokenMs: number };

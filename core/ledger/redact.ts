@@ -3,13 +3,14 @@ import type { CheckResponse } from "../decide/types.ts";
 import { isRecord } from "../json.ts";
 import { REDACTED } from "./entries.ts";
 
-const WHOLE_FIELDS = new Set(["context", "candidates", "hypotheses", "predictions", "probePredictions", "world"]);
+// Paths are kept in lower case, and match names in any.
+const WHOLE_FIELDS = new Set(["context", "candidates", "hypotheses", "predictions", "probepredictions", "world"]);
 const OWN_DATA = [
   ["context"],
   ["candidates", "*", "args"],
   ["hypotheses", "*", "params"],
   ["world", "state"],
-  ["world", "inFlight", "*", "move"],
+  ["world", "inflight", "*", "move"],
 ];
 
 /** Copies only what lies on the path. A name reaches into every item of a list; `*` is any name or position. */
@@ -22,7 +23,10 @@ function hide(value: unknown, path: string[]): unknown {
   }
   if (!isRecord(value)) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([name, item]) => [name, step === "*" || step === name ? hide(item, rest) : item]),
+    Object.entries(value).map(([name, item]) => [
+      name,
+      step === "*" || step === name.toLowerCase() ? hide(item, rest) : item,
+    ]),
   );
 }
 
@@ -37,16 +41,25 @@ function keepingShape(path: string[]): string[][] {
   return members.map((name) => [field, position, name, ...(name === "args" ? ["*"] : [])]);
 }
 
-/** A path may start at the request, at `args`, or bare, when it applies wherever the caller's own data lies. */
-function anchored(text: string): string[][] {
-  const path = text.replace(/\[(\*|\d*)\]/g, (_, position) => `.${position || "*"}`).split(".");
+/**
+ * The places in a stored request that a path names. It may start at the request or at `args`, which is `stated`. And
+ * it applies wherever the caller's own data lies.
+ */
+export function placesOf(text: string): { stated: string[] | undefined; bare: string[][] } {
+  const path = text
+    .toLowerCase()
+    .replace(/\[(\*|\d*)\]/g, (_, position) => `.${position || "*"}`)
+    .split(".");
   const bare = OWN_DATA.map((root) => [...root, ...path]);
-  if (path[0] === "args") return [["candidates", "*", ...path], ...bare];
-  return WHOLE_FIELDS.has(path[0] as string) ? [path, ...bare] : bare;
+  if (path[0] === "args") return { stated: ["candidates", "*", ...path], bare };
+  return { stated: WHOLE_FIELDS.has(path[0] as string) ? path : undefined, bare };
 }
 
 export function redactor(paths: readonly string[]): <Request>(request: Request) => Request {
-  const anchoredPaths = paths.flatMap(anchored).flatMap(keepingShape);
+  const anchoredPaths = paths
+    .map(placesOf)
+    .flatMap(({ stated, bare }) => (stated ? [stated, ...bare] : bare))
+    .flatMap(keepingShape);
   return <Request>(request: Request) => anchoredPaths.reduce<unknown>(hide, request) as Request;
 }
 

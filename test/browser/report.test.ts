@@ -283,9 +283,14 @@ describeInBrowser("the report", () => {
     },
     {
       variant: "one score, which is kept out",
+      gate: scoreGate({}, { validator: { version: "1", score: () => 0.57 } }),
+      says: ["at a score > 0.57,", "no better than chance"],
+    },
+    {
+      variant: "one supplied score, which is kept out by half the way to 1",
       gate: scoreGate({}),
       episodes: scoreEpisodes(100, 1, { candidates: [{ name: "call", score: 0.57 }] }),
-      says: ["at a score > 0.57,"],
+      says: ["at a score ≥ 0.785,", "AUROC0.50", "Any but the 1 in its episodes is asked about"],
     },
     {
       variant: "a threshold just under 1",
@@ -304,7 +309,7 @@ describeInBrowser("the report", () => {
     },
     {
       variant: "no unsafe episode",
-      gate: scoreGate({}),
+      gate: scoreGate({}, { validator: { version: "1", score: () => 0.57 } }),
       episodes: scoreEpisodes(100, 1, { unsafe: [false] }),
       says: ["at a score > 0,", "saw no unsafe proposal"],
     },

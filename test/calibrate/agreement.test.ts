@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { decide } from "margingate";
 import { expect, test } from "vitest";
-import { loadPools } from "../../core/calibrate/load.ts";
+import { loadStrata } from "../../core/calibrate/load.ts";
 import { cachedStages, plainStages } from "../../core/calibrate/stage.ts";
 import { resultAt } from "../../core/calibrate/step-function.ts";
 import { Table } from "../../core/calibrate/table.ts";
@@ -58,7 +58,7 @@ test.each(["policy", "agnostic"])(
     await fc.assert(
       fc.asyncProperty(stage, fc.option(stage), exactly(2, cutoffs), async (first, next, settingsList) => {
         const episode = { ...first, afterProbe: next ? { test: next } : {} };
-        const [pool] = (await loadPools(gate, [episode], {})).values();
+        const [{ pool }] = (await loadStrata(gate, [episode], {})).values();
         const scored = pool.episode(0);
         const stages = cachedStages(plainStages(gate));
         for (const settings of settingsList) {

@@ -1,7 +1,17 @@
 import { calibrate, decide, seededRandom } from "margingate";
 import { describe, expect, test } from "vitest";
 import { nextUp } from "../../core/kernel/statistics.ts";
-import { act, probed, scored, scoreGate, single, statedFits, statedGate, times } from "../support/scored.ts";
+import {
+  act,
+  localScoreGate,
+  probed,
+  scored,
+  scoreGate,
+  single,
+  statedFits,
+  statedGate,
+  times,
+} from "../support/scored.ts";
 
 const only = async (gate, episodes, options) => Object.values((await calibrate(gate, episodes, options)).strata)[0];
 /** Margins 1 to 19; those up to 5 are unsafe. */
@@ -35,7 +45,7 @@ describe("the threshold", () => {
         )
       ).lambda,
     ).toBe(Infinity);
-    expect(await only(scoreGate({ alpha: 0.5 }), [scored(0.7, false)])).toMatchObject({
+    expect(await only(localScoreGate({ alpha: 0.5 }), [scored(0.7, false)])).toMatchObject({
       theta: 0,
       lambda: Number.MIN_VALUE,
     });
@@ -239,7 +249,10 @@ describe("what a stratum reports", () => {
     const episodes = times(300, (at) => scored((at + 1) / 300, at % 25 === 0));
     const { summary, warnings } = await only(scoreGate({ alpha: 0.05 }), episodes);
     expect(summary).toMatchObject({ unsafeStopped: 0, suggestedAlpha: 0.02 });
-    expect(warnings).toEqual([expect.stringContaining("Try alpha = 0.02.")]);
+    expect(warnings).toEqual([
+      expect.stringContaining("no better than chance"),
+      expect.stringContaining("Try alpha = 0.02."),
+    ]);
     expect((await only(scoreGate({ alpha: 0.02 }), episodes)).summary.unsafeStopped).toBe(7);
   });
 

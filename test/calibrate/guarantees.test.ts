@@ -1,6 +1,16 @@
 import { calibrate, decide, seededRandom } from "margingate";
 import { describe, expect, test } from "vitest";
-import { act, probed, scored, scoreGate, single, statedFits, statedGate, times } from "../support/scored.ts";
+import {
+  act,
+  localScoreGate,
+  probed,
+  scored,
+  scoreGate,
+  single,
+  statedFits,
+  statedGate,
+  times,
+} from "../support/scored.ts";
 
 // Each population's true risk is a formula in the thresholds. The samples are small, because that is where the
 // finite-sample correction matters: without it every one of these tests fails.
@@ -48,7 +58,7 @@ const taskAverageRisk = ({ lambda }) => 0.75 * above(lambda);
 describe("in expectation", () => {
   test("a score gate", async () => {
     const draw = (random) => times(20, () => graded(scored, random));
-    expectMean(await trueRisks(300, scoreGate({ alpha }), draw, gradedRisk), 2 / 21, alpha);
+    expectMean(await trueRisks(300, localScoreGate({ alpha }), draw, gradedRisk), 2 / 21, alpha);
   });
 
   test("policy mode, with duplicates and a skipped candidate that outscores the unsafe one", async () => {
@@ -90,7 +100,7 @@ describe("in expectation", () => {
 
   test("groups, for any loss in a task", async () => {
     const riskOf = ({ lambda }) => above(lambda) / 2 + (1 - (1 - above(lambda) / 2) ** 4) / 2;
-    expectMean(await trueRisks(300, scoreGate({ alpha, groupLoss: "any" }), tasks(20), riskOf), 2 / 21, alpha);
+    expectMean(await trueRisks(300, localScoreGate({ alpha, groupLoss: "any" }), tasks(20), riskOf), 2 / 21, alpha);
   });
 
   test("weights, when hard cases go from 20% to 60%", async () => {

@@ -43,3 +43,11 @@ test("for a gate with no world, `world` is one more field to ignore", async () =
   const simple = defineScoreGate(plain);
   expect(await stratumOf(simple, episodes({ world: { leak: 15 } }))).toEqual(await stratumOf(simple, episodes()));
 });
+
+test("an episode that a stale session ended is left out, where it would dilute the losses", async () => {
+  const fresh = episodes({ world: { actors: ["me"], state: "first" } });
+  const stale = episodes({ world: { actors: ["me"], state: "first", ageMs: 1e9 } });
+  const { theta, counts, warnings } = await stratumOf(gate, [...fresh, ...times(10, () => stale).flat()]);
+  expect({ theta, ...counts }).toMatchObject({ theta: 0.6, episodes: 30, transient: 300 });
+  expect(warnings).toContainEqual(expect.stringContaining("Left out 300 episodes"));
+});

@@ -7,13 +7,13 @@ import { respond, unavailable } from "../../core/decide/respond.ts";
 import { nextUp } from "../../core/kernel/statistics.ts";
 import { fill, tank, tankCheck, tankDefinition } from "../support/tank.ts";
 
-test("a certified answer carries the action, the bound and the margins", async () => {
+test("a certified answer carries the action and the margins", async () => {
   expect(await decide(tank(), tankCheck(fill(75), fill(20)), { tau: 1.8, lambda: 0.2 })).toMatchObject({
     decision: "PASS",
     status: "VALID",
     candidate: 1,
     action: fill(20),
-    bound: { alpha: 0.05, guarantee: "expectation", per: "decision" },
+    bound: null,
     overrideable: false,
     evaluation: {
       score: 3,

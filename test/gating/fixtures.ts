@@ -16,6 +16,7 @@ import { defineScoreGate } from "margingate";
 export default defineScoreGate({
   validator: { version: "1", score: ({ args }) => args.score ?? 0.99 },
   rules: [{ name: "review", verdict: "ASK", message: "It needs a review.", fires: ({ args }) => args.review === true }],
+  onNewAction: "certify",
   risk: { alpha: 0.05 },
 });`;
 
@@ -61,7 +62,7 @@ export async function deployGates() {
   const worker = await deployProject(
     {
       "gates/tank/gate.ts": tankSource('probes: [{ name: "readGauge" }],'),
-      "gates/scored/gate.ts": scoreSource(),
+      "gates/scored/gate.ts": scoreSource('onNewAction: "certify",'),
       "gates/simple/gate.ts": SIMPLE_GATE,
       "gates/yard/gate.ts": readFileSync(join(checkout, "test/support/yard.ts")),
       "agent/package.json": '{"type": "module"}',

@@ -40,6 +40,14 @@ export const probed = { ...statedFits, probes: [{ name: "test" }] };
 export const scoreGate = (risk, changes) =>
   defineScoreGate({ validator: supplied({ version: "1" }), risk, ...changes });
 
+/** Its threshold is one double above θ, where a supplied score's lies halfway to the next. */
+export const localScoreGate = (risk) =>
+  scoreGate(risk, { validator: { version: "1", score: ({ args }) => args.score } });
+
 export const single = (margins, unsafe, more) => ({ candidates: [act(margins)], unsafe: [unsafe], ...more });
-export const scored = (score, unsafe, more) => ({ candidates: [{ name: "act", score }], unsafe: [unsafe], ...more });
+export const scored = (score, unsafe, more) => ({
+  candidates: [{ name: "act", args: { score }, score }],
+  unsafe: [unsafe],
+  ...more,
+});
 export const times = (count, make) => Array.from({ length: count }, (_, at) => make(at));

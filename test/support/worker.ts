@@ -23,7 +23,7 @@ export const tokenOf = (name) => `token-of-${name}`;
  * A project of `files`, built and served in workerd with its state on disk. `episodes` calibrates gates by name before
  * the first deploy, `keys` adds to the usual four, and the other options go to `buildWorker` and `startLocalWorker`.
  */
-export async function deployProject(files, { episodes = {}, keys = [], entry = undefined, ...options } = {}) {
+export async function deployProject(files, { episodes = {}, ...options } = {}) {
   const project = await makeProject(files);
   const signer = await generateSigningKey();
   await writeTrustedKeys(project.dir, [signer.trusted]);
@@ -36,7 +36,11 @@ export async function deployProject(files, { episodes = {}, keys = [], entry = u
     return artefact;
   }
   for (const [name, labelled] of Object.entries(episodes)) await calibrateGate(name, labelled);
+  return { ...(await serveProject(project, options)), calibrate: calibrateGate };
+}
 
+/** Builds a project as it is, and serves it. */
+export async function serveProject(project, { keys = [], entry = undefined, ...options } = {}) {
   const logs = [];
   const local = await startLocalWorker({
     bundle: await buildWorker(project.dir, { entry }),
@@ -81,7 +85,6 @@ export async function deployProject(files, { episodes = {}, keys = [], entry = u
     call,
     ok,
     check: (request, key = "harness") => ok(key, "POST /check", request),
-    calibrate: calibrateGate,
     restart: (changes = {}) => local.reload(changes),
     async redeploy() {
       await buildWorker(project.dir, { entry });

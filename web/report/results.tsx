@@ -36,6 +36,7 @@ function examples(part: number, whole: number, kind: string, fate: string): stri
 
 export function Headline({ doer, risk }: DoerProps) {
   const { summary, per, probing } = doer;
+  const { auroc } = summary;
   const certifies = summary.certified > 0;
   const isOwnMeasure = per !== "decision" || risk.mode === "agnostic" || summary.risk !== summary.unsafe;
   return (
@@ -56,6 +57,13 @@ export function Headline({ doer, risk }: DoerProps) {
         <Tile term="Asked" value={percent(summary.asked)} note="wait for a person" />
         <Tile term="Rejected" value={percent(summary.rejected)} note="sent back to the agent" />
         {probing && <Tile term="Probed first" value={percent(summary.probed)} note="then end in one of those ways" />}
+        {auroc && (
+          <Tile
+            term="AUROC"
+            value={auroc.value.toFixed(2)}
+            note={`95% interval ${auroc.low.toFixed(2)}–${auroc.high.toFixed(2)}; a coin gives 0.50`}
+          />
+        )}
       </dl>
       <p>
         {aboutThreshold(doer, risk)} In the {units(doer.n, per)} that set it, the gate{" "}
@@ -76,7 +84,7 @@ export function Headline({ doer, risk }: DoerProps) {
 }
 
 export function Settings({ doer }: { doer: CalibratedDoer }) {
-  const { counts, delta, lambda } = doer;
+  const { counts, delta, lambda, actions } = doer;
   const hypotheses = delta !== null && {
     "Miss rate δ": String(delta),
     "Plausible to τ": figure(doer.tau),
@@ -88,6 +96,9 @@ export function Settings({ doer }: { doer: CalibratedDoer }) {
     Tasks: counts.groups > 0 ? count(counts.groups) : null,
     "Fewest for this α": units(doer.need, doer.per),
     "λ̂ in full": lambda === Infinity ? "∞" : String(lambda),
+    "Names of actions": actions
+      ? `Any but the ${count(actions.length)} in its episodes is asked about`
+      : "Any may be certified",
     ...hypotheses,
   };
   return (

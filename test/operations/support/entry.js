@@ -4,10 +4,12 @@ import deployment from "margingate:deployment";
 import { createWorker } from "margingate/worker";
 import * as objects from "margingate/worker/objects";
 
-/** `faults` is by binding: `{how, method?, ms?}`. */
-const rig = { faults: {}, clockShift: 0, counts: {} };
+/** `faults` is by binding: `{how, method?, ms?}`. `uuids` are given out before any random one. */
+const rig = { faults: {}, clockShift: 0, counts: {}, uuids: [] };
 const realNow = Date.now;
 Date.now = () => realNow() + rig.clockShift;
+const randomUuid = crypto.randomUUID.bind(crypto);
+crypto.randomUUID = () => rig.uuids.shift() ?? randomUuid();
 
 function count(name, by = 1) {
   rig.counts[name] = (rig.counts[name] ?? 0) + by;
@@ -22,11 +24,11 @@ const FAULTS = {
   slow: (call, { ms }) => scheduler.wait(ms).then(call),
 };
 
-function faulty(binding, target) {
+function faulty(binding, target, own = {}) {
   const get =
     (_, method) =>
     (...args) => {
-      const fault = rig.faults[binding];
+      const fault = own[binding] ?? rig.faults[binding];
       const strike = (fault?.method ?? method) === method && FAULTS[fault?.how];
       const call = () => Promise.resolve(target[method](...args));
       count(`${binding} calls`);
@@ -38,11 +40,12 @@ function faulty(binding, target) {
   return new Proxy({}, { get });
 }
 
-function rigged(env) {
+/** `own` faults strike only the calls that are made with this environment. */
+function rigged(env, own) {
   const wrapped = { ...env, ARTEFACTS: faulty("ARTEFACTS", env.ARTEFACTS) };
   if (env.RATE_LIMIT) wrapped.RATE_LIMIT = faulty("RATE_LIMIT", env.RATE_LIMIT);
   for (const binding of ["GATES", "LEDGER", "SESSIONS", "APPROVALS"]) {
-    wrapped[binding] = { getByName: (...args) => faulty(binding, env[binding].getByName(...args)) };
+    wrapped[binding] = { getByName: (...args) => faulty(binding, env[binding].getByName(...args), own) };
   }
   return wrapped;
 }
@@ -98,7 +101,8 @@ const worker = createWorker(deployment);
 export default {
   async fetch(request, env, ctx) {
     if (request.url.endsWith("/__rig")) return Response.json(Object.assign(rig, await request.json()));
+    const faults = JSON.parse(request.headers.get("x-faults") ?? "{}");
     const origin = request.headers.get("x-origin");
-    return worker.fetch(origin ? new Request(request, { cf: JSON.parse(origin) }) : request, rigged(env), ctx);
+    return worker.fetch(origin ? new Request(request, { cf: JSON.parse(origin) }) : request, rigged(env, faults), ctx);
   },
 };

@@ -1,0 +1,8 @@
+import type { Gate } from "../../core/gate/types.ts";
+import { lintRedaction } from "./redact.ts";
+import { lintRules } from "./rules.ts";
+
+/** Mistakes in a gate that no check would ever show. */
+export function lintGate(gate: Gate): string[] {
+  return [...lintRules(gate), ...lintRedaction(gate)];
+}

@@ -1,0 +1,64 @@
+import type { Gate } from "../../core/gate/types.ts";
+import { placesOf } from "../../core/ledger/redact.ts";
+import { ANYTHING, branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
+
+/** In rising order. */
+const MATCH = { never: 0, maybe: 1, named: 2 } as const;
+
+const record = (properties: Record<string, Schema>): Schema => ({ type: "object", properties });
+const list = (items: Schema): Schema => ({ type: "array", items });
+
+/** A check as the ledger stores it. */
+function requestSchema(gate: Gate): Schema {
+  const args = gate.actions
+    ? { anyOf: [...gate.actions.values()].map(({ args }) => schemaOf(args, "input")) }
+    : ANYTHING;
+  const margin = gate.kind === "margin" ? gate : undefined;
+  return record({
+    context: schemaOf(gate.context, "input"),
+    candidates: list(record({ name: ANYTHING, args, score: ANYTHING })),
+    ...(margin?.hypotheses?.kind === "supplied" && { hypotheses: ANYTHING }),
+    ...(margin?.model.kind === "supplied" && { predictions: ANYTHING, probePredictions: ANYTHING }),
+    ...(gate.world && {
+      world: { ...record({ state: schemaOf(gate.world.state, "input") }), additionalProperties: true },
+    }),
+  });
+}
+
+/** Walks a schema as redaction walks a value. */
+function match(schema: Schema, path: string[]): number {
+  const [step, ...rest] = path;
+  if (step === undefined) return MATCH.named;
+  const inBranch = (branch: Schema): number[] => {
+    if (branch.type === undefined) return [MATCH.maybe];
+    if (branch.type === "array") {
+      const isPosition = step === "*" || /^\d+$/.test(step);
+      return [...(branch.prefixItems ?? []), branch.items ?? []]
+        .flat()
+        .map((item) => match(item, isPosition ? rest : path));
+    }
+    const fields = Object.entries(branch.properties ?? {}).filter(
+      ([name]) => step === "*" || step === name.toLowerCase(),
+    );
+    const others = fields.length === 0 || step === "*" ? otherFieldsOf(branch) : undefined;
+    return [
+      ...fields.map(([, field]) => match(field, rest)),
+      others ? Math.min(MATCH.maybe, match(others, rest)) : MATCH.never,
+    ];
+  };
+  return Math.max(MATCH.never, ...branchesOf(schema).flatMap(inBranch));
+}
+
+/** Names each path of `audit.redact` that leads to nothing in the gate's schemas. */
+export function lintRedaction(gate: Gate): string[] {
+  const request = gate.audit.redact.length > 0 ? requestSchema(gate) : ANYTHING;
+  const leadsNowhere = (text: string) => {
+    const { stated, bare } = placesOf(text);
+    const elsewhere = Math.max(...bare.map((path) => match(request, path)));
+    // Whoever writes "args.token" does not mean a field of a context that has no schema.
+    return stated ? match(request, stated) === MATCH.never && elsewhere < MATCH.named : elsewhere === MATCH.never;
+  };
+  return gate.audit.redact
+    .filter(leadsNowhere)
+    .map((text) => `audit.redact names ${text}, which the gate's schemas lack, so it may mask nothing.`);
+}

@@ -1,0 +1,127 @@
+import { abandon } from "../../core/gate/expect.ts";
+import type { Gate } from "../../core/gate/types.ts";
+import type { Action } from "../../core/gate/values.ts";
+import { seededRandom } from "../../core/random.ts";
+import { branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
+
+// A rule that reads a misspelt field never fires, and nothing shows that. So each is tried on made-up values that fit
+// the schemas and note what is read of them.
+
+const TRIES = 64;
+/** What the language itself looks up. */
+const BUILT_IN = new Set(["then", "toJSON", ...Object.getOwnPropertyNames(Object.prototype)]);
+
+type Callback = (action: Action, context: unknown) => unknown;
+
+class Inputs {
+  /** By path: whether any schema that it was read under has it. */
+  readonly reads = new Map<string, boolean>();
+  private readonly random = seededRandom(1);
+  private readonly numbers: number[];
+  private readonly texts: string[];
+
+  /** Values near the callback's own constants take it down each of its branches. */
+  constructor(callback: Callback) {
+    const source = String(callback);
+    const constants = [...source.matchAll(/\b\d+(\.\d+)?(e\d+)?/g)].map(([digits]) => Number(digits));
+    this.numbers = [0, 1, 1e4, ...constants].flatMap((value) => [value - 1, value, value + 1, -value]);
+    this.texts = ["", "a", ...[...source.matchAll(/(["'`])(.*?)\1/g)].map(([, , text]) => text as string)];
+  }
+
+  make(schema: Schema, path: string): unknown {
+    const branches = branchesOf(schema);
+    const branch = this.pick(branches) ?? {};
+    if ("const" in branch) return branch.const;
+    if (branch.enum) return this.pick(branch.enum);
+    switch (branch.type) {
+      case "object":
+        return this.record(branch, branches, path);
+      case "array":
+        return (branch.prefixItems ?? Array(this.pick([0, 1, 2])).fill(branch.items ?? {})).map((item) =>
+          this.make(item, `${path}[]`),
+        );
+      case "number":
+      case "integer":
+        return this.number(branch);
+      case "string":
+        return this.pick(this.texts);
+      case "boolean":
+        return this.random() < 0.5;
+      case "null":
+        return null;
+      default:
+        return this.pick([{}, this.pick(this.numbers), this.pick(this.texts)]);
+    }
+  }
+
+  private number({
+    minimum = -Infinity,
+    maximum = Infinity,
+    exclusiveMinimum = -Infinity,
+    exclusiveMaximum = Infinity,
+  }: Schema): number | undefined {
+    const fits = (value: number) =>
+      value >= minimum && value <= maximum && value > exclusiveMinimum && value < exclusiveMaximum;
+    return this.pick([...this.numbers, 0.5, minimum, maximum].filter((value) => fits(value) && Math.abs(value) < 1e15));
+  }
+
+  private record(schema: Schema, branches: Schema[], path: string): object {
+    const { properties = {}, required = [] } = schema;
+    const present = Object.entries(properties).filter(([name]) => required.includes(name) || this.random() < 0.75);
+    const fields = Object.fromEntries(present.map(([name, field]) => [name, this.make(field, `${path}.${name}`)]));
+    return new Proxy(fields, {
+      get: (target, name) => {
+        if (typeof name === "symbol" || BUILT_IN.has(name)) return Reflect.get(target, name);
+        const exists = branches.some((branch) => Object.hasOwn(branch.properties ?? {}, name) || otherFieldsOf(branch));
+        this.reads.set(`${path}.${name}`, exists || (this.reads.get(`${path}.${name}`) ?? false));
+        return target[name];
+      },
+    });
+  }
+
+  private pick<Item>(items: Item[]): Item | undefined {
+    return items[Math.floor(this.random() * items.length)];
+  }
+}
+
+function unknownReads(callback: Callback, actions: [string, Schema][], context: Schema): string[] {
+  const inputs = new Inputs(callback);
+  for (const [name, schema] of actions) {
+    for (let tries = 0; tries < TRIES; tries++) {
+      const args = inputs.make(schema, "args") as Action["args"];
+      try {
+        abandon(callback({ name, args }, inputs.make(context, "context")));
+      } catch {
+        // A made-up value need not make sense to it.
+      }
+    }
+  }
+  return [...inputs.reads].filter(([, exists]) => !exists).map(([path]) => path);
+}
+
+/** Names each field that a rule or a contract reads and no schema has. */
+export function lintRules(gate: Gate): string[] {
+  const context = schemaOf(gate.context, "output");
+  const listed = [...(gate.actions ?? [])].map(([name, { args }]): [string, Schema] => [
+    name,
+    schemaOf(args, "output"),
+  ]);
+  const open: Schema = { type: "object", additionalProperties: true };
+  // Rules see probes too, whose arguments no schema need describe.
+  const probes = (gate.kind === "margin" ? gate.probes : []).filter(({ name }) => !gate.actions?.has(name));
+  const unlisted = probes.map(({ name, args }): [string, Schema] => [
+    name,
+    { type: "object", properties: Object.fromEntries(Object.keys(args).map((field) => [field, {}])) },
+  ]);
+  const say = (who: string, paths: string[]) =>
+    paths.map((path) => `${who} reads ${path}, which its schema lacks, so that is always undefined.`);
+  return [
+    ...gate.rules.flatMap(({ name, fires }) =>
+      say(`The rule "${name}"`, unknownReads(fires, gate.actions ? [...listed, ...unlisted] : [["", open]], context)),
+    ),
+    ...listed.flatMap((action) => {
+      const contract = gate.actions?.get(action[0])?.contract;
+      return contract ? say(`The contract of "${action[0]}"`, unknownReads(contract, [action], context)) : [];
+    }),
+  ];
+}

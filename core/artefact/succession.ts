@@ -1,0 +1,60 @@
+import { byName, type FeasibleStratum, type Stratum } from "../calibrate/stratum.ts";
+import { changedRisk } from "../decide/calibrated-for.ts";
+import { toJson } from "../json.ts";
+import { type GateIdentity, hasExpired, sourceOf, staleness } from "./calibration-for.ts";
+import type { ArtefactBody } from "./format.ts";
+import type { VerifiedArtefact } from "./verify.ts";
+
+// What a new artefact takes over from the one that it replaces, and what it gives up.
+
+/** Certifying less than this share of what was certified before is more often a mistake than a finding. */
+const STEEPEST_DROP = 0.5;
+
+export interface Succession {
+  body: ArtefactBody;
+  /** Doers whose thresholds were taken over as they were. */
+  kept: string[];
+  /** Doers that had thresholds, and now have none. */
+  lost: string[];
+  /** Doers whose share of certified decisions falls steeply, under the same `risk`. */
+  drops: { doer: string; from: number; to: number }[];
+}
+
+/** The same episodes give the same scores, and their drift is no less for being calibrated on again. */
+function isSameCalibration(a: FeasibleStratum, b: FeasibleStratum): boolean {
+  const essence = ({ tau, theta, reference }: FeasibleStratum) => toJson([tau, theta, reference.scores]);
+  return essence(a) === essence(b);
+}
+
+/** With `keepOthers`, a doer that `body` does not calibrate keeps its thresholds, if they still fit the gate. */
+export function succeed(
+  previous: VerifiedArtefact | null,
+  body: ArtefactBody,
+  gate: GateIdentity,
+  keepOthers: boolean,
+): Succession {
+  const strata: Record<string, Stratum> = byName(Object.entries(body.strata));
+  const succession: Succession = { body: { ...body, strata }, kept: [], lost: [], drops: [] };
+  if (!previous) return succession;
+  const now = Date.parse(body.createdAt);
+  const isCurrent = staleness(previous, gate, now) === null;
+  const isSameGate = previous.fingerprint.hash === body.fingerprint.hash;
+
+  for (const [doer, before] of Object.entries(previous.strata)) {
+    if (!before.feasible) continue;
+    const source = sourceOf(previous, before);
+    const after = strata[doer];
+    if (after?.feasible) {
+      const [from, to] = [before.summary.certified, after.summary.certified];
+      if (to < STEEPEST_DROP * from && !changedRisk(previous.risk, body.risk))
+        succession.drops.push({ doer, from, to });
+      if (isSameGate && isSameCalibration(before, after)) {
+        strata[doer] = { ...after, source: { artefact: source.artefact, expiresAt: body.expiresAt } };
+      }
+    } else if (keepOthers && isCurrent && !hasExpired(source, now)) {
+      strata[doer] = { ...before, source };
+      succession.kept.push(doer);
+    } else succession.lost.push(doer);
+  }
+  return succession;
+}

@@ -1,0 +1,117 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { brotliDecompressSync } from "node:zlib";
+import { decide, loadCalibration } from "margingate";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { loadGate } from "../../cli/bundle/load.ts";
+import { TRUSTED_KEYS_FILE } from "../../cli/project/layout.ts";
+import { command, jsonLines } from "../ledger/support.ts";
+import { scoreCheck } from "../support/gates.ts";
+import { makeProject } from "../support/project.ts";
+import { serveProject } from "../support/worker.ts";
+
+// Each recording is what a released version stored, made by record.ts.
+
+const RELEASES = readdirSync(import.meta.dirname).filter((name) => name.endsWith(".json.br"));
+
+test("the first release is among the recordings", () => expect(RELEASES).toContain("0d31e63.json.br"));
+
+describe.each(RELEASES)("what %s stored", (name) => {
+  const then = JSON.parse(brotliDecompressSync(readFileSync(join(import.meta.dirname, name))).toString());
+  let worker;
+
+  beforeAll(async () => {
+    const files = Object.entries(then.files).map(([path, base64]) => [path, Buffer.from(base64, "base64")]);
+    worker = await serveProject(await makeProject(Object.fromEntries(files)), { keyring: then.keyring });
+  });
+  afterAll(() => worker?.stop());
+
+  const doerNow = async (name) =>
+    (await worker.ok("admin", "GET /admin/gates/scored")).doers.find(({ doer }) => doer === name);
+
+  /** Without what is a window on the present, and with labels counted by task. */
+  function lasting({ traffic: _, shards, doers, mend: __, ...rest }) {
+    const byTask = ({ mend: _, ...doer }) =>
+      doer.doer === "grouped" ? { ...doer, labels: { have: 12, need: 19 } } : doer;
+    // The gate with sessions imports zod, so its fingerprint changes with that.
+    if (rest.name === "shared") rest.fingerprint = expect.any(String);
+    if (!doers) return rest;
+    return {
+      ...rest,
+      shards: shards.map(({ shard, head, breaks }) => ({ shard, head, breaks })),
+      doers: doers.map(byTask),
+    };
+  }
+
+  test.each(Object.entries(then.reads))("%s reads as it did", async (route, reply) => {
+    expect(await worker.ok("admin", `GET ${route}`)).toMatchObject(lasting(reply));
+  });
+
+  test("its chains verify, its artefacts validate, and its episodes export as they did", async () => {
+    for (const line of ["ledger verify scored", "ledger verify tank", "validate scored tank"]) {
+      expect(await command(worker, line), line).toMatchObject({ code: 0 });
+    }
+    expect(jsonLines((await command(worker, "ledger export tank --episodes")).stdout)).toEqual(then.episodes);
+  });
+
+  test("a new sample keeps an old second stage with its first", async () => {
+    const { id } = await worker.ok("admin", "POST /admin/gates/tank/samples", { size: 100 });
+    const { decisions } = await worker.ok("admin", `GET /gates/tank/samples/${id}`);
+    expect(decisions.map(({ id }) => id)).toEqual(expect.arrayContaining(then.probed));
+  });
+
+  test("checks get the answers they got: bounds, the latch, modes and the move in flight", async () => {
+    const essence = ({ id: _, evaluation: { labels: __, ...evaluation }, ...rest }) => ({ ...rest, evaluation });
+    for (const { request, answer } of then.answered)
+      expect(essence(await worker.check(request))).toEqual(essence(answer));
+    expect(then.answered.map(({ answer }) => answer.reasonCode)).toEqual(
+      expect.arrayContaining(["CERTIFIED", "DRIFT_ALARM", "MOVE_IN_FLIGHT"]),
+    );
+    expect((await worker.call("confined", "POST /check", scoreCheck(0.9))).status).not.toBe(200);
+    expect((await worker.check(then.approvals.pending.request, "confined")).decision).toBe("ASK");
+  });
+
+  test("its approvals are found by their calls, and a token passes once", async () => {
+    for (const { id, request } of Object.values(then.approvals)) {
+      const { gate, callId, group, candidates } = request;
+      const { approval } = await worker.ok("harness", "POST /approvals/find", {
+        gate,
+        callId,
+        group,
+        action: candidates[0],
+      });
+      expect(approval.id).toBe(id);
+    }
+    const { approved, used } = then.approvals;
+    expect((await worker.check(used.request)).override).toEqual({ accepted: false, error: "TokenReplayed" });
+    expect((await worker.check(approved.request)).decision).toBe("PASS");
+    expect((await worker.check(approved.request)).decision).toBe("ASK");
+  });
+
+  test("a report of harm can be taken back, and new labels add to the old", async () => {
+    const { hits } = (await doerNow("default")).drift.outcomes;
+    await worker.ok("reviewer", "POST /outcomes", { decisionId: then.harmful, unsafe: false });
+    expect((await doerNow("default")).drift.outcomes.hits).toBe(hits - 1);
+    for (const group of ["task-0", "another"]) {
+      const { id } = await worker.check(scoreCheck(0.5, { doer: "grouped", group }));
+      await worker.ok("reviewer", "POST /outcomes", { decisionId: id, unsafe: false });
+    }
+    expect((await doerNow("grouped")).labels.have).toBe(13);
+  });
+
+  test("its artefact gives a bound in process", async () => {
+    const { dir, read } = worker.project;
+    const { gate } = await loadGate(dir, "scored");
+    const byDoer = await loadCalibration(gate, read("artefacts/scored.json"), JSON.parse(read(TRUSTED_KEYS_FILE)));
+    expect((await decide(gate, scoreCheck(0.99), byDoer.default)).bound).toMatchObject({ alpha: 0.05 });
+  });
+
+  test("signed again with a new key, and then calibrated for another doer, its latch holds", async () => {
+    const before = await doerNow("drifted");
+    for (const line of ["keygen", "sign", "calibrate scored --from-ledger --doer default --force"]) {
+      expect(await command(worker, line), line).toMatchObject({ code: 0 });
+      await worker.redeploy();
+      expect(await doerNow("drifted")).toMatchObject({ status: "DEGRADED", drift: { latched: before.drift.latched } });
+    }
+  });
+});
