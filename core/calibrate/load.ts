@@ -8,7 +8,7 @@ import { type Pool, PoolBuilder } from "./pool.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 import { isTransient, scoreEpisode } from "./scoring.ts";
 import { ServingTrial } from "./serving-trial.ts";
-import { stageOf } from "./stage.ts";
+import { Stage } from "./stage.ts";
 import { EpisodeStore } from "./store.ts";
 
 /** Each is checked, so they may come straight from `JSON.parse`. */
@@ -81,7 +81,7 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
       if (gate.weight && !labels) {
         throw new EpisodeError(position, 'its inputs were cut or no longer validate, so its "weight" is unknown');
       }
-      allFailed &&= labels !== null && stageOf(gate, scored, "likeliest").error !== undefined;
+      allFailed &&= labels !== null && new Stage(gate, scored, "likeliest").error !== undefined;
       if (allFailed && position === HOPELESS_START) {
         throw new MargingateError("TooManyFailures", `the first ${position} episodes all failed: ${error}`);
       }

@@ -10,7 +10,7 @@ import { fitPool } from "./fit.ts";
 import { checkAlpha, episodesNeeded } from "./floor.ts";
 import { type Episodes, type LoadOptions, loadStrata } from "./load.ts";
 import type { Pool } from "./pool.ts";
-import { cachedStages, plainStages, type Stages, stageOf } from "./stage.ts";
+import { cachedStages, plainStages, Stage, type Stages } from "./stage.ts";
 import { byName } from "./stratum.ts";
 import { Tally } from "./tally.ts";
 import { hasProbes, runTrial, type Trial } from "./trial.ts";
@@ -122,7 +122,7 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
 
   const keep = (given: Stages) => (count > MOST_CACHED_EPISODES ? given : cachedStages(given));
   const stages = keep(plainStages(gate));
-  const likeliestStages = keep((episode) => stageOf(gate, episode, "likeliest"));
+  const likeliestStages = keep((episode) => new Stage(gate, episode, "likeliest"));
   const strata: [string, Replayed][] = [];
   for (const [name, { pool, trial }] of loaded.filter(([, { pool }]) => pool.size > 0)) {
     if (pool.units >= episodesNeeded(gate)) {

@@ -16,22 +16,6 @@ export interface Interval extends Result {
   action: string | undefined;
 }
 
-/** One stage of an episode under one plausible set, as a step function of the threshold. */
-export interface Stage {
-  /** Ascending. Together they cover every finite threshold. */
-  intervals: Interval[];
-  /** The result when no score is certified. */
-  closed: Result;
-  /** The probe that qualifies above the last score, as a position in the gate's `probes`. */
-  probe: number | null;
-  /** The eligible candidates' scores, in the agent's order. */
-  scores: number[];
-  /** As the drift monitor would see it. */
-  monitored: number | null;
-  /** Set if a check under this plausible set would have failed. */
-  error?: string;
-}
-
 /** Gives an episode's stage under some cut-offs. */
 export type Stages = (episode: ScoredEpisode, cutoffs: Cutoffs) => Stage;
 
@@ -77,36 +61,67 @@ function intervalOf(episode: ScoredEpisode, upTo: number, ending: Ending, mightL
   return { upTo, action, verdict, probed: false, unsafe, unsafeExempt, loss: unsafe || mightLose };
 }
 
-/** With "likeliest", only the best-fitting hypothesis counts. */
-export function stageOf(gate: Gate, episode: ScoredEpisode, cutoffs: Cutoffs | "likeliest"): Stage {
-  const scorecard = scorecardOf(gate, episode, cutoffs);
-  const { plan, ranking, error } = scorecard;
-  const scores = ranking?.scores.slice(0, plan?.eligible) ?? [];
-  // Any certified candidate may run in agnostic mode, or if a hazard might have removed those before it.
-  const anyChoice = gate.risk.mode === "agnostic" || plan?.unscreened === true;
-  const mightLose = (lambda: number) =>
-    anyChoice && scores.some((score, row) => score >= lambda && episode.isUnsafe(plan?.scored[row] as number));
+/** One stage of an episode under one plausible set, as a step function of the threshold. */
+export class Stage {
+  /** The result when no score is certified. */
+  readonly closed: Interval;
+  /** The probe that qualifies above the last score, as a position in the gate's `probes`. */
+  readonly probe: number | null;
+  /** The eligible candidates' scores, in the agent's order. */
+  readonly scores: number[];
+  /** As the drift monitor would see it. */
+  readonly monitored: number | null;
+  /** Set if a check under this plausible set would have failed. */
+  readonly error: string | undefined;
+  /** Until they are first asked for, how to work them out. */
+  private steps: Interval[] | (() => Interval[]);
 
-  // The ending can change only where the threshold passes a score.
+  /** With "likeliest", only the best-fitting hypothesis counts. */
+  constructor(gate: Gate, episode: ScoredEpisode, cutoffs: Cutoffs | "likeliest") {
+    const scorecard = scorecardOf(gate, episode, cutoffs);
+    const ending = endingOf(gate, scorecard, plainly(Infinity));
+    this.closed = intervalOf(episode, Number.MAX_VALUE, ending, false);
+    this.probe = ending.probe;
+    this.scores = scorecard.ranking?.scores.slice(0, scorecard.plan?.eligible) ?? [];
+    this.monitored = bestCertifiable(scorecard);
+    this.error = scorecard.error;
+    this.steps = () => intervalsOf(gate, episode, scorecard, this);
+  }
+
+  /** Ascending. Together they cover every finite threshold. */
+  get intervals(): Interval[] {
+    if (typeof this.steps === "function") this.steps = this.steps();
+    return this.steps;
+  }
+}
+
+/** The least score above `below`; NaN if there is none. */
+function nextAbove(scores: number[], below: number): number {
+  let next = NaN;
+  for (const score of scores) if (score > below && !(score >= next)) next = score;
+  return next;
+}
+
+function intervalsOf(gate: Gate, episode: ScoredEpisode, scorecard: Scorecard, { scores, closed }: Stage): Interval[] {
+  const { scored = [], unscreened } = scorecard.plan ?? {};
+  // Any certified candidate may run in agnostic mode, or if a hazard might have removed those before it.
+  const anyChoice = gate.risk.mode === "agnostic" || unscreened;
+  const worst = anyChoice ? Math.max(...scores.filter((_, row) => episode.isUnsafe(scored[row] as number))) : -Infinity;
   const intervals: Interval[] = [];
-  for (let below = -Infinity; ; ) {
-    let upTo = NaN;
-    for (const score of scores) if (score > below && !(score >= upTo)) upTo = score;
-    if (Number.isNaN(upTo)) break;
-    const ending = endingOf(gate, scorecard, plainly(Math.min(upTo, Number.MAX_VALUE)));
-    intervals.push(intervalOf(episode, upTo, ending, mightLose(upTo)));
-    below = upTo;
+  let top = -Infinity;
+  // The ending can change only where the threshold passes the score of the candidate that it is about.
+  for (let next = nextAbove(scores, top); !Number.isNaN(next); next = nextAbove(scores, top)) {
+    const ending = endingOf(gate, scorecard, plainly(Math.min(next, Number.MAX_VALUE)));
+    top = scores[scored.indexOf(ending.candidate)] as number;
+    if (next <= worst && worst < top) intervals.push(intervalOf(episode, worst, ending, true));
+    intervals.push(intervalOf(episode, top, ending, top <= worst));
   }
-  const ending = endingOf(gate, scorecard, plainly(Infinity));
-  const closed = intervalOf(episode, Number.MAX_VALUE, ending, false);
-  if (!((intervals.at(-1)?.upTo as number) >= Number.MAX_VALUE)) {
-    intervals.push(episode.shape.labels ? closed : { ...closed, loss: true });
-  }
-  return { intervals, closed, probe: ending.probe, scores, monitored: bestCertifiable(scorecard), error };
+  if (top < Number.MAX_VALUE) intervals.push(episode.shape.labels ? closed : { ...closed, loss: true });
+  return intervals;
 }
 
 export function plainStages(gate: Gate): Stages {
-  return (episode, cutoffs) => stageOf(gate, episode, cutoffs);
+  return (episode, cutoffs) => new Stage(gate, episode, cutoffs);
 }
 
 /** For many passes over the same episodes: values of τ that admit the same hypotheses give the same stage. */

@@ -18,10 +18,13 @@ function isContainer(value: unknown): value is Container {
   return prototype === Object.prototype || prototype === Array.prototype || prototype === null;
 }
 
-function isSmallAndFlat(value: Container): boolean {
+function isSmallAndFlat(value: unknown): boolean {
+  if ((value as Container | undefined)?.constructor !== Object) return false;
   let size = 0;
-  for (const key in value) if (typeof value[key] === "object" || ++size > MOST_VALUES_FOR_EACH_CALL) return false;
-  return value.constructor === Object;
+  for (const key in value as Container) {
+    if (typeof (value as Container)[key] === "object" || ++size > MOST_VALUES_FOR_EACH_CALL) return false;
+  }
+  return Object.getPrototypeOf(value) === Object.prototype;
 }
 
 class DeepCopy {
@@ -48,13 +51,12 @@ class DeepCopy {
 }
 
 export function copyOf<Value>(value: Value): Value {
-  if (!isContainer(value)) return value;
-  return (isSmallAndFlat(value) ? { ...value } : new DeepCopy().of(value)) as Value;
+  if (isSmallAndFlat(value)) return { ...value };
+  return isContainer(value) ? (new DeepCopy().of(value) as Value) : value;
 }
 
-export function copierOf<Value>(value: Value): Copier<Value> {
+function deepCopierOf<Value>(value: Value): Copier<Value> {
   if (!isContainer(value)) return () => value;
-  if (isSmallAndFlat(value)) return () => ({ ...value });
   let large: { callback: unknown; copy: Value } | undefined;
   return (callback) => {
     if (large && large.callback === callback) return large.copy;
@@ -65,19 +67,28 @@ export function copierOf<Value>(value: Value): Copier<Value> {
   };
 }
 
+export function copierOf<Value>(value: Value): Copier<Value> {
+  return isSmallAndFlat(value) ? () => ({ ...value }) : deepCopierOf(value);
+}
+
 /** An action as it was sent, and copies of it for the gate's code. */
 export class SentAction {
   readonly name: string;
   readonly args: Readonly<Action["args"]>;
-  private copier?: Copier<Action["args"]>;
+  /** Null for the usual, flat arguments, which need no closure. */
+  private readonly copier: Copier<Action["args"]> | null;
 
   constructor({ name, args }: Action) {
     this.name = name;
     this.args = args;
+    this.copier = isSmallAndFlat(args) ? null : deepCopierOf(args);
+  }
+
+  argsFor(callback: unknown): Action["args"] {
+    return this.copier ? this.copier(callback) : { ...this.args };
   }
 
   copyFor(callback: unknown): Action {
-    this.copier ??= copierOf(this.args);
-    return { name: this.name, args: this.copier(callback) };
+    return { name: this.name, args: this.argsFor(callback) };
   }
 }

@@ -1,45 +1,44 @@
 import { type Criteria, shortfall, withholding } from "./ending.ts";
 import type { Findings } from "./evaluate.ts";
+import type { Candidate } from "./screen.ts";
 import { objection } from "./steps.ts";
 import type { CandidateEvaluation } from "./types.ts";
 
-function addMargins(evaluation: CandidateEvaluation, { gate, ranking, measured }: Findings, row: number): void {
-  if (!ranking || !measured) return;
-  evaluation.score = ranking.scores[row] as number;
-  if (gate.kind === "score") return;
+/** `row` is −1 for a candidate that was not to be scored. */
+function withMargins(candidate: Candidate, { gate, ranking, measured }: Findings, row: number): CandidateEvaluation {
+  const { standing } = candidate;
+  const objections = candidate.objections.length > 0 ? candidate.objections.slice() : [];
+  const score = row < 0 ? null : (ranking?.scores[row] ?? null);
+  if (score === null || !measured || gate.kind === "score") return { standing, score, objections };
   const { grid, plausible } = measured;
   const columns = plausible.length;
-  const margins = grid.margins.slice(row * columns, (row + 1) * columns);
+  const margins = new Array<number>(columns);
   const bindings = new Array<string>(columns);
   let worst = 0;
   for (let column = 0; column < columns; column++) {
+    margins[column] = grid.margins[row * columns + column] as number;
     bindings[column] = gate.spec[grid.bindings[row * columns + column] as number]?.name as string;
     if ((margins[column] as number) < (margins[worst] as number)) worst = column;
   }
-  evaluation.margins = margins;
-  evaluation.bindings = bindings;
-  evaluation.binding = bindings[worst];
+  return { standing, score, objections, margins, bindings, binding: bindings[worst] };
 }
 
 /** Each candidate's margins, and every step that objects to it, whether or not an earlier one already did. */
 export function describeCandidates(findings: Findings, criteria: Criteria | null): CandidateEvaluation[] {
-  const { gate, names, candidates, plan, failure, obstacle, ranking } = findings;
-  const evaluations = candidates.map(
-    ({ standing, objections }): CandidateEvaluation => ({ standing, score: null, objections: [...objections] }),
-  );
-  plan?.scored.forEach((position, row) => {
-    const evaluation = evaluations[position] as CandidateEvaluation;
-    addMargins(evaluation, findings, row);
-    const { objections } = evaluation;
+  const { gate, candidates, plan, failure, obstacle, ranking } = findings;
+  return candidates.map((candidate, position) => {
+    const row = plan?.scored[position] === position ? position : (plan?.scored.indexOf(position) ?? -1);
+    const evaluation = withMargins(candidate, findings, row);
+    if (row < 0) return evaluation;
+    const { objections, binding } = evaluation;
     if (!criteria) objections.push(objection("CALIBRATION_VOID"));
     if (obstacle) objections.push(failure?.objection ?? objection(obstacle));
-    if (!ranking) return;
+    if (!ranking) return evaluation;
     const reason = shortfall(gate, ranking, row, criteria?.lambda ?? Infinity);
     // With no threshold, only a margin below zero everywhere says anything about the action.
-    if (reason && (criteria || reason === "ACTION_PREVIEW_UNSAFE"))
-      objections.push(objection(reason, evaluation.binding));
-    if (reason || !criteria) return;
-    for (const withheld of withholding(criteria, names[position] as string)) objections.push(objection(withheld));
+    if (reason && (criteria || reason === "ACTION_PREVIEW_UNSAFE")) objections.push(objection(reason, binding));
+    if (reason || !criteria) return evaluation;
+    for (const withheld of withholding(criteria, candidate.action.name)) objections.push(objection(withheld));
+    return evaluation;
   });
-  return evaluations;
 }

@@ -5,7 +5,7 @@ import { calibratedLambda, type Scorecard } from "./ending.ts";
 import type { Failure } from "./failure.ts";
 import { type Grid, measureGrid, shapeOf } from "./grid.ts";
 import { plausibleSet, readHypotheses } from "./hypotheses.ts";
-import { partOf, suppliedParts } from "./parts.ts";
+import { PART_NAMES, partOf } from "./parts.ts";
 import { planScoring, rowActions } from "./plan.ts";
 import { rankingOf } from "./ranking.ts";
 import { VersionMismatch } from "./remote.ts";
@@ -72,9 +72,10 @@ function stale({ artefact }: Calibration, why: string): Calibration {
 }
 
 function checkVersions(gate: Gate, { versions }: CheckRequest, calibration: Calibration): Calibration {
-  for (const name of suppliedParts(gate)) {
-    const expected = partOf(gate, name)?.version;
-    if (versions?.[name] !== expected) return stale(calibration, `versions.${name} must be "${expected}"`);
+  for (const name of PART_NAMES) {
+    const part = partOf(gate, name);
+    if (part?.kind !== "supplied" || versions?.[name] === part.version) continue;
+    return stale(calibration, `versions.${name} must be "${part.version}"`);
   }
   return calibration;
 }
@@ -153,7 +154,8 @@ export function reachedThreshold({ plan, ranking }: Scorecard): boolean {
 /** The best score that a threshold could certify; −∞ in an unrecognised situation; null if the check had neither. */
 export function bestCertifiable({ plan, ranking, obstacle }: Scorecard): number | null {
   if (!plan?.eligible) return null;
-  if (ranking) return Math.max(...ranking.scores.slice(0, plan.eligible));
+  if (ranking)
+    return ranking.scores.reduce((best, score, row) => (row < plan.eligible && score > best ? score : best), -Infinity);
   return obstacle === "OUT_OF_DISTRIBUTION" || obstacle === "NO_PLAUSIBLE_HYPOTHESIS" ? -Infinity : null;
 }
 

@@ -5,23 +5,26 @@ import type { Thresholds } from "./types.ts";
 
 export const NOMINAL: readonly Hypothesis[] = [{ name: "nominal", score: 0 }];
 
+function refuse(position: number, problem: string): never {
+  throw new TypeError(`hypothesis ${position} ${problem}`);
+}
+
 function readHypothesis(given: unknown, position: number): Hypothesis {
-  const refuse = (problem: string) => new TypeError(`hypothesis ${position} ${problem}`);
-  if (!isRecord(given) || typeof given.name !== "string") throw refuse("has no name");
+  if (!isRecord(given) || typeof given.name !== "string") refuse(position, "has no name");
   const score = fromWire(given.score);
   // Leaving it out instead would make the gate bolder.
-  if (Number.isNaN(score)) throw refuse("has a score that is not a number");
-  if (given.family !== undefined && typeof given.family !== "string") throw refuse("has a family that is not text");
-  if (given.advisory !== undefined && typeof given.advisory !== "boolean") throw refuse("has a non-boolean advisory");
+  if (Number.isNaN(score)) refuse(position, "has a score that is not a number");
+  if (given.family !== undefined && typeof given.family !== "string") refuse(position, "has a family that is not text");
+  if (given.advisory !== undefined && typeof given.advisory !== "boolean")
+    refuse(position, "has a non-boolean advisory");
   return (score === given.score ? given : { ...given, score }) as unknown as Hypothesis;
 }
 
 export function readHypotheses(given: unknown): Hypothesis[] {
   if (!Array.isArray(given)) throw new TypeError("expected a list of hypotheses");
   if (given.length > LIMITS.hypotheses) throw new RangeError(`over the limit of ${LIMITS.hypotheses} hypotheses`);
-  const hypotheses: Hypothesis[] = [];
-  for (let position = 0; position < given.length; position++)
-    hypotheses.push(readHypothesis(given[position], position));
+  const hypotheses = new Array<Hypothesis>(given.length);
+  for (let at = 0; at < given.length; at++) hypotheses[at] = readHypothesis(given[at], at);
   return hypotheses;
 }
 

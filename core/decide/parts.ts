@@ -9,7 +9,7 @@ export const PART_NAMES: readonly PartName[] = ["hypotheses", "model", "validato
 
 export function partOf(gate: Gate, name: PartName): { kind: string; version: string } | undefined {
   if (gate.kind === "score") return name === "validator" ? gate.validator : undefined;
-  return name === "validator" ? undefined : gate[name];
+  return name === "model" ? gate.model : name === "hypotheses" ? gate.hypotheses : undefined;
 }
 
 export function hasRemotePart(gate: Gate): boolean {

@@ -21,16 +21,21 @@ export interface RunOptions {
 
 const NOTHING = () => undefined;
 
-/** Calls `each` for every item; the result is a promise only if one of the calls gave one. */
-function gather<Item>(items: readonly Item[], each: (item: Item) => unknown): unknown[] | Promise<unknown[]> {
-  const results: unknown[] = [];
+/** Calls `each` with 0 to `count` − 1; the result is a promise only if one of the calls gave one. */
+function gather(count: number, each: (at: number) => unknown): unknown[] | Promise<unknown[]> {
+  const results = new Array<unknown>(count);
+  let waits = false;
   try {
-    for (const item of items) results.push(each(item));
+    for (let at = 0; at < count; at++) {
+      const result = each(at);
+      results[at] = result;
+      waits ||= isThenable(result);
+    }
   } catch (error) {
     results.forEach(abandon);
     throw error;
   }
-  return results.some(isThenable) ? Promise.all(results) : results;
+  return waits ? Promise.all(results) : results;
 }
 
 /**
@@ -119,9 +124,12 @@ export class Run {
       const question = this.question(model, actions);
       return model.predictBatch(question.actions, hypotheses, question.context);
     }
-    return gather(actions, (action) =>
-      gather(hypotheses, (hypothesis) => model.predict?.(action.copyFor(model), hypothesis, context(model))),
-    );
+    return gather(actions.length, (row) => {
+      const action = actions[row] as SentAction;
+      return gather(hypotheses.length, (column) =>
+        model.predict?.(action.copyFor(model), hypotheses[column] as Hypothesis, context(model)),
+      );
+    });
   }
 
   private question(part: object, actions: SentAction[]): { context: unknown; actions: Action[] } {
@@ -134,7 +142,9 @@ export class Run {
     if (validator.kind === "remote") {
       return callRemote(validator, "scores", this.question(validator, actions), this.env, this.deadline.signal);
     }
-    return gather(actions, (action) => validator.score(action.copyFor(validator), this.context(validator)));
+    return gather(actions.length, (row) =>
+      validator.score((actions[row] as SentAction).copyFor(validator), this.context(validator)),
+    );
   }
 
   private suppliedPredictions({ probes }: MarginGate, plan: Plan, width: number, positions: number[]): unknown[][] {

@@ -36,7 +36,7 @@ function exemptionOf({ actions }: Gate, action: SentAction, context: Copier<unkn
 
 function validated(gate: Gate, given: Action): Candidate {
   const action = new SentAction(given);
-  const problem = gate.actions && actionProblem(gate, given, action.copyFor(gate).args);
+  const problem = gate.actions && actionProblem(gate, given, action.argsFor(gate));
   const objections: Objection[] = problem ? [{ reasonCode: "INVALID_ACTION", message: problem }] : [];
   return { action, standing: problem ? "invalid" : "eligible", exemption: null, objections };
 }

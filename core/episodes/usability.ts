@@ -1,7 +1,7 @@
 import type { Fingerprint } from "../artefact/deployment.ts";
 import { episodeSchema, type WholeEpisode } from "../calibrate/episode.ts";
 import { evaluateRecord, scoreStage } from "../calibrate/scoring.ts";
-import { stageOf } from "../calibrate/stage.ts";
+import { Stage } from "../calibrate/stage.ts";
 import { copyOf } from "../decide/copies.ts";
 import { hasRemotePart, partOf, suppliedParts } from "../decide/parts.ts";
 import { actionsOf } from "../decide/request.ts";
@@ -36,7 +36,7 @@ async function stillFails({ gate, env }: Today, { stage }: DecisionRecord, reque
   if (gate.world && !request.world) return true;
   const scored = await scoreStage(gate, request as WholeEpisode, stage, env);
   if (scored.shape.plan?.standings.every((standing) => standing === "invalid")) return true;
-  return stageOf(gate, scored, "likeliest").error !== undefined;
+  return new Stage(gate, scored, "likeliest").error !== undefined;
 }
 
 function turnedInvalid(gate: Gate, { context, candidates }: Inputs, valid: boolean[]): boolean {

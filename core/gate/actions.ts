@@ -2,6 +2,17 @@ import { describeIssue } from "../errors.ts";
 import type { Gate } from "./types.ts";
 import type { Action } from "./values.ts";
 
+/** The usual case, and several times cheaper to see than where two values differ. */
+function haveSameFields(before: Record<string, unknown>, after: Record<string, unknown>): boolean {
+  let surplus = 0;
+  for (const key in before) {
+    if (before[key] !== after[key] || before[key] === undefined) return false;
+    surplus--;
+  }
+  for (const _ in after) surplus++;
+  return surplus === 0;
+}
+
 /** The path to the first place where parsing changed what was sent. */
 function firstChange(sent: unknown, parsed: unknown): string[] | undefined {
   if (sent === parsed || Object.is(sent, parsed)) return undefined;
@@ -9,6 +20,7 @@ function firstChange(sent: unknown, parsed: unknown): string[] | undefined {
   if (Array.isArray(sent) !== Array.isArray(parsed)) return [];
   const before = sent as Record<string, unknown>;
   const after = parsed as Record<string, unknown>;
+  if (haveSameFields(before, after)) return undefined;
   for (const key of Object.keys(before)) {
     const change = Object.hasOwn(after, key) ? firstChange(before[key], after[key]) : [];
     if (change) return [key, ...change];

@@ -1,7 +1,7 @@
 import { decide, defineScoreGate, supplied } from "margingate";
 import { describe, expect, test } from "vitest";
 import { scoreStage } from "../../core/calibrate/scoring.ts";
-import { stageOf } from "../../core/calibrate/stage.ts";
+import { Stage } from "../../core/calibrate/stage.ts";
 import { evaluate, monitoredValue } from "../../core/decide/evaluate.ts";
 import { respond, unavailable } from "../../core/decide/respond.ts";
 import { nextUp } from "../../core/kernel/statistics.ts";
@@ -64,8 +64,8 @@ test("a model that fails under an implausible hypothesis neither blocks a check 
   const request = tankCheck(fill(20));
   const episode = await scoreStage(gate, request, 1);
   expect((await decide(gate, request, { tau: 1.8, lambda: 0 })).evaluation.score).toBe(3);
-  expect(stageOf(gate, episode, { tau: 1.8 })).toMatchObject({ error: undefined, scores: [3] });
-  expect(stageOf(gate, episode, { tau: 2 })).toMatchObject({ scores: [], error: 'model: "level" is missing' });
+  expect(new Stage(gate, episode, { tau: 1.8 })).toMatchObject({ error: undefined, scores: [3] });
+  expect(new Stage(gate, episode, { tau: 2 })).toMatchObject({ scores: [], error: 'model: "level" is missing' });
 });
 
 describe("live state", () => {

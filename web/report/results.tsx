@@ -1,4 +1,5 @@
 import type { CalibratedDoer } from "../../core/artefact/report.ts";
+import { describeAuroc } from "../../core/calibrate/auroc.ts";
 import type { Risk } from "../../core/gate/types.ts";
 import { count, figure, percent } from "../shared/format.ts";
 import { Facts } from "./parts.tsx";
@@ -36,7 +37,6 @@ function examples(part: number, whole: number, kind: string, fate: string): stri
 
 export function Headline({ doer, risk }: DoerProps) {
   const { summary, per, probing } = doer;
-  const { auroc } = summary;
   const certifies = summary.certified > 0;
   const isOwnMeasure = per !== "decision" || risk.mode === "agnostic" || summary.risk !== summary.unsafe;
   return (
@@ -57,13 +57,6 @@ export function Headline({ doer, risk }: DoerProps) {
         <Tile term="Asked" value={percent(summary.asked)} note="wait for a person" />
         <Tile term="Rejected" value={percent(summary.rejected)} note="sent back to the agent" />
         {probing && <Tile term="Probed first" value={percent(summary.probed)} note="then end in one of those ways" />}
-        {auroc && (
-          <Tile
-            term="AUROC"
-            value={auroc.value.toFixed(2)}
-            note={`95% interval ${auroc.low.toFixed(2)}–${auroc.high.toFixed(2)}; a coin gives 0.50`}
-          />
-        )}
       </dl>
       <p>
         {aboutThreshold(doer, risk)} In the {units(doer.n, per)} that set it, the gate{" "}
@@ -85,6 +78,7 @@ export function Headline({ doer, risk }: DoerProps) {
 
 export function Settings({ doer }: { doer: CalibratedDoer }) {
   const { counts, delta, lambda, actions } = doer;
+  const { auroc } = doer.summary;
   const hypotheses = delta !== null && {
     "Miss rate δ": String(delta),
     "Plausible to τ": figure(doer.tau),
@@ -96,6 +90,7 @@ export function Settings({ doer }: { doer: CalibratedDoer }) {
     Tasks: counts.groups > 0 ? count(counts.groups) : null,
     "Fewest for this α": units(doer.need, doer.per),
     "λ̂ in full": lambda === Infinity ? "∞" : String(lambda),
+    AUROC: auroc ? describeAuroc(auroc) : null,
     "Names of actions": actions
       ? `Any but the ${count(actions.length)} in its episodes is asked about`
       : "Any may be certified",
