@@ -31,7 +31,6 @@ export class SessionObject extends objects.SessionObject {
 }
 export default createWorker(deployment);`;
 
-// The calibrated gates import no package, whose version would be part of their fingerprint.
 const FILES = {
   "gates/scored/gate.ts": `import { defineScoreGate, supplied } from "margingate";
 export default defineScoreGate({ validator: supplied({ version: "1" }), ${LASTING} });`,

@@ -33,8 +33,6 @@ describe.each(RELEASES)("what %s stored", (name) => {
   function lasting({ traffic: _, shards, doers, mend: __, ...rest }) {
     const byTask = ({ mend: _, ...doer }) =>
       doer.doer === "grouped" ? { ...doer, labels: { have: 12, need: 19 } } : doer;
-    // The gate with sessions imports zod, so its fingerprint changes with that.
-    if (rest.name === "shared") rest.fingerprint = expect.any(String);
     if (!doers) return rest;
     return {
       ...rest,

@@ -13,7 +13,7 @@ const FAMILIES = {
   doer_checks_total: ["counter", "Recorded checks by doer."],
   status: ["gauge", "1 for the doer's status."],
   enforcement: ["gauge", "1 for the doer's enforcement mode."],
-  labels: ["gauge", "Labelled decisions that count towards calibration."],
+  labels: ["gauge", "Labelled tasks that count towards calibration."],
   drift_evidence: ["gauge", "The alarm latches when this reaches 200."],
   threshold_raised_by: ["gauge", "How far reported harm has raised the threshold since the alarm."],
   artefact_expiry_timestamp_seconds: ["gauge", "When the artefact expires."],
