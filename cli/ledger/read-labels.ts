@@ -13,6 +13,11 @@ type Field = (typeof REQUIRED | typeof OPTIONAL)[number];
 
 type Said = Partial<Outcome> & Pick<Outcome, "decisionId">;
 
+/** An empty cell says nothing, and nor does the NA that some programs write for one. */
+function answerCell(field: string, cell: string): boolean | null | undefined {
+  return cell.toLowerCase() === "cannot tell" ? null : (labelCell(field, cell) ?? undefined);
+}
+
 function saidIn(row: Row<Field>, gate: string): Said {
   const { decisionId, trueFamily } = row;
   const owner = parseDecisionId(decisionId)?.gate;
@@ -22,9 +27,9 @@ function saidIn(row: Row<Field>, gate: string): Said {
   return {
     decisionId,
     candidate: positionCell("candidate", row.candidate),
-    unsafe: labelCell("unsafe", row.unsafe) ?? undefined,
+    unsafe: answerCell("unsafe", row.unsafe),
     trueFamily: trueFamily || undefined,
-    probeUnsafe: labelCell("probeUnsafe", row.probeUnsafe) ?? undefined,
+    probeUnsafe: answerCell("probeUnsafe", row.probeUnsafe),
   };
 }
 

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
 import {
+  chooseForDoer,
   chooseSelections,
   namedSamples,
   type Range,
@@ -8,6 +9,7 @@ import {
   wholeRange,
 } from "../../core/episodes/selection.ts";
 import type { Today } from "../../core/episodes/usability.ts";
+import type { Gate } from "../../core/gate/types.ts";
 import type { EpisodeSource } from "../input/episodes.ts";
 import { repeated } from "../options.ts";
 import { note } from "../terminal.ts";
@@ -32,14 +34,21 @@ export function namesSelection({ sample, all, since, until, doer }: SelectionOpt
   return [sample, all, since, until, doer].some((given) => given !== undefined);
 }
 
+async function selectionsFor(ledger: RemoteLedger, gate: Gate, options: SelectionOptions): Promise<Selection[]> {
+  const { doer, ...others } = options;
+  const onSkip = (id: string, why: string) => note(`Passed over the sample ${id}: ${why}.`);
+  if (namesSelection(others)) return [await askedSelection(ledger, options)];
+  return doer === undefined
+    ? chooseSelections(ledger, gate, onSkip)
+    : [await chooseForDoer(ledger, gate, doer, onSkip)];
+}
+
 export async function ledgerSource(
   today: Today,
   options: SelectionOptions,
 ): Promise<EpisodeSource & { ledger: LedgerEpisodes }> {
   const remote = new RemoteLedger(today.name, options);
-  const selections = namesSelection(options)
-    ? [await askedSelection(remote, options)]
-    : await chooseSelections(remote, today.gate, (id, why) => note(`Passed over the sample ${id}: ${why}.`));
+  const selections = await selectionsFor(remote, today.gate, options);
   const ledger = new LedgerEpisodes(selections, today);
   const ids: string[] = [];
   async function* episodes() {

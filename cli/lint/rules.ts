@@ -1,17 +1,24 @@
+import { runInNewContext } from "node:vm";
 import { abandon } from "../../core/gate/expect.ts";
 import type { Gate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { seededRandom } from "../../core/random.ts";
-import { branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
+import { allowsExtras, branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
 
 // A rule that reads a misspelt field never fires, and nothing shows that. So each is tried on made-up values that fit
 // the schemas and note what is read of them.
 
 const TRIES = 64;
+const PATIENCE_MS = 1000;
+const QUOTED = /(["'`])(.*?)\1/g;
 /** What the language itself looks up. */
 const BUILT_IN = new Set(["then", "toJSON", ...Object.getOwnPropertyNames(Object.prototype)]);
 
 type Callback = (action: Action, context: unknown) => unknown;
+
+function names(schema: Schema, field: string): boolean {
+  return Object.hasOwn(schema.properties ?? {}, field) || otherFieldsOf(schema) !== undefined;
+}
 
 class Inputs {
   /** By path: whether any schema that it was read under has it. */
@@ -25,7 +32,7 @@ class Inputs {
     const source = String(callback);
     const constants = [...source.matchAll(/\b\d+(\.\d+)?(e\d+)?/g)].map(([digits]) => Number(digits));
     this.numbers = [0, 1, 1e4, ...constants].flatMap((value) => [value - 1, value, value + 1, -value]);
-    this.texts = ["", "a", ...[...source.matchAll(/(["'`])(.*?)\1/g)].map(([, , text]) => text as string)];
+    this.texts = ["", "a", ...[...source.matchAll(QUOTED)].map(([, , text]) => text as string)];
   }
 
   make(schema: Schema, path: string): unknown {
@@ -72,8 +79,9 @@ class Inputs {
     return new Proxy(fields, {
       get: (target, name) => {
         if (typeof name === "symbol" || BUILT_IN.has(name)) return Reflect.get(target, name);
-        const exists = branches.some((branch) => Object.hasOwn(branch.properties ?? {}, name) || otherFieldsOf(branch));
-        this.reads.set(`${path}.${name}`, exists || (this.reads.get(`${path}.${name}`) ?? false));
+        const field = `${path}.${name}`;
+        if (branches.some((branch) => names(branch, name))) this.reads.set(field, true);
+        else if (!branches.some(allowsExtras) && !this.reads.has(field)) this.reads.set(field, false);
         return target[name];
       },
     });
@@ -84,19 +92,42 @@ class Inputs {
   }
 }
 
-function unknownReads(callback: Callback, actions: [string, Schema][], context: Schema): string[] {
+function tryOut(callback: Callback, actions: [string, Schema][], context: Schema): string[] {
   const inputs = new Inputs(callback);
-  for (const [name, schema] of actions) {
-    for (let tries = 0; tries < TRIES; tries++) {
-      const args = inputs.make(schema, "args") as Action["args"];
-      try {
-        abandon(callback({ name, args }, inputs.make(context, "context")));
-      } catch {
-        // A made-up value need not make sense to it.
+  const run = () => {
+    for (const [name, schema] of actions) {
+      for (let tries = 0; tries < TRIES; tries++) {
+        const args = inputs.make(schema, "args") as Action["args"];
+        try {
+          abandon(callback({ name, args }, inputs.make(context, "context")));
+        } catch {
+          // A made-up value need not make sense to it.
+        }
       }
     }
+  };
+  try {
+    // Nor need it end on one, and only this can interrupt a loop.
+    runInNewContext("run()", { run }, { timeout: PATIENCE_MS });
+  } catch {
+    return [];
   }
   return [...inputs.reads].filter(([, exists]) => !exists).map(([path]) => path);
+}
+
+/** Finds a plain `args.name` in a branch that no made-up value reaches. */
+function readInSource(callback: Callback, actions: [string, Schema][]): string[] {
+  const branches = actions.flatMap(([, schema]) => branchesOf(schema));
+  if (branches.some(allowsExtras)) return [];
+  const code = String(callback).replace(QUOTED, "");
+  const fields = [...code.matchAll(/(?:^|[^\w$.]|\baction\.)args\??\.([\w$]+)/g)].map(([, name]) => name as string);
+  return fields
+    .filter((name) => !BUILT_IN.has(name) && !branches.some((branch) => names(branch, name)))
+    .map((name) => `args.${name}`);
+}
+
+function unknownReads(callback: Callback, actions: [string, Schema][], context: Schema): string[] {
+  return [...new Set([...tryOut(callback, actions, context), ...readInSource(callback, actions)])];
 }
 
 /** Names each field that a rule or a contract reads and no schema has. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isRecord } from "../../core/json.ts";
 
 /** The part of JSON Schema that says what a value can hold. */
 export interface Schema {
@@ -20,9 +21,30 @@ export interface Schema {
 
 export const ANYTHING: Schema = {};
 
-/** What JSON Schema cannot express, or says only by a reference or an intersection, reads as `ANYTHING`. */
+/** How often a schema that refers to itself is unrolled. */
+const REFERENCES_FOLLOWED = 3;
+
+function inlined(node: unknown, root: { $defs?: Record<string, unknown> }, depth: number): unknown {
+  if (Array.isArray(node)) return node.map((item) => inlined(item, root, depth));
+  if (!isRecord(node)) return node;
+  if (typeof node.$ref === "string") {
+    const target = node.$ref === "#" ? root : root.$defs?.[node.$ref.replace("#/$defs/", "")];
+    return target && depth < REFERENCES_FOLLOWED ? inlined(target, root, depth + 1) : ANYTHING;
+  }
+  const fields = Object.entries(node).filter(([name]) => name !== "$defs");
+  return Object.fromEntries(fields.map(([name, value]) => [name, inlined(value, root, depth)]));
+}
+
+/** What JSON Schema cannot express, or says only by an intersection, reads as `ANYTHING`. */
 export function schemaOf(given: z.ZodType | undefined, io: "input" | "output"): Schema {
-  return given ? (z.toJSONSchema(given, { io, unrepresentable: "any" }) as Schema) : ANYTHING;
+  if (!given) return ANYTHING;
+  try {
+    const root = z.toJSONSchema(given, { io, unrepresentable: "any" });
+    return inlined(root, root, 0) as Schema;
+  } catch {
+    // Two parts may share an id, for one.
+    return ANYTHING;
+  }
 }
 
 /** With unions flattened. */
@@ -32,8 +54,11 @@ export function branchesOf(schema: Schema): Schema[] {
   return (anyOf ?? oneOf)?.flatMap(branchesOf) ?? [schema];
 }
 
-/** What a field holds that the schema does not name; undefined if there can be none. */
-export function otherFieldsOf({ type, additionalProperties: others }: Schema): Schema | undefined {
-  if (type === undefined || others === true) return ANYTHING;
-  return others || undefined;
+/** What a record's fields hold. An object that merely lets extras through does not vouch for any name. */
+export function otherFieldsOf({ type, properties, additionalProperties: others }: Schema): Schema | undefined {
+  return type === undefined || others === true ? ANYTHING : properties ? undefined : others || undefined;
+}
+
+export function allowsExtras({ type, additionalProperties }: Schema): boolean {
+  return type === undefined || Boolean(additionalProperties);
 }

@@ -80,6 +80,14 @@ function extrasOf({ gate, hypotheses, measured }: Findings): Extras | undefined 
   };
 }
 
+export function pack(findings: Findings, episode: WholeEpisode, error?: string): ScoredEpisode {
+  const { names, plan, hypotheses } = findings;
+  const advisory = hypotheses?.map(({ advisory = false }) => advisory) ?? null;
+  const shape: Shape = { names, plan, advisory, error, labels: labelsOf(episode) };
+  if (episode.probeUnsafe === true || episode.probeUnsafe === null) shape.probeUnsafe = true;
+  return new ScoredEpisode(shape, numbersOf(findings, episode.trueFamily), extrasOf(findings));
+}
+
 function lost(): ScoredEpisode {
   return new ScoredEpisode({ names: [], plan: null, advisory: null, labels: null }, [1, NaN]);
 }
@@ -104,11 +112,7 @@ export async function scoreStage(
   if (error !== undefined && !findings.measured) {
     findings = await salvage(findings, (tau) => evaluateRecord(gate, episode, stage, env, { tau }));
   }
-  const { names, plan, hypotheses } = findings;
-  const advisory = hypotheses?.map(({ advisory = false }) => advisory) ?? null;
-  const shape: Shape = { names, plan, advisory, error, labels: labelsOf(episode) };
-  if (episode.probeUnsafe === true || episode.probeUnsafe === null) shape.probeUnsafe = true;
-  return new ScoredEpisode(shape, numbersOf(findings, episode.trueFamily), extrasOf(findings));
+  return pack(findings, episode, error);
 }
 
 /** Such a check is sent again, so it does not show how its call ends. */

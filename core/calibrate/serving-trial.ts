@@ -1,5 +1,5 @@
 import { copyOf } from "../decide/copies.ts";
-import type { Cutoffs } from "../decide/hypotheses.ts";
+import { type Cutoffs, plausibleSet } from "../decide/hypotheses.ts";
 import { logBinomialCdf } from "../drift/binomial.ts";
 import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
@@ -7,12 +7,14 @@ import type { Environment } from "../gate/values.ts";
 import { seededRandom } from "../random.ts";
 import type { WholeEpisode } from "./episode.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
-import { evaluateRecord } from "./scoring.ts";
+import { evaluateRecord, pack } from "./scoring.ts";
 
 const EPISODES_TRIED = 200;
 /** Single precision may sum in another order when the batch has another size. */
 const TOLERANCE = 1e-6;
-const SIGN_TEST_LEVEL = 0.001;
+/** For each of three tests. */
+const SIGN_TEST_LEVEL = 0.0003;
+const CLEAR_OF_NOISE = 10;
 
 interface Kept {
   position: number;
@@ -20,13 +22,29 @@ interface Kept {
   scored: ScoredEpisode;
 }
 
-interface Mismatch {
-  position: number;
-  shift: number;
+/** How a fresh answer differs from the kept one. */
+interface Gap {
+  /** Over the cells; 0 if they agree. */
+  largest: number;
+  sum: number;
 }
 
-function differ(a: number, b: number): boolean {
-  return a !== b && !(Math.abs(a - b) <= TOLERANCE * Math.max(1, Math.min(Math.abs(a), Math.abs(b))));
+/** One episode, served under the plausible set and then asked again as calibration asked. */
+interface Pair {
+  kept: Kept;
+  served: Gap;
+  repeated: Gap;
+}
+
+function gapBetween(a: number, b: number): number {
+  const agree = a === b || Math.abs(a - b) <= TOLERANCE * Math.max(1, Math.min(Math.abs(a), Math.abs(b)));
+  return agree ? 0 : a - b;
+}
+
+/** Whether so few of the values are below 0 that it is no accident. */
+function mostlyPositive(values: number[]): boolean {
+  const [above, below] = [1, -1].map((sign) => values.filter((value) => sign * value > 0).length) as [number, number];
+  return logBinomialCdf(below, above + below, 0.5) <= Math.log(SIGN_TEST_LEVEL);
 }
 
 /**
@@ -57,45 +75,51 @@ export class ServingTrial {
 
   /** Throws if the model predicts differently under the plausible set that `cutoffs` give. */
   async run(cutoffs: Cutoffs): Promise<void> {
-    const mismatches: Mismatch[] = [];
-    let tried = 0;
+    const tried: Omit<Pair, "repeated">[] = [];
     for (const kept of this.kept) {
       const size = kept.scored.plausibleCount(cutoffs);
-      if (size === 0 || size === kept.scored.plausibleCount({})) continue;
-      tried++;
-      const shift = await this.shift(kept, cutoffs);
-      if (shift !== null) mismatches.push({ position: kept.position, shift });
+      if (size > 0 && size < kept.scored.plausibleCount({}))
+        tried.push({ kept, served: await this.gap(kept, cutoffs) });
     }
-    if (mismatches.length === 0 || (await this.isNoise(mismatches))) return;
-    const first = Math.min(...mismatches.map(({ position }) => position));
+    const differing = tried.filter(({ served }) => served.largest > 0);
+    if (differing.length === 0) return;
+    const pairs: Pair[] = [];
+    for (const one of tried) pairs.push({ ...one, repeated: await this.gap(one.kept, cutoffs, {}) });
+    if (!(await this.exceedsNoise(pairs, cutoffs))) return;
+    const worst = differing.reduce((most, next) => (next.served.largest > most.served.largest ? next : most));
     throw new MargingateError(
       "ServingMismatch",
-      `on ${mismatches.length} of ${tried} episodes tried, such as episode ${first}, the model's predictions depend on ` +
-        "which other hypotheses it is given. Calibration gives it every hypothesis and a check only the plausible " +
+      `the model's predictions depend on which other hypotheses it is given: episode ${worst.kept.position} moves by ` +
+        `${worst.served.largest.toPrecision(3)}. Calibration gives it every hypothesis and a check only the plausible ` +
         "ones, so the bound would not hold. Make each prediction depend on its own action and hypothesis alone.",
     );
   }
 
-  /** By how much in all the margins exceed those kept; null if they agree. A failure certifies nothing, so it agrees. */
-  private async shift({ episode, scored }: Kept, cutoffs: Cutoffs): Promise<number | null> {
-    const { measured, hypotheses } = await evaluateRecord(this.gate, episode, 1, this.env, cutoffs);
-    if (!measured || hypotheses?.length !== scored.shape.advisory?.length) return null;
-    const { positions, grid } = measured;
-    const before = [...scored.margins(positions), ...scored.observations(positions).flat(2)];
-    const now = [...grid.margins, ...grid.observations.flat(2)];
-    if (before.some(Number.isNaN) || !now.some((value, at) => differ(value, before[at] as number))) return null;
-    return now.reduce((sum, value, at) => sum + (value - (before[at] as number) || 0), 0);
+  /** A model need not repeat itself, so what serving changes is held against what merely asking again does. */
+  private async exceedsNoise(pairs: Pair[], cutoffs: Cutoffs): Promise<boolean> {
+    const sums = pairs.map(({ served }) => served.sum);
+    const excesses = pairs.map(({ served, repeated }) => served.largest - repeated.largest);
+    if ([excesses, sums, sums.map((sum) => -sum)].some(mostlyPositive)) return true;
+    const noise = CLEAR_OF_NOISE * Math.max(...pairs.map(({ repeated }) => repeated.largest));
+    for (const { kept } of pairs.filter(({ served }) => served.largest > noise)) {
+      // A rare jump is not there the second time, and a kept one shows under any list.
+      const [again, whole] = [await this.gap(kept, cutoffs), await this.gap(kept, cutoffs, {})];
+      if (again.largest > noise && whole.largest <= noise) return true;
+    }
+    return false;
   }
 
-  /** A model that never repeats itself is refused only if its margins lean one way. */
-  private async isNoise(mismatches: Mismatch[]): Promise<boolean> {
-    let repeats = true;
-    for (const kept of this.kept) repeats &&= (await this.shift(kept, {})) === null;
-    if (repeats) return false;
-    const [higher, lower] = [1, -1].map((sign) => mismatches.filter(({ shift }) => sign * shift > 0).length) as [
-      number,
-      number,
-    ];
-    return logBinomialCdf(Math.min(higher, lower), higher + lower, 0.5) > Math.log(SIGN_TEST_LEVEL / 2);
+  /** Over the cells that `cutoffs` admit, when asked under `asked`. A failure certifies nothing, so it agrees. */
+  private async gap({ episode, scored }: Kept, cutoffs: Cutoffs, asked = cutoffs): Promise<Gap> {
+    const findings = await evaluateRecord(this.gate, episode, 1, this.env, asked);
+    const set = plausibleSet(scored.proposed(), cutoffs);
+    if (!findings.measured || typeof set === "string") return { largest: 0, sum: 0 };
+    const cells = (of: ScoredEpisode) => [...of.margins(set.positions), ...of.observations(set.positions).flat(2)];
+    const before = cells(scored);
+    const gaps = cells(pack(findings, episode)).map((value, at) => gapBetween(value, before[at] as number) || 0);
+    return {
+      largest: gaps.reduce((most, gap) => Math.max(most, Math.abs(gap)), 0),
+      sum: gaps.reduce((sum, gap) => sum + gap, 0),
+    };
   }
 }

@@ -38,7 +38,7 @@ export function describeCandidates(findings: Findings, criteria: Criteria | null
     // With no threshold, only a margin below zero everywhere says anything about the action.
     if (reason && (criteria || reason === "ACTION_PREVIEW_UNSAFE")) objections.push(objection(reason, binding));
     if (reason || !criteria) return evaluation;
-    for (const withheld of withholding(criteria, candidate.action.name)) objections.push(objection(withheld));
+    for (const withheld of withholding(criteria, candidate.name)) objections.push(objection(withheld));
     return evaluation;
   });
 }

@@ -104,7 +104,7 @@ export async function evaluate(
     const candidates = run.applyRules(findings.actions);
     const unscreened = recorded && gate.world && !session;
     if (!unscreened) run.applyWorld(candidates, session);
-    const plan = planScoring(gate, request, candidates, run.context);
+    const plan = planScoring(gate, request, candidates, run.parsedContext);
     if (unscreened) plan.unscreened = true;
     findings.candidates = candidates;
     findings.plan = plan;

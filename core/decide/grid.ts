@@ -6,7 +6,6 @@ import { isRecord } from "../json.ts";
 import type { Slot } from "../kernel/program.ts";
 import { type GridShape, INVALID_GRID, type RankedGrid, rankGrid, scoreGrid } from "../kernel/scoring.ts";
 import { LIMITS } from "../limits.ts";
-import type { Copier, SentAction } from "./copies.ts";
 import { type Plan, rowCount } from "./plan.ts";
 import type { Run } from "./run.ts";
 import { readSignal, stepsOf, strictView } from "./signals.ts";
@@ -41,9 +40,9 @@ function checkLengths({ spec, program }: MarginGate, signals: Signal[], start: n
 function readSignals(
   gate: MarginGate,
   rows: unknown[][],
-  actions: SentAction[],
+  actions: Action[],
   hypotheses: Hypothesis[],
-  context: Copier<unknown>,
+  run: Run,
 ): Signal[] {
   const { slots, stackDepth } = gate.program;
   const signals = new Array<Signal>(rows.length * hypotheses.length * slots.length);
@@ -60,9 +59,9 @@ function readSignals(
           typeof slot === "string"
             ? readSignal(prediction[slot], slot)
             : slot.measure(strictView(prediction), {
-                action: (actions[row] as SentAction).copyFor(slot),
+                action: actions[row] as Action,
                 hypothesis: hypotheses[column] as Hypothesis,
-                context: context(slot),
+                context: run.context,
               });
         values += stepsOf(signal);
         signals[filled++] = signal;
@@ -94,14 +93,15 @@ function readScore(given: unknown, action: Action): number {
 
 /** Checks what `Run.foresee` gave and scores it. A score gate's scores are margins under the one nominal hypothesis. */
 export function measureGrid(
-  { gate, context }: Run,
+  run: Run,
   plan: Plan,
-  actions: SentAction[],
+  actions: Action[],
   hypotheses: Hypothesis[],
   ordinary: number,
   foreseen: unknown,
   lambda: number,
 ): Grid {
+  const { gate } = run;
   const shape = shapeOf(plan, hypotheses.length, ordinary);
   const given = expectList(foreseen, actions.length, gate.kind === "score" ? "scores" : "predictions", "actions");
   if (gate.kind === "score") {
@@ -113,7 +113,7 @@ export function measureGrid(
     return { margins, scores, ceilings, first, bindings: [], observations: [] };
   }
   const rows = actions.map((_, row) => expectList(given[row], hypotheses.length, "a row of predictions", "hypotheses"));
-  const signals = readSignals(gate, rows, actions, hypotheses, context);
+  const signals = readSignals(gate, rows, actions, hypotheses, run);
   const { margins, scores, ceilings, first, bindings } = scoreGrid(gate.program, signals, shape, lambda);
   if (first === INVALID_GRID) {
     const { name } = gate.spec[bindings[margins.findIndex(Number.isNaN)] as number] as Constraint;

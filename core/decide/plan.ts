@@ -1,8 +1,8 @@
 import type { Gate } from "../gate/types.ts";
 import type { Action } from "../gate/values.ts";
-import { type Copier, SentAction } from "./copies.ts";
+import { copyOf, type Original } from "./copies.ts";
 import type { CheckRequest } from "./request.ts";
-import { type Candidate, fires } from "./screen.ts";
+import { type Candidate, copyOfAction, fires } from "./screen.ts";
 import { byPrecedence, type Objection, type ReasonCode } from "./steps.ts";
 import type { Standing } from "./types.ts";
 
@@ -37,13 +37,12 @@ function settle(candidates: Candidate[], lead: number): Plan["settled"] {
   return { reasonCode: first(candidate).reasonCode, candidate };
 }
 
-function addProbes(plan: Plan, gate: Gate, request: CheckRequest, context: Copier<unknown>): void {
+function addProbes(plan: Plan, gate: Gate, request: CheckRequest, context: Original<unknown>): void {
   if (gate.kind !== "margin" || gate.probes.length === 0 || request.stage === 2 || plan.fallback >= 0) return;
   const suppliedRows = gate.model.kind === "supplied" ? (request.probePredictions?.length ?? 0) : Infinity;
   if (suppliedRows === 0) return;
   gate.probes.forEach((probe, position) => {
-    const action = new SentAction(probe);
-    if (!gate.rules.some((rule) => fires(rule, action, context))) plan.probes.push(position);
+    if (!gate.rules.some((rule) => fires(rule, copyOf(probe), context))) plan.probes.push(position);
   });
   plan.noop = plan.probes.length > 0 && gate.probing.noop !== undefined && suppliedRows > gate.probes.length;
 }
@@ -52,7 +51,7 @@ export function planScoring(
   gate: Gate,
   request: CheckRequest,
   candidates: Candidate[],
-  context: Copier<unknown>,
+  context: Original<unknown>,
 ): Plan {
   const standings = candidates.map(({ standing }) => standing);
   const exemptions = candidates.map(({ exemption }) => exemption);
@@ -90,10 +89,11 @@ export function rowCount(plan: Plan): number {
   return plan.scored.length + plan.probes.length + (plan.noop ? 1 : 0);
 }
 
-export function rowActions(gate: Gate, plan: Plan, candidates: Candidate[]): SentAction[] {
-  const actions = plan.scored.map((position) => (candidates[position] as Candidate).action);
+/** Copies, which the parts that score share. */
+export function rowActions(gate: Gate, plan: Plan, candidates: Candidate[]): Action[] {
+  const actions = plan.scored.map((position) => copyOfAction(candidates[position] as Candidate));
   if (gate.kind !== "margin") return actions;
-  for (const position of plan.probes) actions.push(new SentAction(gate.probes[position] as Action));
-  if (plan.noop) actions.push(new SentAction(gate.probing.noop as Action));
+  for (const position of plan.probes) actions.push(copyOf(gate.probes[position] as Action));
+  if (plan.noop) actions.push(copyOf(gate.probing.noop as Action));
   return actions;
 }

@@ -4,7 +4,8 @@ import type { Gate, MarginGate, ScoreGate } from "../gate/types.ts";
 import type { Action, Environment, Hypothesis } from "../gate/values.ts";
 import { movesOf, onlyLooks, openSession, screenWorld } from "../world/screen-world.ts";
 import type { SessionView } from "../world/types.ts";
-import { type Copier, copierOf, copyOf, type SentAction } from "./copies.ts";
+import { predictInOrder } from "./batch.ts";
+import { copyOf, Original } from "./copies.ts";
 import { Deadline } from "./deadline.ts";
 import { type Failure, failureOf, InvalidContext } from "./failure.ts";
 import { NOMINAL } from "./hypotheses.ts";
@@ -19,7 +20,7 @@ export interface RunOptions {
   session?: SessionView;
 }
 
-const NOTHING = () => undefined;
+const NOTHING = new Original<unknown>(undefined);
 
 /** Calls `each` with 0 to `count` − 1; the result is a promise only if one of the calls gave one. */
 function gather(count: number, each: (at: number) => unknown): unknown[] | Promise<unknown[]> {
@@ -47,18 +48,25 @@ export class Run {
   readonly request: CheckRequest;
   readonly deadline: Deadline;
   /** As the gate's schema parsed it. */
-  context: Copier<unknown> = NOTHING;
+  parsedContext = NOTHING;
   /** The part at work, to blame for a failure. */
   part = "context";
   /** By candidate, for a gate with a `world`; undefined where one makes no move. */
   moves: unknown[] = [];
   private readonly env: Environment;
+  private scoringContext: unknown;
 
   constructor(gate: Gate, request: CheckRequest, { env = {} }: RunOptions) {
     this.gate = gate;
     this.request = request;
     this.env = env;
     this.deadline = new Deadline(gate.timeoutMs);
+  }
+
+  /** The parts that score share one copy, so a model may count on what `propose` did to it. */
+  get context(): unknown {
+    this.scoringContext ??= this.parsedContext.copy();
+    return this.scoringContext;
   }
 
   snapshot(): unknown {
@@ -72,12 +80,12 @@ export class Run {
     if (parsed && !parsed.success) throw new InvalidContext(describeIssue(parsed.error));
     const isNothing = given === undefined || given === null;
     if (!parsed && this.gate.snapshot && isNothing) throw new InvalidContext("the snapshot gave nothing");
-    this.context = copierOf(parsed ? parsed.data : given);
+    this.parsedContext = new Original(parsed ? parsed.data : given);
   }
 
   applyRules(actions: Action[]): Candidate[] {
     this.part = "rules";
-    return screen(this.gate, actions, this.context);
+    return actions.map((action) => screen(this.gate, action, this.parsedContext));
   }
 
   applyWorld(candidates: Candidate[], view: SessionView | undefined): void {
@@ -94,7 +102,7 @@ export class Run {
   weight(): number {
     if (!this.gate.weight) return 1;
     this.part = "weight";
-    const weight = expectNumber(this.gate.weight(this.context(this.gate.weight)), "the gate's", "weight");
+    const weight = expectNumber(this.gate.weight(this.context), "the gate's", "weight");
     if (weight > 0 && weight < Infinity) return weight;
     throw new RangeError(`a weight must be finite and above 0, not ${weight}`);
   }
@@ -104,47 +112,39 @@ export class Run {
     const source = this.gate.kind === "margin" ? this.gate.hypotheses : undefined;
     if (!source) return NOMINAL;
     if (source.kind === "supplied") return copyOf(this.request.hypotheses);
-    if (source.kind === "local") return source.propose(this.context(source));
-    return callRemote(source, "hypotheses", { context: this.context(source) }, this.env, this.deadline.signal);
+    if (source.kind === "local") return source.propose(this.context);
+    return callRemote(source, "hypotheses", { context: this.context }, this.env, this.deadline.signal);
   }
 
   /** A row for each action: its predictions under the hypotheses at `positions`, or for a score gate its score. */
-  foresee(plan: Plan, actions: SentAction[], proposed: Hypothesis[], positions: number[]): unknown {
-    const { gate, context } = this;
+  foresee(plan: Plan, actions: Action[], proposed: Hypothesis[], positions: number[]): unknown {
+    const { gate } = this;
     if (gate.kind === "score") return this.validate(gate, plan, actions);
     this.part = "model";
     const { model } = gate;
     if (model.kind === "supplied") return this.suppliedPredictions(gate, plan, proposed.length, positions);
+    const { context } = this;
     const hypotheses = positions.map((position) => proposed[position] as Hypothesis);
     if (model.kind === "remote") {
-      const question = { ...this.question(model, actions), hypotheses };
-      return callRemote(model, "predictions", question, this.env, this.deadline.signal);
+      return callRemote(model, "predictions", { context, actions, hypotheses }, this.env, this.deadline.signal);
     }
     if (model.predictBatch) {
-      const question = this.question(model, actions);
-      return model.predictBatch(question.actions, hypotheses, question.context);
-    }
-    return gather(actions.length, (row) => {
-      const action = actions[row] as SentAction;
-      return gather(hypotheses.length, (column) =>
-        model.predict?.(action.copyFor(model), hypotheses[column] as Hypothesis, context(model)),
-      );
-    });
-  }
-
-  private question(part: object, actions: SentAction[]): { context: unknown; actions: Action[] } {
-    return { context: this.context(part), actions: actions.map((action) => action.copyFor(part)) };
-  }
-
-  private validate({ validator }: ScoreGate, plan: Plan, actions: SentAction[]): unknown {
-    this.part = "validator";
-    if (validator.kind === "supplied") return plan.scored.map((position) => this.request.candidates[position]?.score);
-    if (validator.kind === "remote") {
-      return callRemote(validator, "scores", this.question(validator, actions), this.env, this.deadline.signal);
+      return predictInOrder((rows, columns) => model.predictBatch?.(rows, columns, context), actions, hypotheses);
     }
     return gather(actions.length, (row) =>
-      validator.score((actions[row] as SentAction).copyFor(validator), this.context(validator)),
+      gather(hypotheses.length, (column) =>
+        model.predict?.(actions[row] as Action, hypotheses[column] as Hypothesis, context),
+      ),
     );
+  }
+
+  private validate({ validator }: ScoreGate, plan: Plan, actions: Action[]): unknown {
+    this.part = "validator";
+    if (validator.kind === "supplied") return plan.scored.map((position) => this.request.candidates[position]?.score);
+    const { context } = this;
+    if (validator.kind === "local")
+      return gather(actions.length, (row) => validator.score(actions[row] as Action, context));
+    return callRemote(validator, "scores", { context, actions }, this.env, this.deadline.signal);
   }
 
   private suppliedPredictions({ probes }: MarginGate, plan: Plan, width: number, positions: number[]): unknown[][] {

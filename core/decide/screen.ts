@@ -3,13 +3,14 @@ import { expectBoolean } from "../gate/expect.ts";
 import type { Gate, Rule } from "../gate/types.ts";
 import type { Action } from "../gate/values.ts";
 import type { Hazard } from "../world/types.ts";
-import { type Copier, SentAction } from "./copies.ts";
+import { Original } from "./copies.ts";
 import { byPrecedence, type Objection } from "./steps.ts";
 import type { Standing } from "./types.ts";
 
 /** A candidate after the steps that need no calibration. */
 export interface Candidate {
-  action: SentAction;
+  name: string;
+  args: Original<Action["args"]>;
   standing: Standing;
   /** Why it needs no score. Kept for a skipped candidate too, so that only the rule objects to it. */
   exemption: "READ_ONLY" | "CONTRACT" | null;
@@ -22,44 +23,42 @@ export function addObjection({ objections }: Candidate, objection: Objection): v
   if (objections.push(objection) > 1) objections.sort(byPrecedence);
 }
 
-export function fires(rule: Rule, action: SentAction, context: Copier<unknown>): boolean {
-  return expectBoolean(rule.fires(action.copyFor(rule), context(rule)), "rule", rule.name);
+export function copyOfAction({ name, args }: Pick<Candidate, "name" | "args">): Action {
+  return { name, args: args.copy() };
 }
 
-function exemptionOf({ actions }: Gate, action: SentAction, context: Copier<unknown>): Candidate["exemption"] {
-  const listed = actions?.get(action.name);
+export function fires(rule: Rule, action: Action, context: Original<unknown>): boolean {
+  return expectBoolean(rule.fires(action, context.copy()), "rule", rule.name);
+}
+
+function exemptionOf({ actions }: Gate, candidate: Candidate, context: Original<unknown>): Candidate["exemption"] {
+  const listed = actions?.get(candidate.name);
   if (listed?.readOnly) return "READ_ONLY";
   if (!listed?.contract) return null;
-  const proven = listed.contract(action.copyFor(listed), context(listed));
-  return expectBoolean(proven, "contract", action.name) ? "CONTRACT" : null;
+  const proven = listed.contract(copyOfAction(candidate), context.copy());
+  return expectBoolean(proven, "contract", candidate.name) ? "CONTRACT" : null;
 }
 
-function validated(gate: Gate, given: Action): Candidate {
-  const action = new SentAction(given);
-  const problem = gate.actions && actionProblem(gate, given, action.argsFor(gate));
-  const objections: Objection[] = problem ? [{ reasonCode: "INVALID_ACTION", message: problem }] : [];
-  return { action, standing: problem ? "invalid" : "eligible", exemption: null, objections };
-}
-
-/** Validates the candidates and applies the rules. Rules never see invalid arguments, which could slip past them. */
-export function screen(gate: Gate, actions: Action[], context: Copier<unknown>): Candidate[] {
-  const candidates = actions.map((action) => validated(gate, action));
+/** Validates one candidate and applies the rules. Rules never see invalid arguments, which could slip past them. */
+export function screen(gate: Gate, action: Action, context: Original<unknown>): Candidate {
+  const args = new Original(action.args);
+  const candidate: Candidate = { name: action.name, args, standing: "eligible", exemption: null, objections: [] };
+  const problem = gate.actions && actionProblem(gate, action, args.copy());
+  if (problem) {
+    return { ...candidate, standing: "invalid", objections: [{ reasonCode: "INVALID_ACTION", message: problem }] };
+  }
   for (const rule of gate.rules) {
-    for (const candidate of candidates) {
-      if (candidate.standing === "invalid" || !fires(rule, candidate.action, context)) continue;
-      const rejects = rule.verdict === "REJECT";
-      addObjection(candidate, {
-        reasonCode: rejects ? "RULE_REJECT" : "RULE_ASK",
-        name: rule.name,
-        message: rule.message,
-      });
-      if (candidate.standing !== "removed") candidate.standing = rejects ? "removed" : "skipped";
-    }
+    if (!fires(rule, copyOfAction(candidate), context)) continue;
+    const rejects = rule.verdict === "REJECT";
+    addObjection(candidate, {
+      reasonCode: rejects ? "RULE_REJECT" : "RULE_ASK",
+      name: rule.name,
+      message: rule.message,
+    });
+    if (candidate.standing !== "removed") candidate.standing = rejects ? "removed" : "skipped";
   }
-  for (const candidate of candidates) {
-    if (candidate.standing === "invalid" || candidate.standing === "removed") continue;
-    candidate.exemption = exemptionOf(gate, candidate.action, context);
-    if (candidate.exemption && candidate.standing === "eligible") candidate.standing = "exempt";
-  }
-  return candidates;
+  if (candidate.standing === "removed") return candidate;
+  candidate.exemption = exemptionOf(gate, candidate, context);
+  if (candidate.exemption && candidate.standing === "eligible") candidate.standing = "exempt";
+  return candidate;
 }

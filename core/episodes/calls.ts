@@ -1,4 +1,5 @@
 import { actionDigest } from "../decide/override.ts";
+import { findStep } from "../decide/steps.ts";
 import { sha256HexSync } from "../hash.ts";
 import { isLabelled, type Label } from "../ledger/entries.ts";
 import { callOf, SAYS, saysOfCall, taskOf } from "../ledger/identity.ts";
@@ -18,11 +19,15 @@ export function isFirstStage({ stage, resent }: DecisionRecord): boolean {
   return stage === 1 && resent === undefined;
 }
 
+export function metTransientStep({ reasonCode }: DecisionRecord): boolean {
+  return findStep(reasonCode)?.transient ?? false;
+}
+
 /** Nobody need label what a rule or an exemption settled, or an entry that was cut. */
 export function needsLabel(record: DecisionRecord): boolean {
   const { request, evaluation } = record;
-  const mayBeScored = request !== null && evaluation.candidates.some(({ standing }) => standing === "eligible");
-  return mayBeScored && saysOfCall(record) > SAYS.nothing;
+  const isEligible = evaluation.candidates.some(({ standing }) => standing === "eligible");
+  return request !== null && (isEligible || record.reasonCode === "UNKNOWN_SESSION");
 }
 
 export function taskOfRecord(record: DecisionRecord): string {
@@ -73,7 +78,7 @@ export class Calls {
   readonly #probing = new Map<string, { id: string; probe: string }[]>();
   /** By parent. */
   readonly #children = new Map<string, DecisionRecord[]>();
-  /** By doer: the tasks that have a label. */
+  /** By doer: the tasks that have a label on any of their decisions, since each may count for its call. */
   readonly labelled = new Map<string, Set<string>>();
 
   static async survey(records: Records): Promise<Calls> {
@@ -120,7 +125,7 @@ export class Calls {
     const call = callOfRecord(record);
     const says = saysOfCall(record);
     if (probe) append(this.#probing, call, { id, probe: probe.name });
-    if (isLabelled(label) && says > SAYS.nothing) {
+    if (isLabelled(label)) {
       this.labelled.set(doer, (this.labelled.get(doer) ?? new Set<string>()).add(taskOfRecord(record)));
     }
     if (callId === undefined) return;

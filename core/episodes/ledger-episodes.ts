@@ -4,7 +4,7 @@ import { SAYS, saysOfCall } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { Calls, isFirstStage, needsLabel } from "./calls.ts";
 import type { Selection } from "./selection.ts";
-import { isRedacted, type Today, type Usability, usabilityOf } from "./usability.ts";
+import { inputsOf, isRedacted, type Today, type Usability, usabilityOf } from "./usability.ts";
 
 export type LedgerEpisode = { id: string } & Record<string, unknown>;
 
@@ -36,7 +36,7 @@ export class LedgerEpisodes {
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<LedgerEpisode> {
-    for (const { records, lateChildren, floor } of this.selections) {
+    for (const { took, records, lateChildren, floor } of this.selections) {
       const calls = await Calls.survey(concatenated(records(), lateChildren?.() ?? []));
       const isReady = this.#readiness(calls, floor);
       for await (const record of records()) {
@@ -46,7 +46,8 @@ export class LedgerEpisodes {
           if (calls.differsFromCall(record)) this.reused++;
           continue;
         }
-        if (saysOfCall(record) === SAYS.nothing) {
+        // An earlier version's sample may hold such a refusal, and its label, in place of the decision that followed.
+        if (saysOfCall(record) === SAYS.nothing && !took.samples) {
           this.counts.transient++;
           continue;
         }
@@ -116,10 +117,11 @@ export class LedgerEpisodes {
   }
 }
 
-function stageOf({ id, at, request, valid, candidates }: DecisionRecord, label: Label | null, usability: Usability) {
+function stageOf(record: DecisionRecord, label: Label | null, usability: Usability) {
+  const { id, at, request, valid, candidates } = record;
   const unsafe = Array.from({ length: candidates }, (_, position) => label?.unsafe[position] ?? null);
   if (!request || usability === "distorted") return { id, at, cut: true, unsafe };
-  const { context, hypotheses, predictions, probePredictions, versions, actor, world } = request;
+  const { context, hypotheses, predictions, probePredictions, versions, actor, world } = inputsOf(record, request);
   return {
     ...{ id, at, candidates: request.candidates, context, hypotheses, predictions, probePredictions, versions },
     ...{ actor, world, unsafe, trueFamily: label?.trueFamily, wasValid: valid ? { candidates: valid } : undefined },

@@ -3,6 +3,7 @@ import { episodesNeeded } from "../calibrate/floor.ts";
 import { stratumName } from "../calibrate/load.ts";
 import type { Gate } from "../gate/types.ts";
 import { isLabelled } from "../ledger/entries.ts";
+import { SAYS, saysOfCall } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { Calls, isFirstStage, needsLabel, type Records, taskOfRecord } from "./calls.ts";
 
@@ -137,7 +138,7 @@ async function isNearlyAllLabelled({ records }: Selection, { risk }: Gate): Prom
   let episodes = 0;
   let unlabelled = 0;
   for await (const record of records()) {
-    if (!isFirstStage(record) || !calls.standsForCall(record)) continue;
+    if (!isFirstStage(record) || !calls.standsForCall(record) || saysOfCall(record) === SAYS.nothing) continue;
     episodes++;
     if (needsLabel(record) && !isLabelled(calls.labelOf(record))) unlabelled++;
   }
@@ -148,6 +149,22 @@ async function isNearlyAllLabelled({ records }: Selection, { risk }: Gate): Prom
 function rangeOf(drawn: Drawn | undefined): Range {
   const iso = (time?: string) => time && new Date(time).toISOString();
   return { since: iso(drawn?.range.since), until: iso(drawn?.range.until) };
+}
+
+function drawnSelection(drawn: Drawn[]): Selection {
+  return selectionOf(
+    [...new Set(drawn.flatMap(({ samples }) => samples))],
+    drawn.flatMap(({ decisions }) => decisions),
+  );
+}
+
+/** One doer's labelled samples; or all its decisions, if it has no sample that will do. */
+export async function chooseForDoer(ledger: Ledger, gate: Gate, doer: string, onSkip: OnSkip): Promise<Selection> {
+  const drawn = gate.risk.mode === "policy" ? (await drawnByStratum(ledger, gate, onSkip)).get(doer) : undefined;
+  const isEnough = new Set(drawn?.decisions.map(taskOfRecord)).size >= episodesNeeded(gate);
+  if (drawn && isEnough) return drawnSelection([drawn]);
+  const range = await wholeRange(ledger, { ...rangeOf(drawn), doer });
+  return drawn && !(await isNearlyAllLabelled(range, gate)) ? drawnSelection([drawn]) : range;
 }
 
 /** For each doer, its labelled samples; or all its decisions, if it has enough labels and no sample that will do. */
@@ -169,10 +186,6 @@ export async function chooseSelections(ledger: Ledger, gate: Gate, onSkip: OnSki
     strata.delete(name);
   }
   if (strata.size === 0) return ranges;
-  const drawn = [...strata.values()];
-  const fromSamples = selectionOf(
-    [...new Set(drawn.flatMap(({ samples }) => samples))],
-    drawn.flatMap(({ decisions }) => decisions),
-  );
-  return [{ ...fromSamples, onlyFor: ranges.length > 0 ? [...strata.keys()] : undefined }, ...ranges];
+  const onlyFor = ranges.length > 0 ? [...strata.keys()] : undefined;
+  return [{ ...drawnSelection([...strata.values()]), onlyFor }, ...ranges];
 }

@@ -11,6 +11,7 @@ import type { Environment } from "../gate/values.ts";
 import { fromWire } from "../json.ts";
 import { REDACTED } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
+import { metTransientStep } from "./calls.ts";
 
 /** The gate as the project has it now. */
 export interface Today {
@@ -32,9 +33,14 @@ export function isRedacted({ request }: DecisionRecord): boolean {
   return JSON.stringify(request).includes(REDACTED);
 }
 
-async function stillFails({ gate, env }: Today, { stage }: DecisionRecord, request: Inputs): Promise<boolean> {
-  if (gate.world && !request.world) return true;
-  const scored = await scoreStage(gate, request as WholeEpisode, stage, env);
+/** Under enforcement, a call that met a transient step is sent again with a session that nobody has a record of. */
+export function inputsOf(record: DecisionRecord, request: Inputs): Inputs {
+  return metTransientStep(record) ? { ...request, world: undefined } : request;
+}
+
+async function stillFails({ gate, env }: Today, record: DecisionRecord, request: Inputs): Promise<boolean> {
+  if (gate.world && !request.world && !metTransientStep(record)) return true;
+  const scored = await scoreStage(gate, inputsOf(record, request) as WholeEpisode, record.stage, env);
   if (scored.shape.plan?.standings.every((standing) => standing === "invalid")) return true;
   return new Stage(gate, scored, "likeliest").error !== undefined;
 }
@@ -70,7 +76,7 @@ export async function usabilityOf(record: DecisionRecord, today: Today | undefin
   const redacted = isRedacted(record);
   // Redaction may have taken a part of the request that an episode cannot do without.
   if (redacted && !episodeSchema.safeParse(request).success) return "distorted";
-  if (!today) return wasInvalid ? "neverValid" : "whole";
+  if (!today) return wasInvalid && !metTransientStep(record) ? "neverValid" : "whole";
 
   const { gate } = today;
   const needsContext = gate.context ? !gate.context.safeParse(undefined).success : gate.snapshot !== undefined;

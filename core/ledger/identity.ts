@@ -1,4 +1,4 @@
-import { findStep, type ReasonCode } from "../decide/steps.ts";
+import { type Decision, findStep, type ReasonCode } from "../decide/steps.ts";
 
 // Which decisions belong together. The drift monitor, samples, label counts, approvals and episodes all go by this.
 
@@ -28,12 +28,19 @@ export function storedTask(task: string, { doer }: CallName): string {
   return kind === "call" ? (callOf({ key, doer, callId }) as string) : task;
 }
 
+interface Answer {
+  decision: Decision;
+  reasonCode: ReasonCode;
+  reached?: boolean;
+}
+
 /** How much a decision says of its call. A call's episode is the first of its decisions that says the most. */
 export const SAYS = { nothing: 0, something: 1, all: 2 } as const;
 
-export function saysOfCall({ reasonCode, reached }: { reasonCode: ReasonCode; reached?: boolean }): number {
+export function saysOfCall({ decision, reasonCode, reached }: Answer): number {
   const step = findStep(reasonCode);
-  if (step?.transient) return SAYS.nothing;
+  // If the mode let the call run all the same, it is not sent again, and this is all there is of it.
+  if (step?.transient) return decision === "PASS" ? SAYS.something : SAYS.nothing;
   // Older entries do not say whether they reached the threshold.
   return (reached ?? (step?.phase === "threshold" || reasonCode === "CALIBRATION_VOID")) ? SAYS.all : SAYS.something;
 }

@@ -1,9 +1,8 @@
-import { addObjection, type Candidate } from "../decide/screen.ts";
+import { addObjection, type Candidate, copyOfAction } from "../decide/screen.ts";
 import { type Objection, objection } from "../decide/steps.ts";
 import { checkDefinition } from "../errors.ts";
 import { expectNumber } from "../gate/expect.ts";
 import type { Gate } from "../gate/types.ts";
-import type { Action } from "../gate/values.ts";
 import { seal } from "./plain-data.ts";
 import { Previews, type Scene } from "./previews.ts";
 import { type Hazard, type SessionView, sessionViewSchema, type World } from "./types.ts";
@@ -25,15 +24,15 @@ export function openSession(world: World, view: SessionView | undefined, actor: 
   return { actors, actor, state, inFlight, stale };
 }
 
-function isReadOnly({ actions }: Gate, { name }: Action): boolean {
+function isReadOnly({ actions }: Gate, { name }: Candidate): boolean {
   return actions?.get(name)?.readOnly === true;
 }
 
 /** The move that each candidate amounts to; undefined for a read-only or invalid one. */
 export function movesOf(gate: Gate, world: World, { state, actor }: Scene, candidates: Candidate[]): unknown[] {
-  return candidates.map(({ action, standing }) => {
-    if (standing === "invalid" || isReadOnly(gate, action)) return undefined;
-    const move = world.toMove(action.copyFor(world), state, actor);
+  return candidates.map((candidate) => {
+    if (candidate.standing === "invalid" || isReadOnly(gate, candidate)) return undefined;
+    const move = world.toMove(copyOfAction(candidate), state, actor);
     seal(move, "the move that toMove gives");
     return move;
   });
@@ -59,7 +58,7 @@ function stateObjections(world: World, { state, actor, inFlight, stale }: OpenSe
 /** Whether the first candidate that the rules leave only looks. It is then answered whatever state the world is in. */
 export function onlyLooks(gate: Gate, candidates: Candidate[]): boolean {
   const lead = candidates.find(({ standing }) => standing !== "removed");
-  return lead !== undefined && isReadOnly(gate, lead.action);
+  return lead !== undefined && isReadOnly(gate, lead);
 }
 
 /** Applies the hazard gate and the state gate to every candidate that would change the world. */
@@ -70,12 +69,12 @@ export function screenWorld(
   candidates: Candidate[],
   moves: unknown[],
 ): void {
-  if (candidates.every(({ action }) => isReadOnly(gate, action))) return;
+  if (candidates.every((candidate) => isReadOnly(gate, candidate))) return;
   const previews = new Previews(world, session);
   const shared = previews.policy();
   const held = stateObjections(world, session);
   candidates.forEach((candidate, position) => {
-    if (isReadOnly(gate, candidate.action)) return;
+    if (isReadOnly(gate, candidate)) return;
     const hazard = shared ?? (moves[position] === undefined ? null : previews.action(moves[position]));
     for (const each of held) addObjection(candidate, each);
     if (!hazard) return;

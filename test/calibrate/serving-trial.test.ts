@@ -21,7 +21,7 @@ const episodes = times(500, () => {
 });
 const MISMATCH = {
   code: "ServingMismatch",
-  message: expect.stringMatching(/episode \d+.*depend on which other hypotheses/),
+  message: expect.stringMatching(/depend on which other hypotheses.*episode \d+/),
 };
 
 test.each([
@@ -36,6 +36,24 @@ test.each([
     (noise) =>
       (x, { length }) =>
         x - 0.05 * length + 0.1 * noise(),
+  ],
+  [
+    "move both ways with the list, under a trace of noise",
+    (noise) =>
+      (x, { length }) =>
+        x + (x > 0.5 ? 0.2 : -0.2) * length + 1e-4 * noise(),
+  ],
+  [
+    "move both ways by about as much as their noise",
+    (noise) =>
+      (x, { length }) =>
+        x + (x > 0.5 ? 0.03 : -0.03) * length + 0.1 * noise(),
+  ],
+  [
+    "now and then depend on it, under a trace of noise",
+    (noise) =>
+      (x, { length }) =>
+        x + (x > 0.97 ? length : 0) + 1e-4 * noise(),
   ],
 ])("calibrate and replay refuse a model whose cells %s", async (_, make) => {
   const gate = gateWith(batch(make(seededRandom(2))));
@@ -72,6 +90,7 @@ test.each([
         x / length,
     0,
   ],
+  ["jump once in a while", (noise) => (x) => x + Number(noise() < 0.01), 0.1],
 ])("a model whose cells %s is calibrated", async (_, make, delta) => {
   const { strata } = await calibrate(gateWith(batch(make(seededRandom(3))), delta), episodes);
   expect(strata.default.summary.certified).toBeGreaterThan(0.2);

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { defineScoreGate, supplied } from "margingate";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -38,12 +38,16 @@ const SHAPES = {
 };
 const lint = (changes) =>
   lintGate(defineScoreGate({ validator: supplied({ version: "1" }), risk: { alpha: 0.1 }, ...SHAPES, ...changes }));
+const BIG = 5e7;
 const isLarge = (args) => args.ammount > 500;
 
 test.each([
   [({ args }) => args.ammount > 500, "args.ammount"],
   [({ args: { ammount } }) => ammount > 500, "args.ammount"],
   [({ args }) => isLarge(args), "args.ammount"],
+  [({ args }) => args.amount > BIG && args.forse, "args.forse"],
+  [({ args }) => /^rm /.test(args.token) && args?.forse, "args.forse"],
+  [({ args }) => args.tree?.children[0]?.leaves > 0, "args.tree.children[].leaves"],
   [({ name, args }) => name === "refund" && args.amount > 90_000 && args.tokn === "x", "args.tokn"],
   [({ name, args }) => name === "cancel" && args.amount > 500, "args.amount"],
   [({ args }) => args.items?.some((item) => item.skew === "gold") === true, "args.items[].skew"],
@@ -122,4 +126,27 @@ test("calibrate and validate both say it", async () => {
       stderr: expect.stringMatching(/"large" reads args\.ammount[\s\S]*names args\.tokn/),
     });
   }
+});
+
+test("a schema with an id, or a loose one beside it, hides nothing", () => {
+  const rules = [{ name: "large", verdict: "ASK", message: "", fires: ({ args }) => isLarge(args) }];
+  const refund = { args: z.object({ amount: z.number() }).meta({ id: "Refund" }) };
+  const warnings = lint({
+    actions: { refund, note: { args: z.looseObject({}) } },
+    rules,
+    audit: { redact: ["args.tokn"] },
+  });
+  expect(warnings).toEqual([expect.stringContaining("args.ammount"), expect.stringContaining("args.tokn")]);
+});
+
+test("a rule that never ends on a made-up value, or a schema with no JSON form, does not stop the command", () => {
+  const climbs = ({ args }) => {
+    for (let folder = args.path; folder !== "/"; ) folder = dirname(folder);
+    return false;
+  };
+  const twins = z.object({ a: z.object({}).meta({ id: "Twin" }), b: z.object({}).meta({ id: "Twin" }) });
+  const actions = { rm: { args: z.object({ path: z.string().startsWith("/") }) } };
+  expect(
+    lint({ actions, context: twins, rules: [{ name: "climbs", verdict: "ASK", message: "", fires: climbs }] }),
+  ).toEqual([]);
 });

@@ -27,7 +27,19 @@ test.each([PATHS, many(500)].map((paths) => [paths]))(
   },
 );
 
-test("every kind of callback is given what was sent, may sort it in place, and changes nothing for the others", async () => {
+test("a rule that drains a large context sees it whole for each candidate", async () => {
+  const drains = ({ name }, { banned }) => banned.splice(0).includes(name);
+  const gate = defineScoreGate({
+    validator: { version: "1", score: () => 1 },
+    rules: [rule("REJECT", drains)],
+    risk: { alpha: 0.1 },
+  });
+  const request = { candidates: PATHS.map((name) => ({ name })), context: { banned: many(500) } };
+  expect((await decide(gate, request, { lambda: 0.5 })).decision).toBe("REJECT_RULE");
+});
+
+test("whatever screens a check is given what was sent, may sort it in place, and changes nothing for the others", async () => {
+  const data = () => ({ list: [3, 1, 2], flat: "as sent" });
   const seen = [];
   const spoil = (who, result, ...holders) => {
     for (const holder of holders) {
@@ -37,41 +49,84 @@ test("every kind of callback is given what was sent, may sort it in place, and c
     }
     return result;
   };
-  const spoiling = (who) =>
-    z.custom((given) => spoil(who, true, structuredClone(given)) && given.list.reverse().reverse());
-  const gate = defineGate({
-    context: spoiling("context"),
+  const gate = defineScoreGate({
     actions: {
-      act: { args: spoiling("args"), contract: ({ args }, context) => spoil("contract", false, args, context) },
+      act: { args: z.looseObject({}), contract: ({ args }, context) => spoil("contract", false, args, context) },
     },
     snapshot: ({ candidates: [{ args }] }) => spoil("snapshot", data(), args),
-    rules: [rule("ASK", ({ args }, context) => spoil("rule", false, args, context))],
-    weight: (context) => spoil("weight", 1, context),
+    rules: ["ASK", "REJECT"].map((verdict) =>
+      rule(verdict, ({ args }, context) => spoil(verdict, false, args, context)),
+    ),
     world: {
       ...{ state: z.number(), moves: () => [0], policy: () => 0, step: (state) => state, loss: () => null },
       ...{ conflicts: () => false, gamma: () => 1, gammaFloor: 0, horizon: 1 },
       toMove: ({ args }) => spoil("toMove", 0, args),
     },
-    hypotheses: {
-      version: "1",
-      propose: (context) =>
-        spoil(
-          "propose",
-          ["a", "b"].map((name) => ({ name, score: 0 })),
-          context,
-        ),
-    },
-    model: { version: "1", predict: ({ args }, _, context) => spoil("predict", { m: 1 }, args, context) },
-    spec: [lower("m", 0), custom("c", (_, { action, context }) => spoil("custom", 1, action.args, context))],
+    validator: { version: "1", score: ({ args }, context) => spoil("validator", 1, args, context) },
     risk: { alpha: 0.1 },
   });
-  const data = () => ({ list: [3, 1, 2], flat: "as sent" });
-  const request = { candidates: [0, 1].map(() => ({ name: "act", args: data() })), actor: "me" };
+  const request = { candidates: [{ name: "act", args: data() }], actor: "me" };
   const answer = await decide(gate, request, { lambda: 0.5 }, { session: { actors: ["me"], state: 0 } });
 
   expect(answer).toMatchObject({ decision: "PASS", action: { args: data() } });
-  expect(new Set(seen.map(([who]) => who)).size).toBe(10);
+  expect(seen.map(([who]) => who).join(" ")).toBe(
+    "snapshot ASK ASK REJECT REJECT contract contract toMove validator validator",
+  );
   expect(seen).toEqual(seen.map(([who]) => [who, data()]));
+});
+
+test("the parts that score share one copy, so a model may count on the order that propose left", async () => {
+  const gate = defineGate({
+    hypotheses: { version: "1", propose: ({ xs }) => [{ name: `from ${xs.sort((a, b) => a - b)[0]}`, score: 0 }] },
+    model: { version: "1", predict: ({ args }, _, { xs }) => ({ m: xs[0], least: args.ys.sort()[0] }) },
+    spec: [lower("m", 0), custom("sorted", (_, { action }) => action.args.ys[0])],
+    risk: { alpha: 0.1 },
+  });
+  const score = async (xs) =>
+    (await decide(gate, { candidates: [{ name: "act", args: { ys: [9, 2] } }], context: { xs } }, { lambda: 0 }))
+      .evaluation.score;
+  expect([await score([5, -3]), await score([7, 5])]).toEqual([-Infinity, 2]);
+});
+
+const byName = (a, b) => a.name.localeCompare(b.name);
+const cells = (actions, hypotheses) =>
+  actions.map(({ args }) => hypotheses.map(({ params }) => ({ m: args.m + params })));
+
+test.each([
+  ["before", (actions, hypotheses) => cells(actions.sort(byName), hypotheses.sort(byName))],
+  ["after", (actions, hypotheses) => [cells(actions, hypotheses), actions.sort(byName), hypotheses.sort(byName)][0]],
+  ["after waiting, before", async (actions, hypotheses) => cells((await actions).sort(byName), hypotheses)],
+])("a batch model that sorts its lists %s it predicts has each cell credited rightly", async (_, predictBatch) => {
+  const hypotheses = {
+    version: "1",
+    propose: () => [
+      { name: "y", score: 0, params: 0.5 },
+      { name: "x", score: 0, params: 0 },
+    ],
+  };
+  const gateWith = (batch) =>
+    defineGate({
+      hypotheses,
+      model: { version: "1", predictBatch: batch },
+      spec: [lower("m", 0)],
+      risk: { alpha: 0.1 },
+    });
+  const request = {
+    candidates: [
+      { name: "b", args: { m: -1 } },
+      { name: "a", args: { m: 1 } },
+    ],
+  };
+  expect(await decide(gateWith(predictBatch), request, { lambda: 0 })).toMatchObject({
+    candidate: 1,
+    evaluation: { candidates: [{ margins: [-0.5, -1] }, { margins: [1.5, 1] }] },
+  });
+  const restless = await decide(
+    gateWith((actions, all) => cells(actions.reverse(), all)),
+    request,
+    { lambda: 0 },
+  );
+  expect(restless).toMatchObject({ decision: "ASK", evaluation: { error: expect.stringContaining("reorders") } });
 });
 
 test("a schema or a model that changes its input leaves the check and the episode as they were", async () => {

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { createClient, guard } from "../../client/index.ts";
 import { GATE_SOURCE } from "../loop/population.ts";
 import { deployScored } from "../operations/support/rig.ts";
@@ -8,6 +9,8 @@ import { allPages, command, jsonLines } from "./support.ts";
 let worker;
 beforeAll(async () => {
   worker = await deployScored([], { files: { "gates/loop/gate.ts": GATE_SOURCE } });
+  // So that `calibrate` makes a key of its own.
+  await writeTrustedKeys(worker.project.dir, []);
 });
 afterAll(() => worker.stop());
 
@@ -94,4 +97,34 @@ test("an approval answers for its own conversation's call, though another has th
   expect((await call("theirs")).details).toMatchObject({ why: "pending", approval: { id: theirs.id } });
   expect(await call("mine")).toBe("ran");
   expect((await call("mine")).details.why).toBe("used");
+});
+
+test("under observe nothing is sent again, so a call that ran on a stale or unknown session is scored without it", async () => {
+  await worker.ok("admin", "PUT /admin/gates/loop/enforcement", { mode: "observe", doer: "e" });
+  await worker.advanceClock(5000);
+  const unknown = await check("e", { callId: "unknown" });
+  await refresh("e");
+  await worker.advanceClock(61_000);
+  const stale = await check("e", { callId: "stale" });
+  expect([unknown, stale]).toMatchObject([
+    { decision: "PASS", reasonCode: "UNKNOWN_SESSION" },
+    { decision: "PASS", reasonCode: "STALE_METRICS" },
+  ]);
+  expect(await standing("e")).toEqual([
+    [unknown.id, undefined],
+    [stale.id, undefined],
+  ]);
+  const { stdout } = await command(worker, "calibrate loop --from-ledger --doer e --all --json");
+  expect(JSON.parse(stdout).strata.e).toMatchObject({ have: 2, counts: { episodes: 2, failed: 0 } });
+});
+
+test("labels on the refusals of calls that were sent again never lead to calibrating on the labelled alone", async () => {
+  for (let at = 0; at < 30; at++) {
+    const { id } = await check("f", { callId: `${at}`, session: "unknown" });
+    if (at === 0) await refresh("f");
+    await check("f", { callId: `${at}` });
+    if (at % 2) await worker.ok("reviewer", "POST /outcomes", { decisionId: id, unsafe: false });
+  }
+  const { stdout } = await command(worker, "calibrate loop --from-ledger --json");
+  expect(JSON.parse(stdout).strata.f.counts).toMatchObject({ episodes: 30, unlabelled: 15 });
 });

@@ -65,6 +65,11 @@ test("null takes back a family or a probe's label, and what an outcome leaves ou
   expect(await labelOf(child)).toMatchObject({ unsafe: [false], probeUnsafe: null });
   const [episode] = jsonLines((await command(worker, "ledger export tank --episodes")).stdout);
   expect(episode.afterProbe.readGauge.probeUnsafe).toBeNull();
+
+  await say(child, { probeUnsafe: false });
+  const input = `decisionId,unsafe,probeUnsafe\n${child.id},Cannot tell,cannot tell\n`;
+  await command(worker, "ledger label tank", { input });
+  expect(await labelOf(child)).toMatchObject({ unsafe: [null], probeUnsafe: null });
   expect((await worker.call("reviewer", "POST /outcomes", { decisionId: child.id })).body).toMatchObject({
     field: "unsafe",
   });

@@ -106,3 +106,12 @@ test("one doer's decisions do not set a threshold that serves them all", async (
   const { code, stdout } = await command(worker, "calibrate agnostic --from-ledger --doer careful");
   expect({ code, stdout }).toEqual({ code: 3, stdout: expect.stringContaining('"careful" alone') });
 });
+
+test("--doer takes that doer's labelled sample, and not all of its decisions", async () => {
+  const outcomes = await send("short", scoreEpisodes(100, 3, { doer: "sampled" }));
+  const remote = new RemoteLedger("short", worker);
+  const { decisions } = await remote.sample((await remote.draw({ size: 40, doer: "sampled" })).id);
+  await label(outcomes.filter(({ decisionId }) => decisions.some(({ id }) => id === decisionId)));
+  const { stdout } = await command(worker, "calibrate short --from-ledger --doer sampled --json");
+  expect(JSON.parse(stdout)).toMatchObject({ kept: ["default"], ledger: { episodes: 40, unlabelled: 0 } });
+});
