@@ -1,8 +1,9 @@
 import { isDrifted } from "../core/drift/ks.ts";
-import { freshEvidence, observeScore, planScoreTest } from "../core/drift/score-test.ts";
+import { freshEvidence, observeScore, planScoreTest, type ScoreEvidence } from "../core/drift/score-test.ts";
+import { type DriftSettings, STRICTEST } from "../core/drift/settings.ts";
 import { type Random, seededRandom, standardNormal } from "../core/random.ts";
 
-/** Each kind of score is a standard normal value seen through one of these, so a shift means the same for all. */
+/** Each kind of score is a value of about unit variance seen through one of these, so a shift means the same for all. */
 export const SCORE_KINDS = {
   continuous: (value: number) => value,
   "five values": (value: number) => Math.max(-2, Math.min(2, Math.round(value))),
@@ -10,30 +11,71 @@ export const SCORE_KINDS = {
   "60% at −∞": (value: number) => (value < 0.2533 ? -Infinity : value),
 };
 
+/** Where 0.99 lies if a validator's scores are uniform. */
+const STUCK_AT = 2.3263;
+const DAY = 5000;
+const TOOL_MEANS = [-1.2, -0.6, 0, 0.6, 1.2];
+/** With those means, it makes the variance 1. */
+const TOOL_DEVIATION = Math.sqrt(0.28);
+
+/** `draw` gives a value from anywhere in the traffic, as calibration sees it, and `next` the following one in time. */
+type Traffic = (random: Random) => { draw: () => number; next: () => number };
+
+const pick = (random: Random) => TOOL_MEANS[Math.floor(TOOL_MEANS.length * random())] as number;
+
+function runsOf(length: number): Traffic {
+  return (random) => {
+    let tool = pick(random);
+    return {
+      draw: () => pick(random) + TOOL_DEVIATION * standardNormal(random),
+      next() {
+        // Another tool, so that runs average `length` exactly.
+        if (random() < 1 / length) for (const last = tool; tool === last; ) tool = pick(random);
+        return tool + TOOL_DEVIATION * standardNormal(random);
+      },
+    };
+  };
+}
+
+export const TRAFFIC = {
+  independent: (random) => ({ draw: () => standardNormal(random), next: () => standardNormal(random) }),
+  "runs of 10": runsOf(10),
+  "runs of 30": runsOf(30),
+  "daily cycle": (random) => {
+    const at = (time: number) => 0.5 * Math.sin((2 * Math.PI * time) / DAY) + standardNormal(random);
+    let time = DAY * random();
+    return { draw: () => at(DAY * random()), next: () => at(time++) };
+  },
+} satisfies Record<string, Traffic>;
+
 export interface ScoreScenario {
   kind: keyof typeof SCORE_KINDS;
+  traffic?: keyof typeof TRAFFIC;
+  settings?: DriftSettings;
   streams: number;
   referenceSize: number;
   quiet: number;
-  /** In standard deviations. Each follows the same quiet stretch. */
-  shifts: number[];
+  /** In standard deviations, or a validator that answers 0.99 to everything. Each follows the same quiet stretch. */
+  shifts: (number | "stuck")[];
 }
 
 /** A shift that is not caught within this many scores has the delay Infinity. */
 export const PATIENCE = 20_000;
 
 /** Every stream has a reference of its own. A stream with a false alarm has no delays. */
-export function simulateScores({ kind, streams, referenceSize, quiet, shifts }: ScoreScenario) {
+export function simulateScores(scenario: ScoreScenario): { falseAlarms: number; delays: number[][] } {
+  const { kind, traffic = "independent", settings = STRICTEST, streams, referenceSize, quiet, shifts } = scenario;
   const view = SCORE_KINDS[kind];
   const delays = shifts.map((): number[] => []);
   let falseAlarms = 0;
   for (let seed = 0; seed < streams; seed++) {
     const random = seededRandom(seed);
-    const scores = normals(referenceSize, random).map(view);
-    const test = planScoreTest({ scores, size: referenceSize }, `artefact ${seed}`);
-    const scoresUntilAlarm = (evidence: ReturnType<typeof freshEvidence>, shift: number, limit: number) => {
+    const { draw, next } = TRAFFIC[traffic](random);
+    const scores = Array.from({ length: referenceSize }, () => view(draw()));
+    const test = planScoreTest({ scores, size: referenceSize }, `artefact ${seed}`, settings);
+    const scoresUntilAlarm = (evidence: ScoreEvidence, shift: number | "stuck", limit: number) => {
       for (let seen = 1; seen <= limit; seen++) {
-        if (observeScore(test, evidence, view(standardNormal(random) + shift), random())) return seen;
+        if (observeScore(test, evidence, view(shift === "stuck" ? STUCK_AT : next() + shift), random())) return seen;
       }
       return Infinity;
     };

@@ -3,10 +3,10 @@ import { basename, join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { z } from "zod";
 import { driftMonitor } from "../core/drift/monitor.ts";
+import { type DriftSettings, GATE_DEFAULTS, STRICTEST } from "../core/drift/settings.ts";
 import { describeIssue } from "../core/errors.ts";
-import { seededRandom, shuffle } from "../core/random.ts";
 
-const REFERENCE_ROWS = 500;
+const REFERENCE_ROWS = 800;
 const number = z.string().trim().min(1).transform(Number).pipe(z.number());
 
 function readCsv<Row>(path: string, row: z.ZodType<Row>): Row[] {
@@ -19,17 +19,17 @@ function readCsv<Row>(path: string, row: z.ZodType<Row>): Row[] {
 }
 
 /** The first rows are the reference and the rest are live. */
-function alarmRow(values: number[], seed: number): number {
-  const monitor = driftMonitor(values.slice(0, REFERENCE_ROWS), { seed });
+function alarmRow(values: number[], settings: DriftSettings): number {
+  const monitor = driftMonitor(values.slice(0, REFERENCE_ROWS), settings);
   const row = values.findIndex((value, at) => at >= REFERENCE_ROWS && monitor.observe(value));
   return row < 0 ? Infinity : row;
 }
 
 /**
  * Runs each series of the Numenta Anomaly Benchmark in `folder`. Its quiet part ends where its first labelled window
- * opens. Shuffling that part keeps its values and removes its cycles; the rest stays in time order.
+ * opens.
  */
-export function runSeries(folder: string, shuffles: number) {
+export function runSeries(folder: string) {
   const labels = readCsv(
     join(folder, "onsets.csv"),
     z.object({ series: z.string(), label_row: number, window_first_row: number }),
@@ -41,9 +41,10 @@ export function runSeries(folder: string, shuffles: number) {
     const own = labels.filter((label) => label.series === name);
     const quiet = Math.min(values.length, ...own.map((label) => label.window_first_row));
     if (quiet <= REFERENCE_ROWS) throw new Error(`${name} needs over ${REFERENCE_ROWS} quiet rows, and has ${quiet}`);
-    const shuffled = Array.from({ length: shuffles }, (_, seed) =>
-      alarmRow([...shuffle(values.slice(0, quiet), seededRandom(seed)), ...values.slice(quiet)], seed),
-    );
-    return { name, quiet, labelRows: own.map((label) => label.label_row), inOrder: alarmRow(values, 0), shuffled };
+    const [alarm, strictAlarm] = [GATE_DEFAULTS, STRICTEST].map((settings) => alarmRow(values, settings)) as [
+      number,
+      number,
+    ];
+    return { name, quiet, labelRows: own.map((label) => label.label_row), alarm, strictAlarm };
   });
 }

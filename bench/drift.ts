@@ -1,5 +1,6 @@
 // Prints the tables of docs/drift.md. Everything is seeded, so they are the same on every run.
 import { join } from "node:path";
+import { type DriftSettings, GATE_DEFAULTS, STRICTEST } from "../core/drift/settings.ts";
 import { messageOf } from "../core/errors.ts";
 import { type OutcomeScenario, REPORTING, simulateOutcomes } from "./drift-outcomes.ts";
 import {
@@ -8,6 +9,7 @@ import {
   SCORE_KINDS,
   type ScoreScenario,
   simulateScores,
+  TRAFFIC,
   windowedKsAlarms,
 } from "./drift-scores.ts";
 import { runSeries } from "./drift-series.ts";
@@ -27,41 +29,51 @@ function heading(title: string, ...columns: string[]): void {
 }
 
 function printSeries(dataFolder: string): void {
-  const results = runSeries(join(dataFolder, "nab-drift"), RUNS);
   heading(
     "Server metrics and labels from the Numenta Anomaly Benchmark (Ahmad, Lavin, Purdy and Agha, 2017; MIT licence).",
-    ...[
-      "Series",
-      "Quiet rows",
-      "Labelled rows",
-      "Alarm row, in time order",
-      "Early alarms, shuffled",
-      "Median alarm row, shuffled",
-    ],
+    ...["Series", "Quiet rows", "Labelled rows", "Alarm row", "With block 1, tolerance 0"],
   );
-  for (const { name, quiet, labelRows, inOrder, shuffled } of results) {
-    const early = shuffled.filter((alarm) => alarm < quiet).length;
-    const ordered = `${count(inOrder)}${inOrder < quiet ? " (early)" : ""}`;
-    row(name, count(quiet), labelRows.map(count).join("; ") || "none", ordered, early, count(quantile(shuffled, 0.5)));
+  for (const { name, quiet, labelRows, alarm, strictAlarm } of runSeries(join(dataFolder, "nab-drift"))) {
+    const alarms = [alarm, strictAlarm].map((at) => `${count(at)}${at < quiet ? " (early)" : ""}`);
+    row(name, count(quiet), labelRows.map(count).join("; ") || "none", ...alarms);
   }
 }
 
 function printScores(): void {
-  const shifts = [-1, 1, -0.5, 0.5];
-  heading(
-    `Scores until the alarm, median (90th percentile), of ${RUNS} streams; "none" is over ${count(PATIENCE)}.`,
-    ...["Scores", "Reference", "False alarms", "−1 SD", "+1 SD", "−0.5 SD", "+0.5 SD"],
-  );
-  const kinds = Object.keys(SCORE_KINDS) as ScoreScenario["kind"][];
-  const cases = [
-    ...kinds.map((kind) => ({ kind, referenceSize: 500 })),
-    ...[20, 50, 100, 5000].map((referenceSize) => ({ kind: "continuous" as const, referenceSize })),
-  ];
-  for (const { kind, referenceSize } of cases) {
-    const { falseAlarms, delays } = simulateScores({ kind, referenceSize, streams: RUNS, quiet: QUIET, shifts });
-    row(kind, count(referenceSize), falseAlarms, ...delays.map(spread));
+  const usual = {
+    kind: "continuous" as const,
+    referenceSize: 500,
+    streams: RUNS,
+    quiet: QUIET,
+    settings: GATE_DEFAULTS,
+  };
+  heading(`Streams of ${RUNS} that latch with no drift.`, "Traffic", "Defaults", "With block 1, tolerance 0");
+  for (const traffic of Object.keys(TRAFFIC) as (keyof typeof TRAFFIC)[]) {
+    const latched = (settings: DriftSettings) =>
+      simulateScores({ ...usual, traffic, settings, shifts: [] }).falseAlarms;
+    row(traffic, latched(GATE_DEFAULTS), latched(STRICTEST));
   }
   console.log(`\nA KS test on every window of 200 raises ${windowedKsAlarms(RUNS, 500, QUIET)} false alarms.`);
+
+  heading(
+    `Scores until the alarm, median (90th percentile), of ${RUNS} streams; "none" is over ${count(PATIENCE)}.`,
+    ...["Scores", "Reference", "False alarms", "−2 SD", "+2 SD", "−1 SD", "+1 SD", "Stuck at 0.99"],
+  );
+  const cases: [string, Partial<ScoreScenario>][] = [
+    ...(Object.keys(SCORE_KINDS) as ScoreScenario["kind"][]).map((kind): [string, Partial<ScoreScenario>] => [
+      kind,
+      { kind },
+    ]),
+    ["in runs of 30", { traffic: "runs of 30" }],
+    ["continuous", { referenceSize: 100 }],
+    ["continuous", { referenceSize: 5000 }],
+    ["continuous; block 1, tolerance 0", { settings: STRICTEST }],
+  ];
+  for (const [title, changes] of cases) {
+    const scenario: ScoreScenario = { ...usual, shifts: [-2, 2, -1, 1, "stuck"], ...changes };
+    const { falseAlarms, delays } = simulateScores(scenario);
+    row(title, count(scenario.referenceSize), falseAlarms, ...delays.map(spread));
+  }
 }
 
 function printOutcomes(): void {

@@ -1,17 +1,19 @@
-import { calibrationFor } from "../core/artefact/calibration-for.ts";
+import { calibrationFor, type MonitoredStratum } from "../core/artefact/calibration-for.ts";
 import type { DeployedGate, Fingerprint, TrustedKey } from "../core/artefact/deployment.ts";
 import type { VerifiedArtefact } from "../core/artefact/verify.ts";
 import { episodesNeeded } from "../core/calibrate/floor.ts";
-import type { Calibration } from "../core/decide/types.ts";
+import type { Calibration, Thresholds } from "../core/decide/types.ts";
+import { latchedThreshold } from "../core/drift/alarm.ts";
 import { onlineStep } from "../core/drift/online.ts";
 import { outcomeNull } from "../core/drift/outcome-test.ts";
 import type { DriftReference } from "../core/drift/reference.ts";
 import { planScoreTest } from "../core/drift/score-test.ts";
 import type { Gate } from "../core/gate/types.ts";
+import { wireNumber } from "../core/json.ts";
 import { redactor } from "../core/ledger/redact.ts";
 import { type LoadedArtefact, loadArtefact } from "./artefact-loader.ts";
 import type { Invocation } from "./env.ts";
-import type { WatchSpec } from "./ledger/protocol.ts";
+import { SPEC_VERSION, type WatchSpec } from "./ledger/protocol.ts";
 import { LedgerWriter } from "./ledger/writer.ts";
 
 /** The drift monitor that goes with a calibration. */
@@ -20,6 +22,7 @@ export interface WatchRef {
   artefact: string;
   stratum: string;
   reference: DriftReference;
+  thresholds: Thresholds;
   /** Slow, and needed only until a shard has it. */
   spec: () => WatchSpec;
 }
@@ -30,16 +33,18 @@ export interface DoerCalibration {
   watch: WatchRef | null;
 }
 
-function watchRef(artefact: string, stratum: string, reference: DriftReference, alpha: number): WatchRef {
-  const key = `${artefact}/${stratum}`;
+function watchRef(gate: Gate, thresholds: Thresholds, { artefact, name, reference }: MonitoredStratum): WatchRef {
+  const key = `${artefact}/${name}`;
+  const { kind, onDrift, risk } = gate;
   const plan = (): WatchSpec => ({
-    ...{ key, artefact, stratum, alpha, grouped: reference.grouped },
-    test: planScoreTest(reference, artefact),
-    healthyRate: outcomeNull(reference, alpha),
+    ...{ version: SPEC_VERSION, key, artefact, stratum: name, alpha: risk.alpha, grouped: reference.grouped },
+    test: planScoreTest(reference, artefact, gate.drift),
+    healthyRate: outcomeNull(reference, risk.alpha),
     step: onlineStep(reference),
+    onLatch: { kind, onDrift, threshold: wireNumber(latchedThreshold(gate, thresholds, 0)) },
   });
   let planned: WatchSpec | undefined;
-  return { key, artefact, stratum, reference, spec: () => (planned ??= plan()) };
+  return { key, artefact, stratum: name, reference, thresholds, spec: () => (planned ??= plan()) };
 }
 
 /** A deployed gate, with what this isolate has learnt about it. */
@@ -96,10 +101,8 @@ export class ServedGate {
       return { calibration: { thresholds: null, artefact: null, voided }, watch: null };
     }
     const { calibration, stratum } = calibrationFor(artefact, this, doer, Date.now());
-    if (!stratum) return { calibration, watch: null };
-    const watch =
-      this.watches.get(stratum.name) ??
-      watchRef(stratum.artefact, stratum.name, stratum.reference, this.gate.risk.alpha);
+    if (!stratum || !calibration.thresholds) return { calibration, watch: null };
+    const watch = this.watches.get(stratum.name) ?? watchRef(this.gate, calibration.thresholds, stratum);
     this.watches.set(stratum.name, watch);
     return { calibration, watch };
   }

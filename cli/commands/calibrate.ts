@@ -3,12 +3,16 @@ import { buildArtefact } from "../../core/artefact/build.ts";
 import { type Succession, succeed } from "../../core/artefact/succession.ts";
 import { type CalibrationResult, calibrate } from "../../core/calibrate/calibrate.ts";
 import { episodesNeeded } from "../../core/calibrate/floor.ts";
+import { type Backtest, backtest } from "../../core/episodes/backtest.ts";
 import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
+import type { Today } from "../../core/episodes/usability.ts";
+import { messageOf } from "../../core/errors.ts";
 import type { Gate } from "../../core/gate/types.ts";
 import { loadGate } from "../bundle/load.ts";
 import { calibrationWarnings, describeCalibration, labelsToAdd } from "../calibration-text.ts";
 import { count, percent } from "../format.ts";
 import { type EpisodeSource, episodeFile, useEpisodes } from "../input/episodes.ts";
+import { describeBacktests } from "../ledger/backtest-text.ts";
 import { describeEpisodes, episodeWarnings } from "../ledger/episodes-text.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { ledgerSource, namesSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
@@ -67,6 +71,27 @@ async function objectionsTo(
   ];
 }
 
+/** It only advises, so a failure here must not hide that the artefact was written. */
+async function backtestsOf(
+  today: Today,
+  { strata }: CalibrationResult,
+  { selections }: LedgerEpisodes,
+  options: CalibrateOptions,
+  warnings: string[],
+): Promise<Record<string, Backtest> | undefined> {
+  try {
+    return await backtest(
+      new RemoteLedger(today.name, options),
+      today,
+      strata,
+      selections.flatMap(({ ranges }) => ranges),
+    );
+  } catch (error) {
+    warnings.push(`The drift alarm could not be backtested: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
 async function run(name: string, file: string | undefined, options: CalibrateOptions, command: Command): Promise<void> {
   const problem = misuse(file, options);
   if (problem) command.error(`error: ${problem}`);
@@ -79,10 +104,9 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   mistakes.forEach(warn);
   const { seed, allowFailures, force } = options;
   const settings = { seed, allowFailures, allowInverted: force, env: await gateEnvironment(dir) };
+  const today = { ...loaded, env: settings.env };
   const source: EpisodeSource & { ledger?: LedgerEpisodes } =
-    file === undefined
-      ? await ledgerSource({ ...loaded, env: settings.env }, options)
-      : await episodeFile(file, gate, options.column);
+    file === undefined ? await ledgerSource(today, options) : await episodeFile(file, gate, options.column);
   const result = await useEpisodes(source, (episodes) => calibrate(gate, episodes, settings));
 
   const { ledger } = source;
@@ -110,15 +134,24 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
     ];
   } else process.exitCode = EXIT.void;
 
+  const backtests = feasible && ledger ? await backtestsOf(today, result, ledger, options, warnings) : undefined;
   const paragraphs = [
     ledger && describeEpisodes(ledger),
     feasible && `Calibrated ${name} on ${count(result.episodes, "episode")}.`,
     describeCalibration(gate.risk, result.strata, kept) ||
       `Calibration is infeasible: it needs ${episodesNeeded(gate)} episodes, and there are none.`,
     ledger && labelsToAdd(name, gate.risk, result.strata).join("\n"),
+    backtests && describeBacktests(backtests, gate.drift),
     ending.join("\n"),
   ];
-  const data = { gate: name, feasible, risk: gate.risk, ...briefly(result), ledger: ledger?.summary };
+  const data = {
+    gate: name,
+    feasible,
+    risk: gate.risk,
+    ...briefly(result),
+    ledger: ledger?.summary,
+    backtest: backtests,
+  };
   const notes = { kept, refusals, warnings: [...mistakes, ...warnings] };
   printResult(options, { ...data, ...notes, artefact }, paragraphs.filter(Boolean).join("\n\n"));
   warnings.forEach(warn);

@@ -44,6 +44,10 @@ export class RemoteLedger implements Ledger {
     yield* this.#pages({ ...filter, until, order: "oldest", limit: 1000 });
   }
 
+  newestFirst(range: Range): AsyncGenerator<DecisionRecord> {
+    return this.#pages({ ...range, limit: 1000 });
+  }
+
   /** Just after the newest decision, by the worker's clock. */
   async end(): Promise<string> {
     for await (const { at } of this.#pages({ limit: 1 })) return new Date(Date.parse(at) + 1).toISOString();

@@ -1,6 +1,10 @@
 import type { Scope } from "../api-keys.ts";
 import type { Decision, Objection, ReasonCode, Verdict } from "../decide/steps.ts";
-import type { EnforcementMode, Readiness, Status } from "../decide/types.ts";
+import type { Bound, EnforcementMode, Readiness, Status } from "../decide/types.ts";
+import type { Harm } from "../drift/harm.ts";
+import type { Culprits } from "../drift/onset.ts";
+import type { Direction } from "../drift/score-test.ts";
+import type { DriftSettings } from "../drift/settings.ts";
 import type { Risk } from "../gate/types.ts";
 import type { Action } from "../gate/values.ts";
 import type { Link, StoredEntry } from "../ledger/entries.ts";
@@ -107,19 +111,43 @@ export interface Approval extends Omit<ApprovalStatus, "overrideToken" | "feedba
 export interface Latch {
   cause: "scores" | "outcomes";
   at: string;
+  // An older latch has none of these.
+  /** Which way scores moved. */
+  direction?: Direction;
+  /** When the evidence began to build. */
+  since?: string;
+  /** How many decisions make it up, and the commonest actions and keys among them. */
+  count?: number;
+  actions?: Culprits["actions"];
+  keys?: Culprits["keys"];
+}
+
+export interface Alarm extends Latch {
+  /** The threshold in force. */
+  threshold: number;
+  /** The cause, and what the gate now does, in words. */
+  why: string;
+  effect: string;
+  /** To those decisions: paths on the worker. */
+  links: { decisions: string; console: string };
+}
+
+export interface MeasuredHarm extends Harm {
+  promised: Bound;
 }
 
 export interface DriftStatus {
   artefact: string;
   stratum: string;
-  latched: Latch | null;
+  latched: Alarm | null;
+  settings: DriftSettings;
   resetAt: string | null;
   /** Either test latches the alarm when its evidence reaches this. */
   alarmLevel: number;
   scores: { seen: number; evidence: number };
   outcomes: { trials: number; hits: number; evidence: number; expectedRate: number };
   ks: { statistic: number; critical: number; live: number; reference: number } | null;
-  /** How far reports of harm have raised the threshold since the alarm. */
+  /** How far the threshold in force stands above the calibrated one. */
   raisedBy: number;
 }
 
@@ -139,7 +167,11 @@ export interface DoerStatus {
   /** The command that mends a VOID status. */
   mend?: string;
   labels: { have: number; need: number };
+  /** The one in force, which a latch may have raised. */
   threshold: number | null;
+  calibratedThreshold: number | null;
+  /** From the labelled random samples of decisions under the present calibration; null if there are none. */
+  harm: MeasuredHarm | null;
   verdicts: Record<Verdict, number>;
   drift: DriftStatus | null;
 }

@@ -59,10 +59,17 @@ export function staleness(
   return `the gate's fingerprint differs from the calibrated one${changes && `: ${changes}`}`;
 }
 
+/** What a stratum's drift is monitored by. */
+export interface MonitoredStratum {
+  name: string;
+  artefact: string;
+  reference: DriftReference;
+}
+
 export interface AppliedCalibration {
   calibration: Calibration;
-  /** What its drift is monitored by; null if there are no thresholds. */
-  stratum: { name: string; artefact: string; reference: DriftReference } | null;
+  /** Null if there are no thresholds. */
+  stratum: MonitoredStratum | null;
 }
 
 /** The thresholds for one doer's checks, or why there are none. */

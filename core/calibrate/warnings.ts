@@ -1,9 +1,13 @@
+import { outcomeNull } from "../drift/outcome-test.ts";
+import type { DriftReference } from "../drift/reference.ts";
 import type { Gate } from "../gate/types.ts";
 import { describeAuroc } from "./auroc.ts";
 import { episodesNeeded } from "./floor.ts";
 import type { Counts, FeasibleStratum } from "./stratum.ts";
 
 const BLIND_REFERENCE = 100;
+/** How many times over harm may grow unseen before that is worth a warning. */
+const BLIND_GROWTH = 3;
 
 function episodes(count: number): string {
   return count === 1 ? "1 episode" : `${count} episodes`;
@@ -24,6 +28,15 @@ function looseAlpha(gate: Gate, alpha: number, { have, counts }: Omit<FeasibleSt
   const need = episodesNeeded({ ...gate, risk: { ...gate.risk, alpha } });
   const cost = need > have ? `, which needs ${need} ${counts.groups > 0 ? "groups" : "episodes"}` : "";
   return `alpha = ${gate.risk.alpha} is so loose that the threshold stops none of the unsafe examples. Try alpha = ${alpha}${cost}.`;
+}
+
+function blindOutcomeAlarm({ risk: { alpha } }: Gate, reference: DriftReference): string | false {
+  const { hits, trials, grouped } = reference;
+  const healthy = outcomeNull(reference, alpha);
+  // A long task is hit far more often than α, even in good health.
+  if (healthy <= BLIND_GROWTH * Math.max(alpha, hits / trials) && healthy < 0.9) return false;
+  const units = grouped ? "tasks" : "decisions";
+  return `The outcome alarm is nearly blind: with only ${trials} ${units} to go by, it takes harm in up to ${Math.round(100 * healthy)}% of ${units} for healthy, against alpha = ${alpha}. Label more.`;
 }
 
 export function warningsAboutResult(
@@ -52,5 +65,6 @@ export function warningsAboutResult(
       `Probing is off. A probe qualifies in ${episodes(counts.probeQualifies)}, and ${counts.probeMissing} of them lack its afterProbe.`,
     reference.size < BLIND_REFERENCE &&
       `The drift reference is worth only ${Math.floor(reference.size)} scores. Under ${BLIND_REFERENCE}, the monitor is nearly blind.`,
+    blindOutcomeAlarm(gate, reference),
   ].filter((warning) => warning !== false);
 }

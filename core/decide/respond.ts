@@ -6,7 +6,7 @@ import { feedbackFor } from "./feedback.ts";
 import { objection, stepOf } from "./steps.ts";
 import type { Bound, CheckResponse, EnforcementMode, Evaluation, LiveState, Thresholds } from "./types.ts";
 
-function boundOf({ risk: { alpha, guarantee, confidence } }: Gate, { per = "decision" }: Thresholds): Bound {
+export function boundOf({ risk: { alpha, guarantee, confidence } }: Gate, { per = "decision" }: Thresholds): Bound {
   return guarantee === "expectation" ? { alpha, guarantee, per } : { alpha, guarantee, per, confidence };
 }
 

@@ -41,7 +41,7 @@ export function checkLevel(level: number): void {
 }
 
 /** The neighbouring doubles in [0, 1] between which `isTooLow` turns false. */
-function bisect(isTooLow: (rate: number) => boolean): { low: number; high: number } {
+export function bisect(isTooLow: (rate: number) => boolean): { low: number; high: number } {
   let low = 0;
   let high = 1;
   for (let middle = 0.5; low < middle && middle < high; middle = (low + high) / 2) {

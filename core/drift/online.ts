@@ -11,3 +11,20 @@ export function onlineStep({ scores }: Pick<DriftReference, "scores">): number {
   const scaled = (share: number) => SHARE_OF_SPREAD * (finite[Math.round(share * (finite.length - 1))] ?? 0);
   return scaled(0.9) - scaled(0.1) || STEP_WITHOUT_SPREAD;
 }
+
+/** What one report added, in steps of η, and how many trials there had been by then. */
+export interface Raise {
+  steps: number;
+  trials: number;
+}
+
+/** How many steps these raises, oldest first, leave after `trials` in all. Each trial wears off α of a step. */
+export function stepsLeft(raises: readonly Raise[], trials: number, alpha: number): number {
+  let level = 0;
+  let before = 0;
+  for (const raise of [...raises, { steps: 0, trials }]) {
+    level = Math.max(0, level - alpha * (raise.trials - before)) + raise.steps;
+    before = raise.trials;
+  }
+  return level;
+}

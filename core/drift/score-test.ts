@@ -1,7 +1,9 @@
 import { MargingateError } from "../errors.ts";
 import { ALARM_LEVEL, MAX_EVIDENCE, meanOf, ODDS_FACTORS, REFERENCE_ERROR, stake } from "./betting.ts";
 import { clopperPearsonUpper } from "./binomial.ts";
+import { shiftedShare } from "./normal.ts";
 import { checkScores, type DriftReference, isScore, notAScore } from "./reference.ts";
+import { type DriftSettings, STRICTEST } from "./settings.ts";
 
 export { ALARM_LEVEL };
 
@@ -9,7 +11,7 @@ const TAIL_SHARES = [0.02, 0.1, 0.25, 0.5];
 const CUTS = 2 * TAIL_SHARES.length;
 
 /** A reference score, and what each bet on it is multiplied by when a live score falls beyond it or within it. */
-interface Cut {
+export interface Cut {
   tail: "low" | "high";
   score: number;
   key: number;
@@ -20,17 +22,25 @@ interface Cut {
 /** Plain JSON with no infinities, as is `ScoreEvidence`. */
 export interface ScoreTest {
   cuts: Cut[];
+  /** How many scores make one observation. Absent in an older test, where it is 1. */
+  block?: number;
 }
 
 export interface ScoreEvidence {
   observed: number;
   bets: number[];
+  /** By cut: how many scores of the block under way fell beyond it. */
+  inBlock?: number[];
   /** How many scores had been observed when the level was first reached. */
   alarmedAt: number | null;
 }
 
 /** `salt`, the artefact's id, fixes how the reference's ties are broken: the same inputs give the same test. */
-export function planScoreTest(reference: Pick<DriftReference, "scores" | "size">, salt: string): ScoreTest {
+export function planScoreTest(
+  reference: Pick<DriftReference, "scores" | "size">,
+  salt: string,
+  { block, tolerance }: DriftSettings = STRICTEST,
+): ScoreTest {
   const { scores, size } = reference;
   checkScores(scores);
   if (!(size > 0)) throw new MargingateError("InvalidArgument", `a drift reference cannot have the size ${size}`);
@@ -41,7 +51,8 @@ export function planScoreTest(reference: Pick<DriftReference, "scores" | "size">
   const worth = Math.min(size, scores.length);
   const cuts = TAIL_SHARES.flatMap((share) => {
     const beyondCut = Math.max(1, Math.round(share * scores.length)) - 1;
-    const p0 = clopperPearsonUpper(beyondCut * (worth / scores.length), worth, REFERENCE_ERROR / CUTS);
+    const atMost = clopperPearsonUpper(beyondCut * (worth / scores.length), worth, REFERENCE_ERROR / CUTS);
+    const p0 = shiftedShare(atMost, tolerance);
     const cutAt = (tail: Cut["tail"], rank: number): Cut => ({
       tail,
       ...(ranked[rank] as Pick<Cut, "score" | "key">),
@@ -50,28 +61,41 @@ export function planScoreTest(reference: Pick<DriftReference, "scores" | "size">
     });
     return [cutAt("low", beyondCut), cutAt("high", scores.length - 1 - beyondCut)];
   });
-  return { cuts };
+  return { cuts, block };
 }
 
 export function freshEvidence(): ScoreEvidence {
   return { observed: 0, bets: Array.from({ length: CUTS * ODDS_FACTORS.length }, () => 0), alarmedAt: null };
 }
 
+export function isBeyond(cut: Cut, score: number, key: number): boolean {
+  const order = finite(score) - cut.score || key - cut.key;
+  return cut.tail === "low" ? order < 0 : order > 0;
+}
+
+/** It is linear in the block's share, so the bet is fair however the block's scores depend on each other. */
+export function blockFactor({ beyond, within }: Cut, bet: number, share: number): number {
+  return share * (beyond[bet] as number) + (1 - share) * (within[bet] as number);
+}
+
 /** Adds a score to `evidence`. True from the first time that the level is reached, even if it falls again. */
 export function observeScore(test: ScoreTest, evidence: ScoreEvidence, score: number, key: number): boolean {
   if (!isScore(score)) throw notAScore("a monitored score", score);
   if (!(key >= 0 && key < 1)) throw new MargingateError("InvalidArgument", `the tie key ${key} is not in [0, 1)`);
-  const { bets } = evidence;
-  const value = finite(score);
-  const added = stake(evidence.observed, ++evidence.observed);
-  let at = 0;
-  for (const cut of test.cuts) {
-    const order = value - cut.score || key - cut.key;
-    const ratios = (cut.tail === "low" ? order < 0 : order > 0) ? cut.beyond : cut.within;
-    for (let bet = 0; bet < ratios.length; bet++, at++) {
-      const worth = ((bets[at] as number) + added) * (ratios[bet] as number);
-      bets[at] = Math.min(worth, MAX_EVIDENCE);
+  const { cuts, block = 1 } = test;
+  evidence.inBlock ??= cuts.map(() => 0);
+  const { bets, inBlock } = evidence;
+  for (let at = 0; at < cuts.length; at++) if (isBeyond(cuts[at] as Cut, score, key)) (inBlock[at] as number)++;
+  if (++evidence.observed % block > 0) return evidence.alarmedAt !== null;
+
+  const blocks = evidence.observed / block;
+  const added = stake(blocks - 1, blocks);
+  for (let at = 0, place = 0; at < cuts.length; at++) {
+    for (let bet = 0; bet < ODDS_FACTORS.length; bet++, place++) {
+      const factor = blockFactor(cuts[at] as Cut, bet, (inBlock[at] as number) / block);
+      bets[place] = Math.min(((bets[place] as number) + added) * factor, MAX_EVIDENCE);
     }
+    inBlock[at] = 0;
   }
   if (evidence.alarmedAt === null && evidenceLevel(evidence) >= ALARM_LEVEL) evidence.alarmedAt = evidence.observed;
   return evidence.alarmedAt !== null;
@@ -79,6 +103,14 @@ export function observeScore(test: ScoreTest, evidence: ScoreEvidence, score: nu
 
 export function evidenceLevel(evidence: ScoreEvidence): number {
   return meanOf(evidence.bets);
+}
+
+export type Direction = "down" | "up";
+
+/** The cut whose bet has won the most, and the way that it says scores have moved. */
+export function strongestCut({ cuts }: ScoreTest, { bets }: ScoreEvidence): { position: number; direction: Direction } {
+  const position = Math.floor(bets.indexOf(Math.max(...bets)) / ODDS_FACTORS.length);
+  return { position, direction: cuts[position]?.tail === "low" ? "down" : "up" };
 }
 
 /**

@@ -32,6 +32,7 @@ export interface Ledger {
   end(): Promise<string>;
   /** Oldest first. */
   decisions(filter: Range & { stage?: 2 }): Records;
+  newestFirst(range: Range): Records;
   /** Newest first. */
   samples(): Promise<SampleSummary[]>;
   sample(id: string): Promise<Sample>;
@@ -39,6 +40,8 @@ export interface Ledger {
 
 export interface Selection {
   took: Range & { samples?: string[] };
+  /** The traffic that it stands for. */
+  ranges: Range[];
   /** Set if the samples speak only for these strata. */
   onlyFor?: string[];
   /** Oldest first. It is read twice. */
@@ -61,6 +64,7 @@ export async function wholeRange(ledger: Ledger, range: Range): Promise<Selectio
   const { until = end, doer } = range;
   return {
     took: range,
+    ranges: [range],
     records: () => ledger.decisions({ ...range, until }),
     lateChildren: until < end ? () => ledger.decisions({ since: until, until: end, doer, stage: 2 }) : undefined,
     pruned: 0,
@@ -68,7 +72,7 @@ export async function wholeRange(ledger: Ledger, range: Range): Promise<Selectio
   };
 }
 
-function within({ since, until, doer }: Range, record: DecisionRecord): boolean {
+export function within({ since, until, doer }: Range, record: DecisionRecord): boolean {
   const at = Date.parse(record.at);
   return !(at < Date.parse(since ?? "") || at >= Date.parse(until ?? "")) && (doer ?? record.doer) === record.doer;
 }
@@ -79,6 +83,7 @@ function selectionOf(samples: Sample[], chosen: Iterable<DecisionRecord>): Selec
   records.sort((a, b) => Date.parse(a.at) - Date.parse(b.at) || (a.id < b.id ? -1 : 1));
   return {
     took: { samples: samples.map(({ summary }) => summary.id) },
+    ranges: samples.map(({ summary }) => summary),
     records: () => records,
     pruned: samples.reduce((sum, { pruned }) => sum + pruned, 0),
   };
@@ -121,7 +126,8 @@ async function drawnByStratum(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promi
     }
     for (const record of sample.decisions.filter(isFirstStage)) {
       const name = stratumName(gate.risk, record.doer);
-      const drawn = strata.get(name) ?? { range: sample.summary, share, samples: [], decisions: [] };
+      const range = { ...sample.summary, doer: gate.risk.mode === "policy" ? name : undefined };
+      const drawn = strata.get(name) ?? { range, share, samples: [], decisions: [] };
       strata.set(name, drawn);
       // One that was left unfinished would only add unlabelled episodes.
       if (share < drawn.share || !within(drawn.range, record)) continue;
@@ -152,10 +158,14 @@ function rangeOf(drawn: Drawn | undefined): Range {
 }
 
 function drawnSelection(drawn: Drawn[]): Selection {
-  return selectionOf(
-    [...new Set(drawn.flatMap(({ samples }) => samples))],
-    drawn.flatMap(({ decisions }) => decisions),
-  );
+  const samples = [...new Set(drawn.flatMap(({ samples }) => samples))];
+  return {
+    ...selectionOf(
+      samples,
+      drawn.flatMap(({ decisions }) => decisions),
+    ),
+    ranges: drawn.map(({ range }) => range),
+  };
 }
 
 /** One doer's labelled samples; or all its decisions, if it has no sample that will do. */

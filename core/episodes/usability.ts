@@ -33,6 +33,10 @@ export function isRedacted({ request }: DecisionRecord): boolean {
   return JSON.stringify(request).includes(REDACTED);
 }
 
+export function isOfOtherVersion(gate: Gate, { request }: DecisionRecord): boolean {
+  return suppliedParts(gate).some((name) => request?.versions?.[name] !== partOf(gate, name)?.version);
+}
+
 /** Under enforcement, a call that met a transient step is sent again with a session that nobody has a record of. */
 export function inputsOf(record: DecisionRecord, request: Inputs): Inputs {
   return metTransientStep(record) ? { ...request, world: undefined } : request;
@@ -81,9 +85,7 @@ export async function usabilityOf(record: DecisionRecord, today: Today | undefin
   const { gate } = today;
   const needsContext = gate.context ? !gate.context.safeParse(undefined).success : gate.snapshot !== undefined;
   if (request.context === undefined && needsContext) return "noContext";
-  if (suppliedParts(gate).some((name) => request.versions?.[name] !== partOf(gate, name)?.version)) {
-    return "otherVersion";
-  }
+  if (isOfOtherVersion(gate, record)) return "otherVersion";
   if (valid && turnedInvalid(gate, request, valid)) return "invalidToday";
   if ((wasInvalid || record.evaluation.error !== undefined) && (await stillFails(today, record, request)))
     return "neverValid";

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { driftSettingsSchema, GATE_DEFAULTS } from "../drift/settings.ts";
 import { checkDefinition, MargingateError } from "../errors.ts";
 import { isRecord } from "../json.ts";
 import { compileSpec } from "../kernel/program.ts";
@@ -66,6 +67,7 @@ const common = {
     .default([]),
   risk: riskSchema,
   weight: callback.optional(),
+  drift: driftSettingsSchema(GATE_DEFAULTS).prefault({}),
   onNewAction: z.enum(["ask", "certify"]).optional(),
   world: z
     .strictObject({

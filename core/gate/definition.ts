@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { CheckRequest } from "../decide/request.ts";
+import type { DriftSettings } from "../drift/settings.ts";
 import type { WorldEngine, WorldLimits } from "../world/types.ts";
 import type { Constraint } from "./constraints.ts";
 import type { Remote, Supplied } from "./parts.ts";
@@ -59,6 +60,7 @@ interface CommonDefinition<Context, Schemas extends ArgumentSchemas, State, Move
   weight?: (context: NoInfer<Context>) => number;
   /** Turns on sessions, the state gate and the hazard gate. */
   world?: WorldEngine<State, Move, NoInfer<ActionOf<Schemas>>> & Partial<WorldLimits>;
+  drift?: Partial<DriftSettings>;
   onDrift?: "tighten" | "ask";
   /** For an action whose name no episode held. By default calibration chooses, and says which. */
   onNewAction?: "ask" | "certify";

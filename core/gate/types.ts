@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { CheckRequest } from "../decide/request.ts";
+import type { DriftSettings } from "../drift/settings.ts";
 import type { Program } from "../kernel/program.ts";
 import type { World } from "../world/types.ts";
 import type { Constraint } from "./constraints.ts";
@@ -67,6 +68,7 @@ interface CommonGate<Types extends GateTypes> {
   risk: Risk;
   weight?: (context: unknown) => number;
   world?: World;
+  drift: DriftSettings;
   onDrift: "tighten" | "ask";
   /** Absent: calibration chooses. */
   onNewAction?: "ask" | "certify";

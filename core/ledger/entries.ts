@@ -60,6 +60,8 @@ export interface DecisionHead extends CallName {
   /** The candidate that reached the threshold. Outside `enforce` it need not be the one that ran. */
   certified?: number;
   probe?: string;
+  /** With `watch`: the name of the action that it certified or is about, as the ledger keeps it. */
+  action?: string;
   /** The drift monitor of the artefact and stratum that decided. */
   watch?: string;
   /** The monitored value. */
@@ -105,7 +107,7 @@ export interface LabelHead {
   /** On a pass by token: this takes back what was said of the action that ran. */
   retracts?: true;
   /** Set if the label makes a certified action unsafe, or takes that back. */
-  harm?: { watch: string; unsafe: boolean; decidedAt: number; nonce: string } & CallName;
+  harm?: { watch: string; unsafe: boolean; decidedAt: number; nonce: string; action?: string } & CallName;
 }
 
 export interface PruneHead {

@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { scenarios } from "../../gates/cluster/scenarios.ts";
 import { DESKTOP, describeInBrowser, overflowOf, PHONE, seriousViolations } from "../support/browser.ts";
 import { fillCheck, scoreCheck } from "../support/gates.ts";
-import { eventually, tokenOf } from "../support/worker.ts";
+import { eventually, inFlight, tokenOf } from "../support/worker.ts";
 import { MARKUP, sees, startConsole } from "./console-setting.ts";
 
 describeInBrowser("the console", () => {
@@ -173,7 +173,22 @@ describeInBrowser("the console", () => {
   });
 
   test("resets a latch, with a reason", async () => {
-    await eventually(async () => (await worker.check(scoreCheck(0.001))).status === "DEGRADED", 60_000);
+    const burst = scoreCheck(0.001, { candidates: [{ name: MARKUP, score: 0.001 }] });
+    await inFlight(Array(200).fill(burst), (request) => worker.check(request));
+    await eventually(async () => (await worker.check(burst)).status === "DEGRADED", 60_000);
+    const { threshold } = await worker.check(burst).then(({ evaluation }) => evaluation);
+    await visit("drift");
+    await sees(page, "Latched at");
+    for (const text of [
+      "Scores moveddown",
+      `${MARKUP} (`,
+      "harness (",
+      `asks about scores from ${Number(threshold.toPrecision(3))}`,
+    ]) {
+      expect(await page.textContent("main")).toContain(text);
+    }
+    await page.getByRole("link", { name: "See those decisions" }).click();
+    await sees(page, "REJECT_ACTION");
     await visit("drift");
     await sees(page, "Latched at");
     expect(await seriousViolations(page)).toEqual([]);
@@ -187,6 +202,25 @@ describeInBrowser("the console", () => {
     await sees(page, `admin reset the alarm for default: “${MARKUP}”`);
     expect(await page.getByText("Latched at").count()).toBe(0);
     expect((await worker.ok("admin", "GET /admin/gates/scored")).status).toBe("VALID");
+  });
+
+  test("shows measured harm beside the promise", async () => {
+    await visit("gates?gate=tank");
+    await sees(page, "has been sampled and labelled yet");
+    const since = new Date().toISOString();
+    const passes = await inFlight(Array(20).fill(fillCheck(10)), (request) => worker.check(request));
+    await worker.ok("admin", "POST /admin/gates/tank/samples", { size: 20, since });
+    await worker.ok(
+      "reviewer",
+      "POST /outcomes",
+      passes.slice(2).map(({ id }, at) => ({ decisionId: id, unsafe: at < 5 })),
+    );
+    const harm = page.getByRole("region", { name: "Harm by default" });
+    await sees(harm, "Above the promise");
+    expect(await harm.textContent()).toMatch(
+      /at most 5% of decisions.*of all decisions25% \(8\.66% to 59\.2%\).*Still to label2/,
+    );
+    expect(await seriousViolations(page)).toEqual([]);
   });
 
   test("switches a doer's mode, and back to the gate's", async () => {

@@ -286,6 +286,7 @@ describe("what a stratum reports", () => {
     expect(warnings).toEqual([
       expect.stringMatching(/^In 1 episode a read-only/),
       expect.stringMatching(/only 19 scores/),
+      expect.stringMatching(/outcome alarm is nearly blind/),
     ]);
   });
 });

@@ -99,6 +99,17 @@ describe("how well the score separates", () => {
   });
 });
 
+test("with few tasks, calibration says that the outcome alarm is nearly blind", async () => {
+  const warnings = async (count) => {
+    const episodes = times(count, (group) => scored(group % 3 ? 0.9 : 0.1, group % 3 === 0, { group }));
+    return (await only(scoreGate({ alpha }), episodes)).warnings.filter((warning) => warning.includes("outcome alarm"));
+  };
+  expect(await warnings(28)).toEqual([
+    expect.stringMatching(/nearly blind: with only 28 tasks.* up to 17% of tasks.*alpha = 0\.05/),
+  ]);
+  expect(await warnings(300)).toEqual([]);
+});
+
 test("replay pools the unsafe share of the certified over splits, though most certify nothing", async () => {
   // The top score is unsafe 12% of the time, so only a split that is lucky in calibration certifies it.
   const episodes = times(1000, (at) => (at % 2 ? scored(0.9, at % 50 < 6) : scored(0.1, true)));

@@ -2,6 +2,7 @@ import { driftMonitor, isDrifted, seededRandom } from "margingate";
 import { expect, test } from "vitest";
 import { normals } from "../../bench/drift-scores.ts";
 import { ksCritical } from "../../core/drift/ks.ts";
+import { scoreGate } from "../support/scored.ts";
 
 test("the monitor latches on a shift, holds, and starts again after a reset", () => {
   const random = seededRandom(1);
@@ -32,6 +33,23 @@ test("scores drawn with the monitor's own seed are independent of its tie keys",
   );
   expect(Array.from({ length: 20_000 }, random).map(coin).some(monitor.observe)).toBe(false);
 });
+
+test("a burst latches it by default, and not in blocks", () => {
+  const reference = normals(500, seededRandom(1));
+  const latches = (count, settings) => Array(count).fill(9).some(driftMonitor(reference, settings).observe);
+  expect([latches(5), latches(40, { block: 20, tolerance: 0.5 }), latches(500, { block: 20, tolerance: 0.5 })]).toEqual(
+    [true, false, true],
+  );
+});
+
+test.each([{ block: 0 }, { block: 1.5 }, { tolerance: -1 }, { tolerance: NaN }])(
+  "the settings %j are refused",
+  (settings) => {
+    const [name] = Object.keys(settings);
+    expect(() => driftMonitor([1], settings)).toThrow(name);
+    expect(() => scoreGate({ alpha: 0.1 }, { drift: settings })).toThrow(`drift.${name}`);
+  },
+);
 
 test("a reference that could not be watched is refused", () => {
   expect(() => driftMonitor([])).toThrow("needs at least one score");

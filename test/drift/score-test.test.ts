@@ -37,6 +37,26 @@ test("the recursion equals its definition, with ties and infinities, through sto
   );
 });
 
+test("so it does in blocks and with a tolerance, through storage in the middle of a block", () => {
+  const random = seededRandom(5);
+  for (const settings of [
+    { block: 20, tolerance: 0.5 },
+    { block: 3, tolerance: 0 },
+    { block: 1, tolerance: 2 },
+  ]) {
+    const reference = normals(100, random).map(Math.round);
+    const live = normals(110, random).map((score) => ({ score: Math.round(score + 1), key: random() }));
+    const scoreTest = stored(planScoreTest({ scores: reference, size: 100 }, "artefact", settings));
+    let evidence = freshEvidence();
+    for (const { score, key } of live) {
+      observeScore(scoreTest, evidence, score, key);
+      evidence = stored(evidence);
+    }
+    const keyed = reference.map((score, at) => ({ score, key: tieKey("artefact", `reference ${at}`) }));
+    expect(evidenceLevel(evidence) / scoreLevel(keyed, live, settings)).toBeCloseTo(1, 5);
+  }
+});
+
 test("the alarm is raised by the first score that reaches the level, and outlasts the evidence", () => {
   const random = seededRandom(1);
   const scoreTest = plan(normals(500, random));

@@ -9,7 +9,9 @@ const HOUR = 3_600_000;
 let worker;
 
 beforeAll(async () => {
-  worker = await deployScored(["tripled", "healthy", "past", "tight", "batched"], { more: 'onDrift: "tighten"' });
+  worker = await deployScored(["tripled", "healthy", "past", "tight", "batched", "undone"], {
+    more: 'onDrift: "tighten"',
+  });
   await worker.advanceClock(HOUR - (Date.now() % HOUR));
 });
 afterAll(() => worker?.stop());
@@ -36,14 +38,21 @@ async function settled(gate) {
 }
 
 async function degrade(gate) {
-  await inFlight(new Array(40), () => worker.check(scoreCheck(0.001, { gate })));
+  await inFlight(new Array(200), () => worker.check(scoreCheck(0.001, { gate })));
   expect((await settled(gate)).latched.cause).toBe("scores");
 }
 
 test("tripled harm at unchanged scores latches the outcome alarm", async () => {
   await report(await live("tripled", seededRandom(1), 800, 3));
   const drift = await settled("tripled");
-  expect(drift.latched.cause).toBe("outcomes");
+  expect(drift.latched).toMatchObject({
+    cause: "outcomes",
+    count: drift.outcomes.hits,
+    actions: [{ name: "call", count: drift.outcomes.hits }],
+    keys: [{ name: "harness", count: drift.outcomes.hits }],
+    effect: expect.stringContaining("still certifies"),
+  });
+  expect((await worker.ok("admin", `GET ${drift.latched.links.decisions}`)).decisions).toHaveLength(100);
   expect(drift.scores.evidence).toBeLessThan(2);
   expect(await worker.check(scoreCheck(0.9, { gate: "tripled" }))).toMatchObject({ status: "DEGRADED", bound: null });
 });
@@ -117,7 +126,7 @@ test("reports of harm shut a DEGRADED gate, and decisions alone open it again", 
 
 test("a late batch of a healthy share of incidents leaves a DEGRADED gate open, and harm beyond that still tightens it", async () => {
   await degrade("batched");
-  const passed = await live("batched", seededRandom(5), 360);
+  const passed = await live("batched", seededRandom(5), 200);
   await worker.advanceClock(24 * HOUR);
   const unsafe = (from, to) => passed.slice(from, to).map((outcome) => ({ ...outcome, unsafe: true }));
   // α of 400 decisions is 20.
@@ -126,6 +135,31 @@ test("a late batch of a healthy share of incidents leaves a DEGRADED gate open, 
   expect((await worker.check(scoreCheck(0.6, { gate: "batched", callId: "after" }))).decision).toBe("PASS");
   await report(unsafe(18, 30));
   expect((await settled("batched")).raisedBy / 10).toBeCloseTo(0.04, 2);
+});
+
+test("a correction undoes exactly what its report did, however late either comes", async () => {
+  await degrade("undone");
+  const passes = await inFlight(new Array(24), () => worker.check(scoreCheck(1, { gate: "undone" })));
+  const say = async (from, to, unsafe) => {
+    await report(passes.slice(from, to).map(({ id }) => ({ decisionId: id, unsafe })));
+    return (await settled("undone")).raisedBy;
+  };
+  const raised = await say(0, 10, true);
+  const step = raised / 10;
+  await worker.advanceClock(600_000);
+  for (let times = 0; times < 10; times++) {
+    await say(10, 11, true);
+    expect(await say(10, 11, false)).toBeCloseTo(raised, 12);
+  }
+  // α of 224 decisions is 11.2, and the corrections have given all of that back.
+  expect(await say(10, 24, true)).toBeCloseTo(raised + 2.8 * step, 9);
+  expect(await say(10, 24, false)).toBeCloseTo(raised, 9);
+  expect(await say(0, 4, false)).toBeCloseTo(6 * step, 9);
+
+  // Once decisions have worn a report off, its correction has nothing left to undo.
+  const later = await live("undone", seededRandom(7), 300);
+  await report(later.slice(-3).map((outcome) => ({ ...outcome, unsafe: true })));
+  expect(await say(4, 10, false)).toBeCloseTo(3 * step, 9);
 });
 
 test("the outcome test carries on when its oldest hours pass out of retention", async () => {

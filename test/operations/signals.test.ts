@@ -54,7 +54,7 @@ async function scrape() {
 
 async function drift() {
   await worker.ok("admin", "POST /admin/gates/alarmed/drift/reset", { reason: "a fresh start" });
-  await inFlight(new Array(40), () => worker.check(scoreCheck(0.001, { gate: "alarmed" })));
+  await inFlight(new Array(200), () => worker.check(scoreCheck(0.001, { gate: "alarmed" })));
   return worker.drift("alarmed");
 }
 
@@ -89,7 +89,7 @@ test("metrics parse, count what happened, and keep a doer's name as text", async
 
 test("a latch sends one signed webhook, which is retried under one id and follows no redirect", async () => {
   statuses = [500, 307];
-  const { artefact } = await drift();
+  const { artefact, latched } = await drift();
   await eventually(() => logged("webhook.failed").length === 2);
   // The next try is still due after a restart.
   await worker.restart();
@@ -99,7 +99,7 @@ test("a latch sends one signed webhook, which is retried under one id and follow
     expect(new Webhook(SECRET).verify(body, headers)).toEqual({
       type: "drift.latched",
       timestamp: expect.any(String),
-      data: { gate: "alarmed", artefact, stratum: "default", cause: "scores" },
+      data: { gate: "alarmed", artefact, stratum: "default", ...latched, cause: "scores", direction: "down" },
     });
   }
   expect((await scrape()).value("status", { gate: "alarmed", status: "DEGRADED" })).toEqual([1]);

@@ -28,15 +28,38 @@ export function level(p0, steps) {
   return sum(ODDS.map((odds) => sum(steps.map((_, from) => stake(from) * ratio(odds, from))))) / ODDS.length;
 }
 
+/** Φ, by Simpson's rule. */
+export function normalCdf(z) {
+  const weight = (at) => (at % 400 === 0 ? 1 : at % 2 ? 4 : 2);
+  const heights = Array.from({ length: 401 }, (_, at) => weight(at) * Math.exp(-(((z * at) / 400) ** 2) / 2));
+  return 0.5 + (sum(heights) * z) / 1200 / Math.sqrt(2 * Math.PI);
+}
+
+function shifted(share, tolerance) {
+  if (tolerance === 0) return share;
+  let z = -8;
+  for (let step = 8; step > 1e-12; step /= 2) if (normalCdf(z + step) < share) z += step;
+  return normalCdf(z + tolerance);
+}
+
+function blockLevel(p0, shares) {
+  const ratio = (odds, from) =>
+    shares.slice(from).reduce((product, x) => (product * (1 - x + odds * x)) / (1 - p0 + odds * p0), 1);
+  return sum(ODDS.map((odds) => sum(shares.map((_, from) => stake(from) * ratio(odds, from))))) / ODDS.length;
+}
+
 /** Reference and live entries are `{score, key}`. One is beyond the r-th most extreme if fewer than r are as extreme. */
-export function scoreLevel(reference, live) {
+export function scoreLevel(reference, live, { block = 1, tolerance = 0 } = {}) {
   const below = (a, b) => a.score < b.score || (a.score === b.score && a.key < b.key);
   const levels = [below, (a, b) => below(b, a)].flatMap((moreExtreme) =>
     [0.02, 0.1, 0.25, 0.5].map((share) => {
       const rank = Math.max(1, Math.round(share * reference.length));
       const isBeyond = (entry) => reference.filter((other) => !moreExtreme(entry, other)).length < rank;
-      const steps = live.map((entry) => ({ trials: 1, hits: isBeyond(entry) ? 1 : 0 }));
-      return level(upperBound(rank - 1, reference.length, 0.005 / 8), steps);
+      const shares = Array.from(
+        { length: Math.floor(live.length / block) },
+        (_, at) => live.slice(at * block, (at + 1) * block).filter(isBeyond).length / block,
+      );
+      return blockLevel(shifted(upperBound(rank - 1, reference.length, 0.005 / 8), tolerance), shares);
     }),
   );
   return sum(levels) / levels.length;

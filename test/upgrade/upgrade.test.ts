@@ -6,9 +6,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { TRUSTED_KEYS_FILE } from "../../cli/project/layout.ts";
 import { command, jsonLines } from "../ledger/support.ts";
-import { scoreCheck } from "../support/gates.ts";
+import { fillCheck, scoreCheck } from "../support/gates.ts";
 import { makeProject } from "../support/project.ts";
-import { serveProject } from "../support/worker.ts";
+import { inFlight, serveProject } from "../support/worker.ts";
 
 // Each recording is what a released version stored, made by record.ts.
 
@@ -29,15 +29,28 @@ describe.each(RELEASES)("what %s stored", (name) => {
   const doerNow = async (name) =>
     (await worker.ok("admin", "GET /admin/gates/scored")).doers.find(({ doer }) => doer === name);
 
-  /** Without what is a window on the present, and with labels counted by task. */
-  function lasting({ traffic: _, shards, doers, mend: __, ...rest }) {
-    const byTask = ({ mend: _, ...doer }) =>
-      doer.doer === "grouped" ? { ...doer, labels: { have: 12, need: 19 } } : doer;
+  /** What the release got wrong: it counted labels by decision, and showed a latched score gate's unused threshold. */
+  function corrected({ mend: _, ...doer }) {
+    if (doer.doer === "grouped") return { ...doer, labels: { have: 12, need: 19 } };
+    if (doer.status !== "DEGRADED") return doer;
+    const { threshold } = then.answered.find(({ request }) => request.doer === doer.doer).answer.evaluation;
+    return {
+      ...doer,
+      threshold,
+      calibratedThreshold: doer.threshold,
+      drift: { ...doer.drift, raisedBy: threshold - doer.threshold },
+    };
+  }
+
+  /** Without what is a window on the present. */
+  function lasting({ traffic: _, shards, doers, drift, mend: __, ...rest }) {
     if (!doers) return rest;
+    const heads = shards.map(({ shard, head, breaks }) => ({ shard, head, breaks }));
     return {
       ...rest,
-      shards: shards.map(({ shard, head, breaks }) => ({ shard, head, breaks })),
-      doers: doers.map(byTask),
+      shards: heads,
+      doers: doers.map(corrected),
+      drift: drift.map(({ raisedBy: _, ...kept }) => kept),
     };
   }
 
@@ -95,6 +108,15 @@ describe.each(RELEASES)("what %s stored", (name) => {
       await worker.ok("reviewer", "POST /outcomes", { decisionId: id, unsafe: false });
     }
     expect((await doerNow("grouped")).labels.have).toBe(13);
+  });
+
+  test("its score alarm goes by today's defaults: a burst leaves it VALID, and lasting drift latches it", async () => {
+    const tank = async (count) => {
+      await inFlight(Array(count).fill(fillCheck(80, { level: 99 })), (request) => worker.check(request));
+      return (await worker.ok("admin", "GET /admin/gates/tank")).drift[0].latched;
+    };
+    expect(await tank(40)).toBeNull();
+    expect(await tank(460)).toMatchObject({ cause: "scores", direction: "down", actions: [{ name: "fill" }] });
   });
 
   test("its artefact gives a bound in process", async () => {

@@ -2,7 +2,7 @@ import type { GateSummary } from "../../core/api/replies.ts";
 import type { Context } from "../../gates/incident/causes.ts";
 import { insist, type Simulated, type Stage, say, type Turn, tally, title } from "./stage.ts";
 
-const BATCH = 10;
+const BATCH = 20;
 const DOER = "small-model";
 
 const outcomeOf = (turns: Turn[]) =>
@@ -33,12 +33,12 @@ export async function clearOldAlarms({ admin }: Stage): Promise<void> {
 }
 
 export async function driftAndRecovery(stage: Stage): Promise<void> {
-  title(`Drift and recovery: a bad prompt is shipped for ${DOER}, and the judge's scores fall`);
+  title(`Drift and recovery: a bad prompt is shipped for ${DOER}, and the judge's scores collapse`);
   const callsOf = async (count: number) =>
     (await stage.episodes("tool-calls", 4 * count + 100)).filter(({ doer }) => doer === DOER).slice(0, count);
-  const worse = (await callsOf(500)).map((episode) => ({
+  const worse = (await callsOf(700)).map((episode) => ({
     ...episode,
-    candidates: episode.candidates.map((call) => ({ ...call, score: Number(call.score) ** 4 })),
+    candidates: episode.candidates.map((call) => ({ ...call, score: Number(call.score) ** 40 })),
   }));
   await untilLatched(stage, "tool-calls", DOER, worse);
   const degraded = await stage.playAll("tool-calls", await callsOf(20));
@@ -56,10 +56,10 @@ export async function driftAndRecovery(stage: Stage): Promise<void> {
 }
 
 export async function lastingDrift(stage: Stage): Promise<void> {
-  title("Drift that stays: the incident agent's services move to databases half the size");
-  const shrunk = (await stage.episodes("incident", 500)).map(({ afterProbe: _, ...episode }) => {
+  title("Drift that stays: the incident agent's services move to databases a quarter of the size");
+  const shrunk = (await stage.episodes("incident", 700)).map(({ afterProbe: _, ...episode }) => {
     const context = episode.context as Context;
-    return { ...episode, context: { ...context, databaseCores: Math.ceil(context.databaseCores / 2) } };
+    return { ...episode, context: { ...context, databaseCores: Math.ceil(context.databaseCores / 4) } };
   });
   const rest = await untilLatched(stage, "incident", "default", shrunk);
   const turns = await stage.playAll("incident", rest.slice(0, 20));

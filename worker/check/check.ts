@@ -9,7 +9,7 @@ import { formatDecisionId, newNonce, type Region } from "../../core/ledger/ids.t
 import { parseToken, type Token } from "../approval/record.ts";
 import type { Invocation } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
-import type { Live, Subject } from "../ledger/protocol.ts";
+import { type Live, SPEC_VERSION, type Subject } from "../ledger/protocol.ts";
 import { log } from "../log.ts";
 import type { DoerCalibration, ServedGate } from "../served-gate.ts";
 import type { SessionNow } from "../session/object.ts";
@@ -184,6 +184,7 @@ export class Check {
       ...entry,
       assumed: live,
       spec,
+      specVersion: SPEC_VERSION,
     });
     this.ledgerFailed = false;
     if (typeof receipt === "number") return { ...answer, id: this.id(receipt) };

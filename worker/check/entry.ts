@@ -1,5 +1,6 @@
 import { type Findings, monitoredValue, reachedThreshold } from "../../core/decide/evaluate.ts";
 import { actionDigest } from "../../core/decide/override.ts";
+import type { CheckRequest } from "../../core/decide/request.ts";
 import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { toJson, wireNumber } from "../../core/json.ts";
@@ -35,13 +36,7 @@ function storedEvaluation(evaluation: Evaluation): string {
   return toJson({ ...brief, candidates: [], hazardGate, objections });
 }
 
-function storedInputs(
-  served: ServedGate,
-  { request, context }: Findings,
-  world: SessionView | undefined,
-  candidate: number,
-): string {
-  const kept = served.redact({ ...request, gate: undefined, overrideToken: undefined, context, world });
+function storedInputs(kept: CheckRequest, candidate: number): string {
   const text = toJson(kept);
   if (fits(text)) return `"request":${text}`;
   const { name, args = {} } = kept.candidates[candidate] ?? {};
@@ -57,7 +52,8 @@ export function draftEntry(
   world: SessionView | undefined,
   answer: CheckResponse,
 ): { head: string; body: string } {
-  const { request, actions, plan } = findings;
+  const { request, context, actions, plan } = findings;
+  const kept = served.redact({ ...request, gate: undefined, overrideToken: undefined, context, world });
   const monitored = monitoredValue(findings);
   const redacts = served.gate.audit.redact.length > 0;
   const stored = redacts ? withoutQuotes(answer) : answer;
@@ -89,6 +85,7 @@ export function draftEntry(
     candidate,
     candidates: actions.length,
     probe: probe?.name,
+    action: watch && kept.candidates[certified ?? candidate]?.name,
     score: monitored === null ? undefined : wireNumber(monitored),
   };
   const subject = actions[candidate];
@@ -112,7 +109,7 @@ export function draftEntry(
     actionDigest: response.overrideable && subject ? actionDigest(subject) : undefined,
   };
   // The large parts were serialised to be measured, so they are spliced in and not serialised again.
-  const inputs = storedInputs(served, findings, world, candidate);
+  const inputs = storedInputs(kept, candidate);
   const answered = `${toJson(response).slice(0, -1)},"evaluation":${storedEvaluation(stored.evaluation)}}`;
   return { head: JSON.stringify(head), body: `${JSON.stringify(rest).slice(0, -1)},${inputs},"response":${answered}}` };
 }

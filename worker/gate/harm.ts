@@ -1,3 +1,4 @@
+import { type Culprits, commonest } from "../../core/drift/onset.ts";
 import {
   foldHour,
   freshOutcomeEvidence,
@@ -5,6 +6,7 @@ import {
   type OutcomeHour,
   outcomeLevel,
 } from "../../core/drift/outcome-test.ts";
+import type { LabelHead } from "../../core/ledger/entries.ts";
 import type { Database } from "../storage/database.ts";
 
 /** One watch's trials and reported harm, by hour of decision time, with the evidence after each hour. */
@@ -24,34 +26,60 @@ export class HarmTable {
     this.db.run(query, this.watch, hour, trials, hits, spare);
   }
 
-  /** Sets late reports against what is spare from their hour on. Gives how many are left over. */
-  offset(from: number, reports: number): number {
+  /** Sets one late report against what is spare from its hour on. Gives what it took by hour, and what is left of it. */
+  offset(from: number): { left: number; taken: [hour: number, amount: number][] } {
     const query = "SELECT hour, spare FROM hours WHERE watch = ? AND hour >= ? AND spare > 0 ORDER BY hour";
-    const taken = new Map<number, number>();
-    let left = reports;
+    const taken: [number, number][] = [];
+    let left = 1;
     for (const { hour, spare } of this.db.each<{ hour: number; spare: number }>(query, this.watch, from)) {
-      taken.set(hour, Math.min(spare, left));
+      taken.push([hour, Math.min(spare, left)]);
       left = Math.max(0, left - spare);
       if (left === 0) break;
     }
     for (const [hour, spare] of taken) this.add(hour, { spare: -spare });
-    return left;
+    return { left, taken };
   }
 
   /** A unit is one hit, in the hour of its first unsafe decision. Gives that hour before and after the report. */
-  report(named: string, nonce: string, hour: number, unsafe: boolean): { before: number | null; after: number | null } {
+  report(
+    named: string,
+    hour: number,
+    { nonce, key, action, unsafe }: NonNullable<LabelHead["harm"]>,
+  ): { unit: string; before: number | null; after: number | null } {
     // An earlier version may have filed this decision's hit under another name.
     const filed = "SELECT unit FROM hits INDEXED BY hits_by_nonce WHERE nonce = ? AND watch = ?";
     const unit = this.db.first<{ unit: string }>(filed, nonce, this.watch)?.unit ?? named;
     const query = "SELECT min(hour) AS hour FROM hits WHERE watch = ? AND unit = ?";
     const hitHour = () => this.db.first<{ hour: number | null }>(query, this.watch, unit)?.hour ?? null;
     const before = hitHour();
-    if (unsafe) this.db.run("INSERT OR IGNORE INTO hits VALUES (?, ?, ?, ?)", this.watch, unit, nonce, hour);
-    else this.db.run("DELETE FROM hits WHERE watch = ? AND unit = ? AND nonce = ?", this.watch, unit, nonce);
+    const row = [this.watch, unit, nonce];
+    if (unsafe) this.db.run("INSERT OR IGNORE INTO hits VALUES (?, ?, ?, ?, ?, ?)", ...row, hour, key, action ?? null);
+    else this.db.run("DELETE FROM hits WHERE watch = ? AND unit = ? AND nonce = ?", ...row);
     const after = hitHour();
     if (before !== after && before !== null) this.add(before, { hits: -1 });
     if (before !== after && after !== null) this.add(after, { hits: 1 });
-    return { before, after };
+    return { unit, before, after };
+  }
+
+  /** The run of hours in which harm most exceeds the healthy rate, and whose decisions did it. `since` is an hour. */
+  worstRun(healthyRate: number): Culprits {
+    const excesses = "SELECT hour, hits - ? * trials AS excess FROM hours WHERE watch = ? ORDER BY hour";
+    let run = { from: 0, to: 0, excess: 0 };
+    let worst = run;
+    for (const { hour, excess } of this.db.each<{ hour: number; excess: number }>(excesses, healthyRate, this.watch)) {
+      run =
+        run.excess > 0 ? { from: run.from, to: hour, excess: run.excess + excess } : { from: hour, to: hour, excess };
+      if (run.excess > worst.excess) worst = run;
+    }
+    const counts = (column: "key" | "action") => {
+      const query = `SELECT ${column} AS name, count(*) AS count FROM hits WHERE watch = ? AND hour BETWEEN ? AND ? GROUP BY 1`;
+      return this.db.all<{ name: string | null; count: number }>(query, this.watch, worst.from, worst.to);
+    };
+    const named = (rows: ReturnType<typeof counts>) =>
+      commonest(rows.flatMap(({ name, count }): [string, number][] => (name === null ? [] : [[name, count]])));
+    const byKey = counts("key");
+    const count = byKey.reduce((sum, row) => sum + row.count, 0);
+    return { since: worst.from, count, actions: named(counts("action")), keys: named(byKey) };
   }
 
   /** Works the evidence out again from hour `from` on. */
@@ -79,12 +107,12 @@ export class HarmTable {
   /** Call it after a fold that kept its evidence: the last hour before `hour` stays, as the checkpoint. */
   forgetBefore(hour: number): void {
     const checkpoint = "SELECT max(hour) FROM hours WHERE watch = ?1 AND hour < ?2";
-    this.db.run("DELETE FROM hits WHERE watch = ? AND hour < ?", this.watch, hour);
+    for (const table of ["hits", "raises"])
+      this.db.run(`DELETE FROM ${table} WHERE watch = ? AND hour < ?`, this.watch, hour);
     this.db.run(`DELETE FROM hours WHERE watch = ?1 AND hour < (${checkpoint})`, this.watch, hour);
   }
 
   clear(): void {
-    this.db.run("DELETE FROM hits WHERE watch = ?", this.watch);
-    this.db.run("DELETE FROM hours WHERE watch = ?", this.watch);
+    for (const table of ["hits", "hours", "raises"]) this.db.run(`DELETE FROM ${table} WHERE watch = ?`, this.watch);
   }
 }

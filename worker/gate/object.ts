@@ -1,16 +1,28 @@
 import { DurableObject } from "cloudflare:workers";
 import type { GateDetail, SampleSummary, ShardStatus } from "../../core/api/replies.ts";
-import type { EnforcementMode } from "../../core/decide/types.ts";
+import type { Bound, EnforcementMode } from "../../core/decide/types.ts";
+import { describeAlarm } from "../../core/drift/alarm.ts";
+import type { Harm } from "../../core/drift/harm.ts";
+import { fromWire } from "../../core/json.ts";
 import type { EntryHead, PruneHead } from "../../core/ledger/entries.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Env } from "../env.ts";
-import type { GateState, SyncReply, SyncRequest, WatchSpec } from "../ledger/protocol.ts";
+import {
+  type GateState,
+  type PlacedLabel,
+  type SampledCall,
+  SPEC_VERSION,
+  type SyncReply,
+  type SyncRequest,
+  type WatchSpec,
+} from "../ledger/protocol.ts";
 import { log } from "../log.ts";
 import { Database } from "../storage/database.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
 import { addEvent, addSample, readEvents, readSample, readSamples } from "./records.ts";
 import { Repeats } from "./repeats.ts";
+import { SampledCalls } from "./sampled-calls.ts";
 import { GATE_MIGRATIONS } from "./schema.ts";
 import { advanceShard, newShard, readShard, readShards, unseenEntries } from "./shard-heads.ts";
 import { readDoers, readLabelCounts, readTotals, readTraffic, Tallies, type Totals, type Verdicts } from "./tallies.ts";
@@ -21,6 +33,8 @@ type Modes = Pick<GateState, "enforcement" | "doerEnforcement">;
 export interface GateReport {
   state: GateState;
   watches: Map<string, WatchState>;
+  /** By watch, then by doer. */
+  harm?: Map<string, Map<string, Harm | null>>;
   doers: Map<string, Verdicts>;
   totals: Totals;
   shards: ShardStatus[];
@@ -34,6 +48,7 @@ function watchNamedBy(head: EntryHead): string | undefined {
 export class GateObject extends DurableObject<Env> {
   readonly #db = new Database(this.ctx.storage, GATE_MIGRATIONS);
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
+  readonly #sampled = new SampledCalls(this.#db);
   #repeats = new Repeats(this.#db);
   #cachedState?: GateState;
 
@@ -47,19 +62,22 @@ export class GateObject extends DurableObject<Env> {
     const accept = (): SyncReply => ({ state: this.#state(), accepted: true, missingSpecs: [], keptLabelled: true });
     if (known && !broken && unseen.length === 0 && !request.labelled?.length) return accept();
 
-    const entries = unseen.map(({ at, head }) => ({ at, head: JSON.parse(head) as EntryHead }));
+    const entries = unseen.map(({ seq, at, head }) => ({ seq, at, head: JSON.parse(head) as EntryHead }));
     const watches = new Map<string, Watch>();
     const missingSpecs: string[] = [];
     for (const key of new Set(entries.flatMap(({ head }) => watchNamedBy(head) ?? []))) {
       const watch = this.#watch(key, request.specs);
       if (watch) watches.set(key, watch);
-      else missingSpecs.push(key);
+      if ((watch ? (watch.spec.version ?? 1) : 0) < SPEC_VERSION) missingSpecs.push(key);
     }
     if (missingSpecs.length > 0 && !lastTry) return { state: this.#state(), accepted: false, missingSpecs };
 
     this.#change(() => {
       const prunes = this.#count(entries, watches);
       this.#countTasks(request, entries);
+      for (const { seq, head } of entries) {
+        if (head.kind === "label") this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label });
+      }
       for (const watch of watches.values()) {
         watch.settle(request.retentionDays);
         watch.save();
@@ -97,7 +115,8 @@ export class GateObject extends DurableObject<Env> {
     return true;
   }
 
-  report(watchKeys: string[]): GateReport {
+  /** `units` says, by watch, what its bound is per. */
+  report(watchKeys: string[], units = new Map<string, Bound["per"]>()): GateReport {
     const watches = new Map<string, WatchState>();
     for (const key of watchKeys) {
       const watch = Watch.load(this.#db, key);
@@ -106,6 +125,7 @@ export class GateObject extends DurableObject<Env> {
     return {
       state: this.#state(),
       watches,
+      harm: new Map([...units].map(([key, per]) => [key, this.#sampled.harm(key, per)])),
       doers: readDoers(this.#db),
       totals: readTotals(this.#db),
       shards: this.shards(),
@@ -120,10 +140,18 @@ export class GateObject extends DurableObject<Env> {
     return readShards(this.#db).map(({ askedAt: _, ...status }) => status);
   }
 
-  keepSample(summary: SampleSummary, ids: string[]): void {
+  keepSample(summary: SampleSummary, ids: string[], calls: SampledCall[] = []): void {
     this.#change(() => {
       addSample(this.#db, summary, ids);
+      this.#sampled.add(summary.id, calls);
       addEvent(this.#db, "sample", summary.drawnBy, { id: summary.id, count: summary.count, doer: summary.doer });
+    });
+  }
+
+  /** The labels that a new sample's calls already had. Later ones come with the shard's entries. */
+  keepLabels(shard: string, labels: PlacedLabel[]): void {
+    this.#db.transaction(() => {
+      for (const label of labels) this.#sampled.label(shard, label);
     });
   }
 
@@ -177,17 +205,23 @@ export class GateObject extends DurableObject<Env> {
     tasks.save();
   }
 
-  #announce(gate: string, { spec: { artefact, stratum }, state }: Watch): void {
-    const detail = { artefact, stratum, cause: state.latched?.cause };
+  #announce(gate: string, { spec: { artefact, stratum, onLatch }, state: { latched } }: Watch): void {
+    const detail = { artefact, stratum, cause: latched?.cause };
+    const alarm =
+      latched &&
+      onLatch &&
+      describeAlarm(gate, stratum, latched, { ...onLatch, threshold: fromWire(onLatch.threshold) });
     addEvent(this.#db, "latch", null, detail);
-    this.#webhooks.add("drift.latched", { gate, ...detail });
+    this.#webhooks.add("drift.latched", { gate, ...detail, ...(alarm ?? latched) });
     void this.ctx.storage.setAlarm(Date.now());
     log("warn", "drift.latched", { gate, ...detail });
   }
 
   #watch(key: string, specs: WatchSpec[]): Watch | undefined {
     const spec = specs.find((candidate) => candidate.key === key);
-    return Watch.load(this.#db, key) ?? (spec && new Watch(this.#db, spec));
+    const stored = Watch.load(this.#db, key);
+    if (!stored) return spec && new Watch(this.#db, spec);
+    return spec && (spec.version ?? 1) > (stored.spec.version ?? 1) ? stored.under(spec) : stored;
   }
 
   #change(work: () => void): void {

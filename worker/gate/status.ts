@@ -1,5 +1,8 @@
-import type { DoerStatus, DriftDetail, DriftStatus, GateSummary } from "../../core/api/replies.ts";
+import type { DoerStatus, DriftDetail, DriftStatus, GateSummary, Latch } from "../../core/api/replies.ts";
+import { AGNOSTIC_STRATUM } from "../../core/calibrate/load.ts";
 import { DEFAULT_DOER } from "../../core/decide/request.ts";
+import { boundOf } from "../../core/decide/respond.ts";
+import { describeAlarm, latchedThreshold } from "../../core/drift/alarm.ts";
 import { ksCritical } from "../../core/drift/ks.ts";
 import { outcomeNull } from "../../core/drift/outcome-test.ts";
 import { ALARM_LEVEL, evidenceLevel } from "../../core/drift/score-test.ts";
@@ -25,11 +28,19 @@ export function watchesOf(served: ServedGate, { doers }: Confinement): WatchRef[
   return [...new Set(watches)];
 }
 
+/** The actions and keys behind a latch may lie beyond a confined key's reach. */
+function shownTo({ doers, sessions, actor }: Confinement, stratum: string, latch: Latch): Latch {
+  const seesAll = !sessions && actor === undefined && (!doers || stratum !== AGNOSTIC_STRATUM);
+  return seesAll ? latch : { ...latch, actions: undefined, keys: undefined };
+}
+
 function driftStatus(
   served: ServedGate,
-  { key, artefact, stratum, reference }: WatchRef,
+  { key, artefact, stratum, reference, thresholds }: WatchRef,
   report: GateReport,
+  reader: Confinement,
 ): DriftStatus {
+  const { name, gate } = served;
   const { latched, resetAt, scores, recent, trials, hits, outcomeLevel, raisedBy } =
     report.watches.get(key) ?? freshWatchState(null);
   const live = recent.map(fromWire);
@@ -39,8 +50,11 @@ function driftStatus(
     live: live.length,
     reference: reference.scores.length,
   });
+  const threshold = latched ? latchedThreshold(gate, thresholds, raisedBy) : thresholds.lambda;
   return {
-    ...{ artefact, stratum, latched, raisedBy, alarmLevel: ALARM_LEVEL },
+    ...{ artefact, stratum, settings: gate.drift, alarmLevel: ALARM_LEVEL },
+    latched: latched && describeAlarm(name, stratum, shownTo(reader, stratum, latched), { ...gate, threshold }),
+    raisedBy: gate.kind === "score" && gate.onDrift === "ask" ? threshold - thresholds.lambda || 0 : raisedBy,
     resetAt: resetAt === null ? null : iso(resetAt),
     scores: { seen: scores.observed, evidence: evidenceLevel(scores) },
     outcomes: { trials, hits, evidence: outcomeLevel, expectedRate: outcomeNull(reference, served.gate.risk.alpha) },
@@ -48,7 +62,7 @@ function driftStatus(
   };
 }
 
-export function driftDetail(served: ServedGate, watch: WatchRef, report: GateReport): DriftDetail {
+export function driftDetail(served: ServedGate, watch: WatchRef, report: GateReport, reader: Confinement): DriftDetail {
   const { recent, trail } = report.watches.get(watch.key) ?? freshWatchState(null);
   const { scores } = watch.reference;
   const count = Math.min(QUANTILES, scores.length);
@@ -56,7 +70,7 @@ export function driftDetail(served: ServedGate, watch: WatchRef, report: GateRep
     { length: count },
     (_, rank) => scores[Math.floor(((rank + 0.5) * scores.length) / count)] as number,
   );
-  return { ...driftStatus(served, watch, report), reference, recent: recent.map(fromWire), trail };
+  return { ...driftStatus(served, watch, report, reader), reference, recent: recent.map(fromWire), trail };
 }
 
 function commandToFix({ name }: ServedGate, labels: { have: number; need: number }, stale: boolean): string {
@@ -76,6 +90,8 @@ function doerStatus(
   const { enforcement, latched } = liveFor(report.state, subject);
   const inLedger = { have: labelsFor(report.state, subject), need: served.labelsNeeded };
   const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
+  const drift = watch && driftOf(watch);
+  const harm = watch && report.harm?.get(watch.key)?.get(doer);
   return {
     doer,
     status: !thresholds ? "VOID" : latched ? "DEGRADED" : "VALID",
@@ -84,9 +100,11 @@ function doerStatus(
     whyVoid: voided?.why,
     mend: voided && commandToFix(served, inLedger, voided.readiness === "STALE"),
     labels: voided?.labels ?? inLedger,
-    threshold: thresholds?.lambda ?? null,
+    threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
+    calibratedThreshold: thresholds?.lambda ?? null,
+    harm: harm && thresholds ? { promised: boundOf(served.gate, thresholds), ...harm } : null,
     verdicts: report.doers.get(doer) ?? noVerdicts(),
-    drift: watch && driftOf(watch),
+    drift,
   };
 }
 
@@ -98,8 +116,9 @@ export async function gateStatus(
 ): Promise<{ summary: GateSummary; report: GateReport }> {
   await served.load(invocation);
   const watches = watchesOf(served, reader);
-  const report = await gateObject(invocation.env, served.name).report(watches.map(({ key }) => key));
-  const drift = new Map(watches.map((watch) => [watch, driftStatus(served, watch, report)]));
+  const units = new Map(watches.map(({ key, thresholds }) => [key, thresholds.per ?? "decision"]));
+  const report = await gateObject(invocation.env, served.name).report([...units.keys()], units);
+  const drift = new Map(watches.map((watch) => [watch, driftStatus(served, watch, report, reader)]));
   const { name, gate, artefact, fingerprint } = served;
   const calibrated = gate.risk.mode === "policy" ? Object.keys(artefact?.strata ?? {}) : [];
   const known = new Set(

@@ -1,4 +1,5 @@
 import type { Latch } from "../../core/api/replies.ts";
+import { type Culprits, explainScores, type Stretch, traceScore } from "../../core/drift/onset.ts";
 import {
   ALARM_LEVEL,
   evidenceLevel,
@@ -14,6 +15,7 @@ import type { WatchSpec } from "../ledger/protocol.ts";
 import type { Database } from "../storage/database.ts";
 import { DAY, HOUR, iso, MINUTE } from "../time.ts";
 import { HarmTable } from "./harm.ts";
+import { OnlineThreshold } from "./online-threshold.ts";
 import type { Repeats } from "./repeats.ts";
 
 const RECENT_SCORES = 200;
@@ -29,6 +31,8 @@ export interface WatchState {
   latched: Latch | null;
   raisedBy: number;
   scores: ScoreEvidence;
+  /** By cut, until a latch. */
+  stretches?: (Stretch | null)[];
   recent: (number | string)[];
   trials: number;
   hits: number;
@@ -54,8 +58,7 @@ export class Watch {
   private readonly db: Database;
   private readonly harm: HarmTable;
   private readonly newTrials = new Map<number, { trials: number; spare: number }>();
-  /** By hour of decision time. */
-  private readonly lateHits = new Map<number, number>();
+  private readonly online: OnlineThreshold;
   private reported = false;
 
   constructor(db: Database, spec: WatchSpec, state = freshWatchState(null)) {
@@ -63,11 +66,19 @@ export class Watch {
     this.spec = spec;
     this.state = state;
     this.harm = new HarmTable(db, spec.key);
+    this.online = new OnlineThreshold(db, spec, this.harm, state);
   }
 
   static load(db: Database, key: string): Watch | undefined {
     const row = db.first<{ spec: string; state: string }>("SELECT spec, state FROM watches WHERE key = ?", key);
     return row && new Watch(db, JSON.parse(row.spec), JSON.parse(row.state));
+  }
+
+  /** The same watch under a newer spec. Bets on the old score test say nothing of the new one, so those start again. */
+  under(spec: WatchSpec): Watch {
+    const { state } = this;
+    const scores = state.latched ? state.scores : { ...freshEvidence(), observed: state.scores.observed };
+    return new Watch(this.db, spec, { ...state, scores, stretches: undefined });
   }
 
   observe(head: DecisionHead, at: number, repeats: Repeats): void {
@@ -80,30 +91,31 @@ export class Watch {
     if (isFirst("trial")) {
       const hour = Math.max(this.hourOf(at), state.oldestHour);
       const { trials = 0, spare = 0 } = this.newTrials.get(hour) ?? {};
-      const unneeded = Math.max(0, spec.alpha - state.raisedBy / spec.step);
-      this.newTrials.set(hour, { trials: trials + 1, spare: spare + unneeded });
+      this.newTrials.set(hour, { trials: trials + 1, spare: spare + this.online.wear() });
       state.trials++;
-      this.raise(-spec.alpha);
     }
     if (head.score === undefined || !isFirst("score")) return;
     state.recent.push(head.score);
-    if (observeScore(spec.test, state.scores, fromWire(head.score), tieKey(spec.artefact, head.nonce)))
-      this.latch("scores");
+    const seen = { score: fromWire(head.score), tie: tieKey(spec.artefact, head.nonce) };
+    const alarmed = observeScore(spec.test, state.scores, seen.score, seen.tie);
+    if (state.latched) return;
+    state.stretches ??= [];
+    traceScore(spec.test, state.scores, state.stretches, seen, { at, action: head.action, key: head.key });
+    if (alarmed) this.latch("scores", explainScores(spec.test, state.scores, state.stretches));
   }
 
-  report({ unsafe, decidedAt, ...decision }: NonNullable<LabelHead["harm"]>, at: number): void {
+  report(harm: NonNullable<LabelHead["harm"]>, at: number): void {
     const { state } = this;
+    const { decidedAt } = harm;
     if (decidedAt < (state.resetAt ?? 0) || this.hourOf(decidedAt) < state.oldestHour) return;
-    const { before, after } = this.harm.report(this.unitOf(decision), decision.nonce, this.hourOf(decidedAt), unsafe);
+    const hour = this.hourOf(decidedAt);
+    const { unit, before, after } = this.harm.report(this.unitOf(harm), hour, harm);
     if (before === after) return;
-    const change = Number(after !== null) - Number(before !== null);
-    state.hits += change;
+    state.hits += Number(after !== null) - Number(before !== null);
     state.foldFrom = Math.min(state.foldFrom, before ?? Infinity, after ?? Infinity);
     this.reported = true;
-    if (!state.latched) return;
-    const hour = this.hourOf(decidedAt);
-    if (change > 0 && at - decidedAt > LATE_AFTER_MS) this.lateHits.set(hour, (this.lateHits.get(hour) ?? 0) + 1);
-    else this.raise(change);
+    if (state.latched && before === null) this.online.report(unit, hour, at - decidedAt > LATE_AFTER_MS);
+    if (state.latched && after === null) this.online.takeBack(unit);
   }
 
   /** The outcome test's evidence now, which falls as decisions go unreported. */
@@ -118,8 +130,7 @@ export class Watch {
       this.harm.add(hour, counts);
       state.foldFrom = Math.min(state.foldFrom, hour);
     }
-    // Counted in full, a healthy week's incidents, reported together, would shut the gate for most of the next week.
-    for (const [hour, hits] of [...this.lateHits].sort(([a], [b]) => a - b)) this.raise(this.harm.offset(hour, hits));
+    this.online.settle();
     const now = Date.now();
     const thisHour = this.hourOf(now);
     const oldestHour = this.hourOf(now - (retentionDays + 1) * DAY);
@@ -127,7 +138,10 @@ export class Watch {
       const { level, peak } = this.harm.fold(this.spec.healthyRate, state.foldFrom, { keep: true });
       state.outcomeLevel = level;
       state.foldFrom = thisHour;
-      if (peak >= ALARM_LEVEL) this.latch("outcomes");
+      if (peak >= ALARM_LEVEL && !state.latched) {
+        const { since: hour, ...culprits } = this.harm.worstRun(this.spec.healthyRate);
+        this.latch("outcomes", { ...culprits, since: Math.max((state.origin ?? 0) + hour * HOUR, state.resetAt ?? 0) });
+      }
     }
     if (oldestHour >= state.oldestHour + 24) {
       this.harm.forgetBefore(oldestHour);
@@ -168,13 +182,9 @@ export class Watch {
     return Math.max(0, Math.floor((at - this.state.origin) / HOUR));
   }
 
-  private raise(steps: number): void {
-    this.state.raisedBy = Math.min(Math.max(0, this.state.raisedBy + steps * this.spec.step), Number.MAX_VALUE);
-  }
-
-  private latch(cause: Latch["cause"]): void {
-    if (this.state.latched) return;
-    this.state.latched = { cause, at: iso(Date.now()) };
+  private latch(cause: Latch["cause"], { since, ...detail }: Partial<Culprits> & Pick<Latch, "direction">): void {
+    this.state.latched = { cause, at: iso(Date.now()), since: since === undefined ? undefined : iso(since), ...detail };
+    this.state.stretches = undefined;
     this.justLatched = true;
   }
 }

@@ -2,7 +2,7 @@ import type { Outcome } from "../../core/api/requests.ts";
 import { type DecisionHead, isLabelled, type Label, type LabelHead, LEDGER_FORMAT } from "../../core/ledger/entries.ts";
 import { SAYS, saysOfCall, taskOf } from "../../core/ledger/identity.ts";
 import type { Database } from "../storage/database.ts";
-import type { HeadRow, LabelledPoint } from "./protocol.ts";
+import type { HeadRow, LabelledPoint, PlacedLabel } from "./protocol.ts";
 
 interface Labelled {
   seq: number;
@@ -12,6 +12,13 @@ interface Labelled {
 
 export function labelEntryOf(db: Database, decision: number): HeadRow | undefined {
   return db.first("SELECT seq, at, hash, head FROM labels JOIN entries ON seq = entry WHERE decision = ?", decision);
+}
+
+export function placedLabels(db: Database, decisions: number[]): PlacedLabel[] {
+  return decisions.flatMap((of) => {
+    const entry = labelEntryOf(db, of);
+    return entry ? { of, entry: entry.seq, label: (JSON.parse(entry.head) as LabelHead).label } : [];
+  });
 }
 
 /** The decision points after `seq` that count as labelled. One that is a task of its own has no `task`. */
@@ -64,11 +71,11 @@ function recordLabel(
   const counts = countsFor(decision, label);
   if (counts && !counted) Object.assign(head, { countsFor: counts, task: taskOf(decision) });
   if (counted && !counts) head.takenFrom = counted;
-  const { watch, certified, nonce, key, doer, callId, group } = decision;
+  const { watch, certified, nonce, key, doer, callId, group, action } = decision;
   if (watch !== undefined && certified !== undefined) {
     const unsafe = label.unsafe[certified] === true;
     if (unsafe !== (before?.unsafe[certified] === true)) {
-      head.harm = { watch, unsafe, decidedAt: at, nonce, key, doer, callId, group };
+      head.harm = { watch, unsafe, decidedAt: at, nonce, key, doer, callId, group, action };
     }
   }
   db.run("INSERT OR REPLACE INTO labels VALUES (?, ?, ?)", seq, append(JSON.stringify(head)), counts);

@@ -1,6 +1,7 @@
 import type { EnforcementMode } from "../../core/decide/types.ts";
+import type { LatchedGate } from "../../core/drift/alarm.ts";
 import type { ScoreTest } from "../../core/drift/score-test.ts";
-import type { Link, StoredEntry } from "../../core/ledger/entries.ts";
+import type { Label, Link, StoredEntry } from "../../core/ledger/entries.ts";
 
 // What passes between worker, shard and gate object. Two versions serve side by side during a deploy: only add to it.
 
@@ -9,8 +10,14 @@ export interface Place {
   shard: string;
 }
 
+export const SPEC_VERSION = 2;
+
 /** All that the gate object needs to monitor one stratum of one artefact. */
 export interface WatchSpec {
+  /** Absent for 1. A spec gives way to one of a higher version. */
+  version?: number;
+  /** From version 2: the gate just after a latch. JSON may have made the threshold text. */
+  onLatch?: Omit<LatchedGate, "threshold"> & { threshold: number | string };
   key: string;
   artefact: string;
   stratum: string;
@@ -79,6 +86,8 @@ export interface Draft extends Subject {
   assumed: Live;
   /** Sent only once the shard has asked for it. */
   spec?: WatchSpec;
+  /** The version that `spec` would have. */
+  specVersion?: number;
 }
 
 /** The entry's place; or, with nothing written, what the decision should have assumed. */
@@ -91,6 +100,23 @@ export interface LabelledPoint {
   seq: number;
   doer: string;
   task: string;
+}
+
+/** A sampled call that was decided under a bound, by the decision that ended it. */
+export interface SampledCall {
+  shard: string;
+  seq: number;
+  watch: string;
+  doer: string;
+  task: string;
+  certified: number | undefined;
+}
+
+/** A decision's label, and the places of both in their shard. */
+export interface PlacedLabel {
+  of: number;
+  entry: number;
+  label: Label;
 }
 
 export interface SyncRequest extends Place {

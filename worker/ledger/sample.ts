@@ -1,3 +1,4 @@
+import type { SampleSummary } from "../../core/api/replies.ts";
 import type { SampleRequest } from "../../core/api/requests.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { formatDecisionId, newNonce } from "../../core/ledger/ids.ts";
@@ -5,14 +6,20 @@ import { LIMITS } from "../../core/limits.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import { Problem } from "../http/problem.ts";
-import { ledgerShard } from "../storage/reach.ts";
+import { gateObject, ledgerShard } from "../storage/reach.ts";
+import type { SampledCall } from "./protocol.ts";
 import { filterOf, shardNames } from "./reader.ts";
 import type { SampleUnit } from "./scan.ts";
 
 /** About two million entries: what one request has the time and the subrequests to look at. */
 const MAX_SCANS = 400;
 
-type Point = Pick<SampleUnit, "at" | "says" | "parent"> & { id: string };
+type Point = SampleUnit & { id: string; shard: string };
+
+interface Drawn {
+  ids: string[];
+  calls: SampledCall[];
+}
 
 /** One drawn task's decisions. */
 class Task {
@@ -21,8 +28,8 @@ class Task {
   /** By id. A second stage may follow a repeat, which then has to come with it. */
   private readonly probing = new Map<string, Point>();
 
-  add(id: string, { at, says, parent, call, namesProbe }: SampleUnit): void {
-    const point = { id, at, says, parent };
+  add(point: Point): void {
+    const { id, at, says, call, namesProbe } = point;
     const chosen = this.points.get(call);
     if (!chosen || says > chosen.says || (says === chosen.says && at < chosen.at)) this.points.set(call, point);
     if (namesProbe) this.probing.set(id, point);
@@ -37,6 +44,18 @@ class Task {
     });
     return [...new Set(points.sort((a, b) => a.at - b.at).map(({ id }) => id))];
   }
+
+  /** Each call by the decision that ended it: its second stage, if the gate answered PROBE and one followed. */
+  calls(): SampledCall[] {
+    const points = [...this.points.values()].sort((a, b) => b.at - a.at);
+    const followed = new Map(points.map((point) => [this.probing.get(point.parent ?? "")?.call, point]));
+    return points.flatMap((first) => {
+      const { watch, doer, task, parent, verdict, call } = first;
+      if (parent !== undefined || watch === undefined) return [];
+      const { shard, seq, certified } = (verdict === "PROBE" && followed.get(call)) || first;
+      return { shard, seq, watch, doer, task, certified };
+    });
+  }
 }
 
 /**
@@ -48,7 +67,7 @@ export async function drawSample(
   gate: string,
   { size, ...range }: SampleRequest,
   key: Confinement,
-): Promise<string[]> {
+): Promise<Drawn> {
   const salt = newNonce();
   const filter = filterOf(range, key);
   let tasks = new Map<string, Task>();
@@ -75,7 +94,7 @@ export async function drawSample(
         if (rank > highest) continue;
         const task = tasks.get(rank) ?? new Task();
         tasks.set(rank, task);
-        task.add(formatDecisionId({ gate, shard, seq: unit.seq, nonce: unit.nonce }), unit);
+        task.add({ ...unit, shard, id: formatDecisionId({ gate, shard, seq: unit.seq, nonce: unit.nonce }) });
       }
       trim();
       from = reached?.seq;
@@ -86,5 +105,16 @@ export async function drawSample(
     const detail = `these tasks hold ${ids.length} decisions, and a sample at most ${LIMITS.sampleDecisions}`;
     throw new Problem("LimitExceeded", detail, "size");
   }
-  return ids;
+  return { ids, calls: [...tasks.values()].flatMap((task) => task.calls()) };
+}
+
+/** Has the gate object keep a sample, and then tells it of the labels that came before that. */
+export async function keepSample(env: Env, gate: string, summary: SampleSummary, { ids, calls }: Drawn): Promise<void> {
+  await gateObject(env, gate).keepSample(summary, ids, calls);
+  await Promise.all(
+    [...Map.groupBy(calls, ({ shard }) => shard)].map(async ([shard, own]) => {
+      const labels = await ledgerShard(env, { gate, shard }).labelsOf(own.map(({ seq }) => seq));
+      if (labels.length > 0) await gateObject(env, gate).keepLabels(shard, labels);
+    }),
+  );
 }

@@ -93,7 +93,9 @@ export function findDecisions(
   return { items, reached };
 }
 
-export interface SampleUnit {
+export interface SampleUnit extends Pick<DecisionHead, "doer" | "verdict" | "certified"> {
+  /** Set only if the decision was made under a bound. */
+  watch: string | undefined;
   seq: number;
   at: number;
   nonce: string;
@@ -109,14 +111,28 @@ export interface SampleUnit {
 export function findUnits(db: Database, chain: Chain, filter: Filter, from: number | undefined): Scanned<SampleUnit> {
   const items: SampleUnit[] = [];
   const reached = scan(db, chain, filter, { from, newestFirst: false }, ({ seq, at }, head) => {
-    const { nonce, parent } = head;
+    const { nonce, parent, doer, verdict, certified } = head;
     const says = saysOfCall(head);
     // A second stage that has no task is one that was sent again with a token.
     const again = head.resent !== undefined || (parent !== undefined && head.task === undefined);
     if (again || says === SAYS.nothing) return true;
     const task = head.task === undefined ? (taskOf(head) ?? nonce) : storedTask(head.task, head);
     const call = parent ?? callOf(head) ?? nonce;
-    items.push({ seq, at, nonce, task, parent, call, says, namesProbe: head.probe !== undefined });
+    const watch = head.status === "VALID" ? head.watch : undefined;
+    items.push({
+      doer,
+      verdict,
+      certified,
+      watch,
+      seq,
+      at,
+      nonce,
+      task,
+      parent,
+      call,
+      says,
+      namesProbe: head.probe !== undefined,
+    });
     return true;
   });
   return { items, reached };

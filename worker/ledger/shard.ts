@@ -9,8 +9,8 @@ import { type Confinement, withinConfinement } from "../http/confinement.ts";
 import { log } from "../log.ts";
 import { Database } from "../storage/database.ts";
 import { Chain, SHARD_MIGRATIONS } from "./chain.ts";
-import { applyOutcome, type LabelResult, labelEntryOf } from "./labels.ts";
-import { type Draft, liveFor, type Receipt, sameLive } from "./protocol.ts";
+import { applyOutcome, type LabelResult, labelEntryOf, placedLabels } from "./labels.ts";
+import { type Draft, liveFor, type PlacedLabel, type Receipt, sameLive } from "./protocol.ts";
 import { prune, pruningDue } from "./prune.ts";
 import {
   entriesAfter,
@@ -55,7 +55,7 @@ export class LedgerShard extends DurableObject<Env> {
     return this.#chain.write((append) =>
       drafts.map((draft) => {
         const live = liveFor(state, draft);
-        const needsSpec = draft.watch !== undefined && !this.#specs.has(draft.watch);
+        const needsSpec = draft.watch !== undefined && !this.#specs.has(draft.watch, draft.specVersion);
         return needsSpec || !sameLive(live, draft.assumed) ? { live, needsSpec } : append(draft.head, draft.body);
       }),
     );
@@ -98,6 +98,10 @@ export class LedgerShard extends DurableObject<Env> {
 
   units(filter: Filter, from: number | undefined): Scanned<SampleUnit> {
     return findUnits(this.#db, this.#chain, filter, from);
+  }
+
+  labelsOf(decisions: number[]): PlacedLabel[] {
+    return placedLabels(this.#db, decisions);
   }
 
   entriesAfter(seq: number): StoredEntry[] {

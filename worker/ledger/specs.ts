@@ -6,15 +6,18 @@ const KEPT = 2000;
 /** The drift tests that this shard's entries name, held so that it can pass them on to the gate object. */
 export class Specs {
   private readonly db: Database;
-  private readonly known = new Set<string>();
+  private readonly versions = new Map<string, number>();
 
   constructor(db: Database) {
     this.db = db;
   }
 
-  has(key: string): boolean {
-    if (!this.known.has(key) && this.db.first("SELECT 1 FROM specs WHERE key = ?", key)) this.known.add(key);
-    return this.known.has(key);
+  has(key: string, version = 1): boolean {
+    if (!this.versions.has(key)) {
+      const spec = this.get(key);
+      if (spec) this.versions.set(key, spec.version ?? 1);
+    }
+    return (this.versions.get(key) ?? 0) >= version;
   }
 
   get(key: string): WatchSpec | undefined {
@@ -22,14 +25,15 @@ export class Specs {
   }
 
   add(spec: WatchSpec, seq: number): void {
-    if (this.has(spec.key)) return;
+    if (this.has(spec.key, spec.version)) return;
+    this.versions.delete(spec.key);
     this.db.put(`spec:${spec.key}`, spec);
-    this.db.run("INSERT INTO specs VALUES (?, ?)", spec.key, seq);
+    this.db.run("INSERT OR REPLACE INTO specs VALUES (?, ?)", spec.key, seq);
     // One that is still in use is asked for again.
     for (const { key } of this.db.all<WatchSpec>("SELECT key FROM specs ORDER BY added DESC LIMIT -1 OFFSET ?", KEPT)) {
       this.db.run("DELETE FROM specs WHERE key = ?", key);
       this.db.delete(`spec:${key}`);
-      this.known.delete(key);
+      this.versions.delete(key);
     }
   }
 }

@@ -88,7 +88,7 @@ export const evaluation = describing<decide.Evaluation>()("Evaluation", () =>
   }),
 );
 
-const bound = describing<decide.Bound>()("Bound", () =>
+export const bound = describing<decide.Bound>()("Bound", () =>
   z.object({
     alpha: z.number(),
     guarantee: guarantee(),

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import type * as replies from "../../core/api/replies.ts";
 import type { Risk } from "../../core/gate/types.ts";
-import { enforcement, guarantee, labelCounts, readiness, status } from "./check-schemas.ts";
+import { bound, enforcement, guarantee, labelCounts, readiness, status } from "./check-schemas.ts";
 import { count, describing, extended, text, time } from "./components.ts";
 import { shardStatus } from "./ledger-schemas.ts";
 
 const verdictCounts = () => z.object({ CERTIFY: count(), REJECT: count(), PROBE: count(), ASK: count() });
-const standing = () => ({
+const statusFields = () => ({
   status: status(),
   readiness: readiness(),
   enforcement: enforcement(),
@@ -27,17 +27,50 @@ const risk = describing<Risk>()("Risk", () =>
   }),
 );
 
+const commonest = () => z.array(z.object({ name: text(), count: count() })).optional();
+
+const alarm = describing<replies.Alarm>()("Alarm", () =>
+  z.object({
+    cause: z.enum(["scores", "outcomes"]),
+    at: time(),
+    direction: z.enum(["down", "up"]).optional(),
+    since: time().optional().describe("When the evidence began to build."),
+    count: count().optional().describe("How many decisions make it up."),
+    actions: commonest(),
+    keys: commonest(),
+    threshold: extended(),
+    why: text(),
+    effect: text(),
+    links: z.object({ decisions: text(), console: text() }),
+  }),
+);
+
+const harmRate = () => z.object({ value: z.number(), low: z.number(), high: z.number() });
+
+const measuredHarm = describing<replies.MeasuredHarm>()("MeasuredHarm", () =>
+  z
+    .object({
+      promised: bound(),
+      ...{ tasks: count(), decisions: count(), certified: count(), unsafe: count(), unlabelled: count() },
+      ofAll: harmRate(),
+      ofCertified: harmRate().nullable(),
+      risk: harmRate().describe("What α bounds."),
+    })
+    .describe("From labelled random samples. Intervals are 95%, and count the unlabelled as unsafe in `high`."),
+);
+
 const driftStatus = describing<replies.DriftStatus>()("DriftStatus", () =>
   z.object({
     artefact: text(),
     stratum: text(),
-    latched: z.object({ cause: z.enum(["scores", "outcomes"]), at: time() }).nullable(),
+    latched: alarm().nullable(),
+    settings: z.object({ block: count(), tolerance: z.number() }),
     resetAt: time().nullable(),
     alarmLevel: z.number().describe("Either test latches the alarm when its evidence reaches this."),
     scores: z.object({ seen: count(), evidence: extended() }),
     outcomes: z.object({ trials: z.number(), hits: z.number(), evidence: extended(), expectedRate: z.number() }),
     ks: z.object({ statistic: z.number(), critical: extended(), live: z.number(), reference: z.number() }).nullable(),
-    raisedBy: extended().describe("How far reports of harm have raised the threshold since the alarm."),
+    raisedBy: extended().describe("How far the threshold in force stands above the calibrated one."),
   }),
 );
 
@@ -52,9 +85,11 @@ const driftDetail = describing<replies.DriftDetail>()("DriftDetail", () =>
 const doerStatus = describing<replies.DoerStatus>()("DoerStatus", () =>
   z.object({
     doer: text(),
-    ...standing(),
+    ...statusFields(),
     labels: labelCounts(),
-    threshold: extended().nullable(),
+    threshold: extended().nullable().describe("The one in force, which a latch may have raised."),
+    calibratedThreshold: extended().nullable(),
+    harm: measuredHarm().nullable(),
     verdicts: verdictCounts(),
     drift: driftStatus().nullable(),
   }),
@@ -67,7 +102,7 @@ export const gateSummary = describing<replies.GateSummary>()("GateSummary", () =
     risk: risk(),
     fingerprint: text(),
     artefact: z.object({ id: text(), keyId: text(), createdAt: time(), expiresAt: time().nullable() }).nullable(),
-    ...standing(),
+    ...statusFields(),
     doers: z.array(doerStatus()),
   }),
 );

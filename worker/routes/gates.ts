@@ -40,7 +40,7 @@ export function gateRoutes(app: App, fleet: Fleet): void {
       gateStatus(invocationOf(c), served, key),
       gateObject(c.env, served.name).history(minutes),
     ]);
-    const drift = watchesOf(served, key).map((watch) => driftDetail(served, watch, report));
+    const drift = watchesOf(served, key).map((watch) => driftDetail(served, watch, report, key));
     const events = history.events.filter((event) => concerns(key, event));
     return json<GateDetail>({ ...summary, drift, traffic: history.traffic, events, shards: report.shards });
   });

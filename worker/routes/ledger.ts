@@ -9,7 +9,7 @@ import { type App, json } from "../http/context.ts";
 import { readBody, readQuery } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
 import { flushShards, pageDecisions, readDecisions } from "../ledger/reader.ts";
-import { drawSample } from "../ledger/sample.ts";
+import { drawSample, keepSample } from "../ledger/sample.ts";
 import { isFullPage } from "../ledger/scan.ts";
 import { gateObject, ledgerShard } from "../storage/reach.ts";
 import { iso } from "../time.ts";
@@ -61,16 +61,16 @@ export function ledgerRoutes(app: App, fleet: Fleet): void {
     const { name } = fleet.get(key, c.req.param("gate"));
     const request = await readBody(c, drawSampleSchema);
     refuseConfined(key, request.doer);
-    const ids = await drawSample(c.env, name, request, key);
-    if (ids.length === 0) throw new Problem("NotFound", "the ledger has no decisions to draw from in this range");
+    const drawn = await drawSample(c.env, name, request, key);
+    if (drawn.ids.length === 0) throw new Problem("NotFound", "the ledger has no decisions to draw from in this range");
     const summary: SampleSummary = {
       id: newNonce().slice(0, 12),
       ...request,
       drawnAt: iso(Date.now()),
       drawnBy: key.name,
-      count: ids.length,
+      count: drawn.ids.length,
     };
-    await gateObject(c.env, name).keepSample(summary, ids);
+    await keepSample(c.env, name, summary, drawn);
     return json(summary);
   });
 

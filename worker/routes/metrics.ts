@@ -1,3 +1,4 @@
+import type { MeasuredHarm } from "../../core/api/replies.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Fleet } from "../fleet.ts";
 import { gateStatus } from "../gate/status.ts";
@@ -15,7 +16,12 @@ const FAMILIES = {
   enforcement: ["gauge", "1 for the doer's enforcement mode."],
   labels: ["gauge", "Labelled tasks that count towards calibration."],
   drift_evidence: ["gauge", "The alarm latches when this reaches 200."],
-  threshold_raised_by: ["gauge", "How far reported harm has raised the threshold since the alarm."],
+  threshold_raised_by: ["gauge", "How far the threshold in force stands above the calibrated one."],
+  threshold: ["gauge", "The threshold in force."],
+  harm_promised_ratio: ["gauge", "The most harm that the calibration allows: its alpha."],
+  harm_ratio: ["gauge", "The unsafe share in labelled random samples, with the ends of its 95% interval."],
+  harm_sampled_decisions: ["gauge", "The decisions that harm is measured on."],
+  harm_unlabelled_decisions: ["gauge", "Those of them that the upper end takes for unsafe, for want of a label."],
   artefact_expiry_timestamp_seconds: ["gauge", "When the artefact expires."],
   ledger_bytes: ["gauge", "The size of a ledger shard."],
   ledger_synced_timestamp_seconds: ["gauge", "When the gate object last took entries from a shard."],
@@ -25,18 +31,29 @@ const FAMILIES = {
 
 type Series = [family: keyof typeof FAMILIES, labels: Record<string, string | undefined>, value: number];
 
+function* harmSeries(doer: string, harm: MeasuredHarm): Generator<Series> {
+  yield ["harm_promised_ratio", { doer }, harm.promised.alpha];
+  yield ["harm_sampled_decisions", { doer }, harm.decisions];
+  yield ["harm_unlabelled_decisions", { doer }, harm.unlabelled];
+  for (const [of, rate] of Object.entries({ all: harm.ofAll, certified: harm.ofCertified, promised: harm.risk })) {
+    for (const [estimate, value] of Object.entries(rate ?? {})) yield ["harm_ratio", { doer, of, estimate }, value];
+  }
+}
+
 function* samplesOf({ summary, report }: Awaited<ReturnType<typeof gateStatus>>): Generator<Series> {
   const seconds = (time: string) => Date.parse(time) / 1000;
   for (const [kind, count] of report.totals) {
     const [decision, verdict, status, reason] = kind.split(" ");
     yield ["checks_total", { decision, verdict, status, reason }, count];
   }
-  for (const { doer, status, enforcement, labels, verdicts } of summary.doers) {
+  for (const { doer, status, enforcement, labels, verdicts, threshold, harm } of summary.doers) {
     for (const [verdict, count] of Object.entries(verdicts)) yield ["doer_checks_total", { doer, verdict }, count];
     for (const each of ["VALID", "DEGRADED", "VOID"]) yield ["status", { doer, status: each }, Number(each === status)];
     for (const mode of ["enforce", "rules", "observe"])
       yield ["enforcement", { doer, mode }, Number(mode === enforcement)];
     yield ["labels", { doer }, labels.have];
+    if (threshold !== null) yield ["threshold", { doer }, threshold];
+    if (harm) yield* harmSeries(doer, harm);
   }
   for (const { stratum, scores, outcomes, raisedBy } of new Set(summary.doers.flatMap(({ drift }) => drift ?? []))) {
     yield ["drift_evidence", { stratum, test: "scores" }, scores.evidence];
@@ -54,7 +71,7 @@ function* samplesOf({ summary, report }: Awaited<ReturnType<typeof gateStatus>>)
 
 function line([family, labels, value]: Series): string {
   const quote = (text = "") => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
-  return `margingate_${family}{${Object.entries(labels).map(([name, text]) => `${name}=${quote(text)}`)}} ${value}\n`;
+  return `margingate_${family}{${Object.entries(labels).map(([name, text]) => `${name}=${quote(text)}`)}} ${String(value).replace("Infinity", "Inf")}\n`;
 }
 
 export function metricsRoutes(app: App, fleet: Fleet): void {

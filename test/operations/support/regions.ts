@@ -51,7 +51,7 @@ async function spreadOf(worker, status, cause) {
 /** Drifts in one region, then resets, and times how each reaches all the others. */
 export async function latchAndReset(worker) {
   const latchMs = await spreadOf(worker, "DEGRADED", async () => {
-    await inFlight(new Array(60).fill(scoreCheck(0.001)), (request) => worker.send(request, "oc"));
+    await inFlight(new Array(200).fill(scoreCheck(0.001)), (request) => worker.send(request, "oc"));
     // Unlike a gate's own page, the list does not hurry the shards.
     const latched = async () => (await worker.ok("admin", "GET /admin/gates")).gates[0].doers[0].drift.latched;
     return (await eventually(latched)).at;

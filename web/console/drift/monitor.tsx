@@ -9,12 +9,8 @@ import { Facts, Part } from "../parts/layout.tsx";
 import { Empty } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { route, useSession } from "../session.ts";
+import { AlarmNotice } from "./alarm.tsx";
 import { evidencePlot, scorePlot } from "./plots.ts";
-
-const CAUSES = {
-  scores: "Live scores no longer look like those of the calibration.",
-  outcomes: "More certified actions were reported unsafe than the calibration allows for.",
-};
 
 function middleOf(scores: number[]): string {
   return figure(Float64Array.from(scores, numberOf).sort()[scores.length >> 1]);
@@ -29,7 +25,7 @@ interface MonitorProps {
 /** One stratum's two tests. */
 export function Monitor({ gate, drift, onReset }: MonitorProps) {
   const { request } = useSession();
-  const { stratum, latched, scores, outcomes, ks, alarmLevel, recent, reference, raisedBy, resetAt } = drift;
+  const { stratum, latched, scores, outcomes, ks, alarmLevel, recent, reference, raisedBy, resetAt, settings } = drift;
   const doer = gate.risk.mode === "agnostic" ? undefined : stratum;
   const name = doer ?? "All doers";
   const threshold = numberOf(gate.doers.find((status) => status.drift?.stratum === stratum)?.threshold);
@@ -63,16 +59,7 @@ export function Monitor({ gate, drift, onReset }: MonitorProps) {
           </Confirm>
         </div>
       </div>
-      {latched && (
-        <div class="notice bad">
-          <p>
-            <strong>
-              Latched at <Time at={latched.at} />.
-            </strong>{" "}
-            {CAUSES[latched.cause]} The status is DEGRADED, and passes carry no bound.
-          </p>
-        </div>
-      )}
+      {latched && <AlarmNotice alarm={latched} />}
       {scores.seen + outcomes.trials === 0 ? (
         <Empty title={`No checks since ${resetAt ? "the reset" : "calibration"}`} />
       ) : (
@@ -96,7 +83,9 @@ export function Monitor({ gate, drift, onReset }: MonitorProps) {
           "KS critical value": ks && figure(ks.critical),
           "Reported unsafe": `${count(outcomes.hits)} of ${count(outcomes.trials)}`,
           "Rate allowed for": percent(outcomes.expectedRate),
+          "Threshold in force": figure(threshold),
           "Threshold raised by": latched && figure(raisedBy),
+          Tolerance: `${figure(settings.tolerance)} SD, in blocks of ${count(settings.block)}`,
           "Last reset": resetAt ? <Time at={resetAt} /> : "never",
         }}
       />

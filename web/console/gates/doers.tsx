@@ -25,6 +25,15 @@ function Mix({ doer }: { doer: DoerStatus }) {
   );
 }
 
+function Threshold({ doer: { threshold, calibratedThreshold } }: { doer: DoerStatus }) {
+  if (threshold === calibratedThreshold) return <>λ̂ = {figure(threshold)}</>;
+  return (
+    <>
+      {figure(threshold)} in force <span class="muted small">λ̂ = {figure(calibratedThreshold)}</span>
+    </>
+  );
+}
+
 interface DoersProps {
   gate: GateSummary;
   /** Show only so many, the busiest first. */
@@ -66,7 +75,7 @@ export function Doers({ gate, most = Infinity, onChange }: DoersProps) {
                       {count(doer.labels.have)} of {count(doer.labels.need)} tasks labelled
                     </span>
                   ) : (
-                    `λ̂ = ${figure(doer.threshold)}`
+                    <Threshold doer={doer} />
                   )}
                 </td>
                 <td>

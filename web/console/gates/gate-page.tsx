@@ -13,6 +13,7 @@ import { route } from "../session.ts";
 import { Doers } from "./doers.tsx";
 import { Enforcement } from "./enforcement.tsx";
 import { Events } from "./events.tsx";
+import { Harm } from "./harm.tsx";
 import { Traffic } from "./traffic.tsx";
 import { Troubles } from "./troubles.tsx";
 
@@ -100,6 +101,7 @@ export function GatePage({ name }: { name: string }) {
               </div>
               <Doers gate={gate} onChange={remote.reload} />
             </section>
+            <Harm gate={gate} />
             <div class="columns">
               <section class="card">
                 <h2>Calibration</h2>

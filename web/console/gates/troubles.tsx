@@ -33,7 +33,8 @@ export function Troubles({ gate: { name, doers, artefact } }: { gate: GateSummar
             <strong>
               The drift alarm is latched for <Names doers={degraded} />.
             </strong>{" "}
-            Passes carry no bound until it is reset. <a href={linkTo("drift", { gate: name })}>See the drift</a>
+            {degraded.length === 1 ? degraded[0]?.drift?.latched?.effect : "Passes carry no bound until it is reset."}{" "}
+            <a href={linkTo("drift", { gate: name })}>See the drift</a>
           </p>
         </div>
       )}

@@ -1,0 +1,58 @@
+import type { Alarm, Latch } from "../api/replies.ts";
+import { AGNOSTIC_STRATUM } from "../calibrate/load.ts";
+import { criteriaOf } from "../decide/ending.ts";
+import type { Thresholds } from "../decide/types.ts";
+import type { Gate } from "../gate/types.ts";
+
+/** What a latched gate goes by. */
+export interface LatchedGate extends Pick<Gate, "kind" | "onDrift"> {
+  /** The threshold in force. */
+  threshold: number;
+}
+
+/** The one that checks go by. A check's own weight may raise it further. */
+export function latchedThreshold(gate: Gate, thresholds: Thresholds, raisedBy: number): number {
+  const { lambda } = thresholds;
+  return criteriaOf(gate, thresholds, lambda, {
+    enforcement: "enforce",
+    latched: true,
+    lambdaOnline: lambda + raisedBy,
+  }).lambda;
+}
+
+function causeOf({ cause, direction, since }: Latch): string {
+  const from = since === undefined ? "" : ` since ${since}`;
+  if (cause === "outcomes")
+    return `More certified actions were reported unsafe${from} than the calibration allows for.`;
+  return direction ? `Scores have moved ${direction}${from}.` : "Scores no longer look like the calibration's.";
+}
+
+function effectOf({ kind, onDrift, threshold }: LatchedGate): string {
+  const level = Number(threshold.toPrecision(3));
+  if (onDrift === "tighten") {
+    return `The gate still certifies scores from ${level}, with no bound, and raises that as harm is reported.`;
+  }
+  if (kind === "margin") return `The gate certifies nothing by its score: it asks about scores from ${level} too.`;
+  return `The gate certifies nothing by its score: it asks about scores from ${level}, and rejects the rest.`;
+}
+
+/** A latch in words. They hold no name, since an agent chooses those and the text may be posted to a chat as it is. */
+export function describeAlarm(gate: string, stratum: string, latch: Latch, latched: LatchedGate): Alarm {
+  const { cause, at, since } = latch;
+  const filter = new URLSearchParams();
+  if (stratum !== AGNOSTIC_STRATUM) filter.set("doer", stratum);
+  if (since !== undefined) filter.set("since", since);
+  filter.set("until", new Date(Date.parse(at) + 1).toISOString());
+  if (cause === "outcomes") filter.set("labelled", "true");
+  const name = encodeURIComponent(gate);
+  return {
+    ...latch,
+    threshold: latched.threshold,
+    why: causeOf(latch),
+    effect: effectOf(latched),
+    links: {
+      decisions: `/admin/gates/${name}/decisions?${filter}`,
+      console: `/console#decisions?gate=${name}&${filter}`,
+    },
+  };
+}

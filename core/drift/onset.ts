@@ -1,0 +1,102 @@
+import { ODDS_FACTORS } from "./betting.ts";
+import {
+  blockFactor,
+  type Direction,
+  isBeyond,
+  type ScoreEvidence,
+  type ScoreTest,
+  strongestCut,
+} from "./score-test.ts";
+
+// When a drift began and whose scores make it up. None of this bears on whether the alarm latches.
+
+/** The bet whose running product marks the onset: bold enough to fall back to 1 at once on healthy traffic. */
+const MARKER = ODDS_FACTORS.indexOf(4);
+const NAMES_KEPT = 16;
+const NAMES_SHOWN = 5;
+
+type Counts = [name: string, count: number][];
+
+/** One cut's stretch of scores since the last block that spoke against drift. Plain JSON. */
+export interface Stretch {
+  since: number;
+  /** Page's CUSUM of the marker bet. */
+  climb: number;
+  /** Of the block under way. */
+  inBlock: number;
+  /** These count the scores beyond the cut. */
+  count: number;
+  actions: Counts;
+  keys: Counts;
+}
+
+export interface Sender {
+  at: number;
+  action: string | undefined;
+  key: string;
+}
+
+export interface Culprits {
+  since: number;
+  /** How many decisions make up the evidence. */
+  count: number;
+  /** The commonest among them. Past 16 names, a count is a lower bound. */
+  actions: { name: string; count: number }[];
+  keys: { name: string; count: number }[];
+}
+
+/** Misra and Gries's summary: a name that holds over a sixteenth of the stream is never lost. */
+function tally(counts: Counts, name: string): Counts {
+  const known = counts.find(([other]) => other === name);
+  if (known) known[1]++;
+  else if (counts.length < NAMES_KEPT) counts.push([name, 1]);
+  else return counts.flatMap(([other, count]): Counts => (count > 1 ? [[other, count - 1]] : []));
+  return counts;
+}
+
+export function commonest(counts: Counts): Culprits["keys"] {
+  const sorted = [...counts].sort(([, a], [, b]) => b - a);
+  return sorted.slice(0, NAMES_SHOWN).map(([name, count]) => ({ name, count }));
+}
+
+/** Call it after `observeScore`, with the same score and tie key. `stretches` go by cut. */
+export function traceScore(
+  test: ScoreTest,
+  { observed }: ScoreEvidence,
+  stretches: (Stretch | null)[],
+  { score, tie }: { score: number; tie: number },
+  { at, action, key }: Sender,
+): void {
+  const { block = 1 } = test;
+  test.cuts.forEach((cut, position) => {
+    let stretch = stretches[position] ?? null;
+    if (isBeyond(cut, score, tie)) {
+      stretch ??= { since: at, climb: 0, inBlock: 0, count: 0, actions: [], keys: [] };
+      // Shards report a little out of order.
+      stretch.since = Math.min(stretch.since, at);
+      stretch.inBlock++;
+      stretch.count++;
+      stretch.keys = tally(stretch.keys, key);
+      if (action !== undefined) stretch.actions = tally(stretch.actions, action);
+    }
+    if (stretch && observed % block === 0) {
+      stretch.climb += Math.log(blockFactor(cut, MARKER, stretch.inBlock / block));
+      stretch.inBlock = 0;
+      if (stretch.climb <= 0) stretch = null;
+    }
+    stretches[position] = stretch;
+  });
+}
+
+/** From the cut that holds the most evidence. */
+export function explainScores(
+  test: ScoreTest,
+  evidence: ScoreEvidence,
+  stretches: (Stretch | null)[],
+): { direction: Direction } & Partial<Culprits> {
+  const { position, direction } = strongestCut(test, evidence);
+  const stretch = stretches[position];
+  if (!stretch) return { direction };
+  const { since, count, actions, keys } = stretch;
+  return { direction, since, count, actions: commonest(actions), keys: commonest(keys) };
+}

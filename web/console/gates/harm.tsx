@@ -1,0 +1,57 @@
+import type { GateSummary, MeasuredHarm } from "../../../core/api/replies.ts";
+import type { HarmRate } from "../../../core/drift/harm.ts";
+import { count, counted, percent } from "../../shared/format.ts";
+import { Text } from "../../shared/text.tsx";
+import { linkTo } from "../address.ts";
+import { Facts } from "../parts/layout.tsx";
+
+const UNITS = { decision: "of decisions", "task-average": "of a task's decisions", task: "of tasks" };
+
+const withInterval = ({ value, low, high }: HarmRate) => `${percent(value)} (${percent(low)} to ${percent(high)})`;
+
+function Finding({ harm: { risk, promised } }: { harm: MeasuredHarm }) {
+  if (risk.low > promised.alpha) return <span class="badge bad">Above the promise</span>;
+  if (risk.high <= promised.alpha) return <span class="badge good">Within the promise</span>;
+  return <span class="badge neutral">Too close to tell</span>;
+}
+
+function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
+  const { promised, ofAll, ofCertified, risk, decisions, tasks, unlabelled } = harm;
+  return (
+    <section class="stack tight" aria-label={`Harm by ${doer}`}>
+      <div class="row">
+        <h3>
+          <Text>{doer}</Text>
+        </h3>
+        <Finding harm={harm} />
+      </div>
+      <Facts
+        of={{
+          Promised: `at most ${percent(promised.alpha)} ${UNITS[promised.per]}`,
+          "Measured by task": promised.per !== "decision" && withInterval(risk),
+          "Unsafe, of all decisions": withInterval(ofAll),
+          "Unsafe, of the certified": ofCertified ? withInterval(ofCertified) : "none was certified",
+          Sampled: `${counted(decisions, "decision")} in ${counted(tasks, "task")}`,
+          "Still to label": unlabelled > 0 && count(unlabelled),
+        }}
+      />
+    </section>
+  );
+}
+
+/** What the labelled random samples show, beside what was promised. */
+export function Harm({ gate: { name, doers } }: { gate: GateSummary }) {
+  const measured = doers.flatMap(({ doer, harm }) => (harm ? <DoerHarm key={doer} doer={doer} harm={harm} /> : []));
+  return (
+    <section class="card">
+      <h2>Measured harm</h2>
+      {measured}
+      <p class="muted small">
+        {measured.length > 0
+          ? "From random samples of decisions under the present calibration. Intervals are 95%, and their upper ends take whatever is unlabelled for unsafe. "
+          : "No decision under the present calibration has been sampled and labelled yet. "}
+        <a href={linkTo("review", { gate: name })}>Review a sample</a>
+      </p>
+    </section>
+  );
+}
