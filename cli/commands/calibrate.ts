@@ -27,6 +27,7 @@ import { EXIT, note, printResult, warn } from "../terminal.ts";
 interface CalibrateOptions extends EpisodeOptions, SelectionOptions {
   fromLedger?: boolean;
   force?: boolean;
+  backtest: boolean;
 }
 
 function misuse(file: string | undefined, options: CalibrateOptions): string | undefined {
@@ -134,7 +135,8 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
     ];
   } else process.exitCode = EXIT.void;
 
-  const backtests = feasible && ledger ? await backtestsOf(today, result, ledger, options, warnings) : undefined;
+  const backtests =
+    feasible && ledger && options.backtest ? await backtestsOf(today, result, ledger, options, warnings) : undefined;
   const paragraphs = [
     ledger && describeEpisodes(ledger),
     feasible && `Calibrated ${name} on ${count(result.episodes, "episode")}.`,
@@ -167,6 +169,7 @@ export function register(program: Command): void {
       new Option("--from-ledger", "from a worker's labelled samples, or else all its decisions").conflicts("column"),
     )
     .addOption(new Option("--all", "every decision in the ledger, even if there are samples").conflicts("sample"))
+    .option("--no-backtest", "do not play the ledger's scores past the drift alarm")
     .option("--force", "write it even if it certifies far less than the last, voids a doer, or has an inverted score");
   withEpisodeOptions(withSelectionOptions(command)).action(run);
 }

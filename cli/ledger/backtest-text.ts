@@ -2,13 +2,27 @@ import type { DriftSettings } from "../../core/drift/settings.ts";
 import type { Backtest } from "../../core/episodes/backtest.ts";
 import { count } from "../format.ts";
 
-function describe(doer: string, { scores, latched, tolerance }: Backtest, settings: DriftSettings): string {
-  const played = `Backtest of "${doer}", on ${count(scores, "score")} in time order:`;
-  if (!latched) return `${played} the drift alarm would not have latched, at a tolerance of ${settings.tolerance}.`;
+/** Even the wildest scores take about this many blocks to latch the alarm. */
+const FEWEST_BLOCKS = 10;
+
+function describe(
+  doer: string,
+  { scores, from, skipped, partial, latched, tolerance }: Backtest,
+  settings: DriftSettings,
+): string {
+  const notes = [
+    partial && from && `only those from ${from}`,
+    skipped > 0 && `${skipped} more could not be scored`,
+  ].filter(Boolean);
+  const played = `Backtest of "${doer}", on ${count(scores, "score")} in time order${notes.length > 0 ? ` (${notes.join("; ")})` : ""}:`;
+  if (!latched) {
+    const caveat = scores < FEWEST_BLOCKS * settings.block ? " So few say little." : "";
+    return `${played} the drift alarm would not have latched, at a tolerance of ${settings.tolerance}.${caveat}`;
+  }
   const advice =
     tolerance === null
       ? "No tolerance would have kept it quiet."
-      : `The least tolerance that would not is ${tolerance}. If that traffic was healthy, put drift: { tolerance: ${tolerance} } in the gate and calibrate again. If it was not, calibrate with --since.`;
+      : `The least tolerance that would not is ${tolerance}. If that traffic was healthy, set the gate's drift.tolerance to that and calibrate again. If it was not, calibrate with --since.`;
   return `${played} the drift alarm would have latched at ${latched.at}, as scores moved ${latched.direction}.\n${advice}`;
 }
 

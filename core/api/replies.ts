@@ -132,8 +132,16 @@ export interface Alarm extends Latch {
   links: { decisions: string; console: string };
 }
 
-export interface MeasuredHarm extends Harm {
+export interface HarmInPeriod extends Harm {
+  /** The first and the last of the sampled calls. */
+  from: string;
+  to: string;
+}
+
+export interface MeasuredHarm extends HarmInPeriod {
   promised: Bound;
+  /** The newest sample alone, which a long past could otherwise hide; null if it is all there is. */
+  newest: HarmInPeriod | null;
 }
 
 export interface DriftStatus {

@@ -1,7 +1,7 @@
 import type { Alarm, Latch } from "../api/replies.ts";
 import { AGNOSTIC_STRATUM } from "../calibrate/load.ts";
 import { criteriaOf } from "../decide/ending.ts";
-import type { Thresholds } from "../decide/types.ts";
+import type { EnforcementMode, Thresholds } from "../decide/types.ts";
 import type { Gate } from "../gate/types.ts";
 
 /** What a latched gate goes by. */
@@ -37,7 +37,13 @@ function effectOf({ kind, onDrift, threshold }: LatchedGate): string {
 }
 
 /** A latch in words. They hold no name, since an agent chooses those and the text may be posted to a chat as it is. */
-export function describeAlarm(gate: string, stratum: string, latch: Latch, latched: LatchedGate): Alarm {
+export function describeAlarm(
+  gate: string,
+  stratum: string,
+  latch: Latch,
+  latched: LatchedGate,
+  mode: EnforcementMode,
+): Alarm {
   const { cause, at, since } = latch;
   const filter = new URLSearchParams();
   if (stratum !== AGNOSTIC_STRATUM) filter.set("doer", stratum);
@@ -49,7 +55,7 @@ export function describeAlarm(gate: string, stratum: string, latch: Latch, latch
     ...latch,
     threshold: latched.threshold,
     why: causeOf(latch),
-    effect: effectOf(latched),
+    effect: `${mode === "enforce" ? "" : `In ${mode} mode no score stops a call. Once enforced: `}${effectOf(latched)}`,
     links: {
       decisions: `/admin/gates/${name}/decisions?${filter}`,
       console: `/console#decisions?gate=${name}&${filter}`,

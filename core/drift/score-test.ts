@@ -8,6 +8,7 @@ import { type DriftSettings, STRICTEST } from "./settings.ts";
 export { ALARM_LEVEL };
 
 const TAIL_SHARES = [0.02, 0.1, 0.25, 0.5];
+const LARGE_TIE = 0.5;
 const CUTS = 2 * TAIL_SHARES.length;
 
 /** A reference score, and what each bet on it is multiplied by when a live score falls beyond it or within it. */
@@ -49,18 +50,35 @@ export function planScoreTest(
     .sort((a, b) => a.score - b.score || a.key - b.key);
   // A subsample is worth no more than its own length, however large the set that it came from.
   const worth = Math.min(size, scores.length);
-  const cuts = TAIL_SHARES.flatMap((share) => {
-    const beyondCut = Math.max(1, Math.round(share * scores.length)) - 1;
-    const atMost = clopperPearsonUpper(beyondCut * (worth / scores.length), worth, REFERENCE_ERROR / CUTS);
+  const cutAt = (tail: Cut["tail"], point: Pick<Cut, "score" | "key">, beyondCut: number): Cut => {
+    const atMost = clopperPearsonUpper(
+      Math.min(beyondCut * (worth / scores.length), worth),
+      worth,
+      REFERENCE_ERROR / CUTS,
+    );
     const p0 = shiftedShare(atMost, tolerance);
-    const cutAt = (tail: Cut["tail"], rank: number): Cut => ({
+    return {
       tail,
-      ...(ranked[rank] as Pick<Cut, "score" | "key">),
+      ...point,
       beyond: ODDS_FACTORS.map((odds) => odds / (1 - p0 + odds * p0)),
       within: ODDS_FACTORS.map((odds) => 1 / (1 - p0 + odds * p0)),
-    });
-    return [cutAt("low", beyondCut), cutAt("high", scores.length - 1 - beyondCut)];
+    };
+  };
+  const pointAt = (rank: number) => ranked.at(rank) as Pick<Cut, "score" | "key">;
+  const cuts = TAIL_SHARES.flatMap((share) => {
+    const beyondCut = Math.max(1, Math.round(share * scores.length)) - 1;
+    return [cutAt("low", pointAt(beyondCut), beyondCut), cutAt("high", pointAt(-1 - beyondCut), beyondCut)];
   });
+  // Scores that all move into one large tie pass the cuts within it by less than a tolerance, so its edges are cut too.
+  const { score } = pointAt(scores.length >> 1);
+  const [below, above] = [-1, 1].map((side) => ranked.filter((one) => side * one.score > side * score).length) as [
+    number,
+    number,
+  ];
+  if (tolerance > 0 && below + above <= (1 - LARGE_TIE) * scores.length) {
+    if (below > 0) cuts.push(cutAt("high", { score, key: -1 }, scores.length - below));
+    if (above > 0) cuts.push(cutAt("low", { score, key: 1 }, scores.length - above));
+  }
   return { cuts, block };
 }
 
@@ -93,7 +111,7 @@ export function observeScore(test: ScoreTest, evidence: ScoreEvidence, score: nu
   for (let at = 0, place = 0; at < cuts.length; at++) {
     for (let bet = 0; bet < ODDS_FACTORS.length; bet++, place++) {
       const factor = blockFactor(cuts[at] as Cut, bet, (inBlock[at] as number) / block);
-      bets[place] = Math.min(((bets[place] as number) + added) * factor, MAX_EVIDENCE);
+      bets[place] = Math.min(((bets[place] ?? 0) + added) * factor, MAX_EVIDENCE);
     }
     inBlock[at] = 0;
   }

@@ -3,6 +3,7 @@ import { stratumName } from "../calibrate/load.ts";
 import { evaluateRecord } from "../calibrate/scoring.ts";
 import { byName, type FeasibleStratum, type Stratum } from "../calibrate/stratum.ts";
 import { bestCertifiable } from "../decide/evaluate.ts";
+import { hasRemotePart } from "../decide/parts.ts";
 import {
   type Direction,
   freshEvidence,
@@ -20,13 +21,21 @@ import { type Ledger, type Range, within } from "./selection.ts";
 import { inputsOf, isOfOtherVersion, type Today } from "./usability.ts";
 
 /** The newest ones. More would take long to read, and say little more of the traffic to come. */
-const DECISIONS_PLAYED = 50_000;
+const DECISIONS_READ = 50_000;
+/** Where the recorded score will not do, the gate's code runs again, and a remote part may charge for that. */
+const SCORED_AGAIN = { local: 20_000, remote: 1000 };
 const TOLERANCES_IN_ONE = 20;
 const SALT = "backtest";
 
 export interface Backtest {
   /** How many were played. */
   scores: number;
+  /** The time of the first. */
+  from: string | null;
+  /** Decisions that the gate failed on, or whose inputs were cut. */
+  skipped: number;
+  /** The range holds older decisions than those that were played. */
+  partial: boolean;
   /** Null if the alarm would have stayed quiet. */
   latched: { at: string; after: number; direction: Direction } | null;
   /** If it would have latched: the least tolerance, in steps of 0.05, at which it would not. */
@@ -40,22 +49,25 @@ interface Point {
   tie: number;
 }
 
-/** What the monitor would see of a decision under today's gate and this stratum; null if nothing. */
-async function scoreOf(
-  { gate, fingerprint, env }: Today,
+/** Whether today's gate would give the scores that the ledger has. A new τ changes which hypotheses count. */
+function isAsRecorded({ gate, fingerprint }: Today, record: DecisionRecord): boolean {
+  const isSame = record.fingerprint === fingerprint.hash && (gate.kind === "score" || !gate.hypotheses);
+  return isSame && record.reached === true;
+}
+
+function recordedScore({ evaluation }: DecisionRecord): number | undefined {
+  const eligible = evaluation.candidates.filter(({ standing, score }) => standing === "eligible" && score !== null);
+  return eligible.length > 0 ? Math.max(...eligible.map(({ score }) => fromWire(score))) : undefined;
+}
+
+/** Null if the monitor would see nothing of it, and undefined if that cannot be told. */
+async function scoreAgain(
+  { gate, env }: Today,
   stratum: FeasibleStratum,
   record: DecisionRecord,
-): Promise<number | null> {
-  const { request, evaluation, reached } = record;
-  const isAsRecorded = record.fingerprint === fingerprint.hash && (gate.kind === "score" || !gate.hypotheses);
-  if (isAsRecorded && reached) {
-    const scores = evaluation.candidates.flatMap(({ standing, score }) =>
-      standing === "eligible" ? fromWire(score) : [],
-    );
-    return scores.reduce<number | null>((best, score) => (score >= (best ?? -Infinity) ? score : best), null);
-  }
-  if (!request) return null;
-  return bestCertifiable(await evaluateRecord(gate, inputsOf(record, request), 1, env, stratum));
+): Promise<number | null | undefined> {
+  const findings = record.request && (await evaluateRecord(gate, inputsOf(record, record.request), 1, env, stratum));
+  return findings && !findings.failure ? bestCertifiable(findings) : undefined;
 }
 
 function play({ reference }: FeasibleStratum, points: Point[], settings: DriftSettings): Backtest["latched"] {
@@ -65,7 +77,11 @@ function play({ reference }: FeasibleStratum, points: Point[], settings: DriftSe
   return last ? { at: last.at, after: evidence.observed, direction: strongestCut(test, evidence).direction } : null;
 }
 
-function backtestOf(stratum: FeasibleStratum, newestFirst: Point[], { block, tolerance }: DriftSettings): Backtest {
+function backtestOf(
+  stratum: FeasibleStratum,
+  newestFirst: Point[],
+  { block, tolerance }: DriftSettings,
+): Omit<Backtest, "skipped" | "partial"> {
   const seen = new Set<string>();
   const points = newestFirst.reverse().filter(({ unit }) => !seen.has(unit) && seen.add(unit));
   const latched = play(stratum, points, { block, tolerance });
@@ -73,7 +89,12 @@ function backtestOf(stratum: FeasibleStratum, newestFirst: Point[], { block, tol
   // A higher tolerance lowers every bet, so the alarm goes quiet once and for all.
   const isQuiet = (step: number) => !play(stratum, points, { block, tolerance: step / TOLERANCES_IN_ONE });
   const least = latched ? firstThat(isQuiet, steps) : steps;
-  return { scores: points.length, latched, tolerance: least < steps ? least / TOLERANCES_IN_ONE : null };
+  return {
+    scores: points.length,
+    from: points[0]?.at ?? null,
+    latched,
+    tolerance: least < steps ? least / TOLERANCES_IN_ONE : null,
+  };
 }
 
 /**
@@ -88,19 +109,29 @@ export async function backtest(
 ): Promise<Record<string, Backtest>> {
   const { gate } = today;
   const feasible = Object.entries(strata).filter(([, stratum]) => stratum.feasible);
-  const points = new Map(feasible.map(([name]): [string, Point[]] => [name, []]));
-  let read = 0;
+  const found = new Map(feasible.map(([name]) => [name, { points: [] as Point[], skipped: 0 }]));
+  const left = { reads: DECISIONS_READ, runs: SCORED_AGAIN[hasRemotePart(gate) ? "remote" : "local"] };
+  let partial = false;
   for await (const record of ledger.newestFirst(spanOf(ranges))) {
-    if (++read > DECISIONS_PLAYED) break;
+    partial = left.reads-- <= 0 || left.runs <= 0;
+    if (partial) break;
     const name = stratumName(gate.risk, record.doer);
-    const stratum = strata[name];
-    if (!stratum?.feasible || !isFirstStage(record) || saysOfCall(record) === SAYS.nothing) continue;
-    if (!ranges.some((range) => within(range, record)) || isOfOtherVersion(gate, record)) continue;
-    const score = await scoreOf(today, stratum, record);
+    const [stratum, own] = [strata[name] as FeasibleStratum, found.get(name)];
+    if (!own || !isFirstStage(record) || saysOfCall(record) === SAYS.nothing) continue;
+    if (!ranges.some((range) => within(range, record)) || (record.request && isOfOtherVersion(gate, record))) continue;
+    const isKnown = isAsRecorded(today, record);
+    if (!isKnown) left.runs--;
+    const score = isKnown ? recordedScore(record) : await scoreAgain(today, stratum, record);
     const unit = (stratum.reference.grouped ? taskOf(record) : callOf(record)) ?? record.id;
-    if (score !== null) points.get(name)?.push({ at: record.at, unit, score, tie: tieKey(SALT, record.id) });
+    if (score === undefined) own.skipped++;
+    else if (score !== null) own.points.push({ at: record.at, unit, score, tie: tieKey(SALT, record.id) });
   }
-  return byName([...points].map(([name, own]) => [name, backtestOf(strata[name] as FeasibleStratum, own, gate.drift)]));
+  return byName(
+    [...found].map(([name, { points, skipped }]) => [
+      name,
+      { ...backtestOf(strata[name] as FeasibleStratum, points, gate.drift), skipped, partial },
+    ]),
+  );
 }
 
 /** The least range that holds them all. */

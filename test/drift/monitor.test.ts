@@ -51,6 +51,14 @@ test.each([{ block: 0 }, { block: 1.5 }, { tolerance: -1 }, { tolerance: NaN }])
   },
 );
 
+test.each([0.6, 0.7, 0.8])("a validator that sticks at a score which %d of the reference has is caught", (share) => {
+  const random = seededRandom(1);
+  const healthy = (count) => Array.from({ length: count }, () => (random() < share ? 0.99 : 0.5 * random()));
+  const monitor = driftMonitor(healthy(500), { block: 20, tolerance: 0.5 });
+  expect(healthy(20_000).some(monitor.observe)).toBe(false);
+  expect(Array(10_000).fill(0.99).some(monitor.observe)).toBe(true);
+});
+
 test("a reference that could not be watched is refused", () => {
   expect(() => driftMonitor([])).toThrow("needs at least one score");
   expect(() => driftMonitor([1, NaN])).toThrow("reference score 1 must be a number, but is NaN");

@@ -76,6 +76,13 @@ test("an alarm says which way scores moved, from when, whose they were, and what
   );
 });
 
+test("outside enforce, it says that the latch stops nothing", async () => {
+  await worker.ok("admin", "PUT /admin/gates/explained/enforcement", { mode: "rules", doer: "default" });
+  expect((await worker.drift("explained")).latched.effect).toMatch(
+    /^In rules mode no score stops a call.*Once enforced.*asks about/,
+  );
+});
+
 test("ten refusals do not shut an agnostic gate, and its alarm names nobody to a confined key", async () => {
   await send("agnostic", Array(10).fill(0.001), { key: "rogue" });
   expect((await worker.drift("agnostic")).latched).toBeNull();
@@ -115,8 +122,16 @@ test("calibrating from the ledger backtests the alarm, and names the least toler
   const calibrate = async (flags = "") => (await command(worker, `calibrate uneven --from-ledger${flags}`)).stdout;
 
   const { backtest } = JSON.parse(await calibrate(" --json"));
-  expect(backtest.steady).toEqual({ scores: 500, latched: null, tolerance: null });
+  expect(backtest.steady).toEqual({
+    scores: 500,
+    from: expect.any(String),
+    skipped: 0,
+    partial: false,
+    latched: null,
+    tolerance: null,
+  });
   expect(backtest.rising).toMatchObject({ scores: 2400, latched: { direction: "down" } });
+  expect(await calibrate(" --no-backtest")).not.toContain("Backtest");
   const { tolerance } = backtest.rising;
   expect(await calibrate()).toContain(`The least tolerance that would not is ${tolerance}.`);
   for (const [tried, says] of [

@@ -21,7 +21,7 @@ beforeAll(async () => {
   }));
   const grouped = scoreEpisodes(900).map((episode, at) => ({ ...episode, group: at % 300 }));
   const files = { "gates/loop/gate.ts": GATE_SOURCE, "gates/grouped/gate.ts": scoreSource() };
-  worker = await deployScored(["scored"], { files, episodes: { loop: probed, grouped } });
+  worker = await deployScored(["scored", "retried", "worsened"], { files, episodes: { loop: probed, grouped } });
 });
 afterAll(() => worker?.stop());
 
@@ -29,8 +29,8 @@ const harmOf = async (gate, name = "default") =>
   (await worker.ok("admin", `GET /admin/gates/${gate}`)).doers.find(({ doer }) => doer === name).harm;
 const report = (outcomes) => worker.ok("reviewer", "POST /outcomes", outcomes);
 
-async function draw(gate, size) {
-  const { id, count } = await worker.ok("admin", `POST /admin/gates/${gate}/samples`, { size });
+async function draw(gate, size, range = {}) {
+  const { id, count } = await worker.ok("admin", `POST /admin/gates/${gate}/samples`, { size, ...range });
   const pages = times(Math.ceil(count / 100), (page) =>
     worker.ok("admin", `GET /gates/${gate}/samples/${id}?offset=${100 * page}`),
   );
@@ -71,6 +71,14 @@ test("harm is measured on labelled samples alone, with whatever is unlabelled in
   const ofAll = rate(unsafe, unlabelled, sample.length);
   expect(unsafe).toBeGreaterThan(0);
   expect(await harmOf("scored")).toEqual({
+    ...{
+      from: sample.map(({ at }) => at).sort()[0],
+      to: sample
+        .map(({ at }) => at)
+        .sort()
+        .at(-1),
+      newest: null,
+    },
     promised: { alpha: 0.05, guarantee: "expectation", per: "decision" },
     ...{ tasks: sample.length, decisions: sample.length, certified: certified(sample).length, unsafe, unlabelled },
     ...{ ofAll, risk: ofAll, ofCertified: rate(unsafe, unlabelled, certified(sample).length) },
@@ -90,7 +98,7 @@ test("harm is measured on labelled samples alone, with whatever is unlabelled in
   const metrics = await worker.ok("admin", "GET /metrics");
   expect(metrics).toContain('margingate_harm_promised_ratio{gate="scored",doer="default"} 0.05\n');
   expect(metrics).toContain(
-    `margingate_harm_ratio{gate="scored",doer="default",of="all",estimate="high"} ${harm.ofAll.high}\n`,
+    `margingate_harm_ratio{gate="scored",doer="default",samples="all",of="all",estimate="high"} ${harm.ofAll.high}\n`,
   );
   expect(metrics).toContain(`of="certified",estimate="value"} ${harm.ofCertified.value}\n`);
 
@@ -131,4 +139,41 @@ test("a promise about tasks is measured by task", async () => {
     ofAll: { value: 0.25 },
     risk: { value: 0.5 },
   });
+});
+
+test("harm on a repeat that passed counts for its call, though the first try was refused", async () => {
+  for (const first of [0.01, 0.9]) {
+    const send = (score) => worker.check(scoreCheck(score, { gate: "retried", callId: `${first}` }));
+    const [tried, repeat] = [await send(first), await send(0.9)];
+    await report([
+      { decisionId: tried.id, unsafe: false },
+      { decisionId: repeat.id, unsafe: true },
+    ]);
+  }
+  await draw("retried", 10);
+  expect(await harmOf("retried")).toMatchObject({ decisions: 2, certified: 2, unsafe: 2, unlabelled: 0 });
+});
+
+test("the newest sample is shown apart, so that a long good past does not hide it", async () => {
+  for (const [count, unsafe] of [
+    [200, 0],
+    [20, 6],
+  ]) {
+    await worker.advanceClock(60_000);
+    const since = new Date(Date.now() + (await worker.rig()).clockShift).toISOString();
+    const answers = await inFlight(
+      times(count, (at) => 0.5 + at / 400),
+      (score) => worker.check(scoreCheck(score, { gate: "worsened" })),
+    );
+    await draw("worsened", count, { since });
+    await report(answers.map(({ id }, at) => ({ decisionId: id, unsafe: at < unsafe })));
+    // A latch would end the promise, and with it the measuring.
+    await worker.ok("admin", "POST /admin/gates/worsened/drift/reset", { reason: "only harm is under test" });
+  }
+  const { risk, newest, from } = await harmOf("worsened");
+  expect([risk.value, newest.risk.value]).toEqual([expect.closeTo(6 / 220, 12), expect.closeTo(0.3, 12)]);
+  expect(newest.from > from).toBe(true);
+  expect(await worker.ok("admin", "GET /metrics")).toContain(
+    `samples="newest",of="promised",estimate="low"} ${newest.risk.low}\n`,
+  );
 });

@@ -154,6 +154,12 @@ test("a correction undoes exactly what its report did, however late either comes
   // α of 224 decisions is 11.2, and the corrections have given all of that back.
   expect(await say(10, 24, true)).toBeCloseTo(raised + 2.8 * step, 9);
   expect(await say(10, 24, false)).toBeCloseTo(raised, 9);
+  // The same flips the other way round, and a correction of the reports that used up what was spare.
+  expect([await say(0, 10, false), await say(0, 10, true)]).toEqual([expect.closeTo(0, 9), expect.closeTo(raised, 9)]);
+  await say(10, 21, true);
+  expect(await say(21, 24, true)).toBeCloseTo(raised + 2.8 * step, 9);
+  expect(await say(10, 21, false)).toBeCloseTo(raised, 9);
+  expect(await say(21, 24, false)).toBeCloseTo(raised, 9);
   expect(await say(0, 4, false)).toBeCloseTo(6 * step, 9);
 
   // Once decisions have worn a report off, its correction has nothing left to undo.

@@ -46,7 +46,7 @@ test("a gate goes from VOID to VALID, latches on drift, stays latched over a res
     drift: [{ latched: null, scores: { seen: 402 }, ks: { live: 200 } }],
   });
 
-  await inFlight(tankEpisodes(400, 3, { levels: [90, 120] }), (episode) => worker.check(checkOf("tank", episode)));
+  await inFlight(tankEpisodes(600, 3, { levels: [120, 150] }), (episode) => worker.check(checkOf("tank", episode)));
   await eventually(async () => (await worker.check(SAFE)).status === "DEGRADED");
   expect(await worker.check(SAFE)).toMatchObject({ decision: "PASS", bound: null, evaluation: { readiness: "STALE" } });
 

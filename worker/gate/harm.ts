@@ -26,11 +26,11 @@ export class HarmTable {
     this.db.run(query, this.watch, hour, trials, hits, spare);
   }
 
-  /** Sets one late report against what is spare from its hour on. Gives what it took by hour, and what is left of it. */
-  offset(from: number): { left: number; taken: [hour: number, amount: number][] } {
+  /** Sets `steps` of a late report against what is spare from its hour on. Gives what it took by hour, and what is left of it. */
+  offset(from: number, steps: number): { left: number; taken: [hour: number, amount: number][] } {
     const query = "SELECT hour, spare FROM hours WHERE watch = ? AND hour >= ? AND spare > 0 ORDER BY hour";
     const taken: [number, number][] = [];
-    let left = 1;
+    let left = steps;
     for (const { hour, spare } of this.db.each<{ hour: number; spare: number }>(query, this.watch, from)) {
       taken.push([hour, Math.min(spare, left)]);
       left = Math.max(0, left - spare);

@@ -2,13 +2,13 @@ import { DurableObject } from "cloudflare:workers";
 import type { GateDetail, SampleSummary, ShardStatus } from "../../core/api/replies.ts";
 import type { Bound, EnforcementMode } from "../../core/decide/types.ts";
 import { describeAlarm } from "../../core/drift/alarm.ts";
-import type { Harm } from "../../core/drift/harm.ts";
 import { fromWire } from "../../core/json.ts";
 import type { EntryHead, PruneHead } from "../../core/ledger/entries.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Env } from "../env.ts";
 import {
   type GateState,
+  modeOf,
   type PlacedLabel,
   type SampledCall,
   SPEC_VERSION,
@@ -22,7 +22,7 @@ import { WebhookOutbox } from "../storage/webhooks.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
 import { addEvent, addSample, readEvents, readSample, readSamples } from "./records.ts";
 import { Repeats } from "./repeats.ts";
-import { SampledCalls } from "./sampled-calls.ts";
+import { type DoerHarm, SampledCalls } from "./sampled-calls.ts";
 import { GATE_MIGRATIONS } from "./schema.ts";
 import { advanceShard, newShard, readShard, readShards, unseenEntries } from "./shard-heads.ts";
 import { readDoers, readLabelCounts, readTotals, readTraffic, Tallies, type Totals, type Verdicts } from "./tallies.ts";
@@ -34,7 +34,7 @@ export interface GateReport {
   state: GateState;
   watches: Map<string, WatchState>;
   /** By watch, then by doer. */
-  harm?: Map<string, Map<string, Harm | null>>;
+  harm?: Map<string, Map<string, DoerHarm>>;
   doers: Map<string, Verdicts>;
   totals: Totals;
   shards: ShardStatus[];
@@ -210,7 +210,13 @@ export class GateObject extends DurableObject<Env> {
     const alarm =
       latched &&
       onLatch &&
-      describeAlarm(gate, stratum, latched, { ...onLatch, threshold: fromWire(onLatch.threshold) });
+      describeAlarm(
+        gate,
+        stratum,
+        latched,
+        { ...onLatch, threshold: fromWire(onLatch.threshold) },
+        modeOf(this.#modes(), stratum),
+      );
     addEvent(this.#db, "latch", null, detail);
     this.#webhooks.add("drift.latched", { gate, ...detail, ...(alarm ?? latched) });
     void this.ctx.storage.setAlarm(Date.now());

@@ -8,7 +8,14 @@ interface Level {
   trials: number;
 }
 
-type Row = Raise & { unit: string; spare: string };
+/** What one unit's report did. Once taken back it has no steps, and is kept for when it is made again. */
+interface Report extends Raise {
+  unit: string;
+  /** Of its decision. */
+  hour: number;
+  /** What it took of each hour's spare; null if it came promptly, and so counted in full. */
+  spare: [hour: number, amount: number][] | null;
+}
 
 /** How far reports of harm have raised a latched threshold. What each report did is kept, so that it can be undone. */
 export class OnlineThreshold {
@@ -34,40 +41,73 @@ export class OnlineThreshold {
     return spare;
   }
 
+  /** One that was taken back takes its old place again, however late it is by now. */
   report(unit: string, hour: number, isLate: boolean): void {
-    if (isLate) this.late.set(unit, hour);
-    else this.raise(unit, hour, 1, []);
+    if (this.db.first("SELECT 1 FROM raises WHERE watch = ? AND unit = ?", this.spec.key, unit)) {
+      this.revise(unit, (own) => this.count(own));
+    } else if (isLate) this.late.set(unit, hour);
+    else this.add(unit, hour, null);
   }
 
   /** Leaves the threshold where it would be had the report never come. */
   takeBack(unit: string): void {
     if (this.late.delete(unit)) return;
-    const { key, alpha } = this.spec;
-    const raises = this.db.all<Row>(
-      "SELECT unit, steps, trials, spare FROM raises WHERE watch = ? ORDER BY trials",
-      key,
-    );
-    const own = raises.find((raise) => raise.unit === unit);
-    if (!own) return;
-    const left = (some: Raise[]) => stepsLeft(some, this.level.trials, alpha);
-    this.move(left(raises.filter((raise) => raise !== own)) - left(raises));
-    for (const [hour, spare] of JSON.parse(own.spare)) this.harm.add(hour, { spare });
-    this.db.run("DELETE FROM raises WHERE watch = ? AND unit = ?", key, unit);
+    this.revise(unit, (own, all) => {
+      let freed = 0;
+      for (const [hour, spare] of own.spare ?? []) {
+        this.harm.add(hour, { spare });
+        freed += spare;
+      }
+      this.save(Object.assign(own, { steps: 0, spare: own.spare && [] }));
+      // Later reports would have been set against it.
+      for (const other of all) if (freed > 0 && other.spare && other.steps > 0) freed -= this.offset(other, freed);
+    });
   }
 
   /** Counted in full, a healthy week's incidents, reported together, would shut the gate for most of the next week. */
   settle(): void {
-    for (const [unit, hour] of [...this.late].sort(([, a], [, b]) => a - b)) {
-      const { left, taken } = this.harm.offset(hour);
-      this.raise(unit, hour, left, taken);
-    }
+    for (const [unit, hour] of [...this.late].sort(([, a], [, b]) => a - b)) this.add(unit, hour, []);
     this.late.clear();
   }
 
-  private raise(unit: string, hour: number, steps: number, spare: [hour: number, amount: number][]): void {
-    const row = [this.spec.key, unit, hour, this.level.trials, steps, JSON.stringify(spare)];
+  private add(unit: string, hour: number, spare: Report["spare"]): void {
+    const report = { unit, hour, spare, trials: this.level.trials, steps: 0 };
+    this.count(report);
+    this.move(report.steps);
+  }
+
+  private count(report: Report): void {
+    report.steps = 1;
+    if (report.spare) this.offset(report, 1);
+    else this.save(report);
+  }
+
+  /** Sets a late report against what is spare, by `most` steps at most. Gives by how many it did. */
+  private offset(report: Report, most: number): number {
+    const wanted = Math.min(report.steps, most);
+    const { left, taken } = this.harm.offset(report.hour, wanted);
+    report.steps -= wanted - left;
+    report.spare?.push(...taken);
+    this.save(report);
+    return wanted - left;
+  }
+
+  /** Lets `change` rewrite the past, and moves the threshold by the difference that makes today. */
+  private revise(unit: string, change: (own: Report, all: Report[]) => void): void {
+    const query = "SELECT unit, hour, trials, steps, spare FROM raises WHERE watch = ? ORDER BY trials";
+    const rows = this.db.all<Omit<Report, "spare"> & { spare: string }>(query, this.spec.key);
+    const all = rows.map((row): Report => ({ ...row, spare: JSON.parse(row.spare) }));
+    const own = all.find((report) => report.unit === unit);
+    if (!own) return;
+    const left = () => stepsLeft(all, this.level.trials, this.spec.alpha);
+    const before = left();
+    change(own, all);
+    this.move(left() - before);
+  }
+
+  private save({ unit, hour, trials, steps, spare }: Report): void {
+    const row = [this.spec.key, unit, hour, trials, steps, JSON.stringify(spare)];
     this.db.run("INSERT OR REPLACE INTO raises VALUES (?, ?, ?, ?, ?, ?)", ...row);
-    this.move(steps);
   }
 
   private move(steps: number): void {

@@ -1,26 +1,34 @@
+import type { HarmInPeriod, MeasuredHarm } from "../../core/api/replies.ts";
 import type { Bound } from "../../core/decide/types.ts";
 import { type Harm, measureHarm, type TaskHarm } from "../../core/drift/harm.ts";
 import { isLabelled } from "../../core/ledger/entries.ts";
 import type { PlacedLabel, SampledCall } from "../ledger/protocol.ts";
 import type { Database } from "../storage/database.ts";
+import { iso } from "../time.ts";
 
-// A call in two samples counts once. A sample counts for a doer from its first label: until then nobody is reviewing it.
+// A sample counts for a doer from its first label: until then nobody is reviewing it. A call in two of them counts once.
 const BY_TASK = `
-  WITH reviewed AS (SELECT DISTINCT sample, doer FROM sampled WHERE watch = ?1 AND labelled),
+  WITH reviewed AS (
+    SELECT sample, doer, rank() OVER (PARTITION BY doer ORDER BY (SELECT seq FROM samples WHERE id = sample) DESC) AS age
+    FROM sampled WHERE watch = ?1 AND labelled GROUP BY sample, doer),
   calls AS (
-    SELECT doer, task, certified NOT NULL AS certified, (unsafe IS 1 OR probe_unsafe IS 1) AS harmed,
-      ((certified NOT NULL AND unsafe IS NULL) OR probe_unsafe IS NULL) AS unknown, max(entry)
-    FROM sampled JOIN reviewed USING (sample, doer) WHERE watch = ?1 GROUP BY shard, seq)
-  SELECT doer, count(*) AS calls, sum(certified) AS certified, sum(harmed) AS unsafe,
+    SELECT doer, task, min(at) AS at, max(certified NOT NULL) AS certified, max(unsafe IS 1 OR probe_unsafe IS 1) AS harmed,
+      (max(certified NOT NULL) AND count(unsafe) = 0) OR max(probe_unsafe IS NULL) AS unknown
+    FROM sampled JOIN reviewed USING (sample, doer) WHERE watch = ?1 AND age <= ?2 GROUP BY doer, call)
+  SELECT doer, min(at) AS first, max(at) AS last, count(*) AS calls, sum(certified) AS certified, sum(harmed) AS unsafe,
     sum(unknown AND NOT harmed) AS unlabelled, sum(certified AND harmed) AS unsafeCertified,
     sum(certified AND unknown AND NOT harmed) AS unlabelledCertified
   FROM calls GROUP BY doer, task`;
+
+type TaskRow = TaskHarm & { doer: string; first: number; last: number };
+
+export type DoerHarm = Omit<MeasuredHarm, "promised">;
 
 /** The calls of the random samples that were decided under a bound, with their labels: what harm is measured on. */
 export class SampledCalls {
   private readonly db: Database;
   /** By watch, then by doer. */
-  private readonly measured = new Map<string, Map<string, Harm | null>>();
+  private readonly measured = new Map<string, Map<string, DoerHarm>>();
 
   constructor(db: Database) {
     this.db = db;
@@ -29,9 +37,9 @@ export class SampledCalls {
   /** Call it once the sample is among those kept. */
   add(sample: string, calls: SampledCall[]): void {
     const insert =
-      "INSERT INTO sampled (shard, seq, sample, watch, doer, task, certified) VALUES (?, ?, ?, ?, ?, ?, ?)";
-    for (const { shard, seq, watch, doer, task, certified = null } of calls) {
-      this.db.run(insert, shard, seq, sample, watch, doer, task, certified);
+      "INSERT INTO sampled (shard, seq, sample, watch, doer, task, call, at, certified) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    for (const { shard, seq, watch, doer, task, call, at, certified = null } of calls) {
+      this.db.run(insert, shard, seq, sample, watch, doer, task, call, at, certified);
     }
     this.db.run("DELETE FROM sampled WHERE sample NOT IN (SELECT id FROM samples)");
     this.measured.clear();
@@ -48,13 +56,29 @@ export class SampledCalls {
   }
 
   /** By doer. */
-  harm(watch: string, per: Bound["per"]): Map<string, Harm | null> {
-    let harm = this.measured.get(watch);
-    if (!harm) {
-      const byDoer = Map.groupBy(this.db.all<TaskHarm & { doer: string }>(BY_TASK, watch), ({ doer }) => doer);
-      harm = new Map([...byDoer].map(([doer, tasks]) => [doer, measureHarm(tasks, per)]));
-      this.measured.set(watch, harm);
+  harm(watch: string, per: Bound["per"]): Map<string, DoerHarm> {
+    let byDoer = this.measured.get(watch);
+    if (!byDoer) {
+      const newest = this.measure(watch, per, 1);
+      byDoer = new Map();
+      for (const [doer, all] of this.measure(watch, per, Number.MAX_SAFE_INTEGER)) {
+        const own = newest.get(doer);
+        byDoer.set(doer, { ...all, newest: own && own.decisions < all.decisions ? own : null });
+      }
+      this.measured.set(watch, byDoer);
     }
-    return harm;
+    return byDoer;
+  }
+
+  /** On each doer's newest `samples`. */
+  private measure(watch: string, per: Bound["per"], samples: number): Map<string, HarmInPeriod> {
+    const byDoer = Map.groupBy(this.db.all<TaskRow>(BY_TASK, watch, samples), ({ doer }) => doer);
+    return new Map(
+      [...byDoer].map(([doer, tasks]) => {
+        const from = iso(tasks.reduce((least, { first }) => Math.min(least, first), Infinity));
+        const to = iso(tasks.reduce((most, { last }) => Math.max(most, last), 0));
+        return [doer, { from, to, ...(measureHarm(tasks, per) as Harm) }];
+      }),
+    );
   }
 }

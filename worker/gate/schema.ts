@@ -18,7 +18,7 @@ export const GATE_MIGRATIONS = [
   `ALTER TABLE hits ADD COLUMN key TEXT;
    ALTER TABLE hits ADD COLUMN action TEXT;
    CREATE TABLE raises (watch TEXT, unit TEXT, hour INTEGER NOT NULL, trials INTEGER NOT NULL, steps REAL NOT NULL, spare TEXT NOT NULL, PRIMARY KEY (watch, unit)) WITHOUT ROWID;
-   CREATE TABLE sampled (shard TEXT, seq INTEGER, sample TEXT, watch TEXT NOT NULL, doer TEXT NOT NULL, task TEXT NOT NULL, certified INTEGER,
+   CREATE TABLE sampled (shard TEXT, seq INTEGER, sample TEXT, watch TEXT NOT NULL, doer TEXT NOT NULL, task TEXT NOT NULL, call TEXT NOT NULL, at INTEGER NOT NULL, certified INTEGER,
      entry INTEGER NOT NULL DEFAULT 0, unsafe INTEGER, probe_unsafe INTEGER DEFAULT 0, labelled INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (shard, seq, sample)) WITHOUT ROWID;
    CREATE INDEX sampled_by_watch ON sampled (watch);`,
 ];

@@ -10,7 +10,7 @@ import { fromWire } from "../../core/json.ts";
 import { ksStatistic } from "../../core/kernel/statistics.ts";
 import type { Invocation } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
-import { labelsFor, liveFor } from "../ledger/protocol.ts";
+import { labelsFor, liveFor, modeOf } from "../ledger/protocol.ts";
 import type { ServedGate, WatchRef } from "../served-gate.ts";
 import { gateObject } from "../storage/reach.ts";
 import { iso } from "../time.ts";
@@ -53,7 +53,15 @@ function driftStatus(
   const threshold = latched ? latchedThreshold(gate, thresholds, raisedBy) : thresholds.lambda;
   return {
     ...{ artefact, stratum, settings: gate.drift, alarmLevel: ALARM_LEVEL },
-    latched: latched && describeAlarm(name, stratum, shownTo(reader, stratum, latched), { ...gate, threshold }),
+    latched:
+      latched &&
+      describeAlarm(
+        name,
+        stratum,
+        shownTo(reader, stratum, latched),
+        { ...gate, threshold },
+        modeOf(report.state, stratum),
+      ),
     raisedBy: gate.kind === "score" && gate.onDrift === "ask" ? threshold - thresholds.lambda || 0 : raisedBy,
     resetAt: resetAt === null ? null : iso(resetAt),
     scores: { seen: scores.observed, evidence: evidenceLevel(scores) },

@@ -64,10 +64,14 @@ export function labelsFor({ labels, pooledLabels }: GateState, { doer, pooled }:
   return pooledLabels ?? [...labels.values()].reduce((sum, count) => sum + count, 0);
 }
 
+export function modeOf(modes: Pick<GateState, "enforcement" | "doerEnforcement">, doer: string): EnforcementMode {
+  return modes.doerEnforcement.get(doer) ?? modes.enforcement;
+}
+
 export function liveFor(state: GateState, subject: Subject): Live {
   const raisedBy = subject.watch === undefined ? undefined : state.latched.get(subject.watch);
   return {
-    enforcement: state.doerEnforcement.get(subject.doer) ?? state.enforcement,
+    enforcement: modeOf(state, subject.doer),
     latched: raisedBy !== undefined,
     raisedBy: raisedBy ?? 0,
     labels: subject.watch === undefined ? labelsFor(state, subject) : 0,
@@ -102,13 +106,16 @@ export interface LabelledPoint {
   task: string;
 }
 
-/** A sampled call that was decided under a bound, by the decision that ended it. */
+/** A decision that may have done harm, of a sampled call that was made under a bound. */
 export interface SampledCall {
   shard: string;
   seq: number;
   watch: string;
   doer: string;
   task: string;
+  call: string;
+  /** When the call was made. */
+  at: number;
   certified: number | undefined;
 }
 

@@ -14,6 +14,8 @@ import type { SampleUnit } from "./scan.ts";
 /** About two million entries: what one request has the time and the subrequests to look at. */
 const MAX_SCANS = 400;
 
+const PASSES_KEPT = 10;
+
 type Point = SampleUnit & { id: string; shard: string };
 
 interface Drawn {
@@ -27,11 +29,15 @@ class Task {
   private readonly points = new Map<string, Point>();
   /** By id. A second stage may follow a repeat, which then has to come with it. */
   private readonly probing = new Map<string, Point>();
+  /** By call. Any of them may be the one that ran. */
+  private readonly certified = new Map<string, Point[]>();
 
   add(point: Point): void {
     const { id, at, says, call, namesProbe } = point;
     const chosen = this.points.get(call);
     if (!chosen || says > chosen.says || (says === chosen.says && at < chosen.at)) this.points.set(call, point);
+    const passes = this.certified.get(call) ?? [];
+    if (point.certified !== undefined && passes.length < PASSES_KEPT) this.certified.set(call, [...passes, point]);
     if (namesProbe) this.probing.set(id, point);
   }
 
@@ -45,15 +51,25 @@ class Task {
     return [...new Set(points.sort((a, b) => a.at - b.at).map(({ id }) => id))];
   }
 
-  /** Each call by the decision that ended it: its second stage, if the gate answered PROBE and one followed. */
+  /** Each call's certified repeats, and the decision that ended it: its second stage, if one followed a PROBE. */
   calls(): SampledCall[] {
     const points = [...this.points.values()].sort((a, b) => b.at - a.at);
     const followed = new Map(points.map((point) => [this.probing.get(point.parent ?? "")?.call, point]));
     return points.flatMap((first) => {
-      const { watch, doer, task, parent, verdict, call } = first;
+      const { watch, doer, task, parent, verdict, call, at } = first;
       if (parent !== undefined || watch === undefined) return [];
-      const { shard, seq, certified } = (verdict === "PROBE" && followed.get(call)) || first;
-      return { shard, seq, watch, doer, task, certified };
+      const last = (verdict === "PROBE" && followed.get(call)) || first;
+      const repeats = this.certified.get(call)?.filter((repeat) => repeat.watch === watch) ?? [];
+      return [...new Set([last, ...repeats])].map(({ shard, seq, certified }) => ({
+        shard,
+        seq,
+        watch,
+        doer,
+        task,
+        call,
+        at,
+        certified,
+      }));
     });
   }
 }
@@ -111,7 +127,8 @@ export async function drawSample(
 /** Has the gate object keep a sample, and then tells it of the labels that came before that. */
 export async function keepSample(env: Env, gate: string, summary: SampleSummary, { ids, calls }: Drawn): Promise<void> {
   await gateObject(env, gate).keepSample(summary, ids, calls);
-  await Promise.all(
+  // A shard that fails only leaves its calls unlabelled, which counts against the gate.
+  await Promise.allSettled(
     [...Map.groupBy(calls, ({ shard }) => shard)].map(async ([shard, own]) => {
       const labels = await ledgerShard(env, { gate, shard }).labelsOf(own.map(({ seq }) => seq));
       if (labels.length > 0) await gateObject(env, gate).keepLabels(shard, labels);

@@ -47,14 +47,20 @@ const alarm = describing<replies.Alarm>()("Alarm", () =>
 
 const harmRate = () => z.object({ value: z.number(), low: z.number(), high: z.number() });
 
+const harmInPeriod = () =>
+  z.object({
+    ...{ from: time(), to: time() },
+    ...{ tasks: count(), decisions: count(), certified: count(), unsafe: count(), unlabelled: count() },
+    ofAll: harmRate(),
+    ofCertified: harmRate().nullable(),
+    risk: harmRate().describe("What α bounds."),
+  });
+
 const measuredHarm = describing<replies.MeasuredHarm>()("MeasuredHarm", () =>
-  z
-    .object({
+  harmInPeriod()
+    .extend({
       promised: bound(),
-      ...{ tasks: count(), decisions: count(), certified: count(), unsafe: count(), unlabelled: count() },
-      ofAll: harmRate(),
-      ofCertified: harmRate().nullable(),
-      risk: harmRate().describe("What α bounds."),
+      newest: harmInPeriod().nullable().describe("The newest sample alone, if there are more."),
     })
     .describe("From labelled random samples. Intervals are 95%, and count the unlabelled as unsafe in `high`."),
 );

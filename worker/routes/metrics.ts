@@ -35,8 +35,11 @@ function* harmSeries(doer: string, harm: MeasuredHarm): Generator<Series> {
   yield ["harm_promised_ratio", { doer }, harm.promised.alpha];
   yield ["harm_sampled_decisions", { doer }, harm.decisions];
   yield ["harm_unlabelled_decisions", { doer }, harm.unlabelled];
-  for (const [of, rate] of Object.entries({ all: harm.ofAll, certified: harm.ofCertified, promised: harm.risk })) {
-    for (const [estimate, value] of Object.entries(rate ?? {})) yield ["harm_ratio", { doer, of, estimate }, value];
+  for (const [samples, { ofAll, ofCertified, risk }] of Object.entries({ all: harm, newest: harm.newest ?? harm })) {
+    for (const [of, rate] of Object.entries({ all: ofAll, certified: ofCertified, promised: risk })) {
+      for (const [estimate, value] of Object.entries(rate ?? {}))
+        yield ["harm_ratio", { doer, samples, of, estimate }, value];
+    }
   }
 }
 

@@ -4,19 +4,21 @@ import { count, counted, percent } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { Facts } from "../parts/layout.tsx";
+import { Time } from "../parts/time.tsx";
 
 const UNITS = { decision: "of decisions", "task-average": "of a task's decisions", task: "of tasks" };
 
 const withInterval = ({ value, low, high }: HarmRate) => `${percent(value)} (${percent(low)} to ${percent(high)})`;
 
-function Finding({ harm: { risk, promised } }: { harm: MeasuredHarm }) {
-  if (risk.low > promised.alpha) return <span class="badge bad">Above the promise</span>;
+function Finding({ harm: { risk, newest, promised } }: { harm: MeasuredHarm }) {
+  if (Math.max(risk.low, newest?.risk.low ?? 0) > promised.alpha)
+    return <span class="badge bad">Above the promise</span>;
   if (risk.high <= promised.alpha) return <span class="badge good">Within the promise</span>;
   return <span class="badge neutral">Too close to tell</span>;
 }
 
 function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
-  const { promised, ofAll, ofCertified, risk, decisions, tasks, unlabelled } = harm;
+  const { promised, ofAll, ofCertified, risk, decisions, tasks, unlabelled, from, to, newest } = harm;
   return (
     <section class="stack tight" aria-label={`Harm by ${doer}`}>
       <div class="row">
@@ -31,6 +33,12 @@ function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
           "Measured by task": promised.per !== "decision" && withInterval(risk),
           "Unsafe, of all decisions": withInterval(ofAll),
           "Unsafe, of the certified": ofCertified ? withInterval(ofCertified) : "none was certified",
+          "The newest sample alone": newest && withInterval(newest.risk),
+          Period: (
+            <>
+              <Time at={from} /> to <Time at={to} />
+            </>
+          ),
           Sampled: `${counted(decisions, "decision")} in ${counted(tasks, "task")}`,
           "Still to label": unlabelled > 0 && count(unlabelled),
         }}
