@@ -56,7 +56,11 @@ export function separationOf(pool: Pool, scores: Float64Array): Separation | nul
     for (const kind of [0, 1] as const) if (ofUnit.includes(kind)) units[kind]++;
   });
   if (units.includes(0)) return null;
-  const ascending = (kind: number) => scores.filter((_, at) => labels[at] === kind).sort();
+  const ascending = (kind: number) => {
+    // NaN sorts last, and `filter` would build a list of a million boxed numbers.
+    const sorted = scores.map((score, at) => (labels[at] === kind ? score : NaN)).sort();
+    return sorted.subarray(0, sorted.findLastIndex((score) => !Number.isNaN(score)) + 1);
+  };
   const value = rankShare(ascending(0), ascending(1));
   return {
     auroc: { value, low: limit(value, ...units, Z_INTERVAL, 0), high: limit(value, ...units, Z_INTERVAL, 1) },

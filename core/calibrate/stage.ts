@@ -73,8 +73,8 @@ export class Stage {
   readonly monitored: number | null;
   /** Set if a check under this plausible set would have failed. */
   readonly error: string | undefined;
-  /** Until they are first asked for, how to work them out. */
-  private steps: Interval[] | (() => Interval[]);
+  /** Until they are first asked for, what they come from. A closure here would put all that in V8's old space. */
+  private steps: Interval[] | { gate: Gate; episode: ScoredEpisode; scorecard: Scorecard };
 
   /** With "likeliest", only the best-fitting hypothesis counts. */
   constructor(gate: Gate, episode: ScoredEpisode, cutoffs: Cutoffs | "likeliest") {
@@ -85,12 +85,13 @@ export class Stage {
     this.scores = scorecard.ranking?.scores.slice(0, scorecard.plan?.eligible) ?? [];
     this.monitored = bestCertifiable(scorecard);
     this.error = scorecard.error;
-    this.steps = () => intervalsOf(gate, episode, scorecard, this);
+    this.steps = { gate, episode, scorecard };
   }
 
   /** Ascending. Together they cover every finite threshold. */
   get intervals(): Interval[] {
-    if (typeof this.steps === "function") this.steps = this.steps();
+    const { steps } = this;
+    this.steps = Array.isArray(steps) ? steps : intervalsOf(steps.gate, steps.episode, steps.scorecard, this);
     return this.steps;
   }
 }

@@ -45,8 +45,9 @@ export class Table {
     this.best = new Float64Array(size);
     this.weights = gate.weight ? new Float64Array(size) : null;
     this.starts = new Uint32Array(size + 1);
-    this.upTo = new Float64Array(2 * size);
-    this.codes = new Uint8Array(2 * size);
+    // Room that is never written takes no memory, and growing leaves a copy behind.
+    this.upTo = new Float64Array(4 * size);
+    this.codes = new Uint8Array(4 * size);
     this.closed = new Uint8Array(size);
     pool.forEach((episode, at) => {
       const first = stages(episode, cutoffs);
