@@ -1,20 +1,16 @@
 import { type Command, Option } from "commander";
 import { buildArtefact } from "../../core/artefact/build.ts";
-import { type Succession, succeed } from "../../core/artefact/succession.ts";
+import { succeed } from "../../core/artefact/succession.ts";
 import { type CalibrationResult, calibrate } from "../../core/calibrate/calibrate.ts";
 import { episodesNeeded } from "../../core/calibrate/floor.ts";
-import { type Backtest, backtest } from "../../core/episodes/backtest.ts";
 import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
-import type { Today } from "../../core/episodes/usability.ts";
-import { messageOf } from "../../core/errors.ts";
-import type { Gate } from "../../core/gate/types.ts";
 import { loadGate } from "../bundle/load.ts";
 import { calibrationWarnings, describeCalibration, labelsToAdd } from "../calibration-text.ts";
-import { count, percent } from "../format.ts";
+import { count } from "../format.ts";
 import { type EpisodeSource, episodeFile, useEpisodes } from "../input/episodes.ts";
 import { describeBacktests } from "../ledger/backtest-text.ts";
 import { describeEpisodes, episodeWarnings } from "../ledger/episodes-text.ts";
-import { RemoteLedger } from "../ledger/remote.ts";
+import { backtestsOf, describeDrop, objectionsTo } from "../ledger/safeguards.ts";
 import { ledgerSource, namesSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { lintGate } from "../lint/lint.ts";
 import { type EpisodeOptions, withEpisodeOptions } from "../options.ts";
@@ -50,47 +46,6 @@ function briefly({ strata, ...rest }: CalibrationResult) {
     return [doer, kept];
   });
   return { ...rest, strata: Object.fromEntries(brief) };
-}
-
-const describeDrop = ({ doer, from, to }: Succession["drops"][number]) =>
-  `The share that "${doer}" has certified falls from ${percent(from)} to ${percent(to)}.`;
-
-/** Why an artefact from the ledger needs `--force`. There, what gets calibrated on is easy to mistake. */
-async function objectionsTo(
-  { drops, lost }: Succession,
-  name: string,
-  gate: Gate,
-  options: CalibrateOptions,
-): Promise<string[]> {
-  const { doers } = lost.length > 0 ? await new RemoteLedger(name, options).status() : { doers: [] };
-  const voided = doers.filter(({ doer, status }) => status !== "VOID" && lost.includes(doer));
-  const isOfOne = gate.risk.mode === "agnostic" && options.doer !== undefined;
-  return [
-    ...drops.map(describeDrop),
-    ...voided.map(({ doer }) => `"${doer}" would turn VOID: its thresholds no longer fit the gate. Calibrate it too.`),
-    ...(isOfOne ? [`This gate's threshold serves every doer, and these episodes are of "${options.doer}" alone.`] : []),
-  ];
-}
-
-/** It only advises, so a failure here must not hide that the artefact was written. */
-async function backtestsOf(
-  today: Today,
-  { strata }: CalibrationResult,
-  { selections }: LedgerEpisodes,
-  options: CalibrateOptions,
-  warnings: string[],
-): Promise<Record<string, Backtest> | undefined> {
-  try {
-    return await backtest(
-      new RemoteLedger(today.name, options),
-      today,
-      strata,
-      selections.flatMap(({ ranges }) => ranges),
-    );
-  } catch (error) {
-    warnings.push(`The drift alarm could not be backtested: ${messageOf(error)}`);
-    return undefined;
-  }
 }
 
 async function run(name: string, file: string | undefined, options: CalibrateOptions, command: Command): Promise<void> {

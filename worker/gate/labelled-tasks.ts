@@ -1,4 +1,5 @@
-import type { GateState, LabelledPoint } from "../ledger/protocol.ts";
+import type { EntryHead } from "../../core/ledger/entries.ts";
+import type { GateState, LabelledPoint, SyncRequest } from "../ledger/protocol.ts";
 import type { Database } from "../storage/database.ts";
 
 type Row = Pick<LabelledPoint, "doer" | "task">;
@@ -28,23 +29,32 @@ export class LabelledTasks {
     return { labels, pooledLabels: tasks(null, total) };
   }
 
+  /** One shard's new entries, and the older points that it sends with them. */
+  take({ shard, labelled = [] }: SyncRequest, heads: EntryHead[]): void {
+    for (const head of heads) {
+      if (head.kind === "prune") this.remove(shard, 0, head.through.seq);
+      if (head.kind !== "label") continue;
+      const { of: seq, countsFor: doer, task, takenFrom } = head;
+      if (doer !== undefined && task !== undefined) this.add(shard, { seq, doer, task });
+      if (takenFrom !== undefined) this.remove(shard, seq, seq);
+    }
+    for (const point of labelled) this.add(shard, point);
+    if (this.changed) this.db.put("surplusLabels", this.surplus);
+  }
+
   /** A point that is already known changes nothing. */
-  add(shard: string, { seq, doer, task }: LabelledPoint): void {
+  private add(shard: string, { seq, doer, task }: LabelledPoint): void {
     if (this.db.first("SELECT 1 FROM labelled WHERE shard = ? AND seq = ?", shard, seq)) return;
     this.count({ doer, task }, 1);
     this.db.run("INSERT INTO labelled VALUES (?, ?, ?, ?)", shard, seq, doer, task);
   }
 
-  remove(shard: string, from: number, through: number): void {
+  private remove(shard: string, from: number, through: number): void {
     const query = "SELECT seq, doer, task FROM labelled WHERE shard = ? AND seq BETWEEN ? AND ?";
     for (const point of this.db.all<LabelledPoint>(query, shard, from, through)) {
       this.db.run("DELETE FROM labelled WHERE shard = ? AND seq = ?", shard, point.seq);
       this.count(point, -1);
     }
-  }
-
-  save(): void {
-    if (this.changed) this.db.put("surplusLabels", this.surplus);
   }
 
   /** Call it while the point itself is not in the table. */

@@ -74,7 +74,10 @@ export class GateObject extends DurableObject<Env> {
 
     this.#change(() => {
       const prunes = this.#count(entries, watches);
-      this.#countTasks(request, entries);
+      new LabelledTasks(this.#db).take(
+        request,
+        entries.map(({ head }) => head),
+      );
       for (const { seq, head } of entries) {
         if (head.kind === "label") this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label });
       }
@@ -190,19 +193,6 @@ export class GateObject extends DurableObject<Env> {
     tallies.save(this.#db);
     this.#repeats.save();
     return prunes;
-  }
-
-  #countTasks({ shard, labelled = [] }: SyncRequest, entries: { head: EntryHead }[]): void {
-    const tasks = new LabelledTasks(this.#db);
-    for (const { head } of entries) {
-      if (head.kind === "prune") tasks.remove(shard, 0, head.through.seq);
-      if (head.kind !== "label") continue;
-      const { of: seq, countsFor: doer, task, takenFrom } = head;
-      if (doer !== undefined && task !== undefined) tasks.add(shard, { seq, doer, task });
-      if (takenFrom !== undefined) tasks.remove(shard, seq, seq);
-    }
-    for (const point of labelled) tasks.add(shard, point);
-    tasks.save();
   }
 
   #announce(gate: string, { spec: { artefact, stratum, onLatch }, state: { latched } }: Watch): void {

@@ -10,7 +10,7 @@ import { Time } from "../parts/time.tsx";
 import { ActionView, Disguises, isRedacted, Value } from "../parts/value.tsx";
 import { useSession } from "../session.ts";
 
-function Petition({ approval }: { approval: Approval }) {
+function RequestDetails({ approval }: { approval: Approval }) {
   const { may } = useSession();
   const { gate, decisionId, action, context, cut, objections, key, doer, session, actor, callId } = approval;
   return (
@@ -60,7 +60,7 @@ function Petition({ approval }: { approval: Approval }) {
 
 export function ApprovalCard({ approval, children }: { approval: Approval; children: ComponentChildren }) {
   // What was asked never changes, and may be large.
-  const petition = useMemo(() => <Petition approval={approval} />, [approval.id]);
+  const petition = useMemo(() => <RequestDetails approval={approval} />, [approval.id]);
   return (
     <article class="card" aria-label={spelledOut(`${approval.action?.name ?? "An action"} at ${approval.gate}`)}>
       {petition}

@@ -9,7 +9,7 @@ import { Loaded } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { useRemote } from "../remote.ts";
 import { route, useSession } from "../session.ts";
-import { Sample } from "./sample.tsx";
+import { SampleReview } from "./sample.tsx";
 
 function Draw({ gate }: { gate: string }) {
   const { request } = useSession();
@@ -77,7 +77,7 @@ function Samples({ gate }: { gate: string }) {
 
 export function Review({ params: { gate, sample } }: { params: Params }) {
   const { me } = useSession();
-  if (gate && sample) return <Sample key={sample} gate={gate} id={sample} />;
+  if (gate && sample) return <SampleReview key={sample} gate={gate} id={sample} />;
   return (
     <div class="stack narrow">
       <h1>Review</h1>

@@ -67,7 +67,7 @@ function Finished({
 }
 
 /** Works through a sample, from the first decision that lacks a label. */
-export function Sample({ gate, id }: { gate: string; id: string }) {
+export function SampleReview({ gate, id }: { gate: string; id: string }) {
   const { me, request } = useSession();
   const [progress, setProgress] = useState<Progress>();
   const act = useAct();

@@ -1,0 +1,53 @@
+import type { Succession } from "../../core/artefact/succession.ts";
+import type { CalibrationResult } from "../../core/calibrate/calibrate.ts";
+import { type Backtest, backtest } from "../../core/episodes/backtest.ts";
+import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
+import type { Today } from "../../core/episodes/usability.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Gate } from "../../core/gate/types.ts";
+import { percent } from "../format.ts";
+import { RemoteLedger } from "./remote.ts";
+import type { SelectionOptions } from "./source.ts";
+
+// What a calibration from the ledger is held against: the artefact before it, and the traffic that it will meet.
+
+export const describeDrop = ({ doer, from, to }: Succession["drops"][number]) =>
+  `The share that "${doer}" has certified falls from ${percent(from)} to ${percent(to)}.`;
+
+/** Why an artefact from the ledger needs `--force`. There, what gets calibrated on is easy to mistake. */
+export async function objectionsTo(
+  { drops, lost }: Succession,
+  name: string,
+  gate: Gate,
+  options: SelectionOptions,
+): Promise<string[]> {
+  const { doers } = lost.length > 0 ? await new RemoteLedger(name, options).status() : { doers: [] };
+  const voided = doers.filter(({ doer, status }) => status !== "VOID" && lost.includes(doer));
+  const isOfOne = gate.risk.mode === "agnostic" && options.doer !== undefined;
+  return [
+    ...drops.map(describeDrop),
+    ...voided.map(({ doer }) => `"${doer}" would turn VOID: its thresholds no longer fit the gate. Calibrate it too.`),
+    ...(isOfOne ? [`This gate's threshold serves every doer, and these episodes are of "${options.doer}" alone.`] : []),
+  ];
+}
+
+/** It only advises, so a failure here must not hide that the artefact was written. */
+export async function backtestsOf(
+  today: Today,
+  { strata }: CalibrationResult,
+  { selections }: LedgerEpisodes,
+  options: SelectionOptions,
+  warnings: string[],
+): Promise<Record<string, Backtest> | undefined> {
+  try {
+    return await backtest(
+      new RemoteLedger(today.name, options),
+      today,
+      strata,
+      selections.flatMap(({ ranges }) => ranges),
+    );
+  } catch (error) {
+    warnings.push(`The drift alarm could not be backtested: ${messageOf(error)}`);
+    return undefined;
+  }
+}
