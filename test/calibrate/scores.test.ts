@@ -72,7 +72,7 @@ describe("how well the score separates", () => {
       "tasks that repeat one call",
       (random) => classes(120, 1, random, (group) => ({ group })).flatMap((one) => [one, one, one, one]),
     ],
-  ])("its 95%% interval covers the truth about that often, with %s", async (_, draw) => {
+  ])("with %s, its interval covers the truth about 19 times in 20", async (_, draw) => {
     const random = seededRandom(2);
     let covered = 0;
     for (let run = 0; run < 300; run++) {
