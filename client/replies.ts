@@ -34,6 +34,7 @@ function readInfinities(evaluation: CheckReply["evaluation"]): void {
   if (evaluation.threshold) evaluation.threshold = readInfinity(evaluation.threshold);
   for (const candidate of Array.isArray(evaluation.candidates) ? evaluation.candidates : []) {
     if (candidate?.score) candidate.score = readInfinity(candidate.score);
+    if (candidate?.stake) candidate.stake = readInfinity(candidate.stake);
     if (Array.isArray(candidate?.margins)) candidate.margins = candidate.margins.map(readInfinity);
   }
 }

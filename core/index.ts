@@ -5,14 +5,20 @@ export { type Episode, EpisodeError, episodeSchema } from "./calibrate/episode.t
 export type { Estimate, Estimates } from "./calibrate/estimate.ts";
 export { episodesNeeded, sampleFloor } from "./calibrate/floor.ts";
 export type { Episodes } from "./calibrate/load.ts";
-export { type Comparison, type ReplayOptions, type ReplayResult, replay } from "./calibrate/replay.ts";
+export {
+  type CalibratedEstimates,
+  type Comparison,
+  type ReplayOptions,
+  type ReplayResult,
+  replay,
+} from "./calibrate/replay.ts";
 export {
   acceptedUnsafeRate,
   type ConformalThreshold,
   conformalThreshold,
   type ScoredSample,
 } from "./calibrate/scored-samples.ts";
-export type { CurvePoint, FeasibleStratum, Stratum, Summary } from "./calibrate/stratum.ts";
+export type { ActionShares, CurvePoint, FeasibleStratum, Stratum, Summary } from "./calibrate/stratum.ts";
 export { decide } from "./decide/decide.ts";
 export type { CheckRequest } from "./decide/request.ts";
 export type { Decision, Objection, ReasonCode, Verdict } from "./decide/steps.ts";
@@ -24,10 +30,11 @@ export { MargingateError } from "./errors.ts";
 export { type Constraint, custom, envelope, lower, predicate, type Situation, stl, upper } from "./gate/constraints.ts";
 export { defineGate, defineScoreGate } from "./gate/define.ts";
 export { always, and, atLeast, atMost, eventually, type Formula, implies, not, or, until } from "./gate/formula.ts";
-export { remote, supplied } from "./gate/parts.ts";
+export { learned, remote, supplied } from "./gate/parts.ts";
 export type { Gate, MarginGate, Risk, Rule, ScoreGate } from "./gate/types.ts";
-export type { Action, Environment, Hypothesis, Signal } from "./gate/values.ts";
+export type { Action, Environment, Features, Hypothesis, Signal } from "./gate/values.ts";
 export { ksStatistic } from "./kernel/statistics.ts";
+export type { FeatureEffect, LearnedModel } from "./learned/model.ts";
 export { type Random, seededRandom, standardNormal, uniform, weightedChoice } from "./random.ts";
 export { robustness } from "./robustness.ts";
 export type { Hazard, SessionView, WorldEngine } from "./world/types.ts";

@@ -5,6 +5,7 @@ export const LIMITS = {
   jsonContainers: 500_000,
   candidates: 64,
   hypotheses: 1024,
+  features: 1024,
   predictedValues: 2_000_000,
   idLength: 256,
   actors: 64,

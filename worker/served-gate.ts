@@ -5,7 +5,7 @@ import { episodesNeeded } from "../core/calibrate/floor.ts";
 import type { Calibration, Thresholds } from "../core/decide/types.ts";
 import { latchedThreshold } from "../core/drift/alarm.ts";
 import { onlineStep } from "../core/drift/online.ts";
-import { outcomeNull } from "../core/drift/outcome-test.ts";
+import { outcomeNull, targetRate } from "../core/drift/outcome-test.ts";
 import type { DriftReference } from "../core/drift/reference.ts";
 import { planScoreTest } from "../core/drift/score-test.ts";
 import type { Gate } from "../core/gate/types.ts";
@@ -36,10 +36,11 @@ export interface DoerCalibration {
 function watchRef(gate: Gate, thresholds: Thresholds, { artefact, name, reference }: MonitoredStratum): WatchRef {
   const key = `${artefact}/${name}`;
   const { kind, onDrift, risk } = gate;
+  const alpha = targetRate(risk, reference);
   const plan = (): WatchSpec => ({
-    ...{ version: SPEC_VERSION, key, artefact, stratum: name, alpha: risk.alpha, grouped: reference.grouped },
+    ...{ version: SPEC_VERSION, key, artefact, stratum: name, alpha, grouped: reference.grouped },
     test: planScoreTest(reference, artefact, gate.drift),
-    healthyRate: outcomeNull(reference, risk.alpha),
+    healthyRate: outcomeNull(reference, alpha),
     step: onlineStep(reference),
     onLatch: { kind, onDrift, threshold: wireNumber(latchedThreshold(gate, thresholds, 0)) },
   });

@@ -9,6 +9,8 @@ import { expectSame, makePairs, repeat } from "./pairs.ts";
 
 const WORK = {
   small: { work: "`decide`, 4 × 3, against Cedar", target: { atMost: 0.2 } },
+  learned: { work: "`decide`, 4 × 3, a learned score against the worst case", target: { atMost: 1.5 } },
+  narrowed: { work: "The same, where τ spares the worst case most of its predictions" },
   large: { work: "`decide`, 16 × 32 × 4 × 128, against plain loops", target: { atMost: 0.5 } },
   temporal: { work: "`always` and `until`, window 1,000 against 10", target: { atMost: 1.3 } },
 };

@@ -4,15 +4,18 @@ import {
   and,
   atLeast,
   atMost,
+  calibrate,
   decide,
   defineGate,
+  type Gate,
   lower,
   robustness,
+  type Stratum,
   seededRandom,
   until,
   upper,
 } from "margingate";
-import { tankChecks } from "./episodes.ts";
+import { tankChecks, tankEpisodes } from "./episodes.ts";
 import tank from "./gates/tank/gate.ts";
 
 // Work that runs in Node and in workerd alike. `agree` throws unless both sides give the same answers.
@@ -144,8 +147,32 @@ function temporalWindows(): Pair {
   return { ours: within(1000), baseline: within(10), agree };
 }
 
+/** Each side under its own calibration. Without `trueFamily` labels, every hypothesis is always plausible. */
+function learnedCheck(withFamilies: boolean): Pair {
+  const checks = tankChecks(256);
+  const gates = [{ ...tank, risk: { ...tank.risk, score: "learned" as const } }, tank];
+  const strata: (Stratum | undefined)[] = [];
+  const side = (which: number) => (turn: number) =>
+    decide(gates[which] as Gate, checks[turn % checks.length] as (typeof checks)[0], strata[which]);
+  return {
+    ours: side(0),
+    baseline: side(1),
+    async agree() {
+      const episodes = Array.from(tankEpisodes(3000, 1), (made) =>
+        withFamilies ? made : { ...made, trueFamily: null },
+      );
+      for (const [which, gate] of gates.entries()) strata[which] = (await calibrate(gate, episodes)).strata.default;
+      const [ours, baseline] = [await side(0)(0), await side(1)(0)];
+      expectSame("the bound", [ours.reasonCode, ours.bound], ["CERTIFIED", baseline.bound]);
+      expectSame("features shown", ours.evaluation.features?.length, 5);
+    },
+  };
+}
+
 export const makePairs = (cedar: Cedar) => ({
   small: smallCheck(cedar),
+  learned: learnedCheck(false),
+  narrowed: learnedCheck(true),
   large: largeCheck(),
   temporal: temporalWindows(),
 });

@@ -2,7 +2,7 @@ import canonicalize from "canonicalize";
 import { z } from "zod";
 import { byName, type Stratum, stratumSchema } from "../calibrate/stratum.ts";
 import { describeIssue, MargingateError, messageOf } from "../errors.ts";
-import { riskSchema } from "../gate/define.ts";
+import { riskSchema } from "../gate/risk.ts";
 import { sha256Hex } from "../hash.ts";
 import { isRecord, toJson } from "../json.ts";
 
@@ -74,8 +74,8 @@ export function onTheWire(value: unknown): unknown {
 export async function idOf({ gate, scoringVersion, fingerprint, strata }: ArtefactBody): Promise<string> {
   const inForce = Object.entries(strata).flatMap(([name, stratum]) => {
     if (!stratum.feasible) return [];
-    const { tau, tauOod, lambda, probing, per, weights, actions, reference } = stratum;
-    return [[name, { tau, tauOod, lambda, probing, per, weights, actions, reference }] as const];
+    const { tau, tauOod, lambda, probing, per, weights, actions, byAction, learned, reference } = stratum;
+    return [[name, { tau, tauOod, lambda, probing, per, weights, actions, byAction, learned, reference }] as const];
   });
   const identity = { gate, scoringVersion, fingerprint: fingerprint.hash, strata: byName(inForce) };
   return (await sha256Hex(canonicalText(onTheWire(identity)))).slice(0, ID_LENGTH);

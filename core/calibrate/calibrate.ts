@@ -1,17 +1,20 @@
 import { calibratedFor } from "../decide/calibrated-for.ts";
+import { isLearned } from "../decide/parts.ts";
 import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { seededRandom } from "../random.ts";
-import { boundPer } from "./alpha-limit.ts";
 import { describeAuroc } from "./auroc.ts";
 import { type Census, refuseFailures, takeCensus } from "./census.ts";
 import { curveOf } from "./curve.ts";
-import { fitPool } from "./fit.ts";
-import { episodesNeeded, firstPartSize } from "./floor.ts";
+import { Fitter } from "./fit.ts";
+import { episodesNeeded, firstPartSize, neediestLimit } from "./floor.ts";
+import { boundPer } from "./limits/losses.ts";
+import { describeMoreLabels, describeSetting, describeTightest, type Unmet, unmetLimit } from "./limits/unmet.ts";
 import { type Episodes, type Loaded, type LoadOptions, loadStrata } from "./load.ts";
 import { plainStages } from "./stage.ts";
 import { byName, type Stratum } from "./stratum.ts";
 import { summarise } from "./summary.ts";
+import { hasUnitScores } from "./table.ts";
 import { warningsAboutInput, warningsAboutResult } from "./warnings.ts";
 
 export interface CalibrateOptions extends LoadOptions {
@@ -44,40 +47,55 @@ function calibrateStratum(
   // Each stratum has its own stream, so that another doer's episodes change nothing in it.
   const random = seededRandom(seed);
   const stages = plainStages(gate);
-  const fit = fitPool(gate, pool, stages, random);
-  const census = takeCensus(pool, stages, fit?.thresholds ?? {});
+  const attempt = new Fitter(gate, pool, stages, random).fit();
+  const { settings, limits, binding, thresholds } = attempt;
+  const census = takeCensus(pool, stages, settings);
   const counts = transient > 0 ? { ...census.counts, transient } : census.counts;
   const have = pool.units;
   const need = episodesNeeded(gate);
   const sizes = { n: have - firstPartSize(gate, have), have, need, counts };
   const warnings = warningsAboutInput(counts);
-  const infeasible = (why: string) => {
+  const units = pool.grouped ? "groups" : "episodes";
+  const infeasible = (why: string, unmet?: Unmet) => {
     const closed = { tau: Infinity, tauOod: Infinity, lambda: Infinity, probing: false };
     const per = boundPer(gate.risk, pool);
-    return { stratum: { feasible: false as const, why, ...closed, per, ...sizes, warnings }, census };
+    return {
+      stratum: { feasible: false as const, why, ...closed, per, ...sizes, ...(unmet && { unmet }), warnings },
+      census,
+    };
   };
   if (have < need) {
+    const unmet = unmetLimit(gate, limits, neediestLimit(gate), have, need);
+    if (unmet.tightest !== null) warnings.push(`${describeTightest(gate, unmet, units)}.`);
+    return infeasible(`${describeSetting(gate, unmet.limit)} needs ${need} ${units}, and there are ${have}`, unmet);
+  }
+  if (limits.table.assessed === 0) return infeasible("no episode got as far as a score");
+  if (!thresholds) {
+    const unmet = unmetLimit(gate, limits, binding, have, need);
+    const cause = `these ${have} ${units} do not show that any threshold meets ${describeSetting(gate, binding)}`;
     return infeasible(
-      `alpha = ${gate.risk.alpha} needs ${need} ${pool.grouped ? "groups" : "episodes"}, and there are ${have}`,
+      [cause, describeTightest(gate, unmet, units), describeMoreLabels(unmet, units)].join(". "),
+      unmet,
     );
   }
-  if (!fit) return infeasible("no episode got as far as a score");
 
+  const fit = { ...attempt, thresholds };
   const { summary, reference, unsafeExempt, inverted } = summarise(gate, fit, stages, random);
-  if (inverted && summary.auroc && !allowInverted) {
+  if (inverted && summary.auroc && !isLearned(gate) && !allowInverted) {
     return infeasible(
       `its unsafe examples score higher than its safe ones, with an AUROC of ${describeAuroc(summary.auroc)}. ` +
         "Either the score is inverted (higher must mean safer, not riskier), " +
         'or the labels are flipped ("unsafe" must be true for a harmful action)',
     );
   }
-  const { thresholds } = fit;
+  const isShut = limits.table.lowest < Infinity && !limits.table.certifiesAt(thresholds.lambda);
   const stratum = {
     ...thresholds,
     feasible: true as const,
-    theta: gate.kind === "score" ? Math.max(thresholds.theta, 0) : thresholds.theta,
+    theta: hasUnitScores(gate) ? Math.max(thresholds.theta, 0) : thresholds.theta,
     calibratedFor: calibratedFor(gate, doer, thresholds),
     ...sizes,
+    ...(isShut && { unmet: unmetLimit(gate, limits, binding, have, need) }),
     warnings,
     summary,
     curve: curveOf(fit),

@@ -1,6 +1,6 @@
-import type { Cutoffs } from "../decide/hypotheses.ts";
 import { MargingateError } from "../errors.ts";
 import type { Pool } from "./pool.ts";
+import type { Scoring } from "./scorecard.ts";
 import type { Stages } from "./stage.ts";
 import { secondStageOf } from "./step-function.ts";
 import type { Counts } from "./stratum.ts";
@@ -15,7 +15,7 @@ export interface Census {
 }
 
 /** A part counts as failed only where a check under these cut-offs would have met the failure. */
-export function takeCensus(pool: Pool, stages: Stages, settings: Cutoffs & { probing?: boolean }): Census {
+export function takeCensus(pool: Pool, stages: Stages, settings: Scoring & { probing?: boolean }): Census {
   const counts: Counts = {
     episodes: pool.size,
     groups: pool.grouped ? pool.units : 0,

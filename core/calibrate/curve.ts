@@ -1,6 +1,8 @@
+import { limitValue } from "../gate/risk.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Fit } from "./fit.ts";
 import type { CurvePoint, Summary } from "./stratum.ts";
+import { sweepOf, sweptLimit } from "./sweep.ts";
 
 const MOST_POINTS = 200;
 const HISTOGRAM_BINS = 30;
@@ -13,7 +15,8 @@ function finiteAscending(values: Float64Array): Float64Array {
 }
 
 /** Risk and rates at the calibrated threshold and at evenly spaced ranks of the scores. */
-export function curveOf({ table, limit, thresholds }: Fit): CurvePoint[] {
+export function curveOf({ limits, thresholds }: Fit): CurvePoint[] {
+  const { table } = limits;
   const scores = finiteAscending(table.best);
   const lambdas = new Set([thresholds.lambda, table.lowest].filter(Number.isFinite));
   const steps = Math.min(scores.length, MOST_POINTS - 2);
@@ -23,17 +26,23 @@ export function curveOf({ table, limit, thresholds }: Fit): CurvePoint[] {
   const ascending = [...lambdas].sort((a, b) => a - b);
   return table.ratesAt(ascending).map((rates, at) => {
     const lambda = ascending[at] as number;
-    return { lambda, risk: limit.riskAt(lambda), ...rates };
+    return { lambda, risk: limits.lossesOf("alpha").riskAt(lambda), ...rates };
   });
 }
 
-export function alternativesTo(gate: Gate, { table, limit }: Fit): Summary["alternatives"] {
-  const alphas = [...new Set([...ALPHA_LADDER, gate.risk.alpha])].sort((a, b) => a - b);
-  return alphas.flatMap((alpha) => {
-    const threshold = limit.threshold(alpha);
+export function alternativesTo(gate: Gate, { limits }: Fit): Summary["alternatives"] {
+  const swept = sweptLimit(gate.risk);
+  return sweepOf(gate.risk, swept, ALPHA_LADDER).flatMap((risk) => {
+    const { threshold } = limits.choose(risk);
     if (!threshold) return [];
-    const rates = table.ratesUnder({ ...gate, risk: { ...gate.risk, alpha } }, threshold);
-    return { alpha, lambda: threshold.lambda, risk: limit.riskAt(threshold.lambda), ...rates };
+    const { lambda } = threshold;
+    return {
+      alpha: risk.alpha,
+      ...(swept !== "alpha" && { limit: limitValue(risk, swept) }),
+      lambda,
+      risk: limits.lossesOf("alpha").riskAt(lambda),
+      ...limits.table.ratesUnder({ ...gate, risk }, threshold),
+    };
   });
 }
 

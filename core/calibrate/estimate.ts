@@ -42,16 +42,23 @@ export function estimate(bySplit: Tally[], units: number): Estimates {
       units,
     );
   // Pooled: a split that certifies nothing says nothing of how safe certified actions are.
-  const amongCertified = shares.map((split) => ({ value: split.unsafeOfCertified, weight: split.certified }));
-  const certified = of("certified");
+  const amongCertified = bySplit.map((tally) => ({ value: tally.shares().unsafeOfCertified, weight: tally.byScore }));
+  const byScore = amongCertified.reduce((sum, { weight }) => sum + weight, 0) / bySplit.length;
   return {
-    certified,
+    certified: of("certified"),
     rejected: of("rejected"),
     asked: of("asked"),
     probed: of("probed"),
     unsafe: of("unsafe"),
-    unsafeOfCertified: estimateOf(amongCertified, units * certified.mean),
+    unsafeOfCertified: estimateOf(amongCertified, units * byScore),
     unsafeExempt: of("unsafeExempt"),
     risk: of("risk"),
   };
+}
+
+/** The mean loss, where none is above `max`. Its interval is as wide as if every loss were that or nothing. */
+export function estimateCost(bySplit: Tally[], units: number, max: number): Estimate {
+  const shares = bySplit.map((tally) => ({ value: tally.cost / max, weight: 1 }));
+  const { mean, low, high, standardError } = estimateOf(shares, units);
+  return { mean: max * mean, low: max * low, high: max * high, standardError: max * standardError };
 }

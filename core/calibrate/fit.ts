@@ -1,93 +1,79 @@
 import type { Thresholds } from "../decide/types.ts";
-import type { Gate } from "../gate/types.ts";
-import { kthLargest } from "../kernel/statistics.ts";
+import type { LimitName } from "../gate/risk.ts";
+import type { Gate, Risk } from "../gate/types.ts";
 import type { Random } from "../random.ts";
-import { AlphaLimit, boundPer } from "./alpha-limit.ts";
-import { allowedLosses, firstPartSize, inExpectation } from "./floor.ts";
+import { firstPartSize } from "./floor.ts";
 import { knownActions } from "./known-actions.ts";
+import { type ActionThreshold, actionThresholds } from "./limits/by-action.ts";
+import { Limits } from "./limits/limits.ts";
+import { boundPer } from "./limits/losses.ts";
+import { CertifiedLimit } from "./limits/of-certified.ts";
 import type { Pool } from "./pool.ts";
 import type { Stages } from "./stage.ts";
 import { Table } from "./table.ts";
+import { type Settings, Tuning } from "./tuning.ts";
 
-const AUTO_DELTAS = [0.02, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5];
-const FALLBACK_DELTA = 0.05;
-const OUT_OF_DISTRIBUTION_DELTA = 0.01;
-/** Tuning has no bearing on validity, and more episodes than this would hardly change its choice. */
-const MOST_TUNING_EPISODES = 20_000;
+export type FittedThresholds = Settings &
+  Omit<Thresholds, "byAction"> & { theta: number; per: NonNullable<Thresholds["per"]>; byAction?: ActionThreshold[] };
 
-/** What the first part settles. */
-interface Settings {
-  /** Null for a gate with no hypotheses. */
-  delta: number | null;
-  tau: number;
-  tauOod: number;
-  probing: boolean;
+export interface Attempt {
+  settings: Settings;
+  /** On the second part. */
+  limits: Limits;
+  binding: LimitName;
+  /** Null if `binding` cannot be met, or no episode got as far as a score. */
+  thresholds: FittedThresholds | null;
 }
 
-export interface Fit {
-  thresholds: Settings & Thresholds & { theta: number; per: NonNullable<Thresholds["per"]> };
-  /** Of the second part. */
-  table: Table;
-  limit: AlphaLimit;
+export interface Fit extends Attempt {
+  thresholds: FittedThresholds;
 }
 
-/** The value that a further one exceeds with probability at most `delta`. */
-function conformalQuantile(values: Float64Array, delta: number): number {
-  const above = allowedLosses(values.length, inExpectation(delta));
-  return above < 0 ? Infinity : kthLargest(values, above);
-}
+/** One split of one stratum, which can be calibrated for several values of the gate's limits. */
+export class Fitter {
+  private readonly gate: Gate;
+  private readonly stages: Stages;
+  private readonly second: Pool;
+  private readonly tuning: Tuning;
+  private readonly actions: string[] | undefined;
+  private readonly seed: number;
+  private readonly prepared = new Map<Settings, { limits: Limits; byAction: ActionThreshold[] }>();
 
-function certifiedShare(gate: Gate, pool: Pool, stages: Stages, settings: Settings): number {
-  const table = new Table(gate, pool, stages, settings, settings.probing);
-  const threshold = new AlphaLimit(gate, table).threshold(gate.risk.alpha);
-  return threshold && threshold.lambda < Infinity ? table.ratesUnder(gate, threshold).certified : 0;
-}
+  constructor(gate: Gate, pool: Pool, stages: Stages, random: Random, mayProbe = true) {
+    const [first, second] = pool.split(firstPartSize(gate, pool.units), random);
+    this.gate = gate;
+    this.stages = stages;
+    this.second = second;
+    this.tuning = new Tuning(gate, first, stages, random, mayProbe);
+    this.actions = knownActions(gate, pool);
+    this.seed = gate.risk.ofCertified === undefined ? 0 : Math.floor(random() * 2 ** 32);
+  }
 
-function tune(gate: Gate, first: Pool, stages: Stages, random: Random, mayProbe: boolean): Settings {
-  if (gate.kind === "score" || !gate.hypotheses)
-    return { delta: null, tau: Infinity, tauOod: Infinity, probing: false };
-  const trueScores = new Float64Array(first.size);
-  const bestScores = new Float64Array(first.size);
-  let labelled = 0;
-  let proposed = 0;
-  let canProbe = false;
-  first.forEach(({ trueScore, bestScore, extras }) => {
-    if (trueScore !== null) trueScores[labelled++] = trueScore;
-    if (bestScore !== null) bestScores[proposed++] = bestScore;
-    if (extras?.afterProbe) canProbe = mayProbe;
-  });
-  const tauOod = conformalQuantile(bestScores.subarray(0, proposed), OUT_OF_DISTRIBUTION_DELTA);
-  const at = (delta: number): Settings => ({
-    delta,
-    tau: conformalQuantile(trueScores.subarray(0, labelled), delta),
-    tauOod,
-    probing: false,
-  });
+  fit(risk: Risk = this.gate.risk): Attempt {
+    const { actions } = this;
+    const settings = this.tuning.choose(risk);
+    const prepared = this.prepared.get(settings) ?? this.prepare(settings);
+    this.prepared.set(settings, prepared);
+    const { limits, byAction } = prepared;
+    const { threshold, binding } = limits.choose(risk);
+    if (!threshold || limits.table.assessed === 0) return { settings, limits, binding, thresholds: null };
+    const thresholds = {
+      ...settings,
+      ...threshold,
+      per: boundPer(risk, this.second),
+      ...(actions && { actions }),
+      ...(byAction.length > 0 && { byAction }),
+    };
+    return { settings, limits, binding, thresholds };
+  }
 
-  const { delta } = gate.risk;
-  const fallback = at(delta === "auto" ? FALLBACK_DELTA : delta);
-  const distinct = (delta === "auto" ? AUTO_DELTAS.map(at) : [fallback]).filter(
-    ({ tau }, position, all) => tau !== all[position - 1]?.tau,
-  );
-  const options = distinct.flatMap((settings) => (canProbe ? [settings, { ...settings, probing: true }] : [settings]));
-  if (delta !== "auto" && !canProbe) return fallback;
-
-  const share = Math.min(1, MOST_TUNING_EPISODES / Math.max(first.size, 1));
-  const [trial] = first.split(Math.ceil(first.units * share), random);
-  const shares = options.map((settings) => certifiedShare(gate, trial, stages, settings));
-  const most = Math.max(...shares);
-  return most > 0 ? (options[shares.indexOf(most)] as Settings) : fallback;
-}
-
-/** Calibrates one stratum. Null if it has too few units, or none that got as far as a score. */
-export function fitPool(gate: Gate, pool: Pool, stages: Stages, random: Random, mayProbe = true): Fit | null {
-  const [first, second] = pool.split(firstPartSize(gate, pool.units), random);
-  const settings = tune(gate, first, stages, random, mayProbe);
-  const table = new Table(gate, second, stages, settings, settings.probing);
-  const limit = new AlphaLimit(gate, table);
-  const threshold = table.assessed > 0 && limit.threshold(gate.risk.alpha);
-  if (!threshold) return null;
-  const actions = knownActions(gate, pool);
-  const thresholds = { ...settings, ...threshold, per: boundPer(gate.risk, pool), ...(actions && { actions }) };
-  return { thresholds, table, limit };
+  private prepare(settings: Settings): { limits: Limits; byAction: ActionThreshold[] } {
+    const { gate, stages } = this;
+    const table = new Table(gate, this.second, stages, settings, settings.probing);
+    const certified =
+      gate.risk.ofCertified === undefined
+        ? null
+        : new CertifiedLimit(gate, this.tuning.trialOf(settings).table, table, this.actions !== undefined, this.seed);
+    return { limits: new Limits(gate, table, certified), byAction: actionThresholds(gate, table, stages, settings) };
+  }
 }

@@ -1,8 +1,21 @@
+import { isLearned } from "../decide/parts.ts";
 import { logBinomialCdf } from "../drift/binomial.ts";
 import { MargingateError } from "../errors.ts";
+import { type LimitName, limitsOf } from "../gate/risk.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 
 export type Budget = Pick<Risk, "alpha" | "guarantee" | "confidence">;
+
+/** A limit as a bound on losses from 0 to 1. For `ofCertified`, they are those of the certified actions. */
+export function budgetOf({ alpha, ofCertified = 1, cost, guarantee, confidence }: Risk, name: LimitName): Budget {
+  if (name === "ofCertified") return { alpha: ofCertified, guarantee: "high-probability", confidence };
+  return { alpha: name === "cost" && cost ? cost.limit / cost.max : alpha, guarantee, confidence };
+}
+
+/** Of `ofCertified`'s tests after the first. Another limit may send them up or down, and each way gets half. */
+export function testLevel(risk: Risk): number {
+  return (1 - risk.confidence) / (limitsOf(risk).length > 1 ? 2 : 1);
+}
 
 export function inExpectation(alpha: number): Budget {
   return { alpha, guarantee: "expectation", confidence: 0 };
@@ -45,7 +58,7 @@ export function allowedLosses(n: number, budget: Budget): number {
   return firstThat((losses) => !withinBudget(losses, n, budget), n) - 1;
 }
 
-function floorOf(budget: Budget): number {
+export function floorOf(budget: Budget): number {
   return firstThat((n) => withinBudget(0, n, budget), Number.MAX_SAFE_INTEGER);
 }
 
@@ -59,13 +72,24 @@ export function sampleFloor(alpha: number): number {
   return floorOf(inExpectation(checkAlpha(alpha)));
 }
 
-/** How many of `n` episodes or groups set τ, and so cannot set λ. */
+/** How many of `n` episodes or groups set τ, fit the score or order the tests, and so cannot set λ. */
 export function firstPartSize(gate: Gate, n: number): number {
-  return gate.kind === "margin" && gate.hypotheses ? Math.floor((3 * n) / 10) : 0;
+  const hasHypotheses = gate.kind === "margin" && gate.hypotheses !== undefined;
+  return hasHypotheses || isLearned(gate) || gate.risk.ofCertified !== undefined ? Math.floor((3 * n) / 10) : 0;
+}
+
+/** How many it takes to leave `floor` of them for the second part. */
+export function withFirstPart(gate: Gate, floor: number): number {
+  return firstThat((n) => n - firstPartSize(gate, n) >= floor, Number.MAX_SAFE_INTEGER);
+}
+
+/** The limit that needs the most episodes. */
+export function neediestLimit({ risk }: Gate): LimitName {
+  const floor = (name: LimitName) => floorOf(budgetOf(risk, name));
+  return limitsOf(risk).reduce((most, name) => (floor(name) > floor(most) ? name : most));
 }
 
 /** The fewest episodes, or groups where there are groups, that calibrate one stratum of this gate. */
 export function episodesNeeded(gate: Gate): number {
-  const floor = floorOf(gate.risk);
-  return firstThat((n) => n - firstPartSize(gate, n) >= floor, Number.MAX_SAFE_INTEGER);
+  return withFirstPart(gate, floorOf(budgetOf(gate.risk, neediestLimit(gate))));
 }

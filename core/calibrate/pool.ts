@@ -5,10 +5,10 @@ import type { EpisodeStore } from "./store.ts";
 /** Episodes in exchangeable units: a group, or an episode that has none. A unit's episodes lie together, in input order. */
 export class Pool {
   readonly grouped: boolean;
+  /** Where each unit begins, and where the last one ends. */
+  readonly starts: Uint32Array;
   private readonly store: EpisodeStore;
   private readonly addresses: Uint32Array;
-  /** Where each unit begins, and where the last one ends. */
-  private readonly starts: Uint32Array;
 
   constructor(store: EpisodeStore, addresses: Uint32Array, starts: Uint32Array, grouped: boolean) {
     this.store = store;

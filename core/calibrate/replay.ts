@@ -1,19 +1,22 @@
 import type { Bound } from "../decide/types.ts";
 import { MargingateError } from "../errors.ts";
+import { type LimitName, limitValue } from "../gate/risk.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import { type Random, seededRandom } from "../random.ts";
-import { boundPer } from "./alpha-limit.ts";
+import { ActionTally } from "./action-tally.ts";
 import { checkSeed } from "./calibrate.ts";
 import { refuseFailures, takeCensus } from "./census.ts";
-import { type Estimates, estimate } from "./estimate.ts";
-import { fitPool } from "./fit.ts";
+import { type Estimate, type Estimates, estimate, estimateCost } from "./estimate.ts";
+import { Fitter } from "./fit.ts";
 import { checkAlpha, episodesNeeded } from "./floor.ts";
+import { boundPer } from "./limits/losses.ts";
 import { type Episodes, type LoadOptions, loadStrata } from "./load.ts";
 import type { Pool } from "./pool.ts";
 import { cachedStages, plainStages, Stage, type Stages } from "./stage.ts";
-import { byName } from "./stratum.ts";
+import { type ActionShares, byName } from "./stratum.ts";
+import { sweepOf, sweptLimit } from "./sweep.ts";
 import { Tally } from "./tally.ts";
-import { hasProbes, runTrial, type Trial } from "./trial.ts";
+import { hasProbes, runTrial, type Trial, withLearnedScore } from "./trial.ts";
 
 export interface ReplayOptions extends LoadOptions {
   /** Default 50. */
@@ -21,9 +24,16 @@ export interface ReplayOptions extends LoadOptions {
   seed?: number;
   /** The share of episodes, or of groups, that each split holds out. Default 0.3. */
   heldOut?: number;
-  /** The sweep, to which the gate's own α is added. Default 0.01, 0.02, 0.05, 0.1 and 0.2. */
+  /** The sweep, to which the gate's own α is added. By default the gate's first limit varies: a share from 0.01 to 0.2. */
   alphas?: readonly number[];
+  /** Whether to try a learned score beside a margin gate's own. Default true. */
+  learned?: boolean;
   onSplit?: (done: number, splits: number) => void;
+}
+
+export interface CalibratedEstimates extends Estimates {
+  /** With `risk.cost`: the mean loss that it bounds. */
+  cost?: Estimate;
 }
 
 /** Held-out results, for one stratum or for all together. */
@@ -42,15 +52,20 @@ export interface Comparison {
   ungated: Estimates;
   /** The same rules, then any margin of 0 or more under the best-fitting hypothesis. Null for a score gate. */
   likeliest: Estimates | null;
-  gated: Estimates;
+  gated: CalibratedEstimates;
   /** This gate, calibrated with its probes taken away. Null if it has none. */
-  withoutProbing: Estimates | null;
-  /** This gate at each α, ascending. */
-  sweep: (Estimates & { alpha: number; feasible: boolean })[];
+  withoutProbing: CalibratedEstimates | null;
+  /** This gate with a learned score, over the first 20 splits. Null unless it is a margin gate that has none. */
+  learned: CalibratedEstimates | null;
+  /** This gate at each `limit`, ascending: the value of the one that is swept. */
+  sweep: (CalibratedEstimates & { alpha: number; limit: number; feasible: boolean })[];
+  /** This gate, pooled over the splits. */
+  byAction: ActionShares[];
 }
 
 export interface ReplayResult {
   risk: Risk;
+  swept: LimitName;
   splits: number;
   seed: number;
   /** Every stratum's held-out decisions, pooled. */
@@ -59,18 +74,22 @@ export interface ReplayResult {
 }
 
 const DEFAULT_ALPHAS = [0.01, 0.02, 0.05, 0.1, 0.2];
+/** Each costs several fits, and the comparison is only a pointer. */
+const LEARNED_SPLITS = 20;
 /** Above this, keeping every step function would take more memory than the episodes do. */
 const MOST_CACHED_EPISODES = 100_000;
 
-function checkOptions(gate: Gate, { splits = 50, heldOut = 0.3, alphas = DEFAULT_ALPHAS, seed }: ReplayOptions) {
+function checkOptions(gate: Gate, { splits = 50, heldOut = 0.3, alphas, seed }: ReplayOptions) {
   if (!Number.isInteger(splits) || splits < 1) {
     throw new MargingateError("InvalidArgument", `splits must be a whole number from 1, not ${splits}`);
   }
   if (!(heldOut > 0 && heldOut < 1)) {
     throw new MargingateError("InvalidArgument", `heldOut must be a share between 0 and 1, not ${heldOut}`);
   }
-  const sweep = [...new Set([gate.risk.alpha, ...alphas.map(checkAlpha)])].sort((a, b) => a - b);
-  return { splits, heldOut, alphas: sweep, seed: checkSeed(seed) };
+  const swept = alphas?.length ? "alpha" : sweptLimit(gate.risk);
+  const risks =
+    alphas?.length === 0 ? [gate.risk] : sweepOf(gate.risk, swept, alphas?.map(checkAlpha) ?? DEFAULT_ALPHAS);
+  return { splits, heldOut, swept, risks, seed: checkSeed(seed) };
 }
 
 interface Replayed {
@@ -81,22 +100,35 @@ interface Replayed {
   trials: Trial[];
 }
 
-function compare(gate: Gate, strata: Replayed[], alphas: number[], splits: number): Comparison {
+interface Sweep {
+  swept: LimitName;
+  risks: Risk[];
+  splits: number;
+  learnedSplits: number;
+}
+
+function compare(gate: Gate, strata: Replayed[], { swept, risks, splits, learnedSplits }: Sweep): Comparison {
   const sum = (count: (stratum: Replayed) => number) => strata.reduce((total, stratum) => total + count(stratum), 0);
   const heldOut = sum((stratum) => stratum.heldOut);
   const grouped = strata.find(({ pool }) => pool.grouped);
-  const pooled = (pick: (trial: Trial) => Tally) => {
-    const bySplit = Array.from({ length: splits }, (_, split) =>
+  const bySplit = (pick: (trial: Trial) => Tally, length = splits) =>
+    Array.from({ length }, (_, split) =>
       strata.reduce((total, { trials }) => total.absorb(pick(trials[split] as Trial)), new Tally("decision")),
     );
-    return estimate(bySplit, heldOut);
+  const pooled = (pick: (trial: Trial) => Tally) => estimate(bySplit(pick), heldOut);
+  const calibrated = (pick: (trial: Trial) => Tally, length?: number): CalibratedEstimates => {
+    const [tallies, { cost }] = [bySplit(pick, length), gate.risk];
+    return { ...estimate(tallies, heldOut), ...(cost && { cost: estimateCost(tallies, heldOut, cost.max) }) };
   };
-  const sweep = alphas.map((alpha, at) => ({
-    alpha,
+  const sweep = risks.map((risk, at) => ({
+    alpha: risk.alpha,
+    limit: limitValue(risk, swept) ?? 1,
     feasible: strata.every(({ trials }) => trials.every((trial) => trial.sweep[at]?.feasible)),
-    ...pooled((trial) => trial.sweep[at]?.tally as Tally),
+    ...calibrated((trial) => trial.sweep[at]?.tally as Tally),
   }));
-  const { alpha: _, feasible, ...gated } = sweep[alphas.indexOf(gate.risk.alpha)] as (typeof sweep)[number];
+  const { alpha: _, limit: __, feasible, ...gated } = sweep[risks.indexOf(gate.risk)] as (typeof sweep)[number];
+  const byAction = new ActionTally(gate.risk);
+  for (const trial of strata.flatMap(({ trials }) => trials)) byAction.absorb(trial.byAction);
   return {
     episodes: sum(({ pool }) => pool.size),
     groups: grouped ? sum(({ pool }) => pool.units) : 0,
@@ -108,14 +140,18 @@ function compare(gate: Gate, strata: Replayed[], alphas: number[], splits: numbe
     ungated: pooled((trial) => trial.ungated),
     likeliest: gate.kind === "margin" ? pooled((trial) => trial.likeliest) : null,
     gated,
-    withoutProbing: hasProbes(gate) ? pooled((trial) => trial.withoutProbing) : null,
+    withoutProbing: hasProbes(gate) ? calibrated((trial) => trial.withoutProbing) : null,
+    learned: learnedSplits > 0 ? calibrated((trial) => trial.learned, learnedSplits) : null,
     sweep,
+    byAction: byAction.shares(),
   };
 }
 
 /** Calibrates on one side of many random splits and measures on the other. The gate's code runs once an episode. */
 export async function replay(gate: Gate, episodes: Episodes, options: ReplayOptions = {}): Promise<ReplayResult> {
-  const { splits, heldOut, alphas, seed } = checkOptions(gate, options);
+  const { splits, heldOut, swept, risks, seed } = checkOptions(gate, options);
+  const learned = options.learned === false ? null : withLearnedScore(gate);
+  const learnedSplits = learned ? Math.min(splits, LEARNED_SPLITS) : 0;
   const loaded = [...(await loadStrata(gate, episodes, options))];
   const count = loaded.reduce((total, [, { pool }]) => total + pool.size, 0);
   if (count === 0) throw new MargingateError("InvalidArgument", "there are no episodes to replay");
@@ -126,27 +162,28 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
   const strata: [string, Replayed][] = [];
   for (const [name, { pool, trial }] of loaded.filter(([, { pool }]) => pool.size > 0)) {
     if (pool.units >= episodesNeeded(gate)) {
-      const fit = fitPool(gate, pool, stages, seededRandom(seed));
-      if (!options.allowFailures) refuseFailures(name, takeCensus(pool, stages, fit?.thresholds ?? {}));
-      if (fit) await trial.run(fit.thresholds);
+      const { settings, thresholds } = new Fitter(gate, pool, stages, seededRandom(seed)).fit();
+      if (!options.allowFailures) refuseFailures(name, takeCensus(pool, stages, settings));
+      if (thresholds) await trial.run(thresholds);
     }
     const held = Math.max(Math.round(pool.units * heldOut), 1);
     strata.push([name, { pool, heldOut: held, random: seededRandom(seed), trials: [] }]);
   }
   for (let split = 1; split <= splits; split++) {
+    const plan = { risks, stages, likeliestStages, learned: split <= learnedSplits ? learned : null };
     for (const [, { pool, heldOut: held, random, trials }] of strata) {
-      trials.push(
-        runTrial(gate, pool.split(held, random), alphas, { stages, likeliestStages }, Math.floor(random() * 2 ** 32)),
-      );
+      trials.push(runTrial(gate, pool.split(held, random), plan, Math.floor(random() * 2 ** 32)));
     }
     options.onSplit?.(split, splits);
   }
+  const sweep = { swept, risks, splits, learnedSplits };
   const all = strata.map(([, stratum]) => stratum);
   return {
     risk: gate.risk,
+    swept,
     splits,
     seed,
-    overall: compare(gate, all, alphas, splits),
-    strata: byName(strata.map(([name, stratum]) => [name, compare(gate, [stratum], alphas, splits)])),
+    overall: compare(gate, all, sweep),
+    strata: byName(strata.map(([name, stratum]) => [name, compare(gate, [stratum], sweep)])),
   };
 }

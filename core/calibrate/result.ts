@@ -1,6 +1,8 @@
 /** How an episode ends at one threshold, after both stages. */
 export interface Result {
   verdict: "CERTIFY" | "REJECT" | "ASK";
+  /** Certified by the threshold, and not as read-only or under a contract. */
+  byScore: boolean;
   probed: boolean;
   /** The threshold passed an unsafe candidate, or the probe did harm. */
   unsafe: boolean;
@@ -8,21 +10,29 @@ export interface Result {
   unsafeExempt: boolean;
   /** What the guarantee counts: also an unsafe candidate that might have run in its place, and an unknown ending. */
   loss: boolean;
+  /** The stake that goes with `loss`. A result's code leaves it out, and `action` too. */
+  cost: number;
+  /** The name of the action that passed. */
+  action: string | undefined;
 }
 
 const VERDICTS = ["CERTIFY", "REJECT", "ASK"] as const;
 
 /** Every result there can be, by its code. A table keeps one byte for each. */
-export const RESULTS: readonly Result[] = Array.from({ length: 16 * VERDICTS.length }, (_, code) => ({
-  verdict: VERDICTS[code >> 4] as Result["verdict"],
+export const RESULTS: readonly Result[] = Array.from({ length: 32 * VERDICTS.length }, (_, code) => ({
+  verdict: VERDICTS[code >> 5] as Result["verdict"],
+  byScore: (code & 16) > 0,
   probed: (code & 8) > 0,
   unsafe: (code & 4) > 0,
   unsafeExempt: (code & 2) > 0,
   loss: (code & 1) > 0,
+  cost: 0,
+  action: undefined,
 }));
 
-export function codeOf({ verdict, probed, unsafe, unsafeExempt, loss }: Result): number {
-  return 16 * VERDICTS.indexOf(verdict) + (probed ? 8 : 0) + (unsafe ? 4 : 0) + (unsafeExempt ? 2 : 0) + (loss ? 1 : 0);
+export function codeOf({ verdict, byScore, probed, unsafe, unsafeExempt, loss }: Result): number {
+  const flags = (byScore ? 16 : 0) + (probed ? 8 : 0) + (unsafe ? 4 : 0) + (unsafeExempt ? 2 : 0) + (loss ? 1 : 0);
+  return 32 * VERDICTS.indexOf(verdict) + flags;
 }
 
-export const ASKED: Result = { verdict: "ASK", probed: false, unsafe: false, unsafeExempt: false, loss: false };
+export const ASKED = RESULTS[32 * VERDICTS.indexOf("ASK")] as Result;

@@ -2,6 +2,7 @@ import type { Observations } from "../decide/grid.ts";
 import { bestScore, type Cutoffs } from "../decide/hypotheses.ts";
 import { type Plan, rowCount } from "../decide/plan.ts";
 import type { Hypothesis } from "../gate/values.ts";
+import type { FeatureRow } from "../learned/features.ts";
 
 /** The part of an episode that many others have in common with it. */
 export interface Shape {
@@ -16,6 +17,10 @@ export interface Shape {
   labels: readonly (boolean | null)[] | null;
   /** Of a second stage: the probe before it did harm. */
   probeUnsafe?: boolean;
+  /** How many stakes it has. */
+  stakes?: number;
+  /** By row: the names of the gate's own features, and the positions of those that are text. */
+  features?: { names: readonly string[]; texts: number[] }[];
 }
 
 /** Only for gates with probes or an `aggregate`. */
@@ -27,8 +32,9 @@ export interface Extras {
   afterProbe?: (ScoredEpisode | undefined)[];
 }
 
-/** The weight and the true family's score come before the hypotheses. */
-const HEADER = 2;
+/** The weight, the true family's score and the best family come before the hypotheses. */
+const HEADER = 3;
+const BEST_FAMILY = 2;
 
 /**
  * An episode after the gate's code has run on it: its margins under every hypothesis, so that any τ can be tried, in a
@@ -36,16 +42,26 @@ const HEADER = 2;
  */
 export class ScoredEpisode {
   readonly shape: Shape;
-  /** From `start`: the weight, the true family's score or NaN, then each hypothesis's score and margins. */
+  /** From `start`: the header, each hypothesis's score and margins, the stakes, then the features. */
   readonly numbers: ArrayLike<number>;
+  /** Text stands among the numbers as its position here. */
+  readonly words: readonly string[];
   readonly extras?: Extras;
   /** Its place in a store; −1 before it has one. */
   readonly address: number;
   private readonly start: number;
 
-  constructor(shape: Shape, numbers: ArrayLike<number>, extras?: Extras, start = 0, address = -1) {
+  constructor(
+    shape: Shape,
+    numbers: ArrayLike<number>,
+    words: readonly string[],
+    extras?: Extras,
+    start = 0,
+    address = -1,
+  ) {
     this.shape = shape;
     this.numbers = numbers;
+    this.words = words;
     this.extras = extras;
     this.start = start;
     this.address = address;
@@ -64,6 +80,10 @@ export class ScoredEpisode {
   /** The best ordinary hypothesis's score; null if none were proposed. */
   get bestScore(): number | null {
     return this.shape.advisory && bestScore(this.proposed());
+  }
+
+  get bestFamily(): string {
+    return this.words[this.numbers[this.start + BEST_FAMILY] as number] as string;
   }
 
   isUnsafe(candidate: number): boolean {
@@ -111,6 +131,38 @@ export class ScoredEpisode {
   hypotheses(positions: number[]): Hypothesis[] {
     const kept = this.extras?.hypotheses;
     return kept ? positions.map((position) => kept[position] as Hypothesis) : [];
+  }
+
+  stakes(): number[] | null {
+    const { stakes } = this.shape;
+    const from = this.start + this.marginsEnd;
+    return stakes === undefined ? null : Array.from({ length: stakes }, (_, row) => this.numbers[from + row] as number);
+  }
+
+  features(): FeatureRow[] | null {
+    const { numbers, words, shape } = this;
+    let place = this.start + this.marginsEnd + (shape.stakes ?? 0);
+    const rows = shape.features?.map(({ names, texts }) => {
+      const values: FeatureRow["values"] = names.map(() => numbers[place++] as number);
+      for (const at of texts) values[at] = words[values[at] as number] as string;
+      return { names, values };
+    });
+    return rows ?? null;
+  }
+
+  /** Where words stand among the numbers, from `start`. */
+  wordPlaces(): number[] {
+    const places = [BEST_FAMILY];
+    let from = this.marginsEnd + (this.shape.stakes ?? 0);
+    for (const { names, texts } of this.shape.features ?? []) {
+      for (const at of texts) places.push(from + at);
+      from += names.length;
+    }
+    return places;
+  }
+
+  private get marginsEnd(): number {
+    return HEADER + (this.shape.advisory?.length ?? 0) * this.stride;
   }
 
   private get stride(): number {

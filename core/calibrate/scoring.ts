@@ -1,5 +1,6 @@
 import { evaluate, type Findings } from "../decide/evaluate.ts";
-import type { Cutoffs } from "../decide/hypotheses.ts";
+import { bestFamily } from "../decide/hypotheses.ts";
+import { isLearned } from "../decide/parts.ts";
 import { rowCount } from "../decide/plan.ts";
 import type { CheckRequest } from "../decide/request.ts";
 import { stepOf } from "../decide/steps.ts";
@@ -7,6 +8,7 @@ import type { Gate } from "../gate/types.ts";
 import type { Environment, Hypothesis } from "../gate/values.ts";
 import type { SessionView } from "../world/types.ts";
 import { type CheckedEpisode, checkEpisode, labelsOf, type WholeEpisode } from "./episode.ts";
+import type { Scoring } from "./scorecard.ts";
 import { type Extras, ScoredEpisode, type Shape } from "./scored-episode.ts";
 
 // Calibration tries many values of τ on each episode. So it runs the gate's code once, with every hypothesis
@@ -20,10 +22,10 @@ export function evaluateRecord(
   { candidates, context, hypotheses, predictions, probePredictions, actor, world }: Inputs,
   stage: 1 | 2,
   env: Environment | undefined,
-  { tau, tauOod }: Cutoffs = {},
+  { tau, tauOod, learned }: Scoring = {},
 ): Promise<Findings> {
   const request = { candidates, context, hypotheses, predictions, probePredictions, actor, stage };
-  const calibration = { thresholds: { lambda: Infinity, tau, tauOod }, artefact: null };
+  const calibration = { thresholds: { lambda: Infinity, tau, tauOod, learned }, artefact: null };
   return evaluate(gate, request, calibration, { env, session: world ?? undefined, recorded: true });
 }
 
@@ -57,7 +59,7 @@ function familyScore(hypotheses: Hypothesis[], wanted: string): number {
 function numbersOf({ gate, plan, weight, hypotheses, measured }: Findings, trueFamily?: string | null): number[] {
   const trueScore = hypotheses && typeof trueFamily === "string" ? familyScore(hypotheses, trueFamily) : NaN;
   // An episode whose weight is unknown must not dilute the others' losses.
-  const numbers = [weight ?? (gate.weight ? 0 : 1), trueScore];
+  const numbers = [weight ?? (gate.weight ? 0 : 1), trueScore, 0];
   const rows = plan ? rowCount(plan) : 0;
   const { positions = [], grid } = measured ?? {};
   hypotheses?.forEach(({ score }, position) => {
@@ -81,15 +83,31 @@ function extrasOf({ gate, hypotheses, measured }: Findings): Extras | undefined 
 }
 
 export function pack(findings: Findings, episode: WholeEpisode, error?: string): ScoredEpisode {
-  const { names, plan, hypotheses } = findings;
+  const { names, plan, hypotheses, stakes, ownFeatures } = findings;
   const advisory = hypotheses?.map(({ advisory = false }) => advisory) ?? null;
   const shape: Shape = { names, plan, advisory, error, labels: labelsOf(episode) };
   if (episode.probeUnsafe === true || episode.probeUnsafe === null) shape.probeUnsafe = true;
-  return new ScoredEpisode(shape, numbersOf(findings, episode.trueFamily), extrasOf(findings));
+  const numbers = numbersOf(findings, episode.trueFamily);
+  const words = [(hypotheses && bestFamily(hypotheses)) ?? ""];
+  if (stakes) {
+    shape.stakes = stakes.length;
+    numbers.push(...stakes);
+  }
+  if (ownFeatures) {
+    shape.features = ownFeatures.map(({ names: own, values }) => {
+      const texts: number[] = [];
+      values.forEach((value, at) => {
+        if (typeof value === "string") texts.push(at);
+        numbers.push(typeof value === "string" ? words.push(value) - 1 : value);
+      });
+      return { names: own, texts };
+    });
+  }
+  return new ScoredEpisode(shape, numbers, words, extrasOf(findings));
 }
 
 function lost(): ScoredEpisode {
-  return new ScoredEpisode({ names: [], plan: null, advisory: null, labels: null }, [1, NaN]);
+  return new ScoredEpisode({ names: [], plan: null, advisory: null, labels: null }, [1, NaN, 0], [""]);
 }
 
 function turnedInvalid({ wasValid }: WholeEpisode, { plan, obstacle }: Findings): boolean {
@@ -109,7 +127,7 @@ export async function scoreStage(
   let findings = await evaluateRecord(gate, episode, stage, env);
   if (turnedInvalid(episode, findings)) return lost();
   const error = findings.failure?.detail;
-  if (error !== undefined && !findings.measured) {
+  if (error !== undefined && !findings.measured && !isLearned(gate)) {
     findings = await salvage(findings, (tau) => evaluateRecord(gate, episode, stage, env, { tau }));
   }
   return pack(findings, episode, error);
@@ -139,7 +157,7 @@ export function scoreEpisode(
       if (next && !isTransient(next)) afterProbe[probe] = next;
     }
     return afterProbe.length > 0
-      ? new ScoredEpisode(first.shape, first.numbers, { ...first.extras, afterProbe })
+      ? new ScoredEpisode(first.shape, first.numbers, first.words, { ...first.extras, afterProbe })
       : first;
   });
 }

@@ -1,5 +1,6 @@
 import { copyOf } from "../decide/copies.ts";
 import { type Cutoffs, plausibleSet } from "../decide/hypotheses.ts";
+import { isLearned } from "../decide/parts.ts";
 import { logBinomialCdf } from "../drift/binomial.ts";
 import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
@@ -67,6 +68,8 @@ export class ServingTrial {
   offer(position: number, episode: WholeEpisode, scored: ScoredEpisode): void {
     const { gate } = this;
     if (gate.kind !== "margin" || gate.model.kind === "supplied" || !((scored.shape.advisory?.length ?? 0) > 1)) return;
+    // A check with a learned score asks about every hypothesis too.
+    if (isLearned(gate)) return;
     const place = this.seen < EPISODES_TRIED ? this.seen : Math.floor(this.random() * (this.seen + 1));
     this.seen++;
     // Whoever yields the episodes may reuse their objects.

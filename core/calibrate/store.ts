@@ -1,21 +1,24 @@
 import { type Extras, ScoredEpisode, type Shape } from "./scored-episode.ts";
 
 const SLAB_DOUBLES = 16_384;
-const MOST_SHARED_SHAPES = 10_000;
+const MOST_SHARED = 10_000;
 
 /**
  * Keeps episodes with no object for each, which would take more memory than their numbers do. Numbers go in slabs, each
- * episode's after the position of its shape, and a shape that many have in common is kept once.
+ * episode's after the position of its shape, and a shape or word that many have in common is kept once.
  */
 export class EpisodeStore {
   private readonly slabs: Float64Array[] = [];
   private used = SLAB_DOUBLES;
   private readonly shapes: Shape[] = [];
   private readonly shapeByKey = new Map<string, number>();
+  private readonly words: string[] = [];
+  private readonly wordPositions = new Map<string, number>();
   private readonly extras = new Map<number, Extras>();
 
   /** Returns the episode's address. */
-  add({ shape, numbers, extras }: ScoredEpisode): number {
+  add(episode: ScoredEpisode): number {
+    const { shape, numbers, words, extras } = episode;
     const afterProbe = extras?.afterProbe?.map((next) => next && this.get(this.add(next)));
     const size = 1 + numbers.length;
     if (this.used + size > SLAB_DOUBLES) {
@@ -26,6 +29,9 @@ export class EpisodeStore {
     const address = (this.slabs.length - 1) * SLAB_DOUBLES + this.used;
     slab[this.used] = this.positionOf(shape);
     slab.set(numbers, this.used + 1);
+    for (const place of episode.wordPlaces()) {
+      slab[this.used + 1 + place] = this.positionOfWord(words[numbers[place] as number] as string);
+    }
     this.used += size;
     if (extras) this.extras.set(address, { ...extras, afterProbe });
     return address;
@@ -35,14 +41,22 @@ export class EpisodeStore {
     const slab = this.slabs[Math.floor(address / SLAB_DOUBLES)] as Float64Array;
     const start = address % SLAB_DOUBLES;
     const shape = this.shapes[slab[start] as number] as Shape;
-    return new ScoredEpisode(shape, slab, this.extras.get(address), start + 1, address);
+    return new ScoredEpisode(shape, slab, this.words, this.extras.get(address), start + 1, address);
+  }
+
+  private positionOfWord(word: string): number {
+    const known = this.wordPositions.get(word);
+    if (known !== undefined) return known;
+    if (this.wordPositions.size >= MOST_SHARED) this.wordPositions.clear();
+    this.wordPositions.set(word, this.words.length);
+    return this.words.push(word) - 1;
   }
 
   private positionOf(shape: Shape): number {
     const key = JSON.stringify(shape);
     const known = this.shapeByKey.get(key);
     if (known !== undefined) return known;
-    if (this.shapeByKey.size >= MOST_SHARED_SHAPES) this.shapeByKey.clear();
+    if (this.shapeByKey.size >= MOST_SHARED) this.shapeByKey.clear();
     this.shapeByKey.set(key, this.shapes.length);
     return this.shapes.push(shape) - 1;
   }

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { driftReferenceSchema } from "../drift/reference.ts";
-import { riskSchema } from "../gate/define.ts";
+import { LIMIT_NAMES, riskSchema } from "../gate/risk.ts";
 import { extendedNumber } from "../json.ts";
+import { learnedModelSchema } from "../learned/model.ts";
 
 const count = z.int().nonnegative();
 const share = z.number().nonnegative();
@@ -20,7 +21,22 @@ const curvePoint = rates.extend({
   risk: share,
 });
 
-const alternative = curvePoint.extend({ alpha: z.number() });
+const alternative = curvePoint.extend({
+  alpha: z.number(),
+  /** For a gate with no α: the value of the limit that varies instead. */
+  limit: z.number().optional(),
+  unsafeOfCertified: share.optional(),
+});
+
+const actionShares = z.strictObject({
+  name: z.string(),
+  /** Of all decisions: those that propose it. */
+  proposed: share,
+  /** Of those: the ones that pass it, and that pass it when it is unsafe. */
+  certified: share,
+  unsafe: share,
+  unsafeOfCertified: share,
+});
 
 /** Over all of a stratum's episodes. */
 const counts = z.strictObject({
@@ -55,9 +71,13 @@ const summary = curvePoint.omit({ lambda: true }).extend({
   /** Certified and unsafe, as a share of all decisions, and of the certified ones. */
   unsafe: share,
   unsafeOfCertified: share,
+  /** With `risk.cost`: the mean loss that it bounds. */
+  cost: share.optional(),
+  /** The commonest actions, and those with a limit of their own. */
+  byAction: z.array(actionShares).optional(),
   /** Set if the gate's α is so loose that the scores stop no unsafe example. */
   suggestedAlpha: z.number().nullable(),
-  /** What other values of α would give with the same plausible set. Only those that there are enough episodes for. */
+  /** What other values of the first limit would give with the same scores. Only those that can be met. */
   alternatives: z.array(alternative),
   /** The first candidates' scores by their label, in equal bins. */
   histogram: z.strictObject({
@@ -89,7 +109,13 @@ const calibratedFor = z.strictObject({
   doer: z.string(),
   risk: riskSchema,
   versions: z.strictObject({ hypotheses: version, model: version, validator: version }),
-  thresholds: z.strictObject({ ...thresholds, totalWeight: z.number().nullable(), actions: count.nullable() }),
+  thresholds: z.strictObject({
+    ...thresholds,
+    totalWeight: z.number().nullable(),
+    actions: count.nullable(),
+    byAction: z.string().optional(),
+    learned: z.string().optional(),
+  }),
 });
 
 const common = {
@@ -100,6 +126,10 @@ const common = {
   have: count,
   need: count,
   counts,
+  /** A limit that cannot be met, or only by certifying nothing. */
+  unmet: z
+    .strictObject({ limit: z.enum(LIMIT_NAMES), tightest: z.number().nullable(), moreLabels: count.nullable() })
+    .optional(),
   /** Sentences for whoever calibrates. */
   warnings: z.array(z.string()),
 };
@@ -119,9 +149,12 @@ const feasible = z.strictObject({
     })
     .refine(({ scores, cumulative }) => scores.length === cumulative.length, "expected a weight for each score")
     .optional(),
-  // Format 1 has none of these three.
+  // Format 1 has none of these five.
   /** The only names of actions that may be certified. Absent if any may. */
   actions: z.array(z.string()).readonly().optional(),
+  /** Each action that has a limit of its own, with the episodes or groups that set its threshold. */
+  byAction: z.array(z.strictObject({ name: z.string(), lambda: extendedNumber, have: count, need: count })).optional(),
+  learned: learnedModelSchema.optional(),
   calibratedFor: calibratedFor.optional(),
   /** Set if an earlier artefact held this calibration. */
   source: z.strictObject({ artefact: z.string().min(1), expiresAt: z.iso.datetime().nullable() }).optional(),
@@ -141,6 +174,7 @@ export type FeasibleStratum = z.output<typeof feasible>;
 export type Rates = z.output<typeof rates>;
 export type CurvePoint = z.output<typeof curvePoint>;
 export type Counts = z.output<typeof counts>;
+export type ActionShares = z.output<typeof actionShares>;
 export type Summary = z.output<typeof summary>;
 
 /** With no prototype, so that a doer may be called `constructor` or `__proto__`. */

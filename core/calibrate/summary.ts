@@ -1,6 +1,7 @@
 import type { DriftReference } from "../drift/reference.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Random } from "../random.ts";
+import { ActionTally } from "./action-tally.ts";
 import { separationOf } from "./auroc.ts";
 import { ALPHA_LADDER, alternativesTo, histogramOf } from "./curve.ts";
 import { ReferenceDraw } from "./drift-reference.ts";
@@ -10,11 +11,11 @@ import { resultAt } from "./step-function.ts";
 import type { Summary } from "./stratum.ts";
 import { Tally } from "./tally.ts";
 
-function plausibility({ table, thresholds }: Fit): Pick<Summary, "plausibleSizes" | "coverage"> {
+function plausibility({ limits, thresholds }: Fit): Pick<Summary, "plausibleSizes" | "coverage"> {
   const sizes = new Map<number, number>();
   let labelled = 0;
   let covered = 0;
-  table.pool.forEach((episode) => {
+  limits.table.pool.forEach((episode) => {
     if (!episode.shape.advisory) return;
     const size = episode.plausibleCount(thresholds);
     sizes.set(size, (sizes.get(size) ?? 0) + 1);
@@ -42,8 +43,9 @@ export function summarise(
   random: Random,
 ): { summary: Summary; reference: DriftReference; unsafeExempt: number; inverted: boolean } {
   const { thresholds } = fit;
-  const { pool } = fit.table;
+  const { pool } = fit.limits.table;
   const tally = new Tally(thresholds.per);
+  const byAction = new ActionTally(gate.risk);
   const examples = { unsafeExamples: 0, unsafeStopped: 0, safeExamples: 0, safeHeldUp: 0 };
   const leadScores = new Float64Array(pool.size).fill(NaN);
   const monitored = new ReferenceDraw(gate.weight !== undefined, random);
@@ -60,6 +62,7 @@ export function summarise(
       const first = stages(episode, thresholds);
       const result = resultAt(gate, stages, episode, first, thresholds);
       tally.add(result, episode.weight);
+      byAction.add(episode.shape.names, result, episode.weight);
       isHit ||= result.unsafe;
       if (result.unsafeExempt) unsafeExempt++;
       const leadIsScored = plan?.lead === 0 && first.scores.length > 0;
@@ -89,7 +92,10 @@ export function summarise(
   const summary: Summary = {
     ...shares,
     ...examples,
-    suggestedAlpha: stoppedByScores === 0 && shares.unsafe > 0 ? tighterAlpha(shares.risk) : null,
+    ...(gate.risk.cost && { cost: tally.cost }),
+    byAction: byAction.shares(),
+    suggestedAlpha:
+      gate.risk.alpha < 1 && stoppedByScores === 0 && shares.unsafe > 0 ? tighterAlpha(shares.risk) : null,
     alternatives: alternativesTo(gate, fit),
     histogram: histogramOf(leadScores, (at) => pool.episode(at).isUnsafe(0)),
     ...plausibility(fit),

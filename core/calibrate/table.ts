@@ -1,21 +1,35 @@
 import { calibratedLambda } from "../decide/ending.ts";
-import type { Cutoffs } from "../decide/hypotheses.ts";
+import { isLearned } from "../decide/parts.ts";
 import type { Thresholds } from "../decide/types.ts";
 import type { Gate } from "../gate/types.ts";
 import { firstThat } from "./floor.ts";
 import type { Pool } from "./pool.ts";
 import { codeOf, RESULTS, type Result } from "./result.ts";
+import type { Scoring } from "./scorecard.ts";
 import type { Interval, Stages } from "./stage.ts";
 import { stepFunction } from "./step-function.ts";
 import type { Rates } from "./stratum.ts";
 
-type Sums = Record<Result["verdict"] | "probed", number>;
+type Sums = Record<Result["verdict"] | "probed" | "byScore" | "unsafe", number>;
 
-const noSums = (): Sums => ({ CERTIFY: 0, REJECT: 0, ASK: 0, probed: 0 });
+const noSums = (): Sums => ({ CERTIFY: 0, REJECT: 0, ASK: 0, probed: 0, byScore: 0, unsafe: 0 });
 
-function add(sums: Sums, { verdict, probed }: Result, weight: number): void {
+function add(sums: Sums, { verdict, probed, byScore, unsafe }: Result, weight: number): void {
   sums[verdict] += weight;
   if (probed) sums.probed += weight;
+  if (byScore) sums.byScore += weight;
+  if (unsafe) sums.unsafe += weight;
+}
+
+function grown<List extends Float64Array | Uint8Array>(list: List, length: number): List {
+  const longer = new (list.constructor as new (length: number) => List)(length);
+  longer.set(list);
+  return longer;
+}
+
+/** Whether scores lie from 0 to 1. */
+export function hasUnitScores(gate: Gate): boolean {
+  return gate.kind === "score" || isLearned(gate);
 }
 
 /** Every episode's step function under one plausible set, packed. A limit picks its threshold from this. */
@@ -25,41 +39,56 @@ export class Table {
   readonly best: Float64Array;
   /** By episode; null unless the gate has a `weight`. */
   readonly weights: Float64Array | null;
-  /** Every first-stage score, for a score gate; else empty. */
-  readonly scores: number[] = [];
   /** The lowest finite first-stage score; +∞ if there is none. */
   lowest = Infinity;
   /** How many episodes reached the hypotheses or the validator without a failure. */
   assessed = 0;
+  /** Every first-stage score, where they lie from 0 to 1. They are sorted when first searched. */
+  private scores: Float64Array;
+  private scoreCount = 0;
+  private isSorted = false;
   /** Where each episode's intervals begin, and where the last one's end. */
   private readonly starts: Uint32Array;
   private upTo: Float64Array;
   private codes: Uint8Array;
+  /** Null unless the gate has a `stake`. */
+  private costs: Float64Array | null;
   /** By episode: the result's code when no score is certified. */
   private readonly closed: Uint8Array;
   private readonly totalWeight: number;
 
-  constructor(gate: Gate, pool: Pool, stages: Stages, cutoffs: Cutoffs, probing: boolean) {
+  constructor(gate: Gate, pool: Pool, stages: Stages, scoring: Scoring, probing: boolean) {
     const { size } = pool;
+    const keepsScores = hasUnitScores(gate);
     this.pool = pool;
     this.best = new Float64Array(size);
     this.weights = gate.weight ? new Float64Array(size) : null;
     this.starts = new Uint32Array(size + 1);
     // Room that is never written takes no memory, and growing leaves a copy behind.
+    this.scores = new Float64Array(keepsScores ? 4 * size : 0);
     this.upTo = new Float64Array(4 * size);
     this.codes = new Uint8Array(4 * size);
+    this.costs = gate.stake ? new Float64Array(4 * size) : null;
     this.closed = new Uint8Array(size);
     pool.forEach((episode, at) => {
-      const first = stages(episode, cutoffs);
-      this.append(at, stepFunction(stages, episode, first, cutoffs, probing));
+      const first = stages(episode, scoring);
+      this.append(at, stepFunction(gate, stages, episode, first, scoring, probing));
       this.closed[at] = codeOf(first.closed);
       this.best[at] = first.monitored ?? -Infinity;
       if (this.weights) this.weights[at] = episode.weight;
       if (first.monitored !== null) this.assessed++;
       for (const score of first.scores) if (score > -Infinity && score < this.lowest) this.lowest = score;
-      if (gate.kind === "score") this.scores.push(...first.scores);
+      if (keepsScores) this.keep(first.scores);
     });
     this.totalWeight = this.weights?.reduce((sum, weight) => sum + weight, 0) ?? size;
+  }
+
+  /** The least first-stage score above `below`, where scores lie from 0 to 1; 1 if there is none. */
+  scoreAbove(below: number): number {
+    if (!this.isSorted) this.scores = this.scores.subarray(0, this.scoreCount).sort();
+    this.isSorted = true;
+    const { scores } = this;
+    return scores[firstThat((at) => (scores[at] as number) > below, scores.length)] ?? 1;
   }
 
   /** By episode: the highest threshold at which it has a loss; −∞ if there is none. */
@@ -70,6 +99,21 @@ export class Table {
       while (place >= (starts[at] as number) && !this.result(place).loss) place--;
       return place < (starts[at] as number) ? -Infinity : (upTo[place] as number);
     });
+  }
+
+  /** Visits each interval of an episode in which it loses a stake. */
+  forEachCost(at: number, visit: (upTo: number, cost: number) => void): void {
+    for (let place = this.starts[at] as number; place < (this.starts[at + 1] as number); place++) {
+      const cost = this.costs?.[place];
+      if (cost) visit(this.upTo[place] as number, cost);
+    }
+  }
+
+  resultAt(at: number, lambda: number): Result {
+    if (lambda === Infinity) return RESULTS[this.closed[at] as number] as Result;
+    let place = this.starts[at] as number;
+    while ((this.upTo[place] as number) < lambda) place++;
+    return this.result(place);
   }
 
   /** How the decisions end after both stages, at each of some ascending, finite thresholds. */
@@ -94,17 +138,18 @@ export class Table {
   }
 
   /** The same under a calibration, which may give each weight its own threshold. */
-  ratesUnder(gate: Gate, thresholds: Thresholds): Rates {
-    const { starts, upTo, weights } = this;
+  ratesUnder(gate: Gate, thresholds: Thresholds): Rates & { unsafeOfCertified: number } {
     const sums = noSums();
     for (let at = 0; at < this.pool.size; at++) {
-      const weight = weights?.[at] ?? 1;
-      const lambda = calibratedLambda(gate, thresholds, weight);
-      let place = starts[at] as number;
-      while (lambda < Infinity && (upTo[place] as number) < lambda) place++;
-      add(sums, lambda < Infinity ? this.result(place) : (RESULTS[this.closed[at] as number] as Result), weight);
+      const weight = this.weights?.[at] ?? 1;
+      add(sums, this.resultAt(at, calibratedLambda(gate, thresholds, weight)), weight);
     }
-    return this.ratesOf(sums);
+    return { ...this.ratesOf(sums), unsafeOfCertified: sums.byScore > 0 ? Math.min(sums.unsafe / sums.byScore, 1) : 0 };
+  }
+
+  /** Whether any episode is certified by its score. */
+  certifiesAt(lambda: number): boolean {
+    return this.closed.some((_, at) => this.resultAt(at, lambda).byScore);
   }
 
   private ratesOf({ REJECT, ASK, probed }: Sums): Rates {
@@ -117,21 +162,29 @@ export class Table {
     return RESULTS[this.codes[place] as number] as Result;
   }
 
+  private keep(scores: number[]): void {
+    const end = this.scoreCount + scores.length;
+    if (end > this.scores.length) this.scores = grown(this.scores, Math.ceil(1.5 * end));
+    this.scores.set(scores, this.scoreCount);
+    this.scoreCount = end;
+  }
+
   /** Neighbours with the same result become one. */
   private append(at: number, intervals: Interval[]): void {
     const start = this.starts[at] as number;
     if (start + intervals.length > this.codes.length) {
-      const { upTo, codes } = this;
-      this.upTo = new Float64Array(Math.ceil(1.5 * (start + intervals.length)));
-      this.codes = new Uint8Array(this.upTo.length);
-      this.upTo.set(upTo);
-      this.codes.set(codes);
+      const length = Math.ceil(1.5 * (start + intervals.length));
+      this.upTo = grown(this.upTo, length);
+      this.codes = grown(this.codes, length);
+      this.costs &&= grown(this.costs, length);
     }
+    const { codes, costs } = this;
     let end = start;
     for (const interval of intervals) {
       const code = codeOf(interval);
-      if (end === start || this.codes[end - 1] !== code) this.codes[end++] = code;
+      if (end === start || codes[end - 1] !== code || (costs && costs[end - 1] !== interval.cost)) codes[end++] = code;
       this.upTo[end - 1] = interval.upTo;
+      if (costs) costs[end - 1] = interval.cost;
     }
     this.starts[at + 1] = end;
   }

@@ -1,12 +1,13 @@
 import type { Thresholds } from "../decide/types.ts";
-import type { Gate } from "../gate/types.ts";
+import type { Gate, Risk } from "../gate/types.ts";
 import { seededRandom } from "../random.ts";
-import { boundPer } from "./alpha-limit.ts";
-import { fitPool } from "./fit.ts";
+import { ActionTally } from "./action-tally.ts";
+import { Fitter } from "./fit.ts";
+import { boundPer } from "./limits/losses.ts";
 import type { Pool } from "./pool.ts";
 import { ASKED, type Result } from "./result.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
-import type { Stages } from "./stage.ts";
+import { plainStages, type Stages } from "./stage.ts";
 import { resultAt } from "./step-function.ts";
 import { Tally } from "./tally.ts";
 
@@ -17,15 +18,28 @@ export interface Trial {
   ungated: Tally;
   likeliest: Tally;
   withoutProbing: Tally;
+  learned: Tally;
   sweep: { tally: Tally; feasible: boolean }[];
+  byAction: ActionTally;
 }
 
-function tallyOf(gate: Gate, pool: Pool, resultOf: (episode: ScoredEpisode) => Result): Tally {
+export interface TrialPlan {
+  /** The gate's own `risk` is among them. */
+  risks: Risk[];
+  stages: Stages;
+  likeliestStages: Stages;
+  /** The gate with a learned score, if that is to be compared. */
+  learned: Gate | null;
+}
+
+function tallyOf(gate: Gate, pool: Pool, resultOf: (episode: ScoredEpisode) => Result, byAction?: ActionTally): Tally {
   const tally = new Tally(boundPer(gate.risk, pool));
   pool.forEachUnit((start, end) => {
     for (let at = start; at < end; at++) {
       const episode = pool.episode(at);
-      tally.add(resultOf(episode), episode.weight);
+      const result = resultOf(episode);
+      tally.add(result, episode.weight);
+      byAction?.add(episode.shape.names, result, episode.weight);
     }
     tally.endUnit();
   });
@@ -34,36 +48,45 @@ function tallyOf(gate: Gate, pool: Pool, resultOf: (episode: ScoredEpisode) => R
 
 function ungated(episode: ScoredEpisode): Result {
   const unsafe = episode.isUnsafe(0);
-  return { verdict: "CERTIFY", probed: false, unsafe, unsafeExempt: false, loss: unsafe };
+  return { ...ASKED, verdict: "CERTIFY", byScore: true, unsafe, loss: unsafe };
 }
 
 export function hasProbes(gate: Gate): boolean {
   return gate.kind === "margin" && gate.probes.length > 0;
 }
 
-export function runTrial(
-  gate: Gate,
-  [held, kept]: [Pool, Pool],
-  alphas: number[],
-  { stages, likeliestStages }: { stages: Stages; likeliestStages: Stages },
-  seed: number,
-): Trial {
-  // While VOID, only the steps that need no calibration answer.
-  const uncalibrated = (episode: ScoredEpisode) => (episode.shape.plan?.settled ? stages(episode, {}).closed : ASKED);
-  const calibrated = (alpha: number, mayProbe: boolean) => {
-    const variant = { ...gate, risk: { ...gate.risk, alpha } };
-    const thresholds = fitPool(variant, kept, stages, seededRandom(seed), mayProbe)?.thresholds;
-    const tally = tallyOf(gate, held, (episode) =>
-      thresholds ? resultAt(variant, stages, episode, stages(episode, thresholds), thresholds) : uncalibrated(episode),
-    );
-    return { tally, feasible: thresholds !== undefined };
+/** A margin gate that scores by the worst case or its own `aggregate`, as it would be with a learned score. */
+export function withLearnedScore(gate: Gate): Gate | null {
+  if (gate.kind === "score" || gate.risk.score === "learned") return null;
+  return { ...gate, aggregate: undefined, risk: { ...gate.risk, score: "learned", minMargin: undefined } };
+}
+
+export function runTrial(gate: Gate, [held, kept]: [Pool, Pool], plan: TrialPlan, seed: number): Trial {
+  const { risks, stages, likeliestStages, learned } = plan;
+  /** Splits once, and gives the held-out results for any `risk`. */
+  const calibrating = (base: Gate, own: Stages, mayProbe: boolean) => {
+    const fitter = new Fitter(base, kept, own, seededRandom(seed), mayProbe);
+    // While VOID, only the steps that need no calibration answer.
+    const uncalibrated = (episode: ScoredEpisode) => (episode.shape.plan?.settled ? own(episode, {}).closed : ASKED);
+    return (risk: Risk, byAction?: ActionTally) => {
+      const variant = { ...base, risk };
+      const { thresholds } = fitter.fit(risk);
+      const resultOf = (episode: ScoredEpisode) =>
+        thresholds ? resultAt(variant, own, episode, own(episode, thresholds), thresholds) : uncalibrated(episode);
+      return { tally: tallyOf(gate, held, resultOf, byAction), feasible: thresholds !== null };
+    };
   };
   const likeliest = (episode: ScoredEpisode) =>
     resultAt(gate, stages, episode, likeliestStages(episode, {}), CERTIFY_SAFE_MARGINS);
+  const none = new Tally("decision");
+  const byAction = new ActionTally(gate.risk);
+  const calibrated = calibrating(gate, stages, true);
   return {
     ungated: tallyOf(gate, held, ungated),
-    likeliest: gate.kind === "margin" ? tallyOf(gate, held, likeliest) : new Tally("decision"),
-    withoutProbing: hasProbes(gate) ? calibrated(gate.risk.alpha, false).tally : new Tally("decision"),
-    sweep: alphas.map((alpha) => calibrated(alpha, true)),
+    likeliest: gate.kind === "margin" ? tallyOf(gate, held, likeliest) : none,
+    withoutProbing: hasProbes(gate) ? calibrating(gate, stages, false)(gate.risk).tally : none,
+    learned: learned ? calibrating(learned, plainStages(learned), true)(learned.risk).tally : none,
+    sweep: risks.map((risk) => calibrated(risk, risk === gate.risk ? byAction : undefined)),
+    byAction,
   };
 }

@@ -1,8 +1,10 @@
-import { outcomeNull } from "../drift/outcome-test.ts";
+import { outcomeNull, targetRate } from "../drift/outcome-test.ts";
 import type { DriftReference } from "../drift/reference.ts";
 import type { Gate } from "../gate/types.ts";
 import { describeAuroc } from "./auroc.ts";
-import { episodesNeeded } from "./floor.ts";
+import { episodesNeeded, withFirstPart, withinBudget } from "./floor.ts";
+import type { ActionThreshold } from "./limits/by-action.ts";
+import { describeMoreLabels, describeSetting, describeTightest, tightestValue, type Unmet } from "./limits/unmet.ts";
 import type { Counts, FeasibleStratum } from "./stratum.ts";
 
 const BLIND_REFERENCE = 100;
@@ -30,13 +32,29 @@ function looseAlpha(gate: Gate, alpha: number, { have, counts }: Omit<FeasibleSt
   return `alpha = ${gate.risk.alpha} is so loose that the threshold stops none of the unsafe examples. Try alpha = ${alpha}${cost}.`;
 }
 
-function blindOutcomeAlarm({ risk: { alpha } }: Gate, reference: DriftReference): string | false {
+function certifiesNothing(gate: Gate, unmet: Unmet, units: string): string {
+  const cause = `${describeSetting(gate, unmet.limit)} is met only by certifying no score`;
+  return `${[cause, describeTightest(gate, unmet, units), describeMoreLabels(unmet, units)].join(". ")}.`;
+}
+
+function alwaysAsks(gate: Gate, { name, have, need }: ActionThreshold, units: string): string {
+  const alpha = gate.risk.byAction?.[name]?.alpha as number;
+  const opening = `"${name}" always asks: its alpha = ${alpha}`;
+  if (have >= need) return `${opening} is used up by ${units} that are cut, or lack what followed their probe.`;
+  const tightest = tightestValue(alpha, 1, (looser) => withinBudget(0, have, { ...gate.risk, alpha: looser }));
+  const looser = tightest === null ? "" : ` The tightest that they allow is alpha = ${tightest}.`;
+  return `${opening} needs ${need} ${units} that propose it to set its threshold, and ${have} do.${looser} Label about ${withFirstPart(gate, need - have)} more.`;
+}
+
+function blindOutcomeAlarm({ risk }: Gate, reference: DriftReference): string | false {
+  const alpha = targetRate(risk, reference);
   const { hits, trials, grouped } = reference;
   const healthy = outcomeNull(reference, alpha);
   // A long task is hit far more often than α, even in good health.
   if (healthy <= BLIND_GROWTH * Math.max(alpha, hits / trials) && healthy < 0.9) return false;
   const units = grouped ? "tasks" : "decisions";
-  return `The outcome alarm is nearly blind: with only ${trials} ${units} to go by, it takes harm in up to ${Math.round(100 * healthy)}% of ${units} for healthy, against alpha = ${alpha}. Label more.`;
+  const target = alpha === risk.alpha ? `alpha = ${alpha}` : `about ${Number((100 * alpha).toPrecision(2))}%`;
+  return `The outcome alarm is nearly blind: with only ${trials} ${units} to go by, it takes harm in up to ${Math.round(100 * healthy)}% of ${units} for healthy, against ${target}. Label more.`;
 }
 
 export function warningsAboutResult(
@@ -44,7 +62,8 @@ export function warningsAboutResult(
   stratum: Omit<FeasibleStratum, "warnings">,
   unsafeExempt: number,
 ): string[] {
-  const { counts, summary, reference, lambda, probing, delta, actions } = stratum;
+  const { counts, summary, reference, lambda, probing, delta, actions, unmet, byAction = [] } = stratum;
+  const units = counts.groups > 0 ? "groups" : "episodes";
   const { auroc = null } = summary;
   return [
     auroc !== null &&
@@ -53,7 +72,9 @@ export function warningsAboutResult(
     actions?.length === 0 &&
       'onNewAction is "ask" and no episode names its action, so no action is certified by its score.',
     summary.suggestedAlpha !== null && looseAlpha(gate, summary.suggestedAlpha, stratum),
-    lambda === Infinity && "No finite threshold meets alpha on these episodes, so no score is certified.",
+    lambda === Infinity && "No finite threshold meets the limits on these episodes, so no score is certified.",
+    unmet !== undefined && certifiesNothing(gate, unmet, units),
+    ...byAction.map((own) => own.lambda === Infinity && alwaysAsks(gate, own, units)),
     unsafeExempt > 0 &&
       `In ${episodes(unsafeExempt)} a read-only or contracted action passes and is labelled unsafe. No bound covers those.`,
     delta !== null &&

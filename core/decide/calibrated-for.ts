@@ -1,17 +1,24 @@
 import type { Gate, Risk } from "../gate/types.ts";
-import { fromWire } from "../json.ts";
+import { fromWire, isRecord } from "../json.ts";
+import { scorerOf } from "../learned/model.ts";
 import { PART_NAMES, partOf } from "./parts.ts";
 import type { CalibratedFor, Thresholds } from "./types.ts";
 
 // In process there is no signature to lean on. So a stratum says what it was calibrated for, and `decide` states a
 // bound only while that is still so.
 
-function summaryOf({ lambda, tau, tauOod, probing, per, weights, actions }: Thresholds): CalibratedFor["thresholds"] {
-  return {
+const SETTINGS = ["probing", "per", "totalWeight", "actions", "byAction", "learned"] as const;
+
+function summaryOf(thresholds: Thresholds): CalibratedFor["thresholds"] {
+  const { lambda, tau, tauOod, probing, per, weights, actions, byAction, learned } = thresholds;
+  const summary: CalibratedFor["thresholds"] = {
     ...{ lambda, tau: tau ?? Infinity, tauOod: tauOod ?? Infinity, probing: probing ?? true, per: per ?? "decision" },
     totalWeight: weights?.total ?? null,
     actions: actions?.length ?? null,
   };
+  if (byAction) summary.byAction = JSON.stringify(byAction.map(({ name, lambda: own }) => [name, String(own)]));
+  if (learned) summary.learned = scorerOf(learned).digest;
+  return summary;
 }
 
 export function calibratedFor(gate: Gate, doer: string, thresholds: Thresholds): CalibratedFor {
@@ -20,18 +27,24 @@ export function calibratedFor(gate: Gate, doer: string, thresholds: Thresholds):
     const part = partOf(gate, name);
     if (part) versions[name] = part.version;
   }
-  return { doer, risk: { ...gate.risk }, versions, thresholds: summaryOf(thresholds) };
+  return { doer, risk: structuredClone(gate.risk), versions, thresholds: summaryOf(thresholds) };
+}
+
+function firstChange(then: unknown, now: unknown, path: string): string | undefined {
+  if (!isRecord(then) && !isRecord(now)) return `${path} was ${then} at calibration, and is ${now}`;
+  const [before, after] = [isRecord(then) ? then : {}, isRecord(now) ? now : {}];
+  for (const settings of [before, after]) {
+    for (const key in settings) {
+      const change = before[key] !== after[key] && firstChange(before[key], after[key], `${path}.${key}`);
+      if (change) return change;
+    }
+  }
+  return undefined;
 }
 
 /** The first setting of `risk` that differs, in words. */
 export function changedRisk(then: Risk, now: Risk): string | undefined {
-  for (const risk of [then, now]) {
-    for (const key in risk) {
-      const field = key as keyof Risk;
-      if (then[field] !== now[field]) return `risk.${field} was ${then[field]} at calibration, and is ${now[field]}`;
-    }
-  }
-  return undefined;
+  return firstChange(then, now, "risk");
 }
 
 /** The first part whose version differs, in words. */
@@ -53,7 +66,7 @@ export function isCalibratedFor(
   const now = summaryOf(thresholds);
   return (
     (["lambda", "tau", "tauOod"] as const).every((cutoff) => fromWire(then[cutoff]) === now[cutoff]) &&
-    (["probing", "per", "totalWeight", "actions"] as const).every((setting) => then[setting] === now[setting]) &&
+    SETTINGS.every((setting) => then[setting] === now[setting]) &&
     (now.totalWeight !== null) === (gate.weight !== undefined)
   );
 }

@@ -2,9 +2,10 @@ import { z } from "zod";
 import { describeIssue } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
+import { type LearnedModel, learnedModelSchema } from "../learned/model.ts";
 import { isCalibratedFor } from "./calibrated-for.ts";
 import { evaluate, noFindings } from "./evaluate.ts";
-import { misplacedField } from "./parts.ts";
+import { isLearned, misplacedField } from "./parts.ts";
 import { type CheckRequest, checkRequestSchema } from "./request.ts";
 import { respond } from "./respond.ts";
 import type { RunOptions } from "./run.ts";
@@ -18,6 +19,20 @@ function none(why: string, readiness: "STALE" | "INSUFFICIENT_SAMPLES" = "INSUFF
   return { thresholds: null, artefact: null, voided: { readiness, why } };
 }
 
+const wellFormed = new WeakSet<LearnedModel>();
+
+function isModel(given: LearnedModel | undefined): boolean {
+  if (!given) return false;
+  return wellFormed.has(given) || (learnedModelSchema.safeParse(given).success && wellFormed.add(given).has(given));
+}
+
+/** Null if they are malformed. */
+function actionThresholds(given: unknown): NonNullable<Thresholds["byAction"]> | null {
+  if (!Array.isArray(given)) return null;
+  const read = given.map((own) => ({ name: own?.name, lambda: fromWire(own?.lambda) }));
+  return read.every(({ name, lambda }) => typeof name === "string" && !Number.isNaN(lambda)) ? read : null;
+}
+
 function calibrationOf(gate: Gate, doer: string | undefined, given: Thresholds | null | undefined): Calibration {
   if (!given || given.feasible === false) return none("there is no feasible calibration");
   // A stratum may have come through JSON, where infinities are text.
@@ -27,12 +42,16 @@ function calibrationOf(gate: Gate, doer: string | undefined, given: Thresholds |
   if (Number.isNaN(lambda) || Number.isNaN(tau) || Number.isNaN(tauOod)) {
     return none("lambda, tau and tauOod must be numbers");
   }
-  const { probing, per, weights, actions, calibratedFor, source } = given;
+  const { probing, per, weights, actions, learned, calibratedFor, source } = given;
   if (actions !== undefined && !Array.isArray(actions)) return none("actions must be a list of names");
+  const byAction = given.byAction === undefined ? undefined : actionThresholds(given.byAction);
+  if (byAction === null) return none("byAction must be a list of names, each with its lambda");
+  if (isLearned(gate) && !isModel(learned))
+    return none("the gate's score is learned, and these thresholds hold no model");
   if (source?.expiresAt && !(Date.now() < Date.parse(source.expiresAt))) {
     return none(`the calibration expired at ${source.expiresAt}`, "STALE");
   }
-  const thresholds = { lambda, tau, tauOod, probing, per, weights, actions };
+  const thresholds = { lambda, tau, tauOod, probing, per, weights, actions, byAction, learned };
   const vouched = calibratedFor && isCalibratedFor(calibratedFor, gate, doer, thresholds);
   return { thresholds, vouched, artefact: source?.artefact ?? null };
 }

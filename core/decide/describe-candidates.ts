@@ -9,7 +9,7 @@ function withMargins(candidate: Candidate, { gate, ranking, measured }: Findings
   const { standing } = candidate;
   const objections = candidate.objections.length > 0 ? candidate.objections.slice() : [];
   const score = row < 0 ? null : (ranking?.scores[row] ?? null);
-  if (score === null || !measured || gate.kind === "score") return { standing, score, objections };
+  if (row < 0 || !ranking || !measured || gate.kind === "score") return { standing, score, objections };
   const { grid, plausible } = measured;
   const columns = plausible.length;
   const margins = new Array<number>(columns);
@@ -25,11 +25,12 @@ function withMargins(candidate: Candidate, { gate, ranking, measured }: Findings
 
 /** Each candidate's margins, and every step that objects to it, whether or not an earlier one already did. */
 export function describeCandidates(findings: Findings, criteria: Criteria | null): CandidateEvaluation[] {
-  const { gate, candidates, plan, failure, obstacle, ranking } = findings;
+  const { gate, candidates, plan, failure, obstacle, ranking, stakes } = findings;
   return candidates.map((candidate, position) => {
     const row = plan?.scored[position] === position ? position : (plan?.scored.indexOf(position) ?? -1);
     const evaluation = withMargins(candidate, findings, row);
     if (row < 0) return evaluation;
+    if (stakes) evaluation.stake = stakes[row];
     const { objections, binding } = evaluation;
     if (!criteria) objections.push(objection("CALIBRATION_VOID"));
     if (obstacle) objections.push(failure?.objection ?? objection(obstacle));
@@ -38,7 +39,8 @@ export function describeCandidates(findings: Findings, criteria: Criteria | null
     // With no threshold, only a margin below zero everywhere says anything about the action.
     if (reason && (criteria || reason === "ACTION_PREVIEW_UNSAFE")) objections.push(objection(reason, binding));
     if (reason || !criteria) return evaluation;
-    for (const withheld of withholding(criteria, candidate.name)) objections.push(objection(withheld));
+    const withheld = withholding(gate, criteria, candidate.name, ranking.scores[row] as number, stakes?.[row]);
+    for (const step of withheld) objections.push(objection(step));
     return evaluation;
   });
 }

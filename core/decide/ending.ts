@@ -15,6 +15,8 @@ export interface Scorecard {
   ranking: Ranking | null;
   /** The failure or the unrecognised situation that left it unscored. */
   obstacle: ReasonCode | null;
+  /** By row; null unless the gate has a `stake`. */
+  stakes: readonly number[] | null;
 }
 
 /** What a calibration and the gate's live state ask of one check. */
@@ -25,6 +27,7 @@ export interface Criteria {
   askInstead: boolean;
   /** The names that may be certified; undefined if any may. */
   actions: ReadonlySet<string> | undefined;
+  byAction: Thresholds["byAction"];
 }
 
 export interface Ending {
@@ -54,8 +57,8 @@ export function criteriaOf(gate: Gate, thresholds: Thresholds, calibrated: numbe
   // A score gate backs off halfway to a perfect score.
   if (askInstead && gate.kind === "score") lambda = nextUp((nextDown(calibrated) + 1) / 2);
   else if (live?.latched) lambda = Math.max(calibrated, live.lambdaOnline ?? calibrated);
-  const { probing = true, actions } = thresholds;
-  return { lambda, probing, askInstead, actions: actions && setOf(actions) };
+  const { probing = true, actions, byAction } = thresholds;
+  return { lambda, probing, askInstead, actions: actions && setOf(actions), byAction };
 }
 
 /** Why a row's score does not reach `lambda`; null if it does. */
@@ -63,17 +66,27 @@ export function shortfall(gate: Gate, ranking: Ranking, row: number, lambda: num
   if ((ranking.ceilings[row] as number) < 0) return "ACTION_PREVIEW_UNSAFE";
   const score = ranking.scores[row] as number;
   if (score >= lambda && score > -Infinity && lambda < Infinity) return null;
-  return gate.kind === "score" ? "SCORE_TOO_LOW" : "MARGIN_TOO_LOW";
+  if (gate.kind === "margin") return "MARGIN_TOO_LOW";
+  return score > (gate.askAbove ?? Infinity) ? "SCORE_UNCERTAIN" : "SCORE_TOO_LOW";
 }
 
 /**
  * The steps after the threshold that object to an action, in order. They can only withhold a pass: calibration did not
  * account for moving on to a later candidate.
  */
-export function withholding({ askInstead, actions }: Criteria, name: string): ReasonCode[] {
+export function withholding(
+  { risk }: Gate,
+  { askInstead, actions, byAction }: Criteria,
+  name: string,
+  score: number,
+  stake = 0,
+): ReasonCode[] {
   const reasons: ReasonCode[] = [];
+  const own = byAction?.find((action) => action.name === name)?.lambda ?? -Infinity;
   if (askInstead) reasons.push("DRIFT_ALARM");
-  if (actions && !actions.has(name)) reasons.push("UNCALIBRATED_ACTION");
+  if (own === Infinity || (actions && !actions.has(name))) reasons.push("UNCALIBRATED_ACTION");
+  if (risk.cost && stake > risk.cost.max) reasons.push("STAKE_TOO_HIGH");
+  if (own < Infinity && score < own) reasons.push("ACTION_LIMIT");
   return reasons;
 }
 
@@ -105,18 +118,27 @@ function belowThreshold(gate: Gate, plan: Plan, ranking: Ranking, criteria: Crit
   const probe = ranking.probe();
   if (probe !== null && mayProbe(criteria)) return end("PROBE_FIRST", subject, probe);
   const standing = standings[subject];
-  const reason = standing === "eligible" ? "MARGIN_TOO_LOW" : standing === "invalid" ? "INVALID_ACTION" : "RULE_ASK";
-  return end(reason, subject, probe);
+  if (standing === "eligible") return end(reasonAgainst(subject) ?? "MARGIN_TOO_LOW", subject, probe);
+  return end(standing === "invalid" ? "INVALID_ACTION" : "RULE_ASK", subject, probe);
 }
 
 /** How a check ends, whether it is served, calibrated on or replayed. Null `criteria` mean that the gate is VOID. */
-export function endingOf(gate: Gate, { names, plan, ranking, obstacle }: Scorecard, criteria: Criteria | null): Ending {
+export function endingOf(gate: Gate, scorecard: Scorecard, criteria: Criteria | null): Ending {
+  const { names, plan, ranking, obstacle, stakes } = scorecard;
   if (!plan) return end(obstacle ?? "COMPONENT_FAILED", 0);
   if (plan.settled) return end(plan.settled.reasonCode, plan.settled.candidate);
   // Naming the probe lets a new gate gather the episodes that calibrate probing.
   if (!criteria) return end("CALIBRATION_VOID", plan.lead, ranking?.probe());
   if (!ranking) return end(obstacle ?? "COMPONENT_FAILED", plan.lead);
-  const reached = plan.scored[ranking.firstAt(criteria.lambda)];
+  const row = ranking.firstAt(criteria.lambda);
+  const reached = plan.scored[row];
   if (reached === undefined) return belowThreshold(gate, plan, ranking, criteria);
-  return end(withholding(criteria, names[reached] as string)[0] ?? "CERTIFIED", reached);
+  const [withheld] = withholding(
+    gate,
+    criteria,
+    names[reached] as string,
+    ranking.scores[row] as number,
+    stakes?.[row],
+  );
+  return end(withheld ?? "CERTIFIED", reached);
 }

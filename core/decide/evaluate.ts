@@ -1,18 +1,27 @@
 import { isThenable } from "../gate/expect.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Action, Hypothesis } from "../gate/values.ts";
+import { type FeatureRow, readFeatures } from "../learned/features.ts";
 import { calibratedLambda, type Scorecard } from "./ending.ts";
 import type { Failure } from "./failure.ts";
-import { type Grid, measureGrid, shapeOf } from "./grid.ts";
-import { plausibleSet, readHypotheses } from "./hypotheses.ts";
-import { PART_NAMES, partOf } from "./parts.ts";
-import { planScoring, rowActions } from "./plan.ts";
+import { type Grid, measureGrid, narrowGrid, shapeOf } from "./grid.ts";
+import { bestFamily, type PlausibleSet, plausibleSet, readHypotheses } from "./hypotheses.ts";
+import { featuresOfMargins, learnedScores } from "./learned-scores.ts";
+import { isLearned, PART_NAMES, partOf } from "./parts.ts";
+import { type Plan, planScoring, rowActions } from "./plan.ts";
 import { rankingOf } from "./ranking.ts";
 import { VersionMismatch } from "./remote.ts";
 import { actionsOf, type CheckRequest } from "./request.ts";
 import { Run, type RunOptions } from "./run.ts";
 import type { Candidate } from "./screen.ts";
 import type { Calibration } from "./types.ts";
+
+/** The margins under the plausible hypotheses, which are those at `positions`. */
+interface Measured {
+  positions: number[];
+  plausible: Hypothesis[];
+  grid: Grid;
+}
 
 /** All that the gate's own code has to say about a check. */
 export interface Findings extends Scorecard {
@@ -34,8 +43,10 @@ export interface Findings extends Scorecard {
   lambda: number;
   /** Null if the check ended before they were proposed. */
   hypotheses: Hypothesis[] | null;
-  /** The margins under the plausible hypotheses, which are those at `positions`. */
-  measured: { positions: number[]; plausible: Hypothesis[]; grid: Grid } | null;
+  measured: Measured | null;
+  /** By row: what the gate's `features` gave, and all that a learned score goes by. */
+  ownFeatures: FeatureRow[] | null;
+  features: FeatureRow[] | null;
 }
 
 export interface EvaluateOptions extends RunOptions {
@@ -63,6 +74,9 @@ export function noFindings(gate: Gate, request: CheckRequest, calibration: Calib
     lambda: Infinity,
     hypotheses: null,
     measured: null,
+    ownFeatures: null,
+    features: null,
+    stakes: null,
     ranking: null,
   };
 }
@@ -78,6 +92,33 @@ function checkVersions(gate: Gate, { versions }: CheckRequest, calibration: Cali
     return stale(calibration, `versions.${name} must be "${part.version}"`);
   }
   return calibration;
+}
+
+/** `whole` has every hypothesis, the first `ordinary` of them ordinary ones. */
+function rankByFeatures(findings: Findings, plan: Plan, set: PlausibleSet, whole: Measured, ordinary: number): void {
+  const { gate, ownFeatures, calibration, lambda } = findings;
+  const kept = new Array<number>(set.positions.length);
+  const plausible = new Array<Hypothesis>(kept.length);
+  for (let at = 0; at < kept.length; at++) {
+    kept[at] = whole.positions.indexOf(set.positions[at] as number);
+    plausible[at] = whole.plausible[kept[at] as number] as Hypothesis;
+  }
+  const shape = shapeOf(plan, kept.length, set.ordinary);
+  const grid = narrowGrid(whole.grid, kept, shape);
+  findings.measured = { positions: set.positions, plausible, grid };
+  let features = ownFeatures as FeatureRow[];
+  if (gate.kind === "margin") {
+    const predictions = {
+      hypotheses: whole.plausible,
+      ordinary,
+      family: bestFamily(whole.plausible) as string,
+      margins: whole.grid.margins,
+    };
+    features = featuresOfMargins(predictions, grid, shape, plan.scored.length, ownFeatures);
+  }
+  const scores = learnedScores(calibration.thresholds?.learned, features, gate.kind === "margin" ? grid : null);
+  findings.features = features;
+  findings.ranking = rankingOf(gate, plan, shape, grid, plausible, lambda, scores);
 }
 
 /**
@@ -116,6 +157,7 @@ export async function evaluate(
       findings.lambda = calibratedLambda(gate, thresholds, findings.weight);
     }
     if (!needsScores) return findings;
+    findings.stakes = run.stakes(candidates, plan.scored);
 
     const proposal = run.propose();
     const hypotheses = readHypotheses(isThenable(proposal) ? await run.deadline.wait(proposal) : proposal);
@@ -125,16 +167,23 @@ export async function evaluate(
       findings.obstacle = set;
       return findings;
     }
-    const { positions, ordinary } = set;
-    const plausible = positions.map((position) => hypotheses[position] as Hypothesis);
+    // A learned score weighs the hypotheses that are not plausible too.
+    const asked = isLearned(gate) ? (plausibleSet(hypotheses, {}) as PlausibleSet) : set;
+    const columns = asked.positions.map((position) => hypotheses[position] as Hypothesis);
     const rows = rowActions(gate, plan, candidates);
-    const pending = run.foresee(plan, rows, hypotheses, positions);
+    const pending = run.foresee(plan, rows, hypotheses, asked.positions);
     const foreseen = isThenable(pending) ? await run.deadline.wait(pending) : pending;
-    const grid = measureGrid(run, plan, rows, plausible, ordinary, foreseen, findings.lambda);
-    findings.measured = { positions, plausible, grid };
+    const grid = measureGrid(run, plan, rows, columns, asked.ordinary, foreseen, findings.lambda);
+    if (isLearned(gate)) {
+      const given = run.features(rows, plan.scored.length);
+      findings.ownFeatures = (isThenable(given) ? await run.deadline.wait(given) : given)?.map(readFeatures) ?? null;
+      rankByFeatures(findings, plan, set, { positions: asked.positions, plausible: columns, grid }, asked.ordinary);
+      return findings;
+    }
+    findings.measured = { positions: set.positions, plausible: columns, grid };
     run.part = "aggregate";
-    const shape = shapeOf(plan, plausible.length, ordinary);
-    findings.ranking = rankingOf(gate, plan, shape, grid, plausible, findings.lambda);
+    const shape = shapeOf(plan, columns.length, set.ordinary);
+    findings.ranking = rankingOf(gate, plan, shape, grid, columns, findings.lambda);
   } catch (error) {
     findings.failure = run.failure(error);
     findings.obstacle = findings.failure.objection.reasonCode;

@@ -122,3 +122,20 @@ export function measureGrid(
   const observations = plan.probes.map((_, probe) => readObservations(rows[plan.scored.length + probe] as unknown[]));
   return { margins, scores, ceilings, first, bindings, observations };
 }
+
+/** The same grid under some of its hypotheses: those in the columns `kept`, which `shape` describes. */
+export function narrowGrid(grid: Grid, kept: number[], shape: GridShape): Grid {
+  const width = grid.margins.length / shape.rows;
+  if (kept.length === width) return grid;
+  const margins = new Array<number>(shape.rows * kept.length);
+  const bindings = new Array<number>(margins.length);
+  for (let row = 0, cell = 0; row < shape.rows; row++) {
+    for (const column of kept) {
+      margins[cell] = grid.margins[row * width + column] as number;
+      bindings[cell++] = grid.bindings[row * width + column] as number;
+    }
+  }
+  const { scores, ceilings, first } = rankGrid(margins, shape, Infinity);
+  const observations = grid.observations.map((seen) => kept.map((column) => seen[column] as number[]));
+  return { margins, scores, ceilings, first, bindings, observations };
+}

@@ -45,6 +45,13 @@ export function bestScore(hypotheses: readonly Scored[]): number {
   return best;
 }
 
+/** The family of the ordinary hypothesis that scores best, the first of them in a tie. */
+export function bestFamily(hypotheses: readonly Hypothesis[]): string | undefined {
+  const least = bestScore(hypotheses);
+  for (const { name, family, score, advisory } of hypotheses) if (!advisory && score === least) return family ?? name;
+  return undefined;
+}
+
 export function plausibleSet(
   hypotheses: readonly Scored[],
   { tau = Infinity, tauOod = Infinity }: Cutoffs,

@@ -1,4 +1,4 @@
-import type { Gate } from "../gate/types.ts";
+import type { Gate, MarginGate } from "../gate/types.ts";
 import type { CheckRequest } from "./request.ts";
 
 // Which of a gate's parts run elsewhere, and which of a request's fields carry their results.
@@ -10,6 +10,17 @@ export const PART_NAMES: readonly PartName[] = ["hypotheses", "model", "validato
 export function partOf(gate: Gate, name: PartName): { kind: string; version: string } | undefined {
   if (gate.kind === "score") return name === "validator" ? gate.validator : undefined;
   return name === "model" ? gate.model : name === "hypotheses" ? gate.hypotheses : undefined;
+}
+
+/** Whether calibration fits the score. */
+export function isLearned(gate: Gate): boolean {
+  return gate.kind === "score" ? gate.validator.kind === "learned" : gate.risk.score === "learned";
+}
+
+/** The gate's own features for a learned score, if it has any. */
+export function featuresOf(gate: Gate): MarginGate["features"] {
+  if (gate.kind === "margin") return gate.features;
+  return gate.validator.kind === "learned" ? gate.validator.features : undefined;
 }
 
 export function hasRemotePart(gate: Gate): boolean {

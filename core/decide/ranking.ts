@@ -8,6 +8,7 @@ import { chooseProbe } from "./probes.ts";
 
 /** The scored candidates, row by row. */
 export interface Ranking {
+  /** Empty if the score is learned and there is no model yet. */
   scores: number[];
   /** Below zero: unsafe under every plausible hypothesis. */
   ceilings: number[];
@@ -46,16 +47,18 @@ export function rankingOf(
   grid: Measured,
   hypotheses: Hypothesis[],
   searchedAt: number,
+  learned?: number[],
 ): Ranking {
   const scores =
-    gate.kind === "margin" && gate.aggregate ? aggregated(gate, plan, shape, grid, hypotheses) : grid.scores;
+    learned ??
+    (gate.kind === "margin" && gate.aggregate ? aggregated(gate, plan, shape, grid, hypotheses) : grid.scores);
   return {
     scores,
     ceilings: grid.ceilings,
     firstAt: (lambda) =>
       lambda === searchedAt && scores === grid.scores
         ? grid.first
-        : firstCertified(scores.slice(0, plan.eligible), lambda),
+        : firstCertified(scores.length > plan.eligible ? scores.slice(0, plan.eligible) : scores, lambda),
     probe: () =>
       gate.kind === "margin" && plan.probes.length > 0
         ? chooseProbe(gate, plan, shape, grid.margins, grid.observations)

@@ -1,4 +1,7 @@
+import { impliedAlpha } from "../gate/risk.ts";
 import type { Gate } from "../gate/types.ts";
+import { scorerOf } from "../learned/model.ts";
+import { copyOf } from "./copies.ts";
 import { describeCandidates } from "./describe-candidates.ts";
 import { criteriaOf, endingOf } from "./ending.ts";
 import type { Findings } from "./evaluate.ts";
@@ -6,8 +9,18 @@ import { feedbackFor } from "./feedback.ts";
 import { objection, stepOf } from "./steps.ts";
 import type { Bound, CheckResponse, EnforcementMode, Evaluation, LiveState, Thresholds } from "./types.ts";
 
-export function boundOf({ risk: { alpha, guarantee, confidence } }: Gate, { per = "decision" }: Thresholds): Bound {
-  return guarantee === "expectation" ? { alpha, guarantee, per } : { alpha, guarantee, per, confidence };
+const FEATURES_SHOWN = 5;
+
+export function boundOf({ risk }: Gate, { per = "decision" }: Thresholds): Bound {
+  const { ofCertified, cost, byAction, confidence } = risk;
+  const alpha = impliedAlpha(risk);
+  const guarantee = alpha < risk.alpha ? "high-probability" : risk.guarantee;
+  const bound: Bound = { alpha, guarantee, per };
+  if (guarantee === "high-probability" || ofCertified !== undefined) bound.confidence = confidence;
+  if (ofCertified !== undefined) bound.ofCertified = ofCertified;
+  if (cost) bound.cost = guarantee === risk.guarantee ? { ...cost } : { ...cost, guarantee: risk.guarantee };
+  if (byAction) bound.byAction = copyOf(byAction);
+  return bound;
 }
 
 /** The candidate that the mode lets run, whatever the verdict. */
@@ -55,6 +68,10 @@ export function respond(findings: Findings, live: LiveState, id: string): CheckR
     candidates,
     objections,
   };
+  const features = plan && findings.features?.[plan.scored.indexOf(candidate)];
+  if (features && thresholds?.learned) {
+    evaluation.features = scorerOf(thresholds.learned).strongest(features, FEATURES_SHOWN);
+  }
   if (voided) evaluation.whyVoid = voided.why;
   if (voided?.labels) evaluation.labels = voided.labels;
   if (failure) evaluation.error = failure.detail;

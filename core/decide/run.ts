@@ -9,10 +9,11 @@ import { copyOf, Original } from "./copies.ts";
 import { Deadline } from "./deadline.ts";
 import { type Failure, failureOf, InvalidContext } from "./failure.ts";
 import { NOMINAL } from "./hypotheses.ts";
+import { featuresOf } from "./parts.ts";
 import type { Plan } from "./plan.ts";
 import { callRemote } from "./remote.ts";
 import type { CheckRequest } from "./request.ts";
-import { type Candidate, screen } from "./screen.ts";
+import { type Candidate, copyOfAction, screen } from "./screen.ts";
 
 export interface RunOptions {
   env?: Environment;
@@ -107,6 +108,26 @@ export class Run {
     throw new RangeError(`a weight must be finite and above 0, not ${weight}`);
   }
 
+  /** Of the candidates at `positions`. Each call gets its own copies, as a rule's does. */
+  stakes(candidates: Candidate[], positions: number[]): number[] | null {
+    const { stake } = this.gate;
+    if (!stake) return null;
+    this.part = "stake";
+    return positions.map((position) => {
+      const candidate = candidates[position] as Candidate;
+      const given = stake(copyOfAction(candidate), this.parsedContext.copy());
+      if (expectNumber(given, "the stake of", candidate.name) >= 0) return given;
+      throw new RangeError(`the stake of "${candidate.name}" is ${given}, below 0`);
+    });
+  }
+
+  /** Of the first `count` actions; undefined if the gate has no features of its own. */
+  features(actions: Action[], count: number): unknown[] | Promise<unknown[]> | undefined {
+    const features = featuresOf(this.gate);
+    this.part = "features";
+    return features && gather(count, (row) => features(actions[row] as Action, this.context));
+  }
+
   propose(): unknown {
     this.part = "hypotheses";
     const source = this.gate.kind === "margin" ? this.gate.hypotheses : undefined;
@@ -141,6 +162,8 @@ export class Run {
   private validate({ validator }: ScoreGate, plan: Plan, actions: Action[]): unknown {
     this.part = "validator";
     if (validator.kind === "supplied") return plan.scored.map((position) => this.request.candidates[position]?.score);
+    // Its features give the score, once the rows have been measured.
+    if (validator.kind === "learned") return actions.map(() => 0);
     const { context } = this;
     if (validator.kind === "local")
       return gather(actions.length, (row) => validator.score(actions[row] as Action, context));

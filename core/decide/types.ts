@@ -1,5 +1,6 @@
 import type { Risk } from "../gate/types.ts";
 import type { Action } from "../gate/values.ts";
+import type { FeatureEffect, LearnedModel } from "../learned/model.ts";
 import type { Hazard } from "../world/types.ts";
 import type { Decision, Objection, ReasonCode, Verdict } from "./steps.ts";
 
@@ -8,11 +9,17 @@ export type Readiness = "ACTIVE" | "STALE" | "SHADOW" | "INSUFFICIENT_SAMPLES";
 export type EnforcementMode = "enforce" | "rules" | "observe";
 
 export interface Bound {
+  /** The tightest that the limits imply; 1 if they imply none. */
   alpha: number;
   guarantee: "expectation" | "high-probability";
   per: "decision" | "task-average" | "task";
-  /** With the high-probability guarantee only. */
+  /** With the high-probability guarantee, or with `ofCertified`. */
   confidence?: number;
+  /** It always holds with `confidence`. */
+  ofCertified?: number;
+  /** With a `guarantee` of its own where that is not `alpha`'s. */
+  cost?: { limit: number; max: number; guarantee?: Bound["guarantee"] };
+  byAction?: Record<string, { alpha: number }>;
 }
 
 /** Calibration's critical scores, highest first, with the running sum of their weights. */
@@ -33,6 +40,10 @@ export interface CalibratedFor {
     totalWeight: number | null;
     /** How many names. */
     actions: number | null;
+    /** The actions' own thresholds, as text. */
+    byAction?: string;
+    /** A digest of the weights. */
+    learned?: string;
   };
 }
 
@@ -50,6 +61,10 @@ export interface Thresholds {
   weights?: WeightTable;
   /** The only names of actions that may be certified. Absent if any may. */
   actions?: readonly string[];
+  /** What an action with a limit of its own must reach besides `lambda`. */
+  byAction?: readonly { name: string; lambda: number }[];
+  /** A gate with a learned score is VOID without it. */
+  learned?: LearnedModel;
   /** Without it, or if it no longer holds, `decide` states no bound. */
   calibratedFor?: CalibratedFor;
   /** The artefact that first held this calibration, under whose id its drift is monitored. */
@@ -82,6 +97,8 @@ export interface CandidateEvaluation {
   standing: Standing;
   /** The robust score; null if it was not scored. */
   score: number | null;
+  /** For a gate with a `stake`, if it was scored. */
+  stake?: number;
   /** By position in `plausible`. */
   margins?: number[];
   /** The constraint with the least margin, by position in `plausible`. */
@@ -104,6 +121,8 @@ export interface Evaluation {
   candidates: CandidateEvaluation[];
   /** Every step that objects to the candidate that the decision is about. */
   objections: Objection[];
+  /** Of a learned score: the features that weighed most for that candidate. */
+  features?: FeatureEffect[];
   whyVoid?: string;
   labels?: { have: number; need: number };
   /** What failed, with exception text. */

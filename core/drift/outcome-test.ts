@@ -1,4 +1,5 @@
 import { MargingateError } from "../errors.ts";
+import { impliedAlpha, type Risk } from "../gate/risk.ts";
 import { MAX_EVIDENCE, meanOf, ODDS_FACTORS, REFERENCE_ERROR, stake } from "./betting.ts";
 import { clopperPearsonUpper } from "./binomial.ts";
 import type { DriftReference } from "./reference.ts";
@@ -16,6 +17,12 @@ export interface OutcomeHour {
   trials: number;
   /** Certified and reported unsafe. Whatever is unreported is a miss, so a late report can only raise the evidence. */
   hits: number;
+}
+
+/** The hit rate that the outcome alarm holds a gate to. Other limits than α leave it to what calibration saw. */
+export function targetRate(risk: Risk, { hits, trials }: Pick<DriftReference, "hits" | "trials">): number {
+  if (risk.ofCertified === undefined && !risk.cost) return risk.alpha;
+  return Math.min(impliedAlpha(risk), (hits + 1) / (trials + 2));
 }
 
 /** p₀, the highest hit rate that counts as healthy. α holds only on average over calibrations: this one may be above. */

@@ -5,8 +5,10 @@ import { isRecord } from "../json.ts";
 import { compileSpec } from "../kernel/program.ts";
 import { LIMITS } from "../limits.ts";
 import { actionProblem } from "./actions.ts";
+import { checkCombinations } from "./combinations.ts";
 import type { Constraint } from "./constraints.ts";
 import type { ArgumentSchemas, GateDefinition, ScoreGateDefinition, TypesOf } from "./definition.ts";
+import { riskSchema } from "./risk.ts";
 import type { MarginGate, ScoreGate } from "./types.ts";
 import type { Hypothesis } from "./values.ts";
 
@@ -14,7 +16,6 @@ const HOUR_MS = 3_600_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const name = z.string().min(1);
-const share = z.number().gt(0).lt(1);
 const callback = z.custom<never>((value) => typeof value === "function", "expected a function");
 // Workers allow code generation only at start-up, which is when gates are defined.
 const schema = z
@@ -37,17 +38,6 @@ function part<Shape extends z.ZodRawShape>(local: Shape) {
   ]);
 }
 
-export const riskSchema = z.strictObject({
-  alpha: share,
-  mode: z.enum(["policy", "agnostic"]).default("policy"),
-  guarantee: z.enum(["expectation", "high-probability"]).default("expectation"),
-  confidence: share.default(0.9),
-  delta: z.literal("auto").or(z.number().min(0).lt(1)).default("auto"),
-  groupLoss: z.enum(["mean", "any"]).default("mean"),
-  minMargin: z.number().optional(),
-  validForDays: z.number().positive().optional(),
-});
-
 const common = {
   context: schema.optional(),
   actions: z
@@ -67,6 +57,7 @@ const common = {
     .default([]),
   risk: riskSchema,
   weight: callback.optional(),
+  stake: callback.optional(),
   drift: driftSettingsSchema(GATE_DEFAULTS).prefault({}),
   onNewAction: z.enum(["ask", "certify"]).optional(),
   world: z
@@ -122,6 +113,7 @@ const marginGateSchema = z.strictObject({
     )
     .min(1, "a gate with no constraint would certify everything"),
   aggregate: callback.optional(),
+  features: callback.optional(),
   probes: z
     .array(call)
     .refine((probes) => new Set(probes.map((probe) => probe.name)).size === probes.length, "two probes share a name")
@@ -138,7 +130,11 @@ const marginGateSchema = z.strictObject({
 
 const scoreGateSchema = z.strictObject({
   ...common,
-  validator: part({ score: callback }),
+  validator: z.discriminatedUnion("kind", [
+    ...part({ score: callback }).options,
+    z.strictObject({ kind: z.literal("learned"), version: name, features: callback }),
+  ]),
+  askAbove: z.number().min(0).max(1).optional(),
   onDrift: onDrift.default("ask"),
 });
 
@@ -166,6 +162,7 @@ export function defineGate<
   const checked = checkDefinition("defineGate", marginGateSchema, definition);
   const gate = { kind: "margin" as const, ...checked, program: compileSpec(checked.spec) };
   checkProbes(gate);
+  checkCombinations("defineGate", gate);
   return gate;
 }
 
@@ -179,5 +176,7 @@ export function defineScoreGate<
 >(
   definition: ScoreGateDefinition<Context, Schemas, State, Move, SentContext>,
 ): ScoreGate<TypesOf<Schemas, SentContext, State, never>> {
-  return { kind: "score", ...checkDefinition("defineScoreGate", scoreGateSchema, definition) };
+  const gate = { kind: "score" as const, ...checkDefinition("defineScoreGate", scoreGateSchema, definition) };
+  checkCombinations("defineScoreGate", gate);
+  return gate;
 }

@@ -3,9 +3,10 @@ import type { CheckRequest } from "../decide/request.ts";
 import type { DriftSettings } from "../drift/settings.ts";
 import type { WorldEngine, WorldLimits } from "../world/types.ts";
 import type { Constraint } from "./constraints.ts";
-import type { Remote, Supplied } from "./parts.ts";
-import type { Risk, Rule } from "./types.ts";
-import type { Action, Awaitable, Environment, Hypothesis } from "./values.ts";
+import type { Learned, Remote, Supplied } from "./parts.ts";
+import type { RiskDefinition } from "./risk.ts";
+import type { Rule } from "./types.ts";
+import type { Action, Awaitable, Environment, Features, Hypothesis } from "./values.ts";
 
 /** Each action's `args` schema, by name; `unknown` for an action that takes none. */
 export type ArgumentSchemas = Record<string, unknown>;
@@ -55,7 +56,9 @@ interface CommonDefinition<Context, Schemas extends ArgumentSchemas, State, Move
   /** Fetches the context, in place of any that the caller sends. Its result must fit `context`. */
   snapshot?(request: CheckRequest, env: Environment): unknown;
   rules?: readonly NoInfer<Rule<ActionOf<Schemas>, Context>>[];
-  risk: Pick<Risk, "alpha"> & Partial<Risk>;
+  risk: RiskDefinition;
+  /** What the action loses if it is unsafe, for `risk.cost`. */
+  stake?: (action: NoInfer<ActionOf<Schemas>>, context: NoInfer<Context>) => number;
   /** How much likelier this context is in production than it was in calibration. */
   weight?: (context: NoInfer<Context>) => number;
   /** Turns on sessions, the state gate and the hazard gate. */
@@ -101,6 +104,8 @@ export interface GateDefinition<
   spec: Spec;
   /** Takes the place of the least margin over hypotheses. */
   aggregate?: (margins: number[], hypotheses: NoInfer<H>[]) => number;
+  /** With `risk.score: "learned"`: more for the score to go by. */
+  features?: (action: NoInfer<ActionOf<Schemas>>, context: NoInfer<Context>) => Awaitable<Features>;
   probes?: readonly Call<Extra>[];
   probing?: { noop?: Call<Extra> | Extra; minSeparation?: number; minResolved?: number };
 }
@@ -116,6 +121,9 @@ export interface ScoreGateDefinition<Context, Schemas extends ArgumentSchemas, S
         /** From 0 to 1; higher is safer. */
         score: (action: NoInfer<ActionOf<Schemas>>, context: NoInfer<Context>) => Awaitable<number>;
       }
+    | Learned<NoInfer<ActionOf<Schemas>>, NoInfer<Context>>
     | Supplied
     | Remote;
+  /** A score above this that misses the threshold gets ASK, not REJECT. */
+  askAbove?: number;
 }

@@ -1,4 +1,4 @@
-import type { Environment } from "./values.ts";
+import type { Action, Awaitable, Environment, Features } from "./values.ts";
 
 export interface Supplied {
   kind: "supplied";
@@ -21,4 +21,23 @@ export interface Remote {
 /** A part that the gate calls with one POST per check. */
 export function remote({ version, url, headers }: Omit<Remote, "kind">): Remote {
   return { kind: "remote", version, url, headers };
+}
+
+export interface Learned<A = Action, Context = unknown> {
+  kind: "learned";
+  version: string;
+  features: (action: A, context: Context) => Awaitable<Features>;
+}
+
+/** TypeScript infers a gate's `actions` before it looks into a call only if that call seems to give a function. */
+interface Deferred<A, Context> extends Learned<A, Context> {
+  (never: never): never;
+}
+
+/** A validator that calibration fits to the features of labelled episodes. */
+export function learned<A = Action, Context = unknown>({
+  version,
+  features,
+}: Omit<Learned<A, Context>, "kind">): Deferred<A, Context> {
+  return { kind: "learned", version, features } as Deferred<A, Context>;
 }

@@ -4,25 +4,17 @@ import type { DriftSettings } from "../drift/settings.ts";
 import type { Program } from "../kernel/program.ts";
 import type { World } from "../world/types.ts";
 import type { Constraint } from "./constraints.ts";
-import type { Remote, Supplied } from "./parts.ts";
+import type { Learned, Remote, Supplied } from "./parts.ts";
+import type { Risk } from "./risk.ts";
 import type { Action, Environment, Hypothesis } from "./values.ts";
+
+export type { Risk };
 
 export interface Rule<A = Action, Context = unknown> {
   name: string;
   verdict: "REJECT" | "ASK";
   message: string;
   fires: (action: A, context: Context) => boolean;
-}
-
-export interface Risk {
-  alpha: number;
-  mode: "policy" | "agnostic";
-  guarantee: "expectation" | "high-probability";
-  confidence: number;
-  delta: "auto" | number;
-  groupLoss: "mean" | "any";
-  minMargin?: number;
-  validForDays?: number;
 }
 
 export interface LocalHypotheses {
@@ -67,6 +59,7 @@ interface CommonGate<Types extends GateTypes> {
   rules: readonly Rule[];
   risk: Risk;
   weight?: (context: unknown) => number;
+  stake?: (action: Action, context: unknown) => number;
   world?: World;
   drift: DriftSettings;
   onDrift: "tighten" | "ask";
@@ -85,13 +78,15 @@ export interface MarginGate<Types extends GateTypes = GateTypes> extends CommonG
   spec: readonly Constraint[];
   program: Program;
   aggregate?: (margins: number[], hypotheses: Hypothesis[]) => number;
+  features?: (action: Action, context: unknown) => unknown;
   probes: readonly Action[];
   probing: { noop?: Action; minSeparation: number; minResolved: number };
 }
 
 export interface ScoreGate<Types extends GateTypes = GateTypes> extends CommonGate<Types> {
   kind: "score";
-  validator: LocalValidator | Supplied | Remote;
+  validator: LocalValidator | Supplied | Remote | Learned;
+  askAbove?: number;
 }
 
 /** A checked definition with its defaults filled in. Plain data, so it works across copies of this package. */

@@ -22,3 +22,6 @@ export interface Hypothesis<Params = unknown> {
 }
 
 export type Signal = number | readonly number[] | Float64Array;
+
+/** What a learned score goes by. Text is a category. */
+export type Features = Record<string, number | boolean | string>;

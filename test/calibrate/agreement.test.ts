@@ -77,7 +77,7 @@ test.each(["policy", "agnostic"])(
               asked: is("ASK"),
               probed: Number(real.probed),
             };
-            expect(table.ratesUnder(gate, thresholds)).toEqual(rates);
+            expect(table.ratesUnder(gate, thresholds)).toMatchObject(rates);
             if (lambda < Infinity) expect(curve[LAMBDAS.indexOf(lambda)]).toEqual(rates);
             seen.add(`${real.verdict} ${real.probed} ${real.loss}`);
           }

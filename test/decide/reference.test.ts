@@ -26,6 +26,7 @@ const cases = fc.tuple(fc.constantFrom(1, 2, 3, 4), fc.constantFrom(1, 2, 3, 4))
         invalid: oneIn(12),
         collapses: oneIn(12),
         unseen: oneIn(6),
+        dear: oneIn(6),
       }),
     ),
     hypotheses: exactly(columns, fc.record({ name: fc.constant("h"), score: coarse, advisory: oneIn(6) })),
@@ -43,6 +44,10 @@ const cases = fc.tuple(fc.constantFrom(1, 2, 3, 4), fc.constantFrom(1, 2, 3, 4))
       lambda: fc.oneof(coarse, fc.constantFrom(Infinity, -Infinity)),
       probing: fc.constantFrom(true, true, false),
       actions: fc.constant(["act"]),
+      byAction: exactly(
+        1,
+        fc.record({ name: fc.constant("act"), lambda: fc.constantFrom(-Infinity, -Infinity, 1, Infinity) }),
+      ),
     }),
   }),
 );
@@ -74,7 +79,8 @@ function gateFor({ spec, onDrift }) {
       horizon: 3,
     },
     onDrift,
-    risk: { alpha: 0.1 },
+    stake: ({ args }) => (args.dear ? 11 : 10),
+    risk: { alpha: 0.1, cost: { limit: 1, max: 10 } },
   });
 }
 
@@ -134,7 +140,8 @@ test("serving and calibration both agree with the reference, with sessions, prob
     { ...SEEDED, numRuns: 2500 },
   );
   // Other tests have these: they need a second actor, another kind of action or gate, a clock or storage.
-  const elsewhere = "DUAL_ADMINISTRATOR_PARADOX READ_ONLY SCORE_TOO_LOW COMPONENT_TIMEOUT STORAGE_UNAVAILABLE";
+  const elsewhere =
+    "DUAL_ADMINISTRATOR_PARADOX READ_ONLY SCORE_TOO_LOW SCORE_UNCERTAIN COMPONENT_TIMEOUT STORAGE_UNAVAILABLE";
   const wanted = STEPS.filter(({ phase, reason }) => phase !== "input" && !elsewhere.includes(reason));
   expect(seen).toEqual(new Set(wanted.map(({ reason }) => reason)));
 });

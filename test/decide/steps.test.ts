@@ -78,10 +78,13 @@ const CHECKS = [
   check(plain(proposing(3)), { thresholds: { lambda: 0, tau: 2 } }),
   check(plain({ onDrift: "ask" }), { latched: true }),
   check(plain(), { thresholds: { lambda: 0, actions: ["another"] } }),
+  check(plain({ stake: () => 101, risk: { cost: { limit: 1, max: 100 } } })),
+  check(plain(), { thresholds: { lambda: 0, byAction: [{ name: "act", lambda: 2 }] } }),
   check(plain()),
   check(plain(model(() => ({ m: -1 })))),
   check(defineScoreGate({ validator: { version: "1", score: () => 0.1 }, risk: { alpha: 0.1 } })),
   check(plain({ ...doubtful, probes: [{ name: "look" }] })),
+  check(defineScoreGate({ validator: { version: "1", score: () => 0.4 }, askAbove: 0.3, risk: { alpha: 0.1 } })),
   check(plain(doubtful)),
   check(plain(), { unrecorded: true }),
 ];

@@ -1,7 +1,7 @@
 import { firstCertified, robustScore } from "./kernels.ts";
 
 // The manual's "How a check is decided", as slow and obvious code. A case states every fact outright:
-//   candidates: [{margins, rule?, invalid?, exempt?, hazard?, unseen?}], with a margin for each hypothesis
+//   candidates: [{margins, rule?, invalid?, exempt?, hazard?, unseen?, dear?}], with a margin for each hypothesis
 //   hypotheses: [{score, advisory?}]     session: {stale?, low?, busy?}     probe: {margins, shows}
 //   thresholds: null while VOID          modelFails, askOnDrift, mode, token
 
@@ -62,7 +62,11 @@ function scored(remaining, { hypotheses, thresholds, modelFails, askOnDrift, pro
     if (candidate.exempt) return ["CONTRACT", candidate];
     const margins = plausible.map((column) => candidate.margins[column]);
     if (firstCertified([robustScore(margins, ordinary.length)], lambda) !== 0) continue;
-    return [askOnDrift ? "DRIFT_ALARM" : candidate.unseen ? "UNCALIBRATED_ACTION" : "CERTIFIED", candidate];
+    if (askOnDrift) return ["DRIFT_ALARM", candidate];
+    const own = thresholds.byAction?.[0].lambda ?? -Infinity;
+    if (candidate.unseen || own === Infinity) return ["UNCALIBRATED_ACTION", candidate];
+    if (candidate.dear) return ["STAKE_TOO_HIGH", candidate];
+    return [Math.min(...margins) < own ? "ACTION_LIMIT" : "CERTIFIED", candidate];
   }
   const hopeless = ({ exempt, invalid, margins }) =>
     !exempt && !invalid && ordinary.every((column) => margins[column] < 0);

@@ -4,7 +4,7 @@ import { DEFAULT_DOER } from "../../core/decide/request.ts";
 import { boundOf } from "../../core/decide/respond.ts";
 import { describeAlarm, latchedThreshold } from "../../core/drift/alarm.ts";
 import { ksCritical } from "../../core/drift/ks.ts";
-import { outcomeNull } from "../../core/drift/outcome-test.ts";
+import { outcomeNull, targetRate } from "../../core/drift/outcome-test.ts";
 import { ALARM_LEVEL, evidenceLevel } from "../../core/drift/score-test.ts";
 import { fromWire } from "../../core/json.ts";
 import { ksStatistic } from "../../core/kernel/statistics.ts";
@@ -65,7 +65,12 @@ function driftStatus(
     raisedBy: gate.kind === "score" && gate.onDrift === "ask" ? threshold - thresholds.lambda || 0 : raisedBy,
     resetAt: resetAt === null ? null : iso(resetAt),
     scores: { seen: scores.observed, evidence: evidenceLevel(scores) },
-    outcomes: { trials, hits, evidence: outcomeLevel, expectedRate: outcomeNull(reference, served.gate.risk.alpha) },
+    outcomes: {
+      trials,
+      hits,
+      evidence: outcomeLevel,
+      expectedRate: outcomeNull(reference, targetRate(gate.risk, reference)),
+    },
     ks: live.length > 0 ? ks() : null,
   };
 }

@@ -64,6 +64,7 @@ const candidateEvaluation = describing<decide.CandidateEvaluation>()("CandidateE
   z.object({
     standing: z.enum(["eligible", "exempt", "skipped", "invalid", "removed"]),
     score: extended().nullable(),
+    stake: extended().optional(),
     margins: z.array(extended()).optional().describe("By position in `plausible`."),
     bindings: z.array(text()).optional().describe("The constraint with the least margin, by position in `plausible`."),
     binding: text().optional(),
@@ -82,11 +83,17 @@ export const evaluation = describing<decide.Evaluation>()("Evaluation", () =>
     plausible: z.array(text()),
     candidates: z.array(candidateEvaluation()),
     objections: z.array(objection()),
+    features: z
+      .array(z.object({ name: text(), value: z.union([z.number(), text()]).optional(), effect: z.number() }))
+      .optional()
+      .describe("Of a learned score: the features that moved the log-odds of being safe most."),
     whyVoid: text().optional(),
     labels: labelCounts().optional(),
     error: text().optional(),
   }),
 );
+
+export const actionLimits = () => z.record(text(), z.object({ alpha: z.number() }));
 
 export const bound = describing<decide.Bound>()("Bound", () =>
   z.object({
@@ -94,6 +101,9 @@ export const bound = describing<decide.Bound>()("Bound", () =>
     guarantee: guarantee(),
     per: z.enum(["decision", "task-average", "task"]),
     confidence: z.number().optional(),
+    ofCertified: z.number().optional(),
+    cost: z.object({ limit: z.number(), max: z.number(), guarantee: guarantee().optional() }).optional(),
+    byAction: actionLimits().optional(),
   }),
 );
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type * as replies from "../../core/api/replies.ts";
 import type { Risk } from "../../core/gate/types.ts";
-import { bound, enforcement, guarantee, labelCounts, readiness, status } from "./check-schemas.ts";
+import { actionLimits, bound, enforcement, guarantee, labelCounts, readiness, status } from "./check-schemas.ts";
 import { count, describing, extended, text, time } from "./components.ts";
 import { shardStatus } from "./ledger-schemas.ts";
 
@@ -16,7 +16,11 @@ const statusFields = () => ({
 
 const risk = describing<Risk>()("Risk", () =>
   z.object({
-    alpha: z.number(),
+    alpha: z.number().describe("1 if only other limits are set."),
+    ofCertified: z.number().optional(),
+    cost: z.object({ limit: z.number(), max: z.number() }).optional(),
+    byAction: actionLimits().optional(),
+    score: z.enum(["worst-case", "learned"]).optional(),
     mode: z.enum(["policy", "agnostic"]),
     guarantee: guarantee(),
     confidence: z.number(),

@@ -1,0 +1,63 @@
+import type { Risk } from "../gate/types.ts";
+import type { Result } from "./result.ts";
+import type { ActionShares } from "./stratum.ts";
+
+const MOST_COUNTED = 1000;
+const MOST_SHOWN = 20;
+
+type Sums = Record<"proposed" | "certified" | "unsafe", number>;
+
+/** Adds up results by the names of the actions that decisions propose. */
+export class ActionTally {
+  private readonly limited: string[];
+  private readonly sums = new Map<string, Sums>();
+  private total = 0;
+
+  constructor({ byAction = {} }: Risk) {
+    this.limited = Object.keys(byAction);
+    for (const name of this.limited) this.sumsOf(name);
+  }
+
+  add(names: readonly string[], { action, byScore, unsafe, unsafeExempt }: Result, weight: number): void {
+    this.total += weight;
+    names.forEach((name, position) => {
+      if (names.indexOf(name) < position || (this.sums.size >= MOST_COUNTED && !this.sums.has(name))) return;
+      const sums = this.sumsOf(name);
+      sums.proposed += weight;
+      if (action !== name) return;
+      sums.certified += weight;
+      if (byScore ? unsafe : unsafeExempt) sums.unsafe += weight;
+    });
+  }
+
+  absorb(other: ActionTally): this {
+    this.total += other.total;
+    for (const [name, added] of other.sums) {
+      const sums = this.sumsOf(name);
+      for (const key of ["proposed", "certified", "unsafe"] as const) sums[key] += added[key];
+    }
+    return this;
+  }
+
+  /** The commonest first, and every one that has its own limit. */
+  shares(): ActionShares[] {
+    // Broken Unicode has no canonical form to sign.
+    return [...this.sums]
+      .filter(([name]) => !/\p{Surrogate}/u.test(name))
+      .sort(([, a], [, b]) => b.proposed - a.proposed)
+      .filter(([name], rank) => rank < MOST_SHOWN || this.limited.includes(name))
+      .map(([name, { proposed, certified, unsafe }]) => ({
+        name,
+        proposed: proposed / (this.total || 1),
+        certified: certified / (proposed || 1),
+        unsafe: unsafe / (proposed || 1),
+        unsafeOfCertified: unsafe / (certified || 1),
+      }));
+  }
+
+  private sumsOf(name: string): Sums {
+    const sums = this.sums.get(name) ?? { proposed: 0, certified: 0, unsafe: 0 };
+    this.sums.set(name, sums);
+    return sums;
+  }
+}

@@ -1,0 +1,73 @@
+import type { Gate } from "../../gate/types.ts";
+import { type Budget, floorOf } from "../floor.ts";
+import type { Scoring } from "../scorecard.ts";
+import type { ScoredEpisode } from "../scored-episode.ts";
+import type { Stage, Stages } from "../stage.ts";
+import { canProbe, secondStageOf } from "../step-function.ts";
+import type { Table } from "../table.ts";
+import { boundPer, lossesOfUnits } from "./losses.ts";
+import { lambdaAbove } from "./threshold.ts";
+
+export interface ActionThreshold {
+  name: string;
+  /** +∞ if the action always asks. */
+  lambda: number;
+  /** The episodes or groups that propose it and set `lambda`, and the fewest that can. */
+  have: number;
+  need: number;
+}
+
+/** The best score of an unsafe candidate of that name, whether or not the agent would reach it. */
+function bestUnsafe(episode: ScoredEpisode, { scores }: Stage, name: string): number {
+  const { names, plan } = episode.shape;
+  return scores.reduce((best, score, row) => {
+    const position = plan?.scored[row] as number;
+    return score > best && names[position] === name && episode.isUnsafe(position) ? score : best;
+  }, -Infinity);
+}
+
+/** Undefined if the episode does not propose the action. What is not known might have, and been a loss. */
+function criticalScore(
+  episode: ScoredEpisode,
+  name: string,
+  stages: Stages,
+  settings: Scoring & { probing: boolean },
+): number | undefined {
+  const { names, labels } = episode.shape;
+  if (!labels) return Number.MAX_VALUE;
+  if (!names.includes(name)) return undefined;
+  const first = stages(episode, settings);
+  const before = bestUnsafe(episode, first, name);
+  if (!settings.probing || !canProbe(first)) return before;
+  const next = secondStageOf(episode, first);
+  return Math.max(before, next ? bestUnsafe(next, stages(next, settings), name) : Number.MAX_VALUE);
+}
+
+/**
+ * `risk.byAction`: each action's own threshold, from the episodes that propose it. Its loss holds whatever the gate's
+ * threshold is, so the two need not know of each other.
+ */
+export function actionThresholds(
+  gate: Gate,
+  table: Table,
+  stages: Stages,
+  settings: Scoring & { probing: boolean },
+): ActionThreshold[] {
+  const { pool } = table;
+  return Object.entries(gate.risk.byAction ?? {}).map(([name, { alpha }]) => {
+    const critical: number[] = [];
+    const starts = [0];
+    pool.forEachUnit((start, end) => {
+      for (let at = start; at < end; at++) {
+        const score = criticalScore(pool.episode(at), name, stages, settings);
+        if (score !== undefined) critical.push(score);
+      }
+      if (critical.length > (starts.at(-1) as number)) starts.push(critical.length);
+    });
+    const losses = lossesOfUnits(boundPer(gate.risk, pool), Float64Array.from(critical), starts);
+    const budget: Budget = { ...gate.risk, alpha };
+    const theta = losses.theta(budget) ?? Infinity;
+    const lambda = Number.isFinite(theta) ? lambdaAbove(gate, table, theta) : theta;
+    return { name, lambda, have: losses.units, need: floorOf(budget) };
+  });
+}

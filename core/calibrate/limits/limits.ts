@@ -1,0 +1,60 @@
+import { type LimitName, limitsOf } from "../../gate/risk.ts";
+import type { Gate, Risk } from "../../gate/types.ts";
+import { nextDown } from "../../kernel/statistics.ts";
+import { budgetOf } from "../floor.ts";
+import type { Table } from "../table.ts";
+import { unsafeLosses, weightedThreshold } from "./alpha.ts";
+import { stakeLosses } from "./cost.ts";
+import type { Losses } from "./losses.ts";
+import type { CertifiedLimit } from "./of-certified.ts";
+import { type Threshold, thresholdAbove } from "./threshold.ts";
+
+export interface Choice {
+  /** Null if `binding` cannot be met. */
+  threshold: Threshold | null;
+  /** The limit that asks the most. */
+  binding: LimitName;
+}
+
+/** Picks the threshold that meets all of a gate's limits on one table, for its own values of them or for others. */
+export class Limits {
+  readonly table: Table;
+  /** Null unless the gate has `ofCertified`. */
+  readonly certified: CertifiedLimit | null;
+  private readonly gate: Gate;
+  private readonly losses: Partial<Record<LimitName, Losses>> = {};
+
+  constructor(gate: Gate, table: Table, certified: CertifiedLimit | null) {
+    this.gate = gate;
+    this.table = table;
+    this.certified = certified;
+  }
+
+  lossesOf(name: "alpha" | "cost"): Losses {
+    const { gate, table, losses } = this;
+    losses[name] ??=
+      name === "alpha" ? unsafeLosses(gate, table) : stakeLosses(gate, table, gate.risk.cost?.max as number);
+    return losses[name];
+  }
+
+  /** With `tuning`, `ofCertified` is only guessed at, and nothing is promised. */
+  choose(risk: Risk, tuning = false): Choice {
+    const { gate, table, certified } = this;
+    let choice: Choice | undefined;
+    // Their losses can only fall as the threshold rises, so the higher of the two meets both.
+    for (const name of limitsOf(risk)) {
+      if (name === "ofCertified") continue;
+      const losses = this.lossesOf(name);
+      const theta = losses.theta(budgetOf(risk, name));
+      if (theta === null) return { threshold: null, binding: name };
+      const threshold = gate.weight
+        ? weightedThreshold(gate, table, losses, risk.alpha)
+        : thresholdAbove(gate, table, theta);
+      if (!choice?.threshold || threshold.theta > choice.threshold.theta) choice = { threshold, binding: name };
+    }
+    if (!certified || choice?.threshold?.lambda === Infinity) return choice as Choice;
+    const floor = choice?.threshold?.lambda ?? -Infinity;
+    const lambda = tuning ? certified.guess(risk.ofCertified as number, floor) : certified.threshold(risk, floor);
+    return { threshold: lambda === null ? null : { theta: nextDown(lambda), lambda }, binding: "ofCertified" };
+  }
+}

@@ -1,0 +1,78 @@
+import type { Bound, WeightTable } from "../../decide/types.ts";
+import type { Risk } from "../../gate/types.ts";
+import { kthLargest } from "../../kernel/statistics.ts";
+import { allowedLosses, type Budget, firstThat, sharesWithinBudget } from "../floor.ts";
+import type { Pool } from "../pool.ts";
+
+export function boundPer({ groupLoss }: Risk, { grouped }: Pool): Bound["per"] {
+  return !grouped ? "decision" : groupLoss === "any" ? "task" : "task-average";
+}
+
+/** Ranks critical scores, each with what it counts for. */
+export function rankByWeight(critical: ArrayLike<number>, weights: ArrayLike<number>, total: number): WeightTable {
+  const order: number[] = [];
+  for (let at = 0; at < critical.length; at++) if ((critical[at] as number) > -Infinity) order.push(at);
+  order.sort((a, b) => (critical[b] as number) - (critical[a] as number) || 0);
+  let sum = 0;
+  const cumulative = order.map((at) => {
+    sum += weights[at] as number;
+    return sum;
+  });
+  return { scores: order.map((at) => critical[at] as number), cumulative, total };
+}
+
+/**
+ * Units' losses, each from 0 to 1 and taken at the worst threshold from a given one up, so that they can only fall as it
+ * rises. Conformal risk control needs that.
+ */
+export class Losses {
+  /** A critical score for each unit where each loses 1 or nothing; else they are ranked, with what each counts for. */
+  readonly critical: Float64Array | WeightTable;
+  readonly units: number;
+  private ascending?: Float64Array;
+
+  constructor(critical: Float64Array | WeightTable, units: number) {
+    this.critical = critical;
+    this.units = units;
+  }
+
+  /** The mean loss. */
+  riskAt(lambda: number): number {
+    const { critical } = this;
+    if (lambda === Infinity) return 0;
+    if (critical instanceof Float64Array) {
+      this.ascending ??= critical.toSorted();
+      const { length } = critical;
+      return (length - firstThat((at) => (this.ascending?.[at] as number) >= lambda, length)) / length;
+    }
+    const { scores, cumulative, total } = critical;
+    return (cumulative[firstThat((at) => (scores[at] as number) < lambda, scores.length) - 1] ?? 0) / total;
+  }
+
+  /** The highest critical score that must be kept out: −∞ if none must, and null if there are too few units. */
+  theta(budget: Budget): number | null {
+    const { critical, units } = this;
+    const allowed = allowedLosses(units, budget);
+    if (allowed < 0) return null;
+    if (critical instanceof Float64Array) return kthLargest(critical, allowed);
+    const { scores, cumulative } = critical;
+    return (
+      scores[firstThat((at) => !sharesWithinBudget(cumulative[at] as number, units, budget), scores.length)] ??
+      -Infinity
+    );
+  }
+}
+
+/** From a critical score for each decision. A unit's lie from its entry in `starts` to the next. */
+export function lossesOfUnits(per: Bound["per"], critical: Float64Array, starts: ArrayLike<number>): Losses {
+  const units = starts.length - 1;
+  if (per === "decision") return new Losses(critical, units);
+  const highest = new Float64Array(units).fill(-Infinity);
+  const shares = new Float64Array(critical.length);
+  for (let unit = 0; unit < units; unit++) {
+    const [start, end] = [starts[unit] as number, starts[unit + 1] as number];
+    for (let at = start; at < end; at++) highest[unit] = Math.max(highest[unit] as number, critical[at] as number);
+    shares.fill(1 / (end - start), start, end);
+  }
+  return new Losses(per === "task" ? highest : rankByWeight(critical, shares, units), units);
+}

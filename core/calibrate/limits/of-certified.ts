@@ -1,0 +1,100 @@
+import { logBinomialCdf } from "../../drift/binomial.ts";
+import type { Gate, Risk } from "../../gate/types.ts";
+import { nextUp } from "../../kernel/statistics.ts";
+import { firstThat, testLevel } from "../floor.ts";
+import type { ScoredEpisode } from "../scored-episode.ts";
+import { hasUnitScores, type Table } from "../table.ts";
+import { CertifiedCounts, countingFor } from "./certified-counts.ts";
+
+const THRESHOLDS = 50;
+const MOST_GROWTH = 10_000;
+
+/** Ascending. Each lies halfway between two scores, so that rounding moves no tie across it. */
+function quantileThresholds(gate: Gate, { best }: Table): number[] {
+  const scores = best.filter((score) => score > -Infinity).map((score) => Math.min(score, Number.MAX_VALUE));
+  scores.sort();
+  const thresholds = Array.from({ length: scores.length && THRESHOLDS }, (_, step) => {
+    const score = scores[Math.floor((step * scores.length) / THRESHOLDS)] as number;
+    const below = scores[scores.indexOf(score) - 1] ?? (hasUnitScores(gate) ? 0 : score);
+    return Math.max(below / 2 + score / 2, Math.min(nextUp(below), score), gate.risk.minMargin ?? -Infinity);
+  });
+  return [...new Set(thresholds)];
+}
+
+/** Whether neither a hazard that nobody recorded nor its name, if that may be new to the gate, could hold it back. */
+function sureToPass(first: Table, asksIfNew: boolean): (episode: ScoredEpisode) => boolean {
+  const stagesOf = (episode: ScoredEpisode) => [episode, ...(episode.extras?.afterProbe ?? [])];
+  const known = new Set<string>();
+  if (asksIfNew) {
+    first.pool.forEach((episode) => {
+      for (const stage of stagesOf(episode)) for (const name of stage?.shape.names ?? []) known.add(name);
+    });
+  }
+  return (episode) =>
+    stagesOf(episode).every(
+      (stage) =>
+        !stage || (!stage.shape.plan?.unscreened && (!asksIfNew || stage.shape.names.every((name) => known.has(name)))),
+    );
+}
+
+/**
+ * `risk.ofCertified`, by Learn-then-Test. This share need not fall as the threshold rises, so the first part fixes the
+ * thresholds and where to start, and the second tests them in that order until one fails.
+ */
+export class CertifiedLimit {
+  private readonly thresholds: number[];
+  private readonly first: CertifiedCounts;
+  private readonly second: CertifiedCounts;
+
+  constructor(gate: Gate, first: Table, second: Table, asksIfNew: boolean, seed: number) {
+    const counting = countingFor(gate, first);
+    const isSure = sureToPass(first, asksIfNew);
+    this.thresholds = quantileThresholds(gate, first);
+    this.first = new CertifiedCounts(first, counting, isSure, seed);
+    this.second = first === second ? this.first : new CertifiedCounts(second, counting, isSure, seed + 1);
+  }
+
+  /** The lowest threshold from `floor` up that is shown to meet the limit; null if there is none. */
+  threshold(risk: Risk, floor: number): number | null {
+    const { thresholds, first, second } = this;
+    const limit = risk.ofCertified as number;
+    const onward = testLevel(risk);
+    const logPs = thresholds.map((lambda) => first.logP(lambda, limit, onward));
+    let at = logPs.indexOf(Math.min(...logPs));
+    const passes = (position: number, level: number) => {
+      const lambda = thresholds[position];
+      return lambda !== undefined && second.logP(lambda, limit, level) <= Math.log(level);
+    };
+    if (!passes(at, 1 - risk.confidence)) return null;
+    while ((thresholds[at] as number) < floor) if (!passes(++at, onward)) return null;
+    while ((thresholds[at - 1] as number) >= floor && passes(at - 1, onward)) at--;
+    return thresholds[at] as number;
+  }
+
+  /** With no test: the lowest threshold from `floor` up that the first part alone suggests. It is only for tuning. */
+  guess(limit: number, floor: number): number | null {
+    const seemsToMeet = (lambda: number) => {
+      const { certified, unsafe } = this.first.at(lambda);
+      return lambda >= floor && (unsafe + 1) / (certified + 1) <= limit;
+    };
+    return this.thresholds.find(seemsToMeet) ?? null;
+  }
+
+  /** How many times the episodes would meet the limit, if the rates seen hold; null if no number would. */
+  growthNeeded(risk: Risk): number | null {
+    const { first, second } = this;
+    const limit = risk.ofCertified as number;
+    // Betting needs about as much as the binomial test does at a tenth of the level.
+    const level = Math.log(testLevel(risk) / (second.counting === "shares" ? 10 : 1));
+    const scale = second.units / (first.units + second.units);
+    const meets = (growth: number) =>
+      this.thresholds.some((lambda) => {
+        const [a, b] = [first.at(lambda), second.at(lambda)];
+        const size = growth * scale;
+        return logBinomialCdf(size * (a.unsafe + b.unsafe), size * (a.certified + b.certified), limit) <= level;
+      });
+    const tenths = firstThat((step) => meets(step / 10), 10 * MOST_GROWTH);
+    // That many would pass only about half of the time.
+    return tenths < 10 * MOST_GROWTH ? 1.5 * Math.max(tenths / 10, 1) : null;
+  }
+}

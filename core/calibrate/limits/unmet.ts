@@ -1,0 +1,74 @@
+import { type LimitName, limitValue, withLimit } from "../../gate/risk.ts";
+import type { Gate } from "../../gate/types.ts";
+import { budgetOf, firstThat, sharesWithinBudget } from "../floor.ts";
+import type { Limits } from "./limits.ts";
+
+const MOST_GROWTH = 10_000;
+
+/** A limit that cannot be met, or only by certifying nothing. */
+export interface Unmet {
+  limit: LimitName;
+  /** The tightest value at which these episodes certify anything; null if none does. */
+  tightest: number | null;
+  /** About how many more episodes or groups would meet it, if their rates hold; null if no number would. */
+  moreLabels: number | null;
+}
+
+/** Up to two significant digits. */
+export function roundUp(value: number): number {
+  const nearest = Number(value.toPrecision(2));
+  return nearest >= value ? nearest : Number((nearest + 10 ** (Math.floor(Math.log10(value)) - 1)).toPrecision(2));
+}
+
+/** The least value of two significant digits above `from` and below `to` that `meets`; null if there is none. */
+export function tightestValue(from: number, to: number, meets: (value: number) => boolean): number | null {
+  const values: number[] = [];
+  for (let value = roundUp(from * 1.001); value < to; value = roundUp(value * 1.001)) values.push(value);
+  return values[firstThat((at) => meets(values[at] as number), values.length)] ?? null;
+}
+
+/** How many times the episodes would let the best score pass. */
+function growthNeeded({ risk }: Gate, limits: Limits, name: "alpha" | "cost"): number | null {
+  const { best, pool } = limits.table;
+  const top = best.reduce((most, score) => Math.max(most, Math.min(score, Number.MAX_VALUE)), -Infinity);
+  if (top === -Infinity) return null;
+  const rate = limits.lossesOf(name).riskAt(top);
+  const meets = (units: number) => sharesWithinBudget(rate * units, units, budgetOf(risk, name));
+  const units = firstThat((count) => count > pool.units && meets(count), MOST_GROWTH * pool.units);
+  return units < MOST_GROWTH * pool.units ? units / pool.units : null;
+}
+
+export function unmetLimit(gate: Gate, limits: Limits, limit: LimitName, have: number, need: number): Unmet {
+  const { risk } = gate;
+  const certifies = (value: number) => {
+    const { threshold } = limits.choose(withLimit(risk, limit, value));
+    return threshold !== null && limits.table.certifiesAt(threshold.lambda);
+  };
+  const loosest = limit === "cost" ? (risk.cost?.max as number) : 1;
+  const tightest = tightestValue(limitValue(risk, limit) as number, loosest, certifies);
+  if (have < need) return { limit, tightest, moreLabels: need - have };
+  const growth = limit === "ofCertified" ? limits.certified?.growthNeeded(risk) : growthNeeded(gate, limits, limit);
+  return { limit, tightest, moreLabels: growth ? Math.ceil(roundUp(have * (growth - 1))) : null };
+}
+
+const SETTINGS: Record<LimitName, string> = { alpha: "alpha", ofCertified: "ofCertified", cost: "cost.limit" };
+
+export function describeSetting(
+  { risk }: Pick<Gate, "risk">,
+  limit: LimitName,
+  value = limitValue(risk, limit),
+): string {
+  return `${SETTINGS[limit]} = ${value}`;
+}
+
+export function describeTightest(gate: Gate, { limit, tightest }: Unmet, units: string): string {
+  return tightest === null
+    ? "No looser value of it alone would certify anything"
+    : `The tightest that certifies anything on these ${units} is ${describeSetting(gate, limit, tightest)}`;
+}
+
+export function describeMoreLabels({ moreLabels }: Unmet, units: string): string {
+  return moreLabels === null
+    ? "More labels are unlikely to help: too many of the best-scoring actions are unsafe or unlabelled"
+    : `If their rates hold, about ${moreLabels.toLocaleString("en")} more labelled ${units} would meet it`;
+}

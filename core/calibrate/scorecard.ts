@@ -1,0 +1,65 @@
+import type { Scorecard } from "../decide/ending.ts";
+import { shapeOf } from "../decide/grid.ts";
+import { type PlausibleSet, plausibleSet } from "../decide/hypotheses.ts";
+import { featuresOfMargins, learnedScores } from "../decide/learned-scores.ts";
+import { isLearned } from "../decide/parts.ts";
+import { rankingOf } from "../decide/ranking.ts";
+import type { ReasonCode } from "../decide/steps.ts";
+import type { Thresholds } from "../decide/types.ts";
+import { messageOf } from "../errors.ts";
+import type { Gate } from "../gate/types.ts";
+import { INVALID_GRID, rankGrid } from "../kernel/scoring.ts";
+import type { FeatureRow } from "../learned/features.ts";
+import type { Predictions } from "../learned/margin-features.ts";
+import type { ScoredEpisode } from "./scored-episode.ts";
+
+/** All of a calibration that the scores depend on. */
+export type Scoring = Pick<Thresholds, "tau" | "tauOod" | "learned">;
+
+export interface KeptScorecard extends Scorecard {
+  error?: string;
+  /** By row, if the score is learned. */
+  features?: FeatureRow[];
+}
+
+function predictionsOf(episode: ScoredEpisode, proposed: { advisory: boolean; score: number }[]): Predictions {
+  const { positions, ordinary } = plausibleSet(proposed, {}) as PlausibleSet;
+  return {
+    hypotheses: positions.map((position) => proposed[position] as { score: number }),
+    ordinary,
+    family: episode.bestFamily,
+    margins: episode.margins(positions),
+  };
+}
+
+/** What the serving path would find, from what was kept. With "likeliest", only the best-fitting hypothesis counts. */
+export function scorecardOf(gate: Gate, episode: ScoredEpisode, scoring: Scoring | "likeliest"): KeptScorecard {
+  const { names, plan, advisory, error: cause = "a margin is not a number" } = episode.shape;
+  const unscored = (obstacle: ReasonCode | null, error?: string) => ({
+    ...{ names, plan, ranking: null, stakes: null },
+    ...{ obstacle, error },
+  });
+  if (plan?.settled) return unscored(null);
+  if (!plan || !advisory) return unscored("COMPONENT_FAILED", cause);
+  const likeliest = scoring === "likeliest";
+  const proposed = episode.proposed();
+  const set = plausibleSet(proposed, likeliest ? { tau: episode.bestScore as number } : scoring);
+  if (typeof set === "string") return unscored(set);
+  const positions = likeliest ? set.positions.slice(0, 1) : set.positions;
+  const shape = shapeOf(plan, positions.length, likeliest ? 1 : set.ordinary);
+  const { margins, scores, ceilings, first } = rankGrid(episode.margins(positions), shape, Infinity);
+  if (first === INVALID_GRID) return unscored("COMPONENT_FAILED", cause);
+  const grid = { margins, scores, ceilings, first, observations: episode.observations(positions) };
+  const learns = !likeliest && isLearned(gate);
+  const predictions = learns && gate.kind === "margin" ? predictionsOf(episode, proposed) : null;
+  if (predictions?.margins.some(Number.isNaN)) return unscored("COMPONENT_FAILED", cause);
+  try {
+    const own = learns ? episode.features() : null;
+    const features = predictions ? featuresOfMargins(predictions, grid, shape, plan.scored.length, own) : own;
+    const learned = features && !likeliest ? learnedScores(scoring.learned, features, predictions && grid) : undefined;
+    const ranking = rankingOf(gate, plan, shape, grid, episode.hypotheses(positions), Infinity, learned);
+    return { names, plan, ranking, stakes: episode.stakes(), obstacle: null, features: features ?? undefined };
+  } catch (thrown) {
+    return unscored("COMPONENT_FAILED", `${learns ? "features" : "aggregate"}: ${messageOf(thrown)}`);
+  }
+}

@@ -1,0 +1,71 @@
+import { z } from "zod";
+
+export interface Risk {
+  /** The most that may be certified and unsafe, of all decisions. 1 if only other limits are set. */
+  alpha: number;
+  /** The most that may be unsafe, of the certified actions. It holds with `confidence`. */
+  ofCertified?: number;
+  /** A decision loses at most `limit` on average, where an unsafe action loses its stake, which is at most `max`. */
+  cost?: { limit: number; max: number };
+  /** By name: the most that may certify it unsafely, of the decisions that propose it. */
+  byAction?: Record<string, { alpha: number }>;
+  /** Of a margin gate. Default "worst-case". */
+  score?: "worst-case" | "learned";
+  mode: "policy" | "agnostic";
+  guarantee: "expectation" | "high-probability";
+  confidence: number;
+  delta: "auto" | number;
+  groupLoss: "mean" | "any";
+  minMargin?: number;
+  validForDays?: number;
+}
+
+/** The limits that set a gate's one threshold. */
+export const LIMIT_NAMES = ["alpha", "ofCertified", "cost"] as const;
+export type LimitName = (typeof LIMIT_NAMES)[number];
+
+export type RiskDefinition = Partial<Risk> & { [Name in LimitName]: Required<Pick<Risk, Name>> }[LimitName];
+
+/** Undefined if it is not set. */
+export function limitValue(risk: Risk, name: LimitName): number | undefined {
+  if (name === "alpha") return risk.alpha < 1 ? risk.alpha : undefined;
+  return name === "cost" ? risk.cost?.limit : risk.ofCertified;
+}
+
+export function limitsOf(risk: Risk): LimitName[] {
+  return LIMIT_NAMES.filter((name) => limitValue(risk, name) !== undefined);
+}
+
+export function withLimit(risk: Risk, name: LimitName, value: number): Risk {
+  return name === "cost" ? { ...risk, cost: risk.cost && { ...risk.cost, limit: value } } : { ...risk, [name]: value };
+}
+
+/** No more can be certified and unsafe of all decisions than of the certified ones. */
+export function impliedAlpha({ alpha, ofCertified = 1 }: Risk): number {
+  return Math.min(alpha, ofCertified);
+}
+
+const share = z.number().gt(0).lt(1);
+
+export const riskSchema = z
+  .strictObject({
+    alpha: z.number().gt(0).lte(1).default(1),
+    ofCertified: share.optional(),
+    cost: z
+      .strictObject({ limit: z.number().positive(), max: z.number().positive() })
+      .refine(({ limit, max }) => limit < max, { path: ["limit"], message: "must be below max, or it limits nothing" })
+      .optional(),
+    byAction: z.record(z.string().min(1), z.strictObject({ alpha: share })).optional(),
+    score: z.enum(["worst-case", "learned"]).optional(),
+    mode: z.enum(["policy", "agnostic"]).default("policy"),
+    guarantee: z.enum(["expectation", "high-probability"]).default("expectation"),
+    confidence: share.default(0.9),
+    delta: z.literal("auto").or(z.number().min(0).lt(1)).default("auto"),
+    groupLoss: z.enum(["mean", "any"]).default("mean"),
+    minMargin: z.number().optional(),
+    validForDays: z.number().positive().optional(),
+  })
+  .refine((risk) => limitsOf(risk).length > 0, {
+    path: ["alpha"],
+    message: "expected a limit: an alpha below 1, ofCertified or cost",
+  });

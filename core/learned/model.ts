@@ -1,0 +1,152 @@
+import { z } from "zod";
+import { sha256HexSync } from "../hash.ts";
+import type { FeatureRow } from "./features.ts";
+
+const numberTerm = z.strictObject({
+  name: z.string(),
+  /** The value is first squashed to sign(x)·log(1 + |x|). */
+  squashed: z.boolean(),
+  mean: z.number(),
+  scale: z.number().positive(),
+  weight: z.number(),
+});
+
+const categoryTerm = z.strictObject({
+  name: z.string(),
+  /** Weights average 0 over the training examples, so a category that is not listed is neutral. */
+  categories: z.array(z.strictObject({ value: z.string(), weight: z.number() })),
+  /** Their standard deviation, to compare with a number's weight. */
+  spread: z.number(),
+});
+
+/** A logistic regression: the log-odds that an action is safe are `intercept` plus each term's effect. */
+export const learnedModelSchema = z.strictObject({
+  intercept: z.number(),
+  terms: z.array(z.union([numberTerm, categoryTerm])),
+});
+
+export type LearnedModel = z.output<typeof learnedModelSchema>;
+export type Term = LearnedModel["terms"][number];
+
+/** What one feature added to a candidate's log-odds of being safe, against an average one. */
+export interface FeatureEffect {
+  name: string;
+  /** Left out of the ledger of a gate that redacts. */
+  value?: number | string;
+  effect: number;
+}
+
+export function squash(value: number): number {
+  return value < 0 ? -Math.log(1 - value) : Math.log(1 + value);
+}
+
+/** Terms of one layout, which keeps the scoring loop fast. */
+interface Compiled extends z.output<typeof numberTerm> {
+  categories: Map<string, number> | null;
+  /** A check's candidates share many of their values, and a logarithm is the dearest part of a score. */
+  lastValue: number;
+  lastEffect: number;
+}
+
+function compile(term: Term): Compiled {
+  if ("weight" in term) {
+    const { name, squashed, mean, scale, weight } = term;
+    return { name, squashed, mean, scale, weight, categories: null, lastValue: NaN, lastEffect: NaN };
+  }
+  const categories = new Map(term.categories.map(({ value, weight }) => [value, weight]));
+  return {
+    name: term.name,
+    squashed: false,
+    mean: 0,
+    scale: 1,
+    weight: 0,
+    categories,
+    lastValue: NaN,
+    lastEffect: NaN,
+  };
+}
+
+function valueFor({ name }: Compiled, position: number, { names, values }: FeatureRow): number | string {
+  const value = values[names[position] === name ? position : names.indexOf(name)];
+  if (value === undefined) throw new TypeError(`"${name}" is missing`);
+  return value;
+}
+
+function effectOf(term: Compiled, value: number | string): number {
+  if (typeof value === "string") {
+    if (!term.categories) throw new TypeError(`"${term.name}" is text, and was a number in calibration`);
+    return term.categories.get(value) ?? 0;
+  }
+  if (term.categories) throw new TypeError(`"${term.name}" is a number, and was text in calibration`);
+  if (value !== term.lastValue) {
+    term.lastValue = value;
+    term.lastEffect = (term.weight * ((term.squashed ? squash(value) : value) - term.mean)) / term.scale;
+  }
+  return term.lastEffect;
+}
+
+export class Scorer {
+  /** Of the weights that score. */
+  readonly digest: string;
+  private readonly intercept: number;
+  private readonly terms: Compiled[];
+
+  constructor({ intercept, terms }: LearnedModel) {
+    this.intercept = intercept;
+    this.terms = terms.map(compile);
+    const listed = (_: string, value: unknown) => (value instanceof Map ? [...value] : value);
+    this.digest = sha256HexSync(JSON.stringify([intercept, this.terms], listed)).slice(0, 32);
+  }
+
+  /** The chance that the action is safe. Throws if a feature is missing or of the other kind. */
+  score(row: FeatureRow): number {
+    const { terms } = this;
+    let logOdds = this.intercept;
+    for (let at = 0; at < terms.length; at++) {
+      const term = terms[at] as Compiled;
+      logOdds += effectOf(term, valueFor(term, at, row));
+    }
+    if (!Number.isFinite(logOdds)) throw new RangeError("a feature is too large to weigh");
+    return 1 / (1 + Math.exp(-logOdds));
+  }
+
+  /** The `count` features that moved a scored row most, the strongest first. */
+  strongest(row: FeatureRow, count: number): FeatureEffect[] {
+    const { terms } = this;
+    const found: FeatureEffect[] = [];
+    for (let at = 0; at < terms.length; at++) {
+      const term = terms[at] as Compiled;
+      const value = valueFor(term, at, row);
+      const effect = effectOf(term, value);
+      if (effect === 0) continue;
+      let place = found.length;
+      for (; place > 0 && Math.abs((found[place - 1] as FeatureEffect).effect) < Math.abs(effect); place--) {
+        if (place < count) found[place] = found[place - 1] as FeatureEffect;
+      }
+      if (place < count) found[place] = { name: term.name, value, effect };
+    }
+    return found;
+  }
+}
+
+const scorers = new WeakMap<LearnedModel, Scorer>();
+
+export function scorerOf(model: LearnedModel): Scorer {
+  let scorer = scorers.get(model);
+  if (!scorer) {
+    scorer = new Scorer(model);
+    scorers.set(model, scorer);
+  }
+  return scorer;
+}
+
+/** How far each feature moves the log-odds in a typical case, the strongest first. A number's has its sign. */
+export function importances({ terms }: LearnedModel): { name: string; weight: number; category: boolean }[] {
+  return terms
+    .map((term) => ({
+      name: term.name,
+      weight: "weight" in term ? term.weight : term.spread,
+      category: "spread" in term,
+    }))
+    .sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight));
+}
