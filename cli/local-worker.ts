@@ -76,6 +76,13 @@ function workerOptions({ bundle, keyring, port = 0, bindings, rateLimit, worker 
   };
 }
 
+/** workerd marks so what is routine in its own working, such as an alarm that was moved as it fell due. */
+const RUNTIME_NOTICE = "NOSENTRY ";
+
+const withoutNotices = (onLog: (log: V4WorkerdStructuredLog) => void) => (log: V4WorkerdStructuredLog) => {
+  if (!log.message.startsWith(RUNTIME_NOTICE)) onLog(log);
+};
+
 /** Runs a built worker in workerd, on loopback. */
 export async function startLocalWorker(initial: LocalWorkerOptions): Promise<LocalWorker> {
   const { Miniflare, convertV4MiniflareOptions } = await importMiniflare();
@@ -85,7 +92,7 @@ export async function startLocalWorker(initial: LocalWorkerOptions): Promise<Loc
       port: 0,
       cf: false,
       resourcePersistencePath: options.stateDir,
-      handleStructuredLogs: options.onLog,
+      handleStructuredLogs: options.onLog && withoutNotices(options.onLog),
       unsafeInspectDurableObjects: options.inspectObjects,
       inspectorPort: options.inspectorPort,
       workers: [workerOptions(options)],

@@ -67,7 +67,7 @@ test.each([
   await expect(fingerprint({ "gates/tank/gate.ts": source })).rejects.toThrow(message);
 });
 
-test("a bundle runs in workerd with its bindings, and keeps its address and state over a reload", async () => {
+test("a bundle runs in workerd with its bindings, logs without workerd's notices, and keeps its address and state over a reload", async () => {
   const { dir } = await project({ ...tankFiles, "artefacts/tank.json": "{}" });
   const entry = `
     import { DurableObject } from "cloudflare:workers";
@@ -84,6 +84,8 @@ test("a bundle runs in workerd with its bindings, and keeps its address and stat
       async fetch(_, env) {
         const { gate, artefact } = deployment.gates.tank;
         const check = { candidates: [{ name: "fill", args: { litres: 40 } }], context: { level: 50, flow: 14 } };
+        console.warn("NOSENTRY SQLite alarm handler canceled.");
+        console.warn("said " + env.WORD);
         return Response.json({
           verdict: (await decide(gate, check, { lambda: 0 })).verdict,
           artefact: artefact.text,
@@ -93,7 +95,9 @@ test("a bundle runs in workerd with its bindings, and keeps its address and stat
         });
       },
     };`;
+  const logs = [];
   const worker = await startLocalWorker({
+    onLog: ({ message }) => logs.push(message),
     bundle: await buildWorker(dir, { entry }),
     stateDir: join(dir, "state"),
     bindings: { WORD: "one" },
@@ -102,6 +106,7 @@ test("a bundle runs in workerd with its bindings, and keeps its address and stat
   onTestFinished(worker.stop);
   const reply = async () => (await fetch(worker.url)).json();
   expect(await reply()).toEqual({ verdict: "CERTIFY", artefact: "{}", calls: 1, limited: true, word: "one" });
+  await expect.poll(() => logs, { timeout: 10_000 }).toEqual(["said one"]);
   await worker.reload({ bindings: { WORD: "two" } });
   expect(await reply()).toMatchObject({ calls: 2, word: "two" });
 });
