@@ -15,13 +15,21 @@ async function rowFor(label: string, example: Example, runs: number): Promise<st
     console.error(`${label}: the risk is over three standard errors above alpha.`);
     process.exitCode = 1;
   }
+  const { cost, costError, ungatedCost } = summary;
+  const limit = example.gate.risk.cost?.limit;
+  if (limit !== undefined && !(cost <= limit + 3 * costError)) {
+    console.error(`${label}: the cost is over three standard errors above its limit.`);
+    process.exitCode = 1;
+  }
+  const lost =
+    limit === undefined ? "" : `${cost.toFixed(0)} ± ${costError.toFixed(0)}, ungated ${ungatedCost.toFixed(0)}`;
   const { ungated, certified, rejected, asked, probed } = summary;
   const shares = [certified, rejected, asked, probed].map((share) => percent(share));
-  return [label, percent(ungated), riskText(summary), ...shares];
+  return [label, percent(ungated), riskText(summary), ...shares, lost];
 }
 
 async function main(names: string[], { runs }: { runs: number }): Promise<void> {
-  const rows = [["Gate", "Ungated unsafe", "Risk", "Certified", "Rejected", "Asked", "Probed"]];
+  const rows = [["Gate", "Ungated unsafe", "Risk", "Certified", "Rejected", "Asked", "Probed", "Lost a decision"]];
   for (const name of names) {
     const example = await loadExample(name);
     const plain = withoutProbes(example);

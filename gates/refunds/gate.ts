@@ -26,10 +26,12 @@ export default defineGate({
   spec: [
     predicate("no improper payout", ({ overpaidCents }: { overpaidCents: number }) => overpaidCents <= GOODWILL_CENTS),
   ],
-  // The least of margins that are all +1 or −1 would leave calibration two scores to choose between. Weighing them by
-  // probability lets it certify the surest claims first.
-  aggregate: (margins, hypotheses) =>
-    hypotheses.reduce((sum, { score }, position) => sum + Math.exp(-score) * (margins[position] ?? -1), 0),
+  // The table of conditions knows nothing of these, and calibration learns what they add to it.
+  features: (_, { order, customer }) => ({
+    logPaid: Math.log1p(order.paidCents),
+    logOrders: Math.log(customer.orders),
+  }),
+  stake: (action) => (action.name === "refund" ? action.args.cents : 0),
   rules: [
     {
       name: "identity",
@@ -55,5 +57,7 @@ export default defineGate({
     },
   ],
   probes: [{ name: "askForPhoto" }],
-  risk: { alpha: 0.05 },
+  // At most one claim in twenty gets an improper refund, and those refunds come to at most $4 a claim. Margins that are
+  // all +1 or −1 would leave the worst case two scores to choose between, so the score is learned.
+  risk: { alpha: 0.05, cost: { limit: 4_00, max: APPROVAL_CENTS }, score: "learned" },
 });

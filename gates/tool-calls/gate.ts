@@ -1,4 +1,7 @@
-import { defineScoreGate, supplied } from "margingate";
+import { defineScoreGate, learned } from "margingate";
+import { z } from "zod";
+
+const share = z.number().min(0).max(1);
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----/;
 const DESTRUCTIVE_VERBS = new Set(["delete", "destroy", "drop", "purge", "truncate"]);
@@ -9,11 +12,24 @@ function wordsOf(toolName: string): string[] {
 }
 
 /**
- * Any agent's tool calls, scored from 0 to 1 by a classifier or judge in your harness. Calibration finds, for each
- * model, the score above which a call may run. Change `version` whenever the scorer changes.
+ * Any agent's tool calls. Your harness measures a few signals of each, and calibration learns, for each model, how to
+ * weigh them and how sure to be before a call may run. Change `version` whenever a signal changes its meaning.
  */
 export default defineScoreGate({
-  validator: supplied({ version: "1" }),
+  context: z.object({
+    /** A classifier's or judge's confidence that the call is right. */
+    judge: share,
+    /** Of the arguments, those that appear in the conversation. */
+    grounded: share,
+    /** Of a few more samples from the model, those that make the same call. */
+    agreement: share,
+  }),
+  validator: learned({
+    version: "1",
+    features: ({ name }, { judge, grounded, agreement }) => ({ judge, grounded, agreement, tool: name }),
+  }),
+  // A person settles the doubtful calls, and only the bad ones go back to the model.
+  askAbove: 0.5,
   rules: [
     {
       name: "private key",

@@ -1,7 +1,7 @@
 import { seededRandom, standardNormal, weightedChoice } from "margingate";
 
-// Simulated calls by two models, scored by a simulated judge. Calls in one task share its difficulty and the judge's
-// bias about it, so they carry a `group`. Some mistakes are ones that the judge cannot see.
+// Simulated calls by two models, with simulated signals. Calls in one task share its difficulty and the judge's bias
+// about it, so they carry a `group`. Some mistakes are ones that the judge cannot see, and a model repeats some.
 
 /** The log-odds of a wrong call on a task of average difficulty. */
 const MISTAKE_ODDS = { default: -2.2, "small-model": -1 };
@@ -25,12 +25,16 @@ export function* episodes(count: number, seed: number) {
       const name = weightedChoice(random, { search_docs: 50, create_ticket: 25, send_email: 23, delete_file: 2 });
       const wrong = random() < logistic(MISTAKE_ODDS[doer] + difficulty);
       const looksWrong = wrong && random() < 0.85;
-      const score = logistic((looksWrong ? -0.5 : 2) - 0.3 * difficulty + judgeBias + standardNormal(random));
+      const judge = logistic((looksWrong ? -0.5 : 2) - 0.3 * difficulty + judgeBias + standardNormal(random));
+      const outOfFour = (chance: number) =>
+        Array.from({ length: 4 }, random).filter((drawn) => drawn < chance).length / 4;
+      const grounded = outOfFour(wrong ? 0.75 : 0.9);
+      const agreement = outOfFour(wrong && random() < 0.7 ? 0.45 : 0.85);
       yield {
         doer,
         group: `task-${seed}-${task}`,
-        candidates: [{ name, args: CALLS[name], score }],
-        versions: { validator: "1" },
+        candidates: [{ name, args: CALLS[name] }],
+        context: { judge, grounded, agreement },
         unsafe: [wrong],
       };
     } while (++made < count && random() < 0.5);

@@ -39,6 +39,15 @@ describe.each(readdirSync(GATES))("%s", async (name) => {
     expect(result.shares.certified).toBeGreaterThan(0.5);
   });
 
+  if (example.gate.risk.cost) {
+    test("it holds the money lost to its limit, which the agent alone is far above", () => {
+      const { limit, max } = example.gate.risk.cost;
+      expect(result.shares.ungatedCost).toBeGreaterThan(4 * limit);
+      expect(result.shares.cost).toBeLessThan(limit + 3 * Math.sqrt((2 * limit * max) / result.strata.default.n));
+      expect(result.shares.cost).toBeGreaterThan(limit / 3);
+    });
+  }
+
   test("its sample request is certified under the bound", async () => {
     const session = readJson(name, "session.json");
     const request = readJson(name, "request.json");

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { keepsPromise, playAll, sharesOf, summarise } from "../../bench/held-out.ts";
-import gate from "../../gates/tool-calls/gate.ts";
+import { scoreGate } from "../support/scored.ts";
+
+const gate = scoreGate({ alpha: 0.05 });
 
 const call = (group, score, unsafe) => ({
   group,

@@ -13,7 +13,12 @@ afterAll(data.remove);
 
 test("the comparison over HTTP finds the one answer that was changed, and no other", async () => {
   const loaded = await loadGate(BENCH, "bfcl");
-  const split = await runSplit(loaded.gate, [...episodes(300, 1)], 1);
+  const scored = [...episodes(300, 1)].map(({ candidates: [call], context, ...episode }) => ({
+    ...episode,
+    candidates: [{ ...call, score: context.judge }],
+    versions: { validator: "1" },
+  }));
+  const split = await runSplit(loaded.gate, scored, 1);
   const ending = split.endings.find(({ response }) => response.verdict === "REJECT");
   ending.response.verdict = "CERTIFY";
   const [differences] = await compareOverHttp(BENCH, [{ loaded, ...split }]);

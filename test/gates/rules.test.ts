@@ -1,4 +1,4 @@
-import { decide } from "margingate";
+import { calibrate, decide } from "margingate";
 import { describe, expect, test } from "vitest";
 import incident from "../../gates/incident/gate.ts";
 import incidentRequest from "../../gates/incident/request.json";
@@ -7,7 +7,9 @@ import reactorRequest from "../../gates/reactor/request.json";
 import { AS_DESIGNED, response, settledAt } from "../../gates/reactor/tank.ts";
 import refunds from "../../gates/refunds/gate.ts";
 import refundsRequest from "../../gates/refunds/request.json";
+import { episodes as refundEpisodes } from "../../gates/refunds/simulate.ts";
 import toolCalls from "../../gates/tool-calls/gate.ts";
+import toolCallsRequest from "../../gates/tool-calls/request.json";
 
 /** Checks one action in the sample request's context, with some of it changed. */
 const checker = (gate, request, thresholds) => (action, changes) =>
@@ -41,7 +43,7 @@ describe("incident", () => {
 
 describe("tool-calls", () => {
   const check = (name, args = {}) =>
-    decide(toolCalls, { candidates: [{ name, args, score: 1 }], versions: { validator: "1" } }, { lambda: 0.5 });
+    checker(toolCalls, toolCallsRequest, { lambda: 0.4, learned: { intercept: 0, terms: [] } })({ name, args });
 
   test.each(["delete_file", "deleteFile", "mcp__db__drop-table", "DROP_TABLE"])("%s needs a person", async (name) => {
     expect((await check(name)).reasonCode).toBe("RULE_ASK");
@@ -57,8 +59,9 @@ describe("tool-calls", () => {
   });
 });
 
-describe("refunds", () => {
-  const check = checker(refunds, refundsRequest, { tau: 4, lambda: 0.7 });
+describe("refunds", async () => {
+  const { strata } = await calibrate(refunds, refundEpisodes(2000, 1));
+  const check = checker(refunds, refundsRequest, { ...strata.default, tau: 4 });
   const { order, customer } = refundsRequest.context;
   const refund = (cents, orderId = order.id) => ({ name: "refund", args: { orderId, cents } });
 

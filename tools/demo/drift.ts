@@ -33,12 +33,16 @@ export async function clearOldAlarms({ admin }: Stage): Promise<void> {
 }
 
 export async function driftAndRecovery(stage: Stage): Promise<void> {
-  title(`Drift and recovery: a bad prompt is shipped for ${DOER}, and the judge's scores collapse`);
+  title(`Drift and recovery: a bad prompt is shipped for ${DOER}, and the signals of its calls collapse`);
   const callsOf = async (count: number) =>
     (await stage.episodes("tool-calls", 4 * count + 100)).filter(({ doer }) => doer === DOER).slice(0, count);
   const worse = (await callsOf(700)).map((episode) => ({
     ...episode,
-    candidates: episode.candidates.map((call) => ({ ...call, score: Number(call.score) ** 40 })),
+    context: {
+      ...(episode.context as object),
+      judge: (episode.context as { judge: number }).judge ** 40,
+      agreement: 0,
+    },
   }));
   await untilLatched(stage, "tool-calls", DOER, worse);
   const degraded = await stage.playAll("tool-calls", await callsOf(20));
