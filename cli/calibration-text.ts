@@ -1,28 +1,15 @@
 import { describeAuroc } from "../core/calibrate/auroc.ts";
 import type { CalibrationResult } from "../core/calibrate/calibrate.ts";
+import { amount } from "../core/calibrate/promises.ts";
 import type { FeasibleStratum, Stratum } from "../core/calibrate/stratum.ts";
-import type { Bound } from "../core/decide/types.ts";
 import type { Risk } from "../core/gate/types.ts";
 import { nextUp } from "../core/kernel/statistics.ts";
-import { count, exactPercent, percent, shellWord, table } from "./format.ts";
+import { importances } from "../core/learned/model.ts";
+import { count, percent, shellWord, table } from "./format.ts";
+import { describeActions, describeGuarantee } from "./limits-text.ts";
 
 const CAUSES_SHOWN = 3;
-
-const BOUNDED: Record<Bound["per"], (alpha: string) => string> = {
-  decision: (alpha) => `at most ${alpha} of decisions are certified and unsafe`,
-  "task-average": (alpha) => `at most ${alpha} of a task's decisions are certified and unsafe, averaged over tasks`,
-  task: (alpha) => `at most ${alpha} of tasks have a decision that is certified and unsafe`,
-};
-
-function guarantee({ alpha, mode, guarantee, confidence }: Risk, per: Bound["per"]): string {
-  const sureness =
-    guarantee === "expectation" ? "on average over calibrations" : `with ${exactPercent(confidence)} confidence`;
-  const covered =
-    mode === "policy"
-      ? "a calibrated doer that runs its first certified candidate"
-      : "any choice among certified candidates";
-  return `Guarantee (${sureness}): ${BOUNDED[per](exactPercent(alpha))}.\nIt covers ${covered}, while traffic is like these episodes.`;
-}
+const FEATURES_SHOWN = 5;
 
 function stratumRow(doer: string, { counts, summary, theta }: FeasibleStratum): string[] {
   const outOf = (part: number, whole: number) => `${part.toLocaleString("en")} of ${whole.toLocaleString("en")}`;
@@ -53,6 +40,22 @@ function aboutScores(doer: string, { summary: { auroc }, actions, theta, lambda 
   ];
 }
 
+function aboutLimits(doer: string, { summary: { cost }, byAction = [], learned }: FeasibleStratum): string[] {
+  const strongest = (learned ? importances(learned) : [])
+    .slice(0, FEATURES_SHOWN)
+    .map(
+      ({ name, weight, category }) =>
+        `${name} (${category ? "±" : weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(2)})`,
+    );
+  return [
+    ...(cost === undefined ? [] : [`For "${doer}", the mean loss is ${amount(cost, 3)}.`]),
+    ...byAction
+      .filter(({ lambda }) => Number.isFinite(lambda))
+      .map(({ name, lambda }) => `For "${doer}", "${name}" must also reach ${Number(lambda.toPrecision(9))}.`),
+    ...(strongest.length > 0 ? [`For "${doer}", the score weighs most, + being safer: ${strongest.join(", ")}.`] : []),
+  ];
+}
+
 /** The doers in `kept` have their earlier thresholds still. */
 export function describeCalibration(risk: Risk, strata: Record<string, Stratum>, kept: string[] = []): string {
   const feasible: [string, FeasibleStratum][] = [];
@@ -69,7 +72,7 @@ export function describeCalibration(risk: Risk, strata: Record<string, Stratum>,
   const kinds = new Set(feasible.map(([, { per }]) => per));
   const guarantees = [...kinds].map((kind) => {
     const doers = feasible.filter(([, { per }]) => per === kind).map(([doer]) => doer);
-    return `${kinds.size > 1 ? `For ${doers.join(", ")}:\n` : ""}${guarantee(risk, kind)}`;
+    return `${kinds.size > 1 ? `For ${doers.join(", ")}:\n` : ""}${describeGuarantee(risk, kind)}`;
   });
   const rows = table([...HEADINGS, ...feasible.map(([doer, stratum]) => stratumRow(doer, stratum))]);
   const probing = feasible
@@ -79,8 +82,13 @@ export function describeCalibration(risk: Risk, strata: Record<string, Stratum>,
         `Probing is on for "${doer}": ${percent(summary.probed)} of decisions take a probe first.`,
     );
   const basis = 'These figures are from the episodes that set the threshold; "margingate replay" gives held-out ones.';
-  const scores = feasible.flatMap(([doer, stratum]) => aboutScores(doer, stratum));
-  return [...guarantees, rows, [...scores, ...probing, basis, ...paragraphs].join("\n")].join("\n\n");
+  const scores = feasible.flatMap(([doer, stratum]) => [...aboutScores(doer, stratum), ...aboutLimits(doer, stratum)]);
+  const actions = feasible.map(([doer, { summary }]) =>
+    describeActions(feasible.length > 1 ? `Action by ${doer}` : "Action", summary.byAction ?? [], risk),
+  );
+  return [...guarantees, rows, ...actions, [...scores, ...probing, basis, ...paragraphs].join("\n")]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 export function calibrationWarnings({ strata, failures }: CalibrationResult): string[] {

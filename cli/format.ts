@@ -17,11 +17,6 @@ export function percent(share: number): string {
   return `${value > 0 && value < 1 ? value.toPrecision(2) : value.toFixed(1)}%`;
 }
 
-/** A setting, such as α, which is never rounded. */
-export function exactPercent(share: number): string {
-  return `${Number((100 * share).toPrecision(12))}%`;
-}
-
 /** One word of a command that somebody may paste into a shell. */
 export function shellWord(text: string): string {
   return /^\w[\w.:@/-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -1,8 +1,19 @@
 import type { Estimate, Estimates } from "../core/calibrate/estimate.ts";
-import type { Comparison, ReplayResult } from "../core/calibrate/replay.ts";
+import { amount, LIMIT_SETTINGS } from "../core/calibrate/promises.ts";
+import type { CalibratedEstimates, Comparison, ReplayResult } from "../core/calibrate/replay.ts";
+import { limitsOf, limitValue } from "../core/gate/risk.ts";
 import { count, percent, table } from "./format.ts";
+import { describeActions, describeGuarantee } from "./limits-text.ts";
 
 type Measure = [title: string, key: keyof Estimates];
+
+/** A smaller gain may be noise. */
+const WORTH_LEARNING = 0.03;
+const COST = "Mean loss";
+
+function costOf({ cost }: CalibratedEstimates): string {
+  return cost ? amount(cost.mean, 3) : "–";
+}
 
 function withInterval({ mean, low, high }: Estimate): string {
   return `${percent(mean)} (${percent(low).slice(0, -1)}–${percent(high).slice(0, -1)})`;
@@ -18,39 +29,50 @@ function measuresOf({ risk, overall }: ReplayResult): Measure[] {
     overall.withoutProbing !== null && ["Probed first", "probed"],
     ["Certified and unsafe", "unsafe"],
     (overall.per !== "decision" || worst !== "") && [`Risk (${overall.per}${worst})`, "risk"],
+    ["Unsafe among certified", "unsafeOfCertified"],
   ];
   return measures.filter((measure) => measure !== false);
 }
 
-function sideBySide({ ungated, likeliest, withoutProbing, gated }: Comparison, measures: Measure[]): string {
+function sideBySide({ ungated, likeliest, withoutProbing, gated, learned }: Comparison, measures: Measure[]): string {
   const columns = Object.entries({
     Ungated: ungated,
     "Likeliest hypothesis": likeliest,
     "This gate, no probes": withoutProbing,
     "This gate": gated,
-  }).filter((column): column is [string, Estimates] => column[1] !== null);
-  const rows: Measure[] = [...measures, ["Unsafe among certified", "unsafeOfCertified"]];
+    "With a learned score": learned,
+  }).filter((column): column is [string, CalibratedEstimates] => column[1] !== null);
+  const rows = [...measures];
   if (gated.unsafeExempt.mean > 0) rows.push(["Exempt and unsafe", "unsafeExempt"]);
   return table([
     ["", ...columns.map(([title]) => title)],
     ...rows.map(([title, key]) => [title, ...columns.map(([, estimates]) => withInterval(estimates[key]))]),
+    ...(gated.cost ? [[COST, ...columns.map(([, estimates]) => costOf(estimates))]] : []),
   ]);
 }
 
-function means(heading: string, rows: [string, Estimates][], measures: Measure[]): string {
+function means(heading: string, rows: [string, CalibratedEstimates][], measures: Measure[]): string {
+  const hasCost = rows.some(([, { cost }]) => cost);
   return table([
-    [heading, ...measures.map(([title]) => title)],
-    ...rows.map(([name, estimates]) => [name, ...measures.map(([, key]) => percent(estimates[key].mean))]),
+    [heading, ...measures.map(([title]) => title), ...(hasCost ? [COST] : [])],
+    ...rows.map(([name, estimates]) => [
+      name,
+      ...measures.map(([, key]) => percent(estimates[key].mean)),
+      ...(hasCost ? [costOf(estimates)] : []),
+    ]),
   ]);
 }
 
 export function describeReplay(name: string, result: ReplayResult): string {
-  const { risk, splits, overall, strata } = result;
+  const { risk, swept, splits, overall, strata } = result;
   const measures = measuresOf(result);
   const unit = (comparison: Comparison) => (comparison.groups > 0 ? "group" : "episode");
   const sweep = overall.sweep.map((point): [string, Estimates] => {
-    const mark = point.alpha === risk.alpha ? " (this gate)" : "";
-    return [`${point.alpha}${mark}${point.feasible ? "" : " *"}`, point];
+    const mark = point.limit === (limitValue(risk, swept) ?? 1) ? " (this gate)" : "";
+    return [
+      `${swept === "alpha" && point.limit === 1 ? "none" : point.limit}${mark}${point.feasible ? "" : " *"}`,
+      point,
+    ];
   });
   const doers = Object.entries(strata);
   const byDoer = doers.map(([doer, { gated, feasible }]): [string, Estimates] => [
@@ -61,18 +83,28 @@ export function describeReplay(name: string, result: ReplayResult): string {
     .filter(([, { feasible }]) => !feasible)
     .map(([doer, stratum]) => {
       const had = count(stratum.calibratedOn, unit(stratum));
+      if (risk.ofCertified !== undefined && stratum.calibratedOn >= stratum.need) {
+        return `In some splits, the ${had} of "${doer}" do not show that any threshold meets ofCertified = ${risk.ofCertified}.`;
+      }
       return `"${doer}" is infeasible: each split calibrates on ${had}, and it needs ${stratum.need} that reach a score.`;
     });
   const footnote = overall.sweep.some(({ feasible }) => !feasible)
-    ? ["* Too few episodes to calibrate, for at least one doer. There the gate is VOID and asks."]
+    ? ["* Too few episodes to calibrate, for at least one doer in at least one split. There the gate is VOID and asks."]
     : [];
+  const setting = (limit: typeof swept) => (limit === "alpha" ? "α" : LIMIT_SETTINGS[limit]);
+  const limits = limitsOf(risk).map((limit) => `${setting(limit)} = ${limitValue(risk, limit)}`);
+  const gain = overall.learned ? overall.learned.certified.mean - overall.gated.certified.mean : 0;
+  const advice =
+    gain > WORTH_LEARNING ? ['A learned score certifies more here. To use one, set risk.score: "learned".'] : [];
   return [
-    `${name}, α = ${risk.alpha}: ${count(splits, "split")} of ${count(overall.episodes, "episode")}, each holding out ` +
+    `${name}, ${limits.join(", ")}: ${count(splits, "split")} of ${count(overall.episodes, "episode")}, each holding out ` +
       `${count(overall.heldOut, unit(overall))}.\nMeans over the splits, with 95% intervals for one split.`,
+    describeGuarantee(risk, overall.per),
     sideBySide(overall, measures),
-    means("α", sweep, measures),
+    means(setting(swept), sweep, measures),
+    describeActions("Action", overall.byAction, risk),
     doers.length > 1 && means("Doer", byDoer, measures),
-    [...footnote, ...shortfalls].join("\n"),
+    [...footnote, ...shortfalls, ...advice].join("\n"),
   ]
     .filter(Boolean)
     .join("\n\n");

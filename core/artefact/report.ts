@@ -1,12 +1,15 @@
 import type { FeasibleStratum, Stratum } from "../calibrate/stratum.ts";
 import type { Gate, Rule } from "../gate/types.ts";
+import { type Importance, importances } from "../learned/model.ts";
 import { type GateIdentity, staleness } from "./calibration-for.ts";
 import type { Artefact } from "./format.ts";
 import type { VerifiedArtefact } from "./verify.ts";
 
-export type CalibratedDoer = { name: string; weighted: boolean } & Omit<
+const FEATURES_SHOWN = 10;
+
+export type CalibratedDoer = { name: string; weighted: boolean; features?: Importance[] } & Omit<
   FeasibleStratum,
-  "reference" | "weights" | "calibratedFor"
+  "reference" | "weights" | "calibratedFor" | "learned"
 >;
 export type InfeasibleDoer = { name: string } & Exclude<Stratum, FeasibleStratum>;
 export type ReportedDoer = CalibratedDoer | InfeasibleDoer;
@@ -48,8 +51,9 @@ function definitionOf(gate: Gate): Definition {
 
 function reportedDoer([name, stratum]: [string, Stratum]): ReportedDoer {
   if (!stratum.feasible) return { name, ...stratum };
-  const { reference: _, calibratedFor: __, weights, ...shown } = stratum;
-  return { name, weighted: weights !== undefined, ...shown };
+  const { reference: _, calibratedFor: __, weights, learned, ...shown } = stratum;
+  const features = learned && importances(learned).slice(0, FEATURES_SHOWN);
+  return { name, weighted: weights !== undefined, features, ...shown };
 }
 
 export function reportOn(verified: VerifiedArtefact, current: GateIdentity & { gate: Gate }, now: Date): Report {

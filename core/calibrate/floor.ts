@@ -93,3 +93,8 @@ export function neediestLimit({ risk }: Gate): LimitName {
 export function episodesNeeded(gate: Gate): number {
   return withFirstPart(gate, floorOf(budgetOf(gate.risk, neediestLimit(gate))));
 }
+
+/** The least share of decisions that any of the limits lets be losses, at the largest stake. */
+export function tightestShare(risk: Risk): number {
+  return Math.min(...limitsOf(risk).map((name) => budgetOf(risk, name).alpha));
+}

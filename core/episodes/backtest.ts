@@ -3,7 +3,7 @@ import { stratumName } from "../calibrate/load.ts";
 import { evaluateRecord } from "../calibrate/scoring.ts";
 import { byName, type FeasibleStratum, type Stratum } from "../calibrate/stratum.ts";
 import { bestCertifiable } from "../decide/evaluate.ts";
-import { hasRemotePart } from "../decide/parts.ts";
+import { hasRemotePart, isLearned } from "../decide/parts.ts";
 import {
   type Direction,
   freshEvidence,
@@ -49,10 +49,10 @@ interface Point {
   tie: number;
 }
 
-/** Whether today's gate would give the scores that the ledger has. A new τ changes which hypotheses count. */
+/** Whether today's gate would give the scores that the ledger has. A new τ or new weights would change them. */
 function isAsRecorded({ gate, fingerprint }: Today, record: DecisionRecord): boolean {
   const isSame = record.fingerprint === fingerprint.hash && (gate.kind === "score" || !gate.hypotheses);
-  return isSame && record.reached === true;
+  return isSame && !isLearned(gate) && record.reached === true;
 }
 
 function recordedScore({ evaluation }: DecisionRecord): number | undefined {

@@ -1,3 +1,4 @@
+import { tightestShare } from "../calibrate/floor.ts";
 import { sha256HexSync } from "../hash.ts";
 import { isLabelled, type Label } from "../ledger/entries.ts";
 import { SAYS, saysOfCall } from "../ledger/identity.ts";
@@ -67,9 +68,9 @@ export class LedgerEpisodes {
     return { took: this.selections.map(({ took }) => took), pruned, ...this.counts };
   }
 
-  /** So many episodes count as unsafe for want of a label that they alone could use up α. */
+  /** So many episodes count as unsafe for want of a label that they alone could use up a limit. */
   get lacksLabels(): boolean {
-    return this.#wanting > (this.#today?.gate.risk.alpha ?? 1) * this.counts.episodes;
+    return this.#wanting > (this.#today ? tightestShare(this.#today.gate.risk) : 1) * this.counts.episodes;
   }
 
   /** A doer that is not ready gives only its labelled episodes, which are then too few, so that it stays VOID. */

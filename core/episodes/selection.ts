@@ -1,5 +1,5 @@
 import type { GateSummary, SampleSummary, ShardStatus } from "../api/replies.ts";
-import { episodesNeeded } from "../calibrate/floor.ts";
+import { episodesNeeded, tightestShare } from "../calibrate/floor.ts";
 import { stratumName } from "../calibrate/load.ts";
 import type { Gate } from "../gate/types.ts";
 import { isLabelled } from "../ledger/entries.ts";
@@ -148,7 +148,7 @@ async function isNearlyAllLabelled({ records }: Selection, { risk }: Gate): Prom
     episodes++;
     if (needsLabel(record) && !isLabelled(calls.labelOf(record))) unlabelled++;
   }
-  return unlabelled <= (risk.alpha / 2) * episodes;
+  return unlabelled <= (tightestShare(risk) / 2) * episodes;
 }
 
 /** Whoever drew a sample from a range, after a drift perhaps, wants nothing older. */

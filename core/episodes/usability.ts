@@ -3,7 +3,7 @@ import { episodeSchema, type WholeEpisode } from "../calibrate/episode.ts";
 import { evaluateRecord, scoreStage } from "../calibrate/scoring.ts";
 import { Stage } from "../calibrate/stage.ts";
 import { copyOf } from "../decide/copies.ts";
-import { hasRemotePart, partOf, suppliedParts } from "../decide/parts.ts";
+import { hasRemotePart, isLearned, partOf, suppliedParts } from "../decide/parts.ts";
 import { actionsOf } from "../decide/request.ts";
 import { actionProblem } from "../gate/actions.ts";
 import type { Gate } from "../gate/types.ts";
@@ -12,6 +12,7 @@ import { fromWire } from "../json.ts";
 import { REDACTED } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { metTransientStep } from "./calls.ts";
+import { readsRedacted } from "./redacted-reads.ts";
 
 /** The gate as the project has it now. */
 export interface Today {
@@ -63,7 +64,7 @@ async function readsDifferently(today: Today, record: DecisionRecord, request: I
   if (then.some(({ standing }, position) => standing !== plan?.standings[position])) return true;
   // Scores can be compared only if every hypothesis was plausible, and no part that may answer differently gave them.
   const narrowed = gate.kind === "margin" && gate.hypotheses !== undefined && record.status !== "VOID";
-  if (narrowed || hasRemotePart(gate) || !plan || plan.settled) return false;
+  if (narrowed || isLearned(gate) || hasRemotePart(gate) || !plan || plan.settled) return false;
   const differs = (now: number, row: number) => {
     const score = fromWire(then[plan.scored[row] as number]?.score);
     // Math.exp and its like may differ in the last digit between workerd and Node.
@@ -87,6 +88,7 @@ export async function usabilityOf(record: DecisionRecord, today: Today | undefin
   if (request.context === undefined && needsContext) return "noContext";
   if (isOfOtherVersion(gate, record)) return "otherVersion";
   if (valid && turnedInvalid(gate, request, valid)) return "invalidToday";
+  if (redacted && !wasInvalid && (await readsRedacted(gate, request))) return "distorted";
   if ((wasInvalid || record.evaluation.error !== undefined) && (await stillFails(today, record, request)))
     return "neverValid";
   return redacted && (await readsDifferently(today, record, request)) ? "distorted" : "whole";

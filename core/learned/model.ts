@@ -140,8 +140,15 @@ export function scorerOf(model: LearnedModel): Scorer {
   return scorer;
 }
 
-/** How far each feature moves the log-odds in a typical case, the strongest first. A number's has its sign. */
-export function importances({ terms }: LearnedModel): { name: string; weight: number; category: boolean }[] {
+export interface Importance {
+  name: string;
+  /** How far it moves the log-odds in a typical case. A number's has its sign. */
+  weight: number;
+  category: boolean;
+}
+
+/** The strongest first. */
+export function importances({ terms }: LearnedModel): Importance[] {
   return terms
     .map((term) => ({
       name: term.name,

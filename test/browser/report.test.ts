@@ -129,13 +129,17 @@ describeInBrowser("the report", () => {
     expect(await tilesOf(page)).toEqual({
       "Certified and unsafe": percent(summary.unsafe),
       "Unsafe share of certified": percent(summary.unsafeOfCertified),
+      "Mean loss": `${Number(summary.cost.toPrecision(3))}`,
       Certified: percent(summary.certified),
       Asked: percent(summary.asked),
       Rejected: percent(summary.rejected),
       "Probed first": percent(summary.probed),
     });
     expect(await page.textContent("#basis")).toContain("from the calibration episodes, not held out");
-    expect(await page.textContent("#guarantee")).toContain("The two stages are one decision under one α");
+    expect(await page.textContent("#guarantee")).toContain("The two stages are one decision under each limit");
+    expect(await page.textContent("#guarantee")).toContain("a decision loses at most 400 on average");
+    const features = await rowsOf(tableIn(page, "The features that weigh most"));
+    expect(features.map(([name]) => name).sort()).toEqual(strata.default.learned.terms.map(({ name }) => name).sort());
     expect(await page.textContent("#limits")).toContain("contracted actions (askForPhoto)");
 
     const risks = await rowsOf(tableIn(page, "Risk against the threshold"));
@@ -147,7 +151,9 @@ describeInBrowser("the report", () => {
     expect(await rowsOf(tableIn(page, "Plausible-set sizes"))).toEqual(sizes);
     const tighter = summary.alternatives.find(({ alpha }) => alpha === 0.01);
     const cost = `+${Math.round(1000 * (summary.certified - tighter.certified))}`;
-    const rates = [tighter.certified, tighter.asked, tighter.rejected, tighter.risk].map(percent);
+    const rates = [tighter.certified, tighter.asked, tighter.rejected, tighter.risk, tighter.unsafeOfCertified].map(
+      percent,
+    );
     const alternatives = await rowsOf(tableIn(page, "What another α would cost"));
     expect(alternatives.map((row) => row.slice(0, -1))).toContainEqual(["1%", cost, ...rates]);
     expect(await page.getByRole("img", { name: `At λ̂: Asked ${percent(summary.asked)}` }).count()).toBe(1);
@@ -161,6 +167,42 @@ describeInBrowser("the report", () => {
     expect(await seriousViolations(page)).toEqual([]);
     await page.setViewportSize(PHONE);
     await expect.poll(() => overflowOf(page), { timeout: 10_000 }).toBe(0);
+    expect(problems).toEqual([]);
+  });
+
+  test("states limits other than α in words, and breaks results down by action", async () => {
+    const named = (count, name, seed) =>
+      scoreEpisodes(count, seed).map(({ candidates: [call], ...rest }) => ({
+        ...rest,
+        candidates: [{ ...call, name }],
+      }));
+    const episodes = [...named(900, "refund", 1), ...named(300, MARKUP, 2), ...named(5, "cancel", 3)];
+    const byAction = { [MARKUP]: { alpha: 0.02 }, cancel: { alpha: 0.01 } };
+    const limited = await show(scoreGate({ byAction }), episodes);
+    expect(await limited.page.textContent("#guarantee")).toContain(
+      'at most 1% of the decisions that propose "cancel" certify it when it is unsafe',
+    );
+    const figures = limited.strata.default.summary.byAction.map(({ name, proposed, certified, unsafe }) => [
+      name,
+      ...[proposed, certified, unsafe].map(percent),
+    ]);
+    const rows = await rowsOf(tableIn(limited.page, "By action"));
+    expect(rows.map((row) => row.slice(0, 4))).toEqual(figures);
+    expect(rows.map((row) => row.slice(5))).toEqual([
+      ["–", "–"],
+      ["2%", expect.stringMatching(/^≥ 0/)],
+      ["1%", "always asks"],
+    ]);
+    expect(await limited.page.locator("img").count()).toBe(0);
+
+    const { page, problems } = await show(scoreGate({ alpha: undefined, ofCertified: 0.1 }), episodes);
+    expect(await page.locator(".promise").allTextContents()).toEqual([
+      "With 90% confidence, at most 10% of the certified actions are unsafe.",
+    ]);
+    expect(await page.textContent("#limits")).not.toMatch(/α|unsafe share/);
+    const alternatives = await rowsOf(tableIn(page, "What another ofCertified would cost"));
+    expect(alternatives.map((row) => row.slice(0, 2))).toContainEqual(["10%", "this gate"]);
+    expect(await seriousViolations(page)).toEqual([]);
     expect(problems).toEqual([]);
   });
 

@@ -15,12 +15,14 @@ test("sets the library's figures side by side, and sweeps α", async () => {
   const cells = (title) => new RegExp(`^${title}  .*`, "m").exec(stdout)[0].match(/[\d.]+%/g);
 
   expect(code).toBe(0);
-  expect(stdout).toMatch(/Ungated +Likeliest hypothesis +This gate\n/);
+  expect(stdout).toMatch(/Ungated +Likeliest hypothesis +This gate +With a learned score\n/);
   expect(cells("Certified and unsafe")).toEqual(
-    [overall.ungated, overall.likeliest, overall.gated].map(({ unsafe }) => percent(unsafe.mean)),
+    [overall.ungated, overall.likeliest, overall.gated, overall.learned].map(({ unsafe }) => percent(unsafe.mean)),
   );
-  const { certified, rejected, asked, unsafe } = overall.sweep.at(-1);
-  expect(cells("0\\.1")).toEqual([certified, rejected, asked, unsafe].map(({ mean }) => percent(mean)));
+  const { certified, rejected, asked, unsafe, unsafeOfCertified } = overall.sweep.at(-1);
+  expect(cells("0\\.1")).toEqual(
+    [certified, rejected, asked, unsafe, unsafeOfCertified].map(({ mean }) => percent(mean)),
+  );
   expect(cells("0\\.0001 \\*")[0]).toBe("0.0%");
 });
 

@@ -1,38 +1,60 @@
+import { amount, exactPercent, LIMIT_SETTINGS } from "../../core/calibrate/promises.ts";
+import type { Risk } from "../../core/gate/types.ts";
 import { count, percent } from "../shared/format.ts";
 import { Table } from "./parts.tsx";
 import type { DoerProps } from "./results.tsx";
-import { exactPercent, thresholdText } from "./wording.ts";
+import { thresholdText } from "./wording.ts";
 
-const TITLE = "What another α would cost";
-const HEADINGS = ["α", "More held up per 1,000", "Certified", "Asked", "Rejected", "Risk", "Threshold"];
+const HEADINGS = [
+  "More held up per 1,000",
+  "Certified",
+  "Asked",
+  "Rejected",
+  "Risk",
+  "Unsafe share of certified",
+  "Threshold",
+];
 
 function changePerThousand(difference: number): string {
   const change = Math.round(1000 * difference);
   return change === 0 ? "0" : `${change > 0 ? "+" : "−"}${count(Math.abs(change))}`;
 }
 
-export function Alternatives({ doer: { summary, delta, per, weighted }, risk }: DoerProps) {
+/** The gate's first limit, which is the one that varies. */
+function sweptOf({ alpha, ofCertified, cost }: Risk): { name: string; own?: number; text: (value: number) => string } {
+  if (alpha < 1) return { name: "α", own: alpha, text: exactPercent };
+  if (ofCertified) return { name: LIMIT_SETTINGS.ofCertified, own: ofCertified, text: exactPercent };
+  return { name: LIMIT_SETTINGS.cost, own: cost?.limit, text: amount };
+}
+
+export function Alternatives({ doer: { summary, delta, per, weighted, byAction }, risk }: DoerProps) {
+  const { name, own, text } = sweptOf(risk);
+  const title = `What another ${name} would cost`;
+  const isCurrent = ({ alpha, limit = alpha }: (typeof summary.alternatives)[number]) => limit === own;
+  const { certified } = summary.alternatives.find(isCurrent) ?? summary;
   const rows = summary.alternatives.map((other) => {
-    const current = other.alpha === risk.alpha;
+    const current = isCurrent(other);
     const cells = [
-      exactPercent(other.alpha),
-      current ? "this gate" : changePerThousand(summary.certified - other.certified),
+      text(other.limit ?? other.alpha),
+      current ? "this gate" : changePerThousand(certified - other.certified),
       ...[other.certified, other.asked, other.rejected, other.risk].map(percent),
+      other.unsafeOfCertified === undefined || other.certified === 0 ? "–" : percent(other.unsafeOfCertified),
       thresholdText(other.lambda),
     ];
     return { cells, current };
   });
   return (
     <div class="figure alternatives stack tight">
-      <h3>{TITLE}</h3>
-      <Table label={TITLE} headings={HEADINGS} rows={rows} />
+      <h3>{title}</h3>
+      <Table label={title} headings={[name, ...HEADINGS]} rows={rows} />
       <p class="muted small">
         A decision is held up if it is asked about or rejected. Only values that there are enough{" "}
         {per === "decision" ? "episodes" : "tasks"} for are listed.
         {delta !== null &&
           " Each keeps today's plausible sets and probing, which a new calibration may tune otherwise."}
-        {weighted && " The threshold is the lowest that a check can get, and the risk is at that one."} To change α,
-        edit the gate and calibrate it again, on fresh episodes if these figures guided the choice.
+        {byAction && " An action's own limit holds up more than is counted here."}
+        {weighted && " The threshold is the lowest that a check can get, and the risk is at that one."} To change {name}
+        , edit the gate and calibrate it again, on fresh episodes if these figures guided the choice.
       </p>
     </div>
   );

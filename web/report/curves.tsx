@@ -1,12 +1,13 @@
 import type { TooltipItem } from "chart.js";
 import type { CalibratedDoer } from "../../core/artefact/report.ts";
+import { exactPercent } from "../../core/calibrate/promises.ts";
 import type { CurvePoint } from "../../core/calibrate/stratum.ts";
 import type { Palette, Plot } from "../shared/chart.tsx";
 import { percent } from "../shared/format.ts";
 import { scoreAxis, shareAxis, thresholdMark } from "./axes.ts";
 import { Figure, NoFigure } from "./parts.tsx";
 import type { DoerProps } from "./results.tsx";
-import { exactPercent, riskMeaning, thresholdText } from "./wording.ts";
+import { riskMeaning, thresholdText } from "./wording.ts";
 
 interface Series {
   label: string;
@@ -50,7 +51,10 @@ function plotOf({ doer, risk }: DoerProps, series: Series[], palette: Palette): 
     label: ({ dataset, parsed }: TooltipItem<"bar" | "line">) => `${dataset.label}: ${percent(parsed.y ?? 0)}`,
   };
 
-  const y = isRisk ? { ...shareAxis("Risk"), suggestedMax: Math.min(1.25 * risk.alpha, 1) } : shareAxis("Decisions");
+  const hasLimit = isRisk && risk.alpha < 1;
+  const y = hasLimit
+    ? { ...shareAxis("Risk"), suggestedMax: Math.min(1.25 * risk.alpha, 1) }
+    : shareAxis(isRisk ? "Risk" : "Decisions");
   const limit = {
     axis: "y",
     value: risk.alpha,
@@ -68,7 +72,7 @@ function plotOf({ doer, risk }: DoerProps, series: Series[], palette: Palette): 
         tooltip: { callbacks },
       },
     },
-    marks: [thresholdMark(lambda, palette), ...(isRisk ? [limit] : [])],
+    marks: [thresholdMark(lambda, palette), ...(hasLimit ? [limit] : [])],
   };
 }
 

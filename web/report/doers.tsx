@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { CalibratedDoer, InfeasibleDoer, Report, ReportedDoer } from "../../core/artefact/report.ts";
 import { count, percent } from "../shared/format.ts";
 import { Text } from "../shared/text.tsx";
+import { Actions, Features } from "./actions.tsx";
 import { Alternatives } from "./alternatives.tsx";
 import { Curves } from "./curves.tsx";
 import { PlausibleSets, Scores } from "./distributions.tsx";
@@ -44,13 +45,15 @@ function Calibrated({ doer, report }: { doer: CalibratedDoer; report: Report }) 
     <>
       <Warnings doer={doer} />
       <Headline doer={doer} risk={risk} />
+      <Actions doer={doer} risk={risk} />
       <Curves doer={doer} risk={risk} />
       <Alternatives doer={doer} risk={risk} />
       <div class="columns">
         <Scores doer={doer} />
         {doer.delta !== null && <PlausibleSets doer={doer} />}
       </div>
-      <Settings doer={doer} />
+      <Features doer={doer} />
+      <Settings doer={doer} risk={risk} />
     </>
   );
 }
@@ -97,10 +100,10 @@ function overviewRow(doer: ReportedDoer, position: number) {
   };
 }
 
-const OVERVIEW = [
+const overviewHeadings = ({ artefact }: Report) => [
   "Doer",
   "Episodes",
-  "Risk that α bounds",
+  artefact.risk.alpha < 1 ? "Risk that α bounds" : "Risk",
   "Certified and unsafe",
   "Unsafe share of certified",
   "Certified",
@@ -115,15 +118,15 @@ export function Doers({ report }: { report: Report }) {
         <p id="basis" class="notice neutral">
           <span>
             <strong>Every rate here is from the calibration episodes, not held out.</strong> The threshold was chosen to
-            keep their risk under α, so that is no test of the guarantee. For held-out rates with intervals, run{" "}
-            <code>margingate replay {report.gate} FILE</code>.
+            keep their risk within its limits, so that is no test of the guarantee. For held-out rates with intervals,
+            run <code>margingate replay {report.gate} FILE</code>.
           </span>
         </p>
       )}
       {report.doers.length > 1 && (
         <section id="overview" class="card">
           <h2>Doers</h2>
-          <Table label="Each doer's rates" headings={OVERVIEW} rows={report.doers.map(overviewRow)} />
+          <Table label="Each doer's rates" headings={overviewHeadings(report)} rows={report.doers.map(overviewRow)} />
         </section>
       )}
       {report.doers.map((doer, position) => (

@@ -1,18 +1,20 @@
 import type { CalibratedDoer, Report } from "../../core/artefact/report.ts";
+import { exactPercent, promisesOf } from "../../core/calibrate/promises.ts";
 import type { Risk } from "../../core/gate/types.ts";
 import { percent } from "../shared/format.ts";
+import { Text } from "../shared/text.tsx";
 import { Names } from "./parts.tsx";
-import { bounded, calibratedDoers, exactPercent, type Per } from "./wording.ts";
+import { bounded, calibratedDoers, isAlphaAlone, type Per } from "./wording.ts";
 
 const namesOf = (doers: CalibratedDoer[]) => doers.map(({ name }) => name);
 const kindsOf = (doers: CalibratedDoer[]) => [...new Set(doers.map(({ per }) => per))];
 
-function promise(risk: Risk, per: Per): string {
-  const sureness =
-    risk.guarantee === "expectation"
-      ? "On average over calibrations"
-      : `With ${exactPercent(risk.confidence)} confidence`;
-  return `${sureness}, ${bounded(`at most ${exactPercent(risk.alpha)}`, risk, per)}.`;
+function promises(risk: Risk, per: Per): string[] {
+  return promisesOf(risk, per).map(({ sureness, text }, position) => {
+    const isAlpha = position === 0 && risk.alpha < 1;
+    const promised = isAlpha ? bounded(`at most ${exactPercent(risk.alpha)}`, risk, per) : text;
+    return `${sureness[0]?.toUpperCase()}${sureness.slice(1)}, ${promised}.`;
+  });
 }
 
 export function Guarantee({ report }: { report: Report }) {
@@ -20,17 +22,18 @@ export function Guarantee({ report }: { report: Report }) {
   const doers = calibratedDoers(report);
   const kinds = kindsOf(doers);
   const probing = doers.filter((doer) => doer.probing);
+  const title = isAlphaAlone(risk) ? `What α = ${risk.alpha} guarantees` : "What the limits guarantee";
   if (doers.length === 0) {
     return (
       <section id="guarantee" class="card">
-        <h2>What α = {risk.alpha} guarantees</h2>
+        <h2>{title}</h2>
         <p>Nothing yet: no doer has a threshold, so the gate certifies no action by its score.</p>
       </section>
     );
   }
   return (
     <section id="guarantee" class="card">
-      <h2>What α = {risk.alpha} guarantees</h2>
+      <h2>{title}</h2>
       {kinds.map((kind) => (
         <div>
           {kinds.length > 1 && (
@@ -38,7 +41,11 @@ export function Guarantee({ report }: { report: Report }) {
               For <Names of={namesOf(doers.filter(({ per }) => per === kind))} />:
             </p>
           )}
-          <p class="promise">{promise(risk, kind)}</p>
+          {promises(risk, kind).map((promise) => (
+            <p class="promise">
+              <Text>{promise}</Text>
+            </p>
+          ))}
         </div>
       ))}
       <ul>
@@ -66,7 +73,8 @@ export function Guarantee({ report }: { report: Report }) {
                 (only <Names of={namesOf(probing)} />)
               </>
             )}
-            . The two stages are one decision under one α, and harm done by a probe counts against it.
+            . The two stages are one decision under {isAlphaAlone(risk) ? "one α" : "each limit"}, and harm done by a
+            probe counts against it.
           </li>
         )}
         <li>A poor model or validator does not break it. It only makes the gate hold up more.</li>
@@ -75,12 +83,12 @@ export function Guarantee({ report }: { report: Report }) {
   );
 }
 
-function ShareOfCertified({ doers }: { doers: CalibratedDoer[] }) {
+function ShareOfCertified({ doers, limit }: { doers: CalibratedDoer[]; limit: string }) {
   const shares = doers.filter(({ summary }) => summary.certified > 0).map(({ summary }) => summary.unsafeOfCertified);
   return (
     <li>
-      <strong>The unsafe share of what is certified.</strong> α counts what the gate holds up as well, so that share can
-      be well above α.
+      <strong>The unsafe share of what is certified.</strong> {limit} counts what the gate holds up as well, so that
+      share can be well above it.
       {shares.length > 0 &&
         ` In calibration it was ${shares.length > 1 ? "up to " : ""}${percent(Math.max(...shares))}.`}
     </li>
@@ -92,32 +100,41 @@ export function Limits({ report }: { report: Report }) {
   const { definition } = report;
   const doers = calibratedDoers(report);
   const kinds = kindsOf(doers);
+  const limit = isAlphaAlone(risk) ? "α" : "the limit";
+  const pooled = risk.byAction
+    ? "Any one customer or task, or a tool with no limit of its own"
+    : "Any one tool, customer or task";
   const exempt = [...new Set([...(definition?.readOnly ?? []), ...(definition?.contracted ?? [])])];
   return (
     <section id="limits" class="card">
       <h2>What it does not cover</h2>
       <ul>
-        <ShareOfCertified doers={doers} />
-        {risk.guarantee === "expectation" ? (
+        {!risk.ofCertified && <ShareOfCertified doers={doers} limit={isAlphaAlone(risk) ? "α" : "Each limit"} />}
+        {risk.guarantee === "expectation" && (risk.alpha < 1 || risk.cost) && (
           <li>
             <strong>This one calibration.</strong> Its true risk depends on which episodes were drawn, and up to about
-            half of all draws land above α. The high-probability guarantee closes that gap.
+            half of all draws land above {limit}. The high-probability guarantee closes that gap.
           </li>
-        ) : (
+        )}
+        {(risk.guarantee === "high-probability" || risk.ofCertified) && (
           <li>
             <strong>An unlucky draw.</strong> Up to {exactPercent(1 - risk.confidence)} of calibrations have a true risk
-            above α{doers.length > 1 && ", and each doer takes that chance separately"}.
+            above {limit}
+            {doers.length > 1 && ", and each doer takes that chance separately"}.
           </li>
         )}
         {kinds.includes("task-average") && (
           <li>
-            <strong>The rate by decision.</strong> Every task counts alike, so if long tasks are riskier, more than α of
-            all decisions can be certified and unsafe.
+            <strong>The rate by decision.</strong> Every task counts alike, so if long tasks are riskier, the rate over
+            all decisions can be above {limit}.
           </li>
         )}
         <li>
-          <strong>Any one tool, customer or task, or how bad the harm is.</strong> The bound pools them, and counts
-          every unsafe action alike.
+          <strong>
+            {pooled}
+            {!risk.cost && ", or how bad the harm is"}.
+          </strong>{" "}
+          The bound pools them{!risk.cost && ", and counts every unsafe action alike"}.
         </li>
         <li>
           <strong>Retries.</strong> Each {kinds.includes("task") ? "new task" : "retry"} is another chance for an unsafe

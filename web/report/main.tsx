@@ -18,6 +18,7 @@ function revived(doer: ReportedDoer): ReportedDoer {
     theta: numberOf(doer.theta),
     tau: numberOf(doer.tau),
     tauOod: numberOf(doer.tauOod),
+    byAction: doer.byAction?.map((own) => ({ ...own, lambda: numberOf(own.lambda) })),
     summary: { ...doer.summary, alternatives },
   };
 }

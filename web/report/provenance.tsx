@@ -24,7 +24,7 @@ function Gate({ definition: { kind, onDrift, rules, probes } }: { definition: De
           </>
         )}
       </p>
-      <h3>Rules, which hold whatever α is</h3>
+      <h3>Rules, which hold whatever the limits are</h3>
       {rules.length === 0 ? (
         <p class="muted">It has none.</p>
       ) : (

@@ -1,9 +1,10 @@
 import type { CalibratedDoer } from "../../core/artefact/report.ts";
 import { describeAuroc } from "../../core/calibrate/auroc.ts";
+import { amount, exactPercent } from "../../core/calibrate/promises.ts";
 import type { Risk } from "../../core/gate/types.ts";
 import { count, figure, percent } from "../shared/format.ts";
 import { Facts } from "./parts.tsx";
-import { riskMeaning, thresholdText, units } from "./wording.ts";
+import { isAlphaAlone, riskMeaning, thresholdText, units } from "./wording.ts";
 
 export interface DoerProps {
   doer: CalibratedDoer;
@@ -27,8 +28,9 @@ function aboutThreshold({ lambda, theta, weighted }: CalibratedDoer, { minMargin
   const rule = `A candidate is certified at a score ${thresholdText(lambda)}, the threshold λ̂`;
   if (weighted)
     return `${rule}, at the least: each check's own weight may raise it. Shares are weighted; counts are not.`;
-  if (lambda === minMargin) return `${rule}. The gate's minMargin sets it, and α alone would allow a lower one.`;
-  return theta === -Infinity ? `${rule}. That is the lowest score seen: α does not bind.` : `${rule}.`;
+  if (lambda === minMargin)
+    return `${rule}. The gate's minMargin sets it, and the limits alone would allow a lower one.`;
+  return theta === -Infinity ? `${rule}. That is the lowest score seen: no limit binds.` : `${rule}.`;
 }
 
 function examples(part: number, whole: number, kind: string, fate: string): string {
@@ -38,7 +40,11 @@ function examples(part: number, whole: number, kind: string, fate: string): stri
 export function Headline({ doer, risk }: DoerProps) {
   const { summary, per, probing } = doer;
   const certifies = summary.certified > 0;
-  const isOwnMeasure = per !== "decision" || risk.mode === "agnostic" || summary.risk !== summary.unsafe;
+  const isOwnMeasure =
+    risk.alpha < 1 && (per !== "decision" || risk.mode === "agnostic" || summary.risk !== summary.unsafe);
+  const ofCertified = risk.ofCertified
+    ? `the limit is ${exactPercent(risk.ofCertified)}`
+    : `${risk.alpha < 1 ? "α" : "the limit"} does not bound this`;
   return (
     <>
       <dl class="tiles">
@@ -51,8 +57,11 @@ export function Headline({ doer, risk }: DoerProps) {
         <Tile
           term="Unsafe share of certified"
           value={certifies ? percent(summary.unsafeOfCertified) : "–"}
-          note={certifies ? "α does not bound this" : "nothing was certified"}
+          note={certifies ? ofCertified : "nothing was certified"}
         />
+        {risk.cost && summary.cost !== undefined && (
+          <Tile term="Mean loss" value={amount(summary.cost, 3)} note={`the limit is ${amount(risk.cost.limit)}`} />
+        )}
         <Tile term="Certified" value={percent(summary.certified)} note="run with no approval" />
         <Tile term="Asked" value={percent(summary.asked)} note="wait for a person" />
         <Tile term="Rejected" value={percent(summary.rejected)} note="sent back to the agent" />
@@ -76,7 +85,7 @@ export function Headline({ doer, risk }: DoerProps) {
   );
 }
 
-export function Settings({ doer }: { doer: CalibratedDoer }) {
+export function Settings({ doer, risk }: DoerProps) {
   const { counts, delta, lambda, actions } = doer;
   const { auroc } = doer.summary;
   const hypotheses = delta !== null && {
@@ -88,7 +97,7 @@ export function Settings({ doer }: { doer: CalibratedDoer }) {
   const facts = {
     Episodes: count(counts.episodes),
     Tasks: counts.groups > 0 ? count(counts.groups) : null,
-    "Fewest for this α": units(doer.need, doer.per),
+    [isAlphaAlone(risk) ? "Fewest for this α" : "Fewest for these limits"]: units(doer.need, doer.per),
     "λ̂ in full": lambda === Infinity ? "∞" : String(lambda),
     AUROC: auroc ? describeAuroc(auroc) : null,
     "Names of actions": actions

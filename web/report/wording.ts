@@ -8,8 +8,8 @@ const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle:
 
 export const dateText = (iso: string) => `${dates.format(new Date(iso))} UTC`;
 
-/** A setting, such as α, which is never rounded. */
-export const exactPercent = (share: number) => `${Number((100 * share).toPrecision(12))}%`;
+/** Whether α is the gate's one limit, and so the word for it. */
+export const isAlphaAlone = ({ ofCertified, cost, byAction }: Risk) => !ofCertified && !cost && !byAction;
 
 export const units = (amount: number, per: Per) => counted(amount, per === "decision" ? "episode" : "task");
 

@@ -1,6 +1,7 @@
 import { type LimitName, limitValue, withLimit } from "../../gate/risk.ts";
 import type { Gate } from "../../gate/types.ts";
 import { budgetOf, firstThat, sharesWithinBudget } from "../floor.ts";
+import { LIMIT_SETTINGS } from "../promises.ts";
 import type { Limits } from "./limits.ts";
 
 const MOST_GROWTH = 10_000;
@@ -51,14 +52,12 @@ export function unmetLimit(gate: Gate, limits: Limits, limit: LimitName, have: n
   return { limit, tightest, moreLabels: growth ? Math.ceil(roundUp(have * (growth - 1))) : null };
 }
 
-const SETTINGS: Record<LimitName, string> = { alpha: "alpha", ofCertified: "ofCertified", cost: "cost.limit" };
-
 export function describeSetting(
   { risk }: Pick<Gate, "risk">,
   limit: LimitName,
   value = limitValue(risk, limit),
 ): string {
-  return `${SETTINGS[limit]} = ${value}`;
+  return `${LIMIT_SETTINGS[limit]} = ${value}`;
 }
 
 export function describeTightest(gate: Gate, { limit, tightest }: Unmet, units: string): string {

@@ -1,0 +1,78 @@
+import type { Bound } from "../decide/types.ts";
+import type { LimitName, Risk } from "../gate/risk.ts";
+
+// The limits in plain words, for the command line and the report. It imports no code, so a page stays small.
+
+type Per = Bound["per"];
+
+export interface Promised {
+  /** "on average over calibrations", or "with 90% confidence". */
+  sureness: string;
+  text: string;
+}
+
+/** How a gate's source names each limit's value. */
+export const LIMIT_SETTINGS: Record<LimitName, string> = {
+  alpha: "alpha",
+  ofCertified: "ofCertified",
+  cost: "cost.limit",
+};
+
+/** A setting, such as α, which is never rounded. */
+export function exactPercent(share: number): string {
+  return `${Number((100 * share).toPrecision(12))}%`;
+}
+
+/** In the units of the gate's `stake`. */
+export function amount(value: number, digits = 12): string {
+  return value.toLocaleString("en", { maximumSignificantDigits: digits });
+}
+
+function aboutAlpha(share: string, per: Per): string {
+  return {
+    decision: `at most ${share} of decisions are certified and unsafe`,
+    "task-average": `at most ${share} of a task's decisions are certified and unsafe, averaged over tasks`,
+    task: `at most ${share} of tasks have a decision that is certified and unsafe`,
+  }[per];
+}
+
+function aboutCertified(share: string, per: Per): string {
+  return {
+    decision: `at most ${share} of the certified actions are unsafe`,
+    "task-average": `at most ${share} of the certified actions are unsafe, where every task weighs the same`,
+    task: `at most ${share} of the tasks with a certified action have one that is unsafe`,
+  }[per];
+}
+
+function aboutCost({ limit, max }: NonNullable<Risk["cost"]>, per: Per): string {
+  const loses = {
+    decision: `a decision loses at most ${amount(limit)} on average`,
+    "task-average": `a task's decisions lose at most ${amount(limit)} each, averaged over tasks`,
+    task: `a task's largest loss is at most ${amount(limit)} on average`,
+  }[per];
+  return `${loses}, where a certified action that is unsafe loses its stake. A stake above ${amount(max)} is asked about`;
+}
+
+function aboutAction(name: string, share: string, per: Per): string {
+  const proposing = `that propose ${JSON.stringify(name)}`;
+  return {
+    decision: `at most ${share} of the decisions ${proposing} certify it when it is unsafe`,
+    "task-average": `at most ${share} of a task's decisions ${proposing} certify it when it is unsafe, averaged over the tasks that have any`,
+    task: `at most ${share} of the tasks ${proposing} ever certify it when it is unsafe`,
+  }[per];
+}
+
+/** One for each limit, α's first. */
+export function promisesOf(risk: Risk, per: Per): Promised[] {
+  const { alpha, ofCertified, cost, byAction = {}, guarantee, confidence } = risk;
+  const confident = `with ${exactPercent(confidence)} confidence`;
+  const sureness = guarantee === "expectation" ? "on average over calibrations" : confident;
+  const promises: Promised[] = [];
+  if (alpha < 1) promises.push({ sureness, text: aboutAlpha(exactPercent(alpha), per) });
+  if (ofCertified) promises.push({ sureness: confident, text: aboutCertified(exactPercent(ofCertified), per) });
+  if (cost) promises.push({ sureness, text: aboutCost(cost, per) });
+  for (const [name, own] of Object.entries(byAction)) {
+    promises.push({ sureness, text: aboutAction(name, exactPercent(own.alpha), per) });
+  }
+  return promises;
+}

@@ -1,0 +1,66 @@
+import { exactPercent } from "../../core/calibrate/promises.ts";
+import { figure, percent } from "../shared/format.ts";
+import { Names, Table } from "./parts.tsx";
+import type { DoerProps } from "./results.tsx";
+import { thresholdText } from "./wording.ts";
+
+const ACTIONS = "By action";
+const FEATURES = "The features that weigh most";
+
+export function Actions({ doer: { summary, byAction = [] }, risk }: DoerProps) {
+  const actions = summary.byAction ?? [];
+  if (actions.length < 2 && byAction.length === 0) return null;
+  const limits = new Map(Object.entries(risk.byAction ?? {}));
+  const ownLimit = (name: string) => {
+    const [limit, own] = [limits.get(name), byAction.find((action) => action.name === name)];
+    if (!limit || !own) return ["–", "–"];
+    return [
+      exactPercent(limit.alpha),
+      own.lambda === Infinity ? "always asks" : own.lambda === -Infinity ? "none" : thresholdText(own.lambda),
+    ];
+  };
+  const rows = actions.map(({ name, proposed, certified, unsafe, unsafeOfCertified }) => ({
+    cells: [
+      <Names of={[name]} />,
+      ...[proposed, certified, unsafe].map(percent),
+      certified > 0 ? percent(unsafeOfCertified) : "–",
+      ...(limits.size > 0 ? ownLimit(name) : []),
+    ],
+  }));
+  const headings = ["Action", "Proposed in", "Certified", "Certified and unsafe", "Unsafe share of certified"];
+  return (
+    <div class="figure stack tight">
+      <h3>{ACTIONS}</h3>
+      <Table
+        label={ACTIONS}
+        headings={limits.size > 0 ? [...headings, "Own α", "Own threshold"] : headings}
+        rows={rows}
+      />
+      <p class="muted small">
+        Certified, and certified and unsafe, are shares of the decisions that propose the action. A read-only or
+        contracted one counts when it passes.
+      </p>
+    </div>
+  );
+}
+
+export function Features({ doer: { features } }: Pick<DoerProps, "doer">) {
+  if (!features) return null;
+  const rows = features.map(({ name, weight, category }) => ({
+    cells: [
+      <Names of={[name]} />,
+      figure(Math.abs(weight)),
+      category ? "by category" : weight < 0 ? "riskier" : "safer",
+    ],
+  }));
+  return (
+    <div class="figure stack tight">
+      <h3>{FEATURES}</h3>
+      <Table label={FEATURES} headings={["Feature", "Weight", "Higher is"]} rows={rows} />
+      <p class="muted small">
+        The score is learned from other episodes than those that set the threshold. A weight is how far one standard
+        deviation of the feature moves the log-odds of being safe. Features that go together share theirs.
+      </p>
+    </div>
+  );
+}
