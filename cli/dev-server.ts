@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { messageOf } from "../core/errors.ts";
-import type { LoadedGate } from "./bundle/load.ts";
+import type { ProjectGate } from "./bundle/worker.ts";
 import { bundleWorker, loadProject } from "./bundle/worker.ts";
 import { COMPATIBILITY_DATE, type LocalWorkerOptions, startLocalWorker } from "./local-worker.ts";
 import { checkArtefacts, describeFinding } from "./project/artefacts.ts";
@@ -43,7 +43,7 @@ async function prepare(dir: string) {
 
 export interface Serving {
   url: string;
-  gates: LoadedGate[];
+  gates: ProjectGate[];
   tokens: DevTokens;
 }
 

@@ -19,7 +19,8 @@ export {
   type ScoredSample,
 } from "./calibrate/scored-samples.ts";
 export type { ActionShares, CurvePoint, FeasibleStratum, Stratum, Summary } from "./calibrate/stratum.ts";
-export { decide } from "./decide/decide.ts";
+export type { Halt } from "./controls/halts.ts";
+export { type DecideOptions, decide } from "./decide/decide.ts";
 export type { CheckRequest } from "./decide/request.ts";
 export type { Decision, Objection, ReasonCode, Verdict } from "./decide/steps.ts";
 export type { Bound, CheckResponse, Evaluation, Readiness, Status, Thresholds } from "./decide/types.ts";
@@ -28,11 +29,21 @@ export { type DriftMonitor, type DriftMonitorOptions, driftMonitor } from "./dri
 export type { DriftSettings } from "./drift/settings.ts";
 export { MargingateError } from "./errors.ts";
 export { type Constraint, custom, envelope, lower, predicate, type Situation, stl, upper } from "./gate/constraints.ts";
-export { defineGate, defineScoreGate } from "./gate/define.ts";
+export { defineGate, defineRuleGate, defineScoreGate } from "./gate/define.ts";
 export { always, and, atLeast, atMost, eventually, type Formula, implies, not, or, until } from "./gate/formula.ts";
 export { learned, remote, supplied } from "./gate/parts.ts";
-export type { Gate, MarginGate, Risk, Rule, ScoreGate } from "./gate/types.ts";
-export type { Action, Environment, Features, Hypothesis, Signal } from "./gate/values.ts";
+export type {
+  AnyGate,
+  Budget,
+  BudgetDefinition,
+  Gate,
+  MarginGate,
+  Risk,
+  Rule,
+  RuleGate,
+  ScoreGate,
+} from "./gate/types.ts";
+export type { Action, Environment, Features, Hypothesis, Metadata, Signal } from "./gate/values.ts";
 export { ksStatistic } from "./kernel/statistics.ts";
 export type { FeatureEffect, LearnedModel } from "./learned/model.ts";
 export { type Random, seededRandom, standardNormal, uniform, weightedChoice } from "./random.ts";

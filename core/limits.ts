@@ -17,4 +17,8 @@ export const LIMITS = {
   noteLength: 2000,
   sampleDecisions: 10_000,
   doers: 1000,
+  budgets: 32,
+  halts: 100,
+  metadataFields: 16,
+  metadataLength: 2048,
 } as const;

@@ -12,7 +12,7 @@ const dir = process.cwd();
 await prepareLocalFolder(dir);
 if (!hasSigningKeyFile(dir) && !process.env[SIGNING_KEY_VARIABLE]) await runCommand(["keygen"]);
 for (const { gate, state } of await checkArtefacts(await loadProject(dir))) {
-  if (state === "ok" || !existsSync(simulatorFile(gate))) continue;
+  if ((state !== "missing" && state !== "stale") || !existsSync(simulatorFile(gate))) continue;
   const episodes = localPath(dir, `${gate}.episodes.jsonl`);
   await writeFile(episodes, simulatedLines(dir, gate));
   await runCommand(["calibrate", gate, episodes]);

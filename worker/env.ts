@@ -10,6 +10,8 @@ export type Env = {
   MARGINGATE_SHARDS?: string | number;
   /** The size at which a shard prunes entries that are still within retention. */
   MARGINGATE_LEDGER_MB?: string | number;
+  /** The size at which a gate's budgets and attempts take on no new `per` value or task. */
+  MARGINGATE_BUDGETS_MB?: string | number;
   MARGINGATE_WEBHOOK_URL?: string;
   MARGINGATE_WEBHOOK_SECRET?: string;
 };

@@ -11,6 +11,7 @@ import { approvalRoutes } from "./routes/approvals.ts";
 import { authzenRoutes, EVALUATION_PATH, echoRequestId } from "./routes/authzen.ts";
 import { checkRoutes } from "./routes/check.ts";
 import { consoleRoutes } from "./routes/console.ts";
+import { controlRoutes } from "./routes/controls.ts";
 import { gateRoutes } from "./routes/gates.ts";
 import { ledgerRoutes } from "./routes/ledger.ts";
 import { metricsRoutes } from "./routes/metrics.ts";
@@ -25,6 +26,7 @@ const KEYED_ROUTES = [
   sessionRoutes,
   approvalRoutes,
   gateRoutes,
+  controlRoutes,
   ledgerRoutes,
   metricsRoutes,
 ];

@@ -2,13 +2,13 @@ import { calibrationFor, type MonitoredStratum } from "../core/artefact/calibrat
 import type { DeployedGate, Fingerprint, TrustedKey } from "../core/artefact/deployment.ts";
 import type { VerifiedArtefact } from "../core/artefact/verify.ts";
 import { episodesNeeded } from "../core/calibrate/floor.ts";
-import type { Calibration, Thresholds } from "../core/decide/types.ts";
+import { type Calibration, NO_CALIBRATION, type Thresholds } from "../core/decide/types.ts";
 import { latchedThreshold } from "../core/drift/alarm.ts";
 import { onlineStep } from "../core/drift/online.ts";
 import { outcomeNull, targetRate } from "../core/drift/outcome-test.ts";
 import type { DriftReference } from "../core/drift/reference.ts";
 import { planScoreTest } from "../core/drift/score-test.ts";
-import type { Gate } from "../core/gate/types.ts";
+import type { AnyGate, Gate } from "../core/gate/types.ts";
 import { wireNumber } from "../core/json.ts";
 import { redactor } from "../core/ledger/redact.ts";
 import { type LoadedArtefact, loadArtefact } from "./artefact-loader.ts";
@@ -19,6 +19,7 @@ import { LedgerWriter } from "./ledger/writer.ts";
 /** The drift monitor that goes with a calibration. */
 export interface WatchRef {
   key: string;
+  gate: Gate;
   artefact: string;
   stratum: string;
   reference: DriftReference;
@@ -45,13 +46,15 @@ function watchRef(gate: Gate, thresholds: Thresholds, { artefact, name, referenc
     onLatch: { kind, onDrift, threshold: wireNumber(latchedThreshold(gate, thresholds, 0)) },
   });
   let planned: WatchSpec | undefined;
-  return { key, artefact, stratum: name, reference, thresholds, spec: () => (planned ??= plan()) };
+  return { key, gate, artefact, stratum: name, reference, thresholds, spec: () => (planned ??= plan()) };
 }
 
 /** A deployed gate, with what this isolate has learnt about it. */
 export class ServedGate {
   readonly name: string;
-  readonly gate: Gate;
+  readonly gate: AnyGate;
+  /** Whether all doers share one calibration. */
+  readonly isPooled: boolean;
   readonly fingerprint: Fingerprint;
   readonly ledger: LedgerWriter;
   readonly redact: ReturnType<typeof redactor>;
@@ -65,7 +68,8 @@ export class ServedGate {
     this.name = name;
     this.gate = gate;
     this.fingerprint = fingerprint;
-    this.bundled = artefact;
+    this.isPooled = gate.kind !== "rule" && gate.risk.mode === "agnostic";
+    this.bundled = gate.kind === "rule" ? null : artefact;
     this.trustedKeys = trustedKeys;
     this.ledger = new LedgerWriter(name, gate.audit.retentionDays);
     this.redact = redactor(gate.audit.redact);
@@ -85,6 +89,7 @@ export class ServedGate {
   }
 
   get labelsNeeded(): number {
+    if (this.gate.kind === "rule") return 0;
     this.needed ??=
       this.artefact?.fingerprint.hash === this.fingerprint.hash
         ? this.artefact.episodesNeeded
@@ -93,7 +98,8 @@ export class ServedGate {
   }
 
   calibrationOf(doer: string): DoerCalibration {
-    const { artefact, loaded } = this;
+    const { name, gate, fingerprint, artefact, loaded } = this;
+    if (gate.kind === "rule") return { calibration: NO_CALIBRATION, watch: null };
     if (!artefact) {
       const voided: Calibration["voided"] =
         loaded && "refused" in loaded
@@ -101,9 +107,9 @@ export class ServedGate {
           : { readiness: "INSUFFICIENT_SAMPLES", why: "the gate has no calibration" };
       return { calibration: { thresholds: null, artefact: null, voided }, watch: null };
     }
-    const { calibration, stratum } = calibrationFor(artefact, this, doer, Date.now());
+    const { calibration, stratum } = calibrationFor(artefact, { name, gate, fingerprint }, doer, Date.now());
     if (!stratum || !calibration.thresholds) return { calibration, watch: null };
-    const watch = this.watches.get(stratum.name) ?? watchRef(this.gate, calibration.thresholds, stratum);
+    const watch = this.watches.get(stratum.name) ?? watchRef(gate, calibration.thresholds, stratum);
     this.watches.set(stratum.name, watch);
     return { calibration, watch };
   }

@@ -1,6 +1,6 @@
 import { cp, mkdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { calibrate } from "margingate";
+import { calibrate, type Gate } from "margingate";
 import { bundleWorker, loadProject } from "../../cli/bundle/worker.ts";
 import { packageRoot } from "../../cli/package.ts";
 import { keyringOf, newToken } from "../../cli/project/keyring.ts";
@@ -27,8 +27,11 @@ export async function calibratedBundle(dir: string, entry?: string): Promise<str
   const { trusted, privateKey } = await generateSigningKey();
   let calibration: Awaited<ReturnType<typeof calibrate>> | undefined;
   for (const loaded of project.gates) {
-    calibration ??= await calibrate(loaded.gate, tankEpisodes(8000, 1), { seed: 1 });
-    loaded.artefactText = artefactText(await signArtefact(buildArtefact(loaded, calibration, Date.now()), privateKey));
+    const gate = loaded.gate as Gate;
+    calibration ??= await calibrate(gate, tankEpisodes(8000, 1), { seed: 1 });
+    loaded.artefactText = artefactText(
+      await signArtefact(buildArtefact({ ...loaded, gate }, calibration, Date.now()), privateKey),
+    );
   }
   return bundleWorker({ ...project, trustedKeys: [trusted] }, { entry });
 }

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import type { BuildOptions, Plugin } from "esbuild";
 import type { Fingerprint } from "../../core/artefact/deployment.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { Gate } from "../../core/gate/types.ts";
+import type { AnyGate, Gate } from "../../core/gate/types.ts";
 import { isRecord } from "../../core/json.ts";
 import { libraryEntry, packageRoot } from "../package.ts";
 import { gateFile, requireGate } from "../project/layout.ts";
@@ -52,15 +52,15 @@ async function importBundled(dir: string, file: string, options: BuildOptions): 
   }
 }
 
-export interface LoadedGate {
+export interface LoadedGate<Kind extends AnyGate = Gate> {
   name: string;
-  gate: Gate;
+  gate: Kind;
   fingerprint: Fingerprint;
   /** Absolute paths of the files that it imports. */
   sources: string[];
 }
 
-export async function loadGate(projectDir: string, name: string): Promise<LoadedGate> {
+export async function loadAnyGate(projectDir: string, name: string): Promise<LoadedGate<AnyGate>> {
   requireGate(projectDir, name);
   // esbuild follows links, and the fingerprint's paths are relative to what it finds.
   const dir = await realpath(projectDir);
@@ -71,10 +71,24 @@ export async function loadGate(projectDir: string, name: string): Promise<Loaded
   };
   const plugins = [leaveOut(OWN_PACKAGE), leaveOut(ZOD), recordSources];
   const { default: gate } = await importBundled(dir, gateFile(name), { ...AS_IN_WORKER, plugins });
-  if (!isRecord(gate) || (gate.kind !== "margin" && gate.kind !== "score")) {
-    throw new Error(`${gateFile(name)}: expected "export default defineGate(…)" or "defineScoreGate(…)"`);
+  if (!isRecord(gate) || !["margin", "score", "rule"].includes(gate.kind as string)) {
+    throw new Error(
+      `${gateFile(name)}: expected "export default defineGate(…)", "defineScoreGate(…)" or "defineRuleGate(…)"`,
+    );
   }
-  return { name, gate: gate as unknown as Gate, fingerprint: await fingerprintOf(dir, sources), sources: [...sources] };
+  return {
+    name,
+    gate: gate as unknown as AnyGate,
+    fingerprint: await fingerprintOf(dir, sources),
+    sources: [...sources],
+  };
+}
+
+/** For commands that work on a calibration. */
+export async function loadGate(projectDir: string, name: string): Promise<LoadedGate> {
+  const { gate, ...loaded } = await loadAnyGate(projectDir, name);
+  if (gate.kind !== "rule") return { ...loaded, gate };
+  throw new Error(`${name} is a gate of rules alone: it has no risk or threshold, and is served without a calibration`);
 }
 
 /** Runs one of the project's TypeScript files that is meant for Node, whatever Node's version. */

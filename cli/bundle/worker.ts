@@ -1,13 +1,14 @@
 import { join, resolve } from "node:path";
 import type { Plugin } from "esbuild";
 import type { TrustedKey } from "../../core/artefact/deployment.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import { sha256Hex } from "../../core/hash.ts";
 import { packageRoot } from "../package.ts";
 import { readText, replaceFile } from "../project/files.ts";
 import { artefactFile, gateFile, gateNames, localPath, prepareLocalFolder } from "../project/layout.ts";
 import { readTrustedKeys } from "../project/trusted-keys.ts";
 import { AS_IN_WORKER, bundle, OWN_PACKAGE } from "./esbuild.ts";
-import { type LoadedGate, loadGate } from "./load.ts";
+import { type LoadedGate, loadAnyGate } from "./load.ts";
 import { buildPage } from "./page.ts";
 
 const ENTRY = `
@@ -17,7 +18,7 @@ export * from "margingate/worker/objects";
 export default createWorker(deployment);
 `;
 
-export interface ProjectGate extends LoadedGate {
+export interface ProjectGate extends LoadedGate<AnyGate> {
   artefactText: string | null;
 }
 
@@ -30,7 +31,7 @@ export interface Project {
 /** Everything that goes into the worker. */
 export async function loadProject(dir: string): Promise<Project> {
   const gates = gateNames(dir).map(async (name) => ({
-    ...(await loadGate(dir, name)),
+    ...(await loadAnyGate(dir, name)),
     artefactText: await readText(join(dir, artefactFile(name))),
   }));
   return { dir: resolve(dir), gates: await Promise.all(gates), trustedKeys: await readTrustedKeys(dir) };

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { bundleWorker, loadProject } from "../bundle/worker.ts";
 import { count } from "../format.ts";
 import { jsonOption } from "../options.ts";
-import { checkArtefacts, describeFinding } from "../project/artefacts.ts";
+import { checkArtefacts, describeFinding, isValid } from "../project/artefacts.ts";
 import { EXIT, type JsonOption, note, printResult, warn } from "../terminal.ts";
 
 /** Whatever wrangler is doing counts as publishing, unless it is known not to be. */
@@ -18,7 +18,7 @@ async function build(options: JsonOption & { allowStale?: boolean }): Promise<vo
   const findings = await checkArtefacts(project);
   for (const finding of findings) {
     if (finding.state === "stale" && strict) note(`error: ${describeFinding(finding)}`);
-    else if (finding.state !== "ok") warn(describeFinding(finding));
+    else if (!isValid(finding)) warn(describeFinding(finding));
   }
   if (strict && findings.some(({ state }) => state === "stale")) {
     note("Calibrate again. To deploy as it is, with ASK in place of what was certified, set MARGINGATE_ALLOW_STALE=1.");

@@ -32,6 +32,7 @@ interface SampleOptions extends Range, WorkerOption, JsonOption {
 const labelsNeeded = ({ doers }: GateSummary) => Math.max(...doers.map(({ labels }) => labels.need));
 
 function warnOfSmallStrata({ decisions }: Sample, status: GateSummary): void {
+  if (!status.risk) return;
   const tasks = new Map<string, Set<string>>();
   for (const record of decisions.filter(isFirstStage)) {
     const name = stratumName(status.risk, record.doer);

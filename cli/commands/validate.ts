@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { loadProject } from "../bundle/worker.ts";
 import { lintGate } from "../lint/lint.ts";
 import { jsonOption } from "../options.ts";
-import { checkArtefacts, describeFinding } from "../project/artefacts.ts";
+import { checkArtefacts, describeFinding, isValid } from "../project/artefacts.ts";
 import { requireGate } from "../project/layout.ts";
 import { EXIT, type JsonOption, printResult, warn } from "../terminal.ts";
 
@@ -15,7 +15,7 @@ async function validate(names: string[], options: JsonOption): Promise<void> {
   const warnings = project.gates
     .filter(({ name }) => isAsked(name))
     .flatMap(({ name, gate }) => lintGate(gate).map((warning) => `${name}: ${warning}`));
-  const valid = findings.every(({ state }) => state === "ok" || state === "orphan");
+  const valid = findings.every((finding) => isValid(finding) || finding.state === "orphan");
   printResult(options, { valid, gates: findings, warnings }, findings.map(describeFinding).join("\n"));
   warnings.forEach(warn);
   if (!valid) process.exitCode = EXIT.void;

@@ -1,4 +1,4 @@
-import type { Gate } from "../../core/gate/types.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import { placesOf } from "../../core/ledger/redact.ts";
 import { ANYTHING, branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
 
@@ -9,13 +9,14 @@ const record = (properties: Record<string, Schema>): Schema => ({ type: "object"
 const list = (items: Schema): Schema => ({ type: "array", items });
 
 /** A check as the ledger stores it. */
-function requestSchema(gate: Gate): Schema {
+function requestSchema(gate: AnyGate): Schema {
   const args = gate.actions
     ? { anyOf: [...gate.actions.values()].map(({ args }) => schemaOf(args, "input")) }
     : ANYTHING;
   const margin = gate.kind === "margin" ? gate : undefined;
   return record({
     context: schemaOf(gate.context, "input"),
+    metadata: { type: "object", additionalProperties: true },
     candidates: list(record({ name: ANYTHING, args, score: ANYTHING })),
     ...(margin?.hypotheses?.kind === "supplied" && { hypotheses: ANYTHING }),
     ...(margin?.model.kind === "supplied" && { predictions: ANYTHING, probePredictions: ANYTHING }),
@@ -50,11 +51,12 @@ function match(schema: Schema, path: string[]): number {
 }
 
 /** Names each path of `audit.redact` that leads to nothing in the gate's schemas. */
-export function lintRedaction(gate: Gate): string[] {
+export function lintRedaction(gate: AnyGate): string[] {
   const request = gate.audit.redact.length > 0 ? requestSchema(gate) : ANYTHING;
   const leadsNowhere = (text: string) => {
     const { stated, bare } = placesOf(text);
-    const elsewhere = Math.max(...bare.map((path) => match(request, path)));
+    // Metadata may hold any name, so it would excuse every misspelling.
+    const elsewhere = Math.max(...bare.filter(([root]) => root !== "metadata").map((path) => match(request, path)));
     // Whoever writes "args.token" does not mean a field of a context that has no schema.
     return stated ? match(request, stated) === MATCH.never && elsewhere < MATCH.named : elsewhere === MATCH.never;
   };

@@ -1,7 +1,7 @@
 import { runInNewContext } from "node:vm";
 import { abandon } from "../../core/gate/expect.ts";
-import type { Gate } from "../../core/gate/types.ts";
-import type { Action } from "../../core/gate/values.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
+import type { Action, Metadata } from "../../core/gate/values.ts";
 import { seededRandom } from "../../core/random.ts";
 import { allowsExtras, branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
 
@@ -14,7 +14,7 @@ const QUOTED = /(["'`])(.*?)\1/g;
 /** What the language itself looks up. */
 const BUILT_IN = new Set(["then", "toJSON", ...Object.getOwnPropertyNames(Object.prototype)]);
 
-type Callback = (action: Action, context: unknown) => unknown;
+type Callback = (action: Action, context: unknown, metadata: Metadata) => unknown;
 
 function names(schema: Schema, field: string): boolean {
   return Object.hasOwn(schema.properties ?? {}, field) || otherFieldsOf(schema) !== undefined;
@@ -61,6 +61,11 @@ class Inputs {
     }
   }
 
+  /** Any name may be there. */
+  metadata(): Metadata {
+    return new Proxy({}, { get: () => this.pick(this.texts) });
+  }
+
   private number({
     minimum = -Infinity,
     maximum = Infinity,
@@ -99,7 +104,7 @@ function tryOut(callback: Callback, actions: [string, Schema][], context: Schema
       for (let tries = 0; tries < TRIES; tries++) {
         const args = inputs.make(schema, "args") as Action["args"];
         try {
-          abandon(callback({ name, args }, inputs.make(context, "context")));
+          abandon(callback({ name, args }, inputs.make(context, "context"), inputs.metadata()));
         } catch {
           // A made-up value need not make sense to it.
         }
@@ -130,8 +135,8 @@ function unknownReads(callback: Callback, actions: [string, Schema][], context: 
   return [...new Set([...tryOut(callback, actions, context), ...readInSource(callback, actions)])];
 }
 
-/** Names each field that a rule or a contract reads and no schema has. */
-export function lintRules(gate: Gate): string[] {
+/** Names each field that a rule, a budget or a contract reads and no schema has. */
+export function lintRules(gate: AnyGate): string[] {
   const context = schemaOf(gate.context, "output");
   const listed = [...(gate.actions ?? [])].map(([name, { args }]): [string, Schema] => [
     name,
@@ -146,9 +151,14 @@ export function lintRules(gate: Gate): string[] {
   ]);
   const say = (who: string, paths: string[]) =>
     paths.map((path) => `${who} reads ${path}, which its schema lacks, so that is always undefined.`);
+  const readsOf = (callback: Callback, actions: [string, Schema][]) =>
+    unknownReads(callback, gate.actions ? actions : [["", open]], context);
   return [
-    ...gate.rules.flatMap(({ name, fires }) =>
-      say(`The rule "${name}"`, unknownReads(fires, gate.actions ? [...listed, ...unlisted] : [["", open]], context)),
+    ...gate.rules.flatMap(({ name, fires }) => say(`The rule "${name}"`, readsOf(fires, [...listed, ...unlisted]))),
+    ...gate.budgets.flatMap(({ name, amount, per }) =>
+      [amount, per].flatMap((part) =>
+        typeof part === "function" ? say(`The budget "${name}"`, readsOf(part, listed)) : [],
+      ),
     ),
     ...listed.flatMap((action) => {
       const contract = gate.actions?.get(action[0])?.contract;

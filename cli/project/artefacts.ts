@@ -12,6 +12,8 @@ import { readTrustedKeys } from "./trusted-keys.ts";
 
 export type Finding = { gate: string } & (
   | { state: "ok"; id: string; keyId: string; expiresAt: string | null; doers: string[] }
+  /** A gate of rules alone needs no artefact. */
+  | { state: "rules" }
   /** `missing`: the gate has no artefact. `orphan`: the artefact has no gate. `stale`: the worker would not use it. */
   | { state: "missing" | "orphan" | "stale"; why: string }
 );
@@ -22,18 +24,23 @@ export async function presentArtefact(dir: string, name: string): Promise<Verifi
   return text === null ? null : verifyArtefact(text, await readTrustedKeys(dir)).catch(() => null);
 }
 
-async function checkGate(gate: ProjectGate, trustedKeys: TrustedKey[]): Promise<Finding> {
-  const { name, artefactText: text } = gate;
+async function checkGate(
+  { gate, artefactText: text, ...source }: ProjectGate,
+  trustedKeys: TrustedKey[],
+): Promise<Finding> {
+  const { name } = source;
+  if (gate.kind === "rule") return { gate: name, state: "rules" };
+  const loaded = { ...source, gate };
   if (text === null) return { gate: name, state: "missing", why: `there is no ${artefactFile(name)}` };
   try {
     const artefact = await verifyArtefact(text, trustedKeys);
-    const why = staleness(artefact, gate, Date.now());
+    const why = staleness(artefact, loaded, Date.now());
     if (why) return { gate: name, state: "stale", why };
     const { id, keyId, expiresAt, strata } = artefact;
     const doers = Object.keys(strata).filter((doer) => strata[doer]?.feasible);
     // A doer that was taken over from an earlier artefact expires when that one would have.
     const expired = doers
-      .map((doer) => calibrationFor(artefact, gate, doer, Date.now()).calibration.voided)
+      .map((doer) => calibrationFor(artefact, loaded, doer, Date.now()).calibration.voided)
       .find(Boolean);
     if (expired) return { gate: name, state: "stale", why: expired.why };
     return { gate: name, state: "ok", id, keyId, expiresAt, doers };
@@ -45,14 +52,22 @@ async function checkGate(gate: ProjectGate, trustedKeys: TrustedKey[]): Promise<
 
 /** Puts each artefact to the worker's own tests. */
 export async function checkArtefacts({ dir, gates, trustedKeys }: Project): Promise<Finding[]> {
-  const orphans = artefactNames(dir)
-    .filter((name) => !gates.some((gate) => gate.name === name))
-    .map((gate): Finding => ({ gate, state: "orphan", why: `there is no ${gateFile(gate)}` }));
+  const orphans = artefactNames(dir).flatMap((name): Finding[] => {
+    const kind = gates.find((each) => each.name === name)?.gate.kind;
+    if (kind === undefined) return [{ gate: name, state: "orphan", why: `there is no ${gateFile(name)}` }];
+    return kind === "rule" ? [{ gate: name, state: "orphan", why: `${name} is a gate of rules alone` }] : [];
+  });
   return [...(await Promise.all(gates.map((gate) => checkGate(gate, trustedKeys)))), ...orphans];
+}
+
+/** Whether the worker would serve the gate as VALID. */
+export function isValid({ state }: Finding): boolean {
+  return state === "ok" || state === "rules";
 }
 
 export function describeFinding(finding: Finding): string {
   if (finding.state === "orphan") return `${artefactFile(finding.gate)} is not used: ${finding.why}`;
+  if (finding.state === "rules") return `${finding.gate} is valid: a gate of rules alone needs no calibration`;
   if (finding.state !== "ok") return `${finding.gate} is VOID: ${finding.why}`;
   const { gate, id, keyId, expiresAt } = finding;
   return `${gate} is valid: artefact ${id}, key ${keyId}${expiresAt ? `, until ${expiresAt}` : ""}`;

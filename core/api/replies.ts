@@ -1,4 +1,5 @@
 import type { Scope } from "../api-keys.ts";
+import type { Halt } from "../controls/halts.ts";
 import type { Decision, Objection, ReasonCode, Verdict } from "../decide/steps.ts";
 import type { Bound, EnforcementMode, Readiness, Status } from "../decide/types.ts";
 import type { Harm } from "../drift/harm.ts";
@@ -26,8 +27,10 @@ export const PROBLEM_STATUS = {
   UnknownSession: 404,
   UnknownApproval: 404,
   UnknownSample: 404,
+  UnknownBudget: 404,
   DecisionNotOverrideable: 409,
   ApprovalClosed: 409,
+  StillHalted: 409,
   BodyTooLarge: 413,
   UnsupportedMediaType: 415,
   OutcomesRefused: 422,
@@ -96,6 +99,9 @@ export interface Approval extends Omit<ApprovalStatus, "overrideToken" | "feedba
   session?: string;
   actor?: string;
   callId?: string;
+  group?: string;
+  /** What the caller stated with the check, as the ledger keeps it. */
+  metadata?: Record<string, string>;
   openedAt: string;
   decision: Decision;
   reasonCode: ReasonCode;
@@ -171,6 +177,7 @@ export interface DoerStatus {
   status: Status;
   readiness: Readiness;
   enforcement: EnforcementMode;
+  halted: boolean;
   whyVoid?: string;
   /** The command that mends a VOID status. */
   mend?: string;
@@ -184,10 +191,52 @@ export interface DoerStatus {
   drift: DriftStatus | null;
 }
 
+export interface HaltReply {
+  /** All that are now in force, oldest first. */
+  halts: Halt[];
+  /** Those that a resume ended. */
+  lifted: Halt[];
+}
+
+/** A limit that an admin put in place of the gate's. */
+export interface LimitChange {
+  limit: number;
+  reason: string;
+  by: string;
+  at: string;
+}
+
+export interface BudgetUse {
+  /** The key, doer, group or custom value; null for checks with no group, and for a value that may be redacted. */
+  per: string | null;
+  used: number;
+  left: number;
+}
+
+export interface BudgetStatus {
+  name: string;
+  per: "gate" | "key" | "doer" | "group" | "custom";
+  windowMs: number;
+  verdict: "ASK" | "REJECT";
+  /** The one in force. */
+  limit: number;
+  /** The one in the gate's code. */
+  gateLimit: number;
+  changed: LimitChange | null;
+  /** In the window; of the fullest account if there are several. A token or `observe` can take it past `limit`. */
+  used: number;
+  left: number;
+  /** The ten fullest; empty if `per` is "gate". */
+  accounts: BudgetUse[];
+  /** There are over 200 accounts, and these figures are of those that were used last. */
+  partial: boolean;
+}
+
 export interface GateSummary {
   name: string;
-  kind: "margin" | "score";
-  risk: Risk;
+  kind: "margin" | "score" | "rule";
+  /** Null for a gate of rules alone. */
+  risk: Risk | null;
   fingerprint: string;
   artefact: { id: string; keyId: string; createdAt: string; expiresAt: string | null } | null;
   /** DEGRADED if any doer is, else VALID if any is, else VOID. */
@@ -196,12 +245,16 @@ export interface GateSummary {
   whyVoid?: string;
   mend?: string;
   enforcement: EnforcementMode;
+  /** Those that stop this gate, or one of its doers. */
+  halts: Halt[];
+  budgets: BudgetStatus[];
+  attempts: number | null;
   doers: DoerStatus[];
 }
 
 export interface GateEvent {
   at: string;
-  kind: "latch" | "reset" | "enforcement" | "sample";
+  kind: "latch" | "reset" | "enforcement" | "sample" | "halt" | "resume" | "budget";
   /** The key's name; null for the gate's own act. */
   by: string | null;
   detail: Record<string, unknown>;

@@ -7,6 +7,7 @@ import { actorsSchema } from "../world/types.ts";
 // The bodies and query strings of every route but /check.
 
 const noteSchema = z.string().max(LIMITS.noteLength);
+const reasonSchema = noteSchema.trim().min(1);
 const timeSchema = z.union([z.iso.datetime({ offset: true }), z.iso.date()], "expected an ISO 8601 date or time");
 const countSchema = (most: number, fallback: number) => z.coerce.number().int().min(1).max(most).default(fallback);
 
@@ -73,13 +74,23 @@ export const approvalQuerySchema = z.strictObject({
   limit: countSchema(500, 100),
 });
 
-export const resetSchema = z.strictObject({ reason: noteSchema.trim().min(1), doer: idSchema.optional() });
+export const resetSchema = z.strictObject({ reason: reasonSchema, doer: idSchema.optional() });
 export const enforcementSchema = z
   .strictObject({ mode: z.enum(["enforce", "rules", "observe"]).nullable(), doer: idSchema.optional() })
   .refine(({ mode, doer }) => mode !== null || doer !== undefined, {
     path: ["mode"],
     message: "null takes back a doer's own mode, so it needs a doer",
   });
+
+/** For a halt and for a resume. With no `gate` it is every gate, and with no `doer` every doer. */
+export const haltSchema = z.strictObject({
+  reason: reasonSchema,
+  gate: idSchema.optional(),
+  doer: idSchema.optional(),
+});
+export type HaltRequest = z.infer<typeof haltSchema>;
+/** Null goes back to the gate's own limit. */
+export const budgetLimitSchema = z.strictObject({ limit: z.number().min(0).nullable(), reason: reasonSchema });
 
 const rangeShape = { doer: idSchema.optional(), since: timeSchema.optional(), until: timeSchema.optional() };
 

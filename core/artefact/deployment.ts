@@ -1,4 +1,4 @@
-import type { Gate } from "../gate/types.ts";
+import type { AnyGate } from "../gate/types.ts";
 
 /** Identifies a gate's source. */
 export interface Fingerprint {
@@ -14,7 +14,7 @@ export interface TrustedKey {
 }
 
 export interface DeployedGate {
-  gate: Gate;
+  gate: AnyGate;
   fingerprint: Fingerprint;
   /** The signed file as it is on disk, and the SHA-256 of that text in hex. */
   artefact: { hash: string; text: string } | null;

@@ -23,6 +23,7 @@ const wholeEpisode = z.object({
   cut: z.literal(false).optional(),
   candidates: z.array(z.object(request.candidates.element.shape)).min(1).max(LIMITS.candidates),
   context: request.context,
+  metadata: request.metadata,
   hypotheses: request.hypotheses,
   predictions: request.predictions,
   probePredictions: request.probePredictions,
@@ -89,13 +90,21 @@ function problemWith(gate: Gate, episode: WholeEpisode, stage: number): string |
 
 const compiledSchema = z.compile(episodeSchema);
 
+/** Logs often have a field of this name. Unless a rule asks for it, one that no check could have sent is ignored. */
+function hasStrayMetadata({ rules }: Gate, metadata: unknown): boolean {
+  if (metadata === undefined || metadata === null) return metadata === null;
+  return rules.every(({ fires }) => fires.length < 3) && !request.metadata.safeParse(metadata).success;
+}
+
 /** `probe` names the entry of `afterProbe` that `given` is. */
 export function checkEpisode(gate: Gate, given: unknown, position: number, probe?: string): CheckedEpisode {
   const refuse = (problem: string) =>
     new EpisodeError(position, probe === undefined ? problem : `afterProbe.${probe}: ${problem}`);
   // To a gate with no sessions, `world` is just another field to ignore.
   const hasStrayWorld = !gate.world && isRecord(given) && given.world !== undefined;
-  const parsed = compiledSchema.safeParse(hasStrayWorld ? { ...given, world: undefined } : given);
+  let own = hasStrayWorld ? { ...given, world: undefined } : given;
+  if (isRecord(own) && hasStrayMetadata(gate, own.metadata)) own = { ...own, metadata: undefined };
+  const parsed = compiledSchema.safeParse(own);
   if (!parsed.success) throw refuse(describeIssue(parsed.error));
   const problem = !parsed.data.cut && problemWith(gate, parsed.data, probe === undefined ? 1 : 2);
   if (problem) throw refuse(problem);

@@ -19,12 +19,12 @@ type Inputs = Omit<CheckRequest, "doer" | "group" | "callId"> & { world?: Sessio
 /** Puts a recorded check through the serving path, with no threshold to reach. */
 export function evaluateRecord(
   gate: Gate,
-  { candidates, context, hypotheses, predictions, probePredictions, actor, world }: Inputs,
+  { candidates, context, metadata, hypotheses, predictions, probePredictions, actor, world }: Inputs,
   stage: 1 | 2,
   env: Environment | undefined,
   { tau, tauOod, learned }: Scoring = {},
 ): Promise<Findings> {
-  const request = { candidates, context, hypotheses, predictions, probePredictions, actor, stage };
+  const request = { candidates, context, metadata, hypotheses, predictions, probePredictions, actor, stage };
   const calibration = { thresholds: { lambda: Infinity, tau, tauOod, learned }, artefact: null };
   return evaluate(gate, request, calibration, { env, session: world ?? undefined, recorded: true });
 }
@@ -59,7 +59,7 @@ function familyScore(hypotheses: Hypothesis[], wanted: string): number {
 function numbersOf({ gate, plan, weight, hypotheses, measured }: Findings, trueFamily?: string | null): number[] {
   const trueScore = hypotheses && typeof trueFamily === "string" ? familyScore(hypotheses, trueFamily) : NaN;
   // An episode whose weight is unknown must not dilute the others' losses.
-  const numbers = [weight ?? (gate.weight ? 0 : 1), trueScore, 0];
+  const numbers = [weight ?? (gate.kind !== "rule" && gate.weight ? 0 : 1), trueScore, 0];
   const rows = plan ? rowCount(plan) : 0;
   const { positions = [], grid } = measured ?? {};
   hypotheses?.forEach(({ score }, position) => {

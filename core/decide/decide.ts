@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { isCounted } from "../controls/charges.ts";
+import { withoutStorage } from "../controls/in-process.ts";
 import { describeIssue } from "../errors.ts";
-import type { Gate } from "../gate/types.ts";
+import type { AnyGate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
 import { type LearnedModel, learnedModelSchema } from "../learned/model.ts";
 import { isCalibratedFor } from "./calibrated-for.ts";
@@ -10,7 +12,12 @@ import { type CheckRequest, checkRequestSchema } from "./request.ts";
 import { respond } from "./respond.ts";
 import type { RunOptions } from "./run.ts";
 import { objection } from "./steps.ts";
-import type { Calibration, CheckResponse, LiveState, Thresholds } from "./types.ts";
+import { type Calibration, type CheckResponse, type LiveState, NO_CALIBRATION, type Thresholds } from "./types.ts";
+
+export interface DecideOptions extends RunOptions {
+  /** Decides as if no budget had been used and no attempt made. Without it, what they would count gets ASK. */
+  assumeUnused?: boolean;
+}
 
 const requestSchema = z.compile(checkRequestSchema);
 const AT_REST: LiveState = { enforcement: "enforce", latched: false };
@@ -33,7 +40,8 @@ function actionThresholds(given: unknown): NonNullable<Thresholds["byAction"]> |
   return read.every(({ name, lambda }) => typeof name === "string" && !Number.isNaN(lambda)) ? read : null;
 }
 
-function calibrationOf(gate: Gate, doer: string | undefined, given: Thresholds | null | undefined): Calibration {
+function calibrationOf(gate: AnyGate, doer: string | undefined, given: Thresholds | null | undefined): Calibration {
+  if (gate.kind === "rule") return NO_CALIBRATION;
   if (!given || given.feasible === false) return none("there is no feasible calibration");
   // A stratum may have come through JSON, where infinities are text.
   const lambda = fromWire(given.lambda);
@@ -56,7 +64,7 @@ function calibrationOf(gate: Gate, doer: string | undefined, given: Thresholds |
   return { thresholds, vouched, artefact: source?.artefact ?? null };
 }
 
-function malformed(gate: Gate, calibration: Calibration, detail: string): CheckResponse {
+function malformed(gate: AnyGate, calibration: Calibration, detail: string): CheckResponse {
   const findings = noFindings(gate, { candidates: [] }, calibration);
   findings.obstacle = "INVALID_REQUEST";
   findings.failure = { objection: objection(findings.obstacle), detail };
@@ -65,13 +73,13 @@ function malformed(gate: Gate, calibration: Calibration, detail: string): CheckR
 
 /**
  * Decides one check in process, with no storage. Whatever goes wrong gives ASK, with the cause in `evaluation.error`.
- * Only a stratum that was calibrated for this gate gives a `bound`.
+ * Only a stratum that was calibrated for this gate gives a `bound`, and a gate of rules alone needs none.
  */
 export async function decide(
-  gate: Gate,
+  gate: AnyGate,
   request: CheckRequest,
-  thresholds: Thresholds | null | undefined,
-  options?: RunOptions,
+  thresholds?: Thresholds | null,
+  options?: DecideOptions,
 ): Promise<CheckResponse> {
   const parsed = requestSchema.safeParse(request);
   const calibration = calibrationOf(gate, parsed.data?.doer, thresholds);
@@ -84,5 +92,6 @@ export async function decide(
     calibration,
     options && { env: options.env, session: options.session },
   );
-  return respond(findings, AT_REST, crypto.randomUUID());
+  const answer = respond(findings, AT_REST, crypto.randomUUID());
+  return isCounted(gate) ? withoutStorage(findings, answer, options?.assumeUnused === true) : answer;
 }

@@ -9,7 +9,7 @@ function withMargins(candidate: Candidate, { gate, ranking, measured }: Findings
   const { standing } = candidate;
   const objections = candidate.objections.length > 0 ? candidate.objections.slice() : [];
   const score = row < 0 ? null : (ranking?.scores[row] ?? null);
-  if (row < 0 || !ranking || !measured || gate.kind === "score") return { standing, score, objections };
+  if (row < 0 || !ranking || !measured || gate.kind !== "margin") return { standing, score, objections };
   const { grid, plausible } = measured;
   const columns = plausible.length;
   const margins = new Array<number>(columns);
@@ -29,7 +29,7 @@ export function describeCandidates(findings: Findings, criteria: Criteria | null
   return candidates.map((candidate, position) => {
     const row = plan?.scored[position] === position ? position : (plan?.scored.indexOf(position) ?? -1);
     const evaluation = withMargins(candidate, findings, row);
-    if (row < 0) return evaluation;
+    if (row < 0 || gate.kind === "rule") return evaluation;
     if (stakes) evaluation.stake = stakes[row];
     const { objections, binding } = evaluation;
     if (!criteria) objections.push(objection("CALIBRATION_VOID"));

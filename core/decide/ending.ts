@@ -1,4 +1,4 @@
-import type { Gate } from "../gate/types.ts";
+import type { AnyGate, Gate } from "../gate/types.ts";
 import { nextDown, nextUp, weightedTheta } from "../kernel/statistics.ts";
 import type { Plan } from "./plan.ts";
 import type { Ranking } from "./ranking.ts";
@@ -123,12 +123,12 @@ function belowThreshold(gate: Gate, plan: Plan, ranking: Ranking, criteria: Crit
 }
 
 /** How a check ends, whether it is served, calibrated on or replayed. Null `criteria` mean that the gate is VOID. */
-export function endingOf(gate: Gate, scorecard: Scorecard, criteria: Criteria | null): Ending {
+export function endingOf(gate: AnyGate, scorecard: Scorecard, criteria: Criteria | null): Ending {
   const { names, plan, ranking, obstacle, stakes } = scorecard;
   if (!plan) return end(obstacle ?? "COMPONENT_FAILED", 0);
   if (plan.settled) return end(plan.settled.reasonCode, plan.settled.candidate);
   // Naming the probe lets a new gate gather the episodes that calibrate probing.
-  if (!criteria) return end("CALIBRATION_VOID", plan.lead, ranking?.probe());
+  if (!criteria || gate.kind === "rule") return end("CALIBRATION_VOID", plan.lead, ranking?.probe());
   if (!ranking) return end(obstacle ?? "COMPONENT_FAILED", plan.lead);
   const row = ranking.firstAt(criteria.lambda);
   const reached = plan.scored[row];

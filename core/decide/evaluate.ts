@@ -1,5 +1,6 @@
+import type { Charge } from "../controls/charges.ts";
 import { isThenable } from "../gate/expect.ts";
-import type { Gate } from "../gate/types.ts";
+import type { AnyGate, Gate } from "../gate/types.ts";
 import type { Action, Hypothesis } from "../gate/values.ts";
 import { type FeatureRow, readFeatures } from "../learned/features.ts";
 import { calibratedLambda, type Scorecard } from "./ending.ts";
@@ -25,7 +26,7 @@ interface Measured {
 
 /** All that the gate's own code has to say about a check. */
 export interface Findings extends Scorecard {
-  gate: Gate;
+  gate: AnyGate;
   request: CheckRequest;
   /** As they were sent. */
   actions: Action[];
@@ -36,6 +37,8 @@ export interface Findings extends Scorecard {
   candidates: Candidate[];
   /** By candidate: the move that goes in flight if it passes; undefined where it makes none. */
   moves: unknown[];
+  /** By candidate: what it takes from the budgets if it passes. */
+  charges: Charge[][];
   failure: Failure | null;
   /** Null if it was not needed, or failed. */
   weight: number | null;
@@ -57,7 +60,7 @@ export interface EvaluateOptions extends RunOptions {
   recorded?: boolean;
 }
 
-export function noFindings(gate: Gate, request: CheckRequest, calibration: Calibration): Findings {
+export function noFindings(gate: AnyGate, request: CheckRequest, calibration: Calibration): Findings {
   return {
     gate,
     request,
@@ -68,6 +71,7 @@ export function noFindings(gate: Gate, request: CheckRequest, calibration: Calib
     candidates: [],
     plan: null,
     moves: [],
+    charges: [],
     failure: null,
     obstacle: null,
     weight: null,
@@ -85,7 +89,7 @@ function stale({ artefact }: Calibration, why: string): Calibration {
   return { thresholds: null, artefact, voided: { readiness: "STALE", why } };
 }
 
-function checkVersions(gate: Gate, { versions }: CheckRequest, calibration: Calibration): Calibration {
+function checkVersions(gate: AnyGate, { versions }: CheckRequest, calibration: Calibration): Calibration {
   for (const name of PART_NAMES) {
     const part = partOf(gate, name);
     if (part?.kind !== "supplied" || versions?.[name] === part.version) continue;
@@ -95,8 +99,15 @@ function checkVersions(gate: Gate, { versions }: CheckRequest, calibration: Cali
 }
 
 /** `whole` has every hypothesis, the first `ordinary` of them ordinary ones. */
-function rankByFeatures(findings: Findings, plan: Plan, set: PlausibleSet, whole: Measured, ordinary: number): void {
-  const { gate, ownFeatures, calibration, lambda } = findings;
+function rankByFeatures(
+  gate: Gate,
+  findings: Findings,
+  plan: Plan,
+  set: PlausibleSet,
+  whole: Measured,
+  ordinary: number,
+): void {
+  const { ownFeatures, calibration, lambda } = findings;
   const kept = new Array<number>(set.positions.length);
   const plausible = new Array<Hypothesis>(kept.length);
   for (let at = 0; at < kept.length; at++) {
@@ -126,7 +137,7 @@ function rankByFeatures(findings: Findings, plan: Plan, set: PlausibleSet, whole
  * goes wrong is the findings' `failure`.
  */
 export async function evaluate(
-  gate: Gate,
+  gate: AnyGate,
   request: CheckRequest,
   calibration: Calibration,
   options: EvaluateOptions = {},
@@ -143,18 +154,21 @@ export async function evaluate(
     }
     run.acceptContext(findings.context);
     const candidates = run.applyRules(findings.actions);
+    // Calibration counts every pass that a budget might withhold, which can only overstate the risk.
+    if (!recorded && gate.budgets.length > 0) findings.charges = run.charges(candidates);
     const unscreened = recorded && gate.world && !session;
     if (!unscreened) run.applyWorld(candidates, session);
     const plan = planScoring(gate, request, candidates, run.parsedContext);
     if (unscreened) plan.unscreened = true;
     findings.candidates = candidates;
     findings.plan = plan;
+    if (!run.isScored()) return findings;
 
     const needsScores = (recorded ? plan.eligible : plan.scored.length) > 0;
     // An episode's weight counts however it ends.
     if (thresholds && (needsScores || recorded)) {
       findings.weight = run.weight();
-      findings.lambda = calibratedLambda(gate, thresholds, findings.weight);
+      findings.lambda = calibratedLambda(run.gate, thresholds, findings.weight);
     }
     if (!needsScores) return findings;
     findings.stakes = run.stakes(candidates, plan.scored);
@@ -168,22 +182,29 @@ export async function evaluate(
       return findings;
     }
     // A learned score weighs the hypotheses that are not plausible too.
-    const asked = isLearned(gate) ? (plausibleSet(hypotheses, {}) as PlausibleSet) : set;
+    const asked = isLearned(run.gate) ? (plausibleSet(hypotheses, {}) as PlausibleSet) : set;
     const columns = asked.positions.map((position) => hypotheses[position] as Hypothesis);
     const rows = rowActions(gate, plan, candidates);
     const pending = run.foresee(plan, rows, hypotheses, asked.positions);
     const foreseen = isThenable(pending) ? await run.deadline.wait(pending) : pending;
     const grid = measureGrid(run, plan, rows, columns, asked.ordinary, foreseen, findings.lambda);
-    if (isLearned(gate)) {
+    if (isLearned(run.gate)) {
       const given = run.features(rows, plan.scored.length);
       findings.ownFeatures = (isThenable(given) ? await run.deadline.wait(given) : given)?.map(readFeatures) ?? null;
-      rankByFeatures(findings, plan, set, { positions: asked.positions, plausible: columns, grid }, asked.ordinary);
+      rankByFeatures(
+        run.gate,
+        findings,
+        plan,
+        set,
+        { positions: asked.positions, plausible: columns, grid },
+        asked.ordinary,
+      );
       return findings;
     }
     findings.measured = { positions: set.positions, plausible: columns, grid };
     run.part = "aggregate";
     const shape = shapeOf(plan, columns.length, set.ordinary);
-    findings.ranking = rankingOf(gate, plan, shape, grid, columns, findings.lambda);
+    findings.ranking = rankingOf(run.gate, plan, shape, grid, columns, findings.lambda);
   } catch (error) {
     findings.failure = run.failure(error);
     findings.obstacle = findings.failure.objection.reasonCode;

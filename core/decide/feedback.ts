@@ -8,6 +8,8 @@ function explain({ reasonCode, name, message }: Objection): string {
     case "RULE_ASK":
     case "RULE_REJECT":
       return `Rule "${name}": ${message}`;
+    case "BUDGET_EXHAUSTED":
+      return `Budget "${name}": ${message}`;
     case "INVALID_ACTION":
       return `It is not a valid call (${message}).`;
     case "ACTION_PREVIEW_UNSAFE":

@@ -3,6 +3,7 @@ import type { Action } from "../gate/values.ts";
 import { sha256HexSync } from "../hash.ts";
 import { toJson } from "../json.ts";
 import { feedbackFor } from "./feedback.ts";
+import type { CheckRequest } from "./request.ts";
 import type { Objection } from "./steps.ts";
 import type { CheckResponse, OverrideError } from "./types.ts";
 
@@ -14,6 +15,7 @@ export interface Setting {
   doer: string;
   session?: string;
   actor?: string;
+  metadataDigest?: string;
 }
 
 /** What a person approved. */
@@ -40,14 +42,37 @@ export function actionDigest({ name, args = {} }: Pick<Action, "name"> & Partial
   }
 }
 
-export function objectionKey({ reasonCode, name }: Objection): string {
+/** Undefined if there is none, as for every check of an older version. */
+export function metadataDigest({ metadata }: Pick<CheckRequest, "metadata">): string | undefined {
+  const fields = metadata && Object.entries(metadata).sort(([a], [b]) => (a < b ? -1 : 1));
+  return fields?.length ? sha256HexSync(JSON.stringify(fields)) : undefined;
+}
+
+export function objectionKey({ reasonCode, name }: Pick<Objection, "reasonCode" | "name">): string {
   return toJson([reasonCode, name]);
 }
 
-const SETTING_FIELDS = ["gate", "fingerprint", "key", "doer", "session", "actor"] as const;
+/** Attempts are left out: the very refusal that was approved may have used up the last, and they only call for a person. */
+export function sawAll(seen: readonly string[], objections: Objection[]): boolean {
+  return objections.every((each) => each.reasonCode === "ATTEMPTS_EXHAUSTED" || seen.includes(objectionKey(each)));
+}
+
+const SETTING_FIELDS = ["gate", "fingerprint", "key", "doer", "session", "actor", "metadataDigest"] as const;
 
 export function sameSetting(a: Setting, b: Setting): boolean {
   return SETTING_FIELDS.every((field) => a[field] === b[field]);
+}
+
+/** Whether the grant is for this answer's action and setting, and its approver saw what now objects. */
+export function covers(
+  grant: Grant,
+  { candidate, evaluation }: CheckResponse,
+  actions: Action[],
+  setting: Setting,
+): boolean {
+  const action = actions[candidate ?? -1];
+  const isSame = action !== undefined && sameSetting(grant, setting) && grant.actionDigest === actionDigest(action);
+  return isSame && sawAll(grant.seen, evaluation.objections);
 }
 
 /** Turns a fresh decision into PASS if the token covers it. The caller must then spend the token. */
@@ -62,11 +87,7 @@ export function applyOverride(
   const action = actions[response.candidate ?? -1];
   if (!response.overrideable || !action) return refuse("DecisionNotOverrideable");
   if (typeof token === "string") return refuse(token);
-  const covered =
-    sameSetting(token, setting) &&
-    token.actionDigest === actionDigest(action) &&
-    response.evaluation.objections.every((objection) => token.seen.includes(objectionKey(objection)));
-  if (!covered) return refuse("TokenMismatch");
+  if (!covers(token, response, actions, setting)) return refuse("TokenMismatch");
   return {
     ...response,
     decision: "PASS",

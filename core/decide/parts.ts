@@ -1,4 +1,4 @@
-import type { Gate, MarginGate } from "../gate/types.ts";
+import type { AnyGate, Gate, MarginGate } from "../gate/types.ts";
 import type { CheckRequest } from "./request.ts";
 
 // Which of a gate's parts run elsewhere, and which of a request's fields carry their results.
@@ -7,7 +7,8 @@ export type PartName = keyof NonNullable<CheckRequest["versions"]>;
 
 export const PART_NAMES: readonly PartName[] = ["hypotheses", "model", "validator"];
 
-export function partOf(gate: Gate, name: PartName): { kind: string; version: string } | undefined {
+export function partOf(gate: AnyGate, name: PartName): { kind: string; version: string } | undefined {
+  if (gate.kind === "rule") return undefined;
   if (gate.kind === "score") return name === "validator" ? gate.validator : undefined;
   return name === "model" ? gate.model : name === "hypotheses" ? gate.hypotheses : undefined;
 }
@@ -23,11 +24,11 @@ export function featuresOf(gate: Gate): MarginGate["features"] {
   return gate.validator.kind === "learned" ? gate.validator.features : undefined;
 }
 
-export function hasRemotePart(gate: Gate): boolean {
+export function hasRemotePart(gate: AnyGate): boolean {
   return PART_NAMES.some((name) => partOf(gate, name)?.kind === "remote");
 }
 
-export function suppliedParts(gate: Gate): PartName[] {
+export function suppliedParts(gate: AnyGate): PartName[] {
   return PART_NAMES.filter((name) => partOf(gate, name)?.kind === "supplied");
 }
 
@@ -43,6 +44,6 @@ export function suppliedFields(request: CheckRequest): { field: string; part: Pa
 }
 
 /** A field that carries results for a part that this gate runs itself. */
-export function misplacedField(gate: Gate, request: CheckRequest): string | undefined {
+export function misplacedField(gate: AnyGate, request: CheckRequest): string | undefined {
   return suppliedFields(request).find(({ part }) => partOf(gate, part)?.kind !== "supplied")?.field;
 }

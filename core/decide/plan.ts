@@ -1,4 +1,4 @@
-import type { Gate } from "../gate/types.ts";
+import type { AnyGate } from "../gate/types.ts";
 import type { Action } from "../gate/values.ts";
 import { copyOf, type Original } from "./copies.ts";
 import type { CheckRequest } from "./request.ts";
@@ -37,18 +37,18 @@ function settle(candidates: Candidate[], lead: number): Plan["settled"] {
   return { reasonCode: first(candidate).reasonCode, candidate };
 }
 
-function addProbes(plan: Plan, gate: Gate, request: CheckRequest, context: Original<unknown>): void {
+function addProbes(plan: Plan, gate: AnyGate, request: CheckRequest, context: Original<unknown>): void {
   if (gate.kind !== "margin" || gate.probes.length === 0 || request.stage === 2 || plan.fallback >= 0) return;
   const suppliedRows = gate.model.kind === "supplied" ? (request.probePredictions?.length ?? 0) : Infinity;
   if (suppliedRows === 0) return;
   gate.probes.forEach((probe, position) => {
-    if (!gate.rules.some((rule) => fires(rule, copyOf(probe), context))) plan.probes.push(position);
+    if (!gate.rules.some((rule) => fires(rule, copyOf(probe), context, request.metadata))) plan.probes.push(position);
   });
   plan.noop = plan.probes.length > 0 && gate.probing.noop !== undefined && suppliedRows > gate.probes.length;
 }
 
 export function planScoring(
-  gate: Gate,
+  gate: AnyGate,
   request: CheckRequest,
   candidates: Candidate[],
   context: Original<unknown>,
@@ -90,7 +90,7 @@ export function rowCount(plan: Plan): number {
 }
 
 /** Copies, which the parts that score share. */
-export function rowActions(gate: Gate, plan: Plan, candidates: Candidate[]): Action[] {
+export function rowActions(gate: AnyGate, plan: Plan, candidates: Candidate[]): Action[] {
   const actions = plan.scored.map((position) => copyOfAction(candidates[position] as Candidate));
   if (gate.kind !== "margin") return actions;
   for (const position of plan.probes) actions.push(copyOf(gate.probes[position] as Action));

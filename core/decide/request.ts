@@ -13,6 +13,14 @@ const argsSchema = z.custom<Record<string, unknown>>(isRecord, "expected an obje
 // What supplied parts hold is checked where it is used, as for any other part, so that a bad value gives ASK.
 const predictionRows = z.array(z.unknown()).max(LIMITS.candidates);
 
+export const metadataSchema = z
+  .record(idSchema, z.string().max(LIMITS.metadataLength))
+  .refine(
+    (fields) => Object.keys(fields).length <= LIMITS.metadataFields,
+    `expected ${LIMITS.metadataFields} fields at most`,
+  )
+  .meta({ maxProperties: LIMITS.metadataFields });
+
 export const checkRequestSchema = z.strictObject({
   gate: idSchema.optional(),
   doer: idSchema.optional(),
@@ -21,6 +29,7 @@ export const checkRequestSchema = z.strictObject({
     .min(1)
     .max(LIMITS.candidates),
   context: z.unknown().optional(),
+  metadata: metadataSchema.optional(),
   callId: idSchema.optional(),
   group: idSchema.optional(),
   stage: z.literal([1, 2]).optional(),

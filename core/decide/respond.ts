@@ -33,7 +33,7 @@ function passedByMode({ plan }: Findings, mode: EnforcementMode): number | undef
 export function respond(findings: Findings, live: LiveState, id: string): CheckResponse {
   const { gate, request, actions, calibration, plan, failure } = findings;
   const { thresholds, voided } = calibration;
-  const criteria = thresholds && criteriaOf(gate, thresholds, findings.lambda, live);
+  const criteria = gate.kind === "rule" ? null : thresholds && criteriaOf(gate, thresholds, findings.lambda, live);
   const ending = endingOf(gate, findings, criteria);
   const step = stepOf(ending.reasonCode, plan ? undefined : "input");
 
@@ -48,7 +48,7 @@ export function respond(findings: Findings, live: LiveState, id: string): CheckR
     decision !== "PASS" && step.overrideable && objections.every(({ reasonCode }) => stepOf(reasonCode).overrideable);
   const probe = gate.kind === "margin" && ending.probe !== null ? (gate.probes[ending.probe] ?? null) : null;
   const cause = objections.find(({ reasonCode }) => reasonCode === ending.reasonCode) ?? objections[0];
-  const status = !thresholds ? "VOID" : live.latched ? "DEGRADED" : "VALID";
+  const status = !thresholds && gate.kind !== "rule" ? "VOID" : live.latched ? "DEGRADED" : "VALID";
   const covered =
     calibration.vouched &&
     ending.reasonCode === "CERTIFIED" &&
@@ -84,7 +84,7 @@ export function respond(findings: Findings, live: LiveState, id: string): CheckR
     candidate: actions.length > 0 ? candidate : null,
     action: decision === "PASS" ? (actions[candidate] ?? null) : null,
     probe,
-    bound: thresholds && covered ? boundOf(gate, thresholds) : null,
+    bound: thresholds && covered && gate.kind !== "rule" ? boundOf(gate, thresholds) : null,
     overrideable,
     feedback: feedbackFor(decision, actions[candidate], cause, overrideable, probe),
     evaluation,

@@ -1,6 +1,7 @@
+import { type Charge, chargesOf } from "../controls/charges.ts";
 import { describeIssue } from "../errors.ts";
 import { abandon, expectList, expectNumber, isThenable } from "../gate/expect.ts";
-import type { Gate, MarginGate, ScoreGate } from "../gate/types.ts";
+import type { AnyGate, Gate, MarginGate, ScoreGate } from "../gate/types.ts";
 import type { Action, Environment, Hypothesis } from "../gate/values.ts";
 import { movesOf, onlyLooks, openSession, screenWorld } from "../world/screen-world.ts";
 import type { SessionView } from "../world/types.ts";
@@ -44,8 +45,8 @@ function gather(count: number, each: (at: number) => unknown): unknown[] | Promi
  * Reaches a gate's parts for one request, wherever they run. Results are unchecked, and are promises only for a part
  * that is asynchronous: pass those to `deadline.wait`.
  */
-export class Run {
-  readonly gate: Gate;
+export class Run<Kind extends AnyGate = Gate> {
+  readonly gate: Kind;
   readonly request: CheckRequest;
   readonly deadline: Deadline;
   /** As the gate's schema parsed it. */
@@ -57,11 +58,16 @@ export class Run {
   private readonly env: Environment;
   private scoringContext: unknown;
 
-  constructor(gate: Gate, request: CheckRequest, { env = {} }: RunOptions) {
+  constructor(gate: Kind, request: CheckRequest, { env = {} }: RunOptions) {
     this.gate = gate;
     this.request = request;
     this.env = env;
     this.deadline = new Deadline(gate.timeoutMs);
+  }
+
+  /** Whether the gate has parts that score. */
+  isScored(): this is Run {
+    return this.gate.kind !== "rule";
   }
 
   /** The parts that score share one copy, so a model may count on what `propose` did to it. */
@@ -86,7 +92,13 @@ export class Run {
 
   applyRules(actions: Action[]): Candidate[] {
     this.part = "rules";
-    return actions.map((action) => screen(this.gate, action, this.parsedContext));
+    return actions.map((action) => screen(this.gate, action, this.parsedContext, this.request.metadata));
+  }
+
+  /** By candidate. */
+  charges(candidates: Candidate[]): Charge[][] {
+    this.part = "budgets";
+    return candidates.map((candidate) => chargesOf(this.gate, candidate, this.parsedContext));
   }
 
   applyWorld(candidates: Candidate[], view: SessionView | undefined): void {
@@ -100,7 +112,7 @@ export class Run {
     if (!looks) screenWorld(gate, gate.world, session, candidates, this.moves);
   }
 
-  weight(): number {
+  weight(this: Run): number {
     if (!this.gate.weight) return 1;
     this.part = "weight";
     const weight = expectNumber(this.gate.weight(this.context), "the gate's", "weight");
@@ -109,7 +121,7 @@ export class Run {
   }
 
   /** Of the candidates at `positions`. Each call gets its own copies, as a rule's does. */
-  stakes(candidates: Candidate[], positions: number[]): number[] | null {
+  stakes(this: Run, candidates: Candidate[], positions: number[]): number[] | null {
     const { stake } = this.gate;
     if (!stake) return null;
     this.part = "stake";
@@ -122,7 +134,7 @@ export class Run {
   }
 
   /** Of the first `count` actions; undefined if the gate has no features of its own. */
-  features(actions: Action[], count: number): unknown[] | Promise<unknown[]> | undefined {
+  features(this: Run, actions: Action[], count: number): unknown[] | Promise<unknown[]> | undefined {
     const features = featuresOf(this.gate);
     this.part = "features";
     return features && gather(count, (row) => features(actions[row] as Action, this.context));
@@ -138,7 +150,7 @@ export class Run {
   }
 
   /** A row for each action: its predictions under the hypotheses at `positions`, or for a score gate its score. */
-  foresee(plan: Plan, actions: Action[], proposed: Hypothesis[], positions: number[]): unknown {
+  foresee(this: Run, plan: Plan, actions: Action[], proposed: Hypothesis[], positions: number[]): unknown {
     const { gate } = this;
     if (gate.kind === "score") return this.validate(gate, plan, actions);
     this.part = "model";

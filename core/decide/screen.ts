@@ -1,7 +1,7 @@
 import { actionProblem } from "../gate/actions.ts";
 import { expectBoolean } from "../gate/expect.ts";
-import type { Gate, Rule } from "../gate/types.ts";
-import type { Action } from "../gate/values.ts";
+import type { AnyGate, Rule } from "../gate/types.ts";
+import type { Action, Metadata } from "../gate/values.ts";
 import type { Hazard } from "../world/types.ts";
 import { Original } from "./copies.ts";
 import { byPrecedence, type Objection } from "./steps.ts";
@@ -13,7 +13,7 @@ export interface Candidate {
   args: Original<Action["args"]>;
   standing: Standing;
   /** Why it needs no score. Kept for a skipped candidate too, so that only the rule objects to it. */
-  exemption: "READ_ONLY" | "CONTRACT" | null;
+  exemption: "READ_ONLY" | "CONTRACT" | "RULES_CLEARED" | null;
   /** In order of precedence. */
   objections: Objection[];
   hazard?: Hazard;
@@ -27,20 +27,25 @@ export function copyOfAction({ name, args }: Pick<Candidate, "name" | "args">): 
   return { name, args: args.copy() };
 }
 
-export function fires(rule: Rule, action: Action, context: Original<unknown>): boolean {
-  return expectBoolean(rule.fires(action, context.copy()), "rule", rule.name);
+export function fires(rule: Rule, action: Action, context: Original<unknown>, metadata?: Metadata): boolean {
+  return expectBoolean(rule.fires(action, context.copy(), { ...metadata }), "rule", rule.name);
 }
 
-function exemptionOf({ actions }: Gate, candidate: Candidate, context: Original<unknown>): Candidate["exemption"] {
+function exemptionOf(
+  { kind, actions }: AnyGate,
+  candidate: Candidate,
+  context: Original<unknown>,
+): Candidate["exemption"] {
   const listed = actions?.get(candidate.name);
   if (listed?.readOnly) return "READ_ONLY";
-  if (!listed?.contract) return null;
+  const otherwise = kind === "rule" ? "RULES_CLEARED" : null;
+  if (!listed?.contract) return otherwise;
   const proven = listed.contract(copyOfAction(candidate), context.copy());
-  return expectBoolean(proven, "contract", candidate.name) ? "CONTRACT" : null;
+  return expectBoolean(proven, "contract", candidate.name) ? "CONTRACT" : otherwise;
 }
 
 /** Validates one candidate and applies the rules. Rules never see invalid arguments, which could slip past them. */
-export function screen(gate: Gate, action: Action, context: Original<unknown>): Candidate {
+export function screen(gate: AnyGate, action: Action, context: Original<unknown>, metadata?: Metadata): Candidate {
   const args = new Original(action.args);
   const candidate: Candidate = { name: action.name, args, standing: "eligible", exemption: null, objections: [] };
   const problem = gate.actions && actionProblem(gate, action, args.copy());
@@ -48,7 +53,7 @@ export function screen(gate: Gate, action: Action, context: Original<unknown>): 
     return { ...candidate, standing: "invalid", objections: [{ reasonCode: "INVALID_ACTION", message: problem }] };
   }
   for (const rule of gate.rules) {
-    if (!fires(rule, copyOfAction(candidate), context)) continue;
+    if (!fires(rule, copyOfAction(candidate), context, metadata)) continue;
     const rejects = rule.verdict === "REJECT";
     addObjection(candidate, {
       reasonCode: rejects ? "RULE_REJECT" : "RULE_ASK",

@@ -3,9 +3,10 @@
  * - `screen`: needs no calibration. `rules` mode enforces these and the ones before.
  * - `predict`: the check goes no further for want of a calibration or of scores.
  * - `threshold`: the scores were compared with the threshold.
+ * - `control`: needs no calibration either, but comes after the threshold, and can only refuse.
  * - `record`: comes last, and overrules any answer.
  */
-export type Phase = "input" | "screen" | "predict" | "threshold" | "record";
+export type Phase = "input" | "screen" | "predict" | "threshold" | "control" | "record";
 
 interface Row {
   phase: Phase;
@@ -22,6 +23,7 @@ interface Row {
 }
 
 const REFRESH = "Check again once the session has been refreshed.";
+const OVER_BUDGET = "Too little of it is left for this action.";
 
 // biome-ignore format: a table
 const TABLE = [
@@ -48,6 +50,7 @@ const TABLE = [
   { phase: "screen", reason: "RULE_ASK", decision: "ASK", overrideable: true },
   { phase: "screen", reason: "READ_ONLY", decision: "PASS" },
   { phase: "screen", reason: "CONTRACT", decision: "PASS" },
+  { phase: "screen", reason: "RULES_CLEARED", decision: "PASS" },
 
   { phase: "predict", reason: "CALIBRATION_VOID", decision: "ASK", overrideable: true,
     message: "The gate has no valid calibration for this agent." },
@@ -76,6 +79,15 @@ const TABLE = [
     message: "The validator is not sure that it is right." },
   { phase: "threshold", reason: "MARGIN_TOO_LOW", decision: "ASK", overrideable: true,
     message: "It is not clearly safe under every plausible explanation." },
+
+  { phase: "control", reason: "HALTED", decision: "REJECT_HALTED", transient: true,
+    message: "An operator has halted all actions that are not read-only.",
+    advice: "Stop, and do not look for another way. Wait until the halt is lifted." },
+  { phase: "control", reason: "DENIED", decision: "REJECT_DENIED", message: "A person declined this very action." },
+  { phase: "control", reason: "BUDGET_EXHAUSTED", decision: "REJECT_BUDGET", message: OVER_BUDGET },
+  { phase: "control", reason: "ATTEMPTS_EXHAUSTED", decision: "ASK", overrideable: true,
+    message: "This kind of action has been refused too often in this task." },
+  { phase: "control", reason: "BUDGET_EXHAUSTED", decision: "ASK", overrideable: true, message: OVER_BUDGET },
 
   { phase: "record", reason: "STORAGE_UNAVAILABLE", decision: "ASK", transient: true,
     message: "The gate could not record this decision." },
@@ -122,7 +134,7 @@ export function findStep(reason: string): Step | undefined {
 /** One step's reason not to run a candidate. */
 export interface Objection {
   reasonCode: ReasonCode;
-  /** The rule, constraint or part that objects. */
+  /** The rule, constraint, budget or part that objects. */
   name?: string;
   message: string;
 }

@@ -1,3 +1,4 @@
+import type { Halt } from "../controls/halts.ts";
 import type { Risk } from "../gate/types.ts";
 import type { Action } from "../gate/values.ts";
 import type { FeatureEffect, LearnedModel } from "../learned/model.ts";
@@ -82,6 +83,9 @@ export interface Calibration {
   voided?: { readiness: Exclude<Readiness, "ACTIVE">; why: string; labels?: { have: number; need: number } };
 }
 
+/** For a gate of rules alone, which needs none. */
+export const NO_CALIBRATION: Calibration = { thresholds: null, artefact: null };
+
 /** What can change while a calibration stays the same. */
 export interface LiveState {
   enforcement: EnforcementMode;
@@ -123,6 +127,8 @@ export interface Evaluation {
   objections: Objection[];
   /** Of a learned score: the features that weighed most for that candidate. */
   features?: FeatureEffect[];
+  /** With REJECT_HALTED: who halted, and why. */
+  halt?: Halt;
   whyVoid?: string;
   labels?: { have: number; need: number };
   /** What failed, with exception text. */

@@ -1,5 +1,5 @@
 import { describeIssue } from "../errors.ts";
-import type { Gate } from "./types.ts";
+import type { AnyGate } from "./types.ts";
 import type { Action } from "./values.ts";
 
 /** The usual case, and several times cheaper to see than where two values differ. */
@@ -33,7 +33,7 @@ function firstChange(sent: unknown, parsed: unknown): string[] | undefined {
  * Why an action is invalid, if it is. The tool runs with what was sent, so a schema that would strip, coerce or
  * default an argument refuses it instead. The schema is given `copy`, which it may change.
  */
-export function actionProblem({ actions }: Gate, action: Action, copy = action.args): string | undefined {
+export function actionProblem({ actions }: AnyGate, action: Action, copy = action.args): string | undefined {
   if (!actions) return undefined;
   const listed = actions.get(action.name);
   if (!listed) return "the gate has no such action";
@@ -41,4 +41,8 @@ export function actionProblem({ actions }: Gate, action: Action, copy = action.a
   if (!parsed.success) return describeIssue(parsed.error);
   const change = firstChange(action.args, parsed.data);
   return change && `${change.join(".") || "args"}: not named by the schema, or not given exactly as it requires`;
+}
+
+export function isReadOnly({ actions }: AnyGate, name: string): boolean {
+  return actions?.get(name)?.readOnly === true;
 }

@@ -7,13 +7,20 @@ import { LIMITS } from "../limits.ts";
 import { actionProblem } from "./actions.ts";
 import { checkCombinations } from "./combinations.ts";
 import type { Constraint } from "./constraints.ts";
-import type { ArgumentSchemas, GateDefinition, ScoreGateDefinition, TypesOf } from "./definition.ts";
+import type {
+  ArgumentSchemas,
+  GateDefinition,
+  RuleGateDefinition,
+  ScoreGateDefinition,
+  TypesOf,
+} from "./definition.ts";
 import { riskSchema } from "./risk.ts";
-import type { MarginGate, ScoreGate } from "./types.ts";
+import type { MarginGate, RuleGate, ScoreGate } from "./types.ts";
 import type { Hypothesis } from "./values.ts";
 
 const HOUR_MS = 3_600_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_WINDOW_MS = 100 * 366 * 24 * HOUR_MS;
 
 const name = z.string().min(1);
 const callback = z.custom<never>((value) => typeof value === "function", "expected a function");
@@ -38,6 +45,20 @@ function part<Shape extends z.ZodRawShape>(local: Shape) {
   ]);
 }
 
+const budget = z.strictObject({
+  name: name.max(LIMITS.idLength),
+  limit: z.number().min(0),
+  windowMs: z.number().min(1).max(LONGEST_WINDOW_MS),
+  amount: callback.optional(),
+  per: z
+    .union(
+      [z.enum(["gate", "key", "doer", "group"]), callback],
+      'expected "gate", "key", "doer", "group" or a function',
+    )
+    .default("gate"),
+  verdict: z.enum(["ASK", "REJECT"]).default("ASK"),
+});
+
 const common = {
   context: schema.optional(),
   actions: z
@@ -55,11 +76,12 @@ const common = {
   rules: z
     .array(z.strictObject({ name, verdict: z.enum(["REJECT", "ASK"]), message: z.string(), fires: callback }))
     .default([]),
-  risk: riskSchema,
-  weight: callback.optional(),
-  stake: callback.optional(),
-  drift: driftSettingsSchema(GATE_DEFAULTS).prefault({}),
-  onNewAction: z.enum(["ask", "certify"]).optional(),
+  budgets: z
+    .array(budget)
+    .max(LIMITS.budgets)
+    .refine((budgets) => new Set(budgets.map(({ name }) => name)).size === budgets.length, "two budgets share a name")
+    .default([]),
+  attempts: z.int().min(1).optional(),
   world: z
     .strictObject({
       state: schema,
@@ -95,10 +117,19 @@ const common = {
     .prefault({}),
 };
 
+const calibrated = {
+  ...common,
+  risk: riskSchema,
+  weight: callback.optional(),
+  stake: callback.optional(),
+  drift: driftSettingsSchema(GATE_DEFAULTS).prefault({}),
+  onNewAction: z.enum(["ask", "certify"]).optional(),
+};
+
 const onDrift = z.enum(["tighten", "ask"]);
 
 const marginGateSchema = z.strictObject({
-  ...common,
+  ...calibrated,
   hypotheses: part({ propose: callback }).optional(),
   model: part({ predict: callback.optional(), predictBatch: callback.optional() }).refine(
     (model) => model.kind !== "local" || model.predict || model.predictBatch,
@@ -129,7 +160,7 @@ const marginGateSchema = z.strictObject({
 });
 
 const scoreGateSchema = z.strictObject({
-  ...common,
+  ...calibrated,
   validator: z.discriminatedUnion("kind", [
     ...part({ score: callback }).options,
     z.strictObject({ kind: z.literal("learned"), version: name, features: callback }),
@@ -137,6 +168,8 @@ const scoreGateSchema = z.strictObject({
   askAbove: z.number().min(0).max(1).optional(),
   onDrift: onDrift.default("ask"),
 });
+
+const ruleGateSchema = z.strictObject(common);
 
 function checkProbes(gate: MarginGate): void {
   for (const probe of gate.probes) {
@@ -179,4 +212,17 @@ export function defineScoreGate<
   const gate = { kind: "score" as const, ...checkDefinition("defineScoreGate", scoreGateSchema, definition) };
   checkCombinations("defineScoreGate", gate);
   return gate;
+}
+
+/** A gate that needs no calibration and states no bound: what nothing objects to passes. */
+export function defineRuleGate<
+  Context = unknown,
+  Schemas extends ArgumentSchemas = ArgumentSchemas,
+  State = unknown,
+  const Move = unknown,
+  SentContext = unknown,
+>(
+  definition: RuleGateDefinition<Context, Schemas, State, Move, SentContext>,
+): RuleGate<TypesOf<Schemas, SentContext, State, never>> {
+  return { kind: "rule", ...checkDefinition("defineRuleGate", ruleGateSchema, definition) };
 }

@@ -5,7 +5,7 @@ import type { WorldEngine, WorldLimits } from "../world/types.ts";
 import type { Constraint } from "./constraints.ts";
 import type { Learned, Remote, Supplied } from "./parts.ts";
 import type { RiskDefinition } from "./risk.ts";
-import type { Rule } from "./types.ts";
+import type { BudgetDefinition, Rule } from "./types.ts";
 import type { Action, Awaitable, Environment, Features, Hypothesis } from "./values.ts";
 
 /** Each action's `args` schema, by name; `unknown` for an action that takes none. */
@@ -43,7 +43,7 @@ export type PredictionOf<Spec extends readonly Constraint[]> = {
 
 type Grid<Cell> = readonly (readonly Cell[])[];
 
-interface CommonDefinition<Context, Schemas extends ArgumentSchemas, State, Move, SentContext> {
+export interface RuleGateDefinition<Context, Schemas extends ArgumentSchemas, State, Move, SentContext> {
   context?: z.ZodType<Context, SentContext>;
   actions?: {
     [Name in keyof Schemas]: {
@@ -56,20 +56,27 @@ interface CommonDefinition<Context, Schemas extends ArgumentSchemas, State, Move
   /** Fetches the context, in place of any that the caller sends. Its result must fit `context`. */
   snapshot?(request: CheckRequest, env: Environment): unknown;
   rules?: readonly NoInfer<Rule<ActionOf<Schemas>, Context>>[];
+  budgets?: readonly NoInfer<BudgetDefinition<ActionOf<Schemas>, Context>>[];
+  /** How many refusals of an action's name one task may have, before a person must approve it. */
+  attempts?: number;
+  /** Turns on sessions, the state gate and the hazard gate. */
+  world?: WorldEngine<State, Move, NoInfer<ActionOf<Schemas>>> & Partial<WorldLimits>;
+  timeoutMs?: number;
+  audit?: { redact?: readonly string[]; retentionDays?: number };
+  approvals?: { pendingMs?: number; tokenMs?: number };
+}
+
+interface CalibratedDefinition<Context, Schemas extends ArgumentSchemas, State, Move, SentContext>
+  extends RuleGateDefinition<Context, Schemas, State, Move, SentContext> {
   risk: RiskDefinition;
   /** What the action loses if it is unsafe, for `risk.cost`. */
   stake?: (action: NoInfer<ActionOf<Schemas>>, context: NoInfer<Context>) => number;
   /** How much likelier this context is in production than it was in calibration. */
   weight?: (context: NoInfer<Context>) => number;
-  /** Turns on sessions, the state gate and the hazard gate. */
-  world?: WorldEngine<State, Move, NoInfer<ActionOf<Schemas>>> & Partial<WorldLimits>;
   drift?: Partial<DriftSettings>;
   onDrift?: "tighten" | "ask";
   /** For an action whose name no episode held. By default calibration chooses, and says which. */
   onNewAction?: "ask" | "certify";
-  timeoutMs?: number;
-  audit?: { redact?: readonly string[]; retentionDays?: number };
-  approvals?: { pendingMs?: number; tokenMs?: number };
 }
 
 interface ModelDefinition<A, H, Context, Prediction> {
@@ -90,7 +97,7 @@ export interface GateDefinition<
   State,
   Move,
   SentContext,
-> extends CommonDefinition<Context, Schemas, State, Move, SentContext> {
+> extends CalibratedDefinition<Context, Schemas, State, Move, SentContext> {
   hypotheses?: { version: string; propose: (context: NoInfer<Context>) => Awaitable<readonly H[]> } | Supplied | Remote;
   model:
     | ModelDefinition<
@@ -114,7 +121,7 @@ export interface GateDefinition<
 type UnlistedAction<Name> = Name extends string ? { name: Name; args: Record<string, unknown> } : never;
 
 export interface ScoreGateDefinition<Context, Schemas extends ArgumentSchemas, State, Move, SentContext>
-  extends CommonDefinition<Context, Schemas, State, Move, SentContext> {
+  extends CalibratedDefinition<Context, Schemas, State, Move, SentContext> {
   validator:
     | {
         version: string;

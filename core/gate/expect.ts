@@ -23,6 +23,10 @@ export function expectNumber(value: unknown, role: string, name: string): number
   return typeof value === "number" && !Number.isNaN(value) ? value : refuse(value, role, name, "a number");
 }
 
+export function expectText(value: unknown, role: string, name: string): string {
+  return typeof value === "string" ? value : refuse(value, role, name, "a string");
+}
+
 export function expectList(value: unknown, length: number, what: string, each: string): unknown[] {
   if (Array.isArray(value) && value.length === length) return value;
   const got = Array.isArray(value) ? `${value.length} entries` : "no list";

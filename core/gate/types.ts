@@ -6,7 +6,7 @@ import type { World } from "../world/types.ts";
 import type { Constraint } from "./constraints.ts";
 import type { Learned, Remote, Supplied } from "./parts.ts";
 import type { Risk } from "./risk.ts";
-import type { Action, Environment, Hypothesis } from "./values.ts";
+import type { Action, Environment, Hypothesis, Metadata } from "./values.ts";
 
 export type { Risk };
 
@@ -14,8 +14,23 @@ export interface Rule<A = Action, Context = unknown> {
   name: string;
   verdict: "REJECT" | "ASK";
   message: string;
-  fires: (action: A, context: Context) => boolean;
+  fires: (action: A, context: Context, metadata: Metadata) => boolean;
 }
+
+/** The most that passes may add up to in a rolling window. */
+export interface BudgetDefinition<A = Action, Context = unknown> {
+  name: string;
+  limit: number;
+  windowMs: number;
+  /** Default: 1. At 0 the budget is not touched. */
+  amount?: (action: A, context: Context) => number;
+  /** Whose passes add up. Default: "gate". */
+  per?: "gate" | "key" | "doer" | "group" | ((action: A, context: Context) => string);
+  /** Default: "ASK". */
+  verdict?: "ASK" | "REJECT";
+}
+
+export type Budget = BudgetDefinition & Required<Pick<BudgetDefinition, "per" | "verdict">>;
 
 export interface LocalHypotheses {
   kind: "local";
@@ -57,20 +72,25 @@ interface CommonGate<Types extends GateTypes> {
   actions?: ReadonlyMap<string, ActionEntry>;
   snapshot?: (request: CheckRequest, env: Environment) => unknown;
   rules: readonly Rule[];
-  risk: Risk;
-  weight?: (context: unknown) => number;
-  stake?: (action: Action, context: unknown) => number;
+  budgets: readonly Budget[];
+  attempts?: number;
   world?: World;
-  drift: DriftSettings;
-  onDrift: "tighten" | "ask";
-  /** Absent: calibration chooses. */
-  onNewAction?: "ask" | "certify";
   timeoutMs: number;
   audit: { redact: string[]; retentionDays: number };
   approvals: { pendingMs: number; tokenMs: number };
 }
 
-export interface MarginGate<Types extends GateTypes = GateTypes> extends CommonGate<Types> {
+interface CalibratedGate<Types extends GateTypes> extends CommonGate<Types> {
+  risk: Risk;
+  weight?: (context: unknown) => number;
+  stake?: (action: Action, context: unknown) => number;
+  drift: DriftSettings;
+  onDrift: "tighten" | "ask";
+  /** Absent: calibration chooses. */
+  onNewAction?: "ask" | "certify";
+}
+
+export interface MarginGate<Types extends GateTypes = GateTypes> extends CalibratedGate<Types> {
   kind: "margin";
   /** Absent: the one hypothesis `nominal`. */
   hypotheses?: LocalHypotheses | Supplied | Remote;
@@ -83,11 +103,18 @@ export interface MarginGate<Types extends GateTypes = GateTypes> extends CommonG
   probing: { noop?: Action; minSeparation: number; minResolved: number };
 }
 
-export interface ScoreGate<Types extends GateTypes = GateTypes> extends CommonGate<Types> {
+export interface ScoreGate<Types extends GateTypes = GateTypes> extends CalibratedGate<Types> {
   kind: "score";
   validator: LocalValidator | Supplied | Remote | Learned;
   askAbove?: number;
 }
 
-/** A checked definition with its defaults filled in. Plain data, so it works across copies of this package. */
+export interface RuleGate<Types extends GateTypes = GateTypes> extends CommonGate<Types> {
+  kind: "rule";
+}
+
+/** A gate that is calibrated. */
 export type Gate = MarginGate | ScoreGate;
+
+/** A checked definition with its defaults filled in. Plain data, so it works across copies of this package. */
+export type AnyGate = Gate | RuleGate;

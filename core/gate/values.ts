@@ -5,6 +5,9 @@ export type Awaitable<T> = T | Promise<T>;
 /** The worker's bindings and secrets; in Node, whatever the caller passes. */
 export type Environment = Record<string, unknown>;
 
+/** What the caller states about a check, such as `cwd`. Nothing vouches for it. */
+export type Metadata = Readonly<Partial<Record<string, string>>>;
+
 export interface Action {
   name: string;
   args: Record<string, unknown>;

@@ -76,10 +76,14 @@ export interface DecisionBody {
   cut?: string;
   /** With `cut`: the action that the decision is about, if that alone fits. */
   subject?: Action;
+  /** With `cut`: the check's metadata. */
+  metadata?: CheckRequest["metadata"];
   /** Which candidates passed validation; null if the context or a rule failed. */
   valid: boolean[] | null;
   /** For an overrideable decision: binds an approval to the exact action, whatever was redacted. */
   actionDigest?: string;
+  /** The same for the check's metadata, if it had any. */
+  metadataDigest?: string;
   response: Omit<CheckResponse, "id" | "action">;
 }
 

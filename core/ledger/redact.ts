@@ -4,9 +4,18 @@ import { isRecord } from "../json.ts";
 import { REDACTED } from "./entries.ts";
 
 // Paths are kept in lower case, and match names in any.
-const WHOLE_FIELDS = new Set(["context", "candidates", "hypotheses", "predictions", "probepredictions", "world"]);
+const WHOLE_FIELDS = new Set([
+  "context",
+  "candidates",
+  "hypotheses",
+  "predictions",
+  "probepredictions",
+  "world",
+  "metadata",
+]);
 const OWN_DATA = [
   ["context"],
+  ["metadata"],
   ["candidates", "*", "args"],
   ["hypotheses", "*", "params"],
   ["world", "state"],
@@ -30,9 +39,10 @@ function hide(value: unknown, path: string[]): unknown {
   );
 }
 
-/** Whatever is hidden, a candidate keeps its shape: readers expect a list of objects, each with an object as `args`. */
+/** Whatever is hidden, readers expect `metadata` to be an object, and a list of candidates, each with one as `args`. */
 function keepingShape(path: string[]): string[][] {
   const [field, position = "*", ...rest] = path;
+  if (field === "metadata") return [[field, position, ...rest]];
   if (field !== "candidates") return [path];
   if (position !== "*" && !/^\d+$/.test(position)) return keepingShape([field, "*", position, ...rest]);
   const [member = "*", ...within] = rest;

@@ -1,8 +1,9 @@
 import { addObjection, type Candidate, copyOfAction } from "../decide/screen.ts";
 import { type Objection, objection } from "../decide/steps.ts";
 import { checkDefinition } from "../errors.ts";
+import { isReadOnly } from "../gate/actions.ts";
 import { expectNumber } from "../gate/expect.ts";
-import type { Gate } from "../gate/types.ts";
+import type { AnyGate } from "../gate/types.ts";
 import { seal } from "./plain-data.ts";
 import { Previews, type Scene } from "./previews.ts";
 import { type Hazard, type SessionView, sessionViewSchema, type World } from "./types.ts";
@@ -24,14 +25,10 @@ export function openSession(world: World, view: SessionView | undefined, actor: 
   return { actors, actor, state, inFlight, stale };
 }
 
-function isReadOnly({ actions }: Gate, { name }: Candidate): boolean {
-  return actions?.get(name)?.readOnly === true;
-}
-
 /** The move that each candidate amounts to; undefined for a read-only or invalid one. */
-export function movesOf(gate: Gate, world: World, { state, actor }: Scene, candidates: Candidate[]): unknown[] {
+export function movesOf(gate: AnyGate, world: World, { state, actor }: Scene, candidates: Candidate[]): unknown[] {
   return candidates.map((candidate) => {
-    if (candidate.standing === "invalid" || isReadOnly(gate, candidate)) return undefined;
+    if (candidate.standing === "invalid" || isReadOnly(gate, candidate.name)) return undefined;
     const move = world.toMove(copyOfAction(candidate), state, actor);
     seal(move, "the move that toMove gives");
     return move;
@@ -56,25 +53,25 @@ function stateObjections(world: World, { state, actor, inFlight, stale }: OpenSe
 }
 
 /** Whether the first candidate that the rules leave only looks. It is then answered whatever state the world is in. */
-export function onlyLooks(gate: Gate, candidates: Candidate[]): boolean {
+export function onlyLooks(gate: AnyGate, candidates: Candidate[]): boolean {
   const lead = candidates.find(({ standing }) => standing !== "removed");
-  return lead !== undefined && isReadOnly(gate, lead);
+  return lead !== undefined && isReadOnly(gate, lead.name);
 }
 
 /** Applies the hazard gate and the state gate to every candidate that would change the world. */
 export function screenWorld(
-  gate: Gate,
+  gate: AnyGate,
   world: World,
   session: OpenSession,
   candidates: Candidate[],
   moves: unknown[],
 ): void {
-  if (candidates.every((candidate) => isReadOnly(gate, candidate))) return;
+  if (candidates.every((candidate) => isReadOnly(gate, candidate.name))) return;
   const previews = new Previews(world, session);
   const shared = previews.policy();
   const held = stateObjections(world, session);
   candidates.forEach((candidate, position) => {
-    if (isReadOnly(gate, candidate)) return;
+    if (isReadOnly(gate, candidate.name)) return;
     const hazard = shared ?? (moves[position] === undefined ? null : previews.action(moves[position]));
     for (const each of held) addObjection(candidate, each);
     if (!hazard) return;

@@ -141,7 +141,9 @@ test("serving and calibration both agree with the reference, with sessions, prob
   );
   // Other tests have these: they need a second actor, another kind of action or gate, a clock or storage.
   const elsewhere =
-    "DUAL_ADMINISTRATOR_PARADOX READ_ONLY SCORE_TOO_LOW SCORE_UNCERTAIN COMPONENT_TIMEOUT STORAGE_UNAVAILABLE";
-  const wanted = STEPS.filter(({ phase, reason }) => phase !== "input" && !elsewhere.includes(reason));
+    "DUAL_ADMINISTRATOR_PARADOX READ_ONLY RULES_CLEARED SCORE_TOO_LOW SCORE_UNCERTAIN COMPONENT_TIMEOUT STORAGE_UNAVAILABLE";
+  const wanted = STEPS.filter(
+    ({ phase, reason }) => phase !== "input" && phase !== "control" && !elsewhere.includes(reason),
+  );
   expect(seen).toEqual(new Set(wanted.map(({ reason }) => reason)));
 });

@@ -1,7 +1,10 @@
 import { readFileSync } from "node:fs";
-import { decide, defineGate, defineScoreGate, lower } from "margingate";
+import { decide, defineGate, defineRuleGate, defineScoreGate, lower } from "margingate";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { UNUSED } from "../../core/controls/claim.ts";
+import { claimOf } from "../../core/controls/claim-of.ts";
+import { underHalt, underUsage } from "../../core/controls/withhold.ts";
 import { evaluate } from "../../core/decide/evaluate.ts";
 import { respond, unavailable } from "../../core/decide/respond.ts";
 import { STEPS } from "../../core/decide/steps.ts";
@@ -41,6 +44,7 @@ const proposing = (...scores) => ({
 });
 const plain = (changes = {}) =>
   defineGate({ ...model(() => ({ m: 1 })), spec: [lower("m", 0)], timeoutMs: 5, risk: { alpha: 0.1 }, ...changes });
+const budgeted = (verdict) => plain({ budgets: [{ name: "calls", limit: 1, windowMs: 1000, verdict }] });
 const doubtful = {
   ...proposing(0, 0),
   ...model(({ name }, { params }) => ({ m: name === "act" ? -params : 1, observation: [params] })),
@@ -71,6 +75,7 @@ const CHECKS = [
   inYard({}, {}, lift({ over: "road" })),
   inYard({}, {}, { name: "look" }),
   check(plain({ actions: { act: { contract: () => true } } })),
+  check(defineRuleGate({})),
   check(plain(), { thresholds: null }),
   check(plain(model(fail))),
   check(plain(model(never))),
@@ -86,6 +91,11 @@ const CHECKS = [
   check(plain({ ...doubtful, probes: [{ name: "look" }] })),
   check(defineScoreGate({ validator: { version: "1", score: () => 0.4 }, askAbove: 0.3, risk: { alpha: 0.1 } })),
   check(plain(doubtful)),
+  check(plain(), { halt: { reason: "a drill", by: "admin", at: "2026-01-01T00:00:00Z" } }),
+  check(plain({ attempts: 1 }), { usage: { denial: {} } }),
+  check(budgeted("REJECT"), { usage: { exhausted: ["calls"] } }),
+  check(plain({ attempts: 1 }), { usage: { outOfAttempts: true } }),
+  check(budgeted("ASK"), { usage: { exhausted: ["calls"] } }),
   check(plain(), { unrecorded: true }),
 ];
 
@@ -93,7 +103,9 @@ async function answer(given, enforcement) {
   const { gate, request, session, thresholds = { lambda: 0.5 }, latched = false } = given;
   if (given.malformed) return decide(plain(), { candidates: [] }, thresholds);
   const findings = await evaluate(gate, request, { thresholds, artefact: null }, { session });
-  const response = respond(findings, { enforcement, latched }, "id");
+  const response = underHalt(findings, respond(findings, { enforcement, latched }, "id"), given.halt);
+  const claim = claimOf(findings, response, { key: "agent" });
+  if (claim) return underUsage(findings, response, claim, { ...UNUSED, ...given.usage });
   return given.unrecorded ? unavailable(response, "disk full") : response;
 }
 

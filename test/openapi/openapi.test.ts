@@ -18,6 +18,10 @@ const app = createApp(deployment);
 const inside = () => Response.json({ routes: app.routes, built: components._idmap.size > 0 });
 export default { fetch: (request, ...rest) => (request.url.endsWith("/inside") ? inside() : app.fetch(request, ...rest)) };`;
 
+const RULED = `
+import { defineRuleGate } from "margingate";
+export default defineRuleGate({ budgets: [{ name: "calls", limit: 1, windowMs: 1e9, per: "doer" }], attempts: 2 });`;
+
 const cluster = readdirSync(join(checkout, "gates/cluster")).map((file) => [
   `gates/cluster/${file}`,
   readFileSync(join(checkout, "gates/cluster", file)),
@@ -27,7 +31,12 @@ let worker, document, exchange, seen, builtBeforeAsked;
 
 beforeAll(async () => {
   worker = await deployProject(
-    { "gates/tank/gate.ts": tankSource(), "gates/scored/gate.ts": scoreSource(), ...Object.fromEntries(cluster) },
+    {
+      "gates/tank/gate.ts": tankSource(),
+      "gates/scored/gate.ts": scoreSource(),
+      "gates/ruled/gate.ts": RULED,
+      ...Object.fromEntries(cluster),
+    },
     {
       entry: ENTRY,
       episodes: { tank: tankEpisodes(400), scored: scoreEpisodes(400) },
@@ -133,7 +142,21 @@ describe("/openapi.json", () => {
     await ok("reviewer", "GET /gates/tank/samples");
     const { shards } = await ok("admin", "GET /admin/gates/tank/ledger");
     await ok("admin", `GET /admin/gates/tank/ledger/${shards[0].shard}?after=1`);
-    for (const gate of ["tank", "scored", "cluster"]) {
+
+    const ruled = { gate: "ruled", candidates: [{ name: "call" }], metadata: { cwd: "/srv" }, group: "task" };
+    await check(ruled);
+    const over = await ok("harness", "POST /approvals", { decisionId: (await check(ruled)).id });
+    await ok("reviewer", `POST /approvals/${over.id}/deny`);
+    await ok("admin", "PUT /admin/gates/ruled/budgets/calls", { limit: 2, reason: "a busy day" });
+    await ok("admin", "POST /admin/halt", { reason: "a drill", gate: "ruled" });
+    await eventually(async () => (await check(ruled)).decision === "REJECT_HALTED");
+    for (const path of ["/admin/halts", "/admin/gates/ruled"]) await ok("admin", `GET ${path}`);
+    expect(await codeOf("admin", "POST /admin/resume", { reason: "over", gate: "ruled", doer: "a" })).toBe(
+      "StillHalted",
+    );
+    await ok("admin", "POST /admin/resume", { reason: "over" });
+
+    for (const gate of ["tank", "scored", "cluster", "ruled"]) {
       await ok("admin", `GET /admin/gates/${gate}?minutes=5`);
       await ok("admin", `GET /admin/gates/${gate}/decisions?order=oldest`);
     }
@@ -160,6 +183,7 @@ describe("/openapi.json", () => {
       UnknownSession: ["GET /gates/cluster/sessions/none"],
       UnknownApproval: ["GET /approvals/none"],
       UnknownSample: ["GET /gates/tank/samples/none"],
+      UnknownBudget: ["PUT /admin/gates/ruled/budgets/none", { limit: 1, reason: "none" }],
       OutcomesRefused: ["POST /outcomes", [{ decisionId: "none", unsafe: true }]],
     };
     expect(await codeOf("harness", "POST /approvals", { decisionId: forbidden.id })).toBe("DecisionNotOverrideable");

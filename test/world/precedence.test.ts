@@ -1,9 +1,13 @@
 import { expect, test } from "vitest";
+import { isGranted } from "../../core/controls/claim.ts";
+import { callerOf, claimOf } from "../../core/controls/claim-of.ts";
+import { underHalt, underUsage } from "../../core/controls/withhold.ts";
 import { evaluate } from "../../core/decide/evaluate.ts";
 import { actionDigest, applyOverride, objectionKey } from "../../core/decide/override.ts";
 import { respond } from "../../core/decide/respond.ts";
+import { referenceWithControls } from "../reference/controls.ts";
 import { comparable, referenceAnswer } from "../reference/decide.ts";
-import gate, { lift, yardState } from "../support/yard.ts";
+import yard, { lift, yardState } from "../support/yard.ts";
 
 const FACTORS = {
   hazard: ["nothing", "collapse", "paradox"],
@@ -17,12 +21,21 @@ const FACTORS = {
 const TONNES = { safe: 20, doubtful: 95, unsafe: 120 };
 const SETTING = { gate: "yard", fingerprint: "f", key: "agent", doer: "default", session: "s", actor: "north" };
 
-const rows = Object.entries(FACTORS).reduce(
-  (partial, [factor, levels]) => partial.flatMap((row) => levels.map((level) => ({ ...row, [factor]: level }))),
-  [{}],
-);
+const CONTROLS = {
+  halted: [false, true],
+  denied: [false, true],
+  outOfAttempts: [false, true],
+  overBudget: [undefined, "ASK", "REJECT"],
+  token: ["none", "valid", "before the budget", "other action", "TokenReplayed"],
+};
 
-async function answerTo({ hazard, rule, state, action, status, mode, token }) {
+const combinations = (factors) =>
+  Object.entries(factors).reduce(
+    (partial, [factor, levels]) => partial.flatMap((row) => levels.map((level) => ({ ...row, [factor]: level }))),
+    [{}],
+  );
+
+async function uncontrolled(gate, { hazard, rule, state, action, status, mode }) {
   const candidate = lift({ over: rule, tonnes: TONNES[action] });
   const session = {
     actors: ["north", "south"],
@@ -38,15 +51,36 @@ async function answerTo({ hazard, rule, state, action, status, mode, token }) {
     calibration,
     { session },
   );
-  const answer = respond(findings, { enforcement: mode, latched: status === "DEGRADED" }, "id");
-  if (token === "none") return answer;
-  // The strongest token there could be: its approver saw every objection, hazards included.
-  const grant = {
-    ...SETTING,
-    actionDigest: actionDigest(token === "valid" ? candidate : lift({ tonnes: 1 })),
-    seen: answer.evaluation.objections.map(objectionKey),
+  return { findings, answer: respond(findings, { enforcement: mode, latched: status === "DEGRADED" }, "id") };
+}
+
+/** The strongest token there could be: its approver saw every objection, hazards included. */
+function tokenFor(token, { actions }, objections) {
+  if (token.startsWith("Token")) return token;
+  const digest = actionDigest(token === "other action" ? lift({ tonnes: 1 }) : actions[0]);
+  return { ...SETTING, actionDigest: digest, seen: objections.map(objectionKey) };
+}
+
+async function answerTo(row) {
+  const { findings, answer } = await uncontrolled(yard, row);
+  if (row.token === "none") return answer;
+  return applyOverride(answer, findings.actions, SETTING, tokenFor(row.token, findings, answer.evaluation.objections));
+}
+
+/** As the worker puts the controls together. `counted` is whether its storage would have let the action through. */
+function underControls({ findings, answer: plain }, { halted, denied, outOfAttempts, overBudget, token }) {
+  const budget = token === "valid" && overBudget ? [{ reasonCode: "BUDGET_EXHAUSTED", name: overBudget }] : [];
+  const grant = token === "none" ? undefined : tokenFor(token, findings, [...plain.evaluation.objections, ...budget]);
+  let answer = underHalt(findings, plain, halted ? { reason: "a drill", by: "admin", at: "" } : undefined);
+  const claim = claimOf(findings, answer, grant ? callerOf(findings, answer, SETTING, grant) : SETTING);
+  const usage = {
+    exhausted: claim?.debits.map(({ budget }) => budget).filter((name) => name === overBudget),
+    outOfAttempts: outOfAttempts && claim?.attempts?.account !== undefined,
+    denial: denied && claim?.attempts?.action ? {} : null,
   };
-  return applyOverride(answer, findings.actions, SETTING, token.startsWith("Token") ? token : grant);
+  if (claim) answer = underUsage(findings, answer, claim, usage);
+  if (grant) answer = applyOverride(answer, findings.actions, SETTING, grant);
+  return { answer, counted: claim !== undefined && isGranted(claim, usage) };
 }
 
 function factsOf({ hazard, rule, state, action, status, mode, token }) {
@@ -67,6 +101,7 @@ function factsOf({ hazard, rule, state, action, status, mode, token }) {
 }
 
 test("every combination of hazard, rule, state, action, status, mode and token is decided as documented", async () => {
+  const rows = combinations(FACTORS);
   expect(rows).toHaveLength(5832);
   for (const row of rows) {
     const answer = await answerTo(row);
@@ -81,4 +116,27 @@ test("every combination of hazard, rule, state, action, status, mode and token i
     if (row.hazard === "paradox")
       expect(hazardGate.prophecies.map(({ actor }) => actor).sort()).toEqual(["north", "south"]);
   }
+});
+
+test("so is each of those with every combination of halt, denial, attempts and budget; only a pass is counted", async () => {
+  const budgets = ["ASK", "REJECT"].map((verdict) => ({ name: verdict, verdict, limit: 1, windowMs: 1, per: "gate" }));
+  const gate = { ...yard, budgets, attempts: 1 };
+  const controls = combinations(CONTROLS);
+  const [wrong, reasons] = [[], new Set()];
+  let compared = 0;
+  for (const row of combinations({ ...FACTORS, token: ["none"] })) {
+    const [decided, facts] = [await uncontrolled(gate, row), factsOf(row)];
+    for (const control of controls) {
+      const { answer, counted } = underControls(decided, control);
+      const got = { ...comparable(answer), counted, runs: answer.action !== null };
+      const wanted = referenceWithControls({ ...facts, ...control });
+      Object.assign(wanted, { counted: wanted.decision === "PASS", runs: wanted.decision === "PASS" });
+      if (Object.keys(got).some((field) => got[field] !== wanted[field])) wrong.push({ row, control, got, wanted });
+      reasons.add(answer.reasonCode);
+      compared++;
+    }
+  }
+  expect(wrong.slice(0, 2)).toEqual([]);
+  expect(compared).toBe(116_640);
+  expect([...reasons]).toEqual(expect.arrayContaining(["HALTED", "DENIED", "ATTEMPTS_EXHAUSTED", "BUDGET_EXHAUSTED"]));
 });

@@ -1,15 +1,34 @@
 import { DurableObject } from "cloudflare:workers";
-import type { Approval, ApprovalState, ApprovalStatus } from "../../core/api/replies.ts";
-import { objectionKey, sameSetting, type TokenInspection, type TokenRefusal } from "../../core/decide/override.ts";
+import type { Approval, ApprovalState, ApprovalStatus, LimitChange } from "../../core/api/replies.ts";
+import { denialId, taskLifeMs } from "../../core/controls/accounts.ts";
+import type { Claim } from "../../core/controls/claim.ts";
+import {
+  objectionKey,
+  sameSetting,
+  sawAll,
+  type TokenInspection,
+  type TokenRefusal,
+} from "../../core/decide/override.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { newNonce } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { type BudgetReading, Counts, type Taken } from "../controls/counts.ts";
+import { SETTLE_AFTER_MS } from "../controls/takes.ts";
+import { Turns } from "../controls/turns.ts";
 import type { Env } from "../env.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
+import type { Place } from "../ledger/protocol.ts";
 import { Database } from "../storage/database.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { iso } from "../time.ts";
-import { type ApprovalRecord, type ApprovalRequest, approverView, stateOf, statusOf } from "./record.ts";
+import {
+  type ApprovalRecord,
+  type ApprovalRequest,
+  approverView,
+  stateOf,
+  statusOf,
+  taskOfApproval,
+} from "./record.ts";
 import { APPROVAL_MIGRATIONS, ApprovalStore } from "./store.ts";
 
 const POLLS_HELD = 2000;
@@ -25,17 +44,23 @@ function isFinal({ answer, spentBy }: ApprovalRecord): boolean {
 /** Whether an earlier approval of the same call answers this request too. */
 function answers(earlier: ApprovalRecord, request: ApprovalRequest, now: number): boolean {
   if (earlier.decisionId === request.decisionId) return true;
-  const seen = earlier.objections.map(objectionKey);
-  const covers = request.objections.every((objection) => seen.includes(objectionKey(objection)));
+  const covers = sawAll(earlier.objections.map(objectionKey), request.objections);
   return stateOf(earlier, now) !== "expired" && covers && sameSetting(earlier, request);
 }
 
-/** One gate's approvals and their single-use tokens. */
+/**
+ * One gate's approvals and their single-use tokens, and its budgets and attempts. They share an object so that a denial
+ * holds from the moment that it is given.
+ */
 export class ApprovalObject extends DurableObject<Env> {
   readonly #db = new Database(this.ctx.storage, APPROVAL_MIGRATIONS);
   readonly #store = new ApprovalStore(this.#db);
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #polls = new Set<{ id: string; wake: () => void }>();
+  readonly #counts = new Counts(this.env, this.#db);
+  readonly #turns = new Turns();
+  /** Infinite if this instance has set none. */
+  #alarmAt = Infinity;
 
   open(request: ApprovalRequest): ApprovalStatus | "TooManyApprovals" {
     const now = Date.now();
@@ -118,7 +143,11 @@ export class ApprovalObject extends DurableObject<Env> {
     record.answer = { approved, by: caller.name, at: now, note };
     record.expiresAt = approved ? now + record.tokenMs : now;
     if (approved) record.secret = newNonce();
-    this.#store.save(record, now);
+    this.#db.transaction(() => {
+      this.#store.save(record, now);
+      const task = taskOfApproval(record);
+      if (!approved) this.#counts.deny(denialId(task, record.actionDigest), now + taskLifeMs(task), note);
+    });
     this.#schedule();
     for (const poll of this.#polls) if (poll.id === id) poll.wake();
     return approverView(record, now);
@@ -132,9 +161,21 @@ export class ApprovalObject extends DurableObject<Env> {
       return "TokenInvalid";
     if (record.spentBy !== undefined) return "TokenReplayed";
     if (stateOf(record, Date.now()) !== "approved") return "TokenExpired";
-    const { gate, fingerprint, key, doer, session, actor, actionDigest, decisionId, parent } = record;
+    const { gate, fingerprint, key, doer, session, actor, actionDigest, decisionId, parent, metadataDigest } = record;
     const approved = { approval: id, approvedBy: record.answer.by, seen: record.objections.map(objectionKey) };
-    return { gate, fingerprint, key, doer, session, actor, actionDigest, decisionId, parent, ...approved };
+    return {
+      gate,
+      fingerprint,
+      key,
+      doer,
+      session,
+      actor,
+      actionDigest,
+      metadataDigest,
+      decisionId,
+      parent,
+      ...approved,
+    };
   }
 
   /** Null if the decision with this nonce now holds the token; else why it does not. */
@@ -154,9 +195,37 @@ export class ApprovalObject extends DurableObject<Env> {
     if (record?.spentBy === nonce) this.#store.save({ ...record, spentBy: undefined }, Date.now());
   }
 
+  /** Notes a try before it is evaluated. Its `take` or `giveBack` ends it, or else `patienceMs`. */
+  beginTry(nonce: string, accounts: string[], patienceMs: number): void {
+    this.#turns.begin(nonce, accounts, patienceMs);
+  }
+
+  /** `place` is where the decision with this nonce is to be recorded. */
+  take(nonce: string, place: Place, claim: Claim): Promise<Taken> {
+    return this.#turns.inTurn(nonce, () => {
+      const taken = this.#counts.take(nonce, place, claim);
+      if (taken.take && this.#alarmAt > taken.take.ticket + SETTLE_AFTER_MS) this.#schedule();
+      return taken;
+    });
+  }
+
+  /** For a decision that was not given as it had been counted. */
+  giveBack(nonce: string): void {
+    this.#turns.end(nonce);
+    this.#counts.giveBack(nonce);
+  }
+
+  setLimit(budget: string, change: LimitChange | null): void {
+    this.#counts.setLimit(budget, change);
+  }
+
+  readBudgets(budgets: { name: string; limit: number; windowMs: number }[]): BudgetReading[] {
+    return budgets.map((budget) => this.#counts.read(budget));
+  }
+
   override async alarm(): Promise<void> {
     this.#db.transaction(() => this.#store.tend(Date.now()));
-    await this.#webhooks.sendDue();
+    await Promise.all([this.#webhooks.sendDue(), this.#counts.tend()]);
     this.#schedule();
   }
 
@@ -172,7 +241,7 @@ export class ApprovalObject extends DurableObject<Env> {
   }
 
   #schedule(): void {
-    const due = Math.min(this.#store.nextDue, this.#webhooks.nextDue);
-    if (due < Infinity) void this.ctx.storage.setAlarm(due);
+    this.#alarmAt = Math.min(this.#store.nextDue, this.#webhooks.nextDue, this.#counts.nextDue);
+    if (this.#alarmAt < Infinity) void this.ctx.storage.setAlarm(this.#alarmAt);
   }
 }

@@ -1,4 +1,5 @@
 import type { Approval, ApprovalState, ApprovalStatus } from "../../core/api/replies.ts";
+import type { Task } from "../../core/controls/accounts.ts";
 import type { Setting } from "../../core/decide/override.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { iso } from "../time.ts";
@@ -6,7 +7,7 @@ import { iso } from "../time.ts";
 /** What a decision puts before an approver. */
 export interface ApprovalRequest
   extends Setting,
-    Pick<Approval, "decisionId" | "callId" | "decision" | "reasonCode" | "objections" | "cut"> {
+    Pick<Approval, "decisionId" | "callId" | "group" | "metadata" | "decision" | "reasonCode" | "objections" | "cut"> {
   actionDigest: string;
   /** The call's identity. An older record has none, and answers for its `callId` in any group. */
   call?: string;
@@ -37,6 +38,11 @@ export function stateOf({ answer, expiresAt, spentBy }: ApprovalRecord, now: num
   return answer ? "approved" : "pending";
 }
 
+/** An older record names its group only as the last part of its call. */
+export function taskOfApproval({ key, group, call }: ApprovalRecord): Task {
+  return { key, group: group ?? (call === undefined ? undefined : (JSON.parse(call).at(-1) ?? undefined)) };
+}
+
 const FEEDBACK: Record<ApprovalState, string> = {
   pending: "A person has been asked. Do not run the action until they approve it.",
   approved: "A person approved the action. Check it again with the override token.",
@@ -57,10 +63,11 @@ export function statusOf(record: ApprovalRecord, now: number): ApprovalStatus {
 
 export function approverView(record: ApprovalRecord, now: number): Approval {
   const { overrideToken: _, feedback: __, ...status } = statusOf(record, now);
-  const { gate, key, doer, session, actor, callId, decision, reasonCode, context, cut, objections, answer } = record;
+  const { gate, key, doer, session, actor, callId, group, decision, reasonCode, answer } = record;
+  const { context, metadata, cut, objections } = record;
   return {
     ...status,
-    ...{ gate, key, doer, session, actor, callId, decision, reasonCode, context, cut, objections },
+    ...{ gate, key, doer, session, actor, callId, group, decision, reasonCode, context, metadata, cut, objections },
     action: record.exactAction ?? record.action,
     openedAt: iso(record.openedAt),
     decidedBy: answer?.by,

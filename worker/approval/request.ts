@@ -1,5 +1,5 @@
 import { actionDigest } from "../../core/decide/override.ts";
-import type { Gate } from "../../core/gate/types.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import type { DecisionBody, DecisionHead, StoredEntry } from "../../core/ledger/entries.ts";
 import { callOf } from "../../core/ledger/identity.ts";
@@ -11,14 +11,14 @@ import type { ApprovalRequest } from "./record.ts";
 
 /** Everything comes from the decision's own entry: the caller can only add the action, and only the one it checked. */
 export function approvalRequestFor(
-  { name, gate }: { name: string; gate: Gate },
+  { name, gate }: { name: string; gate: AnyGate },
   decisionId: string,
   entry: StoredEntry,
   exactAction: Action | undefined,
 ): ApprovalRequest {
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
-  const { key, doer, session, actor, callId, parent, decision, reasonCode } = head;
+  const { key, doer, session, actor, callId, group, parent, decision, reasonCode } = head;
   if (!body.response.overrideable || body.actionDigest === undefined) {
     throw new Problem("DecisionNotOverrideable", `nobody may override ${decision} (${reasonCode})`, "decisionId");
   }
@@ -38,7 +38,10 @@ export function approvalRequestFor(
   }
   return {
     ...{ gate: name, key, doer, session, actor, callId, parent, decisionId, decision, reasonCode, action, exactAction },
+    group,
     call: callOf(head),
+    metadata: body.request?.metadata ?? body.metadata,
+    metadataDigest: body.metadataDigest,
     fingerprint: body.fingerprint,
     actionDigest: body.actionDigest,
     objections: body.response.evaluation.objections,

@@ -1,4 +1,5 @@
 import type { ApprovalState } from "../../core/api/replies.ts";
+import { CONTROLS_TABLES } from "../controls/schema.ts";
 import type { Database } from "../storage/database.ts";
 import { WEBHOOKS_TABLE } from "../storage/webhooks.ts";
 import { type ApprovalRecord, type ApprovalRequest, stateOf } from "./record.ts";
@@ -11,6 +12,7 @@ export const APPROVAL_MIGRATIONS = [
    CREATE INDEX approvals_waiting ON approvals (key) WHERE waiting;
    CREATE INDEX approvals_due ON approvals (due);
    ${WEBHOOKS_TABLE}`,
+  CONTROLS_TABLES,
 ];
 
 const APPROVALS_KEPT = 50_000;

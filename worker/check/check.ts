@@ -1,5 +1,9 @@
+import { isCounted } from "../../core/controls/charges.ts";
+import { isGranted } from "../../core/controls/claim.ts";
+import { callerOf, claimOf } from "../../core/controls/claim-of.ts";
+import { underHalt, underUsage } from "../../core/controls/withhold.ts";
 import { evaluate, type Findings, noFindings } from "../../core/decide/evaluate.ts";
-import { applyOverride, type Setting, type TokenInspection } from "../../core/decide/override.ts";
+import { applyOverride, metadataDigest, type Setting, type TokenInspection } from "../../core/decide/override.ts";
 import { type CheckRequest, DEFAULT_DOER } from "../../core/decide/request.ts";
 import { respond, unavailable } from "../../core/decide/respond.ts";
 import { stepOf } from "../../core/decide/steps.ts";
@@ -9,13 +13,14 @@ import { formatDecisionId, newNonce, type Region } from "../../core/ledger/ids.t
 import { parseToken, type Token } from "../approval/record.ts";
 import type { Invocation } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
-import { type Live, SPEC_VERSION, type Subject } from "../ledger/protocol.ts";
+import { type Live, SPEC_VERSION, type Subject, type Take } from "../ledger/protocol.ts";
 import { log } from "../log.ts";
 import type { DoerCalibration, ServedGate } from "../served-gate.ts";
 import type { SessionNow } from "../session/object.ts";
 import { sessionView } from "../session/view.ts";
 import { StorageUnavailable, sessionObject } from "../storage/reach.ts";
 import { claimStageTwo, inspectToken, releaseStageTwo } from "./claims.ts";
+import { Controls } from "./controls.ts";
 import { draftEntry, type Provenance } from "./entry.ts";
 import { Holds } from "./holds.ts";
 
@@ -40,6 +45,8 @@ export class Check {
   private readonly provenance: Provenance;
   private readonly subject: Subject;
   private readonly holds: Holds;
+  /** Unset for a gate with no budgets and no attempts. */
+  private readonly controls?: Controls;
   private request: CheckRequest;
   private live: Live;
   private needsSpec = false;
@@ -62,12 +69,15 @@ export class Check {
     this.request = request;
     this.shard = served.ledger.shardIn(invocation.env, region);
     this.provenance = { nonce: newNonce(), key, doer };
-    this.subject = { doer, watch: deployed.watch?.key, pooled: served.gate.risk.mode === "agnostic" };
+    this.subject = { doer, watch: deployed.watch?.key, pooled: served.isPooled };
     this.live = served.ledger.guess(this.subject);
     this.holds = new Holds(invocation.env, served.name, this.provenance.nonce);
+    if (isCounted(served.gate)) {
+      this.controls = new Controls(invocation.env, { gate: served.name, shard: this.shard }, this.provenance.nonce);
+    }
   }
 
-  /** Never rejects, and gives PASS only once the session, the token and the ledger all hold it. */
+  /** Never rejects, and gives PASS only once the budgets, the session, the token and the ledger all hold it. */
   async answer(fleet: Fleet): Promise<CheckResponse> {
     const answer = await this.settle(fleet);
     if (this.provenance.task !== undefined && answer.decision !== "PASS" && stepOf(answer.reasonCode).transient) {
@@ -92,6 +102,8 @@ export class Check {
         );
         if (provenance.parent !== undefined) this.request = request;
       }
+      const { gate } = this.served;
+      if (gate.attempts !== undefined) await this.controls?.beginTry(gate, provenance.key, request);
       const began = Date.now();
       for (let tries = 1; ; tries++) {
         const answer = await this.attempt(tries);
@@ -122,9 +134,12 @@ export class Check {
   private async attempt(tries: number): Promise<CheckResponse | undefined> {
     this.findings ??= await this.evaluate();
     const { findings, request, session, token } = this;
-    let answer = this.respond(findings);
-    if (this.grant !== undefined) answer = applyOverride(answer, findings.actions, this.setting(), this.grant);
-    if (answer.decision !== "PASS") return this.record(findings, answer);
+    const uncounted = underHalt(findings, this.respond(findings), this.live.halt);
+    const answer = this.controls
+      ? await this.count(this.controls, findings, uncounted)
+      : this.withToken(findings, uncounted);
+    const take = this.controls?.take;
+    if (answer.decision !== "PASS") return this.record(findings, answer, take);
 
     const move = findings.moves[answer.candidate as number];
     if (session && move !== undefined) {
@@ -136,9 +151,27 @@ export class Check {
       }
     }
     const refusal = answer.override?.accepted ? await this.holds.token(token as Token) : null;
-    if (!refusal) return this.record(findings, answer);
+    if (!refusal) return this.record(findings, answer, take);
     this.grant = refusal;
     return undefined;
+  }
+
+  private async count(controls: Controls, findings: Findings, uncounted: CheckResponse): Promise<CheckResponse> {
+    const { grant } = this;
+    const caller = grant ? callerOf(findings, uncounted, this.setting(), grant) : { key: this.provenance.key };
+    const claim = claimOf(findings, uncounted, caller);
+    if (!claim) {
+      await controls.release();
+      return this.withToken(findings, uncounted);
+    }
+    const usage = await controls.use(claim);
+    const answer = this.withToken(findings, underUsage(findings, uncounted, claim, usage));
+    if ((answer.decision === "PASS") === isGranted(claim, usage)) return answer;
+    throw new StorageUnavailable("the budgets were not counted as the check was decided");
+  }
+
+  private withToken({ actions }: Findings, answer: CheckResponse): CheckResponse {
+    return this.grant === undefined ? answer : applyOverride(answer, actions, this.setting(), this.grant);
   }
 
   private setting(): Setting {
@@ -151,6 +184,7 @@ export class Check {
       doer,
       session: request.session,
       actor: request.actor,
+      metadataDigest: metadataDigest(request),
     };
   }
 
@@ -166,7 +200,7 @@ export class Check {
     return formatDecisionId({ gate: this.served.name, shard: this.shard, seq, nonce: this.provenance.nonce });
   }
 
-  private async record(findings: Findings, answer: CheckResponse): Promise<CheckResponse | undefined> {
+  private async record(findings: Findings, answer: CheckResponse, take?: Take): Promise<CheckResponse | undefined> {
     const { served, live, session, grant } = this;
     const provenance = { ...this.provenance };
     // A part of the wrong version makes this one check VOID, and the monitor does not cover that.
@@ -185,11 +219,14 @@ export class Check {
       assumed: live,
       spec,
       specVersion: SPEC_VERSION,
+      obeysHalts: true,
+      take,
     });
     this.ledgerFailed = false;
     if (typeof receipt === "number") return { ...answer, id: this.id(receipt) };
     this.live = receipt.live;
     this.needsSpec = receipt.needsSpec;
+    if (receipt.takeLapsed) await this.controls?.release();
     return undefined;
   }
 
@@ -200,6 +237,8 @@ export class Check {
     log("error", "check.unavailable", { gate: served.name, key: provenance.key, cause });
     // A hold that cannot be released only blocks: a move until it is overdue, a token for good.
     this.invocation.waitUntil(this.holds.release().catch(() => {}));
+    // If this fails, the take is settled against the ledger.
+    if (this.controls) this.invocation.waitUntil(this.controls.release().catch(() => {}));
     const findings = this.findings ?? noFindings(served.gate, this.request, this.deployed.calibration);
     const answer = unavailable(this.respond(findings, "enforce"), messageOf(error));
     try {

@@ -1,5 +1,5 @@
 import { type Findings, monitoredValue, reachedThreshold } from "../../core/decide/evaluate.ts";
-import { actionDigest } from "../../core/decide/override.ts";
+import { actionDigest, metadataDigest } from "../../core/decide/override.ts";
 import type { CheckRequest } from "../../core/decide/request.ts";
 import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
 import { sha256HexSync } from "../../core/hash.ts";
@@ -41,7 +41,8 @@ function storedInputs(kept: CheckRequest, candidate: number): string {
   if (fits(text)) return `"request":${text}`;
   const { name, args = {} } = kept.candidates[candidate] ?? {};
   const subject = toJson({ name, args });
-  return `"request":null,"cut":"${sha256HexSync(text)}"${fits(subject) && name ? `,"subject":${subject}` : ""}`;
+  const metadata = kept.metadata ? `,"metadata":${toJson(kept.metadata)}` : "";
+  return `"request":null,"cut":"${sha256HexSync(text)}"${metadata}${fits(subject) && name ? `,"subject":${subject}` : ""}`;
 }
 
 /** The two texts of a decision's ledger entry. */
@@ -80,7 +81,7 @@ export function draftEntry(
     decision,
     verdict,
     reasonCode,
-    reached: reachedThreshold(findings) && reasonCode !== "STORAGE_UNAVAILABLE",
+    reached: reachedThreshold(findings) && reasonCode !== "STORAGE_UNAVAILABLE" && reasonCode !== "HALTED",
     status,
     candidate,
     candidates: actions.length,
@@ -103,10 +104,11 @@ export function draftEntry(
     override,
     feedback,
   };
-  const rest: Pick<DecisionBody, "fingerprint" | "valid" | "actionDigest"> = {
+  const rest: Pick<DecisionBody, "fingerprint" | "valid" | "actionDigest" | "metadataDigest"> = {
     fingerprint: served.fingerprint.hash,
     valid: plan?.standings.map((standing) => standing !== "invalid") ?? null,
     actionDigest: response.overrideable && subject ? actionDigest(subject) : undefined,
+    metadataDigest: response.overrideable ? metadataDigest(request) : undefined,
   };
   // The large parts were serialised to be measured, so they are spliced in and not serialised again.
   const inputs = storedInputs(kept, candidate);

@@ -1,11 +1,13 @@
 import { DurableObject } from "cloudflare:workers";
 import type { GateDetail, SampleSummary, ShardStatus } from "../../core/api/replies.ts";
+import { type Halt, reachesGate } from "../../core/controls/halts.ts";
 import type { Bound, EnforcementMode } from "../../core/decide/types.ts";
 import { describeAlarm } from "../../core/drift/alarm.ts";
 import { fromWire } from "../../core/json.ts";
 import type { EntryHead, PruneHead } from "../../core/ledger/entries.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Env } from "../env.ts";
+import { type HaltAct, type HaltList, HaltRegister, type HaltResult } from "../halts/register.ts";
 import {
   type GateState,
   modeOf,
@@ -18,6 +20,7 @@ import {
 } from "../ledger/protocol.ts";
 import { log } from "../log.ts";
 import { Database } from "../storage/database.ts";
+import { haltRegister } from "../storage/reach.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
 import { addEvent, addSample, readEvents, readSample, readSamples } from "./records.ts";
@@ -28,7 +31,10 @@ import { advanceShard, newShard, readShard, readShards, unseenEntries } from "./
 import { readDoers, readLabelCounts, readTotals, readTraffic, Tallies, type Totals, type Verdicts } from "./tallies.ts";
 import { capWatches, Watch, type WatchState } from "./watch.ts";
 
+const RETELL_AFTER_MS = 2500;
+
 type Modes = Pick<GateState, "enforcement" | "doerEnforcement">;
+type KnownHalts = Pick<HaltList, "version" | "halts">;
 
 export interface GateReport {
   state: GateState;
@@ -44,16 +50,21 @@ function watchNamedBy(head: EntryHead): string | undefined {
   return head.kind === "decision" ? head.watch : head.kind === "label" ? head.harm?.watch : undefined;
 }
 
-/** One gate's drift latches, online thresholds and enforcement modes. Checks reach it only through their shards. */
+/**
+ * One gate's drift latches, online thresholds, enforcement modes and halts. Checks reach it only through their shards.
+ * One more instance, of no gate, keeps the list of halts.
+ */
 export class GateObject extends DurableObject<Env> {
   readonly #db = new Database(this.ctx.storage, GATE_MIGRATIONS);
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #sampled = new SampledCalls(this.#db);
+  readonly #register = new HaltRegister(this.env, this.#db);
   #repeats = new Repeats(this.#db);
   #cachedState?: GateState;
 
   /** Counts each entry once, however often it is sent. With `lastTry`, it goes on without the specs that it lacks. */
-  sync(request: SyncRequest, lastTry: boolean): SyncReply {
+  async sync(request: SyncRequest, lastTry: boolean): Promise<SyncReply> {
+    await this.#enrol(request.gate);
     const known = readShard(this.#db, request.shard);
     const record = known ?? newShard(request.shard);
     const { unseen, broken } = unseenEntries(record, request);
@@ -118,8 +129,40 @@ export class GateObject extends DurableObject<Env> {
     return true;
   }
 
+  noteLimit(by: string, detail: { budget: string; limit: number | null; reason: string }): void {
+    this.#db.transaction(() => addEvent(this.#db, "budget", by, detail));
+  }
+
+  /** Takes what concerns this gate from the list, unless it already has a newer one. */
+  acceptHalts(gate: string, { version, halts, acts }: HaltList): void {
+    const known = this.#db.get<KnownHalts>("halts")?.version ?? -1;
+    if (version <= known) return;
+    this.#change(() => {
+      this.#db.put("halts", { version, halts: halts.filter((halt) => reachesGate(halt, gate)) });
+      for (const { kind, by, at, version: ofAct, ...detail } of acts) {
+        if (ofAct > known && reachesGate(detail, gate)) addEvent(this.#db, kind, by, detail, at);
+      }
+    });
+  }
+
+  /** For the instance that keeps the list of halts, as are the next two. */
+  listHalts(): Halt[] {
+    return this.#register.list.halts;
+  }
+
+  enrolGate(gate: string): HaltList {
+    return this.#register.enrol(gate);
+  }
+
+  changeHalts(act: HaltAct, deployed: string[]): Promise<HaltResult> {
+    // Stored with the change, in case a gate cannot be told or this object dies first.
+    void this.ctx.storage.setAlarm(Date.now() + RETELL_AFTER_MS);
+    return this.#register.change(act, deployed);
+  }
+
   /** `units` says, by watch, what its bound is per. */
-  report(watchKeys: string[], units = new Map<string, Bound["per"]>()): GateReport {
+  async report(watchKeys: string[], units = new Map<string, Bound["per"]>(), gate?: string): Promise<GateReport> {
+    if (gate !== undefined) await this.#enrol(gate);
     const watches = new Map<string, WatchState>();
     for (const key of watchKeys) {
       const watch = Watch.load(this.#db, key);
@@ -169,8 +212,14 @@ export class GateObject extends DurableObject<Env> {
 
   override async alarm(): Promise<void> {
     await this.#webhooks.sendDue();
-    const due = this.#webhooks.nextDue;
+    await this.#register.tell(this.#register.owed);
+    const due = this.#register.owed.length > 0 ? Date.now() + RETELL_AFTER_MS : this.#webhooks.nextDue;
     if (due < Infinity) await this.ctx.storage.setAlarm(due);
+  }
+
+  /** Once in a gate's life, so that a halt of all gates also stops one that is deployed after it. */
+  async #enrol(gate: string): Promise<void> {
+    if (this.#state().halts === undefined) this.acceptHalts(gate, await haltRegister(this.env).enrolGate(gate));
   }
 
   #count(entries: { at: number; head: EntryHead }[], watches: Map<string, Watch>): PruneHead[] {
@@ -244,6 +293,7 @@ export class GateObject extends DurableObject<Env> {
       this.#cachedState = {
         ...this.#modes(),
         latched,
+        halts: this.#db.get<KnownHalts>("halts")?.halts,
         ...new LabelledTasks(this.#db).counts(readLabelCounts(this.#db)),
       };
     }

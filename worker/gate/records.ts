@@ -8,8 +8,14 @@ const EVENTS_KEPT = 10_000;
 const EVENTS_SHOWN = 200;
 const SAMPLES_KEPT = 100;
 
-export function addEvent(db: Database, kind: GateEvent["kind"], by: string | null, detail: GateEvent["detail"]): void {
-  const event: GateEvent = { at: iso(Date.now()), kind, by, detail };
+export function addEvent(
+  db: Database,
+  kind: GateEvent["kind"],
+  by: string | null,
+  detail: GateEvent["detail"],
+  at = iso(Date.now()),
+): void {
+  const event: GateEvent = { at, kind, by, detail };
   db.run("INSERT INTO events (event) VALUES (?)", JSON.stringify(event));
   db.run("DELETE FROM events WHERE seq <= last_insert_rowid() - ?", EVENTS_KEPT);
 }

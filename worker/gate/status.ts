@@ -8,8 +8,9 @@ import { outcomeNull, targetRate } from "../../core/drift/outcome-test.ts";
 import { ALARM_LEVEL, evidenceLevel } from "../../core/drift/score-test.ts";
 import { fromWire } from "../../core/json.ts";
 import { ksStatistic } from "../../core/kernel/statistics.ts";
+import { budgetStatuses } from "../controls/status.ts";
 import type { Invocation } from "../env.ts";
-import type { Confinement } from "../http/confinement.ts";
+import { type Confinement, haltsShownTo } from "../http/confinement.ts";
 import { labelsFor, liveFor, modeOf } from "../ledger/protocol.ts";
 import type { ServedGate, WatchRef } from "../served-gate.ts";
 import { gateObject } from "../storage/reach.ts";
@@ -36,11 +37,11 @@ function shownTo({ doers, sessions, actor }: Confinement, stratum: string, latch
 
 function driftStatus(
   served: ServedGate,
-  { key, artefact, stratum, reference, thresholds }: WatchRef,
+  { key, gate, artefact, stratum, reference, thresholds }: WatchRef,
   report: GateReport,
   reader: Confinement,
 ): DriftStatus {
-  const { name, gate } = served;
+  const { name } = served;
   const { latched, resetAt, scores, recent, trials, hits, outcomeLevel, raisedBy } =
     report.watches.get(key) ?? freshWatchState(null);
   const live = recent.map(fromWire);
@@ -99,23 +100,24 @@ function doerStatus(
   driftOf: (watch: WatchRef) => DriftStatus,
 ): DoerStatus {
   const { calibration, watch } = served.calibrationOf(doer);
-  const subject = { doer, watch: watch?.key, pooled: served.gate.risk.mode === "agnostic" };
-  const { enforcement, latched } = liveFor(report.state, subject);
+  const subject = { doer, watch: watch?.key, pooled: served.isPooled };
+  const { enforcement, latched, halt } = liveFor(report.state, subject);
   const inLedger = { have: labelsFor(report.state, subject), need: served.labelsNeeded };
   const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
   const drift = watch && driftOf(watch);
   const harm = watch && report.harm?.get(watch.key)?.get(doer);
   return {
     doer,
-    status: !thresholds ? "VOID" : latched ? "DEGRADED" : "VALID",
+    status: !thresholds && served.gate.kind !== "rule" ? "VOID" : latched ? "DEGRADED" : "VALID",
     readiness: voided?.readiness ?? (latched ? "STALE" : "ACTIVE"),
     enforcement,
+    halted: halt !== undefined,
     whyVoid: voided?.why,
     mend: voided && commandToFix(served, inLedger, voided.readiness === "STALE"),
     labels: voided?.labels ?? inLedger,
     threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
     calibratedThreshold: thresholds?.lambda ?? null,
-    harm: harm && thresholds ? { promised: boundOf(served.gate, thresholds), ...harm } : null,
+    harm: watch && harm && thresholds ? { promised: boundOf(watch.gate, thresholds), ...harm } : null,
     verdicts: report.doers.get(doer) ?? noVerdicts(),
     drift,
   };
@@ -130,10 +132,14 @@ export async function gateStatus(
   await served.load(invocation);
   const watches = watchesOf(served, reader);
   const units = new Map(watches.map(({ key, thresholds }) => [key, thresholds.per ?? "decision"]));
-  const report = await gateObject(invocation.env, served.name).report([...units.keys()], units);
+  const [report, budgets] = await Promise.all([
+    gateObject(invocation.env, served.name).report([...units.keys()], units, served.name),
+    budgetStatuses(invocation.env, served, reader),
+  ]);
   const drift = new Map(watches.map((watch) => [watch, driftStatus(served, watch, report, reader)]));
   const { name, gate, artefact, fingerprint } = served;
-  const calibrated = gate.risk.mode === "policy" ? Object.keys(artefact?.strata ?? {}) : [];
+  const calibrated = served.isPooled ? [] : Object.keys(artefact?.strata ?? {});
+  const risk = gate.kind === "rule" ? null : gate.risk;
   const known = new Set(
     reader.doers ?? [...calibrated, ...report.doers.keys(), ...report.state.doerEnforcement.keys()],
   );
@@ -144,7 +150,7 @@ export async function gateStatus(
     (a, b) => URGENCY.indexOf(a.status) - URGENCY.indexOf(b.status) || b.labels.have - a.labels.have,
   ) as [DoerStatus];
   const summary: GateSummary = {
-    ...{ name, kind: gate.kind, risk: gate.risk, fingerprint: fingerprint.hash, status, readiness, whyVoid, mend },
+    ...{ name, kind: gate.kind, risk, fingerprint: fingerprint.hash, status, readiness, whyVoid, mend },
     artefact: artefact && {
       id: artefact.id,
       keyId: artefact.keyId,
@@ -152,6 +158,9 @@ export async function gateStatus(
       expiresAt: artefact.expiresAt,
     },
     enforcement: report.state.enforcement,
+    halts: haltsShownTo(reader, report.state.halts ?? []),
+    budgets,
+    attempts: gate.attempts ?? null,
     doers,
   };
   return { summary, report };

@@ -83,3 +83,9 @@ export function keyWith(c: RouteContext, ...scopes: Scope[]): ApiKey {
 export function confined(key: ApiKey, field: string): Problem {
   return new Problem("Forbidden", `the key "${key.name}" may not be used for this ${field}`, field);
 }
+
+/** An act on the whole gate, or on a whole doer, reaches further than a confined key may. */
+export function checkReach(key: ApiKey, doer: string | undefined): void {
+  if (key.doers && (doer === undefined || !key.doers.includes(doer))) throw confined(key, "doer");
+  if (key.sessions || key.actor !== undefined) throw confined(key, "gate");
+}

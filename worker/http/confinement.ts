@@ -1,4 +1,5 @@
 import type { ApiKey } from "../../core/api-keys.ts";
+import type { Halt } from "../../core/controls/halts.ts";
 
 export type Confinement = Pick<ApiKey, "doers" | "sessions" | "actor">;
 
@@ -17,4 +18,11 @@ export function beyondConfinement(key: Confinement, { doer, session, actor }: Ow
 
 export function withinConfinement(key: Confinement, owned: Owned): boolean {
   return beyondConfinement(key, owned) === undefined;
+}
+
+/** The halts that stop something within a key's reach. */
+export function haltsShownTo({ gates, doers }: Pick<ApiKey, "gates" | "doers">, halts: Halt[]): Halt[] {
+  const meets = (allowed: string[] | undefined, name: string | undefined) =>
+    !allowed || name === undefined || allowed.includes(name);
+  return halts.filter(({ gate, doer }) => meets(gates, gate) && meets(doers, doer));
 }

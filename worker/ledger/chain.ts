@@ -9,6 +9,7 @@ export const SHARD_MIGRATIONS = [
    CREATE TABLE labels (decision INTEGER PRIMARY KEY, entry INTEGER NOT NULL, counts_for TEXT);
    CREATE TABLE children (parent INTEGER PRIMARY KEY, nonce TEXT NOT NULL);
    CREATE TABLE specs (key TEXT PRIMARY KEY, added INTEGER NOT NULL) WITHOUT ROWID;`,
+  "CREATE TABLE takes (ticket INTEGER, nonce TEXT, PRIMARY KEY (ticket, nonce)) WITHOUT ROWID",
 ];
 
 const nativeSha256 = (text: string) => digest("sha256", text, "hex");

@@ -86,7 +86,8 @@ export class GroupCommit {
     const batch = this.takeBatch();
     try {
       const drafts = batch.map(({ draft }) => draft);
-      const receipts = drafts.length > 0 ? await ledgerShard(env, this.settings).append(this.settings, drafts) : [];
+      const method = drafts.some(({ take }) => take) ? "appendWithTakes" : "append";
+      const receipts = drafts.length > 0 ? await ledgerShard(env, this.settings)[method](this.settings, drafts) : [];
       for (const [position, waiter] of batch.entries()) waiter.outcome = { receipt: receipts[position] as Receipt };
     } catch (error) {
       for (const waiter of batch) waiter.outcome = { error };

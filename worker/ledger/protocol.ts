@@ -1,3 +1,4 @@
+import { type Halt, haltOf } from "../../core/controls/halts.ts";
 import type { EnforcementMode } from "../../core/decide/types.ts";
 import type { LatchedGate } from "../../core/drift/alarm.ts";
 import type { ScoreTest } from "../../core/drift/score-test.ts";
@@ -39,6 +40,8 @@ export interface GateState {
   labels: Map<string, number>;
   /** The same for all doers together, who may share a task. */
   pooledLabels?: number;
+  /** Those that reach this gate. */
+  halts?: Halt[];
 }
 
 /** Whose state a decision depends on. */
@@ -55,6 +58,7 @@ export interface Live {
   latched: boolean;
   raisedBy: number;
   labels: number;
+  halt?: Halt;
 }
 
 export const AT_REST: Live = { enforcement: "enforce", latched: false, raisedBy: 0, labels: 0 };
@@ -75,13 +79,20 @@ export function liveFor(state: GateState, subject: Subject): Live {
     latched: raisedBy !== undefined,
     raisedBy: raisedBy ?? 0,
     labels: subject.watch === undefined ? labelsFor(state, subject) : 0,
+    halt: state.halts && haltOf(state.halts, subject.doer),
   };
 }
 
 export function sameLive(a: Live, b: Live): boolean {
-  return (
-    a.enforcement === b.enforcement && a.latched === b.latched && a.raisedBy === b.raisedBy && a.labels === b.labels
-  );
+  const sameHalt = a.halt?.at === b.halt?.at && a.halt?.by === b.halt?.by;
+  const sameDrift = a.latched === b.latched && a.raisedBy === b.raisedBy;
+  return a.enforcement === b.enforcement && sameDrift && a.labels === b.labels && sameHalt;
+}
+
+/** What a check has taken from budgets and attempts. Tickets rise with time. */
+export interface Take {
+  nonce: string;
+  ticket: number;
 }
 
 export interface Draft extends Subject {
@@ -92,10 +103,13 @@ export interface Draft extends Subject {
   spec?: WatchSpec;
   /** The version that `spec` would have. */
   specVersion?: number;
+  /** An older worker hands a halt back as `assumed`, and ignores it. */
+  obeysHalts?: true;
+  take?: Take;
 }
 
 /** The entry's place; or, with nothing written, what the decision should have assumed. */
-export type Receipt = number | { live: Live; needsSpec: boolean };
+export type Receipt = number | { live: Live; needsSpec: boolean; takeLapsed?: boolean };
 
 export type HeadRow = Omit<StoredEntry, "body">;
 

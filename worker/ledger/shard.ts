@@ -23,6 +23,7 @@ import {
 } from "./scan.ts";
 import { Specs } from "./specs.ts";
 import { type ShardSettings, Sync } from "./sync.ts";
+import { RecordedTakes } from "./takes.ts";
 
 const SYNC_EVERY_MS = 1000;
 
@@ -34,6 +35,7 @@ export class LedgerShard extends DurableObject<Env> {
   readonly #chain = new Chain(this.#db);
   readonly #specs = new Specs(this.#db);
   readonly #sync = new Sync(this.env, this.#db, this.#chain, this.#specs);
+  readonly #takes = new RecordedTakes(this.#db);
   #settings = this.#db.get<ShardSettings>("settings");
   #syncScheduled = false;
 
@@ -56,9 +58,22 @@ export class LedgerShard extends DurableObject<Env> {
       drafts.map((draft) => {
         const live = liveFor(state, draft);
         const needsSpec = draft.watch !== undefined && !this.#specs.has(draft.watch, draft.specVersion);
-        return needsSpec || !sameLive(live, draft.assumed) ? { live, needsSpec } : append(draft.head, draft.body);
+        const takeLapsed = draft.take !== undefined && this.#takes.isLapsed(draft.take);
+        const knewState = sameLive(live, draft.assumed) && (!live.halt || draft.obeysHalts);
+        if (needsSpec || takeLapsed || !knewState) return { live, needsSpec, takeLapsed };
+        if (draft.take) this.#takes.add(draft.take);
+        return append(draft.head, draft.body);
       }),
     );
+  }
+
+  /** Under a name that an older shard lacks: it would not note the takes, and they would later be given back. */
+  appendWithTakes(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
+    return this.append(settings, drafts);
+  }
+
+  settleTakes(from: number, through: number): string[] {
+    return this.#takes.settle(from, through);
   }
 
   label(reports: (Row & { outcome: Outcome })[], key: Confinement & { name: string }): LabelResult[] {

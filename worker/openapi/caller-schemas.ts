@@ -69,6 +69,8 @@ export const approval = describing<replies.Approval>()("Approval", () =>
       session: text().optional(),
       actor: text().optional(),
       callId: text().optional(),
+      group: text().optional(),
+      metadata: z.record(text(), text()).optional(),
       openedAt: time(),
       decision: decision(),
       reasonCode: reasonCode(),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Halt } from "../../core/controls/halts.ts";
 import {
   DECISIONS,
   type Decision,
@@ -12,7 +13,7 @@ import type { Action } from "../../core/gate/values.ts";
 import type { Hazard, LossEvent } from "../../core/world/types.ts";
 import type { AccessReply } from "../routes/authzen.ts";
 import type { CheckReply } from "../routes/check.ts";
-import { anything, count, describing, extended, text } from "./components.ts";
+import { anything, count, describing, extended, text, time } from "./components.ts";
 
 export const verdict = describing<Verdict>()("Verdict", () => z.enum(["CERTIFY", "REJECT", "PROBE", "ASK"]));
 export const status = describing<decide.Status>()("Status", () => z.enum(["VALID", "DEGRADED", "VOID"]));
@@ -38,6 +39,16 @@ export const action = describing<Action>()("Action", () =>
 );
 export const objection = describing<Objection>()("Objection", () =>
   z.object({ reasonCode: reasonCode(), name: text().optional(), message: text() }),
+);
+
+export const halt = describing<Halt>()("Halt", () =>
+  z.object({
+    gate: text().optional().describe("Absent for every gate."),
+    doer: text().optional().describe("Absent for every doer."),
+    reason: text(),
+    by: text(),
+    at: time(),
+  }),
 );
 
 const lossEvent = describing<LossEvent>()("LossEvent", () => z.object({ kind: text(), tick: count(), actor: text() }));
@@ -87,6 +98,7 @@ export const evaluation = describing<decide.Evaluation>()("Evaluation", () =>
       .array(z.object({ name: text(), value: z.union([z.number(), text()]).optional(), effect: z.number() }))
       .optional()
       .describe("Of a learned score: the features that moved the log-odds of being safe most."),
+    halt: halt().optional(),
     whyVoid: text().optional(),
     labels: labelCounts().optional(),
     error: text().optional(),

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type * as replies from "../../core/api/replies.ts";
 import type { Risk } from "../../core/gate/types.ts";
-import { actionLimits, bound, enforcement, guarantee, labelCounts, readiness, status } from "./check-schemas.ts";
+import { actionLimits, bound, enforcement, guarantee, halt, labelCounts, readiness, status } from "./check-schemas.ts";
 import { count, describing, extended, text, time } from "./components.ts";
+import { budgetStatus } from "./control-schemas.ts";
 import { shardStatus } from "./ledger-schemas.ts";
 
 const verdictCounts = () => z.object({ CERTIFY: count(), REJECT: count(), PROBE: count(), ASK: count() });
@@ -96,6 +97,7 @@ const doerStatus = describing<replies.DoerStatus>()("DoerStatus", () =>
   z.object({
     doer: text(),
     ...statusFields(),
+    halted: z.boolean(),
     labels: labelCounts(),
     threshold: extended().nullable().describe("The one in force, which a latch may have raised."),
     calibratedThreshold: extended().nullable(),
@@ -108,11 +110,14 @@ const doerStatus = describing<replies.DoerStatus>()("DoerStatus", () =>
 export const gateSummary = describing<replies.GateSummary>()("GateSummary", () =>
   z.object({
     name: text(),
-    kind: z.enum(["margin", "score"]),
-    risk: risk(),
+    kind: z.enum(["margin", "score", "rule"]),
+    risk: risk().nullable().describe("Null for a gate of rules alone."),
     fingerprint: text(),
     artefact: z.object({ id: text(), keyId: text(), createdAt: time(), expiresAt: time().nullable() }).nullable(),
     ...statusFields(),
+    halts: z.array(halt()).describe("Those that stop this gate, or one of its doers."),
+    budgets: z.array(budgetStatus()),
+    attempts: count().nullable(),
     doers: z.array(doerStatus()),
   }),
 );
@@ -120,7 +125,7 @@ export const gateSummary = describing<replies.GateSummary>()("GateSummary", () =
 const gateEvent = describing<replies.GateEvent>()("GateEvent", () =>
   z.object({
     at: time(),
-    kind: z.enum(["latch", "reset", "enforcement", "sample"]),
+    kind: z.enum(["latch", "reset", "enforcement", "sample", "halt", "resume", "budget"]),
     by: text().nullable().describe("The key's name; null for the gate's own act."),
     detail: z.record(text(), z.unknown()),
   }),

@@ -6,8 +6,9 @@ import type { Scope } from "../../core/api-keys.ts";
 import { checkRequestSchema, idSchema } from "../../core/decide/request.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { approval, approvalStatus, identity, outcomesReply, session } from "./caller-schemas.ts";
-import { accessReply, checkReply } from "./check-schemas.ts";
+import { accessReply, checkReply, halt } from "./check-schemas.ts";
 import { named, text } from "./components.ts";
+import { haltReply } from "./control-schemas.ts";
 import { gateDetail, gateSummary } from "./gate-schemas.ts";
 import { chainPage, decisionPage, decisionRecord, samplePage, sampleSummary, shardStatus } from "./ledger-schemas.ts";
 
@@ -28,6 +29,7 @@ export interface Operation {
 
 const outcome = named("Outcome", () => requests.outcomeSchema);
 const approvalNote = named("ApprovalNote", () => requests.approvalNoteSchema);
+const haltRequest = named("HaltRequest", () => requests.haltSchema);
 
 /** By operation id. A test holds this list to the routes that the worker serves. */
 export const OPERATIONS: Record<string, Operation> = {
@@ -166,6 +168,36 @@ export const OPERATIONS: Record<string, Operation> = {
     scopes: ["admin"],
     body: named("EnforcementChange", () => requests.enforcementSchema),
     reply: gateSummary,
+  },
+  setBudgetLimit: {
+    route: "PUT /admin/gates/{gate}/budgets/{name}",
+    summary: "Change a budget's limit, or with null go back to the gate's",
+    scopes: ["admin"],
+    body: named("BudgetLimit", () => requests.budgetLimitSchema),
+    reply: gateSummary,
+    problems: ["UnknownBudget"],
+  },
+  listHalts: {
+    route: "GET /admin/halts",
+    summary: "The halts in force",
+    scopes: ["admin"],
+    reply: named("HaltList", () => z.object({ halts: z.array(halt()) })),
+  },
+  halt: {
+    route: "POST /admin/halt",
+    summary: "Stop all but read-only actions, at every gate or one, for every doer or one",
+    scopes: ["admin"],
+    body: haltRequest,
+    reply: haltReply,
+    problems: ["UnknownGate"],
+  },
+  resume: {
+    route: "POST /admin/resume",
+    summary: "Lift every halt that lies within a scope",
+    scopes: ["admin"],
+    body: haltRequest,
+    reply: haltReply,
+    problems: ["UnknownGate", "StillHalted"],
   },
   listDecisions: {
     route: "GET /admin/gates/{gate}/decisions",

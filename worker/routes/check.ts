@@ -3,7 +3,7 @@ import type { ApiKey } from "../../core/api-keys.ts";
 import { misplacedField, suppliedFields } from "../../core/decide/parts.ts";
 import { type CheckRequest, checkRequestSchema, DEFAULT_DOER, idSchema } from "../../core/decide/request.ts";
 import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
-import type { Gate } from "../../core/gate/types.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import { Check } from "../check/check.ts";
 import { refuseRoundedArguments } from "../check/rounding.ts";
 import type { Fleet } from "../fleet.ts";
@@ -21,7 +21,7 @@ export type CheckReply = Omit<CheckResponse, "evaluation"> & {
 };
 
 /** An agent that could describe its own situation could have anything certified. */
-function refuseEvidence(key: ApiKey, gate: Gate, request: CheckRequest): void {
+function refuseEvidence(key: ApiKey, gate: AnyGate, request: CheckRequest): void {
   const lacks = `the key "${key.name}" lacks the scope evidence`;
   const field = request.context === undefined ? suppliedFields(request)[0]?.field : "context";
   if (field) throw new Problem("Forbidden", `${lacks}, which sending ${field} needs`, field);

@@ -4,19 +4,13 @@ import type { ApiKey } from "../../core/api-keys.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Fleet } from "../fleet.ts";
 import { driftDetail, gateStatus, watchesOf } from "../gate/status.ts";
-import { confined, keyWith } from "../http/auth.ts";
+import { checkReach, keyWith } from "../http/auth.ts";
 import { type App, invocationOf, json } from "../http/context.ts";
 import { readBody, readQuery } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
 import { flushShards } from "../ledger/reader.ts";
 import { log } from "../log.ts";
 import { gateObject } from "../storage/reach.ts";
-
-/** An act on the whole gate, or on a whole doer, reaches further than a confined key may. */
-function checkReach(key: ApiKey, doer: string | undefined): void {
-  if (key.doers && (doer === undefined || !key.doers.includes(doer))) throw confined(key, "doer");
-  if (key.sessions || key.actor !== undefined) throw confined(key, "gate");
-}
 
 /** An event that names no doer concerns them all. */
 function concerns({ doers }: ApiKey, { detail }: GateEvent): boolean {
@@ -50,7 +44,7 @@ export function gateRoutes(app: App, fleet: Fleet): void {
     const served = fleet.get(key, c.req.param("gate"));
     const { reason, doer } = await readBody(c, resetSchema);
     // In agnostic mode every doer shares one latch.
-    checkReach(key, served.gate.risk.mode === "agnostic" ? undefined : doer);
+    checkReach(key, served.isPooled ? undefined : doer);
     await served.load(invocationOf(c));
     const watches = watchesOf(served, { doers: doer === undefined ? undefined : [doer] });
     if (doer !== undefined && watches.length === 0) {

@@ -14,6 +14,11 @@ const FAMILIES = {
   doer_checks_total: ["counter", "Recorded checks by doer."],
   status: ["gauge", "1 for the doer's status."],
   enforcement: ["gauge", "1 for the doer's enforcement mode."],
+  halted: ["gauge", "1 while the whole gate is halted."],
+  doer_halted: ["gauge", "1 while a halt stops the doer."],
+  budget_limit: ["gauge", "The limit in force."],
+  budget_used: ["gauge", "What has been used in the window; of the fullest account, if there are several."],
+  budget_left: ["gauge", "What is left of the limit, for that account."],
   labels: ["gauge", "Labelled tasks that count towards calibration."],
   drift_evidence: ["gauge", "The alarm latches when this reaches 200."],
   threshold_raised_by: ["gauge", "How far the threshold in force stands above the calibrated one."],
@@ -49,7 +54,14 @@ function* samplesOf({ summary, report }: Awaited<ReturnType<typeof gateStatus>>)
     const [decision, verdict, status, reason] = kind.split(" ");
     yield ["checks_total", { decision, verdict, status, reason }, count];
   }
-  for (const { doer, status, enforcement, labels, verdicts, threshold, harm } of summary.doers) {
+  yield ["halted", {}, Number(summary.halts.some(({ doer }) => doer === undefined))];
+  for (const { name: budget, limit, used, left } of summary.budgets) {
+    yield ["budget_limit", { budget }, limit];
+    yield ["budget_used", { budget }, used];
+    yield ["budget_left", { budget }, left];
+  }
+  for (const { doer, status, enforcement, halted, labels, verdicts, threshold, harm } of summary.doers) {
+    yield ["doer_halted", { doer }, Number(halted)];
     for (const [verdict, count] of Object.entries(verdicts)) yield ["doer_checks_total", { doer, verdict }, count];
     for (const each of ["VALID", "DEGRADED", "VOID"]) yield ["status", { doer, status: each }, Number(each === status)];
     for (const mode of ["enforce", "rules", "observe"])

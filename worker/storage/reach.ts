@@ -38,6 +38,11 @@ export function gateObject(env: Env, gate: string, timeoutMs = CALL_TIMEOUT_MS):
   return reach("the gate object", () => env.GATES.getByName(gate), timeoutMs);
 }
 
+/** A gate object under a name that no gate's folder can have, so that halts need no binding of their own. */
+export function haltRegister(env: Env): Remote<GateObject> {
+  return reach("the list of halts", () => env.GATES.getByName("/halts"), CALL_TIMEOUT_MS);
+}
+
 export function ledgerShard(env: Env, { gate, shard }: { gate: string; shard: string }): Remote<LedgerShard> {
   const stub = () => env.LEDGER.getByName(`${gate}/${shard}`, { locationHint: regionOfShard(shard) });
   return reach(`ledger shard ${shard}`, stub, CALL_TIMEOUT_MS);

@@ -26,7 +26,7 @@ interface MonitorProps {
 export function Monitor({ gate, drift, onReset }: MonitorProps) {
   const { request } = useSession();
   const { stratum, latched, scores, outcomes, ks, alarmLevel, recent, reference, raisedBy, resetAt, settings } = drift;
-  const doer = gate.risk.mode === "agnostic" ? undefined : stratum;
+  const doer = gate.risk?.mode === "agnostic" ? undefined : stratum;
   const name = doer ?? "All doers";
   const threshold = numberOf(gate.doers.find((status) => status.drift?.stratum === stratum)?.threshold);
   const medians = `Median score ${middleOf(recent)}, against ${middleOf(reference)} at calibration.`;

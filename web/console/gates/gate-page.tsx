@@ -30,9 +30,10 @@ function Calibration({ gate: { risk, artefact, fingerprint, shards } }: { gate: 
   return (
     <Facts
       of={{
-        "Risk α": percent(risk.alpha),
-        Guarantee: risk.guarantee === "expectation" ? "in expectation" : `${percent(risk.confidence)} confidence`,
-        Covers: risk.mode === "policy" ? "each doer's first certified choice" : "any certified choice",
+        "Risk α": risk && percent(risk.alpha),
+        Guarantee:
+          risk && (risk.guarantee === "expectation" ? "in expectation" : `${percent(risk.confidence)} confidence`),
+        Covers: risk && (risk.mode === "policy" ? "each doer's first certified choice" : "any certified choice"),
         Calibrated: artefact ? <Time at={artefact.createdAt} /> : "never",
         Expires: artefact && (artefact.expiresAt ? <Time at={artefact.expiresAt} /> : "never"),
         Artefact: artefact && short(artefact.id),

@@ -32,7 +32,9 @@ function Overview() {
                     <a href={linkTo("gates", { gate: gate.name })}>{gate.name}</a>
                   </h2>
                   <Badge word={gate.status} />
-                  <span class="muted small wide-only">α = {percent(gate.risk.alpha)}</span>
+                  <span class="muted small wide-only">
+                    {gate.risk ? `α = ${percent(gate.risk.alpha)}` : "Rules alone"}
+                  </span>
                   <div class="push">
                     <Enforcement gate={gate} onChange={remote.reload} />
                   </div>

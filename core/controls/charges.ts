@@ -1,0 +1,43 @@
+import type { Original } from "../decide/copies.ts";
+import { type Candidate, copyOfAction } from "../decide/screen.ts";
+import { isReadOnly } from "../gate/actions.ts";
+import { expectNumber, expectText } from "../gate/expect.ts";
+import type { AnyGate, Budget } from "../gate/types.ts";
+
+/** What an action would take from one budget. */
+export interface Charge {
+  budget: Budget;
+  /** Above 0. */
+  amount: number;
+  /** What `per` gave, if it is a function. */
+  custom?: string;
+}
+
+function chargeOf(budget: Budget, candidate: Candidate, context: Original<unknown>): Charge[] {
+  const { name, per } = budget;
+  const given = budget.amount ? budget.amount(copyOfAction(candidate), context.copy()) : 1;
+  const amount = expectNumber(given, "the amount of", name);
+  if (amount < 0 || amount === Infinity) {
+    throw new RangeError(`the amount of "${name}" must be finite and at least 0, not ${amount}`);
+  }
+  if (amount === 0) return [];
+  if (typeof per !== "function") return [{ budget, amount }];
+  return [{ budget, amount, custom: expectText(per(copyOfAction(candidate), context.copy()), "the per of", name) }];
+}
+
+/** Like rules, budgets never see an invalid call. */
+export function chargesOf(gate: AnyGate, candidate: Candidate, context: Original<unknown>): Charge[] {
+  if (candidate.standing === "invalid" || isReadOnly(gate, candidate.name)) return [];
+  try {
+    return gate.budgets.flatMap((budget) => chargeOf(budget, candidate, context));
+  } catch (error) {
+    // A removed candidate runs only under `observe`. The rule that removed it may be there to stop this very amount.
+    if (candidate.standing === "removed") return [];
+    throw error;
+  }
+}
+
+/** Whether the gate's checks need more storage than the ledger. */
+export function isCounted({ budgets, attempts }: AnyGate): boolean {
+  return budgets.length > 0 || attempts !== undefined;
+}

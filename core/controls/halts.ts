@@ -1,0 +1,31 @@
+/** With no gate it is every gate, and with no doer every doer. */
+export interface HaltScope {
+  gate?: string;
+  doer?: string;
+}
+
+export interface Halt extends HaltScope {
+  reason: string;
+  /** The key's name. */
+  by: string;
+  at: string;
+}
+
+/** Whether all of `inner` lies within `outer`. */
+export function contains(outer: HaltScope, inner: HaltScope): boolean {
+  return (outer.gate ?? inner.gate) === inner.gate && (outer.doer ?? inner.doer) === inner.doer;
+}
+
+export function reachesGate(scope: HaltScope, gate: string): boolean {
+  return (scope.gate ?? gate) === gate;
+}
+
+/** Of one gate's halts, the oldest that stops this doer. */
+export function haltOf(halts: readonly Halt[], doer: string): Halt | undefined {
+  return halts.find((halt) => (halt.doer ?? doer) === doer);
+}
+
+export function describeScope({ gate, doer }: HaltScope): string {
+  const where = gate === undefined ? "every gate" : `the gate "${gate}"`;
+  return doer === undefined ? where : `the doer "${doer}" at ${where}`;
+}
