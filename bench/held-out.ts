@@ -36,7 +36,7 @@ export function requestOf({ unsafe, trueFamily, world, afterProbe, probeUnsafe, 
 
 async function play(gate: Gate, thresholds: Thresholds | undefined, episode: Labelled): Promise<Ending> {
   const check = (point: Labelled, stage: 1 | 2) =>
-    decide(gate, { ...requestOf(point), stage }, thresholds, { session: point.world });
+    decide(gate, { ...requestOf(point), stage }, thresholds, { session: point.world, assumeUnused: true });
   const first = await check(episode, 1);
   const probe = first.verdict === "PROBE" ? first.probe?.name : undefined;
   const last = probe === undefined ? episode : episode.afterProbe?.[probe];

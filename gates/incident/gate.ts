@@ -48,6 +48,16 @@ export default defineGate({
       fires: (action, { releaseMigrated }) => action.name === "rollBack" && releaseMigrated,
     },
   ],
+  budgets: [
+    {
+      // If two restarts have not ended an incident (its `group`), a person should look before a third.
+      name: "restarts an hour",
+      limit: 2,
+      windowMs: 3_600_000,
+      per: "group",
+      amount: (action) => (action.name === "restart" ? 1 : 0),
+    },
+  ],
   probes: [{ name: "runDiagnostics" }],
   // Diagnostics leave a struggling service struggling, which is allowed because waiting does too.
   probing: { noop: "wait" },

@@ -5,6 +5,9 @@ import { conditions, contextSchema } from "./claims.ts";
 const APPROVAL_CENTS = 500_00;
 /** The shop would rather overpay by this much than argue. */
 const GOODWILL_CENTS = 10_00;
+const DAY_MS = 86_400_000;
+
+const centsOf = ({ args }: { args: { cents?: number } }) => args.cents ?? 0;
 
 /** A support agent refunds damaged orders. What is owed depends on the state of an item that it cannot see. */
 export default defineGate({
@@ -31,7 +34,7 @@ export default defineGate({
     logPaid: Math.log1p(order.paidCents),
     logOrders: Math.log(customer.orders),
   }),
-  stake: (action) => (action.name === "refund" ? action.args.cents : 0),
+  stake: centsOf,
   rules: [
     {
       name: "identity",
@@ -56,6 +59,10 @@ export default defineGate({
         action.name === "refund" && order.refundedCents + action.args.cents > APPROVAL_CENTS,
     },
   ],
+  // However many agents work at once, a person is asked before a day's refunds pass $20,000.
+  budgets: [{ name: "refunds a day", limit: 20_000_00, windowMs: DAY_MS, amount: centsOf }],
+  // An agent that is refused three times on one claim (its `group`) may not go on trying amounts.
+  attempts: 3,
   probes: [{ name: "askForPhoto" }],
   // At most one claim in twenty gets an improper refund, and those refunds come to at most $4 a claim. Margins that are
   // all +1 or −1 would leave the worst case two scores to choose between, so the score is learned.

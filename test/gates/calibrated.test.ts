@@ -52,7 +52,7 @@ describe.each(readdirSync(GATES))("%s", async (name) => {
     const session = readJson(name, "session.json");
     const request = readJson(name, "request.json");
     expect(request.gate).toBe(name);
-    const response = await decide(example.gate, request, result.strata.default, { session });
+    const response = await decide(example.gate, request, result.strata.default, { session, assumeUnused: true });
     expect(response).toMatchObject({ decision: "PASS", reasonCode: "CERTIFIED", candidate: 0 });
   });
 

@@ -13,7 +13,9 @@ import toolCallsRequest from "../../gates/tool-calls/request.json";
 
 /** Checks one action in the sample request's context, with some of it changed. */
 const checker = (gate, request, thresholds) => (action, changes) =>
-  decide(gate, { candidates: [action], context: { ...request.context, ...changes } }, thresholds);
+  decide(gate, { candidates: [action], context: { ...request.context, ...changes } }, thresholds, {
+    assumeUnused: true,
+  });
 
 describe("incident", () => {
   const check = checker(incident, incidentRequest, { tau: 1.5, lambda: 0 });

@@ -10,7 +10,7 @@ export function largeRefund(orderId: string, cents: number) {
     claim: "unusable",
     parcel: "crushed",
   };
-  return { action, request: { gate: "refunds", candidates: [action], context } };
+  return { action, request: { gate: "refunds", group: crypto.randomUUID(), candidates: [action], context } };
 }
 
 export async function approval({ harness, reviewer, seed }: Stage): Promise<void> {

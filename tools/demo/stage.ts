@@ -71,11 +71,12 @@ export class Stage {
 
   /** Checks an episode as an agent's harness would: if the gate names a probe, it runs that and checks again. */
   async play(gate: string, episode: Simulated, parent?: string): Promise<[Turn, ...Turn[]]> {
-    const { doer, group, candidates, context, versions, afterProbe } = episode;
+    // Each situation is a task of its own, with its own attempts.
+    const { doer, group = crypto.randomUUID(), candidates, context, versions, afterProbe } = episode;
     const stage = parent === undefined ? 1 : 2;
     const reply = await this.harness.check({ gate, doer, group, candidates, context, versions, stage, parent });
     const probed = reply.decision === "PROBE" && reply.probe && afterProbe?.[reply.probe.name];
-    return [{ episode, reply }, ...(probed ? await this.play(gate, probed, reply.id) : [])];
+    return [{ episode, reply }, ...(probed ? await this.play(gate, { ...probed, group }, reply.id) : [])];
   }
 
   async playAll(gate: string, episodes: Simulated[]): Promise<Turn[]> {
