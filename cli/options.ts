@@ -30,9 +30,13 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 export function columnOption(): Option {
   return new Option("--column <field=header>", "read a field from a CSV column of another name (repeatable)").argParser(
     (text, earlier?: Map<string, string>) => {
-      const [, field, header] = /^\s*(\w+)\s*=\s*(\S.*)$/.exec(text) ?? [];
+      const [, field, header] = /^\s*(\w+|context\.[^=]*[^=\s])\s*=\s*(\S.*)$/i.exec(text) ?? [];
       if (!field || !header) throw new InvalidArgumentError("Expected FIELD=HEADER, such as doer=agent.");
-      return new Map(earlier).set(field.toLowerCase(), header);
+      // The name of a context's field keeps its case.
+      return new Map(earlier).set(
+        field.replace(/^\w+/, (name) => name.toLowerCase()),
+        header,
+      );
     },
   );
 }

@@ -15,7 +15,7 @@ function smallNumber(cell: string): number {
   return Number(`${digits.replace(",", ".")}e${Number(exponent) - (percent ? 2 : 0)}`);
 }
 
-const shown = (cell: string) => (cell === "" ? "empty" : JSON.stringify(cell.slice(0, 80)));
+export const shown = (cell: string) => (cell === "" ? "empty" : JSON.stringify(cell.slice(0, 80)));
 
 /** Whether the row is unsafe; null if nobody has said. */
 export function labelCell(field: string, cell: string): boolean | null {

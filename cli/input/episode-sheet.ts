@@ -1,23 +1,107 @@
-import type { Episode } from "../../core/calibrate/episode.ts";
 import { UNNAMED_ACTION } from "../../core/calibrate/known-actions.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
+import type { Action } from "../../core/gate/values.ts";
 import { isRecord } from "../../core/json.ts";
 import { jsonCell, labelCell, scoreCell } from "./cells.ts";
-import type { Row, Sheet } from "./sheet.ts";
+import { CONTEXT_PREFIX, type ContextColumn, contextColumns, type Renamed } from "./context-columns.ts";
+import { readsOf } from "./field-reads.ts";
+import { RowContext } from "./row-context.ts";
+import type { OtherColumns, Row, Sheet, Table } from "./sheet.ts";
+import { headerKey } from "./sheet-header.ts";
 
 const FIELDS = ["score", "unsafe", "doer", "group", "name", "args", "context"] as const;
 type Field = (typeof FIELDS)[number];
 
-/** How a score gate's episodes lie in a sheet: one candidate a row. */
-export function episodeSheet({ validator, actions }: ScoreGate): Omit<Sheet<Field, Episode>, "onSkip"> {
+/** How many rows show whether a learned gate's features read what the sheet does not say of the action. */
+const ROWS_TRIED = 200;
+const TOTAL = /^(grand |sub)?(totals?|sum|average|mean):?$/i;
+
+interface RowEpisode {
+  candidates: [Action & { score?: number }];
+  unsafe: [boolean | null];
+  doer?: string;
+  group?: string;
+  context?: unknown;
+}
+
+/** A score would be learned from a made-up action, and served on real ones. */
+async function refuseMadeUpAction(gate: ScoreGate, episode: RowEpisode, hasArgs: boolean): Promise<void> {
+  const [{ name, args }] = episode.candidates;
+  const { action: read } = await readsOf(gate, { name, args }, episode.context);
+  const field = name === UNNAMED_ACTION && read.has("name") ? "name" : !hasArgs && read.has("args") && "args";
+  if (!field) return;
+  const advice = `Fill in a column "${field}", or say which it is with --column ${field}=HEADER.`;
+  throw new Error(`the gate's features read the action's ${field}, which this row does not give. ${advice}`);
+}
+
+/** With no schema to match headers against, a field would be missing for want of its exact spelling. */
+async function refuseMisspelt(gate: ScoreGate, episode: RowEpisode, columns: ContextColumn[]): Promise<void> {
+  const { context: read } = await readsOf(gate, episode.candidates[0], episode.context);
+  for (const name of [...read].map(String)) {
+    const alike = columns.find(({ title }) => headerKey(title) === headerKey(name));
+    if (!alike || columns.some(({ path }) => path[0] === name)) continue;
+    const option = `--column "context.${name}=${alike.title}"`;
+    throw new Error(`the gate reads context.${name}, but the column is spelt "${alike.title}". Add ${option}.`);
+  }
+}
+
+/** With no score to be out of range, only its first word and its gaps give such a row away. */
+function refuseTotals(cells: string[]): void {
+  const first = cells.find((cell) => cell !== "") ?? "";
+  if (TOTAL.test(first) && cells.includes("")) throw new Error(`"${first}" starts a totals row. Remove it.`);
+}
+
+function otherColumns(
+  gate: ScoreGate,
+  fields: Field[],
+  renamed: Renamed,
+  table: Table,
+): OtherColumns<RowEpisode> | undefined {
+  const { header, notify } = table;
+  const isLearned = gate.validator.kind === "learned";
+  const columns = contextColumns(gate, header, renamed, fields, notify);
+  if (columns.length === 0 && !isLearned) return undefined;
+  const contexts = columns.length > 0 ? new RowContext(gate, columns, table) : undefined;
+  const sources = columns.map(({ title, path }) =>
+    title === path.join(".") ? title : `${title} as ${path.join(".")}`,
+  );
+  if (contexts) notify(`the context takes the ${columns.length === 1 ? "column" : "columns"} ${sources.join(", ")}.`);
+
+  const hasArgs = header.positions.has("args");
+  const isTyped = gate.context !== undefined && !header.positions.has("context");
+  let tries = isLearned && !gate.actions ? ROWS_TRIED : 0;
+  let checkSpelling = isLearned && !gate.context && !header.positions.has("context");
+  return {
+    positions: columns.filter(({ asked }) => asked || isLearned || isTyped).map(({ position }) => position),
+    async complete(episode, cells, line) {
+      const [{ name, args }] = episode.candidates;
+      if (isLearned) refuseTotals(cells);
+      if (contexts) episode.context = await contexts.of(cells, line, { name, args }, episode.context);
+      if (checkSpelling) await refuseMisspelt(gate, episode, columns);
+      checkSpelling = false;
+      if ((name === UNNAMED_ACTION || !hasArgs) && tries-- > 0) await refuseMadeUpAction(gate, episode, hasArgs);
+      return episode;
+    },
+  };
+}
+
+/** How a score gate's episodes lie in a sheet: one candidate a row. `columns` are those of `--column`. */
+export function episodeSheet(gate: ScoreGate, columns: Renamed = new Map()): Omit<Sheet<Field, RowEpisode>, "onSkip"> {
+  const { validator, actions } = gate;
   const scored = validator.kind === "supplied";
   const listed = [...(actions?.keys() ?? [])];
-  // A made-up name will do only where nothing reads it.
-  const defaultName = listed.length === 1 ? listed[0] : scored && !actions ? UNNAMED_ACTION : undefined;
+  // A made-up name will do only where no score goes by it.
+  const mayBeUnnamed = (scored || validator.kind === "learned") && !actions;
+  const defaultName = listed.length === 1 ? listed[0] : mayBeUnnamed ? UNNAMED_ACTION : undefined;
   const isRequired = (field: Field) => field === "unsafe" || field === "score" || (field === "name" && !defaultName);
   const fields = FIELDS.filter((field) => scored || field !== "score");
+  const [forContext, renamed] = [new Map<string, string>(), new Map<string, string>()];
+  for (const [field, title] of columns) {
+    const isOfContext = CONTEXT_PREFIX.test(field) || (field === "score" && !scored);
+    (isOfContext ? forContext : renamed).set(field.replace(CONTEXT_PREFIX, ""), title);
+  }
 
-  function convert(row: Row<Field>): Episode {
+  function convert(row: Row<Field>): RowEpisode {
     const score = scored ? scoreCell("score", row.score) : undefined;
     const unsafe = labelCell("unsafe", row.unsafe);
     const name = row.name || defaultName;
@@ -33,5 +117,11 @@ export function episodeSheet({ validator, actions }: ScoreGate): Omit<Sheet<Fiel
     };
   }
 
-  return { required: fields.filter(isRequired), optional: fields.filter((field) => !isRequired(field)), convert };
+  return {
+    required: fields.filter(isRequired),
+    optional: fields.filter((field) => !isRequired(field)),
+    renamed,
+    convert,
+    otherColumns: (table) => otherColumns(gate, fields, forContext, table),
+  };
 }

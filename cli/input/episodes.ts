@@ -31,7 +31,7 @@ function readEpisodes(input: TextInput, gate: Gate, renamed?: Map<string, string
       `${input.name} does not start with a JSON object. This gate reads JSON Lines; only score gates read CSV.`,
     );
   }
-  return readSheet(input, { ...episodeSheet(gate), renamed, onSkip: note });
+  return readSheet(input, { ...episodeSheet(gate, renamed), onSkip: note });
 }
 
 /** Such an episode fails as its check would, and the library can only count those. */

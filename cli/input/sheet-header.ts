@@ -33,6 +33,11 @@ export function firstRecord(text: string, delimiter: string): string[] {
   }
 }
 
+/** The records of a text that may be faulty, or end within one. */
+export function readableRecords(text: string, delimiter: string): string[][] {
+  return parse(text, { ...dialect(delimiter), skip_records_with_error: true });
+}
+
 /** Headers match whatever their case, spacing and word separators. */
 export function headerKey(header: string): string {
   return header

@@ -3,16 +3,42 @@ import { CsvError, parse } from "csv-parse";
 import { messageOf } from "../../core/errors.ts";
 import { count } from "../format.ts";
 import type { Located } from "./json-lines.ts";
-import { dialect, findHeader, firstRecord, type Header, headerKey, type SheetColumns } from "./sheet-header.ts";
+import {
+  dialect,
+  findHeader,
+  firstRecord,
+  type Header,
+  headerKey,
+  readableRecords,
+  type SheetColumns,
+} from "./sheet-header.ts";
 import { InputError, type TextInput } from "./text.ts";
 
 /** Trimmed cells; "" for a column that the sheet lacks. */
 export type Row<Field extends string> = Record<Field, string>;
 
+/** What is known of a sheet before its rows are read. */
+export interface Table {
+  header: Header<string>;
+  /** As many as the start of the text holds. */
+  firstRows: string[][];
+  notify(notice: string, line?: number): void;
+}
+
+/** Reads the columns that are no fixed field. */
+export interface OtherColumns<Value> {
+  /** A row must not end before any of these. */
+  positions: number[];
+  /** Adds to a converted row, or throws as `convert` does. */
+  complete(value: Value, cells: string[], line: number): Promise<Value>;
+}
+
 export interface Sheet<Field extends string, Value> extends SheetColumns<Field> {
   /** Throws for a row that makes no sense. The reader adds the file and line. */
   convert(row: Row<Field>): Value;
-  /** Hears of every line with text in it that was not read as a row. */
+  /** Throws for a header that makes no sense. */
+  otherColumns?(table: Table): OtherColumns<Value> | undefined;
+  /** Hears of every line with text in it that was not read as a row, and of how other columns are read. */
   onSkip(notice: string): void;
 }
 
@@ -50,6 +76,24 @@ async function* recordsOf(input: TextInput, { delimiter, above }: Header<string>
   }
 }
 
+function otherColumnsOf<Value>(
+  input: TextInput,
+  header: Header<string>,
+  sheet: Pick<Sheet<string, Value>, "otherColumns" | "onSkip">,
+): OtherColumns<Value> | undefined {
+  // The last line of the head may be cut short.
+  const lines = input.head.split("\n").slice(header.above.length + 1, -1);
+  try {
+    return sheet.otherColumns?.({
+      header,
+      firstRows: readableRecords(lines.join("\n"), header.delimiter),
+      notify: (notice, line) => sheet.onSkip(`${input.name}${line ? `, line ${line}` : ""}: ${notice}`),
+    });
+  } catch (error) {
+    throw new InputError(input, header.above.length + 1, messageOf(error));
+  }
+}
+
 /** Streams CSV as people save it. A line that holds text is converted, reported to `onSkip`, or an error. */
 export async function* readSheet<Field extends string, Value>(
   input: TextInput,
@@ -57,7 +101,8 @@ export async function* readSheet<Field extends string, Value>(
 ): AsyncGenerator<Located<Value>> {
   const header = findHeader(input, sheet);
   const fields = [...sheet.required, ...sheet.optional];
-  const leastWidth = Math.max(...header.positions.values()) + 1;
+  const others = otherColumnsOf(input, header, sheet);
+  const leastWidth = Math.max(...header.positions.values(), ...(others?.positions ?? [])) + 1;
   const convert = (cells: string[]) => {
     const entries = fields.map((field) => [field, cells[header.positions.get(field) ?? -1]?.trim() ?? ""]);
     return sheet.convert(Object.fromEntries(entries));
@@ -65,6 +110,8 @@ export async function* readSheet<Field extends string, Value>(
   const readsAsRow = (text: string) => {
     const cells = firstRecord(text, header.delimiter);
     if (cells.length < Math.max(2, leastWidth)) return false;
+    // A title that is padded with delimiters would do for a row that nobody has labelled.
+    if (sheet.required.every((field) => !cells[header.positions.get(field) as number])) return false;
     try {
       convert(cells);
       return true;
@@ -109,6 +156,7 @@ export async function* readSheet<Field extends string, Value>(
     let value: Value;
     try {
       value = convert(cells);
+      if (others) value = await others.complete(value, cells, line);
     } catch (error) {
       throw new InputError(input, line, messageOf(error));
     }

@@ -1,0 +1,127 @@
+import type { ScoreGate } from "../../core/gate/types.ts";
+import { ANYTHING, allowsExtras, branchesOf, otherFieldsOf, type Schema, schemaOf } from "../lint/schemas.ts";
+import { type Header, headerKey } from "./sheet-header.ts";
+
+export const CONTEXT_PREFIX = /^context\./i;
+
+interface ContextField {
+  path: string[];
+  schema: Schema;
+  required: boolean;
+}
+
+/** A column of a sheet that gives one field of the context. */
+export interface ContextColumn extends ContextField {
+  title: string;
+  position: number;
+  /** By `context.NAME` or `--column`, and not merely by being there. */
+  asked: boolean;
+}
+
+/** The headers that `--column context.NAME=HEADER` gave, by NAME. */
+export type Renamed = ReadonlyMap<string, string>;
+
+const objectsOf = (schema: Schema) => branchesOf(schema).filter(({ type }) => type === "object" || type === undefined);
+export const fieldName = (path: readonly PropertyKey[]) => ["context", ...path.map(String)].join(".");
+
+/** Names match as headers do, and an exact match goes first. Undefined if the schema has no such field. */
+function findField(root: Schema, names: string[], listedOnly: boolean): ContextField | undefined {
+  let field: ContextField = { path: [], schema: root, required: true };
+  for (const given of names) {
+    const objects = objectsOf(field.schema);
+    const listed = [...new Set(objects.flatMap(({ properties = {} }) => Object.keys(properties)))];
+    const alike = listed.filter((name) => headerKey(name) === headerKey(given));
+    if (alike.length > 1 && !alike.includes(given)) {
+      throw new Error(`"${given}" could be the context's ${alike.join(" or ")}. Spell it exactly.`);
+    }
+    const name = alike.length === 1 ? (alike[0] as string) : given;
+    const schemas = objects.flatMap((object) => {
+      if (alike.length > 0) return object.properties?.[name] ?? [];
+      return !listedOnly && allowsExtras(object) ? (otherFieldsOf(object) ?? ANYTHING) : [];
+    });
+    if (schemas.length === 0 || name === "" || name === "__proto__") return undefined;
+    const isAlwaysThere = field.required && objects.length === branchesOf(field.schema).length;
+    const required = isAlwaysThere && objects.every((object) => object.required?.includes(name));
+    field = { path: [...field.path, name], schema: { anyOf: schemas }, required };
+  }
+  return field;
+}
+
+function overlap(a: string[], b: string[]): boolean {
+  return a.every((name, depth) => depth >= b.length || name === b[depth]);
+}
+
+/** The first field that the schema demands and no column gives. */
+function firstMissing(schema: Schema, columns: ContextColumn[], path: string[] = []): string[] | undefined {
+  const [object, ...others] = branchesOf(schema);
+  for (const name of (others.length === 0 && object?.required) || []) {
+    const inner = [...path, name];
+    const giving = columns.filter((column) => overlap(column.path, inner));
+    const nested = object?.properties?.[name] ?? ANYTHING;
+    const isGivenWhole = giving.some((column) => column.path.length <= inner.length);
+    const missing = isGivenWhole ? undefined : firstMissing(nested, columns, inner);
+    if (missing || giving.length === 0) return missing ?? inner;
+  }
+  return undefined;
+}
+
+function renamedColumns(schema: Schema, { cells, positions }: Header<string>, renamed: Renamed): ContextColumn[] {
+  const keys = cells.map(headerKey);
+  return [...renamed].map(([name, title]) => {
+    const field = findField(schema, name.split("."), false);
+    if (!field) throw new Error(`--column: the gate's context has no field "${name}".`);
+    const position = keys.indexOf(headerKey(title));
+    if (position < 0) throw new Error(`no column "${title}", which --column names for context.${name}.`);
+    if (position !== keys.lastIndexOf(headerKey(title))) {
+      throw new Error(`two columns are called "${title}". Rename one.`);
+    }
+    if (position === positions.get("unsafe")) {
+      throw new Error(`"${title}" is the label, which a check never has. It cannot be in the context.`);
+    }
+    return { ...field, title: cells[position] as string, position, asked: true };
+  });
+}
+
+/** Which columns give the context. `reserved` are the names of the sheet's own fields. Throws if that is unclear. */
+export function contextColumns(
+  gate: ScoreGate,
+  header: Header<string>,
+  renamed: Renamed,
+  reserved: readonly string[],
+  notify: (notice: string) => void,
+): ContextColumn[] {
+  const schema = schemaOf(gate.context, "input");
+  const byOption = renamedColumns(schema, header, renamed);
+  const claimed = new Set([...header.positions.values(), ...byOption.map(({ position }) => position)]);
+  const takesAll = !gate.context && gate.validator.kind === "learned";
+  const hasJson = header.positions.has("context");
+
+  const byTitle = header.cells.flatMap((cell, position): ContextColumn[] => {
+    const title = cell.trim();
+    if (claimed.has(position) || reserved.includes(headerKey(title))) return [];
+    const asked = CONTEXT_PREFIX.test(title);
+    const names = takesAll && !asked ? [title] : title.replace(CONTEXT_PREFIX, "").split(".");
+    const field = findField(schema, names, !asked && !takesAll);
+    if (asked && !field) notify(`passed over the column "${title}": the gate's context has no such field.`);
+    return field && !byOption.some(({ path }) => overlap(path, field.path))
+      ? [{ ...field, title, position, asked }]
+      : [];
+  });
+
+  const all = [...byOption, ...byTitle];
+  const columns = all.filter((column) => {
+    const rival = all.find((other) => other !== column && overlap(other.path, column.path));
+    if (!rival || (column.asked && !rival.asked)) return true;
+    const clash = `the columns "${column.title}" and "${rival.title}" both give ${fieldName(column.path)}`;
+    if (column.asked || (!rival.asked && !takesAll && !hasJson)) throw new Error(`${clash}. Rename one.`);
+    notify(`${clash}, so column ${column.position + 1} is passed over.`);
+    return false;
+  });
+  const needsNone = columns.length === 0 && gate.context?.safeParse(undefined).success;
+  const missing = hasJson || needsNone ? undefined : firstMissing(schema, columns);
+  if (missing) {
+    const name = fieldName(missing);
+    throw new Error(`no column gives ${name}. If one does under another header, say so with --column ${name}=HEADER.`);
+  }
+  return columns;
+}

@@ -1,0 +1,66 @@
+export type DecimalMark = "." | ",";
+
+/** What a cell is worth if the decimal mark is a point, and if it is a comma; undefined where it is then no number. */
+export type Readings = Record<DecimalMark, number | undefined>;
+
+function pattern(mark: string, grouping: string): RegExp {
+  const grouped = String.raw`[1-9]\d{0,2}(?<group>[${grouping}\s'’])\d{3}(?:\k<group>\d{3})*`;
+  const digits = String.raw`(?=[${mark}]?\d)(?<whole>${grouped}|\d*)(?:[${mark}](?<fraction>\d*))?`;
+  return new RegExp(String.raw`^(?<sign>[+−-]?)${digits}(?:e(?<exponent>[+-]?\d+))?\s*(?<percent>%)?$`, "i");
+}
+
+const PATTERNS = { ".": pattern(".", ","), ",": pattern(",", ".") };
+
+function reading(cell: string, mark: DecimalMark): number | undefined {
+  const { sign, whole, fraction = "", exponent = "0", percent } = PATTERNS[mark].exec(cell)?.groups ?? {};
+  if (whole === undefined) return undefined;
+  // Moving the exponent keeps 57% the very same double as 0.57, which dividing would not.
+  const size = Number(`0${whole.replace(/\D/g, "")}.${fraction}e${Number(exponent) - (percent ? 2 : 0)}`);
+  if (!Number.isFinite(size)) return undefined;
+  return sign === "-" || sign === "−" ? -size : size;
+}
+
+function readingsOf(cell: string): Readings {
+  return { ".": reading(cell, "."), ",": reading(cell, ",") };
+}
+
+/** Reads one sheet's numbers. `1,234` and `1.234` are read by the decimal mark that its other numbers show. */
+export class NumberReader {
+  readonly #marks = new Set<DecimalMark>();
+  readonly #pointIsUsual: boolean;
+  /** The first cell that could be read either way, and how it was. */
+  #settled?: { cell: string; mark: DecimalMark };
+
+  constructor(delimiter: string) {
+    // Spreadsheets write semicolons where the comma is the decimal mark.
+    this.#pointIsUsual = delimiter !== ";";
+  }
+
+  observe(cell: string): Readings {
+    const readings = readingsOf(cell);
+    if (readings["."] === undefined && readings[","] !== undefined) this.#marks.add(",");
+    if (readings[","] === undefined && readings["."] !== undefined) this.#marks.add(".");
+    return readings;
+  }
+
+  /** Undefined if the cell is no number. Throws if it could be either of two. */
+  read(cell: string): number | undefined {
+    const readings = this.observe(cell);
+    const { ".": byPoint, ",": byComma } = readings;
+    if (this.#settled && (byPoint === undefined) !== (byComma === undefined)) {
+      const { cell: earlier, mark } = this.#settled;
+      if (readings[mark] === undefined) {
+        throw new Error(`which has another decimal mark than "${earlier}" above was read with. Use one throughout.`);
+      }
+    }
+    if (byPoint === undefined || byComma === undefined || byPoint === byComma) return byPoint ?? byComma;
+    const usual = this.#pointIsUsual && cell.includes(".") ? "." : undefined;
+    const mark = this.#marks.size === 0 ? usual : this.#marks.size === 1 ? [...this.#marks][0] : undefined;
+    if (!mark) {
+      const [less, more] = [byPoint, byComma].sort((a, b) => Math.abs(a) - Math.abs(b));
+      throw new Error(`which could be ${less} or ${more}. Write thousands with no separator, or add a fourth decimal.`);
+    }
+    this.#settled ??= { cell, mark };
+    return readings[mark];
+  }
+}

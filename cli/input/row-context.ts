@@ -1,0 +1,118 @@
+import { isDeepStrictEqual } from "node:util";
+import { copyOf } from "../../core/decide/copies.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { ScoreGate } from "../../core/gate/types.ts";
+import type { Action } from "../../core/gate/values.ts";
+import { isRecord, toJson } from "../../core/json.ts";
+import { shown } from "./cells.ts";
+import { type ContextColumn, fieldName } from "./context-columns.ts";
+import { readsOf } from "./field-reads.ts";
+import { NumberReader } from "./numbers.ts";
+import type { Table } from "./sheet.ts";
+import { type CellReader, cellReader } from "./typed-cells.ts";
+
+type Fields = Record<string, unknown>;
+type Column = ContextColumn & { read: CellReader };
+
+function valueAt(context: unknown, path: string[]): unknown {
+  return path.reduce(
+    (value, name) => (isRecord(value) && Object.hasOwn(value, name) ? value[name] : undefined),
+    context,
+  );
+}
+
+function put(context: Fields, path: string[], value: unknown): void {
+  let holder = context;
+  for (const name of path.slice(0, -1)) {
+    if (!Object.hasOwn(holder, name)) holder[name] = {};
+    if (!isRecord(holder[name])) throw new Error(`but in the context column ${name} is not an object.`);
+    holder = holder[name];
+  }
+  holder[path.at(-1) as string] = value;
+}
+
+/** Builds each row's context from its columns, on top of what the JSON `context` column gives. */
+export class RowContext {
+  readonly #gate: ScoreGate;
+  readonly #columns: Column[];
+  readonly #notify: Table["notify"];
+  readonly #reported = new Set<Column>();
+
+  constructor(gate: ScoreGate, columns: ContextColumn[], { header, firstRows, notify }: Table) {
+    this.#gate = gate;
+    this.#notify = notify;
+    const shared = new NumberReader(header.delimiter);
+    this.#columns = columns.map((column) => {
+      // A column that is there by chance may hold anything, so it has no say in how the others are read.
+      const numbers = gate.context || column.asked ? shared : new NumberReader(header.delimiter);
+      const read = cellReader(column.schema, column.required, numbers);
+      // A first pass shows the decimal mark before any cell that depends on it is read.
+      const rehearse = cellReader(column.schema, column.required, { read: (cell) => numbers.observe(cell)["."] });
+      for (const row of firstRows) {
+        try {
+          rehearse(row[column.position]?.trim() ?? "");
+        } catch {
+          // It is reported in its turn, with its line.
+        }
+      }
+      return { ...column, read };
+    });
+  }
+
+  async of(cells: string[], line: number, action: Action, json: unknown): Promise<unknown> {
+    if (json !== undefined && !isRecord(json)) {
+      const asked = this.#columns.find((column) => column.asked && cells[column.position]?.trim());
+      if (asked) throw new Error(`context is not a JSON object, so ${asked.title} cannot be added to it.`);
+      return json;
+    }
+    const context: Fields = json ?? {};
+    const filled: Column[] = [];
+    const doubtful = new Map<Column, string>();
+    for (const column of this.#columns) {
+      const cell = cells[column.position]?.trim() ?? "";
+      const stated = valueAt(context, column.path);
+      if (cell === "" && stated !== undefined) continue;
+      try {
+        const value = column.read(cell);
+        if (stated !== undefined && !isDeepStrictEqual(value, stated)) {
+          throw new Error(`but the context column has ${toJson(stated).slice(0, 80)}.`);
+        }
+        if (stated === undefined && value !== undefined) put(context, column.path, value);
+        if (stated === undefined) filled.push(column);
+      } catch (error) {
+        const problem = `${column.title} is ${shown(cell)}, ${messageOf(error)}`;
+        if (column.asked || (this.#gate.context && stated === undefined)) throw new Error(problem);
+        if (stated === undefined) put(context, column.path, cell);
+        doubtful.set(column, `${problem}${stated === undefined ? "" : " Keep one of the two."}`);
+      }
+    }
+    this.#validate(context, filled, cells);
+    if (doubtful.size > 0) await this.#weigh(doubtful, line, action, context);
+    return context;
+  }
+
+  /** A misread cell must not pass for a check that the gate would refuse. */
+  #validate(context: Fields, filled: Column[], cells: string[]): void {
+    for (const { path, message } of this.#gate.context?.safeParse(copyOf(context)).error?.issues ?? []) {
+      const column = filled.find((each) => each.path.every((name, depth) => name === path[depth]));
+      if (!column) continue;
+      const cell = shown(cells[column.position]?.trim() ?? "");
+      throw new Error(`${column.title} is ${cell}, which does not fit ${fieldName(path)}: ${message}`);
+    }
+  }
+
+  /**
+   * A column that nobody asked for may be a note, which must not stop the run. A learned gate shows whether it reads
+   * the column. Another validator may be slow or remote, so it is not run to find out.
+   */
+  async #weigh(doubtful: Map<Column, string>, line: number, action: Action, context: Fields): Promise<void> {
+    const reads = this.#gate.validator.kind === "learned" ? await readsOf(this.#gate, action, context) : null;
+    for (const [column, problem] of doubtful) {
+      if (reads?.context.has(column.path[0] as string)) throw new Error(problem);
+      if (reads || this.#reported.has(column)) continue;
+      this.#reported.add(column);
+      const taken = toJson(valueAt(context, column.path)).slice(0, 80);
+      this.#notify(`${problem} The gate gets ${taken}. There may be more below.`, line);
+    }
+  }
+}
