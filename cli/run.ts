@@ -9,6 +9,8 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ["simulate", () => import("./commands/simulate.ts")],
   ["calibrate", () => import("./commands/calibrate.ts")],
   ["replay", () => import("./commands/replay.ts")],
+  ["test", () => import("./commands/test.ts")],
+  ["diff", () => import("./commands/diff.ts")],
   ["ledger", () => import("./commands/ledger.ts")],
   ["report", () => import("./commands/report.ts")],
   ["validate", () => import("./commands/validate.ts")],

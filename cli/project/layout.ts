@@ -7,6 +7,7 @@ const GATE_NAME = /^[A-Za-z0-9][\w-]{0,63}$/;
 
 export const TRUSTED_KEYS_FILE = "artefacts/trusted.keys.json";
 export const gateFile = (name: string) => `gates/${name}/gate.ts`;
+export const casesFile = (name: string) => `gates/${name}/cases.jsonl`;
 export const artefactFile = (name: string) => `artefacts/${name}.json`;
 
 const entriesOf = (folder: string) => (existsSync(folder) ? readdirSync(folder).sort() : []);

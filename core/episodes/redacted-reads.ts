@@ -1,51 +1,67 @@
-import { copyOf } from "../decide/copies.ts";
-import { featuresOf } from "../decide/parts.ts";
-import { actionsOf, type CheckRequest } from "../decide/request.ts";
-import type { Gate } from "../gate/types.ts";
 import { REDACTED } from "../ledger/entries.ts";
 
-/** A copy that calls `onRead` when a redacted value in it is read. */
-function watched<Value>(value: Value, onRead: () => void): Value {
-  if (typeof value !== "object" || value === null) return value;
-  const copy = copyOf(value);
-  const watch = (container: object) => {
-    for (const [key, item] of Object.entries(container)) {
-      if (typeof item === "object" && item !== null) watch(item);
-      if (item !== REDACTED) continue;
-      const get = () => {
-        onRead();
-        return REDACTED;
-      };
-      Object.defineProperty(container, key, { get, enumerable: true });
-    }
-  };
-  watch(copy);
-  return copy;
+type Fields = Record<string, unknown>;
+
+/** Schemas, typed arrays and the like are left as they are. */
+function isPlain(value: unknown): value is Fields {
+  return Array.isArray(value) || (value instanceof Object && Object.getPrototypeOf(value) === Object.prototype);
 }
 
 /**
- * Whether the gate's `features` or `stake` read what the ledger does not have. A gate with no artefact records no score
- * that would show it, and neither do features that were written later.
+ * A copy of a gate, or of some of its functions, that notices when they read a redacted value. Getting the same answer
+ * from the ledger's copy would prove nothing: a new rule about an address does not fire on "[redacted]" either.
  */
-export async function readsRedacted(
-  gate: Gate,
-  request: Pick<CheckRequest, "candidates" | "context">,
-): Promise<boolean> {
-  const readers = [featuresOf(gate), gate.stake].filter((reader) => reader !== undefined);
-  if (readers.length === 0) return false;
-  const context = gate.context ? gate.context.safeParse(copyOf(request.context)).data : request.context;
-  let hasRead = context === REDACTED;
-  const onRead = () => {
-    hasRead = true;
-  };
-  for (const action of actionsOf(request)) {
-    for (const reader of readers) {
-      try {
-        await reader(watched(action, onRead), watched(context, onRead));
-      } catch {
-        // Calibration meets the same failure, and counts it.
-      }
+export class RedactedReads<Code> {
+  readonly code: Code;
+  /** Set by a read. The caller clears it before each check, and runs one check at a time. */
+  seen = false;
+
+  constructor(code: Code) {
+    this.code = this.#watched(code) as Code;
+  }
+
+  #watched(part: unknown): unknown {
+    if (typeof part === "function") {
+      return (...inputs: unknown[]) => {
+        if (inputs.includes(REDACTED)) this.seen = true;
+        else this.#arm(inputs, new Set());
+        return part(...inputs);
+      };
+    }
+    if (part instanceof Map) return new Map([...part].map(([name, each]) => [name, this.#watched(each)]));
+    if (Array.isArray(part)) return part.map((each) => this.#watched(each));
+    if (!isPlain(part) || "_zod" in part) return part;
+    return Object.fromEntries(Object.entries(part).map(([name, each]) => [name, this.#watched(each)]));
+  }
+
+  /** In place, since the parts that score share one copy of their inputs. */
+  #arm(input: unknown, visited: Set<unknown>): void {
+    if (!isPlain(input) || visited.has(input)) return;
+    visited.add(input);
+    for (const [name, { value, configurable }] of Object.entries(Object.getOwnPropertyDescriptors(input))) {
+      if (value !== REDACTED) this.#arm(value, visited);
+      // A session's state is frozen, so there is no telling whether it is read.
+      else if (!configurable) this.seen = true;
+      else Object.defineProperty(input, name, this.#tripwire(name));
     }
   }
-  return hasRead;
+
+  #tripwire(name: string): PropertyDescriptor {
+    return {
+      get: () => {
+        this.seen = true;
+        return REDACTED;
+      },
+      set(this: Fields, value: unknown) {
+        Object.defineProperty(this, name, { value, writable: true });
+      },
+    };
+  }
+}
+
+/** Whether a schema made something else of a redacted value, such as its length, which the gate then reads unseen. */
+export function transformsRedacted(sent: unknown, parsed: unknown): boolean {
+  if (sent === REDACTED) return parsed !== REDACTED && parsed !== undefined;
+  if (!isPlain(sent) || !isPlain(parsed)) return false;
+  return Object.keys(sent).some((name) => transformsRedacted(sent[name], parsed[name]));
 }

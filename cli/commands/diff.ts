@@ -1,0 +1,72 @@
+import type { Command } from "commander";
+import { changedRisk } from "../../core/decide/calibrated-for.ts";
+import { hasRemotePart } from "../../core/decide/parts.ts";
+import type { Gate } from "../../core/gate/types.ts";
+import { toJson } from "../../core/json.ts";
+import { type Change, diff } from "../../core/regression/diff.ts";
+import { Rejudge } from "../../core/regression/rejudge.ts";
+import { loadGate } from "../bundle/load.ts";
+import { RemoteLedger } from "../ledger/remote.ts";
+import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
+import { jsonOption } from "../options.ts";
+import { type ArtefactOnDisk, artefactOnDisk } from "../project/artefact-on-disk.ts";
+import { gateEnvironment } from "../project/settings.ts";
+import { describeChange, describeSummary } from "../regression/diff-text.ts";
+import { Spool } from "../regression/spool.ts";
+import { type JsonOption, note, printable } from "../terminal.ts";
+
+const REMOTE_CALLS_AT_ONCE = 8;
+
+function calibrationNotes(gate: Gate, disk: ArtefactOnDisk, stale: string | null): string[] {
+  if (!disk.artefact) return [`The gate on disk is VOID, and certifies nothing by score: ${disk.why}.`];
+  if (!stale) return [];
+  const notes = [
+    `The gate must be calibrated again before it is deployed: ${stale}. ` +
+      "These answers use the artefact's thresholds as they are, which calibrating may move.",
+  ];
+  const risk = changedRisk(disk.artefact.risk, gate.risk);
+  return risk ? [...notes, `${risk}. What that changes shows only after calibrating.`] : notes;
+}
+
+async function run(name: string, options: SelectionOptions & JsonOption): Promise<void> {
+  const dir = process.cwd();
+  const today = { ...(await loadGate(dir, name)), env: await gateEnvironment(dir) };
+  const disk = await artefactOnDisk(dir, name);
+  const rejudge = new Rejudge(today, disk.artefact, Date.now());
+  const selection = await askedSelection(new RemoteLedger(name, options), options);
+  const isRemote = hasRemotePart(today.gate);
+  if (isRemote) note("The gate's remote parts are called again for each decision. A range makes that fewer.");
+
+  // The summary comes first, and there may be more changes than fit in memory.
+  const spool = await Spool.open();
+  try {
+    let listed = 0;
+    const list = (change: Change) =>
+      spool.write(
+        options.json ? `${listed++ > 0 ? "," : ""}\n    ${toJson(change)}` : `\n${printable(describeChange(change))}`,
+      );
+    const summary = await diff(rejudge, selection.records(), isRemote ? REMOTE_CALLS_AT_ONCE : 1, list);
+    const notes = calibrationNotes(today.gate, disk, rejudge.stale);
+    if (selection.pruned > 0) notes.push(`The ledger no longer has ${selection.pruned} of the sample's decisions.`);
+    if (options.json) {
+      const artefact = disk.artefact && { id: disk.artefact.id, stale: rejudge.stale };
+      const head = toJson({ gate: name, artefact, ...summary, notes, changes: [] }, 2);
+      process.stdout.write(head.slice(0, head.lastIndexOf("]")));
+      await spool.write("\n  ]\n}\n");
+    } else {
+      process.stdout.write(`${printable([describeSummary(name, summary), ...notes].join("\n\n"))}\n`);
+      if (summary.changed > 0) await spool.write("\n");
+    }
+    await spool.print();
+  } finally {
+    await spool.close();
+  }
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("diff <gate>")
+    .description("list the ledger's decisions that the gate and artefact on disk would change")
+    .addOption(jsonOption());
+  withSelectionOptions(command).action(run);
+}

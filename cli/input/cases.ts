@@ -1,0 +1,24 @@
+import { messageOf } from "../../core/errors.ts";
+import { type Case, readCase } from "../../core/regression/cases.ts";
+import type { LoadedGate } from "../bundle/load.ts";
+import { casesFile } from "../project/layout.ts";
+import { type Located, readJsonLines } from "./json-lines.ts";
+import { InputError, openText } from "./text.ts";
+
+/** All of a gate's cases, so that a mistake in the file shows before any is run. */
+export async function readCases({ name, gate }: LoadedGate): Promise<Located<Case>[]> {
+  const input = await openText(casesFile(name));
+  const cases = new Map<string, Located<Case>>();
+  for await (const { value: given, line } of readJsonLines(input)) {
+    try {
+      const value = readCase(given, name, gate);
+      const earlier = cases.get(value.name);
+      if (earlier) throw new Error(`line ${earlier.line} already has a case called ${JSON.stringify(value.name)}.`);
+      cases.set(value.name, { value, line });
+    } catch (error) {
+      throw new InputError(input, line, messageOf(error));
+    }
+  }
+  if (cases.size === 0) throw new Error(`${input.name} holds no case.`);
+  return [...cases.values()];
+}

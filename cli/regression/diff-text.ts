@@ -1,0 +1,49 @@
+import { toJson } from "../../core/json.ts";
+import type { Answer } from "../../core/regression/answers.ts";
+import type { Change, DiffSummary } from "../../core/regression/diff.ts";
+import { OBSTACLES } from "../../core/regression/rejudge.ts";
+import { count, table } from "../format.ts";
+
+const ARGUMENTS_SHOWN = 200;
+
+const whole = (amount: number) => amount.toLocaleString("en");
+const outcome = ({ decision, reasonCode }: Pick<Answer, "decision" | "reasonCode">) => `${decision} (${reasonCode})`;
+const indented = (text: string) => text.replace(/^/gm, "  ");
+
+export function describeSummary(gate: string, summary: DiffSummary): string {
+  const { decisions, changed, unchanged, unjudged, kinds, whyUnjudged } = summary;
+  const rows = kinds.map(({ before, after, count: amount }) => {
+    const within = before.decision === "PASS" ? "another candidate" : "another probe";
+    return [outcome(before), before.reasonCode === after.reasonCode ? within : outcome(after), whole(amount)];
+  });
+  const causes = whyUnjudged.map(
+    ({ why, count: amount, examples }) => `${whole(amount)}: ${OBSTACLES[why]} (such as ${examples[0]})`,
+  );
+  return [
+    `Of ${count(decisions, "decision")} of ${gate}, ${whole(changed)} would change, ${whole(unchanged)} would not, ` +
+      `and ${whole(unjudged)} could not be judged.`,
+    changed > 0 && indented(table([["Was", "Would be", "Decisions"], ...rows], 2)),
+    unjudged > 0 && `Not judged:\n${indented(causes.join("\n"))}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+/** One line. Whatever the caller sent is quoted, so that it cannot pass for another. */
+export function describeChange({ id, at, doer, action, served, before, after, error }: Change): string {
+  const answer = ({ decision, reasonCode, candidate, probe, cause }: Answer) => {
+    const detail = probe ?? cause;
+    const which = candidate !== undefined && before.decision === after.decision ? `, candidate ${candidate}` : "";
+    return `${decision} (${reasonCode}${which}${detail === undefined ? "" : ` ${toJson(detail)}`})`;
+  };
+  const args = toJson(action?.args ?? {});
+  const cells = [
+    id,
+    at,
+    `${answer(before)}${served ? `, served as ${served}` : ""} → ${answer(after)}`,
+    `doer ${toJson(doer)}`,
+    action && `${toJson(action.name)} ${args.length > ARGUMENTS_SHOWN ? `${args.slice(0, ARGUMENTS_SHOWN)}…` : args}`,
+    error && toJson(error.slice(0, ARGUMENTS_SHOWN)),
+  ];
+  return cells.filter(Boolean).join("  ");
+}

@@ -1,0 +1,38 @@
+import { type Decision, type ReasonCode, stepOf } from "../decide/steps.ts";
+import type { CheckResponse } from "../decide/types.ts";
+
+/** What a gate itself made of a check, whatever a mode or a token then did with that. */
+export interface Answer {
+  decision: Decision;
+  reasonCode: ReasonCode;
+  /** With PASS: the position of the candidate that runs. */
+  candidate?: number;
+  /** With PROBE: its name. */
+  probe?: string;
+  /** The rule, constraint or part behind the reason. It is shown, and not compared. */
+  cause?: string;
+}
+
+/** Outside `enforce`, `candidate` is the one that the mode let run. */
+function passedCandidate({ reasonCode, candidate, evaluation }: CheckResponse): number | undefined {
+  if (evaluation.enforcement === "enforce") return candidate ?? undefined;
+  const position = evaluation.candidates.findIndex(({ standing, objections }) =>
+    reasonCode === "CERTIFIED" ? standing === "eligible" && objections.length === 0 : standing === "exempt",
+  );
+  // The ledger sheds the candidates of an evaluation that is too large.
+  return position < 0 ? undefined : position;
+}
+
+export function answerOf(response: CheckResponse): Answer {
+  const { reasonCode, probe, evaluation } = response;
+  const { decision } = stepOf(reasonCode);
+  if (decision === "PASS") return { decision, reasonCode, candidate: passedCandidate(response) };
+  if (decision === "PROBE") return { decision, reasonCode, probe: probe?.name };
+  const cause = evaluation.objections.find((objection) => objection.reasonCode === reasonCode)?.name;
+  return { decision, reasonCode, cause };
+}
+
+export function isSameAnswer(before: Answer, after: Answer): boolean {
+  const { reasonCode, candidate = after.candidate, probe } = before;
+  return reasonCode === after.reasonCode && candidate === after.candidate && probe === after.probe;
+}

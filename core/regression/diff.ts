@@ -1,0 +1,83 @@
+import type { Decision } from "../decide/steps.ts";
+import type { Records } from "../episodes/calls.ts";
+import type { Action } from "../gate/values.ts";
+import type { DecisionRecord } from "../ledger/records.ts";
+import type { Answer } from "./answers.ts";
+import type { Obstacle, Rejudge } from "./rejudge.ts";
+
+const EXAMPLES = 3;
+
+export interface Change {
+  id: string;
+  at: string;
+  doer: string;
+  /** The action that the recorded decision is about. */
+  action: Action | null;
+  /** What the caller got, if a mode or a token made that differ from `before`. */
+  served?: Decision;
+  before: Answer;
+  after: Answer;
+  /** What fails now. */
+  error?: string;
+}
+
+type Outcome = Pick<Answer, "decision" | "reasonCode">;
+
+export interface DiffSummary {
+  decisions: number;
+  changed: number;
+  unchanged: number;
+  unjudged: number;
+  /** Commonest first. */
+  kinds: { before: Outcome; after: Outcome; count: number }[];
+  /** With the ids of the first few. */
+  whyUnjudged: { why: Obstacle; count: number; examples: string[] }[];
+}
+
+async function* batches(records: Records, size: number): AsyncGenerator<DecisionRecord[]> {
+  let batch: DecisionRecord[] = [];
+  for await (const record of records) {
+    if (batch.push(record) < size) continue;
+    yield batch;
+    batch = [];
+  }
+  yield batch;
+}
+
+const outcomeOf = ({ decision, reasonCode }: Answer): Outcome => ({ decision, reasonCode });
+const commonestFirst = <Item extends { count: number }>(items: Map<string, Item>) =>
+  [...items.values()].sort((a, b) => b.count - a.count);
+
+/** Judges `atOnce` records at a time, hands each change on in order, and keeps only counts. */
+export async function diff(
+  rejudge: Rejudge,
+  records: Records,
+  atOnce: number,
+  onChange: (change: Change) => Promise<void>,
+): Promise<DiffSummary> {
+  const counts = { decisions: 0, changed: 0, unchanged: 0, unjudged: 0 };
+  const kinds = new Map<string, DiffSummary["kinds"][number]>();
+  const causes = new Map<string, DiffSummary["whyUnjudged"][number]>();
+  for await (const batch of batches(records, atOnce)) {
+    const judgements = await Promise.all(batch.map((record) => rejudge.judge(record)));
+    for (const [position, judgement] of judgements.entries()) {
+      const { id, at, doer, subject, decision } = batch[position] as DecisionRecord;
+      counts.decisions++;
+      counts[judgement.result]++;
+      if (judgement.result === "unjudged") {
+        const cause = causes.get(judgement.why) ?? { why: judgement.why, count: 0, examples: [] };
+        if (cause.count++ < EXAMPLES) cause.examples.push(id);
+        causes.set(judgement.why, cause);
+      } else if (judgement.result === "changed") {
+        const { before, after, error } = judgement;
+        const key = `${before.reasonCode} ${after.reasonCode}`;
+        const kind = kinds.get(key) ?? { before: outcomeOf(before), after: outcomeOf(after), count: 0 };
+        kind.count++;
+        kinds.set(key, kind);
+        const served = decision === before.decision ? undefined : decision;
+        await onChange({ id, at, doer, action: subject, served, before, after, error });
+      }
+    }
+  }
+  return { ...counts, kinds: commonestFirst(kinds), whyUnjudged: commonestFirst(causes) };
+}

@@ -1,0 +1,161 @@
+import { calibrationFor, staleness } from "../artefact/calibration-for.ts";
+import type { VerifiedArtefact } from "../artefact/verify.ts";
+import { stratumName } from "../calibrate/load.ts";
+import { copyOf } from "../decide/copies.ts";
+import { evaluate } from "../decide/evaluate.ts";
+import { hasRemotePart, misplacedField, partOf } from "../decide/parts.ts";
+import { checkRequestSchema } from "../decide/request.ts";
+import { respond } from "../decide/respond.ts";
+import { findStep } from "../decide/steps.ts";
+import type { Calibration, CheckResponse } from "../decide/types.ts";
+import { RedactedReads, transformsRedacted } from "../episodes/redacted-reads.ts";
+import { isOfOtherVersion, isRedacted, type Today } from "../episodes/usability.ts";
+import type { Gate } from "../gate/types.ts";
+import { fromWire } from "../json.ts";
+import { REDACTED } from "../ledger/entries.ts";
+import type { DecisionRecord } from "../ledger/records.ts";
+import { type Answer, answerOf, isSameAnswer } from "./answers.ts";
+import { withContext } from "./cases.ts";
+
+/** Why a decision cannot be judged. */
+export const OBSTACLES = {
+  cut: "the inputs were too large for the ledger to keep",
+  redacted: "the gate reads a value that the ledger redacted",
+  outage: "storage, the snapshot or a remote part failed at the time, or a part was too slow",
+  otherVersion: "the caller supplied a part in another version than the gate now takes",
+  noContext: "the ledger lacks the context that the gate's snapshot would now give",
+  noSession: "the gate now has a world, and the ledger lacks the session",
+  drift: "drift had raised the threshold of another calibration",
+  failsNow: "a remote part failed just now, or a part was too slow",
+  unrepeatable: "the same code or remote part now answers differently, as with a clock or a random number",
+  unknownReason: "a later margingate gave a reason that this one does not know",
+} as const;
+export type Obstacle = keyof typeof OBSTACLES;
+
+export type Judgement =
+  | { result: "unchanged" }
+  | { result: "changed"; before: Answer; after: Answer; error?: string }
+  | { result: "unjudged"; why: Obstacle };
+
+type Inputs = NonNullable<DecisionRecord["request"]>;
+
+const NO_CALIBRATION: Calibration = { thresholds: null, artefact: null };
+
+/** A failure of the world outside, which says nothing of the gate's code. */
+function isOutage(gate: Gate, { reasonCode, evaluation }: CheckResponse): boolean {
+  if (reasonCode === "STORAGE_UNAVAILABLE" || reasonCode === "COMPONENT_TIMEOUT") return true;
+  if (reasonCode !== "COMPONENT_FAILED") return false;
+  const part = evaluation.error?.split(":", 1)[0];
+  if (part === "hypotheses" || part === "model" || part === "validator") return partOf(gate, part)?.kind === "remote";
+  return part === "snapshot";
+}
+
+function missingFrom(gate: Gate, record: DecisionRecord, request: Inputs): Obstacle | undefined {
+  if (!findStep(record.reasonCode)) return "unknownReason";
+  if (isOutage(gate, record)) return "outage";
+  if (isOfOtherVersion(gate, record) || misplacedField(gate, request)) return "otherVersion";
+  if (gate.snapshot && request.context === undefined) return "noContext";
+  const sawNoSession = !request.world && record.reasonCode !== "UNKNOWN_SESSION";
+  const metContext = record.reasonCode !== "INVALID_CONTEXT";
+  return gate.world && request.session !== undefined && sawNoSession && metContext ? "noSession" : undefined;
+}
+
+/** Whether redaction shows in what is checked before, or apart from, the gate's own functions. */
+function isDistorted(gate: Gate, record: DecisionRecord, request: Inputs, now: CheckResponse): boolean {
+  const { evaluation } = now;
+  if (evaluation.error !== undefined || record.evaluation.error !== undefined || hasRemotePart(gate)) return true;
+  if (transformsRedacted(request.context, gate.context?.safeParse(copyOf(request.context)).data)) return true;
+  return request.candidates.some(({ name, args }, position) => {
+    const isValid = evaluation.candidates[position]?.standing !== "invalid";
+    return name === REDACTED || (isValid !== record.valid?.[position] && JSON.stringify(args)?.includes(REDACTED));
+  });
+}
+
+function wentByScore({ status, evaluation }: CheckResponse): boolean {
+  return (
+    status !== "VOID" && evaluation.candidates.some(({ standing, score }) => standing === "eligible" && score !== null)
+  );
+}
+
+function scoresDiffer({ evaluation: then }: CheckResponse, { evaluation: now }: CheckResponse): boolean {
+  return then.candidates.some(({ score }, position) => {
+    const again = now.candidates[position]?.score ?? null;
+    return score !== null && again !== null && fromWire(score) !== again;
+  });
+}
+
+/**
+ * Decides recorded checks again, with today's gate and all else as it was: the context, the session and any drift
+ * latch. A stale artefact still gives its thresholds, or the least edit would make every decision VOID.
+ */
+export class Rejudge {
+  /** Why the worker would not use the artefact; null if it would, or there is none. */
+  readonly stale: string | null;
+  readonly #today: Today;
+  readonly #artefact: VerifiedArtefact | null;
+  readonly #now: number;
+  readonly #reads: RedactedReads<Gate>;
+
+  constructor(today: Today, artefact: VerifiedArtefact | null, now: number) {
+    this.#today = today;
+    this.#artefact = artefact;
+    this.#now = now;
+    this.#reads = new RedactedReads(today.gate);
+    this.stale = artefact && staleness(artefact, today, now);
+  }
+
+  /** Only a gate with a remote part may be given several at once. */
+  async judge(record: DecisionRecord): Promise<Judgement> {
+    const { gate, fingerprint } = this.#today;
+    const { request } = record;
+    const unjudged = (why: Obstacle): Judgement => ({ result: "unjudged", why });
+    if (!request) return unjudged("cut");
+    const redacted = isRedacted(record);
+    if (redacted && !checkRequestSchema.loose().safeParse(request).success) return unjudged("redacted");
+    const missing = missingFrom(gate, record, request);
+    if (missing) return unjudged(missing);
+
+    this.#reads.seen = false;
+    const now = await this.#decide(redacted ? this.#reads.code : gate, record, request);
+    const [before, after] = [answerOf(record), answerOf(now)];
+    const isSame = isSameAnswer(before, after);
+    const sameCode = record.fingerprint === fingerprint.hash;
+    const sameArtefact = record.evaluation.artefact === (this.#artefact?.id ?? null);
+    if (sameCode && sameArtefact && isSame) return { result: "unchanged" };
+
+    if (redacted && (this.#reads.seen || isDistorted(gate, record, request, now))) return unjudged("redacted");
+    if (isOutage(gate, now)) return unjudged("failsNow");
+    const metThreshold = wentByScore(record) && wentByScore(now);
+    if (record.status === "DEGRADED" && metThreshold && !this.#isCalibrationOf(record)) return unjudged("drift");
+    if (isSame) return { result: "unchanged" };
+    if (gate.snapshot && after.reasonCode === "INVALID_CONTEXT") return unjudged("noContext");
+    const isNoise = sameCode || (metThreshold && hasRemotePart(gate) && scoresDiffer(record, now));
+    if (sameArtefact && isNoise) return unjudged("unrepeatable");
+    return { result: "changed", before, after, error: now.evaluation.error };
+  }
+
+  /** A doer that was not calibrated again keeps its thresholds, and its latch, in a later artefact. */
+  #isCalibrationOf({ doer, evaluation }: DecisionRecord): boolean {
+    const stratum = this.#artefact?.strata[stratumName(this.#artefact.risk, doer)];
+    return [this.#artefact?.id, stratum?.feasible && stratum.source?.artefact].includes(evaluation.artefact ?? "");
+  }
+
+  #calibrationFor(record: DecisionRecord): Calibration {
+    const artefact = this.#artefact;
+    if (!artefact) return NO_CALIBRATION;
+    // What this very artefact left VOID would be certified only by the pretence that it is not stale.
+    if (record.status === "VOID" && record.evaluation.artefact === artefact.id) {
+      return calibrationFor(artefact, this.#today, record.doer, this.#now).calibration;
+    }
+    const stratum = artefact.strata[stratumName(artefact.risk, record.doer)];
+    return stratum?.feasible ? { thresholds: stratum, artefact: artefact.id } : NO_CALIBRATION;
+  }
+
+  async #decide(gate: Gate, record: DecisionRecord, { world, ...request }: Inputs): Promise<CheckResponse> {
+    const options = { env: this.#today.env, session: world };
+    const findings = await evaluate(withContext(gate, request.context), request, this.#calibrationFor(record), options);
+    const latched = record.status === "DEGRADED" && this.#isCalibrationOf(record);
+    const lambdaOnline = record.evaluation.threshold === null ? undefined : fromWire(record.evaluation.threshold);
+    return respond(findings, { enforcement: "enforce", latched, lambdaOnline }, record.id);
+  }
+}
