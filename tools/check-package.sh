@@ -30,11 +30,19 @@ check_install() {
   cd "$scratch/$name-project"
   rm -rf "${scratch:?}/$name"
   npm install
+  npm test
+  echo 'export const litres: number = "ten";' >gates/tank/mistyped.ts
+  if npm test >test.log 2>&1; then fail "a type error passed npm test"; fi
+  grep -q "mistyped.ts" test.log || fail "npm test does not name the type error"
+  rm gates/tank/mistyped.ts
   npx --no -- margingate calibrate tank gates/tank/episodes.jsonl
+  sed -i.bak 's/"litres": 30/"litres": 79/' gates/tank/cases.jsonl
+  if npm test >test.log 2>&1; then fail "a wrong case passed npm test"; fi
+  grep -q "4 of 5 cases passed, 1 failed" test.log || fail "npm test does not count the wrong case"
   npx --no -- margingate validate
   npx --no -- margingate report tank
   grep -qF "$(field id <artefacts/tank.json)" tank-report.html || fail "the report lacks the artefact"
-  "$checkout/node_modules/.bin/tsc" --noEmit --strict --module nodenext --skipLibCheck gates/tank/*.ts
+  "$checkout/node_modules/.bin/tsc" --ignoreConfig --noEmit --strict --module nodenext --skipLibCheck gates/tank/*.ts
 
   # Not through npx, so that the process to stop is the server itself.
   PATH="$PWD/node_modules/.bin:$PATH" margingate dev --port 0 --json >dev.json &

@@ -7,19 +7,21 @@ import { type JsonOption, printResult } from "../terminal.ts";
 async function init(folder: string, options: JsonOption & { package?: string }): Promise<void> {
   const dir = resolve(folder);
   const pinNode = tooOldForWrangler(process.versions.node);
-  const files = await scaffold(dir, { source: options.package, pinNode });
+  const { files, testScript } = await scaffold(dir, { source: options.package, pinNode });
   const pinned = `Node ${process.versions.node} is too old for wrangler, so the project brings a newer one for npm and npx.\n`;
-  const text = `Made a project in ${dir}, with the gate "${STARTER_GATE}" and simulated episodes for it.
+  const test = testScript === "test" ? "npm test" : testScript ? `npm run ${testScript}` : "npx margingate test";
+  const text = `Made a project in ${dir}, with the gate "${STARTER_GATE}" and cases and simulated episodes for it.
 ${pinNode ? pinned : ""}
 In that folder:
   npm install
   npx margingate calibrate ${STARTER_GATE} ${STARTER_EPISODES}
+  ${test}
   npx margingate dev
 
 To deploy it:
   npx wrangler deploy
   npx margingate key add harness --scope check,evidence`;
-  printResult(options, { dir, files, pinnedNode: pinNode }, text);
+  printResult(options, { dir, files, testScript, pinnedNode: pinNode }, text);
 }
 
 export function register(program: Command): void {

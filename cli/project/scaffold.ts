@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { appendFile, readFile, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
@@ -10,13 +10,17 @@ export const STARTER_GATE = "tank";
 export const STARTER_EPISODES = `gates/${STARTER_GATE}/episodes.jsonl`;
 
 const COPIED = [
-  ...["gate.ts", "simulate.ts", "request.json"].map((file) => `gates/${STARTER_GATE}/${file}`),
+  ...["gate.ts", "simulate.ts", "request.json", "cases.jsonl"].map((file) => `gates/${STARTER_GATE}/${file}`),
   "artefacts/README.md",
 ];
 const IGNORED = ["node_modules", ".margingate", ".wrangler", ".dev.vars", "*-report.html"];
 
+/** What `npm init` writes. */
+const NO_TEST = /no test specified/;
+
 const entries = z.record(z.string(), z.string()).optional();
 const packageSchema = z.looseObject({
+  type: z.string().optional(),
   scripts: entries,
   dependencies: entries,
   devDependencies: entries,
@@ -46,26 +50,53 @@ export interface ScaffoldOptions {
   pinNode: boolean;
 }
 
-/** Adds to a package.json that is there already, and changes nothing that it says. */
-async function packageJson(dir: string, name: string, { source, pinNode }: ScaffoldOptions): Promise<string> {
-  const given = (await readJson(join(dir, "package.json"), packageSchema)) ?? { name, private: true, type: "module" };
+/** Whether any file in it would be read differently under `"type": "module"`. */
+function holdsScripts(dir: string): boolean {
+  if (!existsSync(dir)) return false;
+  return readdirSync(dir, { withFileTypes: true }).some((entry) => {
+    if (!entry.isDirectory()) return /\.[jt]sx?$/.test(entry.name);
+    return ![...IGNORED, ".git"].includes(entry.name) && holdsScripts(join(dir, entry.name));
+  });
+}
+
+export interface Scaffolded {
+  files: string[];
+  /** The npm script that checks the gates; null if the project had taken both names. */
+  testScript: string | null;
+}
+
+/** Adds to a package.json that is there already, and changes nothing that its owner wrote. */
+async function packageJson(
+  dir: string,
+  name: string,
+  tsconfig: string,
+  { source, pinNode }: ScaffoldOptions,
+): Promise<{ text: string } & Pick<Scaffolded, "testScript">> {
+  const given = (await readJson(join(dir, "package.json"), packageSchema)) ?? { name, private: true };
+  const scripts = { dev: "margingate dev", deploy: "wrangler deploy", ...given.scripts } as Record<string, string>;
+  const testScript = ["test", "test:gates"].find((each) => !scripts[each] || NO_TEST.test(scripts[each])) ?? null;
+  if (testScript) scripts[testScript] = `tsc -p ${tsconfig} && margingate test`;
   const listed = { ...given.dependencies, ...given.devDependencies, ...given.optionalDependencies };
   const unlisted = (wanted: Record<string, string | undefined> = {}) =>
     Object.fromEntries(Object.entries(wanted).filter(([dependency]) => !Object.hasOwn(listed, dependency)));
-  const { miniflare, wrangler } = manifest.devDependencies;
+  const { miniflare, wrangler, typescript, "@types/node": nodeTypes } = manifest.devDependencies;
   const margingate = source ?? (await ownSource());
   const node = await readJson(join(packageRoot, "tools/node/package.json"), packageSchema);
   const merged = {
     ...given,
-    scripts: { dev: "margingate dev", deploy: "wrangler deploy", ...given.scripts },
+    type: given.type ?? (given.bin || holdsScripts(dir) ? undefined : "module"),
+    scripts,
     dependencies: { ...given.dependencies, ...unlisted({ margingate, zod: manifest.dependencies.zod }) },
-    devDependencies: { ...given.devDependencies, ...unlisted({ miniflare, wrangler }) },
+    devDependencies: {
+      ...given.devDependencies,
+      ...unlisted({ "@types/node": nodeTypes, miniflare, typescript, wrangler }),
+    },
     // npm installs the one for this platform, and scripts and npx then run it.
     ...(pinNode && {
       optionalDependencies: { ...given.optionalDependencies, ...unlisted(node?.optionalDependencies) },
     }),
   };
-  return `${JSON.stringify(merged, null, 2)}\n`;
+  return { text: `${JSON.stringify(merged, null, 2)}\n`, testScript };
 }
 
 /** Cloudflare allows a worker's name lower-case letters, digits and inner dashes. */
@@ -76,14 +107,18 @@ function workerName(dir: string): string {
   return dashed.slice(0, 54).replace(/^-|-$/g, "") || "margingate";
 }
 
-/** Writes a new project into an absolute `dir`, and lists the files. */
-export async function scaffold(dir: string, options: ScaffoldOptions): Promise<string[]> {
-  const created = [...COPIED, STARTER_EPISODES, "wrangler.toml"];
+/** Writes a new project into an absolute `dir`. */
+export async function scaffold(dir: string, options: ScaffoldOptions): Promise<Scaffolded> {
+  // A project's own settings may leave the gates out, or emit files.
+  const tsconfig = existsSync(join(dir, "tsconfig.json")) ? "tsconfig.gates.json" : "tsconfig.json";
+  const created = [...COPIED, STARTER_EPISODES, "wrangler.toml", tsconfig];
   const taken = created.filter((file) => existsSync(join(dir, file)));
   if (taken.length > 0) throw new Error(`${dir} already has ${taken.join(", ")}. Nothing was changed.`);
 
   const name = workerName(dir);
-  await replaceFile(join(dir, "package.json"), await packageJson(dir, name, options));
+  const { text, testScript } = await packageJson(dir, name, tsconfig, options);
+  await replaceFile(join(dir, "package.json"), text);
+  await replaceFile(join(dir, tsconfig), await readFile(join(packageRoot, "template/tsconfig.template.json")));
   const wrangler = await readFile(join(packageRoot, "wrangler.toml"), "utf8");
   await replaceFile(join(dir, "wrangler.toml"), wrangler.replace('name = "margingate"', `name = "${name}"`));
   for (const file of COPIED) await replaceFile(join(dir, file), await readFile(join(packageRoot, "template", file)));
@@ -92,5 +127,5 @@ export async function scaffold(dir: string, options: ScaffoldOptions): Promise<s
   const ignored = (await readText(join(dir, ".gitignore"))) ?? "";
   const patterns = IGNORED.filter((pattern) => !ignored.split(/\r?\n/).includes(pattern));
   await appendFile(join(dir, ".gitignore"), [...(/[^\n]$/.test(ignored) ? [""] : []), ...patterns, ""].join("\n"));
-  return [...created, "package.json", ".gitignore"];
+  return { files: [...created, "package.json", ".gitignore"], testScript };
 }

@@ -1,4 +1,5 @@
-import { readFileSync, rmSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
@@ -17,6 +18,7 @@ describe("init", () => {
     expect(stderr).not.toContain("warning");
     expect(JSON.parse(stdout).strata.default.summary.certified).toBeGreaterThan(0.5);
     expect(read(".gitignore")).not.toContain("artefacts");
+    expect(await run(["test"])).toMatchObject({ code: 0, stdout: "tank: 5 of 5 cases passed\n" });
   });
 
   test("names the worker after its folder, and overwrites nothing", async () => {
@@ -43,6 +45,52 @@ describe("init", () => {
     });
     expect(Object.keys(merged.dependencies)).toEqual(["zod"]);
     expect(read(".gitignore")).toMatch(/^node_modules\nout\n\.margingate\n/);
+  });
+
+  test("its test script passes, and fails on a type error and on a wrong case", async () => {
+    const { run, read, write, dir } = await project();
+    await run(["init", "."]);
+    symlinkSync(join(checkout, "node_modules/@types"), join(dir, "node_modules/@types"), "junction");
+    const { type, scripts, devDependencies } = JSON.parse(read("package.json"));
+    expect([type, devDependencies.typescript]).toEqual(["module", expect.any(String)]);
+    const script = scripts.test
+      .replace("margingate", `node "${join(checkout, "dist/cli/main.js")}"`)
+      .replace("tsc", `"${join(checkout, "node_modules/.bin/tsc")}"`);
+    const afterEdit = (path, from, to) => {
+      const original = read(path);
+      write(path, original.replace(from, to));
+      const { status, stdout } = spawnSync(script, { cwd: dir, shell: true, encoding: "utf8" });
+      write(path, original);
+      return [status === 0, stdout];
+    };
+    const gate = "gates/tank/gate.ts";
+    expect(afterEdit(gate, "", "")).toEqual([true, expect.stringContaining("3 of 5 cases passed, 2 skipped")]);
+    expect(afterEdit(gate, "litres > 80", "liters > 80")).toEqual([false, expect.stringMatching(/error TS.*liters/)]);
+    expect(afterEdit(gate, "litres > 80", "litres > 90")).toEqual([false, expect.stringContaining('FAILED "a large')]);
+  });
+
+  test("leaves a project's own test script, TypeScript settings and CommonJS as they are", async () => {
+    const mine = {
+      "package.json": '{"scripts": {"test": "jest"}}',
+      "tsconfig.json": "{}",
+      "src/a.js": "exports.a = 1",
+    };
+    const { dir, read } = await project(mine);
+    expect(await scaffold(dir, { pinNode: false })).toMatchObject({ testScript: "test:gates" });
+    const { type, scripts } = JSON.parse(read("package.json"));
+    expect([type, scripts.test, read("tsconfig.json")]).toEqual([undefined, "jest", "{}"]);
+    expect(scripts["test:gates"]).toBe("tsc -p tsconfig.gates.json && margingate test");
+    expect(JSON.parse(read("tsconfig.gates.json")).include).toEqual(["gates"]);
+  });
+
+  test("takes over what npm itself put in an empty folder", async () => {
+    const scripts = { test: 'echo "Error: no test specified" && exit 1' };
+    const { dir, read } = await project({ "package.json": JSON.stringify({ main: "index.js", scripts }) });
+    await scaffold(dir, { pinNode: false });
+    expect(JSON.parse(read("package.json"))).toMatchObject({
+      type: "module",
+      scripts: { test: "tsc -p tsconfig.json && margingate test" },
+    });
   });
 
   test("knows which versions of Node wrangler refuses", () => {
