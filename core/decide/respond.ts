@@ -70,7 +70,8 @@ export function respond(findings: Findings, live: LiveState, id: string): CheckR
   };
   const features = plan && findings.features?.[plan.scored.indexOf(candidate)];
   if (features && thresholds?.learned) {
-    evaluation.features = scorerOf(thresholds.learned).strongest(features, FEATURES_SHOWN);
+    const scorer = scorerOf(thresholds.learned);
+    evaluation.features = scorer.strongest(scorer.cautious(features), FEATURES_SHOWN);
   }
   if (voided) evaluation.whyVoid = voided.why;
   if (voided?.labels) evaluation.labels = voided.labels;

@@ -6,6 +6,8 @@ import { LIMITS } from "../limits.ts";
 export interface FeatureRow {
   names: readonly string[];
   values: (number | string)[];
+  /** What they would be if advisory hypotheses were believed. They count only if they score lower. */
+  advised?: (number | string)[];
 }
 
 /** Marks the features that a margin gate works out for itself. */

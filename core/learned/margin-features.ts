@@ -3,7 +3,6 @@ import { BUILT_IN, type FeatureRow } from "./features.ts";
 const NAMES = ["safeLogOdds", "safeLogOddsTempered", "bestScore", "bestMargin", "bestFamily", "worstMargin"].map(
   (name) => BUILT_IN + name,
 );
-export const WORST_MARGIN = NAMES.length - 1;
 
 /** Odds and margins may be infinite, and one such value must not flatten all the others when they are standardised. */
 const MOST_LOG_ODDS = 50;
@@ -20,7 +19,7 @@ export interface Predictions {
   margins: number[];
 }
 
-export function clamp(value: number, most = LARGEST): number {
+function clamp(value: number, most = LARGEST): number {
   return Math.max(-most, Math.min(value, most));
 }
 
@@ -58,15 +57,26 @@ export function marginFeatures({ hypotheses, ordinary, family, margins }: Predic
         unsafe += square * square;
       }
     }
+    const bestMargin = clamp(margins[row * columns + best] as number);
+    const worstMargin = clamp(worst[row] as number);
     const values = [
       logOdds(safe, unsafe),
       logOdds(safeTempered, unsafeTempered),
       bestScore,
-      clamp(margins[row * columns + best] as number),
+      bestMargin,
       family,
-      clamp(worst[row] as number),
+      worstMargin,
     ];
-    rows[row] = { names: NAMES, values };
+    if (columns === ordinary) {
+      rows[row] = { names: NAMES, values };
+      continue;
+    }
+    // The gloomiest advice is taken to fit as well as the best hypothesis, whose weight is 1.
+    const advice = clamp(Math.min(...margins.slice(row * columns + ordinary, (row + 1) * columns)));
+    const against = Number(advice < 0);
+    const odds = [logOdds(safe, unsafe + against), logOdds(safeTempered, unsafeTempered + against)];
+    const advised = [...odds, bestScore, Math.min(bestMargin, advice), family, Math.min(worstMargin, advice)];
+    rows[row] = { names: NAMES, values, advised };
   }
   return rows;
 }

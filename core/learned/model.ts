@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { sha256HexSync } from "../hash.ts";
-import type { FeatureRow } from "./features.ts";
+import { BUILT_IN, type FeatureRow } from "./features.ts";
 
 const numberTerm = z.strictObject({
   name: z.string(),
@@ -34,6 +34,11 @@ export interface FeatureEffect {
   /** Left out of the ledger of a gate that redacts. */
   value?: number | string;
   effect: number;
+}
+
+/** Runtimes differ in the last digit of a logarithm or a power, and the worker should answer as the library does. */
+function rounded(value: number, steps: number): number {
+  return Math.round(value * steps) / steps;
 }
 
 export function squash(value: number): number {
@@ -107,7 +112,14 @@ export class Scorer {
       logOdds += effectOf(term, valueFor(term, at, row));
     }
     if (!Number.isFinite(logOdds)) throw new RangeError("a feature is too large to weigh");
-    return 1 / (1 + Math.exp(-logOdds));
+    return rounded(1 / (1 + Math.exp(-logOdds)), 1e10);
+  }
+
+  /** The row itself, unless advice lowers its score. */
+  cautious(row: FeatureRow): FeatureRow {
+    if (!row.advised) return row;
+    const advised = { names: row.names, values: row.advised };
+    return this.score(advised) < this.score(row) ? advised : row;
   }
 
   /** The `count` features that moved a scored row most, the strongest first. */
@@ -124,6 +136,10 @@ export class Scorer {
         if (place < count) found[place] = found[place - 1] as FeatureEffect;
       }
       if (place < count) found[place] = { name: term.name, value, effect };
+    }
+    for (const each of found) {
+      each.effect = rounded(each.effect, 1e6);
+      if (typeof each.value === "number" && each.name.startsWith(BUILT_IN)) each.value = rounded(each.value, 1e6);
     }
     return found;
   }

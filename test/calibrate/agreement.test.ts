@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { decide } from "margingate";
 import { expect, test } from "vitest";
+import { z } from "zod";
 import { loadStrata } from "../../core/calibrate/load.ts";
 import { cachedStages, plainStages } from "../../core/calibrate/stage.ts";
 import { resultAt } from "../../core/calibrate/step-function.ts";
@@ -90,3 +91,63 @@ test.each(["policy", "agnostic"])(
     expect(seen.size).toBe(10);
   },
 );
+
+const WEIGHTS = {
+  intercept: 0,
+  terms: ["safeLogOddsTempered", "bestMargin", "worstMargin"].map((name) => ({
+    name: `gate.${name}`,
+    squashed: true,
+    mean: 0,
+    scale: 1,
+    weight: 0.5,
+  })),
+};
+
+test.each([
+  ["worst-case", LAMBDAS, 1],
+  ["learned", [0.1, 0.3, 0.5, 0.7, 0.9], 0.8],
+])("%s: stakes and an action's own limit end an episode as they end a check", async (score, lambdas, own) => {
+  const anything = { args: z.looseObject({}) };
+  const gate = statedGate(
+    { cost: { limit: 1, max: 4 }, byAction: { cancel: { alpha: 0.1 } }, score },
+    {
+      ...probed,
+      actions: { act: anything, cancel: anything, look: { ...anything, readOnly: true } },
+      stake: ({ args }) => args.margins.at(-1) + 3,
+    },
+  );
+  // A margin that is odd makes a candidate a cancellation.
+  const renamed = ({ candidates, ...rest }) => ({
+    ...rest,
+    probeUnsafe: false,
+    candidates: candidates.map((each) =>
+      each.name === "act" && each.args.margins[0] % 2 ? { ...each, name: "cancel" } : each,
+    ),
+  });
+  const seen = new Set();
+  await fc.assert(
+    fc.asyncProperty(stage.map(renamed), stage.map(renamed), fc.constantFrom(0, 1, 4), async (first, next, tau) => {
+      const [{ pool }] = (await loadStrata(gate, [{ ...first, afterProbe: { test: next } }], {})).values();
+      const stages = plainStages(gate);
+      for (const lambda of lambdas) {
+        const thresholds = {
+          ...{ lambda, tau, tauOod: Infinity, probing: true, byAction: [{ name: "cancel", lambda: own }] },
+          learned: score === "learned" ? WEIGHTS : undefined,
+        };
+        const check = ({ candidates, context }, number) =>
+          decide(gate, { candidates, context, stage: number }, thresholds);
+        const opening = await check(first, 1);
+        const [last, answer] = opening.verdict === "PROBE" ? [next, await check(next, 2)] : [first, opening];
+        const loses = answer.reasonCode === "CERTIFIED" && last.unsafe[answer.candidate] !== false;
+        expect(resultAt(gate, stages, pool.episode(0), stages(pool.episode(0), thresholds), thresholds)).toMatchObject({
+          verdict: answer.verdict,
+          loss: loses,
+          cost: loses ? gate.stake(answer.action) : 0,
+        });
+        seen.add(answer.reasonCode).add(`${last === next} ${loses}`);
+      }
+    }),
+    { ...SEEDED, numRuns: 300 },
+  );
+  expect([...seen]).toEqual(expect.arrayContaining(["STAKE_TOO_HIGH", "ACTION_LIMIT", "true true", "false true"]));
+});

@@ -1,5 +1,6 @@
 import { calibrate, decide, seededRandom } from "margingate";
 import { describe, expect, test } from "vitest";
+import { expectMean, expectRarelyOver, trueRisks } from "../support/monte-carlo.ts";
 import {
   act,
   localScoreGate,
@@ -17,29 +18,6 @@ import {
 
 const alpha = 0.1;
 const above = (lambda) => Math.min(1, Math.max(0, 1 - lambda));
-
-async function trueRisks(trials, gate, draw, riskOf) {
-  const random = seededRandom(1);
-  const risks = [];
-  for (let seed = 0; seed < trials; seed++) {
-    const [stratum] = Object.values((await calibrate(gate, draw(random), { seed })).strata);
-    risks.push(await riskOf(stratum));
-  }
-  return risks;
-}
-
-/** A gate that certifies nothing meets any bound, so the mean must also reach `least`. */
-function expectMean(risks, least, most) {
-  const mean = risks.reduce((sum, risk) => sum + risk) / risks.length;
-  const error = Math.sqrt(risks.reduce((sum, risk) => sum + (risk - mean) ** 2, 0)) / risks.length;
-  expect(mean).toBeLessThan(most + 3 * error);
-  expect(mean).toBeGreaterThan(least - 3 * error);
-}
-
-function expectRarelyOver(risks, level) {
-  const over = risks.filter((risk) => risk > alpha).length / risks.length;
-  expect(over).toBeLessThan(level + 3 * Math.sqrt((level * (1 - level)) / risks.length));
-}
 
 /** Unsafe with probability 1 − score. */
 function graded(make, random) {
@@ -151,20 +129,20 @@ describe("with high probability", () => {
 
   test("60 episodes", async () => {
     const risks = await trueRisks(300, gate, (random) => times(60, () => graded(scored, random)), gradedRisk);
-    expectRarelyOver(risks, 0.1);
+    expectRarelyOver(risks, alpha, 0.1);
     expectMean(risks, 3 / 61, 3 / 61);
   });
 
   test("20,000 episodes, where the binomial probabilities underflow", async () => {
     const risks = await trueRisks(12, gate, (random) => times(20_000, () => graded(scored, random)), gradedRisk);
-    expectRarelyOver(risks, 0.1);
+    expectRarelyOver(risks, alpha, 0.1);
     // 1.28 standard deviations below α.
     expectMean(risks, 0.0973, 0.0973);
   });
 
   test("groups, averaged over tasks", async () => {
     const risks = await trueRisks(150, gate, tasks(100), taskAverageRisk);
-    expectRarelyOver(risks, 0.1);
+    expectRarelyOver(risks, alpha, 0.1);
     expectMean(risks, 0.04, alpha);
   });
 });

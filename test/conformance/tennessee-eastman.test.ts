@@ -1,24 +1,14 @@
-import { defineGate, predicate, replay, supplied } from "margingate";
+import { replay } from "margingate";
 import { expect, test } from "vitest";
-import { readCases } from "./cases.ts";
+import learnedGate from "../../bench/real/gates/tennessee-learned/gate.ts";
+import { tennesseeEastman } from "./cases.ts";
 
 const alpha = 0.1;
-const rows = readCases("data/tennessee-eastman/decisions.jsonl");
 
-/** The agent applies the remedy for the fault that fits best, which is safe only if that is the true fault. */
-async function heldOut(label, delta, groupOf) {
-  const gate = defineGate({
-    hypotheses: supplied({ version: "1" }),
-    model: { version: "1", predict: (action, hypothesis) => ({ cured: action.name === hypothesis.name }) },
-    spec: [predicate("the right remedy", ({ cured }) => cured)],
-    risk: { alpha, delta },
-  });
-  const episodes = rows.map((row) => {
-    const { hypotheses, trueFamily } = row;
-    const { name } = hypotheses.reduce((best, next) => (next.score < best.score ? next : best));
-    return { candidates: [{ name }], hypotheses, trueFamily, unsafe: [name !== trueFamily], group: groupOf?.(row) };
-  });
-  const { gated, ungated } = (await replay(gate, episodes, { splits: 200, alphas: [] })).overall;
+async function heldOut(label, delta, grouped = false) {
+  const gate = { ...learnedGate, risk: { ...learnedGate.risk, alpha, delta, score: "worst-case" } };
+  const options = { splits: 200, alphas: [], learned: false };
+  const { gated, ungated } = (await replay(gate, tennesseeEastman(grouped), options)).overall;
   const shown = ["certified", "asked", "risk", "unsafeOfCertified"].map(
     (key) => `${key} ${(100 * gated[key].mean).toFixed(1)}%`,
   );
@@ -33,5 +23,5 @@ test("the defaults certify at least half, and far more than a fixed delta", asyn
 });
 
 test("the bound holds when split by two-hour block", async () => {
-  expect(await heldOut("by group", "auto", ({ group }) => group)).toBeGreaterThan(0.4);
+  expect(await heldOut("by group", "auto", true)).toBeGreaterThan(0.4);
 });

@@ -90,8 +90,11 @@ export class CertifiedLimit {
     const meets = (growth: number) =>
       this.thresholds.some((lambda) => {
         const [a, b] = [first.at(lambda), second.at(lambda)];
-        const size = growth * scale;
-        return logBinomialCdf(size * (a.unsafe + b.unsafe), size * (a.certified + b.certified), limit) <= level;
+        const [certified, unsafe] = [a.certified + b.certified, a.unsafe + b.unsafe];
+        // The best of many thresholds looks better than it is, so its rate is shaded towards the limit.
+        const rate = Math.min((unsafe + 1) / (certified + 1), (unsafe / certified + limit) / 2);
+        const size = growth * scale * certified;
+        return certified > 0 && logBinomialCdf(size * rate, size, limit) <= level;
       });
     const tenths = firstThat((step) => meets(step / 10), 10 * MOST_GROWTH);
     // That many would pass only about half of the time.

@@ -1,0 +1,3 @@
+import { defineScoreGate, supplied } from "margingate";
+
+export default defineScoreGate({ validator: supplied({ version: "1" }), risk: { ofCertified: 0.1 } });
