@@ -17,6 +17,19 @@ export default defineGate({
   risk: { alpha: 0.05 },
 });`;
 
+const LEARNED = `
+import { defineScoreGate, learned } from "margingate";
+export default defineScoreGate({
+  validator: learned({ version: "1", features: (_, { judge, channel }) => ({ judge, channel }) }),
+  stake: ({ args }) => args.dollars,
+  risk: { ofCertified: 0.15, cost: { limit: 20, max: 100 } },
+});`;
+
+export const learnedCheck = (judge, channel = MARKUP) => ({
+  candidates: [{ name: "pay", args: { dollars: 42 } }],
+  context: { judge, channel },
+});
+
 const clusterFiles = readdirSync(join(checkout, "gates/cluster")).map((file) => [
   `gates/cluster/${file}`,
   readFileSync(join(checkout, "gates/cluster", file), "utf8"),
@@ -30,12 +43,17 @@ export async function startConsole() {
       JSON.stringify(MARKUP),
     ),
     "gates/scored/gate.ts": scoreSource(),
+    "gates/learned/gate.ts": LEARNED,
     "gates/wide/gate.ts": WIDE,
     ...Object.fromEntries(clusterFiles),
   };
+  const learned = scoreEpisodes(600).map(({ candidates: [{ score }], unsafe }, at) => ({
+    ...learnedCheck(score, at % 2 ? MARKUP : "shop"),
+    unsafe,
+  }));
   const [worker, browser] = await Promise.all([
     deployProject(files, {
-      episodes: { tank: tankEpisodes(600), scored: scoreEpisodes(600) },
+      episodes: { tank: tankEpisodes(600), scored: scoreEpisodes(600), learned },
       keys: [{ name: "labeller", scopes: ["label"] }],
     }),
     launchBrowser(),

@@ -3,7 +3,7 @@ import { scenarios } from "../../gates/cluster/scenarios.ts";
 import { DESKTOP, describeInBrowser, overflowOf, PHONE, seriousViolations } from "../support/browser.ts";
 import { fillCheck, scoreCheck } from "../support/gates.ts";
 import { eventually, inFlight, tokenOf } from "../support/worker.ts";
-import { MARKUP, sees, startConsole } from "./console-setting.ts";
+import { learnedCheck, MARKUP, sees, startConsole } from "./console-setting.ts";
 
 describeInBrowser("the console", () => {
   let setting, worker, page, problems;
@@ -221,6 +221,30 @@ describeInBrowser("the console", () => {
       /at most 5% of decisions.*of all decisions25% \(8\.66% to 59\.2%\).*Still to label2/,
     );
     expect(await seriousViolations(page)).toEqual([]);
+  });
+
+  test("shows what weighed most on a learned score, and judges harm by each limit", async () => {
+    const passes = await inFlight(Array(20).fill({ gate: "learned", ...learnedCheck(0.99) }), (request) =>
+      worker.check(request),
+    );
+    await visit(`decisions?gate=learned&id=${passes[0].id}`);
+    await sees(page, "What weighed most");
+    const detail = await page.getByRole("article", { name: "Decision" }).textContent();
+    expect(detail).toMatch(/judge0\.99safer.*Stake42Boundat most 15% of the certified; a mean loss of at most 20/);
+    expect(detail).toContain(`channel${MARKUP}`);
+    expect(await seriousViolations(page)).toEqual([]);
+
+    // The gate refuses so many others that its harm is small among all decisions.
+    const refused = await inFlight(Array(60).fill({ gate: "learned", ...learnedCheck(0.01) }), (request) =>
+      worker.check(request),
+    );
+    await worker.ok("admin", "POST /admin/gates/learned/samples", { size: 80 });
+    const outcomes = [...passes, ...refused].map(({ id }, at) => ({ decisionId: id, unsafe: at < 10 }));
+    await worker.ok("reviewer", "POST /outcomes", outcomes);
+    await visit("gates?gate=learned");
+    const harm = page.getByRole("region", { name: "Harm by default" });
+    await sees(harm, "Above the promise");
+    expect(await harm.textContent()).toMatch(/Not measuredthe cost.*of all decisions12\.5%.*of the certified50%/);
   });
 
   test("switches a doer's mode, and back to the gate's", async () => {

@@ -53,8 +53,13 @@ const together = (random) => {
 };
 
 test.each([
-  ["a task's calls go wrong together", together, "task-average", { ofAll: 0.1, ofCertified: 0.2, risk: 0.1 }],
-  ["any harm in a task counts", together, "task", { risk: 0.2 * (1 - (0.5 + 0.5 ** 9) / 2) }],
+  [
+    "a task's calls go wrong together",
+    together,
+    "task-average",
+    { ofAll: 0.1, ofCertified: 0.2, risk: 0.1, riskOfCertified: 0.2 },
+  ],
+  ["any harm in a task counts", together, "task", { risk: 0.2 * (1 - (0.5 + 0.5 ** 9) / 2), riskOfCertified: 0.2 }],
   [
     "people leave most harm unlabelled",
     (random) =>

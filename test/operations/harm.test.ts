@@ -82,6 +82,7 @@ test("harm is measured on labelled samples alone, with whatever is unlabelled in
     promised: { alpha: 0.05, guarantee: "expectation", per: "decision" },
     ...{ tasks: sample.length, decisions: sample.length, certified: certified(sample).length, unsafe, unlabelled },
     ...{ ofAll, risk: ofAll, ofCertified: rate(unsafe, unlabelled, certified(sample).length) },
+    riskOfCertified: rate(unsafe, unlabelled, certified(sample).length),
   });
   expect(await harmOf("scored", "uncalibrated")).toBeNull();
 

@@ -59,6 +59,7 @@ const harmInPeriod = () =>
     ofAll: harmRate(),
     ofCertified: harmRate().nullable(),
     risk: harmRate().describe("What α bounds."),
+    riskOfCertified: harmRate().nullable().describe("What `risk.ofCertified` bounds."),
   });
 
 const measuredHarm = describing<replies.MeasuredHarm>()("MeasuredHarm", () =>

@@ -24,6 +24,7 @@ const FAMILIES = {
   threshold_raised_by: ["gauge", "How far the threshold in force stands above the calibrated one."],
   threshold: ["gauge", "The threshold in force."],
   harm_promised_ratio: ["gauge", "The most harm that the calibration allows: its alpha."],
+  harm_promised_certified_ratio: ["gauge", "The most harm that it allows among the certified: its ofCertified."],
   harm_ratio: ["gauge", "The unsafe share in labelled random samples, with the ends of its 95% interval."],
   harm_sampled_decisions: ["gauge", "The decisions that harm is measured on."],
   harm_unlabelled_decisions: ["gauge", "Those of them that the upper end takes for unsafe, for want of a label."],
@@ -38,10 +39,14 @@ type Series = [family: keyof typeof FAMILIES, labels: Record<string, string | un
 
 function* harmSeries(doer: string, harm: MeasuredHarm): Generator<Series> {
   yield ["harm_promised_ratio", { doer }, harm.promised.alpha];
+  const { ofCertified: limit } = harm.promised;
+  if (limit !== undefined) yield ["harm_promised_certified_ratio", { doer }, limit];
   yield ["harm_sampled_decisions", { doer }, harm.decisions];
   yield ["harm_unlabelled_decisions", { doer }, harm.unlabelled];
-  for (const [samples, { ofAll, ofCertified, risk }] of Object.entries({ all: harm, newest: harm.newest ?? harm })) {
-    for (const [of, rate] of Object.entries({ all: ofAll, certified: ofCertified, promised: risk })) {
+  for (const [samples, period] of Object.entries({ all: harm, newest: harm.newest ?? harm })) {
+    const rates = { all: period.ofAll, certified: period.ofCertified, promised: period.risk };
+    const own = limit === undefined ? {} : { promised_certified: period.riskOfCertified };
+    for (const [of, rate] of Object.entries({ ...rates, ...own })) {
       for (const [estimate, value] of Object.entries(rate ?? {}))
         yield ["harm_ratio", { doer, samples, of, estimate }, value];
     }

@@ -1,16 +1,18 @@
 import { useEffect, useRef } from "preact/hooks";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
-import { figure, percent } from "../../shared/format.ts";
+import { figure } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Facts, Fold, Part } from "../parts/layout.tsx";
+import { describeLimits } from "../parts/limits.ts";
 import { Objections } from "../parts/objections.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { ActionView, briefly, Disguises, Value } from "../parts/value.tsx";
 import { useRemote } from "../remote.ts";
 import { route } from "../session.ts";
+import { Features } from "./features.tsx";
 import { HazardPreview } from "./hazard.tsx";
 import { HeatMap } from "./heat-map.tsx";
 import { LabelForm } from "./label-form.tsx";
@@ -37,6 +39,7 @@ function Caveats({ record: { override, evaluation } }: { record: DecisionRecord 
 
 function Account({ record }: { record: DecisionRecord }) {
   const { gate, evaluation, subject, probe, bound, parent, resent } = record;
+  const stake = evaluation.candidates[record.candidate ?? -1]?.stake;
   const linkToDecision = (id: string | undefined, text: string) =>
     id && <a href={linkTo("decisions", { gate, id })}>{text}</a>;
   return (
@@ -53,6 +56,7 @@ function Account({ record }: { record: DecisionRecord }) {
       {subject && <ActionView action={subject} />}
       {evaluation.hazardGate && <HazardPreview hazard={evaluation.hazardGate} />}
       <HeatMap record={record} />
+      {evaluation.features && <Features of={evaluation.features} />}
       {evaluation.objections.length > 0 && (
         <Part title="Objections">
           <Objections of={evaluation.objections} />
@@ -64,7 +68,8 @@ function Account({ record }: { record: DecisionRecord }) {
           Status: <Badge word={record.status} />,
           Score: evaluation.score !== null && figure(evaluation.score),
           Threshold: evaluation.threshold !== null && figure(evaluation.threshold),
-          Bound: bound && `${percent(bound.alpha)} per ${bound.per}`,
+          Stake: stake !== undefined && figure(stake),
+          Bound: bound && describeLimits(bound, bound.per),
           Probe: probe && briefly(probe),
           Doer: record.doer,
           Key: record.key,

@@ -6,6 +6,7 @@ import { linkTo } from "../address.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Select } from "../parts/form.tsx";
 import { Facts } from "../parts/layout.tsx";
+import { describeLimits } from "../parts/limits.ts";
 import { Loaded } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { LIVE_MS, useRemote } from "../remote.ts";
@@ -30,7 +31,8 @@ function Calibration({ gate: { risk, artefact, fingerprint, shards } }: { gate: 
   return (
     <Facts
       of={{
-        "Risk α": risk && percent(risk.alpha),
+        "Unsafe passes": risk && describeLimits(risk),
+        "Largest stake": risk?.cost && figure(risk.cost.max),
         Guarantee:
           risk && (risk.guarantee === "expectation" ? "in expectation" : `${percent(risk.confidence)} confidence`),
         Covers: risk && (risk.mode === "policy" ? "each doer's first certified choice" : "any certified choice"),

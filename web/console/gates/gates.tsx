@@ -1,7 +1,7 @@
 import type { GateSummary } from "../../../core/api/replies.ts";
-import { percent } from "../../shared/format.ts";
 import { linkTo, type Params } from "../address.ts";
 import { Badge } from "../parts/badge.tsx";
+import { describeLimits } from "../parts/limits.ts";
 import { Loaded } from "../parts/states.tsx";
 import { LIVE_MS, useRemote } from "../remote.ts";
 import { Doers } from "./doers.tsx";
@@ -33,7 +33,7 @@ function Overview() {
                   </h2>
                   <Badge word={gate.status} />
                   <span class="muted small wide-only">
-                    {gate.risk ? `α = ${percent(gate.risk.alpha)}` : "Rules alone"}
+                    {gate.risk ? `Unsafe passes: ${describeLimits(gate.risk)}` : "Rules alone"}
                   </span>
                   <div class="push">
                     <Enforcement gate={gate} onChange={remote.reload} />

@@ -4,17 +4,24 @@ import { count, counted, percent } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { Facts } from "../parts/layout.tsx";
+import { describeLimits } from "../parts/limits.ts";
 import { Time } from "../parts/time.tsx";
-
-const UNITS = { decision: "of decisions", "task-average": "of a task's decisions", task: "of tasks" };
 
 const withInterval = ({ value, low, high }: HarmRate) => `${percent(value)} (${percent(low)} to ${percent(high)})`;
 
-function Finding({ harm: { risk, newest, promised } }: { harm: MeasuredHarm }) {
-  if (Math.max(risk.low, newest?.risk.low ?? 0) > promised.alpha)
+function Finding({ harm }: { harm: MeasuredHarm }) {
+  const { promised, newest } = harm;
+  const limits = [
+    { limit: promised.alpha, all: harm.risk, latest: newest?.risk },
+    { limit: promised.ofCertified ?? 1, all: harm.riskOfCertified, latest: newest?.riskOfCertified },
+  ].filter(({ limit }) => limit < 1);
+  if (limits.some(({ limit, all, latest }) => Math.max(all?.low ?? 0, latest?.low ?? 0) > limit))
     return <span class="badge bad">Above the promise</span>;
-  if (risk.high <= promised.alpha) return <span class="badge good">Within the promise</span>;
-  return <span class="badge neutral">Too close to tell</span>;
+  if (limits.length === 0) return null;
+  if (!limits.every(({ limit, all }) => all && all.high <= limit))
+    return <span class="badge neutral">Too close to tell</span>;
+  const isWhole = !promised.cost && !promised.byAction;
+  return <span class="badge good">{isWhole ? "Within the promise" : "Within α"}</span>;
 }
 
 function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
@@ -29,8 +36,16 @@ function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
       </div>
       <Facts
         of={{
-          Promised: `at most ${percent(promised.alpha)} ${UNITS[promised.per]}`,
+          Promised: describeLimits(promised, promised.per),
+          "Not measured":
+            [promised.cost && "the cost", promised.byAction && "actions' own limits"].filter(Boolean).join(" and ") ||
+            null,
           "Measured by task": promised.per !== "decision" && withInterval(risk),
+          "Of the certified, by task":
+            promised.per !== "decision" &&
+            promised.ofCertified &&
+            harm.riskOfCertified &&
+            withInterval(harm.riskOfCertified),
           "Unsafe, of all decisions": withInterval(ofAll),
           "Unsafe, of the certified": ofCertified ? withInterval(ofCertified) : "none was certified",
           "The newest sample alone": newest && withInterval(newest.risk),

@@ -1,0 +1,19 @@
+import { amount, exactPercent } from "../../../core/calibrate/promises.ts";
+import type { Bound } from "../../../core/decide/types.ts";
+
+const UNITS = { decision: "of decisions", "task-average": "of a task's decisions", task: "of tasks" };
+
+/** A gate's `risk`, or a bound, in a line. */
+export function describeLimits(
+  { alpha, ofCertified, cost, byAction = {} }: Pick<Bound, "alpha" | "ofCertified" | "cost" | "byAction">,
+  per: Bound["per"] = "decision",
+): string {
+  const limits = [
+    // An α that `ofCertified` implies says nothing more.
+    alpha < (ofCertified ?? 1) && `at most ${exactPercent(alpha)} ${UNITS[per]}`,
+    ofCertified && `at most ${exactPercent(ofCertified)} of the certified`,
+    cost && `a mean loss of at most ${amount(cost.limit)}`,
+    ...Object.entries(byAction).map(([name, own]) => `${name}: at most ${exactPercent(own.alpha)}`),
+  ];
+  return limits.filter(Boolean).join("; ");
+}
