@@ -25,6 +25,12 @@ const PERIODS = [
   ["10080", "Last week"],
 ] as const;
 
+function guaranteeOf({ guarantee, confidence, alpha, ofCertified, cost }: NonNullable<GateDetail["risk"]>): string {
+  const confident = `${percent(confidence)} confidence`;
+  if (guarantee !== "expectation" || (alpha === 1 && !cost)) return confident;
+  return ofCertified ? `in expectation; of the certified, ${confident}` : "in expectation";
+}
+
 function Calibration({ gate: { risk, artefact, fingerprint, shards } }: { gate: GateDetail }) {
   const total = (of: (shard: ShardStatus) => number) => shards.reduce((sum, shard) => sum + of(shard), 0);
   const short = (hash: string) => <code title={hash}>{hash.slice(0, 12)}</code>;
@@ -33,8 +39,7 @@ function Calibration({ gate: { risk, artefact, fingerprint, shards } }: { gate: 
       of={{
         "Unsafe passes": risk && describeLimits(risk),
         "Largest stake": risk?.cost && figure(risk.cost.max),
-        Guarantee:
-          risk && (risk.guarantee === "expectation" ? "in expectation" : `${percent(risk.confidence)} confidence`),
+        Guarantee: risk && guaranteeOf(risk),
         Covers: risk && (risk.mode === "policy" ? "each doer's first certified choice" : "any certified choice"),
         Calibrated: artefact ? <Time at={artefact.createdAt} /> : "never",
         Expires: artefact && (artefact.expiresAt ? <Time at={artefact.expiresAt} /> : "never"),
