@@ -26,7 +26,7 @@ export async function readsOf(gate: ScoreGate, action: Action, context: unknown)
   const parsed = gate.context?.safeParse(copyOf(context)).data ?? context;
   const parts = [
     (seen: unknown) => validator.kind === "learned" && validator.features(watched(action, reads.action), seen),
-    ...[...rules.map(({ fires }) => fires), stake].map((part) => (seen: unknown) => part?.(copyOf(action), seen)),
+    ...[...rules.map(({ fires }) => fires), stake].map((part) => (seen: unknown) => part?.(copyOf(action), seen, {})),
     (seen: unknown) => weight?.(seen),
   ];
   for (const part of parts) {
