@@ -20,7 +20,7 @@ import { type Confinement, withinConfinement } from "../http/confinement.ts";
 import type { Place } from "../ledger/protocol.ts";
 import { Database } from "../storage/database.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
-import { iso } from "../time.ts";
+import { iso, MINUTE } from "../time.ts";
 import {
   type ApprovalRecord,
   type ApprovalRequest,
@@ -204,7 +204,9 @@ export class ApprovalObject extends DurableObject<Env> {
   take(nonce: string, place: Place, claim: Claim): Promise<Taken> {
     return this.#turns.inTurn(nonce, () => {
       const taken = this.#counts.take(nonce, place, claim);
-      if (taken.take && this.#alarmAt > taken.take.ticket + SETTLE_AFTER_MS) this.#schedule();
+      // The platform drops an alarm that keeps failing, so one that is long overdue is set again.
+      const isSetInTime = this.#alarmAt <= Date.now() + SETTLE_AFTER_MS && this.#alarmAt > Date.now() - MINUTE;
+      if (taken.take && !isSetInTime) this.#schedule();
       return taken;
     });
   }

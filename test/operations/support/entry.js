@@ -4,8 +4,8 @@ import deployment from "margingate:deployment";
 import { createWorker } from "margingate/worker";
 import * as objects from "margingate/worker/objects";
 
-/** `faults` is by binding: `{how, method?, ms?}`. `uuids` are given out before any random one. */
-const rig = { faults: {}, clockShift: 0, counts: {}, uuids: [] };
+/** `faults` is by binding: `{how, method?, ms?}`. `bytes` is by binding and name. `uuids` are given out before any random one. */
+const rig = { faults: {}, clockShift: 0, counts: {}, bytes: {}, uuids: [] };
 const realNow = Date.now;
 Date.now = () => realNow() + rig.clockShift;
 const randomUuid = crypto.randomUUID.bind(crypto);
@@ -62,6 +62,12 @@ function metered(binding, Base) {
       around(storage.sql, "exec", (exec, ...args) => {
         const cursor = exec(...args);
         count(`${binding} rows`, cursor.rowsWritten);
+        rig.bytes[`${binding} ${ctx.id.name}`] = storage.sql.databaseSize;
+        around(cursor, "toArray", (toArray) => {
+          const rows = toArray();
+          count(`${binding} reads`, cursor.rowsRead);
+          return rows;
+        });
         return cursor;
       });
       around(storage.kv, "put", (put, ...args) => {
@@ -88,6 +94,14 @@ function metered(binding, Base) {
       count(`${binding} alarms`);
       return super.alarm();
     }
+
+    /** The clock is ahead only until the alarm first waits, so that nothing else times out. */
+    ring(aheadMs) {
+      rig.clockShift += aheadMs;
+      const ringing = this.alarm();
+      rig.clockShift -= aheadMs;
+      return ringing;
+    }
   };
 }
 
@@ -101,6 +115,11 @@ const worker = createWorker(deployment);
 export default {
   async fetch(request, env, ctx) {
     if (request.url.endsWith("/__rig")) return Response.json(Object.assign(rig, await request.json()));
+    if (request.url.endsWith("/__alarm")) {
+      const { binding, name, aheadMs } = await request.json();
+      await env[binding].getByName(name).ring(aheadMs);
+      return Response.json({});
+    }
     const faults = JSON.parse(request.headers.get("x-faults") ?? "{}");
     const origin = request.headers.get("x-origin");
     return worker.fetch(origin ? new Request(request, { cf: JSON.parse(origin) }) : request, rigged(env, faults), ctx);

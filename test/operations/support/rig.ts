@@ -63,6 +63,8 @@ export async function deployScored(names = ["scored"], { more = "", files = {}, 
     async advanceClock(ms) {
       await rig({ clockShift: (await rig()).clockShift + ms });
     },
+    /** Runs an object's alarm now, as if it were `aheadMs` later. */
+    ringAlarm: (binding, name, aheadMs) => worker.ok(null, "POST /__alarm", { binding, name, aheadMs }),
     /** `check` at a fraction of the cost of `fetch`, so that the load falls on the worker. */
     send: (body, region = "enam") =>
       new Promise((resolve, reject) => {
