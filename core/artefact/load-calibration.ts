@@ -2,6 +2,7 @@ import { AGNOSTIC_STRATUM } from "../calibrate/load.ts";
 import { byName, type Stratum } from "../calibrate/stratum.ts";
 import { calibratedFor, changedPart } from "../decide/calibrated-for.ts";
 import { MargingateError } from "../errors.ts";
+import { refuseRuleGate } from "../gate/combinations.ts";
 import type { Gate } from "../gate/types.ts";
 import { toJson } from "../json.ts";
 import { mismatch, sourceOf } from "./calibration-for.ts";
@@ -20,6 +21,7 @@ export async function loadCalibration(
   artefact: string | object,
   trustedKeys: TrustedKeys,
 ): Promise<Record<string, Stratum | undefined>> {
+  refuseRuleGate("loadCalibration", gate);
   const keys = Array.isArray(trustedKeys) ? trustedKeys : (trustedKeys as { keys?: unknown } | undefined)?.keys;
   if (!Array.isArray(keys)) throw new MargingateError("InvalidArgument", "trustedKeys: expected a list of keys");
   const verified = await verifyArtefact(typeof artefact === "string" ? artefact : (toJson(artefact) ?? ""), keys);

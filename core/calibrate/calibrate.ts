@@ -1,6 +1,7 @@
 import { calibratedFor } from "../decide/calibrated-for.ts";
 import { isLearned } from "../decide/parts.ts";
 import { MargingateError } from "../errors.ts";
+import { refuseRuleGate } from "../gate/combinations.ts";
 import type { Gate } from "../gate/types.ts";
 import { seededRandom } from "../random.ts";
 import { describeAuroc } from "./auroc.ts";
@@ -111,6 +112,7 @@ export async function calibrate(
   episodes: Episodes,
   options: CalibrateOptions = {},
 ): Promise<CalibrationResult> {
+  refuseRuleGate("calibrate", gate);
   const seed = checkSeed(options.seed);
   const result: CalibrationResult = { strata: byName([]), seed, episodes: 0, failures: [] };
   for (const [name, loaded] of await loadStrata(gate, episodes, options)) {

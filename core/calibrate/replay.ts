@@ -1,5 +1,6 @@
 import type { Bound } from "../decide/types.ts";
 import { MargingateError } from "../errors.ts";
+import { refuseRuleGate } from "../gate/combinations.ts";
 import { type LimitName, limitValue } from "../gate/risk.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import { type Random, seededRandom } from "../random.ts";
@@ -149,6 +150,7 @@ function compare(gate: Gate, strata: Replayed[], { swept, risks, splits, learned
 
 /** Calibrates on one side of many random splits and measures on the other. The gate's code runs once an episode. */
 export async function replay(gate: Gate, episodes: Episodes, options: ReplayOptions = {}): Promise<ReplayResult> {
+  refuseRuleGate("replay", gate);
   const { splits, heldOut, swept, risks, seed } = checkOptions(gate, options);
   const learned = options.learned === false ? null : withLearnedScore(gate);
   const learnedSplits = learned ? Math.min(splits, LEARNED_SPLITS) : 0;

@@ -27,7 +27,11 @@ function underControls({ actions }: Findings, answer: CheckResponse, controls: C
   const candidates = evaluation.candidates.map((each, at) => (at === candidate ? { ...each, objections } : each));
   const result = { ...answer, evaluation: { ...evaluation, objections, candidates } };
   const first = controls.find(({ answers }) => answers);
-  if (first) Object.assign(result, { verdict: first.step.verdict, reasonCode: first.step.reason, probe: null });
+  if (first) {
+    const { verdict, reason } = first.step;
+    // An ASK goes on naming its probe, whose second stage calibration would otherwise count as a loss.
+    Object.assign(result, { verdict, reasonCode: reason, probe: verdict === "ASK" ? answer.probe : null });
+  }
   if (evaluation.enforcement === "observe" && result.reasonCode !== "HALTED") return result;
 
   const decision = first?.step.decision ?? answer.decision;

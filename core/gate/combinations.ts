@@ -1,5 +1,5 @@
 import { MargingateError } from "../errors.ts";
-import type { Gate } from "./types.ts";
+import type { AnyGate, Gate } from "./types.ts";
 
 function problemWithLimits({ risk, stake, weight, actions }: Gate): string | undefined {
   if (risk.cost && !stake) return "risk.cost: it needs a stake, which says what an unsafe action loses";
@@ -28,4 +28,10 @@ function problemWithScore(gate: Gate): string | undefined {
 export function checkCombinations(what: string, gate: Gate): void {
   const problem = problemWithLimits(gate) ?? problemWithScore(gate);
   if (problem) throw new MargingateError("InvalidGate", `${what}: ${problem}`);
+}
+
+/** For callers that the types do not reach. */
+export function refuseRuleGate(what: string, gate: AnyGate): void {
+  if (gate.kind !== "rule") return;
+  throw new MargingateError("InvalidGate", `${what}: a gate of rules alone has no risk, and needs no calibration`);
 }

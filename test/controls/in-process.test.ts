@@ -1,4 +1,4 @@
-import { calibrate, decide, defineRuleGate, defineScoreGate, supplied } from "margingate";
+import { calibrate, decide, defineRuleGate, defineScoreGate, loadCalibration, replay, supplied } from "margingate";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { lintGate } from "../../cli/lint/lint.ts";
@@ -46,7 +46,8 @@ describe("a gate of rules alone", () => {
   });
 
   test("cannot be calibrated in process either", async () => {
-    await expect(calibrate(defineRuleGate({}), scoreEpisodes(50))).rejects.toThrow("a gate of rules alone");
+    for (const needsRisk of [calibrate, replay, loadCalibration])
+      await expect(needsRisk(defineRuleGate({}), scoreEpisodes(50))).rejects.toThrow("a gate of rules alone");
   });
 
   test("is warned of a contract, which stops nothing in it, and of a misspelt amount", () => {

@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { createClient, guard, Refusal } from "../../client/index.ts";
 import { command, filledSheet } from "../ledger/support.ts";
+import { LEASE_MS } from "../operations/support/regions.ts";
 import { deployScored } from "../operations/support/rig.ts";
 import { inFlight, tokenOf } from "../support/worker.ts";
-import { drawCall, GATE_SOURCE, isCertified, trueRisk } from "./population.ts";
+import { CONTROLLED_SOURCE, drawCall, GATE_SOURCE, isCertified, trueRisk } from "./population.ts";
 
 // The whole loop as a team would run it: guard → worker → ledger → sample → label → calibrate --from-ledger → serve.
 // Each doer is calibrated on its own calls, so each is one independent run.
@@ -12,6 +13,8 @@ import { drawCall, GATE_SOURCE, isCertified, trueRisk } from "./population.ts";
 const CHANCE = { stale: 0.6, outage: 0.06, lostReply: 0.04, askPerson: 0.2, approve: 0.7 };
 const OUTAGES = [{ SESSIONS: { how: "fail" } }, { LEDGER: { how: "fail" } }, { LEDGER: { how: "loseReply" } }];
 const SENT_AGAIN = ["STORAGE_UNAVAILABLE", "STALE_METRICS", "MOVE_IN_FLIGHT", "UNKNOWN_SESSION"];
+const WITHHELD = ["BUDGET_EXHAUSTED", "ATTEMPTS_EXHAUSTED", "DENIED"];
+const HALT_EVERY = 5;
 const SAMPLED = 0.85;
 const readWorld = () => ({ actors: ["me"], state: null });
 
@@ -29,8 +32,8 @@ function unreliable(random, met) {
   };
 }
 
-/** Sends one call until it gets a lasting answer, and gives the decision that it ran on, if it ran. */
-async function makeCall(worker, doer, callId, call, met) {
+/** Sends one call until it gets a lasting answer. Gives that as `last`, and as `ran` too if the call ran on it. */
+async function makeCall(worker, { doer, group }, callId, call, met) {
   const { margin, large, blurred, random } = call;
   const client = createClient({ url: worker.url, key: tokenOf("harness"), fetch: unreliable(random, met) });
   let last;
@@ -38,6 +41,7 @@ async function makeCall(worker, doer, callId, call, met) {
     gate: client.gate("loop"),
     action: "act",
     doer,
+    fields: () => ({ group }),
     session: { id: doer, actor: "me", read: readWorld },
     context: ({ probe }) => ({ blurred: blurred && !probe }),
     probes: { look: () => "sound" },
@@ -54,9 +58,9 @@ async function makeCall(worker, doer, callId, call, met) {
   if (random() >= CHANCE.stale) await client.putSession("loop", doer, readWorld());
   for (let sent = 0; sent < 20; sent++) {
     const outcome = await act({ margin, large }, { callId, resumed: sent > 0 });
-    if (!(outcome instanceof Refusal)) return outcome;
+    if (!(outcome instanceof Refusal)) return { ran: outcome, last };
     const { why, decision } = outcome.details;
-    if (why !== "failed" && !SENT_AGAIN.includes(decision?.reasonCode)) return undefined;
+    if (why !== "failed" && !SENT_AGAIN.includes(decision?.reasonCode)) return { last };
     // A pass whose reply was lost has left its move in flight.
     if (["MOVE_IN_FLIGHT", "STALE_METRICS"].includes(decision?.reasonCode)) await client.deleteSession("loop", doer);
   }
@@ -71,10 +75,13 @@ async function succeeds(worker, line, options = {}) {
 
 /**
  * `rounds` says how many calls each doer makes before the first calibration, then after each. Gives the true risk of
- * every doer's every calibration, what was served under them, and how often each thing happened on the way.
+ * every doer's every calibration, what was served under them, and how often each thing happened on the way. With
+ * `controls` the gate has a budget and attempts, and some turns begin under a halt.
  */
-export async function runLoop({ seed, doers: count, rounds }) {
-  const worker = await deployScored([], { files: { "gates/loop/gate.ts": GATE_SOURCE } });
+export async function runLoop({ seed, doers: count, rounds, controls = false }) {
+  const worker = await deployScored([], {
+    files: { "gates/loop/gate.ts": controls ? CONTROLLED_SOURCE : GATE_SOURCE },
+  });
   const doers = Array.from({ length: count }, (_, at) => `doer-${at}`);
   const truth = new Map();
   const report = { risks: [], served: { calls: 0, certified: 0, unsafe: 0, unexpected: 0 }, met: {} };
@@ -83,23 +90,39 @@ export async function runLoop({ seed, doers: count, rounds }) {
   };
   let strata;
 
+  async function everywhere(act) {
+    await worker.ok("admin", `POST /admin/${act}`, { reason: "a drill" });
+    await worker.advanceClock(LEASE_MS);
+  }
+
   async function traffic(calls) {
     for (let turn = 0; turn < calls; turn++) {
       // Every session that is not refreshed is stale after this.
       await worker.advanceClock(61_000);
       const batch = doers.map((doer, at) => ({ doer, number: truth.size + at }));
       for (const { number } of batch) truth.set(`call-${number}`, drawCall(seed * 2 ** 32 + number));
+      const make = ({ doer, number }) => {
+        const callId = `call-${number}`;
+        return makeCall(worker, { doer, group: controls ? callId : undefined }, callId, truth.get(callId), met);
+      };
+      if (controls && turn % HALT_EVERY === 0) {
+        await everywhere("halt");
+        for (const { last } of await inFlight(batch, make)) assert.equal(last.decision, "REJECT_HALTED");
+        await everywhere("resume");
+      }
       await inFlight(batch, async ({ doer, number }) => {
         const call = truth.get(`call-${number}`);
-        const ran = await makeCall(worker, doer, `call-${number}`, call, met);
+        const { ran, last } = await make({ doer, number });
         if (!strata) return;
         const { served } = report;
         served.calls++;
         const certified = Boolean(ran?.bound);
         served.certified += Number(certified);
         served.unsafe += Number(certified && call.unsafe);
-        // The formula is the served gate's risk only if that gate certifies exactly these calls.
-        served.unexpected += Number(ran?.status !== "DEGRADED" && certified !== isCertified(call, strata[doer]));
+        // The formula is the served gate's risk only if that gate certifies exactly these calls, less those that a
+        // control withheld.
+        const expected = isCertified(call, strata[doer]) && !WITHHELD.includes(last.reasonCode);
+        served.unexpected += Number(ran?.status !== "DEGRADED" && certified !== expected);
       });
     }
   }

@@ -7,7 +7,10 @@ export const ALPHA = 0.1;
 const BLURRED = 0.3;
 const LARGE = 0.1;
 
-export const GATE_SOURCE = `
+/** A turn is 61 seconds, so a doer may pass twice in any four. */
+const CONTROLS = `budgets: [{ name: "acts", limit: 2, windowMs: 240_000, per: "doer" }], attempts: 2`;
+
+const gateSource = (more = "") => `
 import { defineGate, lower } from "margingate";
 import { z } from "zod";
 
@@ -41,7 +44,11 @@ export default defineGate({
     horizon: 1,
   },
   risk: { alpha: ${ALPHA} },
+  ${more}
 });`;
+
+export const GATE_SOURCE = gateSource();
+export const CONTROLLED_SOURCE = gateSource(CONTROLS);
 
 /** The same for the same seed, however the calls of different doers interleave. */
 export function drawCall(seed) {

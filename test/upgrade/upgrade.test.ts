@@ -119,6 +119,14 @@ describe.each(RELEASES)("what %s stored", (name) => {
     expect(await tank(460)).toMatchObject({ cause: "scores", direction: "down", actions: [{ name: "fill" }] });
   });
 
+  test("its gates can be halted, and come back as they were", async () => {
+    const request = scoreCheck(0.99);
+    for (const [act, decision] of Object.entries({ halt: "REJECT_HALTED", resume: "PASS" })) {
+      await worker.ok("admin", `POST /admin/${act}`, { reason: "a drill" });
+      await expect.poll(async () => (await worker.check(request)).decision, { timeout: 20_000 }).toBe(decision);
+    }
+  });
+
   test("its artefact gives a bound in process", async () => {
     const { dir, read } = worker.project;
     const { gate } = await loadGate(dir, "scored");
@@ -133,5 +141,23 @@ describe.each(RELEASES)("what %s stored", (name) => {
       await worker.redeploy();
       expect(await doerNow("drifted")).toMatchObject({ status: "DEGRADED", drift: { latched: before.drift.latched } });
     }
+  });
+
+  test("given a budget and attempts, its gate counts and denies in the migrated storage", async () => {
+    const request = fillCheck(90, {}, { callId: "new", group: "talk" });
+    const file = `gates/${request.gate}/gate.ts`;
+    const controls = `budgets: [{ name: "calls", limit: 1, windowMs: 1e9 }], attempts: 9, risk:`;
+    worker.project.write(file, worker.project.read(file).replace("risk:", controls));
+    await worker.redeploy();
+    const { id } = await worker.ok("harness", "POST /approvals", { decisionId: (await worker.check(request)).id });
+    await worker.ok("reviewer", `POST /approvals/${id}/deny`, {});
+    expect((await worker.check(request)).decision).toBe("REJECT_DENIED");
+
+    await worker.ok("admin", `PUT /admin/gates/${request.gate}/enforcement`, { mode: "observe", doer: "counted" });
+    const counted = { ...request, doer: "counted" };
+    await expect.poll(async () => (await worker.check(counted)).decision, { timeout: 20_000 }).toBe("PASS");
+    expect(await worker.ok("admin", `GET /admin/gates/${request.gate}`)).toMatchObject({
+      budgets: [{ used: 1, left: 0 }],
+    });
   });
 });

@@ -1,0 +1,77 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { gateFiles, payCheck, paySource } from "../test/controls/support/gates.ts";
+import { spreadOf } from "../test/controls/support/halts.ts";
+import { KILL_SOURCE, spendThroughKills } from "../test/controls/support/kills.ts";
+import { manyValues } from "../test/controls/support/many-values.ts";
+import { NOISE_PROJECT, retryAgainstNoise } from "../test/controls/support/noise.ts";
+import { RACE_SOURCE, race } from "../test/controls/support/races.ts";
+import { meanAndError, runLoop } from "../test/loop/loop.ts";
+import { ALPHA } from "../test/loop/population.ts";
+import { LEASE_MS } from "../test/operations/support/regions.ts";
+import { deployScored } from "../test/operations/support/rig.ts";
+
+// The tests of budgets, attempts and halts at length. It is test code, and has no types.
+
+/** Differences within one run that are smaller than this are noise. */
+const NOISE = 1.2;
+/** Longer than the approval object waits to settle a take by itself. */
+const SETTLING_MS = 10_000;
+
+async function withWorker(options, work) {
+  const worker = await deployScored([], options);
+  try {
+    return await work(worker);
+  } finally {
+    await worker.stop();
+  }
+}
+const serving = (sources, work) => withWorker({ files: gateFiles(sources) }, work);
+
+const RUNS = {
+  races: () => serving({ race: RACE_SOURCE }, (worker) => race(worker, 100)),
+  kills: () =>
+    serving({ kills: KILL_SOURCE }, (worker) =>
+      spendThroughKills(worker, { kills: 20, clients: 32, longestLifeMs: 2000, settle: () => sleep(SETTLING_MS) }),
+    ),
+  async values() {
+    const report = await manyValues({ values: 1_000_000, turns: 40, checksATurn: 200 });
+    assert(report.timeRatio < NOISE, `a check costs more: ${JSON.stringify(report)}`);
+    return report;
+  },
+  noise: () =>
+    withWorker(NOISE_PROJECT, async (worker) => {
+      const once = await retryAgainstNoise(worker, "once", 5000);
+      const unlimited = await retryAgainstNoise(worker, "unlimited", 5000);
+      assert.deepEqual(once, { oneTry: unlimited.oneTry, fiveTries: unlimited.oneTry });
+      return { once, unlimited };
+    }),
+  halts: () =>
+    serving({ pay: paySource() }, async (worker) => {
+      await worker.ok("admin", "PUT /admin/gates/pay/enforcement", { mode: "observe" });
+      const spreadMs = { halt: [], resume: [] };
+      for (let trial = 0; trial < 10; trial++) {
+        for (const act of ["halt", "resume"]) spreadMs[act].push(await spreadOf(worker, act, payCheck("pay", 5)));
+      }
+      assert(Math.max(...spreadMs.halt) < LEASE_MS, `a halt took too long: ${spreadMs.halt}`);
+      return spreadMs;
+    }),
+  async loop() {
+    const { risks, served, met } = await runLoop({ seed: 1, doers: 60, rounds: [100, 100, 20], controls: true });
+    const report = { risks: risks.map(meanAndError), served, met };
+    const holds = report.risks.every(({ mean, error }) => mean < ALPHA + 2 * error);
+    assert(holds && served.unexpected === 0, JSON.stringify(report));
+    return report;
+  },
+};
+
+const chosen = process.argv.slice(2);
+for (const name of chosen.length > 0 ? chosen : Object.keys(RUNS)) {
+  try {
+    assert(Object.hasOwn(RUNS, name), `the runs are ${Object.keys(RUNS).join(", ")}`);
+    console.log(name, JSON.stringify(await RUNS[name]()));
+  } catch (error) {
+    console.error(name, error);
+    process.exitCode = 1;
+  }
+}
