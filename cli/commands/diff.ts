@@ -1,11 +1,12 @@
 import type { Command } from "commander";
+import { isCounted } from "../../core/controls/charges.ts";
 import { changedRisk } from "../../core/decide/calibrated-for.ts";
 import { hasRemotePart } from "../../core/decide/parts.ts";
-import type { Gate } from "../../core/gate/types.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import { toJson } from "../../core/json.ts";
 import { type Change, diff } from "../../core/regression/diff.ts";
 import { Rejudge } from "../../core/regression/rejudge.ts";
-import { loadGate } from "../bundle/load.ts";
+import { loadAnyGate } from "../bundle/load.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { jsonOption } from "../options.ts";
@@ -16,8 +17,10 @@ import { Spool } from "../regression/spool.ts";
 import { type JsonOption, note, printable } from "../terminal.ts";
 
 const REMOTE_CALLS_AT_ONCE = 8;
+const NOT_COUNTED = "Budgets and attempts are not counted again, so an edit to their limits does not show here.";
 
-function calibrationNotes(gate: Gate, disk: ArtefactOnDisk, stale: string | null): string[] {
+function calibrationNotes(gate: AnyGate, disk: ArtefactOnDisk, stale: string | null): string[] {
+  if (gate.kind === "rule") return [];
   if (!disk.artefact) return [`The gate on disk is VOID, and certifies nothing by score: ${disk.why}.`];
   if (!stale) return [];
   const notes = [
@@ -30,7 +33,7 @@ function calibrationNotes(gate: Gate, disk: ArtefactOnDisk, stale: string | null
 
 async function run(name: string, options: SelectionOptions & JsonOption): Promise<void> {
   const dir = process.cwd();
-  const today = { ...(await loadGate(dir, name)), env: await gateEnvironment(dir) };
+  const today = { ...(await loadAnyGate(dir, name)), env: await gateEnvironment(dir) };
   const disk = await artefactOnDisk(dir, name);
   const rejudge = new Rejudge(today, disk.artefact, Date.now());
   const selection = await askedSelection(new RemoteLedger(name, options), options);
@@ -47,9 +50,11 @@ async function run(name: string, options: SelectionOptions & JsonOption): Promis
       );
     const summary = await diff(rejudge, selection.records(), isRemote ? REMOTE_CALLS_AT_ONCE : 1, list);
     const notes = calibrationNotes(today.gate, disk, rejudge.stale);
+    if (isCounted(today.gate)) notes.push(NOT_COUNTED);
     if (selection.pruned > 0) notes.push(`The ledger no longer has ${selection.pruned} of the sample's decisions.`);
     if (options.json) {
-      const artefact = disk.artefact && { id: disk.artefact.id, stale: rejudge.stale };
+      const artefact =
+        disk.artefact && today.gate.kind !== "rule" ? { id: disk.artefact.id, stale: rejudge.stale } : null;
       const head = toJson({ gate: name, artefact, ...summary, notes, changes: [] }, 2);
       process.stdout.write(head.slice(0, head.lastIndexOf("]")));
       await spool.write("\n  ]\n}\n");

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
-import { loadGate } from "../bundle/load.ts";
+import { loadAnyGate } from "../bundle/load.ts";
 import { readCases } from "../input/cases.ts";
 import { jsonOption } from "../options.ts";
 import { casesFile, gateNames, requireGate } from "../project/layout.ts";
@@ -21,7 +21,7 @@ async function test(asked: string[], options: JsonOption): Promise<void> {
   }
   const suites = [];
   for (const name of names.filter((each) => !untested.includes(each))) {
-    const loaded = await loadGate(dir, name);
+    const loaded = await loadAnyGate(dir, name);
     suites.push({ loaded, cases: await readCases(loaded) });
   }
 

@@ -1,4 +1,5 @@
 import { messageOf } from "../../core/errors.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import { type Case, readCase } from "../../core/regression/cases.ts";
 import type { LoadedGate } from "../bundle/load.ts";
 import { casesFile } from "../project/layout.ts";
@@ -6,7 +7,7 @@ import { type Located, readJsonLines } from "./json-lines.ts";
 import { InputError, openText } from "./text.ts";
 
 /** All of a gate's cases, so that a mistake in the file shows before any is run. */
-export async function readCases({ name, gate }: LoadedGate): Promise<Located<Case>[]> {
+export async function readCases({ name, gate }: LoadedGate<AnyGate>): Promise<Located<Case>[]> {
   const input = await openText(casesFile(name));
   const cases = new Map<string, Located<Case>>();
   for await (const { value: given, line } of readJsonLines(input)) {

@@ -1,6 +1,7 @@
 import { calibrationFor } from "../../core/artefact/calibration-for.ts";
 import type { Objection } from "../../core/decide/steps.ts";
 import type { CheckResponse, Thresholds } from "../../core/decide/types.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import type { Environment } from "../../core/gate/values.ts";
 import { answerCase, type Case, type Expectation, meets } from "../../core/regression/cases.ts";
 import type { LoadedGate } from "../bundle/load.ts";
@@ -29,17 +30,18 @@ export interface GateResult {
 
 function thresholdsFor(
   disk: ArtefactOnDisk,
-  loaded: LoadedGate,
+  { gate, ...loaded }: LoadedGate<AnyGate>,
   doer: string | undefined,
 ): { thresholds: Thresholds | null; why?: string } {
+  if (gate.kind === "rule") return { thresholds: null };
   if (!disk.artefact) return { thresholds: null, why: disk.why };
-  const { thresholds, voided } = calibrationFor(disk.artefact, loaded, doer, Date.now()).calibration;
+  const { thresholds, voided } = calibrationFor(disk.artefact, { ...loaded, gate }, doer, Date.now()).calibration;
   return { thresholds, why: voided?.why };
 }
 
 export async function runCases(
   dir: string,
-  loaded: LoadedGate,
+  loaded: LoadedGate<AnyGate>,
   cases: Located<Case>[],
   env: Environment,
 ): Promise<GateResult> {
@@ -48,7 +50,7 @@ export async function runCases(
   for (const { value: each, line } of cases) {
     const { name, expect: expected } = each;
     // An artefact that has gone stale excuses nothing: the gate would be deployed as VOID.
-    if (each.needsCalibration && !disk.artefact && disk.missing) {
+    if (each.needsCalibration && loaded.gate.kind !== "rule" && !disk.artefact && disk.missing) {
       results.push({ name, line, result: "skipped", expected });
       continue;
     }

@@ -6,7 +6,7 @@ import { copyOf } from "../decide/copies.ts";
 import { featuresOf, hasRemotePart, isLearned, partOf, suppliedParts } from "../decide/parts.ts";
 import { actionsOf } from "../decide/request.ts";
 import { actionProblem } from "../gate/actions.ts";
-import type { Gate } from "../gate/types.ts";
+import type { AnyGate, Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
 import { fromWire } from "../json.ts";
 import { REDACTED } from "../ledger/entries.ts";
@@ -15,9 +15,9 @@ import { metTransientStep } from "./calls.ts";
 import { RedactedReads } from "./redacted-reads.ts";
 
 /** The gate as the project has it now. */
-export interface Today {
+export interface Today<Kind extends AnyGate = Gate> {
   name: string;
-  gate: Gate;
+  gate: Kind;
   fingerprint: Fingerprint;
   env: Environment;
 }
@@ -34,7 +34,7 @@ export function isRedacted({ request }: DecisionRecord): boolean {
   return JSON.stringify(request).includes(REDACTED);
 }
 
-export function isOfOtherVersion(gate: Gate, { request }: DecisionRecord): boolean {
+export function isOfOtherVersion(gate: AnyGate, { request }: DecisionRecord): boolean {
   return suppliedParts(gate).some((name) => request?.versions?.[name] !== partOf(gate, name)?.version);
 }
 

@@ -1,7 +1,8 @@
-import { type Decision, type ReasonCode, stepOf } from "../decide/steps.ts";
+import { byPrecedence, type Decision, findStep, type ReasonCode, stepOf } from "../decide/steps.ts";
 import type { CheckResponse } from "../decide/types.ts";
+import type { AnyGate } from "../gate/types.ts";
 
-/** What a gate itself made of a check, whatever a mode or a token then did with that. */
+/** What a gate itself made of a check, whatever a mode, a token or a control then did with that. */
 export interface Answer {
   decision: Decision;
   reasonCode: ReasonCode;
@@ -30,6 +31,23 @@ export function answerOf(response: CheckResponse): Answer {
   if (decision === "PROBE") return { decision, reasonCode, probe: probe?.name };
   const cause = evaluation.objections.find((objection) => objection.reasonCode === reasonCode)?.name;
   return { decision, reasonCode, cause };
+}
+
+/** Whether a halt, a denial, a budget or the attempts took the place of the gate's own answer. */
+export function isControl(reasonCode: ReasonCode): boolean {
+  return findStep(reasonCode)?.phase === "control";
+}
+
+/**
+ * The ledger does not keep the answer that a control replaced. It keeps the candidate that this was about, and all
+ * that objected to it, which give that answer unless it was PROBE.
+ */
+export function answerBeneathControls(gate: AnyGate, { candidate, evaluation }: CheckResponse): Answer {
+  const [first] = evaluation.objections.filter(({ reasonCode }) => !isControl(reasonCode)).sort(byPrecedence);
+  if (first) return { decision: stepOf(first.reasonCode).decision, reasonCode: first.reasonCode, cause: first.name };
+  const exemption = gate.kind === "rule" ? "RULES_CLEARED" : "CONTRACT";
+  const isExempt = evaluation.candidates[candidate ?? 0]?.standing === "exempt";
+  return { decision: "PASS", reasonCode: isExempt ? exemption : "CERTIFIED", candidate: candidate ?? undefined };
 }
 
 export function isSameAnswer(before: Answer, after: Answer): boolean {

@@ -5,7 +5,7 @@ import { checkRequestSchema } from "../decide/request.ts";
 import { DECISIONS, REASON_CODES, type ReasonCode, stepOf } from "../decide/steps.ts";
 import type { CheckResponse, Thresholds } from "../decide/types.ts";
 import { describeIssue, MargingateError } from "../errors.ts";
-import type { Gate } from "../gate/types.ts";
+import type { AnyGate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
 import { sessionViewSchema } from "../world/types.ts";
 
@@ -31,7 +31,7 @@ const caseSchema = z.strictObject({
 export type Case = z.infer<typeof caseSchema>;
 export type Expectation = Case["expect"];
 
-function problemWith({ check, session }: Case, name: string, gate: Gate): string | undefined {
+function problemWith({ check, session }: Case, name: string, gate: AnyGate): string | undefined {
   if ((check.gate ?? name) !== name) return `check.gate: this file is for "${name}", not "${check.gate}"`;
   if (check.overrideToken !== undefined) return "check.overrideToken: only a worker can check a token";
   if (session && !gate.world) return "session: this gate has no world";
@@ -39,7 +39,7 @@ function problemWith({ check, session }: Case, name: string, gate: Gate): string
   return misplaced && `check.${misplaced}: this gate runs that part itself`;
 }
 
-export function readCase(given: unknown, name: string, gate: Gate): Case {
+export function readCase(given: unknown, name: string, gate: AnyGate): Case {
   const { data, error } = caseSchema.safeParse(given);
   // A misspelt field is also a missing one, and its spelling says more.
   error?.issues.sort((a, b) => Number(b.code === "unrecognized_keys") - Number(a.code === "unrecognized_keys"));
@@ -49,17 +49,17 @@ export function readCase(given: unknown, name: string, gate: Gate): Case {
 }
 
 /** The gate, with a context that was given or recorded in place of its snapshot's. */
-export function withContext(gate: Gate, context: unknown): Gate {
+export function withContext(gate: AnyGate, context: unknown): AnyGate {
   return gate.snapshot && context !== undefined ? { ...gate, snapshot: () => context } : gate;
 }
 
 export function answerCase(
-  gate: Gate,
+  gate: AnyGate,
   { check, session }: Case,
   thresholds: Thresholds | null,
   env: Environment,
 ): Promise<CheckResponse> {
-  return decide(withContext(gate, check.context), check, thresholds, { env, session });
+  return decide(withContext(gate, check.context), check, thresholds, { env, session, assumeUnused: true });
 }
 
 export function meets(answer: CheckResponse, expected: Expectation): boolean {

@@ -13,7 +13,7 @@ export interface Change {
   doer: string;
   /** The action that the recorded decision is about. */
   action: Action | null;
-  /** What the caller got, if a mode or a token made that differ from `before`. */
+  /** What the caller got, if a mode, a token or a control made that differ from `before`. */
   served?: Decision;
   before: Answer;
   after: Answer;

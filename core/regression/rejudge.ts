@@ -7,14 +7,14 @@ import { hasRemotePart, misplacedField, partOf } from "../decide/parts.ts";
 import { checkRequestSchema } from "../decide/request.ts";
 import { respond } from "../decide/respond.ts";
 import { findStep } from "../decide/steps.ts";
-import type { Calibration, CheckResponse } from "../decide/types.ts";
+import { type Calibration, type CheckResponse, type EnforcementMode, NO_CALIBRATION } from "../decide/types.ts";
 import { RedactedReads, transformsRedacted } from "../episodes/redacted-reads.ts";
 import { isOfOtherVersion, isRedacted, type Today } from "../episodes/usability.ts";
-import type { Gate } from "../gate/types.ts";
+import type { AnyGate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
 import { REDACTED } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
-import { type Answer, answerOf, isSameAnswer } from "./answers.ts";
+import { type Answer, answerBeneathControls, answerOf, isControl, isSameAnswer } from "./answers.ts";
 import { withContext } from "./cases.ts";
 
 /** Why a decision cannot be judged. */
@@ -39,10 +39,8 @@ export type Judgement =
 
 type Inputs = NonNullable<DecisionRecord["request"]>;
 
-const NO_CALIBRATION: Calibration = { thresholds: null, artefact: null };
-
 /** A failure of the world outside, which says nothing of the gate's code. */
-function isOutage(gate: Gate, { reasonCode, evaluation }: CheckResponse): boolean {
+function isOutage(gate: AnyGate, { reasonCode, evaluation }: CheckResponse): boolean {
   if (reasonCode === "STORAGE_UNAVAILABLE" || reasonCode === "COMPONENT_TIMEOUT") return true;
   if (reasonCode !== "COMPONENT_FAILED") return false;
   const part = evaluation.error?.split(":", 1)[0];
@@ -50,8 +48,7 @@ function isOutage(gate: Gate, { reasonCode, evaluation }: CheckResponse): boolea
   return part === "snapshot";
 }
 
-function missingFrom(gate: Gate, record: DecisionRecord, request: Inputs): Obstacle | undefined {
-  if (!findStep(record.reasonCode)) return "unknownReason";
+function missingFrom(gate: AnyGate, record: DecisionRecord, request: Inputs): Obstacle | undefined {
   if (isOutage(gate, record)) return "outage";
   if (isOfOtherVersion(gate, record) || misplacedField(gate, request)) return "otherVersion";
   if (gate.snapshot && request.context === undefined) return "noContext";
@@ -61,7 +58,7 @@ function missingFrom(gate: Gate, record: DecisionRecord, request: Inputs): Obsta
 }
 
 /** Whether redaction shows in what is checked before, or apart from, the gate's own functions. */
-function isDistorted(gate: Gate, record: DecisionRecord, request: Inputs, now: CheckResponse): boolean {
+function isDistorted(gate: AnyGate, record: DecisionRecord, request: Inputs, now: CheckResponse): boolean {
   const { evaluation } = now;
   if (evaluation.error !== undefined || record.evaluation.error !== undefined || hasRemotePart(gate)) return true;
   if (transformsRedacted(request.context, gate.context?.safeParse(copyOf(request.context)).data)) return true;
@@ -91,34 +88,41 @@ function scoresDiffer({ evaluation: then }: CheckResponse, { evaluation: now }: 
 export class Rejudge {
   /** Why the worker would not use the artefact; null if it would, or there is none. */
   readonly stale: string | null;
-  readonly #today: Today;
+  readonly #today: Today<AnyGate>;
   readonly #artefact: VerifiedArtefact | null;
   readonly #now: number;
-  readonly #reads: RedactedReads<Gate>;
+  readonly #reads: RedactedReads<AnyGate>;
 
-  constructor(today: Today, artefact: VerifiedArtefact | null, now: number) {
+  constructor(today: Today<AnyGate>, artefact: VerifiedArtefact | null, now: number) {
+    const { gate } = today;
     this.#today = today;
-    this.#artefact = artefact;
+    this.#artefact = gate.kind === "rule" ? null : artefact;
     this.#now = now;
-    this.#reads = new RedactedReads(today.gate);
-    this.stale = artefact && staleness(artefact, today, now);
+    this.#reads = new RedactedReads(gate);
+    this.stale = artefact && gate.kind !== "rule" ? staleness(artefact, { ...today, gate }, now) : null;
   }
 
   /** Only a gate with a remote part may be given several at once. */
-  async judge(record: DecisionRecord): Promise<Judgement> {
+  async judge(stored: DecisionRecord): Promise<Judgement> {
     const { gate, fingerprint } = this.#today;
-    const { request } = record;
+    const { request } = stored;
     const unjudged = (why: Obstacle): Judgement => ({ result: "unjudged", why });
     if (!request) return unjudged("cut");
+    if (!findStep(stored.reasonCode)) return unjudged("unknownReason");
+    const controlled = isControl(stored.reasonCode);
+    const before = controlled ? answerBeneathControls(gate, stored) : answerOf(stored);
+    const record = { ...stored, reasonCode: before.reasonCode };
     const redacted = isRedacted(record);
     if (redacted && !checkRequestSchema.loose().safeParse(request).success) return unjudged("redacted");
     const missing = missingFrom(gate, record, request);
     if (missing) return unjudged(missing);
 
     this.#reads.seen = false;
-    const now = await this.#decide(redacted ? this.#reads.code : gate, record, request);
-    const [before, after] = [answerOf(record), answerOf(now)];
-    const isSame = isSameAnswer(before, after);
+    // A control's answer is about the candidate that the mode would have let run.
+    const mode = controlled ? record.evaluation.enforcement : "enforce";
+    const now = await this.#decide(redacted ? this.#reads.code : gate, record, request, mode);
+    const after = answerOf(now);
+    const isSame = isSameAnswer(before, controlled ? answerBeneathControls(gate, now) : after);
     const sameCode = record.fingerprint === fingerprint.hash;
     const sameArtefact = record.evaluation.artefact === (this.#artefact?.id ?? null);
     if (sameCode && sameArtefact && isSame) return { result: "unchanged" };
@@ -142,20 +146,26 @@ export class Rejudge {
 
   #calibrationFor(record: DecisionRecord): Calibration {
     const artefact = this.#artefact;
-    if (!artefact) return NO_CALIBRATION;
+    const { gate } = this.#today;
+    if (!artefact || gate.kind === "rule") return NO_CALIBRATION;
     // What this very artefact left VOID would be certified only by the pretence that it is not stale.
     if (record.status === "VOID" && record.evaluation.artefact === artefact.id) {
-      return calibrationFor(artefact, this.#today, record.doer, this.#now).calibration;
+      return calibrationFor(artefact, { ...this.#today, gate }, record.doer, this.#now).calibration;
     }
     const stratum = artefact.strata[stratumName(artefact.risk, record.doer)];
     return stratum?.feasible ? { thresholds: stratum, artefact: artefact.id } : NO_CALIBRATION;
   }
 
-  async #decide(gate: Gate, record: DecisionRecord, { world, ...request }: Inputs): Promise<CheckResponse> {
+  async #decide(
+    gate: AnyGate,
+    record: DecisionRecord,
+    { world, ...request }: Inputs,
+    enforcement: EnforcementMode,
+  ): Promise<CheckResponse> {
     const options = { env: this.#today.env, session: world };
     const findings = await evaluate(withContext(gate, request.context), request, this.#calibrationFor(record), options);
     const latched = record.status === "DEGRADED" && this.#isCalibrationOf(record);
     const lambdaOnline = record.evaluation.threshold === null ? undefined : fromWire(record.evaluation.threshold);
-    return respond(findings, { enforcement: "enforce", latched, lambdaOnline }, record.id);
+    return respond(findings, { enforcement, latched, lambdaOnline }, record.id);
   }
 }
