@@ -1,5 +1,5 @@
 import type { ApprovalStatus } from "../core/api/replies.ts";
-import type { Gate } from "../core/gate/types.ts";
+import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
 import { awaitAnswer } from "./approvals.ts";
 import { GateError } from "./error.ts";
@@ -22,6 +22,8 @@ export interface Attempt<Runtime = unknown> {
    * does not say: it differs only in a trial, where an outage then lets the call run as if it were new.
    */
   resumed?: boolean | "maybe";
+  /** The framework's name for the conversation: the group, unless the options give one. */
+  conversation?: string;
   runtime: Runtime;
   signal?: AbortSignal;
 }
@@ -43,16 +45,16 @@ export function isForAPerson(decision: CheckReply | undefined, askOn = ASK_ON): 
 
 /** Takes one call through check, probe and approval. It never rejects: whatever goes wrong is a refusal. */
 export function clear<Runtime>(
-  options: GateOptions<Gate, Runtime>,
+  options: GateOptions<AnyGate, Runtime>,
   attempt: Attempt<Runtime>,
 ): Promise<Pass | Refusal> {
   return new GatedCall(options, attempt).outcome();
 }
 
 class GatedCall<Runtime> {
-  private readonly options: GateOptions<Gate, Runtime>;
+  private readonly options: GateOptions<AnyGate, Runtime>;
   private readonly attempt: Attempt<Runtime>;
-  private readonly call: Call<Gate, Runtime>;
+  private readonly call: Call<AnyGate, Runtime>;
   private session?: SessionOptions;
   private parent?: string;
   /** Read to name the call, and still fresh enough for its first check. */
@@ -64,7 +66,7 @@ class GatedCall<Runtime> {
   /** What stopped a new call from being answered. */
   private outage?: GateError;
 
-  constructor(options: GateOptions<Gate, Runtime>, attempt: Attempt<Runtime>) {
+  constructor(options: GateOptions<AnyGate, Runtime>, attempt: Attempt<Runtime>) {
     const { name, callId = crypto.randomUUID(), runtime, signal } = attempt;
     this.options = options;
     this.attempt = attempt;
@@ -88,11 +90,10 @@ class GatedCall<Runtime> {
 
   private async pursue(): Promise<Pass | Refusal> {
     const { gate, askOn } = this.options;
-    const { action, callId, signal } = this.call;
+    const { action, signal } = this.call;
     if (this.attempt.resumed) {
       const fields = await this.readFields();
-      const call = { gate: gate.name, callId, action, doer: fields.doer, group: fields.group };
-      const earlier = await this.noteOutage(gate.client.findApproval(call, { signal }));
+      const earlier = await this.findApproval(fields);
       // After a wait for a person they would be out of date.
       if (!earlier) this.unsentFields = fields;
       this.isNew &&= !earlier;
@@ -113,11 +114,23 @@ class GatedCall<Runtime> {
     }
   }
 
+  private async findApproval({ doer, group }: MoreFields): Promise<ApprovalStatus | undefined> {
+    const { gate } = this.options;
+    const { action, callId, signal } = this.call;
+    const find = (group?: string) =>
+      this.noteOutage(gate.client.findApproval({ gate: gate.name, callId, action, doer, group }, { signal }));
+    const found = await find(group);
+    // An older client named no conversation, and a harness may have trimmed the messages that name one.
+    const mayBeElsewhere = this.attempt.resumed === true && group !== undefined && group === this.attempt.conversation;
+    return found ?? (mayBeElsewhere ? find() : undefined);
+  }
+
   /** Undefined if the approval has a token to spend. */
   private async awaitApproval(opened: ApprovalStatus): Promise<Refusal | undefined> {
     const { gate, waitMs = 0 } = this.options;
     this.approval = await awaitAnswer(gate.client, opened, { waitMs, signal: this.call.signal });
-    const { state, used, feedback } = this.approval;
+    const { state, used, feedback, note } = this.approval;
+    if (state === "denied" && note) return this.refuse(state, `${feedback} Their note: ${JSON.stringify(note)}.`);
     if (state !== "approved") return this.refuse(state, feedback);
     return used ? this.refuse("used", feedback) : undefined;
   }
@@ -142,8 +155,15 @@ class GatedCall<Runtime> {
   }
 
   private async readFields(): Promise<MoreFields> {
+    const { doer, group = this.attempt.conversation, metadata } = this.options;
     const fields = await this.options.fields?.(this.call);
-    return { ...fields, doer: fields?.doer ?? this.options.doer };
+    const stated = typeof metadata === "function" ? await metadata(this.call) : metadata;
+    return {
+      ...fields,
+      doer: fields?.doer ?? doer,
+      group: fields?.group ?? (typeof group === "function" ? await group(this.call) : group),
+      metadata: stated ? ({ ...stated, ...fields?.metadata } as MoreFields["metadata"]) : fields?.metadata,
+    };
   }
 
   private async check(): Promise<CheckReply> {

@@ -1,7 +1,8 @@
-import type { ApprovalStatus, OutcomesReply, SessionReply } from "../core/api/replies.ts";
-import type { Outcome, SessionUpdate } from "../core/api/requests.ts";
+import type { ApprovalStatus, GateSummary, HaltReply, OutcomesReply, SessionReply } from "../core/api/replies.ts";
+import type { HaltRequest, Outcome, SessionUpdate } from "../core/api/requests.ts";
+import type { Halt } from "../core/controls/halts.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
-import type { Gate } from "../core/gate/types.ts";
+import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
 import { GateError } from "./error.ts";
 import { toWire } from "./json.ts";
@@ -23,6 +24,8 @@ function segment(name: string, value: string): string {
 const sessionPath = (gate: string, id: string) => `/gates/${segment("gate", gate)}/sessions/${segment("session", id)}`;
 const sessionReply = (body: unknown) =>
   withFields<SessionReply>(body, "a request about a session", { id: "string", stale: "boolean", inFlight: "object" });
+const haltReply = (body: unknown) =>
+  withFields<HaltReply>(body, "a halt or resume", { halts: "object", lifted: "object" });
 
 /** Every method throws a `GateError` unless it gets a well-formed 200. None retries: a check may spend a token. */
 export class Client {
@@ -33,7 +36,7 @@ export class Client {
   }
 
   /** `client.gate<typeof tank>("tank")` is typed from the gate's definition. */
-  gate<G extends Gate = Gate>(name: string): GateHandle<G> {
+  gate<G extends AnyGate = AnyGate>(name: string): GateHandle<G> {
     return new GateHandle(this, name);
   }
 
@@ -83,6 +86,38 @@ export class Client {
 
   async deleteSession(gate: string, id: string, options?: CallOptions): Promise<void> {
     await this.request("DELETE", sessionPath(gate, id), undefined, options);
+  }
+
+  /** Stops all but read-only actions. With no `gate` that is at every gate, and with no `doer` for every doer. */
+  async halt(request: HaltRequest, options?: CallOptions): Promise<HaltReply> {
+    return haltReply(await this.request("POST", "/admin/halt", request, options));
+  }
+
+  /** Lifts every halt within its scope. */
+  async resume(request: HaltRequest, options?: CallOptions): Promise<HaltReply> {
+    return haltReply(await this.request("POST", "/admin/resume", request, options));
+  }
+
+  async halts(options?: CallOptions): Promise<Halt[]> {
+    const body = await this.request("GET", "/admin/halts", undefined, options);
+    return withFields<HaltReply>(body, "a request for halts", { halts: "object" }).halts;
+  }
+
+  /** Each gate's status, doers, halts and budgets. */
+  async gates(options?: CallOptions): Promise<GateSummary[]> {
+    const body = await this.request("GET", "/admin/gates", undefined, options);
+    return withFields<{ gates: GateSummary[] }>(body, "a request for gates", { gates: "object" }).gates;
+  }
+
+  /** A `limit` of null goes back to the gate's own. */
+  async setBudget(
+    gate: string,
+    budget: string,
+    change: { limit: number | null; reason: string },
+    options?: CallOptions,
+  ): Promise<GateSummary> {
+    const path = `/admin/gates/${segment("gate", gate)}/budgets/${segment("budget", budget)}`;
+    return withFields(await this.request("PUT", path, change, options), "a change of limit", { budgets: "object" });
   }
 
   /** Any other route. The reply's shape is not checked, and its infinities stay text. */

@@ -1,4 +1,4 @@
-import type { Gate } from "../core/gate/types.ts";
+import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
 import { clear, type Pass } from "./clear.ts";
 import { type GateOptions, untyped } from "./options.ts";
@@ -33,7 +33,7 @@ export async function runOn<Result>(
  * `Refusal`. Unless `waitMs` says otherwise, a call waits for a person until its approval expires.
  */
 export function guard<
-  G extends Gate,
+  G extends AnyGate,
   const Name extends ActionOf<G>["name"],
   Result,
   Context extends ContextOf<G>,

@@ -1,7 +1,16 @@
-export type { Approval, ApprovalStatus, OutcomesReply, SessionReply } from "../core/api/replies.ts";
-export type { Outcome, SessionUpdate } from "../core/api/requests.ts";
+export type {
+  Approval,
+  ApprovalStatus,
+  BudgetStatus,
+  GateSummary,
+  HaltReply,
+  OutcomesReply,
+  SessionReply,
+} from "../core/api/replies.ts";
+export type { HaltRequest, Outcome, SessionUpdate } from "../core/api/requests.ts";
+export type { Halt } from "../core/controls/halts.ts";
 export type { CheckRequest } from "../core/decide/request.ts";
-export type { Action } from "../core/gate/values.ts";
+export type { Action, Metadata } from "../core/gate/values.ts";
 export { awaitAnswer } from "./approvals.ts";
 export { type Attempt, clear, type Pass } from "./clear.ts";
 export { type Client, createClient } from "./client.ts";

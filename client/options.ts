@@ -1,12 +1,12 @@
 import type { ApprovalStatus } from "../core/api/replies.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
-import type { Gate } from "../core/gate/types.ts";
-import type { Action, Awaitable } from "../core/gate/values.ts";
+import type { AnyGate } from "../core/gate/types.ts";
+import type { Action, Awaitable, Metadata } from "../core/gate/values.ts";
 import type { CheckReply } from "./replies.ts";
 import type { ActionOf, ContextOf, Exactly, GateHandle, ProbeOf, StateOf } from "./typed-gate.ts";
 
 /** What the callbacks are told about one tool call. */
-export interface Call<G extends Gate = Gate, Runtime = unknown> {
+export interface Call<G extends AnyGate = AnyGate, Runtime = unknown> {
   action: ActionOf<G>;
   callId: string;
   /** Once a probe has run: which, and what it returned. */
@@ -18,7 +18,10 @@ export interface Call<G extends Gate = Gate, Runtime = unknown> {
 
 /** The rest of a check. `score` is the candidate's, for a supplied validator. */
 export interface MoreFields
-  extends Pick<CheckRequest, "doer" | "group" | "hypotheses" | "predictions" | "probePredictions" | "versions"> {
+  extends Pick<
+    CheckRequest,
+    "doer" | "group" | "metadata" | "hypotheses" | "predictions" | "probePredictions" | "versions"
+  > {
   score?: number;
 }
 
@@ -30,9 +33,13 @@ export interface SessionOptions<State = unknown> {
   read?: () => Awaitable<{ actors: string[]; state: State }>;
 }
 
-export interface GateOptions<G extends Gate = Gate, Runtime = unknown, Context = ContextOf<G>> {
+export interface GateOptions<G extends AnyGate = AnyGate, Runtime = unknown, Context = ContextOf<G>> {
   gate: GateHandle<G>;
   doer?: string;
+  /** The task, within which attempts are counted. An adapter's default is its conversation. */
+  group?: string | ((call: Call<NoInfer<G>, Runtime>) => Awaitable<string | undefined>);
+  /** For rules and approvers. An approval holds only while it stays the same. */
+  metadata?: Metadata | ((call: Call<NoInfer<G>, Runtime>) => Awaitable<Metadata | undefined>);
   /** Called before every check, so that one after a probe or a long wait sees the present. */
   context?: (call: Call<NoInfer<G>, Runtime>) => Awaitable<Context & NoInfer<Exactly<Context, ContextOf<G>>>>;
   fields?: (call: Call<NoInfer<G>, Runtime>) => Awaitable<MoreFields>;
@@ -55,8 +62,8 @@ export interface GateOptions<G extends Gate = Gate, Runtime = unknown, Context =
 }
 
 /** The options without one gate's types. */
-export function untyped<G extends Gate, Runtime, Context>(
+export function untyped<G extends AnyGate, Runtime, Context>(
   options: GateOptions<G, Runtime, Context>,
-): GateOptions<Gate, Runtime> {
-  return options as unknown as GateOptions<Gate, Runtime>;
+): GateOptions<AnyGate, Runtime> {
+  return options as unknown as GateOptions<AnyGate, Runtime>;
 }

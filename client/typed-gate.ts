@@ -1,18 +1,18 @@
 import type { CheckRequest } from "../core/decide/request.ts";
-import type { Gate } from "../core/gate/types.ts";
+import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
 import type { Client } from "./client.ts";
 import type { CheckReply } from "./replies.ts";
 import type { CallOptions } from "./transport.ts";
 
-type TypesOf<G extends Gate> = NonNullable<G["types"]>;
+type TypesOf<G extends AnyGate> = NonNullable<G["types"]>;
 
-export type ActionOf<G extends Gate> = TypesOf<G>["action"];
-export type ContextOf<G extends Gate> = TypesOf<G>["context"];
-export type StateOf<G extends Gate> = TypesOf<G>["state"];
-export type ProbeOf<G extends Gate> = TypesOf<G>["probe"];
+export type ActionOf<G extends AnyGate> = TypesOf<G>["action"];
+export type ContextOf<G extends AnyGate> = TypesOf<G>["context"];
+export type StateOf<G extends AnyGate> = TypesOf<G>["state"];
+export type ProbeOf<G extends AnyGate> = TypesOf<G>["probe"];
 /** A gate that lists no actions leaves their types to the caller. */
-export type ArgsOf<G extends Gate, Name, Unlisted = Action["args"]> = string extends ActionOf<G>["name"]
+export type ArgsOf<G extends AnyGate, Name, Unlisted = Action["args"]> = string extends ActionOf<G>["name"]
   ? Unlisted
   : Extract<ActionOf<G>, { name: Name }>["args"];
 
@@ -37,13 +37,13 @@ type Candidate<A extends Action> = A extends unknown
       : Pick<A, "args">)
   : never;
 
-export interface TypedCheck<G extends Gate> extends Omit<CheckRequest, "gate" | "candidates" | "context"> {
+export interface TypedCheck<G extends AnyGate> extends Omit<CheckRequest, "gate" | "candidates" | "context"> {
   candidates: Candidate<ActionOf<G>>[];
   context?: ContextOf<G>;
 }
 
 /** One deployed gate. `G` is `typeof` its definition, which only has to be imported as a type. */
-export class GateHandle<G extends Gate = Gate> {
+export class GateHandle<G extends AnyGate = AnyGate> {
   readonly client: Client;
   readonly name: string;
   declare readonly definition?: G;

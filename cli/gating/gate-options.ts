@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Action, Call, GateOptions, Refusal } from "../../client/index.ts";
+import type { Action, Call, GateOptions, Metadata, Refusal } from "../../client/index.ts";
 import { checkRequestSchema } from "../../core/decide/request.ts";
 import { actorsSchema } from "../../core/world/types.ts";
 import { askCommand } from "./commands.ts";
@@ -7,7 +7,7 @@ import type { GatedRoute } from "./routes.ts";
 import type { Settings } from "./settings.ts";
 
 const evidenceSchema = checkRequestSchema
-  .pick({ context: true, doer: true, group: true, hypotheses: true, predictions: true })
+  .pick({ context: true, doer: true, group: true, metadata: true, hypotheses: true, predictions: true })
   .extend(checkRequestSchema.pick({ probePredictions: true, versions: true }).shape)
   .extend({ score: z.number().optional() });
 type Evidence = z.infer<typeof evidenceSchema>;
@@ -19,6 +19,7 @@ export interface HostCall {
   /** Handed to the evidence command as it is. */
   host: unknown;
   group?: string;
+  metadata?: Metadata;
   signal: AbortSignal;
   /** Without it, a probe is left to the evidence command. */
   runProbe?: (probe: Action) => Promise<unknown>;
@@ -27,7 +28,7 @@ export interface HostCall {
 /** A route as the client library's options, for one call. */
 export function gateOptions(settings: Settings, route: GatedRoute, hostCall: HostCall): GateOptions {
   const { client, routes, doer, waitMs, timeoutMs } = settings;
-  const { host, group, signal, runProbe } = hostCall;
+  const { host, group, metadata, signal, runProbe } = hostCall;
   const { evidence: command, probes = [], session } = route;
   const read = session?.read;
   const cwd = routes.dir;
@@ -38,12 +39,14 @@ export function gateOptions(settings: Settings, route: GatedRoute, hostCall: Hos
     const input = { version: 1, gate: route.gate, action, callId, probe, host };
     if (command) evidence = await askCommand(command, input, evidenceSchema, { cwd, signal });
     const { context: _, ...others } = evidence;
-    return { group, ...others };
+    return others;
   }
 
   return {
     gate: client.gate(route.gate),
     doer,
+    group,
+    metadata,
     waitMs,
     fields,
     context: () => evidence.context,

@@ -33,16 +33,18 @@ export async function decide(
   event: ToolEvent,
   signal: AbortSignal,
 ): Promise<Answer> {
-  const { tool_name: name, tool_input: args, session_id: session, permission_mode: mode = "" } = event;
+  const { tool_name: name, tool_input: args, session_id: session, permission_mode: mode = "", cwd } = event;
   const route = routeOf(settings.routes, name);
   if (route === "allow") return "no objection";
   if (route === "deny") return { decision: "deny", reason: deniedFeedback(name) };
 
   const prompts = approver === "terminal" && PROMPTING_MODES.includes(mode);
+  // The same command does something else in another folder, so an approval is for this one.
+  const metadata = cwd === undefined ? undefined : { cwd };
   const call = await nameCall(settings, route.gate, session ?? "", { name, args }, signal);
   const outcome = await clear(
     {
-      ...gateOptions(settings, route, { host: event, group: session, signal }),
+      ...gateOptions(settings, route, { host: event, group: session, metadata, signal }),
       askOn: prompts ? [] : undefined,
       onError: () => {},
     },

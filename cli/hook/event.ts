@@ -6,6 +6,7 @@ import { parseJson } from "../project/files.ts";
 const eventSchema = z.looseObject({
   hook_event_name: z.literal("PreToolUse"),
   session_id: idSchema.optional(),
+  cwd: z.string().optional(),
   permission_mode: z.string().optional(),
   tool_name: idSchema,
   tool_input: checkRequestSchema.shape.candidates.element.shape.args.unwrap(),

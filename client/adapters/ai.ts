@@ -1,10 +1,11 @@
 import type { InferToolInput, ModelMessage, ToolApprovalStatus, ToolExecutionOptions, ToolSet } from "ai";
-import type { Gate } from "../../core/gate/types.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import type { Pass } from "../clear.ts";
 import { GateError } from "../error.ts";
 import { runOn } from "../guard.ts";
 import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
+import { Conversations } from "./ai-conversations.ts";
 import { type AdapterOptions, type Fitting, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
@@ -46,11 +47,13 @@ async function lastOf(result: unknown): Promise<unknown> {
   return last;
 }
 
-function gated(name: string, tool: ToolSet[string], steps: TwoSteps<Runtime>, pause: boolean) {
+function gated(name: string, tool: ToolSet[string], steps: TwoSteps<Runtime>, pause: boolean, names: Conversations) {
   const execute = tool.execute?.bind(tool) as ((input: unknown, execution: Execution) => unknown) | undefined;
   if (!execute) throw new GateError("InvalidArgument", `the tool "${name}" has no execute, so nothing can gate it`);
 
   const approval: ApprovalFunction = async (input, { toolCallId, messages, toolContext: context }) => {
+    // This comes before the gate is asked, or not, so that the first call is the one that names its step.
+    const conversation = names.of(messages, toolCallId);
     if (isResuming(messages, toolCallId)) return "not-applicable";
     // The SDK ignores a tool's own needsApproval once toolApproval names the tool.
     const own = tool.needsApproval as boolean | undefined | ((input: unknown, call: Execution) => Promise<boolean>);
@@ -60,6 +63,7 @@ function gated(name: string, tool: ToolSet[string], steps: TwoSteps<Runtime>, pa
       name,
       args: input,
       callId: toolCallId,
+      conversation,
       runtime: { messages, context },
     });
     if (!(outcome instanceof Refusal)) return "not-applicable";
@@ -67,7 +71,15 @@ function gated(name: string, tool: ToolSet[string], steps: TwoSteps<Runtime>, pa
   };
 
   async function passFor(input: unknown, { toolCallId, messages, context, abortSignal }: Execution): Promise<Pass> {
-    const attempt = { name, args: input, callId: toolCallId, runtime: { messages, context }, signal: abortSignal };
+    const conversation = names.of(messages, toolCallId);
+    const attempt = {
+      name,
+      args: input,
+      callId: toolCallId,
+      conversation,
+      runtime: { messages, context },
+      signal: abortSignal,
+    };
     const outcome = await steps.atRun(Object(input), attempt);
     if (outcome instanceof Refusal) throw new RefusedError(outcome);
     return outcome;
@@ -91,13 +103,14 @@ function gated(name: string, tool: ToolSet[string], steps: TwoSteps<Runtime>, pa
 }
 
 /** Spread the result into `generateText`, `streamText` or an agent's settings. A tool's key is its action's name. */
-export function gateTools<G extends Gate, Tools extends ToolSet, Context extends ContextOf<G>>(
+export function gateTools<G extends AnyGate, Tools extends ToolSet, Context extends ContextOf<G>>(
   tools: Tools & NoInfer<{ [Name in keyof Tools]: Fitting<G, Name, InferToolInput<Tools[Name]>> }>,
   options: AdapterOptions<G, Runtime, Context>,
 ): GatedTools<Tools> {
   const settings = settingsOf<G, Runtime, Context>(options);
   const steps = new TwoSteps(settings);
-  const all = Object.entries(tools as ToolSet).map(([name, tool]) => gated(name, tool, steps, settings.pause));
+  const names = new Conversations(Object.keys(tools));
+  const all = Object.entries(tools as ToolSet).map(([name, tool]) => gated(name, tool, steps, settings.pause, names));
   return {
     tools: Object.fromEntries(all.map(({ name, tool }) => [name, tool])),
     toolApproval: Object.fromEntries(all.map(({ name, approval }) => [name, approval])),

@@ -2,14 +2,14 @@ import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import type { DynamicStructuredTool, StructuredToolInterface, ToolRunnableConfig } from "@langchain/core/tools";
 import { getCurrentTaskInput, interrupt } from "@langchain/langgraph";
 import type { ApprovalStatus } from "../../core/api/replies.ts";
-import type { Gate } from "../../core/gate/types.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { clear, isForAPerson, type Pass } from "../clear.ts";
 import { GateError } from "../error.ts";
 import { isRecord } from "../json.ts";
 import { Refusal } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { type AdapterOptions, type Fitting, type Settings, settingsOf } from "./options.ts";
+import { type AdapterOptions, asGroup, type Fitting, type Settings, settingsOf } from "./options.ts";
 import { isPending } from "./two-steps.ts";
 
 /** The value of the interrupt that a call waiting for a person raises. */
@@ -40,7 +40,8 @@ async function outcomeOf(
 ) {
   const { toolCall, signal, configurable } = config;
   const callId = toolCall?.id || undefined;
-  const attempt = { name, args, callId, runtime: config, signal };
+  const conversation = asGroup(configurable?.thread_id);
+  const attempt = { name, args, callId, conversation, runtime: config, signal };
   // With no id or no checkpointer, a paused call could not be found again.
   if (!settings.pause || !callId || !configurable?.__pregel_checkpointer) return clear(settings, attempt);
 
@@ -105,13 +106,13 @@ function isGenerator(value: unknown): value is AsyncGenerator {
   return Symbol.asyncIterator in Object(value) && "next" in Object(value);
 }
 
-type FittingTool<G extends Gate, Tool> =
+type FittingTool<G extends AnyGate, Tool> =
   // biome-ignore lint/suspicious/noExplicitAny: only the parsed input and the name matter
   Tool extends DynamicStructuredTool<any, infer Input, any, any, any, infer Name> ? Fitting<G, Name, Input> : unknown;
 
 /** The same tools, for `createAgent` or a `ToolNode`. A tool's name is its action's. */
 export function gateTools<
-  G extends Gate,
+  G extends AnyGate,
   const Tools extends readonly StructuredToolInterface[],
   Context extends ContextOf<G>,
 >(

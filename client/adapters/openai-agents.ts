@@ -1,5 +1,6 @@
 import {
   type FunctionTool,
+  getCurrentTrace,
   type RunContext,
   type ToolExecuteArgument,
   type ToolInputParameters,
@@ -7,12 +8,12 @@ import {
   type ToolOutputSchema,
   tool,
 } from "@openai/agents";
-import type { Gate } from "../../core/gate/types.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import { GateError } from "../error.ts";
 import { runOn } from "../guard.ts";
 import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { type AdapterOptions, type Fitting, settingsOf } from "./options.ts";
+import { type AdapterOptions, asGroup, type Fitting, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
 /** A definition as it is used here, whatever its schemas. */
@@ -24,9 +25,15 @@ interface Definition<AppContext> {
   execute(input: unknown, run: RunContext<AppContext>, details?: Parameters<FunctionTool["invoke"]>[2]): unknown;
 }
 
+/** The run's `groupId`, or else its trace, which a resumed run keeps. With tracing off, every run has the same, which names none. */
+function conversationNow(): string | undefined {
+  const trace = getCurrentTrace();
+  return trace?.traceId === "no-op" ? undefined : asGroup(trace?.groupId ?? trace?.traceId);
+}
+
 /** In place of the SDK's `tool()`. It takes the definition, since only that sees the arguments once they are parsed. */
 export function gatedTool<
-  G extends Gate,
+  G extends AnyGate,
   const Name extends string,
   Schema extends ToolInputParameters,
   Context extends ContextOf<G>,
@@ -53,12 +60,20 @@ export function gatedTool<
       // The SDK asks again about a call that is being resumed, and its guardrails could still stop the tool.
       if (!settings.pause || callId === undefined || run.isToolApproved({ toolName: made.name, callId })) return false;
       // It also asks again about a paused call that was given no answer, and that looks just like a new one.
-      return isPending(await steps.before(run, { name, args, callId, resumed: "maybe", runtime: run }));
+      const attempt = { name, args, callId, conversation: conversationNow(), runtime: run };
+      return isPending(await steps.before(run, { ...attempt, resumed: "maybe" }));
     },
     async execute(args, run, details) {
       const { signal, toolCall } = details ?? {};
       const callId = toolCall?.callId ?? crypto.randomUUID();
-      const outcome = await steps.atRun(run, { name, args, callId, runtime: run, signal });
+      const outcome = await steps.atRun(run, {
+        name,
+        args,
+        callId,
+        conversation: conversationNow(),
+        runtime: run,
+        signal,
+      });
       if (!(outcome instanceof Refusal)) return runOn(outcome, signal, (checked) => own.execute(checked, run, details));
       if (outputSchema) throw new RefusedError(outcome);
       return outcome.feedback;

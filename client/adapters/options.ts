@@ -1,25 +1,32 @@
-import type { Gate } from "../../core/gate/types.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { type GateOptions, untyped } from "../options.ts";
 import type { ActionOf, ArgsOf, ContextOf, Exactly } from "../typed-gate.ts";
 
-export interface AdapterOptions<G extends Gate = Gate, Runtime = unknown, Context = ContextOf<G>>
+export interface AdapterOptions<G extends AnyGate = AnyGate, Runtime = unknown, Context = ContextOf<G>>
   extends GateOptions<G, Runtime, Context> {
   /** Default true: a call that needs a person pauses the run. With false it waits in place, as under `guard`. */
   pause?: boolean;
 }
 
-export type Settings<Runtime> = GateOptions<Gate, Runtime> & { pause: boolean };
+export type Settings<Runtime> = GateOptions<AnyGate, Runtime> & { pause: boolean };
 
-export function settingsOf<G extends Gate, Runtime, Context>(
+export function settingsOf<G extends AnyGate, Runtime, Context>(
   options: AdapterOptions<G, Runtime, Context>,
 ): Settings<Runtime> {
   const { pause = true, waitMs = pause ? 0 : Infinity } = options;
   return { ...untyped<G, Runtime, Context>(options), pause, waitMs };
 }
 
+/** A framework's id need not be one that a check may carry. Two long ones that end alike then share their attempts. */
+export function asGroup(id: unknown): string | undefined {
+  const isId = typeof id === "number" || (typeof id === "string" && id !== "");
+  return isId ? String(id).slice(-LIMITS.idLength) : undefined;
+}
+
 /** Nothing more if the gate has an action of this name and these arguments; else something that no tool is. */
-export type Fitting<G extends Gate, Name, Input> = string extends ActionOf<G>["name"] | Name
+export type Fitting<G extends AnyGate, Name, Input> = string extends ActionOf<G>["name"] | Name
   ? unknown
   : Name extends ActionOf<G>["name"]
     ? [Input] extends [ArgsOf<G, Name> & Exactly<Input, ArgsOf<G, Name>>]

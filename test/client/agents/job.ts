@@ -10,10 +10,10 @@ const DRIVERS = {
  * Runs an agent whose model makes the calls in `turns` and then stops, or resumes it from `saved`. It gives the record,
  * what the model was last `told` of its calls, and, if the run paused, its state as text in `saved`.
  */
-export async function runJob(framework, { turns = [], saved = undefined, ...job }) {
+export async function runJob(framework, { turns = [], saved = undefined, conversation = undefined, ...job }) {
   const { drive } = await DRIVERS[framework]();
   const { record, ...rig } = rigFor(job);
-  const result = await drive({ ...rig, turns, saved });
+  const result = await drive({ ...rig, turns, saved, conversation });
   return { ...record, ...result };
 }
 

@@ -26,11 +26,13 @@ const load = (saved) =>
     value?.utf8 === undefined ? (value ?? undefined) : new TextEncoder().encode(value.utf8),
   );
 
-export async function drive({ fill, options, turns, saved }) {
+export async function drive({ fill, options, turns, saved, conversation = "1" }) {
   const model = fakeModel();
   for (const message of [...turns.map(callsMessage), new AIMessage("done")]) model.respond(message);
   const checkpointer = Object.assign(new MemorySaver(), saved && load(saved));
   const agent = createAgent({ model, checkpointer, tools: gateTools([tool(fill, { name: "fill", schema })], options) });
-  const result = await agent.invoke(saved ? null : { messages: "Fill the tank." }, thread);
+  const result = await agent.invoke(saved ? null : { messages: "Fill the tank." }, {
+    configurable: { thread_id: conversation },
+  });
   return { told: toldIn(model.calls.at(-1)?.messages ?? []), saved: result.__interrupt__ && save(checkpointer) };
 }

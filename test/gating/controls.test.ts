@@ -1,0 +1,89 @@
+import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { readSettings } from "../../cli/gating/settings.ts";
+import { Gatekeeper } from "../../cli/mcp/gatekeeper.ts";
+import { DEPOT, NOTE, TOLD } from "../support/depot.ts";
+import { checkout } from "../support/project.ts";
+import { deployProject, tokenOf } from "../support/worker.ts";
+import { BASE_ENV, COMMAND } from "./fixtures.ts";
+
+let worker;
+beforeAll(async () => {
+  worker = await deployProject({ "gates/depot/gate.ts": DEPOT });
+  await worker.ok("admin", "POST /admin/halt", { reason: "a drill", doer: "stopped" });
+});
+afterAll(() => worker?.stop());
+
+const MARGINGATE_KEY = tokenOf("agent");
+const flags = (...more) => ["--gate", "depot", "--url", worker.url, "--wait", "0", ...more];
+const approvalIn = (text) => worker.ok("reviewer", `GET /approvals/${/The approval is (\S+)\./.exec(text)[1]}`);
+const answer = ({ id }, act, body = {}) => worker.ok("reviewer", `POST /approvals/${id}/${act}`, body);
+
+async function hook(litres, event, ...more) {
+  const input = JSON.stringify({ hook_event_name: "PreToolUse", tool_name: "fill", tool_input: { litres }, ...event });
+  const { stdout } = await worker.project.run(["hook", ...flags(...more)], { env: { MARGINGATE_KEY }, input });
+  const output = stdout && JSON.parse(stdout).hookSpecificOutput;
+  return output ? [output.permissionDecision, output.permissionDecisionReason] : [];
+}
+
+test("the hook denies under a halt or a hard budget, and prompts for a soft one", async () => {
+  const event = { session_id: "prompted", permission_mode: "default" };
+  expect(await hook(1, event, "--doer", "stopped")).toEqual(["deny", expect.stringMatching(TOLD.halted)]);
+  expect(await hook(5001, event)).toEqual(["deny", expect.stringMatching(TOLD.overBudget)]);
+  expect(await hook(60, event)).toEqual([]);
+  expect(await hook(60, event)).toEqual(["ask", expect.stringContaining('Budget "litres/task"')]);
+});
+
+test("the hook states its folder, an approval holds for that one, and a denial's note reaches the model", async () => {
+  const at = (cwd) => hook(50, { session_id: "unattended", cwd });
+  const first = await approvalIn((await at("/tmp"))[1]);
+  expect(first).toMatchObject({ group: "unattended", metadata: { cwd: "/tmp" } });
+  await answer(first, "approve");
+  const elsewhere = await approvalIn((await at("/prod"))[1]);
+  expect(elsewhere.objections.map(({ name }) => name)).toContain("production");
+  await answer(elsewhere, "deny", NOTE);
+  expect(await at("/prod")).toEqual(["deny", expect.stringMatching(TOLD.declined)]);
+});
+
+async function connect(...more) {
+  const client = new Client({ name: "test", version: "1" });
+  const args = [COMMAND, "mcp", ...flags(...more), "--", process.execPath, join(checkout, "test/gating/server.js")];
+  const env = { ...BASE_ENV, MARGINGATE_KEY, RUN_LOG: join(worker.project.dir, "runs.jsonl") };
+  await client.connect(new StdioClientTransport({ command: process.execPath, args, env, stderr: "ignore" }));
+  onTestFinished(() => client.close());
+  return async (litres) => {
+    const { isError, content } = await client.callTool({ name: "fill", arguments: { litres } });
+    return isError ? content[0].text : "ran";
+  };
+}
+
+test("the proxy words each control, and counts a connection as a task", async () => {
+  const [fill, another, stopped] = await Promise.all([connect(), connect(), connect("--doer", "stopped")]);
+  expect(await stopped(1)).toMatch(TOLD.halted);
+  expect([await fill(60), await fill(5001)]).toEqual(["ran", expect.stringMatching(TOLD.overBudget)]);
+  const over = await approvalIn(await fill(70));
+  expect(over.reasonCode).toBe("BUDGET_EXHAUSTED");
+  await answer(over, "approve");
+  expect(await fill(70)).toBe("ran");
+
+  await answer(await approvalIn(await another(50)), "deny", NOTE);
+  expect([await another(50), await another(60)]).toEqual([expect.stringMatching(TOLD.declined), "ran"]);
+  expect(await another("lots")).toContain("not a valid call");
+  expect((await approvalIn(await another(1))).reasonCode).toBe("ATTEMPTS_EXHAUSTED");
+  expect(worker.project.read("runs.jsonl").match(/\d+/g)).toEqual(["60", "70", "60"]);
+});
+
+test("an hour's silence ends the proxy's task, but not a call that waits for a person", async () => {
+  vi.stubEnv("MARGINGATE_KEY", MARGINGATE_KEY);
+  onTestFinished(vi.unstubAllEnvs);
+  const keeper = new Gatekeeper(await readSettings({ gate: "depot", url: worker.url, wait: 0, timeout: 25 }));
+  const fill = (litres) => keeper.admit({ name: "fill", args: { litres } }, { signal: new AbortController().signal });
+  await fill(60);
+  const { approval } = (await fill(70)).details;
+  await answer(approval, "approve");
+  using _ = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 3_600_000);
+  expect((await fill(70)).decision.override.accepted).toBe(true);
+  expect((await fill(60)).decision.reasonCode).toBe("RULES_CLEARED");
+});
