@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Client, createClient, GateError } from "../../client/index.ts";
+import { type Client, GateError } from "../../client/index.ts";
 import type {
   ChainPage,
   DecisionPage,
@@ -13,6 +13,7 @@ import type { Outcome, SampleRequest } from "../../core/api/requests.ts";
 import type { Ledger, Range, Sample } from "../../core/episodes/selection.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
 import { note } from "../terminal.ts";
+import { workerClient } from "../worker-client.ts";
 import type { WorkerOption } from "./options.ts";
 
 const TIMEOUT_MS = 120_000;
@@ -27,10 +28,8 @@ export class RemoteLedger implements Ledger {
   #answered = false;
 
   constructor(gate: string, { url }: WorkerOption) {
-    const key = process.env.MARGINGATE_KEY?.trim();
-    if (!key) throw new Error('put an API key in MARGINGATE_KEY. For "dev", they are in .margingate/dev-keys.json.');
     this.gate = gate;
-    this.#client = createClient({ url, key, timeoutMs: TIMEOUT_MS });
+    this.#client = workerClient(url, TIMEOUT_MS);
     this.#path = `/gates/${encodeURIComponent(gate)}`;
   }
 

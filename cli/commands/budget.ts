@@ -1,0 +1,36 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { BudgetStatus } from "../../core/api/replies.ts";
+import { withActOptions } from "../controls/options.ts";
+import { describeBudget } from "../controls/status-text.ts";
+import type { WorkerOption } from "../ledger/options.ts";
+import { type JsonOption, printResult } from "../terminal.ts";
+import { workerClient } from "../worker-client.ts";
+
+type Limit = number | "default";
+
+function readLimit(text: string): Limit {
+  if (text === "default") return text;
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Expected a plain number, such as 8000 or 0.5, or "default" for the gate\'s own.');
+}
+
+async function setLimit(
+  gate: string,
+  name: string,
+  limit: Limit,
+  options: WorkerOption & JsonOption & { reason: string },
+): Promise<void> {
+  const change = { limit: limit === "default" ? null : limit, reason: options.reason };
+  const { budgets } = await workerClient(options.url).setBudget(gate, name, change);
+  const budget = budgets.find((each) => each.name === name) as BudgetStatus;
+  printResult(options, budget, describeBudget(budget));
+}
+
+export function register(program: Command): void {
+  withActOptions(program.command("budget"))
+    .description("change a budget's limit in a running worker, with no deploy")
+    .argument("<gate>")
+    .argument("<name>", "the budget's name")
+    .argument("<limit>", 'a number, or "default" for the one in the gate\'s code', readLimit)
+    .action(setLimit);
+}

@@ -1,0 +1,26 @@
+import type { Command } from "commander";
+import { describeScope } from "../../core/controls/halts.ts";
+import { type HaltOptions, withScopeOptions } from "../controls/options.ts";
+import { printResult, warn } from "../terminal.ts";
+import { workerClient } from "../worker-client.ts";
+
+async function halt(options: HaltOptions): Promise<void> {
+  const { reason, gate, doer, url } = options;
+  const client = workerClient(url);
+  const reply = await client.halt({ reason, gate, doer });
+  const text = `Halted ${describeScope({ gate, doer })} of ${url}. Within 5 seconds, only read-only actions pass there.`;
+  printResult(options, reply, text);
+  if (doer === undefined) return;
+
+  // A misspelt name stops nobody. The halt stands even if this cannot be looked up.
+  const gates = await client.gates().catch(() => undefined);
+  const doers = gates?.filter(({ name }) => (gate ?? name) === name).flatMap((each) => each.doers);
+  const active = doers?.filter(({ verdicts }) => Object.values(verdicts).some(Boolean)).map((each) => each.doer);
+  if (active?.includes(doer) === false) {
+    warn(`no check by "${doer}" has been counted there. If that name is misspelt, the agent is still running.`);
+  }
+}
+
+export function register(program: Command): void {
+  withScopeOptions(program.command("halt")).description("stop all actions that are not read-only").action(halt);
+}

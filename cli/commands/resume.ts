@@ -1,0 +1,21 @@
+import type { Command } from "commander";
+import { describeScope } from "../../core/controls/halts.ts";
+import { type HaltOptions, withScopeOptions } from "../controls/options.ts";
+import { describeHalt } from "../controls/status-text.ts";
+import { printResult } from "../terminal.ts";
+import { workerClient } from "../worker-client.ts";
+
+async function resume(options: HaltOptions): Promise<void> {
+  const { reason, gate, doer, url } = options;
+  const reply = await workerClient(url).resume({ reason, gate, doer });
+  const lines = [
+    ...(reply.lifted.length === 0 ? [`There was no halt to lift for ${describeScope({ gate, doer })} of ${url}.`] : []),
+    ...reply.lifted.map((halt) => `Lifted the halt of ${describeHalt(halt)}`),
+    ...reply.halts.map((halt) => `Still halted: ${describeHalt(halt)}`),
+  ];
+  printResult(options, reply, lines.join("\n"));
+}
+
+export function register(program: Command): void {
+  withScopeOptions(program.command("resume")).description("lift every halt within a scope").action(resume);
+}

@@ -1,0 +1,25 @@
+import { type Command, Option } from "commander";
+import type { HaltRequest } from "../../core/api/requests.ts";
+import { urlOption, type WorkerOption } from "../ledger/options.ts";
+import { jsonOption } from "../options.ts";
+import type { JsonOption } from "../terminal.ts";
+
+export type HaltOptions = HaltRequest & WorkerOption & JsonOption;
+
+/** What every command that changes a running worker takes. */
+export function withActOptions(command: Command): Command {
+  const reason = new Option("--reason <text>", "why; it is recorded with the key's name").makeOptionMandatory();
+  return command.addOption(reason).addOption(urlOption()).addOption(jsonOption());
+}
+
+/** A second `--gate` would silently take the place of the first, and leave that gate running. */
+function once(command: Command, flag: string) {
+  return (value: string, earlier?: string) =>
+    earlier === undefined ? value : command.error(`error: give ${flag} once, and run the command for each`);
+}
+
+export function withScopeOptions(command: Command): Command {
+  return withActOptions(command)
+    .option("--gate <name>", "only this gate (default: all)", once(command, "--gate"))
+    .option("--doer <name>", "only this doer (default: all)", once(command, "--doer"));
+}

@@ -1,0 +1,45 @@
+import type { BudgetStatus, DoerStatus, GateSummary } from "../../core/api/replies.ts";
+import { describeScope, type Halt } from "../../core/controls/halts.ts";
+import { amountText, budgetSpan } from "../../core/controls/wording.ts";
+import { count, table } from "../format.ts";
+
+const quoted = (text: string) => JSON.stringify(text);
+const indented = (text: string) => text.replace(/^/gm, "  ");
+
+export function describeHalt(halt: Halt): string {
+  return `${describeScope(halt)}, by ${quoted(halt.by)} at ${halt.at}: ${quoted(halt.reason)}`;
+}
+
+export function describeBudget(budget: BudgetStatus): string {
+  const { name, per, limit, gateLimit, changed, used, left, accounts, partial } = budget;
+  const use = (taken: number, remaining: number) => `${amountText(taken)} used, ${amountText(remaining)} left`;
+  const lines = [
+    ...(changed
+      ? [`set by ${quoted(changed.by)} in place of ${amountText(gateLimit)}: ${quoted(changed.reason)}`]
+      : []),
+    ...accounts.map((each) => `${each.per === null ? "(unnamed)" : quoted(each.per)}: ${use(each.used, each.left)}`),
+    ...(partial ? ["These are the fullest of those that were used last."] : []),
+  ];
+  const total = per === "gate" || accounts.length === 0 ? `: ${use(used, left)}` : "";
+  return [`Budget ${quoted(name)}, ${amountText(limit)} ${budgetSpan(budget)}${total}`, ...lines.map(indented)].join(
+    "\n",
+  );
+}
+
+function doerRow({ doer, status, halted, enforcement, verdicts }: DoerStatus): string[] {
+  const counts = [verdicts.CERTIFY, verdicts.REJECT, verdicts.PROBE, verdicts.ASK].map(amountText);
+  return [doer.replaceAll("\n", " "), halted ? `${status}, HALTED` : status, enforcement, ...counts];
+}
+
+export function describeGate(gate: GateSummary): string {
+  const { name, kind, status, whyVoid, halts, budgets, attempts, doers } = gate;
+  const header = ["Doer", "Status", "Mode", "Certify", "Reject", "Probe", "Ask"];
+  const lines = [
+    ...halts.map((halt) => `HALTED: ${describeHalt(halt)}`),
+    table([header, ...doers.map(doerRow)], 3),
+    ...budgets.map(describeBudget),
+    ...(attempts === null ? [] : [`${count(attempts, "attempt")} at an action in each task`]),
+  ];
+  const detail = kind === "rule" ? ", with rules alone" : status === "VOID" && whyVoid ? `: ${whyVoid}` : "";
+  return [`${name} is ${status}${detail}`, ...lines.map(indented)].join("\n");
+}
