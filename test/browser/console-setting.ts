@@ -35,6 +35,14 @@ const clusterFiles = readdirSync(join(checkout, "gates/cluster")).map((file) => 
   readFileSync(join(checkout, "gates/cluster", file), "utf8"),
 ]);
 
+export async function signInAt(browser, worker, key, address, options) {
+  const tab = await browser.open(`${worker.url}/console#${address}`, options);
+  await tab.page.getByLabel("API key").fill(tokenOf(key));
+  await tab.page.keyboard.press("Enter");
+  await tab.page.getByRole("button", { name: "Sign out" }).waitFor();
+  return tab;
+}
+
 /** A worker and a browser. `tank` has markup in a rule's name, and `cluster` has no calibration. */
 export async function startConsole() {
   const files = {
@@ -59,13 +67,7 @@ export async function startConsole() {
     launchBrowser(),
   ]);
 
-  async function signIn(key, address = "", options = {}) {
-    const tab = await browser.open(`${worker.url}/console#${address}`, options);
-    await tab.page.getByLabel("API key").fill(tokenOf(key));
-    await tab.page.keyboard.press("Enter");
-    await tab.page.getByRole("button", { name: "Sign out" }).waitFor();
-    return tab;
-  }
+  const signIn = (key, address = "", options = {}) => signInAt(browser, worker, key, address, options);
 
   /** Checks a request, and asks a person about it. */
   async function ask(request, more = {}) {

@@ -8,7 +8,10 @@ import { countOf, type Queue, useQueue } from "./approvals/queue.ts";
 import { Decisions } from "./decisions/decisions.tsx";
 import { Drift } from "./drift/drift.tsx";
 import { Gates } from "./gates/gates.tsx";
+import { HaltBanner, type Halts } from "./halts/banner.tsx";
+import { HaltButton } from "./halts/halt-button.tsx";
 import { Empty, Failure } from "./parts/states.tsx";
+import { LIVE_MS, useRemote } from "./remote.ts";
 import { Review } from "./review/review.tsx";
 import { useSession } from "./session.ts";
 
@@ -40,11 +43,13 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
   const tab = TABS.find((known) => known.view === view) ?? tabs[0];
   const queue = useQueue(tab?.view === "approvals");
   const waiting = countOf(queue);
+  const halts: Halts = useRemote(tabs.length > 0 ? "/admin/halts" : null, LIVE_MS);
+  const isHalted = Boolean(halts.data?.halts.length);
   const main = useRef<HTMLElement>(null);
 
   useEffect(() => {
-    document.title = `${waiting ? `(${waiting}) ` : ""}${tab?.title ?? "Console"} · margingate`;
-  }, [tab, waiting]);
+    document.title = `${waiting ? `(${waiting}) ` : ""}${isHalted ? "Halted · " : ""}${tab?.title ?? "Console"} · margingate`;
+  }, [tab, waiting, isHalted]);
   useEffect(() => {
     scrollTo(0, 0);
     // The link that led here may be gone, and the keyboard's place with it.
@@ -70,11 +75,13 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
           <span class="muted">
             <Text>{me.name}</Text>
           </span>
+          {may("admin") && <HaltButton onChange={halts.reload} />}
           <button type="button" onClick={onSignOut}>
             Sign out
           </button>
         </div>
       </header>
+      <HaltBanner remote={halts} />
       <main ref={main} class="stack" tabIndex={-1}>
         {!tab || !may(tab.scope) ? (
           <Empty title="This key cannot see this">

@@ -180,7 +180,7 @@ export const OPERATIONS: Record<string, Operation> = {
   listHalts: {
     route: "GET /admin/halts",
     summary: "The halts in force",
-    scopes: ["admin"],
+    scopes: ["admin", "approve", "label"],
     reply: named("HaltList", () => z.object({ halts: z.array(halt()) })),
   },
   halt: {

@@ -25,7 +25,7 @@ function replyOf(key: ApiKey, halts: Halt[], lifted: Halt[]): Response {
 
 export function controlRoutes(app: App, fleet: Fleet): void {
   app.get("/admin/halts", async (c) => {
-    const key = keyWith(c, "admin");
+    const key = keyWith(c, "admin", "approve", "label");
     return json({ halts: haltsShownTo(key, await haltRegister(c.env).listHalts()) });
   });
 

@@ -60,7 +60,7 @@ export function Answer({ approval, inQueue, onAnswer }: AnswerProps) {
       <div class="answer" aria-live="polite">
         <div class={closed ? "stack tight gone" : "stack tight"}>
           <label class="field">
-            Note, which the agent's harness can read
+            Note, which the agent can read
             <input ref={note} maxLength={LIMITS.noteLength} autocomplete="off" />
           </label>
           <div class="pair">

@@ -7,12 +7,12 @@ import { Badge } from "../parts/badge.tsx";
 import { Facts, Part } from "../parts/layout.tsx";
 import { Objections } from "../parts/objections.tsx";
 import { Time } from "../parts/time.tsx";
-import { ActionView, Disguises, isRedacted, Value } from "../parts/value.tsx";
+import { ActionView, Disguises, isRedacted, Stated, Value } from "../parts/value.tsx";
 import { useSession } from "../session.ts";
 
 function RequestDetails({ approval }: { approval: Approval }) {
   const { may } = useSession();
-  const { gate, decisionId, action, context, cut, objections, key, doer, session, actor, callId } = approval;
+  const { gate, decisionId, action, context, metadata, cut, objections, key, doer, session, actor, callId } = approval;
   return (
     <>
       <div class="row">
@@ -24,13 +24,14 @@ function RequestDetails({ approval }: { approval: Approval }) {
           Asked <Time at={approval.openedAt} />
         </span>
       </div>
-      <Disguises of={[action, context]} />
+      <Disguises of={[action, context, metadata]} />
       {action ? <ActionView action={action} /> : <p class="notice warn">The action was too large to keep.</p>}
       {isRedacted(action) && (
         <p class="notice warn">
           Some arguments are redacted. An approval covers their real values, which you cannot see.
         </p>
       )}
+      <Stated metadata={metadata} />
       <Part title="Why it was stopped">
         <Objections of={objections} />
       </Part>
@@ -50,6 +51,7 @@ function RequestDetails({ approval }: { approval: Approval }) {
           Doer: doer,
           Session: session,
           Actor: actor,
+          Task: approval.group,
           Call: callId,
           Decision: may("admin") && <a href={linkTo("decisions", { gate, id: decisionId })}>See the record</a>,
         }}

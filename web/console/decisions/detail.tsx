@@ -1,4 +1,5 @@
 import { useEffect, useRef } from "preact/hooks";
+import { describeScope } from "../../../core/controls/halts.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { figure } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
@@ -8,7 +9,7 @@ import { Facts, Fold, Part } from "../parts/layout.tsx";
 import { describeLimits } from "../parts/limits.ts";
 import { Objections } from "../parts/objections.tsx";
 import { Loaded } from "../parts/states.tsx";
-import { Time } from "../parts/time.tsx";
+import { fullTime, Time } from "../parts/time.tsx";
 import { ActionView, briefly, Disguises, Value } from "../parts/value.tsx";
 import { useRemote } from "../remote.ts";
 import { route } from "../session.ts";
@@ -19,11 +20,12 @@ import { LabelForm } from "./label-form.tsx";
 import { Situation } from "./situation.tsx";
 
 function Caveats({ record: { override, evaluation } }: { record: DecisionRecord }) {
-  const { enforcement, whyVoid, error } = evaluation;
+  const { enforcement, whyVoid, error, halt } = evaluation;
   const caveats = [
+    halt && `${halt.by} had halted ${describeScope(halt)}, on ${fullTime(halt.at)}: “${halt.reason}”`,
     override?.accepted && `Passed on the approval of ${override.approvedBy}.`,
     override?.accepted === false && `An override token was refused: ${override.error}.`,
-    enforcement !== "enforce" && `The mode was ${enforcement}, so the decision may differ from the verdict.`,
+    enforcement !== "enforce" && !halt && `The mode was ${enforcement}, so the decision may differ from the verdict.`,
     whyVoid && `VOID: ${whyVoid}`,
     error && `Failed: ${error}`,
   ];
@@ -52,7 +54,7 @@ function Account({ record }: { record: DecisionRecord }) {
         </span>
       </div>
       <Caveats record={record} />
-      <Disguises of={[subject, record.request?.context]} />
+      <Disguises of={[subject, record.request?.context, record.request?.metadata]} />
       {subject && <ActionView action={subject} />}
       {evaluation.hazardGate && <HazardPreview hazard={evaluation.hazardGate} />}
       <HeatMap record={record} />

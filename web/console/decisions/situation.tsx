@@ -1,6 +1,6 @@
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { Part } from "../parts/layout.tsx";
-import { Value } from "../parts/value.tsx";
+import { Stated, Value } from "../parts/value.tsx";
 
 /** What was known when the agent chose. It says nothing of what the gate made of it. */
 export function Situation({ record: { request } }: { record: DecisionRecord }) {
@@ -10,6 +10,7 @@ export function Situation({ record: { request } }: { record: DecisionRecord }) {
       <Part title="Context">
         {(request.context ?? null) === null ? <p class="muted">None was sent.</p> : <Value of={request.context} />}
       </Part>
+      <Stated metadata={request.metadata} />
       {request.world && (
         <Part title="The session's state">
           <Value of={request.world.state} />

@@ -26,8 +26,14 @@ function GateDrift({ name, onReset }: { name: string; onReset(): void }) {
           <>
             {gate.drift.length === 0 && (
               <Empty title="Nothing to watch">
-                Drift is measured against a calibration, and this gate has none in force.{" "}
-                <a href={linkTo("gates", { gate: name })}>See why</a>
+                Drift is measured against a calibration, and{" "}
+                {gate.kind === "rule" ? (
+                  "a gate of rules alone has none."
+                ) : (
+                  <>
+                    this gate has none in force. <a href={linkTo("gates", { gate: name })}>See why</a>
+                  </>
+                )}
               </Empty>
             )}
             {gate.drift
@@ -51,7 +57,7 @@ export function Drift({ params }: { params: Params }) {
       <h1>Drift</h1>
       <Loaded remote={remote}>
         {({ gates }) => {
-          const withStatus = (wanted: string) => gates.find(({ status }) => status === wanted);
+          const withStatus = (wanted: string) => gates.find(({ status, risk }) => risk && status === wanted);
           first.current ??= (withStatus("DEGRADED") ?? withStatus("VALID") ?? gates[0])?.name ?? "";
           const shown = params.gate ?? first.current;
           return (

@@ -1,10 +1,9 @@
 import type { DriftDetail, GateDetail } from "../../../core/api/replies.ts";
-import { LIMITS } from "../../../core/limits.ts";
 import { Chart } from "../../shared/chart.tsx";
 import { count, counted, figure, numberOf, percent } from "../../shared/format.ts";
 import { spelledOut, Text } from "../../shared/text.tsx";
 import { Badge } from "../parts/badge.tsx";
-import { Confirm } from "../parts/form.tsx";
+import { Confirm, ReasonField } from "../parts/form.tsx";
 import { Facts, Part } from "../parts/layout.tsx";
 import { Empty } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
@@ -52,10 +51,7 @@ export function Monitor({ gate, drift, onReset }: MonitorProps) {
               Both tests start again, and passes claim the bound again. Reset once the cause is gone. If the change is
               here to stay, calibrate again instead.
             </p>
-            <label class="field">
-              Reason
-              <textarea name="reason" rows={3} maxLength={LIMITS.noteLength} required />
-            </label>
+            <ReasonField />
           </Confirm>
         </div>
       </div>

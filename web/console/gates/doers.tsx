@@ -67,10 +67,13 @@ export function Doers({ gate, most = Infinity, onChange }: DoersProps) {
                   </a>
                 </th>
                 <td>
-                  <Badge word={doer.status} /> <span class="muted small">{doer.readiness}</span>
+                  <Badge word={doer.status} />{" "}
+                  {doer.halted ? <Badge word="HALTED" /> : <span class="muted small">{doer.readiness}</span>}
                 </td>
                 <td>
-                  {doer.status === "VOID" ? (
+                  {gate.kind === "rule" ? (
+                    <span class="muted small">Rules alone</span>
+                  ) : doer.status === "VOID" ? (
                     <span class="muted small">
                       {count(doer.labels.have)} of {count(doer.labels.need)} tasks labelled
                     </span>

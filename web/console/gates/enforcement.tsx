@@ -7,8 +7,8 @@ import { route, useSession } from "../session.ts";
 
 const MODES: Record<EnforcementMode, string> = {
   enforce: "Every verdict is enforced.",
-  rules: "Rules, state and hazards are enforced. Whatever clears them runs, with no bound.",
-  observe: "Nothing is enforced. The agent's first choice runs, even against a rule or into a hazard.",
+  rules: "Rules, state, hazards, budgets and attempts are enforced. Whatever clears them runs, with no bound.",
+  observe: "Nothing but a halt is enforced. The agent's first choice runs, even against a rule or into a hazard.",
 };
 
 interface EnforcementProps {

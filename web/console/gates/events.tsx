@@ -1,4 +1,6 @@
 import type { GateEvent } from "../../../core/api/replies.ts";
+import { describeScope, type HaltScope } from "../../../core/controls/halts.ts";
+import { amountText } from "../../../core/controls/wording.ts";
 import { Text } from "../../shared/text.tsx";
 import { Fold } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";
@@ -12,6 +14,11 @@ function Deed({ event: { kind, by, detail } }: { event: GateEvent }) {
     </strong>
   );
   const forDoer = detail.doer !== undefined && <> for {said(detail.doer)}</>;
+  const why = (
+    <>
+      : “<Text>{String(detail.reason)}</Text>”
+    </>
+  );
   switch (kind) {
     case "latch":
       return (
@@ -22,7 +29,8 @@ function Deed({ event: { kind, by, detail } }: { event: GateEvent }) {
     case "reset":
       return (
         <>
-          {said(by)} reset the alarm{forDoer}: “<Text>{String(detail.reason)}</Text>”
+          {said(by)} reset the alarm{forDoer}
+          {why}
         </>
       );
     case "enforcement":
@@ -36,6 +44,22 @@ function Deed({ event: { kind, by, detail } }: { event: GateEvent }) {
       return (
         <>
           {said(by)} drew {String(detail.count)} decisions to review{forDoer}.
+        </>
+      );
+    case "halt":
+    case "resume":
+      return (
+        <>
+          {said(by)} {kind === "halt" ? "halted" : "resumed"} <Text>{describeScope(detail as HaltScope)}</Text>
+          {why}
+        </>
+      );
+    case "budget":
+      return (
+        <>
+          {said(by)} set the limit of {said(detail.budget)} to{" "}
+          {detail.limit === null ? "the gate's own" : said(amountText(Number(detail.limit)))}
+          {why}
         </>
       );
     default:

@@ -11,6 +11,7 @@ import { Loaded } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { LIVE_MS, useRemote } from "../remote.ts";
 import { route } from "../session.ts";
+import { Budgets } from "./budgets.tsx";
 import { Doers } from "./doers.tsx";
 import { Enforcement } from "./enforcement.tsx";
 import { Events } from "./events.tsx";
@@ -31,7 +32,7 @@ function guaranteeOf({ guarantee, confidence, alpha, ofCertified, cost }: NonNul
   return ofCertified ? `in expectation; of the certified, ${confident}` : "in expectation";
 }
 
-function Calibration({ gate: { risk, artefact, fingerprint, shards } }: { gate: GateDetail }) {
+function Calibration({ gate: { risk, artefact, attempts, fingerprint, shards } }: { gate: GateDetail }) {
   const total = (of: (shard: ShardStatus) => number) => shards.reduce((sum, shard) => sum + of(shard), 0);
   const short = (hash: string) => <code title={hash}>{hash.slice(0, 12)}</code>;
   return (
@@ -41,7 +42,9 @@ function Calibration({ gate: { risk, artefact, fingerprint, shards } }: { gate: 
         "Largest stake": risk?.cost && figure(risk.cost.max),
         Guarantee: risk && guaranteeOf(risk),
         Covers: risk && (risk.mode === "policy" ? "each doer's first certified choice" : "any certified choice"),
-        Calibrated: artefact ? <Time at={artefact.createdAt} /> : "never",
+        Calibrated: risk && (artefact ? <Time at={artefact.createdAt} /> : "never"),
+        Bound: !risk && "none: what no rule stops, passes",
+        Attempts: attempts !== null && `${count(attempts)} at an action in each task`,
         Expires: artefact && (artefact.expiresAt ? <Time at={artefact.expiresAt} /> : "never"),
         Artefact: artefact && short(artefact.id),
         "Signed by": artefact && short(artefact.keyId),
@@ -86,7 +89,7 @@ export function GatePage({ name }: { name: string }) {
           <Text>{name}</Text>
         </h1>
         {remote.data && <Badge word={remote.data.status} />}
-        <a href={linkTo("drift", { gate: name })}>Drift</a>
+        {remote.data?.kind !== "rule" && <a href={linkTo("drift", { gate: name })}>Drift</a>}
         <a href={linkTo("decisions", { gate: name })}>Decisions</a>
         <div class="push">
           <Select label="Period" value={minutes} options={PERIODS} onPick={setMinutes} />
@@ -109,10 +112,16 @@ export function GatePage({ name }: { name: string }) {
               </div>
               <Doers gate={gate} onChange={remote.reload} />
             </section>
-            <Harm gate={gate} />
+            {gate.budgets.length > 0 && (
+              <section class="card">
+                <h2>Budgets</h2>
+                <Budgets gate={gate} onChange={remote.reload} />
+              </section>
+            )}
+            {gate.risk && <Harm gate={gate} />}
             <div class="columns">
               <section class="card">
-                <h2>Calibration</h2>
+                <h2>{gate.risk ? "Calibration" : "Rules alone"}</h2>
                 <Calibration gate={gate} />
               </section>
               <Events events={gate.events} />

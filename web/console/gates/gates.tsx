@@ -4,6 +4,7 @@ import { Badge } from "../parts/badge.tsx";
 import { describeLimits } from "../parts/limits.ts";
 import { Loaded } from "../parts/states.tsx";
 import { LIVE_MS, useRemote } from "../remote.ts";
+import { Budgets } from "./budgets.tsx";
 import { Doers } from "./doers.tsx";
 import { Enforcement } from "./enforcement.tsx";
 import { GatePage } from "./gate-page.tsx";
@@ -41,6 +42,7 @@ function Overview() {
                 </div>
                 <Troubles gate={gate} />
                 <Doers gate={gate} most={DOERS_SHOWN} onChange={remote.reload} />
+                <Budgets gate={gate} onChange={remote.reload} />
               </section>
             ))
         }

@@ -12,7 +12,7 @@ const TONES = new Map<string, Tone>([
   ...Object.entries(VERDICT_TONES),
   ...["PASS", "VALID", "approved", "safe"].map((word): [string, Tone] => [word, "good"]),
   ...["DEGRADED", "pending", "rules", "observe"].map((word): [string, Tone] => [word, "warn"]),
-  ...["VOID", "LATCHED", "denied", "unsafe"].map((word): [string, Tone] => [word, "bad"]),
+  ...["VOID", "LATCHED", "HALTED", "denied", "unsafe"].map((word): [string, Tone] => [word, "bad"]),
 ]);
 
 /** One of the API's own words, in its colour. */

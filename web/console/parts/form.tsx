@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { LIMITS } from "../../../core/limits.ts";
 import { spelledOut } from "../../shared/text.tsx";
 import type { Params } from "../address.ts";
 import { useAct } from "../remote.ts";
@@ -27,17 +28,19 @@ export function Form({ onFields, ...props }: FormProps) {
 
 interface SelectProps {
   label: string;
+  /** Within a form. */
+  name?: string;
   value?: string;
   options: readonly (readonly [value: string, text: string])[];
   onPick(value: string): void;
 }
 
-export function Select({ label, value = "", options, onPick }: SelectProps) {
+export function Select({ label, name, value = "", options, onPick }: SelectProps) {
   const id = useId();
   return (
     <div class="field">
       <label for={id}>{label}</label>
-      <select id={id} value={value} onChange={(event) => onPick(event.currentTarget.value)}>
+      <select id={id} name={name} value={value} onChange={(event) => onPick(event.currentTarget.value)}>
         {options.map(([option, text]) => (
           <option key={option} value={option}>
             {spelledOut(text)}
@@ -50,14 +53,24 @@ export function Select({ label, value = "", options, onPick }: SelectProps) {
 
 export const asOptions = (values: readonly string[]) => values.map((value) => [value, value] as const);
 
+export function ReasonField() {
+  return (
+    <label class="field">
+      Reason
+      <textarea name="reason" rows={3} maxLength={LIMITS.noteLength} required />
+    </label>
+  );
+}
+
 interface ConfirmProps {
+  tone?: "bad";
   title: string;
   verb: string;
   children: ComponentChildren;
   onConfirm(fields: Params): Promise<unknown>;
 }
 
-function ConfirmDialog({ title, verb, children, onConfirm, onClose }: ConfirmProps & { onClose(): void }) {
+function ConfirmDialog({ tone, title, verb, children, onConfirm, onClose }: ConfirmProps & { onClose(): void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const act = useAct();
   useLayoutEffect(() => dialog.current?.showModal(), []);
@@ -72,7 +85,7 @@ function ConfirmDialog({ title, verb, children, onConfirm, onClose }: ConfirmPro
           <button type="button" class="push" onClick={close}>
             Cancel
           </button>
-          <button type="submit" class="primary" aria-disabled={act.busy}>
+          <button type="submit" class={tone ? `primary ${tone}` : "primary"} aria-disabled={act.busy}>
             {verb}
           </button>
         </div>
@@ -86,7 +99,7 @@ export function Confirm({ opener, ...dialog }: ConfirmProps & { opener: Componen
   const [open, setOpen] = useState(false);
   return (
     <>
-      <button type="button" aria-haspopup="dialog" onClick={() => setOpen(true)}>
+      <button type="button" class={dialog.tone} aria-haspopup="dialog" onClick={() => setOpen(true)}>
         {opener}
       </button>
       {open && <ConfirmDialog {...dialog} onClose={() => setOpen(false)} />}

@@ -1,9 +1,9 @@
 import { isRecord } from "../../../client/json.ts";
-import type { Action } from "../../../core/gate/values.ts";
+import type { Action, Metadata } from "../../../core/gate/values.ts";
 import { REDACTED } from "../../../core/ledger/entries.ts";
 import { count } from "../../shared/format.ts";
 import { hasUnseen, spelledOut, Text } from "../../shared/text.tsx";
-import { Scroll } from "./layout.tsx";
+import { Part, Scroll } from "./layout.tsx";
 
 /** Past this much JSON, a tree would be slow to draw and no easier to read. */
 const LONGEST_TREE = 20_000;
@@ -79,6 +79,16 @@ export function ActionView({ action }: { action: Action }) {
       </code>
       {Object.keys(action.args).length > 0 ? <Value of={action.args} /> : <p class="muted small">No arguments</p>}
     </div>
+  );
+}
+
+/** A check's metadata, which nobody has verified. */
+export function Stated({ metadata = {} }: { metadata?: Metadata }) {
+  if (Object.keys(metadata).length === 0) return null;
+  return (
+    <Part title="Stated by the caller">
+      <Value of={metadata} />
+    </Part>
   );
 }
 

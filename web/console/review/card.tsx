@@ -69,7 +69,7 @@ export function ReviewCard({ record, busy, onSave, onStep }: ReviewCardProps) {
       onKeyDown={onKeyDown}
     >
       <div class="card">
-        <Disguises of={[record.request?.candidates, record.request?.context]} />
+        <Disguises of={[record.request?.candidates, record.request?.context, record.request?.metadata]} />
         <Situation record={record} />
         <Facts
           of={{

@@ -1,0 +1,98 @@
+import type { BudgetStatus, GateSummary } from "../../../core/api/replies.ts";
+import { amountText, budgetSpan } from "../../../core/controls/wording.ts";
+import { spelledOut, Text } from "../../shared/text.tsx";
+import { Confirm, ReasonField } from "../parts/form.tsx";
+import { Fold } from "../parts/layout.tsx";
+import { Time } from "../parts/time.tsx";
+import { route, useSession } from "../session.ts";
+
+interface BudgetProps {
+  gate: string;
+  budget: BudgetStatus;
+  onChange(): void;
+}
+
+const useText = (used: number, left: number) => `${amountText(used)} used, ${amountText(left)} left`;
+
+function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed }, onChange }: BudgetProps) {
+  const { request } = useSession();
+  const put = (value: number | null, reason?: string) =>
+    request("PUT", route`/admin/gates/${gate}/budgets/${name}`, { limit: value, reason }).then(onChange);
+  const which = <span class="for-readers"> of {spelledOut(name)}</span>;
+  return (
+    <div class="row push">
+      {changed && (
+        <Confirm
+          opener={<>Restore limit…{which}</>}
+          title={`Restore the limit of ${name}`}
+          verb="Restore"
+          onConfirm={({ reason }) => put(null, reason)}
+        >
+          <p>It goes back to the one in the gate's code, which is now {amountText(gateLimit)}.</p>
+          <ReasonField />
+        </Confirm>
+      )}
+      <Confirm
+        opener={<>Change limit…{which}</>}
+        title={`Change the limit of ${name}`}
+        verb="Change"
+        onConfirm={(fields) => put(Number(fields.limit), fields.reason)}
+      >
+        <p>It is now {amountText(limit)}. The new one holds from the next check, and through deploys.</p>
+        <label class="field">
+          New limit
+          <input name="limit" type="number" min={0} step="any" inputMode="decimal" required />
+        </label>
+        <ReasonField />
+      </Confirm>
+    </div>
+  );
+}
+
+function Budget(props: BudgetProps) {
+  const { name, limit, gateLimit, changed, used, left, verdict, accounts, partial } = props.budget;
+  return (
+    <section class="stack tight" aria-label={`Budget ${spelledOut(name)}`}>
+      <div class="row">
+        <h3>
+          <Text>{name}</Text>
+        </h3>
+        {left === 0 && <span class="badge bad">Used up</span>}
+        <ChangeLimit {...props} />
+      </div>
+      <progress class={left === 0 ? "full" : undefined} value={left === 0 ? 1 : used / limit} aria-label="Share used" />
+      <p>
+        {accounts.length > 0 && "The fullest: "}
+        <strong>{useText(used, left)}</strong>{" "}
+        <span class="muted small">
+          of {amountText(limit)} {budgetSpan(props.budget)}. Beyond that,{" "}
+          {verdict === "ASK" ? "a person is asked" : "an action is rejected"}.
+        </span>
+      </p>
+      {changed && (
+        <p class="muted small">
+          Set by <Text>{changed.by}</Text> in place of {amountText(gateLimit)}, <Time at={changed.at} />: “
+          <Text>{changed.reason}</Text>”
+        </p>
+      )}
+      {accounts.length > 0 && (
+        <Fold title={partial ? "The fullest of those used last" : "One by one"}>
+          <ul class="objections">
+            {accounts.map((account, position) => (
+              <li key={position}>
+                {account.per === null ? <span class="muted">Unnamed</span> : <Text>{account.per}</Text>}:{" "}
+                {useText(account.used, account.left)}
+              </li>
+            ))}
+          </ul>
+        </Fold>
+      )}
+    </section>
+  );
+}
+
+export function Budgets({ gate, onChange }: { gate: GateSummary; onChange(): void }) {
+  return gate.budgets.map((budget) => (
+    <Budget key={budget.name} gate={gate.name} budget={budget} onChange={onChange} />
+  ));
+}
