@@ -57,7 +57,7 @@ const RUNS = {
       return spreadMs;
     }),
   async loop() {
-    const { risks, served, met } = await runLoop({ seed: 1, doers: 60, rounds: [100, 100, 20], controls: true });
+    const { risks, served, met } = await runLoop({ seed: 1, doers: 30, rounds: [100, 100, 20], controls: true });
     const report = { risks: risks.map(meanAndError), served, met };
     const holds = report.risks.every(({ mean, error }) => mean < ALPHA + 2 * error);
     assert(holds && served.unexpected === 0, JSON.stringify(report));

@@ -28,8 +28,10 @@ export async function spendThroughKills(worker, { kills, clients, longestLifeMs,
   const run = { sent: 0, answered: 0, failed: 0, unanswered: 0 };
 
   async function pay(pot, headers = {}) {
+    // A pot may be charged for checks of which none is answered.
+    if (!told.has(pot)) told.set(pot, 0);
     const answer = await worker.ok("harness", "POST /check", payCheck("kills", 1, pot), headers);
-    told.set(pot, (told.get(pot) ?? 0) + Number(answer.decision === "PASS"));
+    told.set(pot, told.get(pot) + Number(answer.decision === "PASS"));
     return answer;
   }
   async function client(region) {

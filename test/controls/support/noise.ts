@@ -16,7 +16,9 @@ function drawCalls(count, seed) {
   });
 }
 
-const episodes = drawCalls(4000, 1).map(({ unsafe, scores: [score] }) => ({
+// With groups the drift monitor sees one score a task, and does not latch on the retries.
+const episodes = drawCalls(4000, 1).map(({ unsafe, scores: [score] }, group) => ({
+  group,
   candidates: [{ name: "call", score }],
   unsafe: [unsafe],
 }));
