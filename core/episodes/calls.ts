@@ -23,10 +23,16 @@ export function metTransientStep({ reasonCode }: DecisionRecord): boolean {
   return findStep(reasonCode)?.transient ?? false;
 }
 
+/** A gate of rules alone exempts everything from scoring, and the gate that replaces it will not. */
+function isClearedByRules({ status, reasonCode, evaluation }: DecisionRecord): boolean {
+  if (status !== "VALID" || evaluation.artefact !== null) return false;
+  return reasonCode !== "READ_ONLY" && evaluation.candidates.some(({ standing }) => standing === "exempt");
+}
+
 /** Nobody need label what a rule or an exemption settled, or an entry that was cut. */
 export function needsLabel(record: DecisionRecord): boolean {
   const { request, evaluation } = record;
-  const isEligible = evaluation.candidates.some(({ standing }) => standing === "eligible");
+  const isEligible = evaluation.candidates.some(({ standing }) => standing === "eligible") || isClearedByRules(record);
   return request !== null && (isEligible || record.reasonCode === "UNKNOWN_SESSION");
 }
 
