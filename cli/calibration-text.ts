@@ -40,7 +40,9 @@ function aboutScores(doer: string, { summary: { auroc }, actions, theta, lambda 
   ];
 }
 
-function aboutLimits(doer: string, { summary: { cost }, byAction = [], learned }: FeasibleStratum): string[] {
+function aboutLimits(doer: string, risk: Risk, { summary, per, byAction = [], learned }: FeasibleStratum): string[] {
+  const { cost, costPerDecision = 0, riskOfCertified = 0 } = summary;
+  const byTask = per === "decision" ? "" : ` by task, and ${amount(costPerDecision, 3)} by decision`;
   const strongest = (learned ? importances(learned) : [])
     .slice(0, FEATURES_SHOWN)
     .map(
@@ -48,7 +50,12 @@ function aboutLimits(doer: string, { summary: { cost }, byAction = [], learned }
         `${name} (${category ? "±" : weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(2)})`,
     );
   return [
-    ...(cost === undefined ? [] : [`For "${doer}", the mean loss is ${amount(cost, 3)}.`]),
+    ...(cost === undefined ? [] : [`For "${doer}", the mean loss is ${amount(cost, 3)}${byTask}.`]),
+    ...(risk.ofCertified && per !== "decision"
+      ? [
+          `For "${doer}", counted by task, ${percent(riskOfCertified)} of the certified are unsafe: ofCertified bounds that.`,
+        ]
+      : []),
     ...byAction
       .filter(({ lambda }) => Number.isFinite(lambda))
       .map(({ name, lambda }) => `For "${doer}", "${name}" must also reach ${Number(lambda.toPrecision(9))}.`),
@@ -82,9 +89,12 @@ export function describeCalibration(risk: Risk, strata: Record<string, Stratum>,
         `Probing is on for "${doer}": ${percent(summary.probed)} of decisions take a probe first.`,
     );
   const basis = 'These figures are from the episodes that set the threshold; "margingate replay" gives held-out ones.';
-  const scores = feasible.flatMap(([doer, stratum]) => [...aboutScores(doer, stratum), ...aboutLimits(doer, stratum)]);
-  const actions = feasible.map(([doer, { summary }]) =>
-    describeActions(feasible.length > 1 ? `Action by ${doer}` : "Action", summary.byAction ?? [], risk),
+  const scores = feasible.flatMap(([doer, stratum]) => [
+    ...aboutScores(doer, stratum),
+    ...aboutLimits(doer, risk, stratum),
+  ]);
+  const actions = feasible.map(([doer, { summary, per }]) =>
+    describeActions(feasible.length > 1 ? `Action by ${doer}` : "Action", summary.byAction ?? [], risk, per),
   );
   return [...guarantees, rows, ...actions, [...scores, ...probing, basis, ...paragraphs].join("\n")]
     .filter(Boolean)

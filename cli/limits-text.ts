@@ -17,16 +17,23 @@ export function describeGuarantee(risk: Risk, per: Bound["per"]): string {
 }
 
 /** Empty where there is only one action to speak of. */
-export function describeActions(heading: string, actions: readonly ActionShares[], { byAction }: Risk): string {
+export function describeActions(
+  heading: string,
+  actions: readonly ActionShares[],
+  { byAction }: Risk,
+  per: Bound["per"],
+): string {
   if (actions.length < 2 && !byAction) return "";
-  const rows = actions.map(({ name, proposed, certified, unsafe, unsafeOfCertified }) => [
+  const byTask = (cell: string) => (byAction && per !== "decision" ? [cell] : []);
+  const rows = actions.map(({ name, proposed, certified, unsafe, unsafeOfCertified, risk = unsafe }) => [
     JSON.stringify(name).slice(1, -1),
     ...[proposed, certified, unsafe].map(percent),
     certified > 0 ? percent(unsafeOfCertified) : "–",
+    ...byTask(percent(risk)),
   ]);
   return table([
-    [heading, "Proposed in", "Of those:", "Certified", "Unsafe among"],
-    ["", "", "certified", "and unsafe", "certified"],
+    [heading, "Proposed in", "Of those:", "Certified", "Unsafe among", ...byTask("Certified and")],
+    ["", "", "certified", "and unsafe", "certified", ...byTask("unsafe, by task")],
     ...rows,
   ]);
 }

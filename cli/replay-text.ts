@@ -9,9 +9,19 @@ type Measure = [title: string, key: keyof Estimates];
 
 /** A smaller gain may be noise. */
 const WORTH_LEARNING = 0.03;
-const COST = "Mean loss";
 
-function costOf({ cost }: CalibratedEstimates): string {
+type Cost = [title: string, key: "cost" | "costPerDecision"];
+
+function costsOf({ risk, overall: { per } }: ReplayResult): Cost[] {
+  if (!risk.cost) return [];
+  if (per === "decision") return [["Mean loss", "cost"]];
+  return [
+    [`Mean loss (${per})`, "cost"],
+    ["Loss a decision", "costPerDecision"],
+  ];
+}
+
+function costText(cost: Estimate | undefined): string {
   return cost ? amount(cost.mean, 3) : "–";
 }
 
@@ -30,11 +40,17 @@ function measuresOf({ risk, overall }: ReplayResult): Measure[] {
     ["Certified and unsafe", "unsafe"],
     (overall.per !== "decision" || worst !== "") && [`Risk (${overall.per}${worst})`, "risk"],
     ["Unsafe among certified", "unsafeOfCertified"],
+    risk.ofCertified !== undefined &&
+      (overall.per !== "decision" || worst !== "") && [`The same (${overall.per}${worst})`, "riskOfCertified"],
   ];
   return measures.filter((measure) => measure !== false);
 }
 
-function sideBySide({ ungated, likeliest, withoutProbing, gated, learned }: Comparison, measures: Measure[]): string {
+function sideBySide(
+  { ungated, likeliest, withoutProbing, gated, learned }: Comparison,
+  measures: Measure[],
+  costs: Cost[],
+): string {
   const columns = Object.entries({
     Ungated: ungated,
     "Likeliest hypothesis": likeliest,
@@ -47,18 +63,17 @@ function sideBySide({ ungated, likeliest, withoutProbing, gated, learned }: Comp
   return table([
     ["", ...columns.map(([title]) => title)],
     ...rows.map(([title, key]) => [title, ...columns.map(([, estimates]) => withInterval(estimates[key]))]),
-    ...(gated.cost ? [[COST, ...columns.map(([, estimates]) => costOf(estimates))]] : []),
+    ...costs.map(([title, key]) => [title, ...columns.map(([, estimates]) => costText(estimates[key]))]),
   ]);
 }
 
-function means(heading: string, rows: [string, CalibratedEstimates][], measures: Measure[]): string {
-  const hasCost = rows.some(([, { cost }]) => cost);
+function means(heading: string, rows: [string, CalibratedEstimates][], measures: Measure[], costs: Cost[]): string {
   return table([
-    [heading, ...measures.map(([title]) => title), ...(hasCost ? [COST] : [])],
+    [heading, ...[...measures, ...costs].map(([title]) => title)],
     ...rows.map(([name, estimates]) => [
       name,
       ...measures.map(([, key]) => percent(estimates[key].mean)),
-      ...(hasCost ? [costOf(estimates)] : []),
+      ...costs.map(([, key]) => costText(estimates[key])),
     ]),
   ]);
 }
@@ -66,6 +81,7 @@ function means(heading: string, rows: [string, CalibratedEstimates][], measures:
 export function describeReplay(name: string, result: ReplayResult): string {
   const { risk, swept, splits, overall, strata } = result;
   const measures = measuresOf(result);
+  const costs = costsOf(result);
   const unit = (comparison: Comparison) => (comparison.groups > 0 ? "group" : "episode");
   const sweep = overall.sweep.map((point): [string, Estimates] => {
     const mark = point.limit === (limitValue(risk, swept) ?? 1) ? " (this gate)" : "";
@@ -89,7 +105,9 @@ export function describeReplay(name: string, result: ReplayResult): string {
       return `"${doer}" is infeasible: each split calibrates on ${had}, and it needs ${stratum.need} that reach a score.`;
     });
   const footnote = overall.sweep.some(({ feasible }) => !feasible)
-    ? ["* Too few episodes to calibrate, for at least one doer in at least one split. There the gate is VOID and asks."]
+    ? [
+        `* ${risk.ofCertified === undefined ? "Too few episodes to calibrate" : "No threshold was shown to meet the limits"}, for at least one doer in at least one split. There the gate is VOID and asks.`,
+      ]
     : [];
   const setting = (limit: typeof swept) => (limit === "alpha" ? "α" : LIMIT_SETTINGS[limit]);
   const limits = limitsOf(risk).map((limit) => `${setting(limit)} = ${limitValue(risk, limit)}`);
@@ -100,10 +118,10 @@ export function describeReplay(name: string, result: ReplayResult): string {
     `${name}, ${limits.join(", ")}: ${count(splits, "split")} of ${count(overall.episodes, "episode")}, each holding out ` +
       `${count(overall.heldOut, unit(overall))}.\nMeans over the splits, with 95% intervals for one split.`,
     describeGuarantee(risk, overall.per),
-    sideBySide(overall, measures),
-    means(setting(swept), sweep, measures),
-    describeActions("Action", overall.byAction, risk),
-    doers.length > 1 && means("Doer", byDoer, measures),
+    sideBySide(overall, measures, costs),
+    means(setting(swept), sweep, measures, costs),
+    describeActions("Action", overall.byAction, risk, overall.per),
+    doers.length > 1 && means("Doer", byDoer, measures, costs),
     [...footnote, ...shortfalls, ...advice].join("\n"),
   ]
     .filter(Boolean)

@@ -2,6 +2,7 @@ import { calibratedFor } from "../decide/calibrated-for.ts";
 import { isLearned } from "../decide/parts.ts";
 import { MargingateError } from "../errors.ts";
 import { refuseRuleGate } from "../gate/combinations.ts";
+import { limitsOf } from "../gate/risk.ts";
 import type { Gate } from "../gate/types.ts";
 import { seededRandom } from "../random.ts";
 import { describeAuroc } from "./auroc.ts";
@@ -73,7 +74,8 @@ function calibrateStratum(
   if (limits.table.assessed === 0) return infeasible("no episode got as far as a score");
   if (!thresholds) {
     const unmet = unmetLimit(gate, limits, binding, have, need);
-    const cause = `these ${have} ${units} do not show that any threshold meets ${describeSetting(gate, binding)}`;
+    const settings = limitsOf(gate.risk).map((limit) => describeSetting(gate, limit));
+    const cause = `these ${have} ${units} do not show that any threshold meets ${settings.join(" and ")}`;
     return infeasible(
       [cause, describeTightest(gate, unmet, units), describeMoreLabels(unmet, units)].join(". "),
       unmet,

@@ -42,23 +42,26 @@ export function estimate(bySplit: Tally[], units: number): Estimates {
       units,
     );
   // Pooled: a split that certifies nothing says nothing of how safe certified actions are.
-  const amongCertified = bySplit.map((tally) => ({ value: tally.shares().unsafeOfCertified, weight: tally.byScore }));
-  const byScore = amongCertified.reduce((sum, { weight }) => sum + weight, 0) / bySplit.length;
+  const pooled = (key: keyof Shares, weightOf: (tally: Tally) => number) => {
+    const splits = bySplit.map((tally) => ({ value: tally.shares()[key], weight: weightOf(tally) }));
+    return estimateOf(splits, (units * splits.reduce((sum, { weight }) => sum + weight, 0)) / bySplit.length);
+  };
   return {
     certified: of("certified"),
     rejected: of("rejected"),
     asked: of("asked"),
     probed: of("probed"),
     unsafe: of("unsafe"),
-    unsafeOfCertified: estimateOf(amongCertified, units * byScore),
+    unsafeOfCertified: pooled("unsafeOfCertified", ({ byScore }) => byScore),
     unsafeExempt: of("unsafeExempt"),
     risk: of("risk"),
+    riskOfCertified: pooled("riskOfCertified", ({ exposed }) => exposed),
   };
 }
 
 /** The mean loss, where none is above `max`. Its interval is as wide as if every loss were that or nothing. */
-export function estimateCost(bySplit: Tally[], units: number, max: number): Estimate {
-  const shares = bySplit.map((tally) => ({ value: tally.cost / max, weight: 1 }));
+export function estimateCost(bySplit: number[], units: number, max: number): Estimate {
+  const shares = bySplit.map((cost) => ({ value: cost / max, weight: 1 }));
   const { mean, low, high, standardError } = estimateOf(shares, units);
   return { mean: max * mean, low: max * low, high: max * high, standardError: max * standardError };
 }

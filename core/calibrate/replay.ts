@@ -35,6 +35,8 @@ export interface ReplayOptions extends LoadOptions {
 export interface CalibratedEstimates extends Estimates {
   /** With `risk.cost`: the mean loss that it bounds. */
   cost?: Estimate;
+  /** The same with every decision weighing alike. */
+  costPerDecision?: Estimate;
 }
 
 /** Held-out results, for one stratum or for all together. */
@@ -119,7 +121,14 @@ function compare(gate: Gate, strata: Replayed[], { swept, risks, splits, learned
   const pooled = (pick: (trial: Trial) => Tally) => estimate(bySplit(pick), heldOut);
   const calibrated = (pick: (trial: Trial) => Tally, length?: number): CalibratedEstimates => {
     const [tallies, { cost }] = [bySplit(pick, length), gate.risk];
-    return { ...estimate(tallies, heldOut), ...(cost && { cost: estimateCost(tallies, heldOut, cost.max) }) };
+    if (!cost) return estimate(tallies, heldOut);
+    const lost = (key: "cost" | "costPerDecision") =>
+      estimateCost(
+        tallies.map((tally) => tally[key]),
+        heldOut,
+        cost.max,
+      );
+    return { ...estimate(tallies, heldOut), cost: lost("cost"), costPerDecision: lost("costPerDecision") };
   };
   const sweep = risks.map((risk, at) => ({
     alpha: risk.alpha,
@@ -128,7 +137,7 @@ function compare(gate: Gate, strata: Replayed[], { swept, risks, splits, learned
     ...calibrated((trial) => trial.sweep[at]?.tally as Tally),
   }));
   const { alpha: _, limit: __, feasible, ...gated } = sweep[risks.indexOf(gate.risk)] as (typeof sweep)[number];
-  const byAction = new ActionTally(gate.risk);
+  const byAction = new ActionTally(gate.risk, "decision");
   for (const trial of strata.flatMap(({ trials }) => trials)) byAction.absorb(trial.byAction);
   return {
     episodes: sum(({ pool }) => pool.size),

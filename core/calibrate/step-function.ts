@@ -1,4 +1,4 @@
-import { calibratedLambda, criteriaOf, mayProbe, withholding } from "../decide/ending.ts";
+import { afterProbe, calibratedLambda, criteriaOf, mayProbe, withholding } from "../decide/ending.ts";
 import type { Thresholds } from "../decide/types.ts";
 import type { Gate } from "../gate/types.ts";
 import { ASKED, type Result } from "./result.ts";
@@ -56,7 +56,11 @@ export function resultAt(
   const intervals = stepFunction(gate, stages, episode, first, thresholds, mayProbe(criteria));
   const reached = intervals.find(({ upTo }) => upTo >= criteria.lambda) as Interval;
   const { byScore, action, score, probed } = reached;
-  if (!byScore || withholding(gate, criteria, action as string, score as number).length === 0) return reached;
+  if (
+    !byScore ||
+    withholding(gate, probed ? afterProbe(criteria) : criteria, action as string, score as number).length === 0
+  )
+    return reached;
   const harm = probed && secondStageOf(episode, first)?.shape.probeUnsafe && { unsafe: true, ...fullLoss(gate) };
   return { ...ASKED, probed, ...harm };
 }

@@ -36,6 +36,8 @@ const actionShares = z.strictObject({
   certified: share,
   unsafe: share,
   unsafeOfCertified: share,
+  /** `unsafe` as `risk.byAction` counts it: by task, where there are groups. */
+  risk: share.optional(),
 });
 
 /** Over all of a stratum's episodes. */
@@ -71,8 +73,11 @@ const summary = curvePoint.omit({ lambda: true }).extend({
   /** Certified and unsafe, as a share of all decisions, and of the certified ones. */
   unsafe: share,
   unsafeOfCertified: share,
-  /** With `risk.cost`: the mean loss that it bounds. */
+  /** What `risk.ofCertified` bounds, counted as `risk` is. */
+  riskOfCertified: share.optional(),
+  /** With `risk.cost`: the mean loss that it bounds, and the same with every decision weighing alike. */
   cost: share.optional(),
+  costPerDecision: share.optional(),
   /** The commonest actions, and those with a limit of their own. */
   byAction: z.array(actionShares).optional(),
   /** Set if the gate's α is so loose that the scores stop no unsafe example. */
@@ -153,7 +158,17 @@ const feasible = z.strictObject({
   /** The only names of actions that may be certified. Absent if any may. */
   actions: z.array(z.string()).readonly().optional(),
   /** Each action that has a limit of its own, with the episodes or groups that set its threshold. */
-  byAction: z.array(z.strictObject({ name: z.string(), lambda: extendedNumber, have: count, need: count })).optional(),
+  byAction: z
+    .array(
+      z.strictObject({
+        name: z.string(),
+        lambda: extendedNumber,
+        firstStageOnly: z.literal(true).optional(),
+        have: count,
+        need: count,
+      }),
+    )
+    .optional(),
   learned: learnedModelSchema.optional(),
   calibratedFor: calibratedFor.optional(),
   /** Set if an earlier artefact held this calibration. */

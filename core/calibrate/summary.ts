@@ -45,7 +45,7 @@ export function summarise(
   const { thresholds } = fit;
   const { pool } = fit.limits.table;
   const tally = new Tally(thresholds.per);
-  const byAction = new ActionTally(gate.risk);
+  const byAction = new ActionTally(gate.risk, thresholds.per);
   const examples = { unsafeExamples: 0, unsafeStopped: 0, safeExamples: 0, safeHeldUp: 0 };
   const leadScores = new Float64Array(pool.size).fill(NaN);
   const monitored = new ReferenceDraw(gate.weight !== undefined, random);
@@ -84,6 +84,7 @@ export function summarise(
       if (leadIsScored) stoppedByScores++;
     }
     tally.endUnit();
+    byAction.endUnit();
     if (isHit) hits++;
   });
 
@@ -92,7 +93,7 @@ export function summarise(
   const summary: Summary = {
     ...shares,
     ...examples,
-    ...(gate.risk.cost && { cost: tally.cost }),
+    ...(gate.risk.cost && { cost: tally.cost, costPerDecision: tally.costPerDecision }),
     byAction: byAction.shares(),
     suggestedAlpha:
       gate.risk.alpha < 1 && stoppedByScores === 0 && shares.unsafe > 0 ? tighterAlpha(shares.risk) : null,

@@ -18,6 +18,13 @@ export interface Shares {
   unsafeExempt: number;
   /** What α bounds: by decision, task average or task, and in agnostic mode for the worst certified candidate. */
   risk: number;
+  /** What `ofCertified` bounds, counted likewise. */
+  riskOfCertified: number;
+}
+
+/** What a unit counts for, of which `part` of `weight` is meant. */
+export function unitShare(per: Bound["per"], part: number, weight: number): number {
+  return per === "decision" ? part : per === "task" ? Math.sign(part) : part / weight;
 }
 
 /** Adds up results, one unit after another. */
@@ -32,10 +39,14 @@ export class Tally {
     unsafeExempt: 0,
     byScore: 0,
     loss: 0,
+    exposed: 0,
     cost: 0,
+    lost: 0,
     units: 0,
   };
   private unitLoss = 0;
+  /** Certified by score, or a loss. */
+  private unitExposed = 0;
   private unitCost = 0;
   private unitWeight = 0;
 
@@ -51,16 +62,20 @@ export class Tally {
     if (unsafe) sums.unsafe += weight;
     if (unsafeExempt) sums.unsafeExempt += weight;
     if (loss) this.unitLoss += weight;
+    if (loss || byScore) this.unitExposed += weight;
+    sums.lost += weight * cost;
     this.unitCost = this.per === "task" ? Math.max(this.unitCost, cost) : this.unitCost + weight * cost;
     this.unitWeight += weight;
   }
 
   endUnit(): void {
     const { per, sums, unitLoss, unitCost, unitWeight } = this;
-    sums.loss += per === "decision" ? unitLoss : per === "task" ? Math.sign(unitLoss) : unitLoss / unitWeight;
+    sums.loss += unitShare(per, unitLoss, unitWeight);
+    sums.exposed += unitShare(per, this.unitExposed, unitWeight);
     sums.cost += per === "task-average" ? unitCost / unitWeight : unitCost;
     sums.units += per === "decision" ? unitWeight : 1;
     this.unitLoss = 0;
+    this.unitExposed = 0;
     this.unitCost = 0;
     this.unitWeight = 0;
   }
@@ -75,6 +90,16 @@ export class Tally {
     return this.sums.cost / (this.sums.units || 1);
   }
 
+  get costPerDecision(): number {
+    const { CERTIFY, REJECT, ASK, lost } = this.sums;
+    return lost / (CERTIFY + REJECT + ASK || 1);
+  }
+
+  /** What `riskOfCertified` is a share of, as a share of the units. */
+  get exposed(): number {
+    return this.sums.exposed / (this.sums.units || 1);
+  }
+
   /** The share of all decisions that the threshold certified. */
   get byScore(): number {
     const { CERTIFY, REJECT, ASK, byScore } = this.sums;
@@ -82,7 +107,7 @@ export class Tally {
   }
 
   shares(): Shares {
-    const { CERTIFY, REJECT, ASK, byScore, probed, unsafe, unsafeExempt, loss, units } = this.sums;
+    const { CERTIFY, REJECT, ASK, byScore, probed, unsafe, unsafeExempt, loss, exposed, units } = this.sums;
     const total = CERTIFY + REJECT + ASK || 1;
     return {
       certified: CERTIFY / total,
@@ -93,6 +118,7 @@ export class Tally {
       unsafeOfCertified: byScore > 0 ? Math.min(unsafe / byScore, 1) : 0,
       unsafeExempt: unsafeExempt / total,
       risk: loss / (units || 1),
+      riskOfCertified: loss / (exposed || 1),
     };
   }
 }

@@ -42,6 +42,7 @@ function tallyOf(gate: Gate, pool: Pool, resultOf: (episode: ScoredEpisode) => R
       byAction?.add(episode.shape.names, result, episode.weight);
     }
     tally.endUnit();
+    byAction?.endUnit();
   });
   return tally;
 }
@@ -79,7 +80,7 @@ export function runTrial(gate: Gate, [held, kept]: [Pool, Pool], plan: TrialPlan
   const likeliest = (episode: ScoredEpisode) =>
     resultAt(gate, stages, episode, likeliestStages(episode, {}), CERTIFY_SAFE_MARGINS);
   const none = new Tally("decision");
-  const byAction = new ActionTally(gate.risk);
+  const byAction = new ActionTally(gate.risk, boundPer(gate.risk, held));
   const calibrated = calibrating(gate, stages, true);
   return {
     ungated: tallyOf(gate, held, ungated),

@@ -5,7 +5,8 @@ import { describeAuroc } from "./auroc.ts";
 import { episodesNeeded, withFirstPart, withinBudget } from "./floor.ts";
 import type { ActionThreshold } from "./limits/by-action.ts";
 import { describeMoreLabels, describeSetting, describeTightest, tightestValue, type Unmet } from "./limits/unmet.ts";
-import type { Counts, FeasibleStratum } from "./stratum.ts";
+import { amount } from "./promises.ts";
+import type { Counts, FeasibleStratum, Summary } from "./stratum.ts";
 
 const BLIND_REFERENCE = 100;
 /** How many times over harm may grow unseen before that is worth a warning. */
@@ -46,6 +47,17 @@ function alwaysAsks(gate: Gate, { name, have, need }: ActionThreshold, units: st
   return `${opening} needs ${need} ${units} that propose it to set its threshold, and ${have} do.${looser} Label about ${withFirstPart(gate, need - have)} more.`;
 }
 
+function aboutAction(gate: Gate, own: ActionThreshold, { byAction = [] }: Summary, units: string): (string | false)[] {
+  const { name, lambda, firstStageOnly = false } = own;
+  if (lambda === Infinity) return [alwaysAsks(gate, own, units)];
+  return [
+    byAction.find((shares) => shares.name === name)?.certified === 0 &&
+      `No "${name}" is certified on these ${units}. Its alpha = ${gate.risk.byAction?.[name]?.alpha} may be too tight for its scores.`,
+    firstStageOnly &&
+      `"${name}" asks after a probe: some episodes propose it only then, or lack what followed their probe. If it is always among the first candidates, it can pass at both stages.`,
+  ];
+}
+
 function blindOutcomeAlarm({ risk }: Gate, reference: DriftReference): string | false {
   const alpha = targetRate(risk, reference);
   const { hits, trials, grouped } = reference;
@@ -64,7 +76,8 @@ export function warningsAboutResult(
 ): string[] {
   const { counts, summary, reference, lambda, probing, delta, actions, unmet, byAction = [] } = stratum;
   const units = counts.groups > 0 ? "groups" : "episodes";
-  const { auroc = null } = summary;
+  const { auroc = null, costPerDecision = 0 } = summary;
+  const { cost } = gate.risk;
   return [
     auroc !== null &&
       auroc.low <= 0.5 &&
@@ -74,7 +87,11 @@ export function warningsAboutResult(
     summary.suggestedAlpha !== null && looseAlpha(gate, summary.suggestedAlpha, stratum),
     lambda === Infinity && "No finite threshold meets the limits on these episodes, so no score is certified.",
     unmet !== undefined && certifiesNothing(gate, unmet, units),
-    ...byAction.map((own) => own.lambda === Infinity && alwaysAsks(gate, own, units)),
+    ...byAction.flatMap((own) => aboutAction(gate, own, summary, units)),
+    cost !== undefined &&
+      counts.groups > 0 &&
+      costPerDecision > cost.limit &&
+      `cost.limit = ${cost.limit} is by task, and long tasks lose more: a decision loses ${amount(costPerDecision, 3)} on average. Go by that for a total.`,
     unsafeExempt > 0 &&
       `In ${episodes(unsafeExempt)} a read-only or contracted action passes and is labelled unsafe. No bound covers those.`,
     delta !== null &&

@@ -16,7 +16,8 @@ function summaryOf(thresholds: Thresholds): CalibratedFor["thresholds"] {
     totalWeight: weights?.total ?? null,
     actions: actions?.length ?? null,
   };
-  if (byAction) summary.byAction = JSON.stringify(byAction.map(({ name, lambda: own }) => [name, String(own)]));
+  if (byAction)
+    summary.byAction = JSON.stringify(byAction.map((own) => [own.name, `${own.lambda}`, !own.firstStageOnly]));
   if (learned) summary.learned = scorerOf(learned).digest;
   return summary;
 }

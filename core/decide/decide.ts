@@ -36,7 +36,11 @@ function isModel(given: LearnedModel | undefined): boolean {
 /** Null if they are malformed. */
 function actionThresholds(given: unknown): NonNullable<Thresholds["byAction"]> | null {
   if (!Array.isArray(given)) return null;
-  const read = given.map((own) => ({ name: own?.name, lambda: fromWire(own?.lambda) }));
+  const read = given.map((own) => ({
+    name: own?.name,
+    lambda: fromWire(own?.lambda),
+    firstStageOnly: Boolean(own?.firstStageOnly),
+  }));
   return read.every(({ name, lambda }) => typeof name === "string" && !Number.isNaN(lambda)) ? read : null;
 }
 

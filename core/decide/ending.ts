@@ -61,6 +61,12 @@ export function criteriaOf(gate: Gate, thresholds: Thresholds, calibrated: numbe
   return { lambda, probing, askInstead, actions: actions && setOf(actions), byAction };
 }
 
+/** The criteria of a check that follows a probe. */
+export function afterProbe(criteria: Criteria): Criteria {
+  const byAction = criteria.byAction?.map((own) => (own.firstStageOnly ? { ...own, lambda: Infinity } : own));
+  return { ...criteria, byAction };
+}
+
 /** Why a row's score does not reach `lambda`; null if it does. */
 export function shortfall(gate: Gate, ranking: Ranking, row: number, lambda: number): ReasonCode | null {
   if ((ranking.ceilings[row] as number) < 0) return "ACTION_PREVIEW_UNSAFE";

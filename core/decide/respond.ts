@@ -3,7 +3,7 @@ import type { Gate } from "../gate/types.ts";
 import { scorerOf } from "../learned/model.ts";
 import { copyOf } from "./copies.ts";
 import { describeCandidates } from "./describe-candidates.ts";
-import { criteriaOf, endingOf } from "./ending.ts";
+import { afterProbe, criteriaOf, endingOf } from "./ending.ts";
 import type { Findings } from "./evaluate.ts";
 import { feedbackFor } from "./feedback.ts";
 import { objection, stepOf } from "./steps.ts";
@@ -33,7 +33,8 @@ function passedByMode({ plan }: Findings, mode: EnforcementMode): number | undef
 export function respond(findings: Findings, live: LiveState, id: string): CheckResponse {
   const { gate, request, actions, calibration, plan, failure } = findings;
   const { thresholds, voided } = calibration;
-  const criteria = gate.kind === "rule" ? null : thresholds && criteriaOf(gate, thresholds, findings.lambda, live);
+  const asked = gate.kind === "rule" ? null : thresholds && criteriaOf(gate, thresholds, findings.lambda, live);
+  const criteria = asked && request.stage === 2 ? afterProbe(asked) : asked;
   const ending = endingOf(gate, findings, criteria);
   const step = stepOf(ending.reasonCode, plan ? undefined : "input");
 

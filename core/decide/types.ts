@@ -63,7 +63,7 @@ export interface Thresholds {
   /** The only names of actions that may be certified. Absent if any may. */
   actions?: readonly string[];
   /** What an action with a limit of its own must reach besides `lambda`. */
-  byAction?: readonly { name: string; lambda: number }[];
+  byAction?: readonly { name: string; lambda: number; firstStageOnly?: boolean }[];
   /** A gate with a learned score is VOID without it. */
   learned?: LearnedModel;
   /** Without it, or if it no longer holds, `decide` states no bound. */

@@ -3,7 +3,7 @@ import { episodeSchema, type WholeEpisode } from "../calibrate/episode.ts";
 import { evaluateRecord, scoreStage } from "../calibrate/scoring.ts";
 import { Stage } from "../calibrate/stage.ts";
 import { copyOf } from "../decide/copies.ts";
-import { featuresOf, hasRemotePart, isLearned, partOf, suppliedParts } from "../decide/parts.ts";
+import { hasRemotePart, isLearned, partOf, suppliedParts } from "../decide/parts.ts";
 import { actionsOf } from "../decide/request.ts";
 import { actionProblem } from "../gate/actions.ts";
 import type { AnyGate, Gate } from "../gate/types.ts";
@@ -12,7 +12,7 @@ import { fromWire } from "../json.ts";
 import { REDACTED } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { metTransientStep } from "./calls.ts";
-import { RedactedReads } from "./redacted-reads.ts";
+import { RedactedReads, transformsRedacted } from "./redacted-reads.ts";
 
 /** The gate as the project has it now. */
 export interface Today<Kind extends AnyGate = Gate> {
@@ -55,20 +55,14 @@ function turnedInvalid(gate: Gate, { context, candidates }: Inputs, valid: boole
   return actionsOf({ candidates }).some((action, at) => valid[at] && actionProblem(gate, action, copyOf(action.args)));
 }
 
-/** A gate with no artefact records no score that would show this, and neither do features that were written later. */
-async function learnsFromRedacted(gate: Gate, request: Inputs): Promise<boolean> {
-  const reads = new RedactedReads([featuresOf(gate), gate.stake].filter((reader) => reader !== undefined));
-  if (reads.code.length === 0) return false;
-  const context = gate.context ? gate.context.safeParse(copyOf(request.context)).data : request.context;
-  for (const action of actionsOf(request)) {
-    for (const reader of reads.code) {
-      try {
-        await reader(copyOf(action), copyOf(context));
-      } catch {
-        // Calibration meets the same failure, and counts it.
-      }
-    }
-  }
+/** No stored score or standing would show that a learned score or a stake went by a redacted value, so reads are watched. */
+async function learnsFromRedacted({ gate, env }: Today, record: DecisionRecord, request: Inputs): Promise<boolean> {
+  if (!isLearned(gate) && !gate.stake) return false;
+  if (transformsRedacted(request.context, gate.context?.safeParse(copyOf(request.context)).data)) return true;
+  // What these read shows in the standings. A rule that scans every value would else spoil every episode.
+  const { rules, actions, budgets, world, ...scoring } = gate;
+  const reads = new RedactedReads(scoring);
+  await evaluateRecord({ ...gate, ...reads.code } as Gate, request, record.stage, env);
   return reads.seen;
 }
 
@@ -105,7 +99,7 @@ export async function usabilityOf(record: DecisionRecord, today: Today | undefin
   if (request.context === undefined && needsContext) return "noContext";
   if (isOfOtherVersion(gate, record)) return "otherVersion";
   if (valid && turnedInvalid(gate, request, valid)) return "invalidToday";
-  if (redacted && !wasInvalid && (await learnsFromRedacted(gate, request))) return "distorted";
+  if (redacted && !wasInvalid && (await learnsFromRedacted(today, record, request))) return "distorted";
   if ((wasInvalid || record.evaluation.error !== undefined) && (await stillFails(today, record, request)))
     return "neverValid";
   return redacted && (await readsDifferently(today, record, request)) ? "distorted" : "whole";

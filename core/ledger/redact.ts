@@ -73,7 +73,7 @@ export function redactor(paths: readonly string[]): <Request>(request: Request) 
   return <Request>(request: Request) => anchoredPaths.reduce<unknown>(hide, request) as Request;
 }
 
-/** Exceptions, validation messages, previewed moves and features may quote the very values that are redacted. */
+/** Exceptions, validation messages, previewed moves, stakes and features may quote the very values that are redacted. */
 export function withoutQuotes(answer: CheckResponse): CheckResponse {
   const { feedback, evaluation } = answer;
   const plain = (objection: Objection) =>
@@ -85,7 +85,10 @@ export function withoutQuotes(answer: CheckResponse): CheckResponse {
     evaluation: {
       ...evaluation,
       objections: evaluation.objections.map(plain),
-      candidates: evaluation.candidates.map((each) => ({ ...each, objections: each.objections.map(plain) })),
+      candidates: evaluation.candidates.map(({ stake, ...each }) => ({
+        ...each,
+        objections: each.objections.map(plain),
+      })),
       features: evaluation.features?.map(({ name, effect }) => ({ name, effect })),
       hazardGate: evaluation.hazardGate && { ...evaluation.hazardGate, prophecies: [] },
       error: evaluation.error?.split(":", 1)[0],

@@ -1,6 +1,8 @@
-import { calibrate, decide, defineScoreGate, learned, seededRandom } from "margingate";
+import { calibrate, decide, defineScoreGate, learned, replay, seededRandom } from "margingate";
 import { describe, expect, test } from "vitest";
-import { localScoreGate, scored, scoreGate, statedGate, times } from "../support/scored.ts";
+import { z } from "zod";
+import { describeCalibration } from "../../cli/calibration-text.ts";
+import { localScoreGate, probed, scored, scoreGate, statedGate, times } from "../support/scored.ts";
 
 const stake = ({ args }) => args.stake;
 const cost = { limit: 10, max: 100 };
@@ -113,6 +115,49 @@ describe("an action's own limit", () => {
     expect(answer).toMatchObject({ verdict: "ASK", reasonCode: "ACTION_LIMIT", candidate: 0 });
   });
 
+  test("warns when it is met only by certifying none of that action", async () => {
+    const hopeless = times(200, (at) => ({
+      candidates: [call("cancel", at / 200)],
+      unsafe: [at % 2 === 1 || at > 190],
+    }));
+    const { warnings } = await stratumOf(scoreGate({ alpha: 0.1, byAction: { cancel: { alpha: 0.005 } } }), [
+      ...graded(500),
+      ...hopeless,
+    ]);
+    expect(warnings.join()).toContain('No "cancel" is certified');
+  });
+
+  test("asks after a probe, if that is where the agent first proposes it", async () => {
+    const anything = { args: z.looseObject({}) };
+    const gate = statedGate(
+      { alpha: 0.3, byAction: { cancel: { alpha: 0.01 } } },
+      { ...probed, actions: { act: anything, cancel: anything } },
+    );
+    const stage = (name, margins, unsafe) => ({
+      candidates: [{ name, args: { margins } }],
+      context: { fits: margins.map(() => 0) },
+      unsafe: [unsafe],
+    });
+    const random = seededRandom(1);
+    const episodes = (afterwards) =>
+      times(1000, (at) =>
+        at % 2
+          ? stage("cancel", [random()], false)
+          : { ...stage("act", [1, -1], true), afterProbe: { test: stage(afterwards, [1], random() < 0.25) } },
+      );
+    const { unsafe: _, ...cancel } = stage("cancel", [1]);
+    const stratum = await stratumOf(gate, episodes("cancel"));
+    expect(stratum.probing).toBe(true);
+    expect((await decide(gate, cancel, stratum)).verdict).toBe("CERTIFY");
+    expect((await decide(gate, { ...cancel, stage: 2 }, stratum)).reasonCode).toBe("UNCALIBRATED_ACTION");
+    expect(stratum.summary.unsafe).toBe(0);
+    expect(stratum.warnings.join()).toContain('"cancel" asks after a probe');
+    const edited = { ...stratum, byAction: [{ ...stratum.byAction[0], firstStageOnly: undefined }] };
+    expect((await decide(gate, { ...cancel, stage: 2 }, edited)).bound).toBeNull();
+    const steady = await stratumOf(gate, episodes("act"));
+    expect((await decide(gate, { ...cancel, stage: 2 }, steady)).verdict).toBe("CERTIFY");
+  });
+
   test("with too few episodes always asks, says how many it needs, and leaves the rest as they were", async () => {
     const episodes = graded(2000, (at) => (at < 98 ? "cancel" : "act"));
     const stratum = await stratumOf(gate, episodes);
@@ -152,11 +197,66 @@ describe("a limit that cannot be met", () => {
     },
   );
 
+  test("names both limits when ofCertified fails only at the thresholds that another leaves", async () => {
+    const random = seededRandom(1);
+    const harmAt = (score) => (score < 0.3 ? 0.6 : score < 0.85 ? 0.01 : 0.25);
+    const episodes = times(3000, random).map((score) => scored(score, random() < harmAt(score)));
+    const { unmet, why } = await stratumOf(scoreGate({ alpha: 0.02, ofCertified: 0.15 }), episodes);
+    expect(unmet).toMatchObject({ limit: "ofCertified", moreLabels: null });
+    expect(why).toContain("meets alpha = 0.02 and ofCertified = 0.15");
+  });
+
   test("says so when more labels would not help", async () => {
     const random = seededRandom(1);
     const blind = times(2000, () => scored(random(), random() < 0.3));
     const { unmet, why } = await stratumOf(scoreGate({ ofCertified: 0.05 }), blind);
     expect(unmet).toEqual({ limit: "ofCertified", tightest: expect.closeTo(0.33, 1), moreLabels: null });
     expect(why).toContain("More labels are unlikely to help");
+  });
+});
+
+describe("ofCertified", () => {
+  test("finds a threshold that only the top hundredth of many scores reach", async () => {
+    const random = seededRandom(1);
+    const episodes = times(30_000, random).map((score) => scored(score, random() < (score > 0.99 ? 0.005 : 0.3)));
+    expect((await stratumOf(scoreGate({ ofCertified: 0.05 }), episodes)).lambda).toBeCloseTo(0.992, 2);
+  });
+
+  test("never certifies a score of 0", async () => {
+    const gate = scoreGate({ ofCertified: 0.1 });
+    const stratum = await stratumOf(
+      gate,
+      times(300, (at) => scored((at % 3) / 2, false)),
+    );
+    expect((await check(gate, stratum, call("act", 0.5))).verdict).toBe("CERTIFY");
+    expect((await check(gate, stratum, call("act", 0))).verdict).toBe("REJECT");
+  });
+});
+
+describe("with tasks of very different lengths", () => {
+  // One task in twenty has twenty calls, half of them unsafe. Every other task is one safe call.
+  const episodes = times(1000, (group) =>
+    times(group % 20 ? 1 : 20, (at) => ({ group, candidates: [call("act", 0.9, 100)], unsafe: [at % 2 === 1] })),
+  ).flat();
+  const [byTask, byDecision] = [0.025, 10 / 39];
+
+  test("each limit's own measure stands beside the one by decision", async () => {
+    const gate = scoreGate({ ofCertified: 0.1, cost }, { stake });
+    const stratum = await stratumOf(gate, episodes);
+    const { gated } = (await replay(gate, episodes, { splits: 5, alphas: [] })).overall;
+    for (const figure of [(key) => stratum.summary[key], (key) => gated[key].mean]) {
+      expect(figure("riskOfCertified")).toBeCloseTo(byTask, 1.7);
+      expect(figure("unsafeOfCertified")).toBeCloseTo(byDecision, 1);
+      expect(figure("cost") / 100).toBeCloseTo(byTask, 1.7);
+      expect(figure("costPerDecision") / 100).toBeCloseTo(byDecision, 1);
+    }
+    expect(describeCalibration(gate.risk, { default: stratum })).toMatch(/by task, 2\.\d% of the certified are unsafe/);
+    expect(stratum.warnings.join()).toMatch(/cost\.limit = 10 is by task.* loses 2\d/);
+  });
+
+  test("and so does an action's", async () => {
+    const gate = scoreGate({ alpha: 0.1, byAction: { act: { alpha: 0.05 } } });
+    const [{ risk, unsafe }] = (await stratumOf(gate, episodes)).summary.byAction;
+    expect([risk, unsafe]).toEqual([expect.closeTo(byTask, 6), expect.closeTo(byDecision, 6)]);
   });
 });

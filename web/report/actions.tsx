@@ -7,10 +7,11 @@ import { thresholdText } from "./wording.ts";
 const ACTIONS = "By action";
 const FEATURES = "The features that weigh most";
 
-export function Actions({ doer: { summary, byAction = [] }, risk }: DoerProps) {
+export function Actions({ doer: { summary, byAction = [], per }, risk }: DoerProps) {
   const actions = summary.byAction ?? [];
   if (actions.length < 2 && byAction.length === 0) return null;
   const limits = new Map(Object.entries(risk.byAction ?? {}));
+  const byTask = (cell: string) => (limits.size > 0 && per !== "decision" ? [cell] : []);
   const ownLimit = (name: string) => {
     const [limit, own] = [limits.get(name), byAction.find((action) => action.name === name)];
     if (!limit || !own) return ["–", "–"];
@@ -19,11 +20,12 @@ export function Actions({ doer: { summary, byAction = [] }, risk }: DoerProps) {
       own.lambda === Infinity ? "always asks" : own.lambda === -Infinity ? "none" : thresholdText(own.lambda),
     ];
   };
-  const rows = actions.map(({ name, proposed, certified, unsafe, unsafeOfCertified }) => ({
+  const rows = actions.map(({ name, proposed, certified, unsafe, unsafeOfCertified, risk: own = unsafe }) => ({
     cells: [
       <Names of={[name]} />,
       ...[proposed, certified, unsafe].map(percent),
       certified > 0 ? percent(unsafeOfCertified) : "–",
+      ...byTask(percent(own)),
       ...(limits.size > 0 ? ownLimit(name) : []),
     ],
   }));
@@ -33,7 +35,11 @@ export function Actions({ doer: { summary, byAction = [] }, risk }: DoerProps) {
       <h3>{ACTIONS}</h3>
       <Table
         label={ACTIONS}
-        headings={limits.size > 0 ? [...headings, "Own α", "Own threshold"] : headings}
+        headings={
+          limits.size > 0
+            ? [...headings, ...byTask("Certified and unsafe, by task"), "Own α", "Own threshold"]
+            : headings
+        }
         rows={rows}
       />
       <p class="muted small">

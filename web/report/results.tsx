@@ -42,8 +42,12 @@ export function Headline({ doer, risk }: DoerProps) {
   const certifies = summary.certified > 0;
   const isOwnMeasure =
     risk.alpha < 1 && (per !== "decision" || risk.mode === "agnostic" || summary.risk !== summary.unsafe);
-  const ofCertified = risk.ofCertified
-    ? `the limit is ${exactPercent(risk.ofCertified)}`
+  const byTask = per !== "decision";
+  const limit = risk.ofCertified && `the limit is ${exactPercent(risk.ofCertified)}`;
+  const ofCertified = limit
+    ? byTask
+      ? "by decision"
+      : limit
     : `${risk.alpha < 1 ? "α" : "the limit"} does not bound this`;
   return (
     <>
@@ -59,8 +63,22 @@ export function Headline({ doer, risk }: DoerProps) {
           value={certifies ? percent(summary.unsafeOfCertified) : "–"}
           note={certifies ? ofCertified : "nothing was certified"}
         />
+        {limit && byTask && (
+          <Tile term="The same, by task" value={percent(summary.riskOfCertified ?? 0)} note={limit} />
+        )}
+        {byTask && summary.costPerDecision !== undefined && (
+          <Tile
+            term="Mean loss, by decision"
+            value={amount(summary.costPerDecision, 3)}
+            note="for working out a total"
+          />
+        )}
         {risk.cost && summary.cost !== undefined && (
-          <Tile term="Mean loss" value={amount(summary.cost, 3)} note={`the limit is ${amount(risk.cost.limit)}`} />
+          <Tile
+            term={byTask ? "Mean loss, by task" : "Mean loss"}
+            value={amount(summary.cost, 3)}
+            note={`the limit is ${amount(risk.cost.limit)}`}
+          />
         )}
         <Tile term="Certified" value={percent(summary.certified)} note="run with no approval" />
         <Tile term="Asked" value={percent(summary.asked)} note="wait for a person" />

@@ -44,9 +44,9 @@ function* harmSeries(doer: string, harm: MeasuredHarm): Generator<Series> {
   yield ["harm_sampled_decisions", { doer }, harm.decisions];
   yield ["harm_unlabelled_decisions", { doer }, harm.unlabelled];
   for (const [samples, period] of Object.entries({ all: harm, newest: harm.newest ?? harm })) {
-    const rates = { all: period.ofAll, certified: period.ofCertified, promised: period.risk };
-    const own = limit === undefined ? {} : { promised_certified: period.riskOfCertified };
-    for (const [of, rate] of Object.entries({ ...rates, ...own })) {
+    const { ofAll: all, ofCertified: certified, risk: promised, riskOfCertified } = period;
+    const rates = { all, certified, promised, promised_certified: limit === undefined ? null : riskOfCertified };
+    for (const [of, rate] of Object.entries(rates)) {
       for (const [estimate, value] of Object.entries(rate ?? {}))
         yield ["harm_ratio", { doer, samples, of, estimate }, value];
     }

@@ -12,6 +12,8 @@ export interface ActionThreshold {
   name: string;
   /** +∞ if the action always asks. */
   lambda: number;
+  /** Set if it always asks after a probe. */
+  firstStageOnly?: true;
   /** The episodes or groups that propose it and set `lambda`, and the fewest that can. */
   have: number;
   need: number;
@@ -43,6 +45,13 @@ function criticalScore(
   return Math.max(before, next ? bestUnsafe(next, stages(next, settings), name) : Number.MAX_VALUE);
 }
 
+/** Whether such a decision proposes the action depends on the gate's threshold, so no share of them can be promised. */
+function mayFirstProposeAfterProbe(episode: ScoredEpisode, name: string, stages: Stages, scoring: Scoring): boolean {
+  if (episode.shape.names.includes(name)) return false;
+  const first = stages(episode, scoring);
+  return canProbe(first) && (secondStageOf(episode, first)?.shape.names.includes(name) ?? true);
+}
+
 /**
  * `risk.byAction`: each action's own threshold, from the episodes that propose it. Its loss holds whatever the gate's
  * threshold is, so the two need not know of each other.
@@ -55,11 +64,18 @@ export function actionThresholds(
 ): ActionThreshold[] {
   const { pool } = table;
   return Object.entries(gate.risk.byAction ?? {}).map(([name, { alpha }]) => {
+    let firstStageOnly = false;
+    if (settings.probing) {
+      pool.forEach((episode) => {
+        firstStageOnly ||= mayFirstProposeAfterProbe(episode, name, stages, settings);
+      });
+    }
+    const counted = { ...settings, probing: settings.probing && !firstStageOnly };
     const critical: number[] = [];
     const starts = [0];
     pool.forEachUnit((start, end) => {
       for (let at = start; at < end; at++) {
-        const score = criticalScore(pool.episode(at), name, stages, settings);
+        const score = criticalScore(pool.episode(at), name, stages, counted);
         if (score !== undefined) critical.push(score);
       }
       if (critical.length > (starts.at(-1) as number)) starts.push(critical.length);
@@ -68,6 +84,6 @@ export function actionThresholds(
     const budget: Budget = { ...gate.risk, alpha };
     const theta = losses.theta(budget) ?? Infinity;
     const lambda = Number.isFinite(theta) ? lambdaAbove(gate, table, theta) : theta;
-    return { name, lambda, have: losses.units, need: floorOf(budget) };
+    return { name, lambda, ...(firstStageOnly ? { firstStageOnly } : {}), have: losses.units, need: floorOf(budget) };
   });
 }

@@ -37,9 +37,9 @@ export class Limits {
     return losses[name];
   }
 
-  /** With `tuning`, `ofCertified` is only guessed at, and nothing is promised. */
-  choose(risk: Risk, tuning = false): Choice {
-    const { gate, table, certified } = this;
+  /** For the limits but `ofCertified`; undefined if there are none. */
+  monotone(risk: Risk): Choice | undefined {
+    const { gate, table } = this;
     let choice: Choice | undefined;
     // Their losses can only fall as the threshold rises, so the higher of the two meets both.
     for (const name of limitsOf(risk)) {
@@ -52,7 +52,14 @@ export class Limits {
         : thresholdAbove(gate, table, theta);
       if (!choice?.threshold || threshold.theta > choice.threshold.theta) choice = { threshold, binding: name };
     }
-    if (!certified || choice?.threshold?.lambda === Infinity) return choice as Choice;
+    return choice;
+  }
+
+  /** With `tuning`, `ofCertified` is only guessed at, and nothing is promised. */
+  choose(risk: Risk, tuning = false): Choice {
+    const { certified } = this;
+    const choice = this.monotone(risk);
+    if (!certified || choice?.threshold === null || choice?.threshold.lambda === Infinity) return choice as Choice;
     const floor = choice?.threshold?.lambda ?? -Infinity;
     const lambda = tuning ? certified.guess(risk.ofCertified as number, floor) : certified.threshold(risk, floor);
     return { threshold: lambda === null ? null : { theta: nextDown(lambda), lambda }, binding: "ofCertified" };

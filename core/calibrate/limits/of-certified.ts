@@ -7,15 +7,21 @@ import { hasUnitScores, type Table } from "../table.ts";
 import { CertifiedCounts, countingFor } from "./certified-counts.ts";
 
 const THRESHOLDS = 50;
+const LEAST_TAIL = 5;
 const MOST_GROWTH = 10_000;
 
 /** Ascending. Each lies halfway between two scores, so that rounding moves no tie across it. */
 function quantileThresholds(gate: Gate, { best }: Table): number[] {
-  const scores = best.filter((score) => score > -Infinity).map((score) => Math.min(score, Number.MAX_VALUE));
+  const least = hasUnitScores(gate) ? 0 : -Infinity;
+  const scores = best.filter((score) => score > least).map((score) => Math.min(score, Number.MAX_VALUE));
   scores.sort();
-  const thresholds = Array.from({ length: scores.length && THRESHOLDS }, (_, step) => {
-    const score = scores[Math.floor((step * scores.length) / THRESHOLDS)] as number;
-    const below = scores[scores.indexOf(score) - 1] ?? (hasUnitScores(gate) ? 0 : score);
+  const { length } = scores;
+  const ranks = Array.from({ length: length && THRESHOLDS }, (_, step) => Math.floor((step * length) / THRESHOLDS));
+  // With many episodes, a tight limit may be met only above the last quantile.
+  for (let top = length / THRESHOLDS / 2; top >= LEAST_TAIL; top /= 2) ranks.push(Math.floor(length - top));
+  const thresholds = ranks.map((rank) => {
+    const score = scores[rank] as number;
+    const below = scores[scores.indexOf(score) - 1] ?? (least === 0 ? 0 : score);
     return Math.max(below / 2 + score / 2, Math.min(nextUp(below), score), gate.risk.minMargin ?? -Infinity);
   });
   return [...new Set(thresholds)];
@@ -80,8 +86,8 @@ export class CertifiedLimit {
     return this.thresholds.find(seemsToMeet) ?? null;
   }
 
-  /** How many times the episodes would meet the limit, if the rates seen hold; null if no number would. */
-  growthNeeded(risk: Risk): number | null {
+  /** How many times the episodes would meet the limit from `floor` up, if the rates seen hold; null if no number would. */
+  growthNeeded(risk: Risk, floor: number): number | null {
     const { first, second } = this;
     const limit = risk.ofCertified as number;
     // Betting needs about as much as the binomial test does at a tenth of the level.
@@ -94,7 +100,7 @@ export class CertifiedLimit {
         // The best of many thresholds looks better than it is, so its rate is shaded towards the limit.
         const rate = Math.min((unsafe + 1) / (certified + 1), (unsafe / certified + limit) / 2);
         const size = growth * scale * certified;
-        return certified > 0 && logBinomialCdf(size * rate, size, limit) <= level;
+        return lambda >= floor && certified > 0 && logBinomialCdf(size * rate, size, limit) <= level;
       });
     const tenths = firstThat((step) => meets(step / 10), 10 * MOST_GROWTH);
     // That many would pass only about half of the time.

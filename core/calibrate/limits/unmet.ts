@@ -48,7 +48,9 @@ export function unmetLimit(gate: Gate, limits: Limits, limit: LimitName, have: n
   const loosest = limit === "cost" ? (risk.cost?.max as number) : 1;
   const tightest = tightestValue(limitValue(risk, limit) as number, loosest, certifies);
   if (have < need) return { limit, tightest, moreLabels: need - have };
-  const growth = limit === "ofCertified" ? limits.certified?.growthNeeded(risk) : growthNeeded(gate, limits, limit);
+  const floor = limits.monotone(risk)?.threshold?.lambda ?? -Infinity;
+  const growth =
+    limit === "ofCertified" ? limits.certified?.growthNeeded(risk, floor) : growthNeeded(gate, limits, limit);
   return { limit, tightest, moreLabels: growth ? Math.ceil(roundUp(have * (growth - 1))) : null };
 }
 
@@ -62,7 +64,7 @@ export function describeSetting(
 
 export function describeTightest(gate: Gate, { limit, tightest }: Unmet, units: string): string {
   return tightest === null
-    ? "No looser value of it alone would certify anything"
+    ? `No looser ${LIMIT_SETTINGS[limit]} alone would certify anything`
     : `The tightest that certifies anything on these ${units} is ${describeSetting(gate, limit, tightest)}`;
 }
 
