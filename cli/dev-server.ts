@@ -36,7 +36,7 @@ async function prepare(dir: string) {
     tokens,
     gates: project.gates,
     sources: project.gates.flatMap(({ sources }) => sources),
-    warnings: findings.filter(({ state }) => state !== "ok").map(describeFinding),
+    warnings: findings.filter(({ state }) => state !== "ok" && state !== "rules").map(describeFinding),
     identity: JSON.stringify(options) + (await readFile(options.bundle, "utf8")),
   };
 }

@@ -89,7 +89,7 @@ class GatedCall<Runtime> {
   }
 
   private async pursue(): Promise<Pass | Refusal> {
-    const { gate, askOn } = this.options;
+    const { gate, askOn, askIf } = this.options;
     const { action, signal } = this.call;
     if (this.attempt.resumed) {
       const fields = await this.readFields();
@@ -104,7 +104,7 @@ class GatedCall<Runtime> {
     for (let asked = 0; ; asked++) {
       const decision = await this.decide();
       if (decision.decision === "PASS") return this.pass((decision.action as Action).args, decision);
-      if (!isForAPerson(decision, askOn) || asked === APPROVALS_PER_CALL) {
+      if (!isForAPerson(decision, askOn) || askIf?.(decision) === false || asked === APPROVALS_PER_CALL) {
         return this.refuse("blocked", decision.feedback);
       }
       const opened = await gate.client.openApproval({ decisionId: decision.id, action }, { signal });

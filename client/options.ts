@@ -50,6 +50,8 @@ export interface GateOptions<G extends AnyGate = AnyGate, Runtime = unknown, Con
   probeOnAsk?: boolean;
   /** The decisions that are put to a person. Default: ASK and REJECT_STATE. */
   askOn?: readonly ("ASK" | "REJECT_STATE" | "REJECT_ACTION")[];
+  /** Narrows `askOn`: a decision for which this is false is refused instead. */
+  askIf?: (decision: CheckReply) => boolean;
   /** How long a call waits for a person's answer. */
   waitMs?: number;
   /** For a trial only: a call runs if its first check meets an outage, a time-out or a malformed reply. */

@@ -17,7 +17,8 @@ import { Spool } from "../regression/spool.ts";
 import { type JsonOption, note, printable } from "../terminal.ts";
 
 const REMOTE_CALLS_AT_ONCE = 8;
-const NOT_COUNTED = "Budgets and attempts are not counted again, so an edit to their limits does not show here.";
+const NOT_COUNTED =
+  'Budgets and attempts are not counted again, so an edit to their limits does not show here, and "Was" is the answer before they spoke.';
 
 function calibrationNotes(gate: AnyGate, disk: ArtefactOnDisk, stale: string | null): string[] {
   if (gate.kind === "rule") return [];

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { describeScope } from "../../core/controls/halts.ts";
 import { type HaltOptions, withScopeOptions } from "../controls/options.ts";
-import { printResult, warn } from "../terminal.ts";
+import { note, printResult, warn } from "../terminal.ts";
 import { workerClient } from "../worker-client.ts";
 
 async function halt(options: HaltOptions): Promise<void> {
@@ -11,6 +11,7 @@ async function halt(options: HaltOptions): Promise<void> {
   const text = `Halted ${describeScope({ gate, doer })} of ${url}. Within 5 seconds, only read-only actions pass there.`;
   printResult(options, reply, text);
   if (doer === undefined) return;
+  note("A caller names its own doer. Unless its key is confined to this one, halt the whole gate to be sure.");
 
   // A misspelt name stops nobody. The halt stands even if this cannot be looked up.
   const gates = await client.gates().catch(() => undefined);

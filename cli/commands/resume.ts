@@ -11,6 +11,7 @@ async function resume(options: HaltOptions): Promise<void> {
   const lines = [
     ...(reply.lifted.length === 0 ? [`There was no halt to lift for ${describeScope({ gate, doer })} of ${url}.`] : []),
     ...reply.lifted.map((halt) => `Lifted the halt of ${describeHalt(halt)}`),
+    ...(reply.lifted.length > 0 ? ["That takes up to 5 seconds to reach every region."] : []),
     ...reply.halts.map((halt) => `Still halted: ${describeHalt(halt)}`),
   ];
   printResult(options, reply, lines.join("\n"));

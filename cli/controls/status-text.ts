@@ -41,5 +41,8 @@ export function describeGate(gate: GateSummary): string {
     ...(attempts === null ? [] : [`${count(attempts, "attempt")} at an action in each task`]),
   ];
   const detail = kind === "rule" ? ", with rules alone" : status === "VOID" && whyVoid ? `: ${whyVoid}` : "";
-  return [`${name} is ${status}${detail}`, ...lines.map(indented)].join("\n");
+  return [
+    `${name} is ${halts.some(({ doer }) => doer === undefined) ? "HALTED, and otherwise " : ""}${status}${detail}`,
+    ...lines.map(indented),
+  ].join("\n");
 }

@@ -45,7 +45,8 @@ export async function decide(
   const outcome = await clear(
     {
       ...gateOptions(settings, route, { host: event, group: session, metadata, signal }),
-      askOn: prompts ? [] : undefined,
+      // An answer at the prompt never reaches the gate, so no budget would count the call.
+      askIf: ({ needsToken }) => !prompts || needsToken === true,
       onError: () => {},
     },
     { name, args, ...call, runtime: undefined, signal },
@@ -54,7 +55,7 @@ export async function decide(
 
   const { why, decision, error } = outcome.details;
   return {
-    decision: prompts && why === "blocked" && isForAPerson(decision) ? "ask" : "deny",
+    decision: prompts && why === "blocked" && isForAPerson(decision) && !decision?.needsToken ? "ask" : "deny",
     reason: feedbackOf(outcome),
     cause: why === "failed" ? messageOf(error) : undefined,
   };

@@ -13,6 +13,10 @@ export interface Charge {
   custom?: string;
 }
 
+export function perOf({ per }: Budget): Exclude<Budget["per"], CallableFunction> | "custom" {
+  return typeof per === "function" ? "custom" : per;
+}
+
 function chargeOf(budget: Budget, candidate: Candidate, context: Original<unknown>): Charge[] {
   const { name, per } = budget;
   const given = budget.amount ? budget.amount(copyOfAction(candidate), context.copy()) : 1;

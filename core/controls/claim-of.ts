@@ -7,7 +7,7 @@ import { isReadOnly } from "../gate/actions.ts";
 import type { Action } from "../gate/values.ts";
 import { LIMITS } from "../limits.ts";
 import { attemptsAccount, budgetAccount, denialId, taskLifeMs } from "./accounts.ts";
-import type { Charge } from "./charges.ts";
+import { type Charge, perOf } from "./charges.ts";
 import type { AttemptsClaim, Claim, Debit } from "./claim.ts";
 
 /** Who is checking. */
@@ -35,7 +35,7 @@ function accountOf(
   key: string,
 ): Pick<Debit, "account" | "label"> {
   const { doer = DEFAULT_DOER, group } = request;
-  const per = typeof budget.per === "function" ? "custom" : budget.per;
+  const per = perOf(budget);
   // As everywhere, two keys' groups are two tasks even if they share a name.
   const values = { gate: [], key: [key], doer: [doer], group: [group, key], custom: [custom] }[per];
   const mayBeRedacted = per === "custom" && gate.audit.redact.length > 0;
@@ -47,7 +47,15 @@ function debitOf(charge: Charge, findings: Findings, { key, seen }: Caller, obse
   const { name, limit, windowMs, verdict } = charge.budget;
   const approved = verdict === "ASK" && seen?.includes(objectionKey({ reasonCode: "BUDGET_EXHAUSTED", name }));
   const waived = observing || approved === true;
-  return { budget: name, ...accountOf(charge, findings, key), amount: charge.amount, limit, windowMs, waived };
+  return {
+    budget: name,
+    per: perOf(charge.budget),
+    ...accountOf(charge, findings, key),
+    amount: charge.amount,
+    limit,
+    windowMs,
+    waived,
+  };
 }
 
 /**
@@ -59,7 +67,8 @@ function refusedNames({ gate, plan, names }: Findings, answer: CheckResponse, pa
   const { decision, transient } = stepOf(answer.reasonCode);
   const scored = plan?.scored ?? [];
   const isRefusal = !transient && (decision === "ASK" || decision === "REJECT_ACTION");
-  const passedOver = (position: number) => position < subject && names[position] !== names[subject];
+  const passedOver = (position: number) =>
+    position < subject && (names[position] !== names[subject] || !scored.includes(subject));
   const positions = passes ? scored.filter(passedOver) : isRefusal ? [subject, ...scored] : [];
   return [...new Set(positions.map((position) => names[position] as string))].filter((name) => !isReadOnly(gate, name));
 }

@@ -4,6 +4,8 @@
 /** One budget's share of an action. */
 export interface Debit {
   budget: string;
+  /** The kind of its `per`. */
+  per: string;
   /** A hash of the budget's name and its `per` value. */
   account: string;
   /** The `per` value, if people may see it. */

@@ -69,9 +69,11 @@ export function underUsage(findings: Findings, answer: CheckResponse, claim: Cla
     const answers = isPass || verdict === "REJECT" || (claim.passes && !waived);
     controls.push({ step: BUDGET_STEPS[verdict], objection: objection("BUDGET_EXHAUSTED", name), answers });
   }
-  return underControls(
+  const result = underControls(
     findings,
     answer,
     controls.sort((a, b) => a.step.rank - b.step.rank),
   );
+  const isHard = (findings.charges[answer.candidate ?? 0] ?? []).some(({ budget }) => budget.verdict === "REJECT");
+  return result.overrideable && isHard ? { ...result, needsToken: true } : result;
 }

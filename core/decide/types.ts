@@ -152,6 +152,8 @@ export interface CheckResponse {
   probe: Action | null;
   bound: Bound | null;
   overrideable: boolean;
+  /** A budget that nobody may go over must count the action, so a person's yes has to come as a token. */
+  needsToken?: boolean;
   /** Set if the check carried a token and would not pass without one. */
   override?: Override;
   feedback: string;

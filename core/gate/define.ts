@@ -224,5 +224,11 @@ export function defineRuleGate<
 >(
   definition: RuleGateDefinition<Context, Schemas, State, Move, SentContext>,
 ): RuleGate<TypesOf<Schemas, SentContext, State, never>> {
-  return { kind: "rule", ...checkDefinition("defineRuleGate", ruleGateSchema, definition) };
+  const checked = checkDefinition("defineRuleGate", ruleGateSchema, definition);
+  for (const [action, { contract }] of checked.actions ?? []) {
+    if (!contract) continue;
+    const why = "with no score to fall back on, an action would pass although its contract fails. Make it a rule";
+    throw new MargingateError("InvalidGate", `defineRuleGate: actions.${action}.contract: ${why}`);
+  }
+  return { kind: "rule", ...checked };
 }

@@ -7,8 +7,10 @@ import { NOISE_PROJECT, retryAgainstNoise } from "./support/noise.ts";
 
 const SLOW_TO_REFUSE = `
 import { defineScoreGate } from "margingate";
+import { z } from "zod";
 const score = async ({ args }) => (args.waitMs && (await scheduler.wait(args.waitMs)), args.score);
-export default defineScoreGate({ validator: { version: "1", score }, risk: { alpha: 0.05 }, attempts: 1 });`;
+const actions = { call: { args: z.looseObject({}), contract: ({ args }) => args.trivial === true } };
+export default defineScoreGate({ actions, validator: { version: "1", score }, risk: { alpha: 0.05 }, attempts: 1 });`;
 const ownScore = ({ candidates: [{ name, score }], unsafe }) => ({ candidates: [{ name, args: { score } }], unsafe });
 
 let worker;
@@ -47,6 +49,13 @@ test("a candidate behind a decoy has had its try", async () => {
   ];
   await worker.check(scoreCheck(0, { gate: "once", group: "decoy", candidates }));
   expect(await reasonFor(scoreCheck(0.99, { gate: "once", group: "decoy" }))).toBe("ATTEMPTS_EXHAUSTED");
+});
+
+test("so has one before a harmless fallback of the same name", async () => {
+  const send = (...all) =>
+    reasonFor({ gate: "slow", group: "fallback", candidates: all.map((args) => ({ name: "call", args })) });
+  expect(await send({ score: 0.01 }, { trivial: true })).toBe("CONTRACT");
+  expect(await send({ score: 0.99 })).toBe("ATTEMPTS_EXHAUSTED");
 });
 
 test("attempts are of one name, key and group; a person can still approve", async () => {

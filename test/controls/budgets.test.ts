@@ -1,6 +1,7 @@
 import parseMetrics from "parse-prometheus-text-format";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { deployScored } from "../operations/support/rig.ts";
+import { scoreCheck } from "../support/gates.ts";
 import { eventually } from "../support/worker.ts";
 import { answered, budgetsOf, DAY, gateFiles, lookCheck, payCheck, paySource } from "./support/gates.ts";
 import { KILL_SOURCE, spendThroughKills } from "./support/kills.ts";
@@ -17,6 +18,7 @@ const SOURCES = {
   hard: budget('verdict: "REJECT"'),
   failing: budget(),
   late: budget(),
+  edited: budget('per: "key"'),
   rolling: budget(),
   named: budget(`name: ${JSON.stringify(ODD_NAME)}`),
   ...Object.fromEntries(["key", "doer", "group"].map((per) => [per, budget(`per: "${per}"`)])),
@@ -25,7 +27,8 @@ const SOURCES = {
 let worker;
 beforeAll(async () => {
   const keys = [{ name: "one-doer", scopes: ["admin"], doers: ["b"] }];
-  worker = await deployScored([], { files: gateFiles(SOURCES), keys });
+  const more = `budgets: [{ name: "one a day", limit: 1, windowMs: ${DAY} }]`;
+  worker = await deployScored(["approved", "observed"], { more, files: gateFiles(SOURCES), keys });
 });
 afterAll(() => worker?.stop());
 
@@ -107,6 +110,26 @@ test("under observe a budget counts, and blocks nothing", async () => {
   expect(await usedOf("hard")).toBe(140);
 });
 
+test.each(["approved", "observed"])(
+  "harm by what is certified and %s over a budget is measured, and latches",
+  async (gate) => {
+    if (gate === "observed") await worker.ok("admin", `PUT /admin/gates/${gate}/enforcement`, { mode: "observe" });
+    const outcomes = [];
+    for (let call = 0; call < 12; call++) {
+      const request = scoreCheck(0.9, { gate, callId: `call-${call}` });
+      const answer = await worker.check(call > 0 && gate === "approved" ? await answered(worker, request) : request);
+      expect(answer.decision).toBe("PASS");
+      outcomes.push({ decisionId: answer.id, unsafe: true });
+    }
+    await worker.ok("admin", `POST /admin/gates/${gate}/samples`, { size: 12 });
+    await worker.ok("reviewer", "POST /outcomes", outcomes);
+    const doerOf = async () => (await worker.ok("admin", `GET /admin/gates/${gate}`)).doers[0];
+    await expect
+      .poll(doerOf, { timeout: 10_000 })
+      .toMatchObject({ status: "DEGRADED", harm: { decisions: 12, unsafe: 12 } });
+  },
+);
+
 test("an admin's limit holds at once, is recorded, shows in the metrics, and can be taken back", async () => {
   const route = `PUT /admin/gates/named/budgets/${encodeURIComponent(ODD_NAME)}`;
   const { budgets } = await worker.ok("admin", route, { limit: 150, reason: "a recall" });
@@ -161,6 +184,13 @@ test("the window rolls", async () => {
   expect(await decisionOn("rolling", 1)).toBe("ASK");
   await worker.advanceClock(0.02 * DAY);
   expect([await decisionOn("rolling", 61), await decisionOn("rolling", 60)]).toEqual(["ASK", "PASS"]);
+});
+
+test("a budget that is counted for someone else starts afresh, and its status says so", async () => {
+  expect(await decisionOn("edited", 100)).toBe("PASS");
+  worker.project.write("gates/edited/gate.ts", budget());
+  await worker.redeploy();
+  expect(await usedOf("edited")).toBe(0);
 });
 
 test("under SIGKILL and lost replies nothing is overspent, and what failed is given back", async () => {

@@ -50,12 +50,14 @@ describe("a gate of rules alone", () => {
       await expect(needsRisk(defineRuleGate({}), scoreEpisodes(50))).rejects.toThrow("a gate of rules alone");
   });
 
-  test("is warned of a contract, which stops nothing in it, and of a misspelt amount", () => {
-    const gate = defineRuleGate({
-      actions: { pay: { ...actions.pay, contract: () => false } },
-      budgets: [budget({ amount: ({ args }) => args.dolars ?? 0 })],
-    });
-    expect(lintGate(gate)).toEqual([expect.stringContaining("reads args.dolars"), expect.stringContaining("contract")]);
+  test("is refused a contract, which would stop nothing in it", () => {
+    const pay = { ...actions.pay, contract: () => false };
+    expect(() => defineRuleGate({ actions: { pay } })).toThrow("actions.pay.contract");
+  });
+
+  test("is warned of a misspelt amount", () => {
+    const gate = defineRuleGate({ actions, budgets: [budget({ amount: ({ args }) => args.dolars ?? 0 })] });
+    expect(lintGate(gate)).toEqual([expect.stringContaining("reads args.dolars")]);
   });
 });
 

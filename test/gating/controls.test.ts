@@ -11,7 +11,10 @@ import { BASE_ENV, COMMAND } from "./fixtures.ts";
 
 let worker;
 beforeAll(async () => {
-  worker = await deployProject({ "gates/depot/gate.ts": DEPOT });
+  worker = await deployProject({
+    "gates/depot/gate.ts": DEPOT,
+    "gates/soft/gate.ts": DEPOT.replace('verdict: "REJECT", ', ""),
+  });
   await worker.ok("admin", "POST /admin/halt", { reason: "a drill", doer: "stopped" });
 });
 afterAll(() => worker?.stop());
@@ -32,8 +35,19 @@ test("the hook denies under a halt or a hard budget, and prompts for a soft one"
   const event = { session_id: "prompted", permission_mode: "default" };
   expect(await hook(1, event, "--doer", "stopped")).toEqual(["deny", expect.stringMatching(TOLD.halted)]);
   expect(await hook(5001, event)).toEqual(["deny", expect.stringMatching(TOLD.overBudget)]);
-  expect(await hook(60, event)).toEqual([]);
-  expect(await hook(60, event)).toEqual(["ask", expect.stringContaining('Budget "litres/task"')]);
+  expect(await hook(60, event, "--gate", "soft")).toEqual([]);
+  expect(await hook(60, event, "--gate", "soft")).toEqual(["ask", expect.stringContaining('Budget "litres/task"')]);
+});
+
+test("the hook does not prompt for what a hard budget must count: it takes an approval, and is counted", async () => {
+  const event = { session_id: "counted", permission_mode: "default" };
+  const used = async () => (await worker.ok("admin", "GET /admin/gates/depot")).budgets[1].used;
+  const before = await used();
+  const [decision, reason] = await hook(50, event);
+  expect(decision).toBe("deny");
+  await answer(await approvalIn(reason), "approve");
+  expect(await hook(50, event)).toEqual([]);
+  expect(await used()).toBe(before + 50);
 });
 
 test("the hook states its folder, an approval holds for that one, and a denial's note reaches the model", async () => {

@@ -221,7 +221,7 @@ export class ApprovalObject extends DurableObject<Env> {
     this.#counts.setLimit(budget, change);
   }
 
-  readBudgets(budgets: { name: string; limit: number; windowMs: number }[]): BudgetReading[] {
+  readBudgets(budgets: { name: string; per: string; limit: number; windowMs: number }[]): BudgetReading[] {
     return budgets.map((budget) => this.#counts.read(budget));
   }
 

@@ -200,16 +200,25 @@ export class Check {
     return formatDecisionId({ gate: this.served.name, shard: this.shard, seq, nonce: this.provenance.nonce });
   }
 
+  /**
+   * The candidate that the threshold certified, for the outcome alarm and measured harm. A budget must not hide it, or a
+   * gate would look harmless while its passes ran by approval. A token's label goes to the decision that was approved.
+   */
+  private certifiedIn(findings: Findings, answer: CheckResponse): number | undefined {
+    const isCertified = answer.reasonCode === "CERTIFIED";
+    if (isCertified && this.live.enforcement === "enforce") return answer.candidate ?? undefined;
+    if (!isCertified && (answer.reasonCode !== "BUDGET_EXHAUSTED" || answer.override?.accepted)) return undefined;
+    const { reasonCode, candidate } = this.respond(findings, "enforce");
+    return reasonCode === "CERTIFIED" ? (candidate ?? undefined) : undefined;
+  }
+
   private async record(findings: Findings, answer: CheckResponse, take?: Take): Promise<CheckResponse | undefined> {
     const { served, live, session, grant } = this;
     const provenance = { ...this.provenance };
     // A part of the wrong version makes this one check VOID, and the monitor does not cover that.
     if (answer.status !== "VOID") provenance.watch = this.subject.watch;
     if (answer.override?.accepted && typeof grant === "object") provenance.resent = grant.decisionId;
-    if (answer.reasonCode === "CERTIFIED") {
-      provenance.certified =
-        (live.enforcement === "enforce" ? answer : this.respond(findings, "enforce")).candidate ?? undefined;
-    }
+    provenance.certified = this.certifiedIn(findings, answer);
     const entry = draftEntry(served, provenance, findings, session && sessionView(session), answer);
     const spec = this.needsSpec ? this.deployed.watch?.spec() : undefined;
     this.ledgerFailed = true;

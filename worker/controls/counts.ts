@@ -54,7 +54,7 @@ export class Counts {
     const now = Date.now();
     const debits = claim.debits.map((debit) => ({
       ...debit,
-      meter: this.meterOf(debit.budget, debit.windowMs),
+      meter: this.meterOf(debit.budget, debit),
       units: toUnits(debit.amount),
     }));
     const exhausted = debits
@@ -89,10 +89,10 @@ export class Counts {
     else this.db.run("DELETE FROM limits WHERE budget = ?", budget);
   }
 
-  read(budget: { name: string; limit: number; windowMs: number }): BudgetReading {
+  read(budget: { name: string; per: string; limit: number; windowMs: number }): BudgetReading {
     const changed = this.changeOf(budget.name);
     const limit = changed?.limit ?? budget.limit;
-    const recent = this.accounts.recent(this.meterOf(budget.name, budget.windowMs), ACCOUNTS_READ + 1, Date.now());
+    const recent = this.accounts.recent(this.meterOf(budget.name, budget), ACCOUNTS_READ + 1, Date.now());
     const accounts = recent
       .filter(({ used }) => used > 0n)
       .map(({ label, used }) => ({
@@ -115,8 +115,8 @@ export class Counts {
     return Math.min(this.takes.nextDue, this.accounts.pruningDue, denial);
   }
 
-  private meterOf(budget: string, windowMs: number): Meter {
-    return this.accounts.meter(`budget ${budget}`, windowMs);
+  private meterOf(budget: string, { per, windowMs }: { per: string; windowMs: number }): Meter {
+    return this.accounts.meter(`budget ${per} ${budget}`, windowMs);
   }
 
   private changeOf(budget: string): LimitChange | null {

@@ -1,4 +1,5 @@
 import type { BudgetStatus } from "../../core/api/replies.ts";
+import { perOf } from "../../core/controls/charges.ts";
 import type { Budget } from "../../core/gate/types.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
@@ -18,7 +19,12 @@ export async function budgetStatuses(env: Env, served: ServedGate, reader: Confi
   const { budgets } = served.gate;
   if (budgets.length === 0) return [];
   const readings = await approvalObject(env, served.name).readBudgets(
-    budgets.map(({ name, limit, windowMs }) => ({ name, limit, windowMs })),
+    budgets.map((budget) => ({
+      name: budget.name,
+      per: perOf(budget),
+      limit: budget.limit,
+      windowMs: budget.windowMs,
+    })),
   );
   return budgets.map((budget, position) => {
     const reading = readings[position] as BudgetReading;
@@ -26,7 +32,7 @@ export async function budgetStatuses(env: Env, served: ServedGate, reader: Confi
     const { limit, changed, partial } = reading;
     const { used, left } = reading.accounts[0] ?? { used: 0, left: limit };
     return {
-      ...{ name, windowMs, verdict, per: typeof per === "function" ? "custom" : per },
+      ...{ name, windowMs, verdict, per: perOf(budget) },
       ...{ limit, gateLimit: budget.limit, changed, used, left, partial },
       accounts: per === "gate" ? [] : shownTo(reader, budget, reading).slice(0, ACCOUNTS_SHOWN),
     };

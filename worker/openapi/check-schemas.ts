@@ -141,6 +141,7 @@ export const checkReply = describing<CheckReply>()("CheckReply", () =>
     probe: action().nullable(),
     bound: bound().nullable().describe("Set only on a pass that the calibrated bound covers."),
     overrideable: z.boolean(),
+    needsToken: z.boolean().optional().describe("A REJECT budget must count it, so approve it only by token."),
     override: override().optional(),
     feedback: text().describe("The only field to show to the model."),
     evaluation: z

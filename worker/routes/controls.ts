@@ -55,7 +55,12 @@ export function controlRoutes(app: App, fleet: Fleet): void {
     const served = fleet.get(key, c.req.param("gate"));
     const budget = c.req.param("name");
     if (!served.gate.budgets.some(({ name }) => name === budget)) {
-      throw new Problem("UnknownBudget", `the gate has no budget called "${budget.slice(0, 256)}"`, "name");
+      const known = served.gate.budgets.map(({ name }) => JSON.stringify(name)).join(", ") || "none";
+      throw new Problem(
+        "UnknownBudget",
+        `the gate has no budget called "${budget.slice(0, 256)}". It has: ${known}`,
+        "name",
+      );
     }
     const { limit, reason } = await readBody(c, budgetLimitSchema);
     checkReach(key, undefined);

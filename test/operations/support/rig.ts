@@ -52,6 +52,9 @@ export async function deployScored(names = ["scored"], { more = "", files = {}, 
     async restart(changes = {}) {
       [, workerd] = await spawning(() => worker.restart(changes));
     },
+    async redeploy() {
+      [, workerd] = await spawning(() => worker.redeploy());
+    },
     /** Miniflare starts another at the same address. */
     async kill() {
       [, workerd] = await spawning(async () => {
