@@ -57,11 +57,19 @@ const RUNS = {
       return spreadMs;
     }),
   async loop() {
-    const { risks, served, met } = await runLoop({ seed: 1, doers: 30, rounds: [100, 100, 20], controls: true });
-    const report = { risks: risks.map(meanAndError), served, met };
-    const holds = report.risks.every(({ mean, error }) => mean < ALPHA + 2 * error);
-    assert(holds && served.unexpected === 0, JSON.stringify(report));
-    return report;
+    const runs = [];
+    for (let seed = 1; seed <= 4; seed++) {
+      const run = await runLoop({ seed, doers: 30, rounds: [100, 100, 20], controls: true });
+      console.error(`seed ${seed}`, JSON.stringify({ ...run, risks: run.risks.map(meanAndError) }));
+      assert.equal(run.served.unexpected, 0);
+      runs.push(run);
+    }
+    const risks = [0, 1].map((round) => meanAndError(runs.flatMap((run) => run.risks[round])));
+    assert(
+      risks.every(({ mean, error }) => mean < ALPHA + 2 * error),
+      JSON.stringify(risks),
+    );
+    return risks;
   },
 };
 
