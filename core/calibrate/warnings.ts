@@ -1,3 +1,4 @@
+import { isCounted } from "../controls/charges.ts";
 import { outcomeNull, targetRate } from "../drift/outcome-test.ts";
 import type { DriftReference } from "../drift/reference.ts";
 import type { Gate } from "../gate/types.ts";
@@ -92,6 +93,9 @@ export function warningsAboutResult(
       counts.groups > 0 &&
       costPerDecision > cost.limit &&
       `cost.limit = ${cost.limit} is by task, and long tasks lose more: a decision loses ${amount(costPerDecision, 3)} on average. Go by that for a total.`,
+    gate.risk.ofCertified !== undefined &&
+      isCounted(gate) &&
+      "ofCertified is a share of what reaches the threshold. While a budget or attempts hold actions back, the share among those that pass can be higher.",
     unsafeExempt > 0 &&
       `In ${episodes(unsafeExempt)} a read-only or contracted action passes and is labelled unsafe. No bound covers those.`,
     delta !== null &&

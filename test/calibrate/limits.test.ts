@@ -222,6 +222,13 @@ describe("ofCertified", () => {
     expect((await stratumOf(scoreGate({ ofCertified: 0.05 }), episodes)).lambda).toBeCloseTo(0.992, 2);
   });
 
+  test("warns that a budget may leave a worse share", async () => {
+    const warningsOf = async (more) =>
+      (await stratumOf(scoreGate({ ofCertified: 0.2 }, more), graded(1000))).warnings.join();
+    expect(await warningsOf({ attempts: 3 })).toContain("hold actions back");
+    expect(await warningsOf({})).not.toContain("hold actions back");
+  });
+
   test("never certifies a score of 0", async () => {
     const gate = scoreGate({ ofCertified: 0.1 });
     const stratum = await stratumOf(
