@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs margingate as a user would, from a tarball and from a git URL, and takes each from `init` to a deploy's dry run.
-# The git install sees only what is committed.
+# The git install sees only what is committed. The tarball may be given, by its absolute path.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -31,14 +31,7 @@ check_install() {
   rm -rf "${scratch:?}/$name"
   npm install
   npm test
-  echo 'export const litres: number = "ten";' >gates/tank/mistyped.ts
-  if npm test >test.log 2>&1; then fail "a type error passed npm test"; fi
-  grep -q "mistyped.ts" test.log || fail "npm test does not name the type error"
-  rm gates/tank/mistyped.ts
   npx --no -- margingate calibrate tank gates/tank/episodes.jsonl
-  sed -i.bak 's/"litres": 30/"litres": 79/' gates/tank/cases.jsonl
-  if npm test >test.log 2>&1; then fail "a wrong case passed npm test"; fi
-  grep -q "4 of 5 cases passed, 1 failed" test.log || fail "npm test does not count the wrong case"
   npx --no -- margingate validate
   npx --no -- margingate report tank
   grep -qF "$(field id <artefacts/tank.json)" tank-report.html || fail "the report lacks the artefact"
@@ -61,6 +54,17 @@ check_install() {
   npx --no -- wrangler deploy --dry-run --outdir upload
   grep -rqF "$(field id <artefacts/tank.json)" upload || fail "the upload lacks the artefact"
   if grep -rqFf .margingate/signing-key upload; then fail "the upload holds the private key"; fi
+}
+
+# In the project that was installed last.
+check_refusals() {
+  echo 'export const litres: number = "ten";' >gates/tank/mistyped.ts
+  if npm test >test.log 2>&1; then fail "a type error passed npm test"; fi
+  grep -q "mistyped.ts" test.log || fail "npm test does not name the type error"
+  rm gates/tank/mistyped.ts
+  sed -i.bak 's/"litres": 30/"litres": 79/' gates/tank/cases.jsonl
+  if npm test >test.log 2>&1; then fail "a wrong case passed npm test"; fi
+  grep -q "4 of 5 cases passed, 1 failed" test.log || fail "npm test does not count the wrong case"
 
   echo "// edited" >>gates/tank/gate.ts
   if npx --no -- wrangler deploy --dry-run >stale.log 2>&1; then fail "an edited gate was deployed"; fi
@@ -68,7 +72,11 @@ check_install() {
 }
 
 cd "$checkout"
-npm pack --pack-destination "$scratch" >/dev/null
-check_install tarball "$scratch"/margingate-*.tgz
+if [ $# = 0 ]; then
+  npm pack --pack-destination "$scratch" >/dev/null
+  set -- "$scratch"/margingate-*.tgz
+fi
+check_install tarball "$1"
+check_refusals
 check_install git "git+file://$checkout#$(git -C "$checkout" rev-parse HEAD)"
 echo "Both installs work."
