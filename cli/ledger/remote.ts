@@ -19,6 +19,8 @@ import type { WorkerOption } from "./options.ts";
 const TIMEOUT_MS = 120_000;
 /** Together they outlast a rate limit's longest period. */
 const PAUSES_S = [1, 2, 4, 8, 16, 32];
+/** Enough for `dev` to reload, as it does after an edit or a calibration. */
+const FIRST_PAUSES = 3;
 
 /** One gate's ledger in a running worker. */
 export class RemoteLedger implements Ledger {
@@ -106,7 +108,7 @@ export class RemoteLedger implements Ledger {
     return this.#patiently(() => this.#client.request<Reply>("GET", `${path}?${new URLSearchParams(given)}`));
   }
 
-  /** A long read should outlive a blip, but a wrong address should fail at once. */
+  /** A long read should outlive a blip, but a wrong address should fail soon. */
   async #patiently<Reply>(send: () => Promise<Reply>): Promise<Reply> {
     for (let tries = 0; ; tries++) {
       try {
@@ -116,7 +118,8 @@ export class RemoteLedger implements Ledger {
       } catch (error) {
         const pause = PAUSES_S[tries];
         const passing =
-          error instanceof GateError && (error.code === "RateLimited" || (error.isOutage && this.#answered));
+          error instanceof GateError &&
+          (error.code === "RateLimited" || (error.isOutage && (this.#answered || tries < FIRST_PAUSES)));
         if (!passing || pause === undefined) throw error;
         note(`${error.message}. Trying again in ${pause} s.`);
         await sleep(1000 * pause);
