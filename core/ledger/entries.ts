@@ -41,6 +41,8 @@ export interface DecisionHead extends CallName {
   kind: "decision";
   /** The last part of the decision's id. */
   nonce: string;
+  /** If it was written after the reply: what its id has in place of a seq. */
+  late?: string;
   session?: string;
   actor?: string;
   /** Set only if the check counted as stage 2. */
