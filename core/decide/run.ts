@@ -1,5 +1,5 @@
 import { type Charge, chargesOf } from "../controls/charges.ts";
-import { describeIssue } from "../errors.ts";
+import { describeIssue, parseInput } from "../errors.ts";
 import { abandon, expectList, expectNumber, isThenable } from "../gate/expect.ts";
 import type { AnyGate, Gate, MarginGate, ScoreGate } from "../gate/types.ts";
 import type { Action, Environment, Hypothesis } from "../gate/values.ts";
@@ -83,7 +83,7 @@ export class Run<Kind extends AnyGate = Gate> {
 
   acceptContext(given: unknown): void {
     this.part = "context";
-    const parsed = this.gate.context?.safeParse(copyOf(given));
+    const parsed = this.gate.context && parseInput(this.gate.context, copyOf(given));
     if (parsed && !parsed.success) throw new InvalidContext(describeIssue(parsed.error));
     const isNothing = given === undefined || given === null;
     if (!parsed && this.gate.snapshot && isNothing) throw new InvalidContext("the snapshot gave nothing");

@@ -1,4 +1,4 @@
-import { describeIssue } from "../errors.ts";
+import { describeIssue, parseInput } from "../errors.ts";
 import type { AnyGate } from "./types.ts";
 import type { Action } from "./values.ts";
 
@@ -37,7 +37,7 @@ export function actionProblem({ actions }: AnyGate, action: Action, copy = actio
   if (!actions) return undefined;
   const listed = actions.get(action.name);
   if (!listed) return "the gate has no such action";
-  const parsed = listed.args.safeParse(copy);
+  const parsed = parseInput(listed.args, copy);
   if (!parsed.success) return describeIssue(parsed.error);
   const change = firstChange(action.args, parsed.data);
   return change && `${change.join(".") || "args"}: not named by the schema, or not given exactly as it requires`;
