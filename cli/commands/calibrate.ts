@@ -16,6 +16,7 @@ import { lintGate } from "../lint/lint.ts";
 import { type EpisodeOptions, withEpisodeOptions } from "../options.ts";
 import { presentArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, TRUSTED_KEYS_FILE } from "../project/layout.ts";
+import { withProjectLock } from "../project/lock.ts";
 import { gateEnvironment } from "../project/settings.ts";
 import { findSigningKey, type SigningKey, trustFirstKey } from "../project/signing-key.ts";
 import { EXIT, note, printResult, warn } from "../terminal.ts";
@@ -55,7 +56,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const loaded = await loadGate(dir, name);
   const { gate } = loaded;
   // These come first, so that a missing key or a misspelt field does not waste a long run.
-  const key = await findSigningKey(dir);
+  await withProjectLock(dir, () => findSigningKey(dir));
   const mistakes = lintGate(gate);
   mistakes.forEach(warn);
   const { seed, allowFailures, force } = options;
@@ -68,21 +69,25 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const { ledger } = source;
   const feasible = Object.values(result.strata).some((stratum) => stratum.feasible);
   const body = buildArtefact(loaded, result, Date.now());
-  // When nothing is written, every doer keeps what it has.
-  const succession = succeed(await presentArtefact(dir, name), body, loaded, ledger !== undefined || !feasible);
-  const { kept, lost, drops } = succession;
-  const refusals = feasible && ledger && !force ? await objectionsTo(succession, name, gate, options) : [];
+  // The artefact and the key are read only now, since another command may have replaced them during the run.
+  const { kept, lost, drops, refusals, written } = await withProjectLock(dir, async () => {
+    // When nothing is written, every doer keeps what it has.
+    const succession = succeed(await presentArtefact(dir, name), body, loaded, ledger !== undefined || !feasible);
+    const refusals = feasible && ledger && !force ? await objectionsTo(succession, name, gate, options) : [];
+    if (!feasible || refusals.length > 0) return { ...succession, refusals, written: null };
+    const { privateKey } = (await findSigningKey(dir)) ?? (await firstSigningKey(dir));
+    return { ...succession, refusals, written: await writeArtefact(dir, name, succession.body, privateKey) };
+  });
   const warnings = [...(ledger ? episodeWarnings(ledger) : []), ...calibrationWarnings(result)];
 
   let artefact = null;
   let ending = [...refusals, `No artefact was written.${feasible ? " If that is what you mean, add --force." : ""}`];
-  if (feasible && refusals.length === 0) {
+  if (written) {
     warnings.push(
       ...lost.map((doer) => `"${doer}" was calibrated in the artefact that this replaces, and is not now.`),
       ...drops.map(describeDrop),
     );
-    const { privateKey } = key ?? (await firstSigningKey(dir));
-    const { id, expiresAt } = await writeArtefact(dir, name, succession.body, privateKey);
+    const { id, expiresAt } = written;
     artefact = { path: artefactFile(name), id, expiresAt };
     ending = [
       ...kept.map((doer) => `"${doer}" keeps its thresholds and its drift state.`),

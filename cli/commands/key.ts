@@ -1,14 +1,11 @@
+import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
-import { type ApiKey, type Keyring, keyringSchema, SCOPES, type Scope } from "../../core/api-keys.ts";
-import { describeIssue } from "../../core/errors.ts";
+import { type ApiKey, type Keyring, SCOPES, type Scope } from "../../core/api-keys.ts";
+import { MOST_PARTS, secretsOf } from "../../core/keyring-secrets.ts";
 import { table } from "../format.ts";
 import { jsonOption, repeated } from "../options.ts";
-import { OWNER_ONLY, replaceFile } from "../project/files.ts";
-import { KEYRING_FILE, keyringOf, newToken, readKeyring } from "../project/keyring.ts";
-import { prepareLocalFolder } from "../project/layout.ts";
-import { type JsonOption, note, printResult, warn } from "../terminal.ts";
-
-const SECRET_LIMIT_BYTES = 5 * 1024;
+import { changeKeyring, KEYRING_FILE, keyringOf, newToken, readKeyring } from "../project/keyring.ts";
+import { type JsonOption, note, printResult } from "../terminal.ts";
 
 interface KeyringOptions extends JsonOption {
   keyring: string;
@@ -31,23 +28,27 @@ function scopes(list: string, earlier: Scope[] = []): Scope[] {
   return [...new Set([...earlier, ...given])];
 }
 
-async function save(path: string, keyring: Keyring): Promise<void> {
-  const checked = keyringSchema.safeParse(keyring);
-  if (!checked.success) throw new Error(describeIssue(checked.error).replace(/^keys\.\d+\./, ""));
-  if (path === KEYRING_FILE) await prepareLocalFolder(process.cwd());
-  const text = `${JSON.stringify(checked.data)}\n`;
-  await replaceFile(path, text, OWNER_ONLY);
-  if (Buffer.byteLength(text) > SECRET_LIMIT_BYTES) warn("the keyring is over 5 KB, Cloudflare's limit for a secret.");
-  note(`The deployed worker is unchanged until you run: npx wrangler secret put MARGINGATE_KEYS < ${path}`);
+const partsOf = (keyring: Keyring) => Object.keys(secretsOf(keyring)).length - 1;
+
+function noteNextStep(path: string, keyring: Keyring): void {
+  const next =
+    partsOf(keyring) === 0
+      ? `npx wrangler secret put MARGINGATE_KEYS < ${path}`
+      : `npx margingate key secrets${path === KEYRING_FILE ? "" : ` --keyring ${path}`} | npx wrangler secret bulk`;
+  note(`The deployed worker is unchanged until you run: ${next}`);
 }
 
 async function add(name: string, options: AddOptions): Promise<void> {
-  const keyring = await readKeyring(options.keyring);
-  if (keyring.keys.some((key) => key.name === name)) throw new Error(`there is already a key named "${name}".`);
   const { scope, gate, doer, session, actor } = options;
   const key = { name, scopes: scope, gates: gate, doers: doer, sessions: session, actor, token: newToken() };
-  keyring.keys.push(...(await keyringOf([key])).keys);
-  await save(options.keyring, keyring);
+  const added = await keyringOf([key]);
+  const saved = await changeKeyring(options.keyring, (keyring) => {
+    if (keyring.keys.some((key) => key.name === name)) throw new Error(`there is already a key named "${name}".`);
+    const grown = { ...keyring, keys: [...keyring.keys, ...added.keys] };
+    if (partsOf(grown) <= MOST_PARTS) return grown;
+    throw new Error(`the keyring would not fit in ${MOST_PARTS} secrets of 5 KB. Revoke keys that are not in use.`);
+  });
+  noteNextStep(options.keyring, saved);
   note("Only the token's hash is kept, so this is the one time that it is shown.");
   printResult(options, key, key.token);
 }
@@ -66,11 +67,20 @@ async function list(options: KeyringOptions): Promise<void> {
 }
 
 async function revoke(name: string, options: KeyringOptions): Promise<void> {
-  const keyring = await readKeyring(options.keyring);
-  const keys = keyring.keys.filter((key) => key.name !== name);
-  if (keys.length === keyring.keys.length) throw new Error(`${options.keyring} has no key named "${name}".`);
-  await save(options.keyring, { ...keyring, keys });
+  const saved = await changeKeyring(options.keyring, (keyring) => {
+    const keys = keyring.keys.filter((key) => key.name !== name);
+    if (keys.length === keyring.keys.length) throw new Error(`${options.keyring} has no key named "${name}".`);
+    return { ...keyring, keys };
+  });
+  noteNextStep(options.keyring, saved);
+  note('Wrangler refuses that after a rollback. Then deploy with the output of "key secrets" as --secrets-file.');
   printResult(options, { revoked: name }, `Revoked "${name}".`);
+}
+
+async function secrets({ keyring: path }: KeyringOptions): Promise<void> {
+  // An empty keyring in place of a mistyped path would lock every caller out.
+  if (!existsSync(path)) throw new Error(`there is no ${path}. "margingate key add" makes one.`);
+  printResult({ json: true }, secretsOf(await readKeyring(path)), "");
 }
 
 export function register(program: Command): void {
@@ -91,4 +101,7 @@ export function register(program: Command): void {
     .action(add);
   subcommand("list", "show the keys, without their tokens").action(list);
   subcommand("revoke <name>", "remove a key").action(revoke);
+  subcommand("secrets", "print the keyring as secrets, for wrangler's `secret bulk` or `--secrets-file`").action(
+    secrets,
+  );
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { jsonOption } from "../options.ts";
 import { gateNames, TRUSTED_KEYS_FILE } from "../project/layout.ts";
+import { withProjectLock } from "../project/lock.ts";
 import { createSigningKey, hasSigningKeyFile, SIGNING_KEY_FILE } from "../project/signing-key.ts";
 import { type JsonOption, note, printResult } from "../terminal.ts";
 
@@ -8,10 +9,10 @@ async function keygen(options: JsonOption & { rotate?: boolean }): Promise<void>
   const dir = process.cwd();
   // Refuses a folder that is no project.
   gateNames(dir);
-  if (!options.rotate && hasSigningKeyFile(dir)) {
+  const { trusted } = await withProjectLock(dir, () => {
+    if (options.rotate || !hasSigningKeyFile(dir)) return createSigningKey(dir);
     throw new Error(`there is already a key in ${SIGNING_KEY_FILE}. To replace it, add --rotate.`);
-  }
-  const { trusted } = await createSigningKey(dir);
+  });
   printResult(
     options,
     { ...trusted, privateKeyFile: SIGNING_KEY_FILE, trustedKeysFile: TRUSTED_KEYS_FILE },

@@ -6,22 +6,18 @@ import { jsonOption } from "../options.ts";
 import { writeArtefact } from "../project/artefacts.ts";
 import { readText } from "../project/files.ts";
 import { artefactFile, artefactNames } from "../project/layout.ts";
+import { withProjectLock } from "../project/lock.ts";
 import { findSigningKey } from "../project/signing-key.ts";
 import { readTrustedKeys } from "../project/trusted-keys.ts";
 import { type JsonOption, printResult } from "../terminal.ts";
 
-async function sign(asked: string[], options: JsonOption): Promise<void> {
-  const dir = process.cwd();
-  const present = artefactNames(dir);
-  const absent = asked.find((name) => !present.includes(name));
-  if (absent !== undefined) throw new Error(`there is no ${artefactFile(absent)}`);
-  if (present.length === 0) throw new Error('there is no artefact to sign. "margingate calibrate" makes one.');
+async function signAgain(dir: string, names: string[]) {
   const key = await findSigningKey(dir);
   if (!key) throw new Error("the project trusts no key, so no artefact can be verified. Calibrate again.");
 
   // Every file is verified before any is written: a new signature must not vouch for an edit.
   const trustedKeys = await readTrustedKeys(dir);
-  const verifying = (asked.length > 0 ? asked : present).map(async (name) => {
+  const verifying = names.map(async (name) => {
     try {
       const text = await readText(join(dir, artefactFile(name)));
       return { name, artefact: await verifyArtefact(text ?? "", trustedKeys) };
@@ -33,7 +29,18 @@ async function sign(asked: string[], options: JsonOption): Promise<void> {
   for (const { name, artefact } of await Promise.all(verifying)) {
     signed.push({ gate: name, id: (await writeArtefact(dir, name, artefact, key.privateKey)).id });
   }
-  const keyId = key.trusted.id;
+  return { keyId: key.trusted.id, signed };
+}
+
+async function sign(asked: string[], options: JsonOption): Promise<void> {
+  const dir = process.cwd();
+  const present = artefactNames(dir);
+  const absent = asked.find((name) => !present.includes(name));
+  if (absent !== undefined) throw new Error(`there is no ${artefactFile(absent)}`);
+  if (present.length === 0) throw new Error('there is no artefact to sign. "margingate calibrate" makes one.');
+  const { keyId, signed } = await withProjectLock(dir, () =>
+    signAgain(dir, asked.length > 0 ? asked : artefactNames(dir)),
+  );
   const lines = signed.map(({ gate }) => `Signed ${artefactFile(gate)} with the key ${keyId}.`);
   printResult(options, { keyId, signed }, lines.join("\n"));
 }

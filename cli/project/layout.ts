@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
-import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { replaceFile } from "./files.ts";
 
 // Names go into paths and URLs. With no dot, no gate's artefact can be mistaken for the list of trusted keys.
 const GATE_NAME = /^[A-Za-z0-9][\w-]{0,63}$/;
@@ -44,7 +44,5 @@ export const localPath = (dir: string, name: string) => join(dir, ".margingate",
 /** The folder ignores itself, so its secrets stay out of git whatever the project's own .gitignore says. */
 export async function prepareLocalFolder(dir: string): Promise<void> {
   const ignore = localPath(dir, ".gitignore");
-  if (existsSync(ignore)) return;
-  await mkdir(localPath(dir, ""), { recursive: true });
-  await writeFile(ignore, "*\n");
+  if (!existsSync(ignore)) await replaceFile(ignore, "*\n");
 }

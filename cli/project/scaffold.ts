@@ -1,9 +1,11 @@
+import { createHash } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { appendFile, readFile, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { manifest, packageRoot } from "../package.ts";
 import { readJson, readText, replaceFile } from "./files.ts";
+import { withProjectLock } from "./lock.ts";
 import { simulatedLines } from "./simulator.ts";
 
 export const STARTER_GATE = "tank";
@@ -107,20 +109,32 @@ function workerName(dir: string): string {
   return dashed.slice(0, 54).replace(/^-|-$/g, "") || "margingate";
 }
 
-/** Writes a new project into an absolute `dir`. */
-export async function scaffold(dir: string, options: ScaffoldOptions): Promise<Scaffolded> {
+/** Rate limiters with one id share their counters across an account, where each worker has a name of its own. */
+const limiterId = (name: string) => 1 + (createHash("sha256").update(name).digest().readUInt32BE() >>> 2);
+
+async function wranglerToml(name: string): Promise<string> {
+  return (await readFile(join(packageRoot, "wrangler.toml"), "utf8"))
+    .replace('name = "margingate"', `name = "${name}"`)
+    .replace(/namespace_id = "\d+"/, `namespace_id = "${limiterId(name)}"`);
+}
+
+/** The files that a new project gets. Throws if one is there already. */
+function newFiles(dir: string): { created: string[]; tsconfig: string } {
   // A project's own settings may leave the gates out, or emit files.
   const tsconfig = existsSync(join(dir, "tsconfig.json")) ? "tsconfig.gates.json" : "tsconfig.json";
   const created = [...COPIED, STARTER_EPISODES, "wrangler.toml", tsconfig];
   const taken = created.filter((file) => existsSync(join(dir, file)));
   if (taken.length > 0) throw new Error(`${dir} already has ${taken.join(", ")}. Nothing was changed.`);
+  return { created, tsconfig };
+}
 
+async function writeProject(dir: string, options: ScaffoldOptions): Promise<Scaffolded> {
+  const { created, tsconfig } = newFiles(dir);
   const name = workerName(dir);
   const { text, testScript } = await packageJson(dir, name, tsconfig, options);
   await replaceFile(join(dir, "package.json"), text);
   await replaceFile(join(dir, tsconfig), await readFile(join(packageRoot, "template/tsconfig.template.json")));
-  const wrangler = await readFile(join(packageRoot, "wrangler.toml"), "utf8");
-  await replaceFile(join(dir, "wrangler.toml"), wrangler.replace('name = "margingate"', `name = "${name}"`));
+  await replaceFile(join(dir, "wrangler.toml"), await wranglerToml(name));
   for (const file of COPIED) await replaceFile(join(dir, file), await readFile(join(packageRoot, "template", file)));
   await writeFile(join(dir, STARTER_EPISODES), simulatedLines(dir, STARTER_GATE));
 
@@ -128,4 +142,11 @@ export async function scaffold(dir: string, options: ScaffoldOptions): Promise<S
   const patterns = IGNORED.filter((pattern) => !ignored.split(/\r?\n/).includes(pattern));
   await appendFile(join(dir, ".gitignore"), [...(/[^\n]$/.test(ignored) ? [""] : []), ...patterns, ""].join("\n"));
   return { files: [...created, "package.json", ".gitignore"], testScript };
+}
+
+/** Writes a new project into an absolute `dir`. */
+export async function scaffold(dir: string, options: ScaffoldOptions): Promise<Scaffolded> {
+  // A folder that is refused is not even given a lock.
+  newFiles(dir);
+  return withProjectLock(dir, () => writeProject(dir, options));
 }

@@ -4,8 +4,10 @@ import type { TrustedKey } from "../../core/artefact/deployment.ts";
 import { generateSigningKey, trustedKeyOf } from "../../core/artefact/signing.ts";
 import { messageOf } from "../../core/errors.ts";
 import { OWNER_ONLY, readText, replaceFile } from "./files.ts";
-import { prepareLocalFolder, TRUSTED_KEYS_FILE } from "./layout.ts";
+import { TRUSTED_KEYS_FILE } from "./layout.ts";
 import { readTrustedKeys, writeTrustedKeys } from "./trusted-keys.ts";
+
+// Call these within `withProjectLock`: the private key and the trusted ones are two files that must agree.
 
 export const SIGNING_KEY_VARIABLE = "MARGINGATE_SIGNING_KEY";
 export const SIGNING_KEY_FILE = ".margingate/signing-key";
@@ -20,9 +22,11 @@ export const hasSigningKeyFile = (dir: string) => existsSync(join(dir, SIGNING_K
 /** Makes a pair, keeps its private half on this machine and has the project trust the other. */
 export async function createSigningKey(dir: string): Promise<SigningKey> {
   const key = await generateSigningKey();
-  await writeTrustedKeys(dir, [...(await readTrustedKeys(dir)), key.trusted]);
-  await prepareLocalFolder(dir);
-  await replaceFile(join(dir, SIGNING_KEY_FILE), `${key.privateKey}\n`, OWNER_ONLY);
+  const trustedKeys = await readTrustedKeys(dir);
+  const trust = () => writeTrustedKeys(dir, [...trustedKeys, key.trusted]);
+  const keep = () => replaceFile(join(dir, SIGNING_KEY_FILE), `${key.privateKey}\n`, OWNER_ONLY);
+  // Either order leaves a project that can sign if it is cut short: a first key is trusted on use, an old one stays.
+  for (const step of trustedKeys.length === 0 ? [keep, trust] : [trust, keep]) await step();
   return key;
 }
 

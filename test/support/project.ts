@@ -19,7 +19,7 @@ export async function makeProject(files = {}) {
     writeFileSync(join(dir, path), contents);
   }
 
-  /** Starts the command; `output` grows as it runs, and `finished` gives it with the exit code. */
+  /** Starts the command; `output` grows as it runs, and `finished` gives it with the exit code. A null `input` stays open. */
   function start(args, { env = {}, input = "" } = {}) {
     const child = spawn(process.execPath, [join(checkout, "cli/main.ts"), ...args], {
       cwd: dir,
@@ -33,7 +33,8 @@ export async function makeProject(files = {}) {
       });
     }
     // A command that fails early does not read its input.
-    child.stdin.on("error", () => {}).end(input);
+    child.stdin.on("error", () => {});
+    if (input !== null) child.stdin.end(input);
     return { child, output, finished: once(child, "close").then(([code]) => ({ code, ...output })) };
   }
 

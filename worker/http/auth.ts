@@ -1,7 +1,9 @@
 import type { MiddlewareHandler } from "hono";
-import { type ApiKey, keyringSchema, type Scope } from "../../core/api-keys.ts";
-import { describeIssue, messageOf } from "../../core/errors.ts";
+import type { ApiKey, Scope } from "../../core/api-keys.ts";
+import { messageOf } from "../../core/errors.ts";
 import { sha256HexSync } from "../../core/hash.ts";
+import { keyringIn } from "../../core/keyring-secrets.ts";
+import type { Env } from "../env.ts";
 import { log } from "../log.ts";
 import { within } from "../time.ts";
 import type { AppEnv, RouteContext } from "./context.ts";
@@ -18,23 +20,21 @@ interface Keys {
 
 let keyring: Keys | undefined;
 
-function readKeys(secret: string | undefined): ApiKey[] {
-  if (!secret) return [];
-  let cause = "it is not JSON";
+function readKeys(env: Env): ApiKey[] {
+  if (!env.MARGINGATE_KEYS) return [];
   try {
-    const parsed = keyringSchema.safeParse(JSON.parse(secret));
-    if (parsed.success) return parsed.data.keys;
-    cause = describeIssue(parsed.error);
-  } catch {
-    // The parser's message would quote the secret.
+    return keyringIn(env).keys;
+  } catch (error) {
+    log("error", "keys.unreadable", { cause: messageOf(error) });
+    return [];
   }
-  log("error", "keys.unreadable", { cause });
-  return [];
 }
 
-function keysIn(secret: string | undefined): Keys {
+function keysIn(env: Env): Keys {
+  // It changes with any part of a long keyring, since it holds their hash.
+  const secret = env.MARGINGATE_KEYS;
   if (!keyring || keyring.secret !== secret) {
-    keyring = { secret, byHash: new Map(readKeys(secret).map((key) => [key.hash, key])), byToken: new Map() };
+    keyring = { secret, byHash: new Map(readKeys(env).map((key) => [key.hash, key])), byToken: new Map() };
   }
   return keyring;
 }
@@ -56,7 +56,7 @@ async function withinRate(limiter: RateLimit, key: ApiKey): Promise<boolean> {
 
 /** Finds the bearer's key and counts the request against its rate, before any of the body is read. */
 export const authenticate: MiddlewareHandler<AppEnv> = async (c, next) => {
-  const keys = keysIn(c.env.MARGINGATE_KEYS);
+  const keys = keysIn(c.env);
   if (keys.byHash.size === 0) throw new Problem("Unauthorized", "the secret MARGINGATE_KEYS holds no readable key");
   const token = /^Bearer +(\S{1,512})$/i.exec(c.req.header("authorization") ?? "")?.[1];
   const key = token && keyOf(keys, token);

@@ -1,0 +1,62 @@
+import { z } from "zod";
+import { type Keyring, keyringSchema } from "./api-keys.ts";
+import { describeIssue } from "./errors.ts";
+import { sha256HexSync } from "./hash.ts";
+
+// A keyring that is too long for one of Cloudflare's secrets is cut into MARGINGATE_KEYS_1, _2 and so on.
+
+const FIRST = "MARGINGATE_KEYS";
+
+/** Cloudflare allows "5 KB"; this is within either reading of that. */
+export const SECRET_BYTES = 5000;
+
+/** Half of the variables that the free plan allows a worker. */
+export const MOST_PARTS = 32;
+
+/** What MARGINGATE_KEYS holds then. Old secrets outlive a deploy, so it says which are read and what they must hold. */
+const indexSchema = z.strictObject({ version: z.literal(2), parts: z.int().min(1).max(128), sha256: z.string() });
+
+/** Visible ASCII, so that a cut splits no character and leaves no space at an end for a tool to trim. */
+const asciiJson = (value: unknown) =>
+  JSON.stringify(value).replace(/[^!-~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** The secrets that give a worker this keyring, by name. */
+export function secretsOf(keyring: Keyring): Record<string, string> {
+  const whole = JSON.stringify(keyring);
+  if (new TextEncoder().encode(whole).length <= SECRET_BYTES) return { [FIRST]: whole };
+  const text = asciiJson(keyring);
+  const parts = Math.ceil(text.length / SECRET_BYTES);
+  const secrets: Record<string, string> = {
+    [FIRST]: JSON.stringify({ version: 2, parts, sha256: sha256HexSync(text) }),
+  };
+  for (let part = 0; part < parts; part++)
+    secrets[`${FIRST}_${part + 1}`] = text.slice(part * SECRET_BYTES, (part + 1) * SECRET_BYTES);
+  return secrets;
+}
+
+function parse(text: unknown): unknown {
+  try {
+    return JSON.parse(text as string);
+  } catch {
+    // The parser's message would quote the secret.
+    throw new Error("it is not JSON");
+  }
+}
+
+function joinParts(secrets: Record<string, unknown>, { parts, sha256 }: z.infer<typeof indexSchema>): string {
+  const names = Array.from({ length: parts }, (_, part) => `${FIRST}_${part + 1}`);
+  const missing = names.find((name) => typeof secrets[name] !== "string");
+  if (missing) throw new Error(`the secret ${missing} is missing`);
+  const text = names.map((name) => secrets[name]).join("");
+  if (sha256HexSync(text) !== sha256) throw new Error("its parts are not all of one keyring");
+  return text;
+}
+
+/** The keyring in a worker's secrets. Throws if there is none, in words that quote no secret. */
+export function keyringIn(secrets: Record<string, unknown>): Keyring {
+  const first = parse(secrets[FIRST]);
+  const index = indexSchema.safeParse(first);
+  const keyring = keyringSchema.safeParse(index.success ? parse(joinParts(secrets, index.data)) : first);
+  if (!keyring.success) throw new Error(describeIssue(keyring.error));
+  return keyring.data;
+}
