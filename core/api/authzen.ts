@@ -6,13 +6,16 @@ import { checkRequestSchema, idSchema } from "../decide/request.ts";
 const { gate: _, doer: __, candidates, context, ...otherFields } = checkRequestSchema.shape;
 const { args, score } = candidates.element.shape;
 
+/** The properties of a resource that are fields of the check. */
+export const checkProperties = { ...otherFields, score };
+
 export const accessRequestSchema = z.object({
-  subject: z.object({ type: z.string(), id: idSchema }),
+  subject: z.object({ type: z.string(), id: idSchema, properties: z.unknown().optional() }),
   action: z.object({ name: idSchema, properties: args }),
   resource: z.object({
-    type: z.literal("gate", 'expected "gate", with the name of the gate as the id'),
+    type: idSchema.describe('The name of a gate; or "gate", with its name as the id.'),
     id: idSchema,
-    properties: z.object({ ...otherFields, score }).optional(),
+    properties: z.looseObject(checkProperties).optional(),
   }),
   context,
 });

@@ -1,5 +1,5 @@
 import type { MiddlewareHandler } from "hono";
-import { type AccessRequest, accessRequestSchema } from "../../core/api/authzen.ts";
+import { type AccessRequest, accessRequestSchema, checkProperties } from "../../core/api/authzen.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Fleet } from "../fleet.ts";
 import { keyWith } from "../http/auth.ts";
@@ -27,31 +27,62 @@ export const echoRequestId: MiddlewareHandler<AppEnv> = async (c, next) => {
   if (id !== undefined) c.header("x-request-id", id);
 };
 
-function checkOf({ subject, action, resource, context }: AccessRequest): unknown {
-  const { score, ...others } = resource.properties ?? {};
+const namesGateById = ({ resource }: AccessRequest) => resource.type === "gate";
+
+/** Who acts on what, as metadata: rules can then read it, and an approval for one resource covers no other. */
+function entitiesOf({ subject, resource }: AccessRequest): Record<string, string> {
+  const own = Object.entries(resource.properties ?? {}).filter(([name]) => !Object.hasOwn(checkProperties, name));
+  return {
+    "subject.type": subject.type,
+    "subject.id": subject.id,
+    "subject.properties": JSON.stringify(subject.properties ?? {}),
+    "resource.id": resource.id,
+    "resource.properties": JSON.stringify(Object.fromEntries(own)),
+  };
+}
+
+function checkOf(request: AccessRequest): unknown {
+  const { subject, action, resource, context } = request;
+  const fields = Object.entries(resource.properties ?? {}).filter(([name]) => Object.hasOwn(checkProperties, name));
+  const { score, ...others } = Object.fromEntries(fields);
   const candidates = [{ name: action.name, args: action.properties, score }];
-  return { ...others, gate: resource.id, doer: subject.id, candidates, context };
+  const check = { ...others, doer: subject.id, candidates, context };
+  if (namesGateById(request)) return { ...check, gate: resource.id };
+  return { ...check, gate: resource.type, metadata: { ...resource.properties?.metadata, ...entitiesOf(request) } };
 }
 
 const PLACES = new Map([
-  ["gate", "resource.id"],
   ["doer", "subject.id"],
   ["context", "context"],
   ["candidates.0.args", "action.properties"],
   ["candidates.0.score", "resource.properties.score"],
+  ["metadata.subject.type", "subject.type"],
+  ["metadata.subject.properties", "subject.properties"],
+  ["metadata.resource.properties", "resource.properties"],
 ]);
 
 /** A refusal names the field as the caller wrote it, not as the check has it. */
-function relocate(error: unknown): never {
-  if (!(error instanceof Problem) || error.field === undefined) throw error;
-  throw new Problem(error.code, error.message, PLACES.get(error.field) ?? `resource.properties.${error.field}`);
+function relocated(error: unknown, request: AccessRequest): unknown {
+  if (!(error instanceof Problem) || error.field === undefined) return error;
+  const { code, message, field } = error;
+  if (field !== "gate") return new Problem(code, message, PLACES.get(field) ?? `resource.properties.${field}`);
+  if (namesGateById(request)) return new Problem(code, message, "resource.id");
+  return new Problem(code === "UnknownGate" ? "InvalidRequest" : code, message, "resource.type");
+}
+
+/** AuthZEN asks for a 400 where the other routes answer 415. */
+function asBadRequest(error: unknown): never {
+  const isMediaType = error instanceof Problem && error.code === "UnsupportedMediaType";
+  throw isMediaType ? new Problem("InvalidRequest", error.message, "Content-Type") : error;
 }
 
 export function authzenRoutes(app: App, fleet: Fleet): void {
   app.post(EVALUATION_PATH, async (c) => {
     const key = keyWith(c, "check");
-    const check = checkOf(await readBody(c, accessRequestSchema));
-    const reply = await answerCheck(c, fleet, key, check).catch(relocate);
+    const request = await readBody(c, accessRequestSchema).catch(asBadRequest);
+    const reply = await answerCheck(c, fleet, key, checkOf(request)).catch((error) => {
+      throw relocated(error, request);
+    });
     return json<AccessReply>({ decision: reply.decision === "PASS", context: reply });
   });
 }
