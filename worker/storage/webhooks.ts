@@ -1,18 +1,29 @@
 import { Webhook } from "standardwebhooks";
 import { messageOf } from "../../core/errors.ts";
+import { sha256HexSync } from "../../core/hash.ts";
 import { toJson } from "../../core/json.ts";
 import { newNonce } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 import { log } from "../log.ts";
-import { HOUR, iso, MINUTE } from "../time.ts";
+import { iso } from "../time.ts";
 import type { Database } from "./database.ts";
+import { pauseAfter, retryDelay } from "./webhook-retries.ts";
 
 export const WEBHOOKS_TABLE =
   "CREATE TABLE webhooks (id TEXT PRIMARY KEY, payload TEXT NOT NULL, tries INTEGER NOT NULL, due INTEGER NOT NULL) WITHOUT ROWID;";
 
-const RETRY_DELAYS_MS = [1000, 5000, MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR, 16 * HOUR];
-const SEND_TIMEOUT_MS = 10_000;
+const SEND_TIMEOUT_MS = 15_000;
 const SENT_AT_ONCE = 6;
+const RECEIVER_KEY = "webhook-receiver-1";
+const GONE = "the receiver answered 410, so nothing is sent until MARGINGATE_WEBHOOK_URL or its secret changes";
+
+/** What a receiver has asked of us. */
+interface Receiver {
+  /** A hash of its address and secret. With another of either, it starts afresh. */
+  id: string;
+  pausedUntil: number;
+  isGone: boolean;
+}
 
 interface Message {
   id: string;
@@ -38,10 +49,12 @@ export class WebhookOutbox {
   }
 
   get nextDue(): number {
-    return this.db.first<{ due: number | null }>("SELECT min(due) AS due FROM webhooks")?.due ?? Infinity;
+    const due = this.db.first<{ due: number | null }>("SELECT min(due) AS due FROM webhooks")?.due ?? Infinity;
+    return due < Infinity ? Math.max(due, this.receiver.pausedUntil) : due;
   }
 
   async sendDue(): Promise<void> {
+    if (this.nextDue > Date.now()) return;
     const due = this.db.all<Message>(
       "SELECT * FROM webhooks WHERE due <= ? ORDER BY due LIMIT ?",
       Date.now(),
@@ -50,11 +63,32 @@ export class WebhookOutbox {
     await Promise.all(due.map((message) => this.attempt(message)));
   }
 
+  private get receiver(): Receiver {
+    const id = sha256HexSync(toJson([this.env.MARGINGATE_WEBHOOK_URL, this.env.MARGINGATE_WEBHOOK_SECRET]));
+    const stored = this.db.get<Receiver>(RECEIVER_KEY);
+    return stored?.id === id ? stored : { id, pausedUntil: 0, isGone: false };
+  }
+
+  private noteRefusal(reply: Response, tries: number): void {
+    const { receiver } = this;
+    const now = Date.now();
+    const pause = pauseAfter(reply, tries, now);
+    if (reply.status === 410) this.db.put(RECEIVER_KEY, { ...receiver, isGone: true });
+    else if (pause > 0)
+      this.db.put(RECEIVER_KEY, { ...receiver, pausedUntil: Math.max(receiver.pausedUntil, now + pause) });
+  }
+
   private async attempt({ id, payload, tries }: Message): Promise<void> {
     try {
-      await this.post(id, payload);
+      if (this.receiver.isGone) throw new Error(GONE);
+      const reply = await this.post(id, payload);
+      if (!reply.ok) {
+        this.noteRefusal(reply, tries);
+        throw new Error(reply.status === 410 ? GONE : `the receiver answered ${reply.status}`);
+      }
     } catch (error) {
-      const delay = RETRY_DELAYS_MS[tries];
+      // A message for a receiver that is gone keeps its turns, so that the next receiver gets it.
+      const delay = retryDelay(tries);
       log("error", delay ? "webhook.failed" : "webhook.abandoned", { id, tries: tries + 1, cause: messageOf(error) });
       if (delay)
         return this.db.run("UPDATE webhooks SET tries = ?, due = ? WHERE id = ?", tries + 1, Date.now() + delay, id);
@@ -62,7 +96,7 @@ export class WebhookOutbox {
     this.db.run("DELETE FROM webhooks WHERE id = ?", id);
   }
 
-  private async post(id: string, payload: string): Promise<void> {
+  private async post(id: string, payload: string): Promise<Response> {
     const { MARGINGATE_WEBHOOK_URL: url, MARGINGATE_WEBHOOK_SECRET: secret } = this.env;
     if (!secret) throw new Error("MARGINGATE_WEBHOOK_SECRET is not set, and nothing is sent unsigned");
     // The address may hold a secret, so it stays out of the error that is logged.
@@ -81,6 +115,6 @@ export class WebhookOutbox {
       },
     });
     await reply.body?.cancel();
-    if (!reply.ok) throw new Error(`the receiver answered ${reply.status}`);
+    return reply;
   }
 }
