@@ -4,6 +4,7 @@ import { bundleWorker, loadProject } from "../bundle/worker.ts";
 import { count } from "../format.ts";
 import { jsonOption } from "../options.ts";
 import { checkArtefacts, describeFinding, isValid } from "../project/artefacts.ts";
+import { deployWarnings } from "../project/deploy-warnings.ts";
 import { EXIT, type JsonOption, note, printResult, warn } from "../terminal.ts";
 
 /** Whatever wrangler is doing counts as publishing, unless it is known not to be. */
@@ -12,7 +13,8 @@ const LOCAL_COMMANDS = ["", "dev", "types"];
 async function build(options: JsonOption & { allowStale?: boolean }): Promise<void> {
   const { WRANGLER_COMMAND = "", MARGINGATE_ALLOW_STALE = "" } = process.env;
   const allowStale = options.allowStale || ["1", "true"].includes(MARGINGATE_ALLOW_STALE);
-  const strict = !LOCAL_COMMANDS.includes(WRANGLER_COMMAND) && !allowStale;
+  const publishing = !LOCAL_COMMANDS.includes(WRANGLER_COMMAND);
+  const strict = publishing && !allowStale;
 
   const project = await loadProject(process.cwd());
   const findings = await checkArtefacts(project);
@@ -25,6 +27,7 @@ async function build(options: JsonOption & { allowStale?: boolean }): Promise<vo
     process.exitCode = EXIT.void;
     return;
   }
+  if (publishing) (await deployWarnings(project)).forEach(warn);
   const bundle = relative(project.dir, await bundleWorker(project));
   printResult(options, { bundle, gates: findings }, `Built ${bundle} with ${count(project.gates.length, "gate")}.`);
 }

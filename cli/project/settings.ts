@@ -11,9 +11,16 @@ export const SETTINGS_FILES = ["wrangler.toml", ".dev.vars"];
 const wranglerSchema = z.object({
   compatibility_date: z.string().optional(),
   compatibility_flags: z.array(z.string()).default([]),
+  durable_objects: z.object({ code_update_strategy: z.unknown().optional() }).optional(),
   vars: z.record(z.string(), z.json()).default({}),
   ratelimits: z
-    .array(z.object({ name: z.string(), simple: z.object({ limit: z.number(), period: z.literal([10, 60]) }) }))
+    .array(
+      z.object({
+        name: z.string(),
+        namespace_id: z.unknown().optional(),
+        simple: z.object({ limit: z.number(), period: z.literal([10, 60]) }),
+      }),
+    )
     .default([]),
 });
 

@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { calibratedProject, scoreGate } from "./fixtures.ts";
+import { checkout } from "../support/project.ts";
+import { calibratedProject, project, scoreFiles, scoreGate } from "./fixtures.ts";
 
 const ARTEFACT = "artefacts/calls.json";
 const DEPLOY = { WRANGLER_COMMAND: "deploy" };
@@ -27,4 +28,22 @@ test("a deploy takes a gate that is not calibrated yet, and never the private ke
   });
   expect(read(".margingate/worker.js")).toContain(JSON.parse(read(ARTEFACT)).signature);
   expect(read(".margingate/worker.js")).not.toContain(read(".margingate/signing-key").trim());
+});
+
+test("a deploy warns of what an older wrangler.toml leaves to Cloudflare's defaults", async () => {
+  const today = readFileSync(join(checkout, "wrangler.toml"), "utf8").replace(
+    "# MARGINGATE_WEBHOOK_URL",
+    "MARGINGATE_WEBHOOK_URL",
+  );
+  const { run, write } = await project({ ...scoreFiles(), "wrangler.toml": today });
+  expect(await run(["build"], { env: DEPLOY })).toMatchObject({
+    code: 0,
+    stderr: expect.not.stringContaining("wrangler.toml"),
+  });
+  const limiter = '[[ratelimits]]\nname = "RATE_LIMIT"\nnamespace_id = "1001"\nsimple = { limit = 1, period = 60 }';
+  write("wrangler.toml", today.replace(/^(code_update_strategy|compatibility_flags) .*/gm, "") + limiter);
+  expect(await run(["build"], { env: DEPLOY })).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/code_update_strategy.*\n.*global_fetch_strictly_public.*\n.*namespace_id/),
+  });
 });

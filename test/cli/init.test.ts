@@ -34,6 +34,18 @@ describe("init", () => {
     expect(read('My "Gates"/gates/tank/gate.ts')).toBe("mine");
   });
 
+  test("gives each worker a rate limiter of its own", async () => {
+    const { dir, read } = await project();
+    const ids = [];
+    for (const name of ["one", "two"]) {
+      await scaffold(join(dir, name), { pinNode: false });
+      const uncommented = read(`${name}/wrangler.toml`).replace(/^# (?=\[\[|name =|namespace_id =|simple =)/gm, "");
+      ids.push(parse(uncommented).ratelimits[0].namespace_id);
+    }
+    expect(ids.join()).toMatch(/^[1-9]\d*,[1-9]\d*$/);
+    expect(ids[0]).not.toBe(ids[1]);
+  });
+
   test("adds to a package.json and a .gitignore that are there, and pins Node when asked", async () => {
     const mine = { name: "mine", scripts: { dev: "vite" }, devDependencies: { margingate: "file:x.tgz" } };
     const { dir, read } = await project({ "package.json": JSON.stringify(mine), ".gitignore": "node_modules\nout" });
