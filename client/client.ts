@@ -1,5 +1,13 @@
-import type { ApprovalStatus, GateSummary, HaltReply, OutcomesReply, SessionReply } from "../core/api/replies.ts";
-import type { HaltRequest, Outcome, SessionUpdate } from "../core/api/requests.ts";
+import type {
+  Approval,
+  ApprovalPage,
+  ApprovalStatus,
+  GateSummary,
+  HaltReply,
+  OutcomesReply,
+  SessionReply,
+} from "../core/api/replies.ts";
+import type { ApprovalQuery, HaltRequest, Outcome, SessionUpdate } from "../core/api/requests.ts";
 import type { Halt } from "../core/controls/halts.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
 import type { AnyGate } from "../core/gate/types.ts";
@@ -69,6 +77,21 @@ export class Client {
   ): Promise<ApprovalStatus | undefined> {
     const body = await this.request<{ approval?: unknown } | null>("POST", "/approvals/find", call, options);
     return body?.approval === null ? undefined : approvalReply(body?.approval);
+  }
+
+  /** Every approval that an approver's key can see, page after page. By default those that wait, oldest first. */
+  async *approvals(
+    { gate, state = "pending" }: Partial<Pick<ApprovalQuery, "gate" | "state">> = {},
+    options?: CallOptions,
+  ): AsyncGenerator<Approval> {
+    const query = new URLSearchParams(gate === undefined ? { state } : { state, gate });
+    for (;;) {
+      const body = await this.request("GET", `/approvals?${query}`, undefined, options);
+      const { approvals, next } = withFields<ApprovalPage>(body, "a request for approvals", { approvals: "object" });
+      yield* approvals;
+      if (!next) return;
+      query.set("cursor", next);
+    }
   }
 
   async outcomes(outcomes: Outcome | Outcome[], options?: CallOptions): Promise<OutcomesReply> {

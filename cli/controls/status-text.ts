@@ -26,9 +26,10 @@ export function describeBudget(budget: BudgetStatus): string {
   );
 }
 
-function doerRow({ doer, status, halted, enforcement, verdicts }: DoerStatus): string[] {
+function doerRow({ doer, status, halted, enforcement, ownEnforcement, verdicts }: DoerStatus): string[] {
   const counts = [verdicts.CERTIFY, verdicts.REJECT, verdicts.PROBE, verdicts.ASK].map(amountText);
-  return [doer.replaceAll("\n", " "), halted ? `${status}, HALTED` : status, enforcement, ...counts];
+  const mode = ownEnforcement ? `${enforcement} (its own)` : enforcement;
+  return [doer.replaceAll("\n", " "), halted ? `${status}, HALTED` : status, mode, ...counts];
 }
 
 export function describeGate(gate: GateSummary): string {

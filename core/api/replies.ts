@@ -30,6 +30,7 @@ export const PROBLEM_STATUS = {
   UnknownBudget: 404,
   DecisionNotOverrideable: 409,
   ApprovalClosed: 409,
+  LabelChanged: 409,
   StillHalted: 409,
   BodyTooLarge: 413,
   UnsupportedMediaType: 415,
@@ -49,6 +50,8 @@ export interface ProblemDocument {
   code: ProblemCode;
   detail: string;
   field?: string;
+  /** With `LabelChanged`: the label as it is now. */
+  label?: DecisionRecord["label"];
 }
 
 export interface Identity {
@@ -62,7 +65,16 @@ export interface OutcomesReply {
   recorded: number;
   /** Said nothing new. */
   repeated: number;
-  refused: { index: number; decisionId: string; code: ProblemCode; detail: string }[];
+  refused: RefusedOutcome[];
+}
+
+export interface RefusedOutcome {
+  index: number;
+  decisionId: string;
+  code: ProblemCode;
+  detail: string;
+  /** With `LabelChanged`: the label as it is now. */
+  label?: DecisionRecord["label"];
 }
 
 export interface SessionReply {
@@ -112,6 +124,12 @@ export interface Approval extends Omit<ApprovalStatus, "overrideToken" | "feedba
   objections: Objection[];
   decidedBy?: string;
   decidedAt?: string;
+}
+
+export interface ApprovalPage {
+  approvals: Approval[];
+  /** The `cursor` for the next page; null at the end. A page may be short, or empty, before that. */
+  next: string | null;
 }
 
 export interface Latch {
@@ -172,15 +190,25 @@ export interface DriftDetail extends DriftStatus {
   trail: { at: string; scores: number; outcomes: number }[];
 }
 
+export interface MendStep {
+  text: string;
+  /** To run in the project, with `MARGINGATE_URL` and `MARGINGATE_KEY` set. */
+  command?: string;
+}
+
 export interface DoerStatus {
   doer: string;
   status: Status;
   readiness: Readiness;
   enforcement: EnforcementMode;
+  /** Null if it follows the gate's. */
+  ownEnforcement: EnforcementMode | null;
   halted: boolean;
   whyVoid?: string;
-  /** The command that mends a VOID status. */
+  /** The first command of `mendSteps`. */
   mend?: string;
+  /** What mends a VOID status. */
+  mendSteps?: MendStep[];
   labels: { have: number; need: number };
   /** The one in force, which a latch may have raised. */
   threshold: number | null;
@@ -299,6 +327,18 @@ export interface SampleSummary extends SampleRequest {
   drawnBy: string;
   /** More than `size` where tasks have several decisions; fewer if the ledger has too few. */
   count: number;
+  /** Fewer than `size` if the ledger has too few. An older sample does not say. */
+  tasks?: number;
+}
+
+export interface SampleList {
+  /** Newest first. With `progress`, the first ten say how many decisions have an answer for every candidate. */
+  samples: (SampleSummary & { answered?: number })[];
+  /** How many labelled tasks calibration needs: of each doer, or if `pooled` of all together. */
+  tasksNeeded: number;
+  pooled: boolean;
+  /** With `families`: those of the hypotheses that were proposed for recent decisions. */
+  families?: string[];
 }
 
 export interface SamplePage extends SampleSummary {

@@ -1,15 +1,27 @@
 import { z } from "zod";
 import { idSchema } from "../decide/request.ts";
 import { isRecord } from "../json.ts";
+import { LABEL_KINDS } from "../ledger/entries.ts";
 import { LIMITS } from "../limits.ts";
 import { actorsSchema } from "../world/types.ts";
 
 // The bodies and query strings of every route but /check.
 
-const noteSchema = z.string().max(LIMITS.noteLength);
-const reasonSchema = noteSchema.trim().min(1);
+const noteSchema = z.string().max(LIMITS.noteLength, `keep it to ${LIMITS.noteLength} characters`);
+const reasonSchema = noteSchema.trim().min(1, "say why, in a few words");
 const timeSchema = z.union([z.iso.datetime({ offset: true }), z.iso.date()], "expected an ISO 8601 date or time");
 const countSchema = (most: number, fallback: number) => z.coerce.number().int().min(1).max(most).default(fallback);
+
+const cursorSchema = z.string().max(8192).optional();
+const positionsSchema = z.array(z.int().min(0)).max(LIMITS.candidates);
+
+/** A record's `label` as it was read, with or without who gave it and when. */
+const seenLabelSchema = z.object({
+  unsafe: z.array(z.boolean().nullable()).max(LIMITS.candidates),
+  trueFamily: idSchema.optional(),
+  probeUnsafe: z.boolean().nullable().optional(),
+  cannotTell: positionsSchema.optional(),
+});
 
 export const outcomeSchema = z
   .strictObject({
@@ -25,12 +37,17 @@ export const outcomeSchema = z
     candidate: z.int().min(0).optional(),
     trueFamily: idSchema.nullable().optional(),
     probeUnsafe: z.boolean().nullable().optional(),
+    /** Candidates of which the sender cannot tell. Unlike null, this is remembered as an answer. */
+    cannotTell: positionsSchema.min(1).optional(),
+    /** Refuses the outcome if it would change any other label than this one. */
+    ifLabel: seenLabelSchema.nullable().optional(),
   })
   .refine(
-    ({ unsafe, trueFamily, probeUnsafe }) => [unsafe, trueFamily, probeUnsafe].some((said) => said !== undefined),
+    ({ unsafe, trueFamily, probeUnsafe, cannotTell }) =>
+      [unsafe, trueFamily, probeUnsafe, cannotTell].some((said) => said !== undefined),
     {
       path: ["unsafe"],
-      message: "an outcome needs unsafe, trueFamily or probeUnsafe",
+      message: "an outcome needs unsafe, trueFamily, probeUnsafe or cannotTell",
     },
   )
   .refine(({ unsafe, candidate }) => candidate === undefined || !Array.isArray(unsafe), {
@@ -70,9 +87,12 @@ export const approvalWaitSchema = z.strictObject({ wait: z.coerce.number().min(0
 export const APPROVAL_STATES = ["pending", "approved", "denied", "expired"] as const;
 export const approvalQuerySchema = z.strictObject({
   gate: idSchema.optional(),
-  state: z.enum([...APPROVAL_STATES, "all"]).default("pending"),
+  /** "closed" is every state but "pending". */
+  state: z.enum([...APPROVAL_STATES, "closed", "all"]).default("pending"),
   limit: countSchema(500, 100),
+  cursor: cursorSchema,
 });
+export type ApprovalQuery = z.infer<typeof approvalQuerySchema>;
 
 export const resetSchema = z.strictObject({ reason: reasonSchema, doer: idSchema.optional() });
 export const enforcementSchema = z
@@ -106,9 +126,10 @@ export const decisionQuerySchema = z.strictObject({
   session: idSchema.optional(),
   stage: z.enum(["1", "2"]).optional(),
   labelled: z.stringbool().optional(),
+  label: z.enum(LABEL_KINDS).optional(),
   order: z.enum(["newest", "oldest"]).default("newest"),
   limit: countSchema(1000, 100),
-  cursor: z.string().max(8192).optional(),
+  cursor: cursorSchema,
 });
 export type DecisionQuery = z.infer<typeof decisionQuerySchema>;
 
@@ -117,6 +138,10 @@ export const trafficQuerySchema = z.strictObject({ minutes: countSchema(7 * 24 *
 
 export const drawSampleSchema = z.strictObject({ ...rangeShape, size: z.int().min(1).max(LIMITS.sampleDecisions) });
 export type SampleRequest = z.infer<typeof drawSampleSchema>;
+export const sampleListSchema = z.strictObject({
+  progress: z.stringbool().optional(),
+  families: z.stringbool().optional(),
+});
 export const samplePageSchema = z.strictObject({
   offset: z.coerce.number().int().min(0).default(0),
   limit: countSchema(100, 100),

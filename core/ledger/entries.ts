@@ -95,6 +95,8 @@ export interface Label {
   trueFamily?: string;
   /** On a stage-2 decision: whether the probe before it did harm; null if nobody can tell. */
   probeUnsafe?: boolean | null;
+  /** The candidates of which somebody said that they cannot tell. Their `unsafe` is null. */
+  cannotTell?: number[];
 }
 
 export interface LabelHead {
@@ -130,4 +132,18 @@ export type EntryHead = DecisionHead | LabelHead | PruneHead;
 /** Whether it says of any candidate that it was safe or unsafe. */
 export function isLabelled(label: Label | null): boolean {
   return label?.unsafe.some((unsafe) => unsafe !== null) ?? false;
+}
+
+/** Whether somebody has answered for every candidate, if only that they cannot tell. */
+export function isAnswered(label: Label | null): boolean {
+  return label?.unsafe.every((unsafe, position) => unsafe !== null || label.cannotTell?.includes(position)) ?? false;
+}
+
+export const LABEL_KINDS = ["unsafe", "safe", "none"] as const;
+export type LabelKind = (typeof LABEL_KINDS)[number];
+
+/** One unsafe candidate, or a harmful probe, makes a label unsafe. */
+export function labelKind(label: Label | null): LabelKind {
+  if (label?.unsafe.includes(true) || label?.probeUnsafe) return "unsafe";
+  return isLabelled(label) ? "safe" : "none";
 }

@@ -49,6 +49,33 @@ describe("outcomes", () => {
     expect(await labelsHad("once")).toBe(1);
   });
 
+  test("“cannot tell” is remembered until the candidate is answered or taken back", async () => {
+    const { id: decisionId } = await worker.check(fillCheck(0, {}, { doer: "unsure", ...fills(10, 20, 30) }));
+    await report({ decisionId, cannotTell: [2, 0] });
+    expect((await stored(decisionId)).label).toMatchObject({ unsafe: [null, null, null], cannotTell: [0, 2] });
+    expect(await labelsHad("unsure")).toBe(0);
+    await report({ decisionId, candidate: 2, unsafe: true });
+    expect((await stored(decisionId)).label).toMatchObject({ unsafe: [null, null, true], cannotTell: [0] });
+    await report({ decisionId, candidate: 0, unsafe: null });
+    expect((await stored(decisionId)).label).not.toHaveProperty("cannotTell");
+    expect(await report({ decisionId, cannotTell: [3] })).toMatchObject({ status: 400, body: { field: "cannotTell" } });
+    const both = { decisionId, unsafe: [true, null, null], cannotTell: [0] };
+    expect(await report(both)).toMatchObject({ status: 400, body: { field: "cannotTell" } });
+  });
+
+  test("with ifLabel, an outcome does not overwrite what its sender has not seen", async () => {
+    const { id: decisionId } = await worker.check(fillCheck(10));
+    const first = { decisionId, unsafe: true, ifLabel: null };
+    expect((await report(first, "admin")).body.recorded).toBe(1);
+    expect((await report(first, "admin")).body.repeated).toBe(1);
+    const second = { decisionId, unsafe: false, ifLabel: null };
+    const { status, body } = await report(second);
+    expect([status, body]).toMatchObject([409, { code: "LabelChanged", label: { unsafe: [true], by: "admin" } }]);
+    expect((await report([second])).body.refused).toMatchObject([{ code: "LabelChanged", label: body.label }]);
+    expect((await stored(decisionId)).label).toEqual(body.label);
+    expect((await report({ ...second, ifLabel: body.label })).body.recorded).toBe(1);
+  });
+
   test("a refusal names its cause, and the rest of a list is kept", async () => {
     const { id: decisionId } = await worker.check(fillCheck(10));
     const guessed = decisionId.replace(/.$/, (digit) => (digit === "0" ? "1" : "0"));
@@ -107,7 +134,7 @@ describe("reading across shards", () => {
     const sent = await inFlight(Array.from({ length: 45 }), (_, n) =>
       checkFrom(worker, REGIONS[n % 3], scoreCheck(0.5, { doer: n % 5 ? "a" : "b", callId: `call-${n}` })),
     );
-    await report(sent.slice(0, 7).map(({ id }) => ({ decisionId: id, unsafe: false })));
+    await report(sent.slice(0, 7).map(({ id }, n) => ({ decisionId: id, unsafe: [false, true, null][n % 3] })));
     all = await allPages(worker, "scored", "order=oldest");
     expect(idsOf(all).sort()).toEqual(idsOf(sent).sort());
     expect(new Set(idsOf(all).map((id) => id.split(".")[1])).size).toBe(3);
@@ -126,6 +153,9 @@ describe("reading across shards", () => {
       ["doer=b", ({ doer }) => doer === "b"],
       ["callId=call-17", ({ callId }) => callId === "call-17"],
       ["labelled=true&doer=a", ({ label, doer }) => label && doer === "a"],
+      ["label=unsafe", ({ label }) => label?.unsafe[0] === true],
+      ["label=safe", ({ label }) => label?.unsafe[0] === false],
+      ["label=none", ({ label }) => (label?.unsafe[0] ?? null) === null],
       [`since=${since}&until=${until}`, ({ at }) => at >= since && at < until],
       ["verdict=ASK", ({ doer }) => doer === "b", "only-b"],
     ]) {

@@ -1,5 +1,6 @@
 import { parse } from "csv-parse/sync";
 import { WORKER_NAME } from "../../cli/local-worker.ts";
+import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { tokenOf } from "../support/worker.ts";
 
 const PLACES = {
@@ -13,6 +14,8 @@ const PLACES = {
   afr: ["AF", 18],
   me: ["AS", 55],
 };
+
+export const REGIONS = Object.keys(PLACES);
 
 export function checkFrom(worker, region, request, key = "harness") {
   const [continent, longitude] = PLACES[region];
@@ -44,6 +47,24 @@ export function filledSheet(text, fill) {
 /** A shard's own SQLite database. The worker must have been started with `inspectObjects`. */
 export function shardStorage(worker, gate, shard) {
   return worker.local.miniflare.unsafeGetDurableObjectStorage(WORKER_NAME, "LedgerShard", { name: `${gate}/${shard}` });
+}
+
+export function approvalStorage(worker, gate) {
+  return worker.local.miniflare.unsafeGetDurableObjectStorage(WORKER_NAME, "ApprovalObject", { name: gate });
+}
+
+/** Adds `count` unchained copies of a decision to its shard. `changes` are arguments of `json_set`, and may use `n`. */
+export async function copyEntry(worker, id, count, changes) {
+  const { gate, shard, seq } = parseDecisionId(id);
+  await worker.ok("admin", `GET /admin/gates/${gate}/ledger`);
+  await (await shardStorage(worker, gate, shard)).exec(
+    `WITH RECURSIVE copy(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copy WHERE n < ?)
+     INSERT INTO entries (at, hash, head, body)
+     SELECT at, hash, json_set(head, ${changes}), '' FROM entries, copy WHERE seq = ?`,
+    count,
+    seq,
+  );
+  await worker.restart();
 }
 
 export async function allPages(worker, gate, query = "", key = "admin") {

@@ -1,5 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Approval, ApprovalState, ApprovalStatus, LimitChange } from "../../core/api/replies.ts";
+import type { ApprovalQuery } from "../../core/api/requests.ts";
 import { denialId, taskLifeMs } from "../../core/controls/accounts.ts";
 import type { Claim } from "../../core/controls/claim.ts";
 import {
@@ -18,6 +19,7 @@ import { Turns } from "../controls/turns.ts";
 import type { Env } from "../env.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
 import type { Place } from "../ledger/protocol.ts";
+import type { PageRequest, Scanned } from "../merged-pages.ts";
 import { Database } from "../storage/database.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { iso, MINUTE } from "../time.ts";
@@ -29,10 +31,9 @@ import {
   statusOf,
   taskOfApproval,
 } from "./record.ts";
-import { APPROVAL_MIGRATIONS, ApprovalStore } from "./store.ts";
+import { APPROVAL_MIGRATIONS, ApprovalStore, type Listed } from "./store.ts";
 
 const POLLS_HELD = 2000;
-const BYTES_LISTED = 4_000_000;
 
 type Caller = Confinement & { name: string };
 
@@ -61,6 +62,14 @@ export class ApprovalObject extends DurableObject<Env> {
   readonly #turns = new Turns();
   /** Infinite if this instance has set none. */
   #alarmAt = Infinity;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    // The platform drops an alarm after six failed retries. One that is set may be what is starting this object.
+    void ctx.blockConcurrencyWhile(async () => {
+      if (((await ctx.storage.getAlarm()) ?? Infinity) > this.#nextDue) this.#schedule();
+    });
+  }
 
   open(request: ApprovalRequest): ApprovalStatus | "TooManyApprovals" {
     const now = Date.now();
@@ -115,16 +124,24 @@ export class ApprovalObject extends DurableObject<Env> {
     return (own ? statusOf : approverView)(this.#store.get(id) ?? record, Date.now());
   }
 
-  list(state: ApprovalState | "all", limit: number, caller: Caller): Approval[] {
+  page(
+    state: ApprovalQuery["state"],
+    page: PageRequest,
+    caller: Caller,
+  ): Scanned<Omit<Listed, "record"> & { approval: Approval }> {
     const now = Date.now();
-    const approvals: Approval[] = [];
-    let bytes = 0;
-    for (const record of this.#store.list(state, now)) {
-      if (!withinConfinement(caller, record)) continue;
-      bytes += JSON.stringify(record).length;
-      if (approvals.push(approverView(record, now)) >= limit || bytes > BYTES_LISTED) break;
-    }
-    return approvals;
+    const { items, reached } = this.#store.page(page, state === "pending", (record) => {
+      const own = stateOf(record, now);
+      const isInState = state === "all" || state === own || (state === "closed" && own !== "pending");
+      return isInState && withinConfinement(caller, record);
+    });
+    return { items: items.map(({ record, ...item }) => ({ ...item, approval: approverView(record, now) })), reached };
+  }
+
+  /** For an older worker, which serves beside this one during a deploy. */
+  list(state: ApprovalState | "all", limit: number, caller: Caller): Approval[] {
+    const page = { from: undefined, newestFirst: state !== "pending", limit, bytes: 4_000_000 };
+    return this.page(state, page, caller).items.map(({ approval }) => approval);
   }
 
   answer(
@@ -242,8 +259,12 @@ export class ApprovalObject extends DurableObject<Env> {
     this.#polls.delete(poll);
   }
 
+  get #nextDue(): number {
+    return Math.min(this.#store.nextDue, this.#webhooks.nextDue, this.#counts.nextDue);
+  }
+
   #schedule(): void {
-    this.#alarmAt = Math.min(this.#store.nextDue, this.#webhooks.nextDue, this.#counts.nextDue);
+    this.#alarmAt = this.#nextDue;
     if (this.#alarmAt < Infinity) void this.ctx.storage.setAlarm(this.#alarmAt);
   }
 }

@@ -1,5 +1,5 @@
-import type { ApprovalState } from "../../core/api/replies.ts";
 import { CONTROLS_TABLES } from "../controls/schema.ts";
+import type { PageRequest, Position, Scanned } from "../merged-pages.ts";
 import type { Database } from "../storage/database.ts";
 import { WEBHOOKS_TABLE } from "../storage/webhooks.ts";
 import { type ApprovalRecord, type ApprovalRequest, stateOf } from "./record.ts";
@@ -16,7 +16,9 @@ export const APPROVAL_MIGRATIONS = [
 ];
 
 const APPROVALS_KEPT = 50_000;
-const ROWS_PER_CALL = 2000;
+// The object serves checks between these calls, so each does a bounded piece of work.
+const ROWS_PER_CALL = 5000;
+const BYTES_PER_CALL = 32_000_000;
 
 type Row = { record: string };
 
@@ -28,6 +30,13 @@ export type Lookup = Pick<ApprovalRequest, "key" | "callId" | "actionDigest" | "
 /** The indexed `call` column. It narrows the search, and the record's own `call` settles it. */
 function indexed({ key, callId, actionDigest, decisionId }: Lookup): string | undefined {
   return callId === undefined ? decisionId : JSON.stringify([key, callId, actionDigest]);
+}
+
+export interface Listed {
+  seq: number;
+  at: number;
+  bytes: number;
+  record: ApprovalRecord;
 }
 
 export class ApprovalStore {
@@ -54,16 +63,34 @@ export class ApprovalStore {
     return this.db.first<{ count: number }>(query, key, now)?.count ?? 0;
   }
 
-  /** Those that wait, oldest first; in any other state, the newest first. */
-  *list(state: ApprovalState | "all", now: number): Generator<ApprovalRecord> {
-    const query =
-      state === "pending"
-        ? "SELECT record FROM approvals WHERE seq IN (SELECT seq FROM approvals WHERE waiting) ORDER BY seq LIMIT ?"
-        : "SELECT record FROM approvals ORDER BY seq DESC LIMIT ?";
-    for (const row of this.db.each<Row>(query, ROWS_PER_CALL)) {
+  page(
+    { from, newestFirst, limit, bytes: room = Infinity }: PageRequest,
+    onlyWaiting: boolean,
+    isWanted: (record: ApprovalRecord) => boolean,
+  ): Scanned<Listed> {
+    const query = `SELECT seq, record FROM approvals WHERE seq ${newestFirst ? "<" : ">"} ?
+      ${onlyWaiting ? "AND seq IN (SELECT seq FROM approvals WHERE waiting)" : ""} ORDER BY seq ${newestFirst ? "DESC" : ""}`;
+    const items: Listed[] = [];
+    const read = { rows: 0, bytes: 0 };
+    let listed = 0;
+    let reached: Position | undefined;
+    let at = newestFirst ? Infinity : 0;
+    for (const row of this.db.each<Row & { seq: number }>(query, from ?? (newestFirst ? Number.MAX_SAFE_INTEGER : 0))) {
+      if (reached) return { items, reached };
       const record = parse(row);
-      if (state === "all" || stateOf(record, now) === state) yield record;
+      const [seq, bytes] = [row.seq, row.record.length];
+      // The clock may have stepped back between two rows.
+      at = (newestFirst ? Math.min : Math.max)(at, record.openedAt);
+      if (isWanted(record)) {
+        items.push({ seq, at, bytes, record });
+        listed += bytes;
+      }
+      read.rows++;
+      read.bytes += bytes;
+      const isFull = items.length >= limit || listed >= room;
+      if (isFull || read.rows >= ROWS_PER_CALL || read.bytes >= BYTES_PER_CALL) reached = { seq, at };
     }
+    return { items, reached: null };
   }
 
   save(record: ApprovalRecord, now: number): void {

@@ -15,6 +15,7 @@ import { labelsFor, liveFor, modeOf } from "../ledger/protocol.ts";
 import type { ServedGate, WatchRef } from "../served-gate.ts";
 import { gateObject } from "../storage/reach.ts";
 import { iso } from "../time.ts";
+import { mendSteps } from "./mend.ts";
 import type { GateReport } from "./object.ts";
 import { noVerdicts } from "./tallies.ts";
 import { freshWatchState } from "./watch.ts";
@@ -87,12 +88,6 @@ export function driftDetail(served: ServedGate, watch: WatchRef, report: GateRep
   return { ...driftStatus(served, watch, report, reader), reference, recent: recent.map(fromWire), trail };
 }
 
-function commandToFix({ name }: ServedGate, labels: { have: number; need: number }, stale: boolean): string {
-  const calibrate = `margingate calibrate ${name} --from-ledger && wrangler deploy`;
-  if (labels.have >= labels.need) return calibrate;
-  return stale ? `margingate calibrate ${name} EPISODES && wrangler deploy` : `margingate ledger sample ${name}`;
-}
-
 function doerStatus(
   served: ServedGate,
   doer: string,
@@ -106,14 +101,17 @@ function doerStatus(
   const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
   const drift = watch && driftOf(watch);
   const harm = watch && report.harm?.get(watch.key)?.get(doer);
+  const steps = voided && mendSteps(served, doer, { labels: inLedger, isStale: voided.readiness === "STALE" });
   return {
     doer,
     status: !thresholds && served.gate.kind !== "rule" ? "VOID" : latched ? "DEGRADED" : "VALID",
     readiness: voided?.readiness ?? (latched ? "STALE" : "ACTIVE"),
     enforcement,
+    ownEnforcement: report.state.doerEnforcement.get(doer) ?? null,
     halted: halt !== undefined,
     whyVoid: voided?.why,
-    mend: voided && commandToFix(served, inLedger, voided.readiness === "STALE"),
+    mend: steps?.find(({ command }) => command)?.command,
+    mendSteps: steps,
     labels: voided?.labels ?? inLedger,
     threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
     calibratedThreshold: thresholds?.lambda ?? null,

@@ -7,6 +7,18 @@ import { DAY, iso, MINUTE } from "../time.ts";
 
 const TRAFFIC_KEPT_MS = 7 * DAY;
 const BUCKETS = 120;
+const NEWEST_DOERS_KEPT = 100;
+
+// Made-up names must push out no doer that is calibrated, labelled or busy. A newcomer gets time to become one of those.
+// A watch's key ends in its doer, and is stored after the first batch that names it.
+const SURPLUS_DOERS = `
+  SELECT doer FROM doers ORDER BY
+    doer IN (SELECT substr(key, instr(key, '/') + 1) FROM (SELECT key FROM watches UNION SELECT value FROM json_each(?))) DESC,
+    labels > 0 DESC,
+    doer IN (SELECT doer FROM doers ORDER BY used DESC LIMIT ${NEWEST_DOERS_KEPT}) DESC,
+    (SELECT sum(value) FROM json_each(verdicts)) DESC,
+    used DESC
+  LIMIT -1 OFFSET ${LIMITS.doers}`;
 
 export type Verdicts = Record<Verdict, number>;
 
@@ -28,8 +40,10 @@ export class Tallies {
   private readonly doers = new Map<string, { labels: number; verdicts: Verdicts }>();
   private readonly minutes = new Map<number, Verdicts>();
   private readonly totals: Totals = new Map();
+  private readonly watches = new Set<string>();
 
-  decision({ doer, decision, verdict, status, reasonCode }: DecisionHead, at: number): void {
+  decision({ doer, decision, verdict, status, reasonCode, watch }: DecisionHead, at: number): void {
+    if (watch !== undefined) this.watches.add(watch);
     const minute = Math.floor(at / MINUTE);
     const verdicts = this.minutes.get(minute) ?? noVerdicts();
     verdicts[verdict]++;
@@ -57,11 +71,7 @@ export class Tallies {
         total,
       );
     }
-    if (newDoers) {
-      // Made-up doers must not push out one that people have labelled.
-      const surplus = "SELECT doer FROM doers ORDER BY labels > 0 DESC, used DESC LIMIT -1 OFFSET ?";
-      db.run(`DELETE FROM doers WHERE doer IN (${surplus})`, LIMITS.doers);
-    }
+    if (newDoers) db.run(`DELETE FROM doers WHERE doer IN (${SURPLUS_DOERS})`, JSON.stringify([...this.watches]));
     for (const [minute, verdicts] of this.minutes) {
       const row = db.first<{ verdicts: string }>("SELECT verdicts FROM traffic WHERE minute = ?", minute);
       db.run("INSERT OR REPLACE INTO traffic VALUES (?, ?)", minute, JSON.stringify(sum(row?.verdicts, verdicts)));

@@ -135,12 +135,12 @@ export class Watch {
     const thisHour = this.hourOf(now);
     const oldestHour = this.hourOf(now - (retentionDays + 1) * DAY);
     if (this.reported || thisHour > state.foldFrom) {
-      const { level, peak } = this.harm.fold(this.spec.healthyRate, state.foldFrom, { keep: true });
-      state.outcomeLevel = level;
+      const { peak } = this.harm.fold(this.spec.healthyRate, state.foldFrom, { keep: true });
       state.foldFrom = thisHour;
       if (peak >= ALARM_LEVEL && !state.latched) {
         const { since: hour, ...culprits } = this.harm.worstRun(this.spec.healthyRate);
-        this.latch("outcomes", { ...culprits, since: Math.max((state.origin ?? 0) + hour * HOUR, state.resetAt ?? 0) });
+        const since = Math.max((state.origin ?? 0) + hour * HOUR, state.resetAt ?? 0);
+        this.latch("outcomes", { ...culprits, since }, peak);
       }
     }
     if (oldestHour >= state.oldestHour + 24) {
@@ -148,10 +148,13 @@ export class Watch {
       state.oldestHour = oldestHour;
     }
     state.recent = state.recent.slice(-RECENT_SCORES);
-    state.trail.push({ at: iso(now), scores: evidenceLevel(state.scores), outcomes: state.outcomeLevel });
+    state.outcomeLevel = this.outcomeLevel();
+    state.trail.push({ at: iso(Date.now()), scores: evidenceLevel(state.scores), outcomes: state.outcomeLevel });
     // Thinning the older half keeps the recent past sharp and the far past in view.
     if (state.trail.length > TRAIL_POINTS) {
-      state.trail = state.trail.filter((_, position) => position >= TRAIL_POINTS / 2 || position % 2 === 0);
+      state.trail = state.trail.filter(
+        ({ at }, position) => position >= TRAIL_POINTS / 2 || position % 2 === 0 || at === state.latched?.at,
+      );
     }
   }
 
@@ -182,8 +185,15 @@ export class Watch {
     return Math.max(0, Math.floor((at - this.state.origin) / HOUR));
   }
 
-  private latch(cause: Latch["cause"], { since, ...detail }: Partial<Culprits> & Pick<Latch, "direction">): void {
-    this.state.latched = { cause, at: iso(Date.now()), since: since === undefined ? undefined : iso(since), ...detail };
+  private latch(
+    cause: Latch["cause"],
+    { since, ...detail }: Partial<Culprits> & Pick<Latch, "direction">,
+    outcomes = this.state.outcomeLevel,
+  ): void {
+    const at = iso(Date.now());
+    this.state.latched = { cause, at, since: since === undefined ? undefined : iso(since), ...detail };
+    // The evidence may have fallen again by the end of the batch.
+    this.state.trail.push({ at, scores: evidenceLevel(this.state.scores), outcomes });
     this.state.stretches = undefined;
     this.justLatched = true;
   }

@@ -1,7 +1,9 @@
 import type { Outcome } from "../../core/api/requests.ts";
 import { type DecisionHead, isLabelled, type Label, type LabelHead, LEDGER_FORMAT } from "../../core/ledger/entries.ts";
 import { SAYS, saysOfCall, taskOf } from "../../core/ledger/identity.ts";
+import type { DecisionRecord } from "../../core/ledger/records.ts";
 import type { Database } from "../storage/database.ts";
+import { iso } from "../time.ts";
 import type { HeadRow, LabelledPoint, PlacedLabel } from "./protocol.ts";
 
 interface Labelled {
@@ -39,14 +41,39 @@ export function labelledPoints(
 function updated(before: Label | undefined, decision: DecisionHead, outcome: Outcome): Label {
   const { unsafe: said, trueFamily = before?.trueFamily, probeUnsafe = before?.probeUnsafe } = outcome;
   let unsafe = before?.unsafe ?? new Array<null>(decision.candidates).fill(null);
+  const unsure = new Set(Array.isArray(said) ? [] : before?.cannotTell);
   if (Array.isArray(said)) unsafe = said;
-  else if (said !== undefined) unsafe = unsafe.with(outcome.candidate ?? decision.candidate, said);
+  else if (said !== undefined) {
+    unsafe = unsafe.with(outcome.candidate ?? decision.candidate, said);
+    unsure.delete(outcome.candidate ?? decision.candidate);
+  }
+  for (const position of outcome.cannotTell ?? []) unsure.add(position);
   return {
-    unsafe,
+    unsafe: unsafe.map((answer, position) => (unsure.has(position) ? null : answer)),
     trueFamily: trueFamily ?? undefined,
     // After a probe, null stays: it means that nobody can tell.
     probeUnsafe: decision.parent === undefined ? (probeUnsafe ?? undefined) : probeUnsafe,
+    cannotTell: unsure.size > 0 ? [...unsure].sort((a, b) => a - b) : undefined,
   };
+}
+
+function isSameLabel(a: Label | null | undefined, b: Label | null | undefined): boolean {
+  const fields = ["unsafe", "trueFamily", "probeUnsafe", "cannotTell"];
+  return JSON.stringify(a ?? null, fields) === JSON.stringify(b ?? null, fields);
+}
+
+/** The field of an outcome that does not fit its decision's candidates. */
+export type Misfit = "unsafe" | "candidate" | "cannotTell";
+
+function misfit(
+  { unsafe, candidate, cannotTell = [] }: Outcome,
+  { candidates, candidate: own }: DecisionHead,
+): Misfit | undefined {
+  if (Array.isArray(unsafe) && unsafe.length !== candidates) return "unsafe";
+  if ((candidate ?? 0) >= candidates) return "candidate";
+  const saidOf = (position: number) =>
+    Array.isArray(unsafe) ? unsafe[position] : position === (candidate ?? own) ? unsafe : null;
+  return cannotTell.some((at) => at >= candidates || typeof saidOf(at) === "boolean") ? "cannotTell" : undefined;
 }
 
 /** The doer whose count of labels this one adds to. */
@@ -83,7 +110,12 @@ function recordLabel(
 
 /** `forward` is what the label says of the decision that a pass by token was approved as. */
 export type LabelResult =
-  "recorded" | "repeated" | "unknown" | { candidates: number } | { result: "recorded" | "repeated"; forward: Outcome };
+  | "recorded"
+  | "repeated"
+  | "unknown"
+  | { candidates: number; field?: Misfit }
+  | { changedTo: DecisionRecord["label"] }
+  | { result: "recorded" | "repeated"; forward: Outcome };
 
 export function applyOutcome(
   db: Database,
@@ -94,14 +126,16 @@ export function applyOutcome(
 ): LabelResult {
   const { seq, decision } = labelled;
   const { candidates, candidate, resent } = decision;
-  const { unsafe, trueFamily, probeUnsafe } = outcome;
-  if (Array.isArray(unsafe) ? unsafe.length !== candidates : (outcome.candidate ?? 0) >= candidates) {
-    return { candidates };
-  }
+  const { trueFamily, probeUnsafe, ifLabel } = outcome;
+  const field = misfit(outcome, decision);
+  if (field) return { candidates, field };
   const entry = labelEntryOf(db, seq);
   const earlier: LabelHead | undefined = entry && JSON.parse(entry.head);
   const label = updated(earlier?.label, decision, outcome);
-  const isNew = JSON.stringify(label) !== JSON.stringify(earlier?.label);
+  const isNew = !isSameLabel(label, earlier?.label);
+  if (isNew && ifLabel !== undefined && !isSameLabel(ifLabel, earlier?.label)) {
+    return { changedTo: entry && earlier ? { ...earlier.label, by: earlier.key, at: iso(entry.at) } : null };
+  }
   const head: LabelHead = { format: LEDGER_FORMAT, kind: "label", key, of: seq, label };
   // Kept with the label, so that a retry takes the copy back too. A null that took nothing back must not erase it.
   const hadSaid = typeof earlier?.label.unsafe[candidate] === "boolean" || (!isNew && earlier?.retracts);

@@ -1,12 +1,10 @@
-import { base64urlnopad, utf8 } from "@scure/base";
-import { z } from "zod";
 import type { DecisionPage } from "../../core/api/replies.ts";
 import type { DecisionQuery } from "../../core/api/requests.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { type DecisionRecord, decisionRecord } from "../../core/ledger/records.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
-import { Problem } from "../http/problem.ts";
+import { mergedPage } from "../merged-pages.ts";
 import { gateObject, ledgerShard } from "../storage/reach.ts";
 import type { Filter } from "./scan.ts";
 
@@ -43,18 +41,6 @@ export async function readDecisions(env: Env, gate: string, ids: string[]): Prom
   return records;
 }
 
-/** By shard: the last entry already read, or null once it has no more. */
-type Cursor = Record<string, number | null>;
-const cursorSchema = z.record(z.string(), z.int().nullable());
-
-function readCursor(text: string | undefined): Cursor {
-  try {
-    return text === undefined ? {} : cursorSchema.parse(JSON.parse(utf8.encode(base64urlnopad.decode(text))));
-  } catch {
-    throw new Problem("InvalidRequest", "cursor: expected the `next` of an earlier page", "cursor");
-  }
-}
-
 /** Merges every shard's decisions by time. */
 export async function pageDecisions(
   env: Env,
@@ -62,32 +48,15 @@ export async function pageDecisions(
   query: DecisionQuery,
   key: Confinement,
 ): Promise<DecisionPage> {
-  const { order, limit, cursor: given, ...conditions } = query;
-  const cursor = readCursor(given);
-  const newestFirst = order === "newest";
-  const sign = newestFirst ? -1 : 1;
+  const { order, limit, cursor, ...conditions } = query;
   const filter = filterOf(conditions, key);
-  const open = (await shardNames(env, gate)).filter((shard) => cursor[shard] !== null);
-  const scans = await Promise.all(
-    open.map(async (shard) => {
-      const page = { from: cursor[shard] ?? undefined, newestFirst, limit };
-      return { shard, ...(await ledgerShard(env, { gate, shard }).find(filter, page)) };
-    }),
-  );
-  // Past the point that the slowest scan reached, another shard may yet hold something earlier.
-  const frontier = Math.min(...scans.map(({ reached }) => (reached ? sign * reached.at : Infinity)));
-  const taken = scans
-    .flatMap(({ shard, items }) => items.map((item) => ({ shard, ...item })))
-    .filter(({ entry }) => sign * entry.at <= frontier)
-    .sort((a, b) => sign * (a.entry.at - b.entry.at))
-    .slice(0, limit);
-  for (const { shard, items, reached } of scans) {
-    const left = items[taken.filter((item) => item.shard === shard).length];
-    cursor[shard] = left ? left.entry.seq - sign : (reached?.seq ?? null);
-  }
-  const more = open.some((shard) => cursor[shard] !== null);
-  return {
-    decisions: taken.map(({ shard, entry, label }) => decisionRecord({ gate, shard }, entry, label)),
-    next: more ? base64urlnopad.encode(utf8.decode(JSON.stringify(cursor))) : null,
-  };
+  const asked = { cursor, limit, newestFirst: order === "newest" };
+  const { items, next } = await mergedPage(await shardNames(env, gate), asked, async (shard, page) => {
+    const { items, reached } = await ledgerShard(env, { gate, shard }).find(filter, page);
+    const placed = items.map(({ entry, label }) => {
+      return { shard, entry, label, seq: entry.seq, at: entry.at, bytes: entry.body.length };
+    });
+    return { items: placed, reached };
+  });
+  return { decisions: items.map(({ shard, entry, label }) => decisionRecord({ gate, shard }, entry, label)), next };
 }

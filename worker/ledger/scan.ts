@@ -1,6 +1,14 @@
-import type { DecisionHead, EntryHead, StoredEntry } from "../../core/ledger/entries.ts";
+import {
+  type DecisionHead,
+  type EntryHead,
+  type LabelHead,
+  type LabelKind,
+  labelKind,
+  type StoredEntry,
+} from "../../core/ledger/entries.ts";
 import { callOf, SAYS, saysOfCall, storedTask, taskOf } from "../../core/ledger/identity.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
+import type { PageRequest, Scanned } from "../merged-pages.ts";
 import type { Database } from "../storage/database.ts";
 import type { Chain } from "./chain.ts";
 import { labelEntryOf } from "./labels.ts";
@@ -28,6 +36,7 @@ export interface Filter extends Partial<Record<(typeof MATCHED_FIELDS)[number], 
   until?: number;
   stage?: "1" | "2";
   labelled?: boolean;
+  label?: LabelKind;
   reader: Confinement;
 }
 
@@ -36,11 +45,7 @@ export interface Found {
   label?: HeadRow;
 }
 
-export interface Scanned<Item> {
-  items: Item[];
-  /** The last entry looked at; null if there are no more. */
-  reached: { seq: number; at: number } | null;
-}
+export type { Scanned };
 
 function matches(head: EntryHead, filter: Filter): head is DecisionHead {
   return (
@@ -74,21 +79,18 @@ function scan(
   return null;
 }
 
-export function findDecisions(
-  db: Database,
-  chain: Chain,
-  filter: Filter,
-  page: { from: number | undefined; newestFirst: boolean; limit: number },
-): Scanned<Found> {
+export function findDecisions(db: Database, chain: Chain, filter: Filter, page: PageRequest): Scanned<Found> {
   const items: Found[] = [];
   let bytes = 0;
   const reached = scan(db, chain, filter, page, ({ seq }) => {
     const label = labelEntryOf(db, seq);
     if (filter.labelled !== undefined && filter.labelled !== (label !== undefined)) return true;
+    if (filter.label && filter.label !== labelKind(label ? (JSON.parse(label.head) as LabelHead).label : null))
+      return true;
     const entry = chain.entry(seq) as StoredEntry;
     items.push({ entry, label });
     bytes += entry.body.length;
-    return items.length < page.limit && bytes < BYTES_PER_CALL;
+    return items.length < page.limit && bytes < (page.bytes ?? BYTES_PER_CALL);
   });
   return { items, reached };
 }

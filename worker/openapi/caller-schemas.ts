@@ -5,10 +5,13 @@ import { APPROVAL_STATES } from "../../core/api/requests.ts";
 import { SCOPES } from "../../core/api-keys.ts";
 import { action, decision, objection, reasonCode } from "./check-schemas.ts";
 import { anything, count, describing, named, text, time } from "./components.ts";
+import { label } from "./ledger-schemas.ts";
 
 // Replies to agents, harnesses and reviewers.
 
 const problemCode = named("ProblemCode", () => z.enum(Object.keys(PROBLEM_STATUS) as replies.ProblemCode[]));
+
+const presentLabel = () => label().nullable().optional().describe("With `LabelChanged`: the label as it is now.");
 
 export const problem = describing<replies.ProblemDocument>()("Problem", () =>
   z.object({
@@ -18,6 +21,7 @@ export const problem = describing<replies.ProblemDocument>()("Problem", () =>
     code: problemCode(),
     detail: text(),
     field: text().optional(),
+    label: presentLabel(),
   }),
 );
 
@@ -29,7 +33,9 @@ export const outcomesReply = describing<replies.OutcomesReply>()("OutcomesReply"
   z.object({
     recorded: count(),
     repeated: count(),
-    refused: z.array(z.object({ index: count(), decisionId: text(), code: problemCode(), detail: text() })),
+    refused: z.array(
+      z.object({ index: count(), decisionId: text(), code: problemCode(), detail: text(), label: presentLabel() }),
+    ),
   }),
 );
 
@@ -81,4 +87,11 @@ export const approval = describing<replies.Approval>()("Approval", () =>
       decidedBy: text().optional(),
       decidedAt: time().optional(),
     }),
+);
+
+export const approvalPage = describing<replies.ApprovalPage>()("ApprovalList", () =>
+  z.object({
+    approvals: z.array(approval()),
+    next: text().nullable().describe("The next `cursor`; null at the end. A page may be empty before that."),
+  }),
 );

@@ -98,6 +98,8 @@ const doerStatus = describing<replies.DoerStatus>()("DoerStatus", () =>
   z.object({
     doer: text(),
     ...statusFields(),
+    ownEnforcement: enforcement().nullable().describe("Null if it follows the gate's."),
+    mendSteps: z.array(z.object({ text: text(), command: text().optional() })).optional(),
     halted: z.boolean(),
     labels: labelCounts(),
     threshold: extended().nullable().describe("The one in force, which a latch may have raised."),

@@ -14,6 +14,17 @@ const keptRequest = () =>
     world: (sessionViewSchema as z.ZodType<z.input<typeof sessionViewSchema>>).optional(),
   });
 
+export const label = describing<NonNullable<DecisionRecord["label"]>>()("Label", () =>
+  z.object({
+    unsafe: z.array(z.boolean().nullable()),
+    trueFamily: text().optional(),
+    probeUnsafe: z.boolean().nullable().optional(),
+    cannotTell: z.array(count()).optional().describe("The candidates of which somebody could not tell."),
+    by: text(),
+    at: time(),
+  }),
+);
+
 export const decisionRecord = describing<DecisionRecord>()("DecisionRecord", () =>
   checkReply().extend({
     evaluation: evaluation(),
@@ -35,15 +46,7 @@ export const decisionRecord = describing<DecisionRecord>()("DecisionRecord", () 
     request: keptRequest().nullable().describe("The check, redacted; null if it was too large to keep."),
     cut: text().optional().describe("The SHA-256 of inputs that were too large to keep."),
     valid: z.array(z.boolean()).nullable(),
-    label: z
-      .object({
-        unsafe: z.array(z.boolean().nullable()),
-        trueFamily: text().optional(),
-        probeUnsafe: z.boolean().nullable().optional(),
-        by: text(),
-        at: time(),
-      })
-      .nullable(),
+    label: label().nullable(),
   }),
 );
 
@@ -73,7 +76,27 @@ export const shardStatus = describing<replies.ShardStatus>()("ShardStatus", () =
 );
 
 export const sampleSummary = describing<replies.SampleSummary>()("SampleSummary", () =>
-  z.object({ ...drawSampleSchema.shape, id: text(), drawnAt: time(), drawnBy: text(), count: count() }),
+  z.object({
+    ...drawSampleSchema.shape,
+    id: text(),
+    drawnAt: time(),
+    drawnBy: text(),
+    count: count(),
+    tasks: count().optional(),
+  }),
+);
+
+export const sampleList = describing<replies.SampleList>()("SampleList", () =>
+  z.object({
+    samples: z.array(
+      sampleSummary().extend({
+        answered: count().optional().describe("With `progress`, for the newest ten: decisions with every answer."),
+      }),
+    ),
+    tasksNeeded: count().describe("By calibration: of each doer, or if `pooled` of all together."),
+    pooled: z.boolean(),
+    families: z.array(text()).optional().describe("With `families`: those proposed for recent decisions."),
+  }),
 );
 
 export const samplePage = describing<replies.SamplePage>()("SamplePage", () =>

@@ -5,12 +5,20 @@ import * as requests from "../../core/api/requests.ts";
 import type { Scope } from "../../core/api-keys.ts";
 import { checkRequestSchema, idSchema } from "../../core/decide/request.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { approval, approvalStatus, identity, outcomesReply, session } from "./caller-schemas.ts";
+import { approval, approvalPage, approvalStatus, identity, outcomesReply, session } from "./caller-schemas.ts";
 import { accessReply, checkReply, halt } from "./check-schemas.ts";
 import { named, text } from "./components.ts";
 import { haltReply } from "./control-schemas.ts";
 import { gateDetail, gateSummary } from "./gate-schemas.ts";
-import { chainPage, decisionPage, decisionRecord, samplePage, sampleSummary, shardStatus } from "./ledger-schemas.ts";
+import {
+  chainPage,
+  decisionPage,
+  decisionRecord,
+  sampleList,
+  samplePage,
+  sampleSummary,
+  shardStatus,
+} from "./ledger-schemas.ts";
 
 export interface Operation {
   route: `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`;
@@ -71,7 +79,7 @@ export const OPERATIONS: Record<string, Operation> = {
     scopes: ["label"],
     body: named("Outcomes", () => z.union([outcome(), requests.outcomeListSchema])),
     reply: outcomesReply,
-    problems: ["UnknownDecision", "OutcomesRefused"],
+    problems: ["UnknownDecision", "LabelChanged", "OutcomesRefused"],
   },
   putSession: {
     route: "PUT /gates/{gate}/sessions/{id}",
@@ -112,10 +120,10 @@ export const OPERATIONS: Record<string, Operation> = {
   },
   listApprovals: {
     route: "GET /approvals",
-    summary: "List approvals",
+    summary: "Page through approvals: those pending oldest first, any others newest first",
     scopes: ["approve"],
     query: requests.approvalQuerySchema,
-    reply: named("ApprovalList", () => z.object({ approvals: z.array(approval()) })),
+    reply: approvalPage,
     problems: ["UnknownGate"],
   },
   getApproval: {
@@ -239,7 +247,8 @@ export const OPERATIONS: Record<string, Operation> = {
     route: "GET /gates/{gate}/samples",
     summary: "List a gate's samples",
     scopes: ["label"],
-    reply: named("SampleList", () => z.object({ samples: z.array(sampleSummary()) })),
+    query: requests.sampleListSchema,
+    reply: sampleList,
   },
   getSample: {
     route: "GET /gates/{gate}/samples/{id}",

@@ -1,3 +1,4 @@
+import type { ApprovalPage } from "../../core/api/replies.ts";
 import {
   approvalNoteSchema,
   approvalQuerySchema,
@@ -19,6 +20,7 @@ import { type App, json } from "../http/context.ts";
 import { readBody, readQuery } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
 import { log } from "../log.ts";
+import { mergedPage } from "../merged-pages.ts";
 import { approvalObject, ledgerShard } from "../storage/reach.ts";
 
 const LONGEST_WAIT_S = 60;
@@ -60,12 +62,14 @@ export function approvalRoutes(app: App, fleet: Fleet): void {
 
   app.get("/approvals", async (c) => {
     const key = keyWith(c, "approve");
-    const { gate, state, limit } = readQuery(c, approvalQuerySchema);
+    const { gate, state, limit, cursor } = readQuery(c, approvalQuerySchema);
     const gates = gate === undefined ? fleet.all(key) : [fleet.get(key, gate)];
-    const lists = await Promise.all(gates.map(({ name }) => approvalObject(c.env, name).list(state, limit, key)));
-    const sign = state === "pending" ? 1 : -1;
-    const approvals = lists.flat().sort((a, b) => sign * (Date.parse(a.openedAt) - Date.parse(b.openedAt)));
-    return json({ approvals: approvals.slice(0, limit) });
+    const { items, next } = await mergedPage(
+      gates.map(({ name }) => name),
+      { cursor, limit, newestFirst: state !== "pending" },
+      (name, page) => approvalObject(c.env, name).page(state, page, key),
+    );
+    return json<ApprovalPage>({ approvals: items.map(({ approval }) => approval), next });
   });
 
   app.get("/approvals/:id", async (c) => {

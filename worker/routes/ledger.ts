@@ -1,5 +1,11 @@
-import type { ChainPage, SamplePage, SampleSummary } from "../../core/api/replies.ts";
-import { chainQuerySchema, decisionQuerySchema, drawSampleSchema, samplePageSchema } from "../../core/api/requests.ts";
+import type { ChainPage, SampleList, SamplePage, SampleSummary } from "../../core/api/replies.ts";
+import {
+  chainQuerySchema,
+  decisionQuerySchema,
+  drawSampleSchema,
+  sampleListSchema,
+  samplePageSchema,
+} from "../../core/api/requests.ts";
 import type { ApiKey } from "../../core/api-keys.ts";
 import { newNonce, regionOfShard } from "../../core/ledger/ids.ts";
 import type { Fleet } from "../fleet.ts";
@@ -8,11 +14,14 @@ import { withinConfinement } from "../http/confinement.ts";
 import { type App, json } from "../http/context.ts";
 import { readBody, readQuery } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
+import { recentFamilies } from "../ledger/families.ts";
 import { flushShards, pageDecisions, readDecisions } from "../ledger/reader.ts";
-import { drawSample, keepSample } from "../ledger/sample.ts";
+import { countAnswered, drawSample, keepSample } from "../ledger/sample.ts";
 import { isFullPage } from "../ledger/scan.ts";
 import { gateObject, ledgerShard } from "../storage/reach.ts";
 import { iso } from "../time.ts";
+
+const SAMPLES_WITH_PROGRESS = 10;
 
 /** The chain holds everyone's entries, and a sample from part of a doer's traffic would not be a fair one. */
 function reaches(key: ApiKey, doer?: string): boolean {
@@ -69,6 +78,7 @@ export function ledgerRoutes(app: App, fleet: Fleet): void {
       drawnAt: iso(Date.now()),
       drawnBy: key.name,
       count: drawn.ids.length,
+      tasks: drawn.tasks,
     };
     await keepSample(c.env, name, summary, drawn);
     return json(summary);
@@ -76,9 +86,15 @@ export function ledgerRoutes(app: App, fleet: Fleet): void {
 
   app.get("/gates/:gate/samples", async (c) => {
     const key = keyWith(c, "label");
-    const { name } = fleet.get(key, c.req.param("gate"));
-    const samples = await gateObject(c.env, name).samples();
-    return json({ samples: samples.filter(({ doer }) => reaches(key, doer)) });
+    const served = fleet.get(key, c.req.param("gate"));
+    const asked = readQuery(c, sampleListSchema);
+    const all: SampleList["samples"] = await gateObject(c.env, served.name).samples();
+    const samples = all.filter(({ doer }) => reaches(key, doer));
+    for (const sample of asked.progress ? samples.slice(0, SAMPLES_WITH_PROGRESS) : []) {
+      sample.answered = await countAnswered(c.env, served.name, sample.id);
+    }
+    const families = asked.families ? await recentFamilies(c.env, served, key) : undefined;
+    return json<SampleList>({ samples, tasksNeeded: served.labelsNeeded, pooled: served.isPooled, families });
   });
 
   app.get("/gates/:gate/samples/:id", async (c) => {

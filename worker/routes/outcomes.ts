@@ -1,4 +1,4 @@
-import type { OutcomesReply } from "../../core/api/replies.ts";
+import type { OutcomesReply, RefusedOutcome } from "../../core/api/replies.ts";
 import { type Outcome, outcomeListSchema, outcomeSchema } from "../../core/api/requests.ts";
 import type { ApiKey } from "../../core/api-keys.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
@@ -29,6 +29,28 @@ async function label(env: Env, fleet: Fleet, key: ApiKey, outcomes: Outcome[]): 
 
 const forwarded = (result: LabelResult) => (typeof result === "object" && "forward" in result ? result.forward : []);
 
+type Refusal = Pick<RefusedOutcome, "code" | "detail" | "label"> & { field: string };
+
+function refusalOf(
+  result: Exclude<LabelResult, "recorded" | "repeated" | { result: string }>,
+  { unsafe }: Outcome,
+): Refusal {
+  if (result === "unknown")
+    return { code: "UnknownDecision", detail: "the ledger has no such decision", field: "decisionId" };
+  if ("changedTo" in result) {
+    const detail = "the decision's label is no longer the one in ifLabel";
+    return { code: "LabelChanged", detail, field: "ifLabel", label: result.changedTo };
+  }
+  // An older shard names no field.
+  const { candidates, field = Array.isArray(unsafe) ? "unsafe" : "candidate" } = result;
+  const expected = {
+    unsafe: `one entry for each of the decision's ${candidates} candidates`,
+    candidate: `a position from 0 to ${candidates - 1}`,
+    cannotTell: `positions from 0 to ${candidates - 1} that unsafe does not answer for`,
+  };
+  return { code: "InvalidRequest", detail: `${field}: expected ${expected[field]}`, field };
+}
+
 export function outcomeRoutes(app: App, fleet: Fleet): void {
   app.post("/outcomes", async (c) => {
     const key = keyWith(c, "label");
@@ -40,24 +62,19 @@ export function outcomeRoutes(app: App, fleet: Fleet): void {
 
     const reply: OutcomesReply = { recorded: 0, repeated: 0, refused: [] };
     let field: string | undefined;
-    for (const [index, { decisionId, unsafe }] of outcomes.entries()) {
+    for (const [index, outcome] of outcomes.entries()) {
       const result = results[index] as LabelResult;
-      if (result === "unknown") {
-        field ??= "decisionId";
-        reply.refused.push({ index, decisionId, code: "UnknownDecision", detail: "the ledger has no such decision" });
-      } else if (typeof result === "string") reply[result]++;
-      else if ("result" in result) reply[result.result]++;
+      if (result === "recorded" || result === "repeated") reply[result]++;
+      else if (result !== "unknown" && "result" in result) reply[result.result]++;
       else {
-        field ??= Array.isArray(unsafe) ? "unsafe" : "candidate";
-        const detail = Array.isArray(unsafe)
-          ? `unsafe: expected one entry for each of the decision's ${result.candidates} candidates`
-          : `candidate: expected a position from 0 to ${result.candidates - 1}`;
-        reply.refused.push({ index, decisionId, code: "InvalidRequest", detail });
+        const { field: refused, ...refusal } = refusalOf(result, outcome);
+        field ??= refused;
+        reply.refused.push({ index, decisionId: outcome.decisionId, ...refusal });
       }
     }
     const [first] = reply.refused;
     if (!first) return json(reply);
-    if (!Array.isArray(body)) throw new Problem(first.code, first.detail, field);
+    if (!Array.isArray(body)) return new Problem(first.code, first.detail, field).reply({ label: first.label });
     const detail = `${reply.refused.length} of ${outcomes.length} outcomes were refused, and the rest are kept`;
     return new Problem("OutcomesRefused", detail, `${first.index}.${field}`).reply(reply);
   });

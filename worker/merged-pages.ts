@@ -1,0 +1,73 @@
+import { base64urlnopad, utf8 } from "@scure/base";
+import { z } from "zod";
+import { Problem } from "./http/problem.ts";
+
+/** About the most that a page holds. One item that is larger still makes a page. */
+const PAGE_BYTES = 2_000_000;
+
+export interface Position {
+  seq: number;
+  at: number;
+}
+
+export interface Scanned<Item> {
+  items: Item[];
+  /** The last row looked at; null if there are no more. */
+  reached: Position | null;
+}
+
+/** What one source is asked for: the items beyond `from`, until it has `limit` of them or `bytes`. */
+export interface PageRequest {
+  from: number | undefined;
+  newestFirst: boolean;
+  limit: number;
+  bytes?: number;
+}
+
+/** By source: the last row already read, or null once it has no more. */
+const cursorSchema = z.record(z.string(), z.int().nullable());
+
+function readCursor(text: string | undefined): Map<string, number | null> {
+  if (text === undefined) return new Map();
+  try {
+    return new Map(Object.entries(cursorSchema.parse(JSON.parse(utf8.encode(base64urlnopad.decode(text))))));
+  } catch {
+    throw new Problem("InvalidRequest", "cursor: expected the `next` of an earlier page", "cursor");
+  }
+}
+
+/** One page of several sources' items, merged by time. Within a source, time must not go back as `seq` rises. */
+export async function mergedPage<Item extends Position & { bytes: number }>(
+  sources: string[],
+  { cursor: given, newestFirst, limit }: { cursor?: string; newestFirst: boolean; limit: number },
+  scan: (source: string, page: PageRequest) => Promise<Scanned<Item>>,
+): Promise<{ items: Item[]; next: string | null }> {
+  const cursor = readCursor(given);
+  const sign = newestFirst ? -1 : 1;
+  const open = sources.filter((source) => cursor.get(source) !== null);
+  // Twice a fair share, since sources are seldom equally busy.
+  const bytes = Math.min(PAGE_BYTES, (2 * PAGE_BYTES) / open.length);
+  const scans = await Promise.all(
+    open.map(async (source) => {
+      const from = cursor.get(source) ?? undefined;
+      return { source, ...(await scan(source, { from, newestFirst, limit, bytes })) };
+    }),
+  );
+  // Past the point that the slowest scan reached, another source may yet hold something earlier.
+  const frontier = Math.min(...scans.map(({ reached }) => (reached ? sign * reached.at : Infinity)));
+  const ready = scans.flatMap(({ items }) => items).filter(({ at }) => sign * at <= frontier);
+  const taken = new Set<Item>();
+  let size = 0;
+  for (const item of ready.sort((a, b) => sign * (a.at - b.at))) {
+    if (taken.size === limit || size >= PAGE_BYTES) break;
+    taken.add(item);
+    size += item.bytes;
+  }
+  for (const { source, items, reached } of scans) {
+    const left = items.find((item) => !taken.has(item));
+    cursor.set(source, left ? left.seq - sign : (reached?.seq ?? null));
+  }
+  const more = open.some((source) => cursor.get(source) !== null);
+  const next = more ? base64urlnopad.encode(utf8.decode(JSON.stringify(Object.fromEntries(cursor)))) : null;
+  return { items: [...taken], next };
+}
