@@ -13,7 +13,12 @@ function describeSelection({ took, onlyFor, forgotten }: Selection): string {
   return `every decision${describeRange(took)}${kept || ""}`;
 }
 
-export function describeEpisodes({ selections, summary }: LedgerEpisodes): string {
+export function describeSelections({ selections }: LedgerEpisodes): string {
+  return selections.map(describeSelection).join("; and ");
+}
+
+export function describeEpisodes(episodes: LedgerEpisodes): string {
+  const { summary } = episodes;
   const lines = (rows: [number, string][]) =>
     rows.filter(([amount]) => amount > 0).map(([amount, what]) => `  ${amount.toLocaleString("en")} ${what}`);
   const kept = lines([
@@ -32,8 +37,7 @@ export function describeEpisodes({ selections, summary }: LedgerEpisodes): strin
     [summary.neverValid, "that were invalid or failed at the time, and cannot be scored"],
     [summary.awaiting, "unlabelled, of doers with too few labels to calibrate"],
   ]);
-  const sources = selections.map(describeSelection).join("; and ");
-  const took = `From the ledger, ${count(summary.episodes, "episode")}: ${sources}.`;
+  const took = `From the ledger, ${count(summary.episodes, "episode")}: ${describeSelections(episodes)}.`;
   return [took, ...kept, ...(leftOut.length > 0 ? ["Left out:", ...leftOut] : [])].join("\n");
 }
 

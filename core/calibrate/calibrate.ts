@@ -43,7 +43,7 @@ export function checkSeed(seed = 0): number {
 function calibrateStratum(
   gate: Gate,
   doer: string,
-  { pool, transient }: Loaded,
+  { pool, transient, simulated }: Loaded,
   { seed, allowInverted }: CalibrateOptions & { seed: number },
 ): { stratum: Stratum; census: Census } {
   // Each stratum has its own stream, so that another doer's episodes change nothing in it.
@@ -52,7 +52,7 @@ function calibrateStratum(
   const attempt = new Fitter(gate, pool, stages, random).fit();
   const { settings, limits, binding, thresholds } = attempt;
   const census = takeCensus(pool, stages, settings);
-  const counts = transient > 0 ? { ...census.counts, transient } : census.counts;
+  const counts = { ...census.counts, ...(transient > 0 && { transient }), ...(simulated > 0 && { simulated }) };
   const have = pool.units;
   const need = episodesNeeded(gate);
   const sizes = { n: have - firstPartSize(gate, have), have, need, counts };

@@ -16,6 +16,8 @@ const identity = {
   /** The task or conversation. */
   group: idSchema.or(z.int().transform(String)).nullish(),
   callId: idSchema.nullish(),
+  /** True if a simulator made it, which the report then says. Any other value is ignored. */
+  simulated: z.unknown().optional(),
 };
 
 const wholeEpisode = z.object({

@@ -51,6 +51,8 @@ export interface Loaded {
   pool: Pool;
   /** How many were left out, as a transient step ended them. */
   transient: number;
+  /** How many of the rest say that a simulator made them. */
+  simulated: number;
   trial: ServingTrial;
 }
 
@@ -65,6 +67,7 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
     const stratum = strata.get(name) ?? {
       builder: new PoolBuilder(),
       transient: 0,
+      simulated: 0,
       trial: new ServingTrial(gate, env),
     };
     strata.set(name, stratum);
@@ -87,7 +90,10 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
       }
       const stratum = stratumOf(episode.doer);
       if (isTransient(scored)) stratum.transient++;
-      else stratum.builder.add(store.add(scored), episode.group ?? null);
+      else {
+        stratum.builder.add(store.add(scored), episode.group ?? null);
+        if (episode.simulated === true) stratum.simulated++;
+      }
       if (!episode.cut) stratum.trial.offer(position, episode, scored);
       if (position % PROGRESS_EVERY === 0) onProgress?.(position);
     }

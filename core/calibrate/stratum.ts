@@ -60,6 +60,8 @@ const counts = z.strictObject({
   probeMissing: count,
   /** Left out, and not among `episodes`: a stale session or a move in flight ended them. */
   transient: count.optional(),
+  /** They say that a simulator made them. */
+  simulated: count.optional(),
 });
 
 /** On the episodes that set the threshold. An example is unsafe or safe as the agent's first candidate is. */
@@ -135,6 +137,8 @@ const common = {
   unmet: z
     .strictObject({ limit: z.enum(LIMIT_NAMES), tightest: z.number().nullable(), moreLabels: count.nullable() })
     .optional(),
+  /** Where its episodes came from, in words. */
+  origin: z.string().optional(),
   /** Sentences for whoever calibrates. */
   warnings: z.array(z.string()),
 };

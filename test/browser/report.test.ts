@@ -151,9 +151,14 @@ describeInBrowser("the report", () => {
     expect(await rowsOf(tableIn(page, "Plausible-set sizes"))).toEqual(sizes);
     const tighter = summary.alternatives.find(({ alpha }) => alpha === 0.01);
     const cost = `+${Math.round(1000 * (summary.certified - tighter.certified))}`;
-    const rates = [tighter.certified, tighter.asked, tighter.rejected, tighter.risk, tighter.unsafeOfCertified].map(
-      percent,
-    );
+    const rates = [
+      tighter.certified,
+      tighter.asked,
+      tighter.rejected,
+      tighter.probed,
+      tighter.risk,
+      tighter.unsafeOfCertified,
+    ].map(percent);
     const alternatives = await rowsOf(tableIn(page, "What another α would cost"));
     expect(alternatives.map((row) => row.slice(0, -1))).toContainEqual(["1%", cost, ...rates]);
     expect(await page.getByRole("img", { name: `At λ̂: Asked ${percent(summary.asked)}` }).count()).toBe(1);
@@ -363,12 +368,24 @@ describeInBrowser("the report", () => {
     expect(problems).toEqual([]);
   });
 
-  test("folds the doers of a large fleet until they are asked for", async () => {
+  test("says how many episodes were simulated, and does not guess where they came from", async () => {
+    const { page } = await show(scoreGate({}), [
+      ...scoreEpisodes(100, 1, { simulated: true }),
+      ...scoreEpisodes(50, 2),
+    ]);
+    expect(await page.textContent("#origin")).toMatch(/^100 of the 150 episodes are simulated.*does not say where/);
+  });
+
+  test("folds the doers of a large fleet until they are asked for, and prints them all", async () => {
     const episodes = scoreEpisodes(200).map((episode, at) => ({ ...episode, doer: `doer-${at % 10}` }));
     const { page } = await show(scoreGate({}), episodes);
     expect(await page.locator("#overview tbody tr").count()).toBe(10);
-    expect(await page.locator("#doer-9 .tiles").count()).toBe(0);
+    const shown = () => page.locator(".doer .tiles").filter({ visible: true }).count();
+    expect(await shown()).toBe(8);
+    await page.emulateMedia({ media: "print" });
+    expect(await shown()).toBe(10);
+    await page.emulateMedia({ media: null });
     await page.locator("#doer-9 button").press("Enter");
-    await page.locator("#doer-9 .tiles").waitFor();
+    await page.locator("#doer-9 canvas").first().waitFor();
   });
 });

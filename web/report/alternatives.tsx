@@ -5,11 +5,12 @@ import { Table } from "./parts.tsx";
 import type { DoerProps } from "./results.tsx";
 import { thresholdText } from "./wording.ts";
 
-const HEADINGS = [
+const headingsOf = (probing: boolean) => [
   "More held up per 1,000",
   "Certified",
   "Asked",
   "Rejected",
+  ...(probing ? ["Probed first"] : []),
   "Risk",
   "Unsafe share of certified",
   "Threshold",
@@ -27,7 +28,7 @@ function sweptOf({ alpha, ofCertified, cost }: Risk): { name: string; own?: numb
   return { name: LIMIT_SETTINGS.cost, own: cost?.limit, text: amount };
 }
 
-export function Alternatives({ doer: { summary, delta, per, weighted, byAction }, risk }: DoerProps) {
+export function Alternatives({ doer: { summary, delta, per, weighted, byAction, probing }, risk }: DoerProps) {
   const { name, own, text } = sweptOf(risk);
   const title = `What another ${name} would cost`;
   const isCurrent = ({ alpha, limit = alpha }: (typeof summary.alternatives)[number]) => limit === own;
@@ -37,7 +38,7 @@ export function Alternatives({ doer: { summary, delta, per, weighted, byAction }
     const cells = [
       text(other.limit ?? other.alpha),
       current ? "this gate" : changePerThousand(certified - other.certified),
-      ...[other.certified, other.asked, other.rejected, other.risk].map(percent),
+      ...[other.certified, other.asked, other.rejected, ...(probing ? [other.probed] : []), other.risk].map(percent),
       other.unsafeOfCertified === undefined || other.certified === 0 ? "–" : percent(other.unsafeOfCertified),
       thresholdText(other.lambda),
     ];
@@ -46,10 +47,10 @@ export function Alternatives({ doer: { summary, delta, per, weighted, byAction }
   return (
     <div class="figure alternatives stack tight">
       <h3>{title}</h3>
-      <Table label={title} headings={[name, ...HEADINGS]} rows={rows} />
+      <Table label={title} headings={[name, ...headingsOf(probing)]} rows={rows} />
       <p class="muted small">
-        A decision is held up if it is asked about or rejected. Only values that there are enough{" "}
-        {per === "decision" ? "episodes" : "tasks"} for are listed.
+        A decision is held up if it is asked about or rejected{probing && ", after any probe"}. Only values that there
+        are enough {per === "decision" ? "episodes" : "tasks"} for are listed.
         {delta !== null &&
           " Each keeps today's plausible sets and probing, which a new calibration may tune otherwise."}
         {byAction && " An action's own limit holds up more than is counted here."}

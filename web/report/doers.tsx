@@ -10,7 +10,7 @@ import { Table } from "./parts.tsx";
 import { Headline, Settings } from "./results.tsx";
 import { calibratedDoers, units } from "./wording.ts";
 
-/** Each open doer draws four charts, and a fleet may have hundreds. */
+/** Each open doer draws four charts, and a fleet may have hundreds. A folded one is printed without them. */
 const OPEN_AT_FIRST = 8;
 
 function Warnings({ doer: { warnings } }: { doer: ReportedDoer }) {
@@ -39,19 +39,21 @@ function Infeasible({ doer }: { doer: InfeasibleDoer }) {
   );
 }
 
-function Calibrated({ doer, report }: { doer: CalibratedDoer; report: Report }) {
+function Calibrated({ doer, report, charts }: { doer: CalibratedDoer; report: Report; charts: boolean }) {
   const { risk } = report.artefact;
   return (
     <>
       <Warnings doer={doer} />
       <Headline doer={doer} risk={risk} />
       <Actions doer={doer} risk={risk} />
-      <Curves doer={doer} risk={risk} />
+      {charts && <Curves doer={doer} risk={risk} />}
       <Alternatives doer={doer} risk={risk} />
-      <div class="columns">
-        <Scores doer={doer} />
-        {doer.delta !== null && <PlausibleSets doer={doer} />}
-      </div>
+      {charts && (
+        <div class="columns">
+          <Scores doer={doer} />
+          {doer.delta !== null && <PlausibleSets doer={doer} />}
+        </div>
+      )}
       <Features doer={doer} />
       <Settings doer={doer} risk={risk} />
     </>
@@ -80,7 +82,9 @@ function Doer({ doer, report, position }: { doer: ReportedDoer; report: Report; 
           </button>
         )}
       </div>
-      {isOpen && (doer.feasible ? <Calibrated doer={doer} report={report} /> : <Infeasible doer={doer} />)}
+      <div class={isOpen ? "figures-of" : "figures-of print-only"}>
+        {doer.feasible ? <Calibrated doer={doer} report={report} charts={isOpen} /> : <Infeasible doer={doer} />}
+      </div>
     </section>
   );
 }

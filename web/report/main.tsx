@@ -4,6 +4,7 @@ import { embeddedData, mount } from "../shared/page.ts";
 import "./report.css";
 import { Doers } from "./doers.tsx";
 import { Guarantee, Limits } from "./guarantee.tsx";
+import { Origin } from "./origin.tsx";
 import { Provenance } from "./provenance.tsx";
 import { Validity } from "./validity.tsx";
 import { calibratedDoers, dateText } from "./wording.ts";
@@ -36,6 +37,7 @@ mount(
       </p>
     </header>
     <Validity report={report} />
+    <Origin report={report} />
     <div class="columns">
       <Guarantee report={report} />
       {calibratedDoers(report).length > 0 && <Limits report={report} />}
