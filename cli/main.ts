@@ -1,6 +1,9 @@
 #!/usr/bin/env node
-import { runCommand } from "./run.ts";
-import { quitOnClosedPipe } from "./terminal.ts";
-
-quitOnClosedPipe();
-await runCommand(process.argv.slice(2));
+if (process.argv[2] === "hook") {
+  // It starts before each of an agent's tool calls, so it has an entry of its own, which the build bundles.
+  await import("./hook/main.ts");
+} else {
+  const [{ runCommand }, { quitOnClosedPipe }] = await Promise.all([import("./run.ts"), import("./terminal.ts")]);
+  quitOnClosedPipe();
+  await runCommand(process.argv.slice(2));
+}

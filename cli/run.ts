@@ -1,7 +1,6 @@
-import { Command, CommanderError } from "commander";
-import { messageOf } from "../core/errors.ts";
+import type { Command } from "commander";
 import { manifest } from "./package.ts";
-import { EXIT, note } from "./terminal.ts";
+import { runProgram } from "./program.ts";
 
 const COMMANDS = new Map<string, () => Promise<{ register(program: Command): void }>>([
   ["init", () => import("./commands/init.ts")],
@@ -27,25 +26,11 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
 ]);
 
 /** Leaves the outcome in `process.exitCode`. */
-export async function runCommand(args: string[]): Promise<void> {
-  const program = new Command("margingate")
-    .description(manifest.description)
-    .version(manifest.version)
-    .enablePositionalOptions()
-    .allowExcessArguments(false)
-    .exitOverride();
-  try {
+export function runCommand(args: string[]): Promise<void> {
+  return runProgram(args, async (program) => {
+    program.description(manifest.description).version(manifest.version);
     // Only the command that was asked for is loaded, so that none pays for another's imports.
     const asked = COMMANDS.get(args[0] ?? "");
     for (const load of asked ? [asked] : COMMANDS.values()) (await load()).register(program);
-    await program.parseAsync(args, { from: "user" });
-  } catch (error) {
-    if (error instanceof CommanderError) {
-      process.exitCode = error.exitCode === 0 ? EXIT.fine : EXIT.usage;
-      return;
-    }
-    note(`error: ${messageOf(error)}`);
-    if (process.env.MARGINGATE_DEBUG) console.error(error);
-    process.exitCode = EXIT.error;
-  }
+  });
 }

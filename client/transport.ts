@@ -2,13 +2,20 @@ import type { ProblemCode } from "../core/api/replies.ts";
 import { GateError } from "./error.ts";
 import { isRecord } from "./json.ts";
 
+/** What is read of a `Response`. */
+export interface HttpReply {
+  status: number;
+  headers: { get(name: string): string | null };
+  text(): Promise<string>;
+}
+
 export interface ClientOptions {
   /** Where the worker is served. */
   url: string;
   /** An API key. It may be undefined so that an environment variable can be passed as it is, but that throws. */
   key: string | undefined;
   /** In place of the global `fetch`, such as a service binding's. */
-  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+  fetch?: (url: string, init: RequestInit) => Promise<HttpReply>;
   /** For each request, its reply's body included. Default 10,000. */
   timeoutMs?: number;
 }
@@ -44,7 +51,7 @@ function parsed(text: string): unknown {
   }
 }
 
-function bodyOf({ status, headers }: Response, text: string, route: string): unknown {
+function bodyOf({ status, headers }: HttpReply, text: string, route: string): unknown {
   const isJson = /^application\/(problem\+)?json\b/i.test(headers.get("content-type") ?? "");
   const body = isJson ? parsed(text) : text;
   if (status === 200 && body !== undefined) return body;

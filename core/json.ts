@@ -1,5 +1,3 @@
-import { z } from "zod";
-
 /** Copies only what leads to an infinity. Several times faster than giving `JSON.stringify` a replacer. */
 function spellInfinities(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return typeof value === "number" ? wireNumber(value) : value;
@@ -39,11 +37,6 @@ export function fromWire(value: unknown): number {
   if (typeof value === "number") return value;
   return value === "Infinity" ? Infinity : value === "-Infinity" ? -Infinity : NaN;
 }
-
-export const extendedNumber = z
-  .unknown()
-  .transform(fromWire)
-  .refine((value) => !Number.isNaN(value), 'expected a number, "Infinity" or "-Infinity"');
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);

@@ -4,6 +4,7 @@ import { type GatingFlags, readSettings, withGatingOptions } from "../gating/set
 import { type Answer, failure, leave, printAnswer } from "../hook/answer.ts";
 import { type Approver, decide } from "../hook/decide.ts";
 import { readEvent } from "../hook/event.ts";
+import { send } from "../hook/send.ts";
 
 // Claude Code runs the tool if its hook crashes or is late, so every way out of here prints an answer.
 
@@ -22,7 +23,7 @@ async function answerInTime(flags: HookFlags): Promise<Answer> {
     const event = await readEvent();
     // A hook runs wherever Claude last went with cd, and a file of the same name there may be one that Claude wrote.
     const config = flags.config && resolve(process.env.CLAUDE_PROJECT_DIR ?? "", flags.config);
-    return decide(await readSettings({ ...flags, config }), flags.approver, event, work.signal);
+    return decide(await readSettings({ ...flags, config }, send), flags.approver, event, work.signal);
   }
   try {
     return await Promise.race([answer(), interrupted]);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { CommandLine } from "../gating/routes.ts";
+import type { CommandLine } from "../gating/routes-file.ts";
 import { type GatingFlags, readSettings, withGatingOptions } from "../gating/settings.ts";
 
 export function register(program: Command): void {

@@ -3,7 +3,12 @@ import { promisify } from "node:util";
 import type { z } from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { parseJson } from "../project/files.ts";
-import type { CommandLine } from "./routes.ts";
+import type { CommandLine } from "./routes-file.ts";
+
+export interface CommandOptions {
+  cwd: string;
+  signal: AbortSignal;
+}
 
 /** This process's environment, less margingate's own variables and any other copy of the key. */
 export function environmentWithoutKey(): Record<string, string> {
@@ -19,7 +24,7 @@ export async function askCommand<Output>(
   [program, ...args]: CommandLine,
   input: unknown,
   schema: z.ZodType<Output>,
-  options: { cwd: string; signal: AbortSignal },
+  options: CommandOptions,
 ): Promise<Output> {
   const running = promisify(execFile)(program, args, {
     ...options,

@@ -1,18 +1,10 @@
-import { z } from "zod";
 import type { Action, Call, GateOptions, Metadata, Refusal } from "../../client/index.ts";
-import { checkRequestSchema } from "../../core/decide/request.ts";
-import { actorsSchema } from "../../core/world/types.ts";
-import { askCommand } from "./commands.ts";
+import type { Evidence } from "./evidence.ts";
 import type { GatedRoute } from "./routes.ts";
 import type { Settings } from "./settings.ts";
 
-const evidenceSchema = checkRequestSchema
-  .pick({ context: true, doer: true, group: true, metadata: true, hypotheses: true, predictions: true })
-  .extend(checkRequestSchema.pick({ probePredictions: true, versions: true }).shape)
-  .extend({ score: z.number().optional() });
-type Evidence = z.infer<typeof evidenceSchema>;
-
-const worldSchema = z.strictObject({ actors: actorsSchema, state: z.unknown() });
+/** Loaded on first use, so that a hook with no command to run starts sooner. */
+const commands = () => import("./evidence.ts");
 
 /** What the proxy or the hook knows about one call. */
 export interface HostCall {
@@ -37,7 +29,7 @@ export function gateOptions(settings: Settings, route: GatedRoute, hostCall: Hos
   let evidence: Evidence = {};
   async function fields({ action, callId, probe }: Call) {
     const input = { version: 1, gate: route.gate, action, callId, probe, host };
-    if (command) evidence = await askCommand(command, input, evidenceSchema, { cwd, signal });
+    if (command) evidence = await (await commands()).askEvidence(command, input, { cwd, signal });
     const { context: _, ...others } = evidence;
     return others;
   }
@@ -54,7 +46,7 @@ export function gateOptions(settings: Settings, route: GatedRoute, hostCall: Hos
     session: session && {
       ...session,
       // It also runs when the tool has ended, which may be long after the call's own time-out.
-      read: read && (() => askCommand(read, {}, worldSchema, { cwd, signal: AbortSignal.timeout(timeoutMs) })),
+      read: read && (async () => (await commands()).askWorld(read, { cwd, signal: AbortSignal.timeout(timeoutMs) })),
     },
   };
 }

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { type Client, createClient } from "../../client/index.ts";
+import { type Client, type ClientOptions, createClient } from "../../client/index.ts";
 import { wholeNumber } from "../options.ts";
 import { everyToolTo, type Routes, readRoutes } from "./routes.ts";
 
@@ -42,11 +42,14 @@ export function withGatingOptions(command: Command): Command {
     });
 }
 
-export async function readSettings({ gate, config, url, doer, timeout, wait }: GatingFlags): Promise<Settings> {
+export async function readSettings(
+  { gate, config, url, doer, timeout, wait }: GatingFlags,
+  fetch?: ClientOptions["fetch"],
+): Promise<Settings> {
   const key = process.env.MARGINGATE_KEY;
   if (!key) throw new Error("set MARGINGATE_KEY to an API key with the scope check");
   return {
-    client: createClient({ url, key }),
+    client: createClient({ url, key, fetch }),
     routes: gate ? everyToolTo(gate) : await readRoutes(config as string),
     doer,
     waitMs: 1000 * (wait ?? timeout / 2),

@@ -1,17 +1,44 @@
-import { z } from "zod";
-import { checkRequestSchema, idSchema } from "../../core/decide/request.ts";
+import { messageOf } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { parseJson } from "../project/files.ts";
 
-const eventSchema = z.looseObject({
-  hook_event_name: z.literal("PreToolUse"),
-  session_id: idSchema.optional(),
-  cwd: z.string().optional(),
-  permission_mode: z.string().optional(),
-  tool_name: idSchema,
-  tool_input: checkRequestSchema.shape.candidates.element.shape.args.unwrap(),
-});
-export type ToolEvent = z.infer<typeof eventSchema>;
+/** The fields that the hook reads. The others are kept, for the evidence command. */
+export interface ToolEvent {
+  hook_event_name: "PreToolUse";
+  session_id?: string;
+  cwd?: string;
+  permission_mode?: string;
+  tool_name: string;
+  tool_input: Record<string, unknown>;
+}
+
+const ID = `text of 1 to ${LIMITS.idLength} characters`;
+const isId = (value: unknown) => typeof value === "string" && value.length > 0 && value.length <= LIMITS.idLength;
+const isOptionalText = (value: unknown) => value === undefined || typeof value === "string";
+
+// Not a zod schema, since loading zod would add a third to each run.
+const FIELDS: Record<keyof ToolEvent, [expected: string, fits: (value: unknown) => boolean]> = {
+  hook_event_name: ['"PreToolUse"', (value) => value === "PreToolUse"],
+  session_id: [ID, (value) => value === undefined || isId(value)],
+  cwd: ["text", isOptionalText],
+  permission_mode: ["text", isOptionalText],
+  tool_name: [ID, isId],
+  tool_input: ["an object", isRecord],
+};
+
+function parseEvent(text: string): ToolEvent {
+  let event: unknown;
+  try {
+    event = JSON.parse(text);
+  } catch (error) {
+    throw new Error(`the input is not JSON: ${messageOf(error)}`);
+  }
+  if (!isRecord(event)) throw new Error("the input: expected an object");
+  for (const [field, [expected, fits]] of Object.entries(FIELDS)) {
+    if (!fits(event[field])) throw new Error(`the input: ${field}: expected ${expected}`);
+  }
+  return event as unknown as ToolEvent;
+}
 
 /** What Claude Code writes to a hook's standard input. */
 export async function readEvent(): Promise<ToolEvent> {
@@ -23,5 +50,5 @@ export async function readEvent(): Promise<ToolEvent> {
       throw new Error(`the input is over ${LIMITS.evidenceBodyBytes / 2 ** 20} MiB`);
     chunks.push(chunk);
   }
-  return parseJson("the input", new TextDecoder().decode(Buffer.concat(chunks)), eventSchema);
+  return parseEvent(new TextDecoder().decode(Buffer.concat(chunks)));
 }

@@ -2,7 +2,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { messageOf } from "../../core/errors.ts";
 import { environmentWithoutKey } from "../gating/commands.ts";
-import type { CommandLine } from "../gating/routes.ts";
+import type { CommandLine } from "../gating/routes-file.ts";
 import type { Settings } from "../gating/settings.ts";
 import { GatingProxy, report } from "./proxy.ts";
 

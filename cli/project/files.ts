@@ -1,8 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { z } from "zod";
+import type { ZodMiniType } from "zod/mini";
 import { describeIssue, messageOf } from "../../core/errors.ts";
+
+type Schema<Output> = z.ZodType<Output> | ZodMiniType<Output>;
 
 /** Null if there is no such file. */
 export async function readText(path: string): Promise<string | null> {
@@ -15,7 +17,7 @@ export async function readText(path: string): Promise<string | null> {
 }
 
 /** `source` is what messages call the text. */
-export function parseJson<Output>(source: string, text: string, schema: z.ZodType<Output>): Output {
+export function parseJson<Output>(source: string, text: string, schema: Schema<Output>): Output {
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -23,12 +25,12 @@ export function parseJson<Output>(source: string, text: string, schema: z.ZodTyp
     throw new Error(`${source} is not JSON: ${messageOf(error)}`);
   }
   const parsed = schema.safeParse(value);
-  if (!parsed.success) throw new Error(`${source}: ${describeIssue(parsed.error)}`);
+  if (!parsed.success) throw new Error(`${source}: ${describeIssue(parsed.error as z.ZodError)}`);
   return parsed.data;
 }
 
 /** Null if there is no such file. */
-export async function readJson<Output>(path: string, schema: z.ZodType<Output>): Promise<Output | null> {
+export async function readJson<Output>(path: string, schema: Schema<Output>): Promise<Output | null> {
   const text = await readText(path);
   return text === null ? null : parseJson(path, text, schema);
 }
@@ -38,7 +40,7 @@ export const OWNER_ONLY = 0o600;
 /** Neither a crash nor a reader such as `dev` ever meets half a file. */
 export async function replaceFile(path: string, contents: string | Uint8Array, mode?: number): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
-  const draft = `${path}.${randomUUID()}.tmp`;
+  const draft = `${path}.${crypto.randomUUID()}.tmp`;
   await writeFile(draft, contents, { mode });
   await rename(draft, path);
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { driftReferenceSchema } from "../drift/reference.ts";
+import { extendedNumber } from "../extended-number.ts";
 import { LIMIT_NAMES, riskSchema } from "../gate/risk.ts";
-import { extendedNumber } from "../json.ts";
 import { learnedModelSchema } from "../learned/model.ts";
 
 const count = z.int().nonnegative();

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { MargingateError } from "../errors.ts";
-import { extendedNumber } from "../json.ts";
+import { extendedNumber } from "../extended-number.ts";
 
 /** What calibration saw, for live traffic to be compared with. */
 export interface DriftReference {

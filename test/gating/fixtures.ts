@@ -7,7 +7,8 @@ import { checkout } from "../support/project.ts";
 import { deployProject } from "../support/worker.ts";
 import { yardEpisodes } from "../support/yard.ts";
 
-export const COMMAND = join(checkout, "cli/main.ts");
+/** As built, since the build changes how the hook is loaded. */
+export const COMMAND = join(checkout, "dist/cli/main.js");
 export const BASE_ENV = { PATH: process.env.PATH, NODE_COMPILE_CACHE: join(checkout, "node_modules/.cache/compiled") };
 
 /** It needs nothing from the caller, so a key with the scope check is enough. */
@@ -96,6 +97,11 @@ export const OUTAGES = {
   "hangs up": (request) => request.socket.destroy(),
   "never answers": () => {},
   "answers 503": (_, response) => response.writeHead(503).end(),
+  redirects: (_, response) => response.writeHead(307, { location: "/check" }).end(),
+  "stops half-way": (request, response) =>
+    response
+      .writeHead(200, { "content-type": "application/json", "content-length": 99 })
+      .write('{"approval": null}', () => request.socket.destroy()),
   "answers a bare PASS": (_, response) =>
     response.writeHead(200, { "content-type": "application/json" }).end('{"decision": "PASS", "approval": null}'),
 };

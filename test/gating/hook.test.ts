@@ -60,6 +60,11 @@ describe("decisions", () => {
     expect(decisions[0]).toMatchObject({ group: "session-1", action: { name: "Bash", args: { command: "ls" } } });
   });
 
+  test("text of any script reaches the gate as it is", async () => {
+    const args = { command: "é🙂".repeat(5000) };
+    expect(await hook(["--gate", "simple"], event("Bash", args), tokenOf("agent"))).toEqual(SILENT);
+  });
+
   test("the configuration allows and denies, and an unlisted tool is denied", async () => {
     expect(await configured(event("whoami"))).toEqual(SILENT);
     expect(await configured(event("unlisted"))).toEqual(saying("deny", "does not permit"));
@@ -130,9 +135,20 @@ describe("whatever goes wrong is a denial", () => {
     ["that is empty", "", "the input is not JSON"],
     ["for another event", event("Bash", {}, { hook_event_name: "Stop" }), "hook_event_name"],
     ["with no arguments", event("Bash", null), "tool_input"],
+    ["that is a list", "[]", "expected an object"],
+    ["with a list of arguments", event("Bash", []), "tool_input"],
+    ["with no tool", event(""), "tool_name"],
+    ["with a long session", event("Bash", {}, { session_id: "s".repeat(257) }), "session_id"],
+    ["with a folder that is no text", event("Bash", {}, { cwd: null }), "cwd"],
+    ["with a mode that is no text", event("Bash", {}, { permission_mode: ["default"] }), "permission_mode"],
     ["that never stops", (stdin) => Readable.from(flood()).pipe(stdin), "over 8 MiB"],
   ])("input %s", async (_, input, cause) => {
     expect(await hook(SIMPLE, input)).toMatchObject(failed(cause));
+  });
+
+  test("an https address is not spoken to in the clear", async () => {
+    const url = worker.url.replace("http:", "https:");
+    expect(await hook([...SIMPLE, "--url", url], event("Bash"))).toMatchObject(failed("SSL"));
   });
 
   test("input that never ends", async () => {
@@ -159,6 +175,8 @@ describe("whatever goes wrong is a denial", () => {
     ["hangs up", "could not be reached", []],
     ["never answers", "--timeout", ["--timeout", "2"]],
     ["answers 503", "status 503", []],
+    ["redirects", "redirects are not followed", []],
+    ["stops half-way", "could not be reached", []],
     ["answers a bare PASS", 'has no string "id"', []],
   ])("a gate that %s", async (outage, cause, flags) => {
     const gate = await brokenGate(OUTAGES[outage]);
