@@ -12,6 +12,8 @@ export type Env = {
   MARGINGATE_LEDGER_MB?: string | number;
   /** The size at which a gate's budgets and attempts take on no new `per` value or task. */
   MARGINGATE_BUDGETS_MB?: string | number;
+  /** The region in which objects that serve a whole gate are made. */
+  MARGINGATE_LOCATION?: string;
   MARGINGATE_WEBHOOK_URL?: string;
   MARGINGATE_WEBHOOK_SECRET?: string;
 };

@@ -71,7 +71,7 @@ export class ServedGate {
     this.isPooled = gate.kind !== "rule" && gate.risk.mode === "agnostic";
     this.bundled = gate.kind === "rule" ? null : artefact;
     this.trustedKeys = trustedKeys;
-    this.ledger = new LedgerWriter(name, gate.audit.retentionDays);
+    this.ledger = new LedgerWriter(name, gate.audit);
     this.redact = redactor(gate.audit.redact);
   }
 

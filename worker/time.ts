@@ -6,6 +6,12 @@ export function iso(time: number): string {
   return new Date(time).toISOString();
 }
 
+/** False for a time in the future too: after the clock steps back, nothing is known of how long ago that was. */
+export function isRecent(time: number, ms: number): boolean {
+  const age = Date.now() - time;
+  return age >= 0 && age < ms;
+}
+
 export async function within<T>(ms: number, what: string, pending: PromiseLike<T>): Promise<T> {
   const expiry = Promise.withResolvers<never>();
   const timer = setTimeout(() => expiry.reject(new Error(`${what} did not answer within ${ms} ms`)), ms);

@@ -88,8 +88,8 @@ class Walk {
   #blame(kind: Fault["kind"], entry: StoredEntry): void {
     const { seq } = entry;
     const head = headOf(entry);
-    const nonce = head.kind === "decision" ? head.nonce : undefined;
-    const decisionId = nonce && formatDecisionId({ gate: this.#gate, shard: this.verdict.shard, seq, nonce });
+    const { nonce, late } = head.kind === "decision" ? head : {};
+    const decisionId = nonce && formatDecisionId({ gate: this.#gate, shard: this.verdict.shard, seq, late, nonce });
     this.verdict.faults.push({ kind, from: seq, to: seq, decisionId });
   }
 }

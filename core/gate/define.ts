@@ -101,7 +101,12 @@ const common = {
     .optional(),
   timeoutMs: z.number().positive().max(LONGEST_TIMER_MS).default(2000),
   audit: z
-    .strictObject({ redact: z.array(name).default([]), retentionDays: z.number().positive().default(90) })
+    .strictObject({
+      redact: z.array(name).default([]),
+      retentionDays: z.number().positive().default(90),
+      write: z.enum(["before", "after"]).default("before"),
+      staleMs: z.number().positive().max(60_000).default(5000),
+    })
     .prefault({}),
   approvals: z
     .strictObject({

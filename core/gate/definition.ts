@@ -62,7 +62,14 @@ export interface RuleGateDefinition<Context, Schemas extends ArgumentSchemas, St
   /** Turns on sessions, the state gate and the hazard gate. */
   world?: WorldEngine<State, Move, NoInfer<ActionOf<Schemas>>> & Partial<WorldLimits>;
   timeoutMs?: number;
-  audit?: { redact?: readonly string[]; retentionDays?: number };
+  audit?: {
+    redact?: readonly string[];
+    retentionDays?: number;
+    /** With "after", the worker may reply first. An isolate that dies can then lose about a second of entries. */
+    write?: "before" | "after";
+    /** With "after": how long a halt, a latch or a change of mode may take to hold. */
+    staleMs?: number;
+  };
   approvals?: { pendingMs?: number; tokenMs?: number };
 }
 

@@ -76,7 +76,7 @@ interface CommonGate<Types extends GateTypes> {
   attempts?: number;
   world?: World;
   timeoutMs: number;
-  audit: { redact: string[]; retentionDays: number };
+  audit: { redact: string[]; retentionDays: number; write?: "before" | "after"; staleMs?: number };
   approvals: { pendingMs: number; tokenMs: number };
 }
 

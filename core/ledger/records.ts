@@ -42,7 +42,7 @@ export function decisionRecord(
   const { fingerprint, request, cut, valid, response } = body;
   const subject = subjectOf(head, body);
   return {
-    id: formatDecisionId({ ...place, seq: entry.seq, nonce }),
+    id: formatDecisionId({ ...place, seq: entry.seq, late: head.late, nonce }),
     at: new Date(entry.at).toISOString(),
     gate: place.gate,
     ...{

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { entryHash } from "../../core/ledger/entries.ts";
+import { deployScored } from "../operations/support/rig.ts";
 import { scoreCheck, scoreSource } from "../support/gates.ts";
-import { deployProject } from "../support/worker.ts";
 import { checkFrom, command, shardStorage } from "./support.ts";
 
 const ENTRIES = 6;
@@ -44,7 +44,9 @@ async function verify() {
 }
 
 beforeAll(async () => {
-  worker = await deployProject({ "gates/scored/gate.ts": scoreSource() }, { inspectObjects: true });
+  worker = await deployScored([], { files: { "gates/scored/gate.ts": scoreSource() }, inspectObjects: true });
+  // A restart sets the clock right, so the shards are then at rest. One in use would report a break by itself.
+  await worker.advanceClock(-600_000);
   await Promise.all(
     REGIONS.map(async (region) => {
       ids[region] = [];

@@ -20,6 +20,7 @@ import type { Env } from "../env.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
 import type { Place } from "../ledger/protocol.ts";
 import type { PageRequest, Scanned } from "../merged-pages.ts";
+import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { iso, MINUTE } from "../time.ts";
@@ -65,10 +66,7 @@ export class ApprovalObject extends DurableObject<Env> {
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
-    // The platform drops an alarm after six failed retries. One that is set may be what is starting this object.
-    void ctx.blockConcurrencyWhile(async () => {
-      if (((await ctx.storage.getAlarm()) ?? Infinity) > this.#nextDue) this.#schedule();
-    });
+    restoreAlarm(ctx, () => this.#nextDue);
   }
 
   open(request: ApprovalRequest): ApprovalStatus | "TooManyApprovals" {

@@ -13,7 +13,7 @@ import { formatDecisionId, newNonce, type Region } from "../../core/ledger/ids.t
 import { parseToken, type Token } from "../approval/record.ts";
 import type { Invocation } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
-import { type Live, SPEC_VERSION, type Subject, type Take } from "../ledger/protocol.ts";
+import { type EntryTexts, type Live, SPEC_VERSION, type Subject, type Take } from "../ledger/protocol.ts";
 import { log } from "../log.ts";
 import type { DoerCalibration, ServedGate } from "../served-gate.ts";
 import type { SessionNow } from "../session/object.ts";
@@ -70,7 +70,7 @@ export class Check {
     this.shard = served.ledger.shardIn(invocation.env, region);
     this.provenance = { nonce: newNonce(), key, doer };
     this.subject = { doer, watch: deployed.watch?.key, pooled: served.isPooled };
-    this.live = served.ledger.guess(this.subject);
+    this.live = served.ledger.guess(this.shard, this.subject);
     this.holds = new Holds(invocation.env, served.name, this.provenance.nonce);
     if (isCounted(served.gate)) {
       this.controls = new Controls(invocation.env, { gate: served.name, shard: this.shard }, this.provenance.nonce);
@@ -196,8 +196,8 @@ export class Check {
     return respond(calibration === findings.calibration ? findings : { ...findings, calibration }, live, this.id(0));
   }
 
-  private id(seq: number): string {
-    return formatDecisionId({ gate: this.served.name, shard: this.shard, seq, nonce: this.provenance.nonce });
+  private id(seq: number, late?: string): string {
+    return formatDecisionId({ gate: this.served.name, shard: this.shard, seq, late, nonce: this.provenance.nonce });
   }
 
   /**
@@ -212,19 +212,38 @@ export class Check {
     return reasonCode === "CERTIFIED" ? (candidate ?? undefined) : undefined;
   }
 
-  private async record(findings: Findings, answer: CheckResponse, take?: Take): Promise<CheckResponse | undefined> {
-    const { served, live, session, grant } = this;
-    const provenance = { ...this.provenance };
+  private entry(findings: Findings, answer: CheckResponse, late?: string): EntryTexts {
+    const { session, grant } = this;
+    const provenance = { ...this.provenance, late };
     // A part of the wrong version makes this one check VOID, and the monitor does not cover that.
     if (answer.status !== "VOID") provenance.watch = this.subject.watch;
     if (answer.override?.accepted && typeof grant === "object") provenance.resent = grant.decisionId;
     provenance.certified = this.certifiedIn(findings, answer);
-    const entry = draftEntry(served, provenance, findings, session && sessionView(session), answer);
+    return draftEntry(this.served, provenance, findings, session && sessionView(session), answer);
+  }
+
+  /** Whether nothing but the ledger holds or follows this decision. A probe's second stage counts on its parent. */
+  private standsAlone({ probe, reasonCode }: CheckResponse): boolean {
+    const { session, overrideToken, parent } = this.request;
+    const isBound = session !== undefined || overrideToken !== undefined || parent !== undefined;
+    return !isBound && !probe && reasonCode !== "STORAGE_UNAVAILABLE" && (this.controls?.areUntouched ?? true);
+  }
+
+  /** Undefined if the decision assumed a state that is no longer the gate's. */
+  private async record(findings: Findings, answer: CheckResponse, take?: Take): Promise<CheckResponse | undefined> {
+    const { served, live, invocation, shard, subject } = this;
+    if (served.ledger.mayDefer(shard, subject, live) && this.standsAlone(answer)) {
+      const late = served.ledger.defer(invocation, shard, subject, (late) => this.entry(findings, answer, late));
+      return { ...answer, id: this.id(0, late) };
+    }
+    const { head, body } = this.entry(findings, answer);
     const spec = this.needsSpec ? this.deployed.watch?.spec() : undefined;
     this.ledgerFailed = true;
-    const receipt = await served.ledger.append(this.invocation, this.shard, {
-      ...this.subject,
-      ...entry,
+    const receipt = await served.ledger.append(invocation, shard, {
+      ...subject,
+      nonce: this.provenance.nonce,
+      head,
+      body,
       assumed: live,
       spec,
       specVersion: SPEC_VERSION,

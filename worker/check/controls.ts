@@ -7,7 +7,7 @@ import type { AnyGate } from "../../core/gate/types.ts";
 import type { Taken } from "../controls/counts.ts";
 import type { Env } from "../env.ts";
 import type { Place, Take } from "../ledger/protocol.ts";
-import { approvalObject, CALL_TIMEOUT_MS } from "../storage/reach.ts";
+import { approvalObject, CALL_TIMEOUT_MS, wasInterrupted } from "../storage/reach.ts";
 
 /** How long a try may hold up later ones, however patient its gate is. */
 const LONGEST_TURN_MS = 60_000;
@@ -38,6 +38,11 @@ export class Controls {
     return this.held?.taken?.take;
   }
 
+  /** Whether this check has had nothing to do with them, as when every amount is 0. */
+  get areUntouched(): boolean {
+    return this.held === undefined && this.turnMs === 0;
+  }
+
   /** Takes a place among concurrent tries, before anything is known of this one's score. */
   async beginTry(gate: AnyGate, key: string, { candidates, group }: CheckRequest): Promise<void> {
     const names = [...new Set(candidates.map(({ name }) => name))].filter((name) => !isReadOnly(gate, name));
@@ -53,7 +58,12 @@ export class Controls {
     if (this.held?.claim === text && this.held.taken) return this.held.taken.usage;
     if (this.held) await this.release();
     this.held = { claim: text };
-    const taken = await approvalObject(this.env, this.place.gate, this.turnMs).take(this.nonce, this.place, claim);
+    const object = approvalObject(this.env, this.place.gate, this.turnMs);
+    const taken = await object.take(this.nonce, this.place, claim).catch(async (error: unknown) => {
+      if (!wasInterrupted(error)) throw error;
+      await object.giveBack(this.nonce);
+      return object.take(this.nonce, this.place, claim);
+    });
     this.held.taken = taken;
     this.turnMs = 0;
     return taken.usage;

@@ -8,12 +8,13 @@ import { type DecisionBody, type DecisionHead, LEDGER_FORMAT } from "../../core/
 import { withoutQuotes } from "../../core/ledger/redact.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { SessionView } from "../../core/world/types.ts";
+import type { EntryTexts } from "../ledger/protocol.ts";
 import type { ServedGate } from "../served-gate.ts";
 
 /** What a check's entry holds that neither its request nor its answer says. */
 export type Provenance = Pick<
   DecisionHead,
-  "nonce" | "key" | "doer" | "parent" | "task" | "resent" | "watch" | "certified"
+  "nonce" | "late" | "key" | "doer" | "parent" | "task" | "resent" | "watch" | "certified"
 >;
 
 const encoder = new TextEncoder();
@@ -52,14 +53,14 @@ export function draftEntry(
   findings: Findings,
   world: SessionView | undefined,
   answer: CheckResponse,
-): { head: string; body: string } {
+): EntryTexts {
   const { request, context, actions, plan } = findings;
   const kept = served.redact({ ...request, gate: undefined, overrideToken: undefined, context, world });
   const monitored = monitoredValue(findings);
   const redacts = served.gate.audit.redact.length > 0;
   const stored = redacts ? withoutQuotes(answer) : answer;
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
-  const { nonce, key, doer, parent, task, resent, watch, certified } = provenance;
+  const { nonce, late, key, doer, parent, task, resent, watch, certified } = provenance;
   const { callId, group, session, actor } = request;
   const candidate = stored.candidate ?? 0;
   // Fields are named one by one: spreading them costs as much as deciding the check.
@@ -67,6 +68,7 @@ export function draftEntry(
     format: LEDGER_FORMAT,
     kind: "decision",
     nonce,
+    late,
     key,
     doer,
     parent,

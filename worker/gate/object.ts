@@ -19,9 +19,11 @@ import {
   type WatchSpec,
 } from "../ledger/protocol.ts";
 import { log } from "../log.ts";
+import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
 import { haltRegister } from "../storage/reach.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
+import { HeldEntries } from "./held-entries.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
 import { addEvent, addSample, readEvents, readSample, readSamples } from "./records.ts";
 import { Repeats } from "./repeats.ts";
@@ -59,52 +61,26 @@ export class GateObject extends DurableObject<Env> {
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #sampled = new SampledCalls(this.#db);
   readonly #register = new HaltRegister(this.env, this.#db);
+  readonly #held = new HeldEntries(this.#db);
   #repeats = new Repeats(this.#db);
   #cachedState?: GateState;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    restoreAlarm(ctx, () => this.#nextDue());
+  }
 
   /** Counts each entry once, however often it is sent. With `lastTry`, it goes on without the specs that it lacks. */
   async sync(request: SyncRequest, lastTry: boolean): Promise<SyncReply> {
     await this.#enrol(request.gate);
-    const known = readShard(this.#db, request.shard);
-    const record = known ?? newShard(request.shard);
-    const { unseen, broken } = unseenEntries(record, request);
-    // A request that timed out may still arrive after its successor. One that continues the chain is never that.
-    if (broken && request.askedAt < record.askedAt) return { state: this.#state(), accepted: false, missingSpecs: [] };
-    const accept = (): SyncReply => ({ state: this.#state(), accepted: true, missingSpecs: [], keptLabelled: true });
-    if (known && !broken && unseen.length === 0 && !request.labelled?.length) return accept();
-
-    const entries = unseen.map(({ seq, at, head }) => ({ seq, at, head: JSON.parse(head) as EntryHead }));
-    const watches = new Map<string, Watch>();
-    const missingSpecs: string[] = [];
-    for (const key of new Set(entries.flatMap(({ head }) => watchNamedBy(head) ?? []))) {
-      const watch = this.#watch(key, request.specs);
-      if (watch) watches.set(key, watch);
-      if ((watch ? (watch.spec.version ?? 1) : 0) < SPEC_VERSION) missingSpecs.push(key);
-    }
-    if (missingSpecs.length > 0 && !lastTry) return { state: this.#state(), accepted: false, missingSpecs };
-
-    this.#change(() => {
-      const prunes = this.#count(entries, watches);
-      new LabelledTasks(this.#db).take(
-        request,
-        entries.map(({ head }) => head),
-      );
-      for (const { seq, head } of entries) {
-        if (head.kind === "label") this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label });
-      }
-      for (const watch of watches.values()) {
-        watch.settle(request.retentionDays);
-        watch.save();
-        if (watch.justLatched) this.#announce(request.gate, watch);
-      }
-      if (request.specs.length > 0) capWatches(this.#db);
-      advanceShard(this.#db, record, request, broken, prunes);
-    });
-    return accept();
+    if (this.#held.hold(request)) return { state: this.#state(), accepted: false, held: true, missingSpecs: [] };
+    if (request.entries.length > 0 || this.#held.has(request.shard)) this.#countHeld(request);
+    return this.#take(request, lastTry);
   }
 
   /** Restarts both tests and the online threshold. */
   reset(specs: WatchSpec[], by: string, detail: { reason: string; doer?: string }): void {
+    this.#countHeld();
     this.#change(() => {
       const watches = specs.map(({ key }) => this.#watch(key, specs) as Watch);
       const cleared = watches.filter(({ state }) => state.latched).map(({ spec }) => spec.stratum);
@@ -163,6 +139,7 @@ export class GateObject extends DurableObject<Env> {
   /** `units` says, by watch, what its bound is per. */
   async report(watchKeys: string[], units = new Map<string, Bound["per"]>(), gate?: string): Promise<GateReport> {
     if (gate !== undefined) await this.#enrol(gate);
+    this.#countHeld();
     const watches = new Map<string, WatchState>();
     for (const key of watchKeys) {
       const watch = Watch.load(this.#db, key);
@@ -179,10 +156,12 @@ export class GateObject extends DurableObject<Env> {
   }
 
   history(minutes: number): Pick<GateDetail, "traffic" | "events"> {
+    this.#countHeld();
     return { traffic: readTraffic(this.#db, minutes), events: readEvents(this.#db) };
   }
 
   shards(): ShardStatus[] {
+    this.#countHeld();
     return readShards(this.#db).map(({ askedAt: _, ...status }) => status);
   }
 
@@ -213,13 +192,61 @@ export class GateObject extends DurableObject<Env> {
   override async alarm(): Promise<void> {
     await this.#webhooks.sendDue();
     await this.#register.tell(this.#register.owed);
-    const due = this.#register.owed.length > 0 ? Date.now() + RETELL_AFTER_MS : this.#webhooks.nextDue;
+    const due = this.#nextDue();
     if (due < Infinity) await this.ctx.storage.setAlarm(due);
   }
 
   /** Once in a gate's life, so that a halt of all gates also stops one that is deployed after it. */
   async #enrol(gate: string): Promise<void> {
     if (this.#state().halts === undefined) this.acceptHalts(gate, await haltRegister(this.env).enrolGate(gate));
+  }
+
+  #take(request: SyncRequest, lastTry: boolean): SyncReply {
+    const known = readShard(this.#db, request.shard);
+    const record = known ?? newShard(request.shard);
+    const { unseen, broken } = unseenEntries(record, request);
+    // A request that timed out may still arrive after its successor. One that continues the chain is never that.
+    if (broken && request.askedAt < record.askedAt) return { state: this.#state(), accepted: false, missingSpecs: [] };
+    const accept = (): SyncReply => ({ state: this.#state(), accepted: true, missingSpecs: [], keptLabelled: true });
+    if (known && !broken && unseen.length === 0 && !request.labelled?.length) return accept();
+
+    const entries = unseen.map(({ seq, at, head }) => ({ seq, at, head: JSON.parse(head) as EntryHead }));
+    const watches = new Map<string, Watch>();
+    const missingSpecs: string[] = [];
+    for (const key of new Set(entries.flatMap(({ head }) => watchNamedBy(head) ?? []))) {
+      const watch = this.#watch(key, request.specs);
+      if (watch) watches.set(key, watch);
+      if ((watch ? (watch.spec.version ?? 1) : 0) < SPEC_VERSION) missingSpecs.push(key);
+    }
+    if (missingSpecs.length > 0 && !lastTry) return { state: this.#state(), accepted: false, missingSpecs };
+
+    this.#change(() => {
+      const prunes = this.#count(entries, watches);
+      new LabelledTasks(this.#db).take(
+        request,
+        entries.map(({ head }) => head),
+      );
+      for (const { seq, head } of entries) {
+        if (head.kind === "label") this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label });
+      }
+      for (const watch of watches.values()) {
+        watch.settle(request.retentionDays);
+        watch.save();
+        if (watch.justLatched) this.#announce(request.gate, watch);
+      }
+      if (request.specs.length > 0) capWatches(this.#db);
+      advanceShard(this.#db, record, request, broken, prunes);
+    });
+    return accept();
+  }
+
+  /** Before anything is read or counted, so that holding entries never shows. */
+  #countHeld(successor?: SyncRequest): void {
+    this.#held.drain(successor, (request) => this.#take(request, false));
+  }
+
+  #nextDue(): number {
+    return this.#register.owed.length > 0 ? Date.now() + RETELL_AFTER_MS : this.#webhooks.nextDue;
   }
 
   #count(entries: { at: number; head: EntryHead }[], watches: Map<string, Watch>): PruneHead[] {

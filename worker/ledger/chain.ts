@@ -10,6 +10,7 @@ export const SHARD_MIGRATIONS = [
    CREATE TABLE children (parent INTEGER PRIMARY KEY, nonce TEXT NOT NULL);
    CREATE TABLE specs (key TEXT PRIMARY KEY, added INTEGER NOT NULL) WITHOUT ROWID;`,
   "CREATE TABLE takes (ticket INTEGER, nonce TEXT, PRIMARY KEY (ticket, nonce)) WITHOUT ROWID",
+  "CREATE TABLE batches (id TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL) WITHOUT ROWID",
 ];
 
 const nativeSha256 = (text: string) => digest("sha256", text, "hex");
@@ -29,7 +30,7 @@ export class Chain {
     this.last = stored && stored.seq >= this.synced.seq ? stored : { ...this.synced, at: stored?.at ?? 0 };
   }
 
-  get tip(): Link {
+  get tip(): Link & { at: number } {
     return this.last;
   }
 

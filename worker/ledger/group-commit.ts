@@ -1,11 +1,13 @@
 import type { Invocation } from "../env.ts";
 import { CALL_TIMEOUT_MS, ledgerShard, StorageUnavailable } from "../storage/reach.ts";
-import type { Draft, Receipt } from "./protocol.ts";
-import type { ShardSettings } from "./sync.ts";
+import { isRecent } from "../time.ts";
+import type { Draft, Receipt, ShardSettings } from "./protocol.ts";
 
 const BYTES_PER_BATCH = 2_000_000;
-/** A write that takes longer than this no longer holds up the next. */
-const OVERTAKE_AFTER_MS = 200;
+/** A write that takes longer than this no longer holds up the next, so a far shard costs a check one round trip. */
+const OVERTAKE_AFTER_MS = 8;
+/** How often those further back look, in case the first in line has died. */
+const LOOK_EVERY_MS = 200;
 /** For this long after two checks have overlapped, a write first lets in those that have already arrived. */
 const BUSY_FOR_MS = 50;
 const GATHERING_TURNS = 8;
@@ -36,8 +38,8 @@ async function sleep(waiter: Waiter, ms: number): Promise<void> {
 export class GroupCommit {
   private readonly settings: ShardSettings;
   private readonly queue: Waiter[] = [];
-  private lead?: { since: number };
-  private busyUntil = 0;
+  private lead?: { since: number; isSent: boolean };
+  private overlappedAt = -Infinity;
 
   constructor(settings: ShardSettings) {
     this.settings = settings;
@@ -45,18 +47,26 @@ export class GroupCommit {
 
   async append(invocation: Invocation, draft: Draft): Promise<Receipt> {
     const waiter: Waiter = { draft, sent: false };
-    const deadline = Date.now() + CALL_TIMEOUT_MS;
+    const began = Date.now();
     this.queue.push(waiter);
-    if (this.lead) this.busyUntil = Date.now() + BUSY_FOR_MS;
-    for (let now = Date.now(); !waiter.outcome && now < deadline; now = Date.now()) {
-      const leadIsFree = !this.lead || now - this.lead.since >= OVERTAKE_AFTER_MS;
-      if (!waiter.sent && leadIsFree) invocation.waitUntil(this.write(invocation));
-      await sleep(waiter, waiter.sent ? deadline - now : OVERTAKE_AFTER_MS);
+    if (this.lead) this.overlappedAt = began;
+    while (!waiter.outcome && isRecent(began, CALL_TIMEOUT_MS)) {
+      if (!waiter.sent && this.leadHoldsFor() === 0) invocation.waitUntil(this.write(invocation));
+      const unsentMs = waiter === this.queue[0] ? this.leadHoldsFor() : LOOK_EVERY_MS;
+      await sleep(waiter, waiter.sent ? began + CALL_TIMEOUT_MS - Date.now() : unsentMs);
     }
     if (!waiter.sent) this.queue.splice(this.queue.indexOf(waiter), 1);
     if (!waiter.outcome) throw new StorageUnavailable(`ledger shard ${this.settings.shard} did not answer in time`);
     if ("error" in waiter.outcome) throw waiter.outcome.error;
     return waiter.outcome.receipt;
+  }
+
+  private leadHoldsFor(): number {
+    const { lead } = this;
+    if (!lead) return 0;
+    const limit = lead.isSent ? OVERTAKE_AFTER_MS : LOOK_EVERY_MS;
+    // Each request's clock stands at its own last I/O, so another's may be a little ahead.
+    return Math.max(0, limit - Math.abs(Date.now() - lead.since));
   }
 
   /** Yields to other requests for as long as each turn adds to the queue. A call to a shard costs more than a check. */
@@ -80,10 +90,12 @@ export class GroupCommit {
   }
 
   private async write({ env }: Invocation): Promise<void> {
-    const lead = { since: Date.now() };
+    const lead = { since: Date.now(), isSent: false };
     this.lead = lead;
-    if (lead.since < this.busyUntil) await this.gather();
+    if (Math.abs(lead.since - this.overlappedAt) < BUSY_FOR_MS) await this.gather();
     const batch = this.takeBatch();
+    Object.assign(lead, { since: Date.now(), isSent: true });
+    this.queue[0]?.wake?.();
     try {
       const drafts = batch.map(({ draft }) => draft);
       const method = drafts.some(({ take }) => take) ? "appendWithTakes" : "append";

@@ -11,6 +11,12 @@ export interface Place {
   shard: string;
 }
 
+export interface ShardSettings extends Place {
+  retentionDays: number;
+  /** Set for a gate that writes after the reply. */
+  staleMs?: number;
+}
+
 export const SPEC_VERSION = 2;
 
 /** All that the gate object needs to monitor one stratum of one artefact. */
@@ -95,9 +101,11 @@ export interface Take {
   ticket: number;
 }
 
-export interface Draft extends Subject {
-  head: string;
-  body: string;
+export type EntryTexts = Pick<StoredEntry, "head" | "body">;
+
+export interface Draft extends Subject, EntryTexts {
+  /** The decision's, by which a write that is sent again is known. */
+  nonce?: string;
   assumed: Live;
   /** Sent only once the shard has asked for it. */
   spec?: WatchSpec;
@@ -108,8 +116,28 @@ export interface Draft extends Subject {
   take?: Take;
 }
 
-/** The entry's place; or, with nothing written, what the decision should have assumed. */
-export type Receipt = number | { live: Live; needsSpec: boolean; takeLapsed?: boolean };
+/** Nothing was written. `live` is what the decision should have assumed. */
+export interface Correction {
+  live: Live;
+  needsSpec: boolean;
+  takeLapsed?: boolean;
+}
+
+/** The entry's place. With `staleMs`, it comes with the age of the state that the decision was held against. */
+export type Receipt = number | { seq: number; ageMs: number } | Correction;
+
+/** Decisions that have been answered already. They are written whatever the gate's state is by now. */
+export interface Batch {
+  id: string;
+  entries: EntryTexts[];
+  subjects: Subject[];
+}
+
+/** By subject; null where the next check must write first. */
+export interface BatchReceipt {
+  lives: (Live | null)[];
+  ageMs: number;
+}
 
 export type HeadRow = Omit<StoredEntry, "body">;
 
@@ -150,12 +178,16 @@ export interface SyncRequest extends Place {
   labelled?: LabelledPoint[];
   bytes: number;
   retentionDays: number;
+  /** The shard can wait for these entries to be counted, and will send them until they are. */
+  mayHold?: boolean;
 }
 
 export interface SyncReply {
   state: GateState;
   /** False if the entries must be sent again. */
   accepted: boolean;
+  /** With `accepted` false: the entries show in every reading, but are not stored yet. */
+  held?: boolean;
   missingSpecs: string[];
   /** An older gate object ignores `labelled`. */
   keptLabelled?: boolean;

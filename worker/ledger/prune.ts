@@ -3,9 +3,9 @@ import type { Env } from "../env.ts";
 import { log } from "../log.ts";
 import type { Database } from "../storage/database.ts";
 import { DAY, HOUR } from "../time.ts";
+import { forgetBatches } from "./batches.ts";
 import type { Chain } from "./chain.ts";
-import type { HeadRow } from "./protocol.ts";
-import type { ShardSettings } from "./sync.ts";
+import type { HeadRow, ShardSettings } from "./protocol.ts";
 
 /** A Durable Object holds 10 GB. */
 const DEFAULT_MB = 8000;
@@ -52,6 +52,7 @@ export function prune(env: Env, db: Database, chain: Chain, settings: ShardSetti
   const through = lotEnd(db, Math.min(wanted, chain.synced.seq), Math.min(surplus, BYTES_PER_ROUND));
   if (!through) return;
   const last = through.seq;
+  const lastAt = (chain.head(last) as HeadRow).at;
 
   const lost = db.all<{ doer: string; count: number }>(
     "SELECT counts_for AS doer, count(*) AS count FROM labels WHERE decision <= ? AND counts_for NOT NULL GROUP BY 1",
@@ -64,6 +65,7 @@ export function prune(env: Env, db: Database, chain: Chain, settings: ShardSetti
     db.run("DELETE FROM entries WHERE seq <= ?", last);
     db.run("DELETE FROM labels WHERE decision <= ?", last);
     db.run("DELETE FROM children WHERE parent <= ?", last);
+    forgetBatches(db, last, lastAt);
     append(JSON.stringify(head));
   });
   log(aged ? "info" : "warn", "ledger.pruned", { gate: settings.gate, shard: settings.shard, through: last, why });

@@ -45,9 +45,7 @@ export async function drawSample(
       }
       const { items, reached } = await ledgerShard(env, { gate, shard }).units(filter, from);
       for (const unit of items) {
-        draw
-          .taskOf(unit)
-          ?.add({ ...unit, shard, id: formatDecisionId({ gate, shard, seq: unit.seq, nonce: unit.nonce }) });
+        draw.taskOf(unit)?.add({ ...unit, shard, id: formatDecisionId({ ...unit, gate, shard }) });
       }
       draw.trim();
       from = reached?.seq;

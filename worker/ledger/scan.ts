@@ -95,7 +95,7 @@ export function findDecisions(db: Database, chain: Chain, filter: Filter, page: 
   return { items, reached };
 }
 
-export interface SampleUnit extends Pick<DecisionHead, "doer" | "verdict" | "certified"> {
+export interface SampleUnit extends Pick<DecisionHead, "late" | "doer" | "verdict" | "certified"> {
   /** Set only if the decision was made under a bound. */
   watch: string | undefined;
   seq: number;
@@ -113,7 +113,7 @@ export interface SampleUnit extends Pick<DecisionHead, "doer" | "verdict" | "cer
 export function findUnits(db: Database, chain: Chain, filter: Filter, from: number | undefined): Scanned<SampleUnit> {
   const items: SampleUnit[] = [];
   const reached = scan(db, chain, filter, { from, newestFirst: false }, ({ seq, at }, head) => {
-    const { nonce, parent, doer, verdict, certified } = head;
+    const { nonce, late, parent, doer, verdict, certified } = head;
     const says = saysOfCall(head);
     // A second stage that has no task is one that was sent again with a token.
     const again = head.resent !== undefined || (parent !== undefined && head.task === undefined);
@@ -129,6 +129,7 @@ export function findUnits(db: Database, chain: Chain, filter: Filter, from: numb
       seq,
       at,
       nonce,
+      late,
       task,
       parent,
       call,

@@ -1,17 +1,27 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Outcome } from "../../core/api/requests.ts";
-import { messageOf } from "../../core/errors.ts";
 import type { DecisionHead, EntryHead, StoredEntry } from "../../core/ledger/entries.ts";
 import { taskOf } from "../../core/ledger/identity.ts";
 import type { DecisionAddress } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
-import { log } from "../log.ts";
+import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
+import { Batches } from "./batches.ts";
 import { Chain, SHARD_MIGRATIONS } from "./chain.ts";
 import { applyOutcome, type LabelResult, labelEntryOf, placedLabels } from "./labels.ts";
-import { type Draft, liveFor, type PlacedLabel, type Receipt, sameLive } from "./protocol.ts";
-import { prune, pruningDue } from "./prune.ts";
+import {
+  type Batch,
+  type BatchReceipt,
+  type Draft,
+  liveFor,
+  type PlacedLabel,
+  type Receipt,
+  type ShardSettings,
+  SPEC_VERSION,
+  sameLive,
+} from "./protocol.ts";
+import { RecentWrites } from "./recent-writes.ts";
 import {
   entriesAfter,
   type Filter,
@@ -22,12 +32,16 @@ import {
   type Scanned,
 } from "./scan.ts";
 import { Specs } from "./specs.ts";
-import { type ShardSettings, Sync } from "./sync.ts";
+import { type Lease, Sync } from "./sync.ts";
 import { RecordedTakes } from "./takes.ts";
+import { Upkeep } from "./upkeep.ts";
 
-const SYNC_EVERY_MS = 1000;
+type Row = Pick<DecisionAddress, "seq" | "late" | "nonce">;
 
-type Row = Pick<DecisionAddress, "seq" | "nonce">;
+/** A lease from before the clock stepped back is of unknown age. */
+function ageOf(lease: Lease | undefined): number {
+  return lease && lease.askedAt <= Date.now() ? Date.now() - lease.askedAt : Infinity;
+}
 
 /** One region's part of one gate's ledger. */
 export class LedgerShard extends DurableObject<Env> {
@@ -36,35 +50,24 @@ export class LedgerShard extends DurableObject<Env> {
   readonly #specs = new Specs(this.#db);
   readonly #sync = new Sync(this.env, this.#db, this.#chain, this.#specs);
   readonly #takes = new RecordedTakes(this.#db);
+  readonly #recent = new RecentWrites(this.#chain);
+  readonly #batches = new Batches(this.#db, this.#chain);
+  readonly #upkeep = new Upkeep(this.env, this.ctx.storage, this.#db, this.#chain, this.#sync);
   #settings = this.#db.get<ShardSettings>("settings");
-  #syncScheduled = false;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    restoreAlarm(ctx, () => (this.#settings ? this.#upkeep.nextDue(this.#settings) : Infinity));
+  }
 
   /** Records each decision that assumed the gate's present state. Throws if that state cannot be known. */
-  async append(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
-    if (this.#settings?.retentionDays !== settings.retentionDays) {
-      this.#db.put("settings", settings);
-      this.#settings = settings;
-    }
-    let leased = this.#sync.leased(settings);
-    if (!leased) {
-      await this.#sync.run(settings);
-      leased = this.#sync.leased(settings);
-    }
-    const state = leased;
-    if (!state) throw new Error("the lease ran out before it arrived");
-    for (const { spec } of drafts) if (spec) this.#specs.add(spec, this.#chain.tip.seq);
-    this.#scheduleSync();
-    return this.#chain.write((append) =>
-      drafts.map((draft) => {
-        const live = liveFor(state, draft);
-        const needsSpec = draft.watch !== undefined && !this.#specs.has(draft.watch, draft.specVersion);
-        const takeLapsed = draft.take !== undefined && this.#takes.isLapsed(draft.take);
-        const knewState = sameLive(live, draft.assumed) && (!live.halt || draft.obeysHalts);
-        if (needsSpec || takeLapsed || !knewState) return { live, needsSpec, takeLapsed };
-        if (draft.take) this.#takes.add(draft.take);
-        return append(draft.head, draft.body);
-      }),
-    );
+  append(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
+    return this.#append(settings, drafts, false);
+  }
+
+  /** For drafts that may have been sent before. An older shard lacks the name, and would write them twice. */
+  appendOnce(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
+    return this.#append(settings, drafts, true);
   }
 
   /** Under a name that an older shard lacks: it would not note the takes, and they would later be given back. */
@@ -72,12 +75,25 @@ export class LedgerShard extends DurableObject<Env> {
     return this.append(settings, drafts);
   }
 
+  appendBatch(settings: ShardSettings, batch: Batch): BatchReceipt {
+    this.#configure(settings);
+    this.#upkeep.noteCheck();
+    this.#batches.add(batch);
+    const lease = this.#sync.leased(settings);
+    const lives = batch.subjects.map((subject) => {
+      const lacksSpec = subject.watch !== undefined && !this.#specs.has(subject.watch, SPEC_VERSION);
+      return lease && !lacksSpec ? liveFor(lease.state, subject) : null;
+    });
+    return { lives, ageMs: ageOf(lease) };
+  }
+
   settleTakes(from: number, through: number): string[] {
     return this.#takes.settle(from, through);
   }
 
-  label(reports: (Row & { outcome: Outcome })[], key: Confinement & { name: string }): LabelResult[] {
-    this.#scheduleSync();
+  async label(reports: (Row & { outcome: Outcome })[], key: Confinement & { name: string }): Promise<LabelResult[]> {
+    await this.#batches.arrival(reports);
+    this.#upkeep.wake();
     return this.#chain.write((append) =>
       reports.map(({ outcome, ...row }) => {
         const found = this.#decision(row);
@@ -89,6 +105,7 @@ export class LedgerShard extends DurableObject<Env> {
 
   /** Lets one check follow a decision that named a probe. Gives the parent's unit of sampling, or null if it may not. */
   claimParent(parent: Row, child: Pick<DecisionHead, "nonce" | "key" | "doer">): string | null {
+    // Such a decision is always written before its reply.
     const head = this.#decision(parent)?.decision;
     if (head?.probe === undefined || head.key !== child.key || head.doer !== child.doer) return null;
     this.#db.run("INSERT OR IGNORE INTO children VALUES (?, ?)", parent.seq, child.nonce);
@@ -100,10 +117,12 @@ export class LedgerShard extends DurableObject<Env> {
     this.#db.run("DELETE FROM children WHERE parent = ? AND nonce = ?", parent.seq, child);
   }
 
-  read(rows: Row[]): (Found | null)[] {
+  async read(rows: Row[]): Promise<(Found | null)[]> {
+    await this.#batches.arrival(rows);
     return rows.map((row) => {
-      const entry = this.#decision(row) && this.#chain.entry(row.seq);
-      return entry ? { entry, label: labelEntryOf(this.#db, row.seq) } : null;
+      const found = this.#decision(row);
+      const entry = found && this.#chain.entry(found.seq);
+      return entry ? { entry, label: labelEntryOf(this.#db, entry.seq) } : null;
     });
   }
 
@@ -132,40 +151,41 @@ export class LedgerShard extends DurableObject<Env> {
   }
 
   override async alarm(): Promise<void> {
-    const settings = this.#settings;
-    this.#syncScheduled = false;
-    if (!settings) return;
-    const before = this.#chain.synced.seq;
-    const tip = this.#chain.tip.seq;
-    try {
-      if (this.#sync.behind) await this.#sync.run(settings);
-      prune(this.env, this.#db, this.#chain, settings);
-    } catch (error) {
-      // The platform gives up on an alarm that throws, and the outbox must not.
-      log("error", "sync.failed", { gate: settings.gate, shard: settings.shard, cause: messageOf(error) });
-    }
-    const synced = this.#chain.synced.seq;
-    const pruneAt = pruningDue(this.#db, settings);
-    if (synced > before && synced < tip) this.#setAlarm(0);
-    else if (this.#sync.behind) this.#setAlarm(SYNC_EVERY_MS);
-    else if (pruneAt < Infinity && !this.#syncScheduled) {
-      await this.ctx.storage.setAlarm(Math.max(pruneAt, Date.now() + SYNC_EVERY_MS));
-    }
+    if (this.#settings) await this.#upkeep.run(() => this.#settings as ShardSettings);
   }
 
-  #scheduleSync(): void {
-    if (!this.#syncScheduled) this.#setAlarm(SYNC_EVERY_MS);
+  #configure(settings: ShardSettings): void {
+    if (this.#settings?.retentionDays === settings.retentionDays && this.#settings.staleMs === settings.staleMs) return;
+    this.#db.put("settings", settings);
+    this.#settings = settings;
   }
 
-  #setAlarm(delayMs: number): void {
-    this.#syncScheduled = true;
-    // Like any write, it is durable before a reply leaves.
-    void this.ctx.storage.setAlarm(Date.now() + delayMs);
+  async #append(settings: ShardSettings, drafts: Draft[], isRetry: boolean): Promise<Receipt[]> {
+    this.#configure(settings);
+    const lease = this.#sync.leased(settings) ?? (await this.#sync.renewed(settings));
+    for (const { spec } of drafts) if (spec) this.#specs.add(spec, this.#chain.tip.seq);
+    this.#upkeep.noteCheck();
+    return this.#chain.write((append) =>
+      drafts.map((draft) => {
+        const written = this.#recent.seqOf(draft, isRetry);
+        if (written !== undefined) return written;
+        const live = liveFor(lease.state, draft);
+        const needsSpec = draft.watch !== undefined && !this.#specs.has(draft.watch, draft.specVersion);
+        const takeLapsed = draft.take !== undefined && this.#takes.isLapsed(draft.take);
+        const knewState = sameLive(live, draft.assumed) && (!live.halt || draft.obeysHalts);
+        if (needsSpec || takeLapsed || !knewState) return { live, needsSpec, takeLapsed };
+        if (draft.take) this.#takes.add(draft.take);
+        const seq = append(draft.head, draft.body);
+        if (draft.nonce !== undefined) this.#recent.add(draft.nonce, seq);
+        return settings.staleMs === undefined ? seq : { seq, ageMs: ageOf(lease) };
+      }),
+    );
   }
 
-  #decision({ seq, nonce }: Row): { seq: number; at: number; decision: DecisionHead } | undefined {
-    const row = this.#chain.head(seq);
+  #decision({ seq, late, nonce }: Row): { seq: number; at: number; decision: DecisionHead } | undefined {
+    const row = this.#chain.head(late === undefined ? seq : (this.#batches.seqOf(late) ?? 0));
     const head: EntryHead | undefined = row && JSON.parse(row.head);
-    return row && head?.kind === "decision" && head.nonce === nonce ? { seq, at: row.at, decision: head } : undefined;
+    const isIt = head?.kind === "decision" && head.nonce === nonce && head.late === late;
+    return row && isIt ? { seq: row.seq, at: row.at, decision: head } : undefined;
   }
 }

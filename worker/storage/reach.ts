@@ -1,13 +1,16 @@
 import { messageOf } from "../../core/errors.ts";
-import { regionOfShard } from "../../core/ledger/ids.ts";
+import { REGIONS, type Region, regionOfShard } from "../../core/ledger/ids.ts";
 import type { ApprovalObject } from "../approval/object.ts";
 import type { Env } from "../env.ts";
 import type { GateObject } from "../gate/object.ts";
 import type { LedgerShard } from "../ledger/shard.ts";
 import type { SessionObject } from "../session/object.ts";
-import { within } from "../time.ts";
+import { isRecent, within } from "../time.ts";
 
 export const CALL_TIMEOUT_MS = 3000;
+
+/** Before each try after the first, at most. */
+const PAUSES_MS = [50, 200];
 
 export class StorageUnavailable extends Error {}
 
@@ -17,14 +20,52 @@ type Remote<T> = {
     : never;
 };
 
-/** Every call gets a time limit and a new stub: one that has thrown stays broken, and none outlives its request. */
-function reach<T>(what: string, stub: () => unknown, timeoutMs: number): Remote<T> {
-  const call = async (method: string, args: unknown[]) => {
-    try {
-      const methods = stub() as Record<string, (...args: unknown[]) => Promise<unknown>>;
-      return await within(timeoutMs, "it", methods[method]?.(...args) as Promise<unknown>);
-    } catch (error) {
-      throw new StorageUnavailable(`${what} is unavailable: ${messageOf(error)}`, { cause: error });
+/** By method: the one to call when it is tried again. A method that is not listed might take effect twice. */
+type Retries<T> = Map<string, keyof T & string>;
+
+const idempotent = <T>(...methods: (keyof T & string)[]): Retries<T> => new Map(methods.map((name) => [name, name]));
+
+const GATE_RETRIES = idempotent<GateObject>(
+  ...(["sync", "acceptHalts", "enrolGate", "keepLabels"] as const),
+  ...(["report", "history", "shards", "samples", "sample", "listHalts"] as const),
+);
+const SHARD_RETRIES = idempotent<LedgerShard>(
+  ...(["appendOnce", "appendBatch", "claimParent", "releaseParent", "settleTakes", "flush"] as const),
+  ...(["read", "find", "units", "labelsOf", "entriesAfter"] as const),
+)
+  .set("append", "appendOnce")
+  .set("appendWithTakes", "appendOnce");
+const SESSION_RETRIES = idempotent<SessionObject>("read", "commit", "release");
+const APPROVAL_RETRIES = idempotent<ApprovalObject>(
+  ...(["open", "spend", "release", "beginTry", "giveBack"] as const),
+  ...(["inspect", "find", "read", "page", "readBudgets"] as const),
+);
+
+/** Whether a call was cut off, as by a deploy, and another may well get through. Overload is only made worse by that. */
+export function wasInterrupted(error: unknown): boolean {
+  const cause = error instanceof StorageUnavailable ? error.cause : error;
+  const { retryable, durableObjectReset, overloaded } = (cause ?? {}) as Record<string, unknown>;
+  return (retryable === true || durableObjectReset === true) && overloaded !== true;
+}
+
+/** Every call gets a time limit, and every try a new stub: one that has thrown stays broken, and none outlives its request. */
+function reach<T>(what: string, stub: () => unknown, retries: Retries<T>, timeoutMs = CALL_TIMEOUT_MS): Remote<T> {
+  const call = async (first: string, args: unknown[]) => {
+    const began = Date.now();
+    for (let tries = 0, method = first, leftMs = timeoutMs; ; tries++) {
+      try {
+        const methods = stub() as Record<string, (...args: unknown[]) => Promise<unknown>>;
+        return await within(leftMs, "it", methods[method]?.(...args) as Promise<unknown>);
+      } catch (error) {
+        const again = retries.get(first);
+        const pauseMs = (PAUSES_MS[tries] ?? Infinity) * (0.5 + Math.random() / 2);
+        if (!again || !wasInterrupted(error) || !isRecent(began, timeoutMs - pauseMs)) {
+          throw new StorageUnavailable(`${what} is unavailable: ${messageOf(error)}`, { cause: error });
+        }
+        leftMs = Math.round(began + timeoutMs - Date.now() - pauseMs);
+        method = again;
+        await scheduler.wait(pauseMs);
+      }
     }
   };
   const get =
@@ -34,24 +75,32 @@ function reach<T>(what: string, stub: () => unknown, timeoutMs: number): Remote<
   return new Proxy({}, { get }) as Remote<T>;
 }
 
+/** Without a hint, an object stays for good near whoever first called it, who may be an operator on another continent. */
+function home({ MARGINGATE_LOCATION: region }: Env): DurableObjectNamespaceGetDurableObjectOptions | undefined {
+  if (!region) return undefined;
+  if (REGIONS.includes(region as Region)) return { locationHint: region as Region };
+  throw new Error(`MARGINGATE_LOCATION must be one of ${REGIONS.join(", ")}`);
+}
+
 export function gateObject(env: Env, gate: string, timeoutMs = CALL_TIMEOUT_MS): Remote<GateObject> {
-  return reach("the gate object", () => env.GATES.getByName(gate), timeoutMs);
+  return reach("the gate object", () => env.GATES.getByName(gate, home(env)), GATE_RETRIES, timeoutMs);
 }
 
 /** A gate object under a name that no gate's folder can have, so that halts need no binding of their own. */
 export function haltRegister(env: Env): Remote<GateObject> {
-  return reach("the list of halts", () => env.GATES.getByName("/halts"), CALL_TIMEOUT_MS);
+  return reach("the list of halts", () => env.GATES.getByName("/halts", home(env)), GATE_RETRIES);
 }
 
 export function ledgerShard(env: Env, { gate, shard }: { gate: string; shard: string }): Remote<LedgerShard> {
   const stub = () => env.LEDGER.getByName(`${gate}/${shard}`, { locationHint: regionOfShard(shard) });
-  return reach(`ledger shard ${shard}`, stub, CALL_TIMEOUT_MS);
+  return reach(`ledger shard ${shard}`, stub, SHARD_RETRIES);
 }
 
 export function sessionObject(env: Env, gate: string, session: string): Remote<SessionObject> {
-  return reach("the session", () => env.SESSIONS.getByName(JSON.stringify([gate, session])), CALL_TIMEOUT_MS);
+  return reach("the session", () => env.SESSIONS.getByName(JSON.stringify([gate, session])), SESSION_RETRIES);
 }
 
 export function approvalObject(env: Env, gate: string, waitMs = 0): Remote<ApprovalObject> {
-  return reach("the approval queue", () => env.APPROVALS.getByName(gate), waitMs + CALL_TIMEOUT_MS);
+  const stub = () => env.APPROVALS.getByName(gate, home(env));
+  return reach("the approval queue", stub, APPROVAL_RETRIES, waitMs + CALL_TIMEOUT_MS);
 }

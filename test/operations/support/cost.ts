@@ -12,13 +12,15 @@ function total(counts, kind) {
   return Object.entries(counts).reduce((sum, [name, count]) => sum + (name.endsWith(kind) ? count : 0), 0);
 }
 
+export const rowsIn = (counts) => total(counts, "rows");
+
 async function perCheck(worker, checks, work) {
   let ms;
   const counts = await worker.metering(async () => {
     [, ms] = await timed(work);
     await sleep(SETTLING_MS);
   });
-  const rows = total(counts, "rows") / checks;
+  const rows = rowsIn(counts) / checks;
   const objectRequests = (total(counts, "calls") + total(counts, "alarms")) / checks;
   const dollars = PRICES.rows * rows + PRICES.objectRequests * objectRequests;
   return { perSecond: (1000 * checks) / ms, rows, objectRequests, dollars };

@@ -1,13 +1,14 @@
 // The worker as it ships, with faults, a movable clock and meters around it. `POST /__rig` works them.
 // Local workerd runs the worker and its objects in one isolate, so they all see this module's state.
+import { waitUntil } from "cloudflare:workers";
 import deployment from "margingate:deployment";
 import { createWorker } from "margingate/worker";
 import * as objects from "margingate/worker/objects";
 
-/** `faults` is by binding: `{how, method?, ms?}`. `bytes` is by binding and name. `uuids` are given out before any random one. */
-const rig = { faults: {}, clockShift: 0, counts: {}, bytes: {}, uuids: [] };
+/** `faults` is by binding: `{how, method?, ms?}`, for methods that begin so. `bytes` is by binding and name. `uuids` are given out before any random one. */
+const rig = { faults: {}, clockShift: 0, counts: {}, bytes: {}, hints: {}, uuids: [] };
 const realNow = Date.now;
-Date.now = () => realNow() + rig.clockShift;
+Date.now = () => (rig.frozenAt ?? realNow()) + rig.clockShift;
 const randomUuid = crypto.randomUUID.bind(crypto);
 crypto.randomUUID = () => rig.uuids.shift() ?? randomUuid();
 
@@ -21,6 +22,13 @@ const FAULTS = {
   hang: () => new Promise(() => {}),
   /** The call takes effect, and its caller never learns that. */
   loseReply: (call) => call().then(FAULTS.fail),
+  /** The same, and the object then starts afresh. */
+  resetAfter: (call, _, target) => call().then(() => target.abort()),
+  /** The caller is told that it failed, and it arrives all the same. */
+  arriveLate(call, { ms }) {
+    waitUntil(FAULTS.slow(call, { ms }).then(() => count("late arrivals")));
+    return FAULTS.fail();
+  },
   slow: (call, { ms }) => scheduler.wait(ms).then(call),
 };
 
@@ -29,13 +37,22 @@ function faulty(binding, target, own = {}) {
     (_, method) =>
     (...args) => {
       const fault = own[binding] ?? rig.faults[binding];
-      const strike = (fault?.method ?? method) === method && FAULTS[fault?.how];
-      const call = () => Promise.resolve(target[method](...args));
+      const strike = method.startsWith(fault?.method ?? "") && FAULTS[fault?.how];
+      const call = async () => {
+        try {
+          const reply = await target[method](...args);
+          count(`${binding} ${method} replies`);
+          return reply;
+        } catch (error) {
+          if (error.durableObjectReset) count("interrupted");
+          throw error;
+        }
+      };
       count(`${binding} calls`);
       if (!strike) return call();
       count(`${binding} faults`);
       if (fault.once) delete rig.faults[binding];
-      return strike(call, fault);
+      return strike(call, fault, target);
     };
   return new Proxy({}, { get });
 }
@@ -45,7 +62,11 @@ function rigged(env, own) {
   const wrapped = { ...env, ARTEFACTS: faulty("ARTEFACTS", env.ARTEFACTS) };
   if (env.RATE_LIMIT) wrapped.RATE_LIMIT = faulty("RATE_LIMIT", env.RATE_LIMIT);
   for (const binding of ["GATES", "LEDGER", "SESSIONS", "APPROVALS"]) {
-    wrapped[binding] = { getByName: (...args) => faulty(binding, env[binding].getByName(...args), own) };
+    const getByName = (name, options) => {
+      rig.hints[binding] = options?.locationHint;
+      return faulty(binding, env[binding].getByName(name, options), own);
+    };
+    wrapped[binding] = { getByName };
   }
   return wrapped;
 }
@@ -82,6 +103,10 @@ function metered(binding, Base) {
       around(storage, "transactionSync", (transaction, work) =>
         transaction(() => {
           const result = work();
+          if (rig.faults[binding]?.how === "resetInWrite") {
+            delete rig.faults[binding];
+            ctx.abort("reset by the rig");
+          }
           if (rig.faults[binding]?.how !== "diskFull") return result;
           count(`${binding} faults`);
           throw new Error("database or disk is full");
@@ -93,6 +118,25 @@ function metered(binding, Base) {
     alarm() {
       count(`${binding} alarms`);
       return super.alarm();
+    }
+
+    /** As a deploy does: calls under way fail, and what was only in memory is gone. */
+    abort() {
+      this.ctx.abort("reset by the rig");
+    }
+
+    async dropAlarm() {
+      await this.ctx.storage.deleteAlarm();
+      await this.ctx.storage.sync();
+      this.abort();
+    }
+
+    batchCount() {
+      return this.ctx.storage.sql.exec("SELECT count(*) AS count FROM batches").one().count;
+    }
+
+    alarmTime() {
+      return this.ctx.storage.getAlarm();
     }
 
     /** The clock is ahead only until the alarm first waits, so that nothing else times out. */
@@ -119,6 +163,11 @@ export default {
       const { binding, name, aheadMs } = await request.json();
       await env[binding].getByName(name).ring(aheadMs);
       return Response.json({});
+    }
+    if (request.url.endsWith("/__object")) {
+      const { binding, name, method } = await request.json();
+      const stub = env[binding].getByName(name);
+      return Response.json({ result: await stub[method]().catch(() => undefined) });
     }
     const faults = JSON.parse(request.headers.get("x-faults") ?? "{}");
     const origin = request.headers.get("x-origin");

@@ -22,7 +22,8 @@ export async function rideOut(worker, { binding, how }, seed) {
   const before = await burst(8);
   assert(before.every(recorded));
   await worker.rig({ faults: { [binding]: { how } }, counts: {} });
-  const onLease = binding === "GATES" ? await burst(8) : [];
+  // More than the gate object holds in memory, so that it has to write.
+  const onLease = binding === "GATES" ? await burst(20) : [];
   await worker.advanceClock(LEASE_MS);
   const during = await burst(24);
   for (const [{ decision, reasonCode, action, bound }] of during) {

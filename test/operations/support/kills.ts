@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../../../core/index.ts";
+import { parseDecisionId } from "../../../core/ledger/ids.ts";
 import { scoreCheck } from "../../support/gates.ts";
 import { eventually } from "../../support/worker.ts";
 import { deployScored, verifiedLedger } from "./rig.ts";
@@ -66,4 +67,47 @@ export async function surviveKills({ kills, clients, longestLifeMs }) {
     run.over = true;
     await worker.stop();
   }
+}
+
+/** Kills a worker whose gate `scored` writes after the reply. What is lost must have been answered within a second. */
+export async function loseOnlyTheLastSecond(worker, { kills, clients, lifeMs }) {
+  const random = seededRandom(kills);
+  const figures = { answered: 0, lost: 0, widestLossMs: 0 };
+  const lives = [];
+  for (let killed = 0; killed < kills; killed++) {
+    const answers = [];
+    let isAlive = true;
+    async function client() {
+      while (isAlive) {
+        const sentAt = Date.now();
+        const answer = await worker.send(scoreCheck(random())).catch(() => sleep(50));
+        if (answer && answer.reasonCode !== "STORAGE_UNAVAILABLE")
+          answers.push({ id: answer.id, sentAt, at: Date.now() });
+      }
+    }
+    const working = Promise.all(Array.from({ length: clients }, client));
+    await eventually(() => answers.some(({ id }) => parseDecisionId(id).late));
+    await sleep(lifeMs * (0.5 + random() / 2));
+    isAlive = false;
+    await Promise.all([worker.kill(), working]);
+    lives.push(answers);
+  }
+  await worker.drift();
+  const ids = (await verifiedLedger(worker)).map(({ id }) => id);
+  const recorded = new Set(ids);
+  assert.equal(recorded.size, ids.length, "a check was recorded twice");
+  for (const answers of lives) {
+    const lost = answers.filter(({ id }) => !recorded.has(id));
+    // The isolate answered each at some time between `sentAt` and `at`.
+    const widthMs = Math.max(...lost.map(({ sentAt }) => sentAt)) - Math.min(...lost.map(({ at }) => at));
+    assert(widthMs <= 1000, `the lost decisions span ${widthMs} ms`);
+    assert(
+      lost.every(({ id }) => parseDecisionId(id).late),
+      "a decision that was written first is lost",
+    );
+    figures.answered += answers.length;
+    figures.lost += lost.length;
+    figures.widestLossMs = Math.max(figures.widestLossMs, widthMs);
+  }
+  return figures;
 }

@@ -68,6 +68,9 @@ export async function deployScored(names = ["scored"], { more = "", files = {}, 
     },
     /** Runs an object's alarm now, as if it were `aheadMs` later. */
     ringAlarm: (binding, name, aheadMs) => worker.ok(null, "POST /__alarm", { binding, name, aheadMs }),
+    /** Calls one of the methods that entry.js adds to an object, such as `abort`. */
+    inObject: async (binding, name, method) =>
+      (await worker.ok(null, "POST /__object", { binding, name, method })).result,
     /** `check` at a fraction of the cost of `fetch`, so that the load falls on the worker. */
     send: (body, region = "enam") =>
       new Promise((resolve, reject) => {

@@ -1,0 +1,120 @@
+import { messageOf } from "../../core/errors.ts";
+import { newBatchId } from "../../core/ledger/ids.ts";
+import type { Invocation } from "../env.ts";
+import { log } from "../log.ts";
+import { ledgerShard } from "../storage/reach.ts";
+import { isRecent } from "../time.ts";
+import type { BatchReceipt, EntryTexts, ShardSettings, Subject } from "./protocol.ts";
+
+/** How long a batch stays open for more decisions. */
+const GATHER_MS = 50;
+const BATCH_LENGTH = 1_000_000;
+/** Past either of these, checks write first. Together they bound what an isolate that dies can lose. */
+const OLDEST_MS = 1000;
+const ISOLATE_LENGTH = 4_000_000;
+/** The platform ends a request's background work 30 seconds after its reply. A later check then takes over. */
+const SEND_FOR_MS = 22_000;
+const SENDER_LIFE_MS = 30_000;
+const PAUSE_MS = 500;
+
+/** Characters that wait to be written, for all gates. */
+let isolateLength = 0;
+
+interface Waiting {
+  settings: ShardSettings;
+  id: string;
+  entries: EntryTexts[];
+  /** By doer. */
+  subjects: Map<string, Subject>;
+  length: number;
+  begunAt: number;
+  /** When a request last set about sending it; −∞ if that one has given up. */
+  takenAt: number;
+  hasFailed: boolean;
+}
+
+export interface BacklogEvents {
+  written(shard: string, subjects: Subject[], receipt: BatchReceipt, sentAt: number): void;
+  failed(shard: string): void;
+}
+
+/** The decisions of one gate that an isolate has answered and not yet written. */
+export class Backlog {
+  private readonly events: BacklogEvents;
+  /** Oldest first. */
+  private readonly waiting = new Set<Waiting>();
+  private open?: Waiting;
+
+  constructor(events: BacklogEvents) {
+    this.events = events;
+  }
+
+  get hasRoom(): boolean {
+    for (const { begunAt, hasFailed } of this.waiting) {
+      // Each request's clock stands at its own last I/O, so another's may be a little ahead.
+      if (hasFailed || Math.abs(Date.now() - begunAt) > OLDEST_MS) return false;
+    }
+    return isolateLength < ISOLATE_LENGTH;
+  }
+
+  /** `draft` is given what the decision's id has in place of a seq, and that is returned too. */
+  add(invocation: Invocation, settings: ShardSettings, subject: Subject, draft: (late: string) => EntryTexts): string {
+    const { open } = this;
+    const isOpen = open?.settings === settings && open.length < BATCH_LENGTH;
+    const id = isOpen ? open.id : newBatchId(Date.now());
+    const late = `${id}-${isOpen ? open.entries.length : 0}`;
+    // It may throw, and must then leave nothing behind.
+    const entry = draft(late);
+    const batch = isOpen ? open : this.begin(invocation, settings, id);
+    const length = entry.head.length + entry.body.length;
+    batch.entries.push(entry);
+    batch.subjects.set(subject.doer, subject);
+    batch.length += length;
+    isolateLength += length;
+    return late;
+  }
+
+  /** Sends again what an earlier request could not. */
+  resume(invocation: Invocation): void {
+    for (const batch of this.waiting) {
+      if (Math.abs(Date.now() - batch.takenAt) > SENDER_LIFE_MS) invocation.waitUntil(this.send(invocation, batch, 0));
+    }
+  }
+
+  private begin(invocation: Invocation, settings: ShardSettings, id: string): Waiting {
+    const now = Date.now();
+    const batch: Waiting = {
+      ...{ settings, id, entries: [], subjects: new Map(), length: 0 },
+      ...{ begunAt: now, takenAt: now, hasFailed: false },
+    };
+    this.waiting.add(batch);
+    this.open = batch;
+    invocation.waitUntil(this.send(invocation, batch, GATHER_MS));
+    return batch;
+  }
+
+  private async send({ env }: Invocation, batch: Waiting, delayMs: number): Promise<void> {
+    const began = Date.now();
+    const { settings, id, entries } = batch;
+    batch.takenAt = began;
+    for (let pauseMs = delayMs; isRecent(began, SEND_FOR_MS); pauseMs = PAUSE_MS * (1 + Math.random())) {
+      await scheduler.wait(pauseMs);
+      if (this.open === batch) this.open = undefined;
+      const subjects = [...batch.subjects.values()];
+      const sentAt = Date.now();
+      try {
+        const receipt = await ledgerShard(env, settings).appendBatch(settings, { id, entries, subjects });
+        if (this.waiting.delete(batch)) isolateLength -= batch.length;
+        this.events.written(settings.shard, subjects, receipt, sentAt);
+        return;
+      } catch (error) {
+        if (batch.hasFailed) continue;
+        batch.hasFailed = true;
+        this.events.failed(settings.shard);
+        const { gate, shard } = settings;
+        log("error", "ledger.unwritten", { gate, shard, entries: entries.length, cause: messageOf(error) });
+      }
+    }
+    batch.takenAt = -Infinity;
+  }
+}
