@@ -5,7 +5,8 @@ import type { FeasibleStratum, Stratum } from "../core/calibrate/stratum.ts";
 import type { Risk } from "../core/gate/types.ts";
 import { nextUp } from "../core/kernel/statistics.ts";
 import { importances } from "../core/learned/model.ts";
-import { count, percent, shellWord, table } from "./format.ts";
+import { shellWord } from "../core/shell.ts";
+import { count, percent, table } from "./format.ts";
 import { describeActions, describeGuarantee } from "./limits-text.ts";
 
 const CAUSES_SHOWN = 3;

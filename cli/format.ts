@@ -16,8 +16,3 @@ export function percent(share: number): string {
   const value = 100 * share;
   return `${value > 0 && value < 1 ? value.toPrecision(2) : value.toFixed(1)}%`;
 }
-
-/** One word of a command that somebody may paste into a shell. */
-export function shellWord(text: string): string {
-  return /^\w[\w.:@/-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}

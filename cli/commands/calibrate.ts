@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { buildArtefact } from "../../core/artefact/build.ts";
 import { succeed } from "../../core/artefact/succession.ts";
@@ -9,7 +10,7 @@ import { calibrationWarnings, describeCalibration, labelsToAdd } from "../calibr
 import { count } from "../format.ts";
 import { type EpisodeSource, episodeFile, useEpisodes } from "../input/episodes.ts";
 import { describeBacktests } from "../ledger/backtest-text.ts";
-import { describeEpisodes, episodeWarnings } from "../ledger/episodes-text.ts";
+import { describeEpisodes, describeSelections, episodeWarnings } from "../ledger/episodes-text.ts";
 import { backtestsOf, describeDrop, objectionsTo } from "../ledger/safeguards.ts";
 import { ledgerSource, namesSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { lintGate } from "../lint/lint.ts";
@@ -37,6 +38,12 @@ async function firstSigningKey(dir: string): Promise<SigningKey> {
   const key = await trustFirstKey(dir);
   note(`The project's first signing key is in ${key.source}. Commit its public half, ${TRUSTED_KEYS_FILE}.`);
   return key;
+}
+
+/** For the report. The artefact is committed, so it holds no path of this machine. */
+function originOf(file = "-", ledger?: LedgerEpisodes): string {
+  if (ledger) return `the ledger: ${describeSelections(ledger)}`;
+  return file === "-" ? "standard input" : `the file ${basename(file)}`;
 }
 
 /** The result without its bulk, which is in the artefact. */
@@ -68,7 +75,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
 
   const { ledger } = source;
   const feasible = Object.values(result.strata).some((stratum) => stratum.feasible);
-  const body = buildArtefact(loaded, result, Date.now());
+  const body = buildArtefact(loaded, result, Date.now(), originOf(file, ledger));
   // The artefact and the key are read only now, since another command may have replaced them during the run.
   const { kept, lost, drops, refusals, written } = await withProjectLock(dir, async () => {
     // When nothing is written, every doer keeps what it has.

@@ -20,5 +20,6 @@ export async function* simulatedLines(
   const { episodes, defaultCount = DEFAULT_COUNT } = existsSync(join(dir, file)) ? await loadScript(dir, file) : {};
   if (typeof episodes !== "function")
     throw new Error(`expected ${file} to have "export function* episodes(count, seed)"`);
-  for await (const episode of episodes(count ?? defaultCount, seed)) yield `${toJson(episode)}\n`;
+  for await (const episode of episodes(count ?? defaultCount, seed))
+    yield `${toJson({ ...episode, simulated: true })}\n`;
 }

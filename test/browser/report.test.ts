@@ -368,6 +368,17 @@ describeInBrowser("the report", () => {
     expect(problems).toEqual([]);
   });
 
+  test("names the file that it was calibrated on, and says that a simulator wrote it", async () => {
+    const simulator = `export const episodes = () => ${JSON.stringify(scoreEpisodes(100))};`;
+    project.write("gates/brief/simulate.ts", simulator);
+    project.write("made.jsonl", (await project.run(["simulate", "brief"])).stdout);
+    const env = { MARGINGATE_SIGNING_KEY: key.privateKey };
+    expect((await project.run(["calibrate", "brief", join(project.dir, "made.jsonl")], { env })).code).toBe(0);
+    await project.run(["report", "brief"]);
+    const { page } = await open("brief-report.html");
+    expect(await page.textContent("#origin")).toMatch(/^All 100 episodes are simulated.*from the file made\.jsonl\.$/);
+  });
+
   test("says how many episodes were simulated, and does not guess where they came from", async () => {
     const { page } = await show(scoreGate({}), [
       ...scoreEpisodes(100, 1, { simulated: true }),

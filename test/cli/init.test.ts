@@ -134,7 +134,7 @@ describe("simulate", () => {
     const { run } = await project(files);
     const lines = async (...args) => (await run(["simulate", "calls", ...args])).stdout.trimEnd().split("\n");
     expect(await lines()).toHaveLength(3);
-    const episode = { word: "hello", seed: 7, draw: expect.any(Number), far: "Infinity" };
+    const episode = { word: "hello", seed: 7, draw: expect.any(Number), far: "Infinity", simulated: true };
     expect((await lines("--count", "2", "--seed", "7")).map((line) => JSON.parse(line))).toEqual([episode, episode]);
   });
 

@@ -47,6 +47,8 @@ describe("approvals", () => {
     expect(idsOf(await listed(""))).toEqual(ids);
     const client = createClient({ url: worker.url, key: tokenOf("reviewer") });
     expect(idsOf(await Array.fromAsync(client.approvals()))).toEqual(ids);
+    const env = { MARGINGATE_URL: worker.url, MARGINGATE_KEY: tokenOf("reviewer") };
+    expect((await worker.project.run(["approvals"], { env })).stdout.match(/^\w+\.\w{32}/gm)).toEqual(ids);
     await worker.ok("reviewer", `POST /approvals/${ids[0]}/approve`);
     await worker.ok("reviewer", `POST /approvals/${ids[10]}/deny`);
     expect(idsOf(await listed("state=all&limit=2"))).toEqual(ids.toReversed());

@@ -1,0 +1,38 @@
+import { type Command, Option } from "commander";
+import type { Approval } from "../../core/api/replies.ts";
+import { APPROVAL_STATES, type ApprovalQuery } from "../../core/api/requests.ts";
+import { table } from "../format.ts";
+import { urlOption, type WorkerOption } from "../ledger/options.ts";
+import { jsonOption } from "../options.ts";
+import { type JsonOption, printResult } from "../terminal.ts";
+import { workerClient } from "../worker-client.ts";
+
+const HEADER = ["Id", "Opened", "State", "Doer", "Action", "Reason"];
+
+function rowOf({ id, openedAt, state, doer, action, reasonCode }: Approval): string[] {
+  return [id, openedAt, state, doer, action?.name ?? "", reasonCode].map((cell) => cell.replaceAll("\n", " "));
+}
+
+async function list(
+  gate: string | undefined,
+  options: Pick<ApprovalQuery, "state"> & WorkerOption & JsonOption,
+): Promise<void> {
+  const approvals: Approval[] = [];
+  const rows: string[][] = [];
+  for await (const approval of workerClient(options.url).approvals({ gate, state: options.state })) {
+    if (options.json) approvals.push(approval);
+    else rows.push(rowOf(approval));
+  }
+  printResult(options, { approvals }, rows.length > 0 ? table([HEADER, ...rows], HEADER.length) : "There are none.");
+}
+
+export function register(program: Command): void {
+  const states = [...APPROVAL_STATES, "closed", "all"];
+  program
+    .command("approvals [gate]")
+    .description("list a running worker's requests for approval")
+    .addOption(new Option("--state <state>", "which of them").choices(states).default("pending"))
+    .addOption(urlOption())
+    .addOption(jsonOption())
+    .action(list);
+}
