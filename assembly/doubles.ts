@@ -44,10 +44,10 @@ export function extremes(array: usize, length: i32, wantsLeast: bool = true, wan
   }
   // Infinities of both signs also sum to NaN.
   if (v128.any_true(f64x2.ne(sum, sum)) && holdsNaN(array, length)) return f64x2.splat(NaN);
-  return f64x2(
-    min(f64x2.extract_lane(low, 0), f64x2.extract_lane(low, 1)),
-    max(f64x2.extract_lane(high, 0), f64x2.extract_lane(high, 1)),
-  );
+  // Unlike `min` and `max`, these do not branch on the data.
+  if (wantsLeast) low = f64x2.pmin(low, v128.shuffle<f64>(low, low, 1, 0));
+  if (wantsGreatest) high = f64x2.pmax(high, v128.shuffle<f64>(high, high, 1, 0));
+  return v128.shuffle<f64>(low, high, 0, 2);
 }
 
 export function least(range: v128): f64 {

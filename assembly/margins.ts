@@ -30,7 +30,7 @@ export function batchMargins(
 ): void {
   for (let prediction = 0; prediction < predictions; prediction++) {
     const own = signals + ((<usize>(prediction * slots)) << 3);
-    let worst: f64 = Infinity;
+    let worst = f64x2.splat(Infinity);
     let binding = 0;
     for (let at = program, constraint = 0; at < programEnd; at += INSTRUCTION_BYTES, constraint++) {
       let margin: f64;
@@ -38,15 +38,19 @@ export function batchMargins(
         margin = trace(at, own, stack) ? get(stack, 0) : NaN;
         at += <usize>firstOperand(at) * INSTRUCTION_BYTES;
       } else {
-        margin = boundMargin(at, own);
+        margin = inline.always(boundMargin(at, own));
       }
-      if (margin >= worst) continue;
-      worst = margin;
-      binding = constraint;
-      if (isNaN(margin)) break;
+      if (isNaN(margin)) {
+        worst = f64x2.splat(margin);
+        binding = constraint;
+        break;
+      }
+      // Which constraint binds is hard to foresee, so this does not branch.
+      binding = select<i32>(constraint, binding, margin < least(worst));
+      worst = f64x2.pmin(worst, f64x2.splat(margin));
     }
-    set(margins, prediction, worst);
-    set(bindings, prediction, binding);
+    set(margins, prediction, least(worst));
+    store<i32>(offset(bindings, prediction), binding);
   }
 }
 

@@ -1,8 +1,8 @@
 import { get } from "./doubles";
 
-// A spec is a list of five-double instructions: operation, signal slot, two operands, scale.
+// A spec is a list of instructions: operation and signal slot as words, then two operands and a scale as doubles.
 // core/kernel/program.ts writes them.
-export const INSTRUCTION_BYTES: usize = 40;
+export const INSTRUCTION_BYTES: usize = 32;
 
 export enum Op {
   Upper,
@@ -21,26 +21,26 @@ export enum Op {
 }
 
 export function opOf(instruction: usize): Op {
-  return <i32>get(instruction, 0);
+  return load<i32>(instruction);
 }
 
 export function firstOperand(instruction: usize): f64 {
-  return get(instruction, 2);
+  return get(instruction, 1);
 }
 
 export function secondOperand(instruction: usize): f64 {
-  return get(instruction, 3);
+  return get(instruction, 2);
 }
 
 export function scaleOf(instruction: usize): f64 {
-  return get(instruction, 4);
+  return get(instruction, 3);
 }
 
 // `signals` is one prediction's table of (address, length) pairs, by slot.
 export function signalOf(instruction: usize, signals: usize): usize {
-  return load<u32>(signals + ((<usize>get(instruction, 1)) << 3));
+  return load<u32>(signals + ((<usize>load<u32>(instruction, 4)) << 3));
 }
 
 export function lengthOf(instruction: usize, signals: usize): i32 {
-  return load<i32>(signals + ((<usize>get(instruction, 1)) << 3), 4);
+  return load<i32>(signals + ((<usize>load<u32>(instruction, 4)) << 3), 4);
 }

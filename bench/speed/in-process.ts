@@ -1,6 +1,8 @@
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import * as cedar from "@cedar-policy/cedar-wasm/nodejs";
 import { seededRandom } from "margingate";
+import { bundle } from "../../cli/bundle/esbuild.ts";
 import { bundleWorker } from "../../cli/bundle/worker.ts";
 import { startLocalWorker } from "../../cli/local-worker.ts";
 import { kthLargest } from "../../core/kernel/statistics.ts";
@@ -11,10 +13,35 @@ const WORK = {
   small: { work: "`decide`, 4 × 3, against Cedar", target: { atMost: 0.2 } },
   learned: { work: "`decide`, 4 × 3, a learned score against the worst case", target: { atMost: 1.5 } },
   narrowed: { work: "The same, where τ spares the worst case most of its predictions" },
-  large: { work: "`decide`, 16 × 32 × 4 × 128, against plain loops", target: { atMost: 0.5 } },
+  large: { work: "`decide`, 16 × 32 × 4 × 128, against plain loops", target: { atMost: 0.4 } },
+  batched: { work: "The same, with `predictBatch` in place of `predict`", target: { atMost: 0.4 } },
   temporal: { work: "`always` and `until`, window 1,000 against 10", target: { atMost: 1.3 } },
 };
 const NAMES = Object.keys(WORK) as (keyof typeof WORK)[];
+
+const ALONE = `
+import { timeBoth } from "./compare.ts";
+import { largeCheck, repeat } from "./pairs.ts";
+const { ours, baseline, agree } = largeCheck("predict");
+await agree();
+console.log(JSON.stringify(await timeBoth((times) => repeat(ours, times), (times) => repeat(baseline, times), 5, 200)));`;
+
+/**
+ * Once any buffer of a process has been detached, as by WebAssembly memory that grows, V8 checks for that at each read of a
+ * typed array. Loading TypeScript or Cedar does it, and slows the plain loops by a fifth. Here they run at their best.
+ */
+async function largeCheckAlone(): Promise<Row> {
+  const cwd = import.meta.dirname;
+  const stdin = { contents: ALONE, resolveDir: cwd };
+  const [script] = await bundle(cwd, { stdin, platform: "node", external: ["margingate", "zod"] });
+  const printed = execFileSync(process.execPath, ["--input-type=module"], {
+    cwd,
+    input: script?.text,
+    encoding: "utf8",
+  });
+  const work = `${WORK.large.work} (Node, where no buffer was ever detached)`;
+  return { ...WORK.large, work, unit: "µs", ...JSON.parse(printed) };
+}
 
 export async function* inNode(): AsyncGenerator<Row> {
   const pairs = makePairs(cedar);
@@ -29,6 +56,7 @@ export async function* inNode(): AsyncGenerator<Row> {
     );
     yield { ...WORK[name], work: `${WORK[name].work} (Node)`, unit: "µs", ...rounds };
   }
+  yield await largeCheckAlone();
 }
 
 export async function* thresholdSearch(): AsyncGenerator<Row> {
@@ -69,8 +97,8 @@ export default {
 /** Timed from outside, in rounds long enough to drown the request. */
 export async function* inWorkerd(scratch: string): AsyncGenerator<Row> {
   const project = { dir: import.meta.dirname, gates: [], trustedKeys: [] };
-  const bundle = await bundleWorker(project, { entry: ENTRY, outfile: join(scratch, "pairs", "worker.js") });
-  const worker = await startLocalWorker({ bundle });
+  const built = await bundleWorker(project, { entry: ENTRY, outfile: join(scratch, "pairs", "worker.js") });
+  const worker = await startLocalWorker({ bundle: built });
   const run = (name: string, side: string) => async (times: number) => {
     const reply = await fetch(`${worker.url}/${name}/${side}/${times}`);
     if (!reply.ok) throw new Error(await reply.text());

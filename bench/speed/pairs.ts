@@ -1,5 +1,6 @@
 import type { preparsePolicySet, statefulIsAuthorized } from "@cedar-policy/cedar-wasm/nodejs";
 import {
+  type Action,
   always,
   and,
   atLeast,
@@ -86,20 +87,23 @@ function lowest(trace: Float64Array): number {
   return low;
 }
 
-function largeCheck(): Pair {
+export function largeCheck(part: "predict" | "predictBatch"): Pair {
   const random = seededRandom(1);
   const trace = () => Float64Array.from({ length: 128 }, random);
   const grid = Array.from({ length: 16 }, () =>
     Array.from({ length: 32 }, () => ({ heat: trace(), pressure: trace(), level: trace(), flow: trace() })),
   );
-  const hypotheses = Array.from({ length: 32 }, (_, position) => ({ name: `cause-${position}`, score: 0 }));
+  type Cell = (typeof grid)[0][0];
+  const hypotheses = Array.from({ length: 32 }, (_, position) => ({ name: `cause-${position}`, score: 0, position }));
+  const predict = ({ args }: Action, { position }: (typeof hypotheses)[0]) =>
+    grid[args.position as number]?.[position] as Cell;
   const gate = defineGate({
     hypotheses: { version: "1", propose: () => hypotheses },
-    model: { version: "1", predictBatch: () => grid },
+    model: part === "predict" ? { version: "1", predict } : { version: "1", predictBatch: () => grid },
     spec: [upper("heat", 2), upper("pressure", 2), lower("level", -1), lower("flow", -1)],
     risk: { alpha: 0.05 },
   });
-  const check = { candidates: grid.map((_, position) => ({ name: `action-${position}` })) };
+  const check = { candidates: grid.map((_, position) => ({ name: `action-${position}`, args: { position } })) };
   const ours = () => decide(gate, check, { lambda: 0.5 });
   const baseline = () =>
     grid.map((row) => {
@@ -173,7 +177,8 @@ export const makePairs = (cedar: Cedar) => ({
   small: smallCheck(cedar),
   learned: learnedCheck(false),
   narrowed: learnedCheck(true),
-  large: largeCheck(),
+  large: largeCheck("predict"),
+  batched: largeCheck("predictBatch"),
   temporal: temporalWindows(),
 });
 

@@ -1,14 +1,12 @@
 import type { Constraint } from "../gate/constraints.ts";
 import { expectList, expectNumber } from "../gate/expect.ts";
-import type { MarginGate } from "../gate/types.ts";
-import type { Action, Hypothesis, Signal } from "../gate/values.ts";
-import { isRecord } from "../json.ts";
-import type { Slot } from "../kernel/program.ts";
-import { type GridShape, INVALID_GRID, type RankedGrid, rankGrid, scoreGrid } from "../kernel/scoring.ts";
-import { LIMITS } from "../limits.ts";
+import type { Action, Hypothesis } from "../gate/values.ts";
+import { scoreGrid } from "../kernel/score-grid.ts";
+import { type GridShape, INVALID_GRID, type RankedGrid, rankGrid } from "../kernel/scoring.ts";
 import { type Plan, rowCount } from "./plan.ts";
+import { PredictionReader } from "./prediction-reader.ts";
 import type { Run } from "./run.ts";
-import { readSignal, stepsOf, strictView } from "./signals.ts";
+import { readSignal } from "./signals.ts";
 
 /** What each probe is predicted to show: by probe, by hypothesis, by component. */
 export type Observations = number[][][];
@@ -21,57 +19,6 @@ export interface Grid extends RankedGrid {
 
 export function shapeOf(plan: Plan, columns: number, ordinary: number): GridShape {
   return { rows: rowCount(plan), columns, ordinary, eligible: plan.eligible };
-}
-
-/** A formula's windows are cut off at the trace's end, so a short simulation would pass by default. */
-function checkLengths({ spec, program }: MarginGate, signals: Signal[], start: number): void {
-  for (const constraint of spec) {
-    if (constraint.kind !== "formula") continue;
-    const lengths = constraint.keys.map((key) => stepsOf(signals[start + program.slots.indexOf(key)] as Signal));
-    const shortest = Math.min(...lengths);
-    if (shortest < Math.max(...lengths))
-      throw new RangeError(`"${constraint.name}" reads trajectories of different lengths`);
-    if (shortest < constraint.steps) {
-      throw new RangeError(`"${constraint.name}" needs ${constraint.steps} steps, and the trajectory has ${shortest}`);
-    }
-  }
-}
-
-function readSignals(
-  gate: MarginGate,
-  rows: unknown[][],
-  actions: Action[],
-  hypotheses: Hypothesis[],
-  run: Run,
-): Signal[] {
-  const { slots, stackDepth } = gate.program;
-  const signals = new Array<Signal>(rows.length * hypotheses.length * slots.length);
-  let filled = 0;
-  let values = 0;
-  for (let row = 0; row < rows.length; row++) {
-    const cells = rows[row] as unknown[];
-    for (let column = 0; column < cells.length; column++) {
-      const prediction = cells[column];
-      if (!isRecord(prediction)) throw new TypeError(`the prediction for "${actions[row]?.name}" is not an object`);
-      for (let position = 0; position < slots.length; position++) {
-        const slot = slots[position] as Slot;
-        const signal =
-          typeof slot === "string"
-            ? readSignal(prediction[slot], slot)
-            : slot.measure(strictView(prediction), {
-                action: actions[row] as Action,
-                hypothesis: hypotheses[column] as Hypothesis,
-                context: run.context,
-              });
-        values += stepsOf(signal);
-        signals[filled++] = signal;
-      }
-      if (values > LIMITS.predictedValues)
-        throw new RangeError(`over the limit of ${LIMITS.predictedValues} predicted values`);
-      if (stackDepth > 0) checkLengths(gate, signals, filled - slots.length);
-    }
-  }
-  return signals;
 }
 
 function readObservations(cells: unknown[]): number[][] {
@@ -113,8 +60,8 @@ export function measureGrid(
     return { margins, scores, ceilings, first, bindings: [], observations: [] };
   }
   const rows = actions.map((_, row) => expectList(given[row], hypotheses.length, "a row of predictions", "hypotheses"));
-  const signals = readSignals(gate, rows, actions, hypotheses, run);
-  const { margins, scores, ceilings, first, bindings } = scoreGrid(gate.program, signals, shape, lambda);
+  const reader = new PredictionReader(gate, rows, actions, hypotheses, run);
+  const { margins, scores, ceilings, first, bindings } = scoreGrid(gate.program, reader, shape, lambda);
   if (first === INVALID_GRID) {
     const { name } = gate.spec[bindings[margins.findIndex(Number.isNaN)] as number] as Constraint;
     throw new RangeError(`"${name}" read a value that is not a number`);

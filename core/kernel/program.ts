@@ -29,6 +29,17 @@ export interface Program {
   stackDepth: number;
 }
 
+/** Four doubles each. The first holds the operation and the slot as two words, which the kernel need not convert. */
+function encode(instructions: Instruction[]): Float64Array {
+  const code = new Float64Array(4 * instructions.length);
+  const words = new Uint32Array(code.buffer);
+  instructions.forEach(([op, slot, ...operands], at) => {
+    words.set([op, slot], 8 * at);
+    code.set(operands, 4 * at + 1);
+  });
+  return code;
+}
+
 export function compileSpec(spec: readonly Constraint[]): Program {
   const instructions: Instruction[] = [];
   const slots: Slot[] = [];
@@ -59,5 +70,5 @@ export function compileSpec(spec: readonly Constraint[]): Program {
       instructions.push([OP[kind], slotOf(key), low, high, scale]);
     }
   }
-  return { code: Float64Array.from(instructions.flat()), slots, stackDepth };
+  return { code: encode(instructions), slots, stackDepth };
 }

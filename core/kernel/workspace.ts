@@ -19,7 +19,7 @@ const SLACK = 2;
 
 /**
  * One instance of the WASM module and its memory. Places are indices into `doubles`; the kernels take byte addresses.
- * Nothing may await, or run a gate's code, between writing the inputs and reading the results.
+ * Nothing may await between writing the inputs and reading the results, nor run a gate's code unless it is borrowed.
  */
 export class Workspace {
   readonly kernels = new WebAssembly.Instance(compiled).exports as unknown as Kernels;
@@ -33,18 +33,24 @@ export class Workspace {
     return this;
   }
 
-  /** Room for `count` doubles. Growing replaces `doubles` and `words`. */
+  /** Room for `count` doubles. */
   take(count: number): number {
     const place = this.end;
     this.end += count;
-    const missing = this.end + SLACK - this.doubles.length;
+    this.growTo(this.end);
+    return place;
+  }
+
+  /** Makes the places before `end` usable, and gives how many are. Growing replaces `doubles` and `words`. */
+  growTo(end: number): number {
+    const missing = end + SLACK - this.doubles.length;
     if (missing > 0) {
       const { memory } = this.kernels;
       memory.grow(Math.ceil((missing * 8) / PAGE_BYTES));
       this.doubles = new Float64Array(memory.buffer);
       this.words = new Uint32Array(memory.buffer);
     }
-    return place;
+    return this.doubles.length - SLACK;
   }
 
   put(values: ArrayLike<number>): number {
@@ -53,38 +59,35 @@ export class Workspace {
     return place;
   }
 
-  /** Copies `count` signals to `table`: their (address, length) pairs, then their values. */
-  writeSignals(table: number, signals: readonly (number | ArrayLike<number>)[], from: number, count: number): void {
-    const { doubles, words } = this;
-    let entry = table * 2;
-    let place = table + count;
-    for (let index = from; index < from + count; index++) {
-      const signal = signals[index] as number | ArrayLike<number>;
-      words[entry++] = place * 8;
-      if (typeof signal === "number") {
-        words[entry++] = 1;
-        doubles[place++] = signal;
-      } else {
-        words[entry++] = signal.length;
-        doubles.set(signal, place);
-        place += signal.length;
-      }
-    }
-  }
-
   read(place: number, count: number): number[] {
     const values = new Array<number>(count);
     for (let index = 0; index < count; index++) values[index] = this.doubles[place + index] as number;
     return values;
   }
+
+  /** From the first word of each double. Apart from `read`, so that the engine keeps these as small integers. */
+  readWholes(place: number, count: number): number[] {
+    const values = new Array<number>(count);
+    for (let index = 0; index < count; index++) values[index] = this.words[2 * (place + index)] as number;
+    return values;
+  }
 }
 
-let shared: Workspace | undefined;
+const idle: Workspace[] = [];
 const LARGEST_SHARED_JOB = 2 ** 21;
 
 /** The shared workspace, cleared. WASM memory never shrinks, so a larger job than any check gets one to throw away. */
 export function workspace(doubles = 0): Workspace {
   if (doubles > LARGEST_SHARED_JOB) return new Workspace();
-  shared ??= new Workspace();
-  return shared.clear();
+  idle[0] ??= new Workspace();
+  return idle[0].clear();
+}
+
+/** A cleared workspace that no other job touches until it is given back, though a gate's code should start one. */
+export function borrowWorkspace(): Workspace {
+  return (idle.pop() ?? new Workspace()).clear();
+}
+
+export function returnWorkspace(space: Workspace): void {
+  idle.push(space);
 }

@@ -1,7 +1,9 @@
 import * as fc from "fast-check";
+import { always, and, atLeast, atMost, stl, upper } from "margingate";
 import { expect, test } from "vitest";
 import { compileSpec } from "../../core/kernel/program.ts";
-import { firstCertified, INVALID_GRID, rankGrid, scoreGrid } from "../../core/kernel/scoring.ts";
+import { scoreGrid } from "../../core/kernel/score-grid.ts";
+import { firstCertified, INVALID_GRID, rankGrid } from "../../core/kernel/scoring.ts";
 import { seededRandom } from "../../core/random.ts";
 import * as twin from "../reference/kernels.ts";
 import { coarse, constraintOf, exactly, extended, SEEDED, specs, unsigned } from "../support/specs.ts";
@@ -26,14 +28,17 @@ const grids = (cell) =>
   shapes.chain((shape) => fc.tuple(fc.constant(shape), exactly(shape.rows * shape.columns, cell)));
 const ONE_CELL = { rows: 1, columns: 1, eligible: 1, ordinary: 1 };
 
-function score(spec, predictions, shape, lambda) {
+function score(spec, predictions, shape, lambda, onRead = () => {}) {
   const program = compileSpec(spec.map(constraintOf));
-  return scoreGrid(
-    program,
-    predictions.flatMap((prediction) => program.slots.map((key) => prediction[key])),
-    shape,
-    lambda,
-  );
+  const reader = {
+    cell: (row, column) => predictions[row * shape.columns + column],
+    signal(prediction, key) {
+      onRead();
+      return prediction[key];
+    },
+    checkLengths() {},
+  };
+  return scoreGrid(program, reader, shape, lambda);
 }
 
 test("margins and binding constraints equal the twin's", () => {
@@ -118,4 +123,27 @@ test("a grid that is scored in several blocks equals the twin's, and a NaN in an
       expect(score(spec, predictions.with(cell, { x, y: [NaN] }), shape, -Infinity).first).toBe(INVALID_GRID);
     }
   }
+});
+
+test("a gate's code that uses the kernel, or throws, while a grid is being read spoils no result", () => {
+  const spec = [{ type: "upper", key: "x", limit: 10, scale: 1 }];
+  const predictions = [1, 2, 3].map((x) => ({ x: new Float64Array(700).fill(x) }));
+  const shape = { ...ONE_CELL, columns: 3, ordinary: 3 };
+  const inner = () => {
+    expect(score(spec, [{ x: new Float64Array(20_000) }], ONE_CELL, 0).margins).toEqual([10]);
+    expect(rankGrid(Array(3000).fill(5), { ...ONE_CELL, columns: 3000 }, 0).scores).toEqual([5]);
+  };
+  expect(() => score(spec, predictions, shape, 0, () => JSON.parse(""))).toThrow(SyntaxError);
+  expect(score(spec, predictions, shape, 0, inner).margins).toEqual([9, 8, 7]);
+});
+
+test.each([1, 9, 3001])("a formula beside a number holds across blocks, at %d steps", (steps) => {
+  const random = seededRandom(2);
+  const program = compileSpec([stl("below", always(and(atMost("x", 1), atLeast("x", -1)))), upper("y", 1)]);
+  const columns = Math.ceil(1500 / steps) + 2;
+  const cells = Array.from({ length: columns }, () => ({ x: Array.from({ length: steps }, random), y: random() }));
+  const reader = { cell: (_, column) => cells[column], signal: (cell, key) => cell[key], checkLengths() {} };
+  expect(scoreGrid(program, reader, { ...ONE_CELL, columns }, 0).margins).toEqual(
+    cells.map(({ x, y }) => 1 - Math.max(...x, y)),
+  );
 });
