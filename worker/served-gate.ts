@@ -11,7 +11,7 @@ import { planScoreTest } from "../core/drift/score-test.ts";
 import type { AnyGate, Gate } from "../core/gate/types.ts";
 import { wireNumber } from "../core/json.ts";
 import { redactor } from "../core/ledger/redact.ts";
-import { type LoadedArtefact, loadArtefact } from "./artefact-loader.ts";
+import { ArtefactLoader } from "./artefact-loader.ts";
 import type { Invocation } from "./env.ts";
 import { SPEC_VERSION, type WatchSpec } from "./ledger/protocol.ts";
 import { LedgerWriter } from "./ledger/writer.ts";
@@ -58,10 +58,9 @@ export class ServedGate {
   readonly fingerprint: Fingerprint;
   readonly ledger: LedgerWriter;
   readonly redact: ReturnType<typeof redactor>;
-  private readonly bundled: DeployedGate["artefact"];
-  private readonly trustedKeys: TrustedKey[];
+  /** Unset if there is no artefact. */
+  private readonly loader?: ArtefactLoader;
   private readonly watches = new Map<string, WatchRef>();
-  private loaded?: LoadedArtefact;
   private needed?: number;
 
   constructor(name: string, { gate, fingerprint, artefact }: DeployedGate, trustedKeys: TrustedKey[]) {
@@ -69,23 +68,22 @@ export class ServedGate {
     this.gate = gate;
     this.fingerprint = fingerprint;
     this.isPooled = gate.kind !== "rule" && gate.risk.mode === "agnostic";
-    this.bundled = gate.kind === "rule" ? null : artefact;
-    this.trustedKeys = trustedKeys;
+    if (artefact && gate.kind !== "rule") this.loader = new ArtefactLoader(name, artefact, trustedKeys);
     this.ledger = new LedgerWriter(name, gate.audit);
     this.redact = redactor(gate.audit.redact);
   }
 
   get isLoaded(): boolean {
-    return this.bundled === null || this.loaded !== undefined;
+    return !this.loader || this.loader.loaded !== undefined;
   }
 
-  /** The result is kept and the promise is not: one whose request has ended would never settle. */
   async load(invocation: Invocation): Promise<void> {
-    if (this.bundled) this.loaded ??= await loadArtefact(invocation, this.name, this.bundled, this.trustedKeys);
+    await this.loader?.load(invocation);
   }
 
   get artefact(): VerifiedArtefact | null {
-    return this.loaded && "artefact" in this.loaded ? this.loaded.artefact : null;
+    const loaded = this.loader?.loaded;
+    return loaded && "artefact" in loaded ? loaded.artefact : null;
   }
 
   get labelsNeeded(): number {
@@ -98,7 +96,8 @@ export class ServedGate {
   }
 
   calibrationOf(doer: string): DoerCalibration {
-    const { name, gate, fingerprint, artefact, loaded } = this;
+    const { name, gate, fingerprint, artefact } = this;
+    const loaded = this.loader?.loaded;
     if (gate.kind === "rule") return { calibration: NO_CALIBRATION, watch: null };
     if (!artefact) {
       const voided: Calibration["voided"] =

@@ -1,3 +1,4 @@
+import { concatBytes } from "@noble/hashes/utils.js";
 import canonicalize from "canonicalize";
 import { z } from "zod";
 import { byName, type Stratum, stratumSchema } from "../calibrate/stratum.ts";
@@ -58,7 +59,7 @@ export function readBody(given: unknown): ArtefactBody {
 }
 
 /** RFC 8785, of a value that holds no infinities. */
-export function canonicalText(wire: unknown): string {
+function canonicalText(wire: unknown): string {
   try {
     return canonicalize(wire) as string;
   } catch (cause) {
@@ -70,6 +71,25 @@ export function onTheWire(value: unknown): unknown {
   return JSON.parse(toJson(value));
 }
 
+/** The UTF-8 of `canonicalText`, made a stratum at a time: a worker has no room for a large artefact's several texts. */
+export function canonicalBytes(
+  value: Record<string, unknown>,
+  toWire = (part: unknown) => part,
+): Uint8Array<ArrayBuffer> {
+  const encoder = new TextEncoder();
+  const members = (record: Record<string, unknown>, nested?: string): Uint8Array[] => {
+    const names = Object.keys(record).filter((name) => record[name] !== undefined);
+    const parts = names.sort().flatMap((name, position) => {
+      const member = record[name];
+      const label = encoder.encode(`${position > 0 ? "," : ""}${canonicalText(name)}:`);
+      if (name === nested && isRecord(member)) return [label, ...members(member)];
+      return [label, encoder.encode(canonicalText(toWire(member)))];
+    });
+    return [encoder.encode("{"), ...parts, encoder.encode("}")];
+  };
+  return concatBytes(...members(value, "strata")) as Uint8Array<ArrayBuffer>;
+}
+
 /** The drift latch is kept by id, so the id ignores whatever changes when the same calibration is signed again. */
 export async function idOf({ gate, scoringVersion, fingerprint, strata }: ArtefactBody): Promise<string> {
   const inForce = Object.entries(strata).flatMap(([name, stratum]) => {
@@ -78,5 +98,5 @@ export async function idOf({ gate, scoringVersion, fingerprint, strata }: Artefa
     return [[name, { tau, tauOod, lambda, probing, per, weights, actions, byAction, learned, reference }] as const];
   });
   const identity = { gate, scoringVersion, fingerprint: fingerprint.hash, strata: byName(inForce) };
-  return (await sha256Hex(canonicalText(onTheWire(identity)))).slice(0, ID_LENGTH);
+  return (await sha256Hex(canonicalBytes(identity, onTheWire))).slice(0, ID_LENGTH);
 }

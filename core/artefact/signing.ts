@@ -3,17 +3,13 @@ import { MargingateError } from "../errors.ts";
 import { sha256Hex } from "../hash.ts";
 import { toJson } from "../json.ts";
 import type { TrustedKey } from "./deployment.ts";
-import { type Artefact, type ArtefactBody, canonicalText, idOf, onTheWire, readBody } from "./format.ts";
+import { type Artefact, type ArtefactBody, canonicalBytes, idOf, onTheWire, readBody } from "./format.ts";
 
 export const ALGORITHM = "Ed25519";
 const KEY_ID_LENGTH = 16;
 
 export function decodeBytes(text: string): Uint8Array<ArrayBuffer> {
   return Uint8Array.from(base64urlnopad.decode(text));
-}
-
-export function signedBytes(wire: unknown): Uint8Array<ArrayBuffer> {
-  return Uint8Array.from(new TextEncoder().encode(canonicalText(wire)));
 }
 
 async function importPrivateKey(privateKey: string): Promise<CryptoKey> {
@@ -49,7 +45,7 @@ export async function signArtefact(given: ArtefactBody, privateKey: string): Pro
   const signature = await crypto.subtle.sign(
     ALGORITHM,
     await importPrivateKey(privateKey),
-    signedBytes(onTheWire(unsigned)),
+    canonicalBytes(unsigned, onTheWire),
   );
   return { ...unsigned, signature: base64urlnopad.encode(new Uint8Array(signature)) };
 }

@@ -1,8 +1,8 @@
 import { MargingateError, messageOf } from "../errors.ts";
 import { isRecord } from "../json.ts";
 import type { TrustedKey } from "./deployment.ts";
-import { type Artefact, idOf, READABLE_FORMATS, readBody } from "./format.ts";
-import { ALGORITHM, decodeBytes, signedBytes } from "./signing.ts";
+import { type Artefact, canonicalBytes, idOf, READABLE_FORMATS, readBody } from "./format.ts";
+import { ALGORITHM, decodeBytes } from "./signing.ts";
 
 declare const verified: unique symbol;
 
@@ -33,8 +33,8 @@ async function importPublicKey({ id, publicKey }: TrustedKey): Promise<CryptoKey
   }
 }
 
-async function isSignedBy(key: CryptoKey, signature: string, signed: unknown): Promise<boolean> {
-  const bytes = signedBytes(signed);
+async function isSignedBy(key: CryptoKey, signature: string, signed: Record<string, unknown>): Promise<boolean> {
+  const bytes = canonicalBytes(signed);
   try {
     return await crypto.subtle.verify(ALGORITHM, key, decodeBytes(signature), bytes);
   } catch {
