@@ -1,8 +1,5 @@
 import type { z } from "zod";
 
-// zod reads this setting, but leaves it out of its public types.
-const ABORT_EARLY = { abortEarly: true } as z.core.ParseContext<z.core.$ZodIssue>;
-
 export type ErrorCode =
   | "InvalidGate"
   | "InvalidArgument"
@@ -29,14 +26,6 @@ export class MargingateError extends Error {
 export function messageOf(error: unknown): string {
   if (error instanceof Error) return error.message;
   return typeof error === "string" ? error : "something other than an Error was thrown";
-}
-
-/**
- * `safeParse` for what a caller sent. Only the first problem is ever reported, and zod would otherwise make an object
- * for each of the many thousands that a long list can have.
- */
-export function parseInput<Output>(schema: z.ZodType<Output>, value: unknown): z.ZodSafeParseResult<Output> {
-  return schema.safeParse(value, ABORT_EARLY);
 }
 
 /** The first problem that zod found, as `field: what is wrong`. */

@@ -3,10 +3,10 @@ import type { Identity } from "../core/api/replies.ts";
 import type { Deployment } from "../core/artefact/deployment.ts";
 import type { Env } from "./env.ts";
 import { Fleet } from "./fleet.ts";
+import { admit } from "./http/admission.ts";
 import { authenticate } from "./http/auth.ts";
 import { type App, type AppEnv, json } from "./http/context.ts";
 import { Problem, replyToError } from "./http/problem.ts";
-import { limitSize } from "./http/size.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { authzenRoutes, EVALUATION_PATH, echoRequestId } from "./routes/authzen.ts";
 import { checkRoutes } from "./routes/check.ts";
@@ -40,7 +40,7 @@ export function createApp(deployment: Deployment): App {
   app.use(EVALUATION_PATH, echoRequestId);
 
   // Every route from here on needs a key.
-  app.use(authenticate, limitSize);
+  app.use(authenticate, admit);
   app.get("/me", (c) => {
     const key = c.get("key");
     return json<Identity>({ name: key.name, scopes: key.scopes, gates: fleet.all(key).map(({ name }) => name) });

@@ -4,7 +4,7 @@ import type { AnyGate, Gate } from "../gate/types.ts";
 import type { Action, Hypothesis } from "../gate/values.ts";
 import { type FeatureRow, readFeatures } from "../learned/features.ts";
 import { calibratedLambda, type Scorecard } from "./ending.ts";
-import type { Failure } from "./failure.ts";
+import { type Failure, InvalidContext } from "./failure.ts";
 import { type Grid, measureGrid, narrowGrid, shapeOf } from "./grid.ts";
 import { bestFamily, type PlausibleSet, plausibleSet, readHypotheses } from "./hypotheses.ts";
 import { featuresOfMargins, learnedScores } from "./learned-scores.ts";
@@ -14,7 +14,7 @@ import { rankingOf } from "./ranking.ts";
 import { VersionMismatch } from "./remote.ts";
 import { actionsOf, type CheckRequest } from "./request.ts";
 import { Run, type RunOptions } from "./run.ts";
-import type { Candidate } from "./screen.ts";
+import { type Candidate, copyOfCandidate } from "./screen.ts";
 import type { Calibration } from "./types.ts";
 
 /** The margins under the plausible hypotheses, which are those at `positions`. */
@@ -35,6 +35,8 @@ export interface Findings extends Scorecard {
   context: unknown;
   /** Empty if there is no `plan`: nothing is then known to have cleared the rules. */
   candidates: Candidate[];
+  /** For a gate with a `world`: as the rules left them. */
+  beforeWorld: Candidate[] | null;
   /** By candidate: the move that goes in flight if it passes; undefined where it makes none. */
   moves: unknown[];
   /** By candidate: what it takes from the budgets if it passes. */
@@ -58,6 +60,8 @@ export interface EvaluateOptions extends RunOptions {
    * and no approver waits to see the scores of a candidate that a rule has held up.
    */
   recorded?: boolean;
+  /** Says why a snapshot cannot be recorded, if it cannot. */
+  whyUnrecordable?: (context: unknown) => string | undefined;
 }
 
 export function noFindings(gate: AnyGate, request: CheckRequest, calibration: Calibration): Findings {
@@ -69,6 +73,7 @@ export function noFindings(gate: AnyGate, request: CheckRequest, calibration: Ca
     calibration,
     context: gate.snapshot ? undefined : request.context,
     candidates: [],
+    beforeWorld: null,
     plan: null,
     moves: [],
     charges: [],
@@ -151,12 +156,18 @@ export async function evaluate(
     else if (gate.snapshot) {
       const snapshot = run.snapshot();
       findings.context = isThenable(snapshot) ? await run.deadline.wait(snapshot) : snapshot;
+      const problem = options.whyUnrecordable?.(findings.context);
+      if (problem !== undefined) {
+        findings.context = undefined;
+        throw new InvalidContext(problem);
+      }
     }
     run.acceptContext(findings.context);
     const candidates = run.applyRules(findings.actions);
     // Calibration counts every pass that a budget might withhold, which can only overstate the risk.
     if (!recorded && gate.budgets.length > 0) findings.charges = run.charges(candidates);
     const unscreened = recorded && gate.world && !session;
+    if (gate.world) findings.beforeWorld = candidates.map(copyOfCandidate);
     if (!unscreened) run.applyWorld(candidates, session);
     const plan = planScoring(gate, request, candidates, run.parsedContext);
     if (unscreened) plan.unscreened = true;

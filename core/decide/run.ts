@@ -1,8 +1,9 @@
 import { type Charge, chargesOf } from "../controls/charges.ts";
-import { describeIssue, parseInput } from "../errors.ts";
+import { describeIssue } from "../errors.ts";
 import { abandon, expectList, expectNumber, isThenable } from "../gate/expect.ts";
 import type { AnyGate, Gate, MarginGate, ScoreGate } from "../gate/types.ts";
 import type { Action, Environment, Hypothesis } from "../gate/values.ts";
+import { parseInput } from "../parse-input.ts";
 import { movesOf, onlyLooks, openSession, screenWorld } from "../world/screen-world.ts";
 import type { SessionView } from "../world/types.ts";
 import { predictInOrder } from "./batch.ts";

@@ -23,6 +23,10 @@ export function addObjection({ objections }: Candidate, objection: Objection): v
   if (objections.push(objection) > 1) objections.sort(byPrecedence);
 }
 
+export function copyOfCandidate(candidate: Candidate): Candidate {
+  return { ...candidate, objections: [...candidate.objections] };
+}
+
 export function copyOfAction({ name, args }: Pick<Candidate, "name" | "args">): Action {
   return { name, args: args.copy() };
 }

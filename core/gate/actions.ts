@@ -1,4 +1,5 @@
-import { describeIssue, parseInput } from "../errors.ts";
+import { describeIssue } from "../errors.ts";
+import { parseInput } from "../parse-input.ts";
 import type { AnyGate } from "./types.ts";
 import type { Action } from "./values.ts";
 

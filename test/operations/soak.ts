@@ -1,13 +1,17 @@
 // `npm run bench:soak [-- NAME…]`: the long runs behind docs/operations.md. The tests beside this file are short ones.
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import { scoreCheck } from "../support/gates.ts";
 import { inFlight } from "../support/worker.ts";
+import { startCold } from "./support/cold-start.ts";
 import { measureCost } from "./support/cost.ts";
 import { endure } from "./support/endurance.ts";
 import { OUTAGES, rideOut } from "./support/faults.ts";
-import { surviveKills } from "./support/kills.ts";
+import { deployForFlood, flood } from "./support/flood.ts";
+import { loseOnlyTheLastSecond, surviveKills } from "./support/kills.ts";
 import { expectRefusal, REFUSALS } from "./support/refusals.ts";
 import { FAR_GATE, keepBusy, latchAndReset, REGIONS } from "./support/regions.ts";
+import { surviveResets } from "./support/resets.ts";
 import { deployScored, median, timed } from "./support/rig.ts";
 
 /** Differences smaller than this are noise on a shared machine. */
@@ -41,7 +45,8 @@ async function distance(worker) {
     for (const load of [{ width: 1, pauseMs: 250 }, { width: 32 / shards }]) {
       const plan = { regions: REGIONS.slice(0, shards), ms: 15_000, seed: ++seed, ...load };
       // Shards from the spell before must not be counted in this one.
-      await worker.drift();
+      await worker.advanceClock(600_000);
+      await sleep(1500);
       const { latencies, gateCalls, seconds } = await keepBusy(worker, plan);
       show({ shards, checksPerSecond: latencies.length / seconds, gateCallsPerSecond: gateCalls / seconds });
     }
@@ -70,7 +75,23 @@ async function refusals(worker) {
 }
 
 const RUNS = {
-  kills: async () => show(await surviveKills({ kills: 20, clients: 32, longestLifeMs: 3000 })),
+  kills: async () => show(await surviveKills({ kills: 200, clients: 32, longestLifeMs: 1000 })),
+  losses: () =>
+    withWorker({ more: 'audit: { write: "after" },', entry: undefined }, async (worker) =>
+      show(await loseOnlyTheLastSecond(worker, { kills: 20, clients: 32, lifeMs: 2000 })),
+    ),
+  resets: () =>
+    withWorker({}, async (worker) =>
+      show(await surviveResets(worker, "scored", { resets: 100, objects: { GATES: "scored" } })),
+    ),
+  async flood() {
+    const worker = await deployForFlood({ entry: undefined });
+    for (const figures of await flood(worker, 60_000).finally(() => worker.stop())) {
+      show(figures);
+      assert(figures.harness > 0 && figures.second > 0, "one key crowded the other out");
+    }
+  },
+  cold: () => withWorker({}, async (worker) => show(await startCold(worker, 1000))),
   outages: () => withWorker({}, outages),
   regions: () => withWorker({}, distance),
   refusals: () => withWorker({ entry: undefined }, refusals),

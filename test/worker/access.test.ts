@@ -35,6 +35,11 @@ beforeAll(async () => {
     "gates/tank/gate.ts": tankSource(),
     "gates/watched/gate.ts": tankSource("snapshot: (_, env) => ({ level: Number(env.LEVEL), flow: 15 }),"),
     "gates/scored/gate.ts": scoreSource(),
+    "gates/odd/gate.ts": tankSource(`audit: { redact: ["hidden"] }, snapshot: ({ callId }) => {
+      const context = { level: 50, flow: 15, rows: [{}] };
+      context.rows[0].id = { big: 1n, loop: context }[callId];
+      return { ...context, hidden: 2n };
+    },`),
   };
   const keys = SCOPES.map((scope) => ({ name: `only-${scope}`, scopes: [scope] }));
   worker = await deployProject(files, { episodes: { watched: tankEpisodes(1000) }, keys, bindings: { LEVEL: "50" } });
@@ -105,18 +110,75 @@ test("an argument that parsing would round is refused, since its neighbours woul
     action: { name: "go", properties: args },
     resource: { type: "gate", id: "scored" },
   };
-  for (const digits of ["9007199254740993", "-12345678901234567890"]) {
+  for (const digits of [
+    "9007199254740993",
+    "-12345678901234567890",
+    "9007199254740993.0",
+    "9.007199254740993e15",
+    "90071992547409930E-1",
+    "9007199254740992.5",
+    "123456789012345678901234567890",
+    "1e999",
+    "-1E+999",
+    "1e-999",
+  ]) {
     expect(await send("POST /check", check, digits)).toMatchObject({
       status: 400,
       body: { code: "InvalidRequest", field: "candidates.1.args", detail: expect.stringContaining(digits) },
     });
     expect((await send("POST /access/v1/evaluation", access, digits)).body.field).toBe("action.properties");
   }
-  for (const digits of ["9007199254740992", "100000000000000000000", "1e300", "0.9007199254740993"]) {
+  for (const digits of [
+    "9007199254740992",
+    "100000000000000000000",
+    "1e300",
+    "0.9007199254740993",
+    "9007199254740992.000",
+    "6.0221407599999999e23",
+    "0e999",
+    "-0.0",
+  ]) {
     expect((await send("POST /check", check, digits)).status).toBe(200);
   }
   expect((await send("POST /check", fillCheck(20, { nanoseconds: "DIGITS" }), "9007199254740993")).status).toBe(200);
 });
+
+test.each([
+  [{ candidates: [{ name: "go", args: { notes: ["cut \ud83d"] } }] }, "candidates.0.args.notes.0"],
+  [{ candidates: [{ name: "go", args: { "\udc00": 1 } }] }, "candidates.0.args.\ufffd"],
+  [{ candidates: [{ name: "\ud800" }] }, "candidates.0.name"],
+  [{ doer: "model-\udfff" }, "doer"],
+  [{ metadata: { cwd: "\ud800" } }, "metadata.cwd"],
+])("half a character is refused by name (%#)", async (change, field) => {
+  expect(await worker.call("harness", "POST /check", scoreCheck(0.5, change))).toMatchObject({
+    status: 400,
+    body: { code: "InvalidRequest", field, detail: expect.stringContaining("lone surrogate") },
+  });
+});
+
+test("so it is on other routes, but whole characters and a context may have them", async () => {
+  const mode = { mode: "rules", doer: "\ud800" };
+  expect((await worker.call("admin", "PUT /admin/gates/scored/enforcement", mode)).body.field).toBe("doer");
+  const escaped = JSON.stringify(scoreCheck(0.5, { doer: "X", context: "\ud83d" })).replace("X", "\\ud83d\\ude00");
+  const { id } = await worker.check(escaped);
+  expect(await worker.ok("admin", `GET /admin/gates/scored/decisions/${id}`)).toMatchObject({
+    doer: "😀",
+    request: { context: "\ud83d" },
+  });
+});
+
+test.each([
+  ["big", "INVALID_CONTEXT", /rows\.0\.id is a BigInt/],
+  ["loop", "INVALID_CONTEXT", /rows\.0\.id.* contains itself/],
+  ["neither", "CALIBRATION_VOID", undefined],
+])(
+  "a snapshot with a value that the ledger cannot keep is refused by name, and recorded: %s",
+  async (callId, reasonCode, error) => {
+    const { id, ...answer } = await worker.check(fillCheck(20, {}, { gate: "odd", context: undefined, callId }));
+    expect([answer.reasonCode, answer.evaluation.error]).toEqual([reasonCode, error && expect.stringMatching(error)]);
+    expect((await worker.ok("admin", `GET /admin/gates/odd/decisions/${id}`)).reasonCode).toBe(reasonCode);
+  },
+);
 
 test("a well-formed check that cannot be decided is a 200 with ASK", async () => {
   expect(await worker.check(fillCheck(20, { level: "high" }))).toMatchObject({

@@ -13,16 +13,17 @@ import { formatDecisionId, newNonce, type Region } from "../../core/ledger/ids.t
 import { parseToken, type Token } from "../approval/record.ts";
 import type { Invocation } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
+import type { Reservation } from "../http/admission.ts";
 import { type EntryTexts, type Live, SPEC_VERSION, type Subject, type Take } from "../ledger/protocol.ts";
 import { log } from "../log.ts";
 import type { DoerCalibration, ServedGate } from "../served-gate.ts";
-import type { SessionNow } from "../session/object.ts";
-import { sessionView } from "../session/view.ts";
-import { StorageUnavailable, sessionObject } from "../storage/reach.ts";
+import { StorageUnavailable } from "../storage/reach.ts";
 import { claimStageTwo, inspectToken, releaseStageTwo } from "./claims.ts";
 import { Controls } from "./controls.ts";
 import { draftEntry, type Provenance } from "./entry.ts";
 import { Holds } from "./holds.ts";
+import { SeenSession } from "./seen-session.ts";
+import { whyUnrecordable } from "./unrecordable.ts";
 
 /** A check that keeps losing races is answered ASK once it has had this many tries, or this long. */
 const TRIES = 12;
@@ -34,6 +35,7 @@ export interface Arrival {
   request: CheckRequest;
   key: string;
   region: Region;
+  reservation: Reservation;
 }
 
 /** One check, from its first storage call to its ledger entry. */
@@ -45,6 +47,7 @@ export class Check {
   private readonly provenance: Provenance;
   private readonly subject: Subject;
   private readonly holds: Holds;
+  private readonly session: SeenSession;
   /** Unset for a gate with no budgets and no attempts. */
   private readonly controls?: Controls;
   private request: CheckRequest;
@@ -53,19 +56,19 @@ export class Check {
   private ledgerFailed = false;
   private token?: Token;
   private grant?: TokenInspection;
-  private session?: SessionNow;
   private findings?: Findings;
 
   constructor(
     invocation: Invocation,
     served: ServedGate,
     deployed: DoerCalibration,
-    { request, key, region }: Arrival,
+    { request, key, region, reservation }: Arrival,
   ) {
     const doer = request.doer ?? DEFAULT_DOER;
     this.invocation = invocation;
     this.served = served;
     this.deployed = deployed;
+    this.session = new SeenSession(invocation.env, served.name, reservation);
     this.request = request;
     this.shard = served.ledger.shardIn(invocation.env, region);
     this.provenance = { nonce: newNonce(), key, doer };
@@ -108,10 +111,7 @@ export class Check {
       for (let tries = 1; ; tries++) {
         const answer = await this.attempt(tries);
         if (answer) return answer;
-        if (this.holds.any) {
-          await this.holds.release();
-          this.findings = undefined;
-        }
+        if (this.holds.any) await this.holds.release();
         if (tries >= TRIES || (tries > 2 && Date.now() - began > PATIENCE_MS)) {
           throw new StorageUnavailable("the session or the gate's state kept changing");
         }
@@ -123,17 +123,18 @@ export class Check {
 
   private async evaluate(): Promise<Findings> {
     const { invocation, request, served } = this;
-    if (served.gate.world && request.session !== undefined) {
-      this.session = await sessionObject(invocation.env, served.name, request.session).read();
-    }
-    const session = this.session && sessionView(this.session);
-    return evaluate(served.gate, request, this.deployed.calibration, { env: invocation.env, session });
+    if (served.gate.world && request.session !== undefined) await this.session.read(request.session);
+    return evaluate(served.gate, request, this.deployed.calibration, {
+      env: invocation.env,
+      session: this.session.view,
+      whyUnrecordable: (context) => whyUnrecordable(served.redact({ context }).context),
+    });
   }
 
   /** Undefined if something changed under the decision. */
   private async attempt(tries: number): Promise<CheckResponse | undefined> {
     this.findings ??= await this.evaluate();
-    const { findings, request, session, token } = this;
+    const { findings, token } = this;
     const uncounted = underHalt(findings, this.respond(findings), this.live.halt);
     const answer = this.controls
       ? await this.count(this.controls, findings, uncounted)
@@ -141,11 +142,10 @@ export class Check {
     const take = this.controls?.take;
     if (answer.decision !== "PASS") return this.record(findings, answer, take);
 
-    const move = findings.moves[answer.candidate as number];
-    if (session && move !== undefined) {
+    const position = answer.candidate as number;
+    if (findings.moves[position] !== undefined) {
       const regardless = this.live.enforcement === "observe" && tries >= TRIES_WHEN_OBSERVING;
-      const revision = regardless ? null : session.revision;
-      if (!(await this.holds.move(request.session as string, revision, request.actor as string, move))) {
+      if (!(await this.session.commit(this.holds, findings, position, regardless))) {
         this.findings = undefined;
         return undefined;
       }
@@ -213,13 +213,13 @@ export class Check {
   }
 
   private entry(findings: Findings, answer: CheckResponse, late?: string): EntryTexts {
-    const { session, grant } = this;
+    const { grant } = this;
     const provenance = { ...this.provenance, late };
     // A part of the wrong version makes this one check VOID, and the monitor does not cover that.
     if (answer.status !== "VOID") provenance.watch = this.subject.watch;
     if (answer.override?.accepted && typeof grant === "object") provenance.resent = grant.decisionId;
     provenance.certified = this.certifiedIn(findings, answer);
-    return draftEntry(this.served, provenance, findings, session && sessionView(session), answer);
+    return draftEntry(this.served, provenance, findings, this.session.view, answer);
   }
 
   /** Whether nothing but the ledger holds or follows this decision. A probe's second stage counts on its parent. */
@@ -267,7 +267,8 @@ export class Check {
     this.invocation.waitUntil(this.holds.release().catch(() => {}));
     // If this fails, the take is settled against the ledger.
     if (this.controls) this.invocation.waitUntil(this.controls.release().catch(() => {}));
-    const findings = this.findings ?? noFindings(served.gate, this.request, this.deployed.calibration);
+    const recordable = error instanceof StorageUnavailable ? this.findings : undefined;
+    const findings = recordable ?? noFindings(served.gate, this.request, this.deployed.calibration);
     const answer = unavailable(this.respond(findings, "enforce"), messageOf(error));
     try {
       for (let tries = 0; tries < 2 && !this.ledgerFailed; tries++) {

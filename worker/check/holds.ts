@@ -1,6 +1,7 @@
 import type { TokenRefusal } from "../../core/decide/override.ts";
 import type { Token } from "../approval/record.ts";
 import type { Env } from "../env.ts";
+import type { Commit, MoveInFlight } from "../session/object.ts";
 import { approvalObject, sessionObject } from "../storage/reach.ts";
 
 /** What a pass takes before it is recorded: its place in the session, then its token. */
@@ -8,7 +9,7 @@ export class Holds {
   private readonly env: Env;
   private readonly gate: string;
   private readonly nonce: string;
-  private undo: (() => Promise<void>)[] = [];
+  private readonly undo = new Map<"move" | "token", () => Promise<void>>();
 
   constructor(env: Env, gate: string, nonce: string) {
     this.env = env;
@@ -17,30 +18,28 @@ export class Holds {
   }
 
   get any(): boolean {
-    return this.undo.length > 0;
+    return this.undo.size > 0;
   }
 
-  /** False if the session has changed since `revision`. */
-  async move(session: string, revision: string | null, actor: string, move: unknown): Promise<boolean> {
+  /** Whatever comes back, the session may hold the move or a place for it until `release`. */
+  move(session: string, revision: string | null, move: Omit<MoveInFlight, "nonce" | "since">): Promise<Commit> {
     const object = sessionObject(this.env, this.gate, session);
     // Noted first: a call that times out may still have gone through.
-    this.undo.push(() => object.release(this.nonce));
-    const committed = await object.commit(revision, { nonce: this.nonce, actor, move });
-    if (!committed) this.undo.pop();
-    return committed;
+    this.undo.set("move", () => object.release(this.nonce));
+    return object.commit(revision, { ...move, nonce: this.nonce }, true);
   }
 
   /** Null if the token is now spent on this decision. */
   async token({ id, secret }: Token): Promise<TokenRefusal | null> {
     const object = approvalObject(this.env, this.gate);
-    this.undo.push(() => object.release(id, this.nonce));
+    this.undo.set("token", () => object.release(id, this.nonce));
     const refusal = await object.spend(id, secret, this.nonce);
-    if (refusal) this.undo.pop();
+    if (refusal) this.undo.delete("token");
     return refusal;
   }
 
   async release(): Promise<void> {
-    await Promise.all(this.undo.map((undo) => undo()));
-    this.undo = [];
+    await Promise.all([...this.undo.values()].map((undo) => undo()));
+    this.undo.clear();
   }
 }

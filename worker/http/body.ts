@@ -1,32 +1,59 @@
-import type { MiddlewareHandler } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { LIMITS } from "../../core/limits.ts";
 import { within } from "../time.ts";
+import { memoryFor } from "./admission.ts";
 import { hasScope } from "./auth.ts";
-import type { AppEnv } from "./context.ts";
+import type { RouteContext } from "./context.ts";
 import { Problem } from "./problem.ts";
 
 const DISCARD_MS = 2000;
+/** A body of this size or less has, as a rule, arrived with its headers. */
+const SMALL_BYTES = 16 * 1024;
+const STEPS = [SMALL_BYTES, LIMITS.bodyBytes, LIMITS.evidenceBodyBytes];
 
-function limitTo(maxSize: number): MiddlewareHandler {
-  const detail = `a request body may be ${maxSize / 2 ** 20} MiB at most with this key`;
-  return bodyLimit({
-    maxSize,
-    async onError(c) {
-      // A connection that closes on unread bytes is reset, and the sender would never see why.
-      const unread = c.req.raw.body;
-      if (unread && !unread.locked)
-        await within(DISCARD_MS, "the sender", unread.pipeTo(new WritableStream())).catch(() => {});
-      return new Problem("BodyTooLarge", detail).reply();
-    },
-  });
+/** `expected` is how long it may yet grow. */
+function admitBytes(c: RouteContext, length: number, expected = length): void {
+  const limit = hasScope(c.get("key"), "evidence") ? LIMITS.evidenceBodyBytes : LIMITS.bodyBytes;
+  if (length > limit) {
+    throw new Problem("BodyTooLarge", `a request body may be ${limit / 2 ** 20} MiB at most with this key`);
+  }
+  c.get("reservation").claim("body", memoryFor({ length: Math.min(expected, limit) }));
 }
 
-const ordinary = limitTo(LIMITS.bodyBytes);
-const withEvidence = limitTo(LIMITS.evidenceBodyBytes);
+async function readChunks(c: RouteContext, body: ReadableStream<Uint8Array>): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for await (const chunk of body.values({ preventCancel: true })) {
+    length += chunk.length;
+    // In large steps. If many grew byte by byte, they would crowd each other out and none would be served.
+    admitBytes(
+      c,
+      length,
+      STEPS.find((step) => length <= step),
+    );
+    chunks.push(chunk);
+  }
+  return new Blob(chunks).text();
+}
 
-export const limitSize: MiddlewareHandler<AppEnv> = (c, next) => {
-  // Merely looking at `body` makes a stream of it, which is slower to read. The runtime holds a sender to its length.
-  if (Number(c.req.header("content-length")) <= LIMITS.bodyBytes && !c.req.header("transfer-encoding")) return next();
-  return (hasScope(c.get("key"), "evidence") ? withEvidence : ordinary)(c, next);
-};
+/** The body, if the key may send so much and the isolate has room for it. */
+export async function readText(c: RouteContext): Promise<string> {
+  const { raw } = c.req;
+  // The runtime holds a sender to the length that it states.
+  const length = raw.headers.has("transfer-encoding") ? NaN : Number(raw.headers.get("content-length") ?? NaN);
+  try {
+    if (length >= 0) admitBytes(c, length);
+    // Merely looking at `body` makes a stream of it, which is slower to read.
+    if (length <= SMALL_BYTES) return await raw.text();
+    const reading = length >= 0 || !raw.body ? raw.text() : readChunks(c, raw.body);
+    // A sender that hangs up would otherwise end the request on the spot, with its memory still set aside.
+    c.executionCtx.waitUntil(reading.catch(() => scheduler.wait(0)));
+    return await reading;
+  } catch (error) {
+    c.get("reservation").release();
+    // A connection that closes on unread bytes is reset, and the sender would never see why.
+    if (raw.body && !raw.body.locked) {
+      await within(DISCARD_MS, "the sender", raw.body.pipeTo(new WritableStream())).catch(() => {});
+    }
+    throw error;
+  }
+}

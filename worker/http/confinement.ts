@@ -9,15 +9,18 @@ interface Owned {
   actor?: string;
 }
 
-/** The field that puts a check, or something that came of one, outside a key's reach. */
+/** The field that puts a check outside a key's reach. A check need not name a session or an actor. */
 export function beyondConfinement(key: Confinement, { doer, session, actor }: Owned): keyof Owned | undefined {
   if (key.doers && !key.doers.includes(doer)) return "doer";
   if (key.sessions && session !== undefined && !key.sessions.includes(session)) return "session";
   return key.actor !== undefined && actor !== undefined && actor !== key.actor ? "actor" : undefined;
 }
 
+/** Whether what came of a check is the key's to see or change. One that named no session is in none of the key's. */
 export function withinConfinement(key: Confinement, owned: Owned): boolean {
-  return beyondConfinement(key, owned) === undefined;
+  const isUnplaced =
+    (key.sessions && owned.session === undefined) || (key.actor !== undefined && owned.actor === undefined);
+  return !isUnplaced && beyondConfinement(key, owned) === undefined;
 }
 
 /** The halts that stop something within a key's reach. */

@@ -2,8 +2,9 @@ import type { Context, Hono } from "hono";
 import type { ApiKey } from "../../core/api-keys.ts";
 import { toJson } from "../../core/json.ts";
 import type { Env, Invocation } from "../env.ts";
+import type { Reservation } from "./admission.ts";
 
-export type AppEnv = { Bindings: Env; Variables: { key: ApiKey; bodyText?: string } };
+export type AppEnv = { Bindings: Env; Variables: { key: ApiKey; reservation: Reservation; bodyText?: string } };
 export type App = Hono<AppEnv>;
 export type RouteContext = Context<AppEnv>;
 

@@ -14,11 +14,17 @@ const HEADERS: Partial<Record<ProblemCode, Record<string, string>>> = {
 export class Problem extends Error {
   readonly code: ProblemCode;
   readonly field?: string;
+  private headers?: Record<string, string>;
 
   constructor(code: ProblemCode, detail: string, field?: string) {
     super(detail);
     this.code = code;
     this.field = field;
+  }
+
+  retryAfter(seconds: number): this {
+    this.headers = { "retry-after": String(seconds) };
+    return this;
   }
 
   reply(extensions: object = {}): Response {
@@ -28,7 +34,12 @@ export class Problem extends Error {
     const document: ProblemDocument = { type: `urn:margingate:problem:${code}`, title, status, code, detail, field };
     return new Response(toJson({ ...document, ...extensions }), {
       status,
-      headers: { "content-type": "application/problem+json", "cache-control": "no-store", ...HEADERS[code] },
+      headers: {
+        "content-type": "application/problem+json",
+        "cache-control": "no-store",
+        ...HEADERS[code],
+        ...this.headers,
+      },
     });
   }
 }

@@ -13,7 +13,9 @@ import { log } from "../log.ts";
 import { gateObject } from "../storage/reach.ts";
 
 /** An event that names no doer concerns them all. */
-function concerns({ doers }: ApiKey, { detail }: GateEvent): boolean {
+function concerns({ doers, sessions, actor }: ApiKey, { kind, detail }: GateEvent): boolean {
+  // A sample of every doer holds others' decisions, and none is drawn within a session or an actor.
+  if (kind === "sample" && (sessions || actor !== undefined || (doers && detail.doer === undefined))) return false;
   const named = [detail.doer, detail.stratum, detail.cleared].flat().filter((doer) => typeof doer === "string");
   return !doers || named.every((doer) => doer === "*" || doers.includes(doer));
 }

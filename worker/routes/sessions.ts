@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { sessionUpdateSchema } from "../../core/api/requests.ts";
+import type { ApiKey } from "../../core/api-keys.ts";
 import { idSchema } from "../../core/decide/request.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -8,6 +9,7 @@ import { confined, keyWith } from "../http/auth.ts";
 import { type App, json, type RouteContext } from "../http/context.ts";
 import { readBody, validated } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
+import type { Overreach } from "../session/object.ts";
 import { sessionReply } from "../session/view.ts";
 import { sessionObject } from "../storage/reach.ts";
 
@@ -20,28 +22,34 @@ function addressed(c: RouteContext, fleet: Fleet) {
   const { world } = fleet.get(key, gate).gate;
   if (key.sessions && !key.sessions.includes(id)) throw confined(key, "session");
   if (!world) throw new Problem("InvalidRequest", `the gate "${gate}" has no world, so it has no sessions`, "gate");
-  return { id, world, object: sessionObject(c.env, gate, id) };
+  return { id, key, world, object: sessionObject(c.env, gate, id) };
 }
 
 function unknown(id: string): Problem {
   return new Problem("UnknownSession", `no session is called "${id}"`, "id");
 }
 
+function shared({ name }: ApiKey, { beyond }: Overreach): Problem {
+  return new Problem("Forbidden", `the key "${name}" may not remove other actors or their moves`, beyond);
+}
+
 export function sessionRoutes(app: App, fleet: Fleet): void {
   app.put(PATH, async (c) => {
-    const { id, world, object } = addressed(c, fleet);
+    const { id, key, world, object } = addressed(c, fleet);
     const { actors, state: sent, done = [] } = await readBody(c, sessionUpdateSchema);
     const state = JSON.stringify(sent ?? null);
     if (new Blob([state]).size > LIMITS.bodyBytes)
       throw new Problem("LimitExceeded", "a state may be 1 MiB at most", "state");
     // What is checked is what will be read back.
-    validated(z.object({ state: world.state }), { state: JSON.parse(state) });
+    validated(world.state, JSON.parse(state), ["state"]);
     const nonces = done.map((decisionId, position) => {
       const nonce = parseDecisionId(decisionId)?.nonce;
       if (!nonce) throw new Problem("InvalidRequest", `done.${position}: expected a decision's id`, `done.${position}`);
       return nonce;
     });
-    return json(sessionReply(id, await object.refresh({ actors, state }, nonces, world.inFlightMs), world));
+    const session = await object.refresh({ actors, state }, nonces, world.inFlightMs, key);
+    if ("beyond" in session) throw shared(key, session);
+    return json(sessionReply(id, session, world));
   });
 
   app.get(PATH, async (c) => {
@@ -52,8 +60,10 @@ export function sessionRoutes(app: App, fleet: Fleet): void {
   });
 
   app.delete(PATH, async (c) => {
-    const { id, object } = addressed(c, fleet);
-    if (!(await object.remove())) throw unknown(id);
+    const { id, key, object } = addressed(c, fleet);
+    const removed = await object.remove(key);
+    if (!removed) throw unknown(id);
+    if (removed !== true) throw shared(key, removed);
     return json({ id, deleted: true });
   });
 }

@@ -35,7 +35,7 @@ const SHARD_RETRIES = idempotent<LedgerShard>(
 )
   .set("append", "appendOnce")
   .set("appendWithTakes", "appendOnce");
-const SESSION_RETRIES = idempotent<SessionObject>("read", "commit", "release");
+const SESSION_RETRIES = idempotent<SessionObject>("read", "refresh", "commit", "release");
 const APPROVAL_RETRIES = idempotent<ApprovalObject>(
   ...(["open", "spend", "release", "beginTry", "giveBack"] as const),
   ...(["inspect", "find", "read", "page", "readBudgets"] as const),

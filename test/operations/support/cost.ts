@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { LEASE_MS } from "./regions.ts";
 import { timed, traffic } from "./rig.ts";
 
 /** US dollars for a million, on Cloudflare's paid plan. */
 const PRICES = { workerRequests: 0.3, objectRequests: 0.15, rows: 1 };
 const DAY = 86_400_000;
-/** Long enough for a shard to send what it holds and go to rest. */
+/** Long enough for a shard to send what it holds. */
 const SETTLING_MS = 2500;
 
 function total(counts, kind) {
@@ -36,9 +35,10 @@ export async function measureCost(worker) {
   const paces = {
     busy: await perCheck(worker, 20_000, () => send(20_000)),
     steady: await perCheck(worker, 200, paced(200, 100)),
-    quiet: await perCheck(worker, 5, async () => {
-      await sleep(LEASE_MS);
-      await paced(5, LEASE_MS + SETTLING_MS)();
+    // A whole block of the drift test, so that the counting of its entries is included.
+    quiet: await perCheck(worker, 20, async () => {
+      await paced(20, 8000)();
+      await sleep(8000 - SETTLING_MS);
     }),
   };
   const ledger = async () => (await worker.ok("admin", "GET /admin/gates/scored/ledger")).shards[0];

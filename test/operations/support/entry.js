@@ -76,6 +76,11 @@ function around(target, method, replacement) {
   target[method] = (...args) => replacement(original, ...args);
 }
 
+around(crypto.subtle, "verify", (verify, ...args) => {
+  count("verifications");
+  return verify(...args);
+});
+
 function metered(binding, Base) {
   return class extends Base {
     constructor(ctx, env) {

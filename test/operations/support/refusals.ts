@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
-import { request } from "node:http";
-import { json } from "node:stream/consumers";
 import { scoreCheck } from "../../support/gates.ts";
-import { tokenOf } from "../../support/worker.ts";
+import { post } from "./flood.ts";
 
 const MIB = 2 ** 20;
 
@@ -47,17 +45,8 @@ export const REFUSALS = [
   },
 ];
 
-/** Unlike `fetch`, this reads a reply that comes while the body is still being sent. */
 export async function expectRefusal(worker, { key = "harness", chunked = false, code, says }, text) {
-  const headers = { authorization: `Bearer ${tokenOf(key)}`, "content-type": "application/json" };
-  const problem = await new Promise((resolve, reject) => {
-    const sending = request(`${worker.url}/check`, { method: "POST", headers, agent: false }, (reply) =>
-      resolve(json(reply)),
-    );
-    sending.on("error", reject);
-    if (chunked) sending.write(text);
-    sending.end(chunked ? undefined : text);
-  });
+  const { body: problem } = await post(worker, key, text, { chunked });
   assert.equal(problem.code, code, problem.detail);
   assert.match(problem.detail, says);
 }

@@ -1,0 +1,69 @@
+import { z } from "zod";
+
+// Only the first problem in a caller's value is ever reported, but zod makes an object for each. A megabyte of JSON
+// can hold enough of them to fill a worker's memory.
+
+const FEW_VALUES = 10_000;
+// zod reads this setting, but leaves it out of its public types. It stops at a wrong type, and not at a failed check.
+const ABORT_EARLY = { abortEarly: true } as z.core.ParseContext<z.core.$ZodIssue>;
+/** What a compiled schema's own validator gives at the first problem. It builds nothing. */
+const INVALID = Symbol.for("zod.compile.invalid");
+
+/** How many more values would fit in `room`; below 0 once there are too many. */
+function roomAfter(value: unknown, room: number): number {
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return room - 1;
+  const pending = [value];
+  let left = room;
+  for (let next = pending.pop(); next && left >= 0; next = pending.pop()) {
+    const members: unknown[] = Array.isArray(next) ? next : Object.values(next);
+    left -= members.length;
+    if (left < 0) break;
+    for (const member of members)
+      if (typeof member === "object" && member && !ArrayBuffer.isView(member)) pending.push(member);
+  }
+  return left;
+}
+
+/** The beginning of `value`. What is kept whole stays the same object. */
+function beginningOf(value: unknown, room: { left: number }): unknown {
+  const left = roomAfter(value, room.left);
+  if (left >= 0 || typeof value !== "object" || value === null) {
+    room.left = left;
+    return value;
+  }
+  const members = value as Record<string, unknown>;
+  const kept: [string, unknown][] = [];
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    if (--room.left < 0) break;
+    kept.push([String(key), beginningOf(members[key], room)]);
+  }
+  return Array.isArray(value) ? kept.map(([, member]) => member) : Object.fromEntries(kept);
+}
+
+const valueAt = (root: unknown, path: PropertyKey[]) =>
+  path.reduce((value, key) => (value as Record<PropertyKey, unknown> | null | undefined)?.[key], root);
+
+/** A problem in the beginning of a value that is known to be invalid, unless it comes of cutting the value short. */
+function firstProblem(schema: z.ZodType, value: unknown): z.core.$ZodIssue | undefined {
+  try {
+    const beginning = beginningOf(value, { left: FEW_VALUES });
+    return schema.safeParse(beginning).error?.issues.find(({ code, path }) => {
+      const seen = valueAt(beginning, path);
+      return seen === valueAt(value, path) || (seen !== undefined && code !== "too_small" && code !== "custom");
+    });
+  } catch {
+    // A refinement missed what was cut.
+    return undefined;
+  }
+}
+
+/** `safeParse` for what a caller sent. */
+export function parseInput<Output>(schema: z.ZodType<Output>, value: unknown): z.ZodSafeParseResult<Output> {
+  const { validator } = schema._zod.bag as { validator?: (value: unknown) => unknown };
+  if (!validator || roomAfter(value, FEW_VALUES) >= 0 || validator(value) !== INVALID) {
+    return schema.safeParse(value, ABORT_EARLY);
+  }
+  const message = `it does not match its schema, somewhere past its first ${FEW_VALUES} values`;
+  const issue = firstProblem(schema, value) ?? { code: "custom", path: [], message };
+  return { success: false, error: new z.ZodError([issue]) as z.ZodError<Output> };
+}

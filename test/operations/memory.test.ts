@@ -1,0 +1,84 @@
+import { once } from "node:events";
+import { request } from "node:http";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { scoreCheck } from "../support/gates.ts";
+import { eventually, inFlight, tokenOf } from "../support/worker.ts";
+import { lift, yardState } from "../support/yard.ts";
+import { startCold } from "./support/cold-start.ts";
+import { assertAlive, deployForFlood, FLOODS, flood, post, wasServed } from "./support/flood.ts";
+
+let worker;
+beforeAll(async () => {
+  worker = await deployForFlood();
+});
+afterAll(() => worker?.stop());
+
+const list = (item, count) => `[${`${item},`.repeat(count - 1)}${item}]`;
+const action = (name, items) => `{"gate":"strict","candidates":[{"name":"${name}","args":{"items":${items}}}]}`;
+
+test.each([
+  ["objects", () => list("{}", 340_000), "items.0.sku"],
+  ["bounded", () => list("0.5", 2_000_000), "items.0: Too small"],
+  ["refined", () => list("0", 4_000_000), "items.0"],
+  ["refined", () => `[${"1,".repeat(20_000)}${"0,".repeat(2_000_000)}0]`, "past its first 10000 values"],
+  ["named", () => `{${Array.from({ length: 150_000 }, (_, key) => `"k${key}":0`)}}`, "items.k0"],
+  ["either", () => list("0", 2_000_000), "items.0"],
+])("%s: a huge list of mistakes is an invalid action like any other (%#)", async (name, items, names) => {
+  const { body } = await post(worker, "harness", action(name, items()));
+  expect(body).toMatchObject({
+    decision: "ASK",
+    reasonCode: "INVALID_ACTION",
+    feedback: expect.stringContaining(names),
+  });
+});
+
+test("a huge list with no mistake passes, and one of the wrong shape is refused on any route", async () => {
+  expect((await post(worker, "agent", action("bounded", list("2", 400_000)))).body.decision).toBe("PASS");
+  expect((await post(worker, "admin", list("{}", 400_000), { path: "/outcomes" })).body.code).toBe("LimitExceeded");
+  const state = { actors: ["north"], state: yardState(), done: new Array(2e6).fill(0) };
+  expect((await worker.call("harness", "PUT /gates/yard/sessions/s", state)).status).toBe(400);
+});
+
+test.each(FLOODS)(
+  "$atOnce checks of $name: some are served, the rest told to retry, and other keys are unharmed",
+  async (kind) => {
+    const [{ harness, second, refused }] = await flood(worker, 0, [kind]);
+    expect(harness + second).toBeGreaterThan(0);
+    expect(harness + second + refused).toBe(kind.atOnce);
+    if (kind.atOnce > 100) expect(Math.min(harness, second)).toBeGreaterThan(0);
+  },
+);
+
+test("a key that has had its share gets 429, and a sender that hangs up gives its share back", async () => {
+  const body = FLOODS[0].body();
+  const headers = {
+    authorization: `Bearer ${tokenOf("harness")}`,
+    "content-type": "application/json",
+    "content-length": body.length,
+  };
+  const stalled = request(`${worker.url}/check`, { method: "POST", headers, agent: false }).on("error", () => {});
+  stalled.write(body.subarray(0, 1000));
+  await once(stalled, "socket");
+  await eventually(async () => (await post(worker, "harness", body)).status === 429);
+  expect((await post(worker, "second", body)).status).toBe(503);
+  expect((await worker.check(scoreCheck(0.9))).decision).toBe("PASS");
+  stalled.destroy();
+  await eventually(async () => wasServed(await post(worker, "harness", body)));
+});
+
+test("checks in a session with a large state count that state", async () => {
+  const state = { ...yardState(), ballast: new Array(300_000).fill({}) };
+  await worker.ok("harness", "PUT /gates/yard/sessions/heavy", { actors: ["north"], state });
+  await worker.rig({ faults: { LEDGER: { how: "slow", ms: 300 } } });
+  const check = { gate: "yard", session: "heavy", actor: "north", candidates: [lift()], context: { wind: 0 } };
+  const answers = await inFlight(new Array(40).fill(check), (request) => worker.send(request), 40);
+  await worker.rig({ faults: {} });
+  expect(new Set(answers.map(({ reasonCode }) => reasonCode))).toEqual(
+    new Set(["CALIBRATION_VOID", "STORAGE_UNAVAILABLE"]),
+  );
+  assertAlive(worker);
+});
+
+test("200 checks on a cold isolate verify an artefact of 2.5 MiB once", async () => {
+  expect((await startCold(worker, 140)).artefactMib).toBeGreaterThan(2.5);
+});

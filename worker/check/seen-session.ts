@@ -1,0 +1,66 @@
+import type { Findings } from "../../core/decide/evaluate.ts";
+import { type CheckRequest, DEFAULT_DOER } from "../../core/decide/request.ts";
+import { movesInChangedSession } from "../../core/decide/rescreen.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { SessionView } from "../../core/world/types.ts";
+import type { Env } from "../env.ts";
+import { memoryFor, type Reservation } from "../http/admission.ts";
+import { shapeOf } from "../http/json-text.ts";
+import type { SessionNow } from "../session/object.ts";
+import { sessionView } from "../session/view.ts";
+import { StorageUnavailable, sessionObject } from "../storage/reach.ts";
+import { isRecent } from "../time.ts";
+import type { Holds } from "./holds.ts";
+
+/** For its turn, when 64 actors may each take a round trip first. */
+const PATIENCE_MS = 8000;
+
+/** A session as one check last saw it. */
+export class SeenSession {
+  private readonly env: Env;
+  private readonly gate: string;
+  private readonly reservation: Reservation;
+  private seen?: SessionNow;
+
+  constructor(env: Env, gate: string, reservation: Reservation) {
+    this.env = env;
+    this.gate = gate;
+    this.reservation = reservation;
+  }
+
+  get view(): SessionView | undefined {
+    return this.seen && sessionView(this.seen);
+  }
+
+  async read(id: string): Promise<void> {
+    this.see(await sessionObject(this.env, this.gate, id).read());
+  }
+
+  /**
+   * Puts a candidate's move in flight, previewing it again whenever the session has changed. False if the check must
+   * be evaluated afresh. With `regardless`, the move goes in unseen.
+   */
+  async commit(holds: Holds, findings: Findings, position: number, regardless: boolean): Promise<boolean> {
+    const { session: id, actor, doer = DEFAULT_DOER } = findings.request as Required<CheckRequest>;
+    for (const began = Date.now(); isRecent(began, PATIENCE_MS); ) {
+      const revision = regardless ? null : (this.seen as SessionNow).revision;
+      const commit = await holds.move(id, revision, { actor, doer, move: findings.moves[position] });
+      if (typeof commit === "boolean") return commit;
+      if (commit === "queued") continue;
+      this.see(commit);
+      const moves = movesInChangedSession(findings, sessionView(commit));
+      if (moves?.[position] === undefined) return false;
+      findings.moves = moves;
+    }
+    throw new StorageUnavailable("the session kept changing");
+  }
+
+  private see(session: SessionNow | undefined): void {
+    try {
+      if (session) this.reservation.claim("session", memoryFor(shapeOf(session.state)));
+    } catch (error) {
+      throw new StorageUnavailable(`the session's state was not read: ${messageOf(error)}`);
+    }
+    this.seen = session;
+  }
+}

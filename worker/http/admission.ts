@@ -1,0 +1,90 @@
+import type { MiddlewareHandler } from "hono";
+import type { AppEnv } from "./context.ts";
+import type { Shape } from "./json-text.ts";
+import { Problem } from "./problem.ts";
+
+// An isolate that outgrows its 128 MB is ended, with every request in it. So requests are let in by the memory that
+// they are likely to hold while they wait, which for a check is its text and up to four parsed copies.
+
+const MIB = 2 ** 20;
+const BUDGET = 64 * MIB;
+/** So that any legal request can be served by an isolate that has little else to do. */
+const MOST_FOR_ONE = 36 * MIB;
+const PER_REQUEST = 32 * 1024;
+const PER_BYTE = 4;
+const PER_CONTAINER = 128;
+const PER_VALUE = 24;
+/** A key may hold this many times what is still free. However many keys flood, some is left for the next. */
+const SHARE = 2;
+/** The runtime can cancel a request without letting it clean up. */
+const ABANDONED_AFTER_MS = 120_000;
+
+const open = new Set<Reservation>();
+const heldByKey = new Map<string, number>();
+let held = 0;
+
+export function memoryFor({ length, containers = 0, values = 0 }: Pick<Shape, "length"> & Partial<Shape>): number {
+  return PER_BYTE * length + PER_CONTAINER * containers + PER_VALUE * values;
+}
+
+/** The memory that is set aside for one request. */
+export class Reservation {
+  private readonly key: string;
+  private readonly since = Date.now();
+  /** The request's own body, and its session's state. */
+  private readonly parts = { body: 0, session: 0 };
+  private size = 0;
+
+  constructor(key: string) {
+    this.key = key;
+  }
+
+  /** Throws a 429 if the key has had its share, and a 503 if others hold too much. */
+  claim(part: keyof Reservation["parts"], bytes: number): void {
+    this.parts[part] = bytes;
+    const more = Math.min(PER_REQUEST + this.parts.body + this.parts.session, MOST_FOR_ONE) - this.size;
+    if (!this.fits(more)) {
+      for (const other of open) {
+        if (Math.abs(Date.now() - other.since) < ABANDONED_AFTER_MS) break;
+        if (other !== this) other.release();
+      }
+      if (!this.fits(more)) throw this.refusal();
+    }
+    open.add(this);
+    this.resize(this.size + more);
+  }
+
+  release(): void {
+    open.delete(this);
+    this.resize(0);
+  }
+
+  private get heldByKey(): number {
+    return heldByKey.get(this.key) ?? 0;
+  }
+
+  private fits(more: number): boolean {
+    return more <= 0 || this.heldByKey + more <= SHARE * (BUDGET - held - more);
+  }
+
+  private resize(size: number): void {
+    heldByKey.set(this.key, this.heldByKey + size - this.size);
+    held += size - this.size;
+    this.size = size;
+  }
+
+  private refusal(): Problem {
+    if (this.heldByKey === this.size) return new Problem("Unavailable", "the worker has no memory to spare just now");
+    return new Problem("RateLimited", `the key "${this.key}" has too much under way at once`).retryAfter(1);
+  }
+}
+
+export const admit: MiddlewareHandler<AppEnv> = async (c, next) => {
+  const reservation = new Reservation(c.get("key").name);
+  c.set("reservation", reservation);
+  try {
+    await next();
+  } finally {
+    reservation.release();
+  }
+};
