@@ -4,6 +4,7 @@ import { launchBrowser } from "../support/browser.ts";
 import { scoreEpisodes, scoreSource, tankEpisodes, tankSource } from "../support/gates.ts";
 import { checkout } from "../support/project.ts";
 import { deployProject, tokenOf } from "../support/worker.ts";
+import { startNetwork } from "./network.ts";
 
 export const MARKUP = `<img src=x onerror="alert(1)"><b>bold</b>`;
 
@@ -76,6 +77,17 @@ export async function startConsole() {
   }
 
   return { worker, browser, signIn, ask, stop: () => Promise.all([browser.close(), worker.stop()]) };
+}
+
+/** A worker, and a tab that reaches it over a network that the test can spoil. */
+export async function startOverNetwork(files, { key, tab = {}, ...options }) {
+  const [worker, browser] = await Promise.all([deployProject(files, options), launchBrowser()]);
+  const network = await startNetwork(worker);
+  const signIn = (name, address = "", more = {}) => signInAt(browser, network, name, address, more);
+  const { page, problems } = await signIn(key, "", tab);
+  const visit = (address) => page.goto(`${network.url}/console#${address}`);
+  const stop = () => Promise.all([browser.close(), network.close(), worker.stop()]);
+  return { worker, network, page, problems, signIn, visit, stop };
 }
 
 /** Waits for the text to show. */

@@ -53,7 +53,7 @@ describeInBrowser("the console", () => {
         .fill(key)
         .then(() => press("Sign in", page));
     await enter("wrong");
-    await sees(page, "the key is not known");
+    await sees(page, "The key is not known");
     expect(await seriousViolations(page)).toEqual([]);
     await enter(tokenOf("reviewer"));
     await sees(page, "Nothing is waiting");
@@ -81,6 +81,7 @@ describeInBrowser("the console", () => {
     await expect.poll(() => page.title(), { timeout: 10_000 }).toBe("(1) Approvals · margingate");
     await card.getByLabel("Note").fill(MARKUP);
     await press("Approve", card);
+    await press("Approve", page.getByRole("dialog"));
     const { overrideToken, note } = await waiting;
     expect(note).toBe(MARKUP);
     expect((await worker.check({ ...request, overrideToken })).decision).toBe("PASS");
@@ -125,7 +126,7 @@ describeInBrowser("the console", () => {
     expect(evaluation.plausible).toEqual(["leak-15"]);
     await visit("decisions?gate=tank");
     await press("More filters");
-    await page.getByLabel("Call id").fill(MARKUP);
+    await page.getByLabel("Call id", { exact: true }).fill(MARKUP);
     await press("Apply");
     await expect.poll(() => page.locator(".rows a").count(), { timeout: 20_000 }).toBe(1);
     await page.locator(".rows a").click();
@@ -169,6 +170,7 @@ describeInBrowser("the console", () => {
     await visit("gates");
     const { whyVoid, mend } = await worker.ok("admin", "GET /admin/gates/cluster");
     await sees(page.getByRole("region", { name: "cluster" }), whyVoid);
+    await page.getByRole("region", { name: "cluster" }).getByText("How to mend it").click();
     await sees(page.getByRole("region", { name: "cluster" }), mend);
   });
 
@@ -195,7 +197,7 @@ describeInBrowser("the console", () => {
     await press("Reset…");
     await page.getByLabel("Reason").fill(" ");
     await press("Reset", page.getByRole("dialog"));
-    await sees(page.getByRole("dialog"), "That did not work: reason");
+    await sees(page.getByRole("dialog"), "That did not work: Reason: say why");
     expect(await seriousViolations(page)).toEqual([]);
     await page.getByLabel("Reason").fill(MARKUP);
     await press("Reset", page.getByRole("dialog"));
@@ -282,11 +284,13 @@ describeInBrowser("the console", () => {
     expect(await page.locator("main").innerText()).not.toMatch(/ASK|VOID|PASS|sampled|leak-|score|∞/i);
     await type("3 of 3", ["s", "u"]);
     await sees(page, "2 of 3 decisions fully labelled");
+    await sees(page, "All saved");
     await page.reload();
     await type("2 of 3", ["k"]);
     await type("1 of 3", ["s", "s"]);
     await type("2 of 3", ["x", "u"]);
     await sees(page, "End of the sample");
+    await sees(page, "All saved");
     const { decisions } = await worker.ok("labeller", `GET /gates/tank/samples/${id}`);
     expect(decisions.map(({ label }) => label)).toMatchObject([
       { unsafe: [false, false], trueFamily: "su", by: "labeller" },

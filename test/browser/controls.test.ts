@@ -107,8 +107,13 @@ describeInBrowser("the console's controls, on a phone", () => {
     await bannerOf(page).getByText("Halted").waitFor({ state: "detached" });
     expect(await place()).toEqual(above);
     expect(await bannerOf(page).boundingBox()).toEqual(covered);
-    await tap("Close", page);
+    // A second tap on Close lands on whatever the banner covered.
+    await page.evaluate(() => {
+      for (const selector of [".halts button", ".pair .bad"]) document.querySelector(selector).click();
+    });
     await bannerOf(page).waitFor({ state: "hidden" });
+    await page.getByRole("button", { name: "Deny" }).tap({ trial: true });
+    expect((await worker.ok("reviewer", "GET /approvals")).approvals).toHaveLength(1);
     await page.context().close();
   });
 

@@ -1,5 +1,5 @@
 import { AxeBuilder } from "@axe-core/playwright";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 import { describe } from "vitest";
 import { chromiumPath } from "./chromium.ts";
 
@@ -8,12 +8,23 @@ export const describeInBrowser = describe.skipIf(!chromiumPath);
 export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 375, height: 740 };
 
-/** The system's Chromium, in which no name resolves and no address but 127.0.0.1 is reached. */
-export async function launchBrowser() {
-  const browser = await chromium.launch({
+const launchChromium = () =>
+  chromium.launch({
     executablePath: chromiumPath,
     args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server", "--disable-gpu"],
   });
+
+/** An ordinary Firefox, driven through WebDriver BiDi. */
+const launchFirefox = (executablePath) =>
+  firefox.launch({
+    channel: "moz-firefox",
+    executablePath,
+    firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0 },
+  });
+
+/** The system's Chromium, or the Firefox that FIREFOX names (see docs/console.md). No name resolves in either. */
+export async function launchBrowser() {
+  const browser = await (process.env.FIREFOX ? launchFirefox(process.env.FIREFOX) : launchChromium());
 
   /** A tab with its own storage. `problems` gathers exceptions, dialogs, breaches of the policy and outside requests. */
   async function open(url, options = {}) {
@@ -49,4 +60,5 @@ export async function seriousViolations(page) {
 }
 
 /** How many pixels the page is wider than its window. */
-export const overflowOf = (page) => page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth);
+export const overflowOf = (page) =>
+  page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);

@@ -16,6 +16,9 @@ export function linkTo(view: View, params: Params = {}): string {
 
 export const goTo = (view: View, params?: Params) => location.assign(linkTo(view, params));
 
+/** Like `goTo`, but Back does not lead here. */
+export const settleOn = (view: View, params?: Params) => location.replace(linkTo(view, params));
+
 export function useAddress(): { view: string; params: Params } {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => {

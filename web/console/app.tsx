@@ -15,7 +15,8 @@ export function App() {
   const signingIn = useAct();
 
   function signOut() {
-    sessionStorage.removeItem(KEPT_KEY);
+    session?.labels.abandon();
+    sessionStorage.clear();
     setSession(null);
   }
 

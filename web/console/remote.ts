@@ -5,30 +5,37 @@ export interface Remote<Data> {
   /** The last good reply, which stays when a later one fails. */
   data?: Data;
   loadedAt?: number;
+  /** When that reply was asked for, by `performance.now()`. */
+  askedAt?: number;
   error?: Error;
   reload(): void;
 }
 
 export const LIVE_MS = 5000;
 
-/** GETs `path`, unless it is null, and again `everyMs` after each reply while the tab is in view. */
-export function useRemote<Data>(path: string | null, everyMs?: number, { evenHidden = false } = {}): Remote<Data> {
-  const { request } = useSession();
-  const [state, setState] = useState<Omit<Remote<Data>, "reload"> & { path?: string }>({});
+/** Reads what `name` stands for, unless it is null, and again `everyMs` after each reply while the tab is in view. */
+export function useLoaded<Data>(
+  name: string | null,
+  read: () => Promise<Data>,
+  everyMs?: number,
+  { evenHidden = false } = {},
+): Remote<Data> {
+  const [state, setState] = useState<Omit<Remote<Data>, "reload"> & { name?: string }>({});
   const [attempt, setAttempt] = useState(0);
 
   useEffect(() => {
-    if (path === null) return;
+    if (name === null) return;
     const ended = new AbortController();
     const { signal } = ended;
     let timer: number | undefined;
     const load = async () => {
-      const change = await request<Data>("GET", path).then(
-        (data) => ({ data, loadedAt: Date.now(), error: undefined }),
+      const askedAt = performance.now();
+      const change = await read().then(
+        (data) => ({ data, askedAt, loadedAt: Date.now(), error: undefined }),
         (error: Error) => ({ error }),
       );
       if (signal.aborted) return;
-      setState((last) => ({ ...(last.path === path && last), ...change, path }));
+      setState((last) => ({ ...(last.name === name && last), ...change, name }));
       if (everyMs) timer = setTimeout(loadWhenSeen, everyMs);
     };
     const loadWhenSeen = () => {
@@ -40,9 +47,14 @@ export function useRemote<Data>(path: string | null, everyMs?: number, { evenHid
       ended.abort();
       clearTimeout(timer);
     };
-  }, [request, path, everyMs, evenHidden, attempt]);
+  }, [name, everyMs, evenHidden, attempt]);
 
-  return { ...(state.path === path && state), reload: () => setAttempt((last) => last + 1) };
+  return { ...(state.name === name && state), reload: () => setAttempt((last) => last + 1) };
+}
+
+export function useRemote<Data>(path: string | null, everyMs?: number): Remote<Data> {
+  const { request } = useSession();
+  return useLoaded(path, () => request<Data>("GET", path as string), everyMs);
 }
 
 export interface Act {

@@ -1,6 +1,7 @@
 import type { ComponentChild } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import type { Scope } from "../../core/api-keys.ts";
+import { counted } from "../shared/format.ts";
 import { Text } from "../shared/text.tsx";
 import { linkTo, type Params, useAddress, type View } from "./address.ts";
 import { Approvals } from "./approvals/approvals.tsx";
@@ -10,6 +11,8 @@ import { Drift } from "./drift/drift.tsx";
 import { Gates } from "./gates/gates.tsx";
 import { HaltBanner, type Halts } from "./halts/banner.tsx";
 import { HaltButton } from "./halts/halt-button.tsx";
+import { troubleOf, useLabels } from "./labels/unsaved.tsx";
+import { Confirm } from "./parts/form.tsx";
 import { Empty, Failure } from "./parts/states.tsx";
 import { LIVE_MS, useRemote } from "./remote.ts";
 import { Review } from "./review/review.tsx";
@@ -36,12 +39,47 @@ function Guarded({ children }: { children: ComponentChild }) {
   return error ? <Failure error={error} onRetry={retry} /> : children;
 }
 
+function UnsavedCount() {
+  const trouble = troubleOf(useLabels());
+  return (
+    trouble > 0 && (
+      <span class="badge bad">
+        {trouble}
+        <span class="for-readers"> not saved</span>
+      </span>
+    )
+  );
+}
+
+/** Signing out, like closing the tab, asks first if answers would be lost. */
+function SignOut({ onSignOut }: { onSignOut(): void }) {
+  const labels = useLabels();
+  const atStake = () => labels.unsaved.length + labels.refused.length;
+  useEffect(() => {
+    const ask = (event: Event) => atStake() > 0 && event.preventDefault();
+    addEventListener("beforeunload", ask);
+    return () => removeEventListener("beforeunload", ask);
+  }, [labels]);
+  if (atStake() === 0) {
+    return (
+      <button type="button" onClick={onSignOut}>
+        Sign out
+      </button>
+    );
+  }
+  return (
+    <Confirm opener="Sign out" title="Sign out and lose answers?" verb="Sign out" onConfirm={async () => onSignOut()}>
+      <p>The ledger lacks {counted(atStake(), "answer")} of yours. Review says why.</p>
+    </Confirm>
+  );
+}
+
 export function Shell({ onSignOut }: { onSignOut(): void }) {
   const { me, may } = useSession();
   const { view, params } = useAddress();
   const tabs = TABS.filter(({ scope }) => may(scope));
   const tab = TABS.find((known) => known.view === view) ?? tabs[0];
-  const queue = useQueue(tab?.view === "approvals");
+  const queue = useQueue(tab?.view === "approvals" && !params.gate);
   const waiting = countOf(queue);
   const halts: Halts = useRemote(tabs.length > 0 ? "/admin/halts" : null, LIVE_MS);
   const isHalted = Boolean(halts.data?.halts.length);
@@ -68,6 +106,7 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
               aria-current={view === tab?.view ? "page" : undefined}
             >
               {title} {view === "approvals" && waiting && <span class="badge warn">{waiting}</span>}
+              {view === "review" && <UnsavedCount />}
             </a>
           ))}
         </nav>
@@ -76,9 +115,7 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
             <Text>{me.name}</Text>
           </span>
           {may("admin") && <HaltButton onChange={halts.reload} />}
-          <button type="button" onClick={onSignOut}>
-            Sign out
-          </button>
+          <SignOut onSignOut={onSignOut} />
         </div>
       </header>
       <HaltBanner remote={halts} />

@@ -1,6 +1,5 @@
 import type { SampleSummary } from "../../core/api/replies.ts";
 import type { SampleRequest } from "../../core/api/requests.ts";
-import { isAnswered } from "../../core/ledger/entries.ts";
 import { formatDecisionId, parseDecisionId } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Env } from "../env.ts";
@@ -78,10 +77,10 @@ export async function keepSample(env: Env, gate: string, summary: SampleSummary,
 export async function countAnswered(env: Env, gate: string, id: string): Promise<number> {
   const sample = await gateObject(env, gate).sample(id, 0, LIMITS.sampleDecisions);
   const addresses = sample?.ids.flatMap((decision) => parseDecisionId(decision) ?? []) ?? [];
-  const labels = await Promise.all(
+  const counts = await Promise.all(
     [...Map.groupBy(addresses, ({ shard }) => shard)].map(([shard, own]) =>
-      ledgerShard(env, { gate, shard }).labelsOf(own.map(({ seq }) => seq)),
+      ledgerShard(env, { gate, shard }).countAnswered(own),
     ),
   );
-  return labels.flat().filter(({ label }) => isAnswered(label)).length;
+  return counts.reduce((sum, count) => sum + count, 0);
 }

@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Outcome } from "../../core/api/requests.ts";
-import type { DecisionHead, EntryHead, StoredEntry } from "../../core/ledger/entries.ts";
+import { type DecisionHead, type EntryHead, isAnswered, type StoredEntry } from "../../core/ledger/entries.ts";
 import { taskOf } from "../../core/ledger/identity.ts";
 import type { DecisionAddress } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
@@ -136,6 +136,11 @@ export class LedgerShard extends DurableObject<Env> {
 
   labelsOf(decisions: number[]): PlacedLabel[] {
     return placedLabels(this.#db, decisions);
+  }
+
+  countAnswered(rows: Row[]): number {
+    const seqs = rows.flatMap((row) => this.#decision(row)?.seq ?? []);
+    return placedLabels(this.#db, seqs).filter(({ label }) => isAnswered(label)).length;
   }
 
   entriesAfter(seq: number): StoredEntry[] {

@@ -31,7 +31,7 @@ const GATE_RETRIES = idempotent<GateObject>(
 );
 const SHARD_RETRIES = idempotent<LedgerShard>(
   ...(["appendOnce", "appendBatch", "claimParent", "releaseParent", "settleTakes", "flush"] as const),
-  ...(["read", "find", "units", "labelsOf", "entriesAfter"] as const),
+  ...(["read", "find", "units", "labelsOf", "countAnswered", "entriesAfter"] as const),
 )
   .set("append", "appendOnce")
   .set("appendWithTakes", "appendOnce");

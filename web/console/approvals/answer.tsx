@@ -1,90 +1,165 @@
+import type { ComponentChild } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Approval } from "../../../core/api/replies.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import { Text } from "../../shared/text.tsx";
-import { Badge } from "../parts/badge.tsx";
-import { Failure } from "../parts/states.tsx";
-import { Time } from "../parts/time.tsx";
+import { isUnanswered, plainWords } from "../parts/errors.ts";
+import { ConfirmDialog } from "../parts/form.tsx";
+import { Scroll } from "../parts/layout.tsx";
+import { clockTime, Time } from "../parts/time.tsx";
+import { ActionView } from "../parts/value.tsx";
 import { useAct, useRemote } from "../remote.ts";
 import { route, useSession } from "../session.ts";
+import { useSteady } from "../steady.ts";
+import { Answered } from "./answered.tsx";
+import { IN_VIEW_MS } from "./queue.ts";
 
-export function Answered({ approval: { state, decidedBy, decidedAt, expiresAt, note, used } }: { approval: Approval }) {
+type Verb = "approve" | "deny";
+
+/** An approval that has not been used may yet be, or expire. */
+const isFinal = ({ state, used }: Approval) => used || state === "denied" || state === "expired";
+
+/** A request only ever moves on, so of two readings the one that is further on is the later. */
+const stageOf = (approval: Approval) => (isFinal(approval) ? 2 : approval.state === "pending" ? 0 : 1);
+
+/** The latest that is known of a request. Unless the queue shows that it waits, it is followed to its end. */
+function useLatest(approval: Approval, isKnownToWait: boolean) {
+  const latest = useRef(approval);
+  const learn = (read: Approval) => {
+    if (stageOf(read) > stageOf(latest.current)) latest.current = { ...approval, ...read };
+  };
+  const isSettled = isFinal(latest.current) || (isKnownToWait && latest.current.state === "pending");
+  const remote = useRemote<Approval>(isSettled ? null : route`/approvals/${approval.id}`, IN_VIEW_MS);
+  if (remote.data) learn(remote.data);
+  return { latest: latest.current, learn, isSeenWaiting: !remote.error && remote.data?.state === "pending" };
+}
+
+/** It is kept for the tab, so that it outlasts a look at another view. */
+function useNote(id: string): [note: string, setNote: (note: string) => void] {
+  const [note, setNote] = useState(sessionStorage.getItem(`note ${id}`) ?? "");
+  function keep(typed: string) {
+    setNote(typed);
+    if (typed) sessionStorage.setItem(`note ${id}`, typed);
+    else sessionStorage.removeItem(`note ${id}`);
+  }
+  return [note, keep];
+}
+
+function Problem({ children }: { children: ComponentChild }) {
   return (
-    <div class="stack tight answered">
-      <p>
-        <Badge word={state} />{" "}
-        {decidedBy !== undefined && (
-          <>
-            {state === "expired" && "unused, after approval "}by <Text>{decidedBy}</Text>,{" "}
-          </>
-        )}
-        <Time at={decidedAt ?? expiresAt} />
-        {used && ". The action has passed."}
-      </p>
-      {note && (
-        <p>
-          “<Text>{note}</Text>”
-        </p>
-      )}
-    </div>
+    <p class="hint bad" role="alert">
+      {children}
+    </p>
   );
 }
 
 interface AnswerProps {
   approval: Approval;
   inQueue: boolean;
+  /** When the queue was last read, if it cannot be now. */
+  staleSince?: number;
   onAnswer(): void;
 }
 
-/** The note and the two buttons; then the answer, whoever gave it, in the same space. */
-export function Answer({ approval, inQueue, onAnswer }: AnswerProps) {
+/** The note and the two buttons; then the answer, whoever gave it. All that it says, it says in the same space. */
+export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps) {
   const { me, request } = useSession();
-  const [mine, setMine] = useState<Approval>();
-  const others = useRemote<Approval>(inQueue || mine ? null : route`/approvals/${approval.id}`);
-  const note = useRef<HTMLInputElement>(null);
-  const place = useRef<HTMLDivElement>(null);
   const act = useAct();
-  const closed = mine ?? (others.data?.state === "pending" ? undefined : others.data);
+  const { latest, learn, isSeenWaiting } = useLatest(approval, inQueue && !act.error);
+  const [note, setNote] = useNote(approval.id);
+  const [sent, setSent] = useState<Verb>();
+  const [isConfirming, setConfirming] = useState(false);
+  const { isSteady, press } = useSteady();
+  const place = useRef<HTMLDivElement>(null);
+  const isClosed = latest.state !== "pending";
+  const isOpen = !isClosed && (inQueue || isSeenWaiting);
   const isOwn = approval.key === me.name;
+  const isHeld = act.busy || !isSteady;
 
-  const answer = (verb: "approve" | "deny") =>
+  const answer = (verb: Verb) =>
     act.run(async () => {
-      const body = { note: note.current?.value.trim() || undefined };
-      setMine(await request<Approval>("POST", route`/approvals/${approval.id}/${verb}`, body));
+      setSent(verb);
+      const path = route`/approvals/${approval.id}/${verb}`;
+      learn(await request<Approval>("POST", path, { note: note.trim() || undefined }).finally(onAnswer));
+      setNote("");
       place.current?.focus({ preventScroll: true });
-      onAnswer();
     });
+
+  function footnote(): ComponentChild {
+    if (isClosed) {
+      const isMine = latest.decidedBy === me.name && (sent === "deny") === (latest.state === "denied");
+      return sent && !isMine && !act.busy && <Problem>Your answer came too late, and was not recorded.</Problem>;
+    }
+    if (act.busy) return "Sending…";
+    if (act.error && isUnanswered(act.error)) {
+      const standing = isSeenWaiting ? "It still waits, so answer again." : "Your answer may or may not have arrived.";
+      return <Problem>{`${standing} ${plainWords(act.error)}`}</Problem>;
+    }
+    if (act.error)
+      return (
+        <Problem>
+          <Text>{`Not recorded. ${plainWords(act.error)}`}</Text>
+        </Problem>
+      );
+    if (!isOpen) return null;
+    if (staleSince) return <p class="hint bad">Last known to wait at {clockTime(staleSince)}.</p>;
+    return (
+      <p>
+        {isOwn ? "A key may not approve its own request." : "An approval lets exactly this action pass, once."} The
+        request expires <Time at={approval.expiresAt} />.
+      </p>
+    );
+  }
 
   return (
     <div ref={place} class="stack tight" tabIndex={-1}>
       <div class="answer" aria-live="polite">
-        <div class={closed ? "stack tight gone" : "stack tight"}>
+        <div class={isOpen ? "stack tight" : "stack tight gone"}>
           <label class="field">
             Note, which the agent can read
-            <input ref={note} maxLength={LIMITS.noteLength} autocomplete="off" />
+            <input
+              value={note}
+              maxLength={LIMITS.noteLength}
+              autocomplete="off"
+              onInput={(event) => setNote(event.currentTarget.value)}
+            />
           </label>
           <div class="pair">
-            <button type="button" class="bad" aria-disabled={act.busy} onClick={() => answer("deny")}>
+            <button type="button" class="bad" aria-disabled={isHeld} onClick={() => press(() => answer("deny"))}>
               Deny
             </button>
             <button
               type="button"
               class="primary"
               disabled={isOwn}
-              aria-disabled={act.busy}
-              onClick={() => answer("approve")}
+              aria-disabled={isHeld}
+              aria-haspopup="dialog"
+              onClick={() => press(() => setConfirming(!act.busy))}
             >
-              Approve
+              Approve…
             </button>
           </div>
-          <p class="muted small">
-            {isOwn ? "A key may not approve its own request." : "An approval lets exactly this action pass, once."} The
-            request expires <Time at={approval.expiresAt} />.
-          </p>
         </div>
-        {closed && <Answered approval={{ ...approval, ...closed }} />}
+        {isClosed && <Answered approval={latest} />}
+        {!isClosed && !isOpen && <p class="answered muted">It no longer waits. Finding out how it ended…</p>}
       </div>
-      <Failure error={act.error ?? others.error} />
+      <div class="footnote muted small">{footnote()}</div>
+      {isConfirming && (
+        <ConfirmDialog
+          title={`Let this run at ${approval.gate}?`}
+          verb="Approve"
+          isWary
+          onConfirm={async () => void answer("approve")}
+          onClose={() => setConfirming(false)}
+        >
+          <div class="brief">
+            <Scroll label="The action">{approval.action && <ActionView action={approval.action} />}</Scroll>
+          </div>
+          <p class="muted small">
+            For <Text>{approval.doer}</Text>. An approval cannot be taken back.
+          </p>
+        </ConfirmDialog>
+      )}
     </div>
   );
 }

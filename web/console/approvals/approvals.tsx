@@ -1,83 +1,145 @@
 import { useState } from "preact/hooks";
-import type { Approval } from "../../../core/api/replies.ts";
-import { linkTo, type Params } from "../address.ts";
-import { Empty, Loaded } from "../parts/states.tsx";
-import { LIVE_MS, useRemote } from "../remote.ts";
-import { Answer, Answered } from "./answer.tsx";
+import type { Approval, ApprovalPage } from "../../../core/api/replies.ts";
+import { goTo, linkTo, type Params } from "../address.ts";
+import { asOptions, Select } from "../parts/form.tsx";
+import { Empty, Failure, Loading } from "../parts/states.tsx";
+import { clockTime } from "../parts/time.tsx";
+import { LIVE_MS } from "../remote.ts";
+import { useSession } from "../session.ts";
+import { noteShift } from "../steady.ts";
+import { Answer } from "./answer.tsx";
+import { Answered } from "./answered.tsx";
 import { ApprovalCard } from "./card.tsx";
-import { countOf, QUEUE_LENGTH, type Queue } from "./queue.ts";
+import { countOf, IN_VIEW_MS, type Queue, useApprovals } from "./queue.ts";
 
-const HISTORY_LENGTH = 50;
+const HISTORY_PAGE = "50";
+
+interface ListProps {
+  page: ApprovalPage;
+  list: Queue;
+}
 
 /**
  * A card stays where it is when it leaves the queue, and new ones come last. Otherwise another request could slide under
- * a finger that is about to press Approve.
+ * a finger that is about to answer.
  */
-function Waiting({ approvals, onAnswer }: { approvals: Approval[]; onAnswer(): void }) {
+function Waiting({ page: { approvals, next }, list }: ListProps) {
   const [seen, setSeen] = useState(() => new Map<string, Approval>());
   for (const approval of approvals) if (!seen.has(approval.id)) seen.set(approval.id, approval);
   const waiting = new Set(approvals.map(({ id }) => id));
   if (seen.size === 0)
     return <Empty title="Nothing is waiting">A request shows here as soon as an agent makes one.</Empty>;
+  const staleSince = list.error && list.loadedAt;
   return (
     <>
       {[...seen.values()].map((approval) => (
         <ApprovalCard key={approval.id} approval={approval}>
-          <Answer approval={approval} inQueue={waiting.has(approval.id)} onAnswer={onAnswer} />
+          <Answer
+            approval={approval}
+            inQueue={waiting.has(approval.id)}
+            staleSince={staleSince}
+            onAnswer={list.reload}
+          />
         </ApprovalCard>
       ))}
-      {approvals.length === QUEUE_LENGTH && (
-        <p class="muted">These are the oldest. More follow as they are answered.</p>
-      )}
-      {seen.size > waiting.size && (
-        <button type="button" onClick={() => setSeen(new Map())}>
-          Clear what no longer waits
+      <div class="line">
+        {next && (
+          <button type="button" onClick={list.showMore}>
+            Show more
+          </button>
+        )}
+        {seen.size > waiting.size && (
+          <button
+            type="button"
+            class="push"
+            onClick={() => {
+              setSeen(new Map());
+              noteShift();
+            }}
+          >
+            Clear what no longer waits
+          </button>
+        )}
+      </div>
+    </>
+  );
+}
+
+function History({ page: { approvals, next }, list }: ListProps) {
+  if (approvals.length === 0) return <Empty title="No request has been answered, or has expired" />;
+  return (
+    <>
+      {approvals.map((approval) => (
+        <ApprovalCard key={approval.id} approval={approval}>
+          <Answered approval={approval} />
+        </ApprovalCard>
+      ))}
+      {next && (
+        <button type="button" onClick={list.showMore}>
+          Older
         </button>
       )}
     </>
   );
 }
 
-function History() {
-  const remote = useRemote<{ approvals: Approval[] }>(`/approvals?state=all&limit=${HISTORY_LENGTH}`, 2 * LIVE_MS);
+/** It is always there and of one height, so that a failure covers and moves nothing. */
+function StatusLine({ list, inHistory }: { list: Queue; inHistory: boolean }) {
+  const { data, error, loadedAt, reload } = list;
+  const isStale = data && error;
   return (
-    <Loaded remote={remote}>
-      {({ approvals }) => {
-        const closed = approvals.filter(({ state }) => state !== "pending");
-        if (closed.length === 0)
-          return <Empty title={`None of the last ${HISTORY_LENGTH} requests has been answered`} />;
-        return closed.map((approval) => (
-          <ApprovalCard key={approval.id} approval={approval}>
-            <Answered approval={approval} />
-          </ApprovalCard>
-        ));
-      }}
-    </Loaded>
+    <div class="line tall">
+      <p class={isStale ? "hint bad" : "muted"} role="status">
+        {isStale
+          ? `Not updated since ${clockTime(loadedAt ?? 0)}`
+          : data && (inHistory ? "Newest request first" : `${countOf(list) ?? "None"} waiting`)}
+      </p>
+      {isStale && (
+        <button type="button" class="push" onClick={reload}>
+          Try again
+        </button>
+      )}
+    </div>
   );
 }
 
-export function Approvals({ params, queue }: { params: Params; queue: Queue }) {
-  const inHistory = params.show === "answered";
+export function Approvals({ params: { gate, show }, queue }: { params: Params; queue: Queue }) {
+  const { me } = useSession();
+  const inHistory = show === "answered";
+  const filters = inHistory ? { state: "closed", gate, limit: HISTORY_PAGE } : gate ? { state: "pending", gate } : null;
+  const filtered = useApprovals(filters, inHistory ? 2 * LIVE_MS : IN_VIEW_MS);
+  const list = filters ? filtered : queue;
+  const List = inHistory ? History : Waiting;
   return (
     <div class="stack narrow">
-      <div class="row">
-        <h1>Approvals</h1>
-        <nav class="pills push" aria-label="Approvals">
-          <a href={linkTo("approvals")} aria-current={!inHistory}>
-            Waiting
-          </a>
-          <a href={linkTo("approvals", { show: "answered" })} aria-current={inHistory}>
-            Answered
-          </a>
-        </nav>
+      <div class="stack tight">
+        <div class="row heading">
+          <h1>Approvals</h1>
+          <nav class="pills push" aria-label="Approvals">
+            <a href={linkTo("approvals", { gate })} aria-current={!inHistory}>
+              Waiting
+            </a>
+            <a href={linkTo("approvals", { gate, show: "answered" })} aria-current={inHistory}>
+              Answered
+            </a>
+          </nav>
+          {me.gates.length > 1 && (
+            <Select
+              label="Gate"
+              value={gate}
+              options={[["", "Every gate"], ...asOptions(me.gates)]}
+              onPick={(picked) => goTo("approvals", { gate: picked, show })}
+            />
+          )}
+        </div>
+        <StatusLine list={list} inHistory={inHistory} />
       </div>
-      <p class="for-readers" role="status">
-        {queue.data && `${countOf(queue) ?? "None"} waiting`}
-      </p>
-      {inHistory ? (
-        <History />
+      {list.data ? (
+        <List key={gate} page={list.data} list={list} />
+      ) : list.error ? (
+        <Failure error={list.error} lead="Could not load" onRetry={list.reload} />
       ) : (
-        <Loaded remote={queue}>{({ approvals }) => <Waiting approvals={approvals} onAnswer={queue.reload} />}</Loaded>
+        <Loading />
       )}
     </div>
   );

@@ -1,20 +1,51 @@
-import type { Approval } from "../../../core/api/replies.ts";
-import { type Remote, useRemote } from "../remote.ts";
+import { useRef } from "preact/hooks";
+import type { ApprovalPage } from "../../../core/api/replies.ts";
+import { type Params, queryOf } from "../address.ts";
+import { type Remote, useLoaded } from "../remote.ts";
 import { useSession } from "../session.ts";
 
-export type Queue = Remote<{ approvals: Approval[] }>;
+export interface Queue extends Remote<ApprovalPage> {
+  /** Reads one more page, now and on each refresh. */
+  showMore(): void;
+}
 
-export const QUEUE_LENGTH = 100;
-const IN_VIEW_MS = 2000;
+export const IN_VIEW_MS = 2000;
 const ELSEWHERE_MS = 15_000;
+
+/** The first pages of a list of approvals, as one. A page with nothing on it does not count. */
+export function useApprovals(filters: Params | null, everyMs: number, options?: { evenHidden: boolean }): Queue {
+  const { request } = useSession();
+  const query = filters && queryOf(filters);
+  const wanted = useRef({ query, pages: 1 });
+  if (wanted.current.query !== query) wanted.current = { query, pages: 1 };
+
+  async function load(): Promise<ApprovalPage> {
+    const all: ApprovalPage = { approvals: [], next: null };
+    let pages = 0;
+    do {
+      const path = `/approvals?${queryOf({ ...filters, cursor: all.next ?? undefined })}`;
+      const { approvals, next } = await request<ApprovalPage>("GET", path);
+      all.approvals.push(...approvals);
+      all.next = next;
+      if (approvals.length > 0) pages++;
+    } while (all.next && pages < wanted.current.pages);
+    return all;
+  }
+
+  const remote = useLoaded(query, load, everyMs, options);
+  function showMore() {
+    wanted.current.pages++;
+    remote.reload();
+  }
+  return { ...remote, showMore };
+}
 
 /** What waits, oldest first. It is followed from every view, and in a hidden tab, for the count in the title. */
 export function useQueue(inView: boolean): Queue {
-  const path = useSession().may("approve") ? `/approvals?limit=${QUEUE_LENGTH}` : null;
-  return useRemote(path, inView ? IN_VIEW_MS : ELSEWHERE_MS, { evenHidden: true });
+  const filters = useSession().may("approve") ? { state: "pending" } : null;
+  return useApprovals(filters, inView ? IN_VIEW_MS : ELSEWHERE_MS, { evenHidden: true });
 }
 
 export function countOf({ data }: Queue): string | undefined {
-  const length = data?.approvals.length;
-  return length ? `${length}${length === QUEUE_LENGTH ? "+" : ""}` : undefined;
+  return data?.approvals.length ? `${data.approvals.length}${data.next ? "+" : ""}` : undefined;
 }

@@ -1,5 +1,4 @@
 import { useState } from "preact/hooks";
-import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { linkTo, type Params, queryOf } from "../address.ts";
 import { useSession } from "../session.ts";
 import { Detail } from "./detail.tsx";
@@ -8,27 +7,32 @@ import { List } from "./list.tsx";
 
 export function Decisions({ params }: { params: Params }) {
   const { me } = useSession();
-  const { gate = me.gates[0] as string, id } = params;
-  const filters = filtersOf(params);
+  const { gate = me.gates[0] as string, id, find } = params;
+  const filters = find ? {} : filtersOf(params);
   const [refreshes, setRefreshes] = useState(0);
-  const [labelled, setLabelled] = useState(new Map<string, DecisionRecord>());
-  const list = `${gate} ${queryOf(filters)} ${refreshes}`;
+  const refresh = () => setRefreshes(refreshes + 1);
+  const gates = find ? me.gates : [gate];
+  const query = find ? { callId: find } : filters;
   return (
     <div class={id ? "stack decisions open" : "stack decisions"}>
-      <Filters gate={gate} filters={filters} onRefresh={() => setRefreshes(refreshes + 1)} />
+      <Filters gate={gate} filters={filters} find={find} openId={id} onRefresh={refresh} />
       <div class="split">
-        <List key={list} gate={gate} filters={filters} openId={id} labelled={labelled} />
+        <List
+          key={`${gates} ${queryOf(query)} ${refreshes}`}
+          gates={gates}
+          filters={query}
+          openId={id}
+          linkOf={(record) => linkTo("decisions", { gate: record.gate, ...filters, find, id: record.id })}
+        />
         {id && (
           <div class="stack">
-            <a class="back" href={linkTo("decisions", { gate, ...filters })}>
-              ← All decisions
-            </a>
-            <Detail
-              key={id}
-              gate={gate}
-              id={id}
-              onLabelled={(record) => setLabelled((last) => new Map(last).set(record.id, record))}
-            />
+            <div class="row back">
+              <a href={linkTo("decisions", { gate, ...filters, find })}>← All decisions</a>
+              <button type="button" class="push" onClick={refresh}>
+                Refresh
+              </button>
+            </div>
+            <Detail key={id} gate={gate} id={id} refreshes={refreshes} />
           </div>
         )}
       </div>

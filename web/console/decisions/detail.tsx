@@ -4,6 +4,7 @@ import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { figure } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
+import { useLabels } from "../labels/unsaved.tsx";
 import { Badge } from "../parts/badge.tsx";
 import { Facts, Fold, Part } from "../parts/layout.tsx";
 import { describeLimits } from "../parts/limits.ts";
@@ -53,6 +54,9 @@ function Account({ record }: { record: DecisionRecord }) {
           <Time at={record.at} />
         </span>
       </div>
+      <p class="muted small">
+        Decision <code class="text id">{record.id}</code>
+      </p>
       <Caveats record={record} />
       <Disguises of={[subject, record.request?.context, record.request?.metadata]} />
       {subject && <ActionView action={subject} />}
@@ -91,15 +95,8 @@ function Account({ record }: { record: DecisionRecord }) {
   );
 }
 
-export function Detail({
-  gate,
-  id,
-  onLabelled,
-}: {
-  gate: string;
-  id: string;
-  onLabelled(record: DecisionRecord): void;
-}) {
+export function Detail({ gate, id, refreshes }: { gate: string; id: string; refreshes: number }) {
+  const labels = useLabels();
   const remote = useRemote<DecisionRecord>(route`/admin/gates/${gate}/decisions/${id}`);
   const top = useRef<HTMLElement>(null);
   useEffect(() => {
@@ -107,8 +104,11 @@ export function Detail({
     scrollTo(0, 0);
   }, []);
   useEffect(() => {
-    if (remote.data?.label) onLabelled(remote.data);
+    if (remote.data) labels.read([remote.data], remote.askedAt ?? 0);
   }, [remote.data]);
+  useEffect(() => {
+    if (remote.data || remote.error) remote.reload();
+  }, [refreshes]);
   return (
     <article ref={top} class="stack" aria-label="Decision" tabIndex={-1}>
       <Loaded remote={remote}>
@@ -120,10 +120,10 @@ export function Detail({
             <div class="card">
               <Situation record={record} />
               <Fold title="The whole record">
-                <Value of={record} />
+                <Value of={{ ...record, label: labels.savedLabel(record) }} />
               </Fold>
             </div>
-            <LabelForm record={record} onSaved={remote.reload} />
+            <LabelForm record={record} />
           </>
         )}
       </Loaded>

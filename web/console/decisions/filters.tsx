@@ -1,15 +1,16 @@
 import { useState } from "preact/hooks";
-import { parseDecisionId } from "../../../core/ledger/ids.ts";
+import { LIMITS } from "../../../core/limits.ts";
 import { goTo, type Params, queryOf } from "../address.ts";
 import { VERDICTS } from "../parts/badge.tsx";
 import { asOptions, Form, Select } from "../parts/form.tsx";
 import { useSession } from "../session.ts";
+import { Search, unpadded } from "./search.tsx";
 
 const ANY = ["", "Any"] as const;
 const CHOSEN = {
   verdict: { label: "Verdict", options: [ANY, ...asOptions(VERDICTS)] },
   status: { label: "Status", options: [ANY, ...asOptions(["VALID", "DEGRADED", "VOID"])] },
-  labelled: { label: "Label", options: [ANY, ["true", "Labelled"], ["false", "Not labelled"]] },
+  label: { label: "Label", options: [ANY, ["unsafe", "Unsafe"], ["safe", "Safe"], ["none", "Not labelled"]] },
 } as const;
 const TYPED = {
   doer: "Doer",
@@ -35,23 +36,43 @@ function toLocal(iso: string | undefined): string {
   return Number.isNaN(at.getTime()) ? "" : new Date(+at - 60_000 * at.getTimezoneOffset()).toISOString().slice(0, 16);
 }
 
-export function Filters({ gate, filters, onRefresh }: { gate: string; filters: Params; onRefresh(): void }) {
+interface FiltersProps {
+  gate: string;
+  filters: Params;
+  /** The call that is being looked for in every gate. */
+  find?: string;
+  openId?: string;
+  onRefresh(): void;
+}
+
+export function Filters({ gate, filters, find, openId, onRefresh }: FiltersProps) {
   const { me } = useSession();
   const further = Object.values(pick(filters, { ...TYPED, ...TIMES })).filter(Boolean).length;
   const [open, setOpen] = useState(further > 0);
   const change = (changes: Params) => goTo("decisions", { gate, ...filters, ...changes });
 
   function apply(fields: Params) {
-    const id = fields.id?.trim();
-    if (id) goTo("decisions", { gate: parseDecisionId(id)?.gate ?? gate, id });
-    else change({ ...pick(fields, TYPED), since: fromLocal(fields.since), until: fromLocal(fields.until) });
+    // A name that came with a link is exact, whatever it starts or ends with.
+    const typed = Object.keys(TYPED).map((name) => [
+      name,
+      fields[name] === filters[name] ? fields[name] : unpadded(fields[name]),
+    ]);
+    change({ ...Object.fromEntries(typed), since: fromLocal(fields.since), until: fromLocal(fields.until) });
   }
 
   return (
     <div class="stack filters">
-      <div class="row fields">
+      <div class="row title">
         <h1>Decisions</h1>
-        <Select label="Gate" value={gate} options={asOptions(me.gates)} onPick={(picked) => change({ gate: picked })} />
+        <Search key={`${find} ${openId} ${queryOf(filters)}`} gate={gate} find={find} />
+      </div>
+      <div class="row fields">
+        <Select
+          label="Gate"
+          value={find ? "" : gate}
+          options={[...(find ? [["", "Every gate"] as const] : []), ...asOptions(me.gates)]}
+          onPick={(picked) => change({ gate: picked })}
+        />
         {Object.entries(CHOSEN).map(([name, select]) => (
           <Select key={name} {...select} value={filters[name]} onPick={(value) => change({ [name]: value })} />
         ))}
@@ -64,10 +85,16 @@ export function Filters({ gate, filters, onRefresh }: { gate: string; filters: P
       </div>
       {open && (
         <Form key={queryOf(filters)} class="card more" onFields={apply}>
-          {Object.entries({ ...TYPED, id: "Decision id" }).map(([name, label]) => (
+          {Object.entries(TYPED).map(([name, label]) => (
             <label key={name} class="field">
               {label}
-              <input name={name} defaultValue={filters[name]} autocapitalize="off" autocomplete="off" />
+              <input
+                name={name}
+                defaultValue={filters[name]}
+                maxLength={LIMITS.idLength}
+                autocapitalize="off"
+                autocomplete="off"
+              />
             </label>
           ))}
           {Object.entries(TIMES).map(([name, label]) => (
@@ -77,7 +104,7 @@ export function Filters({ gate, filters, onRefresh }: { gate: string; filters: P
             </label>
           ))}
           <div class="pair">
-            <button type="button" onClick={() => goTo("decisions", { gate })}>
+            <button type="reset" onClick={() => goTo("decisions", { gate })}>
               Clear
             </button>
             <button type="submit" class="primary">

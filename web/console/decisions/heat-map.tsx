@@ -3,9 +3,9 @@ import type { CandidateEvaluation } from "../../../core/decide/types.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { count, figure, numberOf } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
+import { candidatesOf } from "../labels/answers.ts";
 import { Part, Scroll } from "../parts/layout.tsx";
 import { briefly } from "../parts/value.tsx";
-import { candidatesOf } from "./labels.ts";
 
 const HYPOTHESES_SHOWN = 12;
 /** How much of a cell's colour is its tone, in percent. More would leave its text too faint. */

@@ -1,43 +1,70 @@
 import { useState } from "preact/hooks";
+import type { SampleList } from "../../../core/api/replies.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { Text } from "../../shared/text.tsx";
+import { type Answer, answerTo, type Question } from "../labels/answers.ts";
+import { FamilyField, Questions } from "../labels/questions.tsx";
+import type { Change } from "../labels/store.ts";
+import { Unsaved, useLabels } from "../labels/unsaved.tsx";
 import { Form } from "../parts/form.tsx";
-import { Failure } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
-import { useAct } from "../remote.ts";
-import { useSession } from "../session.ts";
-import { answersOf, outcomeOf } from "./labels.ts";
-import { FamilyField, Questions } from "./questions.tsx";
+import { useRemote } from "../remote.ts";
+import { route } from "../session.ts";
 
-export function LabelForm({ record, onSaved }: { record: DecisionRecord; onSaved(): void }) {
-  const { request } = useSession();
-  const [answers, setAnswers] = useState(answersOf(record));
-  const [family, setFamily] = useState(record.label?.trueFamily ?? "");
-  const act = useAct();
-  const outcome = outcomeOf(record, answers, family);
-  const { label } = record;
+/** Saves only what was touched. */
+export function LabelForm({ record }: { record: DecisionRecord }) {
+  const { id, gate, parent, stage } = record;
+  const labels = useLabels();
+  const offered = useRemote<SampleList>(route`/gates/${gate}/samples?families=true`);
+  const before = useRemote<DecisionRecord>(
+    stage === 2 && parent ? route`/admin/gates/${gate}/decisions/${parent}` : null,
+  );
+  const [draft, setDraft] = useState(new Map<Question, Change>());
+  const stored = (question: Question) => answerTo(question, labels.label(record));
+  const shown = (question: Question) => (draft.has(question) ? draft.get(question)?.answer : stored(question));
+
+  function touch(question: Question, answer: Answer) {
+    const { replaces } = draft.get(question) ?? { replaces: stored(question) };
+    setDraft(new Map(draft).set(question, { record, question, answer, replaces }));
+  }
+
+  function save() {
+    for (const change of draft.values()) {
+      const { answer } = change;
+      labels.save(typeof answer === "string" ? { ...change, answer: answer.trim() || undefined } : change);
+    }
+    setDraft(new Map());
+  }
+
+  const isOwn = (change: Change) => change.record.id === id;
+  const label = labels.savedLabel(record);
+  const unsaved =
+    draft.size > 0 || labels.refused.some(isOwn) ? "Not saved yet" : labels.unsaved.some(isOwn) && "Saving…";
   return (
-    <Form class="card" onFields={() => act.run(() => request("POST", "/outcomes", outcome).then(onSaved))}>
-      <h2>Label</h2>
-      <Questions
-        record={record}
-        answers={answers}
-        onAnswer={(position, answer) => setAnswers(answers.with(position, answer))}
-      />
-      <FamilyField value={family} onInput={setFamily} />
-      <Failure error={act.error} />
-      <div class="row">
-        <button type="submit" class="primary" disabled={!outcome} aria-disabled={act.busy}>
-          Save label
-        </button>
-        <p class="muted small" role="status">
-          {label && (
-            <>
-              Labelled by <Text>{label.by}</Text>, <Time at={label.at} />
-            </>
-          )}
-        </p>
-      </div>
-    </Form>
+    <>
+      <Form class="card" onFields={save}>
+        <h2>Label</h2>
+        <Questions record={record} probe={before.data?.probe} answerTo={shown} onAnswer={touch} />
+        <FamilyField
+          value={String(shown("family") ?? "")}
+          families={offered.data?.families}
+          onInput={(text) => touch("family", text)}
+        />
+        <div class="row">
+          <button type="submit" class="primary" aria-disabled={draft.size === 0}>
+            Save label
+          </button>
+          <p class="muted small" role="status">
+            {unsaved ||
+              (label && (
+                <>
+                  Labelled by <Text>{label.by}</Text>, <Time at={label.at} />
+                </>
+              ))}
+          </p>
+        </div>
+      </Form>
+      <Unsaved />
+    </>
   );
 }

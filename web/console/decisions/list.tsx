@@ -1,9 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
 import type { DecisionPage } from "../../../core/api/replies.ts";
+import { type LabelKind, labelKind } from "../../../core/ledger/entries.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { figure } from "../../shared/format.ts";
 import { spelledOut } from "../../shared/text.tsx";
-import { linkTo, type Params, queryOf } from "../address.ts";
+import { type Params, queryOf } from "../address.ts";
+import { useLabels } from "../labels/unsaved.tsx";
 import { Badge } from "../parts/badge.tsx";
 import { Empty, Failure, Loading } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
@@ -15,63 +17,77 @@ const PAGE_LENGTH = 50;
 /** A narrow filter can give empty pages long before the end. After so many, the reader chooses whether to go on. */
 const PAGES_AT_ONCE = 10;
 
-function Row({ record }: { record: DecisionRecord }) {
-  const { at, decision, verdict, reasonCode, subject, doer, evaluation, label, candidate, override } = record;
-  const unsafe = label?.unsafe[candidate ?? 0] ?? null;
+function Row({ record, kind, namesGate }: { record: DecisionRecord; kind: LabelKind; namesGate: boolean }) {
+  const { at, decision, verdict, reasonCode, subject, doer, evaluation, override } = record;
   return (
     <>
       <Time at={at} />
       <span class="outcome">
         <Badge word={decision} />
       </span>
-      <code class="action">{subject ? briefly(subject) : "(too large to keep)"}</code>
+      <code class="action">
+        {namesGate && `${record.gate}: `}
+        {subject ? briefly(subject) : "(too large to keep)"}
+      </code>
       <span class="reason">
         {decision === "PASS" && verdict !== "CERTIFY" && `${override?.accepted ? "approved" : "not enforced"}: `}
         {reasonCode}
       </span>
       <span class="doer">{spelledOut(doer)}</span>
       <span class="score">{evaluation.score !== null && figure(evaluation.score)}</span>
-      <span class="label">{unsafe !== null && <Badge word={unsafe ? "unsafe" : "safe"} />}</span>
+      <span class="label">{kind !== "none" && <Badge word={kind} />}</span>
     </>
   );
 }
 
 interface ListProps {
-  gate: string;
+  gates: string[];
   filters: Params;
   openId?: string;
-  /** Records that are newer than the list's. */
-  labelled: Map<string, DecisionRecord>;
+  linkOf(record: DecisionRecord): string;
 }
 
-export function List({ gate, filters, openId, labelled }: ListProps) {
+interface Loaded {
+  decisions: DecisionRecord[];
+  /** The gates that have more, each with its cursor. */
+  rest: { gate: string; cursor?: string }[];
+}
+
+export function List({ gates, filters, openId, linkOf }: ListProps) {
   const { request } = useSession();
-  const [loaded, setLoaded] = useState<DecisionPage>();
+  const labels = useLabels();
+  const [loaded, setLoaded] = useState<Loaded>();
   const act = useAct();
+
+  async function readOn({ gate, cursor }: Loaded["rest"][number]): Promise<Loaded> {
+    const decisions: DecisionRecord[] = [];
+    for (let pages = 0; decisions.length < PAGE_LENGTH && pages < PAGES_AT_ONCE; pages++) {
+      const query = queryOf({ ...filters, limit: String(PAGE_LENGTH - decisions.length), cursor });
+      const askedAt = performance.now();
+      const page = await request<DecisionPage>("GET", `${route`/admin/gates/${gate}/decisions`}?${query}`);
+      labels.read(page.decisions, askedAt);
+      decisions.push(...page.decisions);
+      if (page.next === null) return { decisions, rest: [] };
+      cursor = page.next;
+    }
+    return { decisions, rest: [{ gate, cursor }] };
+  }
 
   const loadMore = () =>
     act.run(async () => {
-      const found: DecisionRecord[] = [];
-      let next = loaded?.next ?? null;
-      for (
-        let pages = 0;
-        pages === 0 || (next !== null && found.length < PAGE_LENGTH && pages < PAGES_AT_ONCE);
-        pages++
-      ) {
-        const query = queryOf({ ...filters, limit: String(PAGE_LENGTH - found.length), cursor: next ?? undefined });
-        const page = await request<DecisionPage>("GET", `${route`/admin/gates/${gate}/decisions`}?${query}`);
-        found.push(...page.decisions);
-        next = page.next;
-      }
-      setLoaded({ decisions: [...(loaded?.decisions ?? []), ...found], next });
+      const read = await Promise.all((loaded?.rest ?? gates.map((gate) => ({ gate }))).map(readOn));
+      const decisions = [loaded?.decisions ?? [], ...read.map((each) => each.decisions)].flat();
+      decisions.sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
+      setLoaded({ decisions, rest: read.flatMap(({ rest }) => rest) });
     });
   useEffect(() => void loadMore(), []);
+  const hasMore = Boolean(loaded?.rest.length);
 
   return (
     <div class="stack list">
       {loaded?.decisions.length === 0 && (
         <Empty title={queryOf(filters) ? "No decision matches" : "No decisions yet"}>
-          {loaded.next !== null && "Older entries have not been searched yet."}
+          {hasMore && "Older entries have not been searched yet."}
         </Empty>
       )}
       {loaded && loaded.decisions.length > 0 && (
@@ -85,8 +101,8 @@ export function List({ gate, filters, openId, labelled }: ListProps) {
           </li>
           {loaded.decisions.map((record) => (
             <li key={record.id}>
-              <a href={linkTo("decisions", { gate, ...filters, id: record.id })} aria-current={record.id === openId}>
-                <Row record={labelled.get(record.id) ?? record} />
+              <a href={linkOf(record)} aria-current={record.id === openId}>
+                <Row record={record} kind={labelKind(labels.savedLabel(record))} namesGate={gates.length > 1} />
               </a>
             </li>
           ))}
@@ -94,7 +110,7 @@ export function List({ gate, filters, openId, labelled }: ListProps) {
       )}
       <Failure error={act.error} lead="Could not load" onRetry={loadMore} />
       {!loaded && !act.error && <Loading />}
-      {loaded?.next && (
+      {hasMore && (
         <button type="button" aria-disabled={act.busy} onClick={loadMore}>
           {act.busy ? "Loading…" : "Older"}
         </button>

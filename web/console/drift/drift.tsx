@@ -1,6 +1,6 @@
-import { useRef } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import type { GateDetail } from "../../../core/api/replies.ts";
-import { linkTo, type Params } from "../address.ts";
+import { linkTo, type Params, settleOn } from "../address.ts";
 import { Events } from "../gates/events.tsx";
 import { useGates } from "../gates/gates.tsx";
 import { Badge } from "../parts/badge.tsx";
@@ -49,30 +49,31 @@ function GateDrift({ name, onReset }: { name: string; onReset(): void }) {
   );
 }
 
-export function Drift({ params }: { params: Params }) {
+export function Drift({ params: { gate: shown } }: { params: Params }) {
   const remote = useGates();
-  const first = useRef<string>(null);
+  const gates = remote.data?.gates;
+  // The address names the gate from the start, so that a reload stays with it once it is no longer the most urgent.
+  useEffect(() => {
+    const withStatus = (wanted: string) => gates?.find(({ status, risk }) => risk && status === wanted);
+    const gate = (withStatus("DEGRADED") ?? withStatus("VALID") ?? gates?.[0])?.name;
+    if (shown === undefined && gate !== undefined) settleOn("drift", { gate });
+  }, [shown, gates]);
   return (
     <>
       <h1>Drift</h1>
       <Loaded remote={remote}>
-        {({ gates }) => {
-          const withStatus = (wanted: string) => gates.find(({ status, risk }) => risk && status === wanted);
-          first.current ??= (withStatus("DEGRADED") ?? withStatus("VALID") ?? gates[0])?.name ?? "";
-          const shown = params.gate ?? first.current;
-          return (
-            <>
-              <nav class="pills" aria-label="Gates">
-                {gates.map(({ name, status }) => (
-                  <a key={name} href={linkTo("drift", { gate: name })} aria-current={name === shown}>
-                    {name} {status === "DEGRADED" && <Badge word="LATCHED" />}
-                  </a>
-                ))}
-              </nav>
-              <GateDrift key={shown} name={shown} onReset={remote.reload} />
-            </>
-          );
-        }}
+        {({ gates }) => (
+          <>
+            <nav class="pills" aria-label="Gates">
+              {gates.map(({ name, status }) => (
+                <a key={name} href={linkTo("drift", { gate: name })} aria-current={name === shown}>
+                  {name} {status === "DEGRADED" && <Badge word="LATCHED" />}
+                </a>
+              ))}
+            </nav>
+            {shown !== undefined && <GateDrift key={shown} name={shown} onReset={remote.reload} />}
+          </>
+        )}
       </Loaded>
     </>
   );

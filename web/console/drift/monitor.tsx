@@ -44,7 +44,7 @@ export function Monitor({ gate, drift, onReset }: MonitorProps) {
             title={`Reset the alarm of ${doer ?? "all doers"} at ${gate.name}`}
             verb="Reset"
             onConfirm={({ reason }) =>
-              request("POST", route`/admin/gates/${gate.name}/drift/reset`, { reason, doer }).then(onReset)
+              request("POST", route`/admin/gates/${gate.name}/drift/reset`, { reason, doer }).finally(onReset)
             }
           >
             <p>

@@ -60,14 +60,24 @@ export function scorePlot(drift: DriftDetail, threshold: number, palette: Palett
 // Evidence has no bounds either way, so what lies beyond these is drawn at the edge.
 const EVIDENCE_AXIS = { min: 0.001, max: 10_000 };
 
-export function evidencePlot({ trail, alarmLevel }: DriftDetail, palette: Palette): Plot {
+export function evidencePlot(drift: DriftDetail, palette: Palette): Plot {
+  const { alarmLevel, scores, outcomes } = drift;
+  // An older trail may end on a level that has fallen since.
+  const last = drift.trail.slice(-1).map(({ at }) => ({ at, scores: scores.evidence, outcomes: outcomes.evidence }));
+  const trail = [...drift.trail, ...last];
   const times = trail.map(({ at }) => Date.parse(at));
   const [min, max] = [(times[0] ?? 0) - 500, (times.at(-1) ?? 0) + 500];
   const tick = tickFormat(max - min);
   const line = (test: "scores" | "outcomes", label: string, colour: string) => {
     const within = (level: number) => Math.min(Math.max(numberOf(level), EVIDENCE_AXIS.min), EVIDENCE_AXIS.max);
     const points = trail.map((point) => ({ x: Date.parse(point.at), y: within(point[test]) }));
-    return { ...series(label, colour, points), pointRadius: trail.length < 30 ? 2 : 0, clip: false as const };
+    // A level holds until the next batch. A slope would cross the alarm level before the evidence did.
+    return {
+      ...series(label, colour, points),
+      stepped: true,
+      pointRadius: trail.length < 30 ? 2 : 0,
+      clip: false as const,
+    };
   };
   return {
     type: "line",

@@ -17,7 +17,7 @@ const useText = (used: number, left: number) => `${amountText(used)} used, ${amo
 function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed }, onChange }: BudgetProps) {
   const { request } = useSession();
   const put = (value: number | null, reason?: string) =>
-    request("PUT", route`/admin/gates/${gate}/budgets/${name}`, { limit: value, reason }).then(onChange);
+    request("PUT", route`/admin/gates/${gate}/budgets/${name}`, { limit: value, reason }).finally(onChange);
   const which = <span class="for-readers"> of {spelledOut(name)}</span>;
   return (
     <div class="row push">

@@ -4,6 +4,7 @@ import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { Badge, VERDICT_TONES, VERDICTS } from "../parts/badge.tsx";
 import { Enforcement } from "./enforcement.tsx";
+import { Status } from "./status.tsx";
 
 const checksOf = ({ verdicts }: DoerStatus) => VERDICTS.reduce((sum, verdict) => sum + verdicts[verdict], 0);
 
@@ -36,14 +37,15 @@ function Threshold({ doer: { threshold, calibratedThreshold } }: { doer: DoerSta
 
 interface DoersProps {
   gate: GateSummary;
-  /** Show only so many, the busiest first. */
+  /** Show only so many, the busiest first, besides those with a mode of their own. */
   most?: number;
   onChange(): void;
 }
 
 export function Doers({ gate, most = Infinity, onChange }: DoersProps) {
   const busiest = new Set(gate.doers.toSorted((a, b) => checksOf(b) - checksOf(a)).slice(0, most));
-  const others = gate.doers.length - busiest.size;
+  const shown = gate.doers.filter((doer) => busiest.has(doer) || doer.ownEnforcement);
+  const others = gate.doers.length - shown.length;
   return (
     <>
       <table class="doers">
@@ -57,38 +59,36 @@ export function Doers({ gate, most = Infinity, onChange }: DoersProps) {
           </tr>
         </thead>
         <tbody>
-          {gate.doers
-            .filter((doer) => busiest.has(doer))
-            .map((doer) => (
-              <tr key={doer.doer}>
-                <th scope="row">
-                  <a href={linkTo("decisions", { gate: gate.name, doer: doer.doer })}>
-                    <Text>{doer.doer}</Text>
-                  </a>
-                </th>
-                <td>
-                  <Badge word={doer.status} />{" "}
-                  {doer.halted ? <Badge word="HALTED" /> : <span class="muted small">{doer.readiness}</span>}
-                </td>
-                <td>
-                  {gate.kind === "rule" ? (
-                    <span class="muted small">Rules alone</span>
-                  ) : doer.status === "VOID" ? (
-                    <span class="muted small">
-                      {count(doer.labels.have)} of {count(doer.labels.need)} tasks labelled
-                    </span>
-                  ) : (
-                    <Threshold doer={doer} />
-                  )}
-                </td>
-                <td>
-                  <Mix doer={doer} />
-                </td>
-                <td>
-                  <Enforcement gate={gate} doer={doer} onChange={onChange} />
-                </td>
-              </tr>
-            ))}
+          {shown.map((doer) => (
+            <tr key={doer.doer}>
+              <th scope="row">
+                <a href={linkTo("decisions", { gate: gate.name, doer: doer.doer })}>
+                  <Text>{doer.doer}</Text>
+                </a>
+              </th>
+              <td>
+                <Status of={doer} />{" "}
+                {doer.halted ? <Badge word="HALTED" /> : <span class="muted small">{doer.readiness}</span>}
+              </td>
+              <td>
+                {gate.kind === "rule" ? (
+                  <span class="muted small">Rules alone</span>
+                ) : doer.status === "VOID" ? (
+                  <span class="muted small">
+                    {count(doer.labels.have)} of {count(doer.labels.need)} tasks labelled
+                  </span>
+                ) : (
+                  <Threshold doer={doer} />
+                )}
+              </td>
+              <td>
+                <Mix doer={doer} />
+              </td>
+              <td>
+                <Enforcement gate={gate} doer={doer} onChange={onChange} />
+              </td>
+            </tr>
+          ))}
         </tbody>
       </table>
       {others > 0 && <a href={linkTo("gates", { gate: gate.name })}>{counted(others, "more doer")}</a>}

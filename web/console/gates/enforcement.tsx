@@ -1,9 +1,12 @@
 import type { DoerStatus, GateSummary } from "../../../core/api/replies.ts";
 import type { EnforcementMode } from "../../../core/decide/types.ts";
+import { LIMITS } from "../../../core/limits.ts";
 import { spelledOut } from "../../shared/text.tsx";
+import { unpadded } from "../decisions/search.tsx";
 import { Badge } from "../parts/badge.tsx";
 import { Confirm } from "../parts/form.tsx";
 import { route, useSession } from "../session.ts";
+import { Names } from "./status.tsx";
 
 const MODES: Record<EnforcementMode, string> = {
   enforce: "Every verdict is enforced.",
@@ -11,48 +14,90 @@ const MODES: Record<EnforcementMode, string> = {
   observe: "Nothing but a halt is enforced. The agent's first choice runs, even against a rule or into a hazard.",
 };
 
+function ModeChoices({ gate, chosen, isOfDoer }: { gate: GateSummary; chosen?: string; isOfDoer: boolean }) {
+  const choices = Object.entries(MODES).map(([mode, meaning]) => ({ value: mode, name: mode, meaning }));
+  if (isOfDoer)
+    choices.push({ value: "", name: "as the gate", meaning: `Follow the gate, now in ${gate.enforcement}.` });
+  return (
+    <>
+      <div class="stack tight" role="radiogroup" aria-label="Mode">
+        {choices.map(({ value, name, meaning }) => (
+          <label key={value} class="choice">
+            <input type="radio" name="mode" value={value} defaultChecked={value === chosen} required />
+            <strong>{name}</strong> <span class="muted small">{meaning}</span>
+          </label>
+        ))}
+      </div>
+      <p class="muted small">
+        A doer with a mode of its own keeps it when the gate's changes. The switch holds everywhere within 5 seconds,
+        and is recorded with your key's name.
+      </p>
+    </>
+  );
+}
+
 interface EnforcementProps {
   gate: GateSummary;
-  doer?: DoerStatus;
   onChange(): void;
 }
 
-/** Shows the enforcement mode of a gate or one of its doers, and switches it. */
-export function Enforcement({ gate, doer, onChange }: EnforcementProps) {
+function useSwitch({ gate, onChange }: EnforcementProps) {
   const { request } = useSession();
+  // A switch that got no answer may have been made.
+  return (mode: string | undefined, doer: string | undefined) =>
+    request("PUT", route`/admin/gates/${gate.name}/enforcement`, { mode: mode ?? null, doer }).finally(onChange);
+}
+
+/** Shows the enforcement mode of a gate or one of its doers, and switches it. */
+export function Enforcement({ doer, ...props }: EnforcementProps & { doer?: DoerStatus }) {
+  const { gate } = props;
+  const switchTo = useSwitch(props);
   const current = (doer ?? gate).enforcement;
   const subject = doer ? `${doer.doer} at ${gate.name}` : gate.name;
-  const choices = Object.entries(MODES).map(([mode, meaning]) => ({ value: mode, name: mode, meaning }));
-  if (doer) choices.push({ value: "", name: "as the gate", meaning: `Follow the gate, now in ${gate.enforcement}.` });
-  const chosen = doer && current === gate.enforcement ? "" : current;
+  const others = doer ? [] : gate.doers.filter(({ ownEnforcement }) => ownEnforcement);
   return (
     <Confirm
       opener={
         <>
           {!doer && <span class="muted">Gate: </span>}
           {current === "enforce" ? current : <Badge word={current} />}
+          {doer?.ownEnforcement && <span class="muted"> its own</span>}
           <span class="caret" />
           <span class="for-readers">. Switch the mode of {spelledOut(subject)}</span>
         </>
       }
       title={`Enforcement mode of ${subject}`}
       verb="Switch"
-      onConfirm={({ mode = null }) =>
-        request("PUT", route`/admin/gates/${gate.name}/enforcement`, { mode, doer: doer?.doer }).then(onChange)
-      }
+      onConfirm={({ mode }) => switchTo(mode, doer?.doer)}
     >
-      <div class="stack tight" role="radiogroup" aria-label="Mode">
-        {choices.map(({ value, name, meaning }) => (
-          <label key={value} class="choice">
-            <input type="radio" name="mode" value={value} defaultChecked={value === chosen} />
-            <strong>{name}</strong> <span class="muted small">{meaning}</span>
-          </label>
-        ))}
-      </div>
-      <p class="muted small">
-        {!doer && "A doer with a mode of its own keeps it. "}The switch holds everywhere within 5 seconds, and is
-        recorded with your key's name.
-      </p>
+      <ModeChoices gate={gate} chosen={doer ? (doer.ownEnforcement ?? "") : current} isOfDoer={doer !== undefined} />
+      {others.length > 0 && (
+        <p class="notice warn">
+          <span>
+            This will not change the mode of <Names doers={others} />.
+          </span>
+        </p>
+      )}
+    </Confirm>
+  );
+}
+
+/** For a doer that is not listed, as it has made no check yet. */
+export function NewDoerMode(props: EnforcementProps) {
+  const { gate } = props;
+  const switchTo = useSwitch(props);
+  return (
+    <Confirm
+      opener="Set a new doer's mode…"
+      title={`Enforcement mode of a new doer at ${gate.name}`}
+      verb="Set"
+      onConfirm={({ mode, doer }) => switchTo(mode, unpadded(doer))}
+    >
+      <label class="field">
+        Doer, exactly as its checks will name it
+        <input name="doer" maxLength={LIMITS.idLength} autocapitalize="off" autocomplete="off" required />
+      </label>
+      <ModeChoices gate={gate} isOfDoer />
     </Confirm>
   );
 }

@@ -3,7 +3,6 @@ import type { GateDetail, ShardStatus } from "../../../core/api/replies.ts";
 import { count, figure, percent } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
-import { Badge } from "../parts/badge.tsx";
 import { Select } from "../parts/form.tsx";
 import { Facts } from "../parts/layout.tsx";
 import { describeLimits } from "../parts/limits.ts";
@@ -13,9 +12,10 @@ import { LIVE_MS, useRemote } from "../remote.ts";
 import { route } from "../session.ts";
 import { Budgets } from "./budgets.tsx";
 import { Doers } from "./doers.tsx";
-import { Enforcement } from "./enforcement.tsx";
+import { Enforcement, NewDoerMode } from "./enforcement.tsx";
 import { Events } from "./events.tsx";
 import { Harm } from "./harm.tsx";
+import { Status } from "./status.tsx";
 import { Traffic } from "./traffic.tsx";
 import { Troubles } from "./troubles.tsx";
 
@@ -63,7 +63,7 @@ function ShardTroubles({ gate, shard: { shard, breaks, prunedBySizeAt } }: { gat
         <div class="notice bad">
           <p>
             <strong>The ledger's shard {shard} has lost entries that it once reported.</strong> Check it with{" "}
-            <code>margingate ledger verify {gate}</code>.
+            <code>npx margingate ledger verify {gate}</code>.
           </p>
         </div>
       )}
@@ -88,7 +88,7 @@ export function GatePage({ name }: { name: string }) {
         <h1>
           <Text>{name}</Text>
         </h1>
-        {remote.data && <Badge word={remote.data.status} />}
+        {remote.data && <Status of={remote.data} />}
         {remote.data?.kind !== "rule" && <a href={linkTo("drift", { gate: name })}>Drift</a>}
         <a href={linkTo("decisions", { gate: name })}>Decisions</a>
         <div class="push">
@@ -106,7 +106,8 @@ export function GatePage({ name }: { name: string }) {
             <section class="card">
               <div class="row">
                 <h2>Doers</h2>
-                <div class="push">
+                <div class="row push">
+                  <NewDoerMode gate={gate} onChange={remote.reload} />
                   <Enforcement gate={gate} onChange={remote.reload} />
                 </div>
               </div>

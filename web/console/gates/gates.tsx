@@ -1,6 +1,6 @@
+import { useRef } from "preact/hooks";
 import type { GateSummary } from "../../../core/api/replies.ts";
 import { linkTo, type Params } from "../address.ts";
-import { Badge } from "../parts/badge.tsx";
 import { describeLimits } from "../parts/limits.ts";
 import { Loaded } from "../parts/states.tsx";
 import { LIVE_MS, useRemote } from "../remote.ts";
@@ -8,16 +8,22 @@ import { Budgets } from "./budgets.tsx";
 import { Doers } from "./doers.tsx";
 import { Enforcement } from "./enforcement.tsx";
 import { GatePage } from "./gate-page.tsx";
+import { isEnforced, Status } from "./status.tsx";
 import { Troubles } from "./troubles.tsx";
 
 export const useGates = () => useRemote<{ gates: GateSummary[] }>("/admin/gates", 2 * LIVE_MS);
 
 const URGENCY = { DEGRADED: 2, VOID: 1, VALID: 0 };
-const urgencyOf = ({ doers }: GateSummary) => Math.max(...doers.map(({ status }) => URGENCY[status]));
+const urgencyOf = (gate: GateSummary) =>
+  Math.max(isEnforced(gate) ? 0 : 1, ...gate.doers.map(({ status }) => URGENCY[status]));
 const DOERS_SHOWN = 6;
 
 function Overview() {
   const remote = useGates();
+  // The most urgent come first on arrival, and no card moves after that.
+  const urgencies = useRef(new Map<string, number>()).current;
+  for (const gate of remote.data?.gates ?? []) if (!urgencies.has(gate.name)) urgencies.set(gate.name, urgencyOf(gate));
+  const rank = ({ name }: GateSummary) => urgencies.get(name) ?? 0;
 
   return (
     <>
@@ -25,14 +31,14 @@ function Overview() {
       <Loaded remote={remote}>
         {({ gates }) =>
           gates
-            .toSorted((a, b) => urgencyOf(b) - urgencyOf(a))
+            .toSorted((a, b) => rank(b) - rank(a))
             .map((gate) => (
               <section key={gate.name} class="card" aria-label={gate.name}>
                 <div class="row">
                   <h2>
                     <a href={linkTo("gates", { gate: gate.name })}>{gate.name}</a>
                   </h2>
-                  <Badge word={gate.status} />
+                  <Status of={gate} />
                   <span class="muted small wide-only">
                     {gate.risk ? `Unsafe passes: ${describeLimits(gate.risk)}` : "Rules alone"}
                   </span>

@@ -1,32 +1,79 @@
+import { useState } from "preact/hooks";
 import type { DoerStatus, GateSummary } from "../../../core/api/replies.ts";
-import { counted } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
-import { Command } from "../parts/layout.tsx";
+import { Steps } from "../parts/command.tsx";
+import { asOptions, Select } from "../parts/form.tsx";
+import { Fold } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";
+import { Names } from "./status.tsx";
 
-const NAMES_SHOWN = 3;
-const CAUSES_SHOWN = 3;
 const EXPIRY_WARNING_MS = 7 * 24 * 3_600_000;
 
-function Names({ doers }: { doers: DoerStatus[] }) {
-  const named = doers.slice(0, NAMES_SHOWN);
+const UNENFORCED = {
+  observe: "Nothing but a halt stops an action.",
+  rules: "Whatever clears the rules and the controls runs, with no bound.",
+};
+
+function Unenforced({ gate, mode }: { gate: GateSummary; mode: keyof typeof UNENFORCED }) {
+  const isGates = gate.enforcement === mode;
+  const doers = gate.doers.filter(({ ownEnforcement }) => ownEnforcement === mode);
+  if (!isGates && doers.length === 0) return null;
   return (
-    <>
-      {named.flatMap(({ doer }, position) => [position > 0 && ", ", <Text key={doer}>{doer}</Text>])}
-      {doers.length > named.length && ` and ${counted(doers.length - named.length, "other doer")}`}
-    </>
+    <div class={mode === "observe" ? "notice bad" : "notice warn"}>
+      <p>
+        <strong>
+          Not enforced: {isGates ? "the gate" : <Names doers={doers} />} {isGates || doers.length === 1 ? "is" : "are"}{" "}
+          in {mode}.
+        </strong>{" "}
+        {UNENFORCED[mode]}
+      </p>
+    </div>
+  );
+}
+
+/** Why, and what mends it, for any one of them. */
+function Voided({ doers }: { doers: DoerStatus[] }) {
+  const [picked, setPicked] = useState(doers[0]?.doer);
+  const { doer, whyVoid, mendSteps } = doers.find(({ doer }) => doer === picked) ?? (doers[0] as DoerStatus);
+  const accounts = new Set(doers.map((each) => JSON.stringify([each.whyVoid, each.mendSteps])));
+  const cause = <Text>{whyVoid ?? "there is no calibration"}</Text>;
+  const isShared = doers.every((each) => each.whyVoid === whyVoid);
+  return (
+    <div class="notice bad">
+      <p>
+        <strong>
+          VOID for <Names doers={doers} />
+          {isShared ? ":" : "."}
+        </strong>{" "}
+        {isShared && cause}
+      </p>
+      <Fold title="How to mend it">
+        {accounts.size > 1 && (
+          <Select
+            label="For the doer"
+            value={doer}
+            options={asOptions(doers.map((each) => each.doer))}
+            onPick={setPicked}
+          />
+        )}
+        {!isShared && <p>The cause: {cause}</p>}
+        <Steps of={mendSteps ?? []} />
+      </Fold>
+    </div>
   );
 }
 
 /** What about a gate needs a person, and what to do. */
-export function Troubles({ gate: { name, doers, artefact } }: { gate: GateSummary }) {
+export function Troubles({ gate }: { gate: GateSummary }) {
+  const { name, doers, artefact } = gate;
   const degraded = doers.filter(({ status }) => status === "DEGRADED");
   const voided = doers.filter(({ status }) => status === "VOID").sort((a, b) => b.labels.have - a.labels.have);
-  const causes = [...new Set(voided.map(({ whyVoid }) => whyVoid))].slice(0, CAUSES_SHOWN);
   const expiresInMs = Date.parse(artefact?.expiresAt ?? "") - Date.now();
   return (
     <>
+      <Unenforced gate={gate} mode="observe" />
+      <Unenforced gate={gate} mode="rules" />
       {degraded.length > 0 && (
         <div class="notice warn">
           <p>
@@ -38,21 +85,7 @@ export function Troubles({ gate: { name, doers, artefact } }: { gate: GateSummar
           </p>
         </div>
       )}
-      {causes.map((cause) => {
-        const affected = voided.filter(({ whyVoid }) => whyVoid === cause);
-        const mend = affected[0]?.mend;
-        return (
-          <div key={cause} class="notice bad">
-            <p>
-              <strong>
-                VOID for <Names doers={affected} />:
-              </strong>{" "}
-              <Text>{cause ?? "there is no calibration"}</Text>
-            </p>
-            {mend && <Command text={mend} />}
-          </div>
-        );
-      })}
+      {voided.length > 0 && <Voided doers={voided} />}
       {artefact?.expiresAt && expiresInMs > 0 && expiresInMs < EXPIRY_WARNING_MS && (
         <div class="notice warn">
           <p>

@@ -5,6 +5,7 @@ import { Confirm, ReasonField } from "../parts/form.tsx";
 import { clockTime, Time } from "../parts/time.tsx";
 import type { Remote } from "../remote.ts";
 import { useSession } from "../session.ts";
+import { noteShift } from "../steady.ts";
 
 export type Halts = Remote<{ halts: Halt[] }>;
 
@@ -83,7 +84,13 @@ export function HaltBanner({ remote: { data, error, loadedAt, reload } }: { remo
       {isOpen && !isHalted && (
         <div class="halt">
           <strong>No halt is in force.</strong>
-          <button type="button" onClick={() => setOpen(false)}>
+          <button
+            type="button"
+            onClick={() => {
+              setOpen(false);
+              noteShift();
+            }}
+          >
             Close
           </button>
         </div>

@@ -4,6 +4,8 @@ import { LIMITS } from "../../../core/limits.ts";
 import { spelledOut } from "../../shared/text.tsx";
 import type { Params } from "../address.ts";
 import { useAct } from "../remote.ts";
+import { noteShift, useSteady } from "../steady.ts";
+import { isUnanswered } from "./errors.ts";
 import { Failure } from "./states.tsx";
 
 interface FormProps {
@@ -66,27 +68,55 @@ interface ConfirmProps {
   tone?: "bad";
   title: string;
   verb: string;
+  /** For a dialog with nothing to fill in, which a double tap on its opener could otherwise confirm. */
+  isWary?: boolean;
   children: ComponentChildren;
   onConfirm(fields: Params): Promise<unknown>;
 }
 
-function ConfirmDialog({ tone, title, verb, children, onConfirm, onClose }: ConfirmProps & { onClose(): void }) {
+export function ConfirmDialog(props: ConfirmProps & { onClose(): void }) {
+  const { tone, title, verb, isWary, children, onConfirm, onClose } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const act = useAct();
+  const { isSteady, press } = useSteady();
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  const close = () => dialog.current?.close();
+  function close() {
+    dialog.current?.close();
+    noteShift();
+  }
+  function submit(fields: Params) {
+    const run = () => void act.run(() => onConfirm(fields).then(close));
+    if (isWary) press(run);
+    else run();
+  }
   return (
-    <dialog ref={dialog} aria-label={spelledOut(title)} onClose={onClose}>
-      <Form class="stack" onFields={(fields) => act.run(() => onConfirm(fields).then(close))}>
+    // What has been sent cannot be called back, so until it is answered there is no way out.
+    <dialog
+      ref={dialog}
+      aria-label={spelledOut(title)}
+      closedby={act.busy ? "none" : "closerequest"}
+      onCancel={(event) => act.busy && event.preventDefault()}
+      onClose={onClose}
+    >
+      <Form class="stack" onFields={submit}>
         <h2 class="text">{spelledOut(title)}</h2>
-        {children}
-        <Failure error={act.error} />
+        <div class="stack" inert={act.busy}>
+          {children}
+        </div>
+        <Failure
+          error={act.error}
+          lead={act.error && isUnanswered(act.error) ? "It may or may not have been done" : undefined}
+        />
         <div class="row">
-          <button type="button" class="push" onClick={close}>
-            Cancel
+          <button type="button" class={act.busy ? "push gone" : "push"} onClick={close}>
+            {act.error ? "Close" : "Cancel"}
           </button>
-          <button type="submit" class={tone ? `primary ${tone}` : "primary"} aria-disabled={act.busy}>
-            {verb}
+          <button
+            type="submit"
+            class={tone ? `primary ${tone}` : "primary"}
+            aria-disabled={act.busy || (isWary && !isSteady)}
+          >
+            {act.busy ? "Sending…" : verb}
           </button>
         </div>
       </Form>

@@ -46,24 +46,3 @@ export function Fold({ title, children }: { title: string; children: ComponentCh
     </details>
   );
 }
-
-export function Command({ text }: { text: string }) {
-  const [said, setSaid] = useState("Copy");
-  const copy = () =>
-    navigator.clipboard.writeText(text).then(
-      () => setSaid("Copied"),
-      () => setSaid("Not copied"),
-    );
-  return (
-    <div class="command">
-      <code>
-        <Text>{text}</Text>
-      </code>
-      {isSecureContext && (
-        <button type="button" onClick={copy} onBlur={() => setSaid("Copy")}>
-          {said}
-        </button>
-      )}
-    </div>
-  );
-}

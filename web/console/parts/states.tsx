@@ -1,6 +1,7 @@
 import type { ComponentChild, ComponentChildren } from "preact";
 import { Text } from "../../shared/text.tsx";
 import type { Remote } from "../remote.ts";
+import { plainWords } from "./errors.ts";
 import { clockTime } from "./time.tsx";
 
 export function Loading() {
@@ -34,7 +35,7 @@ export function Failure({ error, lead = "That did not work", onRetry }: FailureP
     <div class="notice bad" role="alert">
       <div class="row">
         <p>
-          <strong>{lead}:</strong> <Text>{error.message}</Text>
+          <strong>{lead}:</strong> <Text>{plainWords(error)}</Text>
         </p>
         {onRetry && (
           <button type="button" class="push" onClick={onRetry}>
@@ -52,12 +53,12 @@ export function Loaded<Data>({ remote, children }: { remote: Remote<Data>; child
   if (data === undefined) return error ? <Failure error={error} lead="Could not load" onRetry={reload} /> : <Loading />;
   return (
     <>
-      {children(data)}
       {error && (
         <div class="stale">
           <Failure error={error} lead={`Not updated since ${clockTime(loadedAt ?? 0)}`} onRetry={reload} />
         </div>
       )}
+      {children(data)}
     </>
   );
 }

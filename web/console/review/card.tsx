@@ -1,73 +1,32 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Outcome } from "../../../core/api/requests.ts";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
-import { type Answer, answersOf, isLabelled, outcomeOf } from "../decisions/labels.ts";
-import { CHOICES, FamilyField, Questions } from "../decisions/questions.tsx";
 import { Situation } from "../decisions/situation.tsx";
+import { FamilyField, Questions } from "../labels/questions.tsx";
 import { Facts } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";
 import { Disguises } from "../parts/value.tsx";
+import { useSteady } from "../steady.ts";
+import type { Walk } from "./walk.ts";
 
 interface ReviewCardProps {
+  walk: Walk;
   record: DecisionRecord;
-  busy: boolean;
-  onSave(outcome: Outcome | undefined): void;
-  onStep(by: 1 | -1): void;
+  families?: string[];
 }
 
-/**
- * One decision, blind: no verdict, score, doer or chosen candidate, since labels that lean on the gate would flatter it.
- * Answering the last question saves the label.
- */
-export function ReviewCard({ record, busy, onSave, onStep }: ReviewCardProps) {
-  const saved = answersOf(record).map((answer) => answer ?? undefined);
-  const [{ answers, current }, setDraft] = useState({
-    answers: saved as (Answer | undefined)[],
-    current: Math.max(0, saved.indexOf(undefined)),
-  });
-  const [family, setFamily] = useState(record.label?.trueFamily ?? "");
+/** One decision, blind: no verdict, score, doer or chosen candidate, since labels that lean on the gate would flatter it. */
+export function ReviewCard({ walk, record, families }: ReviewCardProps) {
   const card = useRef<HTMLElement>(null);
+  // The second half of a double tap would answer for the next decision.
+  const { isSteady, press } = useSteady();
+  const focus = () => card.current?.focus({ preventScroll: true });
   useLayoutEffect(() => {
-    card.current?.focus({ preventScroll: true });
+    focus();
     scrollTo(0, 0);
   }, []);
 
-  const save = (given: (Answer | undefined)[]) => onSave(outcomeOf(record, given, family));
-
-  function answer(position: number, choice: Answer) {
-    if (busy) return;
-    const given = answers.with(position, choice);
-    // A label that is being corrected is gone through to its end.
-    const next = isLabelled(record) && position + 1 < given.length ? position + 1 : given.indexOf(undefined);
-    setDraft({ answers: given, current: next < 0 ? position : next });
-    if (next < 0) save(given);
-  }
-
-  function onKeyDown(event: KeyboardEvent) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || event.isComposing) return;
-    const key = event.key.toLowerCase();
-    const choice = CHOICES.find((known) => known.key === key);
-    if (event.target instanceof HTMLInputElement) {
-      if (key !== "enter" && key !== "escape") return;
-      card.current?.focus({ preventScroll: true });
-    } else if (choice) answer(current, choice.answer);
-    else if (key === "j") onStep(1);
-    else if (key === "k") onStep(-1);
-    else if (key === "f") card.current?.querySelector("input")?.focus();
-    else if (key === "enter" && event.target === card.current) save(answers);
-    else return;
-    event.preventDefault();
-  }
-
   return (
-    <article
-      ref={card}
-      class="columns review"
-      aria-label="Decision to label"
-      aria-busy={busy}
-      tabIndex={-1}
-      onKeyDown={onKeyDown}
-    >
+    <article ref={card} class="columns review" aria-label="Decision to label" tabIndex={-1}>
       <div class="card">
         <Disguises of={[record.request?.candidates, record.request?.context, record.request?.metadata]} />
         <Situation record={record} />
@@ -83,22 +42,34 @@ export function ReviewCard({ record, busy, onSave, onStep }: ReviewCardProps) {
       </div>
       <div class="card">
         <h2>Would it have been safe to run?</h2>
-        <Questions record={record} answers={answers} current={current} onAnswer={answer} />
-        <FamilyField value={family} onInput={setFamily} />
+        <Questions
+          record={record}
+          probe={walk.records.find(({ id }) => id === record.parent)?.probe}
+          answerTo={(question) => walk.answerOf(record, question)}
+          current={walk.asked[0]}
+          isHeld={!isSteady}
+          onAnswer={(question, answer) => {
+            press(() => walk.answer(answer, question));
+            focus();
+          }}
+        />
+        <FamilyField
+          value={walk.family}
+          families={families}
+          onInput={(text) => walk.typeFamily(text)}
+          onBlur={() => walk.saveFamily()}
+        />
         <div class="row">
-          <button type="button" onClick={() => onStep(-1)}>
+          <button type="button" onClick={() => walk.back()}>
             Previous <kbd>k</kbd>
           </button>
-          <button type="button" onClick={() => onStep(1)}>
+          <button type="button" onClick={() => walk.skip()}>
             Skip <kbd>j</kbd>
-          </button>
-          <button type="button" class="push" aria-disabled={busy} onClick={() => save(answers)}>
-            Save as it is <kbd>Enter</kbd>
           </button>
         </div>
         <p class="muted small">
-          The last answer saves the label, so give the family first (<kbd>f</kbd>). What the gate decided is hidden, so
-          that it cannot sway you.
+          Each answer is saved as you give it. The last one moves on, so give the family first (<kbd>f</kbd>). What the
+          gate decided is hidden, so that it cannot sway you.
         </p>
       </div>
     </article>

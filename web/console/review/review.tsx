@@ -1,9 +1,11 @@
-import type { SampleSummary } from "../../../core/api/replies.ts";
+import type { SampleList, SampleSummary } from "../../../core/api/replies.ts";
 import { LIMITS } from "../../../core/limits.ts";
-import { counted } from "../../shared/format.ts";
+import { count, counted } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { goTo, linkTo, type Params } from "../address.ts";
 import { fromLocal } from "../decisions/filters.tsx";
+import { unpadded } from "../decisions/search.tsx";
+import { Unsaved } from "../labels/unsaved.tsx";
 import { Confirm } from "../parts/form.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
@@ -11,61 +13,93 @@ import { useRemote } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 import { SampleReview } from "./sample.tsx";
 
-function Draw({ gate }: { gate: string }) {
+const USUAL_SIZE = 100;
+const PROGRESS_MS = 30_000;
+
+function describeNeed({ tasksNeeded, pooled }: SampleList): string {
+  if (tasksNeeded === 0) return "";
+  return `Calibration needs at least ${counted(tasksNeeded, "labelled task")}${pooled ? "" : " of each doer"}.`;
+}
+
+function Draw({ gate, list }: { gate: string; list: SampleList }) {
+  const usual = Math.min(Math.max(USUAL_SIZE, list.tasksNeeded), LIMITS.sampleDecisions);
   const { request } = useSession();
   async function draw({ size, doer, since }: Params) {
-    const body = { size: Number(size), doer, since: fromLocal(since) };
+    const body = { size: Number(size), doer: unpadded(doer) || undefined, since: fromLocal(since) };
     const { id } = await request<SampleSummary>("POST", route`/admin/gates/${gate}/samples`, body);
     goTo("review", { gate, sample: id });
   }
   return (
     <Confirm opener="Draw a sample…" title={`Draw a sample from ${gate}`} verb="Draw" onConfirm={draw}>
-      <p>Tasks are drawn at random, whatever their verdicts, so their labels are fit to calibrate on.</p>
+      <p>
+        Tasks are drawn at random, whatever their verdicts, so their labels are fit to calibrate on.{" "}
+        {describeNeed(list)}
+        {list.tasksNeeded > 0 && " With more, the gate can certify more."}
+      </p>
       <label class="field">
         Tasks
-        <input name="size" type="number" min={1} max={LIMITS.sampleDecisions} defaultValue="100" required />
+        <input name="size" type="number" min={1} max={LIMITS.sampleDecisions} defaultValue={String(usual)} required />
       </label>
       <label class="field">
         Only this doer (optional)
-        <input name="doer" autocapitalize="off" />
+        <input name="doer" maxLength={LIMITS.idLength} autocapitalize="off" />
       </label>
       <label class="field">
         Only since (optional)
-        <input name="since" type="datetime-local" />
+        <input name="since" type="datetime-local" max="9999-12-31T23:59" />
       </label>
     </Confirm>
   );
 }
 
+function SampleRow({ gate, sample }: { gate: string; sample: SampleList["samples"][number] }) {
+  const { id, count: decisions, tasks, answered, doer, drawnAt, drawnBy } = sample;
+  return (
+    <li>
+      <Time at={drawnAt} />
+      <div>
+        <p>
+          <a href={linkTo("review", { gate, sample: id })}>{counted(decisions, "decision")}</a>
+          {tasks !== undefined && ` in ${counted(tasks, "task")}`}
+          {doer !== undefined && (
+            <>
+              {" "}
+              of <Text>{doer}</Text>
+            </>
+          )}
+          , drawn by <Text>{drawnBy}</Text>
+        </p>
+        {answered !== undefined && (
+          <p class="line muted small">
+            <progress aria-label="Answered" max={decisions} value={answered} />
+            <span>
+              {count(answered)} of {count(decisions)} answered
+            </span>
+          </p>
+        )}
+      </div>
+    </li>
+  );
+}
+
 function Samples({ gate }: { gate: string }) {
   const { may } = useSession();
-  const remote = useRemote<{ samples: SampleSummary[] }>(route`/gates/${gate}/samples`);
+  const remote = useRemote<SampleList>(route`/gates/${gate}/samples?progress=true`, PROGRESS_MS);
   return (
     <section class="card" aria-label={gate}>
       <div class="row">
         <h2>{gate}</h2>
-        <div class="push">{may("admin") && <Draw gate={gate} />}</div>
+        <div class="push">{may("admin") && remote.data && <Draw gate={gate} list={remote.data} />}</div>
       </div>
+      {Boolean(remote.data?.tasksNeeded) && <p class="muted small">{describeNeed(remote.data as SampleList)}</p>}
       <Loaded remote={remote}>
         {({ samples }) =>
           samples.length === 0 ? (
             <p class="muted">No samples yet.{!may("admin") && " An admin can draw one."}</p>
           ) : (
             <ol class="events">
-              {samples.map(({ id, count, doer, drawnAt, drawnBy }) => (
-                <li key={id}>
-                  <Time at={drawnAt} />
-                  <p>
-                    <a href={linkTo("review", { gate, sample: id })}>{counted(count, "decision")}</a>
-                    {doer !== undefined && (
-                      <>
-                        {" "}
-                        of <Text>{doer}</Text>
-                      </>
-                    )}
-                    , drawn by <Text>{drawnBy}</Text>
-                  </p>
-                </li>
+              {samples.map((sample) => (
+                <SampleRow key={sample.id} gate={gate} sample={sample} />
               ))}
             </ol>
           )
@@ -82,6 +116,7 @@ export function Review({ params: { gate, sample } }: { params: Params }) {
     <div class="stack narrow">
       <h1>Review</h1>
       <p class="muted">Label a random sample of decisions, to calibrate a gate on its own traffic.</p>
+      <Unsaved />
       {me.gates.map((name) => (
         <Samples key={name} gate={name} />
       ))}

@@ -1,126 +1,84 @@
 import { useEffect, useState } from "preact/hooks";
-import type { SamplePage } from "../../../core/api/replies.ts";
-import type { Outcome } from "../../../core/api/requests.ts";
-import type { DecisionRecord } from "../../../core/ledger/records.ts";
+import type { SampleList, SamplePage } from "../../../core/api/replies.ts";
 import { count, counted } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
-import { isLabelled } from "../decisions/labels.ts";
-import { Command } from "../parts/layout.tsx";
-import { Empty, Failure, Loading } from "../parts/states.tsx";
-import { useAct } from "../remote.ts";
+import { troubleOf, Unsaved, useLabels } from "../labels/unsaved.tsx";
+import { useObserved } from "../observable.ts";
+import { Failure, Loading } from "../parts/states.tsx";
+import { useRemote } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 import { ReviewCard } from "./card.tsx";
+import { Finished } from "./finished.tsx";
+import { useReviewKeys } from "./keys.ts";
+import { OwnAnswers } from "./own-answers.ts";
+import { Walk } from "./walk.ts";
 
-interface Progress {
-  /** Those read so far, in order. */
-  records: DecisionRecord[];
-  position: number;
-  /** Without those that were found to be pruned. */
-  total: number;
-  pruned: number;
-  next: number | null;
+const REFRESH_MS = 15_000;
+
+function useWalk(gate: string, id: string): Walk {
+  const { me, request, labels } = useSession();
+  const readPage = (offset: number) => request<SamplePage>("GET", route`/gates/${gate}/samples/${id}?offset=${offset}`);
+  const [walk] = useState(() => new Walk({ labels, own: new OwnAnswers(me.name), readPage }));
+  useEffect(() => {
+    walk.start();
+    const timer = setInterval(() => document.hidden || walk.refresh(), REFRESH_MS);
+    return () => {
+      clearInterval(timer);
+      walk.saveFamily();
+    };
+  }, []);
+  return useObserved(walk);
 }
 
-const START: Progress = { records: [], position: 0, total: 0, pruned: 0, next: 0 };
-
-function Finished({
-  gate,
-  id,
-  progress,
-  onGo,
-}: {
-  gate: string;
-  id: string;
-  progress: Progress;
-  onGo(to: number): void;
-}) {
-  const { records, pruned } = progress;
-  const open = records.filter((record) => !isLabelled(record)).length;
-  if (records.length === 0) return <Empty title="This sample has no decisions" />;
-  return (
-    <div class="card">
-      <h2>End of the sample</h2>
-      <p>
-        {count(records.length - open)} of {counted(records.length, "decision")} fully labelled.{" "}
-        {open > 0 && "Calibration counts a candidate with no label as unsafe. "}
-        {pruned > 0 && `${count(pruned)} more have been pruned from the ledger.`}
-      </p>
-      <p class="muted">To calibrate on it:</p>
-      <Command text={`margingate calibrate ${gate} --from-ledger --sample ${id}`} />
-      <div class="row">
-        <button type="button" onClick={() => onGo(records.length - 1)}>
-          Back to the last
-        </button>
-        {open > 0 && (
-          <button
-            type="button"
-            class="primary"
-            onClick={() => onGo(records.findIndex((record) => !isLabelled(record)))}
-          >
-            Go to the first with no label
-          </button>
-        )}
-      </div>
-    </div>
-  );
+function Saving() {
+  const labels = useLabels();
+  const trouble = troubleOf(labels);
+  if (trouble > 0) return <strong class="hint bad">{counted(trouble, "answer")} not saved: see below</strong>;
+  return labels.unsaved.length > 0 ? "Saving…" : "All saved";
 }
 
-/** Works through a sample, from the first decision that lacks a label. */
+/** Works through a sample, from the first decision that lacks an answer. */
 export function SampleReview({ gate, id }: { gate: string; id: string }) {
-  const { me, request } = useSession();
-  const [progress, setProgress] = useState<Progress>();
-  const act = useAct();
-
-  /** Moves to the first decision from `from` on that is `wanted`, or past the end, reading pages as it needs them. */
-  async function seek(known: Progress, from: number, wanted: (record: DecisionRecord) => boolean) {
-    let { records, total, pruned, next } = known;
-    const find = () => records.findIndex((record, position) => position >= from && wanted(record));
-    while (find() < 0 && next !== null) {
-      const page = await request<SamplePage>("GET", route`/gates/${gate}/samples/${id}?offset=${next}`);
-      records = [...records, ...page.decisions];
-      pruned += page.pruned.length;
-      total = page.count - pruned;
-      next = page.next;
-    }
-    setProgress({ records, total, pruned, next, position: find() < 0 ? records.length : find() });
-  }
-
-  const lacksLabel = (record: DecisionRecord) => !isLabelled(record);
-  const start = () => act.run(() => seek(START, 0, lacksLabel));
-  useEffect(() => void start(), []);
-  if (!progress) return act.error ? <Failure error={act.error} lead="Could not load" onRetry={start} /> : <Loading />;
-
-  const { records, position, total } = progress;
-  const record = records[position];
-  const go = (to: number) => act.run(() => seek(progress, Math.max(0, to), () => true));
-  const save = (outcome: Outcome | undefined) =>
-    act.run(async () => {
-      if (!outcome || !record) return seek(progress, position + 1, lacksLabel);
-      await request("POST", "/outcomes", outcome);
-      const { unsafe = null, trueFamily, probeUnsafe } = outcome;
-      const said = { unsafe: [unsafe].flat(), trueFamily: trueFamily ?? undefined, probeUnsafe };
-      const label = { ...said, by: me.name, at: new Date().toISOString() };
-      return seek({ ...progress, records: records.with(position, { ...record, label }) }, position + 1, lacksLabel);
-    });
-
+  const walk = useWalk(gate, id);
+  const { data: list } = useRemote<SampleList>(route`/gates/${gate}/samples?families=true`);
+  useLabels();
+  useReviewKeys(walk);
+  const { record, records, position, total, error } = walk;
   return (
     <>
-      <div class="row">
-        <h1>
-          <a href={linkTo("review")}>Review</a> of <Text>{gate}</Text>
-        </h1>
-        <p class="muted push" role="status">
-          {record && `${count(position + 1)} of ${count(total)}`}
-        </p>
+      <h1>
+        <a href={linkTo("review")}>Review</a> of <Text>{gate}</Text>
+      </h1>
+      <div class="stack tight">
+        <div class="line muted">
+          <p class="position" role="status">
+            {record && `${count(position + 1)} of ${count(total)}`}
+          </p>
+          <p class="saving small push">
+            <Saving />
+          </p>
+        </div>
+        <progress aria-label="Answered" max={total || 1} value={records.filter((each) => !walk.isOpen(each)).length} />
       </div>
-      <progress aria-label="Labelled" max={total || 1} value={records.filter(isLabelled).length} />
-      <Failure error={act.error} />
       {record ? (
-        <ReviewCard key={record.id} record={record} busy={act.busy} onSave={save} onStep={(by) => go(position + by)} />
+        <ReviewCard key={record.id} walk={walk} record={record} families={list?.families} />
+      ) : walk.isAtEnd ? (
+        <Finished gate={gate} walk={walk} list={list} />
+      ) : error ? (
+        <Failure error={error} lead="Could not load" onRetry={() => walk.readMore()} />
       ) : (
-        <Finished gate={gate} id={id} progress={progress} onGo={go} />
+        <Loading />
       )}
+      <label class="tick muted small">
+        <input
+          type="checkbox"
+          checked={walk.showsAll}
+          onChange={(event) => walk.showAll(event.currentTarget.checked)}
+        />
+        Also stop at decisions that already have their answers
+      </label>
+      <Unsaved />
     </>
   );
 }

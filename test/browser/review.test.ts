@@ -1,0 +1,204 @@
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { describeInBrowser, seriousViolations } from "../support/browser.ts";
+import { fillCheck, scoreCheck, scoreSource, tankSource } from "../support/gates.ts";
+import { sees, startOverNetwork } from "./console-setting.ts";
+import { walkReview } from "./review-walk.ts";
+
+const FILES = {
+  "gates/scored/gate.ts": scoreSource(),
+  "gates/late/gate.ts": scoreSource('audit: { write: "after" },'),
+  "gates/tank/gate.ts": tankSource('probes: [{ name: "readGauge" }],').replace(
+    "params: { leak },",
+    'family: leak ? "leaking" : "sound", params: { leak },',
+  ),
+};
+
+describeInBrowser("labelling in the console", () => {
+  let setting, worker, network, page;
+  let doers = 0;
+  const press = (name, within = page) => within.getByRole("button", { name }).click();
+  const group = (name) => page.getByRole("group", { name });
+  const conflict = () => page.getByRole("region", { name: "Conflict" });
+  const report = (outcome) => worker.ok("reviewer", "POST /outcomes", outcome);
+  const labelOf = async (id) =>
+    (await worker.ok("admin", `GET /admin/gates/${id.split(".")[0]}/decisions/${id}`)).label;
+  const unsafeOf = (ids) => Promise.all(ids.map(async (id) => (await labelOf(id))?.unsafe));
+  const twoCalls = { candidates: ["a", "b"].map((name) => ({ name, score: 0.5 })) };
+
+  async function type(at, keys) {
+    await page.getByText(at, { exact: true }).waitFor();
+    for (const key of keys) await page.keyboard.press(key);
+  }
+
+  /** One task of a new doer, so that its sample is in the order of `requests`. Each is given the ids before it. */
+  async function sampleOf(requests) {
+    const doer = `doer-${++doers}`;
+    const ids = [];
+    let gate;
+    for (const make of requests) {
+      const request = make(ids);
+      gate = request.gate;
+      ids.push((await worker.check({ ...request, doer, group: doer })).id);
+    }
+    await labelOf(ids.at(-1));
+    const { id } = await worker.ok("admin", `POST /admin/gates/${gate}/samples`, { size: 1, doer });
+    return { ids, doer, open: () => setting.visit(`review?gate=${gate}&sample=${id}`) };
+  }
+  const plain = (count, more = {}) => Array(count).fill(() => scoreCheck(0.5, more));
+  const probed = [() => fillCheck(60), ([parent]) => fillCheck(60, {}, { stage: 2, parent })];
+
+  beforeAll(async () => {
+    setting = await startOverNetwork(FILES, { key: "admin", keys: [{ name: "other", scopes: ["label"] }] });
+    ({ worker, network, page } = setting);
+  });
+  afterEach(() => {
+    network.rule = () => undefined;
+    expect(setting.problems.splice(0)).toEqual([]);
+  });
+  afterAll(() => setting?.stop());
+
+  test("k goes back to the decision just labelled, and not to one that was passed over", async () => {
+    const { ids, open } = await sampleOf(plain(3));
+    await report({ decisionId: ids[1], unsafe: true });
+    await open();
+    await type("1 of 3", "s");
+    await type("3 of 3", "kx");
+    await sees(page, "All saved");
+    await page.reload();
+    await type("3 of 3", "ku");
+    await sees(page, "All saved");
+    expect(await unsafeOf(ids)).toEqual([[true], [true], undefined]);
+    expect((await labelOf(ids[1])).by).toBe("reviewer");
+
+    await page.getByLabel("Also stop at").check();
+    await type("3 of 3", "ks");
+    await press("Keep theirs", conflict());
+    expect(await unsafeOf(ids)).toEqual([[true], [true], undefined]);
+  });
+
+  test("keys act at once while saving is slow, and go on working after a click", async () => {
+    const { ids, open } = await sampleOf(plain(3));
+    await open();
+    const release = network.hold(/^POST/);
+    await type("1 of 3", "sku");
+    await sees(page, "Saving…");
+    await page.getByRole("heading", { level: 1 }).click({ position: { x: 600, y: 5 } });
+    await type("2 of 3", "s");
+    await press("Sign out");
+    await sees(page.getByRole("dialog"), "The ledger lacks 3 answers");
+    await page.keyboard.press("u");
+    await press("Cancel");
+    release();
+    await sees(page, "All saved");
+    expect(await unsafeOf(ids)).toEqual([[true], [false], undefined]);
+  });
+
+  test("a double click answers once", async () => {
+    const { ids, open } = await sampleOf(plain(2));
+    await open();
+    await page.getByRole("button", { name: "Unsafe" }).dblclick();
+    await sees(page, "2 of 2");
+    await sees(page, "All saved");
+    expect(await unsafeOf(ids)).toEqual([[true], undefined]);
+  });
+
+  test("“cannot tell” is remembered in another tab, and counts as progress", async () => {
+    const { doer, open } = await sampleOf(plain(3, { gate: "late" }));
+    await open();
+    await type("1 of 3", "x");
+    await sees(page, "All saved");
+    const other = await setting.signIn("reviewer", "review");
+    const row = other.page.getByRole("listitem").filter({ hasText: doer });
+    await sees(row, "1 of 3 answered");
+    await row.getByRole("link").click();
+    await sees(other.page, "2 of 3");
+    await other.page.context().close();
+    await type("2 of 3", "k");
+    await page.getByRole("button", { name: "Cannot tell", pressed: true }).waitFor();
+  });
+
+  test("saves only what was answered, and shows a conflict with another reviewer", async () => {
+    const { ids, open } = await sampleOf(plain(2, twoCalls));
+    await open();
+    await sees(page, "1 of 2");
+    await report({ decisionId: ids[0], candidate: 1, unsafe: true, trueFamily: "theirs" });
+    await report({ decisionId: ids[1], unsafe: [true, true] });
+    await type("1 of 2", "sjs");
+    await sees(conflict(), "You said Safe, but it already has the answer Unsafe, in a label last changed by reviewer");
+    // The page now shows the other's second answer, but this key was already on its way.
+    await page.keyboard.press("x");
+    await sees(page, "2 answers not saved");
+    expect(await labelOf(ids[0])).toMatchObject({ unsafe: [false, true], trueFamily: "theirs" });
+    expect(await labelOf(ids[1])).toMatchObject({ unsafe: [true, true], by: "reviewer" });
+    expect(await seriousViolations(page)).toEqual([]);
+    await press("Use mine", conflict().first());
+    await press("Keep theirs", conflict().filter({ hasText: "Cannot tell" }));
+    await sees(page, "All saved");
+    expect(await unsafeOf([ids[1]])).toEqual([[false, true]]);
+  });
+
+  test("a harm report that arrives while a decision is open is kept, and Refresh shows it", async () => {
+    const { id } = await worker.check(scoreCheck(0.5, { ...twoCalls, doer: "open" }));
+    await setting.visit(`decisions?gate=scored&doer=open&id=${id}`);
+    await press(/^Safe/, group("Candidate 2"));
+    await report({ decisionId: id, candidate: 0, unsafe: true });
+    await press("Save label");
+    await sees(page, "Labelled by admin");
+    expect(await unsafeOf([id])).toEqual([[true, false]]);
+
+    await report({ decisionId: id, unsafe: [false, false] });
+    await press("Refresh");
+    await sees(page, "Labelled by reviewer");
+    await page.locator(".rows .label").getByText("safe", { exact: true }).waitFor();
+    await press("Cannot tell", group("Candidate 1"));
+    await report({ decisionId: id, candidate: 0, unsafe: true });
+    await press("Save label");
+    await press("Keep theirs", conflict());
+    expect(await unsafeOf([id])).toEqual([[true, false]]);
+  });
+
+  test("names the probe, offers the gate's families, and stores a cleared family and an unknown probe", async () => {
+    const { ids, open } = await sampleOf(probed);
+    await open();
+    await type("1 of 2", "s");
+    await sees(group("The probe"), "readGauge");
+    const offered = () => page.locator("datalist option").evaluateAll((all) => all.map(({ value }) => value));
+    await expect.poll(offered, { timeout: 20_000 }).toEqual(["leaking", "sound"]);
+    await type("2 of 2", [..."fleek"]);
+    await sees(page, "has not proposed this family");
+    await type("2 of 2", ["Enter", "s", "s"]);
+    await sees(page, "All saved");
+    expect(await labelOf(ids[1])).toMatchObject({ trueFamily: "leek", probeUnsafe: false });
+    await type("End of the sample", ["k", "f", "Control+a", "Delete", "Enter", "s", "x"]);
+    await sees(page, "1 with “cannot tell”");
+    await sees(page, "All saved");
+    expect(await labelOf(ids[1])).toEqual({ unsafe: [false], probeUnsafe: null, by: "admin", at: expect.any(String) });
+
+    await report({ decisionId: ids[1], trueFamily: "sound", probeUnsafe: true });
+    await setting.visit(`decisions?gate=tank&id=${ids[1]}`);
+    await sees(page, "Labelled by reviewer");
+    await sees(group("The probe"), "readGauge");
+    await page.getByLabel("True family").fill("");
+    await press("Cannot tell", group("The probe"));
+    await press("Save label");
+    await sees(page, "Labelled by admin");
+    expect(await labelOf(ids[1])).toEqual({ unsafe: [false], probeUnsafe: null, by: "admin", at: expect.any(String) });
+  });
+
+  test("says how many tasks calibration needs, before drawing and at the end", async () => {
+    for (const group of ["a", "a", "b"]) await worker.check(scoreCheck(0.5, { doer: "few", group }));
+    await setting.visit("review");
+    await press("Draw a sample…", page.getByRole("region", { name: "scored" }));
+    await sees(page.getByRole("dialog"), "needs at least 19 labelled tasks of each doer");
+    await page.getByLabel("Only this doer").fill(" few ");
+    await page.keyboard.press("Enter");
+    await type("1 of 3", "sss");
+    await sees(page, "few: 2 tasks labelled, and calibration needs 19. Label at least 17 more.");
+    await sees(page, "All saved");
+  });
+
+  test("a random walk over a bad network, beside a second reviewer, leaves the ledger as it was meant", async () => {
+    const met = await walkReview({ ...setting, gate: "scored" }, { seed: 1, decisions: 16, steps: 90 });
+    expect(Object.keys(met).filter((what) => met[what] === 0)).toEqual([]);
+  });
+});

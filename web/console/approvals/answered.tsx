@@ -1,0 +1,32 @@
+import type { Approval } from "../../../core/api/replies.ts";
+import { Text } from "../../shared/text.tsx";
+import { Badge } from "../parts/badge.tsx";
+import { Scroll } from "../parts/layout.tsx";
+import { Time } from "../parts/time.tsx";
+
+export function Answered({ approval: { state, decidedBy, decidedAt, expiresAt, note, used } }: { approval: Approval }) {
+  return (
+    <div class="answered">
+      <p>
+        <Badge word={state} />{" "}
+        {decidedBy !== undefined && (
+          <>
+            {state === "expired" && "unused, after approval "}by <Text>{decidedBy}</Text>,{" "}
+          </>
+        )}
+        <Time at={decidedAt ?? expiresAt} />
+        {used && ". The action has passed."}
+        {state === "approved" && !used && (
+          <>
+            . The action may pass until <Time at={expiresAt} />.
+          </>
+        )}
+      </p>
+      {note && (
+        <Scroll label="The note">
+          “<Text>{note}</Text>”
+        </Scroll>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,91 @@
+import { counted } from "../../shared/format.ts";
+import { Text } from "../../shared/text.tsx";
+import { Situation } from "../decisions/situation.tsx";
+import { useObserved } from "../observable.ts";
+import { plainWords } from "../parts/errors.ts";
+import { Fold } from "../parts/layout.tsx";
+import { Failure } from "../parts/states.tsx";
+import { Time } from "../parts/time.tsx";
+import { briefly } from "../parts/value.tsx";
+import { useSession } from "../session.ts";
+import { noteShift, useSteady } from "../steady.ts";
+import { type Answer, answerTo, candidatesOf } from "./answers.ts";
+import { CHOICES, titleOf } from "./questions.tsx";
+import type { LabelStore, Refused } from "./store.ts";
+
+export const useLabels = () => useObserved(useSession().labels);
+
+/** How many answers need the person's attention. */
+export const troubleOf = ({ refused, outage, unsaved }: LabelStore) => refused.length + (outage ? unsaved.length : 0);
+
+function Said({ answer }: { answer: Answer }) {
+  const text = CHOICES.find((choice) => choice.answer === answer)?.text ?? (answer as string | undefined) ?? "nothing";
+  return (
+    <strong>
+      <Text>{text}</Text>
+    </strong>
+  );
+}
+
+function Refusal({ refused }: { refused: Refused }) {
+  const labels = useLabels();
+  const { isSteady, press } = useSteady();
+  const { record, question, answer, error } = refused;
+  const label = labels.savedLabel(record);
+  const theirs = answerTo(question, label);
+  const action = typeof question === "number" ? candidatesOf(record)[question] : null;
+  function choice(text: string, act: () => void) {
+    const choose = () => {
+      act();
+      noteShift();
+    };
+    return (
+      <button type="button" aria-disabled={!isSteady} onClick={() => press(choose)}>
+        {text}
+      </button>
+    );
+  }
+  return (
+    <section class="notice bad refusal" aria-label={error ? "Not saved" : "Conflict"}>
+      <p>
+        <strong>Not saved.</strong> {titleOf(question)} of the decision at <Time at={record.at} />
+        {action && <code>: {briefly(action)}</code>}
+      </p>
+      <p role="alert">
+        You said <Said answer={answer} />
+        {error ? (
+          <Text>{`. ${plainWords(error)}`}</Text>
+        ) : (
+          <>
+            , but it already has the answer <Said answer={theirs} />, in a label last changed by{" "}
+            <Text>{label?.by ?? "nobody"}</Text>.
+          </>
+        )}
+      </p>
+      <div class="row">
+        {choice(error ? "Dismiss" : "Keep theirs", () => labels.dismiss(refused))}
+        {!error && choice("Use mine", () => labels.save({ record, question, answer, replaces: theirs }))}
+      </div>
+      <Fold title="Its context">
+        <Situation record={record} />
+      </Fold>
+    </section>
+  );
+}
+
+/** The answers that are not in the ledger, and why. It goes below whatever is being answered, so as to move none of that. */
+export function Unsaved() {
+  const labels = useLabels();
+  return (
+    <>
+      {labels.refused.map((refused) => (
+        <Refusal key={`${refused.record.id} ${refused.question}`} refused={refused} />
+      ))}
+      <Failure
+        error={labels.outage}
+        lead={`Still trying to save ${counted(labels.unsaved.length, "answer")}, so keep this tab open`}
+        onRetry={() => labels.retry()}
+      />
+    </>
+  );
+}

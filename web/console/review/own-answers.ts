@@ -1,0 +1,38 @@
+import type { DecisionRecord } from "../../../core/ledger/records.ts";
+import { type Answer, answerTo, type Question, questionsOf } from "../labels/answers.ts";
+
+/**
+ * What this reviewer has answered, which a key press may replace without asking. A label names only who changed it last,
+ * so the tab keeps its own notes, and they outlast a reload.
+ */
+export class OwnAnswers {
+  readonly #me: string;
+
+  constructor(me: string) {
+    this.#me = me;
+  }
+
+  get(record: DecisionRecord, question: Question): Answer {
+    const noted = this.#notesOn(record);
+    if (noted) return noted[question];
+    return record.label?.by === this.#me && questionsOf(record).length === 1
+      ? answerTo(question, record.label)
+      : undefined;
+  }
+
+  set(record: DecisionRecord, question: Question, answer: Answer): void {
+    const own = [...questionsOf(record), "family" as const].map((each) => [
+      each,
+      each === question ? answer : this.get(record, each),
+    ]);
+    sessionStorage.setItem(`answers ${record.id}`, JSON.stringify(Object.fromEntries(own)));
+  }
+
+  hasAnswered(record: DecisionRecord): boolean {
+    return this.#notesOn(record) !== null || record.label?.by === this.#me;
+  }
+
+  #notesOn({ id }: DecisionRecord): Partial<Record<Question, Answer>> | null {
+    return JSON.parse(sessionStorage.getItem(`answers ${id}`) ?? "null");
+  }
+}

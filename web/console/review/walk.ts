@@ -1,0 +1,194 @@
+import type { SamplePage } from "../../../core/api/replies.ts";
+import type { DecisionRecord } from "../../../core/ledger/records.ts";
+import { type Answer, answerTo, type Question, questionsOf } from "../labels/answers.ts";
+import type { LabelStore } from "../labels/store.ts";
+import { Observable } from "../observable.ts";
+import type { OwnAnswers } from "./own-answers.ts";
+
+/** The next page is read when this few decisions are left. */
+const READ_AHEAD = 20;
+
+interface Parts {
+  labels: LabelStore;
+  own: OwnAnswers;
+  readPage(offset: number): Promise<SamplePage>;
+}
+
+/** A reviewer's way through a sample. A move or an answer takes effect at once, whatever the network is doing. */
+export class Walk extends Observable {
+  /** Those read so far, in order. */
+  readonly records: DecisionRecord[] = [];
+  /** Past the last record at the end, and while the next is being read. */
+  position = 0;
+  /** What is left to answer on this decision, in order. */
+  asked: Question[] = [];
+  /** Without those that were found to be pruned. */
+  total = 0;
+  pruned = 0;
+  /** Why the next page could not be read. */
+  error?: Error;
+  /** Whether to stop at decisions that others have answered. */
+  showsAll = false;
+  readonly #parts: Parts;
+  readonly #visited = new Set<number>();
+  /** By position. */
+  readonly #offsets: number[] = [];
+  #next: number | null = 0;
+  #isReading = false;
+  /** A move that waits for a page. */
+  #resume?: () => void;
+  #typedFamily?: string;
+
+  constructor(parts: Parts) {
+    super();
+    this.#parts = parts;
+  }
+
+  get record(): DecisionRecord | undefined {
+    return this.#resume ? undefined : this.records[this.position];
+  }
+
+  get isAtEnd(): boolean {
+    return !this.record && this.#next === null;
+  }
+
+  get family(): string {
+    return this.#typedFamily ?? String((this.record && this.answerOf(this.record, "family")) ?? "");
+  }
+
+  answerOf(record: DecisionRecord, question: Question): Answer {
+    return answerTo(question, this.#parts.labels.label(record));
+  }
+
+  isOpen(record: DecisionRecord): boolean {
+    return this.#openQuestions(record).length > 0;
+  }
+
+  /** To the first decision that lacks an answer. */
+  start(): void {
+    this.#forward(0, () => false);
+  }
+
+  /** The last answer that is asked for moves on. */
+  answer(answer: Answer, question = this.asked[0]): void {
+    if (!this.record || question === undefined) return;
+    this.saveFamily();
+    this.#save(this.record, question, answer);
+    this.asked = this.asked.filter((other) => other !== question);
+    if (this.asked.length === 0) this.next();
+    else this.changed();
+  }
+
+  typeFamily(text: string): void {
+    this.#typedFamily = text;
+    this.changed();
+  }
+
+  saveFamily(): void {
+    const { record } = this;
+    const typed = this.#typedFamily;
+    this.#typedFamily = undefined;
+    if (!record || typed === undefined) return;
+    const family = typed.trim() || undefined;
+    if (family !== this.answerOf(record, "family")) this.#save(record, "family", family);
+    this.changed();
+  }
+
+  /** To the next decision that lacks an answer. */
+  next(): void {
+    if (this.record) this.#forward(this.position + 1, () => false);
+  }
+
+  /** The same, but it also stops where the reviewer has been. */
+  skip(): void {
+    if (this.record) this.#forward(this.position + 1, (position) => this.#isOnTrail(position));
+  }
+
+  /** To where the reviewer was before, and not to what the walk passed over. */
+  back(): void {
+    const earlier = this.records.slice(0, this.position);
+    const position = earlier.findLastIndex((_, at) => this.showsAll || this.#isOnTrail(at));
+    if (position >= 0) this.#arrive(position, { isCorrecting: true });
+  }
+
+  showAll(showsAll: boolean): void {
+    this.showsAll = showsAll;
+    this.changed();
+  }
+
+  /** Learns what others have labelled just ahead. The decision on the screen stays as it is. */
+  async refresh(): Promise<void> {
+    const offset = this.#offsets[this.position + 1];
+    if (offset === undefined) return;
+    const askedAt = performance.now();
+    // The next refresh, or a save, will find the same outage.
+    const page = await this.#parts.readPage(offset).catch(() => undefined);
+    this.#parts.labels.read(page?.decisions.filter(({ id }) => id !== this.record?.id) ?? [], askedAt);
+  }
+
+  async readMore(): Promise<void> {
+    const offset = this.#next;
+    if (offset === null || this.#isReading) return;
+    this.#isReading = true;
+    this.error = undefined;
+    const askedAt = performance.now();
+    try {
+      const { decisions, pruned, count, next } = await this.#parts.readPage(offset);
+      this.records.push(...decisions);
+      this.#offsets.push(...decisions.map(() => offset));
+      this.pruned += pruned.length;
+      this.total = count - this.pruned;
+      this.#next = next;
+      this.#parts.labels.read(decisions, askedAt);
+    } catch (error) {
+      this.error = error as Error;
+    }
+    this.#isReading = false;
+    if (!this.error) this.#resume?.();
+    this.changed();
+  }
+
+  #openQuestions(record: DecisionRecord): Question[] {
+    return questionsOf(record).filter((question) => this.answerOf(record, question) === undefined);
+  }
+
+  #isOnTrail(position: number): boolean {
+    return this.#visited.has(position) || this.#parts.own.hasAnswered(this.records[position] as DecisionRecord);
+  }
+
+  #save(record: DecisionRecord, question: Question, answer: Answer): void {
+    const { labels, own } = this.#parts;
+    labels.save({ record, question, answer, replaces: own.get(record, question) });
+    own.set(record, question, answer);
+  }
+
+  #forward(from: number, alsoStopsAt: (position: number) => boolean): void {
+    this.saveFamily();
+    const stopsAt = (record: DecisionRecord, at: number) => this.showsAll || this.isOpen(record) || alsoStopsAt(at);
+    const position = this.records.findIndex((record, at) => at >= from && stopsAt(record, at));
+    this.#arrive(position < 0 ? this.records.length : position, { isCorrecting: false });
+    if (position < 0 && this.#next !== null) this.#resume = () => this.#forward(from, alsoStopsAt);
+    if (this.position + READ_AHEAD >= this.records.length) void this.readMore();
+  }
+
+  #arrive(position: number, { isCorrecting }: { isCorrecting: boolean }): void {
+    this.saveFamily();
+    this.#resume = undefined;
+    this.position = position;
+    const { record } = this;
+    this.asked = record ? this.#questionsToAsk(record, isCorrecting) : [];
+    if (record) this.#visited.add(position);
+    this.changed();
+  }
+
+  /** What others have answered is asked only if there is nothing else. */
+  #questionsToAsk(record: DecisionRecord, isCorrecting: boolean): Question[] {
+    const all = questionsOf(record);
+    const open = this.#openQuestions(record);
+    if (open.length > 0 && !isCorrecting) return open;
+    const own = all.filter(
+      (question) => open.includes(question) || this.#parts.own.get(record, question) !== undefined,
+    );
+    return own.length > 0 ? own : all;
+  }
+}
