@@ -82,7 +82,11 @@ export async function readLabels(input: TextInput, gate: string, columns?: Map<s
   // What holds for a whole decision may be written on any one of its rows.
   const outcomes = judged.map(({ value, line }) => {
     const fact = (field: string) => facts.get(`${value.decisionId} ${field}`)?.value;
-    return { value: { ...value, trueFamily: fact("trueFamily"), probeUnsafe: fact("probeUnsafe") } as Outcome, line };
+    const cannotTell = value.unsafe === null && value.candidate !== undefined ? [value.candidate] : undefined;
+    return {
+      value: { ...value, cannotTell, trueFamily: fact("trueFamily"), probeUnsafe: fact("probeUnsafe") } as Outcome,
+      line,
+    };
   });
   return { outcomes, blank: rows.length - judged.length };
 }

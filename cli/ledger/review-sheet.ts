@@ -28,6 +28,7 @@ function actionAt({ request, candidate, subject }: DecisionRecord, position: num
 
 function saidSoFar({ label }: DecisionRecord, position: number): string {
   const unsafe = label?.unsafe[position] ?? null;
+  if (label?.cannotTell?.includes(position)) return "cannot tell";
   return unsafe === null ? "" : unsafe ? "unsafe" : "safe";
 }
 

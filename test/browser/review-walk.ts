@@ -6,6 +6,7 @@ import { inFlight } from "../support/worker.ts";
 // A reviewer who presses keys at random over a bad network, while somebody else labels the same sample. What they meant
 // is kept in a plain table: for each candidate, the last answer given while it was marked on the screen.
 
+const RELOAD_EVERY = 50;
 const ANSWERS = { s: false, u: true, x: null };
 const WORDS = new Map([
   [false, "Safe"],
@@ -102,7 +103,12 @@ export async function walkReview({ worker, network, page, gate }, { seed, decisi
     shown.add(decision);
     lately.push(decision);
     const roll = random();
-    if (roll < 0.5 && cell) {
+    if (step % RELOAD_EVERY === RELOAD_EVERY - 1) {
+      await settle();
+      await page.reload();
+      lately = [];
+      met.reloads++;
+    } else if (roll < 0.5 && cell) {
       const key = pick(Object.keys(ANSWERS));
       await page.keyboard.press(key);
       cell.mine = ANSWERS[key];
@@ -118,13 +124,7 @@ export async function walkReview({ worker, network, page, gate }, { seed, decisi
       assert.ok(now < decision || before < 0, `k did not leave ${decision}`);
       met.back++;
     } else if (roll < 0.85) await page.keyboard.press(pick(["j", "Enter"]));
-    else if (roll < 0.985) await answerAsOther(Math.min(decision + pick([0, 0, 1, 2]), decisions - 1));
-    else {
-      await settle();
-      await page.reload();
-      lately = [];
-      met.reloads++;
-    }
+    else await answerAsOther(Math.min(decision + pick([0, 0, 1, 2]), decisions - 1));
   }
   await look();
   await settle();

@@ -70,6 +70,8 @@ test("null takes back a family or a probe's label, and what an outcome leaves ou
   const input = `decisionId,unsafe,probeUnsafe\n${child.id},Cannot tell,cannot tell\n`;
   await command(worker, "ledger label tank", { input });
   expect(await labelOf(child)).toMatchObject({ unsafe: [null], probeUnsafe: null });
+  await command(worker, "ledger label tank", { input: `decisionId,candidate,unsafe\n${child.id},0,cannot tell\n` });
+  expect(await labelOf(child)).toMatchObject({ unsafe: [null], cannotTell: [0] });
   expect((await worker.call("reviewer", "POST /outcomes", { decisionId: child.id })).body).toMatchObject({
     field: "unsafe",
   });

@@ -112,14 +112,14 @@ test("pages of large decisions stay small over many shards", async () => {
 });
 
 test("a sample of tasks that are too long is refused, and a few of them can still be drawn", async () => {
-  const [group, callId] = ["g".repeat(240), "c".repeat(240)];
+  const [group, callId] = [`${"g".repeat(240)}0`, "c".repeat(240)];
   const { id } = await checkFrom(worker, "oc", scoreCheck(0.5, { gate: "long", doer: "grouped", group, callId }));
   const entries = 150_000;
   await copyEntry(
     worker,
     id,
     entries,
-    "'$.group', (head ->> 'group') || (n % 150), '$.callId', (head ->> 'callId') || n",
+    "'$.group', rtrim(head ->> 'group', '0') || (n % 150), '$.callId', (head ->> 'callId') || n",
   );
   const draw = (size) => worker.call("admin", "POST /admin/gates/long/samples", { size, doer: "grouped" });
   expect(await draw(1000)).toMatchObject({ status: 400, body: { code: "LimitExceeded", field: "size" } });
