@@ -53,7 +53,7 @@ export async function walkReview({ worker, network, page, gate }, { seed, decisi
 
   /** Waits for the saves, and settles each conflict that the page shows. None may be missing. */
   async function settle() {
-    await page.waitForFunction(() => !/Saving…|Still trying/.test(document.querySelector("main").textContent));
+    await page.locator("[aria-busy=false]").waitFor();
     const conflicts = page.getByRole("region", { name: "Conflict" });
     for (let left = await conflicts.count(); left > 0; left--) {
       const [decision, candidate] = (await conflicts.first().locator("code").first().textContent()).match(/\d+/g);

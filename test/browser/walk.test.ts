@@ -67,3 +67,17 @@ test("a read that left before a save does not undo it, and a refusal does not ho
   expect(records.map((record) => labels.label(record)?.unsafe)).toEqual([undefined, [true]]);
   expect(labels.refused).toMatchObject([{ record: { id: "pruned" }, error: gone }]);
 });
+
+test("a conflict is not offered over an answer that the reviewer has changed since", async () => {
+  const changed = new GateError("LabelChanged", "changed", { status: 409, body: { label: REPORTED } });
+  const send = vi
+    .fn()
+    .mockRejectedValueOnce(changed)
+    .mockReturnValue(new Promise(() => {}));
+  const { labels } = walkOf([], send);
+  const record = recordOf("a");
+  labels.save({ record, question: 0, answer: false, replaces: undefined });
+  labels.save({ record, question: 0, answer: true, replaces: false });
+  await vi.waitUntil(() => send.mock.calls.length === 2);
+  expect(labels.refused).toEqual([]);
+});

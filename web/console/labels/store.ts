@@ -24,6 +24,8 @@ export interface Refused extends Change {
 const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 10_000;
 
+const isSameQuestion = (a: Change, b: Change) => a.record.id === b.record.id && a.question === b.question;
+
 function changed(label: Label | null, { record, question, answer }: Change): Label {
   return withAnswer(label ?? { unsafe: new Array(record.candidates).fill(null) }, question, answer);
 }
@@ -124,13 +126,13 @@ export class LabelStore extends Observable {
   #finish(change: Change, refused?: Refused): void {
     this.unsaved.shift();
     this.outage = undefined;
-    this.#dropRefusals(change);
-    if (refused) this.refused.push(refused);
+    // A later answer to the same question has taken its place.
+    if (refused && !this.unsaved.some((later) => isSameQuestion(later, change))) this.refused.push(refused);
     this.changed();
   }
 
-  #dropRefusals({ record, question }: Change): void {
-    this.refused = this.refused.filter((other) => other.record.id !== record.id || other.question !== question);
+  #dropRefusals(change: Change): void {
+    this.refused = this.refused.filter((other) => !isSameQuestion(other, change));
   }
 
   #pause(outage: Error, ms: number): Promise<void> {

@@ -42,7 +42,7 @@ function Saving() {
 export function SampleReview({ gate, id }: { gate: string; id: string }) {
   const walk = useWalk(gate, id);
   const { data: list } = useRemote<SampleList>(route`/gates/${gate}/samples?families=true`);
-  useLabels();
+  const labels = useLabels();
   useReviewKeys(walk);
   const { record, records, position, total, error } = walk;
   return (
@@ -52,10 +52,8 @@ export function SampleReview({ gate, id }: { gate: string; id: string }) {
       </h1>
       <div class="stack tight">
         <div class="line muted">
-          <p class="position" role="status">
-            {record && `${count(position + 1)} of ${count(total)}`}
-          </p>
-          <p class="saving small push">
+          <p role="status">{record && `${count(position + 1)} of ${count(total)}`}</p>
+          <p class="small push" aria-busy={labels.unsaved.length > 0}>
             <Saving />
           </p>
         </div>
