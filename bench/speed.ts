@@ -3,6 +3,8 @@ import { availableParallelism, cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { calibration } from "./speed/calibration.ts";
 import { formatRow, HEADER, type Row } from "./speed/compare.ts";
+import { afterIdling, atADistance } from "./speed/distance.ts";
+import { hookStart } from "./speed/hook.ts";
 import { inNode, inWorkerd, thresholdSearch } from "./speed/in-process.ts";
 import { firstCheck, overHttp } from "./speed/over-http.ts";
 
@@ -12,7 +14,10 @@ const PARTS = new Map<string, (scratch: string) => AsyncGenerator<Row | string>>
   ["threshold", thresholdSearch],
   ["calibrate", calibration],
   ["http", overHttp],
+  ["distance", atADistance],
+  ["idle", afterIdling],
   ["cold", firstCheck],
+  ["hook", hookStart],
 ]);
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : [...PARTS.keys()];

@@ -8,23 +8,39 @@ const HEADERS = { authorization: `Bearer ${token}`, "content-type": "application
 // Shared, since one check sent over and over would latch the drift alarm.
 let sent = 0;
 
+export interface Target {
+  path: string;
+  wrap(check: string): string;
+  /** A refusal or a fail-closed answer would be quick for the wrong reason. */
+  isGood(reply: string): boolean;
+}
+
+export const WORKER_TARGET: Target = {
+  path: "/check",
+  wrap: (check) => check,
+  isGood: (reply) => reply.includes('"status":"VALID"') && !reply.includes("STORAGE_UNAVAILABLE"),
+};
+
 /** Sends checks over open connections, each the next as soon as the last is answered. */
 export class Load {
+  answered = 0;
   private readonly pool: Pool;
+  private readonly target: Target;
 
-  constructor(url: string) {
+  constructor(url: string, target = WORKER_TARGET) {
+    this.target = target;
     this.pool = new Pool(url);
   }
 
-  /** Milliseconds to its answer. A refusal or a fail-closed answer would be quick for the wrong reason, so it throws. */
+  /** Milliseconds to its answer. */
   async check(): Promise<number> {
     const began = performance.now();
-    const body = BODIES[sent++ % BODIES.length];
-    const reply = await this.pool.request({ method: "POST", path: "/check", headers: HEADERS, body });
+    const { path, wrap, isGood } = this.target;
+    const body = wrap(BODIES[sent++ % BODIES.length] as string);
+    const reply = await this.pool.request({ method: "POST", path, headers: HEADERS, body });
     const text = await reply.body.text();
-    if (reply.statusCode !== 200 || !text.includes('"status":"VALID"') || text.includes("STORAGE_UNAVAILABLE")) {
-      throw new Error(`/check answered ${reply.statusCode}: ${text}`);
-    }
+    if (reply.statusCode !== 200 || !isGood(text)) throw new Error(`${path} answered ${reply.statusCode}: ${text}`);
+    this.answered++;
     return performance.now() - began;
   }
 

@@ -5,7 +5,8 @@ import { bundleWorker } from "../../cli/bundle/worker.ts";
 import { startLocalWorker } from "../../cli/local-worker.ts";
 import { brief, interleave, median, quantile, type Row } from "./compare.ts";
 import { Load } from "./load.ts";
-import { calibratedBundle, keyring, tankProject } from "./project.ts";
+import { hasOpa, OPA_TARGET, startOpa } from "./opa.ts";
+import { calibratedBundle, keyring, tankProject, writeAfterProject } from "./project.ts";
 
 /** What one would write first: validate, insert one row in a Durable Object, reply. It decides nothing. */
 const plainWorker = (stores: boolean) => `
@@ -43,54 +44,80 @@ async function sizeOf(bundle: string): Promise<string> {
   return `Bundle with one gate: ${kilobytes(files)} kB, ${kilobytes(files.map((file) => gzipSync(file)))} kB gzipped.`;
 }
 
+type Round = Awaited<ReturnType<Load["run"]>>;
+type Side = "before" | "after" | "inserting" | "stateless" | "opa";
+
+const FIGURES = {
+  throughput: { unit: "a second", of: ({ perSecond }: Round) => perSecond },
+  median: { unit: "ms", of: ({ latencies }: Round) => median(latencies) },
+  p99: { unit: "ms", of: ({ latencies }: Round) => quantile(latencies, 0.99) },
+};
+const BASELINES: Partial<Record<Side, string>> = {
+  before: '`"before"`',
+  inserting: "one insert",
+  stateless: "no storage",
+  opa: "OPA",
+};
+
+const COMPARISONS: [connections: number, keyof typeof FIGURES, ours: Side, baseline: Side, Row["target"]?][] = [
+  [16, "throughput", "before", "inserting", { atLeast: 1.5 }],
+  [16, "throughput", "before", "stateless"],
+  [16, "p99", "before", "inserting"],
+  [16, "throughput", "after", "opa", { atLeast: 1 }],
+  [1, "median", "before", "inserting", { atMost: 1.25 }],
+  [1, "median", "before", "stateless"],
+  [1, "p99", "before", "inserting"],
+  [1, "median", "after", "before", { atMost: 0.6 }],
+  [1, "median", "after", "opa", { atMost: 1.5 }],
+  [1, "median", "stateless", "opa"],
+];
+
+async function* compare(loads: Map<Side, Load>, connections: number): AsyncGenerator<Row> {
+  // A round spans a sync with the gate object, so that its cost is counted.
+  const sides = [...loads.values()].map((load) => () => load.run(connections, 1500));
+  const rounds = await interleave(15, sides);
+  const roundsOf = (side: Side) => rounds[[...loads.keys()].indexOf(side)] as Round[];
+  for (const [width, figure, ours, baseline, target] of COMPARISONS) {
+    if (width !== connections || !loads.has(baseline)) continue;
+    const { unit, of } = FIGURES[figure];
+    const subject = ours === "after" ? '`write: "after"`' : ours === "before" ? "`/check`" : "Hono and zod alone";
+    const work = `${subject}, ${connections} at a time, ${figure}, against ${BASELINES[baseline]}`;
+    yield { work, unit, ours: roundsOf(ours).map(of), baseline: roundsOf(baseline).map(of), target };
+  }
+}
+
 export async function* overHttp(scratch: string): AsyncGenerator<Row | string> {
   const bare = { dir: import.meta.dirname, gates: [], trustedKeys: [] };
-  const bundles = [
-    await calibratedBundle(await tankProject(join(scratch, "served"), 1)),
-    await bundleWorker(bare, { entry: plainWorker(true), outfile: join(scratch, "inserting", "worker.js") }),
-    await bundleWorker(bare, { entry: plainWorker(false), outfile: join(scratch, "stateless", "worker.js") }),
-  ];
-  const workers = await Promise.all(
-    bundles.map((bundle) => startLocalWorker({ bundle, keyring, stateDir: join(dirname(bundle), "state") })),
-  );
-  const loads = workers.map(({ url }) => new Load(url));
+  const bundles = {
+    before: await calibratedBundle(await tankProject(join(scratch, "served"), 1)),
+    after: await calibratedBundle(await writeAfterProject(join(scratch, "after"))),
+    inserting: await bundleWorker(bare, { entry: plainWorker(true), outfile: join(scratch, "inserting", "worker.js") }),
+    stateless: await bundleWorker(bare, {
+      entry: plainWorker(false),
+      outfile: join(scratch, "stateless", "worker.js"),
+    }),
+  };
+  const servers: { stop(): Promise<unknown> }[] = [];
+  const loads = new Map<Side, Load>();
   try {
-    for (const load of loads) await load.run(16, 10_000);
-    for (const connections of [16, 1]) {
-      // A round spans a sync with the gate object, so that its cost is counted.
-      const [ours = [], inserting = [], stateless = []] = await interleave(
-        9,
-        loads.map((load) => () => load.run(connections, 1500)),
-      );
-      const row = (
-        against: typeof ours,
-        what: string,
-        unit: string,
-        figure: (round: (typeof ours)[0]) => number,
-      ): Row => ({
-        work: `\`/check\`, ${connections} at a time, ${what}`,
-        unit,
-        ours: ours.map(figure),
-        baseline: against.map(figure),
-      });
-      if (connections > 1) {
-        yield {
-          ...row(inserting, "against one insert", "a second", ({ perSecond }) => perSecond),
-          target: { atLeast: 1.5 },
-        };
-        yield row(stateless, "against no storage", "a second", ({ perSecond }) => perSecond);
-      } else {
-        yield {
-          ...row(inserting, "median, against one insert", "ms", ({ latencies }) => median(latencies)),
-          target: { atMost: 1.3 },
-        };
-        yield row(stateless, "median, against no storage", "ms", ({ latencies }) => median(latencies));
-      }
-      yield row(inserting, "p99, against one insert", "ms", ({ latencies }) => quantile(latencies, 0.99));
+    for (const [side, bundle] of Object.entries(bundles)) {
+      const worker = await startLocalWorker({ bundle, keyring, stateDir: join(dirname(bundle), "state") });
+      servers.push(worker);
+      loads.set(side as Side, new Load(worker.url));
     }
-    yield await sizeOf(bundles[0] as string);
+    const opa = hasOpa() ? await startOpa(scratch) : undefined;
+    if (opa) {
+      servers.push(opa);
+      loads.set("opa", new Load(opa.url, OPA_TARGET));
+    } else yield "The rows against OPA were skipped: there is no `opa` on the PATH. conda-forge has it.";
+
+    for (const load of loads.values()) await load.run(16, 10_000);
+    for (const connections of [16, 1]) yield* compare(loads, connections);
+    if (opa && (await opa.logged()) !== loads.get("opa")?.answered) throw new Error("OPA did not log every decision");
+    yield await sizeOf(bundles.before);
   } finally {
-    await Promise.all([...loads.map((load) => load.close()), ...workers.map((worker) => worker.stop())]);
+    await Promise.all([...loads.values()].map((load) => load.close()));
+    await Promise.all(servers.map((server) => server.stop()));
   }
 }
 

@@ -1,4 +1,4 @@
-import { cp, mkdir, symlink } from "node:fs/promises";
+import { cp, mkdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { calibrate, type Gate } from "margingate";
 import { bundleWorker, loadProject } from "../../cli/bundle/worker.ts";
@@ -18,6 +18,13 @@ export async function tankProject(dir: string, count: number): Promise<string> {
   for (let copy = 0; copy < count; copy++) {
     await cp(join(import.meta.dirname, "gates/tank"), join(dir, `gates/tank${copy || ""}`), { recursive: true });
   }
+  return dir;
+}
+
+/** The same with one gate, which writes after the reply. */
+export async function writeAfterProject(dir: string): Promise<string> {
+  const file = join(await tankProject(dir, 1), "gates/tank/gate.ts");
+  await writeFile(file, (await readFile(file, "utf8")).replace("  risk:", '  audit: { write: "after" },\n  risk:'));
   return dir;
 }
 
