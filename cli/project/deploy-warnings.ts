@@ -1,4 +1,5 @@
 import { hasRemotePart } from "../../core/decide/parts.ts";
+import { REGIONS } from "../../core/ledger/ids.ts";
 import type { Project } from "../bundle/worker.ts";
 import { readSettings } from "./settings.ts";
 
@@ -6,11 +7,18 @@ const FETCH_FLAGS = ["global_fetch_strictly_public", "global_fetch_private_origi
 /** Cloudflare's examples use it, and older projects began with it. */
 const COMMON_LIMITER_ID = "1001";
 
-/** What an older wrangler.toml leaves to Cloudflare's defaults. Local workerd shows none of it. */
+/**
+ * What an older wrangler.toml leaves to Cloudflare's defaults. Local workerd shows none of it. Throws on a setting that
+ * would stop every check.
+ */
 export async function deployWarnings({ dir, gates }: Project): Promise<string[]> {
   // Wrangler judges its own file, and may have been given another.
   const settings = await readSettings(dir).catch(() => undefined);
   if (!settings?.durable_objects) return [];
+  const { MARGINGATE_LOCATION: location } = settings.vars;
+  if (location && !REGIONS.some((region) => region === location)) {
+    throw new Error(`wrangler.toml: MARGINGATE_LOCATION must be one of ${REGIONS.join(", ")}`);
+  }
   const warnings = [];
   if (!settings.durable_objects.code_update_strategy) {
     warnings.push(

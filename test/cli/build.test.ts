@@ -46,4 +46,9 @@ test("a deploy warns of what an older wrangler.toml leaves to Cloudflare's defau
     code: 0,
     stderr: expect.stringMatching(/code_update_strategy.*\n.*global_fetch_strictly_public.*\n.*namespace_id/),
   });
+  write("wrangler.toml", today.replace('# MARGINGATE_LOCATION = "weur"', 'MARGINGATE_LOCATION = "europe"'));
+  expect(await run(["build"], { env: DEPLOY })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/one of wnam/),
+  });
 });
