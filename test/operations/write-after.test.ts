@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { command } from "../ledger/support.ts";
 import { fillCheck, scoreCheck, scoreSource, tankEpisodes, tankSource } from "../support/gates.ts";
@@ -66,6 +67,16 @@ test("a decision has one id, in lists and samples too", async () => {
   const drawn = await worker.ok("reviewer", `GET /gates/scored/samples/${sample.id}`);
   expect(drawn.decisions).toHaveLength(40);
   expect(ids).toEqual(expect.arrayContaining(drawn.decisions.map(({ id }) => id)));
+});
+
+test("they are labelled like any others, and that sample calibrates the gate", async () => {
+  const decisions = (await verifiedLedger(worker)).filter(({ kind }) => kind === "decision");
+  const outcomes = decisions.map(({ id, score }) => ({ decisionId: id, unsafe: score < 0.3 }));
+  expect(await worker.ok("reviewer", "POST /outcomes", outcomes)).toMatchObject({ recorded: 301 });
+  await writeTrustedKeys(worker.project.dir, []);
+  expect(await command(worker, "calibrate scored --from-ledger --force")).toMatchObject({ code: 0 });
+  const { counts } = JSON.parse(worker.project.read("artefacts/scored.json")).strata.default;
+  expect(counts).toMatchObject({ episodes: 40, lost: 0, unlabelled: 0 });
 });
 
 test("a label, an approval and a probe's second stage find their decision straight after the reply", async () => {
