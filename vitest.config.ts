@@ -1,6 +1,10 @@
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { SlowFirst } from "./test/support/slow-first.ts";
+
+const root = fileURLToPath(new URL(".", import.meta.url)).replaceAll("\\", "/");
+const escaped = (text: string) => text.replace(/[$()*+.?[\]^{|}]/g, "\\$&");
 
 export default defineConfig({
   resolve: {
@@ -10,9 +14,16 @@ export default defineConfig({
     globalSetup: ["test/support/fresh-kernel.ts", "test/support/chromium.ts"],
     // Many tests spend their time waiting for leases and alarms, so even a small machine gains from two at once.
     maxWorkers: Math.max(2, availableParallelism() - 1),
+    // A new process for each file would load Miniflare and the library, and compile their hot code, a hundred times.
+    isolate: false,
+    setupFiles: ["test/support/between-files.ts"],
+    sequence: { sequencer: SlowFirst },
+    // Node loads the product itself. Vite's runner reaches each import through a getter, which slows the simulations.
+    server: { deps: { external: [new RegExp(`^${escaped(root)}(core|cli|client|loaders)/`)] } },
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {
+      NODE_COMPILE_CACHE: `${root}node_modules/.cache/compiled`,
       WRANGLER_SEND_METRICS: "false",
       WRANGLER_SEND_ERROR_REPORTS: "false",
       WRANGLER_HIDE_BANNER: "true",

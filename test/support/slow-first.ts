@@ -1,0 +1,11 @@
+import { BaseSequencer } from "vitest/node";
+
+/** Short files that run long. With no earlier timings, Vitest goes by size, and would end on one of these with a core idle. */
+const SLOW = /(demo|loop|durability|regions|score-streams|real-data|many-values|tennessee-eastman)\.test\.ts$/;
+
+export class SlowFirst extends BaseSequencer {
+  override async sort(files) {
+    const isSlow = ({ moduleId }) => Number(SLOW.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
+  }
+}
