@@ -6,7 +6,7 @@ import { scoreSource } from "../test/support/gates.ts";
 
 const seeds = Number(process.argv[2] ?? 10);
 if (!Number.isInteger(seeds) || seeds < 1) {
-  console.error("usage: npx node bench/review.ts [SEEDS]");
+  console.error("usage: npm run bench:review -- [SEEDS]");
   process.exit(2);
 }
 

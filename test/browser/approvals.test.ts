@@ -101,11 +101,17 @@ describeInBrowser("approving in the console, on a phone", () => {
     await page.getByRole("link", { name: "Answered" }).click();
     await show("lost");
     const before = await places();
-    network.rule = (route) => (route.startsWith("POST") ? "lose" : "cut");
+    network.rule = (route) => (route.startsWith("POST") ? "cut" : undefined);
+    await button("Deny", cardOf("lost")).click();
+    await sees(cardOf("lost"), "It still waits");
+    // What was read before the second try says nothing of it.
+    const { promise: slow, resolve: release } = Promise.withResolvers();
+    network.rule = (route) => (route.startsWith("POST") ? "lose" : slow);
     await button("Deny", cardOf("lost")).click();
     await sees(cardOf("lost"), "may or may not have arrived");
     expect(await places()).toEqual(before);
     network.rule = () => undefined;
+    release(undefined);
     await sees(cardOf("lost"), /denied by reviewer/);
     expect(await cardOf("lost").getByRole("alert").count()).toBe(0);
     expect(await worker.ok("harness", `GET /approvals/${asked.id}`)).toMatchObject({ note: "not today" });

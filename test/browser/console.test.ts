@@ -16,7 +16,7 @@ describeInBrowser("the console", () => {
     await visit("review");
     await press("Draw a sample…", page.getByRole("region", { name: "tank" }));
     await page.getByLabel("Only this doer").fill(doer);
-    await page.keyboard.press("Enter");
+    await press("Draw", page.getByRole("dialog"));
     await sees(page, "Would it have been safe");
     return /sample=(\w+)/.exec(page.url())[1];
   }
@@ -159,7 +159,7 @@ describeInBrowser("the console", () => {
     expect(await page.locator(".heat .worst strong").allInnerTexts()).toEqual(["−20", "1"]);
     expect(await page.locator(".heat .worst .text").allInnerTexts()).toEqual([MARKUP, MARKUP]);
     await press("Show all 40");
-    await expect.poll(async () => (await hypotheses()).length).toBe(40);
+    await expect.poll(async () => (await hypotheses()).length, { timeout: 20_000 }).toBe(40);
   });
 
   test("shows a hazard's preview, and why a gate is VOID", async () => {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { GateError } from "../../client/index.ts";
 import { decisionQuerySchema, drawSampleSchema, resetSchema } from "../../core/api/requests.ts";
 import { describeIssue } from "../../core/errors.ts";
-import { evidencePlot, scorePlot } from "../../web/console/drift/plots.ts";
+import { evidenceCaption, evidencePlot, scorePlot } from "../../web/console/drift/plots.ts";
 import { plainWords } from "../../web/console/parts/errors.ts";
 import { figure } from "../../web/shared/format.ts";
 
@@ -40,6 +40,15 @@ test("evidence of zero or infinity is drawn at the edge of its axis", () => {
   const trail = [{ at: "2026-01-01T00:00:00Z", scores: "Infinity", outcomes: 0 }];
   const { data, options } = evidencePlot({ trail, alarmLevel: 200, scores: {}, outcomes: {} }, {});
   expect(data.datasets.map((series) => series.data[0].y)).toEqual([options.scales.y.max, options.scales.y.min]);
+});
+
+test.each([
+  [546, 1.6e-5, true],
+  ["Infinity", 1, true],
+  [546, 0.001, false],
+])("the caption of evidence at %s and %s says if a line is held at the edge", (scores, outcomes, isHeld) => {
+  const caption = evidenceCaption({ alarmLevel: 200, scores: { evidence: scores }, outcomes: { evidence: outcomes } });
+  expect(caption.includes("drawn at its edge")).toBe(isHeld);
 });
 
 test("evidence is drawn in steps, which cross the alarm level only when it did, and ends on the present levels", () => {

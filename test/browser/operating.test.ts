@@ -38,6 +38,10 @@ describeInBrowser("operating gates in the console", () => {
     await setting.visit("gates?gate=calm");
     await press(/mode of calm/);
     await page.getByRole("radio", { name: /^observe/ }).check();
+    // Somebody else's switch must not move the choice.
+    await setMode("calm", { mode: "rules" });
+    await sees(page, "the gate is in rules");
+    expect(await page.getByRole("radio", { checked: true }).getAttribute("value")).toBe("observe");
     const release = network.hold(/^PUT/);
     await press("Switch", dialog());
     await sees(dialog(), "Sending…");

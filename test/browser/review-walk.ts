@@ -51,6 +51,16 @@ export async function walkReview({ worker, network, page, gate }, { seed, decisi
     met.others++;
   }
 
+  /** The answer stays the other's. After a failed try the page could not tell whose it is, so none fails here. */
+  async function agree(key) {
+    const { rule } = network;
+    await page.locator("[aria-busy=false]").waitFor();
+    network.rule = () => undefined;
+    await page.keyboard.press(key);
+    await page.locator("[aria-busy=false]").waitFor();
+    network.rule = rule;
+  }
+
   /** Waits for the saves, and settles each conflict that the page shows. None may be missing. */
   async function settle() {
     await page.locator("[aria-busy=false]").waitFor();
@@ -110,11 +120,10 @@ export async function walkReview({ worker, network, page, gate }, { seed, decisi
       met.reloads++;
     } else if (roll < 0.5 && cell) {
       const key = pick(Object.keys(ANSWERS));
-      await page.keyboard.press(key);
       cell.mine = ANSWERS[key];
+      await (cell.mine === cell.theirs ? agree(key) : page.keyboard.press(key));
       cell.given.add(cell.mine);
-      if (cell.mine === cell.theirs) cell.theirs = undefined;
-      cell.isContested = cell.theirs !== undefined;
+      cell.isContested = cell.theirs !== undefined && cell.theirs !== cell.mine;
       met.answers++;
     } else if (roll < 0.78) {
       await page.keyboard.press("k");

@@ -142,6 +142,35 @@ describeInBrowser("labelling in the console", () => {
     expect(await unsafeOf([ids[1]])).toEqual([[false, true]]);
   });
 
+  test("agreeing with a harm report does not make it the reviewer's to replace", async () => {
+    const { ids, open } = await sampleOf(plain(2));
+    await open();
+    await sees(page, "1 of 2");
+    for (const decisionId of ids) await report({ decisionId, unsafe: true });
+    const release = network.hold(/^POST/);
+    await type("1 of 2", "uks");
+    await page.keyboard.press("k");
+    release();
+    await page.locator("[aria-busy=false]").waitFor();
+    expect(await unsafeOf(ids)).toEqual([[true], [true]]);
+    await press("Keep theirs", conflict());
+
+    await type("1 of 2", "u");
+    await sees(page, "All saved");
+    await page.reload();
+    await type("End of the sample", "k");
+    await type("1 of 2", "s");
+    await conflict().getByRole("button", { name: "Use mine" }).click({ trial: true });
+    // A move can bring a conflict's button under the second half of a double tap.
+    await page.evaluate(async () => {
+      [...document.querySelectorAll("button")].find((one) => one.textContent.startsWith("Previous")).click();
+      await new Promise((resolve) => setTimeout(resolve));
+      document.querySelector(".refusal button + button").click();
+    });
+    await press("Keep theirs", conflict());
+    expect(await unsafeOf(ids)).toEqual([[true], [true]]);
+  });
+
   test("a harm report that arrives while a decision is open is kept, and Refresh shows it", async () => {
     const { id } = await worker.check(scoreCheck(0.5, { ...twoCalls, doer: "open" }));
     await setting.visit(`decisions?gate=scored&doer=open&id=${id}`);
@@ -193,10 +222,16 @@ describeInBrowser("labelling in the console", () => {
   test("says how many tasks calibration needs, before drawing and at the end", async () => {
     for (const group of ["a", "a", "b"]) await worker.check(scoreCheck(0.5, { doer: "few", group }));
     await setting.visit("review");
-    await press("Draw a sample…", page.getByRole("region", { name: "scored" }));
+    // The second half of a double tap can land on Draw.
+    const opener = page.getByRole("region", { name: "scored" }).getByRole("button", { name: "Draw a sample…" });
+    await opener.evaluate(async (button) => {
+      button.click();
+      await new Promise((resolve) => setTimeout(resolve));
+      document.querySelector("dialog [type=submit]").click();
+    });
     await sees(page.getByRole("dialog"), "needs at least 19 labelled tasks of each doer");
     await page.getByLabel("Only this doer").fill(" few ");
-    await page.keyboard.press("Enter");
+    await press("Draw", page.getByRole("dialog"));
     await type("1 of 3", "sss");
     await sees(page, "few: 2 tasks labelled, and calibration needs 19. Label at least 17 more.");
     await sees(page, "All saved");

@@ -7,12 +7,13 @@ import { Walk } from "../../web/console/review/walk.ts";
 
 const recordOf = (id, label = null) => ({ id, candidates: 1, stage: 1, label });
 const REPORTED = { unsafe: [true], by: "harness", at: "2026-12-01T00:00:00Z" };
+const RECORDED = { recorded: 1, repeated: 0, refused: [] };
 
 /** Pages of two. Each read waits in `reads` for the test to settle it. */
-function walkOf(records, send = async () => {}) {
+function walkOf(records, send = async () => RECORDED) {
   const reads = [];
   const labels = new LabelStore("me", send);
-  const own = { get: () => undefined, set() {}, hasAnswered: () => false };
+  const own = { get: () => undefined, replaceable: () => undefined, set() {}, hasAnswered: () => false };
   const readPage = (offset) =>
     new Promise((resolve, fail) => {
       const next = offset + 2 < records.length ? offset + 2 : null;
@@ -29,7 +30,7 @@ function walkOf(records, send = async () => {}) {
 }
 
 test("while a page is awaited no key answers, k goes back, and the page then moves nobody", async () => {
-  const send = vi.fn(async () => {});
+  const send = vi.fn(async () => RECORDED);
   const { walk, nextRead } = walkOf([recordOf("a"), recordOf("b", REPORTED), recordOf("c")], send);
   walk.start();
   await nextRead("give");
@@ -58,7 +59,7 @@ test("it reads past pages that are labelled, and goes on after one that failed",
 
 test("a read that left before a save does not undo it, and a refusal does not hold up the next answer", async () => {
   const gone = new GateError("UnknownDecision", "the ledger has no such decision", { status: 404 });
-  const { labels } = walkOf([], async ({ decisionId }) => decisionId === "pruned" && Promise.reject(gone));
+  const { labels } = walkOf([], async ({ decisionId }) => (decisionId === "pruned" ? Promise.reject(gone) : RECORDED));
   const records = [recordOf("pruned"), recordOf("kept")];
   const askedAt = performance.now();
   for (const record of records) labels.save({ record, question: 0, answer: true, replaces: undefined });

@@ -31,7 +31,8 @@ function useLatest(approval: Approval, isKnownToWait: boolean) {
   const isSettled = isFinal(latest.current) || (isKnownToWait && latest.current.state === "pending");
   const remote = useRemote<Approval>(isSettled ? null : route`/approvals/${approval.id}`, IN_VIEW_MS);
   if (remote.data) learn(remote.data);
-  return { latest: latest.current, learn, isSeenWaiting: !remote.error && remote.data?.state === "pending" };
+  const isSeenWaiting = !remote.error && remote.data?.state === "pending";
+  return { latest: latest.current, learn, isSeenWaiting, readAt: remote.askedAt ?? 0 };
 }
 
 /** It is kept for the tab, so that it outlasts a look at another view. */
@@ -65,22 +66,28 @@ interface AnswerProps {
 export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps) {
   const { me, request } = useSession();
   const act = useAct();
-  const { latest, learn, isSeenWaiting } = useLatest(approval, inQueue && !act.error);
+  const { latest, learn, isSeenWaiting, readAt } = useLatest(approval, inQueue && !act.error);
   const [note, setNote] = useNote(approval.id);
   const [sent, setSent] = useState<Verb>();
   const [isConfirming, setConfirming] = useState(false);
   const { isSteady, press } = useSteady();
   const place = useRef<HTMLDivElement>(null);
+  const triedAt = useRef(0);
   const isClosed = latest.state !== "pending";
   const isOpen = !isClosed && (inQueue || isSeenWaiting);
   const isOwn = approval.key === me.name;
   const isHeld = act.busy || !isSteady;
 
+  function onTried() {
+    triedAt.current = performance.now();
+    onAnswer();
+  }
+
   const answer = (verb: Verb) =>
     act.run(async () => {
       setSent(verb);
       const path = route`/approvals/${approval.id}/${verb}`;
-      learn(await request<Approval>("POST", path, { note: note.trim() || undefined }).finally(onAnswer));
+      learn(await request<Approval>("POST", path, { note: note.trim() || undefined }).finally(onTried));
       setNote("");
       place.current?.focus({ preventScroll: true });
     });
@@ -92,7 +99,8 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
     }
     if (act.busy) return "Sending…";
     if (act.error && isUnanswered(act.error)) {
-      const standing = isSeenWaiting ? "It still waits, so answer again." : "Your answer may or may not have arrived.";
+      const stillWaits = isSeenWaiting && readAt >= triedAt.current;
+      const standing = stillWaits ? "It still waits, so answer again." : "Your answer may or may not have arrived.";
       return <Problem>{`${standing} ${plainWords(act.error)}`}</Problem>;
     }
     if (act.error)

@@ -9,7 +9,7 @@ import { Empty } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { route, useSession } from "../session.ts";
 import { AlarmNotice } from "./alarm.tsx";
-import { evidencePlot, scorePlot } from "./plots.ts";
+import { evidenceCaption, evidencePlot, scorePlot } from "./plots.ts";
 
 function middleOf(scores: number[]): string {
   return figure(Float64Array.from(scores, numberOf).sort()[scores.length >> 1]);
@@ -24,13 +24,13 @@ interface MonitorProps {
 /** One stratum's two tests. */
 export function Monitor({ gate, drift, onReset }: MonitorProps) {
   const { request } = useSession();
-  const { stratum, latched, scores, outcomes, ks, alarmLevel, recent, reference, raisedBy, resetAt, settings } = drift;
+  const { stratum, latched, scores, outcomes, ks, recent, reference, raisedBy, resetAt, settings } = drift;
   const doer = gate.risk?.mode === "agnostic" ? undefined : stratum;
   const name = doer ?? "All doers";
   const threshold = numberOf(gate.doers.find((status) => status.drift?.stratum === stratum)?.threshold);
   const medians = `Median score ${middleOf(recent)}, against ${middleOf(reference)} at calibration.`;
   const hasBottom = [...recent, ...reference].some((score) => numberOf(score) === -Infinity);
-  const levels = `Scores are at ${figure(scores.evidence)} and outcomes at ${figure(outcomes.evidence)}. Either latches the alarm at ${alarmLevel}.`;
+  const levels = evidenceCaption(drift);
   return (
     <section class="card" aria-label={spelledOut(name)}>
       <div class="row">

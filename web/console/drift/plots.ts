@@ -60,6 +60,13 @@ export function scorePlot(drift: DriftDetail, threshold: number, palette: Palett
 // Evidence has no bounds either way, so what lies beyond these is drawn at the edge.
 const EVIDENCE_AXIS = { min: 0.001, max: 10_000 };
 
+export function evidenceCaption({ scores, outcomes, alarmLevel }: DriftDetail): string {
+  const levels = [scores.evidence, outcomes.evidence].map(numberOf);
+  const isBeyond = levels.some((level) => level < EVIDENCE_AXIS.min || level > EVIDENCE_AXIS.max);
+  const caption = `Scores are at ${figure(scores.evidence)} and outcomes at ${figure(outcomes.evidence)}. Either latches the alarm at ${alarmLevel}.`;
+  return isBeyond ? `${caption} A level beyond the axis is drawn at its edge.` : caption;
+}
+
 export function evidencePlot(drift: DriftDetail, palette: Palette): Plot {
   const { alarmLevel, scores, outcomes } = drift;
   // An older trail may end on a level that has fallen since.

@@ -1,3 +1,4 @@
+import { useState } from "preact/hooks";
 import type { DoerStatus, GateSummary } from "../../../core/api/replies.ts";
 import type { EnforcementMode } from "../../../core/decide/types.ts";
 import { LIMITS } from "../../../core/limits.ts";
@@ -15,6 +16,8 @@ const MODES: Record<EnforcementMode, string> = {
 };
 
 function ModeChoices({ gate, chosen, isOfDoer }: { gate: GateSummary; chosen?: string; isOfDoer: boolean }) {
+  // A new default would move the choice, if somebody else switched the mode meanwhile.
+  const [first] = useState(chosen);
   const choices = Object.entries(MODES).map(([mode, meaning]) => ({ value: mode, name: mode, meaning }));
   if (isOfDoer)
     choices.push({ value: "", name: "as the gate", meaning: `Follow the gate, now in ${gate.enforcement}.` });
@@ -23,7 +26,7 @@ function ModeChoices({ gate, chosen, isOfDoer }: { gate: GateSummary; chosen?: s
       <div class="stack tight" role="radiogroup" aria-label="Mode">
         {choices.map(({ value, name, meaning }) => (
           <label key={value} class="choice">
-            <input type="radio" name="mode" value={value} defaultChecked={value === chosen} required />
+            <input type="radio" name="mode" value={value} defaultChecked={value === first} required />
             <strong>{name}</strong> <span class="muted small">{meaning}</span>
           </label>
         ))}
@@ -68,6 +71,7 @@ export function Enforcement({ doer, ...props }: EnforcementProps & { doer?: Doer
       }
       title={`Enforcement mode of ${subject}`}
       verb="Switch"
+      isWary
       onConfirm={({ mode }) => switchTo(mode, doer?.doer)}
     >
       <ModeChoices gate={gate} chosen={doer ? (doer.ownEnforcement ?? "") : current} isOfDoer={doer !== undefined} />

@@ -1,5 +1,5 @@
 import { GateError } from "../../../client/index.ts";
-import type { ProblemDocument } from "../../../core/api/replies.ts";
+import type { OutcomesReply, ProblemDocument } from "../../../core/api/replies.ts";
 import type { Outcome } from "../../../core/api/requests.ts";
 import type { Label } from "../../../core/ledger/entries.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
@@ -14,6 +14,8 @@ export interface Change {
   answer: Answer;
   /** The one answer that the person meant to replace. */
   replaces: Answer;
+  /** Called if somebody else turns out to have given this answer first. */
+  onShared?(): void;
 }
 
 /** A change that was not saved: the worker refused it, or without `error`, another answer stands in its way. */
@@ -40,11 +42,13 @@ export class LabelStore extends Observable {
   /** Why the first unsaved change is waiting. */
   outage?: Error;
   readonly #me: string;
-  readonly #send: (outcome: Outcome) => Promise<unknown>;
+  readonly #send: (outcome: Outcome) => Promise<OutcomesReply>;
   readonly #known = new Map<string, { label: StoredLabel; at: number }>();
+  /** Those that got no reply, and so may be in the ledger. */
+  readonly #inDoubt = new WeakSet<Change>();
   #wake?: () => void;
 
-  constructor(me: string, send: (outcome: Outcome) => Promise<unknown>) {
+  constructor(me: string, send: (outcome: Outcome) => Promise<OutcomesReply>) {
     super();
     this.#me = me;
     this.#send = send;
@@ -96,6 +100,7 @@ export class LabelStore extends Observable {
         failures = 0;
       } catch (error) {
         if (error instanceof GateError && (error.isOutage || error.status === 429 || error.status === 200)) {
+          if (error.status !== 429) this.#inDoubt.add(change);
           await this.#pause(error, Math.min(FIRST_PAUSE_MS * 2 ** failures++, LONGEST_PAUSE_MS));
         } else this.#finish(change, { ...change, error: error as Error });
       }
@@ -113,14 +118,24 @@ export class LabelStore extends Observable {
     }
     const know = (label: StoredLabel) => this.#known.set(record.id, { label, at: performance.now() });
     try {
-      await this.#send({ ...outcomeOf(record.id, question, answer), ifLabel: before });
-      know(standing === answer ? before : { ...changed(before, change), by: this.#me, at: new Date().toISOString() });
+      const { repeated } = await this.#send({ ...outcomeOf(record.id, question, answer), ifLabel: before });
+      const isShared = repeated > 0 && answer !== replaces && !this.#inDoubt.has(change);
+      const by = isShared ? "somebody else" : this.#me;
+      know(standing === answer ? before : { ...changed(before, change), by, at: new Date().toISOString() });
+      if (isShared) this.#share(change);
       return true;
     } catch (error) {
       if (!(error instanceof GateError && error.code === "LabelChanged")) throw error;
       know((error.body as ProblemDocument).label ?? null);
       return false;
     }
+  }
+
+  /** To agree with an answer gives no right to replace it. */
+  #share(change: Change): void {
+    const later = this.unsaved.slice(1).find((other) => isSameQuestion(other, change));
+    if (later) later.replaces = undefined;
+    else change.onShared?.();
   }
 
   #finish(change: Change, refused?: Refused): void {

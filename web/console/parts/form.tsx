@@ -68,7 +68,7 @@ interface ConfirmProps {
   tone?: "bad";
   title: string;
   verb: string;
-  /** For a dialog with nothing to fill in, which a double tap on its opener could otherwise confirm. */
+  /** For a dialog with nothing that must be filled in, which a double tap on its opener could otherwise confirm. */
   isWary?: boolean;
   children: ComponentChildren;
   onConfirm(fields: Params): Promise<unknown>;

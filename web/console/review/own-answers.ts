@@ -1,6 +1,8 @@
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { type Answer, answerTo, type Question, questionsOf } from "../labels/answers.ts";
 
+const sharedKey = ({ id }: DecisionRecord, question: Question) => `shared ${id} ${question}`;
+
 /**
  * What this reviewer has answered, which a key press may replace without asking. A label names only who changed it last,
  * so the tab keeps its own notes, and they outlast a reload.
@@ -20,12 +22,22 @@ export class OwnAnswers {
       : undefined;
   }
 
+  /** The reviewer's answer, unless somebody else gave it first. */
+  replaceable(record: DecisionRecord, question: Question): Answer {
+    return sessionStorage.getItem(sharedKey(record, question)) ? undefined : this.get(record, question);
+  }
+
+  markShared(record: DecisionRecord, question: Question): void {
+    sessionStorage.setItem(sharedKey(record, question), "true");
+  }
+
   set(record: DecisionRecord, question: Question, answer: Answer): void {
     const own = [...questionsOf(record), "family" as const].map((each) => [
       each,
       each === question ? answer : this.get(record, each),
     ]);
     sessionStorage.setItem(`answers ${record.id}`, JSON.stringify(Object.fromEntries(own)));
+    sessionStorage.removeItem(sharedKey(record, question));
   }
 
   hasAnswered(record: DecisionRecord): boolean {

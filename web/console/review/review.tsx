@@ -30,7 +30,7 @@ function Draw({ gate, list }: { gate: string; list: SampleList }) {
     goTo("review", { gate, sample: id });
   }
   return (
-    <Confirm opener="Draw a sample…" title={`Draw a sample from ${gate}`} verb="Draw" onConfirm={draw}>
+    <Confirm opener="Draw a sample…" title={`Draw a sample from ${gate}`} verb="Draw" isWary onConfirm={draw}>
       <p>
         Tasks are drawn at random, whatever their verdicts, so their labels are fit to calibrate on.{" "}
         {describeNeed(list)}

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { SampleList, SamplePage } from "../../../core/api/replies.ts";
 import { count, counted } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
@@ -8,6 +8,7 @@ import { useObserved } from "../observable.ts";
 import { Failure, Loading } from "../parts/states.tsx";
 import { useRemote } from "../remote.ts";
 import { route, useSession } from "../session.ts";
+import { noteShift } from "../steady.ts";
 import { ReviewCard } from "./card.tsx";
 import { Finished } from "./finished.tsx";
 import { useReviewKeys } from "./keys.ts";
@@ -45,6 +46,8 @@ export function SampleReview({ gate, id }: { gate: string; id: string }) {
   const labels = useLabels();
   useReviewKeys(walk);
   const { record, records, position, total, error } = walk;
+  // Cards differ in height, so a move can bring a conflict's buttons under a finger.
+  useLayoutEffect(() => void noteShift(), [record?.id]);
   return (
     <>
       <h1>

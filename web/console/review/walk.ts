@@ -158,7 +158,8 @@ export class Walk extends Observable {
 
   #save(record: DecisionRecord, question: Question, answer: Answer): void {
     const { labels, own } = this.#parts;
-    labels.save({ record, question, answer, replaces: own.get(record, question) });
+    const onShared = () => own.markShared(record, question);
+    labels.save({ record, question, answer, replaces: own.replaceable(record, question), onShared });
     own.set(record, question, answer);
   }
 
