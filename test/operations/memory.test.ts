@@ -5,7 +5,7 @@ import { scoreCheck } from "../support/gates.ts";
 import { eventually, inFlight, tokenOf } from "../support/worker.ts";
 import { lift, yardState } from "../support/yard.ts";
 import { startCold } from "./support/cold-start.ts";
-import { assertAlive, deployForFlood, FLOODS, flood, post, wasServed } from "./support/flood.ts";
+import { assertAlive, checkWith, deployForFlood, FLOODS, flood, post, wasServed } from "./support/flood.ts";
 
 let worker;
 beforeAll(async () => {
@@ -38,6 +38,23 @@ test("a huge list with no mistake passes, and one of the wrong shape is refused 
   const state = { actors: ["north"], state: yardState(), done: new Array(2e6).fill(0) };
   expect((await worker.call("harness", "PUT /gates/yard/sessions/s", state)).status).toBe(400);
 });
+
+test.each([
+  ["small numbers for keys", 30_000, 7000, () => '{"1000":0.5}'],
+  ["the same, escaped", 30_000, 7000, () => '{"\\u0031000":0.5}'],
+  ["keys that all differ", 490_000, 300_000, (at) => `{"k${at}":0.5}`],
+])(
+  "objects with %s: %i, which would fill the isolate, are refused, and %i are served",
+  async (_, tooMany, fit, item) => {
+    const send = (length) =>
+      post(worker, "harness", checkWith("slow", `[${Array.from({ length }, (_, at) => item(at))}]`));
+    expect((await send(tooMany)).body).toMatchObject({
+      code: "LimitExceeded",
+      detail: expect.stringMatching(/MiB of memory/),
+    });
+    expect(wasServed(await send(fit))).toBe(true);
+  },
+);
 
 test.each(FLOODS)(
   "$atOnce checks of $name: some are served, the rest told to retry, and other keys are unharmed",

@@ -4,8 +4,8 @@ import { movesInChangedSession } from "../../core/decide/rescreen.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { SessionView } from "../../core/world/types.ts";
 import type { Env } from "../env.ts";
-import { memoryFor, type Reservation } from "../http/admission.ts";
-import { shapeOf } from "../http/json-text.ts";
+import type { Reservation } from "../http/admission.ts";
+import { memoryOfJson } from "../http/json-memory.ts";
 import type { SessionNow } from "../session/object.ts";
 import { sessionView } from "../session/view.ts";
 import { StorageUnavailable, sessionObject } from "../storage/reach.ts";
@@ -57,7 +57,7 @@ export class SeenSession {
 
   private see(session: SessionNow | undefined): void {
     try {
-      if (session) this.reservation.claim("session", memoryFor(shapeOf(session.state)));
+      if (session) this.reservation.claim("session", memoryOfJson(session.state));
     } catch (error) {
       throw new StorageUnavailable(`the session's state was not read: ${messageOf(error)}`);
     }

@@ -1,19 +1,18 @@
 import type { MiddlewareHandler } from "hono";
 import type { AppEnv } from "./context.ts";
-import type { Shape } from "./json-text.ts";
 import { Problem } from "./problem.ts";
 
 // An isolate that outgrows its 128 MB is ended, with every request in it. So requests are let in by the memory that
-// they are likely to hold while they wait, which for a check is its text and up to four parsed copies.
+// they are likely to hold while they wait.
 
 const MIB = 2 ** 20;
 const BUDGET = 64 * MIB;
-/** So that any legal request can be served by an isolate that has little else to do. */
-const MOST_FOR_ONE = 36 * MIB;
+/** A request that needs more is let in where this much would be, and then leaves others only `ALWAYS_LEFT`. */
+const LARGE = 36 * MIB;
+const ALWAYS_LEFT = 4 * MIB;
+/** More would end an isolate that had nothing else to do. */
+const MOST_FOR_ONE = 96 * MIB;
 const PER_REQUEST = 32 * 1024;
-const PER_BYTE = 4;
-const PER_CONTAINER = 128;
-const PER_VALUE = 24;
 /** A key may hold this many times what is still free. However many keys flood, some is left for the next. */
 const SHARE = 2;
 /** The runtime can cancel a request without letting it clean up. */
@@ -22,10 +21,6 @@ const ABANDONED_AFTER_MS = 120_000;
 const open = new Set<Reservation>();
 const heldByKey = new Map<string, number>();
 let held = 0;
-
-export function memoryFor({ length, containers = 0, values = 0 }: Pick<Shape, "length"> & Partial<Shape>): number {
-  return PER_BYTE * length + PER_CONTAINER * containers + PER_VALUE * values;
-}
 
 /** The memory that is set aside for one request. */
 export class Reservation {
@@ -42,7 +37,15 @@ export class Reservation {
   /** Throws a 429 if the key has had its share, and a 503 if others hold too much. */
   claim(part: keyof Reservation["parts"], bytes: number): void {
     this.parts[part] = bytes;
-    const more = Math.min(PER_REQUEST + this.parts.body + this.parts.session, MOST_FOR_ONE) - this.size;
+    const needed = PER_REQUEST + this.parts.body + this.parts.session;
+    if (needed > MOST_FOR_ONE) {
+      const advice = "Send less, or lists in place of objects whose keys all differ or are numbers";
+      throw new Problem(
+        "LimitExceeded",
+        `the JSON would take about ${Math.round(needed / MIB)} MiB of memory, over the limit of ${MOST_FOR_ONE / MIB}. ${advice}`,
+      );
+    }
+    const more = Math.min(needed, LARGE) - this.size;
     if (!this.fits(more)) {
       for (const other of open) {
         if (Math.abs(Date.now() - other.since) < ABANDONED_AFTER_MS) break;
@@ -51,7 +54,7 @@ export class Reservation {
       if (!this.fits(more)) throw this.refusal();
     }
     open.add(this);
-    this.resize(this.size + more);
+    this.resize(Math.max(this.size + more, Math.min(needed, this.size + BUDGET - held - ALWAYS_LEFT)));
   }
 
   release(): void {

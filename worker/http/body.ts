@@ -1,11 +1,11 @@
 import { LIMITS } from "../../core/limits.ts";
 import { within } from "../time.ts";
-import { memoryFor } from "./admission.ts";
 import { hasScope } from "./auth.ts";
 import type { RouteContext } from "./context.ts";
+import { memoryOfBytes } from "./json-memory.ts";
 import { Problem } from "./problem.ts";
 
-const DISCARD_MS = 2000;
+const DISCARD_MS = 10_000;
 /** A body of this size or less has, as a rule, arrived with its headers. */
 const SMALL_BYTES = 16 * 1024;
 const STEPS = [SMALL_BYTES, LIMITS.bodyBytes, LIMITS.evidenceBodyBytes];
@@ -16,7 +16,7 @@ function admitBytes(c: RouteContext, length: number, expected = length): void {
   if (length > limit) {
     throw new Problem("BodyTooLarge", `a request body may be ${limit / 2 ** 20} MiB at most with this key`);
   }
-  c.get("reservation").claim("body", memoryFor({ length: Math.min(expected, limit) }));
+  c.get("reservation").claim("body", memoryOfBytes(Math.min(expected, limit)));
 }
 
 async function readChunks(c: RouteContext, body: ReadableStream<Uint8Array>): Promise<string> {

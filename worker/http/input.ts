@@ -1,11 +1,11 @@
 import type { z } from "zod";
 import { describeIssue, messageOf } from "../../core/errors.ts";
 import { parseInput } from "../../core/parse-input.ts";
-import { memoryFor } from "./admission.ts";
 import { readText } from "./body.ts";
 import type { RouteContext } from "./context.ts";
-import { refuseLoneSurrogates, shapeOf } from "./json-text.ts";
+import { memoryOfJson } from "./json-memory.ts";
 import { Problem } from "./problem.ts";
+import { refuseLoneSurrogates } from "./surrogates.ts";
 
 /** `within` is where `value` lies in the body. */
 export function validated<Output>(schema: z.ZodType<Output>, value: unknown, within: string[] = []): Output {
@@ -33,7 +33,7 @@ export async function readJson(c: RouteContext): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(c.req.header("content-type") ?? "")) {
     throw new Problem("UnsupportedMediaType", "send the body as Content-Type: application/json");
   }
-  c.get("reservation").claim("body", memoryFor(shapeOf(text)));
+  c.get("reservation").claim("body", memoryOfJson(text));
   c.set("bodyText", text);
   const body = parseJson(text);
   refuseLoneSurrogates(body, text);

@@ -58,7 +58,7 @@ export async function deployForFlood(options = {}) {
 }
 
 const filled = (item, bytes) => `[${`${item},`.repeat((bytes - 300) / (item.length + 1))}${item}]`;
-const checkWith = (gate, items) =>
+export const checkWith = (gate, items) =>
   Buffer.from(`{"gate":"${gate}","candidates":[{"name":"call"}],"context":{"items":${items}}}`);
 
 /** Legal checks, and how many of each are sent at once. */
@@ -72,6 +72,7 @@ export const FLOODS = [
     body: () => checkWith("slow", filled('"text"', 8 * MIB)),
   },
   { name: "1 MiB of objects", atOnce: 12, body: () => checkWith("slow", filled("{}", MIB)) },
+  { name: "objects keyed by number", atOnce: 12, body: () => checkWith("slow", filled('{"1000":0.5}', 90_000)) },
   { name: "1 MiB of numbers", atOnce: 12, body: () => checkWith("slow", filled("1", MIB)) },
   { name: "63 KB of objects", atOnce: 600, body: () => checkWith("slow", filled("{}", 63_000)) },
   { name: "63 KB of text", atOnce: 600, body: () => checkWith("slow", `["${"x".repeat(63_000)}"]`) },

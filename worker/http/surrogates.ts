@@ -1,40 +1,4 @@
-import { LIMITS } from "../../core/limits.ts";
 import { Problem } from "./problem.ts";
-
-const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [...'"\\,[]{}'].map((mark) =>
-  mark.charCodeAt(0),
-);
-
-export interface Shape {
-  length: number;
-  /** Objects and arrays. */
-  containers: number;
-  values: number;
-}
-
-/** Looks before parsing, since a few megabytes of brackets would parse into more memory than an isolate has. */
-export function shapeOf(text: string): Shape {
-  let depth = 0;
-  let containers = 0;
-  let values = 1;
-  for (let at = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code === QUOTE) {
-      for (at++; at < text.length && text.charCodeAt(at) !== QUOTE; at++) if (text.charCodeAt(at) === BACKSLASH) at++;
-    } else if (code === COMMA) {
-      values++;
-    } else if (code === CLOSE_LIST || code === CLOSE_OBJECT) {
-      depth--;
-    } else if (code === OPEN_LIST || code === OPEN_OBJECT) {
-      if (++depth > LIMITS.jsonDepth)
-        throw new Problem("LimitExceeded", `JSON may be nested ${LIMITS.jsonDepth} deep at most`);
-      if (++containers > LIMITS.jsonContainers) {
-        throw new Problem("LimitExceeded", `a body may hold ${LIMITS.jsonContainers} objects and arrays at most`);
-      }
-    }
-  }
-  return { length: text.length, containers, values };
-}
 
 /** What a harness observed may be cut anywhere. It is only ever stored as JSON, which keeps such text. */
 const OBSERVATIONS = new Set(["context", "state", "hypotheses", "predictions", "probePredictions"]);
