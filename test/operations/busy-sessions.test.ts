@@ -27,14 +27,17 @@ async function scene(count) {
     worker.ok("harness", `PUT /gates/yard/sessions/${session}`, { actors, state: yardState(state) });
   await refresh();
   worker.logs.length = 0;
-  const check = (number, bay, thinkMs) =>
-    worker.send({
-      gate: "yard",
-      session,
-      actor: actors[number],
-      candidates: [lift({ bay })],
-      context: { wind: 0, thinkMs },
-    });
+  const check = (number, bay, thinkMs, region) =>
+    worker.send(
+      {
+        gate: "yard",
+        session,
+        actor: actors[number],
+        candidates: [lift({ bay })],
+        context: { wind: 0, thinkMs },
+      },
+      region,
+    );
   return {
     session,
     actors,
@@ -84,6 +87,44 @@ test.each([
     await Promise.all([refresh(stateAt(round)), new Promise((done) => setTimeout(done, 150))]);
   expect((await checking).decision).toBe(decision);
   if (decision === "PASS") expect(asked()).toBe(1);
+});
+
+const LATE = { how: "arriveLate", once: true, ms: 300 };
+const lateArrival = () => eventually(async () => (await worker.rig()).counts["late arrivals"]);
+
+// A new shard corrects its first check, which then gives up its holds and takes them again.
+test("a release that arrives late takes back no move that has passed", async () => {
+  const { check, moves } = await scene(2);
+  await worker.rig({ faults: { SESSIONS: { ...LATE, method: "release" } }, counts: {} });
+  const { decision } = await check(0, 2, undefined, "oc");
+  await lateArrival();
+  expect(await moves()).toHaveLength(decision === "PASS" ? 1 : 0);
+});
+
+test("nor does it give back a token that has been spent", async () => {
+  const { session, actors } = await scene(2);
+  const request = {
+    gate: "yard",
+    session,
+    actor: actors[0],
+    candidates: [lift({ over: "road" })],
+    context: { wind: 0 },
+  };
+  const { id } = await worker.ok("harness", "POST /approvals", { decisionId: (await worker.check(request)).id });
+  await worker.ok("reviewer", `POST /approvals/${id}/approve`);
+  const approval = () => worker.ok("harness", `GET /approvals/${id}`);
+  const { overrideToken } = await approval();
+  await worker.rig({ faults: { APPROVALS: { ...LATE, method: "release" } }, counts: {} });
+  const { decision } = await worker.send({ ...request, overrideToken }, "afr");
+  await lateArrival();
+  expect((await approval()).used).toBe(decision === "PASS");
+});
+
+test("a refresh that may still be on its way is not acknowledged", async () => {
+  const { refresh } = await scene(2);
+  await worker.rig({ faults: { SESSIONS: { ...LATE, method: "refresh" } }, counts: {} });
+  await expect(refresh()).rejects.toThrow(/503/);
+  await lateArrival();
 });
 
 test("a state from before the clock stepped back is stale until the next refresh", async () => {

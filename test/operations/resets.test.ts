@@ -55,6 +55,13 @@ test.each([
   expect((await worker.rig()).counts["LEDGER faults"]).toBe(tries);
 });
 
+test("a label for a shard that has nothing yet does not stop its alarm", async () => {
+  await worker.call("reviewer", "POST /outcomes", { decisionId: `scored.sam-0.0.${"a".repeat(32)}`, unsafe: true });
+  expect(await worker.inObject("LEDGER", "scored/sam-0", "alarmTime")).toBeNull();
+  await worker.metering(() => worker.send(scoreCheck(0.9), "sam"));
+  await eventually(async () => (await worker.rig()).counts["LEDGER alarms"]);
+});
+
 test("a lease ends when the clock steps back", async () => {
   const request = scoreCheck(0.01, { doer: "stepped", callId: "low" });
   const setMode = (mode) => worker.ok("admin", "PUT /admin/gates/scored/enforcement", { mode, doer: "stepped" });

@@ -264,7 +264,13 @@ export class Check {
     const cause = error instanceof StorageUnavailable ? error.message : "the decision could not be serialised";
     log("error", "check.unavailable", { gate: served.name, key: provenance.key, cause });
     // A hold that cannot be released only blocks: a move until it is overdue, a token for good.
-    this.invocation.waitUntil(this.holds.release().catch(() => {}));
+    // Nothing is taken after this, so it is safe to try twice.
+    const release = () => this.holds.release();
+    this.invocation.waitUntil(
+      release()
+        .catch(release)
+        .catch(() => {}),
+    );
     // If this fails, the take is settled against the ledger.
     if (this.controls) this.invocation.waitUntil(this.controls.release().catch(() => {}));
     const recordable = error instanceof StorageUnavailable ? this.findings : undefined;

@@ -19,6 +19,8 @@ const PAUSE_MS = 500;
 
 /** Characters that wait to be written, for all gates. */
 let isolateLength = 0;
+/** Those that have something to write. */
+const backlogs = new Set<Backlog>();
 
 interface Waiting {
   settings: ShardSettings;
@@ -74,10 +76,13 @@ export class Backlog {
     return late;
   }
 
-  /** Sends again what an earlier request could not. */
-  resume(invocation: Invocation): void {
-    for (const batch of this.waiting) {
-      if (Math.abs(Date.now() - batch.takenAt) > SENDER_LIFE_MS) invocation.waitUntil(this.send(invocation, batch, 0));
+  /** Sends again what earlier requests could not, whichever gate it is of. */
+  static resume(invocation: Invocation): void {
+    for (const backlog of backlogs) {
+      for (const batch of backlog.waiting) {
+        const isLeft = Math.abs(Date.now() - batch.takenAt) > SENDER_LIFE_MS;
+        if (isLeft) invocation.waitUntil(backlog.send(invocation, batch, 0));
+      }
     }
   }
 
@@ -88,6 +93,7 @@ export class Backlog {
       ...{ begunAt: now, takenAt: now, hasFailed: false },
     };
     this.waiting.add(batch);
+    backlogs.add(this);
     this.open = batch;
     invocation.waitUntil(this.send(invocation, batch, GATHER_MS));
     return batch;
@@ -105,6 +111,7 @@ export class Backlog {
       try {
         const receipt = await ledgerShard(env, settings).appendBatch(settings, { id, entries, subjects });
         if (this.waiting.delete(batch)) isolateLength -= batch.length;
+        if (this.waiting.size === 0) backlogs.delete(this);
         this.events.written(settings.shard, subjects, receipt, sentAt);
         return;
       } catch (error) {

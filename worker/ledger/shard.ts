@@ -93,7 +93,7 @@ export class LedgerShard extends DurableObject<Env> {
 
   async label(reports: (Row & { outcome: Outcome })[], key: Confinement & { name: string }): Promise<LabelResult[]> {
     await this.#batches.arrival(reports);
-    this.#upkeep.wake();
+    if (this.#settings) this.#upkeep.wake();
     return this.#chain.write((append) =>
       reports.map(({ outcome, ...row }) => {
         const found = this.#decision(row);

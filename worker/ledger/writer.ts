@@ -78,12 +78,13 @@ export class LedgerWriter {
 
   /** Gives what the decision's id has in place of a seq. */
   defer(invocation: Invocation, shard: string, subject: Subject, draft: (late: string) => EntryTexts): string {
+    Backlog.resume(invocation);
     return this.backlog.add(invocation, this.routeTo(shard).settings, subject, draft);
   }
 
   /** Gives the entry's seq, unless the decision must be made again. */
   async append(invocation: Invocation, shard: string, draft: Draft): Promise<number | Correction> {
-    this.backlog.resume(invocation);
+    Backlog.resume(invocation);
     const sentAt = Date.now();
     try {
       const receipt = await this.routeTo(shard).commit.append(invocation, draft);

@@ -20,7 +20,10 @@ type Remote<T> = {
     : never;
 };
 
-/** By method: the one to call when it is tried again. A method that is not listed might take effect twice. */
+/**
+ * By method: the one to call when it is tried again. A try that failed may yet arrive, after whatever its caller does
+ * next. So nothing is listed that sets a state or gives up a hold: it could undo a later one.
+ */
 type Retries<T> = Map<string, keyof T & string>;
 
 const idempotent = <T>(...methods: (keyof T & string)[]): Retries<T> => new Map(methods.map((name) => [name, name]));
@@ -35,9 +38,9 @@ const SHARD_RETRIES = idempotent<LedgerShard>(
 )
   .set("append", "appendOnce")
   .set("appendWithTakes", "appendOnce");
-const SESSION_RETRIES = idempotent<SessionObject>("read", "refresh", "commit", "release");
+const SESSION_RETRIES = idempotent<SessionObject>("read", "commit");
 const APPROVAL_RETRIES = idempotent<ApprovalObject>(
-  ...(["open", "spend", "release", "beginTry", "giveBack"] as const),
+  ...(["open", "spend", "beginTry"] as const),
   ...(["inspect", "find", "read", "page", "readBudgets"] as const),
 );
 
