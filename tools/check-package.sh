@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs margingate as a user would, from a tarball and from a git URL, and takes each from `init` to a deploy's dry run.
-# The git install sees only what is committed. The tarball may be given, by its absolute path.
+# The git install sees only what is committed. For one alone, give "git" or the absolute path of a tarball.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -74,9 +74,14 @@ check_refusals() {
 cd "$checkout"
 if [ $# = 0 ]; then
   npm pack --pack-destination "$scratch" >/dev/null
-  set -- "$scratch"/margingate-*.tgz
+  set -- "$scratch"/margingate-*.tgz git
 fi
-check_install tarball "$1"
-check_refusals
-check_install git "git+file://$checkout#$(git -C "$checkout" rev-parse HEAD)"
-echo "Both installs work."
+for source in "$@"; do
+  if [ "$source" = git ]; then
+    check_install git "git+file://$checkout#$(git -C "$checkout" rev-parse HEAD)"
+  else
+    check_install tarball "$source"
+    check_refusals
+  fi
+  echo "The install from $(basename "$source") works."
+done
