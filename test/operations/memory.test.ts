@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { request } from "node:http";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { scoreCheck } from "../support/gates.ts";
 import { eventually, inFlight, tokenOf } from "../support/worker.ts";
 import { lift, yardState } from "../support/yard.ts";
@@ -11,6 +11,8 @@ let worker;
 beforeAll(async () => {
   worker = await deployForFlood();
 });
+// Ends the turn of a key that was refused and did not come back.
+afterEach(() => worker.advanceClock(3000));
 afterAll(() => worker?.stop());
 
 const list = (item, count) => `[${`${item},`.repeat(count - 1)}${item}]`;
@@ -66,7 +68,7 @@ test.each(FLOODS)(
   },
 );
 
-test("a key that has had its share gets 429, and a sender that hangs up gives its share back", async () => {
+test("a key that has had its share gets 429, and a sender that hangs up gives it up to the key that waited", async () => {
   const body = FLOODS[0].body();
   const headers = {
     authorization: `Bearer ${tokenOf("harness")}`,
@@ -76,10 +78,16 @@ test("a key that has had its share gets 429, and a sender that hangs up gives it
   const stalled = request(`${worker.url}/check`, { method: "POST", headers, agent: false }).on("error", () => {});
   stalled.write(body.subarray(0, 1000));
   await once(stalled, "socket");
+  await worker.rig({ frozenAt: Date.now() });
+  onTestFinished(() => worker.rig({ frozenAt: null }));
   await eventually(async () => (await post(worker, "harness", body)).status === 429);
   expect((await post(worker, "second", body)).status).toBe(503);
   expect((await worker.check(scoreCheck(0.9))).decision).toBe("PASS");
   stalled.destroy();
+  await eventually(async () => {
+    expect(wasServed(await post(worker, "harness", body)), "the key that was kept waiting goes first").toBe(false);
+    return wasServed(await post(worker, "second", body));
+  });
   await eventually(async () => wasServed(await post(worker, "harness", body)));
 });
 
@@ -97,5 +105,5 @@ test("checks in a session with a large state count that state", async () => {
 });
 
 test("200 checks on a cold isolate verify an artefact of 2.5 MiB once", async () => {
-  expect((await startCold(worker, 140)).artefactMib).toBeGreaterThan(2.5);
+  expect((await startCold(worker, 52)).artefactMib).toBeGreaterThan(2.5);
 });

@@ -15,23 +15,42 @@ const MOST_FOR_ONE = 96 * MIB;
 const PER_REQUEST = 32 * 1024;
 /** A key may hold this many times what is still free. However many keys flood, some is left for the next. */
 const SHARE = 2;
+/** While it is another key's turn, a key may begin only ordinary checks once it holds this. */
+const WHILE_OWED = 8 * MIB;
+const OWED_FOR_MS = 3000;
+const ORDINARY = 2 * PER_REQUEST;
 /** The runtime can cancel a request without letting it clean up. */
 const ABANDONED_AFTER_MS = 120_000;
 
 const open = new Set<Reservation>();
 const heldByKey = new Map<string, number>();
 let held = 0;
+/**
+ * Keys that were refused with nothing under way, oldest first. Without turns, a key that always has a large request
+ * ready could keep another's out for good.
+ */
+const owed = new Map<string, { bytes: number; refusedAt: number }>();
+
+function nextInTurn(): string | undefined {
+  for (const [key, { refusedAt }] of owed) {
+    if (Math.abs(Date.now() - refusedAt) < OWED_FOR_MS) return key;
+    owed.delete(key);
+  }
+  return undefined;
+}
 
 /** The memory that is set aside for one request. */
 export class Reservation {
   private readonly key: string;
   private readonly since = Date.now();
+  private readonly mustYield: boolean;
   /** The request's own body, and its session's state. */
   private readonly parts = { body: 0, session: 0 };
   private size = 0;
 
   constructor(key: string) {
     this.key = key;
+    this.mustYield = (nextInTurn() ?? key) !== key;
   }
 
   /** Throws a 429 if the key has had its share, and a 503 if others hold too much. */
@@ -51,8 +70,9 @@ export class Reservation {
         if (Math.abs(Date.now() - other.since) < ABANDONED_AFTER_MS) break;
         if (other !== this) other.release();
       }
-      if (!this.fits(more)) throw this.refusal();
+      if (!this.fits(more)) throw this.refuse(more);
     }
+    if (this.size + more >= (owed.get(this.key)?.bytes ?? Infinity)) owed.delete(this.key);
     open.add(this);
     this.resize(Math.max(this.size + more, Math.min(needed, this.size + BUDGET - held - ALWAYS_LEFT)));
   }
@@ -67,7 +87,8 @@ export class Reservation {
   }
 
   private fits(more: number): boolean {
-    return more <= 0 || this.heldByKey + more <= SHARE * (BUDGET - held - more);
+    const cap = this.mustYield && this.size + more > ORDINARY ? WHILE_OWED : Infinity;
+    return more <= 0 || this.heldByKey + more <= Math.min(cap, SHARE * (BUDGET - held - more));
   }
 
   private resize(size: number): void {
@@ -76,9 +97,13 @@ export class Reservation {
     this.size = size;
   }
 
-  private refusal(): Problem {
-    if (this.heldByKey === this.size) return new Problem("Unavailable", "the worker has no memory to spare just now");
-    return new Problem("RateLimited", `the key "${this.key}" has too much under way at once`).retryAfter(1);
+  private refuse(more: number): Problem {
+    const { key, size } = this;
+    if (this.heldByKey > size) {
+      return new Problem("RateLimited", `the key "${key}" has too much under way at once`).retryAfter(1);
+    }
+    owed.set(key, { bytes: size + more, refusedAt: Date.now() });
+    return new Problem("Unavailable", "the worker has no memory to spare just now");
   }
 }
 

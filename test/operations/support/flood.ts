@@ -102,7 +102,10 @@ export function assertAlive(worker) {
   assert.equal(worker.workerd().signalCode ?? worker.workerd().exitCode, null, "workerd ran out of memory");
 }
 
-/** Two keys send each kind of flood for `ms` in all, while a third sends ordinary checks, none of which may be refused. */
+/**
+ * Two keys send each kind of flood for `ms` in all, and retry when they are told to.
+ * A third sends ordinary checks, none of which may be refused.
+ */
 export async function flood(worker, ms, floods = FLOODS) {
   const figures = [];
   for (const { name, atOnce, chunked, body } of floods) {
@@ -114,7 +117,10 @@ export async function flood(worker, ms, floods = FLOODS) {
       const key = number % 2 ? "harness" : "second";
       do {
         if (wasServed(await post(worker, key, text, { chunked }))) served[key]++;
-        else refused++;
+        else {
+          refused++;
+          if (Date.now() < until) await sleep(1000);
+        }
       } while (Date.now() < until);
     }
     let isOver = false;
