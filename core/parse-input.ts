@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { LIMITS } from "./limits.ts";
 
 // Only the first problem in a caller's value is ever reported, but zod makes an object for each. A megabyte of JSON
 // can hold enough of them to fill a worker's memory.
@@ -10,16 +11,17 @@ const ABORT_EARLY = { abortEarly: true } as z.core.ParseContext<z.core.$ZodIssue
 const INVALID = Symbol.for("zod.compile.invalid");
 
 /** How many more values would fit in `room`; below 0 once there are too many. */
-function roomAfter(value: unknown, room: number): number {
+function roomAfter(value: unknown, room: number, depth = 0): number {
   if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return room - 1;
-  const pending = [value];
-  let left = room;
-  for (let next = pending.pop(); next && left >= 0; next = pending.pop()) {
-    const members: unknown[] = Array.isArray(next) ? next : Object.values(next);
-    left -= members.length;
+  if (depth > LIMITS.jsonDepth) return -1;
+  let left = room - 1;
+  if (Array.isArray(value)) {
+    for (let at = 0; at < value.length && left >= 0; at++) left = roomAfter(value[at], left, depth + 1);
+    return left;
+  }
+  for (const key in value) {
+    left = roomAfter(value[key as keyof object], left, depth + 1);
     if (left < 0) break;
-    for (const member of members)
-      if (typeof member === "object" && member && !ArrayBuffer.isView(member)) pending.push(member);
   }
   return left;
 }
@@ -59,10 +61,9 @@ function firstProblem(schema: z.ZodType, value: unknown): z.core.$ZodIssue | und
 
 /** `safeParse` for what a caller sent. */
 export function parseInput<Output>(schema: z.ZodType<Output>, value: unknown): z.ZodSafeParseResult<Output> {
+  if (roomAfter(value, FEW_VALUES) >= 0) return schema.safeParse(value);
   const { validator } = schema._zod.bag as { validator?: (value: unknown) => unknown };
-  if (!validator || roomAfter(value, FEW_VALUES) >= 0 || validator(value) !== INVALID) {
-    return schema.safeParse(value, ABORT_EARLY);
-  }
+  if (validator?.(value) !== INVALID) return schema.safeParse(value, ABORT_EARLY);
   const message = `it does not match its schema, somewhere past its first ${FEW_VALUES} values`;
   const issue = firstProblem(schema, value) ?? { code: "custom", path: [], message };
   return { success: false, error: new z.ZodError([issue]) as z.ZodError<Output> };

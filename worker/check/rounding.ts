@@ -40,9 +40,10 @@ function collectExtremes(value: unknown, position: number, found: Map<number, nu
  * the one that was sent.
  */
 export function refuseRoundedArguments({ candidates }: CheckRequest, bodyText: string): void {
+  if (!SUSPECT.test(bodyText)) return;
   const positions = new Map<number, number>();
   for (const [position, { args }] of candidates.entries()) collectExtremes(args, position, positions);
-  if (positions.size === 0 || !SUSPECT.test(bodyText)) return;
+  if (positions.size === 0) return;
   for (const [sent] of bodyText.matchAll(STRING_OR_NUMBER)) {
     const value = sent[0] === '"' ? NaN : Number(sent);
     const position = positions.get(value);
