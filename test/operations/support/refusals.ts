@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { scoreCheck } from "../../support/gates.ts";
+import { eventually } from "../../support/worker.ts";
 import { post } from "./flood.ts";
 
 const MIB = 2 ** 20;
@@ -46,7 +47,11 @@ export const REFUSALS = [
 ];
 
 export async function expectRefusal(worker, { key = "harness", chunked = false, code, says }, text) {
-  const { body: problem } = await post(worker, key, text, { chunked });
+  // With several large bodies at once, some are first told to come back.
+  const problem = await eventually(async () => {
+    const { headers, body } = await post(worker, key, text, { chunked });
+    return !headers["retry-after"] && body;
+  }, 60_000);
   assert.equal(problem.code, code, problem.detail);
   assert.match(problem.detail, says);
 }

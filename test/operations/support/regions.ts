@@ -21,7 +21,9 @@ export async function keepBusy(worker, { regions, width, ms, pauseMs = 0, seed }
   const [counts, took] = await timed(() => worker.metering(() => Promise.all(clients.map(client))));
   const [gateCalls, seconds] = [counts["GATES calls"], took / 1000];
   // A shard syncs once a second; and once each at the start for its lease, for a drift test, and for what it held.
-  assert(gateCalls <= regions.length * (seconds + 3), `${gateCalls} calls in ${seconds} s`);
+  // One call carries 2,000 entries, so a shard that writes more than that in a second makes another.
+  const allowed = regions.length * (seconds + 3) + Math.floor(latencies.length / 2000);
+  assert(gateCalls <= allowed, `${gateCalls} calls for ${latencies.length} checks in ${seconds} s`);
   return { latencies, gateCalls, seconds };
 }
 
@@ -43,7 +45,8 @@ async function spreadOf(worker, status, cause) {
     assert.fail(`${region} never became ${status}`);
   };
   const [eventAt] = await Promise.all([cause(), ...REGIONS.map(watch)]);
-  const spreadMs = Math.max(0, missed - Date.parse(eventAt));
+  // The event is dated by the worker's clock, which may have been moved.
+  const spreadMs = Math.max(0, missed + (await worker.rig()).clockShift - Date.parse(eventAt));
   assert(spreadMs < LEASE_MS, `a check sent ${spreadMs} ms after the event was not ${status}`);
   return spreadMs;
 }
@@ -51,7 +54,8 @@ async function spreadOf(worker, status, cause) {
 /** Drifts in one region, then resets, and times how each reaches all the others. */
 export async function latchAndReset(worker) {
   const latchMs = await spreadOf(worker, "DEGRADED", async () => {
-    await inFlight(new Array(200).fill(scoreCheck(0.001)), (request) => worker.send(request, "oc"));
+    // After 100,000 healthy scores the alarm needs about 260 of these.
+    await inFlight(new Array(500).fill(scoreCheck(0.001)), (request) => worker.send(request, "oc"));
     // Unlike a gate's own page, the list does not hurry the shards.
     const latched = async () => (await worker.ok("admin", "GET /admin/gates")).gates[0].doers[0].drift.latched;
     return (await eventually(latched)).at;
