@@ -1,8 +1,6 @@
 import { z } from "zod";
 import { idSchema } from "./decide/request.ts";
-
-export const SCOPES = ["check", "evidence", "label", "approve", "admin"] as const;
-export type Scope = (typeof SCOPES)[number];
+import { SCOPES } from "./scopes.ts";
 
 const apiKeySchema = z.strictObject({
   name: idSchema,

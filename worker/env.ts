@@ -1,5 +1,6 @@
 export type Env = {
-  ARTEFACTS: KVNamespace;
+  /** Plain workerd has no KV. The bundled artefacts then serve. */
+  ARTEFACTS?: KVNamespace;
   GATES: DurableObjectNamespace;
   LEDGER: DurableObjectNamespace;
   SESSIONS: DurableObjectNamespace;
@@ -14,6 +15,12 @@ export type Env = {
   MARGINGATE_BUDGETS_MB?: string | number;
   /** The region in which objects that serve a whole gate are made. */
   MARGINGATE_LOCATION?: string;
+  /** Where all objects must keep their data. */
+  MARGINGATE_JURISDICTION?: string;
+  /** Who may sign in as a person, and with what scopes. */
+  MARGINGATE_OIDC?: unknown;
+  /** The address at which people reach the worker, for links in webhooks. */
+  MARGINGATE_PUBLIC_URL?: string;
   MARGINGATE_WEBHOOK_URL?: string;
   MARGINGATE_WEBHOOK_SECRET?: string;
 };

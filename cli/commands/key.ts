@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
-import { type ApiKey, type Keyring, SCOPES, type Scope } from "../../core/api-keys.ts";
+import type { ApiKey, Keyring } from "../../core/api-keys.ts";
 import { MOST_PARTS, secretsOf } from "../../core/keyring-secrets.ts";
+import { SCOPES, type Scope } from "../../core/scopes.ts";
 import { table } from "../format.ts";
 import { jsonOption, repeated } from "../options.ts";
 import { changeKeyring, KEYRING_FILE, keyringOf, newToken, readKeyring } from "../project/keyring.ts";

@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { realpath } from "node:fs/promises";
 import { z } from "zod";
-import { type ApiKey, type Keyring, keyringSchema, type Scope } from "../../core/api-keys.ts";
+import { type ApiKey, type Keyring, keyringSchema } from "../../core/api-keys.ts";
 import { describeIssue } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/hash.ts";
+import type { Scope } from "../../core/scopes.ts";
 import { OWNER_ONLY, readJson, replaceFile } from "./files.ts";
 import { localPath, prepareLocalFolder } from "./layout.ts";
 import { withLock, withProjectLock } from "./lock.ts";

@@ -1,4 +1,3 @@
-import type { Scope } from "../api-keys.ts";
 import type { Halt } from "../controls/halts.ts";
 import type { Decision, Objection, ReasonCode, Verdict } from "../decide/steps.ts";
 import type { Bound, EnforcementMode, Readiness, Status } from "../decide/types.ts";
@@ -10,6 +9,7 @@ import type { Risk } from "../gate/types.ts";
 import type { Action } from "../gate/values.ts";
 import type { Link, StoredEntry } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
+import type { Scope } from "../scopes.ts";
 import type { APPROVAL_STATES, SampleRequest } from "./requests.ts";
 
 // What every route but /check answers. Times are ISO 8601; over HTTP an infinite number is text.

@@ -3,7 +3,7 @@ import { useContext } from "preact/hooks";
 import { createClient, GateError } from "../../client/index.ts";
 import type { Method } from "../../client/transport.ts";
 import type { Identity } from "../../core/api/replies.ts";
-import type { Scope } from "../../core/api-keys.ts";
+import type { Scope } from "../../core/scopes.ts";
 import { LabelStore } from "./labels/store.ts";
 
 export interface Session {

@@ -1,6 +1,6 @@
 import type { ComponentChild } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
-import type { Scope } from "../../core/api-keys.ts";
+import type { Scope } from "../../core/scopes.ts";
 import { counted } from "../shared/format.ts";
 import { Text } from "../shared/text.tsx";
 import { linkTo, type Params, useAddress, type View } from "./address.ts";

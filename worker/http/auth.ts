@@ -1,8 +1,9 @@
 import type { MiddlewareHandler } from "hono";
-import type { ApiKey, Scope } from "../../core/api-keys.ts";
+import type { ApiKey } from "../../core/api-keys.ts";
 import { messageOf } from "../../core/errors.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { keyringIn } from "../../core/keyring-secrets.ts";
+import { hasScope, type Scope } from "../../core/scopes.ts";
 import type { Env } from "../env.ts";
 import { log } from "../log.ts";
 import { within } from "../time.ts";
@@ -68,10 +69,6 @@ export const authenticate: MiddlewareHandler<AppEnv> = async (c, next) => {
   c.set("key", key);
   await next();
 };
-
-export function hasScope({ scopes }: ApiKey, scope: Scope): boolean {
-  return scopes.includes(scope) || scopes.includes("admin");
-}
 
 /** The request's key, if it has one of `scopes`. */
 export function keyWith(c: RouteContext, ...scopes: Scope[]): ApiKey {

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../core/limits.ts";
+import { hasScope } from "../../core/scopes.ts";
 import { within } from "../time.ts";
-import { hasScope } from "./auth.ts";
 import type { RouteContext } from "./context.ts";
 import { memoryOfBytes } from "./json-memory.ts";
 import { Problem } from "./problem.ts";

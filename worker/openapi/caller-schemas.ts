@@ -2,7 +2,7 @@ import { z } from "zod";
 import type * as replies from "../../core/api/replies.ts";
 import { PROBLEM_STATUS } from "../../core/api/replies.ts";
 import { APPROVAL_STATES } from "../../core/api/requests.ts";
-import { SCOPES } from "../../core/api-keys.ts";
+import { SCOPES } from "../../core/scopes.ts";
 import { action, decision, objection, reasonCode } from "./check-schemas.ts";
 import { anything, count, describing, named, text, time } from "./components.ts";
 import { label } from "./ledger-schemas.ts";
