@@ -1,30 +1,38 @@
+import type { ChildProcess } from "node:child_process";
+import { subscribe } from "node:diagnostics_channel";
 import { readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { messageOf } from "../core/errors.ts";
+import { checkSettings } from "../core/worker-settings.ts";
 import type { ProjectGate } from "./bundle/worker.ts";
 import { bundleWorker, loadProject } from "./bundle/worker.ts";
 import { COMPATIBILITY_DATE, type LocalWorkerOptions, startLocalWorker } from "./local-worker.ts";
-import { checkArtefacts, describeFinding } from "./project/artefacts.ts";
+import { checkArtefacts, describeFinding, isValid } from "./project/artefacts.ts";
 import { type DevTokens, devKeys, KEYRING_FILE, readKeyring } from "./project/keyring.ts";
-import { readSettings, SETTINGS_FILES } from "./project/settings.ts";
+import { rateLimiterOf, readSettings, secretsFiles, WRANGLER_FILE } from "./project/settings.ts";
+import { portInUse } from "./serve/address.ts";
+import { lockState, StateInUse } from "./serve/state-lock.ts";
 import { note, warn } from "./terminal.ts";
 import { stampOf } from "./watch.ts";
 
 const POLL_MS = 250;
-const WATCHED = ["gates", "artefacts", KEYRING_FILE, ...SETTINGS_FILES];
+const WATCHED = ["gates", "artefacts", KEYRING_FILE, WRANGLER_FILE];
+const NO_JURISDICTION = "MARGINGATE_JURISDICTION is left out: it works only on Cloudflare.";
 
-async function prepare(dir: string) {
+async function prepare(dir: string, environment?: string) {
   const project = await loadProject(dir);
   const findings = await checkArtefacts(project);
-  const settings = await readSettings(dir);
+  const settings = await readSettings(dir, environment);
+  checkSettings(settings.vars);
+  const { MARGINGATE_JURISDICTION: jurisdiction, ...bindings } = settings.vars;
   const { tokens, keyring } = await devKeys(dir);
   const { keys } = await readKeyring(join(dir, KEYRING_FILE));
   const options: LocalWorkerOptions = {
     bundle: await bundleWorker(project),
     keyring: { ...keyring, keys: [...keyring.keys, ...keys] },
-    bindings: settings.vars,
-    rateLimit: settings.ratelimits.find(({ name }) => name === "RATE_LIMIT")?.simple,
+    bindings,
+    rateLimit: rateLimiterOf(settings)?.simple,
     worker: {
       compatibilityDate: settings.compatibility_date ?? COMPATIBILITY_DATE,
       compatibilityFlags: settings.compatibility_flags,
@@ -36,9 +44,30 @@ async function prepare(dir: string) {
     tokens,
     gates: project.gates,
     sources: project.gates.flatMap(({ sources }) => sources),
-    warnings: findings.filter(({ state }) => state !== "ok" && state !== "rules").map(describeFinding),
+    warnings: [
+      ...findings.filter((finding) => !isValid(finding)).map(describeFinding),
+      ...(jurisdiction ? [NO_JURISDICTION] : []),
+    ],
     identity: JSON.stringify(options) + (await readFile(options.bundle, "utf8")),
   };
+}
+
+/** Links in webhooks lead to this server, unless the project says otherwise. */
+function withPublicUrl({ bindings, ...options }: LocalWorkerOptions, url: string): LocalWorkerOptions {
+  return { ...options, bindings: { ...bindings, MARGINGATE_PUBLIC_URL: bindings?.MARGINGATE_PUBLIC_URL || url } };
+}
+
+/** Holds the folder until this process and every workerd that Miniflare starts have ended. */
+async function holdState(stateDir: string): Promise<void> {
+  const lock = await lockState(stateDir).catch((error) => {
+    if (error instanceof StateInUse) throw error;
+    // Some shared folders cannot hold a socket, and are good enough for development.
+    warn(`${messageOf(error)}. Do not open it twice.`);
+  });
+  subscribe("child_process", (message) => {
+    const child = (message as { process: ChildProcess }).process;
+    child.once("spawn", () => basename(child.spawnfile).includes("workerd") && lock?.watch(child));
+  });
 }
 
 export interface Serving {
@@ -50,16 +79,19 @@ export interface Serving {
 /** Serves a project, and follows its files, until the process ends. Miniflare's exit hook then stops workerd. */
 export async function serve(
   dir: string,
-  { port, stateDir }: { port: number; stateDir: string },
+  { port, stateDir, environment }: { port: number; stateDir: string; environment?: string },
   onReady: (serving: Serving) => void,
 ): Promise<never> {
-  const watched = WATCHED.map((path) => join(dir, path));
-  let built = await prepare(dir);
+  const watched = [...WATCHED, ...secretsFiles(environment)].map((path) => join(dir, path));
+  let built = await prepare(dir, environment);
   built.warnings.forEach(warn);
-  const worker = await startLocalWorker({ ...built.options, port, stateDir }).catch((error) => {
-    if (error.code !== "ERR_ADDRESS_IN_USE") throw error;
-    throw new Error(`port ${port} is in use. Choose another with --port; 0 takes a free one.`);
+  await holdState(stateDir);
+  const options = port === 0 ? built.options : withPublicUrl(built.options, `http://127.0.0.1:${port}`);
+  const worker = await startLocalWorker({ ...options, port, stateDir }).catch((error) => {
+    throw error.code === "ERR_ADDRESS_IN_USE" ? portInUse(port) : error;
   });
+  // A free port is known only now, and only webhooks are worth a restart for it.
+  if (port === 0 && options.bindings?.MARGINGATE_WEBHOOK_URL) await worker.reload(withPublicUrl(options, worker.url));
   onReady({ url: worker.url, gates: built.gates, tokens: built.tokens });
 
   // Nothing has been seen yet, so a change made during start-up is picked up too.
@@ -70,10 +102,10 @@ export async function serve(
     if (stamp === seen) continue;
     seen = stamp;
     try {
-      const next = await prepare(dir);
+      const next = await prepare(dir, environment);
       // A restart drops connections, so a file that is no part of the worker does not cause one.
       if (next.identity === built.identity && !failed) continue;
-      await worker.reload(next.options);
+      await worker.reload(withPublicUrl(next.options, worker.url));
       built = next;
       failed = false;
       built.warnings.forEach(warn);

@@ -5,6 +5,7 @@ import { runProgram } from "./program.ts";
 const COMMANDS = new Map<string, () => Promise<{ register(program: Command): void }>>([
   ["init", () => import("./commands/init.ts")],
   ["dev", () => import("./commands/dev.ts")],
+  ["serve", () => import("./commands/serve.ts")],
   ["simulate", () => import("./commands/simulate.ts")],
   ["calibrate", () => import("./commands/calibrate.ts")],
   ["replay", () => import("./commands/replay.ts")],

@@ -18,6 +18,22 @@ fail() {
 
 field() { node -p "JSON.parse(require('node:fs').readFileSync(0, 'utf8')).$1"; }
 
+# Both take the file to which a server prints its line of JSON.
+await_start() {
+  for _ in $(seq 120); do [ -s "$1" ] || sleep 0.5; done
+  [ -s "$1" ] || fail "the server did not start, and left $1 empty"
+}
+
+expect_certified() {
+  local url token=$2
+  url=$(field url <"$1")
+  reply=$(curl -sS --noproxy '*' --fail-with-body "$url/check" -d @gates/tank/request.json \
+    -H "authorization: Bearer $token" -H "content-type: application/json")
+  [ "$(field reasonCode <<<"$reply")" = CERTIFIED ] || fail "the check was not certified: $reply"
+  curl -sS --noproxy '*' --fail -o console.html "$url/console"
+  grep -q "API key" console.html || fail "the console is not served"
+}
+
 check_install() {
   local name=$1 source=$2
   echo "== $name"
@@ -40,23 +56,48 @@ check_install() {
   # Not through npx, so that the process to stop is the server itself.
   PATH="$PWD/node_modules/.bin:$PATH" margingate dev --port 0 --json >dev.json &
   server=$!
-  for _ in $(seq 120); do [ -s dev.json ] || sleep 0.5; done
-  [ -s dev.json ] || fail "dev did not start"
-  reply=$(curl -sS --noproxy '*' --fail-with-body "$(field url <dev.json)/check" -d @gates/tank/request.json \
-    -H "authorization: Bearer $(field harness <.margingate/dev-keys.json)" -H "content-type: application/json")
-  [ "$(field reasonCode <<<"$reply")" = CERTIFIED ] || fail "the check was not certified: $reply"
-  curl -sS --noproxy '*' --fail -o console.html "$(field url <dev.json)/console"
-  grep -q "API key" console.html || fail "the console is not served"
+  await_start dev.json
+  expect_certified dev.json "$(field harness <.margingate/dev-keys.json)"
   kill "$server"
   wait "$server" || true
   server=
 
-  npx --no -- wrangler deploy --dry-run --outdir upload
+  npx --no -- wrangler deploy --dry-run --env="" --outdir upload 2>&1 | tee deploy.log
+  if grep -qi warning deploy.log; then fail "the deploy gave a warning"; fi
   grep -rqF "$(field id <artefacts/tank.json)" upload || fail "the upload lacks the artefact"
   if grep -rqFf .margingate/signing-key upload; then fail "the upload holds the private key"; fi
 }
 
-# In the project that was installed last.
+# These three run in the project that was installed last.
+check_staging() {
+  npx --no -- wrangler deploy --dry-run --env staging 2>&1 | tee staging.log
+  for binding in GATES LEDGER SESSIONS APPROVALS ARTEFACTS MARGINGATE_SHARDS; do
+    grep -qw "env.$binding" staging.log || fail "staging lacks $binding"
+  done
+  if grep -qi warning staging.log; then fail "the deploy to staging gave a warning"; fi
+  printf '\n[env.bare]\n' >>wrangler.toml
+  if npx --no -- wrangler deploy --dry-run --env bare >bare.log 2>&1; then fail "a bare environment was deployed"; fi
+  grep -q "lacks the Durable Object bindings" bare.log || fail "the refusal does not name the bindings"
+}
+
+# As on a server: a copy with no development packages, and the machine's own Node.
+check_serve() {
+  token=$(npx --no -- margingate key add team --scope check,evidence)
+  mkdir "$scratch/server"
+  cp -R package.json package-lock.json wrangler.toml gates artefacts "$scratch/server"
+  local keyring=$PWD/.margingate/keyring.json
+  pushd "$scratch/server" >/dev/null
+  npm ci --omit=dev
+  node node_modules/margingate/dist/cli/main.js serve --port 0 --keyring "$keyring" --json >serve.json &
+  server=$!
+  await_start serve.json
+  expect_certified serve.json "$token"
+  kill "$server"
+  wait "$server" || fail "serve did not stop cleanly"
+  server=
+  popd >/dev/null
+}
+
 check_refusals() {
   echo 'export const litres: number = "ten";' >gates/tank/mistyped.ts
   if npm test >test.log 2>&1; then fail "a type error passed npm test"; fi
@@ -67,7 +108,7 @@ check_refusals() {
   grep -q "4 of 5 cases passed, 1 failed" test.log || fail "npm test does not count the wrong case"
 
   echo "// edited" >>gates/tank/gate.ts
-  if npx --no -- wrangler deploy --dry-run >stale.log 2>&1; then fail "an edited gate was deployed"; fi
+  if npx --no -- wrangler deploy --dry-run --env="" >stale.log 2>&1; then fail "an edited gate was deployed"; fi
   grep -q "gates/tank/gate.ts" stale.log || fail "the refusal does not name the edited file"
 }
 
@@ -81,6 +122,8 @@ for source in "$@"; do
     check_install git "git+file://$checkout#$(git -C "$checkout" rev-parse HEAD)"
   else
     check_install tarball "$source"
+    check_staging
+    check_serve
     check_refusals
   fi
   echo "The install from $(basename "$source") works."

@@ -92,7 +92,8 @@ export async function bundleWorker(project: Project, { entry = ENTRY, outfile }:
     assetNames: "[name]",
     plugins: [workerModules(project)],
   });
-  await prepareLocalFolder(dir);
+  // A project that is served may be read-only.
+  if (path.startsWith(localPath(dir, ""))) await prepareLocalFolder(dir);
   for (const output of outputs) await replaceFile(output.path, output.contents);
   return path;
 }

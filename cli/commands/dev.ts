@@ -2,27 +2,20 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { type Serving, serve } from "../dev-server.ts";
+import { whenNpmEnds } from "../npm-parent.ts";
 import { jsonOption, wholeNumber } from "../options.ts";
 import type { JsonOption } from "../terminal.ts";
 
 const KEYS_FILE = ".margingate/dev-keys.json";
-const PARENT_POLL_MS = 200;
+const STATE_DIR = ".margingate/state";
 
 interface DevOptions extends JsonOption {
   port: number;
-  state: string;
+  state?: string;
+  env?: string;
 }
 
 const namesOf = (gates: Serving["gates"]) => gates.map(({ name }) => name);
-
-/** Stopping npm or npx kills the shell in between, which passes no signal on. */
-function endWithNpm(): void {
-  const script = process.env.npm_lifecycle_script ?? "";
-  const putInBackground = script.replaceAll("&&", "").includes("&");
-  if (!/margingate|start\.ts/.test(script) || putInBackground) return;
-  const parent = process.ppid;
-  setInterval(() => process.ppid !== parent && process.exit(), PARENT_POLL_MS).unref();
-}
 
 function welcome({ url, gates, tokens }: Serving): string {
   const lines = [`Serving ${namesOf(gates).join(", ")} at ${url}`, `Console: ${url}/console`, `Keys: ${KEYS_FILE}`];
@@ -36,9 +29,10 @@ function welcome({ url, gates, tokens }: Serving): string {
   return lines.join("\n");
 }
 
-async function dev({ port, state, json }: DevOptions): Promise<void> {
-  endWithNpm();
-  await serve(process.cwd(), { port, stateDir: resolve(state) }, (serving) => {
+async function dev({ port, state, env, json }: DevOptions): Promise<void> {
+  whenNpmEnds(() => process.exit());
+  const stateDir = resolve(state ?? (env ? `${STATE_DIR}-${encodeURIComponent(env)}` : STATE_DIR));
+  await serve(process.cwd(), { port, stateDir, environment: env }, (serving) => {
     // On one line, so that a program can wait for it.
     console.log(
       json ? JSON.stringify({ url: serving.url, gates: namesOf(serving.gates), keys: KEYS_FILE }) : welcome(serving),
@@ -51,7 +45,8 @@ export function register(program: Command): void {
     .command("dev")
     .description("serve the gates on 127.0.0.1, in workerd, and reload when they change")
     .option("--port <n>", "0 takes a free one", wholeNumber(0, 65535), 8787)
-    .option("--state <dir>", "where the ledger and other state are kept", ".margingate/state")
+    .option("--state <dir>", `where the ledger and other state are kept (default: ${STATE_DIR}, or ${STATE_DIR}-NAME)`)
+    .option("--env <name>", "take the settings of this environment of wrangler.toml")
     .addOption(jsonOption())
     .action(dev);
 }

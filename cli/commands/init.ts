@@ -19,8 +19,10 @@ In that folder:
   npx margingate dev
 
 To deploy it:
-  npx wrangler deploy
-  npx margingate key add harness --scope check,evidence`;
+  npx wrangler deploy --env=""   # or --env staging
+  npx margingate key add harness --scope check,evidence
+
+With a key, "npx margingate serve" runs it on a machine of your own instead.`;
   printResult(options, { dir, files, testScript, pinnedNode: pinNode }, text);
 }
 

@@ -15,7 +15,7 @@ const COPIED = [
   ...["gate.ts", "simulate.ts", "request.json", "cases.jsonl"].map((file) => `gates/${STARTER_GATE}/${file}`),
   "artefacts/README.md",
 ];
-const IGNORED = ["node_modules", ".margingate", ".wrangler", ".dev.vars", "*-report.html"];
+const IGNORED = ["node_modules", ".margingate", ".wrangler", ".dev.vars", ".dev.vars.*", "*-report.html"];
 
 /** What `npm init` writes. */
 const NO_TEST = /no test specified/;
@@ -75,20 +75,23 @@ async function packageJson(
   { source, pinNode }: ScaffoldOptions,
 ): Promise<{ text: string } & Pick<Scaffolded, "testScript">> {
   const given = (await readJson(join(dir, "package.json"), packageSchema)) ?? { name, private: true };
-  const scripts = { dev: "margingate dev", deploy: "wrangler deploy", ...given.scripts } as Record<string, string>;
+  const scripts = { dev: "margingate dev", deploy: 'wrangler deploy --env=""', ...given.scripts } as Record<
+    string,
+    string
+  >;
   const testScript = ["test", "test:gates"].find((each) => !scripts[each] || NO_TEST.test(scripts[each])) ?? null;
   if (testScript) scripts[testScript] = `tsc -p ${tsconfig} && margingate test`;
   const listed = { ...given.dependencies, ...given.devDependencies, ...given.optionalDependencies };
   const unlisted = (wanted: Record<string, string | undefined> = {}) =>
     Object.fromEntries(Object.entries(wanted).filter(([dependency]) => !Object.hasOwn(listed, dependency)));
-  const { miniflare, wrangler, typescript, "@types/node": nodeTypes } = manifest.devDependencies;
+  const { miniflare, workerd, wrangler, typescript, "@types/node": nodeTypes } = manifest.devDependencies;
   const margingate = source ?? (await ownSource());
   const node = await readJson(join(packageRoot, "tools/node/package.json"), packageSchema);
   const merged = {
     ...given,
     type: given.type ?? (given.bin || holdsScripts(dir) ? undefined : "module"),
     scripts,
-    dependencies: { ...given.dependencies, ...unlisted({ margingate, zod: manifest.dependencies.zod }) },
+    dependencies: { ...given.dependencies, ...unlisted({ margingate, workerd, zod: manifest.dependencies.zod }) },
     devDependencies: {
       ...given.devDependencies,
       ...unlisted({ "@types/node": nodeTypes, miniflare, typescript, wrangler }),
@@ -113,9 +116,11 @@ function workerName(dir: string): string {
 const limiterId = (name: string) => 1 + (createHash("sha256").update(name).digest().readUInt32BE() >>> 2);
 
 async function wranglerToml(name: string): Promise<string> {
+  // The top level's limiter comes first. Wrangler names an environment's worker NAME-ENV.
+  const workers = [name, `${name}-staging`];
   return (await readFile(join(packageRoot, "wrangler.toml"), "utf8"))
     .replace('name = "margingate"', `name = "${name}"`)
-    .replace(/namespace_id = "\d+"/, `namespace_id = "${limiterId(name)}"`);
+    .replace(/namespace_id = "\d+"/g, () => `namespace_id = "${limiterId(workers.shift() ?? name)}"`);
 }
 
 /** The files that a new project gets. Throws if one is there already. */

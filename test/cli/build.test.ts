@@ -1,6 +1,7 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { checkout } from "../support/project.ts";
 import { calibratedProject, project, scoreFiles, scoreGate } from "./fixtures.ts";
 
@@ -32,8 +33,8 @@ test("a deploy takes a gate that is not calibrated yet, and never the private ke
 
 test("a deploy warns of what an older wrangler.toml leaves to Cloudflare's defaults", async () => {
   const today = readFileSync(join(checkout, "wrangler.toml"), "utf8").replace(
-    "# MARGINGATE_WEBHOOK_URL",
-    "MARGINGATE_WEBHOOK_URL",
+    /^# (?=MARGINGATE_(WEBHOOK|PUBLIC)_URL)/gm,
+    "",
   );
   const { run, write } = await project({ ...scoreFiles(), "wrangler.toml": today });
   expect(await run(["build"], { env: DEPLOY })).toMatchObject({
@@ -50,5 +51,60 @@ test("a deploy warns of what an older wrangler.toml leaves to Cloudflare's defau
   expect(await run(["build"], { env: DEPLOY })).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/one of wnam/),
+  });
+});
+
+describe("environments", () => {
+  const today = readFileSync(join(checkout, "wrangler.toml"), "utf8");
+  const bare = `${today}\n[env.bare]\n`;
+  const lacking = "[env.bare]: it lacks the Durable Object bindings GATES, LEDGER, SESSIONS, APPROVALS";
+
+  test("wrangler cannot deploy one that lacks its bindings, and can deploy the rest of that file", async () => {
+    const command = `'"${process.execPath}" "${join(checkout, "cli/main.ts")}" build'`;
+    const { dir } = await project({ ...scoreFiles(), "wrangler.toml": bare.replace(/"npx .*"/, command) });
+    const wrangler = [join(checkout, "node_modules/wrangler/bin/wrangler.js"), "deploy", "--dry-run"];
+    function deploy(...args) {
+      const env = { ...process.env, CLOUDFLARE_ENV: args.length > 0 ? "staging" : undefined };
+      const { status, stdout, stderr } = spawnSync(process.execPath, [...wrangler, ...args], { cwd: dir, env });
+      return [status, `${stdout}${stderr}`];
+    }
+    expect(deploy("-e", "bare")).toEqual([1, expect.stringContaining(lacking)]);
+    expect(deploy()).toEqual([0, expect.not.stringContaining(lacking)]);
+  });
+
+  test("the build can be told which, and only warns if it cannot tell", async () => {
+    const { run, write } = await project({ ...scoreFiles(), "wrangler.toml": bare });
+    const outcomes = await Promise.all([
+      run(["build", "--env", "bare"]),
+      run(["build"], { env: { ...DEPLOY, CLOUDFLARE_ENV: "bare" } }),
+      run(["build"], { env: DEPLOY }),
+    ]);
+    expect(outcomes).toMatchObject([1, 1, 0].map((code) => ({ code, stderr: expect.stringContaining(lacking) })));
+    write("wrangler.jsonc", "{}");
+    expect((await run(["build", "--env", "bare"])).code).toBe(0);
+  });
+
+  test("each is judged by its own variables, and none by .dev.vars", async () => {
+    const withVars = (top, staging) =>
+      today.replace("[vars]", `[vars]\n${top}`).replace("[env.staging.vars]", `[env.staging.vars]\n${staging}`);
+    const { run } = await project({
+      ...scoreFiles(),
+      "wrangler.toml": withVars('MARGINGATE_WEBHOOK_URL = "https://example.com"', 'MARGINGATE_OIDC = "{"'),
+      ".dev.vars": "MARGINGATE_LOCATION=here\nMARGINGATE_PUBLIC_URL=http://localhost",
+    });
+    expect(await Promise.all(["", "staging"].map((name) => run(["build", "--env", name])))).toMatchObject([
+      { code: 0, stderr: expect.stringContaining("Set MARGINGATE_PUBLIC_URL") },
+      { code: 1, stderr: expect.stringContaining("[env.staging]: MARGINGATE_OIDC: expected JSON") },
+    ]);
+  });
+
+  test("every setting that is commented out is sound", async () => {
+    const uncommented = today.replace(/^# (?=\[\[|\w+ = )/gm, "");
+    const { run } = await project({ ...scoreFiles(), "wrangler.toml": uncommented });
+    const clean = { code: 0, stderr: expect.stringMatching(/^warning: calls is VOID.*\n$/) };
+    expect(await Promise.all(["", "staging"].map((name) => run(["build", "--env", name])))).toMatchObject([
+      clean,
+      clean,
+    ]);
   });
 });

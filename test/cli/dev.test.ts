@@ -1,9 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
+import { echoGate, echoService, KEYRING, serving } from "../serve/support.ts";
 import { checkout } from "../support/project.ts";
 import { calibratedProject, project, scoreFiles, scoreGate } from "./fixtures.ts";
 
@@ -96,4 +98,29 @@ test("suggests a check that certifies, and ends when the npm that started it is 
   // The pipe closes only when the server, which holds it too, has gone.
   await once(npm, "close");
   await expect(check()).rejects.toThrow();
+});
+
+test("--env takes that environment's variables, secrets and state, and refuses a name that is not there", async () => {
+  const echo = await echoService();
+  const made = await project({
+    "gates/echo/gate.ts": echoGate(echo.url),
+    "wrangler.toml": `vars = { TOP = "1" }
+      [env.staging]
+      vars = { OWN = "1", MARGINGATE_JURISDICTION = "eu", MARGINGATE_WEBHOOK_URL = "${echo.url}" }`,
+    ...KEYRING,
+    ".dev.vars": "TOP_SECRET=1",
+    ".dev.vars.staging": "OWN_SECRET=1",
+  });
+  const dev = await serving(made, { command: "dev", args: ["--env", "staging"] });
+  expect(await echo.envOf(dev)).toMatchObject({ OWN: "1", OWN_SECRET: "1", MARGINGATE_PUBLIC_URL: dev.url });
+  expect(Object.keys(echo.env).filter((name) => /TOP|JURISDICTION/.test(name))).toEqual([]);
+  expect(dev.output.stderr).toContain("MARGINGATE_JURISDICTION is left out");
+  expect(["state", "state-staging"].map((name) => existsSync(join(made.dir, ".margingate", name)))).toEqual([
+    false,
+    true,
+  ]);
+  expect(await made.run(["dev", "--env", "stage"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("there is no [env.stage]. The environments are: staging."),
+  });
 });

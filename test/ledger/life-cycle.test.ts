@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterEach, expect, test } from "vitest";
+import { KEYRING, startServer, TOKENS } from "../serve/support.ts";
 import { checkOf, fillCheck, tankEpisodes, tankSource } from "../support/gates.ts";
 import { makeProject } from "../support/project.ts";
 import { eventually, inFlight } from "../support/worker.ts";
@@ -7,16 +8,17 @@ import { filledSheet } from "./support.ts";
 
 // Through HTTP and the command line only. A deploy is the build step as wrangler runs it, then a restart on the same state.
 
+let command;
 let project;
 let server;
 let url;
 let keys;
 
+/** `dev` makes its own keys, and `serve` is given the same four. */
 async function serve() {
-  server = project.start(["dev", "--port", "0", "--json", "--state", join(project.dir, "state")]);
-  await eventually(() => server.output.stdout.includes("\n"), 60_000);
-  url = JSON.parse(server.output.stdout).url;
-  keys = JSON.parse(project.read(".margingate/dev-keys.json"));
+  server = await startServer(project, command, ["--state", join(project.dir, "state")]);
+  url = server.url;
+  keys = command === "dev" ? JSON.parse(project.read(".margingate/dev-keys.json")) : TOKENS;
 }
 
 async function stop() {
@@ -67,17 +69,16 @@ async function review(options) {
   return (await run("ledger label tank", "reviewer", filled)).stdout;
 }
 
-beforeAll(async () => {
-  project = await makeProject({ "gates/tank/gate.ts": tankSource() });
-  await serve();
-}, 90_000);
-
-afterAll(async () => {
+afterEach(async () => {
   await stop();
   project.remove();
 });
 
-test("a gate goes from no labels to VALID, through an edit, to a second doer", { timeout: 300_000 }, async () => {
+const title = "under %s, a gate goes from no labels to VALID, through an edit, to a second doer";
+test.for(["dev", "serve"])(title, { timeout: 300_000 }, async (given) => {
+  command = given;
+  project = await makeProject({ "gates/tank/gate.ts": tankSource(), ...(command === "serve" && KEYRING) });
+  await serve();
   expect(await safeFill("old")).toMatchObject({
     decision: "ASK",
     status: "VOID",
@@ -107,9 +108,10 @@ test("a gate goes from no labels to VALID, through an edit, to a second doer", {
   expect(refused.code).toBe(3);
   expect(refused.stderr).toContain("gates/tank/gate.ts changed");
 
+  // Only `dev` follows an edit.
   await eventually(() =>
     safeFill("old").then(
-      ({ status }) => status === "VOID",
+      ({ status }) => status === (command === "dev" ? "VOID" : "VALID"),
       () => false,
     ),
   );

@@ -23,9 +23,11 @@ async function client(worker, number, run) {
   }
 }
 
-/** Kills the worker, as it ships, under load. Then holds the ledger and the monitor against what the clients were told. */
-export async function surviveKills({ kills, clients, longestLifeMs }) {
-  const worker = await deployScored(["scored"], { entry: undefined });
+const asItShips = () => deployScored(["scored"], { entry: undefined });
+
+/** Kills the worker under load. Then holds the ledger and the monitor against what the clients were told. */
+export async function surviveKills({ kills, clients, longestLifeMs, deploy = asItShips }) {
+  const worker = await deploy();
   const run = { over: false, decisions: [], labels: [] };
   try {
     const random = seededRandom(7);

@@ -1,0 +1,65 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { loadProject } from "../bundle/worker.ts";
+import { whenNpmEnds } from "../npm-parent.ts";
+import { jsonOption, wholeNumber } from "../options.ts";
+import { admitArtefacts } from "../project/admit-artefacts.ts";
+import { KEYRING_FILE } from "../project/keyring.ts";
+import { prepareLocalFolder } from "../project/layout.ts";
+import { runServer } from "../serve/server.ts";
+import { readServeSettings } from "../serve/settings.ts";
+import { workerdBinary } from "../serve/workerd.ts";
+import { type JsonOption, note } from "../terminal.ts";
+
+const STATE_DIR = ".margingate/serve-state";
+
+interface ServeOptions extends JsonOption {
+  host: string;
+  port: number;
+  state: string;
+  keyring?: string;
+  allowStale?: boolean;
+}
+
+/** Later signals are ignored: under npm, one Ctrl-C can arrive twice. */
+function askedToStop(): Promise<unknown> {
+  return new Promise<unknown>((stop) => {
+    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, stop);
+    whenNpmEnds(() => stop("npm"));
+  }).then(() => note("Stopping."));
+}
+
+async function serve({ host, port, state, keyring, allowStale, json }: ServeOptions): Promise<void> {
+  if (process.platform === "win32") throw new Error("serve needs Linux or macOS. On Windows, use WSL.");
+  // Resolved, it would be the project itself.
+  if (state === "") throw new Error("--state is empty. Give a folder.");
+  workerdBinary();
+  // A reader of the log that goes away must not take the server with it.
+  process.stderr.on("error", () => {});
+  const project = await loadProject(process.cwd());
+  const settings = await readServeSettings(project.dir, keyring);
+  if (!(await admitArtefacts(project, { purpose: "serve", allowStale }))) return;
+  if (state === STATE_DIR) await prepareLocalFolder(project.dir);
+  const stateDir = resolve(state);
+  const gates = project.gates.map(({ name }) => name);
+  const onReady = (url: string) =>
+    console.log(
+      json
+        ? JSON.stringify({ url, gates, state: stateDir })
+        : `Serving ${gates.join(", ")} at ${url}\nConsole: ${url}/console\nState: ${stateDir}`,
+    );
+  await runServer(project, { ...settings, host, port, stateDir }, { onReady, stopped: askedToStop() });
+}
+
+export function register(program: Command): void {
+  program
+    .command("serve")
+    .description("serve the gates for a team, from this machine, on plain workerd")
+    .option("--host <address>", "where to listen; 0.0.0.0 is every interface", "127.0.0.1")
+    .option("--port <n>", "0 takes a free one", wholeNumber(0, 65535), 8787)
+    .option("--state <dir>", "where the ledger and other state are kept", STATE_DIR)
+    .option("--keyring <file>", `the API keys to accept (default: ${KEYRING_FILE})`)
+    .option("--allow-stale", "start although an artefact no longer matches its gate")
+    .addOption(jsonOption())
+    .action(serve);
+}

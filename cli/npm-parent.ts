@@ -1,0 +1,11 @@
+const POLL_MS = 200;
+/** Read at once, since npm may be stopped while the command starts. */
+const parent = process.ppid;
+
+/** Stopping npm or npx kills the shell in between, which passes no signal on. */
+export function whenNpmEnds(stop: () => void): void {
+  const script = process.env.npm_lifecycle_script ?? "";
+  const putInBackground = script.replaceAll("&&", "").includes("&");
+  if (!/margingate|start\.ts/.test(script) || putInBackground) return;
+  setInterval(() => process.ppid !== parent && stop(), POLL_MS).unref();
+}

@@ -1,0 +1,22 @@
+import type { Project } from "../bundle/worker.ts";
+import { EXIT, note, warn } from "../terminal.ts";
+import { checkArtefacts, describeFinding, type Finding, isValid } from "./artefacts.ts";
+
+/** Reports each artefact that is not valid. If a stale one must stop `purpose`, sets the exit code and gives null. */
+export async function admitArtefacts(
+  project: Project,
+  { purpose, allowStale }: { purpose: "deploy" | "serve"; allowStale?: boolean },
+): Promise<Finding[] | null> {
+  const strict = !allowStale && !["1", "true"].includes(process.env.MARGINGATE_ALLOW_STALE ?? "");
+  const findings = await checkArtefacts(project);
+  for (const finding of findings) {
+    if (finding.state === "stale" && strict) note(`error: ${describeFinding(finding)}`);
+    else if (!isValid(finding)) warn(describeFinding(finding));
+  }
+  if (!strict || findings.every(({ state }) => state !== "stale")) return findings;
+  note(
+    `Calibrate again. To ${purpose} as it is, with ASK in place of what was certified, set MARGINGATE_ALLOW_STALE=1.`,
+  );
+  process.exitCode = EXIT.void;
+  return null;
+}

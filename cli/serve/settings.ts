@@ -1,0 +1,93 @@
+import { X509Certificate } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf } from "../../core/errors.ts";
+import { keyringIn, secretsOf } from "../../core/keyring-secrets.ts";
+import { checkSettings, readSetting } from "../../core/worker-settings.ts";
+import { COMPATIBILITY_DATE, DURABLE_OBJECTS } from "../local-worker.ts";
+import { KEYRING_FILE, readKeyring } from "../project/keyring.ts";
+import { rateLimiterOf, readWrangler, type Settings, webhookWarnings } from "../project/settings.ts";
+import { SIGNING_KEY_VARIABLE } from "../project/signing-key.ts";
+import { warn } from "../terminal.ts";
+import type { WorkerdOptions } from "./config.ts";
+
+const DEFAULT_RATE_LIMIT = 60_000;
+
+/** The operator's own credentials, and names that the worker takes for bindings. */
+const WITHHELD = [
+  ...[SIGNING_KEY_VARIABLE, "MARGINGATE_KEY", "MARGINGATE_HEADERS"],
+  ...["ARTEFACTS", "RATE_LIMIT", ...Object.keys(DURABLE_OBJECTS)],
+];
+/** The keyring comes from its file. npm's variables can hold a registry's token, or the script's whole command. */
+const WITHHELD_PATTERN = /^(MARGINGATE_KEYS(_\d+)?$|npm_)/;
+
+export type ServeSettings = { rateLimit: number } & Pick<
+  WorkerdOptions,
+  "variables" | "compatibilityDate" | "compatibilityFlags" | "certificates"
+>;
+
+function readRateLimit(given: unknown, wrangler: Settings): number {
+  if (given === undefined || given === "") {
+    const simple = rateLimiterOf(wrangler)?.simple;
+    // There, a limit of 0 does not mean "none".
+    return simple ? Math.max(1, (simple.limit * 60) / simple.period) : DEFAULT_RATE_LIMIT;
+  }
+  if (/^\d{1,15}$/.test(String(given))) return Number(given);
+  throw new Error("MARGINGATE_RATE_LIMIT must be a whole number of requests a minute, or 0 for no limit");
+}
+
+async function keyringSecrets(dir: string, given: string | undefined, hasOidc: boolean) {
+  const path = given ?? join(dir, KEYRING_FILE);
+  const isMissing = !existsSync(path);
+  const keyring = await readKeyring(path);
+  if (keyring.keys.length === 0 && (!hasOidc || (isMissing && given !== undefined))) {
+    throw new Error(
+      `the keyring ${path} ${isMissing ? "does not exist" : "holds no key"}. Add a key with "margingate key add", ` +
+        `${hasOidc ? "or leave out --keyring" : "name another file with --keyring, or set MARGINGATE_OIDC"}.`,
+    );
+  }
+  // One variable cannot hold a long keyring.
+  const secrets = secretsOf(keyring);
+  try {
+    keyringIn(secrets);
+  } catch (cause) {
+    throw new Error(`the keyring ${path} is too long for the worker, with ${keyring.keys.length} keys`, { cause });
+  }
+  return secrets;
+}
+
+async function extraCertificates(path: string | undefined): Promise<string[]> {
+  if (!path) return [];
+  try {
+    const found = (await readFile(path, "utf8")).match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+    if (!found) throw new Error(`${path} holds no certificate in PEM`);
+    return found.map((pem) => new X509Certificate(pem).toString());
+  } catch (error) {
+    throw new Error(`NODE_EXTRA_CA_CERTS: ${messageOf(error)}`);
+  }
+}
+
+/** The environment, laid over the top level of wrangler.toml. Throws on what the worker could not serve with. */
+export async function readServeSettings(dir: string, keyringFile: string | undefined): Promise<ServeSettings> {
+  const wrangler = await readWrangler(dir);
+  const given = { ...wrangler.vars, ...process.env };
+  checkSettings(given);
+  if (readSetting(given, "MARGINGATE_JURISDICTION")) {
+    throw new Error(
+      "MARGINGATE_JURISDICTION works only on Cloudflare: here the data stays in the state folder. " +
+        "Remove it, or set it to nothing in the environment.",
+    );
+  }
+  if (given.MARGINGATE_KEYS) warn("MARGINGATE_KEYS is not used. Keys come from the keyring file; see --keyring.");
+  webhookWarnings(given).forEach(warn);
+  const passed = Object.entries(given).filter(([name]) => !WITHHELD.includes(name) && !WITHHELD_PATTERN.test(name));
+  const keys = await keyringSecrets(dir, keyringFile, readSetting(given, "MARGINGATE_OIDC") !== undefined);
+  return {
+    variables: { ...Object.fromEntries(passed), ...keys },
+    compatibilityDate: wrangler.compatibility_date ?? COMPATIBILITY_DATE,
+    compatibilityFlags: wrangler.compatibility_flags,
+    certificates: await extraCertificates(process.env.NODE_EXTRA_CA_CERTS),
+    rateLimit: readRateLimit(given.MARGINGATE_RATE_LIMIT, wrangler),
+  };
+}

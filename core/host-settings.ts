@@ -1,0 +1,14 @@
+/** The binding by which `margingate serve` tells its worker what the platform would otherwise see to. */
+export const HOST_BINDING = "MARGINGATE_HOST_SETTINGS";
+
+/** A request that has this header, with the right token, is answered once the worker may be stopped. */
+export const DRAIN_HEADER = "margingate-drain";
+
+export interface HostSettings {
+  /** Requests a minute for each key; 0 for no limit. */
+  rateLimit: number;
+  /** SHA-256 of the token for `DRAIN_HEADER`. */
+  drainHash: string;
+  /** When the state was last found to be a copy; 0 if never. */
+  restoredAt: number;
+}

@@ -1,0 +1,89 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { openState } from "../../cli/serve/state.ts";
+import { lockState } from "../../cli/serve/state-lock.ts";
+import { project } from "../cli/fixtures.ts";
+import { answered, budgetsOf, payCheck, paySource } from "../controls/support/gates.ts";
+import { eventually } from "../support/worker.ts";
+import { childrenOf, isUp, KEYRING, serving, TOKENS } from "./support.ts";
+
+const budget = 'budgets: [{ name: "day", limit: 9000, windowMs: 86_400_000, amount: dollars }]';
+const FILES = { ...KEYRING, "gates/pay/gate.ts": paySource(budget) };
+const IN_USE = /the state folder .* is in use by another/;
+
+const on = (state, command = "serve") => ({ command, args: ["--state", state] });
+const used = async (server) => (await budgetsOf(server, "pay"))[0].used;
+
+test("takes over the state of a dev that was killed, whole; and a restored backup verifies, and revives no token", async () => {
+  const made = await project(FILES);
+  const verify = ({ url }) =>
+    made.run(["ledger", "verify", "pay", "--url", url], { env: { MARGINGATE_KEY: TOKENS.admin } });
+  const dev = await serving(made, on("state", "dev"));
+  const first = await dev.check(payCheck("pay", 100));
+  const approved = await answered(dev, payCheck("pay", 2000));
+  await dev.ok("admin", "POST /admin/halt", { reason: "before", doer: "halted" });
+  symlinkSync("state", join(made.dir, "link"));
+  await Promise.all(
+    ["serve", "dev"].map((command) => expect(serving(made, on("link", command))).rejects.toThrow(IN_USE)),
+  );
+  await dev.stop("SIGKILL");
+
+  const moved = await serving(made, on("state"));
+  expect(await isUp(dev)).toBe(false);
+  expect(await used(moved)).toBe(100);
+  await moved.ok("reviewer", "POST /outcomes", { decisionId: first.id, unsafe: false });
+  await moved.stop();
+  execFileSync("tar", ["-czf", "backup.tgz", "-C", "state", "."], { cwd: made.dir });
+
+  const later = await serving(made, on("state"));
+  expect((await later.check(approved)).decision).toBe("PASS");
+  await later.ok("admin", "POST /admin/halt", { reason: "after" });
+  expect((await later.stop()).stderr).not.toContain("restored");
+
+  execFileSync("sh", ["-c", "mv state old && mkdir state && tar -xzf backup.tgz -C state"], { cwd: made.dir });
+  const restored = await serving(made, on("state"));
+  expect(await verify(restored)).toMatchObject({ code: 0 });
+  expect(restored.output.stderr).toContain("is a copy or a restored backup");
+  expect(await used(restored)).toBe(100);
+  expect((await restored.check(payCheck("pay", 1, "pot", { doer: "halted" }))).decision).toBe("REJECT_HALTED");
+  const replayed = await restored.call("harness", "POST /check", approved);
+  expect(JSON.stringify(replayed.body)).toMatch(/TokenExpired/);
+  expect((await restored.check(await answered(restored, payCheck("pay", 3000)))).decision).toBe("PASS");
+});
+
+test("an orphaned workerd keeps the folder locked for as long as it lives", async () => {
+  const made = await project(FILES);
+  const server = await serving(made, on("state"));
+  const { workerd, keeper } = childrenOf(server);
+  try {
+    process.kill(keeper, "SIGKILL");
+    await server.stop("SIGKILL");
+    expect(await isUp(server)).toBe(true);
+    await expect(lockState(join(made.dir, "state"))).rejects.toThrow(IN_USE);
+  } finally {
+    process.kill(workerd, "SIGKILL");
+  }
+  await (await eventually(() => lockState(join(made.dir, "state")).catch(() => false))).release();
+  expect(readdirSync(join(made.dir, "state/lock"))).toEqual([]);
+});
+
+test("of several that ask for a folder at the same moment, one gets it", async () => {
+  const { dir } = await project();
+  const outcomes = await Promise.allSettled(Array.from({ length: 6 }, () => lockState(dir)));
+  onTestFinished(() => Promise.all(outcomes.map(({ value }) => value?.release())));
+  expect(outcomes.filter(({ value }) => value)).toHaveLength(1);
+  expect(outcomes.filter(({ reason }) => IN_USE.test(reason))).toHaveLength(5);
+});
+
+test("a restore is remembered at later starts, and a newer version's state is refused", async () => {
+  const { dir, write, read } = await project();
+  expect(await openState(dir)).toMatchObject({ isCopy: false, restoredAt: 0 });
+  write("copy/serve.json", read("serve.json"));
+  const { isCopy, restoredAt } = await openState(join(dir, "copy"));
+  expect([isCopy, restoredAt > 0]).toEqual([true, true]);
+  expect(await openState(join(dir, "copy"))).toMatchObject({ isCopy: false, restoredAt });
+  write("serve.json", '{"version": 2}');
+  await expect(openState(dir)).rejects.toThrow("has version 2");
+});

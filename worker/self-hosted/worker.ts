@@ -1,0 +1,46 @@
+import type { Deployment } from "../../core/artefact/deployment.ts";
+import { sha256HexSync } from "../../core/hash.ts";
+import { DRAIN_HEADER, HOST_BINDING, type HostSettings } from "../../core/host-settings.ts";
+import type { Env } from "../env.ts";
+import { Problem } from "../http/problem.ts";
+import { createApp } from "../index.ts";
+import { PendingWork } from "./pending-work.ts";
+import { MemoryRateLimit } from "./rate-limit.ts";
+
+export type HostedEnv = Env & { [HOST_BINDING]: HostSettings };
+
+function withRateLimit(env: HostedEnv): Env {
+  const { rateLimit } = env[HOST_BINDING];
+  return rateLimit > 0 ? { ...env, RATE_LIMIT: new MemoryRateLimit(rateLimit) } : env;
+}
+
+/**
+ * The worker for plain workerd, which has no rate limiter, and which on SIGTERM drops work that was left for after a
+ * reply. So `margingate serve` first asks the worker to drain.
+ */
+export function createHostedWorker(deployment: Deployment): ExportedHandler<HostedEnv> {
+  const app = createApp(deployment);
+  const work = new PendingWork();
+  let limitedEnv: Env | undefined;
+  let isDraining = false;
+
+  async function drain(): Promise<Response> {
+    isDraining = true;
+    await work.finished();
+    return new Response(null, { status: 204 });
+  }
+
+  return {
+    fetch(request, env, ctx) {
+      const token = request.headers.get(DRAIN_HEADER);
+      if (token && sha256HexSync(token) === env[HOST_BINDING].drainHash) return drain();
+      if (isDraining) return new Problem("Unavailable", "the server is stopping").reply();
+      limitedEnv ??= withRateLimit(env);
+      const waitUntil = (promise: Promise<unknown>) => ctx.waitUntil(work.track(promise));
+      const reply = Promise.resolve(app.fetch(request, limitedEnv, { waitUntil } as ExecutionContext));
+      // A GET changes nothing, and may be a long poll.
+      if (request.method !== "GET" && request.method !== "HEAD") waitUntil(reply);
+      return reply;
+    },
+  };
+}
