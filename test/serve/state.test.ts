@@ -48,6 +48,7 @@ test("takes over the state of a dev that was killed, whole; and a restored backu
   expect(restored.output.stderr).toContain("is a copy or a restored backup");
   expect(await used(restored)).toBe(100);
   expect((await restored.check(payCheck("pay", 1, "pot", { doer: "halted" }))).decision).toBe("REJECT_HALTED");
+  expect((await restored.check(payCheck("pay", 1))).decision).toBe("PASS");
   const replayed = await restored.call("harness", "POST /check", approved);
   expect(JSON.stringify(replayed.body)).toMatch(/TokenExpired/);
   expect((await restored.check(await answered(restored, payCheck("pay", 3000)))).decision).toBe("PASS");
