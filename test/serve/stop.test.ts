@@ -13,6 +13,12 @@ import { childrenOf, clientOf, ECHO_CHECK, echoGate, echoService, isUp, KEYRING,
 
 const LATE = { ...KEYRING, "gates/pay/gate.ts": paySource('audit: { write: "after" }') };
 
+/** Holds each batch of entries back for 400 ms. In the usual 50 it would be written before workerd ends, by luck. */
+const SLOW_WRITES = `if (globalThis.scheduler) {
+  const wait = scheduler.wait.bind(scheduler);
+  scheduler.wait = (ms) => wait(8 * ms);
+}`;
+
 async function socketTo({ url }) {
   const socket = connect(Number(new URL(url).port), "127.0.0.1").on("error", () => {});
   onTestFinished(() => socket.destroy());
@@ -21,7 +27,7 @@ async function socketTo({ url }) {
 }
 
 test("every answer of a gate that writes after the reply is in the ledger, though all its processes get SIGTERM", async () => {
-  const made = await project(LATE);
+  const made = await project({ ...LATE, "gates/pay/gate.ts": LATE["gates/pay/gate.ts"] + SLOW_WRITES });
   const server = await serving(made);
   const { workerd, keeper } = childrenOf(server);
   const ids = [];
