@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { request } from "node:http";
+import { json } from "node:stream/consumers";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { scoreCheck } from "../support/gates.ts";
 import { eventually, inFlight, tokenOf } from "../support/worker.ts";
@@ -68,14 +69,56 @@ test.each(FLOODS)(
   },
 );
 
+/** A request whose body is still to be sent. */
+function begin(key, route, length) {
+  const [method, path] = route.split(" ");
+  const headers = {
+    authorization: `Bearer ${tokenOf(key)}`,
+    "content-type": "application/json",
+    "content-length": length,
+  };
+  const sending = request(worker.url + path, { method, headers, agent: false }).on("error", () => {});
+  onTestFinished(() => sending.destroy());
+  return sending;
+}
+
+const MIB = 2 ** 20;
+const checkOfMib = (mib) => checkWith("slow", `["${"x".repeat(mib * MIB - 300)}"]`);
+
+test("a request that the runtime cancels gives its memory back", async () => {
+  const body = JSON.stringify({ actors: ["north"], state: { ...yardState(), ballast: new Array(345_000).fill({}) } });
+  await worker.rig({ faults: { SESSIONS: { how: "slow", ms: 500, once: true } }, counts: {} });
+  const sending = begin("admin", "PUT /gates/yard/sessions/cancelled", body.length).end(body);
+  await eventually(async () => (await worker.rig()).counts["SESSIONS faults"]);
+  // workerd cancels on a reset, and not on an orderly close.
+  sending.socket.resetAndDestroy();
+  await eventually(async () => (await worker.call("admin", "POST /check", scoreCheck(0.9))).status === 200, 5000);
+});
+
+test.each([16_000, 8 * MIB])("an upload of %i bytes that stalls is ended", async (length) => {
+  await worker.rig({ longestTimerMs: 200 });
+  onTestFinished(() => worker.rig({ longestTimerMs: null }));
+  const sending = begin("harness", "POST /check", length);
+  sending.write("{");
+  const [reply] = await once(sending, "response", { signal: AbortSignal.timeout(10_000) });
+  expect(await json(reply)).toMatchObject({ status: 503, detail: "the body's sender did not answer within 60000 ms" });
+});
+
+test("a key whose turn cannot come lets the next have one", async () => {
+  for (let held = 0; held < 5; held++) begin("agent", "POST /check", MIB).write("{");
+  await eventually(async () => (await post(worker, "harness", checkOfMib(8))).status === 503);
+  const statuses = [];
+  while (statuses.length < 10 && statuses.at(-1) !== 200) {
+    expect((await post(worker, "harness", checkOfMib(8))).status).toBe(503);
+    statuses.push((await post(worker, "quiet", checkOfMib(3))).status);
+    await worker.advanceClock(1000);
+  }
+  expect([statuses[0], statuses.at(-1)]).toEqual([503, 200]);
+});
+
 test("a key that has had its share gets 429, and a sender that hangs up gives it up to the key that waited", async () => {
   const body = FLOODS[0].body();
-  const headers = {
-    authorization: `Bearer ${tokenOf("harness")}`,
-    "content-type": "application/json",
-    "content-length": body.length,
-  };
-  const stalled = request(`${worker.url}/check`, { method: "POST", headers, agent: false }).on("error", () => {});
+  const stalled = begin("harness", "POST /check", body.length);
   stalled.write(body.subarray(0, 1000));
   await once(stalled, "socket");
   await worker.rig({ frozenAt: Date.now() });

@@ -22,6 +22,7 @@ import type { Place } from "../ledger/protocol.ts";
 import type { PageRequest, Scanned } from "../merged-pages.ts";
 import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
+import { checkDeadline } from "../storage/deadline.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { iso, MINUTE } from "../time.ts";
 import {
@@ -232,7 +233,8 @@ export class ApprovalObject extends DurableObject<Env> {
     this.#counts.giveBack(nonce);
   }
 
-  setLimit(budget: string, change: LimitChange | null): void {
+  setLimit(budget: string, change: LimitChange | null, deadline?: number): void {
+    checkDeadline(deadline);
     this.#counts.setLimit(budget, change);
   }
 

@@ -21,6 +21,7 @@ import {
 import { log } from "../log.ts";
 import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
+import { checkDeadline } from "../storage/deadline.ts";
 import { haltRegister } from "../storage/reach.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { HeldEntries } from "./held-entries.ts";
@@ -79,7 +80,8 @@ export class GateObject extends DurableObject<Env> {
   }
 
   /** Restarts both tests and the online threshold. */
-  reset(specs: WatchSpec[], by: string, detail: { reason: string; doer?: string }): void {
+  reset(specs: WatchSpec[], by: string, detail: { reason: string; doer?: string }, deadline?: number): void {
+    checkDeadline(deadline);
     this.#countHeld();
     this.#change(() => {
       const watches = specs.map(({ key }) => this.#watch(key, specs) as Watch);
@@ -93,7 +95,8 @@ export class GateObject extends DurableObject<Env> {
   }
 
   /** False if too many doers have a mode of their own. */
-  setEnforcement(mode: EnforcementMode | null, doer: string | undefined, by: string): boolean {
+  setEnforcement(mode: EnforcementMode | null, doer: string | undefined, by: string, deadline?: number): boolean {
+    checkDeadline(deadline);
     const modes = this.#modes();
     if (doer === undefined) modes.enforcement = mode ?? modes.enforcement;
     else if (mode === null) modes.doerEnforcement.delete(doer);
@@ -130,7 +133,9 @@ export class GateObject extends DurableObject<Env> {
     return this.#register.enrol(gate);
   }
 
-  changeHalts(act: HaltAct, deployed: string[]): Promise<HaltResult> {
+  changeHalts(act: HaltAct, deployed: string[], deadline?: number): Promise<HaltResult> {
+    // A halt is better late than never.
+    if (act.kind === "resume") checkDeadline(deadline);
     // Stored with the change, in case a gate cannot be told or this object dies first.
     void this.ctx.storage.setAlarm(Date.now() + RETELL_AFTER_MS);
     return this.#register.change(act, deployed);

@@ -18,8 +18,10 @@ const SHARE = 2;
 /** While it is another key's turn, a key may begin only ordinary checks once it holds this. */
 const WHILE_OWED = 8 * MIB;
 const OWED_FOR_MS = 3000;
+/** A key that has still found no room by then goes to the back of the line. */
+const TURN_MS = 5000;
 const ORDINARY = 2 * PER_REQUEST;
-/** The runtime can cancel a request without letting it clean up. */
+/** The runtime ends a request 30 seconds after its caller has gone, without letting it clean up. */
 const ABANDONED_AFTER_MS = 120_000;
 
 const open = new Set<Reservation>();
@@ -29,12 +31,17 @@ let held = 0;
  * Keys that were refused with nothing under way, oldest first. Without turns, a key that always has a large request
  * ready could keep another's out for good.
  */
-const owed = new Map<string, { bytes: number; refusedAt: number }>();
+const owed = new Map<string, { bytes: number; refusedAt: number; turnBegan?: number }>();
 
 function nextInTurn(): string | undefined {
-  for (const [key, { refusedAt }] of owed) {
-    if (Math.abs(Date.now() - refusedAt) < OWED_FOR_MS) return key;
+  for (const [key, { turnBegan = Date.now(), ...refusal }] of owed) {
+    const isWaiting = Math.abs(Date.now() - refusal.refusedAt) < OWED_FOR_MS;
+    if (isWaiting && Math.abs(Date.now() - turnBegan) < TURN_MS) {
+      owed.set(key, { ...refusal, turnBegan });
+      return key;
+    }
     owed.delete(key);
+    if (isWaiting) owed.set(key, refusal);
   }
   return undefined;
 }
@@ -102,7 +109,7 @@ export class Reservation {
     if (this.heldByKey > size) {
       return new Problem("RateLimited", `the key "${key}" has too much under way at once`).retryAfter(1);
     }
-    owed.set(key, { bytes: size + more, refusedAt: Date.now() });
+    owed.set(key, { ...owed.get(key), bytes: size + more, refusedAt: Date.now() });
     return new Problem("Unavailable", "the worker has no memory to spare just now");
   }
 }
@@ -110,9 +117,8 @@ export class Reservation {
 export const admit: MiddlewareHandler<AppEnv> = async (c, next) => {
   const reservation = new Reservation(c.get("key").name);
   c.set("reservation", reservation);
-  try {
-    await next();
-  } finally {
-    reservation.release();
-  }
+  const answered = next().finally(() => reservation.release());
+  // A caller that hangs up must not strand memory, a held move or token, or the checks that wait on its write.
+  c.executionCtx.waitUntil(answered);
+  await answered;
 };

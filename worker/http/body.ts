@@ -1,14 +1,13 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasScope } from "../../core/scopes.ts";
-import { within } from "../time.ts";
+import { TimedOut, within } from "../time.ts";
 import type { RouteContext } from "./context.ts";
 import { memoryOfBytes } from "./json-memory.ts";
 import { Problem } from "./problem.ts";
 
+const SEND_MS = 60_000;
 const DISCARD_MS = 10_000;
-/** A body of this size or less has, as a rule, arrived with its headers. */
-const SMALL_BYTES = 16 * 1024;
-const STEPS = [SMALL_BYTES, LIMITS.bodyBytes, LIMITS.evidenceBodyBytes];
+const STEPS = [16 * 1024, LIMITS.bodyBytes, LIMITS.evidenceBodyBytes];
 
 /** `expected` is how long it may yet grow. */
 function admitBytes(c: RouteContext, length: number, expected = length): void {
@@ -43,17 +42,14 @@ export async function readText(c: RouteContext): Promise<string> {
   try {
     if (length >= 0) admitBytes(c, length);
     // Merely looking at `body` makes a stream of it, which is slower to read.
-    if (length <= SMALL_BYTES) return await raw.text();
     const reading = length >= 0 || !raw.body ? raw.text() : readChunks(c, raw.body);
-    // A sender that hangs up would otherwise end the request on the spot, with its memory still set aside.
-    c.executionCtx.waitUntil(reading.catch(() => scheduler.wait(0)));
-    return await reading;
+    return await within(SEND_MS, "the body's sender", reading);
   } catch (error) {
     c.get("reservation").release();
     // A connection that closes on unread bytes is reset, and the sender would never see why.
     if (raw.body && !raw.body.locked) {
       await within(DISCARD_MS, "the sender", raw.body.pipeTo(new WritableStream())).catch(() => {});
     }
-    throw error;
+    throw error instanceof TimedOut ? new Problem("Unavailable", error.message) : error;
   }
 }

@@ -7,6 +7,7 @@ import type { Env } from "../env.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
 import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
+import { checkDeadline } from "../storage/deadline.ts";
 import { Batches } from "./batches.ts";
 import { Chain, SHARD_MIGRATIONS } from "./chain.ts";
 import { applyOutcome, type LabelResult, labelEntryOf, placedLabels } from "./labels.ts";
@@ -91,8 +92,13 @@ export class LedgerShard extends DurableObject<Env> {
     return this.#takes.settle(from, through);
   }
 
-  async label(reports: (Row & { outcome: Outcome })[], key: Confinement & { name: string }): Promise<LabelResult[]> {
+  async label(
+    reports: (Row & { outcome: Outcome })[],
+    key: Confinement & { name: string },
+    deadline?: number,
+  ): Promise<LabelResult[]> {
     await this.#batches.arrival(reports);
+    checkDeadline(deadline);
     if (this.#settings) this.#upkeep.wake();
     return this.#chain.write((append) =>
       reports.map(({ outcome, ...row }) => {

@@ -47,10 +47,7 @@ export async function answerCheck(c: RouteContext, fleet: Fleet, key: ApiKey, bo
   if (!served.isLoaded) await served.load(invocation);
   const region = regionOf(c.req.raw.cf as IncomingRequestCfProperties | undefined);
   const arrival = { request, key: key.name, region, reservation: c.get("reservation") };
-  const pending = new Check(invocation, served, served.calibrationOf(doer), arrival).answer(fleet);
-  // A caller that hangs up must not strand a held move or token, or the checks that wait on its write.
-  invocation.waitUntil(pending);
-  const answer = await pending;
+  const answer = await new Check(invocation, served, served.calibrationOf(doer), arrival).answer(fleet);
   return trusted ? answer : { ...answer, evaluation: { hazardGate: answer.evaluation.hazardGate } };
 }
 

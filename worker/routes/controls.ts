@@ -11,6 +11,7 @@ import { type App, invocationOf, json } from "../http/context.ts";
 import { readBody } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
 import { log } from "../log.ts";
+import { withDeadline } from "../storage/deadline.ts";
 import { approvalObject, gateObject, haltRegister } from "../storage/reach.ts";
 import { iso } from "../time.ts";
 
@@ -38,7 +39,7 @@ export function controlRoutes(app: App, fleet: Fleet): void {
       checkReach(key, doer);
       const act = { kind, gate, doer, reason, by: key.name, at: iso(Date.now()) };
       const deployed = fleet.all(key).map(({ name }) => name);
-      const result = await haltRegister(c.env).changeHalts(act, deployed);
+      const result = await withDeadline((deadline) => haltRegister(c.env).changeHalts(act, deployed, deadline));
       if (result === "TooManyHalts") {
         throw new Problem("LimitExceeded", `${LIMITS.halts} halts are in force: halt a whole gate, or all`, "doer");
       }
@@ -65,7 +66,7 @@ export function controlRoutes(app: App, fleet: Fleet): void {
     const { limit, reason } = await readBody(c, budgetLimitSchema);
     checkReach(key, undefined);
     const change = limit === null ? null : { limit, reason, by: key.name, at: iso(Date.now()) };
-    await approvalObject(c.env, served.name).setLimit(budget, change);
+    await withDeadline((deadline) => approvalObject(c.env, served.name).setLimit(budget, change, deadline));
     log("info", "budget.set", { gate: served.name, budget, limit, by: key.name });
     await gateObject(c.env, served.name).noteLimit(key.name, { budget, limit, reason });
     return json((await gateStatus(invocationOf(c), served, key)).summary);

@@ -10,6 +10,7 @@ import { readBody, readQuery } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
 import { flushShards } from "../ledger/reader.ts";
 import { log } from "../log.ts";
+import { withDeadline } from "../storage/deadline.ts";
 import { gateObject } from "../storage/reach.ts";
 
 /** An event that names no doer concerns them all. */
@@ -52,11 +53,8 @@ export function gateRoutes(app: App, fleet: Fleet): void {
     if (doer !== undefined && watches.length === 0) {
       throw new Problem("InvalidRequest", `doer: "${doer}" has no calibration, so it has no alarm`, "doer");
     }
-    await gateObject(c.env, served.name).reset(
-      watches.map(({ spec }) => spec()),
-      key.name,
-      { reason, doer },
-    );
+    const specs = watches.map(({ spec }) => spec());
+    await withDeadline((deadline) => gateObject(c.env, served.name).reset(specs, key.name, { reason, doer }, deadline));
     log("info", "drift.reset", { gate: served.name, doer, by: key.name });
     return json((await gateStatus(invocationOf(c), served, key)).summary);
   });
@@ -66,7 +64,8 @@ export function gateRoutes(app: App, fleet: Fleet): void {
     const served = fleet.get(key, c.req.param("gate"));
     const { mode, doer } = await readBody(c, enforcementSchema);
     checkReach(key, doer);
-    if (!(await gateObject(c.env, served.name).setEnforcement(mode, doer, key.name))) {
+    const object = gateObject(c.env, served.name);
+    if (!(await withDeadline((deadline) => object.setEnforcement(mode, doer, key.name, deadline)))) {
       throw new Problem("LimitExceeded", `${LIMITS.doers} doers at most may have a mode of their own`, "doer");
     }
     log("info", "enforcement.set", { gate: served.name, doer, mode, by: key.name });

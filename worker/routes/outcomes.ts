@@ -9,6 +9,7 @@ import { type App, json } from "../http/context.ts";
 import { readJson, validated } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
 import type { LabelResult } from "../ledger/labels.ts";
+import { withDeadline } from "../storage/deadline.ts";
 import { ledgerShard } from "../storage/reach.ts";
 
 /** One call to each shard; the results are in the order of `outcomes`. */
@@ -20,7 +21,8 @@ async function label(env: Env, fleet: Fleet, key: ApiKey, outcomes: Outcome[]): 
   const results = new Array<LabelResult>(outcomes.length).fill("unknown");
   await Promise.all(
     [...Map.groupBy(reports, ({ gate, shard }) => `${gate}/${shard}`).values()].map(async (group) => {
-      const labelled = await ledgerShard(env, group[0] as (typeof group)[0]).label(group, key);
+      const shard = ledgerShard(env, group[0] as (typeof group)[0]);
+      const labelled = await withDeadline((deadline) => shard.label(group, key, deadline));
       for (const [position, { index }] of group.entries()) results[index] = labelled[position] as LabelResult;
     }),
   );

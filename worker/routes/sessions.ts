@@ -11,6 +11,7 @@ import { readBody, validated } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
 import type { Overreach } from "../session/object.ts";
 import { sessionReply } from "../session/view.ts";
+import { withDeadline } from "../storage/deadline.ts";
 import { sessionObject } from "../storage/reach.ts";
 
 const PATH = "/gates/:gate/sessions/:id";
@@ -47,7 +48,9 @@ export function sessionRoutes(app: App, fleet: Fleet): void {
       if (!nonce) throw new Problem("InvalidRequest", `done.${position}: expected a decision's id`, `done.${position}`);
       return nonce;
     });
-    const session = await object.refresh({ actors, state }, nonces, world.inFlightMs, key);
+    const session = await withDeadline((deadline) =>
+      object.refresh({ actors, state }, nonces, world.inFlightMs, key, deadline),
+    );
     if ("beyond" in session) throw shared(key, session);
     return json(sessionReply(id, session, world));
   });
@@ -61,7 +64,7 @@ export function sessionRoutes(app: App, fleet: Fleet): void {
 
   app.delete(PATH, async (c) => {
     const { id, key, object } = addressed(c, fleet);
-    const removed = await object.remove(key);
+    const removed = await withDeadline((deadline) => object.remove(key, deadline));
     if (!removed) throw unknown(id);
     if (removed !== true) throw shared(key, removed);
     return json({ id, deleted: true });

@@ -4,6 +4,7 @@ import { LIMITS } from "../../core/limits.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import { restoreAlarm } from "../storage/alarm.ts";
+import { checkDeadline } from "../storage/deadline.ts";
 import { DAY } from "../time.ts";
 import { Queue } from "./queue.ts";
 
@@ -74,7 +75,9 @@ export class SessionObject extends DurableObject<Env> {
     done: string[],
     inFlightMs: number,
     key: Confinement = {},
+    deadline?: number,
   ): Promise<SessionNow | Overreach> {
+    checkDeadline(deadline);
     const now = Date.now();
     const before = this.#load();
     const moves = before?.inFlight ?? [];
@@ -116,7 +119,8 @@ export class SessionObject extends DurableObject<Env> {
   }
 
   /** False if there was none. */
-  async remove(key: Confinement = {}): Promise<boolean | Overreach> {
+  async remove(key: Confinement = {}, deadline?: number): Promise<boolean | Overreach> {
+    checkDeadline(deadline);
     const session = this.#load();
     const holders = [...(session?.actors ?? []).map((actor) => ({ actor })), ...(session?.inFlight ?? [])];
     if (holders.some((holder) => isOthers(key, holder))) return { beyond: "id" };

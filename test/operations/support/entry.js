@@ -9,6 +9,10 @@ import * as objects from "margingate/worker/objects";
 const rig = { faults: {}, clockShift: 0, counts: {}, bytes: {}, hints: {}, uuids: [] };
 const realNow = Date.now;
 Date.now = () => (rig.frozenAt ?? realNow()) + rig.clockShift;
+const realTimer = setTimeout;
+// `longestTimerMs` brings long time-outs within a test's reach.
+globalThis.setTimeout = (work, ms, ...rest) =>
+  realTimer(work, Math.min(ms ?? 0, rig.longestTimerMs ?? Infinity), ...rest);
 const randomUuid = crypto.randomUUID.bind(crypto);
 crypto.randomUUID = () => rig.uuids.shift() ?? randomUuid();
 
@@ -25,8 +29,8 @@ const FAULTS = {
   /** The same, and the object then starts afresh. */
   resetAfter: (call, _, target) => call().then(() => target.abort()),
   /** The caller is told that it failed, and it arrives all the same. */
-  arriveLate(call, { ms }) {
-    waitUntil(FAULTS.slow(call, { ms }).then(() => count("late arrivals")));
+  arriveLate(call, { ms, counter = "late arrivals" }) {
+    waitUntil(Promise.allSettled([FAULTS.slow(call, { ms })]).then(() => count(counter)));
     return FAULTS.fail();
   },
   slow: (call, { ms }) => scheduler.wait(ms).then(call),
