@@ -12,8 +12,13 @@ export interface HttpReply {
 export interface ClientOptions {
   /** Where the worker is served. */
   url: string;
-  /** An API key. It may be undefined so that an environment variable can be passed as it is, but that throws. */
-  key: string | undefined;
+  /**
+   * An API key or a person's token; null if a proxy says who is calling. It may be undefined so that an environment
+   * variable can be passed as it is, but that throws.
+   */
+  key: string | null | undefined;
+  /** More headers, such as a proxy's service token. A function is asked for each request, as a `traceparent` needs. */
+  headers?: Record<string, string> | (() => Record<string, string>);
   /** In place of the global `fetch`, such as a service binding's. */
   fetch?: (url: string, init: RequestInit) => Promise<HttpReply>;
   /** For each request, its reply's body included. Default 10,000. */
@@ -43,6 +48,21 @@ function checkedTimeout(timeoutMs: number): number {
   throw new GateError("InvalidArgument", "timeoutMs: expected a positive number");
 }
 
+const OWN_HEADERS = ["content-type", "content-length", "transfer-encoding", "host", "connection"];
+
+/** Left to fetch, a bad header's error would quote its secret. */
+function headersWith(key: string | null, more: Record<string, string>): Record<string, string> {
+  const entries = Object.entries(more).map(([given, value]) => {
+    const name = given.toLowerCase();
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new GateError("InvalidArgument", "headers: one has an invalid name");
+    const isTaken = OWN_HEADERS.includes(name) || (name === "authorization" && key !== null);
+    if (!isTaken && typeof value === "string" && /^[\t -~]*$/.test(value)) return [name, value];
+    const why = isTaken ? "the client sets it" : "expected ASCII text, with no line breaks";
+    throw new GateError("InvalidArgument", `headers.${name}: ${why}`);
+  });
+  return { ...Object.fromEntries(entries), ...(key !== null && { authorization: `Bearer ${key}` }) };
+}
+
 function parsed(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -68,17 +88,17 @@ function bodyOf({ status, headers }: HttpReply, text: string, route: string): un
 export class Transport {
   readonly timeoutMs: number;
   readonly #base: string;
-  readonly #key: string;
+  readonly #headers: () => Record<string, string>;
   readonly #fetch: NonNullable<ClientOptions["fetch"]>;
 
-  constructor({ url, key, fetch: send, timeoutMs = DEFAULT_TIMEOUT_MS }: ClientOptions) {
-    // Left to fetch, a bad header's error would quote the key.
-    if (typeof key !== "string" || !/^[!-~]+$/.test(key)) {
+  constructor({ url, key, headers = {}, fetch: send, timeoutMs = DEFAULT_TIMEOUT_MS }: ClientOptions) {
+    if (key !== null && (typeof key !== "string" || !/^[!-~]+$/.test(key))) {
       throw new GateError("InvalidArgument", "key: expected an API key, with no spaces or line breaks");
     }
     this.timeoutMs = checkedTimeout(timeoutMs);
     this.#base = baseOf(url);
-    this.#key = key;
+    const fixed = typeof headers === "function" ? undefined : headersWith(key, headers);
+    this.#headers = () => fixed ?? headersWith(key, (headers as () => Record<string, string>)());
     // workerd refuses a fetch that is called as another object's method.
     this.#fetch = (address, init) => (send ?? fetch)(address, init);
   }
@@ -112,7 +132,7 @@ export class Transport {
   }
 
   async #exchange(method: Method, path: string, body: string | undefined, signal: AbortSignal) {
-    const headers = { authorization: `Bearer ${this.#key}`, ...(body && { "content-type": "application/json" }) };
+    const headers = { ...this.#headers(), ...(body && { "content-type": "application/json" }) };
     try {
       const reply = await this.#fetch(this.#base + path, { method, headers, body, signal, redirect: "manual" });
       return [reply, await reply.text()] as const;

@@ -1,6 +1,6 @@
-import type { ApiKey } from "../core/api-keys.ts";
 import type { Deployment } from "../core/artefact/deployment.ts";
-import { confined } from "./http/auth.ts";
+import type { Principal } from "./http/principal.ts";
+import { confined } from "./http/principal.ts";
 import { Problem } from "./http/problem.ts";
 import { ServedGate } from "./served-gate.ts";
 
@@ -17,18 +17,18 @@ export class Fleet {
   }
 
   /** Undefined if there is no such gate, or the key may not use it. */
-  find(key: ApiKey, name: string | undefined): ServedGate | undefined {
-    return name !== undefined && (key.gates?.includes(name) ?? true) ? this.gates.get(name) : undefined;
+  find(principal: Principal, name: string | undefined): ServedGate | undefined {
+    return name !== undefined && (principal.gates?.includes(name) ?? true) ? this.gates.get(name) : undefined;
   }
 
-  get(key: ApiKey, name: string): ServedGate {
-    if (key.gates && !key.gates.includes(name)) throw confined(key, "gate");
+  get(principal: Principal, name: string): ServedGate {
+    if (principal.gates && !principal.gates.includes(name)) throw confined(principal, "gate");
     const served = this.gates.get(name);
     if (!served) throw new Problem("UnknownGate", `no gate is called "${name.slice(0, 256)}"`, "gate");
     return served;
   }
 
-  all(key: ApiKey): ServedGate[] {
-    return [...this.gates.keys()].sort().flatMap((name) => this.find(key, name) ?? []);
+  all(principal: Principal): ServedGate[] {
+    return [...this.gates.keys()].sort().flatMap((name) => this.find(principal, name) ?? []);
   }
 }

@@ -39,11 +39,12 @@ export function createApp(deployment: Deployment): App {
   consoleRoutes(app);
   app.use(EVALUATION_PATH, echoRequestId);
 
-  // Every route from here on needs a key.
+  // Every route from here on needs a key or a signed-in person.
   app.use(authenticate, admit);
   app.get("/me", (c) => {
-    const key = c.get("key");
-    return json<Identity>({ name: key.name, scopes: key.scopes, gates: fleet.all(key).map(({ name }) => name) });
+    const principal = c.get("principal");
+    const { name, kind, id, scopes } = principal;
+    return json<Identity>({ name, kind, id, scopes, gates: fleet.all(principal).map((gate) => gate.name) });
   });
   for (const addRoutes of KEYED_ROUTES) addRoutes(app, fleet);
 

@@ -2,10 +2,10 @@ import { type Command, Option } from "commander";
 import type { Approval } from "../../core/api/replies.ts";
 import { APPROVAL_STATES, type ApprovalQuery } from "../../core/api/requests.ts";
 import { table } from "../format.ts";
-import { urlOption, type WorkerOption } from "../ledger/options.ts";
 import { jsonOption } from "../options.ts";
 import { type JsonOption, printResult } from "../terminal.ts";
 import { workerClient } from "../worker-client.ts";
+import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 const HEADER = ["Id", "Opened", "State", "Doer", "Action", "Reason"];
 
@@ -15,11 +15,11 @@ function rowOf({ id, openedAt, state, doer, action, reasonCode }: Approval): str
 
 async function list(
   gate: string | undefined,
-  options: Pick<ApprovalQuery, "state"> & WorkerOption & JsonOption,
+  options: Pick<ApprovalQuery, "state"> & WorkerOptions & JsonOption,
 ): Promise<void> {
   const approvals: Approval[] = [];
   const rows: string[][] = [];
-  for await (const approval of workerClient(options.url).approvals({ gate, state: options.state })) {
+  for await (const approval of workerClient(options).approvals({ gate, state: options.state })) {
     if (options.json) approvals.push(approval);
     else rows.push(rowOf(approval));
   }
@@ -28,11 +28,9 @@ async function list(
 
 export function register(program: Command): void {
   const states = [...APPROVAL_STATES, "closed", "all"];
-  program
-    .command("approvals [gate]")
+  withWorkerOptions(program.command("approvals [gate]"))
     .description("list a running worker's requests for approval")
     .addOption(new Option("--state <state>", "which of them").choices(states).default("pending"))
-    .addOption(urlOption())
     .addOption(jsonOption())
     .action(list);
 }

@@ -2,9 +2,9 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { BudgetStatus } from "../../core/api/replies.ts";
 import { withActOptions } from "../controls/options.ts";
 import { describeBudget } from "../controls/status-text.ts";
-import type { WorkerOption } from "../ledger/options.ts";
 import { type JsonOption, printResult } from "../terminal.ts";
 import { workerClient } from "../worker-client.ts";
+import type { WorkerOptions } from "../worker-options.ts";
 
 type Limit = number | "default";
 
@@ -18,10 +18,10 @@ async function setLimit(
   gate: string,
   name: string,
   limit: Limit,
-  options: WorkerOption & JsonOption & { reason: string },
+  options: WorkerOptions & JsonOption & { reason: string },
 ): Promise<void> {
   const change = { limit: limit === "default" ? null : limit, reason: options.reason };
-  const { budgets } = await workerClient(options.url).setBudget(gate, name, change);
+  const { budgets } = await workerClient(options).setBudget(gate, name, change);
   const budget = budgets.find((each) => each.name === name) as BudgetStatus;
   printResult(options, budget, describeBudget(budget));
 }

@@ -6,7 +6,7 @@ import { workerClient } from "../worker-client.ts";
 
 async function halt(options: HaltOptions): Promise<void> {
   const { reason, gate, doer, url } = options;
-  const client = workerClient(url);
+  const client = workerClient(options);
   const reply = await client.halt({ reason, gate, doer });
   const text = `Halted ${describeScope({ gate, doer })} of ${url}. Within 5 seconds, only read-only actions pass there.`;
   printResult(options, reply, text);

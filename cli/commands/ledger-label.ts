@@ -2,16 +2,16 @@ import type { Command } from "commander";
 import { LIMITS } from "../../core/limits.ts";
 import { count } from "../format.ts";
 import { openText } from "../input/text.ts";
-import { urlOption, type WorkerOption } from "../ledger/options.ts";
 import { readLabels } from "../ledger/read-labels.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { columnOption, jsonOption } from "../options.ts";
 import { EXIT, type JsonOption, note, printResult } from "../terminal.ts";
+import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 /** Half the worker's limit, so that a batch with long family names still fits in a request's body. */
 const BATCH = LIMITS.outcomes / 2;
 
-interface LabelOptions extends WorkerOption, JsonOption {
+interface LabelOptions extends WorkerOptions, JsonOption {
   column?: Map<string, string>;
 }
 
@@ -43,13 +43,11 @@ async function run(gate: string, file: string, options: LabelOptions): Promise<v
 }
 
 export function registerLabel(ledger: Command): void {
-  ledger
-    .command("label")
+  withWorkerOptions(ledger.command("label"))
     .description("send the labels in a reviewed sheet to the ledger")
     .argument("<gate>")
     .argument("[file]", 'CSV with the columns decisionId and unsafe; "-" for standard input', "-")
     .addOption(columnOption())
-    .addOption(urlOption())
     .addOption(jsonOption())
     .action(run);
 }

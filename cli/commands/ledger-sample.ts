@@ -7,22 +7,16 @@ import { isFirstStage, taskOfRecord } from "../../core/episodes/calls.ts";
 import type { Range, Sample } from "../../core/episodes/selection.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { count, table } from "../format.ts";
-import {
-  describeRange,
-  RANGE_OPTIONS,
-  rangeOf,
-  urlOption,
-  type WorkerOption,
-  withRangeOptions,
-} from "../ledger/options.ts";
+import { describeRange, RANGE_OPTIONS, rangeOf, withRangeOptions } from "../ledger/options.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { reviewSheet } from "../ledger/review-sheet.ts";
 import { jsonOption, wholeNumber } from "../options.ts";
 import { type JsonOption, note, printResult, warn } from "../terminal.ts";
+import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 const USUAL_SIZE = 200;
 
-interface SampleOptions extends Range, WorkerOption, JsonOption {
+interface SampleOptions extends Range, WorkerOptions, JsonOption {
   size?: number;
   id?: string;
   list?: boolean;
@@ -87,11 +81,10 @@ export function registerSample(ledger: Command): void {
       `how many tasks (default: ${USUAL_SIZE}, or what calibration needs if that is more)`,
       wholeNumber(1, LIMITS.sampleDecisions),
     );
-  withRangeOptions(command)
+  withWorkerOptions(withRangeOptions(command))
     .option("--out <file>", "write a new file, which Excel reads as UTF-8")
     .addOption(new Option("--id <id>", "print an earlier sample again").conflicts(drawing))
     .addOption(new Option("--list", "list the samples drawn so far").conflicts([...drawing, "id", "out"]))
-    .addOption(urlOption())
     .addOption(jsonOption())
     .action(run);
 }

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { count } from "../format.ts";
-import { urlOption, type WorkerOption } from "../ledger/options.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { describeFault, type ShardVerdict, verifyShard } from "../ledger/verify.ts";
 import { jsonOption } from "../options.ts";
 import { EXIT, type JsonOption, printResult, warn } from "../terminal.ts";
+import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 const FAULTS_SHOWN = 50;
 
@@ -17,7 +17,7 @@ function describeShard({ shard, checked, prunedThrough, head, faults }: ShardVer
   return [summary.trimEnd(), ...lines];
 }
 
-async function run(gate: string, options: WorkerOption & JsonOption): Promise<void> {
+async function run(gate: string, options: WorkerOptions & JsonOption): Promise<void> {
   const ledger = new RemoteLedger(gate, options);
   const shards: ShardVerdict[] = [];
   for (const status of await ledger.shards()) {
@@ -34,10 +34,8 @@ async function run(gate: string, options: WorkerOption & JsonOption): Promise<vo
 }
 
 export function registerVerify(ledger: Command): void {
-  ledger
-    .command("verify <gate>")
+  withWorkerOptions(ledger.command("verify <gate>"))
     .description("recompute every shard's hash chain, and name any entry that was edited, deleted or cut off")
-    .addOption(urlOption())
     .addOption(jsonOption())
     .action(run);
 }

@@ -7,7 +7,7 @@ import { workerClient } from "../worker-client.ts";
 
 async function resume(options: HaltOptions): Promise<void> {
   const { reason, gate, doer, url } = options;
-  const reply = await workerClient(url).resume({ reason, gate, doer });
+  const reply = await workerClient(options).resume({ reason, gate, doer });
   const lines = [
     ...(reply.lifted.length === 0 ? [`There was no halt to lift for ${describeScope({ gate, doer })} of ${url}.`] : []),
     ...reply.lifted.map((halt) => `Lifted the halt of ${describeHalt(halt)}`),

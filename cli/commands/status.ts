@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import { describeGate } from "../controls/status-text.ts";
-import { urlOption, type WorkerOption } from "../ledger/options.ts";
 import { jsonOption } from "../options.ts";
 import { type JsonOption, printResult } from "../terminal.ts";
 import { workerClient } from "../worker-client.ts";
+import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
-async function status(names: string[], options: WorkerOption & JsonOption): Promise<void> {
-  const all = await workerClient(options.url).gates();
+async function status(names: string[], options: WorkerOptions & JsonOption): Promise<void> {
+  const all = await workerClient(options).gates();
   const known = all.map(({ name }) => name);
   const unknown = names.find((name) => !known.includes(name));
   if (unknown !== undefined) throw new Error(`there is no gate "${unknown}". This key sees: ${known.join(", ")}.`);
@@ -15,10 +15,8 @@ async function status(names: string[], options: WorkerOption & JsonOption): Prom
 }
 
 export function register(program: Command): void {
-  program
-    .command("status [gates...]")
+  withWorkerOptions(program.command("status [gates...]"))
     .description("show a running worker's gates, with their doers, halts and budgets")
-    .addOption(urlOption())
     .addOption(jsonOption())
     .action(status);
 }

@@ -1,15 +1,15 @@
 import { type Command, Option } from "commander";
 import type { HaltRequest } from "../../core/api/requests.ts";
-import { urlOption, type WorkerOption } from "../ledger/options.ts";
 import { jsonOption } from "../options.ts";
 import type { JsonOption } from "../terminal.ts";
+import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
-export type HaltOptions = HaltRequest & WorkerOption & JsonOption;
+export type HaltOptions = HaltRequest & WorkerOptions & JsonOption;
 
 /** What every command that changes a running worker takes. */
 export function withActOptions(command: Command): Command {
   const reason = new Option("--reason <text>", "why; it is recorded with the key's name").makeOptionMandatory();
-  return command.addOption(reason).addOption(urlOption()).addOption(jsonOption());
+  return withWorkerOptions(command.addOption(reason)).addOption(jsonOption());
 }
 
 /** A second `--gate` would silently take the place of the first, and leave that gate running. */

@@ -1,12 +1,12 @@
 import { type Command, Option } from "commander";
 import { type Client, type ClientOptions, createClient } from "../../client/index.ts";
 import { wholeNumber } from "../options.ts";
+import { connectionOf, type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 import { everyToolTo, type Routes, readRoutes } from "./routes.ts";
 
-export interface GatingFlags {
+export interface GatingFlags extends WorkerOptions {
   gate?: string;
   config?: string;
-  url: string;
   doer?: string;
   wait?: number;
   timeout: number;
@@ -24,14 +24,9 @@ const DAY_S = 24 * 60 * 60;
 
 /** What `mcp` and `hook` both take. */
 export function withGatingOptions(command: Command): Command {
-  return command
+  return withWorkerOptions(command, null)
     .addOption(new Option("--gate <name>", "check every tool at this gate").conflicts("config"))
     .option("--config <file>", "a JSON file that says which tools go to which gate")
-    .addOption(
-      new Option("--url <url>", "the worker; its API key goes in MARGINGATE_KEY")
-        .env("MARGINGATE_URL")
-        .makeOptionMandatory(),
-    )
     .option("--doer <name>", "the agent's model and prompt, as in calibration")
     .option("--timeout <seconds>", "refuse a call that is still undecided by then", wholeNumber(1, DAY_S), 25)
     .option("--wait <seconds>", "for an approver's answer (default: half of --timeout)", wholeNumber(0, DAY_S))
@@ -43,13 +38,13 @@ export function withGatingOptions(command: Command): Command {
 }
 
 export async function readSettings(
-  { gate, config, url, doer, timeout, wait }: GatingFlags,
+  { gate, config, doer, timeout, wait, ...worker }: GatingFlags,
   fetch?: ClientOptions["fetch"],
 ): Promise<Settings> {
-  const key = process.env.MARGINGATE_KEY;
-  if (!key) throw new Error("set MARGINGATE_KEY to an API key with the scope check");
+  const connection = connectionOf(worker);
+  if (connection.key === undefined) throw new Error("set MARGINGATE_KEY to an API key with the scope check");
   return {
-    client: createClient({ url, key, fetch }),
+    client: createClient({ ...connection, fetch }),
     routes: gate ? everyToolTo(gate) : await readRoutes(config as string),
     doer,
     waitMs: 1000 * (wait ?? timeout / 2),

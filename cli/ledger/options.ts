@@ -1,10 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { z } from "zod";
 import type { Range } from "../../core/episodes/selection.ts";
-
-export interface WorkerOption {
-  url: string;
-}
 
 const UNIT_MS: Record<string, number> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
 const isoSchema = z.union([z.iso.datetime({ offset: true }), z.iso.date()]);
@@ -14,12 +10,6 @@ function time(text: string): string {
   if (amount) return new Date(Date.now() - Number(amount) * (UNIT_MS[unit] as number)).toISOString();
   if (isoSchema.safeParse(text).success) return new Date(text).toISOString();
   throw new InvalidArgumentError("Expected 2026-12-01 (UTC), 2026-12-01T09:00:00Z, or an age such as 30m, 12h or 7d.");
-}
-
-export function urlOption(): Option {
-  return new Option("--url <url>", "the worker; its API key goes in MARGINGATE_KEY")
-    .env("MARGINGATE_URL")
-    .default("http://127.0.0.1:8787");
 }
 
 export const RANGE_OPTIONS = ["since", "until", "doer"];

@@ -14,7 +14,7 @@ import type { Ledger, Range, Sample } from "../../core/episodes/selection.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
 import { note } from "../terminal.ts";
 import { workerClient } from "../worker-client.ts";
-import type { WorkerOption } from "./options.ts";
+import type { WorkerOptions } from "../worker-options.ts";
 
 const TIMEOUT_MS = 120_000;
 /** Together they outlast a rate limit's longest period. */
@@ -29,9 +29,9 @@ export class RemoteLedger implements Ledger {
   readonly #path: string;
   #answered = false;
 
-  constructor(gate: string, { url }: WorkerOption) {
+  constructor(gate: string, options: WorkerOptions) {
     this.gate = gate;
-    this.#client = workerClient(url, TIMEOUT_MS);
+    this.#client = workerClient(options, TIMEOUT_MS);
     this.#path = `/gates/${encodeURIComponent(gate)}`;
   }
 

@@ -13,17 +13,18 @@ import type { Gate } from "../../core/gate/types.ts";
 import type { EpisodeSource } from "../input/episodes.ts";
 import { repeated } from "../options.ts";
 import { note } from "../terminal.ts";
-import { RANGE_OPTIONS, rangeOf, urlOption, type WorkerOption, withRangeOptions } from "./options.ts";
+import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
+import { RANGE_OPTIONS, rangeOf, withRangeOptions } from "./options.ts";
 import { RemoteLedger } from "./remote.ts";
 
-export interface SelectionOptions extends Range, WorkerOption {
+export interface SelectionOptions extends Range, WorkerOptions {
   sample?: string[];
   all?: boolean;
 }
 
 export function withSelectionOptions(command: Command): Command {
   const sample = new Option("--sample <id>", "the decisions of this sample (repeatable)").argParser(repeated);
-  return withRangeOptions(command).addOption(sample.conflicts(RANGE_OPTIONS)).addOption(urlOption());
+  return withWorkerOptions(withRangeOptions(command).addOption(sample.conflicts(RANGE_OPTIONS)));
 }
 
 export function askedSelection(ledger: RemoteLedger, options: SelectionOptions): Promise<Selection> {

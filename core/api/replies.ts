@@ -56,6 +56,10 @@ export interface ProblemDocument {
 
 export interface Identity {
   name: string;
+  /** Absent from an older worker, as is `id`. */
+  kind?: "key" | "person";
+  /** The `key` of the caller's own decisions and approvals. */
+  id?: string;
   scopes: Scope[];
   /** The deployed gates that the key may use. */
   gates: string[];

@@ -124,6 +124,7 @@ export const decisionQuerySchema = z.strictObject({
   callId: idSchema.optional(),
   group: idSchema.optional(),
   session: idSchema.optional(),
+  traceId: idSchema.optional(),
   stage: z.enum(["1", "2"]).optional(),
   labelled: z.stringbool().optional(),
   label: z.enum(LABEL_KINDS).optional(),

@@ -12,9 +12,21 @@ interface Question {
   hypotheses?: Hypothesis[];
 }
 
-function send({ url, headers }: Remote, env: Environment, question: Question, signal: AbortSignal): Promise<Response> {
+export interface RemoteCall {
+  env: Environment;
+  /** The part's own come first. */
+  headers?: Record<string, string>;
+  signal: AbortSignal;
+}
+
+function send(
+  { url, headers }: Remote,
+  question: Question,
+  { env, headers: passed = {}, signal }: RemoteCall,
+): Promise<Response> {
   const target = typeof url === "function" ? url(env) : url;
   const allHeaders = new Headers(typeof headers === "function" ? headers(env) : headers);
+  for (const [name, value] of Object.entries(passed)) if (!allHeaders.has(name)) allHeaders.set(name, value);
   allHeaders.set("content-type", "application/json");
   // A redirect would carry the context and the credentials to an address that nobody configured.
   const init: RequestInit = { method: "POST", headers: allHeaders, body: toJson(question), redirect: "manual", signal };
@@ -41,10 +53,9 @@ export async function callRemote(
   part: Remote,
   field: "hypotheses" | "predictions" | "scores",
   question: Question,
-  env: Environment,
-  signal: AbortSignal,
+  call: RemoteCall,
 ): Promise<unknown> {
-  const response = await send(part, env, question, signal);
+  const response = await send(part, question, call);
   if (response.status !== 200 || !response.body) {
     await response.body?.cancel();
     throw new Error(`the remote part answered with status ${response.status}`);

@@ -13,12 +13,14 @@ import { type Failure, failureOf, InvalidContext } from "./failure.ts";
 import { NOMINAL } from "./hypotheses.ts";
 import { featuresOf } from "./parts.ts";
 import type { Plan } from "./plan.ts";
-import { callRemote } from "./remote.ts";
+import { callRemote, type RemoteCall } from "./remote.ts";
 import type { CheckRequest } from "./request.ts";
 import { type Candidate, copyOfAction, screen } from "./screen.ts";
 
 export interface RunOptions {
   env?: Environment;
+  /** Sent to remote parts, such as a `traceparent`. */
+  headers?: Record<string, string>;
   /** For a gate with a `world`. */
   session?: SessionView;
 }
@@ -57,13 +59,19 @@ export class Run<Kind extends AnyGate = Gate> {
   /** By candidate, for a gate with a `world`; undefined where one makes no move. */
   moves: unknown[] = [];
   private readonly env: Environment;
+  private readonly headers?: Record<string, string>;
   private scoringContext: unknown;
 
-  constructor(gate: Kind, request: CheckRequest, { env = {} }: RunOptions) {
+  constructor(gate: Kind, request: CheckRequest, { env = {}, headers }: RunOptions) {
     this.gate = gate;
     this.request = request;
     this.env = env;
+    this.headers = headers;
     this.deadline = new Deadline(gate.timeoutMs);
+  }
+
+  private get call(): RemoteCall {
+    return { env: this.env, headers: this.headers, signal: this.deadline.signal };
   }
 
   /** Whether the gate has parts that score. */
@@ -147,7 +155,7 @@ export class Run<Kind extends AnyGate = Gate> {
     if (!source) return NOMINAL;
     if (source.kind === "supplied") return copyOf(this.request.hypotheses);
     if (source.kind === "local") return source.propose(this.context);
-    return callRemote(source, "hypotheses", { context: this.context }, this.env, this.deadline.signal);
+    return callRemote(source, "hypotheses", { context: this.context }, this.call);
   }
 
   /** A row for each action: its predictions under the hypotheses at `positions`, or for a score gate its score. */
@@ -160,7 +168,7 @@ export class Run<Kind extends AnyGate = Gate> {
     const { context } = this;
     const hypotheses = positions.map((position) => proposed[position] as Hypothesis);
     if (model.kind === "remote") {
-      return callRemote(model, "predictions", { context, actions, hypotheses }, this.env, this.deadline.signal);
+      return callRemote(model, "predictions", { context, actions, hypotheses }, this.call);
     }
     if (model.predictBatch) {
       return predictInOrder((rows, columns) => model.predictBatch?.(rows, columns, context), actions, hypotheses);
@@ -180,7 +188,7 @@ export class Run<Kind extends AnyGate = Gate> {
     const { context } = this;
     if (validator.kind === "local")
       return gather(actions.length, (row) => validator.score(actions[row] as Action, context));
-    return callRemote(validator, "scores", { context, actions }, this.env, this.deadline.signal);
+    return callRemote(validator, "scores", { context, actions }, this.call);
   }
 
   private suppliedPredictions({ probes }: MarginGate, plan: Plan, width: number, positions: number[]): unknown[][] {

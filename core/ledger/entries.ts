@@ -45,6 +45,8 @@ export interface DecisionHead extends CallName {
   late?: string;
   session?: string;
   actor?: string;
+  /** From the request's `traceparent`. */
+  traceId?: string;
   /** Set only if the check counted as stage 2. */
   parent?: string;
   /** With `parent`: the parent's unit of sampling, so that the two are drawn together. */

@@ -13,6 +13,7 @@ export interface DecisionRecord extends CheckResponse, Pick<DecisionBody, "finge
   group?: string;
   session?: string;
   actor?: string;
+  traceId?: string;
   stage: 1 | 2;
   parent?: string;
   /** On a pass by token: the decision that was approved. */
@@ -38,7 +39,7 @@ export function decisionRecord(
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
   const labelHead: LabelHead | undefined = labelEntry && JSON.parse(labelEntry.head);
-  const { nonce, key, doer, callId, group, session, actor, parent, resent, reached, candidates } = head;
+  const { nonce, key, doer, callId, group, session, actor, traceId, parent, resent, reached, candidates } = head;
   const { fingerprint, request, cut, valid, response } = body;
   const subject = subjectOf(head, body);
   return {
@@ -52,6 +53,7 @@ export function decisionRecord(
       group,
       session,
       actor,
+      traceId,
       stage: parent ? 2 : 1,
       parent,
       resent,

@@ -61,7 +61,7 @@ describeInBrowser("the console", () => {
     await sees(page, "Nothing is waiting");
     expect(await page.locator("header a").allInnerTexts()).toEqual(["Approvals", "Review"]);
     await page.goto(`${worker.url}/console#gates`);
-    await sees(page, "needs admin");
+    await sees(page, "needs read");
     expect([...urls, page.url()].filter((url) => url.includes("token-of"))).toEqual([]);
     expect(await page.context().storageState()).toEqual({ cookies: [], origins: [] });
     await press("Sign out", page);

@@ -3,11 +3,17 @@ import { createServer, request as send } from "node:http";
 import { buffer } from "node:stream/consumers";
 
 /**
- * A bad network between a browser and a worker. `rule` is given each request, as "POST /outcomes", and may take its time.
+ * A bad network between a browser and a worker. `rule` is given each request, as "POST /outcomes", with headers
+ * that it may change, and may take its time.
  * It gives "cut" to drop the request, "lose" to drop the reply, or nothing to let both through.
  */
 export async function startNetwork(worker) {
-  const network = { rule: (_route) => undefined, url: "", hold, close: () => server.close().closeAllConnections() };
+  const network = {
+    rule: (_route, _headers) => undefined,
+    url: "",
+    hold,
+    close: () => server.close().closeAllConnections(),
+  };
 
   /** Holds back the requests that match, until the function that it gives is called. */
   function hold(pattern) {
@@ -19,7 +25,7 @@ export async function startNetwork(worker) {
   async function relay(request, response) {
     const { method, url, headers } = request;
     const body = await buffer(request);
-    const fault = await network.rule(`${method} ${url}`);
+    const fault = await network.rule(`${method} ${url}`, headers);
     if (fault === "cut") return response.destroy();
     const [reply] = await once(send(worker.url + url, { method, headers, agent: false }).end(body), "response");
     const content = await buffer(reply);

@@ -90,6 +90,7 @@ test("metrics parse, count what happened, and keep a doer's name as text", async
 test("a latch sends one signed webhook, which is retried under one id and follows no redirect", async () => {
   statuses = [500, 307];
   const { artefact, latched } = await drift();
+  const url = "/console#drift?gate=alarmed";
   await eventually(() => logged("webhook.failed").length === 2);
   // The next try is still due after a restart.
   await worker.restart();
@@ -99,7 +100,8 @@ test("a latch sends one signed webhook, which is retried under one id and follow
     expect(new Webhook(SECRET).verify(body, headers)).toEqual({
       type: "drift.latched",
       timestamp: expect.any(String),
-      data: { gate: "alarmed", artefact, stratum: "default", ...latched, cause: "scores", direction: "down" },
+      text: `The drift alarm at \`alarmed\` has latched. ${latched.why} ${latched.effect}\n${url}`,
+      data: { gate: "alarmed", artefact, stratum: "default", ...latched, cause: "scores", direction: "down", url },
     });
   }
   expect((await scrape()).value("status", { gate: "alarmed", status: "DEGRADED" })).toEqual([1]);

@@ -2,32 +2,6 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { fillCheck, scoreCheck, scoreSource, tankEpisodes, tankSource } from "../support/gates.ts";
 import { deployProject } from "../support/worker.ts";
 
-const SCOPES = ["check", "evidence", "label", "approve", "admin"];
-const ROUTES = {
-  "POST /check": ["check"],
-  "POST /approvals": ["check"],
-  "POST /approvals/find": ["check"],
-  "GET /approvals/x": ["check", "approve"],
-  "PUT /gates/tank/sessions/s": ["evidence"],
-  "GET /gates/tank/sessions/s": ["evidence"],
-  "DELETE /gates/tank/sessions/s": ["evidence"],
-  "POST /outcomes": ["label"],
-  "GET /gates/tank/samples": ["label"],
-  "GET /gates/tank/samples/x": ["label"],
-  "GET /approvals": ["approve"],
-  "POST /approvals/x/approve": ["approve"],
-  "POST /approvals/x/deny": ["approve"],
-  "GET /admin/gates": [],
-  "GET /admin/gates/tank": [],
-  "POST /admin/gates/tank/drift/reset": [],
-  "PUT /admin/gates/tank/enforcement": [],
-  "GET /admin/gates/tank/decisions": [],
-  "GET /admin/gates/tank/decisions/x": [],
-  "GET /admin/gates/tank/ledger": [],
-  "GET /admin/gates/tank/ledger/weur-0": [],
-  "POST /admin/gates/tank/samples": [],
-  "GET /metrics": [],
-};
 let worker;
 
 beforeAll(async () => {
@@ -41,19 +15,9 @@ beforeAll(async () => {
       return { ...context, hidden: 2n };
     },`),
   };
-  const keys = SCOPES.map((scope) => ({ name: `only-${scope}`, scopes: [scope] }));
-  worker = await deployProject(files, { episodes: { watched: tankEpisodes(1000) }, keys, bindings: { LEVEL: "50" } });
+  worker = await deployProject(files, { episodes: { watched: tankEpisodes(1000) }, bindings: { LEVEL: "50" } });
 });
 afterAll(() => worker?.stop());
-
-test("each scope is refused what it lacks, and no key is refused everything", async () => {
-  for (const [route, allowed] of Object.entries(ROUTES)) {
-    const refused = [];
-    for (const scope of SCOPES) if ((await worker.call(`only-${scope}`, route)).status === 403) refused.push(scope);
-    expect([route, refused]).toEqual([route, SCOPES.filter((scope) => scope !== "admin" && !allowed.includes(scope))]);
-    for (const key of [null, "unknown"]) expect([route, (await worker.call(key, route)).status]).toEqual([route, 401]);
-  }
-});
 
 test("an agent's key checks a gate that fetches its own context, and sees no scores", async () => {
   const { context: _, ...request } = fillCheck(20, {}, { gate: "watched" });

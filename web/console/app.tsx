@@ -10,7 +10,7 @@ const KEPT_KEY = "margingate-key";
 
 export function App() {
   const [session, setSession] = useState<Session | null>(null);
-  const [resuming, setResuming] = useState(sessionStorage.getItem(KEPT_KEY) !== null);
+  const [resuming, setResuming] = useState(true);
   const [revoked, setRevoked] = useState(false);
   const signingIn = useAct();
 
@@ -25,23 +25,24 @@ export function App() {
     setRevoked(true);
   }
 
-  const signIn = (key: string) =>
+  const signIn = (key: string | null) =>
     signingIn.run(async () => {
       setRevoked(false);
       try {
         setSession(await openSession(key, onRevoked));
-        sessionStorage.setItem(KEPT_KEY, key);
+        if (key !== null) sessionStorage.setItem(KEPT_KEY, key);
       } catch (error) {
-        if (error instanceof GateError && error.code === "Unauthorized") signOut();
-        throw error;
+        const isUnknown = error instanceof GateError && error.code === "Unauthorized";
+        if (isUnknown && key !== null) signOut();
+        // With no proxy in front, that is as it should be.
+        if (!isUnknown || key !== null || error.field === "token") throw error;
       } finally {
         setResuming(false);
       }
     });
 
   useEffect(() => {
-    const kept = sessionStorage.getItem(KEPT_KEY);
-    if (kept) void signIn(kept);
+    void signIn(sessionStorage.getItem(KEPT_KEY));
   }, []);
 
   if (!session) return <SignIn act={signingIn} resuming={resuming} revoked={revoked} onKey={signIn} />;

@@ -3,8 +3,9 @@ import { useContext } from "preact/hooks";
 import { createClient, GateError } from "../../client/index.ts";
 import type { Method } from "../../client/transport.ts";
 import type { Identity } from "../../core/api/replies.ts";
-import type { Scope } from "../../core/scopes.ts";
+import { hasScope, type Scope } from "../../core/scopes.ts";
 import { LabelStore } from "./labels/store.ts";
+import { SignedOut } from "./parts/errors.ts";
 
 export interface Session {
   me: Identity;
@@ -16,21 +17,31 @@ export interface Session {
 export const WORKER_URL = new URL(".", location.href).href.replace(/\/$/, "");
 const TIMEOUT_MS = 30_000;
 
-/** Asks the worker who `key` is. `onRevoked` is called if the worker later stops knowing it. */
-export async function openSession(key: string, onRevoked: () => void): Promise<Session> {
+/** A proxy answers for a sign-in that has ended, with a redirect or a refusal of its own. */
+const isSignedOut = ({ code, status }: GateError) =>
+  code === "Unauthorized" || (code === "UnexpectedReply" && [0, 401, 403].includes(status));
+
+/**
+ * Asks the worker who `key` is; with null, whom a proxy has signed in. `onRevoked` is called if the worker later stops
+ * knowing the key.
+ */
+export async function openSession(key: string | null, onRevoked: () => void): Promise<Session> {
   const client = createClient({ url: WORKER_URL, key, timeoutMs: TIMEOUT_MS });
   const me = await client.request<Identity>("GET", "/me");
   async function request<Reply>(method: Method, path: string, body?: unknown) {
     try {
       return await client.request<Reply>(method, path, body);
     } catch (error) {
-      if (error instanceof GateError && error.code === "Unauthorized") onRevoked();
+      if (!(error instanceof GateError)) throw error;
+      // The page stays, so that answers that wait to be saved are not lost.
+      if (key === null && isSignedOut(error)) throw new SignedOut();
+      if (error.code === "Unauthorized") onRevoked();
       throw error;
     }
   }
   return {
     me,
-    may: (scope) => me.scopes.includes(scope) || me.scopes.includes("admin"),
+    may: (scope) => hasScope(me, scope),
     request,
     labels: new LabelStore(me.name, (outcome) => request("POST", "/outcomes", outcome)),
   };

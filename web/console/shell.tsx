@@ -26,10 +26,10 @@ interface Tab {
 }
 
 const TABS: Tab[] = [
-  { view: "gates", title: "Gates", scope: "admin", Page: Gates },
-  { view: "drift", title: "Drift", scope: "admin", Page: Drift },
+  { view: "gates", title: "Gates", scope: "read", Page: Gates },
+  { view: "drift", title: "Drift", scope: "read", Page: Drift },
   { view: "approvals", title: "Approvals", scope: "approve", Page: Approvals },
-  { view: "decisions", title: "Decisions", scope: "admin", Page: Decisions },
+  { view: "decisions", title: "Decisions", scope: "read", Page: Decisions },
   { view: "review", title: "Review", scope: "label", Page: Review },
 ];
 
@@ -54,6 +54,8 @@ function UnsavedCount() {
 /** Signing out, like closing the tab, asks first if answers would be lost. */
 function SignOut({ onSignOut }: { onSignOut(): void }) {
   const labels = useLabels();
+  // Only the proxy can sign a person out.
+  const verb = useSession().me.kind === "person" ? "Use a key" : "Sign out";
   const atStake = () => labels.unsaved.length + labels.refused.length;
   useEffect(() => {
     const ask = (event: Event) => atStake() > 0 && event.preventDefault();
@@ -63,12 +65,12 @@ function SignOut({ onSignOut }: { onSignOut(): void }) {
   if (atStake() === 0) {
     return (
       <button type="button" onClick={onSignOut}>
-        Sign out
+        {verb}
       </button>
     );
   }
   return (
-    <Confirm opener="Sign out" title="Sign out and lose answers?" verb="Sign out" onConfirm={async () => onSignOut()}>
+    <Confirm opener={verb} title={`${verb} and lose answers?`} verb={verb} onConfirm={async () => onSignOut()}>
       <p>The ledger lacks {counted(atStake(), "answer")} of yours. Review says why.</p>
     </Confirm>
   );
@@ -83,6 +85,7 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
   const waiting = countOf(queue);
   const halts: Halts = useRemote(tabs.length > 0 ? "/admin/halts" : null, LIVE_MS);
   const isHalted = Boolean(halts.data?.halts.length);
+  const isPerson = me.kind === "person";
   const main = useRef<HTMLElement>(null);
 
   useEffect(() => {
@@ -114,15 +117,16 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
           <span class="muted">
             <Text>{me.name}</Text>
           </span>
-          {may("admin") && <HaltButton onChange={halts.reload} />}
+          {may("operate") && <HaltButton onChange={halts.reload} />}
           <SignOut onSignOut={onSignOut} />
         </div>
       </header>
       <HaltBanner remote={halts} />
       <main ref={main} class="stack" tabIndex={-1}>
         {!tab || !may(tab.scope) ? (
-          <Empty title="This key cannot see this">
-            It has the scope {me.scopes.join(" and ")}, and needs {tab?.scope ?? "approve, label or admin"}.
+          <Empty title={`${isPerson ? "You" : "This key"} cannot see this`}>
+            {isPerson ? "You have" : "It has"} the scope {me.scopes.join(" and ")}, and this needs{" "}
+            {tab?.scope ?? "approve, label or read"}.
           </Empty>
         ) : me.gates.length === 0 ? (
           <Empty title="No gates">The worker has no gate that this key may use.</Empty>

@@ -37,8 +37,9 @@ export function SignIn({ act, resuming, revoked, onKey }: SignInProps) {
             {act.busy ? "Signing in…" : "Sign in"}
           </button>
           <p class="muted small">
-            Use a key with the scope <code>approve</code>, <code>label</code> or <code>admin</code>. It is kept until
-            you close this tab. On a local worker, the keys are in <code>.margingate/dev-keys.json</code>.
+            Use a key with the scope <code>approve</code>, <code>label</code>, <code>read</code>, <code>operate</code>{" "}
+            or <code>admin</code>. It is kept until you close this tab. On a local worker, the keys are in{" "}
+            <code>.margingate/dev-keys.json</code>.
           </p>
         </Form>
       )}

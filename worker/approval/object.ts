@@ -18,13 +18,15 @@ import { SETTLE_AFTER_MS } from "../controls/takes.ts";
 import { Turns } from "../controls/turns.ts";
 import type { Env } from "../env.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
+import type { Principal } from "../http/principal.ts";
 import type { Place } from "../ledger/protocol.ts";
 import type { PageRequest, Scanned } from "../merged-pages.ts";
+import { approvalAnswered, approvalOpened, budgetExhausted } from "../notices.ts";
 import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
 import { checkDeadline } from "../storage/deadline.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
-import { iso, MINUTE } from "../time.ts";
+import { MINUTE } from "../time.ts";
 import {
   type ApprovalRecord,
   type ApprovalRequest,
@@ -37,7 +39,10 @@ import { APPROVAL_MIGRATIONS, ApprovalStore, type Listed } from "./store.ts";
 
 const POLLS_HELD = 2000;
 
-type Caller = Confinement & { name: string };
+/** An older worker sends no `id`. */
+type Caller = Confinement & Pick<Principal, "name" | "subject"> & { id?: string };
+
+const owns = ({ name, id = name }: Caller, { key }: ApprovalRecord) => key === id;
 
 /** A refusal stands, and a call that has run must not be put to a person again as if it had not. */
 function isFinal({ answer, spentBy }: ApprovalRecord): boolean {
@@ -70,7 +75,7 @@ export class ApprovalObject extends DurableObject<Env> {
     restoreAlarm(ctx, () => this.#nextDue);
   }
 
-  open(request: ApprovalRequest): ApprovalStatus | "TooManyApprovals" {
+  open(request: ApprovalRequest, origin?: string): ApprovalStatus | "TooManyApprovals" {
     const now = Date.now();
     const records = this.#store.forCall(request);
     const earlier = records.find(isFinal) ?? records.find((record) => answers(record, request, now));
@@ -82,21 +87,10 @@ export class ApprovalObject extends DurableObject<Env> {
       openedAt: now,
       expiresAt: now + request.pendingMs,
     };
-    const { id, gate, key, doer, decisionId, reasonCode } = record;
     this.#db.transaction(() => {
       this.#store.save(record, now);
       this.#store.tend(now);
-      const expiresAt = iso(record.expiresAt);
-      this.#webhooks.add("approval.opened", {
-        id,
-        gate,
-        key,
-        doer,
-        decisionId,
-        action: record.action?.name,
-        reasonCode,
-        expiresAt,
-      });
+      this.#webhooks.add(approvalOpened(record), origin);
     });
     this.#schedule();
     return statusOf(record, now);
@@ -117,7 +111,7 @@ export class ApprovalObject extends DurableObject<Env> {
     waitMs: number,
   ): Promise<ApprovalStatus | Approval | undefined> {
     const record = this.#store.get(id);
-    const own = record?.key === caller.name;
+    const own = record !== undefined && owns(caller, record);
     if (!record || !(own || (isApprover && withinConfinement(caller, record)))) return undefined;
     if (stateOf(record, Date.now()) === "pending") await this.#hold(record, waitMs);
     return (own ? statusOf : approverView)(this.#store.get(id) ?? record, Date.now());
@@ -137,6 +131,13 @@ export class ApprovalObject extends DurableObject<Env> {
     return { items: items.map(({ record, ...item }) => ({ ...item, approval: approverView(record, now) })), reached };
   }
 
+  /** How many wait for a person, and how long the oldest has. */
+  waiting(reader: Confinement): { count: number; oldestMs: number } {
+    const now = Date.now();
+    const seen = this.#store.waiting(now).filter((record) => withinConfinement(reader, record));
+    return { count: seen.length, oldestMs: seen.reduce((most, { openedAt }) => Math.max(most, now - openedAt), 0) };
+  }
+
   /** For an older worker, which serves beside this one during a deploy. */
   list(state: ApprovalState | "all", limit: number, caller: Caller): Approval[] {
     const page = { from: undefined, newestFirst: state !== "pending", limit, bytes: 4_000_000 };
@@ -148,19 +149,23 @@ export class ApprovalObject extends DurableObject<Env> {
     approved: boolean,
     note: string | undefined,
     caller: Caller,
+    origin?: string,
   ): Approval | "SelfApproval" | { closed: ApprovalState } | undefined {
     const now = Date.now();
     const record = this.#store.get(id);
     if (!record || !withinConfinement(caller, record)) return undefined;
-    if (approved && record.key === caller.name) return "SelfApproval";
+    const isSamePerson = caller.subject !== undefined && caller.subject === record.subject;
+    if (approved && (owns(caller, record) || isSamePerson)) return "SelfApproval";
     const state = stateOf(record, now);
     if (state === (approved ? "approved" : "denied")) return approverView(record, now);
     if (state !== "pending") return { closed: state };
-    record.answer = { approved, by: caller.name, at: now, note };
+    const answer = { approved, by: caller.name, at: now, note };
+    record.answer = answer;
     record.expiresAt = approved ? now + record.tokenMs : now;
     if (approved) record.secret = newNonce();
     this.#db.transaction(() => {
       this.#store.save(record, now);
+      this.#webhooks.add(approvalAnswered(record, answer), origin);
       const task = taskOfApproval(record);
       if (!approved) this.#counts.deny(denialId(task, record.actionDigest), now + taskLifeMs(task), note);
     });
@@ -217,12 +222,14 @@ export class ApprovalObject extends DurableObject<Env> {
   }
 
   /** `place` is where the decision with this nonce is to be recorded. */
-  take(nonce: string, place: Place, claim: Claim): Promise<Taken> {
+  take(nonce: string, place: Place, claim: Claim, origin?: string): Promise<Taken> {
     return this.#turns.inTurn(nonce, () => {
       const taken = this.#counts.take(nonce, place, claim);
+      const exhaustions = this.#webhooks.isOn ? this.#counts.announce(claim, taken.usage) : [];
+      for (const exhaustion of exhaustions) this.#webhooks.add(budgetExhausted(place.gate, exhaustion), origin);
       // The platform drops an alarm that keeps failing, so one that is long overdue is set again.
       const isSetInTime = this.#alarmAt <= Date.now() + SETTLE_AFTER_MS && this.#alarmAt > Date.now() - MINUTE;
-      if (taken.take && !isSetInTime) this.#schedule();
+      if (exhaustions.length > 0 || (taken.take && !isSetInTime)) this.#schedule();
       return taken;
     });
   }

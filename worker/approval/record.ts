@@ -12,6 +12,8 @@ export interface ApprovalRequest
   /** The call's identity. An older record has none, and answers for its `callId` in any group. */
   call?: string;
   parent?: string;
+  /** Of the person who opened it, if it was one. */
+  subject?: string;
   /** As the ledger keeps it. */
   action: Action | null;
   /** With nothing redacted. Held only until a person answers or the wait ends. */

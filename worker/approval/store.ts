@@ -63,6 +63,16 @@ export class ApprovalStore {
     return this.db.first<{ count: number }>(query, key, now)?.count ?? 0;
   }
 
+  /** Without reading their actions and contexts into memory. */
+  waiting(now: number): Pick<ApprovalRecord, "doer" | "session" | "actor" | "openedAt">[] {
+    const query = `SELECT json_extract(record, '$.doer', '$.session', '$.actor', '$.openedAt') AS record FROM approvals
+      INDEXED BY approvals_waiting WHERE waiting AND due > ?`;
+    return this.db.all<Row>(query, now).map(({ record }) => {
+      const [doer, session, actor, openedAt] = JSON.parse(record);
+      return { doer, session: session ?? undefined, actor: actor ?? undefined, openedAt };
+    });
+  }
+
   page(
     { from, newestFirst, limit, bytes: room = Infinity }: PageRequest,
     onlyWaiting: boolean,

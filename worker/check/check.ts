@@ -14,6 +14,7 @@ import { parseToken, type Token } from "../approval/record.ts";
 import type { Invocation } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
 import type { Reservation } from "../http/admission.ts";
+import type { Trace } from "../http/trace.ts";
 import { type EntryTexts, type Live, SPEC_VERSION, type Subject, type Take } from "../ledger/protocol.ts";
 import { log } from "../log.ts";
 import type { DoerCalibration, ServedGate } from "../served-gate.ts";
@@ -35,6 +36,9 @@ export interface Arrival {
   request: CheckRequest;
   key: string;
   region: Region;
+  /** For the link in a webhook. */
+  origin: string | undefined;
+  trace: Trace | undefined;
   reservation: Reservation;
 }
 
@@ -50,6 +54,7 @@ export class Check {
   private readonly session: SeenSession;
   /** Unset for a gate with no budgets and no attempts. */
   private readonly controls?: Controls;
+  private readonly trace?: Trace;
   private request: CheckRequest;
   private live: Live;
   private needsSpec = false;
@@ -62,7 +67,7 @@ export class Check {
     invocation: Invocation,
     served: ServedGate,
     deployed: DoerCalibration,
-    { request, key, region, reservation }: Arrival,
+    { request, key, region, origin, trace, reservation }: Arrival,
   ) {
     const doer = request.doer ?? DEFAULT_DOER;
     this.invocation = invocation;
@@ -71,12 +76,18 @@ export class Check {
     this.session = new SeenSession(invocation.env, served.name, reservation);
     this.request = request;
     this.shard = served.ledger.shardIn(invocation.env, region);
-    this.provenance = { nonce: newNonce(), key, doer };
+    this.provenance = { nonce: newNonce(), key, doer, traceId: trace?.id };
+    this.trace = trace;
     this.subject = { doer, watch: deployed.watch?.key, pooled: served.isPooled };
     this.live = served.ledger.guess(this.shard, this.subject);
     this.holds = new Holds(invocation.env, served.name, this.provenance.nonce);
     if (isCounted(served.gate)) {
-      this.controls = new Controls(invocation.env, { gate: served.name, shard: this.shard }, this.provenance.nonce);
+      this.controls = new Controls(
+        invocation.env,
+        { gate: served.name, shard: this.shard },
+        this.provenance.nonce,
+        origin,
+      );
     }
   }
 
@@ -126,6 +137,7 @@ export class Check {
     if (served.gate.world && request.session !== undefined) await this.session.read(request.session);
     return evaluate(served.gate, request, this.deployed.calibration, {
       env: invocation.env,
+      headers: this.trace?.headers,
       session: this.session.view,
       whyUnrecordable: (context) => whyUnrecordable(served.redact({ context }).context),
     });

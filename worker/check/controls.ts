@@ -22,15 +22,17 @@ export class Controls {
   private readonly env: Env;
   private readonly place: Place;
   private readonly nonce: string;
+  private readonly origin?: string;
   /** Above 0 while later tries wait for this one. */
   private turnMs = 0;
   /** `taken` is unset until the reply comes: a call that fails may still have gone through. */
   private held?: { claim: string; taken?: Taken };
 
-  constructor(env: Env, place: Place, nonce: string) {
+  constructor(env: Env, place: Place, nonce: string, origin: string | undefined) {
     this.env = env;
     this.place = place;
     this.nonce = nonce;
+    this.origin = origin;
   }
 
   /** For the ledger to note with the decision. */
@@ -59,10 +61,11 @@ export class Controls {
     if (this.held) await this.release();
     this.held = { claim: text };
     const object = approvalObject(this.env, this.place.gate, this.turnMs);
-    const taken = await object.take(this.nonce, this.place, claim).catch(async (error: unknown) => {
+    const take = () => object.take(this.nonce, this.place, claim, this.origin);
+    const taken = await take().catch(async (error: unknown) => {
       if (!wasInterrupted(error)) throw error;
       await object.giveBack(this.nonce);
-      return object.take(this.nonce, this.place, claim);
+      return take();
     });
     this.held.taken = taken;
     this.turnMs = 0;

@@ -14,7 +14,7 @@ import type { ServedGate } from "../served-gate.ts";
 /** What a check's entry holds that neither its request nor its answer says. */
 export type Provenance = Pick<
   DecisionHead,
-  "nonce" | "late" | "key" | "doer" | "parent" | "task" | "resent" | "watch" | "certified"
+  "nonce" | "late" | "key" | "doer" | "parent" | "task" | "resent" | "watch" | "certified" | "traceId"
 >;
 
 const encoder = new TextEncoder();
@@ -60,7 +60,7 @@ export function draftEntry(
   const redacts = served.gate.audit.redact.length > 0;
   const stored = redacts ? withoutQuotes(answer) : answer;
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
-  const { nonce, late, key, doer, parent, task, resent, watch, certified } = provenance;
+  const { nonce, late, key, doer, parent, task, resent, watch, certified, traceId } = provenance;
   const { callId, group, session, actor } = request;
   const candidate = stored.candidate ?? 0;
   // Fields are named one by one: spreading them costs as much as deciding the check.
@@ -80,6 +80,7 @@ export function draftEntry(
     group,
     session,
     actor,
+    traceId,
     decision,
     verdict,
     reasonCode,

@@ -3,7 +3,9 @@ import { fromUnits, toUnits } from "../../core/controls/amounts.ts";
 import { type AttemptsClaim, type Claim, isGranted, type Usage } from "../../core/controls/claim.ts";
 import type { Env } from "../env.ts";
 import type { Place, Take } from "../ledger/protocol.ts";
+import type { Exhaustion } from "../notices.ts";
 import type { Database } from "../storage/database.ts";
+import { HOUR, isRecent, MINUTE } from "../time.ts";
 import { Accounts, type Meter } from "./accounts.ts";
 import { Takes } from "./takes.ts";
 
@@ -11,6 +13,8 @@ import { Takes } from "./takes.ts";
 const DEFAULT_MB = 2000;
 const ACCOUNTS_READ = 200;
 const REFUSAL = toUnits(1);
+
+const announcedKey = (budget: string) => `exhausted-1 ${budget}`;
 
 export interface Taken {
   usage: Usage;
@@ -75,6 +79,19 @@ export class Counts {
     });
   }
 
+  /** The budgets that had no room for this claim, and have not been announced lately. */
+  announce({ debits }: Claim, { exhausted }: Usage): Exhaustion[] {
+    const now = Date.now();
+    return debits.flatMap(({ budget, per, account, amount, limit, windowMs }) => {
+      if (!exhausted.includes(budget)) return [];
+      const quietMs = Math.min(Math.max(windowMs, MINUTE), HOUR);
+      if (isRecent(this.db.get<number>(announcedKey(budget)) ?? -Infinity, quietMs)) return [];
+      this.db.put(announcedKey(budget), now);
+      const used = fromUnits(this.accounts.used(account, this.meterOf(budget, { per, windowMs }), now));
+      return { budget, per, limit: this.changeOf(budget)?.limit ?? limit, windowMs, used, amount };
+    });
+  }
+
   giveBack(nonce: string): void {
     this.db.transaction(() => this.takes.giveBack(nonce));
   }
@@ -85,6 +102,7 @@ export class Counts {
 
   /** Null goes back to the gate's own. */
   setLimit(budget: string, change: LimitChange | null): void {
+    this.db.delete(announcedKey(budget));
     if (change) this.db.run("INSERT OR REPLACE INTO limits VALUES (?, ?)", budget, JSON.stringify(change));
     else this.db.run("DELETE FROM limits WHERE budget = ?", budget);
   }

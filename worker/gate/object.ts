@@ -19,12 +19,14 @@ import {
   type WatchSpec,
 } from "../ledger/protocol.ts";
 import { log } from "../log.ts";
+import { driftLatched, haltChanged } from "../notices.ts";
 import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
 import { checkDeadline } from "../storage/deadline.ts";
 import { haltRegister } from "../storage/reach.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { HeldEntries } from "./held-entries.ts";
+import { checkJurisdiction, claimJurisdiction } from "./jurisdiction.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
 import { addEvent, addSample, readEvents, readSample, readSamples } from "./records.ts";
 import { Repeats } from "./repeats.ts";
@@ -65,6 +67,7 @@ export class GateObject extends DurableObject<Env> {
   readonly #held = new HeldEntries(this.#db);
   #repeats = new Repeats(this.#db);
   #cachedState?: GateState;
+  #isInJurisdiction = false;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -77,6 +80,11 @@ export class GateObject extends DurableObject<Env> {
     if (this.#held.hold(request)) return { state: this.#state(), accepted: false, held: true, missingSpecs: [] };
     if (request.entries.length > 0 || this.#held.has(request.shard)) this.#countHeld(request);
     return this.#take(request, lastTry);
+  }
+
+  claimJurisdiction(wanted: string): string {
+    this.#isInJurisdiction = false;
+    return claimJurisdiction(this.#db, wanted);
   }
 
   /** Restarts both tests and the online threshold. */
@@ -133,12 +141,14 @@ export class GateObject extends DurableObject<Env> {
     return this.#register.enrol(gate);
   }
 
-  changeHalts(act: HaltAct, deployed: string[], deadline?: number): Promise<HaltResult> {
+  async changeHalts(act: HaltAct, deployed: string[], deadline?: number, origin?: string): Promise<HaltResult> {
     // A halt is better late than never.
     if (act.kind === "resume") checkDeadline(deadline);
     // Stored with the change, in case a gate cannot be told or this object dies first.
     void this.ctx.storage.setAlarm(Date.now() + RETELL_AFTER_MS);
-    return this.#register.change(act, deployed);
+    const result = await this.#register.change(act, deployed, () => this.#webhooks.add(haltChanged(act), origin));
+    if (this.#webhooks.nextDue <= Date.now()) void this.ctx.storage.setAlarm(Date.now());
+    return result;
   }
 
   /** `units` says, by watch, what its bound is per. */
@@ -195,14 +205,15 @@ export class GateObject extends DurableObject<Env> {
   }
 
   override async alarm(): Promise<void> {
-    await this.#webhooks.sendDue();
-    await this.#register.tell(this.#register.owed);
+    await Promise.all([this.#webhooks.sendDue(), this.#register.tell(this.#register.owed)]);
     const due = this.#nextDue();
     if (due < Infinity) await this.ctx.storage.setAlarm(due);
   }
 
   /** Once in a gate's life, so that a halt of all gates also stops one that is deployed after it. */
   async #enrol(gate: string): Promise<void> {
+    if (!this.#isInJurisdiction) await checkJurisdiction(this.env, this.#db, gate);
+    this.#isInJurisdiction = true;
     if (this.#state().halts === undefined) this.acceptHalts(gate, await haltRegister(this.env).enrolGate(gate));
   }
 
@@ -289,7 +300,7 @@ export class GateObject extends DurableObject<Env> {
         modeOf(this.#modes(), stratum),
       );
     addEvent(this.#db, "latch", null, detail);
-    this.#webhooks.add("drift.latched", { gate, ...detail, ...(alarm ?? latched) });
+    this.#webhooks.add(driftLatched(gate, { ...detail, ...(alarm ? {} : latched) }, alarm));
     void this.ctx.storage.setAlarm(Date.now());
     log("warn", "drift.latched", { gate, ...detail });
   }

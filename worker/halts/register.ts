@@ -56,7 +56,7 @@ export class HaltRegister {
   }
 
   /** A halt replaces one of the same scope, and a resume lifts all that lie within its scope. */
-  async change(act: HaltAct, deployed: string[]): Promise<HaltResult> {
+  async change(act: HaltAct, deployed: string[], announce: () => void): Promise<HaltResult> {
     const { kind, ...halt } = act;
     const { list } = this;
     const isWider = (other: HaltScope) => contains(other, act) && !contains(act, other);
@@ -71,11 +71,12 @@ export class HaltRegister {
     const { gates } = this;
     const concerned = [...new Set([...gates.keys(), ...deployed])].filter((gate) => reachesGate(act, gate));
     for (const gate of concerned) gates.set(gate, true);
+    const lifted = kind === "resume" ? list.halts.filter(goes) : [];
     this.db.transaction(() => {
       this.db.put("haltList", { version, halts, acts: [...list.acts, { ...act, version }].slice(-ACTS_KEPT) });
       this.db.put("enrolled", gates);
+      if (kind === "halt" || lifted.length > 0) announce();
     });
-    const lifted = kind === "resume" ? list.halts.filter(goes) : [];
     return { halts, lifted, unreached: await this.tell(concerned) };
   }
 

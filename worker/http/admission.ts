@@ -115,7 +115,7 @@ export class Reservation {
 }
 
 export const admit: MiddlewareHandler<AppEnv> = async (c, next) => {
-  const reservation = new Reservation(c.get("key").name);
+  const reservation = new Reservation(c.get("principal").id);
   c.set("reservation", reservation);
   const answered = next().finally(() => reservation.release());
   // A caller that hangs up must not strand memory, a held move or token, or the checks that wait on its write.

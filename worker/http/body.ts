@@ -11,7 +11,7 @@ const STEPS = [16 * 1024, LIMITS.bodyBytes, LIMITS.evidenceBodyBytes];
 
 /** `expected` is how long it may yet grow. */
 function admitBytes(c: RouteContext, length: number, expected = length): void {
-  const limit = hasScope(c.get("key"), "evidence") ? LIMITS.evidenceBodyBytes : LIMITS.bodyBytes;
+  const limit = hasScope(c.get("principal"), "evidence") ? LIMITS.evidenceBodyBytes : LIMITS.bodyBytes;
   if (length > limit) {
     throw new Problem("BodyTooLarge", `a request body may be ${limit / 2 ** 20} MiB at most with this key`);
   }

@@ -1,10 +1,13 @@
 import type { Context, Hono } from "hono";
-import type { ApiKey } from "../../core/api-keys.ts";
 import { toJson } from "../../core/json.ts";
 import type { Env, Invocation } from "../env.ts";
 import type { Reservation } from "./admission.ts";
+import type { Principal } from "./principal.ts";
 
-export type AppEnv = { Bindings: Env; Variables: { key: ApiKey; reservation: Reservation; bodyText?: string } };
+export type AppEnv = {
+  Bindings: Env;
+  Variables: { principal: Principal; reservation: Reservation; bodyText?: string };
+};
 export type App = Hono<AppEnv>;
 export type RouteContext = Context<AppEnv>;
 

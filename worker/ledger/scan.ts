@@ -28,6 +28,7 @@ export const MATCHED_FIELDS = [
   "callId",
   "group",
   "session",
+  "traceId",
 ] as const;
 
 export interface Filter extends Partial<Record<(typeof MATCHED_FIELDS)[number], string>> {

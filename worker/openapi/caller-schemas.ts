@@ -26,7 +26,13 @@ export const problem = describing<replies.ProblemDocument>()("Problem", () =>
 );
 
 export const identity = describing<replies.Identity>()("Identity", () =>
-  z.object({ name: text(), scopes: z.array(z.enum(SCOPES)), gates: z.array(text()) }),
+  z.object({
+    name: text(),
+    kind: z.enum(["key", "person"]).optional(),
+    id: text().optional(),
+    scopes: z.array(z.enum(SCOPES)),
+    gates: z.array(text()),
+  }),
 );
 
 export const outcomesReply = describing<replies.OutcomesReply>()("OutcomesReply", () =>

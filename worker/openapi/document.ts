@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { PROBLEM_STATUS, type ProblemCode } from "../../core/api/replies.ts";
+import { hasScope, SCOPES } from "../../core/scopes.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { outcomesProblem, problem } from "./caller-schemas.ts";
 import { components } from "./components.ts";
@@ -48,7 +49,8 @@ function refusals({ route, scopes, query, body, problems = [] }: Operation) {
 /** OpenAPI reads a list of requirements as alternatives. */
 function security({ scopes }: Operation) {
   if (scopes === "no key") return [];
-  return scopes.length === 0 ? [{ key: [] }] : [...new Set([...scopes, "admin"])].map((scope) => ({ key: [scope] }));
+  const enough = SCOPES.filter((held) => scopes.some((scope) => hasScope({ scopes: [held] }, scope)));
+  return scopes.length === 0 ? [{ key: [] }] : enough.map((scope) => ({ key: [scope] }));
 }
 
 function describe(operationId: string, operation: Operation) {
@@ -85,7 +87,9 @@ export function openApiDocument() {
     paths,
     components: {
       schemas: Object.fromEntries(Object.entries(schemas).map(([id, { $id, $schema, ...schema }]) => [id, schema])),
-      securitySchemes: { key: { type: "http", scheme: "bearer", description: "A key from `margingate key add`." } },
+      securitySchemes: {
+        key: { type: "http", scheme: "bearer", description: "A key from `margingate key add`, or a person's JWT." },
+      },
     },
   };
 }

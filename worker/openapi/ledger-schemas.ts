@@ -36,6 +36,7 @@ export const decisionRecord = describing<DecisionRecord>()("DecisionRecord", () 
     group: text().optional(),
     session: text().optional(),
     actor: text().optional(),
+    traceId: text().optional().describe("From the request's `traceparent`."),
     stage: z.literal([1, 2]),
     parent: text().optional(),
     resent: text().optional().describe("On a pass by token: the decision that was approved."),

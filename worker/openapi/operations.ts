@@ -35,6 +35,8 @@ export interface Operation {
   problems?: ProblemCode[];
 }
 
+const traceparent = () =>
+  text().optional().describe("Its trace id is stored with the decision, and remote parts get it.");
 const outcome = named("Outcome", () => requests.outcomeSchema);
 const approvalNote = named("ApprovalNote", () => requests.approvalNoteSchema);
 const haltRequest = named("HaltRequest", () => requests.haltSchema);
@@ -54,11 +56,12 @@ export const OPERATIONS: Record<string, Operation> = {
     reply: named("OpenApiDocument", () => z.record(text(), z.unknown())),
   },
   getConsole: { route: "GET /console", summary: "The operators' web page", scopes: "no key", reply: "text/html" },
-  getIdentity: { route: "GET /me", summary: "The key's name, scopes and gates", scopes: [], reply: identity },
+  getIdentity: { route: "GET /me", summary: "The caller's name, scopes and gates", scopes: [], reply: identity },
   check: {
     route: "POST /check",
     summary: "Decide whether an action may run. Sending a context or a supplied part needs `evidence` too",
     scopes: ["check"],
+    headers: () => z.object({ traceparent: traceparent() }),
     body: named("CheckRequest", () => checkRequestSchema.extend({ gate: idSchema })),
     reply: checkReply,
     problems: ["UnknownGate"],
@@ -68,7 +71,10 @@ export const OPERATIONS: Record<string, Operation> = {
     summary: "A check in the form of OpenID AuthZEN",
     scopes: ["check"],
     headers: () =>
-      z.object({ "X-Request-ID": text().max(LIMITS.idLength).optional().describe("Comes back in the reply.") }),
+      z.object({
+        traceparent: traceparent(),
+        "X-Request-ID": text().max(LIMITS.idLength).optional().describe("Comes back in the reply."),
+      }),
     body: named("AccessRequest", () => accessRequestSchema),
     reply: accessReply,
     problems: ["UnknownGate"],
@@ -153,20 +159,20 @@ export const OPERATIONS: Record<string, Operation> = {
   listGates: {
     route: "GET /admin/gates",
     summary: "Every gate's status",
-    scopes: ["admin"],
+    scopes: ["read"],
     reply: named("GateList", () => z.object({ gates: z.array(gateSummary()) })),
   },
   getGate: {
     route: "GET /admin/gates/{gate}",
     summary: "A gate's status, drift, traffic and events",
-    scopes: ["admin"],
+    scopes: ["read"],
     query: requests.trafficQuerySchema,
     reply: gateDetail,
   },
   resetDrift: {
     route: "POST /admin/gates/{gate}/drift/reset",
     summary: "Clear the drift alarm",
-    scopes: ["admin"],
+    scopes: ["operate"],
     body: named("DriftReset", () => requests.resetSchema),
     reply: gateSummary,
   },
@@ -188,13 +194,13 @@ export const OPERATIONS: Record<string, Operation> = {
   listHalts: {
     route: "GET /admin/halts",
     summary: "The halts in force",
-    scopes: ["admin", "approve", "label"],
+    scopes: ["read", "approve", "label"],
     reply: named("HaltList", () => z.object({ halts: z.array(halt()) })),
   },
   halt: {
     route: "POST /admin/halt",
     summary: "Stop all but read-only actions, at every gate or one, for every doer or one",
-    scopes: ["admin"],
+    scopes: ["operate"],
     body: haltRequest,
     reply: haltReply,
     problems: ["UnknownGate"],
@@ -202,7 +208,7 @@ export const OPERATIONS: Record<string, Operation> = {
   resume: {
     route: "POST /admin/resume",
     summary: "Lift every halt that lies within a scope",
-    scopes: ["admin"],
+    scopes: ["operate"],
     body: haltRequest,
     reply: haltReply,
     problems: ["UnknownGate", "StillHalted"],
@@ -210,27 +216,27 @@ export const OPERATIONS: Record<string, Operation> = {
   listDecisions: {
     route: "GET /admin/gates/{gate}/decisions",
     summary: "Page through the ledger's decisions",
-    scopes: ["admin"],
+    scopes: ["read"],
     query: requests.decisionQuerySchema,
     reply: decisionPage,
   },
   getDecision: {
     route: "GET /admin/gates/{gate}/decisions/{id}",
     summary: "Read one decision",
-    scopes: ["admin"],
+    scopes: ["read"],
     reply: decisionRecord,
     problems: ["UnknownDecision"],
   },
   listShards: {
     route: "GET /admin/gates/{gate}/ledger",
     summary: "The ledger's shards and their chain heads",
-    scopes: ["admin"],
+    scopes: ["read"],
     reply: named("ShardList", () => z.object({ shards: z.array(shardStatus()) })),
   },
   readChain: {
     route: "GET /admin/gates/{gate}/ledger/{shard}",
     summary: "Page through a shard's entries as they are stored",
-    scopes: ["admin"],
+    scopes: ["read"],
     query: requests.chainQuerySchema,
     reply: chainPage,
     problems: ["NotFound"],
@@ -258,5 +264,5 @@ export const OPERATIONS: Record<string, Operation> = {
     reply: samplePage,
     problems: ["UnknownSample"],
   },
-  getMetrics: { route: "GET /metrics", summary: "Prometheus metrics", scopes: ["admin"], reply: "text/plain" },
+  getMetrics: { route: "GET /metrics", summary: "Prometheus metrics", scopes: ["read"], reply: "text/plain" },
 };

@@ -2,9 +2,9 @@ import type { MiddlewareHandler } from "hono";
 import { type AccessRequest, accessRequestSchema, checkProperties } from "../../core/api/authzen.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Fleet } from "../fleet.ts";
-import { keyWith } from "../http/auth.ts";
 import { type App, type AppEnv, json } from "../http/context.ts";
 import { readBody } from "../http/input.ts";
+import { authorize } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { answerCheck, type CheckReply } from "./check.ts";
 
@@ -78,9 +78,9 @@ function asBadRequest(error: unknown): never {
 
 export function authzenRoutes(app: App, fleet: Fleet): void {
   app.post(EVALUATION_PATH, async (c) => {
-    const key = keyWith(c, "check");
+    const principal = authorize(c, "check");
     const request = await readBody(c, accessRequestSchema).catch(asBadRequest);
-    const reply = await answerCheck(c, fleet, key, checkOf(request)).catch((error) => {
+    const reply = await answerCheck(c, fleet, principal, checkOf(request)).catch((error) => {
       throw relocated(error, request);
     });
     return json<AccessReply>({ decision: reply.decision === "PASS", context: reply });

@@ -1,10 +1,14 @@
 import type { MeasuredHarm } from "../../core/api/replies.ts";
 import { messageOf } from "../../core/errors.ts";
+import type { Env } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
 import { gateStatus } from "../gate/status.ts";
-import { keyWith } from "../http/auth.ts";
 import { type App, invocationOf } from "../http/context.ts";
+import type { Principal } from "../http/principal.ts";
+import { authorize } from "../http/principal.ts";
 import { log } from "../log.ts";
+import type { ServedGate } from "../served-gate.ts";
+import { approvalObject } from "../storage/reach.ts";
 
 // Counts live in the gate objects, not in an isolate, so a metrics library's registry has nothing to hold.
 
@@ -19,6 +23,8 @@ const FAMILIES = {
   budget_limit: ["gauge", "The limit in force."],
   budget_used: ["gauge", "What has been used in the window; of the fullest account, if there are several."],
   budget_left: ["gauge", "What is left of the limit, for that account."],
+  approvals_pending: ["gauge", "Approvals that wait for a person."],
+  approvals_oldest_age_seconds: ["gauge", "How long the oldest of those has waited; 0 if there is none."],
   labels: ["gauge", "Labelled tasks that count towards calibration."],
   drift_evidence: ["gauge", "The alarm latches when this reaches 200."],
   threshold_raised_by: ["gauge", "How far the threshold in force stands above the calibrated one."],
@@ -89,6 +95,14 @@ function* samplesOf({ summary, report }: Awaited<ReturnType<typeof gateStatus>>)
   }
 }
 
+async function approvalSeries(env: Env, { name }: ServedGate, reader: Principal): Promise<Series[]> {
+  const { count, oldestMs } = await approvalObject(env, name).waiting(reader);
+  return [
+    ["approvals_pending", {}, count],
+    ["approvals_oldest_age_seconds", {}, oldestMs / 1000],
+  ];
+}
+
 function line([family, labels, value]: Series): string {
   const quote = (text = "") => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
   return `margingate_${family}{${Object.entries(labels).map(([name, text]) => `${name}=${quote(text)}`)}} ${String(value).replace("Infinity", "Inf")}\n`;
@@ -96,13 +110,19 @@ function line([family, labels, value]: Series): string {
 
 export function metricsRoutes(app: App, fleet: Fleet): void {
   app.get("/metrics", async (c) => {
-    const key = keyWith(c, "admin");
-    const byGate = fleet.all(key).map(async (served) => {
+    const principal = authorize(c, "read");
+    const byGate = fleet.all(principal).map(async (served) => {
       // One gate that is down must not hide the others.
-      const status = await gateStatus(invocationOf(c), served, key).catch((error: unknown) =>
-        log("error", "storage.unavailable", { gate: served.name, cause: messageOf(error) }),
-      );
-      const samples: Series[] = [["gate_up", {}, status ? 1 : 0], ...(status ? samplesOf(status) : [])];
+      const skip = (error: unknown) =>
+        log("error", "storage.unavailable", { gate: served.name, cause: messageOf(error) });
+      const [status, approvals] = await Promise.all([
+        gateStatus(invocationOf(c), served, principal).catch(skip),
+        approvalSeries(c.env, served, principal).catch(skip),
+      ]);
+      const samples: Series[] = [
+        ["gate_up", {}, status ? 1 : 0],
+        ...(status ? [...samplesOf(status), ...(approvals || [])] : []),
+      ];
       return samples.map(([family, labels, value]): Series => [family, { gate: served.name, ...labels }, value]);
     });
     const families = Map.groupBy((await Promise.all(byGate)).flat(), ([family]) => family);

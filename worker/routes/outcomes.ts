@@ -1,28 +1,28 @@
 import type { OutcomesReply, RefusedOutcome } from "../../core/api/replies.ts";
 import { type Outcome, outcomeListSchema, outcomeSchema } from "../../core/api/requests.ts";
-import type { ApiKey } from "../../core/api-keys.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
-import { keyWith } from "../http/auth.ts";
 import { type App, json } from "../http/context.ts";
 import { readJson, validated } from "../http/input.ts";
+import type { Principal } from "../http/principal.ts";
+import { authorize } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import type { LabelResult } from "../ledger/labels.ts";
 import { withDeadline } from "../storage/deadline.ts";
 import { ledgerShard } from "../storage/reach.ts";
 
 /** One call to each shard; the results are in the order of `outcomes`. */
-async function label(env: Env, fleet: Fleet, key: ApiKey, outcomes: Outcome[]): Promise<LabelResult[]> {
+async function label(env: Env, fleet: Fleet, principal: Principal, outcomes: Outcome[]): Promise<LabelResult[]> {
   const reports = outcomes.flatMap((outcome, index) => {
     const address = parseDecisionId(outcome.decisionId);
-    return address && fleet.find(key, address.gate) ? { ...address, outcome, index } : [];
+    return address && fleet.find(principal, address.gate) ? { ...address, outcome, index } : [];
   });
   const results = new Array<LabelResult>(outcomes.length).fill("unknown");
   await Promise.all(
     [...Map.groupBy(reports, ({ gate, shard }) => `${gate}/${shard}`).values()].map(async (group) => {
       const shard = ledgerShard(env, group[0] as (typeof group)[0]);
-      const labelled = await withDeadline((deadline) => shard.label(group, key, deadline));
+      const labelled = await withDeadline((deadline) => shard.label(group, principal, deadline));
       for (const [position, { index }] of group.entries()) results[index] = labelled[position] as LabelResult;
     }),
   );
@@ -55,12 +55,12 @@ function refusalOf(
 
 export function outcomeRoutes(app: App, fleet: Fleet): void {
   app.post("/outcomes", async (c) => {
-    const key = keyWith(c, "label");
+    const principal = authorize(c, "label");
     const body = await readJson(c);
     const outcomes = Array.isArray(body) ? validated(outcomeListSchema, body) : [validated(outcomeSchema, body)];
-    const results = await label(c.env, fleet, key, outcomes);
+    const results = await label(c.env, fleet, principal, outcomes);
     // A pass by token is no decision point, so its label is the approved decision's too, wherever that is stored.
-    await label(c.env, fleet, key, results.flatMap(forwarded));
+    await label(c.env, fleet, principal, results.flatMap(forwarded));
 
     const reply: OutcomesReply = { recorded: 0, repeated: 0, refused: [] };
     let field: string | undefined;

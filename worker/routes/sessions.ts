@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { sessionUpdateSchema } from "../../core/api/requests.ts";
-import type { ApiKey } from "../../core/api-keys.ts";
 import { idSchema } from "../../core/decide/request.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Fleet } from "../fleet.ts";
-import { confined, keyWith } from "../http/auth.ts";
 import { type App, json, type RouteContext } from "../http/context.ts";
 import { readBody, validated } from "../http/input.ts";
+import type { Principal } from "../http/principal.ts";
+import { authorize, confined } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import type { Overreach } from "../session/object.ts";
 import { sessionReply } from "../session/view.ts";
@@ -18,25 +18,25 @@ const PATH = "/gates/:gate/sessions/:id";
 const pathSchema = z.object({ gate: idSchema, id: idSchema });
 
 function addressed(c: RouteContext, fleet: Fleet) {
-  const key = keyWith(c, "evidence");
+  const principal = authorize(c, "evidence");
   const { gate, id } = validated(pathSchema, c.req.param());
-  const { world } = fleet.get(key, gate).gate;
-  if (key.sessions && !key.sessions.includes(id)) throw confined(key, "session");
+  const { world } = fleet.get(principal, gate).gate;
+  if (principal.sessions && !principal.sessions.includes(id)) throw confined(principal, "session");
   if (!world) throw new Problem("InvalidRequest", `the gate "${gate}" has no world, so it has no sessions`, "gate");
-  return { id, key, world, object: sessionObject(c.env, gate, id) };
+  return { id, principal, world, object: sessionObject(c.env, gate, id) };
 }
 
 function unknown(id: string): Problem {
   return new Problem("UnknownSession", `no session is called "${id}"`, "id");
 }
 
-function shared({ name }: ApiKey, { beyond }: Overreach): Problem {
+function shared({ name }: Principal, { beyond }: Overreach): Problem {
   return new Problem("Forbidden", `the key "${name}" may not remove other actors or their moves`, beyond);
 }
 
 export function sessionRoutes(app: App, fleet: Fleet): void {
   app.put(PATH, async (c) => {
-    const { id, key, world, object } = addressed(c, fleet);
+    const { id, principal, world, object } = addressed(c, fleet);
     const { actors, state: sent, done = [] } = await readBody(c, sessionUpdateSchema);
     const state = JSON.stringify(sent ?? null);
     if (new Blob([state]).size > LIMITS.bodyBytes)
@@ -49,9 +49,9 @@ export function sessionRoutes(app: App, fleet: Fleet): void {
       return nonce;
     });
     const session = await withDeadline((deadline) =>
-      object.refresh({ actors, state }, nonces, world.inFlightMs, key, deadline),
+      object.refresh({ actors, state }, nonces, world.inFlightMs, principal, deadline),
     );
-    if ("beyond" in session) throw shared(key, session);
+    if ("beyond" in session) throw shared(principal, session);
     return json(sessionReply(id, session, world));
   });
 
@@ -63,10 +63,10 @@ export function sessionRoutes(app: App, fleet: Fleet): void {
   });
 
   app.delete(PATH, async (c) => {
-    const { id, key, object } = addressed(c, fleet);
-    const removed = await withDeadline((deadline) => object.remove(key, deadline));
+    const { id, principal, object } = addressed(c, fleet);
+    const removed = await withDeadline((deadline) => object.remove(principal, deadline));
     if (!removed) throw unknown(id);
-    if (removed !== true) throw shared(key, removed);
+    if (removed !== true) throw shared(principal, removed);
     return json({ id, deleted: true });
   });
 }

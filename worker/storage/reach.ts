@@ -1,5 +1,6 @@
 import { messageOf } from "../../core/errors.ts";
-import { REGIONS, type Region, regionOfShard } from "../../core/ledger/ids.ts";
+import { regionOfShard } from "../../core/ledger/ids.ts";
+import { readSetting } from "../../core/worker-settings.ts";
 import type { ApprovalObject } from "../approval/object.ts";
 import type { Env } from "../env.ts";
 import type { GateObject } from "../gate/object.ts";
@@ -29,7 +30,7 @@ type Retries<T> = Map<string, keyof T & string>;
 const idempotent = <T>(...methods: (keyof T & string)[]): Retries<T> => new Map(methods.map((name) => [name, name]));
 
 const GATE_RETRIES = idempotent<GateObject>(
-  ...(["sync", "acceptHalts", "enrolGate", "keepLabels"] as const),
+  ...(["sync", "acceptHalts", "enrolGate", "claimJurisdiction", "keepLabels"] as const),
   ...(["report", "history", "shards", "samples", "sample", "listHalts"] as const),
 );
 const SHARD_RETRIES = idempotent<LedgerShard>(
@@ -41,7 +42,7 @@ const SHARD_RETRIES = idempotent<LedgerShard>(
 const SESSION_RETRIES = idempotent<SessionObject>("read", "commit");
 const APPROVAL_RETRIES = idempotent<ApprovalObject>(
   ...(["open", "spend", "beginTry"] as const),
-  ...(["inspect", "find", "read", "page", "readBudgets"] as const),
+  ...(["inspect", "find", "read", "page", "waiting", "readBudgets"] as const),
 );
 
 /** Whether a call was cut off, as by a deploy, and another may well get through. Overload is only made worse by that. */
@@ -79,31 +80,45 @@ function reach<T>(what: string, stub: () => unknown, retries: Retries<T>, timeou
 }
 
 /** Without a hint, an object stays for good near whoever first called it, who may be an operator on another continent. */
-function home({ MARGINGATE_LOCATION: region }: Env): DurableObjectNamespaceGetDurableObjectOptions | undefined {
-  if (!region) return undefined;
-  if (REGIONS.includes(region as Region)) return { locationHint: region as Region };
-  throw new Error(`MARGINGATE_LOCATION must be one of ${REGIONS.join(", ")}`);
+function home(env: Env): DurableObjectNamespaceGetDurableObjectOptions | undefined {
+  const locationHint = readSetting(env, "MARGINGATE_LOCATION");
+  return locationHint && { locationHint };
+}
+
+function namespace(env: Env, binding: "GATES" | "LEDGER" | "SESSIONS" | "APPROVALS"): DurableObjectNamespace {
+  const jurisdiction = readSetting(env, "MARGINGATE_JURISDICTION");
+  return jurisdiction ? env[binding].jurisdiction(jurisdiction) : env[binding];
+}
+
+export function unrestrictedGateObject(env: Env, gate: string): Remote<GateObject> {
+  return reach("the gate's record of its jurisdiction", () => env.GATES.getByName(gate, home(env)), GATE_RETRIES);
 }
 
 export function gateObject(env: Env, gate: string, timeoutMs = CALL_TIMEOUT_MS): Remote<GateObject> {
-  return reach("the gate object", () => env.GATES.getByName(gate, home(env)), GATE_RETRIES, timeoutMs);
+  return reach("the gate object", () => namespace(env, "GATES").getByName(gate, home(env)), GATE_RETRIES, timeoutMs);
 }
 
 /** A gate object under a name that no gate's folder can have, so that halts need no binding of their own. */
 export function haltRegister(env: Env): Remote<GateObject> {
-  return reach("the list of halts", () => env.GATES.getByName("/halts", home(env)), GATE_RETRIES);
+  return reach("the list of halts", () => namespace(env, "GATES").getByName("/halts", home(env)), GATE_RETRIES);
 }
 
 export function ledgerShard(env: Env, { gate, shard }: { gate: string; shard: string }): Remote<LedgerShard> {
-  const stub = () => env.LEDGER.getByName(`${gate}/${shard}`, { locationHint: regionOfShard(shard) });
+  // A region may lie outside the jurisdiction. With no hint, a shard is made as near its first agent as it may be.
+  const hint = env.MARGINGATE_JURISDICTION ? undefined : { locationHint: regionOfShard(shard) };
+  const stub = () => namespace(env, "LEDGER").getByName(`${gate}/${shard}`, hint);
   return reach(`ledger shard ${shard}`, stub, SHARD_RETRIES);
 }
 
 export function sessionObject(env: Env, gate: string, session: string): Remote<SessionObject> {
-  return reach("the session", () => env.SESSIONS.getByName(JSON.stringify([gate, session])), SESSION_RETRIES);
+  return reach(
+    "the session",
+    () => namespace(env, "SESSIONS").getByName(JSON.stringify([gate, session])),
+    SESSION_RETRIES,
+  );
 }
 
 export function approvalObject(env: Env, gate: string, waitMs = 0): Remote<ApprovalObject> {
-  const stub = () => env.APPROVALS.getByName(gate, home(env));
+  const stub = () => namespace(env, "APPROVALS").getByName(gate, home(env));
   return reach("the approval queue", stub, APPROVAL_RETRIES, waitMs + CALL_TIMEOUT_MS);
 }

@@ -5,6 +5,8 @@ import { toJson } from "../../core/json.ts";
 import { newNonce } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 import { log } from "../log.ts";
+import type { Notice } from "../notices.ts";
+import { publicUrl } from "../public-url.ts";
 import { iso } from "../time.ts";
 import type { Database } from "./database.ts";
 import { pauseAfter, retryDelay } from "./webhook-retries.ts";
@@ -41,10 +43,16 @@ export class WebhookOutbox {
     this.env = env;
   }
 
-  add(type: "drift.latched" | "approval.opened", data: Record<string, unknown>): void {
-    if (!this.env.MARGINGATE_WEBHOOK_URL) return;
+  get isOn(): boolean {
+    return Boolean(this.env.MARGINGATE_WEBHOOK_URL);
+  }
+
+  /** `origin` is that of the request behind it. */
+  add({ type, data, text, path }: Notice, origin = ""): void {
+    if (!this.isOn) return;
     const now = Date.now();
-    const payload = toJson({ type, timestamp: iso(now), data });
+    const url = (publicUrl(this.env) ?? origin) + path;
+    const payload = toJson({ type, timestamp: iso(now), text: `${text}\n${url}`, data: { ...data, url } });
     this.db.run("INSERT INTO webhooks VALUES (?, ?, 0, ?)", `msg_${newNonce()}`, payload, now);
   }
 

@@ -6,7 +6,7 @@ import { createWorker } from "margingate/worker";
 import * as objects from "margingate/worker/objects";
 
 /** `faults` is by binding: `{how, method?, ms?}`, for methods that begin so. `bytes` is by binding and name. `uuids` are given out before any random one. */
-const rig = { faults: {}, clockShift: 0, counts: {}, bytes: {}, hints: {}, uuids: [] };
+const rig = { faults: {}, clockShift: 0, counts: {}, bytes: {}, hints: {}, jurisdictions: {}, uuids: [] };
 const realNow = Date.now;
 Date.now = () => (rig.frozenAt ?? realNow()) + rig.clockShift;
 const realTimer = setTimeout;
@@ -70,7 +70,11 @@ function rigged(env, own) {
       rig.hints[binding] = options?.locationHint;
       return faulty(binding, env[binding].getByName(name, options), own);
     };
-    wrapped[binding] = { getByName };
+    const jurisdiction = (name) => {
+      rig.jurisdictions[binding] = name;
+      return { getByName: (object, options) => getByName(`${name}:${object}`, options) };
+    };
+    wrapped[binding] = { getByName, jurisdiction };
   }
   return wrapped;
 }

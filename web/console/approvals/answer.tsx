@@ -75,7 +75,7 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
   const triedAt = useRef(0);
   const isClosed = latest.state !== "pending";
   const isOpen = !isClosed && (inQueue || isSeenWaiting);
-  const isOwn = approval.key === me.name;
+  const isOwn = approval.key === me.id;
   const isHeld = act.busy || !isSteady;
 
   function onTried() {
@@ -113,7 +113,7 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
     if (staleSince) return <p class="hint bad">Last known to wait at {clockTime(staleSince)}.</p>;
     return (
       <p>
-        {isOwn ? "A key may not approve its own request." : "An approval lets exactly this action pass, once."} The
+        {isOwn ? "Nobody may approve their own request." : "An approval lets exactly this action pass, once."} The
         request expires <Time at={approval.expiresAt} />.
       </p>
     );

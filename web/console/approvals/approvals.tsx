@@ -10,9 +10,15 @@ import { noteShift } from "../steady.ts";
 import { Answer } from "./answer.tsx";
 import { Answered } from "./answered.tsx";
 import { ApprovalCard } from "./card.tsx";
+import { LinkedApproval } from "./linked.tsx";
 import { countOf, IN_VIEW_MS, type Queue, useApprovals } from "./queue.ts";
 
 const HISTORY_PAGE = "50";
+
+interface PageProps {
+  params: Params;
+  queue: Queue;
+}
 
 interface ListProps {
   page: ApprovalPage;
@@ -103,7 +109,7 @@ function StatusLine({ list, inHistory }: { list: Queue; inHistory: boolean }) {
   );
 }
 
-export function Approvals({ params: { gate, show }, queue }: { params: Params; queue: Queue }) {
+function Lists({ params: { gate, show }, queue }: PageProps) {
   const { me } = useSession();
   const inHistory = show === "answered";
   const filters = inHistory ? { state: "closed", gate, limit: HISTORY_PAGE } : gate ? { state: "pending", gate } : null;
@@ -143,4 +149,9 @@ export function Approvals({ params: { gate, show }, queue }: { params: Params; q
       )}
     </div>
   );
+}
+
+export function Approvals({ params, queue }: PageProps) {
+  const { id } = params;
+  return id ? <LinkedApproval key={id} id={id} onAnswer={queue.reload} /> : <Lists params={params} queue={queue} />;
 }

@@ -53,7 +53,7 @@ function RequestDetails({ approval }: { approval: Approval }) {
           Actor: actor,
           Task: approval.group,
           Call: callId,
-          Decision: may("admin") && <a href={linkTo("decisions", { gate, id: decisionId })}>See the record</a>,
+          Decision: may("read") && <a href={linkTo("decisions", { gate, id: decisionId })}>See the record</a>,
         }}
       />
     </>

@@ -13,11 +13,11 @@ import { Loaded } from "../parts/states.tsx";
 import { fullTime, Time } from "../parts/time.tsx";
 import { ActionView, briefly, Disguises, Value } from "../parts/value.tsx";
 import { useRemote } from "../remote.ts";
-import { route } from "../session.ts";
+import { route, useSession } from "../session.ts";
 import { Features } from "./features.tsx";
 import { HazardPreview } from "./hazard.tsx";
 import { HeatMap } from "./heat-map.tsx";
-import { LabelForm } from "./label-form.tsx";
+import { LabelForm, LabelView } from "./label-form.tsx";
 import { Situation } from "./situation.tsx";
 
 function Caveats({ record: { override, evaluation } }: { record: DecisionRecord }) {
@@ -83,6 +83,7 @@ function Account({ record }: { record: DecisionRecord }) {
           Actor: record.actor,
           Group: record.group,
           Call: record.callId,
+          Trace: record.traceId,
           Follows: linkToDecision(parent, "the probe") ?? linkToDecision(resent, "the request"),
         }}
       />
@@ -97,6 +98,7 @@ function Account({ record }: { record: DecisionRecord }) {
 
 export function Detail({ gate, id, refreshes }: { gate: string; id: string; refreshes: number }) {
   const labels = useLabels();
+  const { may } = useSession();
   const remote = useRemote<DecisionRecord>(route`/admin/gates/${gate}/decisions/${id}`);
   const top = useRef<HTMLElement>(null);
   useEffect(() => {
@@ -123,7 +125,7 @@ export function Detail({ gate, id, refreshes }: { gate: string; id: string; refr
                 <Value of={{ ...record, label: labels.savedLabel(record) }} />
               </Fold>
             </div>
-            <LabelForm record={record} />
+            {may("label") ? <LabelForm record={record} /> : <LabelView record={record} />}
           </>
         )}
       </Loaded>

@@ -20,6 +20,7 @@ const TYPED = {
   session: "Session",
   group: "Group",
   callId: "Call id",
+  traceId: "Trace id",
 };
 const TIMES = { since: "From", until: "Until" };
 

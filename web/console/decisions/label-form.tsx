@@ -11,6 +11,28 @@ import { Time } from "../parts/time.tsx";
 import { useRemote } from "../remote.ts";
 import { route } from "../session.ts";
 
+function Author({ label: { by, at } }: { label: NonNullable<DecisionRecord["label"]> }) {
+  return (
+    <>
+      Labelled by <Text>{by}</Text>, <Time at={at} />
+    </>
+  );
+}
+
+/** For somebody who may not change it. */
+export function LabelView({ record }: { record: DecisionRecord }) {
+  const { label } = record;
+  return (
+    <div class="card">
+      <h2>Label</h2>
+      {label && (
+        <Questions record={record} answerTo={(question) => answerTo(question, label)} isHeld onAnswer={() => {}} />
+      )}
+      <p class="muted small">{label ? <Author label={label} /> : "Not labelled."}</p>
+    </div>
+  );
+}
+
 /** Saves only what was touched. */
 export function LabelForm({ record }: { record: DecisionRecord }) {
   const { id, gate, parent, stage } = record;
@@ -55,12 +77,7 @@ export function LabelForm({ record }: { record: DecisionRecord }) {
             Save label
           </button>
           <p class="muted small" role="status">
-            {unsaved ||
-              (label && (
-                <>
-                  Labelled by <Text>{label.by}</Text>, <Time at={label.at} />
-                </>
-              ))}
+            {unsaved || (label && <Author label={label} />)}
           </p>
         </div>
       </Form>

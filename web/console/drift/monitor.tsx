@@ -23,7 +23,7 @@ interface MonitorProps {
 
 /** One stratum's two tests. */
 export function Monitor({ gate, drift, onReset }: MonitorProps) {
-  const { request } = useSession();
+  const { may, request } = useSession();
   const { stratum, latched, scores, outcomes, ks, recent, reference, raisedBy, resetAt, settings } = drift;
   const doer = gate.risk?.mode === "agnostic" ? undefined : stratum;
   const name = doer ?? "All doers";
@@ -38,22 +38,24 @@ export function Monitor({ gate, drift, onReset }: MonitorProps) {
           <Text>{name}</Text>
         </h2>
         <Badge word={latched ? "LATCHED" : "QUIET"} />
-        <div class="push">
-          <Confirm
-            opener="Reset…"
-            title={`Reset the alarm of ${doer ?? "all doers"} at ${gate.name}`}
-            verb="Reset"
-            onConfirm={({ reason }) =>
-              request("POST", route`/admin/gates/${gate.name}/drift/reset`, { reason, doer }).finally(onReset)
-            }
-          >
-            <p>
-              Both tests start again, and passes claim the bound again. Reset once the cause is gone. If the change is
-              here to stay, calibrate again instead.
-            </p>
-            <ReasonField />
-          </Confirm>
-        </div>
+        {may("operate") && (
+          <div class="push">
+            <Confirm
+              opener="Reset…"
+              title={`Reset the alarm of ${doer ?? "all doers"} at ${gate.name}`}
+              verb="Reset"
+              onConfirm={({ reason }) =>
+                request("POST", route`/admin/gates/${gate.name}/drift/reset`, { reason, doer }).finally(onReset)
+              }
+            >
+              <p>
+                Both tests start again, and passes claim the bound again. Reset once the cause is gone. If the change is
+                here to stay, calibrate again instead.
+              </p>
+              <ReasonField />
+            </Confirm>
+          </div>
+        )}
       </div>
       {latched && <AlarmNotice alarm={latched} />}
       {scores.seen + outcomes.trials === 0 ? (

@@ -51,6 +51,7 @@ function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed }, onChan
 
 function Budget(props: BudgetProps) {
   const { name, limit, gateLimit, changed, used, left, verdict, accounts, partial } = props.budget;
+  const { may } = useSession();
   return (
     <section class="stack tight" aria-label={`Budget ${spelledOut(name)}`}>
       <div class="row">
@@ -58,7 +59,7 @@ function Budget(props: BudgetProps) {
           <Text>{name}</Text>
         </h3>
         {left === 0 && <span class="badge bad">Used up</span>}
-        <ChangeLimit {...props} />
+        {may("admin") && <ChangeLimit {...props} />}
       </div>
       <progress class={left === 0 ? "full" : undefined} value={left === 0 ? 1 : used / limit} aria-label="Share used" />
       <p>

@@ -33,7 +33,7 @@ function ModeChoices({ gate, chosen, isOfDoer }: { gate: GateSummary; chosen?: s
       </div>
       <p class="muted small">
         A doer with a mode of its own keeps it when the gate's changes. The switch holds everywhere within 5 seconds,
-        and is recorded with your key's name.
+        and is recorded with your name.
       </p>
     </>
   );
@@ -55,16 +55,23 @@ function useSwitch({ gate, onChange }: EnforcementProps) {
 export function Enforcement({ doer, ...props }: EnforcementProps & { doer?: DoerStatus }) {
   const { gate } = props;
   const switchTo = useSwitch(props);
+  const { may } = useSession();
   const current = (doer ?? gate).enforcement;
   const subject = doer ? `${doer.doer} at ${gate.name}` : gate.name;
   const others = doer ? [] : gate.doers.filter(({ ownEnforcement }) => ownEnforcement);
+  const mode = (
+    <>
+      {!doer && <span class="muted">Gate: </span>}
+      {current === "enforce" ? current : <Badge word={current} />}
+      {doer?.ownEnforcement && <span class="muted"> its own</span>}
+    </>
+  );
+  if (!may("admin")) return <span>{mode}</span>;
   return (
     <Confirm
       opener={
         <>
-          {!doer && <span class="muted">Gate: </span>}
-          {current === "enforce" ? current : <Badge word={current} />}
-          {doer?.ownEnforcement && <span class="muted"> its own</span>}
+          {mode}
           <span class="caret" />
           <span class="for-readers">. Switch the mode of {spelledOut(subject)}</span>
         </>
@@ -90,6 +97,7 @@ export function Enforcement({ doer, ...props }: EnforcementProps & { doer?: Doer
 export function NewDoerMode(props: EnforcementProps) {
   const { gate } = props;
   const switchTo = useSwitch(props);
+  if (!useSession().may("admin")) return null;
   return (
     <Confirm
       opener="Set a new doer's mode…"

@@ -78,7 +78,7 @@ export function HaltBanner({ remote: { data, error, loadedAt, reload } }: { remo
               {error && ` Not updated since ${clockTime(loadedAt ?? 0)}.`}
             </p>
           </div>
-          {may("admin") && <Resume halt={halt} onChange={reload} />}
+          {may("operate") && <Resume halt={halt} onChange={reload} />}
         </div>
       ))}
       {isOpen && !isHalted && (

@@ -4,6 +4,7 @@ import type { Outcome } from "../../../core/api/requests.ts";
 import type { Label } from "../../../core/ledger/entries.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { Observable } from "../observable.ts";
+import { isUnanswered, SignedOut } from "../parts/errors.ts";
 import { type Answer, answerTo, outcomeOf, type Question, withAnswer } from "./answers.ts";
 
 type StoredLabel = DecisionRecord["label"];
@@ -99,9 +100,10 @@ export class LabelStore extends Observable {
         if (await this.#attempt(change)) this.#finish(change);
         failures = 0;
       } catch (error) {
-        if (error instanceof GateError && (error.isOutage || error.status === 429 || error.status === 200)) {
-          if (error.status !== 429) this.#inDoubt.add(change);
-          await this.#pause(error, Math.min(FIRST_PAUSE_MS * 2 ** failures++, LONGEST_PAUSE_MS));
+        const isPutOff = error instanceof SignedOut || (error instanceof GateError && error.status === 429);
+        if (isPutOff || isUnanswered(error as Error)) {
+          if (!isPutOff) this.#inDoubt.add(change);
+          await this.#pause(error as Error, Math.min(FIRST_PAUSE_MS * 2 ** failures++, LONGEST_PAUSE_MS));
         } else this.#finish(change, { ...change, error: error as Error });
       }
     }

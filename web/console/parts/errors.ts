@@ -3,7 +3,7 @@ import { GateError, type GateErrorCode } from "../../../client/index.ts";
 const WORDS: Partial<Record<GateErrorCode, string>> = {
   Unreachable: "The worker could not be reached. Check your connection.",
   Timeout: "The worker did not answer in time.",
-  RateLimited: "This key has sent too many requests. Wait a few seconds.",
+  RateLimited: "You have sent too many requests. Wait a few seconds.",
   Unavailable: "The worker is busy, or cannot reach its storage.",
   InternalError: "The worker failed. Its log has the cause.",
   InvalidArgument: "That is not an API key. A key has no spaces or accents.",
@@ -17,6 +17,11 @@ const FIELDS: Record<string, string> = {
   reasonCode: "Reason code",
   trueFamily: "True family",
 };
+
+/** A person's token is no longer taken. */
+export class SignedOut extends Error {
+  override readonly message = "Your sign-in has ended. Open the console in another tab to sign in, then go on here.";
+}
 
 const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 

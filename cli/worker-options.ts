@@ -1,0 +1,39 @@
+import { type Command, Option } from "commander";
+import type { ClientOptions } from "../client/index.ts";
+import { repeated } from "./options.ts";
+
+export interface WorkerOptions {
+  url: string;
+  header?: string[];
+}
+
+/** What every command that calls a worker takes. With no `fallback`, the address must be given. */
+export function withWorkerOptions(command: Command, fallback: string | null = "http://127.0.0.1:8787"): Command {
+  const url = new Option("--url <url>", "the worker; its API key goes in MARGINGATE_KEY").env("MARGINGATE_URL");
+  return command
+    .addOption(fallback === null ? url.makeOptionMandatory() : url.default(fallback))
+    .option(
+      "--header <name: value>",
+      "for a proxy in front (repeatable; or one a line in MARGINGATE_HEADERS)",
+      repeated,
+    );
+}
+
+/** Not parsed as an option, since commander's error would quote the secret. */
+function headersOf(given: string[]): Record<string, string> {
+  const lines = [...(process.env.MARGINGATE_HEADERS ?? "").split(/\r?\n/).filter((line) => line.trim()), ...given];
+  const headers = lines.map((line) => {
+    const [, name, value] = /^\s*([^\s:]+):(.*)$/s.exec(line) ?? [];
+    if (name === undefined || value === undefined) throw new Error('give a header as "Name: value".');
+    return [name.toLowerCase(), value.trim()];
+  });
+  return Object.fromEntries(headers);
+}
+
+/** The key comes from the environment, so that it shows in no shell history or process list. */
+export function connectionOf({ url, header = [] }: WorkerOptions): Pick<ClientOptions, "url" | "key" | "headers"> {
+  const headers = headersOf(header);
+  // A header may carry a person's token.
+  const key = process.env.MARGINGATE_KEY?.trim() || (Object.keys(headers).length > 0 ? null : undefined);
+  return { url, key, headers };
+}

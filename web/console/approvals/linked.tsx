@@ -1,0 +1,35 @@
+import type { Approval, ApprovalStatus } from "../../../core/api/replies.ts";
+import { linkTo } from "../address.ts";
+import { Empty, Failure, Loading } from "../parts/states.tsx";
+import { useRemote } from "../remote.ts";
+import { route } from "../session.ts";
+import { Answer } from "./answer.tsx";
+import { ApprovalCard } from "./card.tsx";
+
+/** The one request that a link names, so that whoever follows it cannot take another for it. */
+export function LinkedApproval({ id, onAnswer }: { id: string; onAnswer(): void }) {
+  const { data, error, reload } = useRemote<Approval | ApprovalStatus>(route`/approvals/${id}`);
+  return (
+    <div class="stack narrow">
+      <div class="row heading">
+        <h1>Approval</h1>
+        <a class="push" href={linkTo("approvals")}>
+          All that wait
+        </a>
+      </div>
+      {!data ? (
+        error ? (
+          <Failure error={error} lead="Could not load" onRetry={reload} />
+        ) : (
+          <Loading />
+        )
+      ) : "gate" in data ? (
+        <ApprovalCard approval={data}>
+          <Answer approval={data} inQueue={false} onAnswer={onAnswer} />
+        </ApprovalCard>
+      ) : (
+        <Empty title="This is your own request">It is {data.state}. Only somebody else may approve it.</Empty>
+      )}
+    </div>
+  );
+}

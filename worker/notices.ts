@@ -1,0 +1,105 @@
+import type { Alarm } from "../core/api/replies.ts";
+import { amountText } from "../core/controls/wording.ts";
+import { toJson } from "../core/json.ts";
+import type { ApprovalRecord } from "./approval/record.ts";
+import type { HaltAct } from "./halts/register.ts";
+import { iso } from "./time.ts";
+
+/** What a webhook says. */
+export interface Notice {
+  type: `${"approval" | "agents" | "budget" | "drift"}.${string}`;
+  data: Record<string, unknown>;
+  /** For a chat, as it is. */
+  text: string;
+  /** The console's page about it. */
+  path: string;
+}
+
+const LONGEST_QUOTE = 300;
+const OBJECTIONS_QUOTED = 3;
+
+/** As code, and without what could end that or make a link or a mention: agents choose most of these values. */
+function quoted(value: unknown): string {
+  const characters = [...(typeof value === "string" ? value : toJson(value)).toWellFormed()];
+  const shown = characters.slice(0, LONGEST_QUOTE).join("") + (characters.length > LONGEST_QUOTE ? "…" : "");
+  const escaped = shown.replace(
+    /[`<>&\p{C}\p{Zl}\p{Zp}]|(?<![\w.])@|(?<=:)\//gu,
+    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
+  return `\`${escaped || " "}\``;
+}
+
+const pathTo = (view: string, params: Record<string, string>) => `/console#${view}?${new URLSearchParams(params)}`;
+
+/** Everything here is as the ledger keeps it, so redacted. */
+function aboutApproval(record: ApprovalRecord): Omit<Notice, "type"> {
+  const { id, gate, key, doer, decisionId, action, metadata, reasonCode, objections, expiresAt } = record;
+  const what = action ? `${quoted(action.name)} with ${quoted(action.args)}` : "an action that is too large to show";
+  return {
+    data: {
+      ...{ id, gate, key, doer, decisionId, action: action?.name, args: action?.args, metadata },
+      ...{ reasonCode, objections, expiresAt: iso(expiresAt) },
+    },
+    text: `${what}, from ${quoted(doer)} at ${quoted(gate)}`,
+    path: pathTo("approvals", { gate, id }),
+  };
+}
+
+export function approvalOpened(record: ApprovalRecord): Notice {
+  const about = aboutApproval(record);
+  const objections = record.objections.slice(0, OBJECTIONS_QUOTED).map(({ message }) => `Why: ${quoted(message)}`);
+  return { ...about, type: "approval.opened", text: [`Approval needed for ${about.text}.`, ...objections].join("\n") };
+}
+
+export function approvalAnswered(record: ApprovalRecord, answer: NonNullable<ApprovalRecord["answer"]>): Notice {
+  const { data, text, path } = aboutApproval(record);
+  const { approved, by, note } = answer;
+  const state = approved ? "approved" : "denied";
+  return {
+    type: "approval.answered",
+    data: { ...data, state, by, note },
+    text: `${quoted(by)} ${state} ${text}.${note ? `\nNote: ${quoted(note)}` : ""}`,
+    path,
+  };
+}
+
+export function haltChanged({ kind, gate, doer, reason, by }: HaltAct): Notice {
+  const done = kind === "halt" ? "halted" : "resumed";
+  const who = doer === undefined ? "every agent" : quoted(doer);
+  return {
+    type: `agents.${done}`,
+    data: { gate, doer, reason, by },
+    text: `${quoted(by)} ${done} ${who} at ${gate === undefined ? "every gate" : quoted(gate)}: ${quoted(reason)}`,
+    path: gate === undefined ? "/console#gates" : pathTo("gates", { gate }),
+  };
+}
+
+export interface Exhaustion {
+  budget: string;
+  per: string;
+  limit: number;
+  windowMs: number;
+  used: number;
+  amount: number;
+}
+
+export function budgetExhausted(gate: string, exhaustion: Exhaustion): Notice {
+  const { budget, limit, used, amount } = exhaustion;
+  const use = `${amountText(used)} of ${amountText(limit)} is used`;
+  return {
+    type: "budget.exhausted",
+    data: { gate, ...exhaustion },
+    text: `The budget ${quoted(budget)} at ${quoted(gate)} has no room for ${amountText(amount)} more: ${use}.`,
+    path: pathTo("gates", { gate }),
+  };
+}
+
+/** `alarm` is absent if an older worker gave the monitor its settings. */
+export function driftLatched(gate: string, data: Notice["data"], alarm: Alarm | null | undefined): Notice {
+  return {
+    type: "drift.latched",
+    data: { gate, ...data, ...alarm },
+    text: `The drift alarm at ${quoted(gate)} has latched.${alarm ? ` ${alarm.why} ${alarm.effect}` : ""}`,
+    path: pathTo("drift", { gate }),
+  };
+}
