@@ -12,3 +12,7 @@ export async function sha256Hex(data: string | Uint8Array<ArrayBuffer>): Promise
 export function sha256HexSync(text: string): string {
   return bytesToHex(sha256(encoder.encode(text)));
 }
+
+export function sha256HexOfNumbers(numbers: Float64Array): string {
+  return bytesToHex(sha256(new Uint8Array(numbers.buffer, numbers.byteOffset, numbers.byteLength)));
+}

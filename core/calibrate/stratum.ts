@@ -120,6 +120,7 @@ const calibratedFor = z.strictObject({
     ...thresholds,
     totalWeight: z.number().nullable(),
     actions: count.nullable(),
+    lists: z.string().optional(),
     byAction: z.string().optional(),
     learned: z.string().optional(),
   }),

@@ -1,4 +1,5 @@
 import type { Gate, Risk } from "../gate/types.ts";
+import { sha256HexOfNumbers, sha256HexSync } from "../hash.ts";
 import { fromWire, isRecord } from "../json.ts";
 import { scorerOf } from "../learned/model.ts";
 import { PART_NAMES, partOf } from "./parts.ts";
@@ -7,15 +8,37 @@ import type { CalibratedFor, Thresholds } from "./types.ts";
 // In process there is no signature to lean on. So a stratum says what it was calibrated for, and `decide` states a
 // bound only while that is still so.
 
-const SETTINGS = ["probing", "per", "totalWeight", "actions", "byAction", "learned"] as const;
+const SETTINGS = ["probing", "per", "totalWeight", "actions", "lists", "byAction", "learned"] as const;
 
-function summaryOf(thresholds: Thresholds): CalibratedFor["thresholds"] {
+function digestOf(actions: Thresholds["actions"], weights: Thresholds["weights"]): string {
+  // JSON turns infinities into text, and −0 into 0.
+  const hashOf = (list?: readonly number[]) =>
+    sha256HexOfNumbers(Float64Array.from(list ?? [], (value) => fromWire(value) + 0));
+  return sha256HexSync(JSON.stringify([actions, hashOf(weights?.scores), hashOf(weights?.cumulative)])).slice(0, 32);
+}
+
+const digests = new WeakMap<object, { actions: Thresholds["actions"]; digest: string }>();
+
+/** The lists may be long, so each is read at its first check only, as it is for deciding. */
+const keptDigestOf: typeof digestOf = (actions, weights) => {
+  const key = isRecord(weights) ? weights : actions;
+  if (!key) return "";
+  let kept = digests.get(key);
+  if (!kept || kept.actions !== actions) {
+    kept = { actions, digest: digestOf(actions, weights) };
+    digests.set(key, kept);
+  }
+  return kept.digest;
+};
+
+function summaryOf(thresholds: Thresholds, digest: typeof digestOf): CalibratedFor["thresholds"] {
   const { lambda, tau, tauOod, probing, per, weights, actions, byAction, learned } = thresholds;
   const summary: CalibratedFor["thresholds"] = {
     ...{ lambda, tau: tau ?? Infinity, tauOod: tauOod ?? Infinity, probing: probing ?? true, per: per ?? "decision" },
     totalWeight: weights?.total ?? null,
     actions: actions?.length ?? null,
   };
+  if (actions || weights) summary.lists = digest(actions, weights);
   if (byAction)
     summary.byAction = JSON.stringify(byAction.map((own) => [own.name, `${own.lambda}`, !own.firstStageOnly]));
   if (learned) summary.learned = scorerOf(learned).digest;
@@ -28,7 +51,7 @@ export function calibratedFor(gate: Gate, doer: string, thresholds: Thresholds):
     const part = partOf(gate, name);
     if (part) versions[name] = part.version;
   }
-  return { doer, risk: structuredClone(gate.risk), versions, thresholds: summaryOf(thresholds) };
+  return { doer, risk: structuredClone(gate.risk), versions, thresholds: summaryOf(thresholds, digestOf) };
 }
 
 function firstChange(then: unknown, now: unknown, path: string): string | undefined {
@@ -64,7 +87,7 @@ export function isCalibratedFor(
   const { risk, thresholds: then } = stated;
   if (!risk || !then || changedRisk(risk, gate.risk) || changedPart(stated, gate)) return false;
   if (doer !== undefined && risk.mode === "policy" && doer !== stated.doer) return false;
-  const now = summaryOf(thresholds);
+  const now = summaryOf(thresholds, keptDigestOf);
   return (
     (["lambda", "tau", "tauOod"] as const).every((cutoff) => fromWire(then[cutoff]) === now[cutoff]) &&
     SETTINGS.every((setting) => then[setting] === now[setting]) &&

@@ -41,6 +41,8 @@ export interface CalibratedFor {
     totalWeight: number | null;
     /** How many names. */
     actions: number | null;
+    /** A digest of the names and of the table of weights. */
+    lists?: string;
     /** The actions' own thresholds, as text. */
     byAction?: string;
     /** A digest of the weights. */
