@@ -40,6 +40,7 @@ export type {
   MarginGate,
   Risk,
   Rule,
+  RuleDefinition,
   RuleGate,
   ScoreGate,
 } from "./gate/types.ts";

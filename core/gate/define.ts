@@ -15,7 +15,7 @@ import type {
   TypesOf,
 } from "./definition.ts";
 import { riskSchema } from "./risk.ts";
-import type { MarginGate, RuleGate, ScoreGate } from "./types.ts";
+import type { MarginGate, Rule, RuleDefinition, RuleGate, ScoreGate } from "./types.ts";
 import type { Hypothesis } from "./values.ts";
 
 const HOUR_MS = 3_600_000;
@@ -43,6 +43,25 @@ function part<Shape extends z.ZodRawShape>(local: Shape) {
       headers: z.record(z.string(), z.string()).or(callback).optional(),
     }),
   ]);
+}
+
+function withOptionalMetadata(fires: RuleDefinition["fires"]): Rule["fires"] {
+  if (fires.length < 3) return fires as Rule["fires"];
+  const wrapped: Rule["fires"] = (action, context, metadata) => fires(action, context, metadata ?? {});
+  // `validate` searches a rule's source for misspelt fields.
+  return Object.assign(wrapped, { toString: () => String(fires) });
+}
+
+const rule = z.strictObject({
+  name,
+  verdict: z.enum(["REJECT", "ASK"]),
+  message: z.string(),
+  fires: callback.transform(withOptionalMetadata),
+  optionalMetadata: z.array(name).optional(),
+});
+
+function noScore(): never {
+  throw new MargingateError("InvalidArgument", "a learned validator scores only with a calibration: use decide");
 }
 
 const budget = z.strictObject({
@@ -73,9 +92,7 @@ const common = {
     .transform((actions) => new Map(Object.entries(actions)))
     .optional(),
   snapshot: callback.optional(),
-  rules: z
-    .array(z.strictObject({ name, verdict: z.enum(["REJECT", "ASK"]), message: z.string(), fires: callback }))
-    .default([]),
+  rules: z.array(rule).default([]),
   budgets: z
     .array(budget)
     .max(LIMITS.budgets)
@@ -168,7 +185,14 @@ const scoreGateSchema = z.strictObject({
   ...calibrated,
   validator: z.discriminatedUnion("kind", [
     ...part({ score: callback }).options,
-    z.strictObject({ kind: z.literal("learned"), version: name, features: callback }),
+    z.strictObject({
+      kind: z.literal("learned"),
+      version: name,
+      features: callback,
+      score: z
+        .custom<typeof noScore>((score) => score === noScore, "a learned validator has features instead")
+        .default(() => noScore),
+    }),
   ]),
   askAbove: z.number().min(0).max(1).optional(),
   onDrift: onDrift.default("ask"),
