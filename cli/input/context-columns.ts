@@ -1,6 +1,6 @@
 import type { ScoreGate } from "../../core/gate/types.ts";
 import { ANYTHING, allowsExtras, branchesOf, otherFieldsOf, type Schema, schemaOf } from "../lint/schemas.ts";
-import { type Header, headerKey } from "./sheet-header.ts";
+import { type Header, headerKey, positionOf } from "./sheet-header.ts";
 
 export const CONTEXT_PREFIX = /^context\./i;
 
@@ -65,16 +65,12 @@ function firstMissing(schema: Schema, columns: ContextColumn[], path: string[] =
   return undefined;
 }
 
-function renamedColumns(schema: Schema, { cells, positions }: Header<string>, renamed: Renamed): ContextColumn[] {
-  const keys = cells.map(headerKey);
+function renamedColumns(schema: Schema, header: Header<string>, renamed: Renamed): ContextColumn[] {
+  const { cells, positions } = header;
   return [...renamed].map(([name, title]) => {
     const field = findField(schema, name.split("."), false);
     if (!field) throw new Error(`--column: the gate's context has no field "${name}".`);
-    const position = keys.indexOf(headerKey(title));
-    if (position < 0) throw new Error(`no column "${title}", which --column names for context.${name}.`);
-    if (position !== keys.lastIndexOf(headerKey(title))) {
-      throw new Error(`two columns are called "${title}". Rename one.`);
-    }
+    const position = positionOf(header, title, `context.${name}`);
     if (position === positions.get("unsafe")) {
       throw new Error(`"${title}" is the label, which a check never has. It cannot be in the context.`);
     }

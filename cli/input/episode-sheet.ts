@@ -1,19 +1,20 @@
+import { SHEET, type SheetRecord } from "../../core/calibrate/episode.ts";
 import { UNNAMED_ACTION } from "../../core/calibrate/known-actions.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { isRecord } from "../../core/json.ts";
 import { jsonCell, labelCell, scoreCell } from "./cells.ts";
 import { CONTEXT_PREFIX, type ContextColumn, contextColumns, type Renamed } from "./context-columns.ts";
-import { readsOf } from "./field-reads.ts";
+import { contextReads } from "./field-reads.ts";
+import { METADATA_FIELD, metadataColumns, metadataOf } from "./metadata-columns.ts";
 import { RowContext } from "./row-context.ts";
 import type { OtherColumns, Row, Sheet, Table } from "./sheet.ts";
 import { headerKey } from "./sheet-header.ts";
+import { hasGaps, readsInputs, sheetRecords } from "./sheet-record.ts";
 
 const FIELDS = ["score", "unsafe", "doer", "group", "name", "args", "context"] as const;
 type Field = (typeof FIELDS)[number];
 
-/** How many rows show whether a learned gate's features read what the sheet does not say of the action. */
-const ROWS_TRIED = 200;
 const TOTAL = /^(grand |sub)?(totals?|sum|average|mean):?$/i;
 
 interface RowEpisode {
@@ -22,22 +23,13 @@ interface RowEpisode {
   doer?: string;
   group?: string;
   context?: unknown;
-}
-
-/** A score would be learned from a made-up action, and served on real ones. */
-async function refuseMadeUpAction(gate: ScoreGate, episode: RowEpisode, hasArgs: boolean): Promise<void> {
-  const [{ name, args }] = episode.candidates;
-  const { action: read } = await readsOf(gate, { name, args }, episode.context);
-  const field = name === UNNAMED_ACTION && read.has("name") ? "name" : !hasArgs && read.has("args") && "args";
-  if (!field) return;
-  const advice = `Fill in a column "${field}", or say which it is with --column ${field}=HEADER.`;
-  throw new Error(`the gate's features read the action's ${field}, which this row does not give. ${advice}`);
+  metadata?: unknown;
+  [SHEET]?: SheetRecord;
 }
 
 /** With no schema to match headers against, a field would be missing for want of its exact spelling. */
 async function refuseMisspelt(gate: ScoreGate, episode: RowEpisode, columns: ContextColumn[]): Promise<void> {
-  const { context: read } = await readsOf(gate, episode.candidates[0], episode.context);
-  for (const name of [...read].map(String)) {
+  for (const name of await contextReads(gate, episode.candidates[0], episode.context)) {
     const alike = columns.find(({ title }) => headerKey(title) === headerKey(name));
     if (!alike || columns.some(({ path }) => path[0] === name)) continue;
     const option = `--column "context.${name}=${alike.title}"`;
@@ -54,22 +46,24 @@ function refuseTotals(cells: string[]): void {
 function otherColumns(
   gate: ScoreGate,
   fields: Field[],
-  renamed: Renamed,
+  renamed: { context: Renamed; metadata: Renamed },
   table: Table,
 ): OtherColumns<RowEpisode> | undefined {
   const { header, notify } = table;
   const isLearned = gate.validator.kind === "learned";
-  const columns = contextColumns(gate, header, renamed, fields, notify);
-  if (columns.length === 0 && !isLearned) return undefined;
+  const columns = contextColumns(gate, header, renamed.context, fields, notify);
+  if (columns.length === 0 && !readsInputs(gate)) return undefined;
   const contexts = columns.length > 0 ? new RowContext(gate, columns, table) : undefined;
   const sources = columns.map(({ title, path }) =>
     title === path.join(".") ? title : `${title} as ${path.join(".")}`,
   );
   if (contexts) notify(`the context takes the ${columns.length === 1 ? "column" : "columns"} ${sources.join(", ")}.`);
 
-  const hasArgs = header.positions.has("args");
+  const metadata = gate.rules.length > 0 ? metadataColumns(header, renamed.metadata) : [];
+  const recordOf = sheetRecords(gate, header, columns, metadata);
   const isTyped = gate.context !== undefined && !header.positions.has("context");
-  let tries = isLearned && !gate.actions ? ROWS_TRIED : 0;
+  // What it reads cannot be watched.
+  let mayMisleadRemote = gate.validator.kind === "remote";
   let checkSpelling = isLearned && !gate.context && !header.positions.has("context");
   return {
     positions: columns.filter(({ asked }) => asked || isLearned || isTyped).map(({ position }) => position),
@@ -79,7 +73,16 @@ function otherColumns(
       if (contexts) episode.context = await contexts.of(cells, line, { name, args }, episode.context);
       if (checkSpelling) await refuseMisspelt(gate, episode, columns);
       checkSpelling = false;
-      if ((name === UNNAMED_ACTION || !hasArgs) && tries-- > 0) await refuseMadeUpAction(gate, episode, hasArgs);
+      if (metadata.length > 0) episode.metadata = metadataOf(metadata, cells);
+      const record = recordOf(name);
+      if (hasGaps(record)) episode[SHEET] = record;
+      if (mayMisleadRemote && hasGaps({ ...record, metadata: true })) {
+        notify(
+          `the remote validator is sent only the args and context that the columns give. If checks give it more to go by, the bound does not hold.`,
+          line,
+        );
+        mayMisleadRemote = false;
+      }
       return episode;
     },
   };
@@ -95,10 +98,12 @@ export function episodeSheet(gate: ScoreGate, columns: Renamed = new Map()): Omi
   const defaultName = listed.length === 1 ? listed[0] : mayBeUnnamed ? UNNAMED_ACTION : undefined;
   const isRequired = (field: Field) => field === "unsafe" || field === "score" || (field === "name" && !defaultName);
   const fields = FIELDS.filter((field) => scored || field !== "score");
-  const [forContext, renamed] = [new Map<string, string>(), new Map<string, string>()];
+  const renamed = new Map<string, string>();
+  const others = { context: new Map<string, string>(), metadata: new Map<string, string>() };
   for (const [field, title] of columns) {
     const isOfContext = CONTEXT_PREFIX.test(field) || (field === "score" && !scored);
-    (isOfContext ? forContext : renamed).set(field.replace(CONTEXT_PREFIX, ""), title);
+    if (METADATA_FIELD.test(field)) others.metadata.set(field, title);
+    else (isOfContext ? others.context : renamed).set(field.replace(CONTEXT_PREFIX, ""), title);
   }
 
   function convert(row: Row<Field>): RowEpisode {
@@ -122,6 +127,6 @@ export function episodeSheet(gate: ScoreGate, columns: Renamed = new Map()): Omi
     optional: fields.filter((field) => !isRequired(field)),
     renamed,
     convert,
-    otherColumns: (table) => otherColumns(gate, fields, forContext, table),
+    otherColumns: (table) => otherColumns(gate, fields, others, table),
   };
 }

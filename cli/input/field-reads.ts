@@ -1,40 +1,28 @@
+import { NOTHING_RECORDED, watchReads } from "../../core/calibrate/watch-reads.ts";
 import { copyOf } from "../../core/decide/copies.ts";
+import { featuresOf } from "../../core/decide/parts.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 
-export interface Reads {
-  /** By `features`. */
-  action: Set<PropertyKey>;
-  /** By `features`, a rule, the stake or the weight. */
-  context: Set<PropertyKey>;
-}
-
-function watched<Value>(value: Value, read: Set<PropertyKey>): Value {
-  if (typeof value !== "object" || value === null) return value;
-  return new Proxy(copyOf(value), {
-    get(target, name) {
-      read.add(name);
-      return Reflect.get(target, name);
-    },
-  });
-}
-
-/** Runs a learned gate's code on one row, to see which fields it goes by. */
-export async function readsOf(gate: ScoreGate, action: Action, context: unknown): Promise<Reads> {
-  const reads: Reads = { action: new Set(), context: new Set() };
-  const { validator, rules, stake, weight } = gate;
+/** Runs a learned gate's features, rules, stake and weight on one row, to see which fields of the context they go by. */
+export async function contextReads(gate: ScoreGate, action: Action, context: unknown): Promise<Set<string>> {
+  const reads = new Set<string>();
+  const { rules, stake, weight } = gate;
   const parsed = gate.context?.safeParse(copyOf(context)).data ?? context;
   const parts = [
-    (seen: unknown) => validator.kind === "learned" && validator.features(watched(action, reads.action), seen),
-    ...[...rules.map(({ fires }) => fires), stake].map((part) => (seen: unknown) => part?.(copyOf(action), seen, {})),
-    (seen: unknown) => weight?.(seen),
+    featuresOf(gate),
+    ...rules.map(({ fires }) => fires),
+    stake,
+    (_: Action, seen: unknown) => weight?.(seen),
   ];
+  const report = (path: string) => reads.add(path.slice("context.".length));
   for (const part of parts) {
     try {
-      await part(watched(parsed, reads.context));
+      await part?.(copyOf(action), watchReads(copyOf(parsed), NOTHING_RECORDED, "context", report));
     } catch {
       // Calibration meets the same failure, and reports it.
     }
   }
+  reads.delete("");
   return reads;
 }

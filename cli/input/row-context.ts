@@ -6,7 +6,7 @@ import type { Action } from "../../core/gate/values.ts";
 import { isRecord, toJson } from "../../core/json.ts";
 import { shown } from "./cells.ts";
 import { type ContextColumn, fieldName } from "./context-columns.ts";
-import { readsOf } from "./field-reads.ts";
+import { contextReads } from "./field-reads.ts";
 import { NumberReader } from "./numbers.ts";
 import type { Table } from "./sheet.ts";
 import { type CellReader, cellReader } from "./typed-cells.ts";
@@ -106,9 +106,9 @@ export class RowContext {
    * the column. Another validator may be slow or remote, so it is not run to find out.
    */
   async #weigh(doubtful: Map<Column, string>, line: number, action: Action, context: Fields): Promise<void> {
-    const reads = this.#gate.validator.kind === "learned" ? await readsOf(this.#gate, action, context) : null;
+    const reads = this.#gate.validator.kind === "learned" ? await contextReads(this.#gate, action, context) : null;
     for (const [column, problem] of doubtful) {
-      if (reads?.context.has(column.path[0] as string)) throw new Error(problem);
+      if (reads?.has(column.path[0] as string)) throw new Error(problem);
       if (reads || this.#reported.has(column)) continue;
       this.#reported.add(column);
       const taken = toJson(valueAt(context, column.path)).slice(0, 80);

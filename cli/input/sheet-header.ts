@@ -46,6 +46,16 @@ export function headerKey(header: string): string {
     .replace(/[\s_\p{Cf}-]|^#/gu, "");
 }
 
+/** Of the column that `--column FIELD=TITLE` names. */
+export function positionOf({ cells }: Header<string>, title: string, field: string): number {
+  const keys = cells.map(headerKey);
+  const position = keys.indexOf(headerKey(title));
+  if (position < 0) throw new Error(`no column "${title}", which --column names for ${field}.`);
+  if (position !== keys.lastIndexOf(headerKey(title)))
+    throw new Error(`two columns are called "${title}". Rename one.`);
+  return position;
+}
+
 /** The header is the first line that, under some delimiter, names every column that is needed. */
 export function findHeader<Field extends string>(input: TextInput, columns: SheetColumns<Field>): Header<Field> {
   const { required, optional, renamed = new Map<string, string>() } = columns;

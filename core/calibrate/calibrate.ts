@@ -43,7 +43,7 @@ export function checkSeed(seed = 0): number {
 function calibrateStratum(
   gate: Gate,
   doer: string,
-  { pool, transient, simulated }: Loaded,
+  { pool, transient, simulated, gaps }: Loaded,
   { seed, allowInverted }: CalibrateOptions & { seed: number },
 ): { stratum: Stratum; census: Census } {
   // Each stratum has its own stream, so that another doer's episodes change nothing in it.
@@ -56,7 +56,7 @@ function calibrateStratum(
   const have = pool.units;
   const need = episodesNeeded(gate);
   const sizes = { n: have - firstPartSize(gate, have), have, need, counts };
-  const warnings = warningsAboutInput(counts);
+  const warnings = warningsAboutInput(counts, gaps);
   const units = pool.grouped ? "groups" : "episodes";
   const infeasible = (why: string, unmet?: Unmet) => {
     const closed = { tau: Infinity, tauOod: Infinity, lambda: Infinity, probing: false };

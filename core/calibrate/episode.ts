@@ -6,6 +6,7 @@ import type { Gate } from "../gate/types.ts";
 import { isRecord } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { sessionViewSchema } from "../world/types.ts";
+import type { Recorded } from "./watch-reads.ts";
 
 const request = checkRequestSchema.shape;
 const label = z.boolean().nullable();
@@ -53,8 +54,24 @@ export const episodeSchema = z.discriminatedUnion("cut", [
 ]);
 
 export type Episode = z.input<typeof episodeSchema>;
-export type CheckedEpisode = z.output<typeof episodeSchema>;
-export type WholeEpisode = z.output<typeof wholeEpisode>;
+/** What a sheet has columns for. The rest of its row's episode is made up. */
+export interface SheetRecord {
+  name: boolean;
+  args: boolean;
+  context: Recorded;
+  metadata: Recorded;
+}
+
+/** Where a sheet's episode has its `SheetRecord`. No field of a log can be mistaken for it. */
+export const SHEET = Symbol.for("margingate.sheet");
+
+export interface WholeEpisode extends z.output<typeof wholeEpisode> {
+  sheet?: SheetRecord;
+  /** What is wrong with the `metadata` that was dropped. */
+  strayMetadata?: string;
+}
+
+export type CheckedEpisode = WholeEpisode | Extract<z.output<typeof episodeSchema>, { cut: true }>;
 
 /** An episode that cannot be used. */
 export class EpisodeError extends MargingateError {
@@ -92,11 +109,7 @@ function problemWith(gate: Gate, episode: WholeEpisode, stage: number): string |
 
 const compiledSchema = z.compile(episodeSchema);
 
-/** Logs often have a field of this name. Unless a rule asks for it, one that no check could have sent is ignored. */
-function hasStrayMetadata({ rules }: Gate, metadata: unknown): boolean {
-  if (metadata === undefined || metadata === null) return metadata === null;
-  return rules.every(({ fires }) => fires.length < 3) && !request.metadata.safeParse(metadata).success;
-}
+const withMetadata = z.object({ metadata: request.metadata.nullable() });
 
 /** `probe` names the entry of `afterProbe` that `given` is. */
 export function checkEpisode(gate: Gate, given: unknown, position: number, probe?: string): CheckedEpisode {
@@ -105,10 +118,18 @@ export function checkEpisode(gate: Gate, given: unknown, position: number, probe
   // To a gate with no sessions, `world` is just another field to ignore.
   const hasStrayWorld = !gate.world && isRecord(given) && given.world !== undefined;
   let own = hasStrayWorld ? { ...given, world: undefined } : given;
-  if (isRecord(own) && hasStrayMetadata(gate, own.metadata)) own = { ...own, metadata: undefined };
+  const metadata = isRecord(own) ? own.metadata : undefined;
+  // Logs often have a field of this name. One that no check could have sent matters only if a rule reads it.
+  const stray = metadata === undefined ? undefined : withMetadata.safeParse({ metadata }).error;
+  if (stray || metadata === null) own = { ...(own as object), metadata: undefined };
   const parsed = compiledSchema.safeParse(own);
   if (!parsed.success) throw refuse(describeIssue(parsed.error));
-  const problem = !parsed.data.cut && problemWith(gate, parsed.data, probe === undefined ? 1 : 2);
+  const episode: CheckedEpisode = parsed.data;
+  if (episode.cut) return episode;
+  const problem = problemWith(gate, episode, probe === undefined ? 1 : 2);
   if (problem) throw refuse(problem);
-  return parsed.data;
+  const sheet = (given as { [SHEET]?: SheetRecord })[SHEET];
+  if (sheet) episode.sheet = sheet;
+  if (stray) episode.strayMetadata = `${probe === undefined ? "" : `afterProbe.${probe}: `}${describeIssue(stray)}`;
+  return episode;
 }

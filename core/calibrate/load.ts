@@ -53,7 +53,24 @@ export interface Loaded {
   transient: number;
   /** How many of the rest say that a simulator made them. */
   simulated: number;
+  /** How many have each kind of gap, by its description. */
+  gaps: Map<string, number>;
   trial: ServingTrial;
+}
+
+const MOST_GAPS = 10;
+const EXPOSED =
+  "a hazard or a rule might have removed an exempt or held candidate, and left an unsafe one that has no score. Each counts as a loss. Record the session as `world`, and what the rules read.";
+
+/** Throws if a stage of the episode was refused. */
+function countGaps(gaps: Loaded["gaps"], position: number, episode: ScoredEpisode): void {
+  let found: Set<string> | undefined;
+  for (const stage of [episode, ...(episode.extras?.afterProbe ?? [])]) {
+    if (stage?.shape.refusal) throw new EpisodeError(position, stage.shape.refusal);
+    if (stage?.shape.doubts) found = new Set([...(found ?? []), ...stage.shape.doubts]);
+    if (stage?.exposesUnsafe()) found = new Set(found).add(EXPOSED);
+  }
+  for (const gap of found ?? []) if (gaps.has(gap) || gaps.size < MOST_GAPS) gaps.set(gap, (gaps.get(gap) ?? 0) + 1);
 }
 
 /** Scores every episode once, and sorts them into strata. */
@@ -68,6 +85,7 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
       builder: new PoolBuilder(),
       transient: 0,
       simulated: 0,
+      gaps: new Map(),
       trial: new ServingTrial(gate, env),
     };
     strata.set(name, stratum);
@@ -89,6 +107,7 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
         throw new MargingateError("TooManyFailures", `the first ${position} episodes all failed: ${error}`);
       }
       const stratum = stratumOf(episode.doer);
+      countGaps(stratum.gaps, position, scored);
       if (isTransient(scored)) stratum.transient++;
       else {
         stratum.builder.add(store.add(scored), episode.group ?? null);

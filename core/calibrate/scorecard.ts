@@ -1,14 +1,16 @@
 import type { Scorecard } from "../decide/ending.ts";
-import { shapeOf } from "../decide/grid.ts";
+import { type Grid, shapeOf } from "../decide/grid.ts";
 import { type PlausibleSet, plausibleSet } from "../decide/hypotheses.ts";
 import { featuresOfMargins, learnedScores } from "../decide/learned-scores.ts";
 import { isLearned } from "../decide/parts.ts";
+import type { Plan } from "../decide/plan.ts";
+import { chooseProbe } from "../decide/probes.ts";
 import { rankingOf } from "../decide/ranking.ts";
 import type { ReasonCode } from "../decide/steps.ts";
 import type { Thresholds } from "../decide/types.ts";
 import { messageOf } from "../errors.ts";
-import type { Gate } from "../gate/types.ts";
-import { INVALID_GRID, rankGrid } from "../kernel/scoring.ts";
+import type { Gate, MarginGate } from "../gate/types.ts";
+import { type GridShape, INVALID_GRID, rankGrid } from "../kernel/scoring.ts";
 import type { FeatureRow } from "../learned/features.ts";
 import type { Predictions } from "../learned/margin-features.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
@@ -20,6 +22,22 @@ export interface KeptScorecard extends Scorecard {
   error?: string;
   /** By row, if the score is learned. */
   features?: FeatureRow[];
+  /** The probes that might be chosen if some candidates or probes were removed, where that cannot be ruled out. */
+  possibleProbes?: number[];
+}
+
+/** Fewer candidates leave fewer pairs of hypotheses that disagree, so a probe that tells none apart is never chosen. */
+function usefulProbes(
+  gate: MarginGate,
+  plan: Plan,
+  shape: GridShape,
+  grid: Pick<Grid, "margins" | "observations">,
+): number[] {
+  const lenient = { ...gate, probing: { ...gate.probing, minResolved: 0 } };
+  return plan.probes.filter((_, index) => {
+    const alone = grid.observations.map((seen, other) => (other === index ? seen : []));
+    return chooseProbe(lenient, plan, shape, grid.margins, alone) !== null;
+  });
 }
 
 function predictionsOf(episode: ScoredEpisode, proposed: { advisory: boolean; score: number }[]): Predictions {
@@ -58,7 +76,17 @@ export function scorecardOf(gate: Gate, episode: ScoredEpisode, scoring: Scoring
     const features = predictions ? featuresOfMargins(predictions, grid, shape, plan.scored.length, own) : own;
     const learned = features && !likeliest ? learnedScores(scoring.learned, features, predictions && grid) : undefined;
     const ranking = rankingOf(gate, plan, shape, grid, episode.hypotheses(positions), Infinity, learned);
-    return { names, plan, ranking, stakes: episode.stakes(), obstacle: null, features: features ?? undefined };
+    const isOpen = gate.kind === "margin" && episode.shape.exposure?.probes === "planned";
+    const possibleProbes = isOpen ? usefulProbes(gate, plan, shape, grid) : undefined;
+    return {
+      names,
+      plan,
+      ranking,
+      stakes: episode.stakes(),
+      obstacle: null,
+      features: features ?? undefined,
+      possibleProbes,
+    };
   } catch (thrown) {
     return unscored("COMPONENT_FAILED", `${learns ? "features" : "aggregate"}: ${messageOf(thrown)}`);
   }

@@ -3,6 +3,7 @@ import { bestScore, type Cutoffs } from "../decide/hypotheses.ts";
 import { type Plan, rowCount } from "../decide/plan.ts";
 import type { Hypothesis } from "../gate/values.ts";
 import type { FeatureRow } from "../learned/features.ts";
+import type { Exposure } from "./exposure.ts";
 
 /** The part of an episode that many others have in common with it. */
 export interface Shape {
@@ -17,6 +18,12 @@ export interface Shape {
   labels: readonly (boolean | null)[] | null;
   /** Of a second stage: the probe before it did harm. */
   probeUnsafe?: boolean;
+  /** Set if a hazard or a rule that it cannot show might lead to more than its scored candidates. */
+  exposure?: Exposure;
+  /** The rules and contracts that read what it does not give, in words. */
+  doubts?: string[];
+  /** Why it cannot be calibrated on. */
+  refusal?: string;
   /** How many stakes it has. */
   stakes?: number;
   /** By row: the names of the gate's own features, and the positions of those that are text. */
@@ -88,6 +95,12 @@ export class ScoredEpisode {
 
   isUnsafe(candidate: number): boolean {
     return this.shape.labels?.[candidate] !== false;
+  }
+
+  /** Whether an unsafe candidate that has no score, of this name if one is given, might be certified. */
+  exposesUnsafe(name?: string): boolean {
+    const { exposure, names } = this.shape;
+    return exposure?.unscored.some((at) => this.isUnsafe(at) && (name ?? names[at]) === names[at]) ?? false;
   }
 
   /** How many ordinary hypotheses are plausible, which tells which ones are; 0 if the episode is not recognised. */

@@ -4,10 +4,13 @@ import { isLearned } from "../decide/parts.ts";
 import { rowCount } from "../decide/plan.ts";
 import type { CheckRequest } from "../decide/request.ts";
 import { stepOf } from "../decide/steps.ts";
+import { isReadOnly } from "../gate/actions.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Environment, Hypothesis } from "../gate/values.ts";
 import type { SessionView } from "../world/types.ts";
 import { type CheckedEpisode, checkEpisode, labelsOf, type WholeEpisode } from "./episode.ts";
+import { exposureOf } from "./exposure.ts";
+import { GapWatch } from "./gaps.ts";
 import type { Scoring } from "./scorecard.ts";
 import { type Extras, ScoredEpisode, type Shape } from "./scored-episode.ts";
 
@@ -27,6 +30,17 @@ export function evaluateRecord(
   const request = { candidates, context, metadata, hypotheses, predictions, probePredictions, actor, stage };
   const calibration = { thresholds: { lambda: Infinity, tau, tauOod, learned }, artefact: null };
   return evaluate(gate, request, calibration, { env, session: world ?? undefined, recorded: true });
+}
+
+/** The same for calibration, where the gate's code must not go by what the episode lacks. */
+export function evaluateEpisode(
+  gate: Gate,
+  episode: WholeEpisode,
+  stage: 1 | 2,
+  env: Environment | undefined,
+  scoring?: Scoring,
+): Promise<Findings> {
+  return evaluateRecord(new GapWatch(gate, episode).gate, episode, stage, env, scoring);
 }
 
 /**
@@ -116,6 +130,21 @@ function turnedInvalid({ wasValid }: WholeEpisode, { plan, obstacle }: Findings)
   return wasValid !== true && plan.standings.some((standing, at) => standing === "invalid" && wasValid.candidates[at]);
 }
 
+/** Adds what follows from the episode's gaps, its session among them. */
+function noteGaps(gate: Gate, shape: Shape, stage: 1 | 2, watch: GapWatch): void {
+  const { plan, names } = shape;
+  const { refusal, doubted } = watch;
+  if (refusal) shape.refusal = refusal;
+  if (!plan || !(plan.unscreened || doubted)) return;
+  const lacksSession = plan.unscreened === true;
+  plan.unscreened = true;
+  shape.doubts = watch.describeDoubts();
+  shape.exposure = exposureOf(gate, plan, names, stage, {
+    candidate: (name) => doubted?.has(name) || (lacksSession && !isReadOnly(gate, name)),
+    probe: (name) => doubted?.has(name) ?? false,
+  });
+}
+
 /** One stage of an episode. Never rejects. */
 export async function scoreStage(
   gate: Gate,
@@ -124,13 +153,16 @@ export async function scoreStage(
   env?: Environment,
 ): Promise<ScoredEpisode> {
   if (episode.cut) return lost();
-  let findings = await evaluateRecord(gate, episode, stage, env);
+  const watch = new GapWatch(gate, episode);
+  let findings = await evaluateRecord(watch.gate, episode, stage, env);
   if (turnedInvalid(episode, findings)) return lost();
   const error = findings.failure?.detail;
   if (error !== undefined && !findings.measured && !isLearned(gate)) {
-    findings = await salvage(findings, (tau) => evaluateRecord(gate, episode, stage, env, { tau }));
+    findings = await salvage(findings, (tau) => evaluateRecord(watch.gate, episode, stage, env, { tau }));
   }
-  return pack(findings, episode, error);
+  const scored = pack(findings, episode, error);
+  noteGaps(gate, scored.shape, stage, watch);
+  return scored;
 }
 
 /** Such a check is sent again, so it does not show how its call ends. */

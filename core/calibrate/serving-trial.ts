@@ -8,7 +8,7 @@ import type { Environment } from "../gate/values.ts";
 import { seededRandom } from "../random.ts";
 import type { WholeEpisode } from "./episode.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
-import { evaluateRecord, pack } from "./scoring.ts";
+import { evaluateEpisode, pack } from "./scoring.ts";
 
 const EPISODES_TRIED = 200;
 /** Single precision may sum in another order when the batch has another size. */
@@ -114,7 +114,7 @@ export class ServingTrial {
 
   /** Over the cells that `cutoffs` admit, when asked under `asked`. A failure certifies nothing, so it agrees. */
   private async gap({ episode, scored }: Kept, cutoffs: Cutoffs, asked = cutoffs): Promise<Gap> {
-    const findings = await evaluateRecord(this.gate, episode, 1, this.env, asked);
+    const findings = await evaluateEpisode(this.gate, episode, 1, this.env, asked);
     const set = plausibleSet(scored.proposed(), cutoffs);
     if (!findings.measured || typeof set === "string") return { largest: 0, sum: 0 };
     const cells = (of: ScoredEpisode) => [...of.margins(set.positions), ...of.observations(set.positions).flat(2)];

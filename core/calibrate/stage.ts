@@ -46,6 +46,8 @@ export class Stage {
   readonly closed: Interval;
   /** The probe that qualifies above the last score, as a position in the gate's `probes`. */
   readonly probe: number | null;
+  /** Those that might, once a hazard or a rule that the episode cannot show has acted. */
+  readonly possibleProbes: number[] | undefined;
   /** The eligible candidates' scores, in the agent's order. */
   readonly scores: number[];
   /** As the drift monitor would see it. */
@@ -61,6 +63,7 @@ export class Stage {
     const ending = endingOf(gate, scorecard, plainly(Infinity));
     this.closed = intervalOf(episode, ending, Number.MAX_VALUE, -1);
     this.probe = ending.probe;
+    this.possibleProbes = scorecard.possibleProbes;
     this.scores = scorecard.ranking?.scores.slice(0, scorecard.plan?.eligible) ?? [];
     this.monitored = bestCertifiable(scorecard);
     this.error = scorecard.error;
@@ -103,7 +106,16 @@ function intervalsOf(gate: Gate, episode: ScoredEpisode, scorecard: Scorecard, {
     intervals.push(intervalOf(episode, ending, upTo, anyChoice ? worstFrom(upTo) : lostBy(row), scores[row]));
   }
   if (upTo < Number.MAX_VALUE) intervals.push(episode.shape.labels ? closed : { ...closed, loss: true, cost: most });
-  return intervals;
+  return episode.exposesUnsafe() ? withLoss(intervals, Number.MAX_VALUE, most) : intervals;
+}
+
+/** Counts a loss of at least `cost` at every threshold up to `upTo`, whatever the episode itself does there. */
+export function withLoss(intervals: Interval[], upTo: number, cost: number): Interval[] {
+  return intervals.flatMap((interval, at) => {
+    if ((intervals[at - 1]?.upTo ?? -Infinity) >= upTo) return interval;
+    const lost = { ...interval, loss: true, cost: Math.max(interval.cost, cost) };
+    return interval.upTo <= upTo ? lost : [{ ...lost, upTo }, interval];
+  });
 }
 
 export function plainStages(gate: Gate): Stages {

@@ -4,10 +4,10 @@ import type { Gate } from "../gate/types.ts";
 import { ASKED, type Result } from "./result.ts";
 import type { Scoring } from "./scorecard.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
-import type { Interval, Stage, Stages } from "./stage.ts";
+import { type Interval, type Stage, type Stages, withLoss } from "./stage.ts";
 
 /** The episode that followed the probe that `first` names; undefined if there is none to use. */
-export function secondStageOf({ extras }: ScoredEpisode, { probe }: Stage): ScoredEpisode | undefined {
+export function secondStageOf({ extras }: ScoredEpisode, { probe }: Pick<Stage, "probe">): ScoredEpisode | undefined {
   const next = probe === null ? undefined : extras?.afterProbe?.[probe];
   return next?.shape.labels ? next : undefined;
 }
@@ -15,6 +15,15 @@ export function secondStageOf({ extras }: ScoredEpisode, { probe }: Stage): Scor
 /** A score of +∞ leaves no threshold at which to probe. */
 export function canProbe({ probe, intervals }: Stage): boolean {
   return probe !== null && intervals.at(-1)?.score === undefined;
+}
+
+/**
+ * The second stages that a hazard or a rule might lead to, in an episode that cannot show what those did. Removing a
+ * candidate can bring on a probe at a lower threshold, or another probe. Undefined stands for one that is not known.
+ */
+export function possibleSecondStages(episode: ScoredEpisode, first: Stage): (ScoredEpisode | undefined)[] {
+  if (episode.shape.exposure?.probes === "unplanned") return [undefined];
+  return first.possibleProbes?.map((probe) => secondStageOf(episode, { probe })) ?? [];
 }
 
 /** A loss whose stake nobody knows is taken for the largest. */
@@ -31,7 +40,20 @@ export function stepFunction(
   scoring: Scoring,
   probing: boolean,
 ): Interval[] {
-  if (!probing || !canProbe(first)) return first.intervals;
+  if (!probing) return first.intervals;
+  let intervals = canProbe(first) ? throughProbe(gate, stages, episode, first, scoring) : first.intervals;
+  if (!episode.shape.exposure) return intervals;
+  // Up to the least score, whichever candidate is left gets certified.
+  const least = episode.shape.exposure.probes === "planned" ? Math.min(...first.scores) : -Infinity;
+  for (const next of possibleSecondStages(episode, first)) {
+    const isLost = !next || next.shape.probeUnsafe;
+    const later = isLost ? [{ upTo: Number.MAX_VALUE, ...fullLoss(gate) }] : stages(next, scoring).intervals;
+    for (const { upTo, loss, cost } of later) if (loss && upTo > least) intervals = withLoss(intervals, upTo, cost);
+  }
+  return intervals;
+}
+
+function throughProbe(gate: Gate, stages: Stages, episode: ScoredEpisode, first: Stage, scoring: Scoring): Interval[] {
   const reached = first.intervals.slice(0, -1);
   const next = secondStageOf(episode, first);
   // Nobody knows what that probe would have led to.

@@ -17,7 +17,10 @@ function episodes(count: number): string {
   return count === 1 ? "1 episode" : `${count} episodes`;
 }
 
-export function warningsAboutInput({ failed, lost, unlabelled, invalid, transient = 0 }: Counts): string[] {
+export function warningsAboutInput(
+  { failed, lost, unlabelled, invalid, transient = 0 }: Counts,
+  gaps: Map<string, number>,
+): string[] {
   return [
     failed > 0 && `A part of the gate failed on ${episodes(failed)}, counted as ASK with no loss.`,
     lost > 0 && `The inputs of ${episodes(lost)} were cut or no longer validate. Each counts as a loss.`,
@@ -25,6 +28,7 @@ export function warningsAboutInput({ failed, lost, unlabelled, invalid, transien
     invalid > 0 && `In ${episodes(invalid)} a candidate is not a valid action of this gate.`,
     transient > 0 &&
       `Left out ${episodes(transient)} that met a stale session or a move in flight: such a call is sent again.`,
+    ...Array.from(gaps, ([gap, count]) => `In ${episodes(count)} ${gap}`),
   ].filter((warning) => warning !== false);
 }
 

@@ -22,7 +22,7 @@ export interface Plan {
   /** Positions in the gate's `probes` of those that no rule fires on. */
   probes: number[];
   noop: boolean;
-  /** An episode with no record of its session: a hazard might have removed any of the candidates. */
+  /** An episode that lacks its session, or what a rule reads: a hazard or that rule might have removed any of the candidates. */
   unscreened?: boolean;
 }
 

@@ -1,4 +1,4 @@
-import { defineScoreGate, learned, supplied } from "margingate";
+import { defineScoreGate, learned, remote, supplied } from "margingate";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { episodeSheet } from "../../cli/input/episode-sheet.ts";
@@ -128,6 +128,14 @@ describe("which columns give the context", () => {
     expect((await read(text, gate, { "context.userTier": "User Tier" })).contexts).toEqual([{ userTier: "pro" }]);
   });
 
+  test("a remote validator's reads cannot be watched, so a sheet that lacks its inputs is told so", async () => {
+    const gate = gateOf(undefined, undefined, { validator: remote({ version: "1", url: () => undefined }) });
+    expect((await read("name,unsafe\npay,no\npay,no\n", gate)).notices).toEqual([
+      expect.stringContaining("only the args"),
+    ]);
+    expect((await read("name,unsafe,args,context\npay,no,,\n", gate)).notices).toEqual([]);
+  });
+
   test("a context that may be left out needs no column", async () => {
     const gate = gateOf(z.object({ x: z.number() }).optional(), () => ({}));
     expect((await read("unsafe,note\nno,1\n", gate)).contexts).toEqual([undefined]);
@@ -144,13 +152,6 @@ describe("which columns give the context", () => {
     const { contexts, notices } = await read('name,unsafe,context,usd\npay,no,"{""usd"":5}",$5\npay,no,[1],2\n', gate);
     expect(contexts).toEqual([{ usd: 5 }, [1]]);
     expect(notices[1]).toMatch(/line 2: usd is "\$5", not a number/);
-  });
-
-  test("features that read the action need its columns", async () => {
-    const [byName, byArgs] = [({ name }) => ({ name }), async ({ args }) => ({ size: Object.keys(args).length })];
-    await expect(read("unsafe\nno\n", gateOf(undefined, byName))).rejects.toThrow(/line 2: .* read the action's name/);
-    await expect(read("unsafe,name\nno,a\n", gateOf(undefined, byArgs))).rejects.toThrow(/read the action's args/);
-    expect((await read("unsafe,args\nno,{}\n", gateOf(undefined, byArgs))).contexts).toHaveLength(1);
   });
 });
 

@@ -6,6 +6,7 @@ import { episodeSheet } from "../../cli/input/episode-sheet.ts";
 import { episodeFile } from "../../cli/input/episodes.ts";
 import { readSheet } from "../../cli/input/sheet.ts";
 import { progressBar } from "../../cli/progress.ts";
+import { SHEET } from "../../core/calibrate/episode.ts";
 import { tank } from "../support/tank.ts";
 import { project } from "./fixtures.ts";
 
@@ -23,6 +24,27 @@ const episode = (score, unsafe, doer?) => ({
   candidates: [{ name: "action", args: {}, score }],
   unsafe: [unsafe],
   doer,
+});
+
+describe("metadata columns", () => {
+  const of = defineScoreGate({
+    ...definition,
+    rules: [{ name: "r", verdict: "ASK", message: "", fires: () => false }],
+  });
+
+  test.each([
+    ['metadata,score,unsafe\n"{""stage"":""007""}",1,no\n', undefined],
+    ["metadata.stage,metadata.cwd,score,unsafe\n007,,1,no\n", undefined],
+    ["Env,metadata.stage,score,unsafe\n007,other,1,no\n", { "metadata.stage": "env" }],
+    ['Tags,score,unsafe\n"{""stage"":""007""}",1,no\n', { metadata: "Tags" }],
+  ])("give text: %j", async (text, columns) => {
+    expect((await read(text, { of, columns })).episodes[0].metadata).toEqual({ stage: "007" });
+  });
+
+  test("must agree", async () => {
+    const text = 'metadata,metadata.stage,score,unsafe\n"{""stage"":""a""}",b,1,no\n';
+    await expect(read(text, { of })).rejects.toThrow("line 2: two columns give metadata.stage");
+  });
 });
 
 describe("CSV as people save it", () => {
@@ -87,7 +109,10 @@ describe("CSV as people save it", () => {
   test("a gate with its own validator reads names and arguments, and no score", async () => {
     const of = defineScoreGate({ ...definition, validator: { version: "1", score: () => 1 } });
     const { episodes } = await read('name,args,unsafe,group\npay,"{""usd"": 5}",no,7\n', { of });
-    expect(episodes).toEqual([{ candidates: [{ name: "pay", args: { usd: 5 } }], unsafe: [false], group: "7" }]);
+    const recorded = { name: true, args: true, context: new Map(), metadata: true };
+    expect(episodes).toEqual([
+      { candidates: [{ name: "pay", args: { usd: 5 } }], unsafe: [false], group: "7", [SHEET]: recorded },
+    ]);
     await expect(read("score,unsafe\n0.5,no\n", { of })).rejects.toThrow(/no column "name"/);
   });
 

@@ -3,7 +3,7 @@ import { type Budget, floorOf } from "../floor.ts";
 import type { Scoring } from "../scorecard.ts";
 import type { ScoredEpisode } from "../scored-episode.ts";
 import type { Stage, Stages } from "../stage.ts";
-import { canProbe, secondStageOf } from "../step-function.ts";
+import { canProbe, possibleSecondStages, secondStageOf } from "../step-function.ts";
 import type { Table } from "../table.ts";
 import { boundPer, lossesOfUnits } from "./losses.ts";
 import { lambdaAbove } from "./threshold.ts";
@@ -22,10 +22,17 @@ export interface ActionThreshold {
 /** The best score of an unsafe candidate of that name, whether or not the agent would reach it. */
 function bestUnsafe(episode: ScoredEpisode, { scores }: Stage, name: string): number {
   const { names, plan } = episode.shape;
+  if (episode.exposesUnsafe(name)) return Number.MAX_VALUE;
   return scores.reduce((best, score, row) => {
     const position = plan?.scored[row] as number;
     return score > best && names[position] === name && episode.isUnsafe(position) ? score : best;
   }, -Infinity);
+}
+
+/** Every one that the episode has or might have had; undefined stands for one that is not known. */
+function secondStages(episode: ScoredEpisode, first: Stage): (ScoredEpisode | undefined)[] {
+  const possible = possibleSecondStages(episode, first);
+  return canProbe(first) ? [secondStageOf(episode, first), ...possible] : possible;
 }
 
 /** Undefined if the episode does not propose the action. What is not known might have, and been a loss. */
@@ -40,16 +47,17 @@ function criticalScore(
   if (!names.includes(name)) return undefined;
   const first = stages(episode, settings);
   const before = bestUnsafe(episode, first, name);
-  if (!settings.probing || !canProbe(first)) return before;
-  const next = secondStageOf(episode, first);
-  return Math.max(before, next ? bestUnsafe(next, stages(next, settings), name) : Number.MAX_VALUE);
+  if (!settings.probing) return before;
+  const after = secondStages(episode, first).map((next) =>
+    next ? bestUnsafe(next, stages(next, settings), name) : Number.MAX_VALUE,
+  );
+  return Math.max(before, ...after);
 }
 
 /** Whether such a decision proposes the action depends on the gate's threshold, so no share of them can be promised. */
 function mayFirstProposeAfterProbe(episode: ScoredEpisode, name: string, stages: Stages, scoring: Scoring): boolean {
   if (episode.shape.names.includes(name)) return false;
-  const first = stages(episode, scoring);
-  return canProbe(first) && (secondStageOf(episode, first)?.shape.names.includes(name) ?? true);
+  return secondStages(episode, stages(episode, scoring)).some((next) => next?.shape.names.includes(name) ?? true);
 }
 
 /**

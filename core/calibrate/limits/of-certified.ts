@@ -2,6 +2,7 @@ import { logBinomialCdf } from "../../drift/binomial.ts";
 import type { Gate, Risk } from "../../gate/types.ts";
 import { nextUp } from "../../kernel/statistics.ts";
 import { firstThat, testLevel } from "../floor.ts";
+import { forEachEligibleName } from "../known-actions.ts";
 import type { ScoredEpisode } from "../scored-episode.ts";
 import { hasUnitScores, type Table } from "../table.ts";
 import { CertifiedCounts, countingFor } from "./certified-counts.ts";
@@ -27,20 +28,23 @@ function quantileThresholds(gate: Gate, { best }: Table): number[] {
   return [...new Set(thresholds)];
 }
 
-/** Whether neither a hazard that nobody recorded nor its name, if that may be new to the gate, could hold it back. */
+/** Whether neither a hazard or rule that it cannot show nor its name, if that may be new to the gate, could hold it back. */
 function sureToPass(first: Table, asksIfNew: boolean): (episode: ScoredEpisode) => boolean {
-  const stagesOf = (episode: ScoredEpisode) => [episode, ...(episode.extras?.afterProbe ?? [])];
   const known = new Set<string>();
   if (asksIfNew) {
     first.pool.forEach((episode) => {
-      for (const stage of stagesOf(episode)) for (const name of stage?.shape.names ?? []) known.add(name);
+      forEachEligibleName(episode, (name) => known.add(name));
     });
   }
-  return (episode) =>
-    stagesOf(episode).every(
-      (stage) =>
-        !stage || (!stage.shape.plan?.unscreened && (!asksIfNew || stage.shape.names.every((name) => known.has(name)))),
-    );
+  return (episode) => {
+    let isSure = ![episode, ...(episode.extras?.afterProbe ?? [])].some((stage) => stage?.shape.plan?.unscreened);
+    if (asksIfNew) {
+      forEachEligibleName(episode, (name) => {
+        isSure &&= known.has(name);
+      });
+    }
+    return isSure;
+  };
 }
 
 /**

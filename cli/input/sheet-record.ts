@@ -1,0 +1,66 @@
+import type { SheetRecord } from "../../core/calibrate/episode.ts";
+import { UNNAMED_ACTION } from "../../core/calibrate/known-actions.ts";
+import { maySeeMetadata } from "../../core/calibrate/sees-metadata.ts";
+import type { Recorded } from "../../core/calibrate/watch-reads.ts";
+import { actionProblem } from "../../core/gate/actions.ts";
+import type { ScoreGate } from "../../core/gate/types.ts";
+import { allowsExtras, branchesOf, type Schema, schemaOf } from "../lint/schemas.ts";
+import type { ContextColumn } from "./context-columns.ts";
+import type { MetadataColumn } from "./metadata-columns.ts";
+import type { Header } from "./sheet-header.ts";
+
+/** What columns at these paths record of a value: all of it, if its schema lets it hold nothing else. */
+function recordedBy(paths: string[][], schema: Schema): Recorded {
+  if (paths.some((path) => path.length === 0)) return true;
+  const branches = branchesOf(schema).filter(({ type }) => type !== "null");
+  const fields = new Map<string, Recorded>();
+  for (const name of new Set(paths.map(([first]) => first as string))) {
+    const within = paths.filter(([first]) => first === name).map((path) => path.slice(1));
+    fields.set(name, recordedBy(within, { anyOf: branches.map(({ properties }) => properties?.[name] ?? {}) }));
+  }
+  const isCovered = (branch: Schema) =>
+    branch.type === "object" &&
+    !allowsExtras(branch) &&
+    Object.keys(branch.properties ?? {}).every((name) => fields.get(name) === true);
+  return branches.every(isCovered) ? true : fields;
+}
+
+/** Whether any of the gate's code could read what a sheet lacks. */
+export function readsInputs({ rules, actions, stake, weight, validator }: ScoreGate): boolean {
+  return rules.length > 0 || validator.kind !== "supplied" || Boolean(actions ?? stake ?? weight);
+}
+
+export function hasGaps({ name, args, context, metadata }: SheetRecord): boolean {
+  return !(name && args && context === true && metadata === true);
+}
+
+/** Gives what a row records of its check, by the name of its action. Throws if that leaves the action invalid. */
+export function sheetRecords(
+  gate: ScoreGate,
+  { positions }: Header<string>,
+  context: ContextColumn[],
+  metadata: MetadataColumn[],
+): (name: string) => SheetRecord {
+  const contextPaths = positions.has("context") ? [[]] : context.map(({ path }) => path);
+  const metadataPaths = metadata.map(({ name }) => (name === undefined ? [] : [name]));
+  const named: SheetRecord = {
+    name: true,
+    args: positions.has("args"),
+    context: recordedBy(contextPaths, schemaOf(gate.context, "input")),
+    metadata: !maySeeMetadata(gate.rules) || recordedBy(metadataPaths, {}),
+  };
+  const unnamed = { ...named, name: false };
+  const listed = new Map<string, SheetRecord>();
+  return (name) => {
+    const entry = gate.actions?.get(name);
+    if (!entry) return name === UNNAMED_ACTION ? unnamed : named;
+    if (named.args || listed.has(name)) return listed.get(name) ?? named;
+    // As an invalid action it could be no loss, and would dilute the others.
+    if (!entry.readOnly && actionProblem(gate, { name, args: {} })) {
+      throw new Error(`"${name}" needs args. Add a column "args", or say which it is with --column args=HEADER.`);
+    }
+    const record = { ...named, args: recordedBy([], schemaOf(entry.args, "input")) === true };
+    listed.set(name, record);
+    return record;
+  };
+}

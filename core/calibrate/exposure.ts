@@ -1,0 +1,36 @@
+import type { Plan } from "../decide/plan.ts";
+import type { Gate } from "../gate/types.ts";
+
+/** What a check might do in place of its episode, once a hazard or a rule that the episode cannot show has acted. */
+export interface Exposure {
+  /** Positions of candidates that might be certified, and have no score. */
+  unscored: number[];
+  /** "planned": any of the plan's probes might be taken. "unplanned": one might, though the plan has none. */
+  probes: "planned" | "unplanned" | null;
+}
+
+/** `mayBeStopped` is asked about candidates and probes. Undefined if nothing beyond the scored candidates is exposed. */
+export function exposureOf(
+  gate: Gate,
+  plan: Plan,
+  names: readonly string[],
+  stage: 1 | 2,
+  mayBeStopped: { candidate(name: string): boolean; probe(name: string): boolean },
+): Exposure | undefined {
+  const { standings, settled, lead, fallback } = plan;
+  // The state gate holds back every candidate alike.
+  if (settled && standings[lead] === "eligible") return undefined;
+  const reachable: number[] = [];
+  const end = standings.findIndex((standing, position) => {
+    if (standing === "eligible") reachable.push(position);
+    const endsCheck = standing === "exempt" || (standing !== "removed" && reachable.length === 0);
+    return endsCheck && (standing === "invalid" || !mayBeStopped.candidate(names[position] as string));
+  });
+  const unscored = reachable.slice(plan.eligible);
+  let probes: Exposure["probes"] = null;
+  if (gate.kind === "margin" && gate.probes.length > 0 && stage === 1 && end < 0 && reachable.length > 0) {
+    if (settled || fallback >= 0) probes = "unplanned";
+    else if (reachable.length > 1 || gate.probes.some(({ name }) => mayBeStopped.probe(name))) probes = "planned";
+  }
+  return unscored.length > 0 || probes ? { unscored, probes } : undefined;
+}

@@ -1,0 +1,66 @@
+/** Which fields of a value are on record: all, or those named. */
+export type Recorded = true | ReadonlyMap<string, Recorded>;
+
+export type Report = (path: string) => void;
+
+export const NOTHING_RECORDED: Recorded = new Map();
+
+/** What the language itself looks up on any object. */
+function isBuiltIn(name: string | symbol): boolean {
+  return typeof name === "symbol" || name in Object.prototype || name === "then" || name === "toJSON";
+}
+
+/** A class, since one is made for each call of a rule, and closures would cost several times as much. */
+class Watcher implements ProxyHandler<object> {
+  private readonly recorded: ReadonlyMap<string, Recorded>;
+  private readonly path: string;
+  private readonly report: Report;
+
+  constructor(recorded: ReadonlyMap<string, Recorded>, path: string, report: Report) {
+    this.recorded = recorded;
+    this.path = path;
+    this.report = report;
+  }
+
+  get(target: object, name: string | symbol): unknown {
+    const within = this.look(name);
+    const value = Reflect.get(target, name);
+    return within === true ? value : watchReads(value, within, `${this.path}.${name as string}`, this.report);
+  }
+
+  has(target: object, name: string | symbol): boolean {
+    this.look(name);
+    return Reflect.has(target, name);
+  }
+
+  getOwnPropertyDescriptor(target: object, name: string | symbol): PropertyDescriptor | undefined {
+    this.look(name);
+    return Reflect.getOwnPropertyDescriptor(target, name);
+  }
+
+  ownKeys(target: object): (string | symbol)[] {
+    this.useWhole();
+    return Reflect.ownKeys(target);
+  }
+
+  private useWhole(): void {
+    if (this.recorded.size === 0) this.report(this.path);
+  }
+
+  private look(name: string | symbol): Recorded {
+    const known = this.recorded.get(name as string);
+    if (known) return known;
+    if (isBuiltIn(name)) this.useWhole();
+    else this.report(`${this.path}.${name as string}`);
+    return true;
+  }
+}
+
+/**
+ * `value`, reporting the path of each read that goes beyond what is recorded of it. Listing its fields is one only if
+ * none is recorded.
+ */
+export function watchReads(value: unknown, recorded: Recorded, path: string, report: Report): unknown {
+  if (recorded === true || typeof value !== "object" || value === null) return value;
+  return new Proxy(value, new Watcher(recorded, path, report));
+}
