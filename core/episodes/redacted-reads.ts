@@ -22,10 +22,13 @@ export class RedactedReads<Code> {
 
   #watched(part: unknown): unknown {
     if (typeof part === "function") {
-      return (...inputs: unknown[]) => {
+      const watch = (inputs: unknown[]) => {
         if (inputs.includes(REDACTED)) this.seen = true;
         else this.#arm(inputs, new Set());
-        return part(...inputs);
+      };
+      return function (this: unknown, ...inputs: unknown[]) {
+        watch(inputs);
+        return part.apply(this, inputs);
       };
     }
     if (part instanceof Map) return new Map([...part].map(([name, each]) => [name, this.#watched(each)]));
@@ -57,11 +60,4 @@ export class RedactedReads<Code> {
       },
     };
   }
-}
-
-/** Whether a schema made something else of a redacted value, such as its length, which the gate then reads unseen. */
-export function transformsRedacted(sent: unknown, parsed: unknown): boolean {
-  if (sent === REDACTED) return parsed !== REDACTED && parsed !== undefined;
-  if (!isPlain(sent) || !isPlain(parsed)) return false;
-  return Object.keys(sent).some((name) => transformsRedacted(sent[name], parsed[name]));
 }

@@ -1,18 +1,17 @@
 import type { Fingerprint } from "../artefact/deployment.ts";
 import { episodeSchema, type WholeEpisode } from "../calibrate/episode.ts";
-import { evaluateRecord, scoreStage } from "../calibrate/scoring.ts";
+import { scoreStage } from "../calibrate/scoring.ts";
 import { Stage } from "../calibrate/stage.ts";
 import { copyOf } from "../decide/copies.ts";
-import { hasRemotePart, isLearned, partOf, suppliedParts } from "../decide/parts.ts";
+import { partOf, suppliedParts } from "../decide/parts.ts";
 import { actionsOf } from "../decide/request.ts";
 import { actionProblem } from "../gate/actions.ts";
 import type { AnyGate, Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
-import { fromWire } from "../json.ts";
-import { REDACTED } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { metTransientStep } from "./calls.ts";
-import { RedactedReads, transformsRedacted } from "./redacted-reads.ts";
+import { differsFromStored, type Inputs, redactedReads } from "./distortion.ts";
+import { holdsRedacted, parseStored } from "./redacted-transforms.ts";
 
 /** The gate as the project has it now. */
 export interface Today<Kind extends AnyGate = Gate> {
@@ -28,10 +27,8 @@ export interface Today<Kind extends AnyGate = Gate> {
  */
 export type Usability = "whole" | "cut" | "invalidToday" | "distorted" | "neverValid" | "noContext" | "otherVersion";
 
-type Inputs = NonNullable<DecisionRecord["request"]>;
-
 export function isRedacted({ request }: DecisionRecord): boolean {
-  return JSON.stringify(request).includes(REDACTED);
+  return holdsRedacted(request);
 }
 
 export function isOfOtherVersion(gate: AnyGate, { request }: DecisionRecord): boolean {
@@ -51,37 +48,8 @@ async function stillFails({ gate, env }: Today, record: DecisionRecord, request:
 }
 
 function turnedInvalid(gate: Gate, { context, candidates }: Inputs, valid: boolean[]): boolean {
-  if (gate.context?.safeParse(copyOf(context)).success === false) return true;
+  if (gate.context && !parseStored(gate.context, context)?.success) return true;
   return actionsOf({ candidates }).some((action, at) => valid[at] && actionProblem(gate, action, copyOf(action.args)));
-}
-
-/** No stored score or standing would show that a learned score or a stake went by a redacted value, so reads are watched. */
-async function learnsFromRedacted({ gate, env }: Today, record: DecisionRecord, request: Inputs): Promise<boolean> {
-  if (!isLearned(gate) && !gate.stake) return false;
-  if (transformsRedacted(request.context, gate.context?.safeParse(copyOf(request.context)).data)) return true;
-  // What these read shows in the standings. A rule that scans every value would else spoil every episode.
-  const { rules, actions, budgets, world, ...scoring } = gate;
-  const reads = new RedactedReads(scoring);
-  await evaluateRecord({ ...gate, ...reads.code } as Gate, request, record.stage, env);
-  return reads.seen;
-}
-
-/** Whether the very code that decided now makes something else of the redacted copy. */
-async function readsDifferently(today: Today, record: DecisionRecord, request: Inputs): Promise<boolean> {
-  const { gate, fingerprint } = today;
-  const { candidates: then, error } = record.evaluation;
-  if (record.fingerprint !== fingerprint.hash || error !== undefined || then.length === 0) return false;
-  const { plan, ranking, failure } = await evaluateRecord(gate, request, record.stage, today.env);
-  if (then.some(({ standing }, position) => standing !== plan?.standings[position])) return true;
-  // Scores can be compared only if every hypothesis was plausible, and no part that may answer differently gave them.
-  const narrowed = gate.kind === "margin" && gate.hypotheses !== undefined && record.status !== "VOID";
-  if (narrowed || isLearned(gate) || hasRemotePart(gate) || !plan || plan.settled) return false;
-  const differs = (now: number, row: number) => {
-    const score = fromWire(then[plan.scored[row] as number]?.score);
-    // Math.exp and its like may differ in the last digit between workerd and Node.
-    return score !== now && !(Math.abs(score - now) <= 1e-9);
-  };
-  return failure !== null || (ranking?.scores.slice(0, plan.eligible).some(differs) ?? false);
 }
 
 /** Without `today`, only what the entry itself says is known. */
@@ -94,13 +62,17 @@ export async function usabilityOf(record: DecisionRecord, today: Today | undefin
   if (redacted && !episodeSchema.safeParse(request).success) return "distorted";
   if (!today) return wasInvalid && !metTransientStep(record) ? "neverValid" : "whole";
 
-  const { gate } = today;
-  const needsContext = gate.context ? !gate.context.safeParse(undefined).success : gate.snapshot !== undefined;
-  if (request.context === undefined && needsContext) return "noContext";
+  const { gate, env, fingerprint } = today;
+  const needsContext = () =>
+    gate.context ? !parseStored(gate.context, undefined)?.success : gate.snapshot !== undefined;
+  if (request.context === undefined && needsContext()) return "noContext";
   if (isOfOtherVersion(gate, record)) return "otherVersion";
   if (valid && turnedInvalid(gate, request, valid)) return "invalidToday";
-  if (redacted && !wasInvalid && (await learnsFromRedacted(today, record, request))) return "distorted";
-  if ((wasInvalid || record.evaluation.error !== undefined) && (await stillFails(today, record, request)))
-    return "neverValid";
-  return redacted && (await readsDifferently(today, record, request)) ? "distorted" : "whole";
+  const fails = (wasInvalid || record.evaluation.error !== undefined) && (await stillFails(today, record, request));
+  if (!redacted || (fails && wasInvalid)) return fails ? "neverValid" : "whole";
+  const reads = await redactedReads(gate, inputsOf(record, request), record.stage, env);
+  if (reads.unverifiable) return "distorted";
+  if (fails) return "neverValid";
+  const isEdited = record.fingerprint !== fingerprint.hash;
+  return (await differsFromStored(gate, record, request, env, { isEdited, reads })) ? "distorted" : "whole";
 }

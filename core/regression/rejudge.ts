@@ -1,14 +1,14 @@
 import { calibrationFor, staleness } from "../artefact/calibration-for.ts";
 import type { VerifiedArtefact } from "../artefact/verify.ts";
 import { stratumName } from "../calibrate/load.ts";
-import { copyOf } from "../decide/copies.ts";
 import { evaluate } from "../decide/evaluate.ts";
 import { hasRemotePart, misplacedField, partOf } from "../decide/parts.ts";
 import { checkRequestSchema } from "../decide/request.ts";
 import { respond } from "../decide/respond.ts";
 import { findStep } from "../decide/steps.ts";
 import { type Calibration, type CheckResponse, type EnforcementMode, NO_CALIBRATION } from "../decide/types.ts";
-import { RedactedReads, transformsRedacted } from "../episodes/redacted-reads.ts";
+import { RedactedReads } from "../episodes/redacted-reads.ts";
+import { transformsRedacted } from "../episodes/redacted-transforms.ts";
 import { isOfOtherVersion, isRedacted, type Today } from "../episodes/usability.ts";
 import type { AnyGate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
@@ -61,7 +61,7 @@ function missingFrom(gate: AnyGate, record: DecisionRecord, request: Inputs): Ob
 function isDistorted(gate: AnyGate, record: DecisionRecord, request: Inputs, now: CheckResponse): boolean {
   const { evaluation } = now;
   if (evaluation.error !== undefined || record.evaluation.error !== undefined || hasRemotePart(gate)) return true;
-  if (transformsRedacted(request.context, gate.context?.safeParse(copyOf(request.context)).data)) return true;
+  if (transformsRedacted(gate.context, request.context)) return true;
   return request.candidates.some(({ name, args }, position) => {
     const isValid = evaluation.candidates[position]?.standing !== "invalid";
     return name === REDACTED || (isValid !== record.valid?.[position] && JSON.stringify(args)?.includes(REDACTED));

@@ -1,4 +1,4 @@
-import { decide, defineGate, defineScoreGate, learned, lower } from "margingate";
+import { decide, defineGate, defineScoreGate, learned, lower, remote } from "margingate";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { usabilityOf } from "../../core/episodes/usability.ts";
@@ -43,9 +43,9 @@ const GATES = {
 };
 
 /** Of a decision that was recorded before the gate was last edited. */
-async function usability(gate) {
-  const stored = { stage: 1, request: redactor(["email"])(request), valid: [true], fingerprint: "earlier" };
-  return usabilityOf({ ...(await decide(gate, request)), ...stored }, { name: "g", gate, fingerprint, env: {} });
+async function usability(gate, more = {}, answer = decide(gate, request)) {
+  const stored = { stage: 1, request: redactor(["email"])(request), valid: [true], fingerprint: "earlier", ...more };
+  return usabilityOf({ ...(await answer), ...stored }, { name: "g", gate, fingerprint, env: {} });
 }
 
 test.each(Object.entries(GATES))(
@@ -70,4 +70,96 @@ test("a gate that redacts stores no stake", async () => {
   );
   expect(JSON.stringify(answer)).toContain("8.731");
   expect(JSON.stringify(withoutQuotes(answer))).not.toContain("8.731");
+});
+
+const derived = (sent) => ({ ...sent, staff: isStaff(null, sent) });
+const byStaff = (_, { staff }) => staff;
+
+test.each([
+  ["replaces the object", asSent.transform((sent) => ({ staff: isStaff(null, sent) }))],
+  ["adds to it", asSent.transform(derived)],
+  ["comes first", z.preprocess(derived, z.object({ staff: z.number() }))],
+  ["overwrites it", asSent.overwrite(derived)],
+  ["catches its failure", z.object({ email: z.email(), staff: z.number().default(1) }).catch({ staff: 0 })],
+  [
+    "lies within other schemas",
+    z
+      .lazy(() => asSent.transform(derived))
+      .or(z.null())
+      .optional(),
+  ],
+])("a schema's function that %s may pass a redacted value on", async (_, context) => {
+  expect(await usability(GATES.stake(byStaff, { context }))).toBe("distorted");
+});
+
+test("one that never gets the value cannot", async () => {
+  const context = asSent.extend({ level: z.number().transform((level) => level + 1) });
+  expect(await usability(GATES.stake(byLevel, { context }))).toBe("whole");
+});
+
+test("reads count in an entry that was invalid then, or met a stale session", async () => {
+  expect(await usability(GATES.stake(isStaff), { valid: [false] })).toBe("distorted");
+  const world = {
+    ...{ state: z.string(), moves: () => ["wait"], policy: () => "wait", toMove: () => "wait", step: (state) => state },
+    ...{ loss: () => null, conflicts: () => false, gamma: () => 1, gammaFloor: 0, horizon: 1 },
+  };
+  const [gate, sent] = [GATES.stake(isStaff, { world }), { ...request, actor: "me" }];
+  const session = { actors: ["me"], state: "calm", ageMs: 1e9, inFlight: [] };
+  const stored = { request: redactor(["email"])({ ...sent, world: session }) };
+  expect(await usability(gate, stored, decide(gate, sent, null, { session }))).toBe("distorted");
+});
+
+const scoring = (score, more = {}) =>
+  defineScoreGate({ validator: { version: "1", score }, risk: { alpha: 0.1 }, ...more });
+
+function service(answer) {
+  const fetch = async (...given) =>
+    Response.json({ version: "1", ...answer((await new Request(...given).json()).context) });
+  return remote({ url: () => ({ fetch }), version: "1" });
+}
+
+test("a learned gate's remote model is taken to read all that it is sent", async () => {
+  const model = service((context) => ({ predictions: [[{ m: isStaff(null, context) }]] }));
+  const gate = defineGate({ model, spec: [lower("m", 0)], risk: { alpha: 0.1, score: "learned" } });
+  expect(await usability(gate)).toBe("distorted");
+  expect(await usability(gate, { request: { ...request, metadata: { user: "[redacted]" } } })).toBe("whole");
+});
+
+test("an unchanged gate's remote validator that repeats itself must give the stored score", async () => {
+  let calls = 0;
+  const of = (read) =>
+    usability(scoring(null, { validator: service((context) => ({ scores: [read(null, context)] })) }), {
+      fingerprint: "then",
+    });
+  expect([await of(isStaff), await of(byLevel), await of(() => 1 / ++calls)]).toEqual(["distorted", "whole", "whole"]);
+});
+
+test("a weight that reads a redacted value spoils an episode", async () => {
+  const weighted = (read) => scoring(() => 0.5, { weight: (context) => 1 + read(null, context) });
+  expect([await usability(weighted(isStaff)), await usability(weighted(byLevel))]).toEqual(["distorted", "whole"]);
+});
+
+test("an edited gate that reads a redacted value must give what was stored", async () => {
+  const staffOnly = { name: "staff", verdict: "REJECT", message: "", fires: (...inputs) => !isStaff(...inputs) };
+  expect(await usability(scoring(isStaff))).toBe("distorted");
+  expect(await usability(scoring(byLevel, { rules: [staffOnly] }))).toBe("distorted");
+  expect(await usability(scoring((_, context) => ({ ...context }).level))).toBe("whole");
+  const earlier = decide(
+    scoring(() => 0.2),
+    request,
+  );
+  expect(await usability(scoring(byLevel), {}, earlier)).toBe("whole");
+});
+
+test("so must a model, under the hypotheses that were plausible", async () => {
+  const of = (read) => {
+    const gate = defineGate({
+      hypotheses: { version: "1", propose: () => [0, 5].map((score) => ({ name: `h${score}`, score })) },
+      model: { version: "1", predict: (_, { score }, context) => ({ m: read(_, { ...context }) - score }) },
+      spec: [lower("m", 0)],
+      risk: { alpha: 0.1 },
+    });
+    return usability(gate, { fingerprint: "then" }, decide(gate, request, { lambda: 0, tau: 1 }));
+  };
+  expect([await of(isStaff), await of(byLevel)]).toEqual(["distorted", "whole"]);
 });
