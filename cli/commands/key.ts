@@ -36,7 +36,7 @@ function noteNextStep(path: string, keyring: Keyring): void {
     partsOf(keyring) === 0
       ? `npx wrangler secret put MARGINGATE_KEYS < ${path}`
       : `npx margingate key secrets${path === KEYRING_FILE ? "" : ` --keyring ${path}`} | npx wrangler secret bulk`;
-  note(`The deployed worker is unchanged until you run: ${next}`);
+  note(`The deployed worker is unchanged until you run: ${next}\nRestart "margingate serve" if you use that.`);
 }
 
 async function add(name: string, options: AddOptions): Promise<void> {

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { project } from "../cli/fixtures.ts";
@@ -56,6 +57,7 @@ test("Ctrl-C lets a check under way finish, and waits for no long poll or idle c
   });
   onTestFinished(() => child.kill());
   const closed = once(child, "close");
+  const said = text(child.stderr);
   const server = clientOf(JSON.parse(await once(child.stdout, "data")).url);
   const { id } = await server.ok("harness", "POST /approvals", {
     decisionId: (await server.check(payCheck("pay", 2000))).id,
@@ -70,6 +72,7 @@ test("Ctrl-C lets a check under way finish, and waits for no long poll or idle c
   };
   expect(await server.check(ECHO_CHECK)).toMatchObject({ reasonCode: "CALIBRATION_VOID" });
   expect([await poll, await closed]).toEqual(["cut off", [0, null]]);
+  expect(await said).not.toContain("cut off");
 });
 
 test("a request that never ends is cut off at the limit", async () => {

@@ -3,7 +3,7 @@ import { sha256HexSync } from "../../core/hash.ts";
 import { shellWord } from "../../core/shell.ts";
 import type { ServedGate } from "../served-gate.ts";
 
-const DEPLOY = { text: "Deploy. A local worker reloads by itself.", command: "npx wrangler deploy" };
+const DEPLOY = { text: "Deploy, or restart serve. Under dev, it reloads by itself.", command: "npx wrangler deploy" };
 
 /** A file of each doer's own, since `ledger sample` overwrites none. */
 function sheetOf(gate: string, doer: string | undefined): string {

@@ -118,7 +118,8 @@ export const admit: MiddlewareHandler<AppEnv> = async (c, next) => {
   const reservation = new Reservation(c.get("principal").id);
   c.set("reservation", reservation);
   const answered = next().finally(() => reservation.release());
-  // A caller that hangs up must not strand memory, a held move or token, or the checks that wait on its write.
-  c.executionCtx.waitUntil(answered);
+  // A caller that hangs up must not strand memory, a held move or token, or the checks that wait on its write. A GET
+  // holds none of those, and may be a long poll.
+  if (c.req.method !== "GET" && c.req.method !== "HEAD") c.executionCtx.waitUntil(answered);
   await answered;
 };

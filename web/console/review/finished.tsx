@@ -67,7 +67,7 @@ export function Finished({ gate, walk, list }: { gate: string; walk: Walk; list?
         <>
           <Enough walk={walk} list={list} />
           <h3>To calibrate</h3>
-          <Steps of={[calibrate, { text: "Deploy.", command: "npx wrangler deploy" }]} />
+          <Steps of={[calibrate, { text: "Deploy, or restart serve.", command: "npx wrangler deploy" }]} />
         </>
       )}
     </div>
