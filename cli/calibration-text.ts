@@ -32,7 +32,7 @@ const HEADINGS = [
 function aboutScores(doer: string, { summary: { auroc }, actions, theta, lambda }: FeasibleStratum): string[] {
   const hasGap = theta > -Infinity && lambda > nextUp(theta);
   const newActions = actions
-    ? `is asked about (onNewAction: "ask"; the episodes hold ${count(actions.length, "name")})`
+    ? `is asked about (onNewAction: "ask"; the episodes hold ${count(actions.length, "name")} that can be scored)`
     : 'may be certified (onNewAction: "certify")';
   return [
     ...(hasGap ? [`For "${doer}", a score must reach ${Number(lambda.toPrecision(9))}.`] : []),
