@@ -7,6 +7,8 @@ export interface WorkerOptions {
   header?: string[];
 }
 
+export type Connection = Pick<ClientOptions, "url" | "key"> & { headers: Record<string, string> };
+
 /** What every command that calls a worker takes. With no `fallback`, the address must be given. */
 export function withWorkerOptions(command: Command, fallback: string | null = "http://127.0.0.1:8787"): Command {
   const url = new Option("--url <url>", "the worker; its API key goes in MARGINGATE_KEY").env("MARGINGATE_URL");
@@ -31,7 +33,7 @@ function headersOf(given: string[]): Record<string, string> {
 }
 
 /** The key comes from the environment, so that it shows in no shell history or process list. */
-export function connectionOf({ url, header = [] }: WorkerOptions): Pick<ClientOptions, "url" | "key" | "headers"> {
+export function connectionOf({ url, header = [] }: WorkerOptions): Connection {
   const headers = headersOf(header);
   // A header may carry a person's token.
   const key = process.env.MARGINGATE_KEY?.trim() || (Object.keys(headers).length > 0 ? null : undefined);

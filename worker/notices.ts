@@ -70,26 +70,25 @@ export function haltChanged({ kind, gate, doer, reason, by }: HaltAct): Notice {
     type: `agents.${done}`,
     data: { gate, doer, reason, by },
     text: `${quoted(by)} ${done} ${who} at ${gate === undefined ? "every gate" : quoted(gate)}: ${quoted(reason)}`,
-    path: gate === undefined ? "/console#gates" : pathTo("gates", { gate }),
+    // Every view shows halts, whatever the reader's scope.
+    path: "/console",
   };
 }
 
+/** It has no amount, since that may be an argument that is redacted. */
 export interface Exhaustion {
   budget: string;
   per: string;
   limit: number;
   windowMs: number;
-  used: number;
-  amount: number;
 }
 
 export function budgetExhausted(gate: string, exhaustion: Exhaustion): Notice {
-  const { budget, limit, used, amount } = exhaustion;
-  const use = `${amountText(used)} of ${amountText(limit)} is used`;
+  const { budget, limit } = exhaustion;
   return {
     type: "budget.exhausted",
     data: { gate, ...exhaustion },
-    text: `The budget ${quoted(budget)} at ${quoted(gate)} has no room for ${amountText(amount)} more: ${use}.`,
+    text: `A call did not fit in the budget ${quoted(budget)} at ${quoted(gate)}, whose limit is ${amountText(limit)}.`,
     path: pathTo("gates", { gate }),
   };
 }

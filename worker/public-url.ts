@@ -20,5 +20,6 @@ export function publicUrl(env: Env): string | undefined {
 export function trustedOrigin(env: Env, request: Request): string | undefined {
   if (!env.MARGINGATE_WEBHOOK_URL) return undefined;
   const url = new URL(request.url);
-  return request.cf !== undefined || isLoopback(url) ? url.origin : undefined;
+  // Plain workerd has a `cf` too, but no data centre.
+  return request.cf?.colo !== undefined || isLoopback(url) ? url.origin : undefined;
 }

@@ -7,16 +7,8 @@ import type { CommandLine } from "./routes-file.ts";
 
 export interface CommandOptions {
   cwd: string;
+  env: Record<string, string>;
   signal: AbortSignal;
-}
-
-/** This process's environment, less margingate's own variables and any other copy of the key. */
-export function environmentWithoutKey(): Record<string, string> {
-  const key = process.env.MARGINGATE_KEY;
-  const kept = Object.entries(process.env as Record<string, string>).filter(
-    ([name, value]) => !/^MARGINGATE_/i.test(name) && !(key && value.includes(key)),
-  );
-  return Object.fromEntries(kept);
 }
 
 /** Runs one of the user's commands, without a shell: JSON in, JSON out. */
@@ -28,7 +20,6 @@ export async function askCommand<Output>(
 ): Promise<Output> {
   const running = promisify(execFile)(program, args, {
     ...options,
-    env: environmentWithoutKey(),
     maxBuffer: LIMITS.evidenceBodyBytes,
     killSignal: "SIGKILL",
     windowsHide: true,

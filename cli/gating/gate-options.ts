@@ -19,7 +19,7 @@ export interface HostCall {
 
 /** A route as the client library's options, for one call. */
 export function gateOptions(settings: Settings, route: GatedRoute, hostCall: HostCall): GateOptions {
-  const { client, routes, doer, waitMs, timeoutMs } = settings;
+  const { client, routes, doer, waitMs, timeoutMs, env } = settings;
   const { host, group, metadata, signal, runProbe } = hostCall;
   const { evidence: command, probes = [], session } = route;
   const read = session?.read;
@@ -29,7 +29,7 @@ export function gateOptions(settings: Settings, route: GatedRoute, hostCall: Hos
   let evidence: Evidence = {};
   async function fields({ action, callId, probe }: Call) {
     const input = { version: 1, gate: route.gate, action, callId, probe, host };
-    if (command) evidence = await (await commands()).askEvidence(command, input, { cwd, signal });
+    if (command) evidence = await (await commands()).askEvidence(command, input, { cwd, env, signal });
     const { context: _, ...others } = evidence;
     return others;
   }
@@ -46,7 +46,8 @@ export function gateOptions(settings: Settings, route: GatedRoute, hostCall: Hos
     session: session && {
       ...session,
       // It also runs when the tool has ended, which may be long after the call's own time-out.
-      read: read && (async () => (await commands()).askWorld(read, { cwd, signal: AbortSignal.timeout(timeoutMs) })),
+      read:
+        read && (async () => (await commands()).askWorld(read, { cwd, env, signal: AbortSignal.timeout(timeoutMs) })),
     },
   };
 }

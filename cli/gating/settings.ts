@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { type Client, type ClientOptions, createClient } from "../../client/index.ts";
 import { wholeNumber } from "../options.ts";
-import { connectionOf, type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
+import { type Connection, connectionOf, type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 import { everyToolTo, type Routes, readRoutes } from "./routes.ts";
 
 export interface GatingFlags extends WorkerOptions {
@@ -18,8 +18,12 @@ export interface Settings {
   doer?: string;
   waitMs: number;
   timeoutMs: number;
+  /** For the programs that it starts. */
+  env: Record<string, string>;
 }
 
+/** A shorter header is no secret, and could be part of any variable. */
+const SHORTEST_SECRET = 16;
 const DAY_S = 24 * 60 * 60;
 
 /** What `mcp` and `hook` both take. */
@@ -37,6 +41,16 @@ export function withGatingOptions(command: Command): Command {
     });
 }
 
+/** This process's environment, less margingate's own variables and any other copy of a credential. */
+function environmentWithout({ key, headers }: Connection): Record<string, string> {
+  const tokens = Object.values(headers).map((value) => value.replace(/^(Bearer|Basic) +/i, ""));
+  const secrets = [...(key ? [key] : []), ...tokens.filter(({ length }) => length >= SHORTEST_SECRET)];
+  const kept = Object.entries(process.env as Record<string, string>).filter(
+    ([name, value]) => !/^MARGINGATE_/i.test(name) && !secrets.some((secret) => value.includes(secret)),
+  );
+  return Object.fromEntries(kept);
+}
+
 export async function readSettings(
   { gate, config, doer, timeout, wait, ...worker }: GatingFlags,
   fetch?: ClientOptions["fetch"],
@@ -47,6 +61,7 @@ export async function readSettings(
     client: createClient({ ...connection, fetch }),
     routes: gate ? everyToolTo(gate) : await readRoutes(config as string),
     doer,
+    env: environmentWithout(connection),
     waitMs: 1000 * (wait ?? timeout / 2),
     timeoutMs: 1000 * timeout,
   };

@@ -1,7 +1,6 @@
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { messageOf } from "../../core/errors.ts";
-import { environmentWithoutKey } from "../gating/commands.ts";
 import type { CommandLine } from "../gating/routes-file.ts";
 import type { Settings } from "../gating/settings.ts";
 import { GatingProxy, report } from "./proxy.ts";
@@ -11,7 +10,7 @@ const maxBufferSize = 256 * 1024 * 1024;
 
 /** Starts the server, and stands in for it on standard input and output until either end leaves. */
 export async function serve([command, ...args]: CommandLine, settings: Settings): Promise<void> {
-  const server = new StdioClientTransport({ command, args, env: environmentWithoutKey(), maxBufferSize });
+  const server = new StdioClientTransport({ command, args, env: settings.env, maxBufferSize });
   const client = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize });
   const proxy = new GatingProxy(client, server, settings);
   const ended = new Promise<"server" | "client">((resolve) => {

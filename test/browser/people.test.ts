@@ -128,6 +128,23 @@ describeInBrowser("a person in the console, behind a proxy that adds their token
     await page.getByLabel("API key").waitFor();
   });
 
+  test("the queue says when their sign-in has ended", async () => {
+    await signIn(["approve"]);
+    const page = await visit("approvals", { viewport: PHONE });
+    await sees(page.getByRole("status"), "waiting");
+    await signIn(["approve"], { exp: 1 });
+    await sees(page.getByRole("status"), "Signed out");
+  });
+
+  test("a key that the proxy replaces is not taken for accepted", async () => {
+    await signIn(["read"], {}, "authorization");
+    const page = await visit("");
+    await button(page, "Use a key").click();
+    await page.getByLabel("API key").fill("not-a-key");
+    await page.keyboard.press("Enter");
+    expect(await page.getByRole("alert").textContent()).toContain("The proxy replaces");
+  });
+
   test("a label given after their sign-in has ended is saved when they sign in again", async () => {
     const { id } = await worker.check(scoreCheck(0.9));
     await signIn(["read", "label"]);

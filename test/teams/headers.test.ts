@@ -104,6 +104,18 @@ test.concurrent.for([
   expect(new Set(seen.map(String)), stderr).toEqual(new Set([`a:b,${SERVICE_TOKEN}`]));
 });
 
+test("no copy of a credential reaches the server behind the proxy", async () => {
+  const env = {
+    ...{ MARGINGATE_KEY: `${tokenOf("agent")}\n`, MARGINGATE_HEADERS: "X-Person: Bearer private-person-token" },
+    ...{ COPY_1: tokenOf("agent"), COPY_2: "private-person-token", COPY_3: `id:${SERVICE_TOKEN}`, COPY_4: "1 is kept" },
+  };
+  const show = "console.error(Object.keys(process.env).filter((name) => name.startsWith('COPY')).join())";
+  const headers = ["--header", `X-Service: ${SERVICE_TOKEN}`, "--header", "X-Short: 1"];
+  const { stderr } = await start(["mcp", "--gate", "rules", ...headers, "--", process.execPath, "-e", show], env, null)
+    .finished;
+  expect(stderr.split("\n")[0]).toBe("COPY_4");
+});
+
 test("a header may stand in for the key", async () => {
   const { code, stdout } = await run(["status", "--header", `Authorization: Bearer ${tokenOf("admin")}`], {
     MARGINGATE_KEY: "",

@@ -1,52 +1,69 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { deployScored } from "../operations/support/rig.ts";
-import { scoreCheck } from "../support/gates.ts";
 import { yardState } from "../support/yard.ts";
 import { YARD_SOURCE } from "../support/yard-worker.ts";
 
 // workerd has no jurisdictions. The rig gives each its own objects, as Cloudflare does.
 
-const BUDGET = 'budgets: [{ name: "calls", limit: 1, windowMs: 1e9, verdict: "REJECT" }],';
-let worker;
-beforeAll(async () => {
-  worker = await deployScored(["old", "new"], { more: BUDGET, files: { "gates/yard/gate.ts": YARD_SOURCE } });
-});
-afterAll(() => worker?.stop());
+const BUDGETED = `import { defineRuleGate } from "margingate";
+export default defineRuleGate({ budgets: [{ name: "calls", limit: 1, windowMs: 1e9, verdict: "REJECT" }] });`;
 
-const deployIn = (jurisdiction) => worker.restart({ bindings: { MARGINGATE_JURISDICTION: jurisdiction } });
-const check = (gate) => worker.check(scoreCheck(0.9, { gate }));
-
-test("with a jurisdiction, every object is in it", async () => {
-  await deployIn("eu");
-  expect((await check("new")).decision).toBe("PASS");
-  await worker.ok("harness", "PUT /gates/yard/sessions/s", { actors: ["north"], state: yardState() });
-  const { bytes } = await worker.rig();
-  const outside = Object.keys(bytes).filter((object) => !object.includes(" eu:"));
-  expect([outside, (await worker.rig()).jurisdictions]).toEqual([
-    ["GATES new"],
-    { GATES: "eu", LEDGER: "eu", SESSIONS: "eu", APPROVALS: "eu" },
-  ]);
-});
-
-test.each([
-  ["old", "", "eu"],
-  ["new", "eu", ""],
-  ["new", "eu", "us"],
-])("the gate %s began in %j, and in %j does not pass as if nothing had been spent", async (gate, began, moved) => {
-  await deployIn(began);
-  await check(gate);
-  await worker.ok("admin", `GET /admin/gates/${gate}`);
-  await deployIn(moved);
-  const { decision, evaluation } = await check(gate);
-  expect([decision, evaluation.error]).toEqual(["ASK", expect.stringContaining("set MARGINGATE_JURISDICTION back")]);
-  await deployIn(began);
-  expect((await check(gate)).decision).toBe("REJECT_BUDGET");
-});
-
-test("a jurisdiction that does not exist passes nothing", async () => {
-  await deployIn("europe");
-  expect(await check("new")).toMatchObject({
-    decision: "ASK",
-    evaluation: { error: expect.stringContaining("must be one of eu") },
+async function deployIn(jurisdiction, files = {}, atEnd = onTestFinished) {
+  const settings = (name) => ({ bindings: { MARGINGATE_JURISDICTION: name } });
+  const worker = await deployScored([], {
+    files: { "gates/pay/gate.ts": BUDGETED, ...files },
+    ...settings(jurisdiction),
   });
+  atEnd(() => worker.stop());
+  const check = (gate = "pay") => worker.check({ gate, candidates: [{ name: "pay" }] });
+  return { ...worker, check, moveTo: (name) => worker.restart(settings(name)) };
+}
+
+const refused = (why) => ({ decision: "ASK", evaluation: { error: expect.stringContaining(why) } });
+const MOVED = refused("set MARGINGATE_JURISDICTION back");
+
+test("with a jurisdiction, every object that holds a gate's data is in it", async () => {
+  const worker = await deployIn("eu", { "gates/yard/gate.ts": YARD_SOURCE });
+  expect((await worker.check()).decision).toBe("PASS");
+  await worker.ok("harness", "PUT /gates/yard/sessions/s", { actors: ["north"], state: yardState() });
+  const { bytes, jurisdictions } = await worker.rig();
+  // These are only asked whether the worker began elsewhere.
+  expect(
+    Object.keys(bytes)
+      .filter((object) => !object.includes(" eu:"))
+      .sort(),
+  ).toEqual(["GATES /halts", "GATES pay"]);
+  expect(jurisdictions).toEqual({ GATES: "eu", LEDGER: "eu", SESSIONS: "eu", APPROVALS: "eu" });
+  await worker.moveTo("europe");
+  expect(await worker.check()).toMatchObject(refused("must be one of eu"));
+});
+
+test.concurrent.for([
+  ["", "eu"],
+  ["eu", ""],
+  ["eu", "us"],
+])(
+  "a worker that began in %j passes nothing and takes no halt in %j, until it is put back",
+  async ([began, moved], { onTestFinished }) => {
+    const worker = await deployIn(began, {}, onTestFinished);
+    await worker.check();
+    worker.project.write("gates/later/gate.ts", BUDGETED);
+    await worker.moveTo(moved);
+    await worker.redeploy();
+    expect([await worker.check(), await worker.check("later")]).toMatchObject([MOVED, MOVED]);
+    const halt = await worker.call("admin", "POST /admin/halt", { reason: "a test" });
+    expect(halt.body).toMatchObject({ status: 503, detail: expect.stringContaining("JURISDICTION back") });
+    await worker.moveTo(began);
+    expect([(await worker.check()).decision, (await worker.check("later")).decision]).toEqual([
+      "REJECT_BUDGET",
+      "PASS",
+    ]);
+  },
+);
+
+test("a halt before any check fixes the jurisdiction too", async () => {
+  const worker = await deployIn("");
+  await worker.ok("admin", "POST /admin/halt", { reason: "a test" });
+  await worker.moveTo("eu");
+  expect(await worker.check()).toMatchObject(MOVED);
 });

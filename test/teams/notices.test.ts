@@ -4,6 +4,8 @@ import { createServer, request } from "node:http";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { deployScored } from "../operations/support/rig.ts";
+import { KEYRING, serving } from "../serve/support.ts";
+import { makeProject } from "../support/project.ts";
 import { eventually, inFlight, tokenOf } from "../support/worker.ts";
 
 const SECRET = `whsec_${randomBytes(24).toString("base64")}`;
@@ -92,7 +94,7 @@ test("a halt and its end are told, and a resume that lifts nothing is not", asyn
   const act = (kind, reason) => worker.ok("admin", `POST /admin/${kind}`, { reason, gate: "refunds" });
   await act("resume", "nothing to lift");
   await act("halt", "paying twice");
-  const url = `${worker.url}/console#gates?gate=refunds`;
+  const url = `${worker.url}/console`;
   expect(await next("agents.halted")).toMatchObject({
     text: `\`admin\` halted every agent at \`refunds\`: \`paying twice\`\n${url}`,
     data: { gate: "refunds", reason: "paying twice", by: "admin", url },
@@ -113,12 +115,13 @@ test("an exhausted budget is told once an hour, and again after its limit change
   await told(0);
   await inFlight(new Array(20).fill({ dollars: 30 }), (args) => refund(args));
   await told(1);
-  expect(ofType("budget.exhausted")[0]).toMatchObject({
-    text: expect.stringContaining(
-      "The budget `refunds a day` at `refunds` has no room for 30 more: 80 of 100 is used.",
-    ),
-    data: { gate: "refunds", budget: "refunds a day", per: "gate", limit: 100, used: 80, amount: 30 },
-  });
+  // The amounts may be arguments that are redacted.
+  const url = `${worker.url}/console#gates?gate=refunds`;
+  const [{ text, data }] = ofType("budget.exhausted");
+  expect([text, data]).toEqual([
+    `A call did not fit in the budget \`refunds a day\` at \`refunds\`, whose limit is 100.\n${url}`,
+    { gate: "refunds", budget: "refunds a day", per: "gate", limit: 100, windowMs: 86_400_000, url },
+  ]);
   await worker.ok("admin", "PUT /admin/gates/refunds/budgets/refunds%20a%20day", { limit: 90, reason: "less" });
   await refund({ dollars: 30 });
   await told(2);
@@ -131,26 +134,44 @@ test("an exhausted budget is told once an hour, and again after its limit change
 });
 
 test.each([
-  [undefined, "/console#approvals"],
+  ["", "/console#approvals"],
   ["https://gate.example.com/base/", "https://gate.example.com/base/console#approvals"],
-  ["not an address", "/console#approvals"],
 ])(
-  "with the public address %s, a host that an agent names is never in the link",
-  async (MARGINGATE_PUBLIC_URL, start) => {
-    await worker.restart({ bindings: { ...bindings, ...(MARGINGATE_PUBLIC_URL && { MARGINGATE_PUBLIC_URL }) } });
-    onTestFinished(() => worker.restart({ bindings }));
-    const { id: decisionId } = await refund({ dollars: 990 });
+  "under serve with the public address %j, a host that an agent names is never in the link",
+  async (address, start) => {
+    const project = await makeProject({ ...KEYRING, "gates/refunds/gate.ts": REFUNDS });
+    onTestFinished(() => project.remove());
+    const server = await serving(project, { env: { ...bindings, MARGINGATE_PUBLIC_URL: address } });
+    const { id: decisionId } = await server.check({
+      gate: "refunds",
+      candidates: [{ name: "refund", args: { dollars: 990 } }],
+    });
     const headers = {
       host: "other.example",
       authorization: `Bearer ${tokenOf("harness")}`,
       "content-type": "application/json",
     };
-    const sending = request(`${worker.url}/approvals`, { method: "POST", headers }).end(JSON.stringify({ decisionId }));
+    const sending = request(`${server.url}/approvals`, { method: "POST", headers }).end(JSON.stringify({ decisionId }));
     const { id } = await json((await once(sending, "response"))[0]);
     const { data } = await eventually(() => received.find(({ data }) => data.id === id));
     expect(data.url.slice(0, start.length)).toBe(start);
   },
 );
+
+test("on Cloudflare the link has the request's host, also if the public address is malformed", async () => {
+  await worker.restart({ bindings: { ...bindings, MARGINGATE_PUBLIC_URL: "not an address" } });
+  const headers = {
+    host: "gate.example",
+    authorization: `Bearer ${tokenOf("admin")}`,
+    "content-type": "application/json",
+    "x-origin": '{"colo":"AMS"}',
+  };
+  const sending = request(`${worker.url}/admin/halt`, { method: "POST", headers }).end(
+    '{"reason":"a test","doer":"some"}',
+  );
+  await json((await once(sending, "response"))[0]);
+  expect((await next("agents.halted")).data.url).toBe("http://gate.example/console");
+});
 
 test("metrics count the approvals that wait and give the oldest's age, within the key's reach", async () => {
   async function scrape(key) {

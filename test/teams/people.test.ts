@@ -3,7 +3,7 @@ import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vi
 import { deployScored } from "../operations/support/rig.ts";
 import { scoreCheck } from "../support/gates.ts";
 import { bearer, signingKey, startProvider } from "../support/provider.ts";
-import { inFlight, tokenOf } from "../support/worker.ts";
+import { deployProject, inFlight, tokenOf } from "../support/worker.ts";
 
 const ASKS = `import { defineRuleGate } from "margingate";
 export default defineRuleGate({ rules: [{ name: "always", verdict: "ASK", message: "Ask.", fires: () => true }] });`;
@@ -59,6 +59,11 @@ test.each([
   [{ groups: ["approve", ...Array.from({ length: 200 }, () => crypto.randomUUID())] }, "ada@example.com"],
 ])("the name is the checked email, else the sub (%#)", async (changes, name) => {
   expect((await me(ada(changes))).body.name).toBe(name);
+});
+
+test("an email that the provider has not checked gives no scope", async () => {
+  await withSettings(provider.bindings({ claim: "email", scopes: { "ada@example.com": ["admin"] } }));
+  expect([(await me(ada())).status, (await me(ada({ email_verified: false }))).status]).toEqual([200, 403]);
 });
 
 const now = () => Math.floor(Date.now() / 1000);
@@ -144,6 +149,23 @@ test("a person cannot approve their own request, under either of their names", a
   }
   const answered = await as(provider.tokenFor("bob", ["approve"]), `POST /approvals/${id}/approve`);
   expect(answered.body).toMatchObject({ key: "person:ada@example.com", decidedBy: "bob@example.com" });
+});
+
+test("nor while an older object serves, which goes by the caller's name alone", async () => {
+  const entry = `import deployment from "margingate:deployment";
+    import { createWorker } from "margingate/worker";
+    import * as objects from "margingate/worker/objects";
+    export * from "margingate/worker/objects";
+    export class ApprovalObject extends objects.ApprovalObject {
+      answer(id, approved, note, { name }) { return super.answer(id, approved, note, { name }); }
+    }
+    export default createWorker(deployment);`;
+  const mixed = await deployProject({ "gates/asks/gate.ts": ASKS }, { entry, bindings: provider.bindings() });
+  onTestFinished(() => mixed.stop());
+  const own = bearer(await provider.tokenFor("ada", ["admin"]));
+  const decision = await mixed.ok(null, "POST /check", { gate: "asks", candidates: [{ name: "pay" }] }, own);
+  const { id } = await mixed.ok(null, "POST /approvals", { decisionId: decision.id }, own);
+  expect((await mixed.call(null, `POST /approvals/${id}/approve`, {}, own)).body.code).toBe("SelfApproval");
 });
 
 test("a person and a key of one name share nothing", async () => {

@@ -2,10 +2,11 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { brotliDecompressSync } from "node:zlib";
 import { decide, loadCalibration } from "margingate";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { TRUSTED_KEYS_FILE } from "../../cli/project/layout.ts";
 import { command, jsonLines } from "../ledger/support.ts";
+import { ENTRY } from "../operations/support/rig.ts";
 import { fillCheck, scoreCheck } from "../support/gates.ts";
 import { makeProject } from "../support/project.ts";
 import { inFlight, serveProject } from "../support/worker.ts";
@@ -20,11 +21,24 @@ describe.each(RELEASES)("what %s stored", (name) => {
   const then = JSON.parse(brotliDecompressSync(readFileSync(join(import.meta.dirname, name))).toString());
   let worker;
 
-  beforeAll(async () => {
+  async function serve(options = {}) {
     const files = Object.entries(then.files).map(([path, base64]) => [path, Buffer.from(base64, "base64")]);
-    worker = await serveProject(await makeProject(Object.fromEntries(files)), { keyring: then.keyring });
+    return serveProject(await makeProject(Object.fromEntries(files)), { keyring: then.keyring, ...options });
+  }
+
+  beforeAll(async () => {
+    worker = await serve();
   });
   afterAll(() => worker?.stop());
+
+  test("is not left behind by a jurisdiction that is set with the upgrade", async () => {
+    const moved = await serve({ entry: ENTRY, bindings: { MARGINGATE_JURISDICTION: "eu" } });
+    onTestFinished(() => moved.stop());
+    const halt = async () => (await moved.call("admin", "POST /admin/halt", { reason: "a test", doer: "x" })).status;
+    expect([(await moved.check(scoreCheck(0.99))).reasonCode, await halt()]).toEqual(["STORAGE_UNAVAILABLE", 503]);
+    await moved.restart({ bindings: {} });
+    expect([(await moved.check(scoreCheck(0.99))).decision, await halt()]).toEqual(["PASS", 200]);
+  });
 
   const doerNow = async (name) =>
     (await worker.ok("admin", "GET /admin/gates/scored")).doers.find(({ doer }) => doer === name);

@@ -28,6 +28,8 @@ const isSignedOut = ({ code, status }: GateError) =>
 export async function openSession(key: string | null, onRevoked: () => void): Promise<Session> {
   const client = createClient({ url: WORKER_URL, key, timeoutMs: TIMEOUT_MS });
   const me = await client.request<Identity>("GET", "/me");
+  const isReplaced = key !== null && me.kind === "person" && key.split(".").length !== 3;
+  if (isReplaced) throw new Error("The proxy replaces a key with your own token. Reload to go on as yourself.");
   async function request<Reply>(method: Method, path: string, body?: unknown) {
     try {
       return await client.request<Reply>(method, path, body);

@@ -114,7 +114,7 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
           ))}
         </nav>
         <div class="who">
-          <span class="muted">
+          <span class="muted" title={me.name}>
             <Text>{me.name}</Text>
           </span>
           {may("operate") && <HaltButton onChange={halts.reload} />}

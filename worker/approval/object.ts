@@ -18,7 +18,6 @@ import { SETTLE_AFTER_MS } from "../controls/takes.ts";
 import { Turns } from "../controls/turns.ts";
 import type { Env } from "../env.ts";
 import { type Confinement, withinConfinement } from "../http/confinement.ts";
-import type { Principal } from "../http/principal.ts";
 import type { Place } from "../ledger/protocol.ts";
 import type { PageRequest, Scanned } from "../merged-pages.ts";
 import { approvalAnswered, approvalOpened, budgetExhausted } from "../notices.ts";
@@ -39,10 +38,8 @@ import { APPROVAL_MIGRATIONS, ApprovalStore, type Listed } from "./store.ts";
 
 const POLLS_HELD = 2000;
 
-/** An older worker sends no `id`. */
-type Caller = Confinement & Pick<Principal, "name" | "subject"> & { id?: string };
-
-const owns = ({ name, id = name }: Caller, { key }: ApprovalRecord) => key === id;
+/** `name` is whom it goes by, as in an older object. An answer is recorded under `shownAs`. */
+export type Caller = Confinement & { name: string; shownAs?: string; subject?: string };
 
 /** A refusal stands, and a call that has run must not be put to a person again as if it had not. */
 function isFinal({ answer, spentBy }: ApprovalRecord): boolean {
@@ -111,7 +108,7 @@ export class ApprovalObject extends DurableObject<Env> {
     waitMs: number,
   ): Promise<ApprovalStatus | Approval | undefined> {
     const record = this.#store.get(id);
-    const own = record !== undefined && owns(caller, record);
+    const own = record?.key === caller.name;
     if (!record || !(own || (isApprover && withinConfinement(caller, record)))) return undefined;
     if (stateOf(record, Date.now()) === "pending") await this.#hold(record, waitMs);
     return (own ? statusOf : approverView)(this.#store.get(id) ?? record, Date.now());
@@ -155,11 +152,11 @@ export class ApprovalObject extends DurableObject<Env> {
     const record = this.#store.get(id);
     if (!record || !withinConfinement(caller, record)) return undefined;
     const isSamePerson = caller.subject !== undefined && caller.subject === record.subject;
-    if (approved && (owns(caller, record) || isSamePerson)) return "SelfApproval";
+    if (approved && (record.key === caller.name || isSamePerson)) return "SelfApproval";
     const state = stateOf(record, now);
     if (state === (approved ? "approved" : "denied")) return approverView(record, now);
     if (state !== "pending") return { closed: state };
-    const answer = { approved, by: caller.name, at: now, note };
+    const answer = { approved, by: caller.shownAs ?? caller.name, at: now, note };
     record.answer = answer;
     record.expiresAt = approved ? now + record.tokenMs : now;
     if (approved) record.secret = newNonce();

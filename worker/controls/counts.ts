@@ -82,13 +82,12 @@ export class Counts {
   /** The budgets that had no room for this claim, and have not been announced lately. */
   announce({ debits }: Claim, { exhausted }: Usage): Exhaustion[] {
     const now = Date.now();
-    return debits.flatMap(({ budget, per, account, amount, limit, windowMs }) => {
+    return debits.flatMap(({ budget, per, limit, windowMs }) => {
       if (!exhausted.includes(budget)) return [];
       const quietMs = Math.min(Math.max(windowMs, MINUTE), HOUR);
       if (isRecent(this.db.get<number>(announcedKey(budget)) ?? -Infinity, quietMs)) return [];
       this.db.put(announcedKey(budget), now);
-      const used = fromUnits(this.accounts.used(account, this.meterOf(budget, { per, windowMs }), now));
-      return { budget, per, limit: this.changeOf(budget)?.limit ?? limit, windowMs, used, amount };
+      return { budget, per, limit: this.changeOf(budget)?.limit ?? limit, windowMs };
     });
   }
 

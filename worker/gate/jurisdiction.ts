@@ -1,30 +1,31 @@
 import { readSetting } from "../../core/worker-settings.ts";
 import type { Env } from "../env.ts";
 import type { Database } from "../storage/database.ts";
-import { unrestrictedGateObject } from "../storage/reach.ts";
-import { readShards } from "./shard-heads.ts";
+import { HALT_REGISTER, unrestrictedGateObject } from "../storage/reach.ts";
 
-// Each jurisdiction has objects of its own, so a change would silently drop every halt, latch and budget. A gate's
-// object outside any jurisdiction remembers which one the gate began in, and the gate serves in no other.
+// Each jurisdiction has objects of its own, so a change would silently drop every halt, latch and budget. One object
+// outside them all remembers which one the worker began in, and a gate begins in no other.
 
 const KEY = "jurisdiction-1";
+const CHECKED = "jurisdiction-checked-1";
 const NONE = "none";
 
-/** In the object outside any jurisdiction. Gives the one that the gate is in, which is `wanted` if it is new. */
+/** In that object. Gives the worker's jurisdiction, which is `wanted` if this is the first claim. */
 export function claimJurisdiction(db: Database, wanted: string): string {
-  const known = db.get<string>(KEY) ?? (readShards(db).length > 0 ? NONE : undefined);
-  if (known === undefined) db.put(KEY, wanted);
-  return known ?? wanted;
+  if (db.get(KEY) === undefined) db.put(KEY, wanted);
+  return db.get(KEY) as string;
 }
 
-export async function checkJurisdiction(env: Env, db: Database, gate: string): Promise<void> {
-  const wanted = readSetting(env, "MARGINGATE_JURISDICTION");
-  let known = db.get<string>(KEY);
-  if (wanted !== undefined && known === undefined) {
-    known = await unrestrictedGateObject(env, gate).claimJurisdiction(wanted);
-    if (known === wanted) db.put(KEY, known);
-  }
-  if (known === wanted) return;
+/** In the object of one of `gates`, or in the list of halts. Once it has passed, it makes no more calls. */
+export async function checkJurisdiction(env: Env, db: Database, gates: string[]): Promise<void> {
+  if (db.get(CHECKED)) return;
+  const wanted = readSetting(env, "MARGINGATE_JURISDICTION") ?? NONE;
+  // An older margingate claimed nothing, so its gates are known by their shards.
+  const beganOutside = async () =>
+    (await Promise.all(gates.map((gate) => unrestrictedGateObject(env, gate).shards()))).flat().length > 0;
+  const claim = () => unrestrictedGateObject(env, HALT_REGISTER).claimJurisdiction(wanted);
+  const known = wanted !== NONE && (await beganOutside()) ? NONE : await claim();
+  if (known === wanted || (wanted === NONE && (await beganOutside()))) return db.put(CHECKED, true);
   const remedy = "set MARGINGATE_JURISDICTION back, or start afresh as a worker of another name";
-  throw new Error(`the gate's state is in the jurisdiction "${known}", not "${wanted ?? NONE}": ${remedy}`);
+  throw new Error(`the worker's state is in the jurisdiction "${known}", not "${wanted}": ${remedy}`);
 }

@@ -82,11 +82,6 @@ export class GateObject extends DurableObject<Env> {
     return this.#take(request, lastTry);
   }
 
-  claimJurisdiction(wanted: string): string {
-    this.#isInJurisdiction = false;
-    return claimJurisdiction(this.#db, wanted);
-  }
-
   /** Restarts both tests and the online threshold. */
   reset(specs: WatchSpec[], by: string, detail: { reason: string; doer?: string }, deadline?: number): void {
     checkDeadline(deadline);
@@ -132,9 +127,13 @@ export class GateObject extends DurableObject<Env> {
     });
   }
 
-  /** For the instance that keeps the list of halts, as are the next two. */
+  /** For the instance that keeps the list of halts, as are the next three. */
   listHalts(): Halt[] {
     return this.#register.list.halts;
+  }
+
+  claimJurisdiction(wanted: string): string {
+    return claimJurisdiction(this.#db, wanted);
   }
 
   enrolGate(gate: string): HaltList {
@@ -142,6 +141,7 @@ export class GateObject extends DurableObject<Env> {
   }
 
   async changeHalts(act: HaltAct, deployed: string[], deadline?: number, origin?: string): Promise<HaltResult> {
+    await checkJurisdiction(this.env, this.#db, deployed);
     // A halt is better late than never.
     if (act.kind === "resume") checkDeadline(deadline);
     // Stored with the change, in case a gate cannot be told or this object dies first.
@@ -212,7 +212,7 @@ export class GateObject extends DurableObject<Env> {
 
   /** Once in a gate's life, so that a halt of all gates also stops one that is deployed after it. */
   async #enrol(gate: string): Promise<void> {
-    if (!this.#isInJurisdiction) await checkJurisdiction(this.env, this.#db, gate);
+    if (!this.#isInJurisdiction) await checkJurisdiction(this.env, this.#db, [gate]);
     this.#isInJurisdiction = true;
     if (this.#state().halts === undefined) this.acceptHalts(gate, await haltRegister(this.env).enrolGate(gate));
   }

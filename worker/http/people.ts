@@ -94,10 +94,12 @@ export class People {
 
   async find(token: string, keyNames: Set<string>): Promise<Principal> {
     const claims = await this.verify(token);
-    const { sub: subject, email, email_verified: verified } = claims;
-    // Anyone can claim an address that the provider has not checked.
-    const name = email && String(verified) !== "false" ? email : subject;
-    if (!isName(subject) || !isName(name)) throw refusal("its sub or email names nobody");
+    // Anyone can claim an address that the provider has not checked, so it gives neither a name nor a scope.
+    if (String(claims.email_verified) === "false") claims.email = undefined;
+    const subject = claims.sub;
+    const name = claims.email || subject;
+    if (!isName(subject) || !isName(name))
+      throw refusal("its sub or email names nobody. With a service token, send an API key too");
     const id = ID_PREFIX + name;
     if (keyNames.has(id))
       throw new Problem("Forbidden", `a key is named "${id}": rename it, so that "${name}" can sign in`);

@@ -13,11 +13,13 @@ import { callOf } from "../../core/ledger/identity.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { hasScope } from "../../core/scopes.ts";
+import type { Caller } from "../approval/object.ts";
 import { gateOfApproval } from "../approval/record.ts";
 import { approvalRequestFor } from "../approval/request.ts";
 import type { Fleet } from "../fleet.ts";
 import { type App, json } from "../http/context.ts";
 import { readBody, readQuery } from "../http/input.ts";
+import type { Principal } from "../http/principal.ts";
 import { authorize } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { log } from "../log.ts";
@@ -26,6 +28,8 @@ import { trustedOrigin } from "../public-url.ts";
 import { approvalObject, ledgerShard } from "../storage/reach.ts";
 
 const LONGEST_WAIT_S = 60;
+
+const callerOf = (principal: Principal): Caller => ({ ...principal, name: principal.id, shownAs: principal.name });
 
 const unknownApproval = () => new Problem("UnknownApproval", "this key has no such approval", "id");
 
@@ -84,7 +88,12 @@ export function approvalRoutes(app: App, fleet: Fleet): void {
     const served = fleet.find(principal, gateOfApproval(id));
     const approval =
       served &&
-      (await approvalObject(c.env, served.name, waitMs).read(id, principal, hasScope(principal, "approve"), waitMs));
+      (await approvalObject(c.env, served.name, waitMs).read(
+        id,
+        callerOf(principal),
+        hasScope(principal, "approve"),
+        waitMs,
+      ));
     if (!approval) throw unknownApproval();
     return json(approval);
   });
@@ -97,7 +106,8 @@ export function approvalRoutes(app: App, fleet: Fleet): void {
       const served = fleet.find(principal, gateOfApproval(id));
       const origin = trustedOrigin(c.env, c.req.raw);
       const result =
-        served && (await approvalObject(c.env, served.name).answer(id, act === "approve", note, principal, origin));
+        served &&
+        (await approvalObject(c.env, served.name).answer(id, act === "approve", note, callerOf(principal), origin));
       if (!result) throw unknownApproval();
       if (result === "SelfApproval") throw new Problem(result, "nobody may approve their own request");
       if ("closed" in result) throw new Problem("ApprovalClosed", `the approval is already ${result.closed}`, "id");

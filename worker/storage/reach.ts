@@ -13,6 +13,9 @@ export const CALL_TIMEOUT_MS = 3000;
 /** Before each try after the first, at most. */
 const PAUSES_MS = [50, 200];
 
+/** A gate object under a name that no gate's folder can have, so that halts need no binding of their own. */
+export const HALT_REGISTER = "/halts";
+
 export class StorageUnavailable extends Error {}
 
 type Remote<T> = {
@@ -91,16 +94,15 @@ function namespace(env: Env, binding: "GATES" | "LEDGER" | "SESSIONS" | "APPROVA
 }
 
 export function unrestrictedGateObject(env: Env, gate: string): Remote<GateObject> {
-  return reach("the gate's record of its jurisdiction", () => env.GATES.getByName(gate, home(env)), GATE_RETRIES);
+  return reach("the record of the jurisdiction", () => env.GATES.getByName(gate, home(env)), GATE_RETRIES);
 }
 
 export function gateObject(env: Env, gate: string, timeoutMs = CALL_TIMEOUT_MS): Remote<GateObject> {
   return reach("the gate object", () => namespace(env, "GATES").getByName(gate, home(env)), GATE_RETRIES, timeoutMs);
 }
 
-/** A gate object under a name that no gate's folder can have, so that halts need no binding of their own. */
 export function haltRegister(env: Env): Remote<GateObject> {
-  return reach("the list of halts", () => namespace(env, "GATES").getByName("/halts", home(env)), GATE_RETRIES);
+  return reach("the list of halts", () => namespace(env, "GATES").getByName(HALT_REGISTER, home(env)), GATE_RETRIES);
 }
 
 export function ledgerShard(env: Env, { gate, shard }: { gate: string; shard: string }): Remote<LedgerShard> {

@@ -10,7 +10,7 @@ import { formatDecisionId } from "../../../core/ledger/ids.ts";
 import { scoreCheck, scoreEpisodes, scoreSource } from "../../support/gates.ts";
 import { deployProject, eventually, inFlight, tokenOf } from "../../support/worker.ts";
 
-const ENTRY = readFileSync(new URL("entry.js", import.meta.url), "utf8");
+export const ENTRY = readFileSync(new URL("entry.js", import.meta.url), "utf8");
 
 /** Where a request must come from to land in each region. */
 export const ORIGINS = {

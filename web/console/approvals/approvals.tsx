@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Approval, ApprovalPage } from "../../../core/api/replies.ts";
 import { goTo, linkTo, type Params } from "../address.ts";
+import { SignedOut } from "../parts/errors.ts";
 import { asOptions, Select } from "../parts/form.tsx";
 import { Empty, Failure, Loading } from "../parts/states.tsx";
 import { clockTime } from "../parts/time.tsx";
@@ -97,7 +98,7 @@ function StatusLine({ list, inHistory }: { list: Queue; inHistory: boolean }) {
     <div class="line tall">
       <p class={isStale ? "hint bad" : "muted"} role="status">
         {isStale
-          ? `Not updated since ${clockTime(loadedAt ?? 0)}`
+          ? `${error instanceof SignedOut ? "Signed out. " : ""}Not updated since ${clockTime(loadedAt ?? 0)}`
           : data && (inHistory ? "Newest request first" : `${countOf(list) ?? "None"} waiting`)}
       </p>
       {isStale && (
