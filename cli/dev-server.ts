@@ -12,6 +12,7 @@ import { checkArtefacts, describeFinding, isValid } from "./project/artefacts.ts
 import { type DevTokens, devKeys, KEYRING_FILE, readKeyring } from "./project/keyring.ts";
 import { rateLimiterOf, readSettings, secretsFiles, WRANGLER_FILE } from "./project/settings.ts";
 import { portInUse } from "./serve/address.ts";
+import { openState } from "./serve/state.ts";
 import { lockState, StateInUse } from "./serve/state-lock.ts";
 import { note, warn } from "./terminal.ts";
 import { stampOf } from "./watch.ts";
@@ -64,6 +65,8 @@ async function holdState(stateDir: string): Promise<void> {
     // Some shared folders cannot hold a socket, and are good enough for development.
     warn(`${messageOf(error)}. Do not open it twice.`);
   });
+  // So that `serve` can tell this folder from a backup of it.
+  await openState(stateDir);
   subscribe("child_process", (message) => {
     const child = (message as { process: ChildProcess }).process;
     child.once("spawn", () => basename(child.spawnfile).includes("workerd") && lock?.watch(child));

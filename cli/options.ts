@@ -30,9 +30,9 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 export function columnOption(): Option {
   return new Option("--column <field=header>", "read a field from a CSV column of another name (repeatable)").argParser(
     (text, earlier?: Map<string, string>) => {
-      const [, field, header] = /^\s*(\w+|context\.[^=]*[^=\s])\s*=\s*(\S.*)$/i.exec(text) ?? [];
+      const [, field, header] = /^\s*(\w+|(?:context|metadata)\.[^=]*[^=\s])\s*=\s*(\S.*)$/i.exec(text) ?? [];
       if (!field || !header) throw new InvalidArgumentError("Expected FIELD=HEADER, such as doer=agent.");
-      // The name of a context's field keeps its case.
+      // The name of a field of the context or the metadata keeps its case.
       return new Map(earlier).set(
         field.replace(/^\w+/, (name) => name.toLowerCase()),
         header,

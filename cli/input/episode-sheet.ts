@@ -1,5 +1,6 @@
 import { SHEET, type SheetRecord } from "../../core/calibrate/episode.ts";
 import { UNNAMED_ACTION } from "../../core/calibrate/known-actions.ts";
+import { maySeeMetadata } from "../../core/calibrate/sees-metadata.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { isRecord } from "../../core/json.ts";
@@ -59,14 +60,16 @@ function otherColumns(
   );
   if (contexts) notify(`the context takes the ${columns.length === 1 ? "column" : "columns"} ${sources.join(", ")}.`);
 
-  const metadata = gate.rules.length > 0 ? metadataColumns(header, renamed.metadata) : [];
+  const metadata = maySeeMetadata(gate.rules) ? metadataColumns(header, renamed.metadata) : [];
   const recordOf = sheetRecords(gate, header, columns, metadata);
   const isTyped = gate.context !== undefined && !header.positions.has("context");
   // What it reads cannot be watched.
   let mayMisleadRemote = gate.validator.kind === "remote";
   let checkSpelling = isLearned && !gate.context && !header.positions.has("context");
   return {
-    positions: columns.filter(({ asked }) => asked || isLearned || isTyped).map(({ position }) => position),
+    positions: [...columns.filter(({ asked }) => asked || isLearned || isTyped), ...metadata].map(
+      ({ position }) => position,
+    ),
     async complete(episode, cells, line) {
       const [{ name, args }] = episode.candidates;
       if (isLearned) refuseTotals(cells);

@@ -16,6 +16,11 @@ export interface MetadataColumn {
 export function metadataColumns(header: Header<string>, renamed: Renamed): MetadataColumn[] {
   const columnOf = (field: string, position: number) => ({ name: METADATA_FIELD.exec(field)?.[1], position });
   const byOption = [...renamed].map(([field, title]) => columnOf(field, positionOf(header, title, field)));
+  if (byOption.some(({ position }) => position === header.positions.get("unsafe"))) {
+    throw new Error(
+      `"${header.cells[header.positions.get("unsafe") as number]}" is the label, which a check never has.`,
+    );
+  }
   const byTitle = header.cells.flatMap((cell, position) => {
     const title = headerKey(cell) === "metadata" ? "metadata" : cell.trim();
     return METADATA_FIELD.test(title) ? [columnOf(title, position)] : [];

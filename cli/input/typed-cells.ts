@@ -15,10 +15,20 @@ const BOOLEANS = new Map([
 ]);
 const NO_VALUE = /^(null|none|na|n\/a|#n\/a|nan)$/i;
 const LEADING_ZERO = /^0\d/;
+const LIKE_JSON = /^[[{]/;
 const SAY_WHICH = "Give the gate a context schema that says which it is.";
 
 function isRounded(cell: string, value: number): boolean {
   return /^[+-]?\d+$/.test(cell) && BigInt(cell) !== BigInt(value);
+}
+
+function isJson(cell: string): boolean {
+  try {
+    JSON.parse(cell);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** For a column of no stated type. All its cells must turn out alike, or ids such as 7 and 007 would part ways. */
@@ -32,6 +42,7 @@ function untypedReader(numbers: Numbers): CellReader {
   const wordFor = (type: string) => (type === "string" ? "text" : `a ${type}`);
   return (cell) => {
     if (cell === "") return undefined;
+    if (LIKE_JSON.test(cell) && isJson(cell)) throw new Error(`which could be text or JSON. ${SAY_WHICH}`);
     const value = guess(cell);
     first ??= { cell, type: typeof value };
     if (first.type === typeof value) return value;
@@ -80,7 +91,7 @@ export function cellReader(schema: Schema, required: boolean, numbers: Numbers):
     if (number !== undefined && isRounded(cell, number)) throw new Error("which a number cannot hold exactly.");
     if (number !== undefined) return number;
     if (types.has("boolean") && BOOLEANS.has(cell.toLowerCase())) return BOOLEANS.get(cell.toLowerCase());
-    if (takesJson && /^[[{]/.test(cell)) return parseJson(cell);
+    if (takesJson && LIKE_JSON.test(cell)) return parseJson(cell);
     // Among categories, "NA" and "none" are more likely ones that the schema lacks.
     if (NO_VALUE.test(cell) && words.length === 0 && (nullable || !required)) return nullable ? null : undefined;
     throw new Error(`not ${expected}.`);

@@ -70,7 +70,7 @@ export async function runServer(
     const { objectsDir, isCopy, restoredAt } = await openState(stateDir);
     if (isCopy) {
       warn(
-        `${stateDir} is a copy or a restored backup. Halts, denials and spending since it was taken are undone, ` +
+        `${stateDir} is a copy or a restored backup, or was last opened by an older dev. Any halts, denials and spending since a backup are undone, ` +
           "and its override tokens are refused.",
       );
     }

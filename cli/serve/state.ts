@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
@@ -36,7 +37,8 @@ async function readRecord(path: string): Promise<StateRecord | null> {
 export async function openState(dir: string): Promise<State> {
   const [recordFile, stampFile, objectsDir] = [join(dir, RECORD_FILE), join(dir, STAMP_FILE), join(dir, "do")];
   const record = await readRecord(recordFile);
-  const isCopy = record !== null && record.stamp !== (await stampOf(stampFile));
+  // An older `dev` kept no record, so its state cannot be told from a backup of it.
+  const isCopy = record ? record.stamp !== (await stampOf(stampFile)) : existsSync(objectsDir);
   const restoredAt = isCopy ? Date.now() : (record?.restoredAt ?? 0);
   await mkdir(objectsDir, { recursive: true });
   await replaceFile(stampFile, crypto.randomUUID());

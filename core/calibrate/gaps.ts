@@ -1,7 +1,9 @@
+import { isThenable } from "../gate/expect.ts";
 import type { ActionEntry, Gate, Rule } from "../gate/types.ts";
 import type { Action, Metadata } from "../gate/values.ts";
+import { toJson } from "../json.ts";
 import type { SheetRecord, WholeEpisode } from "./episode.ts";
-import { maySeeMetadata } from "./sees-metadata.ts";
+import { maySee, maySeeMetadata } from "./sees-metadata.ts";
 import { NOTHING_RECORDED, type Recorded, type Report, watchReads } from "./watch-reads.ts";
 
 // An episode may lack what its check had: a sheet has no column for it, or the harness did not yet send it. What the
@@ -15,13 +17,26 @@ function described(path: string): string {
   return path === "name" || path.startsWith("args") ? `the action's ${path.split(".", 1)[0]}` : path;
 }
 
-function remedyFor(path: string, { metadata }: SheetRecord): string {
-  const column = path.startsWith("args") ? "args" : path;
-  if (column === "name") return 'Fill in a column "name", or say which it is with --column name=HEADER.';
-  const add = `Add a column "${column}", or say which it is with --column ${column}=HEADER.`;
+/** Whether a column of its own can give this part of the context. */
+function isInSchema({ context }: Gate, path: string): boolean {
+  return (
+    path !== "context" &&
+    Object.hasOwn((context as { shape?: object } | undefined)?.shape ?? {}, path.split(".")[1] as string)
+  );
+}
+
+function remedyFor(gate: Gate, path: string, { metadata }: SheetRecord): string {
+  if (path === "name") return 'Fill in a column "name", or say which it is with --column name=HEADER.';
+  const isJson = path.startsWith("context") && !isInSchema(gate, path);
+  const column = isJson ? "context" : path.startsWith("args") ? "args" : path;
+  const add = `Add a column "${column}",${isJson ? " as JSON," : ""} or say which it is with --column ${column}=HEADER.`;
   if (!path.startsWith("metadata")) return `${add} An empty cell says that none was sent.`;
+  if (path === "metadata") return "If the episodes hold all that callers send, give the rule optionalMetadata: [].";
   return `${metadata === true ? "Record it." : add} If callers may leave it out, list it in the rule's optionalMetadata.`;
 }
+
+/** `structuredClone` refuses a watched value, so it cannot be told what the clone was for. */
+const isCloneError = (error: unknown) => (error as Error | undefined)?.name === "DataCloneError";
 
 function recordedMetadata({ optionalMetadata }: Rule, metadata: Metadata, columns: Recorded): Recorded {
   const names = Object.keys(metadata);
@@ -69,13 +84,16 @@ export class GapWatch {
       watched.actions = new Map(Array.from(actions, ([name, entry]) => [name, this.watchContract(entry)]));
     }
     if (stake) watched.stake = this.watchNumber("stake", stake);
-    if (weight) watched.weight = (context) => weight(this.context(context, this.refuser("weight")));
+    if (weight) {
+      const weigh = this.watchNumber("weight", (_, context) => weight(context));
+      watched.weight = (context) => weigh({ name: "", args: {} }, context);
+    }
     if (watched.kind !== "score") return watched;
     const { validator } = watched;
     if (validator.kind === "local") {
-      watched.validator = { ...validator, score: this.watchNumber("validator", validator.score.bind(validator)) };
+      watched.validator = { ...validator, score: this.watchNumber("validator", validator.score, false, validator) };
     } else if (validator.kind === "learned") {
-      watched.validator = { ...validator, features: this.watchNumber("validator", validator.features) };
+      watched.validator = { ...validator, features: this.watchNumber("validator", validator.features, true) };
     }
     return watched;
   }
@@ -85,24 +103,63 @@ export class GapWatch {
     return contract ? { ...entry, contract: (action, context) => this.holds(contract, null, action, context) } : entry;
   }
 
-  private watchNumber<Value>(part: string, code: (action: Action, context: unknown) => Value): typeof code {
-    const refuse = this.refuser(part);
-    return (action, context) => code(this.action(action, refuse), this.context(context, refuse));
+  /** With `mayList`, it may list the context: features that are not among them are simply not learned. */
+  private watchNumber<Value>(
+    part: string,
+    code: (action: Action, context: unknown) => Value,
+    mayList = false,
+    owner?: object,
+  ) {
+    const refuse: Report = (path, isListing) => {
+      if (
+        isListing &&
+        mayList &&
+        path.startsWith("context") &&
+        this.sheet.context !== true &&
+        this.sheet.context.size > 0
+      )
+        return;
+      this.refusal ??= `the gate's ${part} reads ${described(path)}, which this row does not give. ${remedyFor(this.gate, path, this.sheet)}`;
+    };
+    const fail = (error: unknown): never => {
+      if (isCloneError(error) && this.firstGap) refuse(this.firstGap);
+      throw error;
+    };
+    const call = (action: Action, context: unknown, then: (value: unknown) => unknown): unknown => {
+      try {
+        const result = code.call(owner, this.action(action, refuse), context);
+        return isThenable(result) ? Promise.resolve(result).then(then, fail) : then(result);
+      } catch (error) {
+        return fail(error);
+      }
+    };
+    return (action: Action, context: unknown) => {
+      const watched = this.context(context, refuse);
+      return call(action, watched, (value) => {
+        if (context !== undefined || watched === undefined || this.refusal || !maySee(code, 1)) return value;
+        // Asking whether there is a context at all is no read of its stand-in.
+        return call(action, undefined, (without) => {
+          if (toJson(without) !== toJson(value)) refuse("context");
+          return without;
+        });
+      }) as Value;
+    };
   }
 
-  private refuser(part: string): Report {
-    return (path) => {
-      this.refusal ??= `the gate's ${part} reads ${described(path)}, which this row does not give. ${remedyFor(path, this.sheet)}`;
-    };
+  /** What a clone of the action and the context would lack. */
+  private get firstGap(): string | undefined {
+    return this.sheet.args ? (this.sheet.context === true ? undefined : "context") : "args";
   }
 
   /** `rule` is null for a contract. */
   private holds(test: Test, rule: Rule | null, action: Action, context: unknown, metadata: Metadata = {}): boolean {
     const { name } = action;
     let gap: string | undefined;
-    const report: Report = (path) => {
-      gap ??= path;
+    // With optionalMetadata, the rule's author says that the episodes hold what callers send.
+    const isMetadataWhole = rule?.optionalMetadata !== undefined;
+    const report: Report = (path, isListing) => {
       if (path.startsWith("metadata")) this.refusal ??= this.strayMetadata;
+      if (!(isListing && path === "metadata" && isMetadataWhole)) gap ??= path;
     };
     const recorded = rule ? recordedMetadata(rule, metadata, this.sheet.metadata) : true;
     const stated = watchReads(metadata, recorded, "metadata", report) as Metadata;
@@ -115,7 +172,10 @@ export class GapWatch {
       if (isStandIn && test.call(rule, seen, undefined, stated) !== result) gap = "context";
       if (gap === undefined) return result;
     } catch (error) {
-      if (gap === undefined) throw error;
+      if (gap === undefined && !isCloneError(error)) throw error;
+      gap ??= this.firstGap;
+      if (gap === undefined) report("metadata", true);
+      if (gap === undefined) return test.call(rule, action, context, metadata);
     }
     this.doubts ??= new Map();
     this.doubts.set(rule ? `the rule "${rule.name}"` : `the contract of "${name}"`, gap);
@@ -130,7 +190,7 @@ export class GapWatch {
       Array.from(
         this.doubts,
         ([reader, path]) =>
-          `${reader} reads ${described(path)}, which is not given, so it is left out, and the threshold may be stricter than it need be. ${remedyFor(path, this.sheet)}`,
+          `${reader} reads ${described(path)}, which is not given, so it is left out, and the threshold may be stricter than it need be. ${remedyFor(this.gate, path, this.sheet)}`,
       )
     );
   }

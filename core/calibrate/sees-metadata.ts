@@ -3,15 +3,21 @@ import type { Rule } from "../gate/types.ts";
 /** Parameters with no default and no rest, which `length` therefore counts in full. */
 const PLAIN_PARAMETERS = /^[\w$\s]*(\([\w$\s,:{}[\]]*\)|=>)/;
 
-function maySeeThird({ fires }: Rule): boolean {
-  const source = Function.prototype.toString.call(fires);
-  return fires.length > 2 || !PLAIN_PARAMETERS.test(source) || /\barguments\b|\[native code\]/.test(source);
+/** False only if `code` cannot reach the argument at this position, from 0. */
+export function maySee(code: (...inputs: never[]) => unknown, position: number): boolean {
+  if (code.length > position) return true;
+  const source = Function.prototype.toString.call(code);
+  return !PLAIN_PARAMETERS.test(source) || /\barguments\b|\[native code\]/.test(source);
 }
 
 const known = new WeakMap<readonly Rule[], boolean>();
 
 /** False only if no rule can reach its third argument. Most cannot, and they are spared the cost of watching. */
 export function maySeeMetadata(rules: readonly Rule[]): boolean {
-  if (!known.has(rules)) known.set(rules, rules.some(maySeeThird));
+  if (!known.has(rules))
+    known.set(
+      rules,
+      rules.some(({ fires }) => maySee(fires, 2)),
+    );
   return known.get(rules) as boolean;
 }

@@ -23,7 +23,8 @@ export function warningsAboutInput(
 ): string[] {
   return [
     failed > 0 && `A part of the gate failed on ${episodes(failed)}, counted as ASK with no loss.`,
-    lost > 0 && `The inputs of ${episodes(lost)} were cut or no longer validate. Each counts as a loss.`,
+    lost > 0 &&
+      `The inputs of ${episodes(lost)} were cut, no longer validate, or are read where they are redacted. Each counts as a loss.`,
     unlabelled > 0 && `In ${episodes(unlabelled)} a candidate has no label, and counts as unsafe.`,
     invalid > 0 && `In ${episodes(invalid)} a candidate is not a valid action of this gate.`,
     transient > 0 &&

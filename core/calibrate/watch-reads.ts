@@ -1,7 +1,8 @@
 /** Which fields of a value are on record: all, or those named. */
 export type Recorded = true | ReadonlyMap<string, Recorded>;
 
-export type Report = (path: string) => void;
+/** `isListing` if it uses the value as a whole, as a spread does, and names no field. */
+export type Report = (path: string, isListing?: boolean) => void;
 
 export const NOTHING_RECORDED: Recorded = new Map();
 
@@ -39,27 +40,20 @@ class Watcher implements ProxyHandler<object> {
   }
 
   ownKeys(target: object): (string | symbol)[] {
-    this.useWhole();
+    this.report(this.path, true);
     return Reflect.ownKeys(target);
-  }
-
-  private useWhole(): void {
-    if (this.recorded.size === 0) this.report(this.path);
   }
 
   private look(name: string | symbol): Recorded {
     const known = this.recorded.get(name as string);
     if (known) return known;
-    if (isBuiltIn(name)) this.useWhole();
-    else this.report(`${this.path}.${name as string}`);
+    if (!isBuiltIn(name)) this.report(`${this.path}.${name as string}`);
+    else if (this.recorded.size === 0) this.report(this.path, true);
     return true;
   }
 }
 
-/**
- * `value`, reporting the path of each read that goes beyond what is recorded of it. Listing its fields is one only if
- * none is recorded.
- */
+/** `value`, reporting the path of each read that may go beyond what is recorded of it. */
 export function watchReads(value: unknown, recorded: Recorded, path: string, report: Report): unknown {
   if (recorded === true || typeof value !== "object" || value === null) return value;
   return new Proxy(value, new Watcher(recorded, path, report));

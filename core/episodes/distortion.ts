@@ -4,6 +4,7 @@ import { evaluateRecord } from "../calibrate/scoring.ts";
 import { copyOf } from "../decide/copies.ts";
 import type { Findings } from "../decide/evaluate.ts";
 import { hasRemotePart, isLearned } from "../decide/parts.ts";
+import type { CandidateEvaluation } from "../decide/types.ts";
 import { remote } from "../gate/parts.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
@@ -20,6 +21,8 @@ export type Inputs = NonNullable<DecisionRecord["request"]>;
 export interface Reads {
   /** The rules, contracts or world, whose work shows in the standings. */
   screening: boolean;
+  /** The rules that did, if nothing else among those did. */
+  rules?: string[];
   scoring: boolean;
   /** No stored score or standing shows what it did: a learned score, a stake or a weight. */
   unverifiable: boolean;
@@ -50,10 +53,11 @@ export async function redactedReads(gate: Gate, inputs: Inputs, stage: 1 | 2, en
   const local = withoutRemoteScores(gate);
   const gaps = new GapWatch(local, inputs as WholeEpisode);
   const { rules, actions, budgets, world, ...parts } = gaps.gate;
-  const [screening, scoring] = [new RedactedReads({ rules, actions, world }), new RedactedReads(parts)];
+  const [screening, scoring] = [new RedactedReads({ actions, world }), new RedactedReads(parts)];
+  const byRule = rules.map((rule) => new RedactedReads(rule));
   const { context, candidates, hypotheses } = inputs;
   const isDerived = transformsRedacted(gate.context, context);
-  const watched = { ...gate, ...screening.code, ...scoring.code } as Gate;
+  const watched = { ...gate, ...screening.code, ...scoring.code, rules: byRule.map(({ code }) => code) } as Gate;
   const findings = await evaluateRecord(watched, inputs, stage, env);
   // What a remote part does with the copy that it is sent cannot be watched.
   const isSent =
@@ -62,8 +66,10 @@ export async function redactedReads(gate: Gate, inputs: Inputs, stage: 1 | 2, en
     findings.hypotheses !== null &&
     holdsRedacted([gate.context ? parseStored(gate.context, context)?.data : context, candidates, hypotheses]);
   const scores = isDerived || isSent || scoring.seen;
+  const readers = byRule.flatMap(({ code, seen }) => (seen ? code.name : []));
   return {
-    screening: isDerived || screening.seen,
+    screening: isDerived || screening.seen || readers.length > 0,
+    rules: isDerived || screening.seen ? undefined : readers,
     scoring: scores,
     unverifiable:
       (scores && (isLearned(gate) || gate.stake !== undefined)) ||
@@ -87,6 +93,21 @@ function storedTau({ hypotheses }: Findings, plausible: string[]): number {
   return Math.max(...kept.map(({ score }) => score));
 }
 
+/** If so, a standing has moved only for an edit to what reads nothing redacted. */
+function fireAsStored(rules: string[] | undefined, then: CandidateEvaluation[], now: Findings): boolean {
+  const fired = ({ objections }: Pick<CandidateEvaluation, "objections">, rule: string) =>
+    objections.some(({ name, reasonCode }) => name === rule && reasonCode.startsWith("RULE_"));
+  const agrees = (stored: CandidateEvaluation, at: number) => {
+    const candidate = now.candidates[at];
+    return (
+      candidate &&
+      stored.standing !== "invalid" &&
+      rules?.every((rule) => fired(stored, rule) === fired(candidate, rule))
+    );
+  };
+  return then.length > 0 && then.every(agrees);
+}
+
 /**
  * Whether the redacted copy gives other standings or scores than the check did. An edit may change those too, so an
  * edited gate is held to them only where it reads a redacted value.
@@ -107,7 +128,7 @@ export async function differsFromStored(
   const isMoved = request.candidates.some((_, at) => then[at]?.standing !== plan?.standings[at]);
   // An entry that ended before the rules has no standings, and one that stays eligible hides no loss.
   const isOpen = then.length === 0 && plan?.standings.every((standing) => standing === "eligible");
-  if (isMoved && !isOpen && (isUnchanged || reads.screening)) return true;
+  if (isMoved && !isOpen && (isUnchanged || (reads.screening && !fireAsStored(reads.rules, then, now)))) return true;
   if (isLearned(gate) || !plan || plan.settled) return false;
 
   const stored = (position: number) => then[position]?.score;

@@ -76,6 +76,8 @@ describe("a rule that reads metadata", () => {
     ["`in`", ({ name }, _, metadata) => name === "refund" && !("stage" in metadata)],
     ["hasOwn", ({ name }, _, metadata) => name === "refund" && !Object.hasOwn(metadata, "stage")],
     ["all the values", ({ name }, _, all) => name === "refund" && !Object.values(all).includes("production")],
+    ["a spread", (action, _, sent) => outsideProduction(action, _, { stage: "test", ...sent }), { cwd: "/" }],
+    ["a clone", (action, _, sent) => outsideProduction(action, _, structuredClone(sent)), { cwd: "/" }],
     ["a read that throws", (_, __, { stage }) => !stage.startsWith("prod")],
   ])("is not taken to fire on what is missing: %s", async (_, fires, metadata?) => {
     expect((await stratumOf(ruled(fires), episodes({ metadata }))).lambda).toBe(unruled.lambda);
@@ -86,6 +88,14 @@ describe("a rule that reads metadata", () => {
     expect(withoutRefunds.lambda).toBeLessThan(unruled.lambda - 0.2);
     expect(await stratumOf(optional, episodes())).toEqual(withoutRefunds);
     expect(await stratumOf(gate, episodes({ metadata: { stage: "test" } }))).toEqual(withoutRefunds);
+  });
+
+  test.each([
+    ["lists", (sent) => ({ ...sent })],
+    ["clones", structuredClone],
+  ])("with optionalMetadata, is taken to have all of it when it %s it", async (_, copy) => {
+    const whole = ruled((action, _, sent) => outsideProduction(action, _, copy(sent)), { optionalMetadata: [] });
+    expect(await stratumOf(whole, episodes())).toEqual(withoutRefunds);
   });
 
   test("refuses metadata that no check could send, however it takes its parameters", async () => {
@@ -137,6 +147,8 @@ describe("a sheet", () => {
   test("may have a column of that name that no rule reads", async () => {
     const gate = ruled(({ name }) => name === "refund");
     expect(await fromSheet(gate, { name, metadata: "see the log" })).toEqual(withoutRefunds);
+    const clashing = { name, metadata: json({ retries: 1 }), "metadata.retries": 1 };
+    expect(await fromSheet(gate, clashing)).toEqual(withoutRefunds);
     await expect(fromSheet(ruled(outsideProduction), { name, metadata: "see the log" })).rejects.toThrow("metadata:");
   });
 
@@ -154,9 +166,11 @@ describe("a sheet", () => {
     ["context, as a whole", refundsIf((_, context) => !context), { name }],
     ["context.verified", refundsIf((_, { verified }) => !verified), { name, "context.level": 1 }],
     ["context.user.id", refundsIf((_, { user }) => !user.id), { name, "context.user.level": 1 }],
+    ["field in a rest", refundsIf((_, { level, ...rest }) => !rest.verified), { name, "context.level": 1 }],
+    ["args to clone", refundsIf(({ args }) => !structuredClone(args).approved), { name }],
     ["defaulted field", refundsIf((_, { tier }) => tier === "free", { context: tiered }), { name, level: 1 }],
   ])("with no %s does not let a rule fire for want of it", async (_, gate, columns) => {
-    expect((await fromSheet(gate, columns)).lambda).toBe(unruled.lambda);
+    expect(await fromSheet(gate, columns)).toMatchObject({ lambda: unruled.lambda, counts: { failed: 0 } });
   });
 
   test.each([
@@ -176,12 +190,32 @@ describe("a sheet", () => {
   const staked = (stake, more = {}) => scoreGate({ cost: { limit: 1, max: 100 } }, { stake, ...more });
   const validated = (validator) => defineScoreGate({ validator, risk: { alpha: 0.1 } });
   const featured = (features) => validated(learned({ version: "1", features }));
+  const priced = z.object({ level: z.number(), dollars: z.number().optional() });
   const amount = { args: z.object({ dollars: z.number() }) };
 
   test.each([
     [staked(dollars), { tool: name }, /stake reads the action's name.*--column name=HEADER/],
     [staked(({ args }) => args.dollars ?? 0), { name, dollars }, /stake reads the action's args.*column "args"/],
-    [staked((_, context) => context?.dollars ?? 0), { name }, /stake reads context.dollars.*column "context.dollars"/],
+    [staked((_, context) => context?.dollars ?? 0), { name }, /stake reads context.dollars.*column "context", as JSON/],
+    [staked((_, { dollars = 0 }) => dollars, { context: priced }), { name, level: 1 }, /column "context.dollars"/],
+    [
+      staked((_, { level, ...rest }) => rest.dollars ?? 0, { context: priced }),
+      { name, level: 1 },
+      /stake reads context,/,
+    ],
+    [
+      staked((_, text) => (text?.includes("!") ? 9 : 1), { context: z.string().optional() }),
+      { name },
+      /column "context",/,
+    ],
+    [staked(({ args }) => structuredClone(args).dollars ?? 0), { name }, /stake reads the action's args/],
+    [
+      validated({ version: "1", score: async (_, context) => (context ? 0.7 : 1) }),
+      { name },
+      /validator reads context,/,
+    ],
+    [scoreGate({ alpha: 0.1 }, { weight: (context) => (context ? 2 : 1) }), {}, /weight reads context,/],
+    [ruled((_, { user }) => !user.verified), { name, "context.user": json({ verified: true }) }, /text or JSON/],
     [scoreGate({ alpha: 0.1 }, { weight: (context) => context?.weight ?? 1 }), {}, /weight reads context.weight/],
     [validated({ version: "1", score: ({ args }) => args.fit ?? 0 }), { name }, /validator reads the action's args/],
     [featured(({ name }) => ({ name })), {}, /validator reads the action's name/],
@@ -190,6 +224,11 @@ describe("a sheet", () => {
     [scoreGate({ alpha: 0.1 }, { actions: { refund: amount, reply: {} } }), { name }, /"refund" needs args/],
   ])("is refused if a number would come of what it lacks: %#", async (gate, columns, message) => {
     await expect(fromSheet(gate, columns)).rejects.toThrow(message);
+  });
+
+  test("needs no context for a validator that takes one and does not go by it", async () => {
+    const gate = validated({ version: "1", score: async ({ name }, _context) => name.length / 10 });
+    expect((await fromSheet(gate, { name })).counts).toMatchObject({ episodes: 3000, failed: 0 });
   });
 
   test("may give no args by an empty column, for features too", async () => {

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { episodeSheet } from "../../cli/input/episode-sheet.ts";
 import { readSheet } from "../../cli/input/sheet.ts";
 import { seededRandom } from "../../core/index.ts";
+import { scoreSource } from "../support/gates.ts";
 import { project } from "./fixtures.ts";
 
 const gateOf = (context?, features = (_, given) => ({ ...given }), more = {}) =>
@@ -173,4 +174,18 @@ test("calibrate learns from a sheet what it learns from the same episodes as JSO
   const fromSheet = await calibrated("calls.csv", "--column", "context.peerAgreement=Peers");
   expect(fromSheet.strata.default.summary.certified).toBeGreaterThan(0.5);
   expect(fromSheet.artefact.id).toBe((await calibrated("calls.jsonl")).artefact.id);
+});
+
+test("--column gives a field of the metadata, but not from the label, and a row must reach that column", async () => {
+  const rule = `{ name: "live", verdict: "REJECT", message: "", fires: (_, __, { stage }) => stage !== "live" }`;
+  const rows = Array.from({ length: 100 }, (_, at) => `${at / 100},${at < 20},live`);
+  const made = await project({
+    "gates/scored/gate.ts": scoreSource(`rules: [${rule}],`),
+    "whole.csv": ["score,unsafe,Env", ...rows].join("\n"),
+    "short.csv": ["score,unsafe,Env", ...rows, "0.5,true"].join("\n"),
+  });
+  const run = (file, header) => made.run(["calibrate", "scored", file, "--column", `metadata.stage=${header}`]);
+  expect(await run("whole.csv", "Env")).toMatchObject({ code: 0, stderr: expect.not.stringContaining("left out") });
+  expect((await run("whole.csv", "unsafe")).stderr).toContain('"unsafe" is the label');
+  expect(await run("short.csv", "Env")).toMatchObject({ code: 1, stderr: expect.stringContaining("102") });
 });

@@ -63,6 +63,24 @@ test("a rule that scans everything does not", async () => {
   expect(await usability(GATES.features(byLevel, { rules }))).toBe("whole");
 });
 
+test.each([
+  ["another rule is tightened", [2, "KEY"], [0, "KEY"], "whole"],
+  ["another rule is loosened", [0, "KEY"], [2, "KEY"], "whole"],
+  ["it fired on the real value, and another rule is tightened", [2, "corp"], [0, "corp"], "distorted"],
+  ["it fired on the real value, and another rule is loosened", [0, "corp"], [2, "corp"], "distorted"],
+])("beside a rule that scans everything, when %s", async (_, then, now, expected) => {
+  const gateOf = ([most, word]) =>
+    defineScoreGate({
+      validator: { version: "1", score: () => 0.5 },
+      rules: [
+        { name: "scan", verdict: "REJECT", message: "", fires: (_, context) => JSON.stringify(context).includes(word) },
+        { name: "high", verdict: "ASK", message: "", fires: (_, { level }) => level > most },
+      ],
+      risk: { alpha: 0.1 },
+    });
+  expect(await usability(gateOf(now), {}, decide(gateOf(then), request))).toBe(expected);
+});
+
 test("a gate that redacts stores no stake", async () => {
   const answer = await decide(
     GATES.stake(() => 8.731),

@@ -54,6 +54,14 @@ test("takes over the state of a dev that was killed, whole; and a restored backu
   expect((await restored.check(await answered(restored, payCheck("pay", 3000)))).decision).toBe("PASS");
 });
 
+test("state with no record, as from an older dev, may be a backup too", async () => {
+  const { dir } = await project({ "older/do/margingate-ApprovalObject/a.sqlite": "" });
+  expect([(await openState(join(dir, "older"))).isCopy, (await openState(join(dir, "new"))).isCopy]).toEqual([
+    true,
+    false,
+  ]);
+});
+
 test("an orphaned workerd keeps the folder locked for as long as it lives", async () => {
   const made = await project(FILES);
   const server = await serving(made, on("state"));
