@@ -29,7 +29,7 @@ const episode = (score, unsafe, doer?) => ({
 describe("metadata columns", () => {
   const of = defineScoreGate({
     ...definition,
-    rules: [{ name: "r", verdict: "ASK", message: "", fires: () => false }],
+    rules: [{ name: "r", verdict: "ASK", message: "", fires: (_, __, { stage }) => stage === "test" }],
   });
 
   test.each([

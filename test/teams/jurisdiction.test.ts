@@ -8,13 +8,13 @@ import { YARD_SOURCE } from "../support/yard-worker.ts";
 const BUDGETED = `import { defineRuleGate } from "margingate";
 export default defineRuleGate({ budgets: [{ name: "calls", limit: 1, windowMs: 1e9, verdict: "REJECT" }] });`;
 
-async function deployIn(jurisdiction, files = {}, atEnd = onTestFinished) {
+async function deployIn(jurisdiction, files = {}) {
   const settings = (name) => ({ bindings: { MARGINGATE_JURISDICTION: name } });
   const worker = await deployScored([], {
     files: { "gates/pay/gate.ts": BUDGETED, ...files },
     ...settings(jurisdiction),
   });
-  atEnd(() => worker.stop());
+  onTestFinished(() => worker.stop());
   const check = (gate = "pay") => worker.check({ gate, candidates: [{ name: "pay" }] });
   return { ...worker, check, moveTo: (name) => worker.restart(settings(name)) };
 }
@@ -38,28 +38,25 @@ test("with a jurisdiction, every object that holds a gate's data is in it", asyn
   expect(await worker.check()).toMatchObject(refused("must be one of eu"));
 });
 
-test.concurrent.for([
+test.each([
   ["", "eu"],
   ["eu", ""],
   ["eu", "us"],
-])(
-  "a worker that began in %j passes nothing and takes no halt in %j, until it is put back",
-  async ([began, moved], { onTestFinished }) => {
-    const worker = await deployIn(began, {}, onTestFinished);
-    await worker.check();
-    worker.project.write("gates/later/gate.ts", BUDGETED);
-    await worker.moveTo(moved);
-    await worker.redeploy();
-    expect([await worker.check(), await worker.check("later")]).toMatchObject([MOVED, MOVED]);
-    const halt = await worker.call("admin", "POST /admin/halt", { reason: "a test" });
-    expect(halt.body).toMatchObject({ status: 503, detail: expect.stringContaining("JURISDICTION back") });
-    await worker.moveTo(began);
-    expect([(await worker.check()).decision, (await worker.check("later")).decision]).toEqual([
-      "REJECT_BUDGET",
-      "PASS",
-    ]);
-  },
-);
+])("a worker that began in %j passes nothing and takes no halt in %j, until it is put back", async (began, moved) => {
+  const worker = await deployIn(began);
+  expect((await worker.check()).decision).toBe("PASS");
+  worker.project.write("gates/later/gate.ts", BUDGETED);
+  await worker.moveTo(moved);
+  await worker.redeploy();
+  expect([await worker.check(), await worker.check("later")]).toMatchObject([MOVED, MOVED]);
+  const halt = await worker.call("admin", "POST /admin/halt", { reason: "a test" });
+  expect(halt.body).toMatchObject({ status: 503, detail: expect.stringContaining("JURISDICTION back") });
+  // It asks its shard whether the first check was recorded, and would give the amount back if another shard answered.
+  await worker.advanceClock(6000);
+  await worker.ringAlarm("APPROVALS", began ? `${began}:pay` : "pay", 0);
+  await worker.moveTo(began);
+  expect([(await worker.check()).decision, (await worker.check("later")).decision]).toEqual(["REJECT_BUDGET", "PASS"]);
+});
 
 test("a halt before any check fixes the jurisdiction too", async () => {
   const worker = await deployIn("");

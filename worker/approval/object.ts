@@ -24,6 +24,7 @@ import { approvalAnswered, approvalOpened, budgetExhausted } from "../notices.ts
 import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
 import { checkDeadline } from "../storage/deadline.ts";
+import { inOwnJurisdiction } from "../storage/reach.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { MINUTE } from "../time.ts";
 import {
@@ -68,7 +69,7 @@ export class ApprovalObject extends DurableObject<Env> {
   #alarmAt = Infinity;
 
   constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, env);
+    super(ctx, inOwnJurisdiction(ctx, env));
     restoreAlarm(ctx, () => this.#nextDue);
   }
 

@@ -23,7 +23,7 @@ import { driftLatched, haltChanged } from "../notices.ts";
 import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
 import { checkDeadline } from "../storage/deadline.ts";
-import { haltRegister } from "../storage/reach.ts";
+import { haltRegister, inOwnJurisdiction } from "../storage/reach.ts";
 import { WebhookOutbox } from "../storage/webhooks.ts";
 import { HeldEntries } from "./held-entries.ts";
 import { checkJurisdiction, claimJurisdiction } from "./jurisdiction.ts";
@@ -70,7 +70,7 @@ export class GateObject extends DurableObject<Env> {
   #isInJurisdiction = false;
 
   constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, env);
+    super(ctx, inOwnJurisdiction(ctx, env));
     restoreAlarm(ctx, () => this.#nextDue());
   }
 

@@ -8,6 +8,7 @@ import { type Confinement, withinConfinement } from "../http/confinement.ts";
 import { restoreAlarm } from "../storage/alarm.ts";
 import { Database } from "../storage/database.ts";
 import { checkDeadline } from "../storage/deadline.ts";
+import { inOwnJurisdiction } from "../storage/reach.ts";
 import { Batches } from "./batches.ts";
 import { Chain, SHARD_MIGRATIONS } from "./chain.ts";
 import { applyOutcome, type LabelResult, labelEntryOf, placedLabels } from "./labels.ts";
@@ -57,7 +58,7 @@ export class LedgerShard extends DurableObject<Env> {
   #settings = this.#db.get<ShardSettings>("settings");
 
   constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, env);
+    super(ctx, inOwnJurisdiction(ctx, env));
     restoreAlarm(ctx, () => (this.#settings ? this.#upkeep.nextDue(this.#settings) : Infinity));
   }
 

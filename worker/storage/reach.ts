@@ -93,6 +93,11 @@ function namespace(env: Env, binding: "GATES" | "LEDGER" | "SESSIONS" | "APPROVA
   return jurisdiction ? env[binding].jurisdiction(jurisdiction) : env[binding];
 }
 
+/** An object's alarm may run after the setting has changed, and must still reach the objects that it belongs with. */
+export function inOwnJurisdiction({ id }: DurableObjectState, env: Env): Env {
+  return { ...env, MARGINGATE_JURISDICTION: id.jurisdiction };
+}
+
 export function unrestrictedGateObject(env: Env, gate: string): Remote<GateObject> {
   return reach("the record of the jurisdiction", () => env.GATES.getByName(gate, home(env)), GATE_RETRIES);
 }

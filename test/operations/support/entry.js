@@ -93,6 +93,7 @@ function metered(binding, Base) {
   return class extends Base {
     constructor(ctx, env) {
       const { storage } = ctx;
+      Object.defineProperty(ctx.id, "jurisdiction", { value: /^(eu|us):/.exec(ctx.id.name)?.[1] });
       around(storage.sql, "exec", (exec, ...args) => {
         const cursor = exec(...args);
         count(`${binding} rows`, cursor.rowsWritten);
