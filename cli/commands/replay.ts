@@ -6,7 +6,7 @@ import { type EpisodeOptions, repeatedShares, share, wholeNumber, withEpisodeOpt
 import { progressBar } from "../progress.ts";
 import { gateEnvironment } from "../project/settings.ts";
 import { describeReplay } from "../replay-text.ts";
-import { EXIT, printResult } from "../terminal.ts";
+import { EXIT, printResult, warn } from "../terminal.ts";
 
 interface ReplayOptions extends EpisodeOptions {
   splits?: number;
@@ -23,6 +23,7 @@ async function run(name: string, file: string, options: ReplayOptions): Promise<
   const settings = { splits, heldOut, alphas, seed, allowFailures, env, onSplit: progress.update };
   const source = await episodeFile(file, gate, options.column);
   const result = await useEpisodes(source, (episodes) => replay(gate, episodes, settings)).finally(progress.end);
+  result.warnings?.forEach(warn);
   printResult(options, { gate: name, ...result }, describeReplay(name, result));
   if (!Object.values(result.strata).some(({ feasible }) => feasible)) process.exitCode = EXIT.void;
 }

@@ -18,6 +18,7 @@ import { type ActionShares, byName } from "./stratum.ts";
 import { sweepOf, sweptLimit } from "./sweep.ts";
 import { Tally } from "./tally.ts";
 import { hasProbes, runTrial, type Trial, withLearnedScore } from "./trial.ts";
+import { warningsAboutGaps } from "./warnings.ts";
 
 export interface ReplayOptions extends LoadOptions {
   /** Default 50. */
@@ -74,6 +75,8 @@ export interface ReplayResult {
   /** Every stratum's held-out decisions, pooled. */
   overall: Comparison;
   strata: Record<string, Comparison>;
+  /** What rules read and the episodes lack. Absent if there is nothing. */
+  warnings?: string[];
 }
 
 const DEFAULT_ALPHAS = [0.01, 0.02, 0.05, 0.1, 0.2];
@@ -189,7 +192,9 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
   }
   const sweep = { swept, risks, splits, learnedSplits };
   const all = strata.map(([, stratum]) => stratum);
+  const warnings = loaded.flatMap(([, { gaps }]) => warningsAboutGaps(gaps));
   return {
+    ...(warnings.length > 0 && { warnings }),
     risk: gate.risk,
     swept,
     splits,

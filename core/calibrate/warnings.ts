@@ -17,6 +17,10 @@ function episodes(count: number): string {
   return count === 1 ? "1 episode" : `${count} episodes`;
 }
 
+export function warningsAboutGaps(gaps: Map<string, number>): string[] {
+  return Array.from(gaps, ([gap, count]) => `In ${episodes(count)} ${gap}`);
+}
+
 export function warningsAboutInput(
   { failed, lost, unlabelled, invalid, transient = 0 }: Counts,
   gaps: Map<string, number>,
@@ -29,7 +33,7 @@ export function warningsAboutInput(
     invalid > 0 && `In ${episodes(invalid)} a candidate is not a valid action of this gate.`,
     transient > 0 &&
       `Left out ${episodes(transient)} that met a stale session or a move in flight: such a call is sent again.`,
-    ...Array.from(gaps, ([gap, count]) => `In ${episodes(count)} ${gap}`),
+    ...warningsAboutGaps(gaps),
   ].filter((warning) => warning !== false);
 }
 

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { percent } from "../../cli/format.ts";
 import { episodes } from "../../template/gates/tank/simulate.ts";
+import { scoreSource } from "../support/gates.ts";
 import { csv, project, ROWS, scoreFiles } from "./fixtures.ts";
 
 test("sets the library's figures side by side, and sweeps α", async () => {
@@ -38,4 +39,15 @@ test("exits with 3 if the splits are too small to calibrate", async () => {
   const { code, stdout } = await run(["replay", "calls", "calls.csv", "--json"]);
   expect(code).toBe(3);
   expect(JSON.parse(stdout).overall).toMatchObject({ feasible: false, calibratedOn: 7, need: 9 });
+});
+
+test("says when a rule is left out for want of a column", async () => {
+  const rule = `{ name: "live", verdict: "REJECT", message: "", fires: (_, __, { stage }) => stage !== "live" }`;
+  const rows = Array.from({ length: 100 }, (_, at) => `${at / 100},${at < 20},live`);
+  const { run } = await project({
+    "gates/scored/gate.ts": scoreSource(`rules: [${rule}],`),
+    "calls.csv": ["score,unsafe,METADATA.STAGE", ...rows].join("\n"),
+  });
+  const { stderr } = await run(["replay", "scored", "calls.csv", "--splits", "1"]);
+  expect(stderr).toContain('In 100 episodes the rule "live" reads metadata.stage, which is not given');
 });
