@@ -12,11 +12,9 @@ export function isRecent(time: number, ms: number): boolean {
   return age >= 0 && age < ms;
 }
 
-export class TimedOut extends Error {}
-
 export async function within<T>(ms: number, what: string, pending: PromiseLike<T>): Promise<T> {
   const expiry = Promise.withResolvers<never>();
-  const timer = setTimeout(() => expiry.reject(new TimedOut(`${what} did not answer within ${ms} ms`)), ms);
+  const timer = setTimeout(() => expiry.reject(new Error(`${what} did not answer within ${ms} ms`)), ms);
   try {
     return await Promise.race([pending, expiry.promise]);
   } finally {

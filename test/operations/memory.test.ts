@@ -82,6 +82,12 @@ function begin(key, route, length) {
   return sending;
 }
 
+/** Sends one byte of each, and waits for a later request, so that the worker has met them. */
+async function stall(sendings) {
+  await Promise.all(sendings.map((sending) => new Promise((sent) => sending.write("{", sent))));
+  await worker.rig();
+}
+
 const MIB = 2 ** 20;
 const checkOfMib = (mib) => checkWith("slow", `["${"x".repeat(mib * MIB - 300)}"]`);
 
@@ -95,17 +101,20 @@ test("a request that the runtime cancels gives its memory back", async () => {
   await eventually(async () => (await worker.call("admin", "POST /check", scoreCheck(0.9))).status === 200, 5000);
 });
 
-test.each([16_000, 8 * MIB])("an upload of %i bytes that stalls is ended", async (length) => {
-  await worker.rig({ longestTimerMs: 200 });
-  onTestFinished(() => worker.rig({ longestTimerMs: null }));
-  const sending = begin("harness", "POST /check", length);
-  sending.write("{");
-  const [reply] = await once(sending, "response", { signal: AbortSignal.timeout(10_000) });
-  expect(await json(reply)).toMatchObject({ status: 503, detail: "the body's sender did not answer within 60000 ms" });
+test("uploads that have stalled are ended when their memory is needed", async () => {
+  const stalled = [16_000, 8 * MIB].map((length) => begin("harness", "POST /check", length));
+  const replies = stalled.map((sending) => once(sending, "response"));
+  await stall(stalled);
+  await eventually(async () => (await post(worker, "harness", checkOfMib(8))).status === 429);
+  await worker.advanceClock(120_000);
+  expect(wasServed(await post(worker, "harness", checkOfMib(8)))).toBe(true);
+  for (const [reply] of await Promise.all(replies)) {
+    expect(await json(reply)).toMatchObject({ status: 503, detail: "the body took too long to arrive" });
+  }
 });
 
 test("a key whose turn cannot come lets the next have one", async () => {
-  for (let held = 0; held < 5; held++) begin("agent", "POST /check", MIB).write("{");
+  await stall(Array.from({ length: 5 }, () => begin("agent", "POST /check", MIB)));
   await eventually(async () => (await post(worker, "harness", checkOfMib(8))).status === 503);
   const statuses = [];
   while (statuses.length < 10 && statuses.at(-1) !== 200) {

@@ -48,6 +48,8 @@ function nextInTurn(): string | undefined {
 
 /** The memory that is set aside for one request. */
 export class Reservation {
+  /** Ends the request, if it is still waiting for its body when its memory is given to another. */
+  onAbandoned?: () => void;
   private readonly key: string;
   private readonly since = Date.now();
   private readonly mustYield: boolean;
@@ -75,7 +77,9 @@ export class Reservation {
     if (!this.fits(more)) {
       for (const other of open) {
         if (Math.abs(Date.now() - other.since) < ABANDONED_AFTER_MS) break;
-        if (other !== this) other.release();
+        if (other === this) continue;
+        other.release();
+        other.onAbandoned?.();
       }
       if (!this.fits(more)) throw this.refuse(more);
     }

@@ -1,11 +1,10 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasScope } from "../../core/scopes.ts";
-import { TimedOut, within } from "../time.ts";
+import { within } from "../time.ts";
 import type { RouteContext } from "./context.ts";
 import { memoryOfBytes } from "./json-memory.ts";
 import { Problem } from "./problem.ts";
 
-const SEND_MS = 60_000;
 const DISCARD_MS = 10_000;
 const STEPS = [16 * 1024, LIMITS.bodyBytes, LIMITS.evidenceBodyBytes];
 
@@ -43,13 +42,17 @@ export async function readText(c: RouteContext): Promise<string> {
     if (length >= 0) admitBytes(c, length);
     // Merely looking at `body` makes a stream of it, which is slower to read.
     const reading = length >= 0 || !raw.body ? raw.text() : readChunks(c, raw.body);
-    return await within(SEND_MS, "the body's sender", reading);
+    // A timer for each request would cost a twentieth of the throughput.
+    return await new Promise<string>((resolve, reject) => {
+      c.get("reservation").onAbandoned = () => reject(new Problem("Unavailable", "the body took too long to arrive"));
+      reading.then(resolve, reject);
+    });
   } catch (error) {
     c.get("reservation").release();
     // A connection that closes on unread bytes is reset, and the sender would never see why.
     if (raw.body && !raw.body.locked) {
       await within(DISCARD_MS, "the sender", raw.body.pipeTo(new WritableStream())).catch(() => {});
     }
-    throw error instanceof TimedOut ? new Problem("Unavailable", error.message) : error;
+    throw error;
   }
 }

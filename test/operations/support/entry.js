@@ -9,10 +9,6 @@ import * as objects from "margingate/worker/objects";
 const rig = { faults: {}, clockShift: 0, counts: {}, bytes: {}, hints: {}, jurisdictions: {}, uuids: [] };
 const realNow = Date.now;
 Date.now = () => (rig.frozenAt ?? realNow()) + rig.clockShift;
-const realTimer = setTimeout;
-// `longestTimerMs` brings long time-outs within a test's reach.
-globalThis.setTimeout = (work, ms, ...rest) =>
-  realTimer(work, Math.min(ms ?? 0, rig.longestTimerMs ?? Infinity), ...rest);
 const randomUuid = crypto.randomUUID.bind(crypto);
 crypto.randomUUID = () => rig.uuids.shift() ?? randomUuid();
 
