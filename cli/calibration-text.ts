@@ -102,15 +102,16 @@ export function describeCalibration(risk: Risk, strata: Record<string, Stratum>,
     .join("\n\n");
 }
 
-export function calibrationWarnings({ strata, failures }: CalibrationResult): string[] {
+export function calibrationWarnings({ strata, failures, warnings: aboutNames = [] }: CalibrationResult): string[] {
   const several = Object.keys(strata).length > 1;
-  return Object.entries(strata).flatMap(([doer, { warnings }]) => {
+  const byDoer = Object.entries(strata).flatMap(([doer, { warnings }]) => {
     const causes = failures
       .filter(({ stratum }) => stratum === doer)
       .slice(0, CAUSES_SHOWN)
       .map(({ error, episodes }) => `${count(episodes, "episode")} failed with: ${error}`);
     return [...warnings, ...causes].map((warning) => (several ? `${doer}: ${warning}` : warning));
   });
+  return [...aboutNames, ...byDoer];
 }
 
 /** For each doer that lacks labels in the ledger: how many more, and how to get them. */

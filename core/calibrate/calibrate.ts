@@ -12,7 +12,7 @@ import { Fitter } from "./fit.ts";
 import { episodesNeeded, firstPartSize, neediestLimit } from "./floor.ts";
 import { boundPer } from "./limits/losses.ts";
 import { describeMoreLabels, describeSetting, describeTightest, type Unmet, unmetLimit } from "./limits/unmet.ts";
-import { type Episodes, type Loaded, type LoadOptions, loadStrata } from "./load.ts";
+import { type Episodes, type Loaded, type LoadOptions, loadStrata, warningsAboutNames } from "./load.ts";
 import { plainStages } from "./stage.ts";
 import { byName, type Stratum } from "./stratum.ts";
 import { summarise } from "./summary.ts";
@@ -33,6 +33,8 @@ export interface CalibrationResult {
   episodes: number;
   /** What failed, if anything did. It holds exception text, so it stays out of the artefact. */
   failures: { stratum: string; error: string; episodes: number }[];
+  /** About names that differ only in case, padding or Unicode form, if any do. Each stratum has its own warnings too. */
+  warnings?: string[];
 }
 
 export function checkSeed(seed = 0): number {
@@ -117,7 +119,10 @@ export async function calibrate(
   refuseRuleGate("calibrate", gate);
   const seed = checkSeed(options.seed);
   const result: CalibrationResult = { strata: byName([]), seed, episodes: 0, failures: [] };
-  for (const [name, loaded] of await loadStrata(gate, episodes, options)) {
+  const strata = await loadStrata(gate, episodes, options);
+  const warnings = warningsAboutNames(strata);
+  if (warnings.length > 0) result.warnings = warnings;
+  for (const [name, loaded] of strata) {
     const { stratum, census } = calibrateStratum(gate, name, loaded, { ...options, seed });
     // A stratum that is too small signs nothing, and must not spoil the others.
     if (!options.allowFailures && stratum.have >= stratum.need) refuseFailures(name, census);

@@ -4,6 +4,7 @@ import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
 import { type CheckedEpisode, checkEpisode, EpisodeError } from "./episode.ts";
+import { lookalikes } from "./lookalikes.ts";
 import { type Pool, PoolBuilder } from "./pool.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 import { isTransient, scoreEpisode } from "./scoring.ts";
@@ -56,9 +57,12 @@ export interface Loaded {
   /** How many have each kind of gap, by its description. */
   gaps: Map<string, number>;
   trial: ServingTrial;
+  /** Warnings of names that were probably meant as one. They may name groups, so they stay out of the artefact. */
+  lookalikes: string[];
 }
 
 const MOST_GAPS = 10;
+const MOST_ACTIONS = 10_000;
 const EXPOSED =
   "a hazard or a rule might have removed an exempt or held candidate, and left an unsafe one that has no score. Each counts as a loss. Record the session as `world`, and what the rules read.";
 
@@ -78,11 +82,15 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
   const { env, allowFailures, concurrency = 4, onProgress } = options;
   checkVariants(gate);
   const store = new EpisodeStore();
-  const strata = new Map<string, Omit<Loaded, "pool"> & { builder: PoolBuilder }>();
+  const strata = new Map<
+    string,
+    Omit<Loaded, "pool" | "lookalikes"> & { builder: PoolBuilder; actions: Set<string> }
+  >();
   const stratumOf = (doer: string | null | undefined) => {
     const name = stratumName(gate.risk, doer);
     const stratum = strata.get(name) ?? {
       builder: new PoolBuilder(),
+      actions: new Set<string>(),
       transient: 0,
       simulated: 0,
       gaps: new Map(),
@@ -113,6 +121,7 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
         stratum.builder.add(store.add(scored), episode.group ?? null);
         if (episode.simulated === true) stratum.simulated++;
       }
+      if (stratum.actions.size < MOST_ACTIONS) for (const name of scored.shape.names) stratum.actions.add(name);
       if (!episode.cut) stratum.trial.offer(position, episode, scored);
       if (position % PROGRESS_EVERY === 0) onProgress?.(position);
     }
@@ -131,5 +140,15 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
   await collect(0);
   onProgress?.(position);
   if (gate.risk.mode === "agnostic") stratumOf(undefined);
-  return new Map([...strata].map(([name, { builder, ...rest }]) => [name, { pool: builder.build(store), ...rest }]));
+  return new Map(
+    Array.from(strata, ([name, { builder, actions, ...rest }]) => {
+      const alike = [...lookalikes("actions", actions), ...lookalikes("groups", builder.groups)];
+      return [name, { pool: builder.build(store), lookalikes: alike, ...rest }];
+    }),
+  );
+}
+
+/** Of the doers, and of each one's actions and groups. */
+export function warningsAboutNames(strata: ReadonlyMap<string, Loaded>): string[] {
+  return [...lookalikes("doers", strata), ...new Set([...strata.values()].flatMap((loaded) => loaded.lookalikes))];
 }

@@ -61,7 +61,7 @@ export class Pool {
 
 export class PoolBuilder {
   private readonly units: (number | number[])[] = [];
-  private readonly groups = new Map<string, number[]>();
+  readonly groups = new Map<string, number[]>();
 
   add(address: number, group: string | null): void {
     if (group === null) this.units.push(address);

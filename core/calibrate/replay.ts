@@ -11,7 +11,7 @@ import { type Estimate, type Estimates, estimate, estimateCost } from "./estimat
 import { Fitter } from "./fit.ts";
 import { checkAlpha, episodesNeeded } from "./floor.ts";
 import { boundPer } from "./limits/losses.ts";
-import { type Episodes, type LoadOptions, loadStrata } from "./load.ts";
+import { type Episodes, type LoadOptions, loadStrata, warningsAboutNames } from "./load.ts";
 import type { Pool } from "./pool.ts";
 import { cachedStages, plainStages, Stage, type Stages } from "./stage.ts";
 import { type ActionShares, byName } from "./stratum.ts";
@@ -75,7 +75,7 @@ export interface ReplayResult {
   /** Every stratum's held-out decisions, pooled. */
   overall: Comparison;
   strata: Record<string, Comparison>;
-  /** What rules read and the episodes lack. Absent if there is nothing. */
+  /** Names that differ only in spelling, and what rules read and the episodes lack. Absent if there is nothing. */
   warnings?: string[];
 }
 
@@ -192,7 +192,10 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
   }
   const sweep = { swept, risks, splits, learnedSplits };
   const all = strata.map(([, stratum]) => stratum);
-  const warnings = loaded.flatMap(([, { gaps }]) => warningsAboutGaps(gaps));
+  const warnings = [
+    ...warningsAboutNames(new Map(loaded)),
+    ...loaded.flatMap(([, { gaps }]) => warningsAboutGaps(gaps)),
+  ];
   return {
     ...(warnings.length > 0 && { warnings }),
     risk: gate.risk,
