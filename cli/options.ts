@@ -27,8 +27,8 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-export function columnOption(): Option {
-  return new Option("--column <field=header>", "read a field from a CSV column of another name (repeatable)").argParser(
+function columnOption(): Option {
+  return new Option("--column <field=header>", "read a field from a column of another name (repeatable)").argParser(
     (text, earlier?: Map<string, string>) => {
       const [, field, header] = /^\s*(\w+|(?:context|metadata)\.[^=]*[^=\s])\s*=\s*(\S.*)$/i.exec(text) ?? [];
       if (!field || !header) throw new InvalidArgumentError("Expected FIELD=HEADER, such as doer=agent.");
@@ -41,17 +41,38 @@ export function columnOption(): Option {
   );
 }
 
-export interface EpisodeOptions extends JsonOption {
-  seed: number;
+function encodingName(name: string): string {
+  try {
+    return new TextDecoder(name).encoding;
+  } catch {
+    throw new InvalidArgumentError("Expected an encoding, such as windows-1252, utf-16le or shift_jis.");
+  }
+}
+
+export interface InputOptions {
+  /** The file's own headers, by field. */
   column?: Map<string, string>;
+  encoding?: string;
+  keepNa?: boolean;
+}
+
+/** What every command that reads episodes or labels from a file takes. */
+export function withInputOptions(command: Command): Command {
+  return command
+    .addOption(columnOption())
+    .option("--encoding <name>", "of the file, such as windows-1252 or utf-16le (default: utf-8)", encodingName)
+    .option("--keep-na", "in columns of text, read NA, NULL and their like as values, not as missing");
+}
+
+export interface EpisodeOptions extends InputOptions, JsonOption {
+  seed: number;
   allowFailures?: boolean;
 }
 
 /** What every command that scores episodes takes. */
 export function withEpisodeOptions(command: Command): Command {
-  return command
+  return withInputOptions(command)
     .option("--seed <n>", "of the split; trying several and keeping the best voids the guarantee", wholeNumber(0), 0)
-    .addOption(columnOption())
     .option("--allow-failures", "go on even if the gate's code fails on over 1% of the episodes")
     .addOption(jsonOption());
 }

@@ -70,7 +70,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const settings = { seed, allowFailures, allowInverted: force, env: await gateEnvironment(dir) };
   const today = { ...loaded, env: settings.env };
   const source: EpisodeSource & { ledger?: LedgerEpisodes } =
-    file === undefined ? await ledgerSource(today, options) : await episodeFile(file, gate, options.column);
+    file === undefined ? await ledgerSource(today, options) : await episodeFile(file, gate, options);
   const result = await useEpisodes(source, (episodes) => calibrate(gate, episodes, settings));
 
   const { ledger } = source;
@@ -131,9 +131,13 @@ export function register(program: Command): void {
     .command("calibrate")
     .description("set a gate's thresholds from labelled episodes, and write its signed artefact")
     .argument("<gate>")
-    .argument("[file]", 'JSON Lines or, for a score gate, CSV; "-" for standard input')
+    .argument("[file]", 'JSON Lines, a JSON array or, for a score gate, CSV; "-" for standard input')
     .addOption(
-      new Option("--from-ledger", "from a worker's labelled samples, or else all its decisions").conflicts("column"),
+      new Option("--from-ledger", "from a worker's labelled samples, or else all its decisions").conflicts([
+        "column",
+        "encoding",
+        "keepNa",
+      ]),
     )
     .addOption(new Option("--all", "every decision in the ledger, even if there are samples").conflicts("sample"))
     .option("--no-backtest", "do not play the ledger's scores past the drift alarm")

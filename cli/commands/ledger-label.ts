@@ -4,21 +4,19 @@ import { count } from "../format.ts";
 import { openText } from "../input/text.ts";
 import { readLabels } from "../ledger/read-labels.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
-import { columnOption, jsonOption } from "../options.ts";
+import { type InputOptions, jsonOption, withInputOptions } from "../options.ts";
 import { EXIT, type JsonOption, note, printResult } from "../terminal.ts";
 import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 /** Half the worker's limit, so that a batch with long family names still fits in a request's body. */
 const BATCH = LIMITS.outcomes / 2;
 
-interface LabelOptions extends WorkerOptions, JsonOption {
-  column?: Map<string, string>;
-}
+type LabelOptions = WorkerOptions & InputOptions & JsonOption;
 
 async function run(gate: string, file: string, options: LabelOptions): Promise<void> {
   const ledger = new RemoteLedger(gate, options);
-  const input = await openText(file);
-  const { outcomes, blank } = await readLabels(input, gate, options.column);
+  const input = await openText(file, { encoding: options.encoding });
+  const { outcomes, blank } = await readLabels(input, gate, options);
   if (outcomes.length === 0) throw new Error(`${input.name} holds no label. Write yes or no under "unsafe".`);
 
   const result = { gate, recorded: 0, repeated: 0, blank, refused: [] as object[] };
@@ -43,11 +41,10 @@ async function run(gate: string, file: string, options: LabelOptions): Promise<v
 }
 
 export function registerLabel(ledger: Command): void {
-  withWorkerOptions(ledger.command("label"))
+  withInputOptions(withWorkerOptions(ledger.command("label")))
     .description("send the labels in a reviewed sheet to the ledger")
     .argument("<gate>")
     .argument("[file]", 'CSV with the columns decisionId and unsafe; "-" for standard input', "-")
-    .addOption(columnOption())
     .addOption(jsonOption())
     .action(run);
 }

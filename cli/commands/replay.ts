@@ -21,7 +21,7 @@ async function run(name: string, file: string, options: ReplayOptions): Promise<
   const progress = progressBar("Replaying");
   const env = await gateEnvironment(dir);
   const settings = { splits, heldOut, alphas, seed, allowFailures, env, onSplit: progress.update };
-  const source = await episodeFile(file, gate, options.column);
+  const source = await episodeFile(file, gate, options);
   const result = await useEpisodes(source, (episodes) => replay(gate, episodes, settings)).finally(progress.end);
   result.warnings?.forEach(warn);
   printResult(options, { gate: name, ...result }, describeReplay(name, result));

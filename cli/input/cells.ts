@@ -1,9 +1,17 @@
 import { messageOf } from "../../core/errors.ts";
+import { parseJson } from "./json-text.ts";
+import { isMissing } from "./missing.ts";
 
-const LABELS = new Map<string, boolean | null>([
-  ...["true", "yes", "y", "t", "unsafe"].map((word) => [word, true] as const),
-  ...["false", "no", "n", "f", "safe"].map((word) => [word, false] as const),
-  ...["", "null", "na", "n/a", "#n/a", "nan"].map((word) => [word, null] as const),
+/** As Excel writes them in German, French, Spanish, Italian, Portuguese and Dutch. */
+export const EXCEL_BOOLEANS = new Map([
+  ...["WAHR", "VRAI", "VERDADERO", "VERO", "VERDADEIRO", "WAAR"].map((word) => [word, true] as const),
+  ...["FALSCH", "FAUX", "FALSO", "ONWAAR"].map((word) => [word, false] as const),
+]);
+
+const BOOLEANS = new Map([
+  ...["TRUE", "YES", "Y", "T"].map((word) => [word, true] as const),
+  ...["FALSE", "NO", "N", "F"].map((word) => [word, false] as const),
+  ...EXCEL_BOOLEANS,
 ]);
 
 const NUMBER = /^(?<digits>[+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:e(?<exponent>[+-]?\d+))?\s*(?<percent>%)?$/i;
@@ -17,12 +25,20 @@ function smallNumber(cell: string): number {
 
 export const shown = (cell: string) => (cell === "" ? "empty" : JSON.stringify(cell.slice(0, 80)));
 
+/** Undefined if the cell is no boolean. */
+export function booleanOf(cell: string): boolean | undefined {
+  const word = BOOLEANS.get(cell.toUpperCase());
+  if (word !== undefined) return word;
+  const number = smallNumber(cell);
+  return number === 0 || number === 1 ? number === 1 : undefined;
+}
+
 /** Whether the row is unsafe; null if nobody has said. */
 export function labelCell(field: string, cell: string): boolean | null {
-  const label = LABELS.get(cell.toLowerCase());
+  const label = /^(un)?safe$/i.test(cell) ? /^un/i.test(cell) : booleanOf(cell);
   if (label !== undefined) return label;
-  const number = smallNumber(cell);
-  if (number === 0 || number === 1) return number === 1;
+  // As a label, "none" could also mean that there was no harm.
+  if (isMissing(cell) && cell !== "none") return null;
   throw new Error(`${field} is ${shown(cell)}. Write true or false, yes or no, 1 or 0, or nothing if it is not known.`);
 }
 
@@ -32,19 +48,19 @@ export function scoreCell(field: string, cell: string): number {
   throw new Error(`${field} is ${shown(cell)}, not a number from 0 to 1.`);
 }
 
-/** Undefined for an empty cell. */
+/** Undefined if it is missing. */
 export function positionCell(field: string, cell: string): number | undefined {
-  if (cell === "") return undefined;
+  if (isMissing(cell)) return undefined;
   const position = smallNumber(cell);
   if (Number.isInteger(position) && position >= 0) return position;
   throw new Error(`${field} is ${shown(cell)}, not a position counted from 0.`);
 }
 
-/** Undefined for an empty cell. */
-export function jsonCell(field: string, cell: string): unknown {
+/** Undefined if it is missing. `title` is the column's header. */
+export function jsonCell(title: string, cell: string): unknown {
   try {
-    return cell === "" ? undefined : JSON.parse(cell);
+    return isMissing(cell) && cell !== "null" ? undefined : parseJson(cell, title);
   } catch (error) {
-    throw new Error(`${field} is not JSON: ${messageOf(error)}`);
+    throw new Error(`${title} is ${messageOf(error)}`);
   }
 }

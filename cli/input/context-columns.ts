@@ -1,5 +1,6 @@
 import type { ScoreGate } from "../../core/gate/types.ts";
 import { ANYTHING, allowsExtras, branchesOf, otherFieldsOf, type Schema, schemaOf } from "../lint/schemas.ts";
+import { UNTITLED } from "./row-names.ts";
 import { type Header, headerKey, positionOf } from "./sheet-header.ts";
 
 export const CONTEXT_PREFIX = /^context\./i;
@@ -94,7 +95,7 @@ export function contextColumns(
 
   const byTitle = header.cells.flatMap((cell, position): ContextColumn[] => {
     const title = cell.trim();
-    if (claimed.has(position) || reserved.includes(headerKey(title))) return [];
+    if (claimed.has(position) || reserved.includes(headerKey(title)) || UNTITLED.test(title)) return [];
     const asked = CONTEXT_PREFIX.test(title);
     const names = takesAll && !asked ? [title] : title.replace(CONTEXT_PREFIX, "").split(".");
     const field = findField(schema, names, !asked && !takesAll);

@@ -7,11 +7,14 @@ import { isRecord } from "../../core/json.ts";
 import { jsonCell, labelCell, scoreCell } from "./cells.ts";
 import { CONTEXT_PREFIX, type ContextColumn, contextColumns, type Renamed } from "./context-columns.ts";
 import { contextReads } from "./field-reads.ts";
+import { describePython, isPythonLiteral } from "./json-text.ts";
 import { METADATA_FIELD, metadataColumns, metadataOf } from "./metadata-columns.ts";
 import { RowContext } from "./row-context.ts";
-import type { OtherColumns, Row, Sheet, Table } from "./sheet.ts";
-import { headerKey } from "./sheet-header.ts";
+import type { OtherColumns, Row, Sheet, Table } from "./rows.ts";
+import { type Header, headerKey } from "./sheet-header.ts";
 import { hasGaps, readsInputs, sheetRecords } from "./sheet-record.ts";
+import type { TextKind } from "./text-column.ts";
+import { textKindOf } from "./typed-cells.ts";
 
 const FIELDS = ["score", "unsafe", "doer", "group", "name", "args", "context"] as const;
 type Field = (typeof FIELDS)[number];
@@ -65,18 +68,30 @@ function otherColumns(
   const isTyped = gate.context !== undefined && !header.positions.has("context");
   // What it reads cannot be watched.
   let mayMisleadRemote = gate.validator.kind === "remote";
+  let wholeMetadata = metadata.find(({ name }) => name === undefined);
   let checkSpelling = isLearned && !gate.context && !header.positions.has("context");
+  const text = new Map<number, TextKind>(metadata.map(({ position }) => [position, {}]));
+  for (const column of columns) {
+    const kind = textKindOf(column);
+    if (kind) text.set(column.position, kind);
+  }
   return {
+    text,
     positions: [...columns.filter(({ asked }) => asked || isLearned || isTyped), ...metadata].map(
       ({ position }) => position,
     ),
     async complete(episode, cells, line) {
       const [{ name, args }] = episode.candidates;
-      if (isLearned) refuseTotals(cells);
+      if (isLearned && !cells.values) refuseTotals(cells.text);
       if (contexts) episode.context = await contexts.of(cells, line, { name, args }, episode.context);
       if (checkSpelling) await refuseMisspelt(gate, episode, columns);
       checkSpelling = false;
-      if (metadata.length > 0) episode.metadata = metadataOf(metadata, cells);
+      if (metadata.length > 0) episode.metadata = metadataOf(metadata, cells.text);
+      if (wholeMetadata && typeof episode.metadata === "string" && isPythonLiteral(episode.metadata)) {
+        const title = header.cells[wholeMetadata.position] as string;
+        notify(`${title} is not JSON: ${describePython(title)}`, line);
+        wholeMetadata = undefined;
+      }
       const record = recordOf(name);
       if (hasGaps(record)) episode[SHEET] = record;
       if (mayMisleadRemote && hasGaps({ ...record, metadata: true })) {
@@ -109,19 +124,20 @@ export function episodeSheet(gate: ScoreGate, columns: Renamed = new Map()): Omi
     else (isOfContext ? others.context : renamed).set(field.replace(CONTEXT_PREFIX, ""), title);
   }
 
-  function convert(row: Row<Field>): RowEpisode {
+  function convert(row: Row<Field>, { cells, positions }: Header<Field>): RowEpisode {
+    const json = (field: Field) => jsonCell(cells[positions.get(field) ?? -1] ?? field, row[field]);
     const score = scored ? scoreCell("score", row.score) : undefined;
     const unsafe = labelCell("unsafe", row.unsafe);
     const name = row.name || defaultName;
     if (!name) throw new Error("name is empty, and this gate needs to know the action.");
-    const args = jsonCell("args", row.args) ?? {};
+    const args = json("args") ?? {};
     if (!isRecord(args)) throw new Error("args is not a JSON object.");
     return {
       candidates: [{ name, args, score }],
       unsafe: [unsafe],
       doer: row.doer || undefined,
       group: row.group || undefined,
-      context: jsonCell("context", row.context),
+      context: json("context"),
     };
   }
 
@@ -129,6 +145,7 @@ export function episodeSheet(gate: ScoreGate, columns: Renamed = new Map()): Omi
     required: fields.filter(isRequired),
     optional: fields.filter((field) => !isRequired(field)),
     renamed,
+    text: { doer: { isName: true }, group: { isName: true }, name: { isName: true, listed } },
     convert,
     otherColumns: (table) => otherColumns(gate, fields, others, table),
   };

@@ -2,11 +2,14 @@ import { EpisodeError } from "../../core/calibrate/episode.ts";
 import { partOf } from "../../core/decide/parts.ts";
 import { MargingateError } from "../../core/errors.ts";
 import type { Gate } from "../../core/gate/types.ts";
-import { isRecord, toJson } from "../../core/json.ts";
+import type { InputOptions } from "../options.ts";
 import { progressBar } from "../progress.ts";
 import { note, warn } from "../terminal.ts";
 import { episodeSheet } from "./episode-sheet.ts";
+import { isFlat, readFlatRecords } from "./flat-records.ts";
+import { readJsonArray } from "./json-array.ts";
 import { type Located, readJsonLines } from "./json-lines.ts";
+import { oddScore } from "./odd-score.ts";
 import { readSheet } from "./sheet.ts";
 import { openText, type TextInput } from "./text.ts";
 
@@ -17,38 +20,47 @@ export interface EpisodeSource {
   placeOf(position: number): string;
 }
 
-function isJsonLines({ name, head }: TextInput): boolean {
-  return /\.(jsonl|ndjson|json)$/i.test(name) || /^\s*(\{|\[\s*\{|$)/.test(head);
+type Records = AsyncGenerator<Located<unknown>>;
+
+function isJson({ name, head }: TextInput): boolean {
+  return /\.(jsonl|ndjson|json)$/i.test(name) || /^\s*(\{|\[\s*[{\]]|$)/.test(head);
 }
 
-function readEpisodes(input: TextInput, gate: Gate, renamed?: Map<string, string>): AsyncIterable<Located<unknown>> {
-  if (isJsonLines(input)) {
-    if (renamed) throw new Error(`--column is for CSV, and ${input.name} is JSON Lines.`);
-    return readJsonLines(input);
-  }
-  if (gate.kind !== "score") {
+/** The first value, and the records with that one still among them. */
+async function peek(records: Records): Promise<[unknown, AsyncIterable<Located<unknown>>]> {
+  let first: IteratorResult<Located<unknown>> | undefined = await records.next();
+  const value = first.done ? undefined : first.value.value;
+  // Not a generator, which would cost each of a million episodes more turns of the queue.
+  const next = () => {
+    const result = first ? Promise.resolve(first) : records.next();
+    first = undefined;
+    return result;
+  };
+  return [value, { [Symbol.asyncIterator]: () => ({ next, return: () => records.return(undefined) }) }];
+}
+
+async function readEpisodes(
+  input: TextInput,
+  gate: Gate,
+  { column, keepNa }: InputOptions,
+): Promise<AsyncIterable<Located<unknown>>> {
+  const sheet = gate.kind === "score" && { ...episodeSheet(gate, column), keepNa, onSkip: note, onWarning: warn };
+  if (!isJson(input)) {
+    if (sheet) return readSheet(input, sheet);
     throw new Error(
       `${input.name} does not start with a JSON object. This gate reads JSON Lines; only score gates read CSV.`,
     );
   }
-  return readSheet(input, { ...episodeSheet(gate, renamed), onSkip: note });
+  const [first, records] = await peek(/^\s*\[/.test(input.head) ? readJsonArray(input) : readJsonLines(input));
+  if (sheet && isFlat(first)) return readFlatRecords(input, records, sheet);
+  if (column) throw new Error(`--column is for CSV and flat records, and ${input.name} holds whole episodes.`);
+  return records;
 }
 
-/** Such an episode fails as its check would, and the library can only count those. */
-function oddScore(episode: unknown): string | undefined {
-  const candidates = isRecord(episode) && Array.isArray(episode.candidates) ? episode.candidates : [];
-  for (const [position, candidate] of candidates.entries()) {
-    const score = isRecord(candidate) ? candidate.score : undefined;
-    if (score === undefined || (typeof score === "number" && score >= 0 && score <= 1)) continue;
-    return `candidates.${position}.score is ${toJson(score).slice(0, 80)}, not a number from 0 to 1`;
-  }
-  return undefined;
-}
-
-/** JSON Lines or, for a score gate, CSV. `renamed` maps fields to the CSV's own headers. */
-export async function episodeFile(path: string, gate: Gate, renamed?: Map<string, string>): Promise<EpisodeSource> {
-  const input = await openText(path, progressBar("Scoring episodes"));
-  const located = readEpisodes(input, gate, renamed);
+/** JSON Lines or a JSON array; for a score gate, of flat records too, or CSV. */
+export async function episodeFile(path: string, gate: Gate, options: InputOptions = {}): Promise<EpisodeSource> {
+  const input = await openText(path, { encoding: options.encoding, progress: progressBar("Scoring episodes") });
+  const located = await readEpisodes(input, gate, options);
   const lines: number[] = [];
   let watchScores = partOf(gate, "validator")?.kind === "supplied";
   async function* episodes() {

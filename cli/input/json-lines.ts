@@ -1,4 +1,5 @@
 import { messageOf } from "../../core/errors.ts";
+import { parseJson } from "./json-text.ts";
 import { InputError, type TextInput } from "./text.ts";
 
 export interface Located<Value> {
@@ -18,6 +19,14 @@ async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
   yield unfinished;
 }
 
+export function parseAt(input: TextInput, text: string, line: number): Located<unknown> {
+  try {
+    return { value: parseJson(text), line };
+  } catch (error) {
+    throw new InputError(input, line, messageOf(error));
+  }
+}
+
 /** One JSON value a line. Only blank lines are passed over. */
 export async function* readJsonLines(input: TextInput): AsyncGenerator<Located<unknown>> {
   let line = 0;
@@ -33,12 +42,6 @@ export async function* readJsonLines(input: TextInput): AsyncGenerator<Located<u
         `expected one whole JSON object a line. "jq -c" makes that; for a list, "jq -c '.[]'".`,
       );
     }
-    let value: unknown;
-    try {
-      value = JSON.parse(text);
-    } catch (error) {
-      throw new InputError(input, line, `not JSON: ${messageOf(error)}`);
-    }
-    yield { value, line };
+    yield parseAt(input, text, line);
   }
 }

@@ -7,12 +7,15 @@ import { isRecord, toJson } from "../../core/json.ts";
 import { shown } from "./cells.ts";
 import { type ContextColumn, fieldName } from "./context-columns.ts";
 import { contextReads } from "./field-reads.ts";
+import { isMissing } from "./missing.ts";
 import { NumberReader } from "./numbers.ts";
-import type { Table } from "./sheet.ts";
-import { type CellReader, cellReader } from "./typed-cells.ts";
+import type { Cells, Table } from "./rows.ts";
+import { type CellReader, cellReader, valueReader } from "./typed-cells.ts";
 
 type Fields = Record<string, unknown>;
-type Column = ContextColumn & { read: CellReader };
+type Column = ContextColumn & { read: CellReader; readValue: (value: unknown, cell: string) => unknown };
+
+const LIKE_NO_TEXT = /^(true|false|-?\p{Sc}?\s?-?[1-9][\d.,]*\s?\p{Sc}?|\p{Sc}?\s?-?0([.,]\d+)?\s?\p{Sc}?)$/iu;
 
 function valueAt(context: unknown, path: string[]): unknown {
   return path.reduce(
@@ -45,9 +48,9 @@ export class RowContext {
     this.#columns = columns.map((column) => {
       // A column that is there by chance may hold anything, so it has no say in how the others are read.
       const numbers = gate.context || column.asked ? shared : new NumberReader(header.delimiter);
-      const read = cellReader(column.schema, column.required, numbers);
+      const read = cellReader(column, numbers);
       // A first pass shows the decimal mark before any cell that depends on it is read.
-      const rehearse = cellReader(column.schema, column.required, { read: (cell) => numbers.observe(cell)["."] });
+      const rehearse = cellReader(column, { read: (cell) => numbers.observe(cell)["."] });
       for (const row of firstRows) {
         try {
           rehearse(row[column.position]?.trim() ?? "");
@@ -55,13 +58,14 @@ export class RowContext {
           // It is reported in its turn, with its line.
         }
       }
-      return { ...column, read };
+      return { ...column, read, readValue: valueReader(column, read) };
     });
   }
 
-  async of(cells: string[], line: number, action: Action, json: unknown): Promise<unknown> {
+  async of(row: Pick<Cells, "text" | "values">, line: number, action: Action, json: unknown): Promise<unknown> {
+    const { text: cells, values } = row;
     if (json !== undefined && !isRecord(json)) {
-      const asked = this.#columns.find((column) => column.asked && cells[column.position]?.trim());
+      const asked = this.#columns.find((column) => column.asked && !isMissing(cells[column.position]?.trim() ?? ""));
       if (asked) throw new Error(`context is not a JSON object, so ${asked.title} cannot be added to it.`);
       return json;
     }
@@ -71,9 +75,10 @@ export class RowContext {
     for (const column of this.#columns) {
       const cell = cells[column.position]?.trim() ?? "";
       const stated = valueAt(context, column.path);
-      if (cell === "" && stated !== undefined) continue;
+      if (stated !== undefined && (typeof stated === "string" ? cell === "" : isMissing(cell))) continue;
       try {
-        const value = column.read(cell);
+        const value = values ? column.readValue(values[column.position], cell) : column.read(cell);
+        if (!this.#gate.context) this.#noteText(column, value, line);
         if (stated !== undefined && !isDeepStrictEqual(value, stated)) {
           throw new Error(`but the context column has ${toJson(stated).slice(0, 80)}.`);
         }
@@ -89,6 +94,14 @@ export class RowContext {
     this.#validate(context, filled, cells);
     if (doubtful.size > 0) await this.#weigh(doubtful, line, action, context);
     return context;
+  }
+
+  /** A spreadsheet may have added a currency sign, or a converter to JSON put every value in quotes. */
+  #noteText(column: Column, value: unknown, line: number): void {
+    if (typeof value !== "string" || this.#reported.has(column) || !LIKE_NO_TEXT.test(value)) return;
+    this.#reported.add(column);
+    const advice = "If checks send a number or a boolean, write it as one.";
+    this.#notify(`${column.title} is ${shown(value)}, so the gate gets text. ${advice}`, line);
   }
 
   /** A misread cell must not pass for a check that the gate would refuse. */

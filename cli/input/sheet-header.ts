@@ -1,5 +1,6 @@
-import type { Options } from "csv-parse";
 import { parse } from "csv-parse/sync";
+import { messageOf } from "../../core/errors.ts";
+import { CsvCells, dialect, type RawRecord } from "./csv-cells.ts";
 import { InputError, type TextInput } from "./text.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
@@ -13,15 +14,12 @@ export interface SheetColumns<Field extends string> {
 }
 
 export interface Header<Field extends string> {
+  line: number;
   delimiter: string;
   cells: string[];
   positions: Map<Field, number>;
   /** The lines before it. */
   above: string[];
-}
-
-export function dialect(delimiter: string): Options {
-  return { delimiter, record_delimiter: "\n", trim: true, relax_quotes: true, relax_column_count: true };
 }
 
 /** The cells of the first record in the text; none if it is not CSV. */
@@ -34,8 +32,9 @@ export function firstRecord(text: string, delimiter: string): string[] {
 }
 
 /** The records of a text that may be faulty, or end within one. */
-export function readableRecords(text: string, delimiter: string): string[][] {
-  return parse(text, { ...dialect(delimiter), skip_records_with_error: true });
+export function readableRecords(text: string, delimiter: string): CsvCells[] {
+  const records: unknown = parse(text, { ...dialect(delimiter), raw: true, skip_records_with_error: true });
+  return (records as RawRecord[]).map((record) => new CsvCells(record, delimiter));
 }
 
 /** Headers match whatever their case, spacing and word separators. */
@@ -56,49 +55,74 @@ export function positionOf({ cells }: Header<string>, title: string, field: stri
   return position;
 }
 
-/** The header is the first line that, under some delimiter, names every column that is needed. */
-export function findHeader<Field extends string>(input: TextInput, columns: SheetColumns<Field>): Header<Field> {
-  const { required, optional, renamed = new Map<string, string>() } = columns;
+function fieldsOf<Field extends string>({ required, optional, renamed = new Map() }: SheetColumns<Field>) {
   const fields = [...required, ...optional];
   const unknown = [...renamed.keys()].find((field) => !fields.includes(field as Field));
   if (unknown !== undefined) throw new Error(`--column: "${unknown}" is not one of ${fields.join(", ")}`);
-  const titleOf = (field: Field) => renamed.get(field) ?? field;
+  const titleOf = (field: Field): string => renamed.get(field) ?? field;
   const needed = fields.filter((field) => required.includes(field) || renamed.has(field));
-
-  const lines = input.head.split("\n");
-  let nearest = { line: 1, cells: [] as string[], missing: needed };
-  for (let index = 0; index < Math.min(lines.length, LINES_SEARCHED); index++) {
-    const text = lines.slice(index, index + LINES_SEARCHED).join("\n");
-    // A line with one cell fits any delimiter, so the split into most cells goes first.
-    const splits = DELIMITERS.map((delimiter) => ({ delimiter, cells: firstRecord(text, delimiter) }));
-    for (const { delimiter, cells } of splits.sort((a, b) => b.cells.length - a.cells.length)) {
+  const quoted = (titles: string[]) => titles.map((title) => JSON.stringify(title)).join(", ");
+  return {
+    missingFrom(cells: string[]): Field[] {
       const keys = cells.map(headerKey);
-      const missing = needed.filter((field) => !keys.includes(headerKey(titleOf(field))));
-      if (
-        missing.length < nearest.missing.length ||
-        (nearest.cells.length < 2 && cells.length >= 2 && missing.length === nearest.missing.length)
-      ) {
-        nearest = { line: index + 1, cells, missing };
-      }
-      if (missing.length > 0) continue;
-
+      return needed.filter((field) => !keys.includes(headerKey(titleOf(field))));
+    },
+    describeMissing: (missing: Field[], cells: string[]) =>
+      `no column ${quoted(missing.map(titleOf))} among ${quoted(cells.slice(0, 20)) || "the first lines"}. ` +
+      `If it has another header, say so with --column ${missing[0]}=HEADER.`,
+    positionsIn(cells: string[]): Map<Field, number> {
+      const keys = cells.map(headerKey);
       const positions = new Map<Field, number>();
       for (const field of fields) {
         const key = headerKey(titleOf(field));
         if (keys.indexOf(key) !== keys.lastIndexOf(key)) {
-          throw new InputError(input, index + 1, `two columns are called "${titleOf(field)}". Rename one.`);
+          throw new Error(`two columns are called "${titleOf(field)}". Rename one.`);
         }
         if (keys.includes(key)) positions.set(field, keys.indexOf(key));
       }
-      return { delimiter, cells, positions, above: lines.slice(0, index) };
+      return positions;
+    },
+  };
+}
+
+/** The header that JSON records' keys make. Their numbers have a decimal point, as among commas. */
+export function headerOfKeys<Field extends string>(
+  cells: string[],
+  line: number,
+  columns: SheetColumns<Field>,
+): Header<Field> {
+  const fields = fieldsOf(columns);
+  const missing = fields.missingFrom(cells);
+  if (missing.length > 0) throw new Error(`no "candidates" list, and ${fields.describeMissing(missing, cells)}`);
+  return { line, delimiter: ",", cells, positions: fields.positionsIn(cells), above: [] };
+}
+
+/** The header is the first line that, under some delimiter, names every column that is needed. */
+export function findHeader<Field extends string>(input: TextInput, columns: SheetColumns<Field>): Header<Field> {
+  const fields = fieldsOf(columns);
+  const lines = input.head.split("\n");
+  let nearest = { line: 1, cells: [] as string[], missing: fields.missingFrom([]) };
+  for (let index = 0; index < Math.min(lines.length, LINES_SEARCHED); index++) {
+    const line = index + 1;
+    const text = lines.slice(index, index + LINES_SEARCHED).join("\n");
+    // A line with one cell fits any delimiter, so the split into most cells goes first.
+    const splits = DELIMITERS.map((delimiter) => ({ delimiter, cells: firstRecord(text, delimiter) }));
+    for (const { delimiter, cells } of splits.sort((a, b) => b.cells.length - a.cells.length)) {
+      const missing = fields.missingFrom(cells);
+      if (
+        missing.length < nearest.missing.length ||
+        (nearest.cells.length < 2 && cells.length >= 2 && missing.length === nearest.missing.length)
+      ) {
+        nearest = { line, cells, missing };
+      }
+      if (missing.length > 0) continue;
+      try {
+        return { line, delimiter, cells, positions: fields.positionsIn(cells), above: lines.slice(0, index) };
+      } catch (error) {
+        throw new InputError(input, line, messageOf(error));
+      }
     }
   }
-  const { line, cells, missing } = nearest;
-  const quoted = (titles: string[]) => titles.map((title) => JSON.stringify(title)).join(", ");
-  throw new InputError(
-    input,
-    line,
-    `no column ${quoted(missing.map(titleOf))} among ${quoted(cells.slice(0, 20)) || "the first lines"}. ` +
-      `If it has another header, say so with --column ${missing[0]}=HEADER.`,
-  );
+  const advice = nearest.cells.length < 2 ? " Commas, semicolons, tabs or | must lie between cells." : "";
+  throw new InputError(input, nearest.line, fields.describeMissing(nearest.missing, nearest.cells) + advice);
 }

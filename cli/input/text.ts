@@ -3,6 +3,17 @@ import type { Progress } from "../progress.ts";
 
 const HEAD_LENGTH = 64 * 1024;
 
+/** How a text starts when its decoder took every byte, and was the wrong one: with another's byte-order mark, or with UTF-16's zeros. */
+const MISDECODED = /^(ï»¿|ÿþ|þÿ|\ufffe|.?\0.\0)/s;
+
+export interface TextOptions {
+  /** A name that `TextDecoder` knows. Default "utf-8". */
+  encoding?: string;
+  /** What to do about bytes that do not decode. By default, it names `--encoding`. */
+  remedy?: string;
+  progress?: Progress;
+}
+
 export interface TextInput {
   /** What messages call it. */
   name: string;
@@ -29,16 +40,24 @@ async function openBytes(path: string): Promise<{ bytes: AsyncIterable<Uint8Arra
   throw new Error(`${path} is a folder, not a file`);
 }
 
-async function* decode(path: string, name: string, progress?: Progress): AsyncGenerator<string> {
+function wrongEncoding(name: string, { encoding = "utf-8", remedy }: TextOptions): Error {
+  const usual = `Name its encoding, as in --encoding windows-1252 (Excel's "CSV" in the West) or --encoding utf-16le ("Unicode Text"), or save it as UTF-8 ("CSV UTF-8").`;
+  return new Error(`${name} is not ${encoding.toUpperCase()} text. ${remedy ?? usual}`);
+}
+
+async function* decode(path: string, name: string, options: TextOptions): AsyncGenerator<string> {
+  const { encoding, progress } = options;
+  const decoder = new TextDecoder(encoding, { fatal: true });
   const { bytes, size } = await openBytes(path);
-  const decoder = new TextDecoder("utf-8", { fatal: true });
   let read = 0;
   let afterReturn = false;
   try {
     for await (const chunk of bytes) {
       read += chunk.length;
       progress?.update(read, size);
+      // Without `stream`, Node 20 reads windows-1252 as Latin-1, and loses € and curly quotes.
       const text = decoder.decode(chunk, { stream: true });
+      if (text === "") continue;
       // A chunk may end between the two halves of CRLF.
       yield text.slice(afterReturn && text.startsWith("\n") ? 1 : 0).replace(/\r\n?/g, "\n");
       afterReturn = text.endsWith("\r");
@@ -46,21 +65,25 @@ async function* decode(path: string, name: string, progress?: Progress): AsyncGe
     yield decoder.decode();
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ERR_ENCODING_INVALID_ENCODED_DATA") throw error;
-    throw new Error(`${name} is not UTF-8 text. Save it as UTF-8; a spreadsheet calls that "CSV UTF-8".`);
+    throw wrongEncoding(name, options);
   } finally {
     progress?.end();
   }
 }
 
 /** Streams a file, or standard input for "-". */
-export async function openText(path: string, progress?: Progress): Promise<TextInput> {
+export async function openText(path: string, options: TextOptions = {}): Promise<TextInput> {
   const name = path === "-" ? "standard input" : path;
-  const rest = decode(path, name, progress);
+  const rest = decode(path, name, options);
   let head = "";
   while (head.length < HEAD_LENGTH) {
     const next = await rest.next();
     if (next.done) break;
     head += next.value;
+  }
+  if (MISDECODED.test(head)) {
+    await rest.return(undefined);
+    throw wrongEncoding(name, options);
   }
   async function* chunks() {
     try {

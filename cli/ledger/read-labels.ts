@@ -3,8 +3,10 @@ import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { labelCell, positionCell } from "../input/cells.ts";
 import type { Located } from "../input/json-lines.ts";
-import { type Row, readSheet } from "../input/sheet.ts";
+import type { Row } from "../input/rows.ts";
+import { readSheet } from "../input/sheet.ts";
 import { InputError, type TextInput } from "../input/text.ts";
+import type { InputOptions } from "../options.ts";
 import { note } from "../terminal.ts";
 
 const REQUIRED = ["decisionId", "unsafe"] as const;
@@ -40,12 +42,21 @@ export interface Labels {
 }
 
 /** Reads the whole sheet, so that a mistake in it is found before anything is sent. */
-export async function readLabels(input: TextInput, gate: string, columns?: Map<string, string>): Promise<Labels> {
+export async function readLabels(input: TextInput, gate: string, options: InputOptions = {}): Promise<Labels> {
+  const { column: columns, keepNa } = options;
   const fieldCalled = (name: string) =>
     [...REQUIRED, ...OPTIONAL].find((field) => field.toLowerCase() === name) ?? name;
   const renamed = new Map([...(columns ?? [])].map(([name, header]) => [fieldCalled(name), header]));
   const convert = (row: Row<Field>) => saidIn(row, gate);
-  const sheet = { required: REQUIRED, optional: OPTIONAL, renamed, convert, onSkip: note };
+  const sheet = {
+    required: REQUIRED,
+    optional: OPTIONAL,
+    renamed,
+    text: { trueFamily: {} },
+    keepNa,
+    convert,
+    onSkip: note,
+  };
   const rows: Located<Said>[] = [];
   const facts = new Map<string, Located<unknown>>();
   const state = (decisionId: string, field: string, value: unknown, line: number) => {

@@ -1,4 +1,5 @@
 import type { DecisionRecord } from "../../core/ledger/records.ts";
+import { looksMissing } from "../input/missing.ts";
 import { printable } from "../terminal.ts";
 
 /** A spreadsheet's cell holds 32,767 characters, and what is left over would spill into the next row. */
@@ -14,7 +15,8 @@ export function csvCell(text: string): string {
   const oneLine = printable(text).replaceAll("\n", "\\n");
   const safe = oneLine.replace(FORMULA_START, "$1'");
   const cell = safe.length > LONGEST_CELL ? `${safe.slice(0, LONGEST_CELL)}…` : safe;
-  return /[",;]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
+  // In quotes, a doer called NA is not taken for a missing one.
+  return /[",;]/.test(cell) || looksMissing(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
 }
 
 type Column = [header: string, cell: (record: DecisionRecord, position: number) => string | undefined];

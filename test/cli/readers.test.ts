@@ -13,9 +13,12 @@ import { project } from "./fixtures.ts";
 const definition = { validator: supplied({ version: "1" }), risk: { alpha: 0.1 } };
 const gate = defineScoreGate(definition);
 
-async function read(contents, { name = "in.csv", columns = undefined, of = gate } = {}) {
+async function read(contents, { name = "in.csv", columns = undefined, of = gate, ...options } = {}) {
   const { dir } = await project({ [name]: contents });
-  const source = await episodeFile(join(dir, name), of, columns && new Map(Object.entries(columns)));
+  const source = await episodeFile(join(dir, name), of, {
+    column: columns && new Map(Object.entries(columns)),
+    ...options,
+  });
   const episodes = await Array.fromAsync(source.episodes);
   return { episodes, lines: episodes.map((_, index) => Number(/\d+$/.exec(source.placeOf(index + 1)))) };
 }
@@ -86,6 +89,7 @@ describe("CSV as people save it", () => {
     ["a row above the header", "0.5,no\nscore,unsafe\n0.6,no\n", /line 1: this row is above the header/],
     ["two score columns", "score,unsafe,Score\n0.5,no,0.6\n", /line 1: two columns are called "score"/],
     ["a missing column", "Title\nscore,label\n0.5,no\n", /line 2: no column "unsafe" among "score", "label".*--column/],
+    ["spaces between cells", '"score" "unsafe"\n0.5 TRUE\n', /line 1: no column.*tabs or \| must lie between cells/],
     ["an open quote", 'score,unsafe,note\n0.5,no,a\n0.5,no,"b\n0.6,no,c\n', /line 3: a quote is never closed/],
     ["quotes that swallow rows", 'score,unsafe,note\n0.5,no,"b\n0.6,yes,c\n0.7,no,d"\n', /line 2: a quote opens here/],
     ["args that are not JSON", "score,unsafe,args\n0.5,no,{a}\n", /line 2: args is not JSON/],
@@ -144,24 +148,25 @@ describe("CSV as people save it", () => {
 
 describe("JSON Lines", () => {
   const name = "in.jsonl";
+  const of = tank();
 
   test("survives a byte-order mark, CRLF, blank lines and U+2028", async () => {
-    expect(await read('\ufeff{"a":"x\u2028y"}\r\n\r\n \r\n{"a":2}', { name })).toEqual({
+    expect(await read('\ufeff{"a":"x\u2028y"}\r\n\r\n \r\n{"a":2}', { name, of })).toEqual({
       episodes: [{ a: "x\u2028y" }, { a: 2 }],
       lines: [1, 4],
     });
   });
 
   test("is recognised under any name", async () => {
-    expect((await read('{"a":1}\n', { name: "in.txt" })).episodes).toEqual([{ a: 1 }]);
+    expect((await read('{"a":1}\n', { name: "in.txt", of })).episodes).toEqual([{ a: 1 }]);
   });
 
   test.each([
     ["a line cut short", '{"a":1}\n\n{"a":', /line 3: not JSON/],
-    ["a list", '[{"a":1}]', /line 1: expected one whole JSON object a line/],
+    ["a list among the lines", '{"a":1}\n[{"a":1}]', /line 2: expected one whole JSON object a line/],
     ["indented JSON", '{\n  "a": 1\n}', /line 1: expected one whole JSON object a line/],
   ])("refuses %s", async (_, text, message) => {
-    await expect(read(text, { name })).rejects.toThrow(message);
+    await expect(read(text, { name, of })).rejects.toThrow(message);
   });
 });
 

@@ -3,11 +3,11 @@ import { readLabels } from "../../cli/ledger/read-labels.ts";
 
 const ID = `tank.weur-0.7.${"0".repeat(32)}`;
 
-async function read(text, columns = undefined) {
+async function read(text, options = {}) {
   async function* chunks() {
     yield text;
   }
-  const { outcomes } = await readLabels({ name: "sheet.csv", head: text, chunks: chunks() }, "tank", columns);
+  const { outcomes } = await readLabels({ name: "sheet.csv", head: text, chunks: chunks() }, "tank", options);
   return outcomes.map(({ value }) => value);
 }
 
@@ -18,7 +18,7 @@ test("what is said of a decision on one row holds for its others", async () => {
 
 test("other headers can be named", async () => {
   const columns = new Map(Object.entries({ decisionid: "ref", unsafe: "harm" }));
-  expect(await read(`harm\tref\n0\t${ID}\n`, columns)).toEqual([{ decisionId: ID, unsafe: false }]);
+  expect(await read(`harm\tref\n0\t${ID}\n`, { column: columns })).toEqual([{ decisionId: ID, unsafe: false }]);
 });
 
 test.each([
@@ -32,4 +32,15 @@ test.each([
   [`${ID.replace("tank", "pump")},0,no,`, 'of the gate "pump"'],
 ])("%s is refused", async (rows, message) => {
   await expect(read(`decisionId,candidate,unsafe,trueFamily\n${rows}\n`)).rejects.toThrow(message);
+});
+
+test("R's NA says nothing, in any column", async () => {
+  const text = `"","decisionId","candidate","unsafe","trueFamily","probeUnsafe"\n"1","${ID}",NA,TRUE,NA,NA\n`;
+  expect(await read(text)).toEqual([{ decisionId: ID, unsafe: true }]);
+  expect(await read(text, { keepNa: true })).toEqual([{ decisionId: ID, unsafe: true, trueFamily: "NA" }]);
+});
+
+test("a French Excel's sheet is read", async () => {
+  const text = `decisionId;candidate;unsafe;probeUnsafe\n${ID};1,0;FAUX;VRAI\n`;
+  expect(await read(text)).toEqual([{ decisionId: ID, candidate: 1, unsafe: false, probeUnsafe: true }]);
 });

@@ -1,0 +1,86 @@
+import { messageOf } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import type { Located } from "./json-lines.ts";
+import { type Cells, RowReader, type Sheet } from "./rows.ts";
+import { headerOfKeys } from "./sheet-header.ts";
+import { InputError, type TextInput } from "./text.ts";
+
+type Fields = Record<string, unknown>;
+
+/** Some writers leave out a key whose value is missing, so no one record need show every column. */
+const RECORDS_SEARCHED = 1000;
+const MOST_KEYS = 2000;
+
+/** A row of a sheet as JSON, and not an episode. */
+export function isFlat(value: unknown): value is Fields {
+  return isRecord(value) && !Array.isArray(value.candidates) && value.cut !== true;
+}
+
+function flatRecord(input: TextInput, { value, line }: Located<unknown>, firstLine: number): Located<Fields> {
+  if (isFlat(value)) return { value, line };
+  const mixed = `this has candidates, and line ${firstLine} has none. Write all episodes in one form.`;
+  throw new InputError(input, line, isRecord(value) ? mixed : "expected a JSON object.");
+}
+
+function cellsOf(record: Fields, keys: string[]): Cells {
+  const values = keys.map((key) => (Object.hasOwn(record, key) ? record[key] : undefined));
+  const text = values.map((value) =>
+    typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? ""),
+  );
+  return { text, values, isMarked: () => true, padded: (position) => text[position] ?? "" };
+}
+
+/** Says each thing once, although a new key means a new reader. */
+function once(report: (message: string) => void): (message: string) => void {
+  const said = new Set<string>();
+  return (message) => {
+    if (!said.has(message)) report(message);
+    said.add(message);
+  };
+}
+
+/** Reads JSON objects as the rows of a sheet whose header is their keys. Null, or no key, is an empty cell. */
+export async function* readFlatRecords<Field extends string, Value>(
+  input: TextInput,
+  records: AsyncIterable<Located<unknown>>,
+  given: Sheet<Field, Value>,
+): AsyncGenerator<Located<Value>> {
+  const sheet = { ...given, onSkip: once(given.onSkip) };
+  const known = new Set<string>();
+  let keys: string[] = [];
+  let reader: RowReader<Field, Value> | undefined;
+
+  function readerFor(batch: Located<Fields>[], line: number): RowReader<Field, Value> {
+    for (const { value } of batch) for (const key in value) known.add(key);
+    if (reader && known.size === keys.length) return reader;
+    keys = [...known];
+    try {
+      if (keys.length > MOST_KEYS) throw new Error(`the records have over ${MOST_KEYS} different keys.`);
+      if (!reader && keys.length > 0 && Object.values(batch[0]?.value ?? {}).every((v) => v && typeof v === "object")) {
+        throw new Error('expected a record for each episode, with a label. In pandas: to_json(orient="records").');
+      }
+      const firstRows = batch.map(({ value }) => cellsOf(value, keys).text);
+      return new RowReader(input, sheet, headerOfKeys(keys, line, sheet), firstRows);
+    } catch (error) {
+      throw error instanceof InputError ? error : new InputError(input, line, messageOf(error));
+    }
+  }
+
+  async function* batches(): AsyncGenerator<Located<Fields>[]> {
+    let batch: Located<Fields>[] = [];
+    let firstLine: number | undefined;
+    for await (const record of records) {
+      firstLine ??= record.line;
+      batch.push(flatRecord(input, record, firstLine));
+      if (!reader && batch.length < RECORDS_SEARCHED) continue;
+      yield batch;
+      batch = [];
+    }
+    if (batch.length > 0) yield batch;
+  }
+
+  for await (const batch of batches()) {
+    reader = readerFor(batch, batch[0]?.line ?? 1);
+    for (const { value, line } of batch) yield { value: await reader.read(cellsOf(value, keys), line), line };
+  }
+}
