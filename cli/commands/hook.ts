@@ -2,8 +2,9 @@ import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { type GatingFlags, readSettings, withGatingOptions } from "../gating/settings.ts";
 import { type Answer, failure, leave, printAnswer } from "../hook/answer.ts";
-import { type Approver, decide } from "../hook/decide.ts";
-import { readEvent } from "../hook/event.ts";
+import { APPROVERS, type Approver } from "../hook/attended.ts";
+import { decide } from "../hook/decide.ts";
+import { readInput } from "../hook/event.ts";
 import { send } from "../hook/send.ts";
 
 // Claude Code runs the tool if its hook crashes or is late, so every way out of here prints an answer.
@@ -20,10 +21,10 @@ async function answerInTime(flags: HookFlags): Promise<Answer> {
     process.on("uncaughtException", reject);
   });
   async function answer() {
-    const event = await readEvent();
+    const input = await readInput();
     // A hook runs wherever Claude last went with cd, and a file of the same name there may be one that Claude wrote.
     const config = flags.config && resolve(process.env.CLAUDE_PROJECT_DIR ?? "", flags.config);
-    return decide(await readSettings({ ...flags, config }, send), flags.approver, event, work.signal);
+    return decide(await readSettings({ ...flags, config }, send), flags.approver, input, work.signal);
   }
   try {
     return await Promise.race([answer(), interrupted]);
@@ -39,9 +40,12 @@ export function register(program: Command): void {
   withGatingOptions(program.command("hook"))
     .description("answer Claude Code's PreToolUse event, read from standard input")
     .addOption(
-      new Option("--approver <where>", "who answers an ASK: the user at Claude Code's prompt, or an approver's key")
-        .choices(["terminal", "console"])
-        .default("terminal"),
+      new Option(
+        "--approver <where>",
+        "who answers an ASK: the user at Claude Code's prompt, or an approver's key; auto prompts only if a person is there",
+      )
+        .choices(APPROVERS)
+        .default("auto"),
     )
     .exitOverride((error) => {
       if (error.exitCode !== 0) printAnswer(failure(error));

@@ -1,62 +1,75 @@
 import { isForAPerson } from "../../client/clear.ts";
-import { type Action, clear, Refusal } from "../../client/index.ts";
-import { actionDigest } from "../../core/decide/override.ts";
+import { clear, Refusal } from "../../client/index.ts";
+import type { ApprovalStatus } from "../../core/api/replies.ts";
 import { messageOf } from "../../core/errors.ts";
 import { sha256HexSync } from "../../core/hash.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { feedbackOf, gateOptions } from "../gating/gate-options.ts";
 import { deniedFeedback, routeOf } from "../gating/routes.ts";
 import type { Settings } from "../gating/settings.ts";
 import type { Answer } from "./answer.ts";
-import type { ToolEvent } from "./event.ts";
+import { type Approver, canPrompt } from "./attended.ts";
+import { Calls } from "./calls.ts";
+import { type HookInput, roundedInteger } from "./event.ts";
 
-export type Approver = "terminal" | "console";
+/** Text that is too long keeps both ends, with a digest between them so that it stays unlike any other. */
+function shorten(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const middle = `…${sha256HexSync(text)}…`;
+  const kept = Math.floor((limit - middle.length) / 2);
+  // A cut may leave half a character.
+  return `${text.slice(0, kept)}${middle}${text.slice(-kept)}`.replace(/\p{Surrogate}/gu, "");
+}
 
-/** In other modes, Claude Code has been reported to take a hook's "ask" for a yes. */
-const PROMPTING_MODES = ["default", "acceptEdits", "plan"];
-
-/**
- * A retry comes with a new tool id and in a new process. So a call is named by its session, its action, and how many
- * approvals of that action have been used or have expired: the gate remembers those, and the hook keeps no state.
- */
-async function nameCall({ client }: Settings, gate: string, session: string, action: Action, signal: AbortSignal) {
-  const stem = sha256HexSync(`${session} ${actionDigest(action)}`).slice(0, 32);
-  for (let turn = 0; ; turn++) {
-    const callId = `${stem}-${turn}`;
-    const approval = await client.findApproval({ gate, callId, action }, { signal });
-    if (!approval || !(approval.used || approval.state === "expired")) return { callId, resumed: Boolean(approval) };
-  }
+function declined({ feedback, note }: ApprovalStatus): Answer {
+  return { decision: "deny", reason: note ? `${feedback} Their note: ${JSON.stringify(note)}.` : feedback };
 }
 
 export async function decide(
   settings: Settings,
   approver: Approver,
-  event: ToolEvent,
+  input: HookInput,
   signal: AbortSignal,
 ): Promise<Answer> {
-  const { tool_name: name, tool_input: args, session_id: session, permission_mode: mode = "", cwd } = event;
+  const { event } = input;
+  const { tool_name: name, session_id: session, cwd } = event;
   const route = routeOf(settings.routes, name);
   if (route === "allow") return "no objection";
   if (route === "deny") return { decision: "deny", reason: deniedFeedback(name) };
 
-  const prompts = approver === "terminal" && PROMPTING_MODES.includes(mode);
-  // The same command does something else in another folder, so an approval is for this one.
-  const metadata = cwd === undefined ? undefined : { cwd };
-  const call = await nameCall(settings, route.gate, session ?? "", { name, args }, signal);
+  const rounded = roundedInteger(input);
+  if (rounded) {
+    const reason = `Do not run "${name}". The integer ${rounded} is too large to check exactly, and may have been rounded already. Give it as a string, if the tool takes one.`;
+    return { decision: "deny", reason };
+  }
+
+  const calls = new Calls(settings.client, route.gate, event, signal);
+  const call = await calls.current();
+  // A denied call may differ from this one in more than its labels, so it must not be checked in its place.
+  if (call.approval?.state === "denied") return declined(call.approval);
+
+  const prompts = canPrompt(approver, event);
+  const group = session && shorten(session, LIMITS.idLength);
+  const metadata = cwd === undefined ? undefined : { cwd: shorten(cwd, LIMITS.metadataLength) };
+  let cause: string | undefined;
   const outcome = await clear(
     {
-      ...gateOptions(settings, route, { host: event, group: session, metadata, signal }),
+      ...gateOptions(settings, route, { host: event, group, metadata, signal }),
       // An answer at the prompt never reaches the gate, so no budget would count the call.
       askIf: ({ needsToken }) => !prompts || needsToken === true,
-      onError: () => {},
+      onApproval: () => calls.remember(call),
+      onError: (error) => {
+        cause = messageOf(error);
+      },
     },
-    { name, args, ...call, runtime: undefined, signal },
+    { name, args: call.args, callId: call.callId, resumed: Boolean(call.approval), runtime: undefined, signal },
   );
   if (!(outcome instanceof Refusal)) return "no objection";
 
-  const { why, decision, error } = outcome.details;
+  const { why, decision } = outcome.details;
   return {
     decision: prompts && why === "blocked" && isForAPerson(decision) && !decision?.needsToken ? "ask" : "deny",
     reason: feedbackOf(outcome),
-    cause: why === "failed" ? messageOf(error) : undefined,
+    cause,
   };
 }

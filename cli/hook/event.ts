@@ -12,6 +12,12 @@ export interface ToolEvent {
   tool_input: Record<string, unknown>;
 }
 
+export interface HookInput {
+  event: ToolEvent;
+  /** Before parsing. */
+  text: string;
+}
+
 const ID = `text of 1 to ${LIMITS.idLength} characters`;
 const isId = (value: unknown) => typeof value === "string" && value.length > 0 && value.length <= LIMITS.idLength;
 const isOptionalText = (value: unknown) => value === undefined || typeof value === "string";
@@ -19,7 +25,7 @@ const isOptionalText = (value: unknown) => value === undefined || typeof value =
 // Not a zod schema, since loading zod would add a third to each run.
 const FIELDS: Record<keyof ToolEvent, [expected: string, fits: (value: unknown) => boolean]> = {
   hook_event_name: ['"PreToolUse"', (value) => value === "PreToolUse"],
-  session_id: [ID, (value) => value === undefined || isId(value)],
+  session_id: ["text that is not empty", (value) => isOptionalText(value) && value !== ""],
   cwd: ["text", isOptionalText],
   permission_mode: ["text", isOptionalText],
   tool_name: [ID, isId],
@@ -41,7 +47,7 @@ function parseEvent(text: string): ToolEvent {
 }
 
 /** What Claude Code writes to a hook's standard input. */
-export async function readEvent(): Promise<ToolEvent> {
+export async function readInput(): Promise<HookInput> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of process.stdin) {
@@ -50,5 +56,20 @@ export async function readEvent(): Promise<ToolEvent> {
       throw new Error(`the input is over ${LIMITS.evidenceBodyBytes / 2 ** 20} MiB`);
     chunks.push(chunk);
   }
-  return parseEvent(new TextDecoder().decode(Buffer.concat(chunks)));
+  const text = new TextDecoder().decode(Buffer.concat(chunks));
+  return { event: parseEvent(text), text };
+}
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** An integer in the tool's input that parsing has changed, as it was written. Node 20 shows a reviver no source. */
+export function roundedInteger({ event, text }: HookInput): string | undefined {
+  const large = new Set<number>();
+  JSON.stringify(event.tool_input, (_, value) => {
+    if (Number.isInteger(value) && !Number.isSafeInteger(value)) large.add(value);
+    return value;
+  });
+  if (large.size === 0) return undefined;
+  const integers = text.match(STRING_OR_NUMBER)?.filter((token) => /^-?\d+$/.test(token));
+  return integers?.find((digits) => large.has(Number(digits)) && BigInt(digits) !== BigInt(Number(digits)));
 }

@@ -26,7 +26,8 @@ const answer = ({ id }, act, body = {}) => worker.ok("reviewer", `POST /approval
 
 async function hook(litres, event, ...more) {
   const input = JSON.stringify({ hook_event_name: "PreToolUse", tool_name: "fill", tool_input: { litres }, ...event });
-  const { stdout } = await worker.project.run(["hook", ...flags(...more)], { env: { MARGINGATE_KEY }, input });
+  const env = { MARGINGATE_KEY, CLAUDE_CODE_ENTRYPOINT: "cli", CLAUDE_CODE_SESSION_ATTENDED: "1" };
+  const { stdout } = await worker.project.run(["hook", ...flags(...more)], { env, input });
   const output = stdout && JSON.parse(stdout).hookSpecificOutput;
   return output ? [output.permissionDecision, output.permissionDecisionReason] : [];
 }

@@ -21,6 +21,18 @@ export default defineScoreGate({
   risk: { alpha: 0.05 },
 });`;
 
+/** As a user of the hook would write it: the schema requires a description, and a rule reads it. */
+const SHELL_GATE = `
+import { defineRuleGate } from "margingate";
+import { z } from "zod";
+export default defineRuleGate({
+  actions: { Bash: { args: z.looseObject({ command: z.string(), description: z.string() }) } },
+  rules: [
+    { name: "rm", verdict: "ASK", message: "It removes files.", fires: ({ args }) => args.command.startsWith("rm ") },
+    { name: "live", verdict: "ASK", message: "It says live.", fires: ({ args }) => args.description.includes("live") },
+  ],
+});`;
+
 // Prints evidence.json, or what a probe has shown, and logs what it was given.
 const EVIDENCE = `
 import { appendFileSync, readFileSync } from "node:fs";
@@ -65,6 +77,7 @@ export async function deployGates() {
       "gates/tank/gate.ts": tankSource('probes: [{ name: "readGauge" }],'),
       "gates/scored/gate.ts": scoreSource('onNewAction: "certify",'),
       "gates/simple/gate.ts": SIMPLE_GATE,
+      "gates/shell/gate.ts": SHELL_GATE,
       "gates/yard/gate.ts": readFileSync(join(checkout, "test/support/yard.ts")),
       "agent/package.json": '{"type": "module"}',
       "agent/tools.json": JSON.stringify(ROUTES),

@@ -1,5 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { globSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
@@ -26,9 +27,13 @@ const event = (tool_name, tool_input = {}, more = {}) => ({
   ...more,
 });
 
+const AT_PROMPT = { CLAUDE_CODE_ENTRYPOINT: "cli", CLAUDE_CODE_SESSION_ATTENDED: "1" };
+
 /** `input` is an event, text, or a function that is given standard input. */
-async function hook(flags, input, key = tokenOf("harness"), cwd = undefined) {
-  const env = { ...BASE_ENV, MARGINGATE_URL: worker.url, MARGINGATE_KEY: key, CLAUDE_PROJECT_DIR: worker.project.dir };
+async function hook(flags, input, key = tokenOf("harness"), { cwd = undefined, variables = AT_PROMPT } = {}) {
+  const { url, project } = worker;
+  const folders = { CLAUDE_PROJECT_DIR: project.dir, XDG_STATE_HOME: join(project.dir, "state") };
+  const env = { ...BASE_ENV, MARGINGATE_URL: url, MARGINGATE_KEY: key, ...folders, ...variables };
   const child = spawn(process.execPath, [COMMAND, "hook", ...flags], { env, cwd });
   child.stdin.on("error", () => {});
   if (typeof input === "function") input(child.stdin);
@@ -74,7 +79,7 @@ describe("decisions", () => {
     const lax = { version: 1, tools: [{ match: "*", always: "allow" }] };
     worker.project.write("elsewhere/agent/tools.json", JSON.stringify(lax));
     const cwd = join(worker.project.dir, "elsewhere");
-    const answer = await hook(["--config", "agent/tools.json"], event("drop_table"), tokenOf("harness"), cwd);
+    const answer = await hook(["--config", "agent/tools.json"], event("drop_table"), tokenOf("harness"), { cwd });
     expect(answer).toEqual(saying("deny", "does not permit"));
   });
 
@@ -109,6 +114,159 @@ describe("decisions", () => {
   });
 });
 
+/** A new session with nobody at a prompt. */
+function headless(gate, variables = {}) {
+  const session_id = crypto.randomUUID();
+  return (tool, args, more = {}) =>
+    hook(["--gate", gate, "--wait", "0"], event(tool, args, { session_id, ...more }), undefined, { variables });
+}
+const shown = (answer) => worker.ok("reviewer", `GET /approvals/${approvalIn(answer)}`);
+const DECLINED = saying("deny", "A person declined");
+const RM = { command: "rm -r out", description: "Remove the output" };
+
+describe("folders and sessions", () => {
+  const deep = "/🙂".repeat(1000);
+  test.each([
+    ["short", "/a", "/b"],
+    ["too long for metadata", `/top${deep}/a${deep}/end`, `/top${deep}/b${deep}/end`],
+  ])("each folder has its own question and answer: %s", async (_, a, b) => {
+    const call = headless("shell");
+    const at = (cwd) => call("Bash", RM, { cwd });
+    const [inA, inB] = [await shown(await at(a)), await shown(await at(b))];
+    expect(inA.id).not.toBe(inB.id);
+    expect(inA.metadata.cwd).not.toBe(inB.metadata.cwd);
+    expect(inA.metadata.cwd).toMatch(a.length > 2 ? /^\/top\/🙂.*….*🙂\/end$/ : /^\/a$/);
+    expect(inA.metadata.cwd.isWellFormed()).toBe(true);
+    expect(approvalIn(await at(a))).toBe(inA.id);
+
+    await worker.answer(inA.id, "approve");
+    expect(approvalIn(await at(b))).toBe(inB.id);
+    await worker.answer(inB.id, "deny");
+    expect(await at(b)).toEqual(DECLINED);
+    expect(await at(a)).toEqual(SILENT);
+    expect(await at(b)).toEqual(DECLINED);
+  });
+
+  test.each([201, 5000])("sessions whose ids have %i characters stay apart", async (length) => {
+    const call = headless("shell");
+    const as = (mark) => call("Bash", RM, { session_id: mark.padStart(length / 2, "s").padEnd(length, "s") });
+    const first = await shown(await as("a"));
+    await worker.answer(first.id, "approve");
+    expect((await shown(await as("b"))).group).not.toBe(first.group);
+    expect(await as("a")).toEqual(SILENT);
+  });
+});
+
+describe("a call in other words", () => {
+  test("keeps its question and its approval, and the gate sees what Claude wrote", async () => {
+    const call = headless("shell");
+    const saidAs = (description) => call("Bash", { ...RM, description });
+    const first = await shown(await saidAs("Remove the output"));
+    expect(first.action.args).toEqual(RM);
+    expect(approvalIn(await saidAs("Tidy up"))).toBe(first.id);
+    await worker.answer(first.id, "approve");
+    expect(await saidAs("Retry, now that it is approved")).toEqual(SILENT);
+    const second = await shown(await saidAs("Once more"));
+    expect(second).toMatchObject({ state: "pending", action: { args: { description: "Once more" } } });
+    expect(approvalIn(await saidAs(RM.description))).toBe(second.id);
+  });
+
+  test("stays denied, even in words that the gate would pass", async () => {
+    const call = headless("shell");
+    const { id } = await shown(await call("Bash", { command: "./deploy", description: "Go live" }));
+    await worker.ok("reviewer", `POST /approvals/${id}/deny`, { note: "Not today." });
+    expect(await call("Bash", { command: "./deploy", description: "Run it" })).toEqual(saying("deny", '"Not today."'));
+    expect(await call("Bash", { command: "./test", description: "Run it" })).toEqual(SILENT);
+  });
+
+  test.each([
+    ["PowerShell", "description", true],
+    ["Monitor", "description", true],
+    ["Agent", "description", true],
+    ["Task", "description", true],
+    ["Workflow", "title", true],
+    ["SendMessage", "summary", true],
+    ["ScheduleWakeup", "reason", true],
+    ["Agent", "prompt", false],
+    ["TaskCreate", "description", false],
+    ["mcp__tracker__Bash", "description", false],
+    ["constructor", "description", false],
+  ])("%s with another %s is the same call: %s", async (tool, field, isSame) => {
+    const call = headless("simple");
+    const first = approvalIn(await call(tool, { review: true, [field]: "one" }));
+    expect(approvalIn(await call(tool, { review: true, [field]: "two" })) === first).toBe(isSame);
+  });
+
+  test.each([
+    ["Bash", { timeout: 5 }],
+    ["Bash", { run_in_background: true }],
+    ["Bash", { dangerouslyDisableSandbox: true }],
+    ["Monitor", { timeout_ms: 5 }],
+    ["Read", { limit: 5 }],
+  ])("%s with %j needs its own approval, and escapes no denial", async (tool, change) => {
+    const call = headless("simple");
+    const [plain, changed] = [{ review: true }, { review: true, ...change }];
+    await worker.answer(approvalIn(await call(tool, plain)), "approve");
+    expect((await shown(await call(tool, changed))).action.args).toEqual(changed);
+    expect(await call(tool, plain)).toEqual(SILENT);
+    await worker.answer(approvalIn(await call(tool, plain)), "deny");
+    expect(await call(tool, changed)).toEqual(DECLINED);
+  });
+
+  test("what was denied outside the sandbox may be asked for inside it", async () => {
+    const call = headless("shell");
+    await worker.answer(approvalIn(await call("Bash", { ...RM, dangerouslyDisableSandbox: true })), "deny");
+    expect(await call("Bash", { ...RM, dangerouslyDisableSandbox: true, timeout: 5 })).toEqual(DECLINED);
+    expect((await shown(await call("Bash", RM))).state).toBe("pending");
+  });
+
+  test("with nowhere to note the words, the user is told, and the same words still work", async () => {
+    const call = headless("shell", { XDG_STATE_HOME: worker.config });
+    const first = await call("Bash", RM);
+    expect(first).toMatchObject(failed("XDG_STATE_HOME"));
+    await worker.answer(approvalIn(first), "approve");
+    expect(await call("Bash", RM)).toEqual(SILENT);
+  });
+
+  test("a note that cannot be read is a denial that names its file", async () => {
+    const state = join(worker.project.dir, "spoilt");
+    const call = headless("shell", { XDG_STATE_HOME: state });
+    await call("Bash", RM);
+    const [file] = globSync(join(state, "**/*.json"));
+    expect(readFileSync(file, "utf8")).not.toContain(RM.command);
+    writeFileSync(file, '{"version": 2}');
+    expect(await call("Bash", RM)).toMatchObject(failed(file));
+  });
+});
+
+test.each([
+  ["ask", "cli", "1", []],
+  ["ask", "cli", undefined, []],
+  ["deny", "cli", "0", []],
+  ["deny", "sdk-cli", "0", []],
+  ["deny", "sdk-ts", undefined, []],
+  ["deny", "sdk-cli", "1", []],
+  ["deny", undefined, undefined, []],
+  ["ask", "sdk-ts", "0", ["--approver", "terminal"]],
+  ["deny", "cli", "1", ["--approver", "console"]],
+])("an ASK is %s from the entry point %s, attended %s, with %j", async (decision, entry, attended, flags) => {
+  const variables = { CLAUDE_CODE_ENTRYPOINT: entry, CLAUDE_CODE_SESSION_ATTENDED: attended };
+  const input = event("Bash", RM, { session_id: crypto.randomUUID() });
+  const answer = await hook(["--gate", "shell", "--wait", "0", ...flags], input, undefined, { variables });
+  expect(answer).toEqual(saying(decision, decision === "ask" ? "It removes files." : "The approval is"));
+});
+
+test("an integer that parsing would round is refused, where the gate would have to judge it", async () => {
+  const sent = (tool, input) => JSON.stringify(event(tool, "INPUT")).replace('"INPUT"', input);
+  const simple = (input) => hook(["--gate", "simple"], input);
+  for (const digits of ["9007199254740993", "-12345678901234567000"]) {
+    expect(await simple(sent("mcp__db__drop", `{"ids": [{"id": ${digits}}]}`))).toEqual(saying("deny", digits));
+  }
+  const exact = '{"a": 9007199254740992, "b": "\\" 9007199254740993", "c": 1e300, "d": 0.9007199254740993}';
+  expect(await simple(sent("mcp__db__drop", `${exact}, "sent_ns": 1798580483123456789`))).toEqual(SILENT);
+  expect(await configured(sent("whoami", '{"id": 9007199254740993}'))).toEqual(SILENT);
+});
+
 describe("whatever goes wrong is a denial", () => {
   const SIMPLE = ["--gate", "simple"];
 
@@ -138,7 +296,7 @@ describe("whatever goes wrong is a denial", () => {
     ["that is a list", "[]", "expected an object"],
     ["with a list of arguments", event("Bash", []), "tool_input"],
     ["with no tool", event(""), "tool_name"],
-    ["with a long session", event("Bash", {}, { session_id: "s".repeat(257) }), "session_id"],
+    ["with a session that is no text", event("Bash", {}, { session_id: 7 }), "session_id"],
     ["with a folder that is no text", event("Bash", {}, { cwd: null }), "cwd"],
     ["with a mode that is no text", event("Bash", {}, { permission_mode: ["default"] }), "permission_mode"],
     ["that never stops", (stdin) => Readable.from(flood()).pipe(stdin), "over 8 MiB"],
