@@ -2,31 +2,17 @@ import type { ApprovalStatus } from "../core/api/replies.ts";
 import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
 import { awaitAnswer } from "./approvals.ts";
+import { type Attempt, isOwnApproval, questionOf } from "./attempt.ts";
 import { GateError } from "./error.ts";
+import { shortId } from "./ids.ts";
 import { plainArguments } from "./json.ts";
 import type { Call, GateOptions, MoreFields, SessionOptions } from "./options.ts";
-import { Refusal, type RefusalDetails } from "./refusal.ts";
+import { failureFeedback, Refusal, type RefusalDetails } from "./refusal.ts";
 import type { CheckReply } from "./replies.ts";
 
 const ASK_ON: readonly string[] = ["ASK", "REJECT_STATE"];
 /** A token is refused if something new objects, and then a person is asked again. */
 const APPROVALS_PER_CALL = 3;
-
-export interface Attempt<Runtime = unknown> {
-  name: string;
-  args: unknown;
-  /** Names the call and its approval, in any process. Default: a new one. */
-  callId?: string;
-  /**
-   * The call may have been put to a person before, so their answer is looked up first. "maybe" is for a framework that
-   * does not say: it differs only in a trial, where an outage then lets the call run as if it were new.
-   */
-  resumed?: boolean | "maybe";
-  /** The framework's name for the conversation: the group, unless the options give one. */
-  conversation?: string;
-  runtime: Runtime;
-  signal?: AbortSignal;
-}
 
 /** Leave to run a tool once, now. Any token has been spent, and any move is in flight. */
 export interface Pass {
@@ -57,6 +43,9 @@ class GatedCall<Runtime> {
   private readonly call: Call<AnyGate, Runtime>;
   private session?: SessionOptions;
   private parent?: string;
+  private turn?: string;
+  /** Of the last check. */
+  private fields: MoreFields = {};
   /** Read to name the call, and still fresh enough for its first check. */
   private unsentFields?: MoreFields;
   private decision?: CheckReply;
@@ -67,9 +56,11 @@ class GatedCall<Runtime> {
   private outage?: GateError;
 
   constructor(options: GateOptions<AnyGate, Runtime>, attempt: Attempt<Runtime>) {
-    const { name, callId = crypto.randomUUID(), runtime, signal } = attempt;
+    const { name, runtime, signal } = attempt;
+    const callId = attempt.callId || crypto.randomUUID();
     this.options = options;
     this.attempt = attempt;
+    this.turn = attempt.turn;
     this.isNew = !attempt.resumed || attempt.resumed === "maybe";
     this.call = { action: { name, args: {} }, callId, runtime, signal };
   }
@@ -83,20 +74,19 @@ class GatedCall<Runtime> {
     } catch (error) {
       if (!call.signal?.aborted) await this.report(error);
       if (this.outage && options.runUncheckedWhenGateIsDown === true) return this.pass(call.action.args);
-      const feedback = `Do not run "${attempt.name}". It could not be checked. Tell a person, or try again later.`;
-      return this.refuse("failed", feedback, error);
+      return this.refuse("failed", failureFeedback(attempt.name, error), error);
     }
   }
 
   private async pursue(): Promise<Pass | Refusal> {
-    const { gate, askOn, askIf } = this.options;
-    const { action, signal } = this.call;
+    const { askOn, askIf } = this.options;
     if (this.attempt.resumed) {
       const fields = await this.readFields();
       const earlier = await this.findApproval(fields);
       // After a wait for a person they would be out of date.
       if (!earlier) this.unsentFields = fields;
       this.isNew &&= !earlier;
+      this.turn = earlier?.turn ?? this.turn;
       // One that has expired binds nobody. Any other does, even if the gate would pass the call by now.
       const refusal = earlier && earlier.state !== "expired" && (await this.awaitApproval(earlier));
       if (refusal) return refusal;
@@ -107,22 +97,38 @@ class GatedCall<Runtime> {
       if (!isForAPerson(decision, askOn) || askIf?.(decision) === false || asked === APPROVALS_PER_CALL) {
         return this.refuse("blocked", decision.feedback);
       }
-      const opened = await gate.client.openApproval({ decisionId: decision.id, action }, { signal });
+      const opened = await this.openApproval(decision);
       if (opened.state === "pending") await this.tell(() => this.options.onApproval?.(opened, this.call));
       const refusal = await this.awaitApproval(opened);
       if (refusal) return refusal;
     }
   }
 
+  private async openApproval({ id: decisionId }: CheckReply): Promise<ApprovalStatus> {
+    const { attempt, options } = this;
+    const { action, signal } = this.call;
+    const question = await questionOf({ ...attempt, args: action.args }, this.fields);
+    const conversation = await shortId(attempt.thread);
+    return options.gate.client.openApproval({ decisionId, action, question, conversation }, { signal });
+  }
+
   private async findApproval({ doer, group }: MoreFields): Promise<ApprovalStatus | undefined> {
+    const { attempt, turn } = this;
     const { gate } = this.options;
     const { action, callId, signal } = this.call;
-    const find = (group?: string) =>
-      this.noteOutage(gate.client.findApproval({ gate: gate.name, callId, action, doer, group }, { signal }));
-    const found = await find(group);
-    // An older client named no conversation, and a harness may have trimmed the messages that name one.
-    const mayBeElsewhere = this.attempt.resumed === true && group !== undefined && group === this.attempt.conversation;
-    return found ?? (mayBeElsewhere ? find() : undefined);
+    const find = (ids: { group?: string; turn?: string }) =>
+      this.noteOutage(gate.client.findApproval({ gate: gate.name, callId, action, doer, ...ids }, { signal }));
+    const found = await find({ group, turn });
+    if (found || attempt.resumed !== true) return found;
+    const places = [
+      ...(turn === undefined ? [] : [{ group }]),
+      ...(group !== undefined && group === attempt.conversation ? [{}] : []),
+    ];
+    for (const place of places) {
+      const elsewhere = await find(place);
+      if (elsewhere && (await isOwnApproval(elsewhere, attempt, group))) return elsewhere;
+    }
+    return undefined;
   }
 
   /** Undefined if the approval has a token to spend. */
@@ -147,8 +153,12 @@ class GatedCall<Runtime> {
     return this.checkFresh();
   }
 
-  /** Refreshes a session that the gate finds stale or unknown, and checks once more. */
+  /** Refreshes the session first, or else once the gate has found it stale or unknown. */
   private async checkFresh(): Promise<CheckReply> {
+    if (this.session?.refresh === "always") {
+      if (await this.refresh([])) return this.check();
+      throw new GateError("InvalidArgument", 'session: refresh: "always" needs read');
+    }
     const decision = await this.check();
     const isStale = ["STALE_METRICS", "UNKNOWN_SESSION"].includes(decision.reasonCode) && decision.decision !== "PASS";
     return isStale && (await this.refresh([])) ? this.check() : decision;
@@ -168,13 +178,15 @@ class GatedCall<Runtime> {
 
   private async check(): Promise<CheckReply> {
     const { options, call, parent, session } = this;
-    const { score, ...fields } = this.unsentFields ?? (await this.readFields());
+    this.fields = this.unsentFields ?? (await this.readFields());
     this.unsentFields = undefined;
+    const { score, ...fields } = this.fields;
     const request = {
       ...fields,
       context: await options.context?.(call),
       candidates: [{ ...call.action, score }],
       callId: call.callId,
+      turn: this.turn,
       session: session?.id,
       actor: session?.actor,
       overrideToken: this.approval?.overrideToken,
@@ -201,7 +213,7 @@ class GatedCall<Runtime> {
     const { session, options } = this;
     if (!session?.read) return false;
     const { actors, state } = await session.read();
-    await options.gate.client.putSession(options.gate.name, session.id, { actors, state, done });
+    await this.noteOutage(options.gate.client.putSession(options.gate.name, session.id, { actors, state, done }));
     return true;
   }
 

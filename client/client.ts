@@ -7,12 +7,13 @@ import type {
   OutcomesReply,
   SessionReply,
 } from "../core/api/replies.ts";
-import type { ApprovalQuery, HaltRequest, Outcome, SessionUpdate } from "../core/api/requests.ts";
+import type { ApprovalQuery, HaltRequest, OpenApproval, Outcome, SessionUpdate } from "../core/api/requests.ts";
 import type { Halt } from "../core/controls/halts.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
 import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
 import { GateError } from "./error.ts";
+import { withShortIds } from "./ids.ts";
 import { toWire } from "./json.ts";
 import { approvalReply, type CheckReply, checkReply, withFields } from "./replies.ts";
 import { type CallOptions, type ClientOptions, type Method, Transport } from "./transport.ts";
@@ -50,15 +51,12 @@ export class Client {
 
   /** A PASS is returned only if its `action` is the candidate that was sent. */
   async check(request: CheckRequest & { gate: string }, options?: CallOptions): Promise<CheckReply> {
-    const sent = toWire(request);
-    return checkReply(await this.#transport.send("POST", "/check", sent, options), JSON.parse(sent));
+    const sent = await withShortIds<CheckRequest>(JSON.parse(toWire(request)));
+    return checkReply(await this.#transport.send("POST", "/check", JSON.stringify(sent), options), sent);
   }
 
   /** `action` shows the approver arguments that the ledger redacts. Opening it again gives the same approval. */
-  async openApproval(
-    request: { decisionId: string; action?: { name: string; args?: Record<string, unknown> } },
-    options?: CallOptions,
-  ): Promise<ApprovalStatus> {
+  async openApproval(request: OpenApproval, options?: CallOptions): Promise<ApprovalStatus> {
     return approvalReply(await this.request("POST", "/approvals", request, options));
   }
 
@@ -70,12 +68,13 @@ export class Client {
     return approvalReply(await this.request("GET", path, undefined, { ...options, timeoutMs }), id);
   }
 
-  /** This key's approval for that call with exactly that action, if there is one. Give the check's `doer` and `group`. */
+  /** This key's approval for that call with exactly that action, if there is one. Give the check's other ids. */
   async findApproval(
-    call: { gate: string; callId: string; action: Action; doer?: string; group?: string },
+    call: { gate: string; callId: string; action: Action; doer?: string; group?: string; turn?: string },
     options?: CallOptions,
   ): Promise<ApprovalStatus | undefined> {
-    const body = await this.request<{ approval?: unknown } | null>("POST", "/approvals/find", call, options);
+    const sent = await withShortIds(call);
+    const body = await this.request<{ approval?: unknown } | null>("POST", "/approvals/find", sent, options);
     return body?.approval === null ? undefined : approvalReply(body?.approval);
   }
 

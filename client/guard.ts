@@ -1,6 +1,7 @@
 import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
 import { clear, type Pass } from "./clear.ts";
+import { lazyId } from "./ids.ts";
 import { type GateOptions, untyped } from "./options.ts";
 import { Refusal } from "./refusal.ts";
 import type { ActionOf, ArgsOf, ContextOf } from "./typed-gate.ts";
@@ -9,6 +10,8 @@ export interface GuardedCall<Runtime = unknown> {
   /** Give a refusal's `details.callId` back with `resumed`, in any process, to pick up its approval. */
   callId?: string;
   resumed?: boolean;
+  /** Names the model's message, if its provider numbers each one's calls anew. Give it again on resuming. */
+  turn?: string;
   signal?: AbortSignal;
   /** Handed to the tool and to every callback. */
   runtime?: Runtime;
@@ -44,8 +47,10 @@ export function guard<
   options: GateOptions<G, Runtime, Context> & { action: Name },
 ): (args: ArgsOf<G, Name, Own>, call?: GuardedCall<Runtime>) => Promise<Awaited<Result> | Refusal> {
   const settings = { ...untyped<G, Runtime, Context>(options), waitMs: options.waitMs ?? Infinity };
+  const scope = lazyId();
   return async (args, call = {}): Promise<Awaited<Result> | Refusal> => {
-    const outcome = await clear(settings, { ...call, name: options.action, args, runtime: call.runtime as Runtime });
+    const attempt = { ...call, name: options.action, args, scope: scope(), runtime: call.runtime as Runtime };
+    const outcome = await clear(settings, attempt);
     if (!(outcome instanceof Refusal))
       return await runOn(outcome, call.signal, (checked) => tool(checked as typeof args, call));
     call.signal?.throwIfAborted();

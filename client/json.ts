@@ -12,6 +12,13 @@ export function toWire(value: unknown): string {
   });
 }
 
+/** The same text for the same data, in any order of keys. */
+export function sortedJson(value: unknown): string {
+  return JSON.stringify(value, (_, item) =>
+    isRecord(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
+}
+
 /** Whether two parsed JSON values are equal, in any order of keys. */
 export function sameJson(a: unknown, b: unknown): boolean {
   if (Array.isArray(a)) {
@@ -26,14 +33,12 @@ export function sameJson(a: unknown, b: unknown): boolean {
 
 /** A copy of a tool's arguments. It throws on what JSON would change, since the gate would then judge something else. */
 export function plainArguments(args: unknown): Record<string, unknown> {
-  if (!isRecord(args)) throw new GateError("InvalidArgument", "a gated tool's arguments must be one object");
+  const invalid = (problem: string) => new GateError("InvalidArgument", problem, { field: "candidates.0.args" });
+  if (!isRecord(args)) throw invalid("a gated tool's arguments must be one object");
   const text = JSON.stringify(args, function (this: Record<string, unknown>, key, converted) {
     const value = this[key];
     if (Object.is(value, converted) && isPlain(value, Array.isArray(this))) return value;
-    throw new GateError(
-      "InvalidArgument",
-      `the argument "${key}" is not JSON data, so the gate cannot see it as it is`,
-    );
+    throw invalid(`the argument "${key}" is not JSON data, so the gate cannot see it as it is`);
   });
   return JSON.parse(text);
 }

@@ -31,6 +31,8 @@ export interface SessionOptions<State = unknown> {
   actor?: string;
   /** Reads the world as it is now. With it, a stale session is refreshed, and a move is done when its tool ends. */
   read?: () => Awaitable<{ actors: string[]; state: State }>;
+  /** "always" calls `read` before every check. By default a state is trusted until the gate's `maxStateAgeMs`. */
+  refresh?: "stale" | "always";
 }
 
 export interface GateOptions<G extends AnyGate = AnyGate, Runtime = unknown, Context = ContextOf<G>> {

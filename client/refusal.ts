@@ -1,4 +1,5 @@
 import type { ApprovalStatus } from "../core/api/replies.ts";
+import { GateError } from "./error.ts";
 import type { CheckReply } from "./replies.ts";
 
 export interface RefusalDetails {
@@ -9,6 +10,20 @@ export interface RefusalDetails {
   decision?: CheckReply;
   approval?: ApprovalStatus;
   error?: unknown;
+}
+
+function adviceFor(error: unknown): string {
+  const { code, status, field } = error instanceof GateError ? error : ({} as Partial<GateError>);
+  if (status === 413 || code === "LimitExceeded")
+    return "It is too large to be checked. Make it smaller, or tell a person.";
+  if (field?.startsWith("candidates"))
+    return "It cannot be checked with these arguments. Change them, or tell a person.";
+  return "It could not be checked. Tell a person, or try again later.";
+}
+
+/** The cause stays from the model, which learns only whether the same call could do better later. */
+export function failureFeedback(name: string, error: unknown): string {
+  return `Do not run "${name}". ${adviceFor(error)}`;
 }
 
 /** A call that did not run. Printed, copied or serialised, it is its feedback and nothing else. */

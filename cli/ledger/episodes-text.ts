@@ -46,7 +46,7 @@ export function episodeWarnings({ counts: { redacted }, reused, lacksLabels }: L
     redacted > 0 &&
       `Inputs were redacted in ${count(redacted, "episode")}. The bound holds only if the gate reads no redacted value.`,
     reused > 0 &&
-      `${count(reused, "decision")} reused a callId for other actions. The bound does not cover those. Give each call its own id, or each task a group.`,
+      `${count(reused, "decision")} reused a callId for other actions. The bound does not cover those. Give each call its own id, or each message a turn.`,
     lacksLabels &&
       `More than α of the episodes are unlabelled, which may hold up most actions. Label them, or a "ledger sample".`,
   ].filter((warning) => warning !== false);

@@ -1,11 +1,13 @@
 import type { InferToolInput, ModelMessage, ToolApprovalStatus, ToolExecutionOptions, ToolSet } from "ai";
+import * as sdk from "ai";
 import type { AnyGate } from "../../core/gate/types.ts";
 import type { Pass } from "../clear.ts";
 import { GateError } from "../error.ts";
 import { runOn } from "../guard.ts";
 import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { Conversations } from "./ai-conversations.ts";
+import { marked, Places, resumedRequest } from "./ai-messages.ts";
+import { proposalOf, repeatable } from "./ai-schema.ts";
 import { type AdapterOptions, type Fitting, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
@@ -26,20 +28,6 @@ export interface GatedTools<Tools> {
   toolApproval: { [Name in keyof Tools]: ApprovalFunction };
 }
 
-/** The SDK asks again about a call that is being resumed, which is then in the messages already. */
-function isResuming(messages: ModelMessage[], toolCallId: string): boolean {
-  const last = messages.at(-1);
-  const answers = last?.role === "tool" ? last.content : [];
-  if (answers.some((part) => part.type === "tool-result" && part.toolCallId === toolCallId)) return false;
-  const answered = answers.flatMap((part) => (part.type === "tool-approval-response" ? [part.approvalId] : []));
-  return messages
-    .flatMap(({ role, content }) => (role === "assistant" && typeof content !== "string" ? content : []))
-    .some(
-      (part) =>
-        part.type === "tool-approval-request" && part.toolCallId === toolCallId && answered.includes(part.approvalId),
-    );
-}
-
 async function lastOf(result: unknown): Promise<unknown> {
   if (!(Symbol.asyncIterator in Object(result))) return result;
   let last: unknown;
@@ -47,40 +35,35 @@ async function lastOf(result: unknown): Promise<unknown> {
   return last;
 }
 
-function gated(name: string, tool: ToolSet[string], steps: TwoSteps<Runtime>, pause: boolean, names: Conversations) {
+function gated(name: string, tool: ToolSet[string], steps: TwoSteps<Runtime>, pause: boolean, places: Places) {
   const execute = tool.execute?.bind(tool) as ((input: unknown, execution: Execution) => unknown) | undefined;
   if (!execute) throw new GateError("InvalidArgument", `the tool "${name}" has no execute, so nothing can gate it`);
 
+  const attemptOf = (args: unknown, { toolCallId: callId, messages, context, abortSignal: signal }: Execution) => ({
+    ...{ name, args, proposed: proposalOf(args), callId, runtime: { messages, context }, signal },
+    ...places.of(messages, name, callId),
+  });
+
   const approval: ApprovalFunction = async (input, { toolCallId, messages, toolContext: context }) => {
+    const call = { toolCallId, messages, context };
     // This comes before the gate is asked, or not, so that the first call is the one that names its step.
-    const conversation = names.of(messages, toolCallId);
-    if (isResuming(messages, toolCallId)) return "not-applicable";
+    const attempt = attemptOf(input, call);
+    if (resumedRequest(messages, toolCallId)) return "not-applicable";
     // The SDK ignores a tool's own needsApproval once toolApproval names the tool.
     const own = tool.needsApproval as boolean | undefined | ((input: unknown, call: Execution) => Promise<boolean>);
-    if (typeof own === "function" ? await own(input, { toolCallId, messages, context }) : own) return "user-approval";
+    if (typeof own === "function" ? await own(input, call) : own) return "user-approval";
     if (!pause) return "not-applicable";
-    const outcome = await steps.before(Object(input), {
-      name,
-      args: input,
-      callId: toolCallId,
-      conversation,
-      runtime: { messages, context },
-    });
+    attempt.thread ??= attempt.turn;
+    const outcome = await steps.before(Object(input), attempt);
     if (!(outcome instanceof Refusal)) return "not-applicable";
-    return { type: isPending(outcome) ? "user-approval" : "denied", reason: outcome.feedback };
+    const { feedback } = outcome;
+    return isPending(outcome)
+      ? { type: "user-approval", reason: marked(feedback, attempt) }
+      : { type: "denied", reason: feedback };
   };
 
-  async function passFor(input: unknown, { toolCallId, messages, context, abortSignal }: Execution): Promise<Pass> {
-    const conversation = names.of(messages, toolCallId);
-    const attempt = {
-      name,
-      args: input,
-      callId: toolCallId,
-      conversation,
-      runtime: { messages, context },
-      signal: abortSignal,
-    };
-    const outcome = await steps.atRun(Object(input), attempt);
+  async function passFor(input: unknown, execution: Execution): Promise<Pass> {
+    const outcome = await steps.atRun(Object(input), attemptOf(input, execution));
     if (outcome instanceof Refusal) throw new RefusedError(outcome);
     return outcome;
   }
@@ -99,7 +82,8 @@ function gated(name: string, tool: ToolSet[string], steps: TwoSteps<Runtime>, pa
   };
 
   const streams = Object.prototype.toString.call(tool.execute) === "[object AsyncGeneratorFunction]";
-  return { name, tool: { ...tool, execute: streams ? streaming : once }, approval };
+  const inputSchema = repeatable(tool.inputSchema);
+  return { name, tool: { ...tool, inputSchema, execute: streams ? streaming : once }, approval };
 }
 
 /** Spread the result into `generateText`, `streamText` or an agent's settings. A tool's key is its action's name. */
@@ -108,9 +92,13 @@ export function gateTools<G extends AnyGate, Tools extends ToolSet, Context exte
   options: AdapterOptions<G, Runtime, Context>,
 ): GatedTools<Tools> {
   const settings = settingsOf<G, Runtime, Context>(options);
+  // Not every package manager enforces the peer range, and version 6 would ignore toolApproval.
+  if (settings.pause && !("isStepCount" in sdk)) {
+    throw new GateError("InvalidArgument", 'margingate/ai needs version 7 of "ai" to pause for a person');
+  }
   const steps = new TwoSteps(settings);
-  const names = new Conversations(Object.keys(tools));
-  const all = Object.entries(tools as ToolSet).map(([name, tool]) => gated(name, tool, steps, settings.pause, names));
+  const places = new Places(Object.keys(tools));
+  const all = Object.entries(tools as ToolSet).map(([name, tool]) => gated(name, tool, steps, settings.pause, places));
   return {
     tools: Object.fromEntries(all.map(({ name, tool }) => [name, tool])),
     toolApproval: Object.fromEntries(all.map(({ name, approval }) => [name, approval])),

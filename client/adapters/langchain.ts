@@ -1,15 +1,16 @@
-import { AIMessage, ToolMessage } from "@langchain/core/messages";
+import { ToolMessage } from "@langchain/core/messages";
 import type { DynamicStructuredTool, StructuredToolInterface, ToolRunnableConfig } from "@langchain/core/tools";
-import { getCurrentTaskInput, interrupt } from "@langchain/langgraph";
+import { interrupt } from "@langchain/langgraph";
 import type { ApprovalStatus } from "../../core/api/replies.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { clear, isForAPerson, type Pass } from "../clear.ts";
 import { GateError } from "../error.ts";
-import { isRecord } from "../json.ts";
+import { sameJson } from "../json.ts";
 import { Refusal } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { type AdapterOptions, asGroup, type Fitting, type Settings, settingsOf } from "./options.ts";
+import { earlierInterrupts, firstMessageId, sharesItsNode, turnOf } from "./langchain-graph.ts";
+import { type AdapterOptions, type Fitting, type Settings, settingsOf } from "./options.ts";
 import { isPending } from "./two-steps.ts";
 
 /** The value of the interrupt that a call waiting for a person raises. */
@@ -17,6 +18,8 @@ export interface ApprovalInterrupt {
   approval: ApprovalStatus;
   action: Action;
   callId: string;
+  /** The arguments as the model gave them. */
+  proposed?: unknown;
 }
 
 /** What every LangChain tool calls once its schema has parsed the input. */
@@ -24,38 +27,51 @@ interface Runnable {
   _call(input: unknown, manager: unknown, config?: ToolRunnableConfig): unknown;
 }
 
-/** Resuming runs a whole node again, so pausing one that holds several calls would run the others twice. */
-function sharesItsNode(config: ToolRunnableConfig): boolean {
-  const input = getCurrentTaskInput(config);
-  if (isRecord(input) && "lg_tool_call" in input) return false;
-  const messages = isRecord(input) ? input.messages : input;
-  return Array.isArray(messages) && (messages.findLast(AIMessage.isInstance)?.tool_calls?.length ?? 0) > 1;
+/** The arguments that a person was shown, if this task has paused over the same proposal. */
+async function argumentsAsPaused(config: ToolRunnableConfig, args: unknown): Promise<unknown> {
+  const { id, args: proposed } = config.toolCall ?? {};
+  if (sameJson(args, proposed)) return args;
+  const raised = (await earlierInterrupts(config)) as (Partial<ApprovalInterrupt> | undefined)[];
+  return raised.find((value) => value?.callId === id && sameJson(value?.proposed, proposed))?.action?.args ?? args;
 }
 
 async function outcomeOf(
   settings: Settings<ToolRunnableConfig>,
   name: string,
-  args: unknown,
+  parsed: unknown,
   config: ToolRunnableConfig,
 ) {
-  const { toolCall, signal, configurable } = config;
-  const callId = toolCall?.id || undefined;
-  const conversation = asGroup(configurable?.thread_id);
-  const attempt = { name, args, callId, conversation, runtime: config, signal };
+  const { toolCall: { id: callId, args: proposed } = {}, signal, configurable = {} } = config;
+  const turn = turnOf(config);
+  const conversation = String(configurable.thread_id ?? "") || undefined;
+  const isSaved = Boolean(configurable.__pregel_checkpointer);
+  const thread = isSaved ? JSON.stringify([conversation, firstMessageId(config)]) : undefined;
+  const attempt = {
+    name,
+    proposed,
+    callId,
+    turn,
+    conversation,
+    thread,
+    scope: settings.scope(),
+    runtime: config,
+    signal,
+  };
   // With no id or no checkpointer, a paused call could not be found again.
-  if (!settings.pause || !callId || !configurable?.__pregel_checkpointer) return clear(settings, attempt);
+  if (!settings.pause || !callId || !isSaved) return clear(settings, { ...attempt, args: parsed });
 
+  const args = await argumentsAsPaused(config, parsed);
   const shared = sharesItsNode(config);
   // LangGraph flags only the first step of a resumed run.
   const resumed = configurable.__pregel_resuming === true || "maybe";
-  const outcome = await clear(shared ? { ...settings, askOn: [] } : settings, { ...attempt, resumed });
+  const outcome = await clear(shared ? { ...settings, askOn: [] } : settings, { ...attempt, args, resumed });
   if (!(outcome instanceof Refusal)) return outcome;
   const { why, approval, decision } = outcome.details;
   if (shared && why === "blocked" && isForAPerson(decision, settings.askOn)) {
     return new Refusal(`${outcome.feedback} To ask, make this call by itself.`, outcome.details);
   }
   // What the graph is resumed with decides nothing: earlier answers are used up until the interrupt is thrown.
-  while (!shared && isPending(outcome)) interrupt({ approval, action: { name, args }, callId });
+  while (!shared && isPending(outcome)) interrupt({ approval, action: { name, args }, callId, proposed });
   return outcome;
 }
 

@@ -11,14 +11,18 @@ import {
 import type { AnyGate } from "../../core/gate/types.ts";
 import { GateError } from "../error.ts";
 import { runOn } from "../guard.ts";
+import { looksUnique } from "../ids.ts";
 import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { type AdapterOptions, asGroup, type Fitting, settingsOf } from "./options.ts";
+import { withDefaultsOf, withoutGenerated } from "./defaults.ts";
+import { readNote, writeNote } from "./openai-agents-notes.ts";
+import { type AdapterOptions, type Fitting, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
 /** A definition as it is used here, whatever its schemas. */
 interface Definition<AppContext> {
   name: string;
+  parameters: unknown;
   outputSchema?: unknown;
   errorFunction?: unknown;
   needsApproval?: boolean | ((run: RunContext<AppContext>, input: unknown, callId?: string) => Promise<boolean>);
@@ -28,7 +32,30 @@ interface Definition<AppContext> {
 /** The run's `groupId`, or else its trace, which a resumed run keeps. With tracing off, every run has the same, which names none. */
 function conversationNow(): string | undefined {
   const trace = getCurrentTrace();
-  return trace?.traceId === "no-op" ? undefined : asGroup(trace?.groupId ?? trace?.traceId);
+  return trace?.traceId === "no-op" ? undefined : trace?.groupId || trace?.traceId;
+}
+
+/** What a run keeps of a call that it paused. */
+interface Paused {
+  turn: string;
+  args: unknown;
+}
+
+const turns = new WeakMap<RunContext, { requests: number; turn: string }>();
+
+/** The SDK names no message, but counts its requests to the model. */
+function turnNow(run: RunContext): string {
+  const { requests } = run.usage;
+  const last = turns.get(run);
+  const turn = last?.requests === requests ? last.turn : crypto.randomUUID();
+  turns.set(run, { requests, turn });
+  return turn;
+}
+
+function placeNow(run: RunContext): { conversation?: string; thread: string } {
+  const conversation = conversationNow();
+  const thread = conversation ?? readNote<string>(run, "thread") ?? writeNote(run, "thread", crypto.randomUUID());
+  return { conversation, thread };
 }
 
 /** In place of the SDK's `tool()`. It takes the definition, since only that sees the arguments once they are parsed. */
@@ -51,6 +78,10 @@ export function gatedTool<
   }
   const settings = settingsOf<G, RunContext<AppContext>, Context>(options);
   const steps = new TwoSteps(settings);
+  const attemptOf = (run: RunContext<AppContext>, callId: string, { turn, args }: Partial<Paused>) => ({
+    ...{ name, args, proposed: withoutGenerated(own.parameters, args), callId, turn, runtime: run },
+    ...placeNow(run),
+  });
 
   const gated: Definition<AppContext> = {
     ...own,
@@ -59,21 +90,23 @@ export function gatedTool<
       if (typeof needsApproval === "function" ? await needsApproval(run, args, callId) : needsApproval) return true;
       // The SDK asks again about a call that is being resumed, and its guardrails could still stop the tool.
       if (!settings.pause || callId === undefined || run.isToolApproved({ toolName: made.name, callId })) return false;
-      // It also asks again about a paused call that was given no answer, and that looks just like a new one.
-      const attempt = { name, args, callId, conversation: conversationNow(), runtime: run };
-      return isPending(await steps.before(run, { ...attempt, resumed: "maybe" }));
+      // It also asks again about a paused call that was given no answer.
+      const paused = readNote<Paused>(run, `call ${callId}`);
+      const call = paused ?? { turn: turnNow(run), args };
+      const attempt = { ...attemptOf(run, callId, call), resumed: paused !== undefined };
+      const pauses = isPending(await steps.before(run, attempt));
+      if (pauses) writeNote(run, `call ${callId}`, call);
+      return pauses;
     },
-    async execute(args, run, details) {
+    async execute(parsed, run, details) {
       const { signal, toolCall } = details ?? {};
       const callId = toolCall?.callId ?? crypto.randomUUID();
-      const outcome = await steps.atRun(run, {
-        name,
-        args,
-        callId,
-        conversation: conversationNow(),
-        runtime: run,
-        signal,
-      });
+      const paused = readNote<Paused>(run, `call ${callId}`);
+      // If its note is lost, a resumed call that has an id of its own is looked for in any turn.
+      const isAnyTurn = run.isToolApproved({ toolName: made.name, callId }) && looksUnique(callId, name);
+      const turn = paused?.turn ?? (isAnyTurn ? undefined : turnNow(run));
+      const args = paused && toolCall ? withDefaultsOf(paused.args, parsed, JSON.parse(toolCall.arguments)) : parsed;
+      const outcome = await steps.atRun(run, { ...attemptOf(run, callId, { turn, args }), signal });
       if (!(outcome instanceof Refusal)) return runOn(outcome, signal, (checked) => own.execute(checked, run, details));
       if (outputSchema) throw new RefusedError(outcome);
       return outcome.feedback;

@@ -1,6 +1,6 @@
 import type { AnyGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
-import { LIMITS } from "../../core/limits.ts";
+import { lazyId } from "../ids.ts";
 import { type GateOptions, untyped } from "../options.ts";
 import type { ActionOf, ArgsOf, ContextOf, Exactly } from "../typed-gate.ts";
 
@@ -10,19 +10,13 @@ export interface AdapterOptions<G extends AnyGate = AnyGate, Runtime = unknown, 
   pause?: boolean;
 }
 
-export type Settings<Runtime> = GateOptions<AnyGate, Runtime> & { pause: boolean };
+export type Settings<Runtime> = GateOptions<AnyGate, Runtime> & { pause: boolean; scope: () => string };
 
 export function settingsOf<G extends AnyGate, Runtime, Context>(
   options: AdapterOptions<G, Runtime, Context>,
 ): Settings<Runtime> {
   const { pause = true, waitMs = pause ? 0 : Infinity } = options;
-  return { ...untyped<G, Runtime, Context>(options), pause, waitMs };
-}
-
-/** A framework's id need not be one that a check may carry. Two long ones that end alike then share their attempts. */
-export function asGroup(id: unknown): string | undefined {
-  const isId = typeof id === "number" || (typeof id === "string" && id !== "");
-  return isId ? String(id).slice(-LIMITS.idLength) : undefined;
+  return { ...untyped<G, Runtime, Context>(options), pause, waitMs, scope: lazyId() };
 }
 
 /** Nothing more if the gate has an action of this name and these arguments; else something that no tool is. */

@@ -1,4 +1,5 @@
-import { type Attempt, clear, type Pass } from "../clear.ts";
+import type { Attempt } from "../attempt.ts";
+import { clear, type Pass } from "../clear.ts";
 import { sameJson } from "../json.ts";
 import { Refusal } from "../refusal.ts";
 import type { Settings } from "./options.ts";
@@ -23,7 +24,7 @@ export class TwoSteps<Runtime> {
 
   /** The outcome is kept for `atRun`: a second check would find the first one's move in flight. */
   async before(run: object, attempt: NamedAttempt<Runtime>): Promise<Pass | Refusal> {
-    const outcome = await clear({ ...this.#settings, waitMs: 0 }, attempt);
+    const outcome = await clear({ ...this.#settings, waitMs: 0 }, { ...attempt, scope: this.#settings.scope() });
     if (!isPending(outcome)) {
       const calls = this.#held.get(run) ?? new Map();
       this.#held.set(run, calls.set(attempt.callId, { name: attempt.name, outcome, at: Date.now() }));
@@ -40,7 +41,7 @@ export class TwoSteps<Runtime> {
       return held.outcome;
     }
     await held?.outcome.finish();
-    return clear(this.#settings, { ...attempt, resumed: this.#settings.pause });
+    return clear(this.#settings, { ...attempt, scope: this.#settings.scope(), resumed: this.#settings.pause });
   }
 }
 

@@ -3,7 +3,8 @@ import { checkRequestSchema, idSchema } from "../decide/request.ts";
 
 // OpenID AuthZEN 1.0 has a receiver ignore fields that it does not know, so these objects are not strict.
 
-const { gate: _, doer: __, candidates, context, ...otherFields } = checkRequestSchema.shape;
+// A resource's own `turn` stays its own, and so bound by an approval.
+const { gate: _, doer: __, turn: ___, candidates, context, ...otherFields } = checkRequestSchema.shape;
 const { args, score } = candidates.element.shape;
 
 /** The properties of a resource that are fields of the check. */

@@ -105,6 +105,9 @@ export interface ApprovalStatus {
   overrideToken?: string;
   /** The token has let the action pass. */
   used: boolean;
+  /** Of the call that it is for. */
+  group?: string;
+  turn?: string;
 }
 
 /** What an approver sees. */
@@ -115,7 +118,6 @@ export interface Approval extends Omit<ApprovalStatus, "overrideToken" | "feedba
   session?: string;
   actor?: string;
   callId?: string;
-  group?: string;
   /** What the caller stated with the check, as the ledger keeps it. */
   metadata?: Record<string, string>;
   openedAt: string;

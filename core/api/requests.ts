@@ -73,7 +73,12 @@ export const openApprovalSchema = z.strictObject({
   decisionId: idSchema,
   /** Lets the approver see arguments that the ledger redacted or cut. It must be the action that was checked. */
   action: actionSchema.optional(),
+  /** The same for every repeat of a call, whatever its id. A repeat of what a person has denied gets that denial. */
+  question: idSchema.optional(),
+  /** With `question`: a repeat in a later turn of this conversation takes over an approval that is still open. */
+  conversation: idSchema.optional(),
 });
+export type OpenApproval = z.infer<typeof openApprovalSchema>;
 export const findApprovalSchema = z.strictObject({
   gate: idSchema,
   callId: idSchema,
@@ -81,6 +86,8 @@ export const findApprovalSchema = z.strictObject({
   /** With neither, the call may be of any doer and group. */
   doer: idSchema.optional(),
   group: idSchema.optional(),
+  /** Without it, the call may be of any turn. */
+  turn: idSchema.optional(),
 });
 export const approvalNoteSchema = z.strictObject({ note: noteSchema.optional() });
 export const approvalWaitSchema = z.strictObject({ wait: z.coerce.number().min(0).default(0) });

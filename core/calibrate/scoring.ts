@@ -17,7 +17,7 @@ import { type Extras, ScoredEpisode, type Shape } from "./scored-episode.ts";
 // Calibration tries many values of τ on each episode. So it runs the gate's code once, with every hypothesis
 // plausible, and keeps the margins.
 
-type Inputs = Omit<CheckRequest, "doer" | "group" | "callId"> & { world?: SessionView | null };
+type Inputs = Omit<CheckRequest, "doer" | "group" | "callId" | "turn"> & { world?: SessionView | null };
 
 /** Puts a recorded check through the serving path, with no threshold to reach. */
 export function evaluateRecord(

@@ -31,6 +31,7 @@ export const checkRequestSchema = z.strictObject({
   context: z.unknown().optional(),
   metadata: metadataSchema.optional(),
   callId: idSchema.optional(),
+  turn: idSchema.optional(),
   group: idSchema.optional(),
   stage: z.literal([1, 2]).optional(),
   parent: idSchema.optional(),

@@ -7,14 +7,17 @@ export interface CallName {
   doer: string;
   group?: string;
   callId?: string;
+  turn?: string;
 }
 
 /**
- * What a decision shares with its repeats; undefined if it has no `callId`. Some providers number each conversation's
- * calls from `call_0`, so an id names a call only for one key, doer and group.
+ * What a decision shares with its repeats; undefined if it has no `callId`. Some providers number each message's
+ * calls from `call_0`, so an id names a call only for one key, doer, group and turn.
  */
-export function callOf({ key, doer, group, callId }: CallName): string | undefined {
-  return callId === undefined ? undefined : JSON.stringify([key, "call", callId, doer, group]);
+export function callOf({ key, doer, group, callId, turn }: CallName): string | undefined {
+  if (callId === undefined) return undefined;
+  // Without a turn it must stay the text that is stored.
+  return JSON.stringify([key, "call", callId, doer, group, turn].slice(0, turn === undefined ? -1 : undefined));
 }
 
 /** The unit of sampling: a key's group, or else the call. */
@@ -24,8 +27,8 @@ export function taskOf(name: CallName): string | undefined {
 
 /** A second stage stores its parent's task. Older entries named a call there without its doer. */
 export function storedTask(task: string, { doer }: CallName): string {
-  const [key, kind, callId] = task.startsWith("[") ? JSON.parse(task) : [];
-  return kind === "call" ? (callOf({ key, doer, callId }) as string) : task;
+  const [key, kind, callId, , , turn] = task.startsWith("[") ? JSON.parse(task) : [];
+  return kind === "call" ? (callOf({ key, doer, callId, turn }) as string) : task;
 }
 
 interface Answer {

@@ -10,6 +10,7 @@ export interface DecisionRecord extends CheckResponse, Pick<DecisionBody, "finge
   key: string;
   doer: string;
   callId?: string;
+  turn?: string;
   group?: string;
   session?: string;
   actor?: string;
@@ -39,7 +40,7 @@ export function decisionRecord(
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
   const labelHead: LabelHead | undefined = labelEntry && JSON.parse(labelEntry.head);
-  const { nonce, key, doer, callId, group, session, actor, traceId, parent, resent, reached, candidates } = head;
+  const { nonce, key, doer, callId, turn, group, session, actor, traceId, parent, resent, reached, candidates } = head;
   const { fingerprint, request, cut, valid, response } = body;
   const subject = subjectOf(head, body);
   return {
@@ -50,6 +51,7 @@ export function decisionRecord(
       key,
       doer,
       callId,
+      turn,
       group,
       session,
       actor,

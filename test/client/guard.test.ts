@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { createClient, guard, Refusal } from "../../client/index.ts";
 import { rigFor } from "./agents/rig.ts";
 import { serveTank } from "./served.ts";
-import { DECLINED, LITRES, PENDING, REJECTED, UNCHECKED, USED } from "./tank.ts";
+import { DECLINED, LITRES, PENDING, REJECTED, TOO_LARGE, UNCHECKED, USED } from "./tank.ts";
 
 const served = serveTank({
   "gates/lift/gate.ts": `
@@ -15,7 +15,7 @@ export default defineScoreGate({
   validator: { version: "1", score: () => 1 },
   world: {
     state: z.object({ floor: z.number() }), moves: () => ["wait", "climb"], policy: () => "wait", toMove: ({ name }) => name,
-    step: (state) => state, loss: () => null, conflicts: () => false, gamma: () => 1, gammaFloor: 0, horizon: 1,
+    step: (state) => state, loss: ({ floor }) => (floor > 90 ? "ROOF" : null), conflicts: () => false, gamma: () => 1, gammaFloor: 0, horizon: 1,
   },
   risk: { alpha: 0.05 },
 });`,
@@ -208,11 +208,11 @@ describe("with no usable answer", () => {
     ["a bare PASS", async () => Response.json({ decision: "PASS" }), true],
     ["a wrong key", problem(401, "Unauthorized"), false],
     ["a rate limit", problem(429, "RateLimited"), false],
-    ["a proxy's size limit", async () => new Response("too large", { status: 413 }), false],
-  ])("%s runs nothing, and a trial only if the gate is at fault", async (_, fetch, runsInTrial) => {
+    ["a proxy's size limit", async () => new Response("too large", { status: 413 }), false, TOO_LARGE],
+  ])("%s runs nothing, and a trial only if the gate is at fault", async (_, fetch, runsInTrial, told = UNCHECKED) => {
     const gate = clientWith({ fetch, timeoutMs: 200 }).gate("tank");
     const strict = guarded({ gate });
-    expect((await strict.fill(safe)).feedback).toBe(UNCHECKED);
+    expect((await strict.fill(safe)).feedback).toBe(told);
     expect(strict.record).toMatchObject({ executions: [], errors: [expect.any(String)] });
     const trial = guarded({ gate, runUncheckedWhenGateIsDown: true });
     await trial.fill(safe);
@@ -249,6 +249,28 @@ describe("in a session", () => {
     expect(await climb({})).toMatchObject([{ actor: "a", move: "climb" }]);
     await expect(climb({})).rejects.toThrow("stuck");
     expect(await clientWith().session("lift", "a/b")).toMatchObject({ inFlight: [], state: { floor: 2 } });
+  });
+
+  test.each([
+    ["stale", "up"],
+    ["always", expect.objectContaining({ feedback: expect.stringContaining("Do not run") })],
+  ])("a change since the last refresh counts only if it is read: refresh %s", async (refresh, second) => {
+    let floor = 0;
+    const session = { id: refresh, actor: "a", read: () => atFloor(floor), refresh };
+    const climb = lift(refresh, () => "up", undefined, { session });
+    expect(await climb({})).toBe("up");
+    floor = 99;
+    expect(await climb({})).toEqual(second);
+  });
+
+  test.each([
+    ["fails", () => Promise.reject("no telemetry")],
+    ["is missing", undefined],
+  ])("nothing runs on the old state if a read that must come first %s", async (id, read) => {
+    await clientWith().putSession("lift", id, atFloor(0));
+    const session = { id, actor: "a", read, refresh: "always" };
+    const climb = lift(id, () => "up", read, { session, onError: () => {}, runUncheckedWhenGateIsDown: true });
+    expect((await climb({})).details).toMatchObject({ why: "failed", decision: undefined });
   });
 
   test("a failure to report is passed on, and the tool's result is kept", async () => {

@@ -45,6 +45,7 @@ export const LITRES = { safe: 11.125, alsoSafe: 22.25, safeIfLeaking: 60, overfl
 
 export const REJECTED = /^Do not run "fill"\. .*"level"\. Choose a different action\.$/;
 export const UNCHECKED = 'Do not run "fill". It could not be checked. Tell a person, or try again later.';
+export const TOO_LARGE = 'Do not run "fill". It is too large to be checked. Make it smaller, or tell a person.';
 export const DECLINED = "A person declined this action. That is final: do not try it again.";
 export const PENDING = "A person has been asked. Do not run the action until they approve it.";
 export const USED = "The approval has been used. Do not run the action again.";

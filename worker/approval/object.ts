@@ -3,13 +3,7 @@ import type { Approval, ApprovalState, ApprovalStatus, LimitChange } from "../..
 import type { ApprovalQuery } from "../../core/api/requests.ts";
 import { denialId, taskLifeMs } from "../../core/controls/accounts.ts";
 import type { Claim } from "../../core/controls/claim.ts";
-import {
-  objectionKey,
-  sameSetting,
-  sawAll,
-  type TokenInspection,
-  type TokenRefusal,
-} from "../../core/decide/override.ts";
+import { objectionKey, type TokenInspection, type TokenRefusal } from "../../core/decide/override.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { newNonce } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -35,24 +29,13 @@ import {
   statusOf,
   taskOfApproval,
 } from "./record.ts";
+import { answers, deniesRepeat, isFinal, passesToRepeat } from "./repeats.ts";
 import { APPROVAL_MIGRATIONS, ApprovalStore, type Listed } from "./store.ts";
 
 const POLLS_HELD = 2000;
 
 /** `name` is whom it goes by, as in an older object. An answer is recorded under `shownAs`. */
 export type Caller = Confinement & { name: string; shownAs?: string; subject?: string };
-
-/** A refusal stands, and a call that has run must not be put to a person again as if it had not. */
-function isFinal({ answer, spentBy }: ApprovalRecord): boolean {
-  return answer?.approved === false || spentBy !== undefined;
-}
-
-/** Whether an earlier approval of the same call answers this request too. */
-function answers(earlier: ApprovalRecord, request: ApprovalRequest, now: number): boolean {
-  if (earlier.decisionId === request.decisionId) return true;
-  const covers = sawAll(earlier.objections.map(objectionKey), request.objections);
-  return stateOf(earlier, now) !== "expired" && covers && sameSetting(earlier, request);
-}
 
 /**
  * One gate's approvals and their single-use tokens, and its budgets and attempts. They share an object so that a denial
@@ -76,7 +59,8 @@ export class ApprovalObject extends DurableObject<Env> {
   open(request: ApprovalRequest, origin?: string): ApprovalStatus | "TooManyApprovals" {
     const now = Date.now();
     const records = this.#store.forCall(request);
-    const earlier = records.find(isFinal) ?? records.find((record) => answers(record, request, now));
+    const earlier =
+      records.find(isFinal) ?? records.find((record) => answers(record, request, now)) ?? this.#repeated(request, now);
     if (earlier) return statusOf(earlier, now);
     if (this.#store.pendingCount(request.key, now) >= LIMITS.pendingApprovals) return "TooManyApprovals";
     const record = {
@@ -95,8 +79,8 @@ export class ApprovalObject extends DurableObject<Env> {
   }
 
   /** Where a call stands, for a caller that resumes it knowing only its id and arguments. */
-  find(key: string, callId: string, actionDigest: string, call?: string): ApprovalStatus | null {
-    const records = this.#store.forCall({ key, callId, actionDigest, call });
+  find(key: string, callId: string, actionDigest: string, call?: string, turn?: string): ApprovalStatus | null {
+    const records = this.#store.forCall({ key, callId, actionDigest, call, turn });
     const record = records.find(isFinal) ?? records[0];
     return record ? statusOf(record, Date.now()) : null;
   }
@@ -251,6 +235,18 @@ export class ApprovalObject extends DurableObject<Env> {
     this.#db.transaction(() => this.#store.tend(Date.now()));
     await Promise.all([this.#webhooks.sendDue(), this.#counts.tend()]);
     this.#schedule();
+  }
+
+  /** What answers a question that was put before under another id. */
+  #repeated(request: ApprovalRequest, now: number): ApprovalRecord | undefined {
+    const records = this.#store.forQuestion(request);
+    const denied = records.find((record) => deniesRepeat(record, now));
+    const open = records.find((record) => passesToRepeat(record, request, now));
+    if (denied || !open) return denied;
+    const { callId, turn, group, call } = request;
+    const takenOver = { ...open, callId, turn, group, call };
+    this.#store.save(takenOver, now);
+    return takenOver;
   }
 
   async #hold({ id, expiresAt }: ApprovalRecord, waitMs: number): Promise<void> {

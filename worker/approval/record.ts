@@ -7,10 +7,14 @@ import { iso } from "../time.ts";
 /** What a decision puts before an approver. */
 export interface ApprovalRequest
   extends Setting,
-    Pick<Approval, "decisionId" | "callId" | "group" | "metadata" | "decision" | "reasonCode" | "objections" | "cut"> {
+    Pick<Approval, "decisionId" | "callId" | "metadata" | "decision" | "reasonCode" | "objections" | "cut">,
+    Pick<Approval, "group" | "turn"> {
   actionDigest: string;
-  /** The call's identity. An older record has none, and answers for its `callId` in any group. */
+  /** The call's identity, less its turn. An older record has none, and answers for its `callId` in any group. */
   call?: string;
+  /** As the caller sent them, to tell a repeat under a new id. */
+  question?: string;
+  conversation?: string;
   parent?: string;
   /** Of the person who opened it, if it was one. */
   subject?: string;
@@ -53,11 +57,12 @@ const FEEDBACK: Record<ApprovalState, string> = {
 };
 
 export function statusOf(record: ApprovalRecord, now: number): ApprovalStatus {
-  const { id, decisionId, answer, secret, spentBy } = record;
+  const { id, decisionId, turn, answer, secret, spentBy } = record;
   const state = stateOf(record, now);
   const used = spentBy !== undefined;
   return {
     ...{ id, state, decisionId, expiresAt: iso(record.expiresAt), note: answer?.note, used },
+    ...{ group: taskOfApproval(record).group, turn },
     feedback: used ? "The approval has been used. Do not run the action again." : FEEDBACK[state],
     overrideToken: state === "approved" ? `${id}.${secret}` : undefined,
   };
@@ -65,11 +70,11 @@ export function statusOf(record: ApprovalRecord, now: number): ApprovalStatus {
 
 export function approverView(record: ApprovalRecord, now: number): Approval {
   const { overrideToken: _, feedback: __, ...status } = statusOf(record, now);
-  const { gate, key, doer, session, actor, callId, group, decision, reasonCode, answer } = record;
+  const { gate, key, doer, session, actor, callId, decision, reasonCode, answer } = record;
   const { context, metadata, cut, objections } = record;
   return {
     ...status,
-    ...{ gate, key, doer, session, actor, callId, group, decision, reasonCode, context, metadata, cut, objections },
+    ...{ gate, key, doer, session, actor, callId, decision, reasonCode, context, metadata, cut, objections },
     action: record.exactAction ?? record.action,
     openedAt: iso(record.openedAt),
     decidedBy: answer?.by,

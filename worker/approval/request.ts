@@ -18,7 +18,7 @@ export function approvalRequestFor(
 ): ApprovalRequest {
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
-  const { key, doer, session, actor, callId, group, parent, decision, reasonCode } = head;
+  const { key, doer, session, actor, callId, group, turn, parent, decision, reasonCode } = head;
   if (!body.response.overrideable || body.actionDigest === undefined) {
     throw new Problem("DecisionNotOverrideable", `nobody may override ${decision} (${reasonCode})`, "decisionId");
   }
@@ -39,7 +39,8 @@ export function approvalRequestFor(
   return {
     ...{ gate: name, key, doer, session, actor, callId, parent, decisionId, decision, reasonCode, action, exactAction },
     group,
-    call: callOf(head),
+    turn,
+    call: callOf({ key, doer, group, callId }),
     metadata: body.request?.metadata ?? body.metadata,
     metadataDigest: body.metadataDigest,
     fingerprint: body.fingerprint,

@@ -13,6 +13,8 @@ export const APPROVAL_MIGRATIONS = [
    CREATE INDEX approvals_due ON approvals (due);
    ${WEBHOOKS_TABLE}`,
   CONTROLS_TABLES,
+  `ALTER TABLE approvals ADD COLUMN question TEXT;
+   CREATE INDEX approvals_by_question ON approvals (key, question) WHERE question IS NOT NULL;`,
 ];
 
 const APPROVALS_KEPT = 50_000;
@@ -25,7 +27,9 @@ type Row = { record: string };
 const parse = ({ record }: Row): ApprovalRecord => JSON.parse(record);
 
 /** What an approval is looked up by. */
-export type Lookup = Pick<ApprovalRequest, "key" | "callId" | "actionDigest" | "call"> & { decisionId?: string };
+export type Lookup = Pick<ApprovalRequest, "key" | "callId" | "actionDigest" | "call" | "turn"> & {
+  decisionId?: string;
+};
 
 /** The indexed `call` column. It narrows the search, and the record's own `call` settles it. */
 function indexed({ key, callId, actionDigest, decisionId }: Lookup): string | undefined {
@@ -54,8 +58,14 @@ export class ApprovalStore {
   /** Those that ask for this action in this call, newest first. */
   forCall(lookup: Lookup): ApprovalRecord[] {
     const query = `SELECT record FROM approvals WHERE call = ?1 AND coalesce(record ->> '$.call' = ?2, TRUE)
-      ORDER BY seq DESC LIMIT 100`;
-    return this.db.all<Row>(query, indexed(lookup), lookup.call ?? null).map(parse);
+      AND (?3 IS NULL OR record ->> '$.turn' = ?3) ORDER BY seq DESC LIMIT 100`;
+    return this.db.all<Row>(query, indexed(lookup), lookup.call ?? null, lookup.turn ?? null).map(parse);
+  }
+
+  /** Those that put the same question, newest first. */
+  forQuestion({ key, question }: ApprovalRequest): ApprovalRecord[] {
+    const query = "SELECT record FROM approvals WHERE key = ? AND question = ? ORDER BY seq DESC LIMIT 100";
+    return question === undefined ? [] : this.db.all<Row>(query, key, question).map(parse);
   }
 
   pendingCount(key: string, now: number): number {
@@ -107,9 +117,11 @@ export class ApprovalStore {
     const waiting = stateOf(record, now) === "pending";
     const kept = waiting ? record : { ...record, exactAction: undefined };
     const due = Math.ceil(record.expiresAt + (waiting ? 0 : record.retentionMs));
-    const query = `INSERT INTO approvals (id, key, call, waiting, due, record) VALUES (?, ?, ?, ?, ?, ?)
-      ON CONFLICT (id) DO UPDATE SET waiting = excluded.waiting, due = excluded.due, record = excluded.record`;
-    this.db.run(query, record.id, record.key, indexed(record), Number(waiting), due, JSON.stringify(kept));
+    const query = `INSERT INTO approvals (id, key, call, question, waiting, due, record) VALUES (?, ?, ?, ?, ?, ?, ?)
+      ON CONFLICT (id) DO UPDATE
+      SET call = excluded.call, waiting = excluded.waiting, due = excluded.due, record = excluded.record`;
+    const { id, key, question = null } = record;
+    this.db.run(query, id, key, indexed(record), question, Number(waiting), due, JSON.stringify(kept));
   }
 
   /** Closes what has waited too long and deletes what is past retention. A deleted approval's token is invalid. */

@@ -61,7 +61,7 @@ export function draftEntry(
   const stored = redacts ? withoutQuotes(answer) : answer;
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
   const { nonce, late, key, doer, parent, task, resent, watch, certified, traceId } = provenance;
-  const { callId, group, session, actor } = request;
+  const { callId, turn, group, session, actor } = request;
   const candidate = stored.candidate ?? 0;
   // Fields are named one by one: spreading them costs as much as deciding the check.
   const head: DecisionHead = {
@@ -77,6 +77,7 @@ export function draftEntry(
     watch,
     certified,
     callId,
+    turn,
     group,
     session,
     actor,

@@ -98,11 +98,11 @@ function recordLabel(
   const counts = countsFor(decision, label);
   if (counts && !counted) Object.assign(head, { countsFor: counts, task: taskOf(decision) });
   if (counted && !counts) head.takenFrom = counted;
-  const { watch, certified, nonce, key, doer, callId, group, action } = decision;
+  const { watch, certified, nonce, key, doer, callId, turn, group, action } = decision;
   if (watch !== undefined && certified !== undefined) {
     const unsafe = label.unsafe[certified] === true;
     if (unsafe !== (before?.unsafe[certified] === true)) {
-      head.harm = { watch, unsafe, decidedAt: at, nonce, key, doer, callId, group, action };
+      head.harm = { watch, unsafe, decidedAt: at, nonce, key, doer, callId, turn, group, action };
     }
   }
   db.run("INSERT OR REPLACE INTO labels VALUES (?, ?, ?)", seq, append(JSON.stringify(head)), counts);

@@ -68,6 +68,8 @@ export const approvalStatus = describing<replies.ApprovalStatus>()("ApprovalStat
     feedback: text(),
     overrideToken: text().optional().describe("Send the check again with it."),
     used: z.boolean(),
+    group: text().optional(),
+    turn: text().optional(),
   }),
 );
 
@@ -81,7 +83,6 @@ export const approval = describing<replies.Approval>()("Approval", () =>
       session: text().optional(),
       actor: text().optional(),
       callId: text().optional(),
-      group: text().optional(),
       metadata: z.record(text(), text()).optional(),
       openedAt: time(),
       decision: decision(),

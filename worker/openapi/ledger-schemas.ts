@@ -33,6 +33,7 @@ export const decisionRecord = describing<DecisionRecord>()("DecisionRecord", () 
     key: text(),
     doer: text(),
     callId: text().optional(),
+    turn: text().optional(),
     group: text().optional(),
     session: text().optional(),
     actor: text().optional(),

@@ -36,7 +36,7 @@ const unknownApproval = () => new Problem("UnknownApproval", "this key has no su
 export function approvalRoutes(app: App, fleet: Fleet): void {
   app.post("/approvals", async (c) => {
     const principal = authorize(c, "check");
-    const { decisionId, action } = await readBody(c, openApprovalSchema);
+    const { decisionId, action, question, conversation } = await readBody(c, openApprovalSchema);
     const address = parseDecisionId(decisionId);
     if (address?.seq === 0)
       throw new Problem("DecisionNotOverrideable", "the decision was never recorded", "decisionId");
@@ -52,7 +52,7 @@ export function approvalRoutes(app: App, fleet: Fleet): void {
       action && { name: action.name, args: action.args ?? {} },
     );
     const opened = await approvalObject(c.env, served.name).open(
-      { ...request, subject: principal.subject },
+      { ...request, question, conversation, subject: principal.subject },
       trustedOrigin(c.env, c.req.raw),
     );
     if (opened !== "TooManyApprovals") return json(opened);
@@ -61,12 +61,14 @@ export function approvalRoutes(app: App, fleet: Fleet): void {
 
   app.post("/approvals/find", async (c) => {
     const principal = authorize(c, "check");
-    const { gate, callId, action, doer, group } = await readBody(c, findApprovalSchema);
+    const { gate, callId, action, doer, group, turn } = await readBody(c, findApprovalSchema);
     const object = approvalObject(c.env, fleet.get(principal, gate).name);
     const digest = actionDigest(action);
     const isExact = doer !== undefined || group !== undefined;
     const call = isExact ? callOf({ key: principal.id, doer: doer ?? DEFAULT_DOER, group, callId }) : undefined;
-    return json({ approval: digest === undefined ? null : await object.find(principal.id, callId, digest, call) });
+    return json({
+      approval: digest === undefined ? null : await object.find(principal.id, callId, digest, call, turn),
+    });
   });
 
   app.get("/approvals", async (c) => {

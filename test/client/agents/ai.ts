@@ -1,7 +1,6 @@
 import { generateText, stepCountIs, tool } from "ai";
 import { MockLanguageModelV4 } from "ai/test";
 import { gateTools } from "../../../client/adapters/ai.ts";
-import { schema } from "./rig.ts";
 
 export const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
 
@@ -23,8 +22,10 @@ export function scripted(turns) {
 /** The messages, with a yes to every request for approval that has no answer yet. */
 export function approved(messages) {
   const parts = messages.flatMap(({ content }) => (typeof content === "string" ? [] : content));
+  const isAnswered = (id) =>
+    parts.some(({ type, approvalId }) => type === "tool-approval-response" && approvalId === id);
   const content = parts
-    .filter(({ type, isAutomatic }) => type === "tool-approval-request" && !isAutomatic)
+    .filter(({ type, approvalId }) => type === "tool-approval-request" && !isAnswered(approvalId))
     .map(({ approvalId }) => ({ type: "tool-approval-response", approvalId, approved: true }));
   return [...messages, { role: "tool", content }];
 }
@@ -34,7 +35,7 @@ export const toldTo = ({ prompt }) =>
     .flatMap(({ role, content }) => (role === "tool" ? content : []))
     .map(({ output }) => output.value ?? output.reason);
 
-export async function drive({ fill, options, turns, saved }) {
+export async function drive({ fill, schema, options, turns, saved }) {
   const model = scripted(turns);
   const messages = saved ? approved(JSON.parse(saved)) : [{ role: "user", content: "Fill the tank." }];
   const gated = gateTools({ fill: tool({ inputSchema: schema, execute: fill }) }, options);

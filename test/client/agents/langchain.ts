@@ -4,7 +4,6 @@ import { tool } from "@langchain/core/tools";
 import { MemorySaver } from "@langchain/langgraph";
 import { createAgent } from "langchain";
 import { gateTools } from "../../../client/adapters/langchain.ts";
-import { schema } from "./rig.ts";
 
 for (const name of ["LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2"]) process.env[name] = "false";
 delete process.env.LANGCHAIN_TRACING;
@@ -26,7 +25,7 @@ const load = (saved) =>
     value?.utf8 === undefined ? (value ?? undefined) : new TextEncoder().encode(value.utf8),
   );
 
-export async function drive({ fill, options, turns, saved, conversation = "1" }) {
+export async function drive({ fill, schema, options, turns, saved, conversation = "1" }) {
   const model = fakeModel();
   for (const message of [...turns.map(callsMessage), new AIMessage("done")]) model.respond(message);
   const checkpointer = Object.assign(new MemorySaver(), saved && load(saved));

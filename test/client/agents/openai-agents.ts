@@ -1,7 +1,6 @@
 import { Agent, Runner, RunState, setTracingDisabled } from "@openai/agents";
 import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";
 import { gatedTool } from "../../../client/adapters/openai-agents.ts";
-import { schema } from "./rig.ts";
 
 setTracingDisabled(true);
 
@@ -19,7 +18,7 @@ export function agentWith(tool, turns) {
 export const toldTo = ({ model }) =>
   model.lastCall.request.input.filter(({ type }) => type === "function_call_result").map(({ output }) => output.text);
 
-export async function drive({ fill, options, turns, saved }) {
+export async function drive({ fill, schema, options, turns, saved }) {
   const agent = agentWith(
     gatedTool({ name: "fill", description: "", parameters: schema, execute: fill }, options),
     turns,

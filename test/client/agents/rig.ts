@@ -2,6 +2,8 @@ import { z } from "zod";
 import { createClient } from "../../../client/index.ts";
 
 export const schema = z.object({ litres: z.number() });
+/** Its `pin` is new on each parse, as an idempotency key would be. */
+export const keyedSchema = schema.extend({ pin: z.string().default(() => crypto.randomUUID()) });
 
 /** A tool and an adapter's options, with a record of all that they did. */
 export function rigFor({ url, world = {}, leak = 30, options = {} }) {

@@ -1,0 +1,46 @@
+import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import type { ToolRunnableConfig } from "@langchain/core/tools";
+import { type BaseCheckpointSaver, getCurrentTaskInput, INTERRUPT } from "@langchain/langgraph";
+import { isRecord } from "../json.ts";
+
+// What a tool's config says of the graph that runs it.
+
+function messagesOf(input: unknown): BaseMessage[] {
+  const messages = isRecord(input) ? input.messages : input;
+  return Array.isArray(messages) ? messages : [];
+}
+
+/** Resuming runs a whole node again, so pausing one that holds several calls would run the others twice. */
+export function sharesItsNode(config: ToolRunnableConfig): boolean {
+  const input = getCurrentTaskInput(config);
+  if (isRecord(input) && "lg_tool_call" in input) return false;
+  return (messagesOf(input).findLast(AIMessage.isInstance)?.tool_calls?.length ?? 0) > 1;
+}
+
+/** The one that the step began from, and that it begins from again when it is resumed. */
+function checkpointOf({ configurable = {} }: ToolRunnableConfig) {
+  const { thread_id, checkpoint_ns: ofTask = "", checkpoint_map: ids } = configurable;
+  const checkpoint_ns: string = ofTask.split("|").slice(0, -1).join("|");
+  return { thread_id, checkpoint_ns, checkpoint_id: ids?.[checkpoint_ns] as string | undefined };
+}
+
+/** A graph takes a step for each message. The functional API takes one in all, and starts a task for each call. */
+export function turnOf(config: ToolRunnableConfig): string {
+  const isCalledTask = Array.isArray(Object(config.metadata?.langgraph_path)[1]);
+  const id = isCalledTask ? config.configurable?.__pregel_task_id : checkpointOf(config).checkpoint_id;
+  return id ?? crypto.randomUUID();
+}
+
+/** A checkpointer that forgets, as one in memory does, lets a `thread_id` name another conversation. */
+export function firstMessageId(config: ToolRunnableConfig): string | undefined {
+  return messagesOf(getCurrentTaskInput(config))[0]?.id;
+}
+
+/** The values of the interrupts that this task raised before it was resumed. */
+export async function earlierInterrupts(config: ToolRunnableConfig): Promise<unknown[]> {
+  const { __pregel_checkpointer: saver, __pregel_task_id: ownTask } = config.configurable ?? {};
+  const saved = await (saver as BaseCheckpointSaver).getTuple({ configurable: checkpointOf(config) });
+  return (saved?.pendingWrites ?? [])
+    .flatMap(([task, channel, raised]) => (task === ownTask && channel === INTERRUPT ? raised : []))
+    .map((raised) => Object(raised).value);
+}
