@@ -25,6 +25,15 @@ const patternSchema = idSchema.check(
 
 const asList = z.transform((match: unknown) => (typeof match === "string" ? [match] : match));
 
+const sessionSchema = z
+  .strictObject({
+    id: idSchema,
+    actor: z.optional(idSchema),
+    read: z.optional(commandSchema),
+    refresh: z.optional(z.enum(["stale", "always"])),
+  })
+  .check(z.refine(({ read, refresh }) => refresh !== "always" || read !== undefined, 'refresh "always" needs "read"'));
+
 const routeSchema = z
   .strictObject({
     match: z.pipe(asList, z.array(patternSchema).check(z.minLength(1))),
@@ -32,7 +41,7 @@ const routeSchema = z
     gate: z.optional(idSchema),
     evidence: z.optional(commandSchema),
     probes: z.optional(z.array(idSchema)),
-    session: z.optional(z.strictObject({ id: idSchema, actor: z.optional(idSchema), read: z.optional(commandSchema) })),
+    session: z.optional(sessionSchema),
   })
   .check(
     z.refine(

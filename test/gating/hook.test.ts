@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { tokenOf } from "../support/worker.ts";
+import { lift, yardState } from "../support/yard.ts";
 import { BASE_ENV, brokenGate, COMMAND, deployGates, OUTAGES } from "./fixtures.ts";
 
 const CALM = { context: { level: 10, flow: 15 } };
@@ -91,6 +92,21 @@ describe("decisions", () => {
     worker.setEvidence({ context: { level: 35, flow: 7.5 } });
     expect(await fill(79)).toEqual(SILENT);
     expect(worker.lastAsked()).toMatchObject({ probe: { name: "readGauge" }, host: { cwd: "/" } });
+  });
+
+  test.each([
+    [undefined, SILENT],
+    ["stale", SILENT],
+    ["always", saying("deny", "TOPPLED")],
+  ])("with refresh %s, a world that has changed since the session's last refresh", async (refresh, answer) => {
+    const world = (ahead) => ({ actors: ["north"], state: yardState({ ahead }) });
+    const read = [process.execPath, "-p", JSON.stringify(JSON.stringify(world("collapse")))];
+    const session = { id: crypto.randomUUID(), actor: "north", read, refresh };
+    const route = { match: "lift", gate: "yard", evidence: [process.execPath, "evidence.js"], session };
+    worker.project.write("agent/yard.json", JSON.stringify({ version: 1, tools: [route] }));
+    worker.setEvidence({ context: { wind: 0 } });
+    await worker.ok("harness", `PUT /gates/yard/sessions/${session.id}`, world("nothing"));
+    expect(await hook(["--config", "agent/yard.json"], event("lift", lift().args))).toEqual(answer);
   });
 
   test("where Claude Code may not prompt, an approver is asked, and one approval lets one retry through", async () => {

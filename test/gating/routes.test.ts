@@ -50,6 +50,8 @@ test.each([
   [{ match: "Bash ", always: "deny" }, "tools.0.match.0: expected a tool's name"],
   [{ match: "Bash(rm:*)", always: "deny" }, "tools.0.match.0: expected a tool's name"],
   [{ match: "mcp__.*", always: "deny" }, "tools.0.match.0: expected a tool's name"],
+  [{ match: "a", gate: "g", session: { id: "s", read: ["x"], refresh: "never" } }, "tools.0.session.refresh"],
+  [{ match: "a", gate: "g", session: { id: "s", refresh: "always" } }, 'refresh "always" needs "read"'],
   [{ match: [], always: "deny" }, "tools.0.match"],
 ])("%j is refused", async (route, message) => {
   await expect(withTools(route)).rejects.toThrow(message);
