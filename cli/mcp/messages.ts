@@ -1,30 +1,105 @@
-import { type JSONRPCMessage, type JSONRPCRequest, ProtocolErrorCode } from "@modelcontextprotocol/server";
-import { z } from "zod";
-import type { Refusal } from "../../client/index.ts";
-import { checkRequestSchema } from "../../core/decide/request.ts";
-import { feedbackOf } from "../gating/gate-options.ts";
+import { randomUUID } from "node:crypto";
+import type { RefusalDetails } from "../../client/index.ts";
+import { JsonSource } from "./json-source.ts";
 
-const { name, args } = checkRequestSchema.shape.candidates.element.shape;
-export const callParamsSchema = z.object({ name, arguments: args });
+export const ERROR_CODE = {
+  parse: -32700,
+  invalidRequest: -32600,
+  invalidParams: -32602,
+  internal: -32603,
+  headerMismatch: -32020,
+} as const;
 
-export function errorReply({ id }: JSONRPCRequest, code: ProtocolErrorCode, message: string): JSONRPCMessage {
-  return { jsonrpc: "2.0", id, error: { code, message } };
+/** The same for each spelling of an id, and different for any two 64-bit integers. */
+export function keyOf(id: JsonSource | undefined): string | undefined {
+  if (!id?.isNumber) return id?.string === undefined ? undefined : JSON.stringify(id.string);
+  const value = id.parse();
+  if (value === undefined) return undefined;
+  return Number.isSafeInteger(value) ? String(value) : id.text;
+}
+
+/** A JSON-RPC message or batch, as the bytes that were sent. */
+export class Message extends JsonSource {
+  get method(): string | undefined {
+    return this.get("method")?.string;
+  }
+
+  get params(): JsonSource | undefined {
+    return this.get("params");
+  }
+
+  get id(): JsonSource | undefined {
+    return this.get("id");
+  }
+
+  /** Undefined unless it has an id that can be answered. */
+  get key(): string | undefined {
+    return keyOf(this.id);
+  }
+
+  get isRequest(): boolean {
+    return this.method !== undefined && this.key !== undefined;
+  }
+
+  get isReply(): boolean {
+    return !this.get("method") && (this.has("result") || this.has("error"));
+  }
+
+  /** The key of the request that it cancels. */
+  get cancels(): string | undefined {
+    return this.method === "notifications/cancelled" ? keyOf(this.params?.get("requestId")) : undefined;
+  }
+
+  /** A batch's messages, or this one. */
+  unbatched(): Message[] {
+    return this.isArray ? this.members.map(({ value }) => new Message(value.bytes)) : [this];
+  }
+}
+
+const messageFrom = (text: string) => new Message(Buffer.from(text));
+
+function replyTo(request: Message, field: "result" | "error", value: unknown): Message {
+  const id = request.key === undefined ? "null" : request.id?.text;
+  return messageFrom(`{"jsonrpc":"2.0","id":${id},"${field}":${JSON.stringify(value)}}`);
+}
+
+export function errorReply(request: Message, code: number, message: string): Message {
+  return replyTo(request, "error", { code, message });
 }
 
 /** A tool's error, which the model reads, and not the protocol's, which it may never see. */
-export function refusalReply(request: JSONRPCRequest, refusal: Refusal): JSONRPCMessage {
-  const text = feedbackOf(refusal);
+export function refusalReply(
+  request: Message,
+  text: string,
+  { why, decision, approval }: Pick<RefusalDetails, "why" | "decision" | "approval">,
+): Message {
   // A client that asked for a task cannot read a tool's result in its place.
-  if (request.params?.task) return errorReply(request, ProtocolErrorCode.InvalidRequest, text);
-  const { why, decision, approval } = refusal.details;
-  return {
-    jsonrpc: "2.0",
-    id: request.id,
-    result: {
-      resultType: "complete",
-      content: [{ type: "text", text }],
-      isError: true,
-      _meta: { "margingate/refusal": { why, decisionId: decision?.id, approvalId: approval?.id } },
-    },
-  };
+  if (request.params?.get("task")) return errorReply(request, ERROR_CODE.invalidRequest, text);
+  return replyTo(request, "result", {
+    resultType: "complete",
+    content: [{ type: "text", text }],
+    isError: true,
+    _meta: { "margingate/refusal": { why, decisionId: decision?.id, approvalId: approval?.id } },
+  });
+}
+
+function joined(open: string, items: { bytes: Buffer }[], close: string): Message {
+  const parts = items.flatMap(({ bytes }, position) => [Buffer.from(position === 0 ? open : ","), bytes]);
+  return new Message(Buffer.concat([...parts, Buffer.from(close)]));
+}
+
+export const batchOf = (messages: Message[]) => joined("[", messages, "]");
+
+/** The official SDK ignores a message that has null for a field that is not set, so its request would go unanswered. */
+export function withoutUnsetField(message: Message): Message {
+  const unset = message.isReply ? (message.get("error") ? "result" : message.has("result") && "error") : "params";
+  const kept = message.members.filter(({ key, value }) => key !== unset || !value.isNull);
+  return kept.length === message.members.length ? message : joined("{", kept, "}");
+}
+
+/** A request on the proxy's own account. Newer servers need the `_meta` of the client's, which names the version. */
+export function ownRequest(method: string, params: object, cause: Message): Message {
+  const { progressToken: _, ..._meta } = (cause.params?.get("_meta")?.parse() ?? {}) as Record<string, unknown>;
+  const id = `margingate-${randomUUID()}`;
+  return messageFrom(JSON.stringify({ jsonrpc: "2.0", id, method, params: { ...params, _meta } }));
 }

@@ -1,33 +1,62 @@
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
-import { messageOf } from "../../core/errors.ts";
 import type { CommandLine } from "../gating/routes-file.ts";
 import type { Settings } from "../gating/settings.ts";
-import { GatingProxy, report } from "./proxy.ts";
+import { whenNpmEnds } from "../npm-parent.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { HttpUpstream } from "./http-upstream.ts";
+import { readMessages, writeMessage } from "./lines.ts";
+import { withoutUnsetField } from "./messages.ts";
+import { GatingProxy } from "./proxy.ts";
+import { StdioUpstream } from "./stdio-upstream.ts";
+import { report, type Upstream } from "./upstream.ts";
+import { within } from "./within.ts";
 
-/** Far above the SDK's default, so that the proxy is not what refuses a large resource. */
-const maxBufferSize = 256 * 1024 * 1024;
+/** How long requests have for their replies once the client's input has ended. */
+const LAST_REPLIES_MS = 5000;
 
-/** Starts the server, and stands in for it on standard input and output until either end leaves. */
-export async function serve([command, ...args]: CommandLine, settings: Settings): Promise<void> {
-  const server = new StdioClientTransport({ command, args, env: settings.env, maxBufferSize });
-  const client = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize });
-  const proxy = new GatingProxy(client, server, settings);
-  const ended = new Promise<"server" | "client">((resolve) => {
-    server.onclose = () => resolve("server");
-    client.onclose = () => resolve("client");
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => resolve("client"));
+/** Resolves when the client wants no more replies. */
+function interruption(): Promise<undefined> {
+  return new Promise((resolve) => {
+    const stop = () => resolve(undefined);
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+    whenNpmEnds(stop);
+    // Other commands quit at once on a closed pipe. This one has a server to end first.
+    process.stdout.removeAllListeners("error").on("error", stop);
+    process.stderr.on("error", () => {});
   });
+}
 
-  await server.start().catch((error) => {
-    throw new Error(`the MCP server could not be started: ${messageOf(error)}`);
-  });
-  server.onerror = report;
-  client.onerror = report;
-  await client.start();
+/** Stands in for the server on standard input and output, until either end leaves. */
+export async function serve(server: CommandLine | Endpoint, settings: Settings): Promise<void> {
+  const interrupted = interruption();
+  const proxy: GatingProxy = new GatingProxy(
+    {
+      toClient: (message) => writeMessage(process.stdout, withoutUnsetField(message)),
+      toServer: (message) => upstream.send(withoutUnsetField(message)),
+    },
+    settings,
+  );
+  const upstream: Upstream = Array.isArray(server)
+    ? new StdioUpstream(server, settings.env, proxy)
+    : new HttpUpstream(server, proxy);
+  if (upstream instanceof StdioUpstream) await upstream.started;
 
-  const first = await ended;
-  proxy.dropHeldCalls();
-  await Promise.all([client.close(), server.close()]);
-  if (first === "server") throw new Error(`the MCP server (${command}) has ended`);
+  let isOpen = true;
+  async function relay(): Promise<undefined> {
+    try {
+      for await (const message of readMessages(process.stdin)) if (isOpen) proxy.fromClient(message);
+    } catch (error) {
+      if (isOpen) report(error);
+    }
+    // Many servers drop what they are working on when their own input ends.
+    await within(LAST_REPLIES_MS, proxy.idle(), interrupted, upstream.ended);
+  }
+
+  const failure = await Promise.race([relay(), interrupted, upstream.ended]);
+  isOpen = false;
+  process.stdin.destroy();
+  const cause = failure ?? "the client has closed the connection";
+  proxy.failHeldCalls(cause);
+  await upstream.close(failure ? upstream.ended : interrupted);
+  proxy.failSentRequests(cause);
+  if (failure) throw new Error(failure);
 }

@@ -1,14 +1,10 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { checkout } from "../support/project.ts";
 import { eventually, tokenOf } from "../support/worker.ts";
 import { lift } from "../support/yard.ts";
 import { BASE_ENV, brokenGate, COMMAND, deployGates, OUTAGES } from "./fixtures.ts";
+import { officialClient, rawProxy, refusalOf, textOf } from "./mcp-clients.ts";
 
 const SERVER = [process.execPath, join(checkout, "test/gating/server.js"), "--gate", "its own"];
 const CALM = { context: { level: 10, flow: 15 } };
@@ -24,8 +20,6 @@ beforeEach(() => {
 });
 
 const runs = () => worker.project.read("runs.jsonl").split("\n").slice(0, -1).map(JSON.parse);
-const textOf = (result) => result.content[0].text;
-const refusalOf = (result) => result.isError && result._meta["margingate/refusal"];
 
 function launch(flags, env = {}, server = SERVER) {
   return {
@@ -35,15 +29,7 @@ function launch(flags, env = {}, server = SERVER) {
   };
 }
 
-async function connect(flags, env = {}, mode = "legacy") {
-  const client = new Client(
-    { name: "test", version: "1" },
-    { capabilities: { elicitation: {} }, versionNegotiation: { mode } },
-  );
-  client.setRequestHandler("elicitation/create", () => ({ action: "accept", content: { word: "yes" } }));
-  await client.connect(new StdioClientTransport({ ...launch(flags, env), stderr: "ignore" }));
-  return { client, call: (name, args = {}, options = {}) => client.callTool({ name, arguments: args }, options) };
-}
+const connect = (flags, env = {}, mode = "legacy") => officialClient(launch(flags, env), mode);
 
 /** One connection for a group of tests. */
 function connection(open) {
@@ -229,52 +215,29 @@ describe("when something fails", () => {
     expect(runs()).toEqual([{ name: "readGauge", args: {} }]);
   });
 
-  function raw(flags, server = SERVER) {
-    const { command, args, env } = launch(flags, {}, server);
-    const child = spawn(command, args, { env });
-    onTestFinished(() => child.kill());
-    const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
-    return {
-      child,
-      ended: Promise.all([once(child, "close"), child.stderr.toArray()]).then(([[code], text]) => [
-        code,
-        text.join(""),
-      ]),
-      send: (message) => child.stdin.write(`${typeof message === "string" ? message : JSON.stringify(message)}\n`),
-      next: async () => JSON.parse((await lines.next()).value),
-    };
-  }
-
-  test("a malformed call never reaches the server", async () => {
-    const echo = [process.execPath, "-e", "process.stdin.pipe(process.stdout)"];
-    const { child, send, next, ended } = raw(["--gate", "simple"], echo);
-    const call = (params, more = { id: 1 }) => ({ jsonrpc: "2.0", method: "tools/call", params, ...more });
-    send("not JSON");
-    send([call({ name: "call" })]);
-    send(call({ name: "call" }, {}));
-    send(call({ name: "call" }, { id: null }));
-    for (const params of [undefined, { name: 7 }, { name: "call", arguments: [] }]) {
-      send(call(params));
-      expect((await next()).error.code).toBe(-32602);
+  test("a call that is too large, or that the worker will not take, is not to be retried", async () => {
+    const { client, call } = await connect(["--gate", "simple"], { MARGINGATE_KEY: tokenOf("agent") });
+    onTestFinished(() => client.close());
+    const deep = JSON.parse(`${"[".repeat(100)}${"]".repeat(100)}`);
+    for (const [text, cause] of [
+      ["x".repeat(9_000_000), /too large/],
+      [deep, /nested/],
+    ]) {
+      const result = await call("call", { text });
+      expect([result.isError, textOf(result)]).toEqual([true, expect.stringMatching(cause)]);
+      expect(textOf(result)).not.toMatch(/try again|retry|later/i);
     }
-    send(call({ name: "call", arguments: { score: 0 }, requestState: "made up", inputResponses: {} }));
-    expect((await next()).result.isError).toBe(true);
-    send(call({ name: "call", arguments: { score: 0 }, task: {} }));
-    expect((await next()).error.message).toMatch(/^Do not run "call"/);
-
-    const unknown = { jsonrpc: "2.0", id: "a", method: "vendor/thing", params: { deep: [{ x: null }] } };
-    send(unknown);
-    expect(await next()).toEqual(unknown);
-    child.stdin.end();
-    expect((await ended)[0]).toBe(0);
+    expect(textOf(await call("call"))).toBe("call ran");
+    expect(runs()).toEqual([{ name: "call", args: {} }]);
   });
 
   test.each([
     [["--gate", "simple"], ["no-such-program"], 1, "the MCP server could not be started"],
     [["--gate", "simple"], [process.execPath, "-e", "0"], 1, "has ended"],
     [["--config", "none.json"], SERVER, 1, "there is no file none.json"],
+    [["--gate", "simple"], [], 2, "give either the server's command"],
     [[], SERVER, 2, "give --gate NAME or --config FILE"],
   ])("%j exits and says why", async (flags, server, code, message) => {
-    expect(await raw(flags, server).ended).toEqual([code, expect.stringContaining(message)]);
+    expect(await rawProxy(launch(flags, {}, server)).ended).toEqual([code, expect.stringContaining(message)]);
   });
 });

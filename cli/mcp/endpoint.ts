@@ -1,0 +1,53 @@
+import { validateHeaderName, validateHeaderValue } from "node:http";
+
+/** A Streamable HTTP server. */
+export interface Endpoint {
+  url: URL;
+  headers: Record<string, string>;
+}
+
+/** A shorter value is no secret, and could be part of any text. */
+const SHORTEST_SECRET = 8;
+const SET_BY_THE_PROXY =
+  /^(accept(-encoding)?|connection|content-(type|length)|transfer-encoding|last-event-id|mcp-.*)$/;
+
+function headerOf(line: string): [string, string] {
+  const colon = line.indexOf(":");
+  const [name, value] = [line.slice(0, Math.max(colon, 0)).trim().toLowerCase(), line.slice(colon + 1).trim()];
+  try {
+    validateHeaderName(name);
+    validateHeaderValue(name, value);
+  } catch {
+    throw new Error('give a header for the upstream as "Name: value", on one line');
+  }
+  if (SET_BY_THE_PROXY.test(name)) throw new Error(`the proxy sets the upstream's header ${name} itself`);
+  return [name, value];
+}
+
+/** No error quotes the address or a header's value, since either may hold a secret. */
+export function readEndpoint(address: string, given: string[] = []): Endpoint {
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) throw new Error("--upstream needs an http:// or https:// address");
+  if (url.username || url.password) {
+    throw new Error("put the upstream's credentials in MARGINGATE_UPSTREAM_HEADERS, and not in its address");
+  }
+  const lines = (process.env.MARGINGATE_UPSTREAM_HEADERS ?? "").split("\n").filter((line) => line.trim());
+  const endpoint = { url, headers: Object.fromEntries([...lines, ...given].map(headerOf)) };
+  if (secretsOf(endpoint).includes(process.env.MARGINGATE_KEY?.trim() ?? "")) {
+    throw new Error("the upstream would be sent MARGINGATE_KEY: give it a credential of its own");
+  }
+  return endpoint;
+}
+
+function secretsOf({ url, headers }: Endpoint): string[] {
+  const tokens = Object.values(headers).map((value) => value.replace(/^[a-z]+ +/i, ""));
+  return [...tokens, ...url.searchParams.values()].filter(({ length }) => length >= SHORTEST_SECRET);
+}
+
+export function holdsSecret(text: string, endpoint: Endpoint): boolean {
+  return secretsOf(endpoint).some((secret) => text.includes(secret));
+}
+
+export function withoutSecrets(env: Record<string, string>, endpoint: Endpoint): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([, value]) => !holdsSecret(value, endpoint)));
+}

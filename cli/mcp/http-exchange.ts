@@ -1,0 +1,96 @@
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import { createParser } from "eventsource-parser";
+import type { Endpoint } from "./endpoint.ts";
+import { MESSAGE_BYTES, OVER_THE_LIMIT } from "./lines.ts";
+import { Message } from "./messages.ts";
+import { Failure } from "./upstream.ts";
+
+const CONNECT_MS = 10_000;
+
+export interface HttpRequest {
+  method: "POST" | "GET" | "DELETE";
+  headers: Record<string, string>;
+  body?: Buffer;
+  signal: AbortSignal;
+}
+
+/** Where to take up a stream of events that has ended. */
+export interface Cursor {
+  lastEventId?: string;
+  retryMs: number;
+}
+
+/** By its code alone: a message could quote a header. */
+const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code ?? "unknown error";
+
+/** Not `fetch`, which sends a request again after a 421, and gives up on a tool that is silent for five minutes. */
+export function exchange(endpoint: Endpoint, { method, headers, body, signal }: HttpRequest): Promise<IncomingMessage> {
+  const isSecure = endpoint.url.protocol === "https:";
+  return new Promise((resolve, reject) => {
+    let isConnected = false;
+    // An idle connection may close just as a call is sent on it, and nobody could then say whether the call ran.
+    const options = {
+      method,
+      headers: { ...endpoint.headers, ...headers, connection: "close" },
+      timeout: CONNECT_MS,
+      signal,
+    };
+    const request = (isSecure ? https : http).request(endpoint.url, options, resolve);
+    request.on("socket", (socket) => {
+      isConnected = !socket.connecting;
+      socket.once(isSecure ? "secureConnect" : "connect", () => {
+        isConnected = true;
+      });
+    });
+    request.on("timeout", () => isConnected || request.destroy(Object.assign(new Error(), { code: "ETIMEDOUT" })));
+    request.on("error", (error) => {
+      const what = isConnected ? "broke off the connection" : "could not be reached";
+      reject(new Failure(`the MCP server ${what} (${codeOf(error)})`, { mayHaveRun: isConnected }));
+    });
+    request.end(body);
+  });
+}
+
+export function isEventStream({ headers }: IncomingMessage): boolean {
+  return /^text\/event-stream\b/i.test(headers["content-type"] ?? "");
+}
+
+/** Standard output takes one message a line. Latin-1 holds each byte as it is. */
+function onOneLine(latin1: string): Message {
+  return new Message(Buffer.from(latin1.replace(/\r?\n$/, "").replace(/[\r\n]/g, " "), "latin1"));
+}
+
+/** The messages of a response: its events, or its whole body. */
+export async function* messagesOf(response: IncomingMessage, cursor: Cursor): AsyncGenerator<Message> {
+  const tooLarge = new Failure(`the MCP server sent a message that is ${OVER_THE_LIMIT}`, { mayHaveRun: true });
+  const events: string[] = [];
+  const parser = createParser({
+    maxBufferSize: MESSAGE_BYTES,
+    onEvent: ({ id, event = "message", data }) => {
+      if (id) cursor.lastEventId = id;
+      if (event === "message" && data) events.push(data);
+    },
+    onRetry: (ms) => {
+      cursor.retryMs = ms;
+    },
+    onError: ({ type }) => {
+      if (type === "max-buffer-size-exceeded") throw tooLarge;
+    },
+  });
+
+  let body = "";
+  try {
+    for await (const chunk of response.setEncoding("latin1")) {
+      if (isEventStream(response)) parser.feed(chunk);
+      else body += chunk;
+      if (body.length > MESSAGE_BYTES) throw tooLarge;
+      yield* events.splice(0).map(onOneLine);
+    }
+  } catch (error) {
+    // A stream that breaks is treated like one that ends: what counts is whether the reply came.
+    if (error === tooLarge) throw error;
+    return;
+  }
+  if (body) yield onOneLine(body);
+}

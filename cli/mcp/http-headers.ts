@@ -1,0 +1,51 @@
+// From 2026-07-28, a request repeats parts of its body in headers, and the server refuses it if they are missing.
+import type { JsonSource } from "./json-source.ts";
+import type { Message } from "./messages.ts";
+
+const NAMED_BY: [method: RegExp, field: string][] = [
+  [/^(tools\/call|prompts\/get|events\/(poll|stream|subscribe|unsubscribe))$/, "name"],
+  [/^resources\/read$/, "uri"],
+  [/^tasks\/(get|update|cancel)$/, "taskId"],
+];
+
+/** Undefined in the versions that have a handshake. */
+export function versionOf({ params }: Message): string | undefined {
+  return params?.get("_meta")?.get("io.modelcontextprotocol/protocolVersion")?.string;
+}
+
+function encoded(value: string): string {
+  const isPlain = /^[\t -~]+$/.test(value) && value === value.trim() && !/^=\?base64\?.*\?=$/.test(value);
+  return isPlain ? value : `=?base64?${Buffer.from(value).toString("base64")}?=`;
+}
+
+export function routingHeaders(request: Message): Record<string, string> {
+  const { method = "", params } = request;
+  const version = versionOf(request);
+  if (version === undefined) return {};
+  const [, field] = NAMED_BY.find(([methods]) => methods.test(method)) ?? [];
+  const name = field && params?.get(field)?.string;
+  return {
+    "mcp-protocol-version": version,
+    "mcp-method": method,
+    ...(name !== undefined && { "mcp-name": encoded(name) }),
+  };
+}
+
+function headerValue(argument: JsonSource): string | undefined {
+  const value = argument.parse();
+  const hasNoForm =
+    typeof value === "object" || (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER);
+  return hasNoForm ? undefined : encoded(String(value));
+}
+
+/** The arguments that a tool's schema marks with `x-mcp-header`. */
+export function argumentHeaders(schema?: JsonSource, argument?: JsonSource): Record<string, string> {
+  if (!schema || !argument) return {};
+  const name = schema.get("x-mcp-header")?.string;
+  const value = name && headerValue(argument);
+  const inner = schema.get("properties")?.members ?? [];
+  return Object.assign(
+    value ? { [`mcp-param-${name}`]: value } : {},
+    ...inner.map(({ key = "", value }) => argumentHeaders(value, argument.get(key))),
+  );
+}
