@@ -68,7 +68,7 @@ export class GatingProxy implements Receiver {
     const answer: Answer = (reply) => reply && this.#peers.toClient(reply);
     if (line instanceof OversizedMessage) {
       const cause = `it is ${OVER_THE_LIMIT}`;
-      answer(line.method === "tools/call" ? uncheckable(line, cause) : this.#reject(line, cause));
+      answer(line.isRequest && line.method === "tools/call" ? uncheckable(line, cause) : this.#reject(line, cause));
       return;
     }
     const cause = ambiguousLine(line);

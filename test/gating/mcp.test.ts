@@ -220,7 +220,9 @@ describe("when something fails", () => {
     onTestFinished(() => client.close());
     const deep = JSON.parse(`${"[".repeat(100)}${"]".repeat(100)}`);
     for (const [text, cause] of [
+      ["x".repeat(2_000_000), /too large/],
       ["x".repeat(9_000_000), /too large/],
+      [JSON.parse(`${"[".repeat(63)}${"]".repeat(63)}`), /too large/],
       [deep, /nested/],
     ]) {
       const result = await call("call", { text });
