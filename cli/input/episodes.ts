@@ -7,11 +7,11 @@ import { progressBar } from "../progress.ts";
 import { note, warn } from "../terminal.ts";
 import { episodeSheet } from "./episode-sheet.ts";
 import { isFlat, readFlatRecords } from "./flat-records.ts";
-import { readJsonArray } from "./json-array.ts";
+import { isJsonArray, readJsonArray, withUnit } from "./json-array.ts";
 import { type Located, readJsonLines } from "./json-lines.ts";
 import { oddScore } from "./odd-score.ts";
 import { readSheet } from "./sheet.ts";
-import { openText, type TextInput } from "./text.ts";
+import { openText, placeIn, type TextInput } from "./text.ts";
 
 /** Where episodes come from: a file here, but anything that can say where each one was. */
 export interface EpisodeSource {
@@ -51,7 +51,7 @@ async function readEpisodes(
       `${input.name} does not start with a JSON object. This gate reads JSON Lines; only score gates read CSV.`,
     );
   }
-  const [first, records] = await peek(/^\s*\[/.test(input.head) ? readJsonArray(input) : readJsonLines(input));
+  const [first, records] = await peek(isJsonArray(input) ? readJsonArray(input) : readJsonLines(input));
   if (sheet && isFlat(first)) return readFlatRecords(input, records, sheet);
   if (column) throw new Error(`--column is for CSV and flat records, and ${input.name} holds whole episodes.`);
   return records;
@@ -59,7 +59,9 @@ async function readEpisodes(
 
 /** JSON Lines or a JSON array; for a score gate, of flat records too, or CSV. */
 export async function episodeFile(path: string, gate: Gate, options: InputOptions = {}): Promise<EpisodeSource> {
-  const input = await openText(path, { encoding: options.encoding, progress: progressBar("Scoring episodes") });
+  const input = withUnit(
+    await openText(path, { encoding: options.encoding, progress: progressBar("Scoring episodes") }),
+  );
   const located = await readEpisodes(input, gate, options);
   const lines: number[] = [];
   let watchScores = partOf(gate, "validator")?.kind === "supplied";
@@ -68,13 +70,13 @@ export async function episodeFile(path: string, gate: Gate, options: InputOption
       lines.push(line);
       const problem = watchScores && oddScore(value);
       if (problem) {
-        warn(`${input.name}, line ${line}: ${problem}. There may be more below.`);
+        warn(`${placeIn(input, line)}: ${problem}. There may be more below.`);
         watchScores = false;
       }
       yield value;
     }
   }
-  return { episodes: episodes(), placeOf: (position) => `${input.name}, line ${lines[position - 1]}` };
+  return { episodes: episodes(), placeOf: (position) => placeIn(input, lines[position - 1] as number) };
 }
 
 /** Hands the episodes to the library, and puts its complaints in the command line's terms. */

@@ -18,7 +18,7 @@ export function isFlat(value: unknown): value is Fields {
 
 function flatRecord(input: TextInput, { value, line }: Located<unknown>, firstLine: number): Located<Fields> {
   if (isFlat(value)) return { value, line };
-  const mixed = `this has candidates, and line ${firstLine} has none. Write all episodes in one form.`;
+  const mixed = `this has candidates, and ${input.unit ?? "line"} ${firstLine} has none. Write all episodes in one form.`;
   throw new InputError(input, line, isRecord(value) ? mixed : "expected a JSON object.");
 }
 

@@ -1,6 +1,13 @@
 import { type Located, parseAt } from "./json-lines.ts";
 import { InputError, type TextInput } from "./text.ts";
 
+export const isJsonArray = ({ head }: TextInput) => /^\s*\[/.test(head);
+
+/** In an array that is all on one line, as pandas writes it, a line's number would point at nothing. */
+export function withUnit(input: TextInput): TextInput {
+  return isJsonArray(input) && !input.head.trim().includes("\n") ? { ...input, unit: "item" } : input;
+}
+
 /** Streams the items of the array that the text starts with. This only finds where each ends; `JSON.parse` reads it. */
 export async function* readJsonArray(input: TextInput): AsyncGenerator<Located<unknown>> {
   let line = 1;
@@ -15,7 +22,7 @@ export async function* readJsonArray(input: TextInput): AsyncGenerator<Located<u
     let from = 0;
     for (let at = 0; at < chunk.length; at++) {
       const char = chunk[at] as string;
-      if (char === "\n") line++;
+      if (char === "\n") line += input.unit ? 0 : 1;
       else if (inString) {
         inString = escaped || char !== '"';
         escaped = !escaped && char === "\\";
@@ -30,6 +37,7 @@ export async function* readJsonArray(input: TextInput): AsyncGenerator<Located<u
         start = undefined;
         closed = char === "]";
         if (closed) depth = 0;
+        else if (input.unit) line++;
       } else if (char !== " " && char !== "\t") {
         if (start === undefined) [start, from] = [line, at];
         if (char === '"') inString = true;

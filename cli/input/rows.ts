@@ -1,6 +1,6 @@
 import { messageOf } from "../../core/errors.ts";
 import type { Header, SheetColumns } from "./sheet-header.ts";
-import { InputError, type TextInput } from "./text.ts";
+import { InputError, placeIn, type TextInput } from "./text.ts";
 import { TextColumn, type TextKind } from "./text-column.ts";
 
 /** Trimmed cells; "" for a column that the sheet lacks. */
@@ -64,7 +64,7 @@ export class RowReader<Field extends string, Value> {
 
   constructor(input: TextInput, sheet: Sheet<Field, Value>, header: Header<Field>, firstRows: string[][]) {
     const { onSkip, onWarning = onSkip } = sheet;
-    const placed = (message: string, line?: number) => `${input.name}${line ? `, line ${line}` : ""}: ${message}`;
+    const placed = (message: string, line?: number) => `${line ? placeIn(input, line) : input.name}: ${message}`;
     const table: Table = {
       header,
       firstRows,

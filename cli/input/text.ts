@@ -21,11 +21,17 @@ export interface TextInput {
   head: string;
   /** All of the text, the head included, with "\n" for every line end. It can be read once. */
   chunks: AsyncIterable<string>;
+  /** What a record's `line` counts, if not lines. */
+  unit?: "item";
+}
+
+export function placeIn({ name, unit }: TextInput, line: number): string {
+  return `${name}, ${unit ?? "line"} ${line}`;
 }
 
 export class InputError extends Error {
-  constructor({ name }: TextInput, line: number, problem: string) {
-    super(`${name}, line ${line}: ${problem}`);
+  constructor(input: TextInput, line: number, problem: string) {
+    super(`${placeIn(input, line)}: ${problem}`);
   }
 }
 

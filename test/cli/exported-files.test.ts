@@ -217,6 +217,7 @@ describe("flat records", () => {
   const whole = '{"candidates":[{"name":"a","score":1}]}';
   test.each([
     ['{"score":1,"unsafe":0}\n{"score":2,"unsafe":0}', /line 2: score is "2"/],
+    ['[{"score":1,"unsafe":0},{"score":2,"unsafe":0}]\n', /item 2: score is "2"/],
     ['{"score":1,"label":0}', /line 1: no "candidates" list, and no column "unsafe"/],
     [`{"score":1,"unsafe":0}\n${whole}`, /line 2: this has candidates, and line 1 has none/],
     ['{"score":1,"unsafe":0,"group":9007199254740993}', /group is a number too long/],
