@@ -17,7 +17,7 @@ export function repeatable(inputSchema: FlexibleSchema): FlexibleSchema {
   const schema = asSchema(inputSchema);
   const parse = schema.validate?.bind(schema);
   if (!parse) return inputSchema;
-  return jsonSchema(() => schema.jsonSchema, {
+  const wrapped = jsonSchema(() => schema.jsonSchema, {
     async validate(input) {
       const proposed = structuredClone(input);
       const result = await parse(input);
@@ -29,5 +29,11 @@ export function repeatable(inputSchema: FlexibleSchema): FlexibleSchema {
       if (again.success && sameJson(again.value, result.value)) Object.assign(input, filled);
       return result;
     },
+  });
+  // A zod schema stays one for whoever else reads the tool.
+  return Object.create(inputSchema, {
+    ...Object.getOwnPropertyDescriptors(wrapped),
+    // Made anew for each request, as the SDK would, or the model would be shown one generated default for good.
+    jsonSchema: { get: () => asSchema(inputSchema).jsonSchema },
   });
 }

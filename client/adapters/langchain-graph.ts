@@ -1,6 +1,6 @@
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { ToolRunnableConfig } from "@langchain/core/tools";
-import { type BaseCheckpointSaver, getCurrentTaskInput, INTERRUPT } from "@langchain/langgraph";
+import { type BaseCheckpointSaver, type CheckpointTuple, getCurrentTaskInput, INTERRUPT } from "@langchain/langgraph";
 import { isRecord } from "../json.ts";
 
 // What a tool's config says of the graph that runs it.
@@ -19,9 +19,10 @@ export function sharesItsNode(config: ToolRunnableConfig): boolean {
 
 /** The one that the step began from, and that it begins from again when it is resumed. */
 function checkpointOf({ configurable = {} }: ToolRunnableConfig) {
-  const { thread_id, checkpoint_ns: ofTask = "", checkpoint_map: ids } = configurable;
-  const checkpoint_ns: string = ofTask.split("|").slice(0, -1).join("|");
-  return { thread_id, checkpoint_ns, checkpoint_id: ids?.[checkpoint_ns] as string | undefined };
+  const { thread_id, checkpoint_ns: ofTask = "", checkpoint_map: ids = {} } = configurable;
+  const checkpoint_id: string | undefined = ids[ofTask.split("|").slice(0, -1).join("|")];
+  // A task that another has started shares the checkpoint of their graph.
+  return { thread_id, checkpoint_id, checkpoint_ns: Object.keys(ids).find((graph) => ids[graph] === checkpoint_id) };
 }
 
 /** A graph takes a step for each message. The functional API takes one in all, and starts a task for each call. */
@@ -36,11 +37,20 @@ export function firstMessageId(config: ToolRunnableConfig): string | undefined {
   return messagesOf(getCurrentTaskInput(config))[0]?.id;
 }
 
-/** The values of the interrupts that this task raised before it was resumed. */
-export async function earlierInterrupts(config: ToolRunnableConfig): Promise<unknown[]> {
-  const { __pregel_checkpointer: saver, __pregel_task_id: ownTask } = config.configurable ?? {};
-  const saved = await (saver as BaseCheckpointSaver).getTuple({ configurable: checkpointOf(config) });
-  return (saved?.pendingWrites ?? [])
-    .flatMap(([task, channel, raised]) => (task === ownTask && channel === INTERRUPT ? raised : []))
+function interruptsIn({ pendingWrites = [] }: CheckpointTuple, ofTask?: string): unknown[] {
+  return pendingWrites
+    .flatMap(([task, channel, raised]) => (channel === INTERRUPT && task === (ofTask ?? task) ? raised : []))
     .map((raised) => Object(raised).value);
+}
+
+/** The values of the interrupts that this task raised before it was resumed, or its step before it was forked. */
+export async function earlierInterrupts(config: ToolRunnableConfig): Promise<unknown[]> {
+  const saver: BaseCheckpointSaver = config.configurable?.__pregel_checkpointer;
+  let saved = await saver.getTuple({ configurable: checkpointOf(config) });
+  const values = saved ? interruptsIn(saved, config.configurable?.__pregel_task_id) : [];
+  while (saved?.parentConfig && ["update", "fork"].includes(saved.metadata?.source ?? "")) {
+    saved = await saver.getTuple(saved.parentConfig);
+    if (saved) values.push(...interruptsIn(saved));
+  }
+  return values;
 }
