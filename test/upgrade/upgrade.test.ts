@@ -43,8 +43,9 @@ describe.each(RELEASES)("what %s stored", (name) => {
   const doerNow = async (name) =>
     (await worker.ok("admin", "GET /admin/gates/scored")).doers.find(({ doer }) => doer === name);
 
-  /** What the release got wrong: it counted labels by decision, and showed a latched score gate's unused threshold. */
+  /** What the first release got wrong: it counted labels by decision, and showed a latched score gate's unused threshold. */
   function corrected({ mend: _, ...doer }) {
+    if (name !== "0d31e63.json.br") return doer;
     if (doer.doer === "grouped") return { ...doer, labels: { have: 12, need: 19 } };
     if (doer.status !== "DEGRADED") return doer;
     const { threshold } = then.answered.find(({ request }) => request.doer === doer.doer).answer.evaluation;
@@ -158,7 +159,7 @@ describe.each(RELEASES)("what %s stored", (name) => {
   });
 
   test("given a budget and attempts, its gate counts and denies in the migrated storage", async () => {
-    const request = fillCheck(90, {}, { callId: "new", group: "talk" });
+    const request = fillCheck(90, {}, { callId: "new", group: "later" });
     const file = `gates/${request.gate}/gate.ts`;
     const controls = `budgets: [{ name: "calls", limit: 1, windowMs: 1e9 }], attempts: 9, risk:`;
     worker.project.write(file, worker.project.read(file).replace("risk:", controls));
