@@ -7,7 +7,7 @@ import { GateError } from "./error.ts";
 import { shortId } from "./ids.ts";
 import { plainArguments } from "./json.ts";
 import type { Call, GateOptions, MoreFields, SessionOptions } from "./options.ts";
-import { failureFeedback, Refusal, type RefusalDetails } from "./refusal.ts";
+import { approvalFeedback, failureFeedback, Refusal, type RefusalDetails } from "./refusal.ts";
 import type { CheckReply } from "./replies.ts";
 
 const ASK_ON: readonly string[] = ["ASK", "REJECT_STATE"];
@@ -135,8 +135,8 @@ class GatedCall<Runtime> {
   private async awaitApproval(opened: ApprovalStatus): Promise<Refusal | undefined> {
     const { gate, waitMs = 0 } = this.options;
     this.approval = await awaitAnswer(gate.client, opened, { waitMs, signal: this.call.signal });
-    const { state, used, feedback, note } = this.approval;
-    if (state === "denied" && note) return this.refuse(state, `${feedback} Their note: ${JSON.stringify(note)}.`);
+    const { state, used } = this.approval;
+    const feedback = approvalFeedback(this.approval);
     if (state !== "approved") return this.refuse(state, feedback);
     return used ? this.refuse("used", feedback) : undefined;
   }

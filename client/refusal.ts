@@ -26,6 +26,10 @@ export function failureFeedback(name: string, error: unknown): string {
   return `Do not run "${name}". ${adviceFor(error)}`;
 }
 
+export function approvalFeedback({ state, feedback, note }: ApprovalStatus): string {
+  return state === "denied" && note ? `${feedback} Their note: ${JSON.stringify(note)}.` : feedback;
+}
+
 /** A call that did not run. Printed, copied or serialised, it is its feedback and nothing else. */
 export class Refusal {
   readonly feedback: string;

@@ -11,7 +11,8 @@ function isAttended(): boolean {
   const { CLAUDE_CODE_ENTRYPOINT: entry, CLAUDE_CODE_SESSION_ATTENDED: attended } = process.env;
   // Older versions set only the first, and pass on the second from a session that started them.
   if (entry?.startsWith("sdk")) return false;
-  return attended === undefined ? entry === "cli" : attended === "1";
+  // With neither, the caller is some other program that speaks this protocol, and an "ask" is its to show.
+  return attended === undefined ? (entry ?? "cli") === "cli" : attended === "1";
 }
 
 /** Whether an "ask" would reach a person. */

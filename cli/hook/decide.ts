@@ -1,6 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { isForAPerson } from "../../client/clear.ts";
 import { clear, Refusal } from "../../client/index.ts";
-import type { ApprovalStatus } from "../../core/api/replies.ts";
+import { approvalFeedback } from "../../client/refusal.ts";
 import { messageOf } from "../../core/errors.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -19,10 +20,6 @@ function shorten(text: string, limit: number): string {
   const kept = Math.floor((limit - middle.length) / 2);
   // A cut may leave half a character.
   return `${text.slice(0, kept)}${middle}${text.slice(-kept)}`.replace(/\p{Surrogate}/gu, "");
-}
-
-function declined({ feedback, note }: ApprovalStatus): Answer {
-  return { decision: "deny", reason: note ? `${feedback} Their note: ${JSON.stringify(note)}.` : feedback };
 }
 
 export async function decide(
@@ -45,8 +42,11 @@ export async function decide(
 
   const calls = new Calls(settings.client, route.gate, event, signal);
   const call = await calls.current();
+  const { args, callId, approval } = call;
   // A denied call may differ from this one in more than its labels, so it must not be checked in its place.
-  if (call.approval?.state === "denied") return declined(call.approval);
+  if (approval?.state === "denied") return { decision: "deny", reason: approvalFeedback(approval) };
+  // Like calls share an id, so this is what makes each an episode of its own.
+  const turn = approval ? approval.turn : randomUUID();
 
   const prompts = canPrompt(approver, event);
   const group = session && shorten(session, LIMITS.idLength);
@@ -62,7 +62,7 @@ export async function decide(
         cause = messageOf(error);
       },
     },
-    { name, args: call.args, callId: call.callId, resumed: Boolean(call.approval), runtime: undefined, signal },
+    { name, args, callId, turn, thread: group, resumed: Boolean(approval), runtime: undefined, signal },
   );
   if (!(outcome instanceof Refusal)) return "no objection";
 

@@ -4,6 +4,7 @@ import { globSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { command, jsonLines } from "../ledger/support.ts";
 import { tokenOf } from "../support/worker.ts";
 import { lift, yardState } from "../support/yard.ts";
 import { BASE_ENV, brokenGate, COMMAND, deployGates, OUTAGES } from "./fixtures.ts";
@@ -64,6 +65,13 @@ describe("decisions", () => {
     expect(await worker.pending()).toEqual([]);
     const { decisions } = await worker.ok("admin", "GET /admin/gates/simple/decisions?order=oldest");
     expect(decisions[0]).toMatchObject({ group: "session-1", action: { name: "Bash", args: { command: "ls" } } });
+  });
+
+  test("the same command twice in a session is two episodes", async () => {
+    const since = new Date().toISOString();
+    for (const _ of [1, 2]) await hook(["--gate", "simple"], event("Bash", { command: "make" }));
+    const { stdout } = await command(worker, `ledger export simple --episodes --since ${since}`);
+    expect(jsonLines(stdout).map(({ candidates }) => candidates[0].args.command)).toEqual(["make", "make"]);
   });
 
   test("text of any script reaches the gate as it is", async () => {
@@ -131,7 +139,8 @@ describe("decisions", () => {
 });
 
 /** A new session with nobody at a prompt. */
-function headless(gate, variables = {}) {
+function headless(gate, environment = {}) {
+  const variables = { CLAUDE_CODE_ENTRYPOINT: "sdk-cli", CLAUDE_CODE_SESSION_ATTENDED: "0", ...environment };
   const session_id = crypto.randomUUID();
   return (tool, args, more = {}) =>
     hook(["--gate", gate, "--wait", "0"], event(tool, args, { session_id, ...more }), undefined, { variables });
@@ -262,7 +271,7 @@ test.each([
   ["deny", "sdk-cli", "0", []],
   ["deny", "sdk-ts", undefined, []],
   ["deny", "sdk-cli", "1", []],
-  ["deny", undefined, undefined, []],
+  ["ask", undefined, undefined, []],
   ["ask", "sdk-ts", "0", ["--approver", "terminal"]],
   ["deny", "cli", "1", ["--approver", "console"]],
 ])("an ASK is %s from the entry point %s, attended %s, with %j", async (decision, entry, attended, flags) => {
