@@ -5,6 +5,7 @@ import { SlowFirst } from "./test/support/slow-first.ts";
 
 const root = fileURLToPath(new URL(".", import.meta.url)).replaceAll("\\", "/");
 const escaped = (text: string) => text.replace(/[$()*+.?[\]^{|}]/g, "\\$&");
+const PYTHON = "test/scenarios/python.test.ts";
 
 export default defineConfig({
   resolve: {
@@ -31,7 +32,12 @@ export default defineConfig({
       CLOUDFLARE_CF_FETCH_ENABLED: "false",
     },
     projects: [
-      { extends: true, test: { name: "main", include: ["test/**/*.test.ts"], exclude: ["test/conformance/**"] } },
+      {
+        extends: true,
+        test: { name: "main", include: ["test/**/*.test.ts"], exclude: ["test/conformance/**", PYTHON] },
+      },
+      // These need the Python package installed, which python/check.sh sees to.
+      { extends: true, test: { name: "python", include: [PYTHON] } },
       // These read cases and data sets that are kept outside the repository.
       { extends: true, test: { name: "conformance", include: ["test/conformance/**/*.test.ts"] } },
     ],

@@ -3,18 +3,19 @@
 import json
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 VERSION = "1"
 MINUTES = 10
 
 
-def predict(action, hypothesis, context):
+def predict(action: dict[str, Any], hypothesis: dict[str, Any], context: dict[str, Any]) -> dict[str, list[float]]:
     change = action["args"].get("litres", 0) - hypothesis["params"]["leak"]
     return {"level": [context["level"] + change * minute / MINUTES for minute in range(MINUTES + 1)]}
 
 
 class Model(BaseHTTPRequestHandler):
-    def do_POST(self):
+    def do_POST(self) -> None:
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         predictions = [
             [predict(action, hypothesis, asked["context"]) for hypothesis in asked["hypotheses"]]

@@ -1,0 +1,214 @@
+"""Takes one call through check, probe and approval, step for step as client/clear.ts does."""
+
+import copy
+import json
+import logging
+import uuid
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from ._arguments import Arguments
+from ._error import GateError
+from ._json import given
+from ._options import Call, Options, Probe, Session
+from ._refusal import Refusal, RefusalDetails, Why
+from ._replies import Action, ApprovalStatus, CheckReply
+
+T = TypeVar("T")
+
+# A token is refused if something new objects, and then a person is asked again.
+APPROVALS_PER_CALL = 3
+
+logger = logging.getLogger("margingate")
+
+
+class GatedCall:
+    def __init__(self, options: Options, call_id: str | None, resumed: bool) -> None:
+        self._options = options
+        self._client = options.client
+        self._is_named = call_id is not None
+        self._resumed = resumed
+        self.call = Call(options.action, str(uuid.uuid4()) if call_id is None else call_id)
+        self.decision: CheckReply | None = None
+        self._action = Action(name=options.action, args={})
+        self._approval: ApprovalStatus | None = None
+        self._session: Session | None = None
+        self._parent: str | None = None
+        # Read to name the call, and still fresh enough for its first check.
+        self._unsent_fields: dict[str, Any] | None = None
+        # As far as is known, neither the gate nor a person has been asked about this call.
+        self._is_new = not resumed
+        self._met_outage_while_new = False
+
+    async def clear(self, arguments: Arguments) -> Refusal | None:
+        """None is leave to run the function once, now. Whatever goes wrong is a refusal, except for a cancellation."""
+        options, call = self._options, self.call
+        try:
+            self._action["args"], call.injected = arguments.snapshot()
+            call.args = copy.deepcopy(self._action["args"])
+            if not self._is_named and (call_id := await self._read(options.call_id)) is not None:
+                # A framework that names its calls does not say which it has made before.
+                call.call_id, self._resumed = call_id, True
+            self._session = await self._read(options.session)
+            return await self._pursue()
+        except Exception as error:
+            await self._report(error)
+            if self._met_outage_while_new and options.run_unchecked_when_gate_is_down is True:
+                return None
+            feedback = f'Do not run "{options.action}". It could not be checked. Tell a person, or try again later.'
+            return self._refuse("failed", feedback, error)
+
+    async def finish(self) -> None:
+        """Reports a move done, however the call ended."""
+        if self.decision and self.decision["decision"] == "PASS" and self._session:
+            await self._options.waiting.shield(self._report_done(self.decision["id"]))
+
+    async def _pursue(self) -> Refusal | None:
+        if self._resumed:
+            earlier = await self._find_approval()
+            # One that has expired binds nobody. Any other does, even if the gate would pass the call by now.
+            if (
+                earlier
+                and earlier["state"] != "expired"
+                and (refusal := await self._await_approval(earlier)) is not None
+            ):
+                return refusal
+        asked = 0
+        while (decision := await self._decide())["decision"] != "PASS":
+            if not await self._is_for_a_person(decision) or asked == APPROVALS_PER_CALL:
+                return self._refuse("blocked", decision["feedback"])
+            asked += 1
+            opened = await self._client.open_approval(decision["id"], self._action)
+            if opened["state"] == "pending":
+                await self._tell(self._options.on_approval, opened)
+            if (refusal := await self._await_approval(opened)) is not None:
+                return refusal
+        return None
+
+    async def _is_for_a_person(self, decision: CheckReply) -> bool:
+        options = self._options
+        if not (decision["overrideable"] and decision["decision"] in options.ask_on):
+            return False
+        return options.ask_if is None or bool(await options.waiting.call(options.ask_if, copy.deepcopy(decision)))
+
+    async def _find_approval(self) -> ApprovalStatus | None:
+        fields = await self._read_fields()
+        earlier = await self._note_outage(
+            self._client.find_approval(
+                self._options.gate, self.call.call_id, self._action, doer=fields.get("doer"), group=fields.get("group")
+            )
+        )
+        if earlier:
+            self._is_new = False
+        else:
+            # After a wait for a person they would be out of date.
+            self._unsent_fields = fields
+        return earlier
+
+    async def _await_approval(self, opened: ApprovalStatus) -> Refusal | None:
+        """None if the approval has a token to spend."""
+        approval = self._approval = await self._client.await_answer(opened, wait=self._options.wait)
+        state, feedback, note = approval["state"], approval["feedback"], approval.get("note")
+        if state == "denied" and note:
+            return self._refuse(state, f"{feedback} Their note: {json.dumps(note, ensure_ascii=False)}.")
+        if state != "approved":
+            return self._refuse(state, feedback)
+        return self._refuse("used", feedback) if approval["used"] else None
+
+    async def _decide(self) -> CheckReply:
+        options = self._options
+        decision = await self._check_fresh()
+        probe = decision["probe"]
+        is_wanted = decision["decision"] == "PROBE" or (decision["decision"] == "ASK" and options.probe_on_ask)
+        if not (is_wanted and probe and not self._parent and probe["name"] in options.probes):
+            return decision
+        result = await options.waiting.call(options.probes[probe["name"]], probe["args"], self.call)
+        self.call.probe = Probe(probe["name"], probe["args"], result)
+        self._parent = decision["id"]
+        return await self._check_fresh()
+
+    async def _check_fresh(self) -> CheckReply:
+        """Refreshes a session that the gate finds stale or unknown, and checks once more."""
+        decision = await self._check()
+        is_stale = decision["reasonCode"] in ("STALE_METRICS", "UNKNOWN_SESSION") and decision["decision"] != "PASS"
+        return await self._check() if is_stale and await self._refresh([]) else decision
+
+    async def _read(self, option: Any) -> Any:
+        return await self._options.waiting.call(option, self.call) if callable(option) else option
+
+    async def _read_fields(self) -> dict[str, Any]:
+        options = self._options
+        fields = given(**(await self._read(options.fields) or {}))
+        stated = await self._read(options.metadata)
+        if stated is not None or "metadata" in fields:
+            fields["metadata"] = given(**{**(stated or {}), **fields.get("metadata", {})})
+        if "group" not in fields:
+            fields["group"] = await self._read(options.group)
+        return {"doer": options.doer, **fields}
+
+    async def _check(self) -> CheckReply:
+        options, session = self._options, self._session
+        fields = self._unsent_fields or await self._read_fields()
+        self._unsent_fields = None
+        score = fields.pop("score", None)
+        request = fields | {
+            "gate": options.gate,
+            "context": await self._read(options.context),
+            "candidates": [given(**self._action, score=score)],
+            "callId": self.call.call_id,
+            "session": session and session.id,
+            "actor": session and session.actor,
+            "overrideToken": self._approval and self._approval.get("overrideToken"),
+            **({"stage": 2, "parent": self._parent} if self._parent else {}),
+        }
+        decision = await self._note_outage(self._client.check(given(**request)))
+        self._is_new = False
+        self.decision = decision
+        await self._tell(options.on_decision, decision)
+        return decision
+
+    async def _note_outage(self, request: Awaitable[T]) -> T:
+        try:
+            return await request
+        except GateError as error:
+            # An outage must not undo an objection, and an agent could bring about a 4xx.
+            is_odd = error.code == "UnexpectedReply" and error.status < 400
+            self._met_outage_while_new = self._is_new and (error.is_outage or is_odd)
+            raise
+
+    async def _refresh(self, done: list[str]) -> bool:
+        """False if there is no way to read the world."""
+        if not (self._session and self._session.read):
+            return False
+        world = await self._options.waiting.call(self._session.read)
+        update = {"actors": world["actors"], "state": world["state"], "done": done}
+        await self._client.put_session(self._options.gate, self._session.id, update)
+        return True
+
+    async def _report_done(self, decision_id: str) -> None:
+        try:
+            await self._refresh([decision_id])
+        except Exception as error:
+            await self._report(error)
+
+    def _refuse(self, why: Why, feedback: str, error: Exception | None = None) -> Refusal:
+        return Refusal(feedback, RefusalDetails(why, self.call.call_id, self.decision, self._approval, error))
+
+    async def _tell(self, observer: Callable[[T, Call], object] | None, news: T) -> None:
+        """An observer can change nothing, and its failure does not cost a call its pass."""
+        try:
+            if observer is not None:
+                await self._options.waiting.call(observer, copy.deepcopy(news), self.call)
+        except Exception as error:
+            await self._report(error)
+
+    async def _report(self, error: Exception) -> None:
+        options = self._options
+        if options.on_error is not None:
+            try:
+                await options.waiting.call(options.on_error, error)
+                return
+            except Exception as failure:
+                error = failure
+        # A GateError's message says all that its traceback would.
+        logger.error('"%s": %s', options.action, error, exc_info=None if isinstance(error, GateError) else error)

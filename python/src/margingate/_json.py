@@ -1,0 +1,94 @@
+import json
+import math
+import re
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, NoReturn
+
+from ._error import GateError
+
+# The worker reads every number as a double.
+LARGEST_EXACT_INTEGER = 2**53 - 1
+DEEPEST = 64
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def given(**fields: object) -> dict[str, Any]:
+    """The worker takes no null for a field that is left out."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def plain(value: Any) -> Any:
+    """A copy as JSON data. What JSON has no number for becomes the text that the worker reads."""
+    if isinstance(value, Enum):
+        return plain(value.value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    # Trajectories and scores are often NumPy's.
+    return plain(value.tolist()) if hasattr(value, "tolist") else value
+
+
+def to_wire(value: object) -> bytes:
+    try:
+        return json.dumps(plain(value), allow_nan=False, separators=(",", ":")).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise GateError("InvalidArgument", f"the request is not JSON data: {error}") from error
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+def from_wire(text: str | bytes) -> Any:
+    return json.loads(text, parse_constant=_refuse_constant)
+
+
+def same_json(a: object, b: object) -> bool:
+    """Whether two parsed values are equal as the worker sees them: 1 is 1.0, and is not True."""
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(same_json, a, b))
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(same_json(item, b[key]) for key, item in a.items())
+    if type(a) is float and type(b) is int:
+        a, b = b, a
+    if type(a) is int and type(b) is float:
+        # JavaScript writes a large double as its shortest digits, padded with zeros.
+        return float(str(a)) == b
+    return type(a) is type(b) and a == b
+
+
+def exact_copy(value: Any, name: str, depth: int = 0) -> Any:
+    """A copy of an argument. It raises on what JSON would change, since the gate would then judge something else."""
+    kind = type(value)
+    if depth > DEEPEST:
+        problem = "is nested too deeply"
+    elif value is None or kind is bool:
+        return value
+    elif kind is str:
+        if not SURROGATE.search(value):
+            return value
+        problem = "holds half of a character (a surrogate)"
+    elif kind is int:
+        if abs(value) <= LARGEST_EXACT_INTEGER:
+            return value
+        problem = "holds an integer that JSON would round"
+    elif kind is float:
+        if math.isfinite(value):
+            return value or 0.0  # The gate sees no sign on a zero.
+        problem = f"holds {value}"
+    elif kind is list or kind is tuple:
+        return kind(exact_copy(item, name, depth + 1) for item in value)
+    elif kind is dict:
+        if all(type(key) is str for key in value):
+            return {exact_copy(key, name): exact_copy(item, name, depth + 1) for key, item in value.items()}
+        problem = "has a key that is not a string"
+    elif isinstance(value, Enum):
+        exact_copy(value.value, name, depth + 1)
+        return value
+    else:
+        problem = f"holds a {kind.__name__}, which is not JSON data"
+    raise GateError("InvalidArgument", f'the argument "{name}" {problem}, so the gate cannot see it as it is')

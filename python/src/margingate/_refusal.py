@@ -1,0 +1,42 @@
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ._replies import ApprovalStatus, CheckReply
+
+Why = Literal["blocked", "failed", "pending", "denied", "expired", "used"]
+
+
+@dataclass(frozen=True)
+class RefusalDetails:
+    """`why` is "blocked" by the gate, "failed" to get an answer, or what became of the approval."""
+
+    why: Why
+    call_id: str
+    decision: CheckReply | None = field(default=None, repr=False)
+    approval: ApprovalStatus | None = field(default=None, repr=False)
+    error: Exception | None = field(default=None, repr=False)
+
+
+class Refusal(str):
+    """A call that did not run. It is a string, its feedback, so any framework can hand it to the model as it is."""
+
+    __slots__ = ("_details",)
+    _details: RefusalDetails
+
+    def __new__(cls, feedback: str, details: RefusalDetails) -> "Refusal":
+        refusal = super().__new__(cls, feedback)
+        refusal._details = details
+        return refusal
+
+    @property
+    def feedback(self) -> str:
+        return str(self)
+
+    @property
+    def details(self) -> RefusalDetails:
+        """For the harness. A model that saw scores and thresholds could steer by them."""
+        return self._details
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # A copy must not pass for a result, nor take scores and tokens into a stored conversation.
+        return Refusal, (self.feedback, RefusalDetails(self._details.why, self._details.call_id))

@@ -1,0 +1,166 @@
+import functools
+import http.client
+import re
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+from urllib.parse import SplitResult, urlsplit
+
+from ._error import GateError
+from ._json import from_wire
+from ._waiting import Job, Waiting
+
+Method = Literal["GET", "POST", "PUT", "DELETE"]
+Headers = Mapping[str, str] | Callable[[], Mapping[str, str]]
+
+# Cloudflare turns away requests with no user agent, or with urllib's.
+USER_AGENT = "margingate-python/0.1.0"
+OWN_HEADERS = ("content-type", "content-length", "transfer-encoding", "host", "connection")
+LONGEST_TIMEOUT_S = 2_000_000
+
+
+class Reply(NamedTuple):
+    status: int
+    content_type: str
+    text: str
+
+
+def _address(url: object) -> SplitResult:
+    # The parser's own errors would quote the address, and any password in it.
+    with suppress(ValueError):
+        if isinstance(url, str) and re.fullmatch("[!-~]+", url):
+            parts = urlsplit(url)
+            is_bare = "@" not in parts.netloc and not parts.query
+            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_bare:
+                return parts._replace(path=parts.path.rstrip("/"), fragment="")
+    raise GateError("InvalidArgument", "url: expected an http or https address in ASCII, with no credentials or query")
+
+
+def checked_timeout(timeout: float) -> float:
+    if isinstance(timeout, int | float) and timeout > 0:
+        return min(timeout, LONGEST_TIMEOUT_S)
+    raise GateError("InvalidArgument", "timeout: expected a positive number of seconds")
+
+
+def _headers_with(key: str | None, more: Mapping[str, str]) -> dict[str, str]:
+    """Left to http.client, a bad header's error would quote its secret."""
+    headers = {"user-agent": USER_AGENT}
+    for given, value in more.items():
+        if not (isinstance(given, str) and re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", given, re.ASCII)):
+            raise GateError("InvalidArgument", "headers: one has an invalid name")
+        name = given.lower()
+        if name in OWN_HEADERS or (name == "authorization" and key is not None):
+            raise GateError("InvalidArgument", f"headers.{name}: the client sets it")
+        if not (isinstance(value, str) and re.fullmatch("[\t -~]*", value)):
+            raise GateError("InvalidArgument", f"headers.{name}: expected ASCII text, with no line breaks")
+        headers[name] = value
+    return headers if key is None else {**headers, "authorization": f"Bearer {key}"}
+
+
+def _body_of(reply: Reply, route: str) -> Any:
+    status = reply.status
+    body: Any = reply.text
+    if re.match(r"application/(problem\+)?json\b", reply.content_type, re.IGNORECASE):
+        try:
+            body = from_wire(reply.text)
+        except (ValueError, RecursionError):
+            body = ...
+    if status == 200 and body is not ...:
+        return body
+    if status >= 400 and isinstance(body, dict) and all(isinstance(body.get(key), str) for key in ("code", "detail")):
+        field = body.get("field")
+        raise GateError(body["code"], body["detail"], status, field if isinstance(field, str) else None, body)
+    what = "JSON that does not parse" if status == 200 else f"status {status}"
+    hint = ", and redirects are not followed" if 300 <= status < 400 else ""
+    raise GateError("UnexpectedReply", f"{route} was answered with {what}{hint}", status)
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+class _Exchange:
+    """One request on a connection of its own, which another thread can hang up."""
+
+    def __init__(self, address: SplitResult, timeout: float) -> None:
+        self._address = address
+        self._timeout = timeout
+        self._lock = threading.Lock()
+        self._socket: socket.socket | None = None
+        self._is_over = False
+
+    def run(self, method: Method, path: str, body: bytes | None, headers: Mapping[str, str]) -> Reply:
+        host = self._address.netloc
+        connection = (
+            http.client.HTTPSConnection(host, timeout=self._timeout, context=_tls())
+            if self._address.scheme == "https"
+            else http.client.HTTPConnection(host, timeout=self._timeout)
+        )
+        try:
+            connection.connect()
+            with self._lock:
+                if self._is_over:
+                    raise TimeoutError
+                self._socket = connection.sock
+            # A server may refuse a large body before it has all of it, and that answer is no outage.
+            with suppress(ConnectionError, ssl.SSLEOFError):
+                connection.request(method, self._address.path + path, body, headers)
+            with connection.getresponse() as reply:
+                return Reply(reply.status, reply.getheader("content-type", ""), reply.read().decode(errors="replace"))
+        finally:
+            with self._lock:
+                connection.close()
+
+    def hang_up(self) -> None:
+        with self._lock, suppress(OSError):
+            self._is_over = True
+            if self._socket:
+                # SSLSocket's own shutdown first drops its encryption, while the other thread may still be sending.
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
+
+class Transport:
+    """Sends one request, once. Gives the body of a 200: parsed if it is JSON, else as text."""
+
+    def __init__(self, url: str, key: str | None, headers: Headers, timeout: float) -> None:
+        if key is not None and not (isinstance(key, str) and re.fullmatch("[!-~]+", key)):
+            raise GateError("InvalidArgument", "key: expected an API key, with no spaces or line breaks")
+        self.timeout = checked_timeout(timeout)
+        self._address = _address(url)
+        # In a closure, so that a dump of this object's attributes shows no secret.
+        self._headers: Callable[[], dict[str, str]] = lambda: _headers_with(
+            key, headers() if callable(headers) else headers
+        )
+        if not callable(headers):
+            self._headers()
+
+    async def send(self, waiting: Waiting, method: Method, path: str, body: bytes | None, timeout: float | None) -> Any:
+        if not re.fullmatch("/[!-~]*", path):
+            raise GateError("InvalidArgument", 'path: expected it to start with "/", and to be percent-encoded')
+        timeout = checked_timeout(self.timeout if timeout is None else timeout)
+        base = self._address.geturl()
+        route = f"{method} {base}{path}"
+        exchange = _Exchange(self._address, timeout)
+
+        def attempt() -> Reply | None:
+            headers = self._headers() | ({"content-type": "application/json"} if body else {})
+            try:
+                return exchange.run(method, path, body, headers)
+            except TimeoutError:
+                return None
+            except (OSError, UnicodeError, http.client.HTTPException) as error:
+                raise GateError("Unreachable", f"{base} could not be reached: {error}") from error
+
+        # A socket's time-out is for each read, and does not cover looking up a name. This one covers everything.
+        job = Job(attempt)
+        try:
+            reply = job.result() if await waiting.wait(job, timeout) else None
+        finally:
+            exchange.hang_up()
+        if reply is None:
+            raise GateError("Timeout", f"{route} was not answered within {timeout:g} s")
+        return _body_of(reply, route)

@@ -1,0 +1,124 @@
+import asyncio
+import contextvars
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from margingate import Session, guard, tool_call
+
+from .stub import PATIENCE_S
+
+
+def run(main):
+    return asyncio.run(asyncio.wait_for(main(), PATIENCE_S))
+
+
+def acquire(semaphore, times=1):
+    return asyncio.to_thread(lambda: all(semaphore.acquire(timeout=PATIENCE_S) for _ in range(times)))
+
+
+def test_many_calls_wait_at_once_and_cancelling_them_hangs_up_and_runs_nothing(stub):
+    ran, errors = [], []
+
+    @guard(stub.client, "g", on_error=errors.append, run_unchecked_when_gate_is_down=True)
+    async def send(ask):
+        ran.append(ask)
+
+    async def main():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        waiting = [asyncio.create_task(send(True)) for _ in range(60)]
+        assert await acquire(stub.held, 60)
+        await send(False)
+        for task in waiting:
+            task.cancel()
+        await asyncio.wait(waiting)
+        assert all(task.cancelled() for task in waiting)
+        assert await acquire(stub.hung_up, 60)
+
+    run(main)
+    assert (ran, errors) == ([False], [])
+
+
+def test_a_plain_callback_that_blocks_leaves_the_loop_running_and_sees_its_context(stub):
+    began, freed, user = threading.Semaphore(0), threading.Event(), contextvars.ContextVar("user")
+
+    def context(_):
+        began.release()
+        return [freed.wait(PATIENCE_S), user.get()]
+
+    async def group(_):
+        return "task"
+
+    @guard(stub.client, "g", context=context, group=lambda call: group(call))
+    async def send():
+        return "sent"
+
+    async def main():
+        user.set("kim")
+        call = asyncio.create_task(send())
+        await acquire(began)
+        freed.set()
+        return await call
+
+    assert run(main) == "sent"
+    assert [(check["context"], check["group"]) for check in stub.sent()] == [([True, "kim"], "task")]
+
+
+def test_a_callback_that_runs_dry_is_a_refusal(stub):
+    @guard(stub.client, "g", context=lambda _: next(iter([])))
+    async def send():
+        pass
+
+    assert run(send).details.why == "failed"
+
+
+@pytest.mark.parametrize(("during", "runs"), [("observer", []), ("function", ["began"])])
+def test_a_move_is_done_though_its_call_is_cancelled_again_and_again(stub, during, runs):
+    ran = []
+
+    async def main():
+        reached = asyncio.Event()
+
+        async def stall(where):
+            if where == during:
+                reached.set()
+                await asyncio.Future()
+
+        session = Session("s", read=lambda: {"actors": ["a"], "state": 1})
+
+        @guard(stub.client, "g", session=session, on_decision=lambda *_: stall("observer"))
+        async def climb():
+            ran.append("began")
+            await stall("function")
+
+        others = asyncio.all_tasks()
+        task = asyncio.create_task(climb())
+        await reached.wait()
+        for _ in range(5):
+            task.cancel()
+            await asyncio.sleep(0)
+        assert task.cancelled()
+        await asyncio.wait(asyncio.all_tasks() - others)
+
+    run(main)
+    assert ran == runs
+    assert stub.sent("/gates/g/sessions/s") == [{"actors": ["a"], "state": 1, "done": ["d1"]}]
+
+
+def test_calls_side_by_side_keep_their_own_ids(stub):
+    @guard(stub.client, "g")
+    async def send(to):
+        pass
+
+    async def named(to):
+        with tool_call(to) as call:
+            await asyncio.sleep(0)
+            await send(to)
+        return call.decision["action"]["args"]["to"]
+
+    async def main():
+        return await asyncio.gather(*map(named, "abc"))
+
+    assert run(main) == ["a", "b", "c"]
+    assert sorted(check["callId"] + check["candidates"][0]["args"]["to"] for check in stub.sent()) == ["aa", "bb", "cc"]

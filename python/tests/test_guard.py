@@ -1,0 +1,229 @@
+import asyncio
+import contextlib
+import copy
+import datetime
+import enum
+import functools
+import inspect
+import json
+import math
+import pickle
+import typing
+from collections import OrderedDict
+from decimal import Decimal
+
+import pytest
+
+from margingate import Refusal, Session, guard, tool_call
+
+
+class Speed(enum.Enum):
+    SLOW = "slow"
+    ODD = b"bytes"
+
+
+def echo(value):
+    return value
+
+
+async def async_echo(value):
+    return value
+
+
+def test_a_framework_sees_the_function_as_it_was(stub):
+    def plain(litres: "Speed", /, note: str = "") -> None:
+        """Fills."""
+
+    async def awaited(*, litres: int) -> None:
+        """Drains."""
+
+    for function in (plain, awaited):
+        guarded = guard(stub.client, "g")(function)
+        for look in (inspect.signature, inspect.getdoc, inspect.iscoroutinefunction, typing.get_type_hints):
+            assert look(guarded) == look(function)
+        assert guarded.__name__ == function.__name__
+
+
+def test_the_gate_gets_arguments_by_name_with_their_defaults(stub):
+    @guard(stub.client, "g")
+    def send(a, /, b, c=3, *rest, d=None, e=4, f=None, **more):
+        return a, b, c, rest, d, e, f, more
+
+    assert send(1, b=None) == (1, None, 3, (), None, 4, None, {})
+    assert send(1, 2, 5, 6, e=None, f=0, more=7, g=None) == (1, 2, 5, (6,), None, None, 0, {"more": 7, "g": None})
+    assert stub.checked() == [
+        {"a": 1, "b": None, "c": 3, "rest": [], "e": 4},
+        {"a": 1, "b": 2, "c": 5, "rest": [6], "e": None, "f": 0, "more": 7, "g": None},
+    ]
+    assert stub.sent()[0]["candidates"][0]["name"] == "send"
+    assert 'two arguments are called "a"' in str(send(1, 2, a=9).details.error)
+    with pytest.raises(TypeError, match="'b'"):
+        send(1)
+    assert len(stub.requests) == 2
+
+
+def test_self_and_injected_parameters_go_to_callbacks_and_not_to_the_gate(stub):
+    class Plant:
+        level = 7
+
+        @guard(stub.client, "g", injected=["ctx"], context=lambda call: [call.injected["self"].level, call.args])
+        def fill(self, litres, ctx):
+            return self, ctx
+
+        @classmethod
+        @guard(stub.client, "g")
+        def build(cls, size):
+            return cls
+
+        @staticmethod
+        @guard(stub.client, "g")
+        def book(cls):
+            return cls
+
+        def drain(self, litres):
+            return litres
+
+    class Annex(Plant):
+        pass
+
+    plant, ctx = Annex(), object()
+    assert plant.fill(1, ctx) == (plant, ctx)
+    assert Annex.build(2) is Annex
+    assert plant.book("economy") == "economy"
+    assert guard(stub.client, "g")(plant.drain)(3) == 3
+    assert stub.checked() == [{"litres": 1}, {"size": 2}, {"cls": "economy"}, {"litres": 3}]
+    assert stub.sent()[0]["context"] == [7, {"litres": 1}]
+
+
+def circular():
+    value = []
+    value.append(value)
+    return value
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *[math.nan, -math.inf, 2**53, -(2**53), {1: "a"}, {None: "a"}, b"a", {1}, Decimal(1), datetime.date.min],
+        *[object(), OrderedDict(), Speed.ODD, "\ud83d\ude00", {"\ud83d": 1}, [{"deep": (math.nan,)}], circular()],
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_what_json_would_change_is_never_sent_or_run_even_in_a_trial(stub, value):
+    refusal = guard(stub.client, "g", run_unchecked_when_gate_is_down=True)(echo)(value)
+    assert refusal.details.why == "failed"
+    assert str(refusal.details.error).startswith('the argument "value" ')
+    assert stub.requests == []
+
+
+def test_the_function_gets_the_types_that_it_was_given(stub):
+    result = guard(stub.client, "g")(echo)([1.0, 1, True, (2,), Speed.SLOW, -0.0])
+    assert repr(result) == repr([1.0, 1, True, (2,), Speed.SLOW, 0.0])
+    assert json.dumps(stub.checked()) == '[{"value": [1.0, 1, true, [2], "slow", 0.0]}]'
+
+
+def test_nothing_can_change_the_arguments_or_the_decision_once_the_call_has_begun(stub):
+    given = {"to": ["a"]}
+
+    def meddle(call):
+        given["to"].append("b")
+        call.args["value"]["to"].append("c")
+
+    def observe(decision, _):
+        decision["action"]["args"]["value"]["to"].append("d")
+
+    assert guard(stub.client, "g", context=meddle, on_decision=observe)(echo)(given) == {"to": ["a"]}
+    assert stub.checked() == [{"value": {"to": ["a"]}}]
+    forge = guard(stub.client, "g", action="a", ask_on=[], on_decision=lambda reply, _: reply.update(decision="PASS"))
+    assert forge(lambda ask: "ran")(True).details.why == "blocked"
+
+
+def generator():
+    yield
+
+
+async def async_generator():
+    yield
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        (generator, {}, "generator"),
+        (async_generator, {}, "generator"),
+        (contextlib.contextmanager(generator), {}, "generator"),
+        (functools.partial(generator), {"action": "a"}, "generator"),
+        (staticmethod(echo), {}, "below"),
+        (Decimal, {}, "takes a function"),
+        (lambda: 1, {}, "action"),
+        (echo, {"injected": ["ctx"]}, 'no parameter "ctx"'),
+        (echo, {"context": async_echo}, "context: "),
+        (echo, {"probes": {"look": async_echo}}, "look: "),
+        (echo, {"session": Session("s", read=functools.partial(async_echo, 1))}, "read: "),
+        (echo, {"ask_on": "ASK"}, "ask_on"),
+        (echo, {"wait": math.nan}, "wait"),
+    ],
+)
+def test_a_mistake_is_named_at_decoration(stub, function, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        guard(stub.client, "g", **options)(function)
+
+
+def test_a_plain_function_does_not_take_a_coroutine_for_a_reading(stub):
+    refusal = guard(stub.client, "g", context=lambda _: async_echo(1))(echo)(1)
+    assert "cannot await" in str(refusal.details.error)
+
+
+def test_a_plain_function_works_inside_an_event_loop_and_its_exceptions_pass_through(stub):
+    async def framework():
+        with pytest.raises(StopIteration):
+            guard(stub.client, "g", action="a")(lambda: next(iter([])))()
+        return guard(stub.client, "g")(echo)(1)
+
+    assert asyncio.run(framework()) == 1
+
+
+def test_a_refusal_is_only_its_feedback_however_it_is_shown_or_stored(stub):
+    refusal = guard(stub.client, "g", action="a", wait=0)(lambda ask: "ran")(True)
+    assert [str(refusal), f"{refusal}", refusal.feedback] == ["Wait."] * 3
+    assert (repr(refusal), json.dumps([refusal])) == ("'Wait.'", '["Wait."]')
+    assert not hasattr(refusal, "__dict__")
+    assert refusal.details.decision["evaluation"]["score"] == 0.625
+    assert "0.625" not in repr(refusal.details)
+    for copied in (copy.deepcopy(refusal), pickle.loads(pickle.dumps(refusal))):
+        assert isinstance(copied, Refusal)
+        assert (copied, copied.details.why, copied.details.decision) == ("Wait.", "pending", None)
+
+
+def test_a_failure_is_logged_and_kept_from_the_model(stub, caplog):
+    def fail(_):
+        raise OSError("password")
+
+    assert "password" not in guard(stub.client, "g", context=fail)(echo)(1)
+    assert guard(stub.client, "g", context=fail, on_error=lambda _: 1 / 0)(echo)(1).details.why == "failed"
+    assert caplog.messages == ['"echo": password', '"echo": division by zero']
+
+
+def test_a_block_names_one_call_and_not_those_that_it_makes(stub):
+    inner = guard(stub.client, "g")(echo)
+    outer = guard(stub.client, "g", action="outer")(lambda: inner(1))
+    with tool_call("mine") as call:
+        assert outer() == 1
+        with pytest.raises(RuntimeError, match="its own block"):
+            outer()
+    inner(2)
+    first, *others = [check["callId"] for check in stub.sent()]
+    assert (first, len(set(others) - {first})) == ("mine", 2)
+    assert call.decision["action"]["name"] == "outer"
+
+
+def test_a_call_that_its_framework_names_looks_for_its_approval_first(stub):
+    @guard(stub.client, "g", injected=["id"], call_id=lambda call: call.injected["id"])
+    def send(to, id):
+        return "sent"
+
+    assert send("a", "call_7") == "sent"
+    assert [(path, body["callId"]) for path, body in stub.requests] == [
+        ("/approvals/find", "call_7"),
+        ("/check", "call_7"),
+    ]

@@ -1,0 +1,96 @@
+"""Makes the scenarios' calls through the Python guard, of a "plain" or an "async" function: see run.ts."""
+
+import asyncio
+import json
+import math
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from margingate import AsyncClient, Call, CheckReply, Client, GateError, Refusal, Session, guard, tool_call
+
+IS_ASYNC = sys.argv[1] == "async"
+
+
+class Stuck(Exception):
+    pass
+
+
+def in_turn(items: list[Any]) -> Callable[..., Any]:
+    def next_item(*_: object) -> Any:
+        item = items.pop(0) if len(items) > 1 else items[0]
+        if item == "throws":
+            raise OSError("no reading")
+        return item
+
+    return next_item
+
+
+def make_call(spec: dict[str, Any]) -> dict[str, Any]:
+    seen: dict[str, Any] = {"ran": [], "decisions": [], "errors": [], "asked": 0}
+    next_context, next_state = in_turn(spec.get("contexts", [])), in_turn(spec.get("states", []))
+
+    def tool(**args: object) -> str:
+        seen["ran"].append(args)
+        if spec.get("toolThrows"):
+            raise Stuck
+        return "returned"
+
+    async def async_tool(**args: object) -> str:
+        return tool(**args)
+
+    def context(call: Call) -> object:
+        return next_context() | ({"leak": call.probe.result} if call.probe else {})
+
+    def observed() -> None:
+        if spec.get("observersThrow"):
+            raise OSError("no observer")
+
+    def on_decision(decision: CheckReply, _: Call) -> None:
+        seen["decisions"].append(decision["decision"])
+        observed()
+
+    def on_approval(*_: object) -> None:
+        seen["asked"] += 1
+        observed()
+
+    session = Session(spec["session"], "a", lambda: {"actors": ["a"], "state": next_state()})
+    decorate = guard(
+        Client(spec["url"], spec["key"], timeout=spec.get("timeoutMs", 10_000) / 1000),
+        spec["gate"],
+        action=spec["action"],
+        doer=spec.get("doer"),
+        group=spec.get("group"),
+        metadata=spec.get("metadata"),
+        fields=lambda _: spec.get("fields", {}),
+        context=context if "contexts" in spec else None,
+        probes={name: in_turn([result]) for name, result in spec.get("probes", {}).items()},
+        probe_on_ask=spec.get("probeOnAsk", False),
+        session=session if "states" in spec else None,
+        ask_if=lambda _: spec.get("askIf", True),
+        wait=spec.get("waitMs", math.inf) / 1000,
+        run_unchecked_when_gate_is_down=spec.get("runUncheckedWhenGateIsDown", False),
+        on_decision=on_decision,
+        on_approval=on_approval,
+        on_error=lambda error: seen["errors"].append(error.code if isinstance(error, GateError) else str(error)),
+        **({"ask_on": spec["askOn"]} if "askOn" in spec else {}),
+    )
+    with tool_call(spec.get("callId"), resumed=spec.get("resumed", False)) as call:
+        try:
+            result = asyncio.run(decorate(async_tool)(**spec["args"])) if IS_ASYNC else decorate(tool)(**spec["args"])
+        except Stuck:
+            result = "threw"
+    seen["decisionId"] = call.decision and call.decision["id"]
+    if not isinstance(result, Refusal):
+        return {**seen, "end": result}
+    approval = result.details.approval
+    return {**seen, "end": result.details.why, "feedback": result, "approvalId": approval and approval["id"]}
+
+
+def report(url: str, key: str, outcome: dict[str, Any]) -> object:
+    return asyncio.run(AsyncClient(url, key).outcomes(outcome)) if IS_ASYNC else Client(url, key).outcomes(outcome)
+
+
+for line in sys.stdin.buffer:
+    request = json.loads(line)
+    print(json.dumps(report(**request) if "outcome" in request else make_call(request)), flush=True)

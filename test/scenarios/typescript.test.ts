@@ -1,0 +1,58 @@
+import { createClient, guard, Refusal } from "../../client/index.ts";
+import { playScenarios } from "./run.ts";
+
+function fail(message) {
+  throw new Error(message);
+}
+
+function inTurn(items) {
+  const next = () => (items.length > 1 ? items.shift() : items[0]);
+  return () => {
+    const item = next();
+    return item === "throws" ? fail("no reading") : item;
+  };
+}
+
+/** A scenario makes the same calls of one guarded function until its agent restarts. */
+async function call({ url, key, timeoutMs, gate, args, callId, resumed, contexts, states, ...spec }) {
+  const seen = { ran: [], decisions: [], errors: [], asked: 0 };
+  const observed = () => spec.observersThrow && fail("no observer");
+  const nextContext = contexts && inTurn([...contexts]);
+  const nextState = states && inTurn([...states]);
+  function tool(checked) {
+    seen.ran.push(checked);
+    return spec.toolThrows ? fail("stuck") : "returned";
+  }
+  const guarded = guard(tool, {
+    ...spec,
+    gate: createClient({ url, key, timeoutMs }).gate(gate),
+    fields: spec.fields && (() => spec.fields),
+    context: contexts && (({ probe }) => ({ ...nextContext(), leak: probe?.result })),
+    probes: Object.fromEntries(Object.entries(spec.probes ?? {}).map(([name, result]) => [name, inTurn([result])])),
+    session: states && { id: spec.session, actor: "a", read: () => ({ actors: ["a"], state: nextState() }) },
+    askIf: () => spec.askIf ?? true,
+    onDecision({ id, decision }) {
+      seen.decisionId = id;
+      seen.decisions.push(decision);
+      observed();
+    },
+    onApproval() {
+      seen.asked++;
+      observed();
+    },
+    onError: (error) => seen.errors.push(error.code ?? error.message),
+  });
+  const result = await guarded(args, { callId, resumed }).catch((error) =>
+    error.message === "stuck" ? "threw" : Promise.reject(error),
+  );
+  if (!(result instanceof Refusal)) return { ...seen, end: result };
+  return { ...seen, end: result.details.why, feedback: `${result}`, approvalId: result.details.approval?.id };
+}
+
+playScenarios({
+  typescript: {
+    call,
+    report: ({ url, key, outcome }) => createClient({ url, key }).outcomes(outcome),
+    restart() {},
+  },
+});
