@@ -75,9 +75,9 @@ def test_the_deadline_covers_a_reply_that_trickles(stub, is_async):
 
     stub.script = trickle
     if is_async:
-        error = failure(asyncio.run, AsyncClient(stub.url, KEY, timeout=0.5).check(request()))
+        error = failure(asyncio.run, AsyncClient(stub.url, KEY, timeout=1).check(request()))
     else:
-        error = failure(stub.client.check, request(), timeout=0.5)
+        error = failure(stub.client.check, request(), timeout=1)
     assert (error.code, error.is_outage) == ("Timeout", True)
     assert stub.hung_up.acquire(timeout=PATIENCE_S)
 

@@ -105,13 +105,14 @@ def circular():
     "value",
     [
         *[math.nan, -math.inf, 2**53, -(2**53), {1: "a"}, {None: "a"}, b"a", {1}, Decimal(1), datetime.date.min],
-        *[object(), OrderedDict(), Speed.ODD, "\ud83d\ude00", {"\ud83d": 1}, [{"deep": (math.nan,)}], circular()],
+        *[object(), OrderedDict(), Speed.ODD, "\ud83d\ude00", {"\ud83d\ude00": 1}, [{"deep": (math.nan,)}], circular()],
     ],
     ids=lambda value: type(value).__name__,
 )
 def test_what_json_would_change_is_never_sent_or_run_even_in_a_trial(stub, value):
     refusal = guard(stub.client, "g", run_unchecked_when_gate_is_down=True)(echo)(value)
     assert refusal.details.why == "failed"
+    assert "again" not in refusal
     assert str(refusal.details.error).startswith('the argument "value" ')
     assert stub.requests == []
 
@@ -227,3 +228,18 @@ def test_a_call_that_its_framework_names_looks_for_its_approval_first(stub):
         ("/approvals/find", "call_7"),
         ("/check", "call_7"),
     ]
+
+
+def test_a_repeat_is_the_same_question_however_its_numbers_and_keys_are_written(stub):
+    refund = guard(stub.client, "g", action="refund", group="task", wait=0)(lambda **args: "ran")
+    refund(ask=True, amount=900)
+    refund(amount=900.0, ask=True)
+    refund(amount=900, ask=1)
+    first, repeat, other = [opened["question"] for opened in stub.sent("/approvals")]
+    assert first == repeat != other
+
+
+@pytest.mark.parametrize("refresh", ["always", "never"])
+def test_a_session_that_could_not_be_refreshed_as_asked_is_refused(refresh):
+    with pytest.raises(ValueError, match="refresh"):
+        Session("s", refresh=refresh)

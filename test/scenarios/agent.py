@@ -54,7 +54,9 @@ def make_call(spec: dict[str, Any]) -> dict[str, Any]:
         seen["asked"] += 1
         observed()
 
-    session = Session(spec["session"], "a", lambda: {"actors": ["a"], "state": next_state()})
+    session = Session(
+        spec["session"], "a", lambda: {"actors": ["a"], "state": next_state()}, spec.get("refresh", "stale")
+    )
     decorate = guard(
         Client(spec["url"], spec["key"], timeout=spec.get("timeoutMs", 10_000) / 1000),
         spec["gate"],
@@ -75,11 +77,13 @@ def make_call(spec: dict[str, Any]) -> dict[str, Any]:
         on_error=lambda error: seen["errors"].append(error.code if isinstance(error, GateError) else str(error)),
         **({"ask_on": spec["askOn"]} if "askOn" in spec else {}),
     )
-    with tool_call(spec.get("callId"), resumed=spec.get("resumed", False)) as call:
-        try:
-            result = asyncio.run(decorate(async_tool)(**spec["args"])) if IS_ASYNC else decorate(tool)(**spec["args"])
-        except Stuck:
-            result = "threw"
+    guarded, async_guarded = decorate(tool), decorate(async_tool)
+    for _ in range(spec.get("calls", 1)):
+        with tool_call(spec.get("callId"), resumed=spec.get("resumed", False), turn=spec.get("turn")) as call:
+            try:
+                result = asyncio.run(async_guarded(**spec["args"])) if IS_ASYNC else guarded(**spec["args"])
+            except Stuck:
+                result = "threw"
     seen["decisionId"] = call.decision and call.decision["id"]
     if not isinstance(result, Refusal):
         return {**seen, "end": result}

@@ -33,7 +33,7 @@ const SOURCES = {
   "halted-desk": desk(),
   "brief-desk": desk({ pendingMs: 300 }),
   lift: lift(600_000),
-  "brief-lift": lift(1500),
+  "brief-lift": lift(2000),
   judged: `
 import { defineScoreGate, supplied } from "margingate";
 export default defineScoreGate({ validator: supplied({ version: "1" }), risk: { alpha: 0.05 } });`,

@@ -23,6 +23,9 @@ const callSchema = z
     args: record,
     callId: z.string(),
     resumed: z.boolean(),
+    turn: z.string(),
+    /** How often the one guarded function is called. Each step guards it anew. */
+    calls: z.number(),
     doer: z.string(),
     group: z.string(),
     metadata: record,
@@ -33,6 +36,7 @@ const callSchema = z
     probeOnAsk: z.boolean(),
     /** What `read` finds. The session is the scenario's own, with one actor. */
     states: z.array(z.union([record, z.literal("throws")])),
+    refresh: z.literal("always"),
     askOn: z.array(z.string()),
     askIf: z.boolean(),
     waitMs: z.number(),
@@ -82,7 +86,7 @@ const scenarioSchema = z.strictObject({
   session: record.optional(),
 });
 
-/** `{"repeat": "ab", "times": 2}` is "abab", and an `end` follows it. */
+/** `{"repeat": "ab", "times": 2}` is "abab", followed by its `end` if it has one. */
 const expand = (_, value) => (value?.times ? value.repeat.repeat(value.times) + (value.end ?? "") : value);
 const scenarios = z
   .array(scenarioSchema)

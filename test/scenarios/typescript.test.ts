@@ -6,15 +6,27 @@ function fail(message) {
 }
 
 function inTurn(items) {
-  const next = () => (items.length > 1 ? items.shift() : items[0]);
   return () => {
-    const item = next();
+    const item = items.length > 1 ? items.shift() : items[0];
     return item === "throws" ? fail("no reading") : item;
   };
 }
 
-/** A scenario makes the same calls of one guarded function until its agent restarts. */
-async function call({ url, key, timeoutMs, gate, args, callId, resumed, contexts, states, ...spec }) {
+async function call({
+  url,
+  key,
+  timeoutMs,
+  gate,
+  args,
+  callId,
+  resumed,
+  turn,
+  calls = 1,
+  refresh,
+  contexts,
+  states,
+  ...spec
+}) {
   const seen = { ran: [], decisions: [], errors: [], asked: 0 };
   const observed = () => spec.observersThrow && fail("no observer");
   const nextContext = contexts && inTurn([...contexts]);
@@ -29,7 +41,7 @@ async function call({ url, key, timeoutMs, gate, args, callId, resumed, contexts
     fields: spec.fields && (() => spec.fields),
     context: contexts && (({ probe }) => ({ ...nextContext(), leak: probe?.result })),
     probes: Object.fromEntries(Object.entries(spec.probes ?? {}).map(([name, result]) => [name, inTurn([result])])),
-    session: states && { id: spec.session, actor: "a", read: () => ({ actors: ["a"], state: nextState() }) },
+    session: states && { id: spec.session, actor: "a", refresh, read: () => ({ actors: ["a"], state: nextState() }) },
     askIf: () => spec.askIf ?? true,
     onDecision({ id, decision }) {
       seen.decisionId = id;
@@ -42,9 +54,11 @@ async function call({ url, key, timeoutMs, gate, args, callId, resumed, contexts
     },
     onError: (error) => seen.errors.push(error.code ?? error.message),
   });
-  const result = await guarded(args, { callId, resumed }).catch((error) =>
-    error.message === "stuck" ? "threw" : Promise.reject(error),
-  );
+  let result;
+  for (let made = 0; made < calls; made++)
+    result = await guarded(args, { callId, resumed, turn }).catch((error) =>
+      error.message === "stuck" ? "threw" : Promise.reject(error),
+    );
   if (!(result instanceof Refusal)) return { ...seen, end: result };
   return { ...seen, end: result.details.why, feedback: `${result}`, approvalId: result.details.approval?.id };
 }
@@ -53,6 +67,7 @@ playScenarios({
   typescript: {
     call,
     report: ({ url, key, outcome }) => createClient({ url, key }).outcomes(outcome),
+    // No step keeps anything for the next.
     restart() {},
   },
 });

@@ -3,7 +3,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from ._error import GateError
-from ._json import exact_copy, plain
+from ._json import ARGUMENTS, exact_copy, plain
 
 
 class Parameters:
@@ -45,9 +45,7 @@ class Arguments:
             for name in list(holder) if is_spread else [parameter.name]:
                 value = holder[name]
                 if name in checked or name in injected:
-                    raise GateError(
-                        "InvalidArgument", f'two arguments are called "{name}", and the gate can see but one'
-                    )
+                    raise GateError("InvalidArgument", f'two arguments are called "{name}"', field=ARGUMENTS)
                 if name in parameters.injected or parameters.is_receiver(name, value):
                     injected[name] = value
                 # `note=None` is Python's optional argument, and a gate's optional field takes no null.

@@ -1,6 +1,7 @@
 """Takes one call through check, probe and approval, step for step as client/clear.ts does."""
 
 import copy
+import functools
 import json
 import logging
 import uuid
@@ -9,9 +10,10 @@ from typing import Any, TypeVar
 
 from ._arguments import Arguments
 from ._error import GateError
+from ._ids import is_own_approval, question_of
 from ._json import given
 from ._options import Call, Options, Probe, Session
-from ._refusal import Refusal, RefusalDetails, Why
+from ._refusal import Refusal, RefusalDetails, Why, advice_for
 from ._replies import Action, ApprovalStatus, CheckReply
 
 T = TypeVar("T")
@@ -23,17 +25,21 @@ logger = logging.getLogger("margingate")
 
 
 class GatedCall:
-    def __init__(self, options: Options, call_id: str | None, resumed: bool) -> None:
+    def __init__(self, options: Options, call_id: str | None, resumed: bool, turn: str | None) -> None:
         self._options = options
         self._client = options.client
-        self._is_named = call_id is not None
+        self._is_named = bool(call_id)
         self._resumed = resumed
-        self.call = Call(options.action, str(uuid.uuid4()) if call_id is None else call_id)
+        self._may_be_resumed = resumed
+        self._turn = turn
+        self.call = Call(options.action, call_id or str(uuid.uuid4()))
         self.decision: CheckReply | None = None
         self._action = Action(name=options.action, args={})
         self._approval: ApprovalStatus | None = None
         self._session: Session | None = None
         self._parent: str | None = None
+        # Of the last check.
+        self._fields: dict[str, Any] = {}
         # Read to name the call, and still fresh enough for its first check.
         self._unsent_fields: dict[str, Any] | None = None
         # As far as is known, neither the gate nor a person has been asked about this call.
@@ -46,17 +52,16 @@ class GatedCall:
         try:
             self._action["args"], call.injected = arguments.snapshot()
             call.args = copy.deepcopy(self._action["args"])
-            if not self._is_named and (call_id := await self._read(options.call_id)) is not None:
+            if not self._is_named and (call_id := await self._read(options.call_id)):
                 # A framework that names its calls does not say which it has made before.
-                call.call_id, self._resumed = call_id, True
+                call.call_id, self._may_be_resumed = call_id, True
             self._session = await self._read(options.session)
             return await self._pursue()
         except Exception as error:
             await self._report(error)
             if self._met_outage_while_new and options.run_unchecked_when_gate_is_down is True:
                 return None
-            feedback = f'Do not run "{options.action}". It could not be checked. Tell a person, or try again later.'
-            return self._refuse("failed", feedback, error)
+            return self._refuse("failed", f'Do not run "{options.action}". {advice_for(error)}', error)
 
     async def finish(self) -> None:
         """Reports a move done, however the call ended."""
@@ -64,21 +69,24 @@ class GatedCall:
             await self._options.waiting.shield(self._report_done(self.decision["id"]))
 
     async def _pursue(self) -> Refusal | None:
-        if self._resumed:
-            earlier = await self._find_approval()
-            # One that has expired binds nobody. Any other does, even if the gate would pass the call by now.
-            if (
-                earlier
-                and earlier["state"] != "expired"
-                and (refusal := await self._await_approval(earlier)) is not None
-            ):
-                return refusal
+        if self._may_be_resumed:
+            fields = await self._read_fields()
+            earlier = await self._find_approval(fields["doer"], fields["group"])
+            if earlier is None:
+                # After a wait for a person they would be out of date.
+                self._unsent_fields = fields
+            else:
+                self._is_new = False
+                self._turn = earlier.get("turn", self._turn)
+                # One that has expired binds nobody. Any other does, even if the gate would pass the call by now.
+                if earlier["state"] != "expired" and (refusal := await self._await_approval(earlier)) is not None:
+                    return refusal
         asked = 0
         while (decision := await self._decide())["decision"] != "PASS":
             if not await self._is_for_a_person(decision) or asked == APPROVALS_PER_CALL:
                 return self._refuse("blocked", decision["feedback"])
             asked += 1
-            opened = await self._client.open_approval(decision["id"], self._action)
+            opened = await self._open_approval(decision)
             if opened["state"] == "pending":
                 await self._tell(self._options.on_approval, opened)
             if (refusal := await self._await_approval(opened)) is not None:
@@ -91,19 +99,21 @@ class GatedCall:
             return False
         return options.ask_if is None or bool(await options.waiting.call(options.ask_if, copy.deepcopy(decision)))
 
-    async def _find_approval(self) -> ApprovalStatus | None:
-        fields = await self._read_fields()
-        earlier = await self._note_outage(
-            self._client.find_approval(
-                self._options.gate, self.call.call_id, self._action, doer=fields.get("doer"), group=fields.get("group")
-            )
+    async def _open_approval(self, decision: CheckReply) -> ApprovalStatus:
+        task = self._fields.get("group") or self._options.scope
+        question = question_of(task, self._action, self._fields.get("metadata", {}))
+        return await self._client.open_approval(decision["id"], self._action, question=question)
+
+    async def _find_approval(self, doer: str | None, group: str | None) -> ApprovalStatus | None:
+        call_id, action, turn = self.call.call_id, self._action, self._turn
+        find = functools.partial(
+            self._client.find_approval, self._options.gate, call_id, action, doer=doer, group=group
         )
-        if earlier:
-            self._is_new = False
-        else:
-            # After a wait for a person they would be out of date.
-            self._unsent_fields = fields
-        return earlier
+        found = await self._note_outage(find(turn=turn))
+        if found or not self._resumed or turn is None:
+            return found
+        found = await self._note_outage(find())
+        return found if found and is_own_approval(found, call_id, action["name"], group, turn) else None
 
     async def _await_approval(self, opened: ApprovalStatus) -> Refusal | None:
         """None if the approval has a token to spend."""
@@ -128,7 +138,10 @@ class GatedCall:
         return await self._check_fresh()
 
     async def _check_fresh(self) -> CheckReply:
-        """Refreshes a session that the gate finds stale or unknown, and checks once more."""
+        """Refreshes the session first, or else once the gate has found it stale or unknown."""
+        if self._session and self._session.refresh == "always":
+            await self._refresh([])
+            return await self._check()
         decision = await self._check()
         is_stale = decision["reasonCode"] in ("STALE_METRICS", "UNKNOWN_SESSION") and decision["decision"] != "PASS"
         return await self._check() if is_stale and await self._refresh([]) else decision
@@ -148,7 +161,7 @@ class GatedCall:
 
     async def _check(self) -> CheckReply:
         options, session = self._options, self._session
-        fields = self._unsent_fields or await self._read_fields()
+        fields = self._fields = self._unsent_fields or await self._read_fields()
         self._unsent_fields = None
         score = fields.pop("score", None)
         request = fields | {
@@ -156,6 +169,7 @@ class GatedCall:
             "context": await self._read(options.context),
             "candidates": [given(**self._action, score=score)],
             "callId": self.call.call_id,
+            "turn": self._turn,
             "session": session and session.id,
             "actor": session and session.actor,
             "overrideToken": self._approval and self._approval.get("overrideToken"),
@@ -182,7 +196,7 @@ class GatedCall:
             return False
         world = await self._options.waiting.call(self._session.read)
         update = {"actors": world["actors"], "state": world["state"], "done": done}
-        await self._client.put_session(self._options.gate, self._session.id, update)
+        await self._note_outage(self._client.put_session(self._options.gate, self._session.id, update))
         return True
 
     async def _report_done(self, decision_id: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import quote
 
 from ._error import GateError
+from ._ids import with_short_ids
 from ._json import exact_copy, from_wire, given, to_wire
 from ._replies import Action, ApprovalStatus, CheckReply, approval_reply, check_reply, session_reply, with_fields
 from ._transport import Headers, Method, Transport, checked_timeout
@@ -58,14 +59,22 @@ class AsyncClient:
         for candidate in request.get("candidates", ()):
             for name, value in candidate.get("args", {}).items():
                 exact_copy({name: value}, name)
-        sent = to_wire(request)
+        sent = to_wire(with_short_ids(request))
         return check_reply(await self._transport.send(self._waiting, "POST", "/check", sent, timeout), from_wire(sent))
 
     async def open_approval(
-        self, decision_id: str, action: Action | None = None, *, timeout: float | None = None
+        self,
+        decision_id: str,
+        action: Action | None = None,
+        *,
+        question: str | None = None,
+        timeout: float | None = None,
     ) -> ApprovalStatus:
-        """`action` shows the approver arguments that the ledger redacts. Opening it again gives the same approval."""
-        request = given(decisionId=decision_id, action=action)
+        """`action` shows the approver arguments that the ledger redacts. Opening it again gives the same approval.
+
+        `question` is the same for every repeat of a call. A repeat of what a person has denied gets that denial.
+        """
+        request = given(decisionId=decision_id, action=action, question=question)
         return approval_reply(await self.request("POST", "/approvals", request, timeout=timeout))
 
     async def approval(self, id: str, *, wait: float = 0, timeout: float | None = None) -> ApprovalStatus:
@@ -97,10 +106,11 @@ class AsyncClient:
         *,
         doer: str | None = None,
         group: str | None = None,
+        turn: str | None = None,
         timeout: float | None = None,
     ) -> ApprovalStatus | None:
-        """This key's approval for that call with exactly that action. Give the check's `doer` and `group`."""
-        call = given(gate=gate, callId=call_id, action=action, doer=doer, group=group)
+        """This key's approval for that call with exactly that action. Give the check's other ids."""
+        call = with_short_ids(given(gate=gate, callId=call_id, action=action, doer=doer, group=group, turn=turn))
         body = await self.request("POST", "/approvals/find", call, timeout=timeout)
         found = with_fields(body, "a search for an approval").get("approval", ...)
         return None if found is None else approval_reply(found)

@@ -2,6 +2,7 @@ import functools
 import inspect
 import math
 import threading
+import uuid
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,11 +23,12 @@ T = TypeVar("T")
 class ToolCall:
     """What `tool_call` gives. Once the call has ended, `decision` is its last one: keep its "id" for the outcome."""
 
-    def __init__(self, call_id: str | None, resumed: bool) -> None:
-        if resumed and call_id is None:
+    def __init__(self, call_id: str | None = None, resumed: bool = False, turn: str | None = None) -> None:
+        if resumed and not call_id:
             raise ValueError("a call that is resumed needs its id")
         self.call_id = call_id
         self.resumed = resumed
+        self.turn = turn
         self.decision: CheckReply | None = None
         self._taken = threading.Lock()
 
@@ -44,19 +46,22 @@ def _naming(named: ToolCall | None) -> Iterator[None]:
 
 
 @contextmanager
-def tool_call(call_id: str | None = None, *, resumed: bool = False) -> Iterator[ToolCall]:
-    """Names the one guarded call in its block. With `resumed`, in any process, that call picks up its approval."""
-    named = ToolCall(call_id, resumed)
+def tool_call(call_id: str | None = None, *, resumed: bool = False, turn: str | None = None) -> Iterator[ToolCall]:
+    """Names the one guarded call in its block. With `resumed`, in any process, that call picks up its approval.
+
+    `turn` names the model's message, if its provider numbers each one's calls anew. Give it again on resuming.
+    """
+    named = ToolCall(call_id, resumed, turn)
     with _naming(named):
         yield named
 
 
 @contextmanager
 def _gated_call(options: Options) -> Iterator[GatedCall]:
-    named = _named.get() or ToolCall(None, resumed=False)
+    named = _named.get() or ToolCall()
     if not named._taken.acquire(blocking=False):
         raise RuntimeError("a tool_call block names one call, and it has been made: give each call its own block")
-    call = GatedCall(options, named.call_id, named.resumed)
+    call = GatedCall(options, named.call_id, named.resumed, named.turn)
     try:
         # A guarded call that this one makes is another call.
         with _naming(None):
@@ -148,7 +153,7 @@ def guard(
         gate: The gate's name.
         action: The action's name. Default: the function's.
         injected: Parameters that the gate is not sent, such as a framework's context. Callbacks get them.
-        call_id: Gives the framework's id for a call, which then first looks for an earlier approval.
+        call_id: Gives a call's id, unique within its group. The call then first looks for an earlier approval.
         doer: The model and prompt, which picks the calibration.
         group: The task, within which attempts are counted.
         metadata: For rules and approvers. An approval holds only while it stays the same.
@@ -183,6 +188,7 @@ def guard(
         options = Options(
             client=waiting_by(waiting, client),
             waiting=waiting,
+            scope=str(uuid.uuid4()),
             gate=gate,
             action=name,
             call_id=call_id,

@@ -10,7 +10,8 @@ from ._error import GateError
 # The worker reads every number as a double.
 LARGEST_EXACT_INTEGER = 2**53 - 1
 DEEPEST = 64
-SURROGATE = re.compile("[\ud800-\udfff]")
+ARGUMENTS = "candidates.0.args"
+SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
 
 def given(**fields: object) -> dict[str, Any]:
@@ -65,13 +66,13 @@ def exact_copy(value: Any, name: str, depth: int = 0) -> Any:
     """A copy of an argument. It raises on what JSON would change, since the gate would then judge something else."""
     kind = type(value)
     if depth > DEEPEST:
-        problem = "is nested too deeply"
-    elif value is None or kind is bool:
+        raise GateError("LimitExceeded", f'the argument "{name}" is nested too deeply', field=ARGUMENTS)
+    if value is None or kind is bool:
         return value
     elif kind is str:
-        if not SURROGATE.search(value):
+        if not SURROGATE_PAIR.search(value):
             return value
-        problem = "holds half of a character (a surrogate)"
+        problem = "holds two surrogates that JSON would join"
     elif kind is int:
         if abs(value) <= LARGEST_EXACT_INTEGER:
             return value
@@ -91,4 +92,5 @@ def exact_copy(value: Any, name: str, depth: int = 0) -> Any:
         return value
     else:
         problem = f"holds a {kind.__name__}, which is not JSON data"
-    raise GateError("InvalidArgument", f'the argument "{name}" {problem}, so the gate cannot see it as it is')
+    message = f'the argument "{name}" {problem}, so the gate cannot see it as it is'
+    raise GateError("InvalidArgument", message, field=ARGUMENTS)

@@ -1,6 +1,6 @@
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ._client import AsyncClient
 from ._replies import ApprovalStatus, CheckReply
@@ -34,11 +34,19 @@ class Session:
     """`read` gives the world as it is now, as `{"actors": [...], "state": ...}`.
 
     With it, a stale session is refreshed, and a move is done when its function ends. `actor` defaults to the key's.
+    A `refresh` of "always" reads before every check; otherwise a state is trusted until the gate's `maxStateAgeMs`.
     """
 
     id: str
     actor: str | None = None
     read: Callable[[], Mapping[str, Any] | Awaitable[Mapping[str, Any]]] | None = None
+    refresh: Literal["stale", "always"] = "stale"
+
+    def __post_init__(self) -> None:
+        if self.refresh not in ("stale", "always"):
+            raise ValueError('refresh: expected "stale" or "always"')
+        if self.refresh == "always" and self.read is None:
+            raise ValueError('refresh: "always" needs read')
 
 
 OfCall = Callable[[Call], T | Awaitable[T]]
@@ -51,6 +59,8 @@ class Options:
 
     client: AsyncClient
     waiting: Waiting
+    # Where a denial holds if no group names the task.
+    scope: str
     gate: str
     action: str
     call_id: OfCall[str | None] | None

@@ -1,9 +1,20 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ._error import GateError
 from ._replies import ApprovalStatus, CheckReply
 
 Why = Literal["blocked", "failed", "pending", "denied", "expired", "used"]
+
+
+def advice_for(error: Exception) -> str:
+    """The cause stays from the model, which learns only whether the same call could do better later."""
+    if isinstance(error, GateError):
+        if error.status == 413 or error.code == "LimitExceeded":
+            return "It is too large to be checked. Make it smaller, or tell a person."
+        if error.field and error.field.startswith("candidates"):
+            return "It cannot be checked with these arguments. Change them, or tell a person."
+    return "It could not be checked. Tell a person, or try again later."
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ class CheckReply(_CheckExtras):
 class _ApprovalExtras(TypedDict, total=False):
     note: str
     overrideToken: str
+    group: str
+    turn: str
 
 
 class ApprovalStatus(_ApprovalExtras):
