@@ -22,6 +22,8 @@ export interface Attempt<Runtime = unknown> {
   conversation?: string;
   /** A name that no other conversation has. A repeat in a later turn of it takes over an approval that is still open. */
   thread?: string;
+  /** Tells apart agents that may run side by side in one thread. None takes over another's approval. */
+  branch?: string;
   /** Where a denial holds if nothing else names the task. */
   scope?: string;
   runtime: Runtime;
@@ -33,6 +35,11 @@ export async function questionOf(attempt: Attempt, { group, metadata }: MoreFiel
   const { name, args, proposed = args, conversation, thread, scope } = attempt;
   const task = (group === conversation ? undefined : group) ?? thread ?? group ?? scope;
   return task === undefined ? undefined : digestOf(sortedJson([task, name, proposed, metadata ?? {}]));
+}
+
+/** Within what a repeat takes over an approval; undefined if it never does. */
+export function conversationOf({ thread, branch }: Attempt): Promise<string | undefined> {
+  return shortId(thread && branch ? JSON.stringify([thread, branch]) : thread);
 }
 
 /**

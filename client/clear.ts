@@ -2,9 +2,8 @@ import type { ApprovalStatus } from "../core/api/replies.ts";
 import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
 import { awaitAnswer } from "./approvals.ts";
-import { type Attempt, isOwnApproval, questionOf } from "./attempt.ts";
+import { type Attempt, conversationOf, isOwnApproval, questionOf } from "./attempt.ts";
 import { GateError } from "./error.ts";
-import { shortId } from "./ids.ts";
 import { plainArguments } from "./json.ts";
 import type { Call, GateOptions, MoreFields, SessionOptions } from "./options.ts";
 import { approvalFeedback, failureFeedback, Refusal, type RefusalDetails } from "./refusal.ts";
@@ -108,7 +107,7 @@ class GatedCall<Runtime> {
     const { attempt, options } = this;
     const { action, signal } = this.call;
     const question = await questionOf({ ...attempt, args: action.args }, this.fields);
-    const conversation = await shortId(attempt.thread);
+    const conversation = await conversationOf(attempt);
     return options.gate.client.openApproval({ decisionId, action, question, conversation }, { signal });
   }
 

@@ -13,10 +13,29 @@ export function withDefaultsOf(source: unknown, args: unknown, proposed: unknown
   return Object.fromEntries(names.map((name) => [name, withDefaultsOf(source[name], args[name], proposed[name])]));
 }
 
+/** What is read of a zod schema, which may be an object's, a list's or one that wraps another. */
+interface Zod {
+  shape?: Record<string, Zod>;
+  element?: Zod;
+  unwrap?(): Zod;
+  safeParse?(value: unknown): { data?: unknown };
+}
+
+function isGenerated(field: Zod | undefined): boolean {
+  try {
+    return !sameJson(field?.safeParse?.(undefined).data, field?.safeParse?.(undefined).data);
+  } catch {
+    // Its own code may be async, or expect a value.
+    return false;
+  }
+}
+
 /** Where the model's own arguments are out of reach: `args`, less the fields whose zod default is new each time. */
 export function withoutGenerated(schema: unknown, args: unknown): unknown {
-  const fields = Object(schema).shape as Record<string, { safeParse?(value: unknown): { data?: unknown } }> | undefined;
-  if (!fields || !isRecord(args)) return args;
-  const defaultOf = (name: string) => fields[name]?.safeParse?.(undefined).data;
-  return Object.fromEntries(Object.entries(args).filter(([name]) => sameJson(defaultOf(name), defaultOf(name))));
+  const zod: Zod = Object(schema);
+  const { shape, element } = zod;
+  if (element && Array.isArray(args)) return args.map((item) => withoutGenerated(element, item));
+  if (!shape || !isRecord(args)) return typeof zod.unwrap === "function" ? withoutGenerated(zod.unwrap(), args) : args;
+  const given = Object.entries(args).filter(([name]) => !isGenerated(shape[name]));
+  return Object.fromEntries(given.map(([name, value]) => [name, withoutGenerated(shape[name], value)]));
 }

@@ -1,13 +1,14 @@
-import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { ToolRunnableConfig } from "@langchain/core/tools";
 import { type BaseCheckpointSaver, type CheckpointTuple, getCurrentTaskInput, INTERRUPT } from "@langchain/langgraph";
+import { looksUnique } from "../ids.ts";
 import { isRecord } from "../json.ts";
 
 // What a tool's config says of the graph that runs it.
 
 function messagesOf(input: unknown): BaseMessage[] {
   const messages = isRecord(input) ? input.messages : input;
-  return Array.isArray(messages) ? messages : [];
+  return Array.isArray(messages) ? messages.filter(BaseMessage.isInstance) : [];
 }
 
 /** Resuming runs a whole node again, so pausing one that holds several calls would run the others twice. */
@@ -25,11 +26,24 @@ function checkpointOf({ configurable = {} }: ToolRunnableConfig) {
   return { thread_id, checkpoint_id, checkpoint_ns: Object.keys(ids).find((graph) => ids[graph] === checkpoint_id) };
 }
 
-/** A graph takes a step for each message. The functional API takes one in all, and starts a task for each call. */
-export function turnOf(config: ToolRunnableConfig): string {
-  const isCalledTask = Array.isArray(Object(config.metadata?.langgraph_path)[1]);
-  const id = isCalledTask ? config.configurable?.__pregel_task_id : checkpointOf(config).checkpoint_id;
-  return id ?? crypto.randomUUID();
+/** The functional API takes one step in all, and starts a task for each call. */
+function calledTaskOf({ metadata, configurable }: ToolRunnableConfig): string | undefined {
+  return Array.isArray(Object(metadata?.langgraph_path)[1]) ? configurable?.__pregel_task_id : undefined;
+}
+
+/** The message that makes the call, since it outlasts forks and runs; or else the task or step. */
+export function turnOf(config: ToolRunnableConfig & { state?: unknown }, tool: string): string | undefined {
+  const { toolCall: { id: callId } = {}, configurable: { thread_id, __pregel_checkpointer: saver } = {} } = config;
+  const last = messagesOf(config.state).findLast(AIMessage.isInstance);
+  if (last?.id && last.tool_calls?.some(({ id }) => id === callId)) return JSON.stringify([thread_id, last.id]);
+  // With no checkpointer, a harness resumes a call by making it again, and only its id stays the same.
+  if (!saver && callId && looksUnique(callId, tool)) return undefined;
+  return calledTaskOf(config) ?? checkpointOf(config).checkpoint_id ?? crypto.randomUUID();
+}
+
+/** Tasks and subgraphs may run side by side. */
+export function branchOf(config: ToolRunnableConfig): string | undefined {
+  return calledTaskOf(config) ?? checkpointOf(config).checkpoint_ns;
 }
 
 /** A checkpointer that forgets, as one in memory does, lets a `thread_id` name another conversation. */

@@ -9,7 +9,7 @@ import { GateError } from "../error.ts";
 import { sameJson } from "../json.ts";
 import { Refusal } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { earlierInterrupts, firstMessageId, sharesItsNode, turnOf } from "./langchain-graph.ts";
+import { branchOf, earlierInterrupts, firstMessageId, sharesItsNode, turnOf } from "./langchain-graph.ts";
 import { type AdapterOptions, type Fitting, type Settings, settingsOf } from "./options.ts";
 import { isPending } from "./two-steps.ts";
 
@@ -20,6 +20,7 @@ export interface ApprovalInterrupt {
   callId: string;
   /** The arguments as the model gave them. */
   proposed?: unknown;
+  turn?: string;
 }
 
 /** What every LangChain tool calls once its schema has parsed the input. */
@@ -27,12 +28,11 @@ interface Runnable {
   _call(input: unknown, manager: unknown, config?: ToolRunnableConfig): unknown;
 }
 
-/** The arguments that a person was shown, if this task has paused over the same proposal. */
-async function argumentsAsPaused(config: ToolRunnableConfig, args: unknown): Promise<unknown> {
+/** What a person was shown, if this task has paused over the same proposal. */
+async function earlierPause(config: ToolRunnableConfig): Promise<Partial<ApprovalInterrupt> | undefined> {
   const { id, args: proposed } = config.toolCall ?? {};
-  if (sameJson(args, proposed)) return args;
   const raised = (await earlierInterrupts(config)) as (Partial<ApprovalInterrupt> | undefined)[];
-  return raised.find((value) => value?.callId === id && sameJson(value?.proposed, proposed))?.action?.args ?? args;
+  return raised.find((value) => value?.callId === id && sameJson(value?.proposed, proposed));
 }
 
 async function outcomeOf(
@@ -42,7 +42,6 @@ async function outcomeOf(
   config: ToolRunnableConfig,
 ) {
   const { toolCall: { id: callId, args: proposed } = {}, signal, configurable = {} } = config;
-  const turn = turnOf(config);
   const conversation = String(configurable.thread_id ?? "") || undefined;
   const isSaved = Boolean(configurable.__pregel_checkpointer);
   const thread = isSaved ? JSON.stringify([conversation, firstMessageId(config)]) : undefined;
@@ -50,9 +49,10 @@ async function outcomeOf(
     name,
     proposed,
     callId,
-    turn,
+    turn: turnOf(config, name),
     conversation,
     thread,
+    branch: branchOf(config),
     scope: settings.scope(),
     runtime: config,
     signal,
@@ -60,18 +60,20 @@ async function outcomeOf(
   // With no id or no checkpointer, a paused call could not be found again.
   if (!settings.pause || !callId || !isSaved) return clear(settings, { ...attempt, args: parsed });
 
-  const args = await argumentsAsPaused(config, parsed);
+  const paused = await earlierPause(config);
+  const args = paused?.action?.args ?? parsed;
+  const turn = paused?.turn ?? attempt.turn;
   const shared = sharesItsNode(config);
   // LangGraph flags only the first step of a resumed run.
   const resumed = configurable.__pregel_resuming === true || "maybe";
-  const outcome = await clear(shared ? { ...settings, askOn: [] } : settings, { ...attempt, args, resumed });
+  const outcome = await clear(shared ? { ...settings, askOn: [] } : settings, { ...attempt, args, turn, resumed });
   if (!(outcome instanceof Refusal)) return outcome;
   const { why, approval, decision } = outcome.details;
   if (shared && why === "blocked" && isForAPerson(decision, settings.askOn)) {
     return new Refusal(`${outcome.feedback} To ask, make this call by itself.`, outcome.details);
   }
   // What the graph is resumed with decides nothing: earlier answers are used up until the interrupt is thrown.
-  while (!shared && isPending(outcome)) interrupt({ approval, action: { name, args }, callId, proposed });
+  while (!shared && isPending(outcome)) interrupt({ approval, action: { name, args }, callId, proposed, turn });
   return outcome;
 }
 

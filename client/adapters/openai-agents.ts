@@ -12,10 +12,11 @@ import type { AnyGate } from "../../core/gate/types.ts";
 import { GateError } from "../error.ts";
 import { runOn } from "../guard.ts";
 import { looksUnique } from "../ids.ts";
+import { sortedJson } from "../json.ts";
 import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
 import { withDefaultsOf, withoutGenerated } from "./defaults.ts";
-import { readNote, writeNote } from "./openai-agents-notes.ts";
+import { type Paused, PausedCalls, readNote, writeNote } from "./openai-agents-notes.ts";
 import { type AdapterOptions, type Fitting, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
@@ -35,12 +36,6 @@ function conversationNow(): string | undefined {
   return trace?.traceId === "no-op" ? undefined : trace?.groupId || trace?.traceId;
 }
 
-/** What a run keeps of a call that it paused. */
-interface Paused {
-  turn: string;
-  args: unknown;
-}
-
 const turns = new WeakMap<RunContext, { requests: number; turn: string }>();
 
 /** The SDK names no message, but counts its requests to the model. */
@@ -56,6 +51,11 @@ function placeNow(run: RunContext): { conversation?: string; thread: string } {
   const conversation = conversationNow();
   const thread = conversation ?? readNote<string>(run, "thread") ?? writeNote(run, "thread", crypto.randomUUID());
   return { conversation, thread };
+}
+
+/** Whether `noted` differs from `parsed` only where the model's `text` gave no value. */
+function isParsedFrom(noted: unknown, parsed: unknown, text: string): boolean {
+  return sortedJson(noted) === sortedJson(withDefaultsOf(noted, parsed, JSON.parse(text)));
 }
 
 /** In place of the SDK's `tool()`. It takes the definition, since only that sees the arguments once they are parsed. */
@@ -78,9 +78,13 @@ export function gatedTool<
   }
   const settings = settingsOf<G, RunContext<AppContext>, Context>(options);
   const steps = new TwoSteps(settings);
+  const proposalOf = (args: unknown) => withoutGenerated(own.parameters, args);
+  const isLike = (noted: unknown, args: unknown) => sortedJson(proposalOf(noted)) === sortedJson(proposalOf(args));
   const attemptOf = (run: RunContext<AppContext>, callId: string, { turn, args }: Partial<Paused>) => ({
-    ...{ name, args, proposed: withoutGenerated(own.parameters, args), callId, turn, runtime: run },
+    ...{ name, args, proposed: proposalOf(args), callId, turn, runtime: run },
     ...placeNow(run),
+    // Nothing tells the agents of a run or a trace apart, so only a call that ended unanswered hands its approval on.
+    branch: readNote<string>(run, `unanswered ${name}`) ?? turn ?? callId,
   });
 
   const gated: Definition<AppContext> = {
@@ -88,25 +92,30 @@ export function gatedTool<
     async needsApproval(run, args, callId) {
       const { needsApproval } = own;
       if (typeof needsApproval === "function" ? await needsApproval(run, args, callId) : needsApproval) return true;
+      if (!settings.pause || callId === undefined) return false;
+      const calls = new PausedCalls(run, name, callId);
+      const paused = calls.all.findLast((call) => !call.ended && isLike(call.args, args));
       // The SDK asks again about a call that is being resumed, and its guardrails could still stop the tool.
-      if (!settings.pause || callId === undefined || run.isToolApproved({ toolName: made.name, callId })) return false;
+      const isAnothers = !paused && calls.all.length > 0;
+      if (!isAnothers && run.isToolApproved({ toolName: made.name, callId })) return false;
       // It also asks again about a paused call that was given no answer.
-      const paused = readNote<Paused>(run, `call ${callId}`);
       const call = paused ?? { turn: turnNow(run), args };
       const attempt = { ...attemptOf(run, callId, call), resumed: paused !== undefined };
       const pauses = isPending(await steps.before(run, attempt));
-      if (pauses) writeNote(run, `call ${callId}`, call);
+      if (pauses && !paused) calls.put(call);
       return pauses;
     },
     async execute(parsed, run, details) {
       const { signal, toolCall } = details ?? {};
       const callId = toolCall?.callId ?? crypto.randomUUID();
-      const paused = readNote<Paused>(run, `call ${callId}`);
+      const calls = new PausedCalls(run, name, callId);
+      const paused = toolCall && calls.all.findLast(({ args }) => isParsedFrom(args, parsed, toolCall.arguments));
       // If its note is lost, a resumed call that has an id of its own is looked for in any turn.
       const isAnyTurn = run.isToolApproved({ toolName: made.name, callId }) && looksUnique(callId, name);
-      const turn = paused?.turn ?? (isAnyTurn ? undefined : turnNow(run));
-      const args = paused && toolCall ? withDefaultsOf(paused.args, parsed, JSON.parse(toolCall.arguments)) : parsed;
-      const outcome = await steps.atRun(run, { ...attemptOf(run, callId, { turn, args }), signal });
+      const attempt = attemptOf(run, callId, paused ?? { turn: isAnyTurn ? undefined : turnNow(run), args: parsed });
+      const outcome = await steps.atRun(run, { ...attempt, signal });
+      if (paused) calls.put({ ...paused, ended: true });
+      if (isPending(outcome)) writeNote(run, `unanswered ${name}`, attempt.branch);
       if (!(outcome instanceof Refusal)) return runOn(outcome, signal, (checked) => own.execute(checked, run, details));
       if (outputSchema) throw new RefusedError(outcome);
       return outcome.feedback;

@@ -3,7 +3,7 @@ import { createClient, guard } from "../../client/index.ts";
 import { runJob } from "./agents/job.ts";
 import { rigFor } from "./agents/rig.ts";
 import { fillCall, serveTank } from "./served.ts";
-import { DECLINED, LITRES, PENDING, UNCHECKED } from "./tank.ts";
+import { DECLINED, LITRES, PENDING, UNCHECKED, USED } from "./tank.ts";
 
 const served = serveTank();
 const safe = { litres: LITRES.safe };
@@ -170,6 +170,17 @@ describe.each(["ai", "openai-agents", "langchain"])("%s", (framework) => {
     expect(new Set(approvals).size).toBe(2);
     for (const id of approvals) await served.answer(id, "approve");
     expect((await run({ saved })).executions).toEqual([safe, safe]);
+  });
+
+  test.skipIf(framework === "langchain").each([
+    ["deny", [], DECLINED],
+    ["approve", [safe], USED],
+  ])("a call whose approval a repeat took still goes by the answer: %s", async (act, executions, told) => {
+    const first = await run({ turns: anew(1) });
+    const second = await run({ saved: first.saved, turns: anew(1) });
+    await served.answer(first.approvals[0], act);
+    expect(await run({ saved: second.saved })).toMatchObject({ executions });
+    expect(await run({ saved: first.saved, world: {} })).toMatchObject({ executions: [], told: [told] });
   });
 
   // LangGraph pauses again instead.

@@ -1,5 +1,14 @@
 import { tool as langchainTool } from "@langchain/core/tools";
-import { Command, entrypoint, MemorySaver, MessagesAnnotation, START, StateGraph, task } from "@langchain/langgraph";
+import {
+  Command,
+  entrypoint,
+  MemorySaver,
+  MessagesAnnotation,
+  Send,
+  START,
+  StateGraph,
+  task,
+} from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { RunContext, RunState } from "@openai/agents";
 import {
@@ -12,7 +21,7 @@ import {
   validateUIMessages,
 } from "ai";
 import { convertArrayToReadableStream, MockLanguageModelV4 } from "ai/test";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { gateTools } from "../../client/adapters/ai.ts";
 import { gateTools as gateLangchain } from "../../client/adapters/langchain.ts";
@@ -22,7 +31,7 @@ import { callsMessage, toldIn } from "./agents/langchain.ts";
 import { agentWith, runner, toldTo } from "./agents/openai-agents.ts";
 import { keyedSchema, rigFor, schema } from "./agents/rig.ts";
 import { fillCall, serveTank } from "./served.ts";
-import { DECLINED } from "./tank.ts";
+import { DECLINED, PENDING, USED } from "./tank.ts";
 
 // The ways in which a harness stores, changes and resumes a paused run.
 
@@ -72,6 +81,40 @@ describe("ai", () => {
     await generateText({ model, messages: [...asked, ...messages], ...quiet, ...gated });
     expect(record).toMatchObject({ executions: [args], approvals: [expect.any(String)] });
     expect(JSON.stringify(model.doGenerateCalls)).not.toContain("margingate");
+  });
+
+  test("a streamed call that is checked twice has one turn", async () => {
+    const { fill, record, options } = rig({});
+    const ids = [];
+    using now = vi.spyOn(Date, "now");
+    const gated = gateTools(
+      { fill: aiTool({ inputSchema: schema, execute: fill }) },
+      { ...options, onDecision: ({ id }) => ids.push(id) },
+    );
+    const finish = { type: "finish", finishReason: { unified: "tool-calls" }, usage: ai.usage };
+    const stream = convertArrayToReadableStream([ai.callPart(numbered(1)), finish]);
+    const model = new MockLanguageModelV4({ doStream: { stream } });
+    const onToolExecutionStart = () => now.mockReturnValue(Date.now() + 11_000);
+    await streamText({
+      model,
+      messages: asked,
+      telemetry: quiet.telemetry,
+      onToolExecutionStart,
+      ...gated,
+    }).consumeStream();
+    const turns = await Promise.all(
+      ids.map(async (id) => (await served.ok("admin", `GET /admin/gates/tank/decisions/${id}`)).turn),
+    );
+    expect([record.executions.length, turns]).toEqual([1, [expect.any(String), turns[0]]]);
+  });
+
+  test("runs whose prepareStep gives the very same messages are two conversations", async () => {
+    const { gated, record } = gatedFill(schema);
+    const settings = { ...gated, prepareStep: () => ({ messages: asked }) };
+    await generate(settings, [[numbered(2)]], asked);
+    await approveLast(record);
+    await generate(settings, [[numbered(2)]], asked);
+    expect([record.executions, record.approvals.length]).toEqual([[], 2]);
   });
 
   test("two runs from the very same messages are two conversations", async () => {
@@ -139,6 +182,26 @@ describe("openai-agents", () => {
     const args = await approveLast(record);
     await runner.run(agent, await RunState.fromString(agent, `${again.state}`));
     expect(record).toMatchObject({ executions: [args], approvals: [expect.any(String)] });
+  });
+
+  test("a field's schema is not troubled by values that the model never gave", async () => {
+    const parameters = schema.extend({ pin: z.preprocess((pin) => pin.trim(), z.string()) });
+    const { record } = await paused({ id: "call_0", args: { litres: 6, pin: " 12 " } }, parameters);
+    expect(await approveLast(record)).toEqual({ litres: 6, pin: "12" });
+  });
+
+  test("a nested default does not make a repeat of a denied call a new question", async () => {
+    const { fill, record, options } = rig();
+    const parameters = z.object({ first: keyedSchema, rest: z.array(keyedSchema) });
+    const anyGate = { ...options, gate: options.gate.client.gate("any"), context: undefined };
+    const tool = gatedTool({ name: "fill", description: "", parameters, execute: fill }, anyGate);
+    const args = { first: { litres: 1 }, rest: [{ litres: 2 }] };
+    const agent = agentWith(tool, [[{ id: "call_0", args }], [{ id: "call_1", args }]]);
+    const { state, interruptions } = await runner.run(agent, "Fill the tank.");
+    await served.answer(record.approvals[0], "deny");
+    state.approve(interruptions[0]);
+    await runner.run(agent, state);
+    expect([record.approvals.length, toldTo(agent)]).toEqual([1, [DECLINED, DECLINED]]);
   });
 
   test("what the model gave is never replaced by what was noted", async () => {
@@ -215,6 +278,56 @@ describe("langchain", () => {
     test.each([schema, keyedSchema])("so does a denial, though the gate would pass the call: %#", async (schema) => {
       expect(await answered("deny", schema)).toMatchObject({ executions: [], told: [DECLINED] });
     });
+
+    test("a call that is pending still waits, though the gate would pass it", async () => {
+      const world = { night: true };
+      const { tools, record } = gatedFill({ schema }, world);
+      const [graph, thread] = [graphOf(new ToolNode(tools), new MemorySaver()), newThread()];
+      await graph.invoke(calling(fillCall(11)), thread);
+      world.night = false;
+      const { __interrupt__ } = await graph.invoke(null, await fork(graph, thread));
+      expect([record.executions, __interrupt__?.length]).toEqual([[], 1]);
+    });
+  });
+
+  test.each([
+    ["the gate still asks", true, () => "tools"],
+    ["the gate would pass it", false, () => "tools"],
+    ["it was sent alone", false, ({ messages }) => new Send("tools", { lg_tool_call: messages[0].tool_calls[0] })],
+  ])("a call that has run is not run again by a replay, though %s", async (_, night, route) => {
+    const world = { night: true };
+    const { tools, record } = gatedFill({ schema }, world);
+    const graph = new StateGraph(MessagesAnnotation)
+      .addNode("tools", new ToolNode(tools))
+      .addConditionalEdges(START, route)
+      .compile({ checkpointer: new MemorySaver() });
+    const thread = newThread();
+    await graph.invoke(calling(fillCall(13)), thread);
+    const { config } = await graph.getState(thread);
+    await approveLast(record);
+    await graph.invoke(null, thread);
+    world.night = night;
+    const { messages } = await graph.invoke(null, config);
+    expect([record.executions.length, record.approvals.length, toldIn(messages)]).toEqual([1, 1, [USED]]);
+  });
+
+  test.each([
+    ["a graph", (tools, input) => graphOf(new ToolNode(tools)).invoke(input)],
+    ["a ToolNode", (tools, input) => new ToolNode(tools).invoke(input)],
+    ["the tool", async ([tool], { messages }) => ({ messages: [await tool.invoke(messages[0].tool_calls[0])] })],
+  ])("with no checkpointer, a call that is given to %s again runs on its approval", async (_, invoke) => {
+    const { tools, record } = gatedFill({ schema });
+    const told = async (input) => toldIn((await invoke(tools, input)).messages);
+    const [input, numberedInput] = [calling(fillCall(14)), () => calling(numbered(14))];
+    for (const each of [input, numberedInput()]) {
+      expect(await told(each)).toEqual([PENDING]);
+      await approveLast(record);
+    }
+    expect([await told(input), await told(input), await told(numberedInput())]).toEqual([
+      ["filled"],
+      [USED],
+      [PENDING],
+    ]);
   });
 
   test("a call that is made again in place of a resume takes its approval", async () => {

@@ -242,11 +242,7 @@ export class ApprovalObject extends DurableObject<Env> {
     const records = this.#store.forQuestion(request);
     const denied = records.find((record) => deniesRepeat(record, now));
     const open = records.find((record) => passesToRepeat(record, request, now));
-    if (denied || !open) return denied;
-    const { callId, turn, group, call } = request;
-    const takenOver = { ...open, callId, turn, group, call };
-    this.#store.save(takenOver, now);
-    return takenOver;
+    return denied ?? (open && this.#store.share(open, request));
   }
 
   async #hold({ id, expiresAt }: ApprovalRecord, waitMs: number): Promise<void> {

@@ -15,6 +15,10 @@ export const APPROVAL_MIGRATIONS = [
   CONTROLS_TABLES,
   `ALTER TABLE approvals ADD COLUMN question TEXT;
    CREATE INDEX approvals_by_question ON approvals (key, question) WHERE question IS NOT NULL;`,
+  `CREATE TABLE repeats (id TEXT NOT NULL REFERENCES approvals (id) ON DELETE CASCADE, call TEXT NOT NULL,
+     names TEXT NOT NULL);
+   CREATE INDEX repeats_by_id ON repeats (id);
+   CREATE INDEX repeats_by_call ON repeats (call);`,
 ];
 
 const APPROVALS_KEPT = 50_000;
@@ -55,11 +59,23 @@ export class ApprovalStore {
     return row && parse(row);
   }
 
-  /** Those that ask for this action in this call, newest first. */
+  /** Those that ask for this action in this call, newest first. One that the call shares is given under its names. */
   forCall(lookup: Lookup): ApprovalRecord[] {
-    const query = `SELECT record FROM approvals WHERE call = ?1 AND coalesce(record ->> '$.call' = ?2, TRUE)
-      AND (?3 IS NULL OR record ->> '$.turn' = ?3) ORDER BY seq DESC LIMIT 100`;
+    const query = `SELECT record FROM (
+        SELECT seq, record FROM approvals WHERE call = ?1
+        UNION ALL SELECT seq, json_patch(record, names) FROM repeats JOIN approvals USING (id) WHERE repeats.call = ?1)
+      WHERE coalesce(record ->> '$.call' = ?2, TRUE) AND (?3 IS NULL OR record ->> '$.turn' = ?3)
+      ORDER BY seq DESC LIMIT 100`;
     return this.db.all<Row>(query, indexed(lookup), lookup.call ?? null, lookup.turn ?? null).map(parse);
+  }
+
+  /** Lets a repeat find an approval too. The call that opened it still does, and so still goes by its answer. */
+  share(record: ApprovalRecord, repeat: ApprovalRequest): ApprovalRecord {
+    const { callId, turn, group, call } = repeat;
+    const names = { callId, turn, group, call };
+    const patch = JSON.stringify(names, (_, name) => name ?? null);
+    this.db.run("INSERT INTO repeats VALUES (?, ?, ?)", record.id, indexed(repeat), patch);
+    return { ...record, ...names };
   }
 
   /** Those that put the same question, newest first. */
@@ -118,8 +134,7 @@ export class ApprovalStore {
     const kept = waiting ? record : { ...record, exactAction: undefined };
     const due = Math.ceil(record.expiresAt + (waiting ? 0 : record.retentionMs));
     const query = `INSERT INTO approvals (id, key, call, question, waiting, due, record) VALUES (?, ?, ?, ?, ?, ?, ?)
-      ON CONFLICT (id) DO UPDATE
-      SET call = excluded.call, waiting = excluded.waiting, due = excluded.due, record = excluded.record`;
+      ON CONFLICT (id) DO UPDATE SET waiting = excluded.waiting, due = excluded.due, record = excluded.record`;
     const { id, key, question = null } = record;
     this.db.run(query, id, key, indexed(record), question, Number(waiting), due, JSON.stringify(kept));
   }
