@@ -29,10 +29,12 @@ interface Runnable {
 }
 
 /** What a person was shown, if this task has paused over the same proposal. */
-async function earlierPause(config: ToolRunnableConfig): Promise<Partial<ApprovalInterrupt> | undefined> {
+async function earlierPause(config: ToolRunnableConfig, name: string): Promise<Partial<ApprovalInterrupt> | undefined> {
   const { id, args: proposed } = config.toolCall ?? {};
   const raised = (await earlierInterrupts(config)) as (Partial<ApprovalInterrupt> | undefined)[];
-  return raised.find((value) => value?.callId === id && sameJson(value?.proposed, proposed));
+  return raised.find(
+    (value) => value?.action?.name === name && value.callId === id && sameJson(value.proposed, proposed),
+  );
 }
 
 async function outcomeOf(
@@ -60,7 +62,7 @@ async function outcomeOf(
   // With no id or no checkpointer, a paused call could not be found again.
   if (!settings.pause || !callId || !isSaved) return clear(settings, { ...attempt, args: parsed });
 
-  const paused = await earlierPause(config);
+  const paused = await earlierPause(config, name);
   const args = paused?.action?.args ?? parsed;
   const turn = paused?.turn ?? attempt.turn;
   const shared = sharesItsNode(config);

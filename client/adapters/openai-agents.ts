@@ -102,7 +102,8 @@ export function gatedTool<
       const call = paused ?? { turn: turnNow(run), args };
       const attempt = { ...attemptOf(run, callId, call), resumed: paused !== undefined };
       const pauses = isPending(await steps.before(run, attempt));
-      if (pauses && !paused) calls.put(call);
+      // With no note of its own, `execute` could take it for the other call.
+      if (isAnothers || (pauses && !paused)) calls.put(call);
       return pauses;
     },
     async execute(parsed, run, details) {

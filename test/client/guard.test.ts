@@ -6,8 +6,7 @@ import { rigFor } from "./agents/rig.ts";
 import { serveTank } from "./served.ts";
 import { DECLINED, LITRES, PENDING, REJECTED, TOO_LARGE, UNCHECKED, USED } from "./tank.ts";
 
-const served = serveTank({
-  "gates/lift/gate.ts": `
+const liftSource = `
 import { defineScoreGate } from "margingate";
 import { z } from "zod";
 export default defineScoreGate({
@@ -18,7 +17,10 @@ export default defineScoreGate({
     step: (state) => state, loss: ({ floor }) => (floor > 90 ? "ROOF" : null), conflicts: () => false, gamma: () => 1, gammaFloor: 0, horizon: 1,
   },
   risk: { alpha: 0.05 },
-});`,
+});`;
+const served = serveTank({
+  "gates/lift/gate.ts": liftSource,
+  "gates/asking/gate.ts": liftSource.replace("contract: () => true", ""),
   "gates/brief/gate.ts": `
 import { defineScoreGate, supplied } from "margingate";
 export default defineScoreGate({ validator: supplied({ version: "1" }), risk: { alpha: 0.05 }, approvals: { pendingMs: 200 } });`,
@@ -271,6 +273,14 @@ describe("in a session", () => {
     const session = { id, actor: "a", read, refresh: "always" };
     const climb = lift(id, () => "up", read, { session, onError: () => {}, runUncheckedWhenGateIsDown: true });
     expect((await climb({})).details).toMatchObject({ why: "failed", decision: undefined });
+  });
+
+  test("a denial in one session does not answer a like call in another", async () => {
+    const session = ({ runtime }) => ({ id: runtime, actor: "a", read: () => atFloor(0) });
+    const climb = guard(() => "up", { gate: clientWith().gate("asking"), action: "climb", session, waitMs: 0 });
+    await served.answer((await climb({}, { runtime: "east" })).details.approval.id, "deny");
+    const why = async (runtime) => (await climb({}, { runtime })).details.why;
+    expect([await why("east"), await why("west")]).toEqual(["denied", "pending"]);
   });
 
   test("a failure to report is passed on, and the tool's result is kept", async () => {

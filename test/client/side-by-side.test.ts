@@ -67,6 +67,17 @@ describe("openai-agents", () => {
     expect(record.executions.map(JSON.stringify).sort()).toEqual(approved.flat().map(JSON.stringify).sort());
   });
 
+  test("a like call with the same id that the gate passes runs with a default of its own", async () => {
+    const { fill, record, options } = rig();
+    const context = () => ({ level: 50, night: record.executions.length === 0 });
+    const definition = { name: "fill", description: "", parameters: keyedSchema, execute: fill };
+    await runToEnd(
+      managerOf(gatedTool(definition, { ...options, context }), [numbered(3), numbered(3)], [[0], [1]]),
+      record,
+    );
+    expect([record.approvals.length, new Set(record.executions.map(({ pin }) => pin)).size]).toEqual([1, 2]);
+  });
+
   test("a like call in a later message of another agent leaves the first its approval", async () => {
     const { tool, record } = gatedFill();
     const slow = agentWith(tool, [[fillCall("not a number")], [fillCall(7)]]).clone({ name: "slow" });

@@ -240,7 +240,7 @@ export class ApprovalObject extends DurableObject<Env> {
   /** What answers a question that was put before under another id. */
   #repeated(request: ApprovalRequest, now: number): ApprovalRecord | undefined {
     const records = this.#store.forQuestion(request);
-    const denied = records.find((record) => deniesRepeat(record, now));
+    const denied = records.find((record) => deniesRepeat(record, request, now));
     const open = records.find((record) => passesToRepeat(record, request, now));
     return denied ?? (open && this.#store.share(open, request));
   }

@@ -17,8 +17,10 @@ export function answers(earlier: ApprovalRecord, request: ApprovalRequest, now: 
 }
 
 /** For an earlier approval of the same question. A conversation may last for weeks, so in time a person can be asked anew. */
-export function deniesRepeat({ answer, group, conversation }: ApprovalRecord, now: number): boolean {
-  return answer?.approved === false && now < answer.at + ((group ?? conversation) === undefined ? HOUR : DAY);
+export function deniesRepeat(earlier: ApprovalRecord, request: ApprovalRequest, now: number): boolean {
+  const { answer, group, conversation, session } = earlier;
+  const lifeMs = (group ?? conversation) === undefined ? HOUR : DAY;
+  return answer?.approved === false && session === request.session && now < answer.at + lifeMs;
 }
 
 /** The same. Like calls of one turn are meant as several, but one in a later turn replaces a call that has ended. */
