@@ -32,6 +32,7 @@ function isGenerated(field: Zod | undefined): boolean {
 
 /** Where the model's own arguments are out of reach: `args`, less the fields whose zod default is new each time. */
 export function withoutGenerated(schema: unknown, args: unknown): unknown {
+  if (typeof args !== "object" || args === null) return args;
   const zod: Zod = Object(schema);
   const { shape, element } = zod;
   if (element && Array.isArray(args)) return args.map((item) => withoutGenerated(element, item));

@@ -79,7 +79,10 @@ export function gatedTool<
   const settings = settingsOf<G, RunContext<AppContext>, Context>(options);
   const steps = new TwoSteps(settings);
   const proposalOf = (args: unknown) => withoutGenerated(own.parameters, args);
-  const isLike = (noted: unknown, args: unknown) => sortedJson(proposalOf(noted)) === sortedJson(proposalOf(args));
+  // Another library's schema does not show which values it generates, so there the id must do.
+  const isOpaque = "~standard" in Object(own.parameters) && !("shape" in Object(own.parameters));
+  const isLike = (noted: unknown, args: unknown) =>
+    isOpaque || sortedJson(proposalOf(noted)) === sortedJson(proposalOf(args));
   const attemptOf = (run: RunContext<AppContext>, callId: string, { turn, args }: Partial<Paused>) => ({
     ...{ name, args, proposed: proposalOf(args), callId, turn, runtime: run },
     ...placeNow(run),
@@ -94,16 +97,17 @@ export function gatedTool<
       if (typeof needsApproval === "function" ? await needsApproval(run, args, callId) : needsApproval) return true;
       if (!settings.pause || callId === undefined) return false;
       const calls = new PausedCalls(run, name, callId);
-      const paused = calls.all.findLast((call) => !call.ended && isLike(call.args, args));
+      const isReused = calls.all.length > 0;
+      const waiting = calls.all.filter(({ ended }) => !ended);
       // The SDK asks again about a call that is being resumed, and its guardrails could still stop the tool.
-      const isAnothers = !paused && calls.all.length > 0;
-      if (!isAnothers && run.isToolApproved({ toolName: made.name, callId })) return false;
+      if ((!isReused || waiting.length > 0) && run.isToolApproved({ toolName: made.name, callId })) return false;
       // It also asks again about a paused call that was given no answer.
+      const paused = waiting.findLast((call) => isLike(call.args, args));
       const call = paused ?? { turn: turnNow(run), args };
       const attempt = { ...attemptOf(run, callId, call), resumed: paused !== undefined };
       const pauses = isPending(await steps.before(run, attempt));
-      // With no note of its own, `execute` could take it for the other call.
-      if (isAnothers || (pauses && !paused)) calls.put(call);
+      // With no note of its own, `execute` could take it for another agent's call.
+      if (!paused && (pauses || isReused)) calls.put(call);
       return pauses;
     },
     async execute(parsed, run, details) {

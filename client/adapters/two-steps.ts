@@ -49,8 +49,8 @@ export class TwoSteps<Runtime> {
     const named = [...all].filter(({ attempt }) => attempt.name === name && attempt.callId === callId);
     // If the arguments have changed since, a pass must still be finished.
     const held =
-      named.find(({ attempt }) => sameJson(attempt.args, args)) ??
-      named.find(({ outcome }) => !(outcome instanceof Refusal));
+      named.findLast(({ attempt }) => sameJson(attempt.args, args)) ??
+      named.findLast(({ outcome }) => !(outcome instanceof Refusal));
     if (held) all.delete(held);
     return held;
   }

@@ -184,6 +184,18 @@ describe("openai-agents", () => {
     expect(record).toMatchObject({ executions: [args], approvals: [expect.any(String)] });
   });
 
+  test.each([true, false])("a default that another library's schema generates runs; answered: %s", async (answered) => {
+    const { validate, jsonSchema } = keyedSchema["~standard"];
+    const { agent, record, state } = await paused(numbered(6), {
+      "~standard": { version: 1, vendor: "other", validate, jsonSchema },
+    });
+    const args = await approveLast(record);
+    const resumed = await RunState.fromString(agent, `${state}`);
+    if (answered) resumed.approve(resumed.getInterruptions()[0]);
+    await runner.run(agent, resumed);
+    expect(record).toMatchObject({ executions: [args], approvals: [expect.any(String)] });
+  });
+
   test("a field's schema is not troubled by values that the model never gave", async () => {
     const parameters = schema.extend({ pin: z.preprocess((pin) => pin.trim(), z.string()) });
     const { record } = await paused({ id: "call_0", args: { litres: 6, pin: " 12 " } }, parameters);
