@@ -1,4 +1,4 @@
-// Prints the tables of docs/drift.md. Everything is seeded, so they are the same on every run.
+// Prints the tables behind docs/figures.md. Everything is seeded, so they are the same on every run.
 import { join } from "node:path";
 import { type DriftSettings, GATE_DEFAULTS, STRICTEST } from "../core/drift/settings.ts";
 import { messageOf } from "../core/errors.ts";

@@ -1,4 +1,4 @@
-// Prints the table of docs/examples.md. Everything is seeded, so it is the same on every run.
+// Prints the table behind docs/figures.md. Everything is seeded, so it is the same on every run.
 import { Argument, Command } from "commander";
 import { table } from "../cli/format.ts";
 import { wholeNumber } from "../cli/options.ts";

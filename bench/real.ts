@@ -1,4 +1,4 @@
-// Prints the tables of docs/real-data.md, and fails if a risk is above alpha or the worker disagrees with the library.
+// Prints the tables behind docs/figures.md, and fails if a risk is above alpha or the worker disagrees with the library.
 import { join } from "node:path";
 import { Command } from "commander";
 import { loadGate } from "../cli/bundle/load.ts";

@@ -23,15 +23,10 @@ const rows = manual
       .slice(2, -1),
   );
 
-const yesNo = (flag) => (flag ? "yes" : "no");
-
 test("the manual's table is the code's, row for row", () => {
-  const inRulesMode = (phase) => (phase === "predict" || phase === "threshold" ? "passes" : "enforced");
-  expect(rows).toEqual(
-    STEPS.map(({ phase, reason, decision, overrideable, transient }) => [
-      ...[reason, decision, yesNo(overrideable), inRulesMode(phase), yesNo(transient)],
-    ]),
-  );
+  const flags = ({ phase, overrideable, transient }) =>
+    [overrideable && "O", ["predict", "threshold"].includes(phase) && "P", transient && "T"].filter(Boolean).join("");
+  expect(rows).toEqual(STEPS.map((step) => [step.reason, step.decision, flags(step)]));
 });
 
 const fail = () => {

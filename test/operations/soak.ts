@@ -1,4 +1,4 @@
-// `npm run bench:soak [-- NAME…]`: the long runs behind docs/operations.md. The tests beside this file are short ones.
+// `npm run bench:soak [-- NAME…]`: the long runs behind docs/figures.md. The tests beside this file are short ones.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { scoreCheck } from "../support/gates.ts";
