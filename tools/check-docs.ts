@@ -3,7 +3,8 @@ import { globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync }
 import { join, resolve } from "node:path";
 
 // Compiles every TypeScript block of the docs (or of the files given) as a module of its own, against the built
-// package. A block may import a gate as a project would: "./gates/tank/gate.ts".
+// package. A block may import a gate as a project would: "./gates/tank/gate.ts". One that starts with a path is
+// left to check-tutorial.ts.
 
 const BLOCK = /^[ \t]*(`{3,})(?:ts|typescript)\b.*\n([\s\S]*?)^[ \t]*\1\s*$/gm;
 
@@ -13,7 +14,8 @@ const pages = given.length > 0 ? given : globSync(["README.md", "docs/**/*.md"],
 const snippets = pages.flatMap((page) => {
   const text = readFileSync(resolve(root, page), "utf8");
   // The blank lines give a block's code the line numbers that it has on its page.
-  return [...text.matchAll(BLOCK)].map((block) => ({
+  const blocks = [...text.matchAll(BLOCK)].filter(([, , code = ""]) => !/^\/\/ \S+\.ts\n/.test(code));
+  return blocks.map((block) => ({
     page,
     code: `${text.slice(0, block.index).replace(/[^\n]/g, "")}\n${block[2]}`,
   }));

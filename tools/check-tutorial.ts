@@ -69,7 +69,7 @@ async function run(commands: string): Promise<void> {
   printed = running.output;
   if (code !== 0) throw new Error(`it exited with ${code}:\n${printed}`);
   if (server && commands.includes("margingate calibrate")) {
-    const hasReloaded = (log = "") => log.length > logged && /(?<!^warning.*)\nReloaded\.\n(?![^])/m.test(log);
+    const hasReloaded = (log = "") => log.length > logged && /(?<!VOID.*)\nReloaded\.\n$/.test(log);
     await until("dev did not reload", () => hasReloaded(server?.output));
   }
 }

@@ -106,11 +106,11 @@ async function answer(given, enforcement) {
 
 test.each(rows.map((row, at) => [...row, CHECKS[at]]))(
   "a check that ends in %s is answered as its row says",
-  async (reasonCode, decision, token, inRulesMode, _, given) => {
-    expect(await answer(given, "enforce")).toMatchObject({ reasonCode, decision, overrideable: token === "yes" });
+  async (reasonCode, decision, flags, given) => {
+    expect(await answer(given, "enforce")).toMatchObject({ reasonCode, decision, overrideable: flags.includes("O") });
     expect(await answer(given, "rules")).toMatchObject({
       reasonCode,
-      decision: inRulesMode === "passes" ? "PASS" : decision,
+      decision: flags.includes("P") ? "PASS" : decision,
     });
   },
 );
