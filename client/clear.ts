@@ -28,6 +28,12 @@ export function isForAPerson(decision: CheckReply | undefined, askOn = ASK_ON): 
   return decision?.overrideable === true && askOn.includes(decision.decision);
 }
 
+/** A hazard in an old state outranks its being stale, and would stand for good if nothing read the world again. */
+function wantsRefresh({ decision, reasonCode, evaluation: { objections = [] } }: CheckReply): boolean {
+  const reasons = [reasonCode, ...objections.map((objection) => objection.reasonCode)];
+  return decision !== "PASS" && (reasons.includes("STALE_METRICS") || reasonCode === "UNKNOWN_SESSION");
+}
+
 /** Takes one call through check, probe and approval. It never rejects: whatever goes wrong is a refusal. */
 export function clear<Runtime>(
   options: GateOptions<AnyGate, Runtime>,
@@ -159,8 +165,7 @@ class GatedCall<Runtime> {
       throw new GateError("InvalidArgument", 'session: refresh: "always" needs read');
     }
     const decision = await this.check();
-    const isStale = ["STALE_METRICS", "UNKNOWN_SESSION"].includes(decision.reasonCode) && decision.decision !== "PASS";
-    return isStale && (await this.refresh([])) ? this.check() : decision;
+    return wantsRefresh(decision) && (await this.refresh([])) ? this.check() : decision;
   }
 
   private async readFields(): Promise<MoreFields> {

@@ -33,14 +33,18 @@ export function sameJson(a: unknown, b: unknown): boolean {
 
 /** A copy of a tool's arguments. It throws on what JSON would change, since the gate would then judge something else. */
 export function plainArguments(args: unknown): Record<string, unknown> {
-  const invalid = (problem: string) => new GateError("InvalidArgument", problem, { field: "candidates.0.args" });
-  if (!isRecord(args)) throw invalid("a gated tool's arguments must be one object");
-  const text = JSON.stringify(args, function (this: Record<string, unknown>, key, converted) {
-    const value = this[key];
-    if (Object.is(value, converted) && isPlain(value, Array.isArray(this))) return value;
-    throw invalid(`the argument "${key}" is not JSON data, so the gate cannot see it as it is`);
-  });
-  return JSON.parse(text);
+  try {
+    if (!isRecord(args)) throw new Error("a gated tool's arguments must be one object");
+    const text = JSON.stringify(args, function (this: Record<string, unknown>, key, converted) {
+      const value = this[key];
+      if (Object.is(value, converted) && isPlain(value, Array.isArray(this))) return value;
+      throw new Error(`the argument "${key}" is not JSON data, so the gate cannot see it as it is`);
+    });
+    return JSON.parse(text);
+  } catch (cause) {
+    // JSON itself refuses a cycle, or nesting that overflows the stack.
+    throw new GateError("InvalidArgument", Object(cause).message, { field: "candidates.0.args", cause });
+  }
 }
 
 function isPlain(value: unknown, inList: boolean): boolean {

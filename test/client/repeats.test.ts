@@ -63,11 +63,14 @@ describe("under guard", () => {
     expect((await fill(safe, { turn: "2" })).details.why).toBe("pending");
   });
 
+  const circular = [];
+  circular.push(circular);
   const nested = (depth) => (depth === 0 ? 1 : [nested(depth - 1)]);
   test.each([
     ["too many bytes", { pin: "x".repeat(9 * 2 ** 20) }, "It is too large to be checked. Make it smaller"],
     ["too many bytes for an approver", { pin: "x".repeat(2 * 2 ** 20) }, "It is too large to be checked"],
     ["too deep", { pin: nested(70) }, "It is too large to be checked"],
+    ["circular", { pin: circular }, "It cannot be checked with these arguments"],
     ["not JSON data", { pin: new Date(0) }, "It cannot be checked with these arguments. Change them"],
   ])("a call that is %s is not told to try again", async (_, args, advice) => {
     const { feedback, details } = await guarded().fill({ ...safe, ...args });

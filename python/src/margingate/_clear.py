@@ -24,6 +24,13 @@ APPROVALS_PER_CALL = 3
 logger = logging.getLogger("margingate")
 
 
+def _wants_refresh(decision: CheckReply) -> bool:
+    """A hazard in an old state outranks its being stale, and would stand for good if nothing read the world again."""
+    reason = decision["reasonCode"]
+    reasons = [reason, *(objection["reasonCode"] for objection in decision["evaluation"].get("objections", []))]
+    return decision["decision"] != "PASS" and ("STALE_METRICS" in reasons or reason == "UNKNOWN_SESSION")
+
+
 class GatedCall:
     def __init__(self, options: Options, call_id: str | None, resumed: bool, turn: str | None) -> None:
         self._options = options
@@ -143,8 +150,7 @@ class GatedCall:
             await self._refresh([])
             return await self._check()
         decision = await self._check()
-        is_stale = decision["reasonCode"] in ("STALE_METRICS", "UNKNOWN_SESSION") and decision["decision"] != "PASS"
-        return await self._check() if is_stale and await self._refresh([]) else decision
+        return await self._check() if _wants_refresh(decision) and await self._refresh([]) else decision
 
     async def _read(self, option: Any) -> Any:
         return await self._options.waiting.call(option, self.call) if callable(option) else option
