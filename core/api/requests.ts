@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { idSchema } from "../decide/request.ts";
+import { VERDICTS } from "../decide/step-table.ts";
 import { isRecord } from "../json.ts";
 import { LABEL_KINDS } from "../ledger/entries.ts";
 import { LIMITS } from "../limits.ts";
@@ -123,7 +124,7 @@ const rangeShape = { doer: idSchema.optional(), since: timeSchema.optional(), un
 
 export const decisionQuerySchema = z.strictObject({
   ...rangeShape,
-  verdict: z.enum(["CERTIFY", "REJECT", "PROBE", "ASK"]).optional(),
+  verdict: z.enum(VERDICTS).optional(),
   status: z.enum(["VALID", "DEGRADED", "VOID"]).optional(),
   decision: idSchema.optional(),
   reasonCode: idSchema.optional(),

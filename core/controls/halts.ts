@@ -1,15 +1,9 @@
-/** With no gate it is every gate, and with no doer every doer. */
-export interface HaltScope {
-  gate?: string;
-  doer?: string;
-}
+import type { Halt } from "../api/replies/controls.ts";
 
-export interface Halt extends HaltScope {
-  reason: string;
-  /** The key's name. */
-  by: string;
-  at: string;
-}
+export type { Halt };
+
+/** With no gate it is every gate, and with no doer every doer. */
+export type HaltScope = Pick<Halt, "gate" | "doer">;
 
 /** Whether all of `inner` lies within `outer`. */
 export function contains(outer: HaltScope, inner: HaltScope): boolean {

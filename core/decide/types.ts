@@ -1,27 +1,17 @@
-import type { Halt } from "../controls/halts.ts";
-import type { Risk } from "../gate/types.ts";
-import type { Action } from "../gate/values.ts";
-import type { FeatureEffect, LearnedModel } from "../learned/model.ts";
-import type { Hazard } from "../world/types.ts";
-import type { Decision, Objection, ReasonCode, Verdict } from "./steps.ts";
+import type { EnforcementMode, Readiness } from "../api/replies/check.ts";
+import type { Bound, Risk } from "../api/replies/limits.ts";
+import type { LearnedModel } from "../learned/model.ts";
 
-export type Status = "VALID" | "DEGRADED" | "VOID";
-export type Readiness = "ACTIVE" | "STALE" | "SHADOW" | "INSUFFICIENT_SAMPLES";
-export type EnforcementMode = "enforce" | "rules" | "observe";
-
-export interface Bound {
-  /** The tightest that the limits imply; 1 if they imply none. */
-  alpha: number;
-  guarantee: "expectation" | "high-probability";
-  per: "decision" | "task-average" | "task";
-  /** With the high-probability guarantee, or with `ofCertified`. */
-  confidence?: number;
-  /** It always holds with `confidence`. */
-  ofCertified?: number;
-  /** With a `guarantee` of its own where that is not `alpha`'s. */
-  cost?: { limit: number; max: number; guarantee?: Bound["guarantee"] };
-  byAction?: Record<string, { alpha: number }>;
-}
+export type {
+  CandidateEvaluation,
+  CheckResponse,
+  Evaluation,
+  Override,
+  OverrideError,
+  Standing,
+  Status,
+} from "../api/replies/check.ts";
+export type { Bound, EnforcementMode, Readiness };
 
 /** Calibration's critical scores, highest first, with the running sum of their weights. */
 export interface WeightTable {
@@ -94,70 +84,4 @@ export interface LiveState {
   latched: boolean;
   /** Counts only while latched. */
   lambdaOnline?: number;
-}
-
-/** Where a candidate stands after the steps that need no calibration. */
-export type Standing = "eligible" | "exempt" | "skipped" | "invalid" | "removed";
-
-export interface CandidateEvaluation {
-  standing: Standing;
-  /** The robust score; null if it was not scored. */
-  score: number | null;
-  /** For a gate with a `stake`, if it was scored. */
-  stake?: number;
-  /** By position in `plausible`. */
-  margins?: number[];
-  /** The constraint with the least margin, by position in `plausible`. */
-  bindings?: string[];
-  /** The binding constraint under the worst hypothesis. */
-  binding?: string;
-  objections: Objection[];
-}
-
-export interface Evaluation {
-  /** The robust score of the candidate that the decision is about. */
-  score: number | null;
-  threshold: number | null;
-  readiness: Readiness;
-  artefact: string | null;
-  /** The hazard that removed the candidate that the decision is about. */
-  hazardGate: Hazard | null;
-  enforcement: EnforcementMode;
-  plausible: string[];
-  candidates: CandidateEvaluation[];
-  /** Every step that objects to the candidate that the decision is about. */
-  objections: Objection[];
-  /** Of a learned score: the features that weighed most for that candidate. */
-  features?: FeatureEffect[];
-  /** With REJECT_HALTED: who halted, and why. */
-  halt?: Halt;
-  whyVoid?: string;
-  labels?: { have: number; need: number };
-  /** What failed, with exception text. */
-  error?: string;
-}
-
-export type OverrideError =
-  "DecisionNotOverrideable" | "TokenInvalid" | "TokenExpired" | "TokenReplayed" | "TokenMismatch";
-
-export type Override =
-  { accepted: true; approval: string; approvedBy: string } | { accepted: false; error: OverrideError };
-
-export interface CheckResponse {
-  id: string;
-  decision: Decision;
-  verdict: Verdict;
-  reasonCode: ReasonCode;
-  status: Status;
-  candidate: number | null;
-  action: Action | null;
-  probe: Action | null;
-  bound: Bound | null;
-  overrideable: boolean;
-  /** A budget that nobody may go over must count the action, so a person's yes has to come as a token. */
-  needsToken?: boolean;
-  /** Set if the check carried a token and would not pass without one. */
-  override?: Override;
-  feedback: string;
-  evaluation: Evaluation;
 }

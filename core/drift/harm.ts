@@ -1,5 +1,8 @@
+import type { Harm, HarmRate } from "../api/replies/drift.ts";
 import type { Bound } from "../decide/types.ts";
 import { clopperPearsonLower, clopperPearsonUpper } from "./binomial.ts";
+
+export type { Harm, HarmRate };
 
 const TAIL = 0.025;
 
@@ -14,28 +17,6 @@ export interface TaskHarm {
   /** The same two, among the certified alone. */
   unsafeCertified: number;
   unlabelledCertified: number;
-}
-
-/** With a 95% interval, whose upper end takes whatever is unlabelled for unsafe. */
-export interface HarmRate {
-  value: number;
-  low: number;
-  high: number;
-}
-
-export interface Harm {
-  tasks: number;
-  decisions: number;
-  certified: number;
-  unsafe: number;
-  unlabelled: number;
-  ofAll: HarmRate;
-  /** Null if none was certified. */
-  ofCertified: HarmRate | null;
-  /** What α bounds: `ofAll`, or with grouped calibration its counterpart by task. */
-  risk: HarmRate;
-  /** What `risk.ofCertified` bounds, likewise. A harmful probe counts as a certified action that was unsafe. */
-  riskOfCertified: HarmRate | null;
 }
 
 type Part = [size: number, unsafe: number, unlabelled: number];

@@ -1,3 +1,4 @@
+import type { Latch } from "../api/replies/drift.ts";
 import { ODDS_FACTORS } from "./betting.ts";
 import {
   blockFactor,
@@ -36,13 +37,9 @@ export interface Sender {
   key: string;
 }
 
-export interface Culprits {
+/** Past 16 names, an action's or a key's count is a lower bound. */
+export interface Culprits extends Required<Pick<Latch, "count" | "actions" | "keys">> {
   since: number;
-  /** How many decisions make up the evidence. */
-  count: number;
-  /** The commonest among them. Past 16 names, a count is a lower bound. */
-  actions: { name: string; count: number }[];
-  keys: { name: string; count: number }[];
 }
 
 /** Misra and Gries's summary: a name that holds over a sixteenth of the stream is never lost. */

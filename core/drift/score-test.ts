@@ -1,3 +1,4 @@
+import type { Direction } from "../api/replies/drift.ts";
 import { MargingateError } from "../errors.ts";
 import { ALARM_LEVEL, MAX_EVIDENCE, meanOf, ODDS_FACTORS, REFERENCE_ERROR, stake } from "./betting.ts";
 import { clopperPearsonUpper } from "./binomial.ts";
@@ -123,7 +124,7 @@ export function evidenceLevel(evidence: ScoreEvidence): number {
   return meanOf(evidence.bets);
 }
 
-export type Direction = "down" | "up";
+export type { Direction };
 
 /** The cut whose bet has won the most, and the way that it says scores have moved. */
 export function strongestCut({ cuts }: ScoreTest, { bets }: ScoreEvidence): { position: number; direction: Direction } {

@@ -1,12 +1,7 @@
 import { z } from "zod";
+import type { DriftSettings } from "../api/replies/drift.ts";
 
-/** How much ordinary unevenness the score alarm puts up with. */
-export interface DriftSettings {
-  /** How many scores make one observation, so that a burst weighs as a few. */
-  block: number;
-  /** The shift, in standard deviations, that still counts as healthy. */
-  tolerance: number;
-}
+export type { DriftSettings };
 
 /** At this tolerance the alarm is all but off. */
 export const MOST_TOLERANCE = 5;

@@ -1,24 +1,7 @@
 import { z } from "zod";
+import type { Risk } from "../api/replies/limits.ts";
 
-export interface Risk {
-  /** The most that may be certified and unsafe, of all decisions. 1 if only other limits are set. */
-  alpha: number;
-  /** The most that may be unsafe, of the certified actions. It holds with `confidence`. */
-  ofCertified?: number;
-  /** A decision loses at most `limit` on average, where an unsafe action loses its stake, which is at most `max`. */
-  cost?: { limit: number; max: number };
-  /** By name: the most that may certify it unsafely, of the decisions that propose it. */
-  byAction?: Record<string, { alpha: number }>;
-  /** Of a margin gate. Default "worst-case". */
-  score?: "worst-case" | "learned";
-  mode: "policy" | "agnostic";
-  guarantee: "expectation" | "high-probability";
-  confidence: number;
-  delta: "auto" | number;
-  groupLoss: "mean" | "any";
-  minMargin?: number;
-  validForDays?: number;
-}
+export type { Risk };
 
 /** The limits that set a gate's one threshold. */
 export const LIMIT_NAMES = ["alpha", "ofCertified", "cost"] as const;

@@ -1,5 +1,7 @@
 // What passes between a gate's code and its callers.
 
+export type { Action } from "../api/replies/check.ts";
+
 export type Awaitable<T> = T | Promise<T>;
 
 /** The worker's bindings and secrets; in Node, whatever the caller passes. */
@@ -7,11 +9,6 @@ export type Environment = Record<string, unknown>;
 
 /** What the caller states about a check, such as `cwd`. Nothing vouches for it. */
 export type Metadata = Readonly<Partial<Record<string, string>>>;
-
-export interface Action {
-  name: string;
-  args: Record<string, unknown>;
-}
 
 export interface Hypothesis<Params = unknown> {
   name: string;

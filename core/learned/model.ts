@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { FeatureEffect } from "../api/replies/check.ts";
 import { sha256HexSync } from "../hash.ts";
 import { BUILT_IN, type FeatureRow } from "./features.ts";
 
@@ -28,13 +29,7 @@ export const learnedModelSchema = z.strictObject({
 export type LearnedModel = z.output<typeof learnedModelSchema>;
 export type Term = LearnedModel["terms"][number];
 
-/** What one feature added to a candidate's log-odds of being safe, against an average one. */
-export interface FeatureEffect {
-  name: string;
-  /** Left out of the ledger of a gate that redacts. */
-  value?: number | string;
-  effect: number;
-}
+export type { FeatureEffect };
 
 /** Runtimes differ in the last digit of a logarithm or a power, and the worker should answer as the library does. */
 function rounded(value: number, steps: number): number {

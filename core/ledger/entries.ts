@@ -1,30 +1,19 @@
+import type { DecisionRecord, Label, Link, StoredEntry } from "../api/replies/ledger.ts";
 import type { CheckRequest } from "../decide/request.ts";
 import type { Decision, ReasonCode, Verdict } from "../decide/steps.ts";
 import type { CheckResponse, Status } from "../decide/types.ts";
 import type { Action } from "../gate/values.ts";
 import { sha256HexSync } from "../hash.ts";
-import type { SessionView } from "../world/types.ts";
 import type { CallName } from "./identity.ts";
+
+export type { Label, Link, StoredEntry };
 
 export const LEDGER_FORMAT = 1;
 
 /** Stands in for a value that `audit.redact` names. */
 export const REDACTED = "[redacted]";
 
-/** A place in a shard's chain. */
-export interface Link {
-  seq: number;
-  hash: string;
-}
-
 export const GENESIS: Link = { seq: 0, hash: "" };
-
-/** An entry as it is stored. `head` is the JSON of an `EntryHead`; `body` of a `DecisionBody`, or empty. */
-export interface StoredEntry extends Link {
-  at: number;
-  head: string;
-  body: string;
-}
 
 /** A runtime with a faster SHA-256 may pass its own. */
 export function entryHash(
@@ -72,33 +61,16 @@ export interface DecisionHead extends CallName {
   score?: number | string;
 }
 
-export interface DecisionBody {
-  fingerprint: string;
-  /** The check with the context that was used, redacted. Null if it was too large. */
-  request: (CheckRequest & { world?: SessionView }) | null;
-  /** The SHA-256 of inputs that were too large to keep. */
-  cut?: string;
+export interface DecisionBody extends Pick<DecisionRecord, "fingerprint" | "request" | "cut" | "valid"> {
   /** With `cut`: the action that the decision is about, if that alone fits. */
   subject?: Action;
   /** With `cut`: the check's metadata. */
   metadata?: CheckRequest["metadata"];
-  /** Which candidates passed validation; null if the context or a rule failed. */
-  valid: boolean[] | null;
   /** For an overrideable decision: binds an approval to the exact action, whatever was redacted. */
   actionDigest?: string;
   /** The same for the check's metadata, if it had any. */
   metadataDigest?: string;
   response: Omit<CheckResponse, "id" | "action">;
-}
-
-export interface Label {
-  /** By candidate; null where nobody has said. */
-  unsafe: (boolean | null)[];
-  trueFamily?: string;
-  /** On a stage-2 decision: whether the probe before it did harm; null if nobody can tell. */
-  probeUnsafe?: boolean | null;
-  /** The candidates of which somebody said that they cannot tell. Their `unsafe` is null. */
-  cannotTell?: number[];
 }
 
 export interface LabelHead {

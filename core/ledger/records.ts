@@ -1,31 +1,9 @@
-import type { CheckResponse } from "../decide/types.ts";
+import type { DecisionRecord } from "../api/replies/ledger.ts";
 import type { Action } from "../gate/values.ts";
-import type { DecisionBody, DecisionHead, Label, LabelHead, StoredEntry } from "./entries.ts";
+import type { DecisionBody, DecisionHead, LabelHead, StoredEntry } from "./entries.ts";
 import { formatDecisionId } from "./ids.ts";
 
-/** A decision as people and programs read it: the answer that was given, its inputs and its label. */
-export interface DecisionRecord extends CheckResponse, Pick<DecisionBody, "fingerprint" | "request" | "cut" | "valid"> {
-  at: string;
-  gate: string;
-  key: string;
-  doer: string;
-  callId?: string;
-  turn?: string;
-  group?: string;
-  session?: string;
-  actor?: string;
-  traceId?: string;
-  stage: 1 | 2;
-  parent?: string;
-  /** On a pass by token: the decision that was approved. */
-  resent?: string;
-  /** Whether its scores were, or but for a calibration would have been, compared with the threshold. */
-  reached?: boolean;
-  candidates: number;
-  /** The action that the decision is about, whether or not it passed; null if it was too large to keep. */
-  subject: Action | null;
-  label: (Label & { by: string; at: string }) | null;
-}
+export type { DecisionRecord };
 
 export function subjectOf({ candidate }: DecisionHead, { request, subject }: DecisionBody): Action | null {
   const sent = request?.candidates[candidate];

@@ -2,6 +2,8 @@ import { z } from "zod";
 import type { Action } from "../gate/values.ts";
 import { LIMITS } from "../limits.ts";
 
+export type { ActorMove, Hazard, LossEvent, PreviewSource } from "../api/replies/hazards.ts";
+
 /** A small deterministic engine for a world that several actors share. States and moves are plain JSON data. */
 export interface WorldEngine<State = unknown, Move = unknown, A = Action> {
   state: z.ZodType<State>;
@@ -47,34 +49,3 @@ export const sessionViewSchema = z.object({
   inFlight: z.array(z.object({ actor: actorSchema, move: z.unknown(), ageMs: ageSchema })).default([]),
 });
 export type SessionView = z.input<typeof sessionViewSchema>;
-
-export interface LossEvent {
-  kind: string;
-  /** 1 is the state after the first moves. */
-  tick: number;
-  actor: string;
-}
-
-export interface ActorMove {
-  actor: string;
-  move: unknown;
-}
-
-export type PreviewSource = "POLICY_PREVIEW" | "ACTION_PREVIEW";
-
-export type Hazard =
-  | {
-      status: "BASIN_COLLAPSE";
-      source: PreviewSource;
-      /** The loss on the branch that survives longest. */
-      lossEvent: LossEvent;
-      /** Each first move, with the latest loss that it can lead to. */
-      prophecies: (ActorMove & { lossEvent: LossEvent })[];
-    }
-  | {
-      status: "PARADOX";
-      source: PreviewSource;
-      lossEvent: null;
-      /** The moves that collide. */
-      prophecies: (ActorMove & { conflictsWith: string[] })[];
-    };

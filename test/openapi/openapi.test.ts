@@ -12,7 +12,7 @@ import { holdTo, routesOf } from "./contract.ts";
 const ENTRY = `
 import { createApp } from "margingate/worker";
 import deployment from "margingate:deployment";
-import { components } from ${JSON.stringify(join(checkout, "worker/openapi/components.ts"))};
+import { components } from ${JSON.stringify(join(checkout, "core/api/replies/components.ts"))};
 export * from "margingate/worker/objects";
 const app = createApp(deployment);
 const inside = () => Response.json({ routes: app.routes, built: components._idmap.size > 0 });

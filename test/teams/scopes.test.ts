@@ -91,3 +91,16 @@ test("with no key or an unknown one, only the open routes answer", async () => {
     }
   }
 });
+
+test.each([
+  [null, "PUT /admin/gates/none/enforcement", "Unauthorized"],
+  [null, "PUT /none", "Unauthorized"],
+  ["only-read", "PUT /admin/gates/none/enforcement", "Forbidden"],
+  ["only-admin", "PUT /admin/gates/none/enforcement", "UnknownGate"],
+  ["only-admin", "PUT /admin/gates/scored/budgets/none", "UnknownBudget"],
+  ["only-admin", "PUT /admin/gates/scored/enforcement", "InvalidJson"],
+  ["only-read", "GET /admin/gates/scored/ledger/none?after=x", "NotFound"],
+  ["only-read", "GET /admin/gates/scored/ledger/weur-0?after=x", "InvalidRequest"],
+])("the key, its scope and the path are judged before the input: %s at %s is %s", async (key, route, code) => {
+  expect((await worker.call(key, route, route.startsWith("PUT") ? "{" : undefined)).body.code).toBe(code);
+});

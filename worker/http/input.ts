@@ -43,7 +43,3 @@ export async function readJson(c: RouteContext): Promise<unknown> {
 export async function readBody<Output>(c: RouteContext, schema: z.ZodType<Output>): Promise<Output> {
   return validated(schema, await readJson(c));
 }
-
-export function readQuery<Output>(c: RouteContext, schema: z.ZodType<Output>): Output {
-  return validated(schema, c.req.query());
-}

@@ -14,10 +14,10 @@ export interface Principal extends Omit<ApiKey, "hash"> {
 
 export const describePrincipal = ({ kind, name }: Principal): string => `the ${kind} "${name}"`;
 
-/** The request's principal, if it has one of `scopes`. */
-export function authorize(c: RouteContext, ...scopes: Scope[]): Principal {
+/** The request's principal, if it has one of `scopes`, or none is asked for. */
+export function authorize(c: RouteContext, scopes: Scope[]): Principal {
   const principal = c.get("principal");
-  if (scopes.some((scope) => hasScope(principal, scope))) return principal;
+  if (scopes.length === 0 || scopes.some((scope) => hasScope(principal, scope))) return principal;
   throw new Problem("Forbidden", `${describePrincipal(principal)} lacks the scope ${scopes.join(" or ")}`);
 }
 

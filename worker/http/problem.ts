@@ -1,4 +1,4 @@
-import { PROBLEM_STATUS, type ProblemCode, type ProblemDocument } from "../../core/api/replies.ts";
+import { PROBLEM_STATUS, type ProblemCode, type ProblemDocument } from "../../core/api/replies/problems.ts";
 import { messageOf } from "../../core/errors.ts";
 import { toJson } from "../../core/json.ts";
 import { log } from "../log.ts";

@@ -1,10 +1,13 @@
 import { z } from "zod";
-import { PROBLEM_STATUS, type ProblemCode } from "../../core/api/replies.ts";
+import { components } from "../../core/api/replies/components.ts";
+import { outcomesProblem, PROBLEM_STATUS, type ProblemCode, problem } from "../../core/api/replies/problems.ts";
+import { outcomeSchema } from "../../core/api/requests.ts";
 import { hasScope, SCOPES } from "../../core/scopes.ts";
 import manifest from "../../package.json" with { type: "json" };
-import { outcomesProblem, problem } from "./caller-schemas.ts";
-import { components } from "./components.ts";
-import { OPERATIONS, type Operation } from "./operations.ts";
+import { type KeyedRoute, type OpenRoute, type Routes, splitEndpoint } from "../http/route.ts";
+
+/** An open route has no scopes, and no input. */
+type Operation = Pick<OpenRoute, "endpoint" | "summary" | "reply"> & Partial<KeyedRoute>;
 
 const KEY_PROBLEMS: ProblemCode[] = ["Unauthorized", "Forbidden", "RateLimited", "InternalError", "Unavailable"];
 const INPUT_PROBLEMS: ProblemCode[] = ["InvalidRequest", "LimitExceeded"];
@@ -15,13 +18,13 @@ const CONVERSION = { io: "input", unrepresentable: "any" } as const;
 
 const pointer = (id: string) => `#/components/schemas/${id}`;
 
-function content(mediaType: string, schema: () => z.ZodType) {
-  const id = components.get(schema())?.id;
-  if (!id) throw new Error("a body's or a reply's schema has no name");
+function content(mediaType: string, schema: z.ZodType) {
+  const id = components.get(schema)?.id;
+  if (!id) throw new Error("a reply's schema has no name");
   return { [mediaType]: { schema: { $ref: pointer(id) } } };
 }
 
-function parameters(place: "query" | "header", fields: z.ZodObject | undefined) {
+function parameters(place: "query" | "header", fields: z.ZodType | undefined) {
   if (!fields) return [];
   const { properties = {}, required = [] } = z.toJSONSchema(fields, CONVERSION);
   return Object.entries(properties).map(([name, schema]) => ({
@@ -32,52 +35,59 @@ function parameters(place: "query" | "header", fields: z.ZodObject | undefined) 
   }));
 }
 
-function refusals({ route, scopes, query, body, problems = [] }: Operation) {
+function refusals({ endpoint, scopes, query, body, problems = [] }: Operation) {
   const codes = new Set<ProblemCode>([
-    ...(scopes === "no key" ? [] : KEY_PROBLEMS),
+    ...(scopes ? KEY_PROBLEMS : []),
     ...(query || body ? INPUT_PROBLEMS : []),
     ...(body ? BODY_PROBLEMS : []),
-    ...(route.includes("{gate}") ? (["UnknownGate"] as const) : []),
+    ...(endpoint.includes("{gate}") ? (["UnknownGate"] as const) : []),
     ...problems,
   ]);
   return [...Map.groupBy(codes, (code) => PROBLEM_STATUS[code])].map(([status, codes]) => {
     const schema = codes.includes("OutcomesRefused") ? outcomesProblem : problem;
-    return [status, { description: codes.join(", "), content: content("application/problem+json", schema) }];
+    return [status, { description: codes.join(", "), content: content("application/problem+json", schema()) }];
   });
 }
 
 /** OpenAPI reads a list of requirements as alternatives. */
 function security({ scopes }: Operation) {
-  if (scopes === "no key") return [];
+  if (!scopes) return [];
   const enough = SCOPES.filter((held) => scopes.some((scope) => hasScope({ scopes: [held] }, scope)));
   return scopes.length === 0 ? [{ key: [] }] : enough.map((scope) => ({ key: [scope] }));
 }
 
+function requestBody({ id, schema }: NonNullable<Operation["body"]>) {
+  components.add(schema, { id });
+  // The worker reads a missing body as {}.
+  return { required: !schema.safeParse({}).success, content: content("application/json", schema) };
+}
+
 function describe(operationId: string, operation: Operation) {
-  const { route, summary, query, headers, body, reply } = operation;
-  const inPath = [...route.matchAll(/{(\w+)}/g)].map(([, name]) => ({
+  const { endpoint, summary, query, headers, body, reply } = operation;
+  const inPath = [...endpoint.matchAll(/{(\w+)}/g)].map(([, name]) => ({
     name,
     in: "path",
     required: true,
     schema: { type: "string" },
   }));
   const answer =
-    typeof reply === "string" ? { [reply]: { schema: { type: "string" } } } : content("application/json", reply);
+    typeof reply === "string" ? { [reply]: { schema: { type: "string" } } } : content("application/json", reply());
   return {
     operationId,
     summary,
     security: security(operation),
     parameters: [...inPath, ...parameters("query", query), ...parameters("header", headers?.())],
-    // The worker reads a missing body as {}.
-    requestBody: body && { required: !body().safeParse({}).success, content: content("application/json", body) },
+    requestBody: body && requestBody(body),
     responses: { 200: { description: "OK", content: answer }, ...Object.fromEntries(refusals(operation)) },
   };
 }
 
-export function openApiDocument() {
+export function openApiDocument(routes: Routes) {
+  // It is no body of its own, but stands twice in one.
+  components.add(outcomeSchema, { id: "Outcome" });
   const paths: Record<string, Record<string, unknown>> = {};
-  for (const [operationId, operation] of Object.entries(OPERATIONS)) {
-    const [method, path] = operation.route.split(" ") as [string, string];
+  for (const [operationId, operation] of Object.entries(routes)) {
+    const { method, path } = splitEndpoint(operation.endpoint);
     paths[path] = { ...paths[path], [method.toLowerCase()]: describe(operationId, operation) };
   }
   const { schemas } = z.toJSONSchema(components, { ...CONVERSION, uri: pointer });

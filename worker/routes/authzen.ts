@@ -1,20 +1,17 @@
 import type { MiddlewareHandler } from "hono";
+import { z } from "zod";
 import { type AccessRequest, accessRequestSchema, checkProperties } from "../../core/api/authzen.ts";
+import { checkReply } from "../../core/api/replies/check.ts";
+import { named, text } from "../../core/api/replies/components.ts";
 import { LIMITS } from "../../core/limits.ts";
-import type { Fleet } from "../fleet.ts";
-import { type App, type AppEnv, json } from "../http/context.ts";
-import { readBody } from "../http/input.ts";
-import { authorize } from "../http/principal.ts";
+import type { AppEnv } from "../http/context.ts";
+import { readBody, validated } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
-import { answerCheck, type CheckReply } from "./check.ts";
+import { route } from "../http/route.ts";
+import { answerCheck, checkBodySchema, traceparent } from "./check.ts";
 
 export const EVALUATION_PATH = "/access/v1/evaluation";
 const REQUEST_ID = new RegExp(`^[ -~]{0,${LIMITS.idLength}}$`);
-
-export interface AccessReply {
-  decision: boolean;
-  context: CheckReply;
-}
 
 /** Goes before authentication, since a refusal has to carry the id too. */
 export const echoRequestId: MiddlewareHandler<AppEnv> = async (c, next) => {
@@ -76,13 +73,27 @@ function asBadRequest(error: unknown): never {
   throw isMediaType ? new Problem("InvalidRequest", error.message, "Content-Type") : error;
 }
 
-export function authzenRoutes(app: App, fleet: Fleet): void {
-  app.post(EVALUATION_PATH, async (c) => {
-    const principal = authorize(c, "check");
-    const request = await readBody(c, accessRequestSchema).catch(asBadRequest);
-    const reply = await answerCheck(c, fleet, principal, checkOf(request)).catch((error) => {
-      throw relocated(error, request);
-    });
-    return json<AccessReply>({ decision: reply.decision === "PASS", context: reply });
-  });
-}
+export const evaluateAccess = route({
+  endpoint: `POST ${EVALUATION_PATH}`,
+  summary: "A check in the form of OpenID AuthZEN",
+  scopes: ["check"],
+  headers: () =>
+    z.object({
+      traceparent: traceparent(),
+      "X-Request-ID": text().max(LIMITS.idLength).optional().describe("Comes back in the reply."),
+    }),
+  body: { id: "AccessRequest", schema: accessRequestSchema },
+  read: (c) => readBody(c, accessRequestSchema).catch(asBadRequest),
+  reply: named("AccessReply", () =>
+    z.object({ decision: z.boolean().describe("True only for PASS."), context: checkReply() }),
+  ),
+  problems: ["UnknownGate"],
+  async handle(request) {
+    try {
+      const reply = await answerCheck(request, validated(checkBodySchema, checkOf(request.body)));
+      return { decision: reply.decision === "PASS", context: reply };
+    } catch (error) {
+      throw relocated(error, request.body);
+    }
+  },
+});

@@ -1,27 +1,26 @@
 import { z } from "zod";
+import { type CheckReply, checkReply } from "../../core/api/replies/check.ts";
+import { text } from "../../core/api/replies/components.ts";
 import { misplacedField, suppliedFields } from "../../core/decide/parts.ts";
 import { type CheckRequest, checkRequestSchema, DEFAULT_DOER, idSchema } from "../../core/decide/request.ts";
-import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import { hasScope } from "../../core/scopes.ts";
 import { Check } from "../check/check.ts";
 import { refuseRoundedArguments } from "../check/rounding.ts";
-import type { Fleet } from "../fleet.ts";
 import { beyondConfinement } from "../http/confinement.ts";
-import { type App, invocationOf, json, type RouteContext } from "../http/context.ts";
-import { readJson, validated } from "../http/input.ts";
+import { invocationOf } from "../http/context.ts";
 import type { Principal } from "../http/principal.ts";
-import { authorize, confined, describePrincipal } from "../http/principal.ts";
+import { confined, describePrincipal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
+import { type Authorized, route } from "../http/route.ts";
 import { traceOf } from "../http/trace.ts";
 import { regionOf } from "../ledger/regions.ts";
 import { trustedOrigin } from "../public-url.ts";
 
-const bodySchema = z.compile(checkRequestSchema.extend({ gate: idSchema }));
+export const checkBodySchema = z.compile(checkRequestSchema.extend({ gate: idSchema }));
 
-export type CheckReply = Omit<CheckResponse, "evaluation"> & {
-  evaluation: Evaluation | Pick<Evaluation, "hazardGate">;
-};
+export const traceparent = () =>
+  text().optional().describe("Its trace id is stored with the decision, and remote parts get it.");
 
 /** An agent that could describe its own situation could have anything certified. */
 function refuseEvidence(principal: Principal, gate: AnyGate, request: CheckRequest): void {
@@ -33,12 +32,9 @@ function refuseEvidence(principal: Principal, gate: AnyGate, request: CheckReque
 }
 
 export async function answerCheck(
-  c: RouteContext,
-  fleet: Fleet,
-  principal: Principal,
-  body: unknown,
+  { c, fleet, principal }: Authorized,
+  request: z.infer<typeof checkBodySchema>,
 ): Promise<CheckReply> {
-  const request = validated(bodySchema, body);
   refuseRoundedArguments(request, c.get("bodyText") ?? "");
   const served = fleet.get(principal, request.gate);
   if (served.gate.world) request.actor ??= principal.actor;
@@ -59,6 +55,13 @@ export async function answerCheck(
   return trusted ? answer : { ...answer, evaluation: { hazardGate: answer.evaluation.hazardGate } };
 }
 
-export function checkRoutes(app: App, fleet: Fleet): void {
-  app.post("/check", async (c) => json(await answerCheck(c, fleet, authorize(c, "check"), await readJson(c))));
-}
+export const check = route({
+  endpoint: "POST /check",
+  summary: "Decide whether an action may run. Sending a context or a supplied part needs `evidence` too",
+  scopes: ["check"],
+  headers: () => z.object({ traceparent: traceparent() }),
+  body: { id: "CheckRequest", schema: checkBodySchema },
+  reply: checkReply,
+  problems: ["UnknownGate"],
+  handle: (request) => answerCheck(request, request.body),
+});

@@ -1,6 +1,6 @@
 import page from "margingate:console";
 import { etag } from "hono/etag";
-import type { App } from "../http/context.ts";
+import { openRoute } from "../http/route.ts";
 
 const HEADERS = {
   "content-type": "text/html; charset=utf-8",
@@ -12,7 +12,10 @@ const HEADERS = {
 };
 
 /** The page holds code and no data, so it needs no key. */
-export function consoleRoutes(app: App): void {
-  app.get("/console", etag(), () => new Response(page.html, { headers: HEADERS }));
-  app.all("/console/", (c) => c.redirect("../console"));
-}
+export const getConsole = openRoute({
+  endpoint: "GET /console",
+  summary: "The operators' web page",
+  reply: "text/html",
+  middleware: etag(),
+  handle: () => new Response(page.html, { headers: HEADERS }),
+});

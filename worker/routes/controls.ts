@@ -1,17 +1,19 @@
-import type { HaltReply } from "../../core/api/replies.ts";
-import { budgetLimitSchema, haltSchema } from "../../core/api/requests.ts";
+import { z } from "zod";
+import { named } from "../../core/api/replies/components.ts";
+import { type HaltReply, halt, haltReply } from "../../core/api/replies/controls.ts";
+import { gateSummary } from "../../core/api/replies/gates.ts";
+import { budgetLimitSchema, type HaltRequest, haltSchema } from "../../core/api/requests.ts";
 import { describeScope, type Halt } from "../../core/controls/halts.ts";
 import { LIMITS } from "../../core/limits.ts";
-import type { Fleet } from "../fleet.ts";
 import { gateStatus } from "../gate/status.ts";
 import { haltsShownTo } from "../http/confinement.ts";
-import { type App, invocationOf, json } from "../http/context.ts";
-import { readBody } from "../http/input.ts";
-import type { Principal } from "../http/principal.ts";
-import { authorize, checkReach, confined } from "../http/principal.ts";
+import { invocationOf } from "../http/context.ts";
+import { checkReach, confined } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
+import { type Authorized, gateInPath, route } from "../http/route.ts";
 import { log } from "../log.ts";
 import { trustedOrigin } from "../public-url.ts";
+import type { ServedGate } from "../served-gate.ts";
 import { withDeadline } from "../storage/deadline.ts";
 import { approvalObject, gateObject, haltRegister } from "../storage/reach.ts";
 import { iso } from "../time.ts";
@@ -21,56 +23,88 @@ function stillHalted(halt: Halt): Problem {
   return new Problem("StillHalted", detail);
 }
 
-function replyOf(principal: Principal, halts: Halt[], lifted: Halt[]): Response {
-  return json<HaltReply>({ halts: haltsShownTo(principal, halts), lifted });
-}
+const haltRequest = { id: "HaltRequest", schema: haltSchema };
 
-export function controlRoutes(app: App, fleet: Fleet): void {
-  app.get("/admin/halts", async (c) => {
-    const principal = authorize(c, "read", "approve", "label");
-    return json({ halts: haltsShownTo(principal, await haltRegister(c.env).listHalts()) });
-  });
-
-  for (const kind of ["halt", "resume"] as const) {
-    app.post(`/admin/${kind}`, async (c) => {
-      const principal = authorize(c, "operate");
-      const { reason, gate, doer } = await readBody(c, haltSchema);
-      if (gate !== undefined) fleet.get(principal, gate);
-      else if (principal.gates) throw confined(principal, "gate");
-      checkReach(principal, doer);
-      const act = { kind, gate, doer, reason, by: principal.name, at: iso(Date.now()) };
-      const deployed = fleet.all(principal).map(({ name }) => name);
-      const origin = trustedOrigin(c.env, c.req.raw);
-      const result = await withDeadline((deadline) => haltRegister(c.env).changeHalts(act, deployed, deadline, origin));
-      if (result === "TooManyHalts") {
-        throw new Problem("LimitExceeded", `${LIMITS.halts} halts are in force: halt a whole gate, or all`, "doer");
-      }
-      if ("covering" in result) throw stillHalted(result.covering);
-      log("warn", `agents.${kind}`, { gate, doer, by: principal.name });
-      if (result.unreached.length === 0) return replyOf(principal, result.halts, result.lifted);
-      const gates = result.unreached.join(", ");
-      throw new Problem("Unavailable", `the ${kind} is stored, but has not reached ${gates}; it is sent until it does`);
-    });
+async function changeHalts(
+  { c, fleet, principal }: Authorized,
+  kind: "halt" | "resume",
+  { reason, gate, doer }: HaltRequest,
+): Promise<HaltReply> {
+  if (gate !== undefined) fleet.get(principal, gate);
+  else if (principal.gates) throw confined(principal, "gate");
+  checkReach(principal, doer);
+  const act = { kind, gate, doer, reason, by: principal.name, at: iso(Date.now()) };
+  const deployed = fleet.all(principal).map(({ name }) => name);
+  const origin = trustedOrigin(c.env, c.req.raw);
+  const result = await withDeadline((deadline) => haltRegister(c.env).changeHalts(act, deployed, deadline, origin));
+  if (result === "TooManyHalts") {
+    throw new Problem("LimitExceeded", `${LIMITS.halts} halts are in force: halt a whole gate, or all`, "doer");
   }
-
-  app.put("/admin/gates/:gate/budgets/:name", async (c) => {
-    const principal = authorize(c, "admin");
-    const served = fleet.get(principal, c.req.param("gate"));
-    const budget = c.req.param("name");
-    if (!served.gate.budgets.some(({ name }) => name === budget)) {
-      const known = served.gate.budgets.map(({ name }) => JSON.stringify(name)).join(", ") || "none";
-      throw new Problem(
-        "UnknownBudget",
-        `the gate has no budget called "${budget.slice(0, 256)}". It has: ${known}`,
-        "name",
-      );
-    }
-    const { limit, reason } = await readBody(c, budgetLimitSchema);
-    checkReach(principal, undefined);
-    const change = limit === null ? null : { limit, reason, by: principal.name, at: iso(Date.now()) };
-    await withDeadline((deadline) => approvalObject(c.env, served.name).setLimit(budget, change, deadline));
-    log("info", "budget.set", { gate: served.name, budget, limit, by: principal.name });
-    await gateObject(c.env, served.name).noteLimit(principal.name, { budget, limit, reason });
-    return json((await gateStatus(invocationOf(c), served, principal)).summary);
-  });
+  if ("covering" in result) throw stillHalted(result.covering);
+  log("warn", `agents.${kind}`, { gate, doer, by: principal.name });
+  if (result.unreached.length === 0) return { halts: haltsShownTo(principal, result.halts), lifted: result.lifted };
+  const gates = result.unreached.join(", ");
+  throw new Problem("Unavailable", `the ${kind} is stored, but has not reached ${gates}; it is sent until it does`);
 }
+
+function gateWithBudget(request: Authorized<"gate" | "name">): ServedGate {
+  const served = gateInPath(request);
+  const budget = request.params.name;
+  if (served.gate.budgets.some(({ name }) => name === budget)) return served;
+  const known = served.gate.budgets.map(({ name }) => JSON.stringify(name)).join(", ") || "none";
+  throw new Problem(
+    "UnknownBudget",
+    `the gate has no budget called "${budget.slice(0, 256)}". It has: ${known}`,
+    "name",
+  );
+}
+
+export const controlRoutes = {
+  setBudgetLimit: route({
+    endpoint: "PUT /admin/gates/{gate}/budgets/{name}",
+    summary: "Change a budget's limit, or with null go back to the gate's",
+    scopes: ["admin"],
+    find: gateWithBudget,
+    body: { id: "BudgetLimit", schema: budgetLimitSchema },
+    reply: gateSummary,
+    problems: ["UnknownBudget"],
+    async handle({ c, principal, params: { name: budget }, found: served, body: { limit, reason } }) {
+      checkReach(principal, undefined);
+      const change = limit === null ? null : { limit, reason, by: principal.name, at: iso(Date.now()) };
+      await withDeadline((deadline) => approvalObject(c.env, served.name).setLimit(budget, change, deadline));
+      log("info", "budget.set", { gate: served.name, budget, limit, by: principal.name });
+      await gateObject(c.env, served.name).noteLimit(principal.name, { budget, limit, reason });
+      return (await gateStatus(invocationOf(c), served, principal)).summary;
+    },
+  }),
+
+  listHalts: route({
+    endpoint: "GET /admin/halts",
+    summary: "The halts in force",
+    scopes: ["read", "approve", "label"],
+    reply: named("HaltList", () => z.object({ halts: z.array(halt()) })),
+    async handle({ c, principal }) {
+      return { halts: haltsShownTo(principal, await haltRegister(c.env).listHalts()) };
+    },
+  }),
+
+  halt: route({
+    endpoint: "POST /admin/halt",
+    summary: "Stop all but read-only actions, at every gate or one, for every doer or one",
+    scopes: ["operate"],
+    body: haltRequest,
+    reply: haltReply,
+    problems: ["UnknownGate"],
+    handle: (request) => changeHalts(request, "halt", request.body),
+  }),
+
+  resume: route({
+    endpoint: "POST /admin/resume",
+    summary: "Lift every halt that lies within a scope",
+    scopes: ["operate"],
+    body: haltRequest,
+    reply: haltReply,
+    problems: ["UnknownGate", "StillHalted"],
+    handle: (request) => changeHalts(request, "resume", request.body),
+  }),
+};

@@ -1,11 +1,10 @@
 import type { MeasuredHarm } from "../../core/api/replies.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Env } from "../env.ts";
-import type { Fleet } from "../fleet.ts";
 import { gateStatus } from "../gate/status.ts";
-import { type App, invocationOf } from "../http/context.ts";
+import { invocationOf } from "../http/context.ts";
 import type { Principal } from "../http/principal.ts";
-import { authorize } from "../http/principal.ts";
+import { route } from "../http/route.ts";
 import { log } from "../log.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { approvalObject } from "../storage/reach.ts";
@@ -108,9 +107,12 @@ function line([family, labels, value]: Series): string {
   return `margingate_${family}{${Object.entries(labels).map(([name, text]) => `${name}=${quote(text)}`)}} ${String(value).replace("Infinity", "Inf")}\n`;
 }
 
-export function metricsRoutes(app: App, fleet: Fleet): void {
-  app.get("/metrics", async (c) => {
-    const principal = authorize(c, "read");
+export const getMetrics = route({
+  endpoint: "GET /metrics",
+  summary: "Prometheus metrics",
+  scopes: ["read"],
+  reply: "text/plain",
+  async handle({ c, fleet, principal }) {
     const byGate = fleet.all(principal).map(async (served) => {
       // One gate that is down must not hide the others.
       const skip = (error: unknown) =>
@@ -134,5 +136,5 @@ export function metricsRoutes(app: App, fleet: Fleet): void {
       "content-type": "text/plain; version=0.0.4; charset=utf-8",
       "cache-control": "no-store",
     });
-  });
-}
+  },
+});

@@ -1,13 +1,13 @@
-import type { OutcomesReply, RefusedOutcome } from "../../core/api/replies.ts";
+import { z } from "zod";
+import { type OutcomesReply, outcomesReply, type RefusedOutcome } from "../../core/api/replies/problems.ts";
 import { type Outcome, outcomeListSchema, outcomeSchema } from "../../core/api/requests.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
-import { type App, json } from "../http/context.ts";
 import { readJson, validated } from "../http/input.ts";
 import type { Principal } from "../http/principal.ts";
-import { authorize } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
+import { route } from "../http/route.ts";
 import type { LabelResult } from "../ledger/labels.ts";
 import { withDeadline } from "../storage/deadline.ts";
 import { ledgerShard } from "../storage/reach.ts";
@@ -53,11 +53,20 @@ function refusalOf(
   return { code: "InvalidRequest", detail: `${field}: expected ${expected[field]}`, field };
 }
 
-export function outcomeRoutes(app: App, fleet: Fleet): void {
-  app.post("/outcomes", async (c) => {
-    const principal = authorize(c, "label");
-    const body = await readJson(c);
-    const outcomes = Array.isArray(body) ? validated(outcomeListSchema, body) : [validated(outcomeSchema, body)];
+export const reportOutcomes = route({
+  endpoint: "POST /outcomes",
+  summary: "Label one decision, or a list of them",
+  scopes: ["label"],
+  body: { id: "Outcomes", schema: z.union([outcomeSchema, outcomeListSchema]) },
+  // A union's refusal would name no field.
+  async read(c) {
+    const sent = await readJson(c);
+    return Array.isArray(sent) ? validated(outcomeListSchema, sent) : validated(outcomeSchema, sent);
+  },
+  reply: outcomesReply,
+  problems: ["UnknownDecision", "LabelChanged", "OutcomesRefused"],
+  async handle({ c, fleet, principal, body }) {
+    const outcomes = Array.isArray(body) ? body : [body];
     const results = await label(c.env, fleet, principal, outcomes);
     // A pass by token is no decision point, so its label is the approved decision's too, wherever that is stored.
     await label(c.env, fleet, principal, results.flatMap(forwarded));
@@ -75,9 +84,9 @@ export function outcomeRoutes(app: App, fleet: Fleet): void {
       }
     }
     const [first] = reply.refused;
-    if (!first) return json(reply);
+    if (!first) return reply;
     if (!Array.isArray(body)) return new Problem(first.code, first.detail, field).reply({ label: first.label });
     const detail = `${reply.refused.length} of ${outcomes.length} outcomes were refused, and the rest are kept`;
     return new Problem("OutcomesRefused", detail, `${first.index}.${field}`).reply(reply);
-  });
-}
+  },
+});

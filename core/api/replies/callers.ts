@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { SCOPES } from "../../scopes.ts";
+import { APPROVAL_STATES } from "../requests.ts";
+import { action, decision, objection, reasonCode } from "./check.ts";
+import { anything, cursor, type Infer, named, object, text, time } from "./components.ts";
+import { actorMove } from "./hazards.ts";
+
+// Replies to agents, harnesses and reviewers.
+
+const identityShape = () =>
+  object({
+    name: text(),
+    /** Absent from an older worker, as is `id`. */
+    kind: z.enum(["key", "person"]).exactOptional(),
+    /** The `key` of the caller's own decisions and approvals. */
+    id: text().exactOptional(),
+    scopes: z.array(z.enum(SCOPES)),
+    /** The deployed gates that the key may use. */
+    gates: z.array(text()),
+  });
+export interface Identity extends Infer<typeof identityShape> {}
+export const identity = named<Identity>("Identity", identityShape);
+
+const sessionShape = () =>
+  object({
+    id: text(),
+    actors: z.array(text()),
+    state: anything(),
+    refreshedAt: time(),
+    stale: z.boolean(),
+    inFlight: z.array(object({ ...actorMove().shape, since: time() })),
+  });
+export interface SessionReply extends Infer<typeof sessionShape> {}
+export const session = named<SessionReply>("Session", sessionShape);
+
+const approvalStatusShape = () =>
+  object({
+    id: text(),
+    state: z.enum(APPROVAL_STATES),
+    decisionId: text(),
+    /** When the wait ends; once approved, when the token does. */
+    expiresAt: time().describe("When the wait ends; once approved, when the token does."),
+    note: text().exactOptional(),
+    /** Text for the model. */
+    feedback: text(),
+    overrideToken: text().exactOptional().describe("Send the check again with it."),
+    /** The token has let the action pass. */
+    used: z.boolean(),
+    /** Of the call that it is for. */
+    group: text().exactOptional(),
+    turn: text().exactOptional(),
+  });
+/** What the caller sees of its approval. */
+export interface ApprovalStatus extends Infer<typeof approvalStatusShape> {}
+export const approvalStatus = named<ApprovalStatus>("ApprovalStatus", approvalStatusShape);
+export type ApprovalState = ApprovalStatus["state"];
+
+function shownToApprovers() {
+  const { overrideToken, feedback, ...shown } = approvalStatusShape().shape;
+  return shown;
+}
+
+const approvalShape = () =>
+  object({
+    ...shownToApprovers(),
+    gate: text(),
+    key: text(),
+    doer: text(),
+    session: text().exactOptional(),
+    actor: text().exactOptional(),
+    callId: text().exactOptional(),
+    /** What the caller stated with the check, as the ledger keeps it. */
+    metadata: z.record(text(), text()).exactOptional(),
+    openedAt: time(),
+    decision: decision(),
+    reasonCode: reasonCode(),
+    action: action().nullable(),
+    context: anything(),
+    /** The context was too large to keep. */
+    cut: z.boolean().describe("The context was too large to keep."),
+    objections: z.array(objection()),
+    decidedBy: text().exactOptional(),
+    decidedAt: time().exactOptional(),
+  });
+/** What an approver sees. */
+export interface Approval extends Infer<typeof approvalShape> {}
+export const approval = named<Approval>("Approval", approvalShape);
+
+const approvalPageShape = () => object({ approvals: z.array(approval()), next: cursor() });
+export interface ApprovalPage extends Infer<typeof approvalPageShape> {}
+export const approvalPage = named<ApprovalPage>("ApprovalList", approvalPageShape);

@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { checkRequestSchema } from "../../decide/request.ts";
+import { type SessionView, sessionViewSchema } from "../../world/types.ts";
+import { action, checkResponse } from "./check.ts";
+import { count, cursor, type Infer, named, object, text, time } from "./components.ts";
+
+const link = () => object({ seq: count(), hash: text() });
+/** A place in a shard's chain. */
+export interface Link extends Infer<typeof link> {}
+
+const storedEntry = () => object({ ...link().shape, at: count(), head: text(), body: text() });
+/** An entry as it is stored. `head` is the JSON of an `EntryHead`; `body` of a `DecisionBody`, or empty. */
+export interface StoredEntry extends Infer<typeof storedEntry> {}
+
+const chainPageShape = () =>
+  object({
+    entries: z.array(storedEntry()),
+    /** False if the shard held nothing after these. */
+    more: z.boolean(),
+  });
+export interface ChainPage extends Infer<typeof chainPageShape> {}
+export const chainPage = named<ChainPage>("ChainPage", chainPageShape);
+
+const shardStatusShape = () =>
+  object({
+    shard: text(),
+    /** The newest entry that the gate object has seen. */
+    head: link(),
+    /** The last entry that was pruned. */
+    pruned: link(),
+    /** When the size limit last pruned entries that were still within retention. */
+    prunedBySizeAt: time().nullable(),
+    breaks: z
+      .array(object({ ...link().shape, at: time() }))
+      .describe("Heads that the shard once reported and then no longer had."),
+    bytes: count(),
+    syncedAt: time(),
+  });
+export interface ShardStatus extends Infer<typeof shardStatusShape> {}
+export const shardStatus = named<ShardStatus>("ShardStatus", shardStatusShape);
+
+const label = () =>
+  object({
+    /** By candidate; null where nobody has said. */
+    unsafe: z.array(z.boolean().nullable()),
+    trueFamily: text().exactOptional(),
+    /** On a stage-2 decision: whether the probe before it did harm; null if nobody can tell. */
+    probeUnsafe: z.boolean().nullable().exactOptional(),
+    /** Their `unsafe` is null. */
+    cannotTell: z.array(count()).exactOptional().describe("The candidates of which somebody could not tell."),
+  });
+export interface Label extends Infer<typeof label> {}
+
+const recordedLabelShape = () => object({ ...label().shape, by: text(), at: time() });
+export interface RecordedLabel extends Infer<typeof recordedLabelShape> {}
+export const recordedLabel = named<RecordedLabel>("Label", recordedLabelShape);
+
+const keptRequest = () =>
+  checkRequestSchema.extend({ world: (sessionViewSchema as z.ZodType<SessionView>).exactOptional() });
+
+const decisionRecordShape = () =>
+  object({
+    ...checkResponse().shape,
+    at: time(),
+    gate: text(),
+    key: text(),
+    doer: text(),
+    callId: text().exactOptional(),
+    turn: text().exactOptional(),
+    group: text().exactOptional(),
+    session: text().exactOptional(),
+    actor: text().exactOptional(),
+    traceId: text().exactOptional().describe("From the request's `traceparent`."),
+    stage: z.literal([1, 2]),
+    parent: text().exactOptional(),
+    resent: text().exactOptional().describe("On a pass by token: the decision that was approved."),
+    reached: z.boolean().exactOptional().describe("Whether it got as far as the threshold. Absent in older entries."),
+    candidates: count(),
+    /** Null if it was too large to keep. */
+    subject: action().nullable().describe("The action that the decision is about, whether or not it passed."),
+    fingerprint: text(),
+    /** With the context that was used. */
+    request: keptRequest().nullable().describe("The check, redacted; null if it was too large to keep."),
+    cut: text().exactOptional().describe("The SHA-256 of inputs that were too large to keep."),
+    /** Which candidates passed validation; null if the context or a rule failed. */
+    valid: z.array(z.boolean()).nullable(),
+    label: recordedLabel().nullable(),
+  });
+/** A decision as people and programs read it: the answer that was given, its inputs and its label. */
+export interface DecisionRecord extends Infer<typeof decisionRecordShape> {}
+export const decisionRecord = named<DecisionRecord>("DecisionRecord", decisionRecordShape);
+
+const decisionPageShape = () => object({ decisions: z.array(decisionRecord()), next: cursor() });
+export interface DecisionPage extends Infer<typeof decisionPageShape> {}
+export const decisionPage = named<DecisionPage>("DecisionPage", decisionPageShape);
