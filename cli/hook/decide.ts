@@ -11,7 +11,7 @@ import type { Settings } from "../gating/settings.ts";
 import type { Answer } from "./answer.ts";
 import { type Approver, canPrompt } from "./attended.ts";
 import { Calls } from "./calls.ts";
-import { type HookInput, roundedInteger } from "./event.ts";
+import { type HookInput, roundedNumber } from "./event.ts";
 
 /** Text that is too long keeps both ends, with a digest between them so that it stays unlike any other. */
 function shorten(text: string, limit: number): string {
@@ -34,9 +34,9 @@ export async function decide(
   if (route === "allow") return "no objection";
   if (route === "deny") return { decision: "deny", reason: deniedFeedback(name) };
 
-  const rounded = roundedInteger(input);
+  const rounded = roundedNumber(input);
   if (rounded) {
-    const reason = `Do not run "${name}". The integer ${rounded} is too large to check exactly, and may have been rounded already. Give it as a string, if the tool takes one.`;
+    const reason = `Do not run "${name}". The number ${rounded.slice(0, 40)} cannot be checked exactly, and may have been rounded already. Give it as a string, if the tool takes one.`;
     return { decision: "deny", reason };
   }
 

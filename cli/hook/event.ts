@@ -1,6 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
+import { extremesAsSent, isRounded } from "../../core/rounding.ts";
 
 /** The fields that the hook reads. The others are kept, for the evidence command. */
 export interface ToolEvent {
@@ -60,16 +61,11 @@ export async function readInput(): Promise<HookInput> {
   return { event: parseEvent(text), text };
 }
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+/** Claude Code has parsed the model's call too. An integer that no double equals is what its rounding leaves. */
+const wasRounded = (sent: string) => /^-?\d+$/.test(sent) && BigInt(sent) !== BigInt(Number(sent));
 
-/** An integer in the tool's input that parsing has changed, as it was written. Node 20 shows a reviver no source. */
-export function roundedInteger({ event, text }: HookInput): string | undefined {
-  const large = new Set<number>();
-  JSON.stringify(event.tool_input, (_, value) => {
-    if (Number.isInteger(value) && !Number.isSafeInteger(value)) large.add(value);
-    return value;
-  });
-  if (large.size === 0) return undefined;
-  const integers = text.match(STRING_OR_NUMBER)?.filter((token) => /^-?\d+$/.test(token));
-  return integers?.find((digits) => large.has(Number(digits)) && BigInt(digits) !== BigInt(Number(digits)));
+/** A number in the tool's input that parsing has changed, as it was written. */
+export function roundedNumber({ event, text }: HookInput): string | undefined {
+  for (const { sent } of extremesAsSent([event.tool_input], text)) if (isRounded(sent) || wasRounded(sent)) return sent;
+  return undefined;
 }

@@ -1,7 +1,9 @@
 // The server gets the client's own bytes, so whatever another JSON reader could take differently is refused. Each
 // function returns the cause, or undefined.
 import { isUtf8 } from "node:buffer";
+import { isDeepStrictEqual } from "node:util";
 import { LIMITS } from "../../core/limits.ts";
+import { isRounded, roundedArgument } from "../../core/rounding.ts";
 import type { JsonSource } from "./json-source.ts";
 import type { Message } from "./messages.ts";
 
@@ -21,16 +23,37 @@ function folded(text: string): string {
     .toLowerCase();
 }
 
-function ambiguousKey({ members }: JsonSource, known: string[] = []): string | undefined {
+function confusion(key: string, other: string): string {
+  return key === other
+    ? `the key ${quoted(key)} appears twice`
+    : `a server could take the key ${quoted(key)} for ${quoted(other)}`;
+}
+
+/** Among the protocol's own fields, which have one spelling each. */
+function ambiguousField({ members }: JsonSource, known: string[]): string | undefined {
   const seen = new Map<string, string>();
   for (const { key } of members) {
     if (key === undefined) continue;
+    if (key === "__proto__") return 'a server could take other fields from the key "__proto__"';
     const plain = folded(key);
-    if (seen.get(plain) === key) return `the key ${quoted(key)} appears twice`;
     const other = seen.get(plain) ?? known.find((name) => name === plain && name !== key);
-    if (other !== undefined) return `a server could take the key ${quoted(key)} for ${quoted(other)}`;
-    if (key === "__proto__" && known.length > 0) return 'a server could take other fields from the key "__proto__"';
+    if (other !== undefined) return confusion(key, other);
     seen.set(plain, key);
+  }
+  return undefined;
+}
+
+/** Among arguments, where it does not matter which of two equal values a server keeps. */
+function ambiguousKey({ members }: JsonSource): string | undefined {
+  const seen = new Map<string, { key: string; value: JsonSource }>();
+  for (const { key, value } of members) {
+    if (key === undefined) continue;
+    const plain = folded(key);
+    const other = seen.get(plain);
+    if (other && !isDeepStrictEqual(other.value.parse(), value.parse())) {
+      return `${confusion(key, other.key)}: send only one, or give both the same value`;
+    }
+    seen.set(plain, { key, value });
   }
   return undefined;
 }
@@ -39,8 +62,9 @@ export function ambiguousLine(line: Message): string | undefined {
   if (!isUtf8(line.bytes)) return "it is not valid UTF-8";
   if (line.parse() === undefined)
     return "it is not valid JSON, which has no NaN, Infinity, comments or byte order mark";
-  if (line.bytes.subarray(0, -1).includes("\r")) return "it holds a carriage return, where a server could end the line";
-  if (OBJECT_AFTER_SEPARATOR.test(line.text)) {
+  const { text } = line;
+  if (text.includes("\r")) return "it holds a carriage return, where a server could end the line";
+  if (OBJECT_AFTER_SEPARATOR.test(text)) {
     return "it holds an object after a Unicode line separator, where a server could end the line";
   }
   return undefined;
@@ -50,7 +74,7 @@ export function ambiguousLine(line: Message): string | undefined {
 export function ambiguousMessage(message: Message): string | undefined {
   if (!message.isObject) return "it is not a JSON object";
   const { method, params } = message;
-  const cause = ambiguousKey(message, ENVELOPE_KEYS);
+  const cause = ambiguousField(message, ENVELOPE_KEYS);
   if (cause) return cause;
   if (method === undefined) return message.isReply ? undefined : 'its "method" is missing, or is not a string';
   if (method !== "tools/call") {
@@ -60,30 +84,12 @@ export function ambiguousMessage(message: Message): string | undefined {
   }
   if (/[\p{Cc}\p{Cs}]/u.test(params?.get("name")?.string ?? ""))
     return "the tool's name holds an unprintable character";
-  return params && ambiguousKey(params, CALL_KEYS);
-}
-
-const significantDigits = (number: string) => /[1-9](?:\d*[1-9])?/.exec(number.replace(/e.*|\./gi, ""))?.[0] ?? "";
-
-/** Whether the gate, which reads doubles, would judge another number than a server that reads every digit. */
-function isRounded(text: string): boolean {
-  const size = Math.abs(Number(text));
-  const [written, kept] = [significantDigits(text), significantDigits(String(size))];
-  if (size === Infinity) return true;
-  if (written === kept) return false;
-  // As in the worker: past 64 bits, a number whose digits stop short of its units is a measurement and no id.
-  if (size > Number.MAX_SAFE_INTEGER) return size <= 2 ** 64 || !/e/i.test(text) || written.length > Math.log10(size);
-  // A double that was printed at length, such as 0.10000000000000001.
-  if (written.length <= 100 && written === significantDigits(size.toPrecision(written.length))) return false;
-  // Far decimal places may go, unless that leaves a round number, which could be the very limit that a rule allows.
-  return size >= 1e6 || kept.length <= 15;
+  return params && ambiguousField(params, CALL_KEYS);
 }
 
 export function ambiguousArgument(value: JsonSource, depth = 0): string | undefined {
-  if (value.isNumber) {
-    if (!isRounded(value.text)) return undefined;
-    return `an argument is ${value.text.slice(0, 40)}, which a JSON number cannot hold exactly: send it as text`;
-  }
+  // Unlike the worker's callers, the server gets every digit, and may cut 6.99999999999999999999 down to 6.
+  if (value.isNumber) return isRounded(value.text) ? roundedArgument(value.text) : undefined;
   if (depth > LIMITS.jsonDepth) return `its arguments are nested more than ${LIMITS.jsonDepth} deep`;
   let cause = ambiguousKey(value);
   for (const member of value.members) cause ??= ambiguousArgument(member.value, depth + 1);

@@ -281,13 +281,13 @@ test.each([
   expect(answer).toEqual(saying(decision, decision === "ask" ? "It removes files." : "The approval is"));
 });
 
-test("an integer that parsing would round is refused, where the gate would have to judge it", async () => {
+test("a number that parsing would round is refused, where the gate would have to judge it", async () => {
   const sent = (tool, input) => JSON.stringify(event(tool, "INPUT")).replace('"INPUT"', input);
   const simple = (input) => hook(["--gate", "simple"], input);
-  for (const digits of ["9007199254740993", "-12345678901234567000"]) {
+  for (const digits of ["9007199254740993", "-12345678901234567000", "9223372036854775808", "1e999", "1e-999"]) {
     expect(await simple(sent("mcp__db__drop", `{"ids": [{"id": ${digits}}]}`))).toEqual(saying("deny", digits));
   }
-  const exact = '{"a": 9007199254740992, "b": "\\" 9007199254740993", "c": 1e300, "d": 0.9007199254740993}';
+  const exact = '{"a": 9007199254740992, "b": "\\" 9007199254740993", "c": 1e300, "d": 0.9007199254740993, "e": 0}';
   expect(await simple(sent("mcp__db__drop", `${exact}, "sent_ns": 1798580483123456789`))).toEqual(SILENT);
   expect(await configured(sent("whoami", '{"id": 9007199254740993}'))).toEqual(SILENT);
 });

@@ -56,6 +56,10 @@ test.each([
   "0.10000000000000001",
   "3.14159265358979323846",
   "6.0221407599999999e23",
+  "1234567890123456.78",
+  "1700000000.123456789",
+  "1700000000.500000001",
+  "0.1000000000000000000001",
 ])("%s can be judged", (number) => {
   expect(ambiguousArgument(sourceOf(`{"a":[${number}]}`))).toBeUndefined();
 });
@@ -70,8 +74,7 @@ test.each([
   "1e-400",
   "100.00000000000000000001",
   "0.99999999999999999999",
-  "1234567890123456.78",
-  "1700000000.123456789",
+  "4503599627370497.5",
 ])("%s cannot", (number) => {
   expect(ambiguousArgument(sourceOf(`{"a":[${number}]}`))).toContain(`an argument is ${number},`);
 });
@@ -81,4 +84,16 @@ test("keys are compared as Go and C compare them, and only within one object", (
     expect(ambiguousArgument(sourceOf(`{"in":[${text}]}`))).toMatch(/the key/);
   }
   expect(ambiguousArgument(sourceOf('{"maße":{"a":1},"masse":{"a":"9007199254740993"}}'))).toBeUndefined();
+});
+
+test("keys that a server could confuse may have equal values", () => {
+  const causeOf = (text) => ambiguousArgument(sourceOf(`{"env":{${text}}}`));
+  expect(causeOf('"http_proxy":"a","HTTP_PROXY":"\\u0061","Http_Proxy":"a"')).toBeUndefined();
+  expect(causeOf('"a":{"x":1,"y":[]},"a":{"y":[],"x":1.0}')).toBeUndefined();
+  for (const text of ['"a":1,"A":1,"a":2', '"a":1,"A":"1"', '"a":null,"A":0', '"a":{"x":1},"A":{"y":1}']) {
+    expect(causeOf(text)).toMatch(/the key.*send only one, or give both the same value/);
+  }
+  // These are equal only once they are parsed.
+  expect(causeOf('"a":9007199254740993,"A":9007199254740992')).toContain("cannot hold exactly");
+  expect(causeOf('"a":{"x":1,"x":2},"A":{"x":2}')).toContain('"x" appears twice');
 });
