@@ -24,7 +24,7 @@ async function answerInTime(flags: HookFlags): Promise<Answer> {
     const input = await readInput();
     // A hook runs wherever Claude last went with cd, and a file of the same name there may be one that Claude wrote.
     const config = flags.config && resolve(process.env.CLAUDE_PROJECT_DIR ?? "", flags.config);
-    return decide(await readSettings({ ...flags, config }, send), flags.approver, input, work.signal);
+    return decide(await readSettings({ ...flags, config }, { fetch: send }), flags.approver, input, work.signal);
   }
   try {
     return await Promise.race([answer(), interrupted]);

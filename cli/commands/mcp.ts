@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { CommandLine } from "../gating/routes-file.ts";
 import { type GatingFlags, readSettings, withGatingOptions } from "../gating/settings.ts";
-import { readEndpoint, withoutSecrets } from "../mcp/endpoint.ts";
+import { readEndpoint, secretsOf } from "../mcp/endpoint.ts";
 import { repeated } from "../options.ts";
 
 interface McpFlags extends GatingFlags {
@@ -26,10 +26,9 @@ export function register(program: Command): void {
       }
       if (upstreamHeader && upstream === undefined) command.error("error: --upstream-header needs --upstream");
       const endpoint = upstream === undefined ? undefined : readEndpoint(upstream, upstreamHeader);
-      const settings = await readSettings(flags);
+      const settings = await readSettings(flags, { secrets: endpoint && secretsOf(endpoint) });
       // The list of commands loads this file too, and has no need of the proxy.
       const { serve } = await import("../mcp/serve.ts");
-      if (endpoint) await serve(endpoint, { ...settings, env: withoutSecrets(settings.env, endpoint) });
-      else await serve(server as CommandLine, settings);
+      await serve(endpoint ?? (server as CommandLine), settings);
     });
 }

@@ -42,8 +42,8 @@ export function withGatingOptions(command: Command): Command {
 }
 
 /** This process's environment, less margingate's own variables and any other copy of a credential. */
-function environmentWithout({ key, headers }: Connection): Record<string, string> {
-  const tokens = Object.values(headers).map((value) => value.replace(/^(Bearer|Basic) +/i, ""));
+function environmentWithout({ key, headers }: Connection, otherSecrets: string[]): Record<string, string> {
+  const tokens = [...Object.values(headers).map((value) => value.replace(/^(Bearer|Basic) +/i, "")), ...otherSecrets];
   const secrets = [...(key ? [key] : []), ...tokens.filter(({ length }) => length >= SHORTEST_SECRET)];
   const kept = Object.entries(process.env as Record<string, string>).filter(
     ([name, value]) => !/^MARGINGATE_/i.test(name) && !secrets.some((secret) => value.includes(secret)),
@@ -53,7 +53,7 @@ function environmentWithout({ key, headers }: Connection): Record<string, string
 
 export async function readSettings(
   { gate, config, doer, timeout, wait, ...worker }: GatingFlags,
-  fetch?: ClientOptions["fetch"],
+  { fetch, secrets = [] }: { fetch?: ClientOptions["fetch"]; secrets?: string[] } = {},
 ): Promise<Settings> {
   const connection = connectionOf(worker);
   if (connection.key === undefined) throw new Error("set MARGINGATE_KEY to an API key with the scope check");
@@ -61,7 +61,7 @@ export async function readSettings(
     client: createClient({ ...connection, fetch }),
     routes: gate ? everyToolTo(gate) : await readRoutes(config as string),
     doer,
-    env: environmentWithout(connection),
+    env: environmentWithout(connection, secrets),
     waitMs: 1000 * (wait ?? timeout / 2),
     timeoutMs: 1000 * timeout,
   };

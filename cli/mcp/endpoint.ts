@@ -33,21 +33,18 @@ export function readEndpoint(address: string, given: string[] = []): Endpoint {
   }
   const lines = (process.env.MARGINGATE_UPSTREAM_HEADERS ?? "").split("\n").filter((line) => line.trim());
   const endpoint = { url, headers: Object.fromEntries([...lines, ...given].map(headerOf)) };
-  if (secretsOf(endpoint).includes(process.env.MARGINGATE_KEY?.trim() ?? "")) {
+  const key = process.env.MARGINGATE_KEY?.trim() ?? "";
+  if (key.length >= SHORTEST_SECRET && secretsOf(endpoint).some((secret) => secret.includes(key))) {
     throw new Error("the upstream would be sent MARGINGATE_KEY: give it a credential of its own");
   }
   return endpoint;
 }
 
-function secretsOf({ url, headers }: Endpoint): string[] {
+export function secretsOf({ url, headers }: Endpoint): string[] {
   const tokens = Object.values(headers).map((value) => value.replace(/^[a-z]+ +/i, ""));
   return [...tokens, ...url.searchParams.values()].filter(({ length }) => length >= SHORTEST_SECRET);
 }
 
 export function holdsSecret(text: string, endpoint: Endpoint): boolean {
   return secretsOf(endpoint).some((secret) => text.includes(secret));
-}
-
-export function withoutSecrets(env: Record<string, string>, endpoint: Endpoint): Record<string, string> {
-  return Object.fromEntries(Object.entries(env).filter(([, value]) => !holdsSecret(value, endpoint)));
 }

@@ -7,6 +7,7 @@ import { Message } from "./messages.ts";
 import { Failure } from "./upstream.ts";
 
 const CONNECT_MS = 10_000;
+const UNKNOWN_ISSUER = /SELF_SIGNED_CERT|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/;
 
 export interface HttpRequest {
   method: "POST" | "GET" | "DELETE";
@@ -32,7 +33,8 @@ export function exchange(endpoint: Endpoint, { method, headers, body, signal }: 
     // An idle connection may close just as a call is sent on it, and nobody could then say whether the call ran.
     const options = {
       method,
-      headers: { ...endpoint.headers, ...headers, connection: "close" },
+      // A firewall may refuse a request that names no user agent.
+      headers: { "user-agent": "margingate", ...endpoint.headers, ...headers, connection: "close" },
       timeout: CONNECT_MS,
       signal,
     };
@@ -46,7 +48,9 @@ export function exchange(endpoint: Endpoint, { method, headers, body, signal }: 
     request.on("timeout", () => isConnected || request.destroy(Object.assign(new Error(), { code: "ETIMEDOUT" })));
     request.on("error", (error) => {
       const what = isConnected ? "broke off the connection" : "could not be reached";
-      reject(new Failure(`the MCP server ${what} (${codeOf(error)})`, { mayHaveRun: isConnected }));
+      const code = codeOf(error);
+      const remedy = UNKNOWN_ISSUER.test(code) ? ": to trust its certificate, set NODE_EXTRA_CA_CERTS" : "";
+      reject(new Failure(`the MCP server ${what} (${code})${remedy}`, { mayHaveRun: isConnected }));
     });
     request.end(body);
   });

@@ -91,7 +91,8 @@ export class HttpUpstream implements Upstream {
 
   /** A client on stdio knows nothing of sessions, so its handshake is repeated for it. */
   #renewSession(): void {
-    const initialize = this.#initialize as Message;
+    const initialize = this.#initialize;
+    if (!initialize) return;
     this.#isSessionLost = false;
     this.#start(ownRequest("initialize", initialize.params?.parse() ?? {}, initialize), () => {});
     this.#start(new Message(INITIALIZED.bytes), () => {});

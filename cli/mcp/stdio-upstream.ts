@@ -37,11 +37,10 @@ export class StdioUpstream implements Upstream {
     this.started = once(child, "spawn").catch((error) => {
       throw new Error(`the MCP server could not be started: ${messageOf(error)}`);
     });
-    // A broken pipe means that the server has ended, which is handled below.
-    child.stdin.on("error", () => {});
+    const stoppedReading = new Promise((resolve) => child.stdin.on("error", resolve));
     const exited = new Promise((resolve) => child.on("exit", resolve).on("error", resolve));
     const read = this.#read(receiver).catch(() => {});
-    this.ended = Promise.race([exited, read]).then(() => `the MCP server (${command}) has ended`);
+    this.ended = Promise.race([exited, read, stoppedReading]).then(() => `the MCP server (${command}) has ended`);
     this.#gone = Promise.all([exited, read]).then(() => {
       this.#isGone = true;
     });

@@ -1,21 +1,23 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
 
-/** It keeps each request in `seen`. `handle` may be replaced at any time. */
-export async function httpServer(handle) {
+/** It keeps each request in `seen`. `handle` may be replaced at any time. `tls` is a key and its certificate. */
+export async function httpServer(handle, tls = undefined) {
   const upstream = { handle, seen: [], url: "", stop: () => server.close().closeAllConnections() };
-  const server = createServer(async (request, response) => {
+  const server = tls ? createSecureServer(tls) : createServer();
+  server.on("request", async (request, response) => {
     const seen = { method: request.method, headers: request.headers, body: (await buffer(request)).toString() };
     upstream.seen.push(seen);
     upstream.handle(seen, response);
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  upstream.url = `http://127.0.0.1:${server.address().port}/mcp`;
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  upstream.url = `${tls ? "https" : "http"}://127.0.0.1:${server.address().port}/mcp`;
   return upstream;
 }
 

@@ -53,6 +53,8 @@ describe("byte for byte", () => {
       toolCall(2, "free", `{"id":${BIG},"ID":1e400}`),
       toolCall(3, "call", "null"),
       toolCall(4, "call", utf8('{"b": 1.50, "2": "é\u2028\\/", "1": 1E2}')),
+      toolCall(5, "call", '{"at":1700000000.123456789,"env":{"http_proxy":"a","HTTP_PROXY":"a"}}'),
+      `${toolCall(6, "call")}\r\r`,
       request(BIG, "tools/call", `{"_meta":{"progressToken":${BIG}},"name":"call","vendor":${BIG}}`),
     ];
     const unanswered = [
@@ -253,6 +255,14 @@ describe("the end of a connection", () => {
       { id: 1, error: { message: expect.stringMatching(/has ended. The request was not carried out/) } },
       { id: 2, error: { message: expect.stringMatching(/has ended. The request may have been carried out/) } },
     ]);
+    expect((await ended)[0]).toBe(1);
+  });
+
+  test.skipIf(process.platform === "win32")("a server that stops reading leaves no request waiting", async () => {
+    const { send, next, ended } = start(["sh", "-c", `exec <&-; echo '${INITIALIZED}'; sleep 60`]);
+    await next();
+    send(request(1, "ping"));
+    expect(await next()).toMatchObject({ id: 1, error: { message: expect.stringContaining("has ended") } });
     expect((await ended)[0]).toBe(1);
   });
 

@@ -1,3 +1,5 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { eventually, tokenOf } from "../support/worker.ts";
 import { lift } from "../support/yard.ts";
@@ -46,8 +48,8 @@ function launch(url, flags = ["--gate", "simple"], env = {}) {
   };
 }
 
-async function listening(handle) {
-  const server = await httpServer(handle);
+async function listening(handle, tls = undefined) {
+  const server = await httpServer(handle, tls);
   onTestFinished(server.stop);
   return server;
 }
@@ -128,7 +130,9 @@ describe("under the official client", () => {
     });
     const flags = ["--config", worker.config, "--url", new URL(front.url).origin];
     flags.push("--header", "X-Front: worker-secret-5678", "--upstream-header", "X-Tenant: tenant-secret");
-    const { call, upstream } = await connect(sessionless(factory), MODERN, flags, { COPY: SECRET, OTHER: "kept" });
+    flags.push("--upstream-header", "X-User: christopher");
+    const env = { COPY: SECRET, OTHER: "kept", HOME: "/home/christopher" };
+    const { call, upstream } = await connect(sessionless(factory), MODERN, flags, env);
     worker.setEvidence({ context: { level: 35, flow: 7.5 } });
     expect(textOf(await call("fill", { litres: 79 }))).toBe("fill ran");
     expect(runs).toEqual(["readGauge", "fill"]);
@@ -138,6 +142,7 @@ describe("under the official client", () => {
     }
     expect(JSON.stringify(upstream.seen)).not.toMatch(/token-of|worker-secret/);
     expect([front.seen[0].headers["x-front"], worker.lastAsked().env.OTHER]).toEqual(["worker-secret-5678", "kept"]);
+    expect(worker.lastAsked().env.HOME).toBe(env.HOME);
     expect(JSON.stringify([front.seen, worker.lastAsked()])).not.toMatch(/upstream-secret|tenant-secret/);
   });
 
@@ -153,6 +158,57 @@ describe("under the official client", () => {
       expect((await worker.ok("harness", "GET /gates/yard/sessions/yard")).inFlight).toHaveLength(moves);
     }
   });
+});
+
+test("over HTTPS, only a server that is trusted under its name gets the call and the credential", async () => {
+  const { dir, read } = worker.project;
+  const make =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem -subj /CN=test";
+  execFileSync("openssl", [...make.split(" "), "-addext", "subjectAltName=IP:127.0.0.1"], {
+    cwd: dir,
+    stdio: "ignore",
+  });
+  const upstream = await listening(withSessions(factory), { key: read("key.pem"), cert: read("ca.pem") });
+  const trust = { NODE_EXTRA_CA_CERTS: join(dir, "ca.pem") };
+  async function errorWith(flags, env) {
+    const { send, next } = rawProxy(launch(upstream.url, ["--gate", "simple", ...flags], env));
+    send(toolCall(1, "call"));
+    return (await next()).error.message;
+  }
+  expect(await Promise.all([errorWith([]), errorWith(["--upstream-header", "Host: other.test"], trust)])).toEqual([
+    expect.stringMatching(/SELF_SIGNED_CERT.*NODE_EXTRA_CA_CERTS.*was not carried out/),
+    expect.stringMatching(/ALTNAME_INVALID\)\. The request was not carried out/),
+  ]);
+  expect(upstream.seen).toEqual([]);
+
+  const { client, call } = await officialClient(launch(upstream.url, undefined, trust));
+  onTestFinished(() => client.close());
+  expect(textOf(await call("confirm"))).toBe("yes");
+  upstream.handle = (_, response) => response.destroy();
+  await expect(call("call")).rejects.toThrow(/broke off.*may have been carried out/);
+  expect([runs, callsTo(upstream).length]).toEqual([["confirm"], 2]);
+});
+
+test("a firewall that wants a user agent gets one, or the user's own", async () => {
+  const upstream = await listening((_, response) => response.end());
+  for (const flags of [[], ["--upstream-header", "User-Agent: mine"]]) {
+    const { send, next } = rawProxy(launch(upstream.url, ["--gate", "simple", ...flags]));
+    send(request(1, "ping"));
+    await next();
+  }
+  expect(upstream.seen.map(({ headers }) => headers["user-agent"])).toEqual(["margingate", "mine"]);
+});
+
+test("requests are still answered after a handshake that failed and left a session's id", async () => {
+  const refusal = '{"jsonrpc":"2.0","id":0,"error":{"code":-32602,"message":"no"}}';
+  const upstream = await listening(({ headers }, response) =>
+    response.writeHead(headers["mcp-session-id"] ? 404 : 200, { ...JSON_TYPE, "mcp-session-id": "a" }).end(refusal),
+  );
+  const { send, next } = rawProxy(launch(upstream.url));
+  for (const [id, line] of [INITIALIZE, request(1, "ping"), request(2, "ping"), request(3, "ping")].entries()) {
+    send(line);
+    expect(await next()).toMatchObject({ id, error: { message: expect.stringMatching(id ? /HTTP 404/ : /^no$/) } });
+  }
 });
 
 test("bodies are relayed byte for byte, but for the line breaks that stdio cannot carry", async () => {
@@ -248,6 +304,7 @@ test.each([
   [["--upstream-header", `X-Key: ${SECRET}\r\nX: y`], '"Name: value"'],
   [["--upstream-header", "Mcp-Name: free"], "sets the upstream's header mcp-name itself"],
   [["--upstream-header", `X-Key: Bearer ${tokenOf("harness")}`], "would be sent MARGINGATE_KEY"],
+  [["--upstream-header", `Cookie: key=${tokenOf("harness")}`], "would be sent MARGINGATE_KEY"],
   [["--upstream-header", "Authorization:", "Bearer", SECRET], "give either"],
 ])("%j is refused, and no secret is shown", async (flags, message) => {
   const [code, errors] = await rawProxy(launch(worker.url, ["--gate", "simple", ...flags])).ended;
