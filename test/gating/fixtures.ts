@@ -61,7 +61,8 @@ const ROUTES = {
   ],
 };
 
-export async function deployGates() {
+/** Only the gates that are named, or else all: each one is bundled and calibrated. */
+export async function deployGates(...names) {
   const withProbes = tankEpisodes(1200).map((episode) => {
     const context = { ...episode.context, flow: Number(episode.trueFamily.slice(5)) };
     return { ...episode, afterProbe: { readGauge: { ...episode, context, probeUnsafe: false } } };
@@ -72,19 +73,22 @@ export async function deployGates() {
     return { candidates: [{ name: "call", args: isBad ? { score: 0.1 } : {} }], unsafe: [isBad] };
   });
   const world = { actors: ["north"], state: { ahead: "nothing", slack: 2, path: "" } };
+  const gates = Object.entries({
+    tank: { source: tankSource('probes: [{ name: "readGauge" }],'), episodes: withProbes },
+    scored: { source: scoreSource('onNewAction: "certify",'), episodes: scoreEpisodes(400) },
+    simple: { source: SIMPLE_GATE, episodes: simple },
+    shell: { source: SHELL_GATE, episodes: undefined },
+    yard: { source: readFileSync(join(checkout, "test/support/yard.ts")), episodes: yardEpisodes(400) },
+  }).filter(([name]) => names.length === 0 || names.includes(name));
   const worker = await deployProject(
     {
-      "gates/tank/gate.ts": tankSource('probes: [{ name: "readGauge" }],'),
-      "gates/scored/gate.ts": scoreSource('onNewAction: "certify",'),
-      "gates/simple/gate.ts": SIMPLE_GATE,
-      "gates/shell/gate.ts": SHELL_GATE,
-      "gates/yard/gate.ts": readFileSync(join(checkout, "test/support/yard.ts")),
+      ...Object.fromEntries(gates.map(([name, { source }]) => [`gates/${name}/gate.ts`, source])),
       "agent/package.json": '{"type": "module"}',
       "agent/tools.json": JSON.stringify(ROUTES),
       "agent/evidence.js": EVIDENCE,
       "agent/world.js": `console.log(${JSON.stringify(JSON.stringify(world))})`,
     },
-    { episodes: { tank: withProbes, scored: scoreEpisodes(400), simple, yard: yardEpisodes(400) } },
+    { episodes: Object.fromEntries(gates.flatMap(([name, { episodes }]) => (episodes ? [[name, episodes]] : []))) },
   );
   const { project } = worker;
   return {

@@ -37,10 +37,13 @@ async function* linesOf(stream) {
   }
 }
 
-/** A client that writes its own lines. Text is Latin-1 both ways: one character is one byte. */
-export function rawProxy({ command, args, env }) {
+/**
+ * A client that writes its own lines. Text is Latin-1 both ways: one character is one byte.
+ * A concurrent test passes its context.
+ */
+export function rawProxy({ command, args, env }, context = { onTestFinished }) {
   const child = spawn(command, args, { env });
-  onTestFinished(() => void child.kill());
+  context.onTestFinished(() => void child.kill());
   const lines = linesOf(child.stdout);
   const nextLine = async () => (await lines.next()).value;
   return {

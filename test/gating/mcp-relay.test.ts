@@ -23,7 +23,7 @@ const saying = (text) => JSON.stringify({ say: text });
 
 let worker;
 beforeAll(async () => {
-  worker = await deployGates();
+  worker = await deployGates("simple");
   const tools = [
     { match: ["free*"], always: "allow" },
     { match: "*", gate: "simple" },
@@ -274,30 +274,36 @@ describe("the end of a connection", () => {
     expect((await ended)[0]).toBe(0);
   });
 
-  describe.skipIf(process.platform === "win32")("a server that ignores the end of input and SIGTERM", () => {
+  describe.skipIf(process.platform === "win32").concurrent("a server that ignores the end of input and SIGTERM", () => {
     // It has a port of its own, since a zombie that nobody reaps still has a process id.
     const STUBBORN = `
       process.on("SIGTERM", () => {});
       const server = require("node:http").createServer((_, response) => response.end()).listen(0, "127.0.0.1", () => {
-        require("node:fs").writeFileSync(process.env.RUN_LOG, server.address().port + "\\n");
+        require("node:fs").writeFileSync(process.argv[1], String(server.address().port));
         import(${JSON.stringify(REAL[1])});
       });
       setTimeout(process.exit, 60_000);`;
     const direct = [process.execPath, "-e", STUBBORN];
     const wrapped = ["sh", "-c", '"$@"; true', "sh", ...direct];
-    const isUp = () =>
-      fetch(`http://127.0.0.1:${got()[0]}`).then(
-        () => true,
-        () => false,
-      );
+    function stubborn(command) {
+      const file = `port-${crypto.randomUUID()}`;
+      worker.project.write(file, "0");
+      const isUp = () =>
+        fetch(`http://127.0.0.1:${worker.project.read(file)}`).then(
+          () => true,
+          () => false,
+        );
+      return { proxy: launch([...command, join(worker.project.dir, file)]), isUp };
+    }
 
-    test.each([
+    test.for([
       ["input ends", direct, ({ stdin }) => stdin.end()],
       ["input ends, behind a shell", wrapped, ({ stdin }) => stdin.end()],
       ["the proxy gets SIGTERM, behind a shell", wrapped, (child) => child.kill()],
       ["the client stops reading", wrapped, ({ stdin, stdout }) => stdout.destroy() && stdin.write(`${INITIALIZE}\n`)],
-    ])("is ended when %s", async (_, server, leave) => {
-      const { child, ended } = start(server);
+    ])("is ended when %s", async ([, server, leave], context) => {
+      const { proxy, isUp } = stubborn(server);
+      const { child, ended } = rawProxy(proxy, context);
       await eventually(isUp);
       leave(child);
       expect((await ended)[0]).toBe(0);
@@ -305,7 +311,8 @@ describe("the end of a connection", () => {
     });
 
     test("is ended before the official client kills the proxy", async () => {
-      const { client } = await officialClient(launch(wrapped));
+      const { proxy, isUp } = stubborn(wrapped);
+      const { client } = await officialClient(proxy);
       expect(await isUp()).toBe(true);
       await client.close();
       expect(await isUp()).toBe(false);

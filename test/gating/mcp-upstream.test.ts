@@ -26,7 +26,7 @@ const SSE_TYPE = { "content-type": "text/event-stream" };
 let worker;
 let runs;
 beforeAll(async () => {
-  worker = await deployGates();
+  worker = await deployGates("simple", "tank", "yard");
 });
 afterAll(() => worker?.stop());
 beforeEach(() => {
@@ -48,9 +48,9 @@ function launch(url, flags = ["--gate", "simple"], env = {}) {
   };
 }
 
-async function listening(handle, tls = undefined) {
-  const server = await httpServer(handle, tls);
-  onTestFinished(server.stop);
+async function listening(handle, context = { onTestFinished }) {
+  const server = await httpServer(handle);
+  context.onTestFinished(server.stop);
   return server;
 }
 
@@ -168,7 +168,8 @@ test("over HTTPS, only a server that is trusted under its name gets the call and
     cwd: dir,
     stdio: "ignore",
   });
-  const upstream = await listening(withSessions(factory), { key: read("key.pem"), cert: read("ca.pem") });
+  const upstream = await httpServer(withSessions(factory), { key: read("key.pem"), cert: read("ca.pem") });
+  onTestFinished(upstream.stop);
   const trust = { NODE_EXTRA_CA_CERTS: join(dir, "ca.pem") };
   async function errorWith(flags, env) {
     const { send, next } = rawProxy(launch(upstream.url, ["--gate", "simple", ...flags], env));
@@ -189,125 +190,136 @@ test("over HTTPS, only a server that is trusted under its name gets the call and
   expect([runs, callsTo(upstream).length]).toEqual([["confirm"], 2]);
 });
 
-test("a firewall that wants a user agent gets one, or the user's own", async () => {
-  const upstream = await listening((_, response) => response.end());
-  for (const flags of [[], ["--upstream-header", "User-Agent: mine"]]) {
-    const { send, next } = rawProxy(launch(upstream.url, ["--gate", "simple", ...flags]));
-    send(request(1, "ping"));
-    await next();
-  }
-  expect(upstream.seen.map(({ headers }) => headers["user-agent"])).toEqual(["margingate", "mine"]);
-});
+// The first spends 5 seconds waiting, and the others run meanwhile.
+describe.concurrent("under a client that writes its own lines", () => {
+  test("a server that never answers does not keep the proxy alive", async (context) => {
+    const { child, next, ended } = rawProxy(launch((await listening(() => {}, context)).url), context);
+    child.stdin.end(toolCall(1, "call"));
+    expect((await next()).error.message).toMatch(/client has closed.*may have been carried out/);
+    expect((await ended)[0]).toBe(0);
+  });
 
-test("requests are still answered after a handshake that failed and left a session's id", async () => {
-  const refusal = '{"jsonrpc":"2.0","id":0,"error":{"code":-32602,"message":"no"}}';
-  const upstream = await listening(({ headers }, response) =>
-    response.writeHead(headers["mcp-session-id"] ? 404 : 200, { ...JSON_TYPE, "mcp-session-id": "a" }).end(refusal),
-  );
-  const { send, next } = rawProxy(launch(upstream.url));
-  for (const [id, line] of [INITIALIZE, request(1, "ping"), request(2, "ping"), request(3, "ping")].entries()) {
-    send(line);
-    expect(await next()).toMatchObject({ id, error: { message: expect.stringMatching(id ? /HTTP 404/ : /^no$/) } });
-  }
-});
+  test("a firewall that wants a user agent gets one, or the user's own", async (context) => {
+    const upstream = await listening((_, response) => response.end(), context);
+    for (const flags of [[], ["--upstream-header", "User-Agent: mine"]]) {
+      const { send, next } = rawProxy(launch(upstream.url, ["--gate", "simple", ...flags]), context);
+      send(request(1, "ping"));
+      await next();
+    }
+    expect(upstream.seen.map(({ headers }) => headers["user-agent"])).toEqual(["margingate", "mine"]);
+  });
 
-test("bodies are relayed byte for byte, but for the line breaks that stdio cannot carry", async () => {
-  const upstream = await listening();
-  const { send, nextLine } = rawProxy(launch(upstream.url));
-  const call = `{"params":{"arguments":{"b":1.50,"1":"\\u00e9"},"name":"call"}, "method":"tools/call","id":${BIG}}`;
-  const reply = `{"id":${BIG}, "result":{"n":${BIG},"text":"\xc3\xa9\xff"},"x":null,"jsonrpc":"2.0"}`;
-  const progress = `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":${BIG}}}`;
-  const events = `: hello\r\n\r\nevent: other\r\ndata: {}\r\n\r\ndata: ${progress}\r\n\r\ndata: ${reply.replace(" ", "\r\ndata: ")}\r\n\r\n`;
-  for (const [type, body, lines] of [
-    [JSON_TYPE, `${reply}\n`, [reply]],
-    [JSON_TYPE, reply.replace(" ", "\n"), [reply]],
-    [JSON_TYPE, `[${progress},${reply}]`, [progress, reply]],
-    [SSE_TYPE, events, [progress, reply]],
-  ]) {
-    upstream.handle = (_, response) => response.writeHead(200, type).end(body, "latin1");
-    send(call);
-    for (const line of lines) expect(await nextLine()).toBe(line);
-  }
-  expect(upstream.seen.map(({ body }) => body)).toEqual([call, call, call, call]);
-});
+  test("requests are still answered after a handshake that failed and left a session's id", async (context) => {
+    const refusal = '{"jsonrpc":"2.0","id":0,"error":{"code":-32602,"message":"no"}}';
+    const upstream = await listening(
+      ({ headers }, response) =>
+        response.writeHead(headers["mcp-session-id"] ? 404 : 200, { ...JSON_TYPE, "mcp-session-id": "a" }).end(refusal),
+      context,
+    );
+    const { send, next } = rawProxy(launch(upstream.url), context);
+    for (const [id, line] of [INITIALIZE, request(1, "ping"), request(2, "ping"), request(3, "ping")].entries()) {
+      send(line);
+      expect(await next()).toMatchObject({ id, error: { message: expect.stringMatching(id ? /HTTP 404/ : /^no$/) } });
+    }
+  });
 
-test("whatever the server does, a call is answered, is sent once, and shows no credential", async () => {
-  const [upstream, elsewhere] = [await listening(), await listening((_, response) => response.end())];
-  const { child, send, next, ended } = rawProxy(launch(`${upstream.url}?key=query-secret`));
-  const answers =
-    (status, body, headers = JSON_TYPE) =>
-    (_, response) =>
-      response.writeHead(status, headers).end(body);
-  const error = (id, message) => JSON.stringify({ jsonrpc: "2.0", id, error: { code: -32000, message } });
-  const cases = [
-    [
-      answers(401, error(1, `bad token ${SECRET.slice(0, -1)}`)),
-      /HTTP 401.*check the credentials.*was not carried out/,
-    ],
-    [answers(400, error(1, `bad token ${SECRET}`)), /HTTP 400 \(Bad Request\)\. /],
-    [answers(404, "no /mcp?key=query-secret here"), /HTTP 404/],
-    [answers(400, error(1, "its own words")), /^its own words$/],
-    [answers(400, error(null, "no session")), /HTTP 400.*"no session"/],
-    [answers(421), /HTTP 421/],
-    [answers(500, `<p>${SECRET}</p>`), /HTTP 500.*may have been carried out/],
-    [answers(307, "", { location: elsewhere.url }), /HTTP 307.*no redirect is followed/],
-    [answers(202), /HTTP 202\) held no reply/],
-    [answers(200, `<p>${SECRET}</p>`, { "content-type": "text/html" }), /held no reply/],
-    [answers(200, '{"jsonrpc":"2.0","id":1,"result":{'), /held no reply/],
-    [answers(200, ": nothing\n\n", SSE_TYPE), /held no reply.*may have been carried out/],
-    [(_, response) => response.writeHead(200, SSE_TYPE).write("data: {", () => response.destroy()), /held no reply/],
-    [
-      (seen, response) => answers(seen.body ? 200 : 405, "id: 1\nretry: 1\ndata:\n\n", SSE_TYPE)(seen, response),
-      /held no reply/,
-    ],
-    [(_, response) => response.destroy(), /broke off.*may have been carried out/],
-  ];
-  async function expectAnswer(message) {
-    send(toolCall(1, "call"));
-    const reply = await next();
-    expect(reply).toMatchObject({ id: 1, error: { message: expect.stringMatching(message) } });
-    expect(JSON.stringify(reply)).not.toContain("-secret");
-  }
-  for (const [handle, message] of cases) {
-    upstream.handle = handle;
-    await expectAnswer(message);
-  }
-  expect([callsTo(upstream).length, elsewhere.seen]).toEqual([cases.length, []]);
-  upstream.stop();
-  await expectAnswer(/could not be reached \(ECONNREFUSED\). The request was not carried out/);
-  child.stdin.end();
-  expect(await ended).toEqual([0, expect.not.stringContaining("-secret")]);
-});
+  test("bodies are relayed byte for byte, but for the line breaks that stdio cannot carry", async (context) => {
+    const upstream = await listening(undefined, context);
+    const { send, nextLine } = rawProxy(launch(upstream.url), context);
+    const call = `{"params":{"arguments":{"b":1.50,"1":"\\u00e9"},"name":"call"}, "method":"tools/call","id":${BIG}}`;
+    const reply = `{"id":${BIG}, "result":{"n":${BIG},"text":"\xc3\xa9\xff"},"x":null,"jsonrpc":"2.0"}`;
+    const progress = `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":${BIG}}}`;
+    const events = `: hello\r\n\r\nevent: other\r\ndata: {}\r\n\r\ndata: ${progress}\r\n\r\ndata: ${reply.replace(" ", "\r\ndata: ")}\r\n\r\n`;
+    for (const [type, body, lines] of [
+      [JSON_TYPE, `${reply}\n`, [reply]],
+      [JSON_TYPE, reply.replace(" ", "\n"), [reply]],
+      [JSON_TYPE, `[${progress},${reply}]`, [progress, reply]],
+      [SSE_TYPE, events, [progress, reply]],
+    ]) {
+      upstream.handle = (_, response) => response.writeHead(200, type).end(body, "latin1");
+      send(call);
+      for (const line of lines) expect(await nextLine()).toBe(line);
+    }
+    expect(upstream.seen.map(({ body }) => body)).toEqual([call, call, call, call]);
+  });
 
-test("a client that waits for nothing gets its replies, and leaves no session", async () => {
-  const sessions = new Map();
-  const { child, next, ended } = rawProxy(launch((await listening(withSessions(factory, sessions))).url));
-  child.stdin.end([INITIALIZE, INITIALIZED, `[${request(1, "ping")},${toolCall(2, "call")}]`].join("\n"));
-  expect([await next(), await next()]).toMatchObject([
-    { id: 0 },
-    [{ result: {} }, { result: { content: [{ text: "call ran" }] } }],
-  ]);
-  expect([await ended, sessions.size]).toEqual([[0, ""], 0]);
-});
+  test("whatever the server does, a call is answered, is sent once, and shows no credential", async (context) => {
+    const [upstream, elsewhere] = [
+      await listening(undefined, context),
+      await listening((_, response) => response.end(), context),
+    ];
+    const { child, send, next, ended } = rawProxy(launch(`${upstream.url}?key=query-secret`), context);
+    const answers =
+      (status, body, headers = JSON_TYPE) =>
+      (_, response) =>
+        response.writeHead(status, headers).end(body);
+    const error = (id, message) => JSON.stringify({ jsonrpc: "2.0", id, error: { code: -32000, message } });
+    const cases = [
+      [
+        answers(401, error(1, `bad token ${SECRET.slice(0, -1)}`)),
+        /HTTP 401.*check the credentials.*was not carried out/,
+      ],
+      [answers(400, error(1, `bad token ${SECRET}`)), /HTTP 400 \(Bad Request\)\. /],
+      [answers(404, "no /mcp?key=query-secret here"), /HTTP 404/],
+      [answers(400, error(1, "its own words")), /^its own words$/],
+      [answers(400, error(null, "no session")), /HTTP 400.*"no session"/],
+      [answers(421), /HTTP 421/],
+      [answers(500, `<p>${SECRET}</p>`), /HTTP 500.*may have been carried out/],
+      [answers(307, "", { location: elsewhere.url }), /HTTP 307.*no redirect is followed/],
+      [answers(202), /HTTP 202\) held no reply/],
+      [answers(200, `<p>${SECRET}</p>`, { "content-type": "text/html" }), /held no reply/],
+      [answers(200, '{"jsonrpc":"2.0","id":1,"result":{'), /held no reply/],
+      [answers(200, ": nothing\n\n", SSE_TYPE), /held no reply.*may have been carried out/],
+      [(_, response) => response.writeHead(200, SSE_TYPE).write("data: {", () => response.destroy()), /held no reply/],
+      [
+        (seen, response) => answers(seen.body ? 200 : 405, "id: 1\nretry: 1\ndata:\n\n", SSE_TYPE)(seen, response),
+        /held no reply/,
+      ],
+      [(_, response) => response.destroy(), /broke off.*may have been carried out/],
+    ];
+    async function expectAnswer(message) {
+      send(toolCall(1, "call"));
+      const reply = await next();
+      expect(reply).toMatchObject({ id: 1, error: { message: expect.stringMatching(message) } });
+      expect(JSON.stringify(reply)).not.toContain("-secret");
+    }
+    for (const [handle, message] of cases) {
+      upstream.handle = handle;
+      await expectAnswer(message);
+    }
+    expect([callsTo(upstream).length, elsewhere.seen]).toEqual([cases.length, []]);
+    upstream.stop();
+    await expectAnswer(/could not be reached \(ECONNREFUSED\). The request was not carried out/);
+    child.stdin.end();
+    expect(await ended).toEqual([0, expect.not.stringContaining("-secret")]);
+  });
 
-test("a server that never answers does not keep the proxy alive", async () => {
-  const { child, next, ended } = rawProxy(launch((await listening(() => {})).url));
-  child.stdin.end(toolCall(1, "call"));
-  expect((await next()).error.message).toMatch(/client has closed.*may have been carried out/);
-  expect((await ended)[0]).toBe(0);
-});
+  test("a client that waits for nothing gets its replies, and leaves no session", async (context) => {
+    const sessions = new Map();
+    const { child, next, ended } = rawProxy(
+      launch((await listening(withSessions(factory, sessions), context)).url),
+      context,
+    );
+    child.stdin.end([INITIALIZE, INITIALIZED, `[${request(1, "ping")},${toolCall(2, "call")}]`].join("\n"));
+    expect([await next(), await next()]).toMatchObject([
+      { id: 0 },
+      [{ result: {} }, { result: { content: [{ text: "call ran" }] } }],
+    ]);
+    expect([await ended, sessions.size]).toEqual([[0, ""], 0]);
+  });
 
-test.each([
-  [["--upstream", "example/mcp"], "needs an http"],
-  [["--upstream", `http://user:${SECRET}@127.0.0.1/`], "not in its address"],
-  [["--upstream-header", SECRET], '"Name: value"'],
-  [["--upstream-header", `X-Key: ${SECRET}\r\nX: y`], '"Name: value"'],
-  [["--upstream-header", "Mcp-Name: free"], "sets the upstream's header mcp-name itself"],
-  [["--upstream-header", `X-Key: Bearer ${tokenOf("harness")}`], "would be sent MARGINGATE_KEY"],
-  [["--upstream-header", `Cookie: key=${tokenOf("harness")}`], "would be sent MARGINGATE_KEY"],
-  [["--upstream-header", "Authorization:", "Bearer", SECRET], "give either"],
-])("%j is refused, and no secret is shown", async (flags, message) => {
-  const [code, errors] = await rawProxy(launch(worker.url, ["--gate", "simple", ...flags])).ended;
-  expect([code > 0, errors]).toEqual([true, expect.stringContaining(message)]);
-  expect(errors).not.toMatch(/-secret|token-of/);
+  test.for([
+    [["--upstream", "example/mcp"], "needs an http"],
+    [["--upstream", `http://user:${SECRET}@127.0.0.1/`], "not in its address"],
+    [["--upstream-header", SECRET], '"Name: value"'],
+    [["--upstream-header", `X-Key: ${SECRET}\r\nX: y`], '"Name: value"'],
+    [["--upstream-header", "Mcp-Name: free"], "sets the upstream's header mcp-name itself"],
+    [["--upstream-header", `X-Key: Bearer ${tokenOf("harness")}`], "would be sent MARGINGATE_KEY"],
+    [["--upstream-header", `Cookie: key=${tokenOf("harness")}`], "would be sent MARGINGATE_KEY"],
+    [["--upstream-header", "Authorization:", "Bearer", SECRET], "give either"],
+  ])("%j is refused, and no secret is shown", async ([flags, message], context) => {
+    const [code, errors] = await rawProxy(launch(worker.url, ["--gate", "simple", ...flags]), context).ended;
+    expect([code > 0, errors]).toEqual([true, expect.stringContaining(message)]);
+    expect(errors).not.toMatch(/-secret|token-of/);
+  });
 });

@@ -11,7 +11,7 @@ const CALM = { context: { level: 10, flow: 15 } };
 
 let worker;
 beforeAll(async () => {
-  worker = await deployGates();
+  worker = await deployGates("simple", "tank", "scored", "yard");
 });
 afterAll(() => worker?.stop());
 beforeEach(() => {
