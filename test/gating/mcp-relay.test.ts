@@ -22,6 +22,8 @@ const utf8 = (text) => Buffer.from(text).toString("latin1");
 const saying = (text) => JSON.stringify({ say: text });
 
 let worker;
+/** A proxy before the scripted server, for the tests that leave it running. */
+let shared;
 beforeAll(async () => {
   worker = await deployGates("simple");
   const tools = [
@@ -29,8 +31,13 @@ beforeAll(async () => {
     { match: "*", gate: "simple" },
   ];
   worker.project.write("relay.json", JSON.stringify({ version: 1, tools }));
+  shared = rawProxy(launch(SCRIPTED), { onTestFinished: () => {} });
 });
-afterAll(() => worker?.stop());
+afterAll(async () => {
+  shared?.child.kill();
+  await shared?.ended;
+  await worker?.stop();
+});
 beforeEach(() => void worker.project.write("got", ""));
 
 const got = () => readFileSync(join(worker.project.dir, "got"), "latin1").split("\n").slice(0, -1);
@@ -47,7 +54,7 @@ const start = (server = SCRIPTED, flags = []) => rawProxy(launch(server, flags))
 
 describe("byte for byte", () => {
   test("the server gets what the client sent", async () => {
-    const { send, nextLine } = start();
+    const { send, nextLine } = shared;
     const requests = [
       `{ "params": {"z":${BIG},"a":1e400,"a":"\\u00e9","_meta":{"n":${BIG}}}, "x":1.0, "method":"a/b", "id":${BIG}}\r`,
       toolCall(2, "free", `{"id":${BIG},"ID":1e400}`),
@@ -101,14 +108,14 @@ describe("byte for byte", () => {
   });
 
   test("ids that round to one double are two requests, and a refusal has its own", async () => {
-    const { send, nextLine } = start();
+    const { send, nextLine } = shared;
     send(request("9007199254740992", "wait", saying("")), toolCall(BIG, "call", '{"score":0}'));
     expect(await nextLine()).toMatch(new RegExp(`^{"jsonrpc":"2.0","id":${BIG},"result":.*"why":"blocked"`));
   });
 });
 
 test("what cannot be judged exactly is answered with the cause, and never reaches the server", async () => {
-  const { send, next } = start();
+  const { send, next } = shared;
   const call = toolCall(7, "call");
   const params = (text) => request(7, "tools/call", text);
   const cases = [
@@ -166,7 +173,7 @@ test("what cannot be judged exactly is answered with the cause, and never reache
 });
 
 test("a message over the proxy's own limit is answered, from either end, and the next one is relayed", async () => {
-  const { child, send, next } = start();
+  const { child, send, next } = shared;
   child.stdin.write('{"method":"tools/call","params":{"name":"free","arguments":{"id":2,"text":"');
   child.stdin.write(Buffer.alloc(2 ** 28, "x"));
   send('"}},"jsonrpc":"2.0","id":1}');
@@ -201,7 +208,7 @@ describe("null for a field that is not set", () => {
   });
 
   test("nothing else in the message changes", async () => {
-    const { send, nextLine } = start();
+    const { send, nextLine } = shared;
     send(`{"params" : null, "id":${BIG}, "x":null,"method":"ping"}`);
     await nextLine();
     send(toolCall(1, "call", saying(`{"id":1, "error": null, "result":{"n":${BIG},"error":null}}\n`)));
@@ -232,7 +239,7 @@ describe("batches", () => {
   });
 
   test("a server's batch of replies is sorted out, and a cancelled request holds nothing up", async () => {
-    const { send, nextLine } = start();
+    const { send, nextLine } = shared;
     const [first, second] = [1, 2].map((id) => `{"id":${id}, "jsonrpc":"2.0","result":{"n":${BIG}}}`);
     send(request(1, "wait", saying("")));
     send(`[${toolCall(2, "call", saying(`[${second}, ${first}]\n`))},${request(3, "wait", saying(""))}]`);

@@ -13,9 +13,10 @@ for await (const chunk of process.stdin.setEncoding("latin1")) {
     const { say, hugeReplyTo, die } = params?.arguments ?? params ?? {};
     const id = /"id" ?: ?([^,}]+)/.exec(line)?.[1];
     if (say !== undefined) process.stdout.write(say, "latin1");
-    else if (hugeReplyTo)
-      process.stdout.write(`{"result":"${"x".repeat(2 ** 28)}","jsonrpc":"2.0","id":${hugeReplyTo}}\n`);
-    else if (method && id) {
+    else if (hugeReplyTo) {
+      for (const part of ['{"result":"', Buffer.alloc(2 ** 28, "x"), `","jsonrpc":"2.0","id":${hugeReplyTo}}\n`])
+        process.stdout.write(part);
+    } else if (method && id) {
       const result =
         method === "initialize" ? { ...params, serverInfo: params.clientInfo, capabilities: { tools: {} } } : {};
       process.stdout.write(`{"jsonrpc":"2.0","id":${id},"result":${JSON.stringify(result)}}\n`);
