@@ -12,7 +12,7 @@ export default defineConfig({
     alias: [{ find: /^margingate$/, replacement: fileURLToPath(new URL("core/index.ts", import.meta.url)) }],
   },
   test: {
-    globalSetup: ["test/support/fresh-kernel.ts", "test/support/chromium.ts"],
+    globalSetup: ["test/support/fresh-build.ts", "test/support/chromium.ts"],
     // Many tests spend their time waiting for leases and alarms, so even a small machine gains from two at once.
     maxWorkers: Math.max(2, availableParallelism() - 1),
     // A new process for each file would load Miniflare and the library, and compile their hot code, a hundred times.

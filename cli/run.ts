@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { manifest } from "./package.ts";
+import { requireFresh } from "#freshness";
+import { manifest, runsFromSource } from "./package.ts";
 import { runProgram } from "./program.ts";
 
 const COMMANDS = new Map<string, () => Promise<{ register(program: Command): void }>>([
@@ -30,6 +31,8 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
 /** Leaves the outcome in `process.exitCode`. */
 export function runCommand(args: string[]): Promise<void> {
   return runProgram(args, async (program) => {
+    // From source, each built part is checked where it is used.
+    if (!runsFromSource) requireFresh("all");
     program.description(manifest.description).version(manifest.version);
     // Only the command that was asked for is loaded, so that none pays for another's imports.
     const asked = COMMANDS.get(args[0] ?? "");

@@ -34,18 +34,61 @@ expect_certified() {
   grep -q "API key" console.html || fail "the console is not served"
 }
 
+# Takes npm's output, in the folder where margingate alone was installed.
+check_weight() {
+  local count
+  count=$(npm ls --all --parseable | grep -c /node_modules/)
+  echo "Node $(node -v): $count packages, $(du -sm node_modules | cut -f1) MB"
+  [ "$count" -le 10 ] || fail "the install brings $count packages"
+  if grep EBADENGINE "$1"; then fail "the install gave an engine warning"; fi
+  if find node_modules/margingate -name '*.ts*' ! -name '*.d.ts' ! -path '*/template/*' | grep .; then
+    fail "the package holds TypeScript sources"
+  fi
+  grep -q '^hono ' node_modules/margingate/dist/THIRD-PARTY-NOTICES.txt || fail "the notices lack a bundled package"
+}
+
+# Takes a file and tsc's options. With skipLibCheck, a type from a package that is not installed would pass as `any`.
+expect_typed() {
+  "$checkout/node_modules/.bin/tsc" --ignoreConfig --noEmit --strict --module nodenext --listFiles "$@" >types.log || true
+  grep -q '/node_modules/margingate/dist/.*\.d\.ts$' types.log || fail "tsc read no declaration: $(cat types.log)"
+  # The frameworks' own declarations are their makers' business.
+  if grep -E "^($1|node_modules/margingate/|error).*TS[0-9]+:" types.log; then fail "$1 does not type-check"; fi
+}
+
+# In the same folder. The frameworks and ambient types are the checkout's, but none of what margingate bundles.
+check_exports() {
+  ln -s "$checkout"/node_modules/{ai,@openai,@langchain,@types,@cloudflare} node_modules/
+  cp "$checkout/test/package/import-exports.js" import-exports.mjs
+  node import-exports.mjs
+
+  node -p 'Object.keys(require("margingate/package.json").exports).filter((path) => path !== "./package.json")
+    .map((path, at) => `export * as entry${at} from "margingate${path.slice(1)}";`).join("\n")' >all.mts
+  grep -v /worker all.mts >node.mts
+  grep /worker all.mts >worker.mts
+  expect_typed node.mts --types node
+  expect_typed worker.mts --lib es2024 --types @cloudflare/workers-types
+
+  echo "export default {};" >>all.mts
+  PATH="$checkout/node_modules/.bin:$PATH" wrangler deploy all.mts --dry-run --name exports \
+    --compatibility-date 2026-12-01 --compatibility-flags nodejs_compat
+}
+
 check_install() {
   local name=$1 source=$2
   echo "== $name"
   mkdir "$scratch/$name"
   cd "$scratch/$name"
   echo '{}' >package.json
-  npm install "$source"
+  npm install --loglevel warn "$source" 2>&1 | tee install.log
+  check_weight install.log
+  [ "$name" = git ] || check_exports
   npx --no -- margingate init "$scratch/$name-project"
 
   cd "$scratch/$name-project"
   rm -rf "${scratch:?}/$name"
-  npm install
+  npm install --loglevel warn 2>&1 | tee install.log
+  # On an old Node, npm warns of wrangler's engines, though the project brings a newer Node for it.
+  if grep "npm warn" install.log | grep -v EBADENGINE; then fail "the project's install gave a warning"; fi
   npm test
   npx --no -- margingate calibrate tank gates/tank/episodes.jsonl
   npx --no -- margingate validate

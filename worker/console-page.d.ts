@@ -1,5 +1,3 @@
-/** web/console, which `margingate build` turns into one page. */
-declare module "margingate:console" {
-  const page: { html: string; policy: string };
-  export default page;
-}
+/** web/console, which `npm run build` turns into one page. */
+declare const page: { html: string; policy: string };
+export default page;

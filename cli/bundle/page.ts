@@ -1,11 +1,19 @@
 import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { requireFresh } from "#freshness";
+import type { Report } from "../../core/artefact/report.ts";
 import { toJson } from "../../core/json.ts";
 import { packageRoot } from "../package.ts";
-import { bundle } from "./esbuild.ts";
+
+export const REPORT_CODE = join(packageRoot, "dist/pages/report.json");
+
+export interface PageCode {
+  script: string;
+  style: string;
+}
 
 export interface PageOptions {
-  /** The page's code, from the package's root. It imports its own styles. */
-  entry: string;
   /** Left in the page for `embeddedData`. */
   data?: unknown;
   /** Whether the page may call the host that served it. It can reach no other. */
@@ -25,18 +33,7 @@ const ICON = encodeURIComponent(
 );
 
 /** One self-contained HTML file in which only its own script and styles can run, and no markup can be added. */
-export async function buildPage({ entry, data, callsItsHost }: PageOptions): Promise<Page> {
-  const outputs = await bundle(packageRoot, {
-    entryPoints: [entry],
-    outfile: "page.js",
-    platform: "browser",
-    format: "iife",
-    jsx: "automatic",
-    jsxImportSource: "preact",
-    minify: true,
-  });
-  const textOf = (extension: string) => outputs.find(({ path }) => path.endsWith(extension))?.text ?? "";
-  const [script, style] = [textOf(".js"), textOf(".css")];
+export function renderPage({ script, style }: PageCode, { data, callsItsHost }: PageOptions): Page {
   const policy = [
     "default-src 'none'",
     `script-src ${allowed(script)}`,
@@ -67,4 +64,9 @@ export async function buildPage({ entry, data, callsItsHost }: PageOptions): Pro
 </html>
 `;
   return { html, policy };
+}
+
+export async function reportPage(report: Report): Promise<Page> {
+  requireFresh("all");
+  return renderPage(JSON.parse(await readFile(REPORT_CODE, "utf8")), { data: report });
 }

@@ -1,15 +1,15 @@
 import { join, resolve } from "node:path";
 import type { Plugin } from "esbuild";
+import { requireFresh } from "#freshness";
 import type { TrustedKey } from "../../core/artefact/deployment.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import { sha256Hex } from "../../core/hash.ts";
-import { packageRoot } from "../package.ts";
+import { exportedFile } from "../package.ts";
 import { readText, replaceFile } from "../project/files.ts";
 import { artefactFile, gateFile, gateNames, localPath, prepareLocalFolder } from "../project/layout.ts";
 import { readTrustedKeys } from "../project/trusted-keys.ts";
 import { AS_IN_WORKER, bundle, OWN_PACKAGE } from "./esbuild.ts";
 import { type LoadedGate, loadAnyGate } from "./load.ts";
-import { buildPage } from "./page.ts";
 
 const ENTRY = `
 import { createWorker } from "margingate/worker";
@@ -52,23 +52,13 @@ function workerModules(project: Project): Plugin {
   return {
     name: "margingate",
     setup(build) {
-      build.onResolve({ filter: /^margingate:/ }, ({ path }) => ({
-        path: path.split(":")[1],
-        namespace: "margingate",
-      }));
-      build.onLoad({ filter: /^console$/, namespace: "margingate" }, async () => ({
-        contents: JSON.stringify(await buildPage({ entry: "web/console/main.tsx", callsItsHost: true })),
-        loader: "json",
-      }));
+      build.onResolve({ filter: /^margingate:deployment$/ }, () => ({ path: "deployment", namespace: "margingate" }));
       build.onLoad({ filter: /^deployment$/, namespace: "margingate" }, async () => ({
         contents: await deploymentSource(project),
         resolveDir: project.dir,
       }));
-      // The worker ships as source. Gates take the library from there too, so that the bundle holds it once.
-      build.onResolve({ filter: OWN_PACKAGE }, ({ path, kind, resolveDir }) => {
-        if (path === "margingate") return { path: join(packageRoot, "core/index.ts") };
-        return resolveDir === packageRoot ? undefined : build.resolve(path, { kind, resolveDir: packageRoot });
-      });
+      // Gates get the copy that is running, whatever the project has installed, so that the bundle holds one library.
+      build.onResolve({ filter: OWN_PACKAGE }, ({ path }) => ({ path: exportedFile(path) }));
     },
   };
 }
@@ -82,6 +72,7 @@ export interface BundleOptions {
 
 /** Writes the worker, with its WebAssembly beside it, and gives the worker's path. */
 export async function bundleWorker(project: Project, { entry = ENTRY, outfile }: BundleOptions = {}): Promise<string> {
+  requireFresh("all");
   const { dir } = project;
   const path = resolve(dir, outfile ?? localPath(dir, "worker.js"));
   const outputs = await bundle(dir, {

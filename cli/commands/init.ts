@@ -8,7 +8,8 @@ async function init(folder: string, options: JsonOption & { package?: string }):
   const dir = resolve(folder);
   const pinNode = tooOldForWrangler(process.versions.node);
   const { files, testScript } = await scaffold(dir, { source: options.package, pinNode });
-  const pinned = `Node ${process.versions.node} is too old for wrangler, so the project brings a newer one for npm and npx.\n`;
+  const pinned = `Node ${process.versions.node} is too old for wrangler, so the project brings a newer one for npm and npx.
+The engine warnings (EBADENGINE) of "npm install" can therefore be ignored.\n`;
   const test = testScript === "test" ? "npm test" : testScript ? `npm run ${testScript}` : "npx margingate test";
   const text = `Made a project in ${dir}, with the gate "${STARTER_GATE}" and cases and simulated episodes for it.
 ${pinNode ? pinned : ""}

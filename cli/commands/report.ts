@@ -5,7 +5,7 @@ import { type Report, reportOn } from "../../core/artefact/report.ts";
 import { type VerifiedArtefact, verifyArtefact } from "../../core/artefact/verify.ts";
 import { MargingateError } from "../../core/errors.ts";
 import { loadGate } from "../bundle/load.ts";
-import { buildPage } from "../bundle/page.ts";
+import { reportPage } from "../bundle/page.ts";
 import { jsonOption } from "../options.ts";
 import { readText } from "../project/files.ts";
 import { artefactFile } from "../project/layout.ts";
@@ -38,7 +38,7 @@ async function run(name: string, options: JsonOption & { out?: string }): Promis
   }
 
   const report = reportOn(artefact, loaded, new Date());
-  const { html } = await buildPage({ entry: "web/report/main.tsx", data: report });
+  const { html } = await reportPage(report);
   const path = options.out ?? `${name}-report.html`;
   await mkdir(dirname(path), { recursive: true });
   await writeFile(path, html);

@@ -87,6 +87,8 @@ async function packageJson(
   const { miniflare, workerd, wrangler, typescript, "@types/node": nodeTypes } = manifest.devDependencies;
   const margingate = source ?? (await ownSource());
   const node = await readJson(join(packageRoot, "tools/node/package.json"), packageSchema);
+  // npm asks about each install script, and none is needed: the binaries come in packages, and a tarball is built.
+  const scripted = ["esbuild", "workerd", ...(margingate.endsWith(".tgz") ? [margingate] : [])];
   const merged = {
     ...given,
     type: given.type ?? (given.bin || holdsScripts(dir) ? undefined : "module"),
@@ -96,6 +98,7 @@ async function packageJson(
       ...given.devDependencies,
       ...unlisted({ "@types/node": nodeTypes, miniflare, typescript, wrangler }),
     },
+    allowScripts: given.allowScripts ?? Object.fromEntries(scripted.map((name) => [name, false])),
     // npm installs the one for this platform, and scripts and npx then run it.
     ...(pinNode && {
       optionalDependencies: { ...given.optionalDependencies, ...unlisted(node?.optionalDependencies) },

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { buildPage } from "../../cli/bundle/page.ts";
+import { renderPage } from "../../cli/bundle/page.ts";
+import { compilePage } from "../../tools/build/pages.ts";
 import { describeInBrowser, launchBrowser, seriousViolations } from "../support/browser.ts";
 import { makeProject } from "../support/project.ts";
 
@@ -9,7 +10,7 @@ describeInBrowser("a built page", () => {
   let browser, project, page, problems;
   beforeAll(async () => {
     const data = { title: "</script><!--<script><img src=x onerror=alert(1)>\u202e\u{e0041}\u00a0é" };
-    const { html } = await buildPage({ entry: "test/browser/sample-page.tsx", data });
+    const { html } = renderPage((await compilePage("test/browser/sample-page.tsx")).code, { data });
     project = await makeProject({ "page.html": html });
     browser = await launchBrowser();
     ({ page, problems } = await browser.open(pathToFileURL(join(project.dir, "page.html")).href));

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { loadGate } from "../../cli/bundle/load.ts";
-import { buildPage } from "../../cli/bundle/page.ts";
+import { reportPage } from "../../cli/bundle/page.ts";
 import { writeArtefact } from "../../cli/project/artefacts.ts";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { buildArtefact } from "../../core/artefact/build.ts";
@@ -102,7 +102,7 @@ describeInBrowser("the report", () => {
   async function show(gate, episodes, options = undefined) {
     const current = { name: "gate", gate, fingerprint: { hash: "1", files: { "gate.ts": "1" } } };
     const artefact = { id: "id", keyId: "key", ...buildArtefact(current, await calibrate(gate, episodes), Date.now()) };
-    const { html } = await buildPage({ entry: "web/report/main.tsx", data: reportOn(artefact, current, new Date()) });
+    const { html } = await reportPage(reportOn(artefact, current, new Date()));
     const path = `${++pages}.html`;
     project.write(path, html);
     return { ...(await open(path, options)), strata: artefact.strata };

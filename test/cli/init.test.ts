@@ -60,6 +60,15 @@ describe("init", () => {
     expect(read(".gitignore")).toMatch(/^node_modules\nout\n\.margingate\n/);
   });
 
+  test("answers npm's question about install scripts, unless the project has", async () => {
+    const { dir, read } = await project({ "old/package.json": '{"allowScripts": {"esbuild": true}}' });
+    for (const name of ["new", "old"]) await scaffold(join(dir, name), { source: "file:x.tgz", pinNode: false });
+    expect(["new", "old"].map((name) => JSON.parse(read(`${name}/package.json`)).allowScripts)).toEqual([
+      { esbuild: false, workerd: false, "file:x.tgz": false },
+      { esbuild: true },
+    ]);
+  });
+
   test("its test script passes, and fails on a type error and on a wrong case", async () => {
     const { run, read, write, dir } = await project();
     await run(["init", "."]);

@@ -10,7 +10,7 @@ import { holdTo, routesOf } from "./contract.ts";
 
 // The usual worker, which also lists its routes, and says whether the document's schemas have been built.
 const ENTRY = `
-import { createApp } from "margingate/worker";
+import { createApp } from ${JSON.stringify(join(checkout, "worker/index.ts"))};
 import deployment from "margingate:deployment";
 import { components } from ${JSON.stringify(join(checkout, "core/api/replies/components.ts"))};
 export * from "margingate/worker/objects";

@@ -1,5 +1,5 @@
-import page from "margingate:console";
 import { etag } from "hono/etag";
+import page from "#console";
 import { openRoute } from "../http/route.ts";
 
 const HEADERS = {

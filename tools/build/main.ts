@@ -1,0 +1,23 @@
+// `npm run build`: makes dist/, which is all the code that the package ships.
+import { chmod, rm } from "node:fs/promises";
+import { packageRoot } from "../../cli/package.ts";
+import { bundleCode, bundleHook } from "./code.ts";
+import { writeDeclarations } from "./declarations.ts";
+import { writeNotices } from "./notices.ts";
+import { writePages } from "./pages.ts";
+import { runTool } from "./run-tool.ts";
+import { withStamp } from "./stamp.cjs";
+
+async function writeScripts(): Promise<void> {
+  // The worker holds the console.
+  const pages = await writePages();
+  writeNotices([...pages, await bundleCode(), await bundleHook()]);
+  // In a checkout, npx sets this only the first time, so after a rebuild wrangler could not run `margingate build`.
+  await chmod("dist/cli/main.js", 0o755);
+}
+
+process.chdir(packageRoot);
+await withStamp(async () => {
+  await rm("dist", { recursive: true, force: true });
+  await Promise.all([runTool("assemblyscript/bin/asc.js"), writeScripts(), writeDeclarations()]);
+});
