@@ -87,8 +87,10 @@ check_install() {
   cd "$scratch/$name-project"
   rm -rf "${scratch:?}/$name"
   npm install --loglevel warn 2>&1 | tee install.log
-  # On an old Node, npm warns of wrangler's engines, though the project brings a newer Node for it.
-  if grep "npm warn" install.log | grep -v EBADENGINE; then fail "the project's install gave a warning"; fi
+  # On an old Node, npm warns of wrangler's engines. From git, it asks about the script that builds margingate.
+  if [ "$name" = tarball ] && grep "npm warn" install.log | grep -v EBADENGINE; then
+    fail "the project's install gave a warning"
+  fi
   npm test
   npx --no -- margingate calibrate tank gates/tank/episodes.jsonl
   npx --no -- margingate validate
