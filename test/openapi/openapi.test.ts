@@ -9,6 +9,7 @@ import { deployProject, eventually } from "../support/worker.ts";
 import { holdTo, routesOf } from "./contract.ts";
 
 // The usual worker, which also lists its routes, and says whether the document's schemas have been built.
+// The app comes from source, since the built worker does not export `components`.
 const ENTRY = `
 import { createApp } from ${JSON.stringify(join(checkout, "worker/index.ts"))};
 import deployment from "margingate:deployment";

@@ -19,5 +19,8 @@ async function writeScripts(): Promise<void> {
 process.chdir(packageRoot);
 await withStamp(async () => {
   await rm("dist", { recursive: true, force: true });
-  await Promise.all([runTool("assemblyscript/bin/asc.js"), writeScripts(), writeDeclarations()]);
+  const steps = [runTool("assemblyscript/bin/asc.js"), writeScripts(), writeDeclarations()];
+  // A step that fails leaves no other running.
+  await Promise.allSettled(steps);
+  await Promise.all(steps);
 });
