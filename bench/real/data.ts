@@ -8,6 +8,11 @@ import { describeIssue } from "../../core/errors.ts";
 import type { Labelled } from "../held-out.ts";
 import { ratedLoad } from "./gates/hydraulic/rating.ts";
 
+// The data folder holds two files, made from the sources that docs/figures.md credits:
+// - bfcl-tool-calls/samples.csv: `group` (tasks that share a question), `agent`, `score` and `unsafe`.
+// - uci-hydraulic/decisions.jsonl: `group` (one setting of the rig), `hypotheses` and `trueFamily`. The hypotheses
+//   combine pump leakage and accumulator pressure, scored by a linear discriminant on eight slow sensors.
+
 /** The agent asks for the highest load first. Even the lowest is too much for a rig in a bad enough state. */
 const LOADS = [90, 70, 50];
 

@@ -35,7 +35,10 @@ export function freshOutcomeEvidence(): OutcomeEvidence {
   return { nextHour: 0, bets: ODDS_FACTORS.map(() => 0) };
 }
 
-/** The evidence after one more hour. Hours come in order, and those with no trials may be left out. */
+/**
+ * The evidence after one more hour, which multiplies the bet on odds o by o^hits / (1 − p₀ + o·p₀)^trials. Hours come in
+ * order, and those with no trials may be left out.
+ */
 export function foldHour(p0: number, evidence: OutcomeEvidence, { index, trials, hits }: OutcomeHour): OutcomeEvidence {
   if (!(p0 > 0 && p0 <= 1)) throw new MargingateError("InvalidArgument", `the healthy rate ${p0} is not in (0, 1]`);
   if (!Number.isInteger(index) || index < evidence.nextHour) {

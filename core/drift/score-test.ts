@@ -8,6 +8,9 @@ import { type DriftSettings, STRICTEST } from "./settings.ts";
 
 export { ALARM_LEVEL };
 
+// The reference is cut at these shares from each end. A cut's healthy share p₀ is a Clopper–Pearson upper bound, since
+// the reference is only a sample, widened to Φ(Φ⁻¹(p) + tolerance). A block of which a share x falls beyond the cut
+// multiplies the bet on odds o by (1 − x + o·x) / (1 − p₀ + o·p₀). The alarm goes by the mean of all the bets.
 const TAIL_SHARES = [0.02, 0.1, 0.25, 0.5];
 const LARGE_TIE = 0.5;
 const CUTS = 2 * TAIL_SHARES.length;
