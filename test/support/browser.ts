@@ -22,7 +22,7 @@ const launchFirefox = (executablePath) =>
     firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0 },
   });
 
-/** The system's Chromium, or the Firefox that FIREFOX names (see docs/console.md). No name resolves in either. */
+/** The system's Chromium, or the Firefox that FIREFOX names (see docs/architecture.md). No name resolves in either. */
 export async function launchBrowser() {
   const browser = await (process.env.FIREFOX ? launchFirefox(process.env.FIREFOX) : launchChromium());
 
