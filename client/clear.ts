@@ -216,8 +216,10 @@ class GatedCall<Runtime> {
   private async refresh(done: string[]): Promise<boolean> {
     const { session, options } = this;
     if (!session?.read) return false;
+    const began = performance.now();
     const { actors, state } = await session.read();
-    await this.noteOutage(options.gate.client.putSession(options.gate.name, session.id, { actors, state, done }));
+    const update = { actors, state, done, readMs: Math.floor(performance.now() - began) };
+    await this.noteOutage(options.gate.client.putSession(options.gate.name, session.id, update));
     return true;
   }
 

@@ -62,6 +62,8 @@ export const sessionUpdateSchema = z.strictObject({
   actors: actorsSchema,
   state: z.unknown(),
   done: z.array(idSchema).max(LIMITS.movesInFlight).optional(),
+  /** How long ago the read of this state began. If the session's is known to have begun since, that is kept. */
+  readMs: z.number().min(0).optional(),
 });
 export type SessionUpdate = z.infer<typeof sessionUpdateSchema>;
 

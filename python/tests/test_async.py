@@ -2,6 +2,7 @@ import asyncio
 import contextvars
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import pytest
 
@@ -103,7 +104,7 @@ def test_a_move_is_done_though_its_call_is_cancelled_again_and_again(stub, durin
 
     run(main)
     assert ran == runs
-    assert stub.sent("/gates/g/sessions/s") == [{"actors": ["a"], "state": 1, "done": ["d1"]}]
+    assert stub.sent("/gates/g/sessions/s") == [{"actors": ["a"], "state": 1, "done": ["d1"], "readMs": ANY}]
 
 
 def test_calls_side_by_side_keep_their_own_ids(stub):

@@ -283,6 +283,18 @@ describe("in a session", () => {
     expect([await why("east"), await why("west")]).toEqual(["denied", "pending"]);
   });
 
+  test("a slow read does not overwrite a later one", async () => {
+    const climb = (read) =>
+      lift("raced", () => "up", undefined, { session: { id: "raced", actor: "a", read, refresh: "always" } })({});
+    async function slowRead() {
+      await sleep(300);
+      await climb(() => atFloor(99));
+      return atFloor(0);
+    }
+    expect((await climb(slowRead)).details.decision.decision).toBe("REJECT_BASIN_COLLAPSE");
+    expect(await climb(() => atFloor(0))).toBe("up");
+  });
+
   test("a failure to report is passed on, and the tool's result is kept", async () => {
     await clientWith().putSession("lift", "blind", atFloor(0));
     const errors = [];

@@ -34,6 +34,20 @@ test("of two racing, conflicting actions exactly one passes, over 200 rounds", a
   expect(new Set(rounds.map(String))).toEqual(new Set(["PASS,REJECT_PARADOX"]));
 });
 
+test("a state whose read began before the present one's is dropped, and its moves are done all the same", async () => {
+  const request = await worker.scene();
+  const { id } = await worker.check(request);
+  const { actors, state } = await sessionOf(request);
+  const path = `PUT /gates/yard/sessions/${request.session}`;
+  const put = (actor, more) => worker.ok("harness", path, { actors: [...actors, actor], state, ...more });
+  // Nothing says when the first state was read, so it may be the older.
+  const { refreshedAt } = await put("first", { readMs: 30_000 });
+  const dropped = await put("slow", { readMs: 60_000, done: [id] });
+  expect(dropped).toMatchObject({ actors: [...actors, "first"], refreshedAt, inFlight: [] });
+  expect((await put("quick", { readMs: 0 })).actors).toEqual([...actors, "quick"]);
+  expect((await put("plain")).actors).toEqual([...actors, "plain"]);
+});
+
 test("two racing actions that do not conflict both pass", async () => {
   const request = await worker.scene();
   const other = { ...request, actor: "south", candidates: [lift({ bay: 2 })] };

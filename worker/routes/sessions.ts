@@ -41,7 +41,7 @@ export const sessionRoutes = {
     find: sessionInPath,
     body: { id: "SessionUpdate", schema: sessionUpdateSchema },
     reply: session,
-    async handle({ principal, found: { id, world, object }, body: { actors, state: sent, done = [] } }) {
+    async handle({ principal, found: { id, world, object }, body: { actors, state: sent, done = [], readMs } }) {
       const state = JSON.stringify(sent ?? null);
       if (new Blob([state]).size > LIMITS.bodyBytes)
         throw new Problem("LimitExceeded", "a state may be 1 MiB at most", "state");
@@ -54,7 +54,7 @@ export const sessionRoutes = {
         return nonce;
       });
       const stored = await withDeadline((deadline) =>
-        object.refresh({ actors, state }, nonces, world.inFlightMs, principal, deadline),
+        object.refresh({ actors, state }, nonces, world.inFlightMs, principal, deadline, readMs),
       );
       if ("beyond" in stored) throw shared(principal, stored);
       return sessionReply(id, stored, world);

@@ -31,6 +31,8 @@ export interface Session {
   /** As JSON. */
   state: string;
   refreshedAt: number;
+  /** When the read of this state began. Absent if its sender did not say. */
+  readAt?: number;
   inFlight: MoveInFlight[];
 }
 
@@ -76,6 +78,7 @@ export class SessionObject extends DurableObject<Env> {
     inFlightMs: number,
     key: Confinement = {},
     deadline?: number,
+    readMs?: number,
   ): Promise<SessionNow | Overreach> {
     checkDeadline(deadline);
     const now = Date.now();
@@ -90,7 +93,15 @@ export class SessionObject extends DurableObject<Env> {
       .filter(({ nonce, since }) => !done.includes(nonce) && now - since <= inFlightMs)
       // The clock may have stepped back.
       .map((move) => ({ ...move, since: Math.min(move.since, now) }));
-    const next = { format: FORMAT, ...update, refreshedAt: now, inFlight } as const;
+    const readAt = readMs === undefined ? undefined : now - readMs;
+    const lastReadAt = before?.readAt ?? -Infinity;
+    // A slow read must not put an old state over a new one. A time in the future is from before the clock stepped back.
+    const isOvertaken = before && (readAt ?? now) < lastReadAt && lastReadAt <= now;
+    const next = {
+      ...(isOvertaken ? before : { ...update, refreshedAt: now, readAt }),
+      format: FORMAT,
+      inFlight,
+    } as const;
     // A check that is under way need not look again at a session that has only grown fresher.
     const isSame = before?.state === next.state && essenceOf(before) === essenceOf(next);
     const session = this.#store(next, isSame ? before.revision : undefined);

@@ -4,6 +4,7 @@ import copy
 import functools
 import json
 import logging
+import time
 import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
@@ -200,8 +201,10 @@ class GatedCall:
         """False if there is no way to read the world."""
         if not (self._session and self._session.read):
             return False
+        began = time.monotonic()
         world = await self._options.waiting.call(self._session.read)
-        update = {"actors": world["actors"], "state": world["state"], "done": done}
+        read_ms = int(1000 * (time.monotonic() - began))
+        update = {"actors": world["actors"], "state": world["state"], "done": done, "readMs": read_ms}
         await self._note_outage(self._client.put_session(self._options.gate, self._session.id, update))
         return True
 
