@@ -32,7 +32,8 @@ const exported = join(scratch, "exported.sh");
 // Without the folders that npm adds, `node` is the machine's own.
 const PATH = process.env.PATH?.split(":").filter((folder) => !folder.includes("node_modules"));
 const inherited = Object.entries(process.env).filter(([name]) => !/^(MARGINGATE_|npm_(?!config_))/.test(name));
-const env = { ...Object.fromEntries(inherited), PATH: PATH?.join(":"), MARGINGATE_URL: url };
+const quiet = { npm_config_audit: "false", npm_config_fund: "false", npm_config_prefer_offline: "true" };
+const env = { ...Object.fromEntries(inherited), ...quiet, PATH: PATH?.join(":"), MARGINGATE_URL: url };
 
 let server: { child: ChildProcess; output: string } | undefined;
 let printed = "";
