@@ -68,6 +68,10 @@ check_exports() {
   expect_typed node.mts --types node
   expect_typed worker.mts --lib es2024 --types @cloudflare/workers-types
 
+  ln -s "$checkout/node_modules/hono" node_modules/
+  cp "$checkout/test/package/own-hono.ts" own-hono.mts
+  expect_typed own-hono.mts --lib es2024 --types @cloudflare/workers-types
+
   echo "export default {};" >>all.mts
   PATH="$checkout/node_modules/.bin:$PATH" wrangler deploy all.mts --dry-run --name exports \
     --compatibility-date 2026-12-01 --compatibility-flags nodejs_compat

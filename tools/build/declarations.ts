@@ -1,43 +1,39 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, posix, relative, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { dirname, join, posix, resolve } from "node:path";
 import { EXPORTED, SHARED } from "./packages.ts";
 import { runTool } from "./run-tool.ts";
 
 /** Group 1 is an import up to its specifier. An example in a comment does not begin its line. */
 const IMPORT = /(^(?:import|export|\}).*\bfrom ["']|^import ["']|\bimport\(["'])([^"']+)/gm;
-const VENDOR = "vendor";
 
 const declarationOf = (path: string) => path.replace(/(\.d)?\.[jt]s$/, ".d.ts");
 const isAtHand = (specifier: string) =>
   /^(node|cloudflare):/.test(specifier) || SHARED.some((name) => `${specifier}/`.startsWith(`${name}/`));
 
-/** Where a bundled package's declarations go, within dist/. */
-function vendored(specifier: string): string {
-  const inModules = relative("node_modules", fileURLToPath(import.meta.resolve(specifier)));
-  return posix.join(VENDOR, declarationOf(inModules.replaceAll("\\", "/")));
-}
-
 /**
- * Copies to dist/ the declarations that the exports reach. Users do not install a bundled package, so what they need
- * of its types is copied too: otherwise those would silently be `any`.
+ * Hono is bundled, but `createApp` gives an app that a user may mount in a Hono of their own, and its types match only
+ * themselves. So they are the user's, and `any` for a user who has none.
  */
+const HONO_IMPORT = /^import .* from "hono";$/gm;
+
+/** Copies to dist/ the declarations that the exports reach. Any other package's types would silently be `any`. */
 function copyReached(emitted: string): void {
   const files = new Set(EXPORTED.map(({ types }) => posix.relative("dist", types)));
   for (const file of files) {
-    const folder = posix.dirname(file);
-    const source = file.startsWith(`${VENDOR}/`) ? join("node_modules", relative(VENDOR, file)) : join(emitted, file);
-    const text = readFileSync(source, "utf8").replace(IMPORT, (whole, before: string, specifier: string) => {
-      if (isAtHand(specifier)) return whole;
-      const target = specifier.startsWith(".") ? declarationOf(posix.join(folder, specifier)) : vendored(specifier);
-      files.add(target);
-      const path = posix.relative(folder, target).replace(/\.d\.ts$/, ".js");
-      return before + (path.startsWith("../") ? path : `./${path}`);
-    });
+    const text = readFileSync(join(emitted, file), "utf8").replace(
+      IMPORT,
+      (whole, before: string, specifier: string) => {
+        if (isAtHand(specifier) || specifier === "hono") return whole;
+        if (!specifier.startsWith("."))
+          throw new Error(`${file} needs the types of ${specifier}, which users do not install`);
+        files.add(declarationOf(posix.join(posix.dirname(file), specifier)));
+        return before + specifier.replace(/\.ts$/, ".js");
+      },
+    );
     const path = resolve("dist", file);
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text);
+    writeFileSync(path, text.replace(HONO_IMPORT, "// @ts-ignore\n$&"));
   }
 }
 
