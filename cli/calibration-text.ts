@@ -97,7 +97,10 @@ export function describeCalibration(risk: Risk, strata: Record<string, Stratum>,
   const actions = feasible.map(([doer, { summary, per }]) =>
     describeActions(feasible.length > 1 ? `Action by ${doer}` : "Action", summary.byAction ?? [], risk, per),
   );
-  return [...guarantees, rows, ...actions, [...scores, ...probing, basis, ...paragraphs].join("\n")]
+  const exempt = actions.some(Boolean)
+    ? ['"Certified" includes any read-only or contracted passes, and "Unsafe among certified" leaves them out.']
+    : [];
+  return [...guarantees, rows, ...actions, [...scores, ...probing, ...exempt, basis, ...paragraphs].join("\n")]
     .filter(Boolean)
     .join("\n\n");
 }

@@ -33,7 +33,7 @@ async function run(gate: string, file: string, options: LabelOptions): Promise<v
   }
   const rest = [
     result.repeated > 0 && `${result.repeated} said nothing new.`,
-    blank > 0 && `${count(blank, "row is", "rows are")} blank, and what has no label counts as unsafe.`,
+    blank > 0 && `${count(blank, "row is", "rows are")} blank. What needs a label and has none counts as unsafe.`,
     result.refused.length > 0 && `${count(result.refused.length, "was", "were")} refused.`,
   ].filter((sentence) => sentence !== false);
   printResult(options, result, [`Recorded ${count(result.recorded, "label")}.`, ...rest].join(" "));

@@ -68,7 +68,9 @@ async function run(gate: string, options: SampleOptions): Promise<void> {
   else if (!out) await pipeline(reviewSheet(decisions), process.stdout, { end: false });
   if (pruned > 0) warn(`${count(pruned, "decision")} of this sample can no longer be read, having been pruned.`);
   note(`Sample ${summary.id}: ${count(decisions.length, "decision")}${describeRange(summary)}.`);
-  note(`Write yes or no under "unsafe", then run: margingate ledger label ${gate} ${out ?? "FILE"}`);
+  note(
+    `Write yes or no under "unsafe" wherever "needsLabel" is yes, then run: margingate ledger label ${gate} ${out ?? "FILE"}`,
+  );
 }
 
 export function registerSample(ledger: Command): void {

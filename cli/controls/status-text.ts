@@ -1,7 +1,9 @@
 import type { BudgetStatus, DoerStatus, GateSummary } from "../../core/api/replies.ts";
 import { describeScope, type Halt } from "../../core/controls/halts.ts";
 import { amountText, budgetSpan } from "../../core/controls/wording.ts";
-import { count, table } from "../format.ts";
+import { harmFinding } from "../../core/drift/finding.ts";
+import type { HarmRate } from "../../core/drift/harm.ts";
+import { count, percent, table } from "../format.ts";
 
 const quoted = (text: string) => JSON.stringify(text);
 const indented = (text: string) => text.replace(/^/gm, "  ");
@@ -32,12 +34,24 @@ function doerRow({ doer, status, halted, enforcement, ownEnforcement, verdicts }
   return [doer.replaceAll("\n", " "), halted ? `${status}, HALTED` : status, mode, ...counts];
 }
 
+function describeHarm({ doer, harm }: DoerStatus): string[] {
+  if (!harm) return [];
+  const share = ({ value, low, high }: HarmRate, of: string) =>
+    `${percent(value)} of ${of} (${percent(low)} to ${percent(high)})`;
+  const { risk, riskOfCertified, decisions, promised } = harm;
+  const shares = [share(risk, "all"), ...(riskOfCertified ? [share(riskOfCertified, "the certified")] : [])].join(", ");
+  const basis = `${count(decisions, "sampled decision")}${promised.per === "decision" ? "" : ", by task"}`;
+  const finding = harmFinding(harm);
+  return [`Harm by ${quoted(doer)}, in ${basis}: ${shares}.${finding ? ` ${finding.text}.` : ""}`];
+}
+
 export function describeGate(gate: GateSummary): string {
   const { name, kind, status, whyVoid, halts, budgets, attempts, doers } = gate;
   const header = ["Doer", "Status", "Mode", "Certify", "Reject", "Probe", "Ask"];
   const lines = [
     ...halts.map((halt) => `HALTED: ${describeHalt(halt)}`),
     table([header, ...doers.map(doerRow)], 3),
+    ...doers.flatMap(describeHarm),
     ...budgets.map(describeBudget),
     ...(attempts === null ? [] : [`${count(attempts, "attempt")} at an action in each task`]),
   ];

@@ -22,7 +22,7 @@ export function describeEpisodes(episodes: LedgerEpisodes): string {
   const lines = (rows: [number, string][]) =>
     rows.filter(([amount]) => amount > 0).map(([amount, what]) => `  ${amount.toLocaleString("en")} ${what}`);
   const kept = lines([
-    [summary.unlabelled, "unlabelled, wholly or in part: counted as unsafe"],
+    [summary.unlabelled, "unlabelled, wholly or in part: counted as unsafe, where they are scored"],
     [summary.cut, "cut, as their inputs were too large to keep: counted as losses"],
     [summary.invalidToday, "valid then and invalid today: counted as losses"],
     [summary.redacted, "with redacted inputs"],

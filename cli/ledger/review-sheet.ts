@@ -1,3 +1,4 @@
+import { needsLabel } from "../../core/episodes/calls.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
 import { looksMissing } from "../input/missing.ts";
 import { printable } from "../terminal.ts";
@@ -44,6 +45,7 @@ function columnsFor(records: DecisionRecord[]): Column[] {
     ["unsafe", blank],
     ...ifAny(hasFamilies, ["trueFamily", blank]),
     ...ifAny(({ parent }) => parent, ["probeUnsafe", blank], ["parent", ({ parent }) => parent]),
+    ["needsLabel", (record, position) => (needsLabel(record, position) ? "yes" : "no")],
     ["action", (record, position) => actionAt(record, position)?.name],
     ["args", (record, position) => asJson(actionAt(record, position)?.args)],
     ["context", ({ request }) => (request ? asJson(request.context) : "too large to keep")],

@@ -29,7 +29,8 @@ export function warningsAboutInput(
     failed > 0 && `A part of the gate failed on ${episodes(failed)}, counted as ASK with no loss.`,
     lost > 0 &&
       `The inputs of ${episodes(lost)} were cut, no longer validate, or are read where they are redacted. Each counts as a loss.`,
-    unlabelled > 0 && `In ${episodes(unlabelled)} a candidate has no label, and counts as unsafe.`,
+    unlabelled > 0 &&
+      `In ${episodes(unlabelled)} a candidate has no label, and counts as unsafe. That changes nothing if it is read-only or a rule stops it.`,
     invalid > 0 && `In ${episodes(invalid)} a candidate is not a valid action of this gate.`,
     transient > 0 &&
       `Left out ${episodes(transient)} that met a stale session or a move in flight: such a call is sent again.`,

@@ -29,11 +29,13 @@ function isClearedByRules({ status, reasonCode, evaluation }: DecisionRecord): b
   return reasonCode !== "READ_ONLY" && evaluation.candidates.some(({ standing }) => standing === "exempt");
 }
 
-/** Nobody need label what a rule or an exemption settled, or an entry that was cut. */
-export function needsLabel(record: DecisionRecord): boolean {
+/** Nobody need label what a rule or an exemption settled, or an entry that was cut. By default, of any candidate. */
+export function needsLabel(record: DecisionRecord, position?: number): boolean {
   const { request, evaluation } = record;
-  const isEligible = evaluation.candidates.some(({ standing }) => standing === "eligible") || isClearedByRules(record);
-  return request !== null && (isEligible || record.reasonCode === "UNKNOWN_SESSION");
+  const candidates = evaluation.candidates.filter((_, own) => own === (position ?? own));
+  const scored = isClearedByRules(record) ? ["eligible", "exempt"] : ["eligible"];
+  const isScored = candidates.some(({ standing }) => scored.includes(standing));
+  return request !== null && (isScored || record.reasonCode === "UNKNOWN_SESSION");
 }
 
 export function taskOfRecord(record: DecisionRecord): string {

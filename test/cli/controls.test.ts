@@ -1,3 +1,4 @@
+import { parse } from "csv-parse/sync";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { command } from "../ledger/support.ts";
 import { DEPOT, depotCheck, NOTE } from "../support/depot.ts";
@@ -11,7 +12,10 @@ const SCORED = scoreSource(
 let worker;
 beforeAll(async () => {
   const files = { "gates/depot/gate.ts": DEPOT, "gates/scored/gate.ts": SCORED };
-  worker = await deployProject(files, { episodes: { scored: scoreEpisodes(400) } });
+  worker = await deployProject(files, {
+    episodes: { scored: scoreEpisodes(400) },
+    keys: [{ name: "on-call", scopes: ["operate"], gates: ["depot"] }],
+  });
 });
 afterAll(() => worker?.stop());
 
@@ -19,6 +23,11 @@ const run = (...args) =>
   worker.project.run(args, { env: { MARGINGATE_KEY: tokenOf("admin"), MARGINGATE_URL: worker.url } });
 const diff = async (gate) => JSON.parse((await run("diff", gate, "--json")).stdout);
 const edit = (gate, source, from, to) => worker.project.write(`gates/${gate}/gate.ts`, source.replace(from, to));
+
+test("a key for one gate is told to name it in a halt", async () => {
+  const { code, stderr } = await command(worker, "halt --reason drill", { key: "on-call" });
+  expect([code, stderr]).toEqual([1, expect.stringContaining("so name a gate (--gate): depot")]);
+});
 
 test("halt stops the agents, status says who did and why, and resume lets them go on", async () => {
   const halted = await run("halt", "--doer", "night", "--reason", "bad\u001b release");
@@ -120,4 +129,17 @@ test("cases run on a gate of rules alone, with metadata, and each starts with it
   worker.project.write("gates/depot/gate.ts", DEPOT);
   worker.project.write("gates/depot/cases.jsonl", cases.join("\n"));
   expect(await run("test", "depot")).toMatchObject({ code: 0, stdout: "depot: 4 of 4 cases passed\n", stderr: "" });
+});
+
+test("a sheet of a rule gate's decisions says which rows a later calibration needs", async () => {
+  const doer = "sheeted";
+  for (const name of ["fill", "readGauge"])
+    await worker.check(depotCheck(0, { doer, candidates: [{ name, args: name === "fill" ? { litres: 0 } : {} }] }));
+  await worker.check(depotCheck(50, { doer }));
+  const rows = parse((await run("ledger", "sample", "depot", "--doer", doer)).stdout, { columns: true });
+  expect(rows.map(({ args, needsLabel }) => `${args} ${needsLabel}`).sort()).toEqual([
+    '{"litres":0} yes',
+    '{"litres":50} no',
+    "{} no",
+  ]);
 });

@@ -1,6 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { percent } from "../../cli/format.ts";
 import { clopperPearsonLower, clopperPearsonUpper } from "../../core/drift/binomial.ts";
 import { seededRandom } from "../../core/index.ts";
+import { command } from "../ledger/support.ts";
 import { drawCall, GATE_SOURCE } from "../loop/population.ts";
 import { scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
 import { times } from "../support/scored.ts";
@@ -177,4 +179,11 @@ test("the newest sample is shown apart, so that a long good past does not hide i
   expect(await worker.ok("admin", "GET /metrics")).toContain(
     `samples="newest",of="promised",estimate="low"} ${newest.risk.low}\n`,
   );
+});
+
+test("status gives it in words", async () => {
+  const { ofAll, decisions } = await harmOf("worsened");
+  const { stdout } = await command(worker, "status worsened");
+  expect(stdout).toContain(`Harm by "default", in ${decisions} sampled decisions: ${percent(ofAll.value)} of all (`);
+  expect(stdout).toMatch(/of the certified \(.*\)\. Above the promise\.\n/);
 });

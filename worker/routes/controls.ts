@@ -8,7 +8,7 @@ import { LIMITS } from "../../core/limits.ts";
 import { gateStatus } from "../gate/status.ts";
 import { haltsShownTo } from "../http/confinement.ts";
 import { invocationOf } from "../http/context.ts";
-import { checkReach, confined } from "../http/principal.ts";
+import { checkReach, describePrincipal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { type Authorized, gateInPath, route } from "../http/route.ts";
 import { log } from "../log.ts";
@@ -31,7 +31,10 @@ async function changeHalts(
   { reason, gate, doer }: HaltRequest,
 ): Promise<HaltReply> {
   if (gate !== undefined) fleet.get(principal, gate);
-  else if (principal.gates) throw confined(principal, "gate");
+  else if (principal.gates) {
+    const detail = `${describePrincipal(principal)} may not ${kind} every gate, so name a gate (--gate): ${principal.gates.join(", ")}`;
+    throw new Problem("Forbidden", detail, "gate");
+  }
   checkReach(principal, doer);
   const act = { kind, gate, doer, reason, by: principal.name, at: iso(Date.now()) };
   const deployed = fleet.all(principal).map(({ name }) => name);

@@ -1,4 +1,5 @@
 import type { GateSummary, MeasuredHarm } from "../../../core/api/replies.ts";
+import { harmFinding } from "../../../core/drift/finding.ts";
 import type { HarmRate } from "../../../core/drift/harm.ts";
 import { count, counted, percent } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
@@ -10,18 +11,8 @@ import { Time } from "../parts/time.tsx";
 const withInterval = ({ value, low, high }: HarmRate) => `${percent(value)} (${percent(low)} to ${percent(high)})`;
 
 function Finding({ harm }: { harm: MeasuredHarm }) {
-  const { promised, newest } = harm;
-  const limits = [
-    { limit: promised.alpha, all: harm.risk, latest: newest?.risk },
-    { limit: promised.ofCertified ?? 1, all: harm.riskOfCertified, latest: newest?.riskOfCertified },
-  ].filter(({ limit }) => limit < 1);
-  if (limits.some(({ limit, all, latest }) => Math.max(all?.low ?? 0, latest?.low ?? 0) > limit))
-    return <span class="badge bad">Above the promise</span>;
-  if (limits.length === 0) return null;
-  if (!limits.every(({ limit, all }) => all && all.high <= limit))
-    return <span class="badge neutral">Too close to tell</span>;
-  const isWhole = !promised.cost && !promised.byAction;
-  return <span class="badge good">{isWhole ? "Within the promise" : "Within α"}</span>;
+  const finding = harmFinding(harm);
+  return finding ? <span class={`badge ${finding.tone}`}>{finding.text}</span> : null;
 }
 
 function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
