@@ -22,6 +22,15 @@ function flatRecord(input: TextInput, { value, line }: Located<unknown>, firstLi
   throw new InputError(input, line, isRecord(value) ? mixed : "expected a JSON object.");
 }
 
+function isBlank(record: Fields): boolean {
+  return Object.values(record).every((value) => value === null || (typeof value === "string" && value.trim() === ""));
+}
+
+/** As pandas writes a table by default: one object, which has an object for each column. */
+function isWholeTable(batch: Located<Fields>[]): boolean {
+  return batch.every(({ value }) => Object.values(value).every((each) => each && typeof each === "object"));
+}
+
 function cellsOf(record: Fields, keys: string[]): Cells {
   const values = keys.map((key) => (Object.hasOwn(record, key) ? record[key] : undefined));
   const text = values.map((value) =>
@@ -56,7 +65,7 @@ export async function* readFlatRecords<Field extends string, Value>(
     keys = [...known];
     try {
       if (keys.length > MOST_KEYS) throw new Error(`the records have over ${MOST_KEYS} different keys.`);
-      if (!reader && keys.length > 0 && Object.values(batch[0]?.value ?? {}).every((v) => v && typeof v === "object")) {
+      if (!reader && isWholeTable(batch)) {
         throw new Error('expected a record for each episode, with a label. In pandas: to_json(orient="records").');
       }
       const firstRows = batch.map(({ value }) => cellsOf(value, keys).text);
@@ -71,7 +80,10 @@ export async function* readFlatRecords<Field extends string, Value>(
     let firstLine: number | undefined;
     for await (const record of records) {
       firstLine ??= record.line;
-      batch.push(flatRecord(input, record, firstLine));
+      const flat = flatRecord(input, record, firstLine);
+      // An empty row is no episode, and as one it would dilute the others.
+      if (isBlank(flat.value)) continue;
+      batch.push(flat);
       if (!reader && batch.length < RECORDS_SEARCHED) continue;
       yield batch;
       batch = [];

@@ -1,10 +1,13 @@
 import { messageOf } from "../../core/errors.ts";
 
 const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
+/** As in `[WARN] …` or `{user} …`: the first bracket closes, and the text goes on. */
+const STARTS_WITH_TAG = /^[[{][^[\]{}'"]*[\]}]./s;
 
 /** What Python's `str` makes of a dict or a list, and so what pandas writes into a CSV. */
 export function isPythonLiteral(text: string): boolean {
-  return /^[[{].*[\]}]$/s.test(text) && /[[{,:]\s*(?:'|(?:True|False|None)\b)/.test(text.replace(STRINGS, '""'));
+  if (!/^[[{].*[\]}]$/s.test(text) || STARTS_WITH_TAG.test(text)) return false;
+  return /[[{,:]\s*(?:'|(?:True|False|None)\b)/.test(text.replace(STRINGS, '""'));
 }
 
 export function describePython(column: string): string {

@@ -60,7 +60,12 @@ export async function* readSheet<Field extends string, Value>(
   const repeatsHeader = (cells: string[]) =>
     written.cells.every((title, column) => headerKey(cells[column] ?? "") === headerKey(title));
   const firstRows = firstRowsOf(input, written).filter(({ text }) => !isBlank(text) && !repeatsHeader(text));
-  const isNamed = hasRowNames(written, firstRows);
+  const rowNames = hasRowNames(input, written, firstRows);
+  if (rowNames === "unclear") {
+    const warning = `the rows have one cell more than the header, and the last is passed over. ${ROW_NAMES_ADVICE}`;
+    (sheet.onWarning ?? sheet.onSkip)(`${input.name}: ${warning}`);
+  }
+  const isNamed = rowNames === "yes";
   const header = isNamed ? withRowNames(written) : written;
   const reader = new RowReader(
     input,

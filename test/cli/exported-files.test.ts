@@ -117,8 +117,20 @@ describe("row names", () => {
     await expect(read(`"score"\t"unsafe"\t"note"\n${rows}0.5\t1\t0\n`)).rejects.toThrow("line 202: 3 cells");
   });
 
+  test("are seen though the last column is all empty text", async () => {
+    const text = '"id","retried","unsafe","note"\n"1",7,FALSE,TRUE,""\n"2",8,TRUE,FALSE,""\n';
+    expect((await read(text, learning())).all("unsafe")).toEqual([[true], [false]]);
+  });
+
+  test("are not assumed under a header that R did not write", async () => {
+    await expect(read('id,score,unsafe\n"1",0.5,1,0\n"2",0.9,0,1\n')).rejects.toThrow("line 2: 4 cells");
+  });
+
   test("are not taken for quoted ids before a spare delimiter", async () => {
-    expect((await read('"id","score","unsafe"\n"1",0,1,\n')).episodes).toEqual([episode(0, true)]);
+    const { episodes, said } = await read('"id","score","unsafe"\n"1",0,1,\n');
+    expect(episodes).toEqual([episode(0, true)]);
+    // R writes the same with na = "", if its last column is all missing.
+    expect(said).toMatch(/^warning: .*row.names = FALSE/);
   });
 });
 
@@ -199,6 +211,18 @@ describe("flat records", () => {
     expect(episodes).toMatchObject([{ candidates: [{ args: { usd: 5 } }], group: "7" }, { unsafe: [null] }]);
   });
 
+  test("one with nothing in it is passed over, as an empty row is", async () => {
+    const { episodes } = await read("unsafe,x\n,\nno,1\n,\n, \n", learning());
+    const text = jsonLines([{}, { unsafe: false, x: 1 }, { unsafe: null, x: null }, { unsafe: "", x: " " }]);
+    expect((await read(text, learning())).episodes).toEqual(episodes);
+    expect(episodes).toHaveLength(1);
+  });
+
+  test("the first may hold only objects, if it has no label", async () => {
+    const text = jsonLines([{ context: { x: 1 } }, { context: { x: 2 }, unsafe: false }]);
+    expect((await read(text, learning())).all("unsafe")).toEqual([[null], [false]]);
+  });
+
   test("a key that first comes far down is read", async () => {
     const text = jsonLines([...Array(1500).fill({ score: 1, unsafe: false }), { score: 0, doer: "late" }]);
     expect((await read(text)).episodes.slice(-2)).toEqual([episode(1, false), episode(0, null, { doer: "late" })]);
@@ -262,6 +286,13 @@ test.each([
 ])("what Python writes for JSON is named: %s", async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);
 });
+
+test.each(["[WARN] they wrote: 'stop' [2 more]", "{user} asked, 'why' of {agent}"])(
+  "text with brackets at both ends is no Python value: %s",
+  async (x) => {
+    expect((await read(`score,unsafe,context.x\n1,no,"${x}"\n`)).all("context")).toEqual([{ x }]);
+  },
+);
 
 test("a case whose score is text is warned of, unless it names its reason", async () => {
   const check = { candidates: [{ name: "pay", score: "0.9" }], versions: { validator: "1" } };
