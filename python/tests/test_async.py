@@ -107,6 +107,61 @@ def test_a_move_is_done_though_its_call_is_cancelled_again_and_again(stub, durin
     assert stub.sent("/gates/g/sessions/s") == [{"actors": ["a"], "state": 1, "done": ["d1"], "readMs": ANY}]
 
 
+@pytest.mark.parametrize("observer", ["on_decision", "on_error"])
+def test_a_call_that_its_own_observer_cancels_does_not_begin(stub, observer):
+    ran = []
+    if observer == "on_error":
+        stub.script = lambda handler: handler.reply({}, 503)
+
+    async def stop(*_):
+        asyncio.current_task().cancel()
+
+    @guard(stub.client, "g", run_unchecked_when_gate_is_down=True, **{observer: stop})
+    async def send():
+        ran.append("began")
+
+    with pytest.raises(asyncio.CancelledError):
+        run(send)
+    assert ran == []
+
+
+def test_a_coroutine_behind_a_plain_wrapper_does_not_outlive_its_move(stub):
+    ran = []
+
+    async def climb():
+        ran.append("began")
+
+    decorate = guard(stub.client, "g", action="climb", session=Session("s", read=lambda: {"actors": [], "state": 1}))
+
+    async def main():
+        await decorate(lambda: climb())()
+
+    with pytest.raises(TypeError, match="coroutine"):
+        run(main)
+    assert ran == []
+    decorate(lambda: asyncio.run(climb()))()
+    assert ran == ["began"]
+
+
+def test_a_resumed_block_that_its_call_escapes_is_logged(stub, caplog):
+    @guard(stub.client, "g")
+    async def send():
+        pass
+
+    async def main():
+        with tool_call("in a task", resumed=True):
+            task = asyncio.create_task(send())
+        await task
+        with tool_call("awaited later", resumed=True):
+            late = send()
+        await late
+        with tool_call("no guard"):
+            pass
+
+    run(main)
+    assert [message.partition(":")[0] for message in caplog.messages] == ['tool_call("awaited later")']
+
+
 def test_calls_side_by_side_keep_their_own_ids(stub):
     @guard(stub.client, "g")
     async def send(to):

@@ -1,15 +1,17 @@
+import asyncio
 import functools
 import inspect
 import math
 import threading
 import uuid
+import weakref
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, overload
 
 from ._arguments import Arguments, Parameters
-from ._clear import GatedCall
+from ._clear import GatedCall, logger
 from ._client import AsyncClient, Client, waiting_by
 from ._options import Call, Metadata, OfCall, Options, Session
 from ._refusal import Refusal
@@ -33,16 +35,34 @@ class ToolCall:
         self._taken = threading.Lock()
 
 
-_named: ContextVar[ToolCall | None] = ContextVar("margingate.tool_call", default=None)
+class _Block:
+    """Lives as long as a call could take its name: within its block, or in a task that was started there."""
+
+    def __init__(self, named: ToolCall) -> None:
+        self.named = named
+        if named.resumed:
+            weakref.finalize(self, _warn_if_untaken, named)
+
+
+def _warn_if_untaken(named: ToolCall) -> None:
+    if not named._taken.locked():
+        logger.warning(
+            'tool_call("%s"): no guarded call was resumed in this block. One that is awaited after it, or made in'
+            " another thread, is a new call that knows nothing of its approval or denial.",
+            named.call_id,
+        )
+
+
+_block: ContextVar[_Block | None] = ContextVar("margingate.tool_call", default=None)
 
 
 @contextmanager
 def _naming(named: ToolCall | None) -> Iterator[None]:
-    token = _named.set(named)
+    token = _block.set(_Block(named) if named else None)
     try:
         yield
     finally:
-        _named.reset(token)
+        _block.reset(token)
 
 
 @contextmanager
@@ -58,7 +78,8 @@ def tool_call(call_id: str | None = None, *, resumed: bool = False, turn: str | 
 
 @contextmanager
 def _gated_call(options: Options) -> Iterator[GatedCall]:
-    named = _named.get() or ToolCall()
+    block = _block.get()
+    named = block.named if block else ToolCall()
     if not named._taken.acquire(blocking=False):
         raise RuntimeError("a tool_call block names one call, and it has been made: give each call its own block")
     call = GatedCall(options, named.call_id, named.resumed, named.turn)
@@ -76,8 +97,14 @@ def _guard_plain(function: Callable[..., object], parameters: Parameters, option
         arguments = Arguments(parameters, args, kwargs)
         with _gated_call(options) as call:
             try:
-                refusal = run_blocking(call.clear(arguments))
-                return function(*arguments.bound.args, **arguments.bound.kwargs) if refusal is None else refusal
+                if (refusal := run_blocking(call.clear(arguments))) is not None:
+                    return refusal
+                result = function(*arguments.bound.args, **arguments.bound.kwargs)
+                if inspect.iscoroutine(result):
+                    # It would run at any later time, with its move already reported done.
+                    result.close()
+                    raise TypeError(f'"{options.action}" returned a coroutine: put guard right above the async def')
+                return result
             finally:
                 run_blocking(call.finish())
 
@@ -90,8 +117,11 @@ def _guard_async(function: Callable[..., Any], parameters: Parameters, options: 
         arguments = Arguments(parameters, args, kwargs)
         with _gated_call(options) as call:
             try:
-                refusal = await call.clear(arguments)
-                return await function(*arguments.bound.args, **arguments.bound.kwargs) if refusal is None else refusal
+                if (refusal := await call.clear(arguments)) is not None:
+                    return refusal
+                # A cancellation that a callback asked for arrives only at a suspension.
+                await asyncio.sleep(0)
+                return await function(*arguments.bound.args, **arguments.bound.kwargs)
             finally:
                 await call.finish()
 
