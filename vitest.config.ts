@@ -20,7 +20,7 @@ export default defineConfig({
     setupFiles: ["test/support/between-files.ts"],
     sequence: { sequencer: SlowFirst },
     // Node loads the product itself. Vite's runner reaches each import through a getter, which slows the simulations.
-    server: { deps: { external: [new RegExp(`^${escaped(root)}(core|cli|client|loaders)/`)] } },
+    server: { deps: { external: [new RegExp(`^${escaped(root)}(core|cli|hosts|client|loaders)/`)] } },
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 if (process.argv[2] === "hook") {
   // It starts before each of an agent's tool calls, so it has an entry of its own, which the build bundles.
-  await import("./hook/main.ts");
+  await import("../hosts/hook/main.ts");
 } else {
   const [{ runCommand }, { quitOnClosedPipe }] = await Promise.all([import("./run.ts"), import("./terminal.ts")]);
   quitOnClosedPipe();

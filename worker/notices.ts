@@ -1,8 +1,8 @@
 import type { Alarm } from "../core/api/replies.ts";
 import { amountText } from "../core/controls/wording.ts";
 import { toJson } from "../core/json.ts";
-import type { ApprovalRecord } from "./approval/record.ts";
-import type { HaltAct } from "./halts/register.ts";
+import type { ApprovalRecord } from "./objects/approval/record.ts";
+import type { HaltAct } from "./objects/registry/object.ts";
 import { iso } from "./time.ts";
 
 /** What a webhook says. */

@@ -1,4 +1,4 @@
-export { ApprovalObject } from "./approval/object.ts";
-export { GateObject } from "./gate/object.ts";
-export { LedgerShard } from "./ledger/shard.ts";
-export { SessionObject } from "./session/object.ts";
+export { ApprovalObject } from "./objects/approval/object.ts";
+export { GateObject } from "./objects/gate/object.ts";
+export { LedgerShard } from "./objects/ledger/object.ts";
+export { SessionObject } from "./objects/session/object.ts";

@@ -13,8 +13,8 @@ import { wireNumber } from "../core/json.ts";
 import { redactor } from "../core/ledger/redact.ts";
 import { ArtefactLoader } from "./artefact-loader.ts";
 import type { Invocation } from "./env.ts";
-import { SPEC_VERSION, type WatchSpec } from "./ledger/protocol.ts";
 import { LedgerWriter } from "./ledger/writer.ts";
+import { SPEC_VERSION, type WatchSpec } from "./objects/protocol.ts";
 
 /** The drift monitor that goes with a calibration. */
 export interface WatchRef {

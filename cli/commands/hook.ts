@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { type GatingFlags, readSettings, withGatingOptions } from "../gating/settings.ts";
-import { type Answer, failure, leave, printAnswer } from "../hook/answer.ts";
-import { APPROVERS, type Approver } from "../hook/attended.ts";
-import { decide } from "../hook/decide.ts";
-import { readInput } from "../hook/event.ts";
-import { send } from "../hook/send.ts";
+import { type Answer, failure, leave, printAnswer } from "../../hosts/hook/answer.ts";
+import { APPROVERS, type Approver } from "../../hosts/hook/attended.ts";
+import { decide } from "../../hosts/hook/decide.ts";
+import { readInput } from "../../hosts/hook/event.ts";
+import { send } from "../../hosts/hook/send.ts";
+import { type GatingFlags, readSettings, withGatingOptions } from "../../hosts/settings.ts";
 
 // Claude Code runs the tool if its hook crashes or is late, so every way out of here prints an answer.
 

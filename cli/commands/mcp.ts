@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { CommandLine } from "../gating/routes-file.ts";
-import { type GatingFlags, readSettings, withGatingOptions } from "../gating/settings.ts";
-import { readEndpoint, secretsOf } from "../mcp/endpoint.ts";
+import { readEndpoint, secretsOf } from "../../hosts/mcp/endpoint.ts";
+import type { CommandLine } from "../../hosts/routes-file.ts";
+import { type GatingFlags, readSettings, withGatingOptions } from "../../hosts/settings.ts";
 import { repeated } from "../options.ts";
 
 interface McpFlags extends GatingFlags {
@@ -28,7 +28,7 @@ export function register(program: Command): void {
       const endpoint = upstream === undefined ? undefined : readEndpoint(upstream, upstreamHeader);
       const settings = await readSettings(flags, { secrets: endpoint && secretsOf(endpoint) });
       // The list of commands loads this file too, and has no need of the proxy.
-      const { serve } = await import("../mcp/serve.ts");
+      const { serve } = await import("../../hosts/mcp/serve.ts");
       await serve(endpoint ?? (server as CommandLine), settings);
     });
 }

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { ambiguousArgument } from "../../cli/mcp/ambiguity.ts";
-import { JsonSource } from "../../cli/mcp/json-source.ts";
+import { ambiguousArgument } from "../../hosts/mcp/ambiguity.ts";
+import { JsonSource } from "../../hosts/mcp/json-source.ts";
 
 const sourceOf = (text) => new JsonSource(Buffer.from(text));
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { readRoutes, routeOf } from "../../cli/gating/routes.ts";
+import { readRoutes, routeOf } from "../../hosts/routes.ts";
 import { makeProject } from "../support/project.ts";
 
 const project = await makeProject();

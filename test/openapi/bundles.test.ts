@@ -5,7 +5,7 @@ import { checkout } from "../support/project.ts";
 test.each([
   ["core/index.ts", false],
   ["client/index.ts", false],
-  ["cli/hook/main.ts", false],
+  ["hosts/hook/main.ts", false],
   ["web/console/main.tsx", false],
   ["worker/routes/check.ts", true],
 ])("whether %s loads the replies' schemas: %s", async (entry, expected) => {

@@ -19,6 +19,7 @@ const FOLDERS = [
   "core",
   "client",
   "cli",
+  "hosts",
   "worker",
   "web",
   "loaders",

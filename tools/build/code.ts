@@ -74,7 +74,7 @@ const usedPartsOfZod: Plugin = {
 };
 
 /** What the hook imports only on need stays a file apart, with its own copy of what it uses. */
-const LOADED_ON_NEED = ["cli/gating/routes-file.ts", "cli/gating/evidence.ts"];
+const LOADED_ON_NEED = ["hosts/routes-file.ts", "hosts/evidence.ts"];
 const filesApart: Plugin = {
   name: "files apart",
   setup(build) {
@@ -89,8 +89,8 @@ const filesApart: Plugin = {
 export async function bundleHook(): Promise<Metafile> {
   const { metafile } = await build({
     ...COMMON,
-    entryPoints: ["cli/hook/main.ts", ...LOADED_ON_NEED],
-    outdir: "dist/cli/hook",
+    entryPoints: ["hosts/hook/main.ts", ...LOADED_ON_NEED],
+    outdir: "dist/hosts/hook",
     entryNames: "[name]",
     minify: true,
     // commander is CommonJS.

@@ -2,9 +2,9 @@ import { actionDigest, type TokenInspection } from "../../core/decide/override.t
 import type { CheckRequest } from "../../core/decide/request.ts";
 import { actionsOf } from "../../core/decide/request.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
-import type { Token } from "../approval/record.ts";
 import type { Env } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
+import type { Token } from "../objects/approval/record.ts";
 import { approvalObject, ledgerShard } from "../storage/reach.ts";
 import type { Provenance } from "./entry.ts";
 

@@ -4,9 +4,9 @@ import { suppliedParts } from "../../core/decide/parts.ts";
 import type { CheckRequest } from "../../core/decide/request.ts";
 import { isReadOnly } from "../../core/gate/actions.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
-import type { Taken } from "../controls/counts.ts";
 import type { Env } from "../env.ts";
-import type { Place, Take } from "../ledger/protocol.ts";
+import type { Taken } from "../objects/approval/counts.ts";
+import type { Place, Take } from "../objects/protocol.ts";
 import { approvalObject, CALL_TIMEOUT_MS, wasInterrupted } from "../storage/reach.ts";
 
 /** How long a try may hold up later ones, however patient its gate is. */

@@ -8,7 +8,7 @@ import { type DecisionBody, type DecisionHead, LEDGER_FORMAT } from "../../core/
 import { withoutQuotes } from "../../core/ledger/redact.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { SessionView } from "../../core/world/types.ts";
-import type { EntryTexts } from "../ledger/protocol.ts";
+import type { EntryTexts } from "../objects/protocol.ts";
 import type { ServedGate } from "../served-gate.ts";
 
 /** What a check's entry holds that neither its request nor its answer says. */

@@ -1,7 +1,7 @@
 import type { TokenRefusal } from "../../core/decide/override.ts";
-import type { Token } from "../approval/record.ts";
 import type { Env } from "../env.ts";
-import type { Commit, MoveInFlight } from "../session/object.ts";
+import type { Token } from "../objects/approval/record.ts";
+import type { Commit, MoveInFlight } from "../objects/session/object.ts";
 import { approvalObject, sessionObject } from "../storage/reach.ts";
 
 /** What a pass takes before it is recorded: its place in the session, then its token. */

@@ -2,9 +2,9 @@ import { messageOf } from "../../core/errors.ts";
 import { newBatchId } from "../../core/ledger/ids.ts";
 import type { Invocation } from "../env.ts";
 import { log } from "../log.ts";
+import type { BatchReceipt, EntryTexts, ShardSettings, Subject } from "../objects/protocol.ts";
 import { ledgerShard } from "../storage/reach.ts";
 import { isRecent } from "../time.ts";
-import type { BatchReceipt, EntryTexts, ShardSettings, Subject } from "./protocol.ts";
 
 /** How long a batch stays open for more decisions. */
 const GATHER_MS = 50;

@@ -1,8 +1,8 @@
 import { sha256HexSync } from "../../core/hash.ts";
 import { newNonce } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
-import type { SampledCall } from "./protocol.ts";
-import type { SampleUnit } from "./scan.ts";
+import type { SampleUnit } from "../objects/ledger/scan.ts";
+import type { SampledCall } from "../objects/protocol.ts";
 
 const PASSES_KEPT = 10;
 /** Of decisions and their repeats together: what an isolate has the memory for. */

@@ -1,7 +1,7 @@
 import type { Invocation } from "../env.ts";
+import type { Draft, Receipt, ShardSettings } from "../objects/protocol.ts";
 import { CALL_TIMEOUT_MS, ledgerShard, StorageUnavailable } from "../storage/reach.ts";
 import { isRecent } from "../time.ts";
-import type { Draft, Receipt, ShardSettings } from "./protocol.ts";
 
 const BYTES_PER_BATCH = 2_000_000;
 /** A write that takes longer than this no longer holds up the next, so a far shard costs a check one round trip. */

@@ -5,8 +5,8 @@ import { type DecisionRecord, decisionRecord } from "../../core/ledger/records.t
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import { mergedPage } from "../merged-pages.ts";
+import type { Filter } from "../objects/ledger/scan.ts";
 import { gateObject, ledgerShard } from "../storage/reach.ts";
-import type { Filter } from "./scan.ts";
 
 export async function shardNames(env: Env, gate: string): Promise<string[]> {
   return (await gateObject(env, gate).shards()).map(({ shard }) => shard);

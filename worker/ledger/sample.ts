@@ -5,9 +5,9 @@ import { LIMITS } from "../../core/limits.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import { Problem } from "../http/problem.ts";
+import type { SampledCall } from "../objects/protocol.ts";
 import { gateObject, ledgerShard } from "../storage/reach.ts";
 import { Draw } from "./draw.ts";
-import type { SampledCall } from "./protocol.ts";
 import { filterOf, shardNames } from "./reader.ts";
 
 /** About two million entries: what one request has the time and the subrequests to look at. */

@@ -2,9 +2,6 @@ import type { AnyGate } from "../../core/gate/types.ts";
 import { MAX_SHARDS_PER_REGION, type Region } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Env, Invocation } from "../env.ts";
-import { isRecent } from "../time.ts";
-import { Backlog } from "./backlog.ts";
-import { GroupCommit } from "./group-commit.ts";
 import {
   AT_REST,
   type Correction,
@@ -14,7 +11,10 @@ import {
   type ShardSettings,
   type Subject,
   sameLive,
-} from "./protocol.ts";
+} from "../objects/protocol.ts";
+import { isRecent } from "../time.ts";
+import { Backlog } from "./backlog.ts";
+import { GroupCommit } from "./group-commit.ts";
 import { shardsPerRegion } from "./regions.ts";
 
 /** What a shard last said of a doer's state. */

@@ -15,14 +15,14 @@ import { callOf } from "../../core/ledger/identity.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { hasScope } from "../../core/scopes.ts";
-import type { Caller } from "../approval/object.ts";
-import { gateOfApproval } from "../approval/record.ts";
-import { approvalRequestFor } from "../approval/request.ts";
+import { approvalRequestFor } from "../check/ask.ts";
 import type { Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { type Authorized, route } from "../http/route.ts";
 import { log } from "../log.ts";
 import { mergedPage } from "../merged-pages.ts";
+import type { Caller } from "../objects/approval/object.ts";
+import { gateOfApproval } from "../objects/approval/record.ts";
 import { trustedOrigin } from "../public-url.ts";
 import { approvalObject, ledgerShard } from "../storage/reach.ts";
 

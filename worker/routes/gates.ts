@@ -3,7 +3,6 @@ import { named } from "../../core/api/replies/components.ts";
 import { type GateEvent, gateDetail, gateSummary } from "../../core/api/replies/gates.ts";
 import { enforcementSchema, resetSchema, trafficQuerySchema } from "../../core/api/requests.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { driftDetail, gateStatus, watchesOf } from "../gate/status.ts";
 import { invocationOf } from "../http/context.ts";
 import type { Principal } from "../http/principal.ts";
 import { checkReach } from "../http/principal.ts";
@@ -11,6 +10,7 @@ import { Problem } from "../http/problem.ts";
 import { gateInPath, route } from "../http/route.ts";
 import { flushShards } from "../ledger/reader.ts";
 import { log } from "../log.ts";
+import { driftDetail, gateStatus, watchesOf } from "../status/gate.ts";
 import { withDeadline } from "../storage/deadline.ts";
 import { gateObject } from "../storage/reach.ts";
 

@@ -24,7 +24,7 @@ import { type Authorized, gateInPath, route } from "../http/route.ts";
 import { recentFamilies } from "../ledger/families.ts";
 import { flushShards, pageDecisions, readDecisions } from "../ledger/reader.ts";
 import { countAnswered, drawSample, keepSample } from "../ledger/sample.ts";
-import { isFullPage } from "../ledger/scan.ts";
+import { isFullPage } from "../objects/ledger/scan.ts";
 import { gateObject, ledgerShard } from "../storage/reach.ts";
 import { iso } from "../time.ts";
 

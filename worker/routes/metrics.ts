@@ -1,12 +1,12 @@
 import type { MeasuredHarm } from "../../core/api/replies.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Env } from "../env.ts";
-import { gateStatus } from "../gate/status.ts";
 import { invocationOf } from "../http/context.ts";
 import type { Principal } from "../http/principal.ts";
 import { route } from "../http/route.ts";
 import { log } from "../log.ts";
 import type { ServedGate } from "../served-gate.ts";
+import { gateStatus } from "../status/gate.ts";
 import { approvalObject } from "../storage/reach.ts";
 
 // Counts live in the gate objects, not in an isolate, so a metrics library's registry has nothing to hold.

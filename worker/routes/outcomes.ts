@@ -8,7 +8,7 @@ import { readJson, validated } from "../http/input.ts";
 import type { Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { route } from "../http/route.ts";
-import type { LabelResult } from "../ledger/labels.ts";
+import type { LabelResult } from "../objects/ledger/labels.ts";
 import { withDeadline } from "../storage/deadline.ts";
 import { ledgerShard } from "../storage/reach.ts";
 

@@ -10,8 +10,8 @@ import type { Principal } from "../http/principal.ts";
 import { confined } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { type Authorized, route } from "../http/route.ts";
-import type { Overreach } from "../session/object.ts";
-import { sessionReply } from "../session/view.ts";
+import type { Overreach } from "../objects/session/object.ts";
+import { sessionReply } from "../objects/session/view.ts";
 import { withDeadline } from "../storage/deadline.ts";
 import { sessionObject } from "../storage/reach.ts";
 

@@ -1,7 +1,7 @@
 import type { TokenInspection } from "../../core/decide/override.ts";
 import { HOST_BINDING } from "../../core/host-settings.ts";
-import { ApprovalObject } from "../approval/object.ts";
-import { APPROVAL_MIGRATIONS, ApprovalStore } from "../approval/store.ts";
+import { ApprovalObject } from "../objects/approval/object.ts";
+import { APPROVAL_MIGRATIONS, ApprovalStore } from "../objects/approval/store.ts";
 import { Database } from "../storage/database.ts";
 import type { HostedEnv } from "./worker.ts";
 

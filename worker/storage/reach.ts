@@ -1,11 +1,11 @@
 import { messageOf } from "../../core/errors.ts";
 import { regionOfShard } from "../../core/ledger/ids.ts";
 import { readSetting } from "../../core/worker-settings.ts";
-import type { ApprovalObject } from "../approval/object.ts";
 import type { Env } from "../env.ts";
-import type { GateObject } from "../gate/object.ts";
-import type { LedgerShard } from "../ledger/shard.ts";
-import type { SessionObject } from "../session/object.ts";
+import type { ApprovalObject } from "../objects/approval/object.ts";
+import type { GateObject } from "../objects/gate/object.ts";
+import type { LedgerShard } from "../objects/ledger/object.ts";
+import type { SessionObject } from "../objects/session/object.ts";
 import { isRecent, within } from "../time.ts";
 
 export const CALL_TIMEOUT_MS = 3000;

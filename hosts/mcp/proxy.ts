@@ -1,0 +1,269 @@
+import { z } from "zod";
+import { note } from "../../cli/terminal.ts";
+import { type Action, type Pass, Refusal } from "../../client/index.ts";
+import { checkRequestSchema } from "../../core/decide/request.ts";
+import { describeIssue } from "../../core/errors.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { feedbackOf } from "../gate-options.ts";
+import { routeOf } from "../routes.ts";
+import type { Settings } from "../settings.ts";
+import { ambiguousArgument, ambiguousLine, ambiguousMessage } from "./ambiguity.ts";
+import { ByAction } from "./by-action.ts";
+import { Gatekeeper } from "./gatekeeper.ts";
+import { OVER_THE_LIMIT, OversizedMessage } from "./lines.ts";
+import { batchOf, ERROR_CODE, errorReply, type Message, ownRequest, refusalReply } from "./messages.ts";
+import { Failure, type Receiver, report } from "./upstream.ts";
+
+const { name, args } = checkRequestSchema.shape.candidates.element.shape;
+const callParamsSchema = z.object({ name, arguments: args.nullable() });
+
+/** These stay open for as long as the client listens. */
+const STREAMS = ["subscriptions/listen", "events/stream"];
+
+/** Called once for each of the client's messages, with nothing if no reply is due. */
+type Answer = (reply?: Message) => void;
+
+/** A request that has no reply yet. */
+interface Pending {
+  request: Message;
+  answer: Answer;
+  /** While the gate decides, and the server has not seen it. */
+  held?: AbortController;
+  passed?: { action: Action; pass: Pass };
+}
+
+export interface Peers {
+  toClient(message: Message): void;
+  toServer(message: Message): void;
+}
+
+const isMessage = (each: Message) => each.isClosed && (each.has("jsonrpc") || (each.isReply && each.has("id")));
+
+function uncheckable(request: Message, cause: string): Message {
+  report(`refused a call, since ${cause}`);
+  const text = `This call was not run. It cannot be checked, since ${cause}. The same call will always be refused.`;
+  return refusalReply(request, text, { why: "failed" });
+}
+
+/**
+ * Relays messages as the bytes that were sent, and holds each `tools/call` until the gate has decided. It takes no part
+ * in the handshake, so the two ends agree on their own version, capabilities and extensions.
+ */
+export class GatingProxy implements Receiver {
+  readonly #peers: Peers;
+  readonly #settings: Settings;
+  readonly #gatekeeper: Gatekeeper;
+  readonly #pending = new Map<string | undefined, Pending>();
+  /** Passes of calls that the server has paused to ask for input. The client sends such a call again. */
+  readonly #paused = new ByAction<{ pass: Pass; requestState: string | undefined }>();
+  #onSettled?: () => void;
+
+  constructor(peers: Peers, settings: Settings) {
+    this.#peers = peers;
+    this.#settings = settings;
+    this.#gatekeeper = new Gatekeeper(settings);
+  }
+
+  fromClient(line: Message): void {
+    const answer: Answer = (reply) => reply && this.#peers.toClient(reply);
+    if (line instanceof OversizedMessage) {
+      const cause = `it is ${OVER_THE_LIMIT}`;
+      answer(line.isRequest && line.method === "tools/call" ? uncheckable(line, cause) : this.#reject(line, cause));
+      return;
+    }
+    const cause = ambiguousLine(line);
+    const messages = line.unbatched();
+    const take = (message: Message, answer: Answer) =>
+      cause ? answer(this.#reject(message, cause, ERROR_CODE.parse)) : this.#take(message, answer);
+    if (!line.isArray || !messages.some(({ isObject }) => isObject)) take(line, answer);
+    // The answer to a batch of the server's.
+    else if (!cause && messages.every((each) => each.isReply && !ambiguousMessage(each))) this.#peers.toServer(line);
+    else {
+      // Few servers read batches, and the gate may pass only part of one.
+      const replies = messages.map((message) => new Promise<Message | undefined>((resolve) => take(message, resolve)));
+      Promise.all(replies).then((all) => {
+        const due = all.filter((reply) => reply !== undefined);
+        if (due.length > 0) answer(batchOf(due));
+      });
+    }
+  }
+
+  fromServer(line: Message): void {
+    const messages = line.unbatched();
+    if (line instanceof OversizedMessage) {
+      const cause = `the MCP server sent a message that is ${OVER_THE_LIMIT}`;
+      if (line.isRequest) this.#peers.toServer(errorReply(line, ERROR_CODE.invalidRequest, cause));
+      if (line.isReply) this.fail(line, new Failure(cause, { mayHaveRun: true }));
+      else report(cause);
+    } else if (!line.isClosed || !messages.some(isMessage)) note(line.text);
+    else if (!messages.some((each) => each.isReply && this.#pending.has(each.key))) this.#peers.toClient(line);
+    else for (const message of messages) this.#deliver(message);
+  }
+
+  fail({ key }: Message, { message, mayHaveRun }: Failure): void {
+    const pending = this.#settle(key);
+    if (!pending) return;
+    report(message);
+    pending.held?.abort();
+    const fate = mayHaveRun ? "The request may have been carried out." : "The request was not carried out.";
+    const answer = () =>
+      pending.answer(errorReply(pending.request, ERROR_CODE.internal, `margingate: ${message}. ${fate}`));
+    // A move that may still be going on stays in flight.
+    if (mayHaveRun || !pending.passed) answer();
+    else pending.passed.pass.finish().then(answer);
+  }
+
+  /** Resolves when every request so far has its reply. */
+  idle(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onSettled = () => {
+        if ([...this.#pending.values()].every(({ request }) => STREAMS.includes(request.method ?? ""))) resolve();
+      };
+      this.#onSettled();
+    });
+  }
+
+  /** No call that is still being decided will run. */
+  failHeldCalls(cause: string): void {
+    for (const { request, held } of this.#pending.values()) {
+      if (held) this.fail(request, new Failure(cause, { mayHaveRun: false }));
+    }
+  }
+
+  failSentRequests(cause: string): void {
+    for (const { request } of this.#pending.values()) this.fail(request, new Failure(cause, { mayHaveRun: true }));
+  }
+
+  /** The error goes to whichever end is waiting. Returns it if that is the client. */
+  #reject(message: Message, cause: string, code: number = ERROR_CODE.invalidRequest): Message | undefined {
+    report(`refused a message of the client's, since ${cause}`);
+    const error = errorReply(message, code, `The proxy refused the client's message, since ${cause}.`);
+    if (message.isReply) {
+      if (message.key !== undefined) this.#peers.toServer(error);
+      return undefined;
+    }
+    const isNotification = message.method !== undefined && message.isClosed && !message.has("id");
+    return isNotification ? undefined : error;
+  }
+
+  #take(message: Message, answer: Answer): void {
+    const cause = ambiguousMessage(message) ?? this.#faultOfId(message);
+    if (cause) answer(this.#reject(message, cause));
+    else if (message.isRequest) this.#request({ request: message, answer });
+    else {
+      const cancelled = this.#settle(message.cancels);
+      cancelled?.answer();
+      if (cancelled?.held) cancelled.held.abort();
+      else this.#peers.toServer(message);
+      answer();
+    }
+  }
+
+  #faultOfId({ isRequest, key, method }: Message): string | undefined {
+    if (isRequest) return this.#pending.has(key) ? "its id is that of a request that has no reply yet" : undefined;
+    return method === "tools/call" ? "a tools/call needs a string or a number as its id" : undefined;
+  }
+
+  #request(pending: Pending): void {
+    const { request } = pending;
+    this.#pending.set(request.key, pending);
+    const tool = request.params?.get("name")?.string;
+    const isGated = request.method === "tools/call" && !(tool && routeOf(this.#settings.routes, tool) === "allow");
+    if (!isGated) this.#peers.toServer(request);
+    else {
+      this.#call(pending).catch((error) => {
+        report(error);
+        this.#refuse(errorReply(request, ERROR_CODE.internal, "The call could not be checked."));
+      });
+    }
+  }
+
+  async #call(pending: Pending): Promise<void> {
+    const { request } = pending;
+    if (request.bytes.length > LIMITS.evidenceBodyBytes) {
+      return this.#refuse(uncheckable(request, `it is too large for a gate, at ${request.bytes.length} bytes`));
+    }
+    const host = request.params?.parse();
+    const parsed = callParamsSchema.safeParse(host);
+    if (!parsed.success)
+      return this.#refuse(errorReply(request, ERROR_CODE.invalidParams, describeIssue(parsed.error)));
+    const written = request.params?.get("arguments");
+    const cause = written && ambiguousArgument(written);
+    if (cause) return this.#refuse(uncheckable(request, cause));
+
+    const action = { name: parsed.data.name, args: parsed.data.arguments ?? {} };
+    const cancellation = new AbortController();
+    pending.held = cancellation;
+    const outcome = this.#resume(request, action) ?? (await this.#decide(request, action, host, cancellation.signal));
+    pending.held = undefined;
+    if (outcome instanceof Refusal) {
+      if (!cancellation.signal.aborted) this.#refuse(refusalReply(request, feedbackOf(outcome), outcome.details));
+    } else if (cancellation.signal.aborted) await outcome.finish();
+    else {
+      pending.passed = { action, pass: outcome };
+      this.#peers.toServer(request);
+    }
+  }
+
+  async #decide(request: Message, action: Action, host: unknown, cancellation: AbortSignal): Promise<Pass | Refusal> {
+    // Node 20 may collect the signal of AbortSignal.timeout before it fires, if only AbortSignal.any holds it.
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), this.#settings.timeoutMs);
+    deadline.signal.onabort = () => report(`"${action.name}" was still undecided after --timeout`);
+    const signal = AbortSignal.any([cancellation, deadline.signal]);
+    const runProbe = (probe: Action) => this.#probe(probe, request, signal);
+    return this.#gatekeeper.admit(action, { host, signal, runProbe }).finally(() => clearTimeout(timer));
+  }
+
+  #resume({ params }: Message, action: Action): Pass | undefined {
+    if (!params?.get("inputResponses") && !params?.get("requestState")) return undefined;
+    const paused = this.#paused.get(action);
+    if (!paused || paused.requestState !== params.get("requestState")?.string) return undefined;
+    this.#paused.delete(action);
+    return paused.pass;
+  }
+
+  /** Calls a tool on the proxy's own account. */
+  #probe({ name, args }: Action, call: Message, signal: AbortSignal): Promise<unknown> {
+    const request = ownRequest("tools/call", { name, arguments: args }, call);
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      signal.addEventListener("abort", () => reject(signal.reason));
+      const answer: Answer = (reply) => {
+        const result = reply?.get("error") ? undefined : (reply?.get("result")?.parse() as Record<string, unknown>);
+        if (result && !result.isError && (result.resultType ?? "complete") === "complete") resolve(result);
+        else reject(new Error(`the probe "${name}" failed: ${reply?.text.slice(0, 1000)}`));
+      };
+      this.#pending.set(request.key, { request, answer });
+      this.#peers.toServer(request);
+    });
+  }
+
+  #deliver(message: Message): void {
+    // The server has not seen a held call, so a reply with its id is to an earlier request.
+    const pending = message.isReply && !this.#pending.get(message.key)?.held && this.#settle(message.key);
+    if (!pending) this.#peers.toClient(message);
+    else if (!pending.passed) pending.answer(message);
+    else this.#finish(pending.passed, message).then(() => pending.answer(message));
+  }
+
+  async #finish({ action, pass }: { action: Action; pass: Pass }, reply: Message): Promise<void> {
+    const result = reply.get("result");
+    const type = result?.get("resultType")?.string;
+    if (type === "input_required")
+      this.#paused.set(action, { pass, requestState: result?.get("requestState")?.string });
+    // A task is still running. Otherwise the move is done before the client can propose its next.
+    else if (!result?.get("task") && type !== "task") await pass.finish();
+  }
+
+  #refuse(reply: Message): void {
+    this.#settle(reply.key)?.answer(reply);
+  }
+
+  #settle(key: string | undefined): Pending | undefined {
+    const pending = this.#pending.get(key);
+    this.#pending.delete(key);
+    this.#onSettled?.();
+    return pending;
+  }
+}

@@ -1,0 +1,68 @@
+import { type Command, Option } from "commander";
+import { wholeNumber } from "../cli/options.ts";
+import { type Connection, connectionOf, type WorkerOptions, withWorkerOptions } from "../cli/worker-options.ts";
+import { type Client, type ClientOptions, createClient } from "../client/index.ts";
+import { everyToolTo, type Routes, readRoutes } from "./routes.ts";
+
+export interface GatingFlags extends WorkerOptions {
+  gate?: string;
+  config?: string;
+  doer?: string;
+  wait?: number;
+  timeout: number;
+}
+
+export interface Settings {
+  client: Client;
+  routes: Routes;
+  doer?: string;
+  waitMs: number;
+  timeoutMs: number;
+  /** For the programs that it starts. */
+  env: Record<string, string>;
+}
+
+/** A shorter header is no secret, and could be part of any variable. */
+const SHORTEST_SECRET = 16;
+const DAY_S = 24 * 60 * 60;
+
+/** What `mcp` and `hook` both take. */
+export function withGatingOptions(command: Command): Command {
+  return withWorkerOptions(command, null)
+    .addOption(new Option("--gate <name>", "check every tool at this gate").conflicts("config"))
+    .option("--config <file>", "a JSON file that says which tools go to which gate")
+    .option("--doer <name>", "the agent's model and prompt, as in calibration")
+    .option("--timeout <seconds>", "refuse a call that is still undecided by then", wholeNumber(1, DAY_S), 25)
+    .option("--wait <seconds>", "for an approver's answer (default: half of --timeout)", wholeNumber(0, DAY_S))
+    .hook("preAction", () => {
+      const { gate, config, wait = 0, timeout } = command.opts<GatingFlags>();
+      if (!gate && !config) command.error("error: give --gate NAME or --config FILE");
+      if (wait >= timeout) command.error(`error: --wait must be less than --timeout, which is ${timeout}`);
+    });
+}
+
+/** This process's environment, less margingate's own variables and any other copy of a credential. */
+function environmentWithout({ key, headers }: Connection, otherSecrets: string[]): Record<string, string> {
+  const tokens = [...Object.values(headers).map((value) => value.replace(/^(Bearer|Basic) +/i, "")), ...otherSecrets];
+  const secrets = [...(key ? [key] : []), ...tokens.filter(({ length }) => length >= SHORTEST_SECRET)];
+  const kept = Object.entries(process.env as Record<string, string>).filter(
+    ([name, value]) => !/^MARGINGATE_/i.test(name) && !secrets.some((secret) => value.includes(secret)),
+  );
+  return Object.fromEntries(kept);
+}
+
+export async function readSettings(
+  { gate, config, doer, timeout, wait, ...worker }: GatingFlags,
+  { fetch, secrets = [] }: { fetch?: ClientOptions["fetch"]; secrets?: string[] } = {},
+): Promise<Settings> {
+  const connection = connectionOf(worker);
+  if (connection.key === undefined) throw new Error("set MARGINGATE_KEY to an API key with the scope check");
+  return {
+    client: createClient({ ...connection, fetch }),
+    routes: gate ? everyToolTo(gate) : await readRoutes(config as string),
+    doer,
+    env: environmentWithout(connection, secrets),
+    waitMs: 1000 * (wait ?? timeout / 2),
+    timeoutMs: 1000 * timeout,
+  };
+}

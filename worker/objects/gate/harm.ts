@@ -1,0 +1,118 @@
+import { type Culprits, commonest } from "../../../core/drift/onset.ts";
+import {
+  foldHour,
+  freshOutcomeEvidence,
+  type OutcomeEvidence,
+  type OutcomeHour,
+  outcomeLevel,
+} from "../../../core/drift/outcome-test.ts";
+import type { LabelHead } from "../../../core/ledger/entries.ts";
+import type { Database } from "../../storage/database.ts";
+
+/** One watch's trials and reported harm, by hour of decision time, with the evidence after each hour. */
+export class HarmTable {
+  private readonly db: Database;
+  private readonly watch: string;
+
+  constructor(db: Database, watch: string) {
+    this.db = db;
+    this.watch = watch;
+  }
+
+  /** `spare` is how many reports the hour's decisions could have worn off the online threshold, and did not need to. */
+  add(hour: number, { trials = 0, hits = 0, spare = 0 }): void {
+    const query = `INSERT INTO hours (watch, hour, trials, hits, spare) VALUES (?1, ?2, ?3, ?4, ?5)
+      ON CONFLICT DO UPDATE SET trials = trials + ?3, hits = hits + ?4, spare = spare + ?5`;
+    this.db.run(query, this.watch, hour, trials, hits, spare);
+  }
+
+  /** Sets `steps` of a late report against what is spare from its hour on. Gives what it took by hour, and what is left of it. */
+  offset(from: number, steps: number): { left: number; taken: [hour: number, amount: number][] } {
+    const query = "SELECT hour, spare FROM hours WHERE watch = ? AND hour >= ? AND spare > 0 ORDER BY hour";
+    const taken: [number, number][] = [];
+    let left = steps;
+    for (const { hour, spare } of this.db.each<{ hour: number; spare: number }>(query, this.watch, from)) {
+      taken.push([hour, Math.min(spare, left)]);
+      left = Math.max(0, left - spare);
+      if (left === 0) break;
+    }
+    for (const [hour, spare] of taken) this.add(hour, { spare: -spare });
+    return { left, taken };
+  }
+
+  /** A unit is one hit, in the hour of its first unsafe decision. Gives that hour before and after the report. */
+  report(
+    named: string,
+    hour: number,
+    { nonce, key, action, unsafe }: NonNullable<LabelHead["harm"]>,
+  ): { unit: string; before: number | null; after: number | null } {
+    // An earlier version may have filed this decision's hit under another name.
+    const filed = "SELECT unit FROM hits INDEXED BY hits_by_nonce WHERE nonce = ? AND watch = ?";
+    const unit = this.db.first<{ unit: string }>(filed, nonce, this.watch)?.unit ?? named;
+    const query = "SELECT min(hour) AS hour FROM hits WHERE watch = ? AND unit = ?";
+    const hitHour = () => this.db.first<{ hour: number | null }>(query, this.watch, unit)?.hour ?? null;
+    const before = hitHour();
+    const row = [this.watch, unit, nonce];
+    if (unsafe) this.db.run("INSERT OR IGNORE INTO hits VALUES (?, ?, ?, ?, ?, ?)", ...row, hour, key, action ?? null);
+    else this.db.run("DELETE FROM hits WHERE watch = ? AND unit = ? AND nonce = ?", ...row);
+    const after = hitHour();
+    if (before !== after && before !== null) this.add(before, { hits: -1 });
+    if (before !== after && after !== null) this.add(after, { hits: 1 });
+    return { unit, before, after };
+  }
+
+  /** The run of hours in which harm most exceeds the healthy rate, and whose decisions did it. `since` is an hour. */
+  worstRun(healthyRate: number): Culprits {
+    const excesses = "SELECT hour, hits - ? * trials AS excess FROM hours WHERE watch = ? ORDER BY hour";
+    let run = { from: 0, to: 0, excess: 0 };
+    let worst = run;
+    for (const { hour, excess } of this.db.each<{ hour: number; excess: number }>(excesses, healthyRate, this.watch)) {
+      run =
+        run.excess > 0 ? { from: run.from, to: hour, excess: run.excess + excess } : { from: hour, to: hour, excess };
+      if (run.excess > worst.excess) worst = run;
+    }
+    const counts = (column: "key" | "action") => {
+      const query = `SELECT ${column} AS name, count(*) AS count FROM hits WHERE watch = ? AND hour BETWEEN ? AND ? GROUP BY 1`;
+      return this.db.all<{ name: string | null; count: number }>(query, this.watch, worst.from, worst.to);
+    };
+    const named = (rows: ReturnType<typeof counts>) =>
+      commonest(rows.flatMap(({ name, count }): [string, number][] => (name === null ? [] : [[name, count]])));
+    const byKey = counts("key");
+    const count = byKey.reduce((sum, row) => sum + row.count, 0);
+    return { since: worst.from, count, actions: named(counts("action")), keys: named(byKey) };
+  }
+
+  /** Works the evidence out again from hour `from` on. */
+  fold(healthyRate: number, from: number, { keep }: { keep: boolean }): { level: number; peak: number } {
+    const lastGood =
+      "SELECT evidence FROM hours WHERE watch = ? AND hour < ? AND evidence NOT NULL ORDER BY hour DESC LIMIT 1";
+    const checkpoint = this.db.first<{ evidence: string }>(lastGood, this.watch, from);
+    let evidence: OutcomeEvidence = checkpoint ? JSON.parse(checkpoint.evidence) : freshOutcomeEvidence();
+    let peak = 0;
+    const since = 'SELECT hour AS "index", trials, hits FROM hours WHERE watch = ? AND hour >= ? ORDER BY hour';
+    for (const hour of this.db.all<OutcomeHour>(since, this.watch, evidence.nextHour)) {
+      evidence = foldHour(healthyRate, evidence, hour);
+      peak = Math.max(peak, outcomeLevel(evidence));
+      if (!keep) continue;
+      this.db.run(
+        "UPDATE hours SET evidence = ? WHERE watch = ? AND hour = ?",
+        JSON.stringify(evidence),
+        this.watch,
+        hour.index,
+      );
+    }
+    return { level: outcomeLevel(evidence), peak };
+  }
+
+  /** Call it after a fold that kept its evidence: the last hour before `hour` stays, as the checkpoint. */
+  forgetBefore(hour: number): void {
+    const checkpoint = "SELECT max(hour) FROM hours WHERE watch = ?1 AND hour < ?2";
+    for (const table of ["hits", "raises"])
+      this.db.run(`DELETE FROM ${table} WHERE watch = ? AND hour < ?`, this.watch, hour);
+    this.db.run(`DELETE FROM hours WHERE watch = ?1 AND hour < (${checkpoint})`, this.watch, hour);
+  }
+
+  clear(): void {
+    for (const table of ["hits", "hours", "raises"]) this.db.run(`DELETE FROM ${table} WHERE watch = ?`, this.watch);
+  }
+}

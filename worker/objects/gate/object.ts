@@ -1,0 +1,345 @@
+import { DurableObject } from "cloudflare:workers";
+import type { GateDetail, SampleSummary, ShardStatus } from "../../../core/api/replies.ts";
+import { type Halt, reachesGate } from "../../../core/controls/halts.ts";
+import type { Bound, EnforcementMode } from "../../../core/decide/types.ts";
+import { describeAlarm } from "../../../core/drift/alarm.ts";
+import { fromWire } from "../../../core/json.ts";
+import type { EntryHead, PruneHead } from "../../../core/ledger/entries.ts";
+import { LIMITS } from "../../../core/limits.ts";
+import type { Env } from "../../env.ts";
+import { log } from "../../log.ts";
+import { driftLatched, haltChanged } from "../../notices.ts";
+import { restoreAlarm } from "../../storage/alarm.ts";
+import { Database } from "../../storage/database.ts";
+import { checkDeadline } from "../../storage/deadline.ts";
+import { haltRegister, inOwnJurisdiction } from "../../storage/reach.ts";
+import { WebhookOutbox } from "../../storage/webhooks.ts";
+import {
+  type GateState,
+  modeOf,
+  type PlacedLabel,
+  type SampledCall,
+  SPEC_VERSION,
+  type SyncReply,
+  type SyncRequest,
+  type WatchSpec,
+} from "../protocol.ts";
+import { checkJurisdiction, claimJurisdiction } from "../registry/jurisdiction.ts";
+import { type HaltAct, type HaltList, HaltRegister, type HaltResult } from "../registry/object.ts";
+import { HeldEntries } from "./held-entries.ts";
+import { LabelledTasks } from "./labelled-tasks.ts";
+import { addEvent, addSample, readEvents, readSample, readSamples } from "./records.ts";
+import { Repeats } from "./repeats.ts";
+import { type DoerHarm, SampledCalls } from "./sampled-calls.ts";
+import { GATE_MIGRATIONS } from "./schema.ts";
+import { advanceShard, newShard, readShard, readShards, unseenEntries } from "./shard-heads.ts";
+import { readDoers, readLabelCounts, readTotals, readTraffic, Tallies, type Totals, type Verdicts } from "./tallies.ts";
+import { capWatches, Watch, type WatchState } from "./watch.ts";
+
+const RETELL_AFTER_MS = 2500;
+
+type Modes = Pick<GateState, "enforcement" | "doerEnforcement">;
+type KnownHalts = Pick<HaltList, "version" | "halts">;
+
+export interface GateReport {
+  state: GateState;
+  watches: Map<string, WatchState>;
+  /** By watch, then by doer. */
+  harm?: Map<string, Map<string, DoerHarm>>;
+  doers: Map<string, Verdicts>;
+  totals: Totals;
+  shards: ShardStatus[];
+}
+
+function watchNamedBy(head: EntryHead): string | undefined {
+  return head.kind === "decision" ? head.watch : head.kind === "label" ? head.harm?.watch : undefined;
+}
+
+/**
+ * One gate's drift latches, online thresholds, enforcement modes and halts. Checks reach it only through their shards.
+ * One more instance, of no gate, keeps the list of halts.
+ */
+export class GateObject extends DurableObject<Env> {
+  readonly #db = new Database(this.ctx.storage, GATE_MIGRATIONS);
+  readonly #webhooks = new WebhookOutbox(this.#db, this.env);
+  readonly #sampled = new SampledCalls(this.#db);
+  readonly #register = new HaltRegister(this.env, this.#db);
+  readonly #held = new HeldEntries(this.#db);
+  #repeats = new Repeats(this.#db);
+  #cachedState?: GateState;
+  #isInJurisdiction = false;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, inOwnJurisdiction(ctx, env));
+    restoreAlarm(ctx, () => this.#nextDue());
+  }
+
+  /** Counts each entry once, however often it is sent. With `lastTry`, it goes on without the specs that it lacks. */
+  async sync(request: SyncRequest, lastTry: boolean): Promise<SyncReply> {
+    await this.#enrol(request.gate);
+    if (this.#held.hold(request)) return { state: this.#state(), accepted: false, held: true, missingSpecs: [] };
+    if (request.entries.length > 0 || this.#held.has(request.shard)) this.#countHeld(request);
+    return this.#take(request, lastTry);
+  }
+
+  /** Restarts both tests and the online threshold. */
+  reset(specs: WatchSpec[], by: string, detail: { reason: string; doer?: string }, deadline?: number): void {
+    checkDeadline(deadline);
+    this.#countHeld();
+    this.#change(() => {
+      const watches = specs.map(({ key }) => this.#watch(key, specs) as Watch);
+      const cleared = watches.filter(({ state }) => state.latched).map(({ spec }) => spec.stratum);
+      for (const watch of watches) {
+        watch.reset();
+        watch.save();
+      }
+      addEvent(this.#db, "reset", by, { ...detail, cleared });
+    });
+  }
+
+  /** False if too many doers have a mode of their own. */
+  setEnforcement(mode: EnforcementMode | null, doer: string | undefined, by: string, deadline?: number): boolean {
+    checkDeadline(deadline);
+    const modes = this.#modes();
+    if (doer === undefined) modes.enforcement = mode ?? modes.enforcement;
+    else if (mode === null) modes.doerEnforcement.delete(doer);
+    else if (modes.doerEnforcement.set(doer, mode).size > LIMITS.doers) return false;
+    this.#change(() => {
+      this.#db.put("modes", modes);
+      addEvent(this.#db, "enforcement", by, { mode, doer });
+    });
+    return true;
+  }
+
+  noteLimit(by: string, detail: { budget: string; limit: number | null; reason: string }): void {
+    this.#db.transaction(() => addEvent(this.#db, "budget", by, detail));
+  }
+
+  /** Takes what concerns this gate from the list, unless it already has a newer one. */
+  acceptHalts(gate: string, { version, halts, acts }: HaltList): void {
+    const known = this.#db.get<KnownHalts>("halts")?.version ?? -1;
+    if (version <= known) return;
+    this.#change(() => {
+      this.#db.put("halts", { version, halts: halts.filter((halt) => reachesGate(halt, gate)) });
+      for (const { kind, by, at, version: ofAct, ...detail } of acts) {
+        if (ofAct > known && reachesGate(detail, gate)) addEvent(this.#db, kind, by, detail, at);
+      }
+    });
+  }
+
+  /** For the instance that keeps the list of halts, as are the next three. */
+  listHalts(): Halt[] {
+    return this.#register.list.halts;
+  }
+
+  claimJurisdiction(wanted: string): string {
+    return claimJurisdiction(this.#db, wanted);
+  }
+
+  enrolGate(gate: string): HaltList {
+    return this.#register.enrol(gate);
+  }
+
+  async changeHalts(act: HaltAct, deployed: string[], deadline?: number, origin?: string): Promise<HaltResult> {
+    await checkJurisdiction(this.env, this.#db, deployed);
+    // A halt is better late than never.
+    if (act.kind === "resume") checkDeadline(deadline);
+    // Stored with the change, in case a gate cannot be told or this object dies first.
+    void this.ctx.storage.setAlarm(Date.now() + RETELL_AFTER_MS);
+    const result = await this.#register.change(act, deployed, () => this.#webhooks.add(haltChanged(act), origin));
+    if (this.#webhooks.nextDue <= Date.now()) void this.ctx.storage.setAlarm(Date.now());
+    return result;
+  }
+
+  /** `units` says, by watch, what its bound is per. */
+  async report(watchKeys: string[], units = new Map<string, Bound["per"]>(), gate?: string): Promise<GateReport> {
+    if (gate !== undefined) await this.#enrol(gate);
+    this.#countHeld();
+    const watches = new Map<string, WatchState>();
+    for (const key of watchKeys) {
+      const watch = Watch.load(this.#db, key);
+      if (watch) watches.set(key, { ...watch.state, outcomeLevel: watch.outcomeLevel() });
+    }
+    return {
+      state: this.#state(),
+      watches,
+      harm: new Map([...units].map(([key, per]) => [key, this.#sampled.harm(key, per)])),
+      doers: readDoers(this.#db),
+      totals: readTotals(this.#db),
+      shards: this.shards(),
+    };
+  }
+
+  history(minutes: number): Pick<GateDetail, "traffic" | "events"> {
+    this.#countHeld();
+    return { traffic: readTraffic(this.#db, minutes), events: readEvents(this.#db) };
+  }
+
+  shards(): ShardStatus[] {
+    this.#countHeld();
+    return readShards(this.#db).map(({ askedAt: _, ...status }) => status);
+  }
+
+  keepSample(summary: SampleSummary, ids: string[], calls: SampledCall[] = []): void {
+    this.#change(() => {
+      addSample(this.#db, summary, ids);
+      this.#sampled.add(summary.id, calls);
+      addEvent(this.#db, "sample", summary.drawnBy, { id: summary.id, count: summary.count, doer: summary.doer });
+    });
+  }
+
+  /** The labels that a new sample's calls already had. Later ones come with the shard's entries. */
+  keepLabels(shard: string, labels: PlacedLabel[]): void {
+    this.#db.transaction(() => {
+      for (const label of labels) this.#sampled.label(shard, label);
+    });
+  }
+
+  samples(): SampleSummary[] {
+    return readSamples(this.#db);
+  }
+
+  sample(id: string, offset: number, limit: number): { summary: SampleSummary; ids: string[] } | undefined {
+    const sample = readSample(this.#db, id);
+    return sample && { summary: sample.summary, ids: sample.ids.slice(offset, offset + limit) };
+  }
+
+  override async alarm(): Promise<void> {
+    await Promise.all([this.#webhooks.sendDue(), this.#register.tell(this.#register.owed)]);
+    const due = this.#nextDue();
+    if (due < Infinity) await this.ctx.storage.setAlarm(due);
+  }
+
+  /** Once in a gate's life, so that a halt of all gates also stops one that is deployed after it. */
+  async #enrol(gate: string): Promise<void> {
+    if (!this.#isInJurisdiction) await checkJurisdiction(this.env, this.#db, [gate]);
+    this.#isInJurisdiction = true;
+    if (this.#state().halts === undefined) this.acceptHalts(gate, await haltRegister(this.env).enrolGate(gate));
+  }
+
+  #take(request: SyncRequest, lastTry: boolean): SyncReply {
+    const known = readShard(this.#db, request.shard);
+    const record = known ?? newShard(request.shard);
+    const { unseen, broken } = unseenEntries(record, request);
+    // A request that timed out may still arrive after its successor. One that continues the chain is never that.
+    if (broken && request.askedAt < record.askedAt) return { state: this.#state(), accepted: false, missingSpecs: [] };
+    const accept = (): SyncReply => ({ state: this.#state(), accepted: true, missingSpecs: [], keptLabelled: true });
+    if (known && !broken && unseen.length === 0 && !request.labelled?.length) return accept();
+
+    const entries = unseen.map(({ seq, at, head }) => ({ seq, at, head: JSON.parse(head) as EntryHead }));
+    const watches = new Map<string, Watch>();
+    const missingSpecs: string[] = [];
+    for (const key of new Set(entries.flatMap(({ head }) => watchNamedBy(head) ?? []))) {
+      const watch = this.#watch(key, request.specs);
+      if (watch) watches.set(key, watch);
+      if ((watch ? (watch.spec.version ?? 1) : 0) < SPEC_VERSION) missingSpecs.push(key);
+    }
+    if (missingSpecs.length > 0 && !lastTry) return { state: this.#state(), accepted: false, missingSpecs };
+
+    this.#change(() => {
+      const prunes = this.#count(entries, watches);
+      new LabelledTasks(this.#db).take(
+        request,
+        entries.map(({ head }) => head),
+      );
+      for (const { seq, head } of entries) {
+        if (head.kind === "label") this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label });
+      }
+      for (const watch of watches.values()) {
+        watch.settle(request.retentionDays);
+        watch.save();
+        if (watch.justLatched) this.#announce(request.gate, watch);
+      }
+      if (request.specs.length > 0) capWatches(this.#db);
+      advanceShard(this.#db, record, request, broken, prunes);
+    });
+    return accept();
+  }
+
+  /** Before anything is read or counted, so that holding entries never shows. */
+  #countHeld(successor?: SyncRequest): void {
+    this.#held.drain(successor, (request) => this.#take(request, false));
+  }
+
+  #nextDue(): number {
+    return this.#register.owed.length > 0 ? Date.now() + RETELL_AFTER_MS : this.#webhooks.nextDue;
+  }
+
+  #count(entries: { at: number; head: EntryHead }[], watches: Map<string, Watch>): PruneHead[] {
+    const tallies = new Tallies();
+    const prunes: PruneHead[] = [];
+    for (const { at, head } of entries) {
+      const watch = watches.get(watchNamedBy(head) ?? "");
+      if (head.kind === "decision") {
+        tallies.decision(head, at);
+        watch?.observe(head, at, this.#repeats);
+      } else if (head.kind === "label") {
+        if (head.countsFor !== undefined) tallies.labels(head.countsFor, 1);
+        if (head.takenFrom !== undefined) tallies.labels(head.takenFrom, -1);
+        if (head.harm) watch?.report(head.harm, at);
+      } else if (head.kind === "prune") {
+        for (const [doer, count] of head.labels) tallies.labels(doer, -count);
+        prunes.push(head);
+      }
+    }
+    tallies.save(this.#db);
+    this.#repeats.save();
+    return prunes;
+  }
+
+  #announce(gate: string, { spec: { artefact, stratum, onLatch }, state: { latched } }: Watch): void {
+    const detail = { artefact, stratum, cause: latched?.cause };
+    const alarm =
+      latched &&
+      onLatch &&
+      describeAlarm(
+        gate,
+        stratum,
+        latched,
+        { ...onLatch, threshold: fromWire(onLatch.threshold) },
+        modeOf(this.#modes(), stratum),
+      );
+    addEvent(this.#db, "latch", null, detail);
+    this.#webhooks.add(driftLatched(gate, { ...detail, ...(alarm ? {} : latched) }, alarm));
+    void this.ctx.storage.setAlarm(Date.now());
+    log("warn", "drift.latched", { gate, ...detail });
+  }
+
+  #watch(key: string, specs: WatchSpec[]): Watch | undefined {
+    const spec = specs.find((candidate) => candidate.key === key);
+    const stored = Watch.load(this.#db, key);
+    if (!stored) return spec && new Watch(this.#db, spec);
+    return spec && (spec.version ?? 1) > (stored.spec.version ?? 1) ? stored.under(spec) : stored;
+  }
+
+  #change(work: () => void): void {
+    this.#cachedState = undefined;
+    try {
+      this.#db.transaction(work);
+    } catch (error) {
+      // Marks that were rolled back would make the retry look like repeats.
+      this.#repeats = new Repeats(this.#db);
+      throw error;
+    }
+  }
+
+  #modes(): Modes {
+    return this.#db.get<Modes>("modes") ?? { enforcement: "enforce", doerEnforcement: new Map() };
+  }
+
+  #state(): GateState {
+    if (!this.#cachedState) {
+      const rows = this.#db.all<{ key: string; raised_by: number }>(
+        "SELECT key, raised_by FROM watches WHERE raised_by NOT NULL",
+      );
+      const latched = new Map(rows.map(({ key, raised_by }) => [key, raised_by]));
+      this.#cachedState = {
+        ...this.#modes(),
+        latched,
+        halts: this.#db.get<KnownHalts>("halts")?.halts,
+        ...new LabelledTasks(this.#db).counts(readLabelCounts(this.#db)),
+      };
+    }
+    return this.#cachedState;
+  }
+}

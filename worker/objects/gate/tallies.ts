@@ -1,0 +1,121 @@
+import type { GateDetail } from "../../../core/api/replies.ts";
+import type { Verdict } from "../../../core/decide/steps.ts";
+import type { DecisionHead } from "../../../core/ledger/entries.ts";
+import { LIMITS } from "../../../core/limits.ts";
+import type { Database } from "../../storage/database.ts";
+import { DAY, iso, MINUTE } from "../../time.ts";
+
+const TRAFFIC_KEPT_MS = 7 * DAY;
+const BUCKETS = 120;
+const NEWEST_DOERS_KEPT = 100;
+
+// Made-up names must push out no doer that is calibrated, labelled or busy. A newcomer gets time to become one of those.
+// A watch's key ends in its doer, and is stored after the first batch that names it.
+const SURPLUS_DOERS = `
+  SELECT doer FROM doers ORDER BY
+    doer IN (SELECT substr(key, instr(key, '/') + 1) FROM (SELECT key FROM watches UNION SELECT value FROM json_each(?))) DESC,
+    labels > 0 DESC,
+    doer IN (SELECT doer FROM doers ORDER BY used DESC LIMIT ${NEWEST_DOERS_KEPT}) DESC,
+    (SELECT sum(value) FROM json_each(verdicts)) DESC,
+    used DESC
+  LIMIT -1 OFFSET ${LIMITS.doers}`;
+
+export type Verdicts = Record<Verdict, number>;
+
+export function noVerdicts(): Verdicts {
+  return { CERTIFY: 0, REJECT: 0, PROBE: 0, ASK: 0 };
+}
+
+function sum(stored: string | undefined, more: Verdicts): Verdicts {
+  const total: Verdicts = stored === undefined ? noVerdicts() : JSON.parse(stored);
+  for (const verdict of Object.keys(total) as Verdict[]) total[verdict] += more[verdict];
+  return total;
+}
+
+/** Checks since the gate's first day, by decision, verdict, status and reason. No caller can add to those names. */
+export type Totals = Map<string, number>;
+
+/** One batch's counts, by doer, by minute and in total. */
+export class Tallies {
+  private readonly doers = new Map<string, { labels: number; verdicts: Verdicts }>();
+  private readonly minutes = new Map<number, Verdicts>();
+  private readonly totals: Totals = new Map();
+  private readonly watches = new Set<string>();
+
+  decision({ doer, decision, verdict, status, reasonCode, watch }: DecisionHead, at: number): void {
+    if (watch !== undefined) this.watches.add(watch);
+    const minute = Math.floor(at / MINUTE);
+    const verdicts = this.minutes.get(minute) ?? noVerdicts();
+    verdicts[verdict]++;
+    this.minutes.set(minute, verdicts);
+    this.doer(doer).verdicts[verdict]++;
+    const kind = `${decision} ${verdict} ${status} ${reasonCode}`;
+    this.totals.set(kind, (this.totals.get(kind) ?? 0) + 1);
+  }
+
+  labels(doer: string, change: number): void {
+    this.doer(doer).labels += change;
+  }
+
+  save(db: Database): void {
+    let newDoers = false;
+    for (const [doer, { labels, verdicts }] of this.doers) {
+      const row = db.first<{ labels: number; verdicts: string }>("SELECT * FROM doers WHERE doer = ?", doer);
+      newDoers ||= !row;
+      const total = JSON.stringify(sum(row?.verdicts, verdicts));
+      db.run(
+        "INSERT OR REPLACE INTO doers VALUES (?, ?, ?, ?)",
+        doer,
+        Date.now(),
+        Math.max(0, (row?.labels ?? 0) + labels),
+        total,
+      );
+    }
+    if (newDoers) db.run(`DELETE FROM doers WHERE doer IN (${SURPLUS_DOERS})`, JSON.stringify([...this.watches]));
+    for (const [minute, verdicts] of this.minutes) {
+      const row = db.first<{ verdicts: string }>("SELECT verdicts FROM traffic WHERE minute = ?", minute);
+      db.run("INSERT OR REPLACE INTO traffic VALUES (?, ?)", minute, JSON.stringify(sum(row?.verdicts, verdicts)));
+      if (!row) db.run("DELETE FROM traffic WHERE minute < ?", minute - TRAFFIC_KEPT_MS / MINUTE);
+    }
+    if (this.totals.size === 0) return;
+    const totals = readTotals(db);
+    for (const [kind, count] of this.totals) totals.set(kind, (totals.get(kind) ?? 0) + count);
+    db.put("totals", totals);
+  }
+
+  private doer(doer: string) {
+    const tally = this.doers.get(doer) ?? { labels: 0, verdicts: noVerdicts() };
+    this.doers.set(doer, tally);
+    return tally;
+  }
+}
+
+export function readTotals(db: Database): Totals {
+  return db.get<Totals>("totals") ?? new Map();
+}
+
+export function readLabelCounts(db: Database): Map<string, number> {
+  const rows = db.all<{ doer: string; labels: number }>("SELECT doer, labels FROM doers WHERE labels > 0");
+  return new Map(rows.map(({ doer, labels }) => [doer, labels]));
+}
+
+export function readDoers(db: Database): Map<string, Verdicts> {
+  const rows = db.all<{ doer: string; verdicts: string }>("SELECT doer, verdicts FROM doers");
+  return new Map(rows.map(({ doer, verdicts }) => [doer, JSON.parse(verdicts)]));
+}
+
+export function readTraffic(db: Database, minutes: number): GateDetail["traffic"] {
+  const stepMinutes = Math.ceil(minutes / BUCKETS);
+  const last = Math.floor(Date.now() / MINUTE / stepMinutes);
+  const first = last - Math.ceil(minutes / stepMinutes) + 1;
+  const buckets = Array.from({ length: last - first + 1 }, noVerdicts);
+  const query = "SELECT * FROM traffic WHERE minute >= ?";
+  for (const { minute, verdicts } of db.each<{ minute: number; verdicts: string }>(query, first * stepMinutes)) {
+    const position = Math.min(Math.floor(minute / stepMinutes), last) - first;
+    buckets[position] = sum(verdicts, buckets[position] as Verdicts);
+  }
+  return {
+    stepMinutes,
+    buckets: buckets.map((verdicts, position) => ({ at: iso((first + position) * stepMinutes * MINUTE), ...verdicts })),
+  };
+}

@@ -1,0 +1,209 @@
+import type { Latch } from "../../../core/api/replies.ts";
+import { type Culprits, explainScores, type Stretch, traceScore } from "../../../core/drift/onset.ts";
+import {
+  ALARM_LEVEL,
+  evidenceLevel,
+  freshEvidence,
+  observeScore,
+  type ScoreEvidence,
+  tieKey,
+} from "../../../core/drift/score-test.ts";
+import { fromWire } from "../../../core/json.ts";
+import type { DecisionHead, LabelHead } from "../../../core/ledger/entries.ts";
+import { type CallName, callOf, SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
+import type { Database } from "../../storage/database.ts";
+import { DAY, HOUR, iso, MINUTE } from "../../time.ts";
+import type { WatchSpec } from "../protocol.ts";
+import { HarmTable } from "./harm.ts";
+import { OnlineThreshold } from "./online-threshold.ts";
+import type { Repeats } from "./repeats.ts";
+
+const RECENT_SCORES = 200;
+const TRAIL_POINTS = 200;
+const WATCHES_KEPT = 2000;
+const LATE_AFTER_MS = 5 * MINUTE;
+
+export interface WatchState {
+  /** Decisions before the last reset no longer count. */
+  resetAt: number | null;
+  /** When hour 0 of the outcome test began. */
+  origin: number | null;
+  latched: Latch | null;
+  raisedBy: number;
+  scores: ScoreEvidence;
+  /** By cut, until a latch. */
+  stretches?: (Stretch | null)[];
+  recent: (number | string)[];
+  trials: number;
+  hits: number;
+  /** The first hour whose stored evidence may be out of date. */
+  foldFrom: number;
+  /** Reports on earlier hours come too late to count. */
+  oldestHour: number;
+  outcomeLevel: number;
+  trail: { at: string; scores: number; outcomes: number }[];
+}
+
+export function freshWatchState(resetAt: number | null): WatchState {
+  const outcomes = { origin: null, trials: 0, hits: 0, foldFrom: 0, oldestHour: 0, outcomeLevel: 0 };
+  return { resetAt, latched: null, raisedBy: 0, scores: freshEvidence(), recent: [], trail: [], ...outcomes };
+}
+
+/** The drift monitor of one stratum of one artefact, loaded for the length of one transaction. */
+export class Watch {
+  readonly spec: WatchSpec;
+  state: WatchState;
+  /** Set if the alarm latched since it was loaded. */
+  justLatched = false;
+  private readonly db: Database;
+  private readonly harm: HarmTable;
+  private readonly newTrials = new Map<number, { trials: number; spare: number }>();
+  private readonly online: OnlineThreshold;
+  private reported = false;
+
+  constructor(db: Database, spec: WatchSpec, state = freshWatchState(null)) {
+    this.db = db;
+    this.spec = spec;
+    this.state = state;
+    this.harm = new HarmTable(db, spec.key);
+    this.online = new OnlineThreshold(db, spec, this.harm, state);
+  }
+
+  static load(db: Database, key: string): Watch | undefined {
+    const row = db.first<{ spec: string; state: string }>("SELECT spec, state FROM watches WHERE key = ?", key);
+    return row && new Watch(db, JSON.parse(row.spec), JSON.parse(row.state));
+  }
+
+  /** The same watch under a newer spec. Bets on the old score test say nothing of the new one, so those start again. */
+  under(spec: WatchSpec): Watch {
+    const { state } = this;
+    const scores = state.latched ? state.scores : { ...freshEvidence(), observed: state.scores.observed };
+    return new Watch(this.db, spec, { ...state, scores, stretches: undefined });
+  }
+
+  observe(head: DecisionHead, at: number, repeats: Repeats): void {
+    const { state, spec } = this;
+    if (head.parent !== undefined || head.resent !== undefined || at < (state.resetAt ?? 0)) return;
+    if (saysOfCall(head) === SAYS.nothing) return;
+    const unit = this.unitOf(head);
+    const isFirst = (use: string) =>
+      unit === head.nonce || repeats.isNew(`${use} ${spec.key} ${state.resetAt} ${unit}`);
+    if (isFirst("trial")) {
+      const hour = Math.max(this.hourOf(at), state.oldestHour);
+      const { trials = 0, spare = 0 } = this.newTrials.get(hour) ?? {};
+      this.newTrials.set(hour, { trials: trials + 1, spare: spare + this.online.wear() });
+      state.trials++;
+    }
+    if (head.score === undefined || !isFirst("score")) return;
+    state.recent.push(head.score);
+    const seen = { score: fromWire(head.score), tie: tieKey(spec.artefact, head.nonce) };
+    const alarmed = observeScore(spec.test, state.scores, seen.score, seen.tie);
+    if (state.latched) return;
+    state.stretches ??= [];
+    traceScore(spec.test, state.scores, state.stretches, seen, { at, action: head.action, key: head.key });
+    if (alarmed) this.latch("scores", explainScores(spec.test, state.scores, state.stretches));
+  }
+
+  report(harm: NonNullable<LabelHead["harm"]>, at: number): void {
+    const { state } = this;
+    const { decidedAt } = harm;
+    if (decidedAt < (state.resetAt ?? 0) || this.hourOf(decidedAt) < state.oldestHour) return;
+    const hour = this.hourOf(decidedAt);
+    const { unit, before, after } = this.harm.report(this.unitOf(harm), hour, harm);
+    if (before === after) return;
+    state.hits += Number(after !== null) - Number(before !== null);
+    state.foldFrom = Math.min(state.foldFrom, before ?? Infinity, after ?? Infinity);
+    this.reported = true;
+    if (state.latched && before === null) this.online.report(unit, hour, at - decidedAt > LATE_AFTER_MS);
+    if (state.latched && after === null) this.online.takeBack(unit);
+  }
+
+  /** The outcome test's evidence now, which falls as decisions go unreported. */
+  outcomeLevel(): number {
+    return this.harm.fold(this.spec.healthyRate, this.state.foldFrom, { keep: false }).level;
+  }
+
+  /** Ends a batch: weighs its reports against all of its trials, and notes where the evidence stands. */
+  settle(retentionDays: number): void {
+    const { state } = this;
+    for (const [hour, counts] of this.newTrials) {
+      this.harm.add(hour, counts);
+      state.foldFrom = Math.min(state.foldFrom, hour);
+    }
+    this.online.settle();
+    const now = Date.now();
+    const thisHour = this.hourOf(now);
+    const oldestHour = this.hourOf(now - (retentionDays + 1) * DAY);
+    if (this.reported || thisHour > state.foldFrom) {
+      const { peak } = this.harm.fold(this.spec.healthyRate, state.foldFrom, { keep: true });
+      state.foldFrom = thisHour;
+      if (peak >= ALARM_LEVEL && !state.latched) {
+        const { since: hour, ...culprits } = this.harm.worstRun(this.spec.healthyRate);
+        const since = Math.max((state.origin ?? 0) + hour * HOUR, state.resetAt ?? 0);
+        this.latch("outcomes", { ...culprits, since }, peak);
+      }
+    }
+    if (oldestHour >= state.oldestHour + 24) {
+      this.harm.forgetBefore(oldestHour);
+      state.oldestHour = oldestHour;
+    }
+    state.recent = state.recent.slice(-RECENT_SCORES);
+    state.outcomeLevel = this.outcomeLevel();
+    state.trail.push({ at: iso(Date.now()), scores: evidenceLevel(state.scores), outcomes: state.outcomeLevel });
+    // Thinning the older half keeps the recent past sharp and the far past in view.
+    if (state.trail.length > TRAIL_POINTS) {
+      state.trail = state.trail.filter(
+        ({ at }, position) => position >= TRAIL_POINTS / 2 || position % 2 === 0 || at === state.latched?.at,
+      );
+    }
+  }
+
+  reset(): void {
+    this.harm.clear();
+    this.state = freshWatchState(Date.now());
+  }
+
+  save(): void {
+    const { spec, state } = this;
+    const row = [
+      spec.key,
+      Date.now(),
+      state.latched ? state.raisedBy : null,
+      JSON.stringify(spec),
+      JSON.stringify(state),
+    ];
+    this.db.run("INSERT OR REPLACE INTO watches VALUES (?, ?, ?, ?, ?)", ...row);
+  }
+
+  /** What counts as one trial, as it did in calibration. */
+  private unitOf(decision: CallName & { nonce: string }): string {
+    return (this.spec.grouped ? taskOf(decision) : callOf(decision)) ?? decision.nonce;
+  }
+
+  private hourOf(at: number): number {
+    this.state.origin ??= at - (at % HOUR);
+    return Math.max(0, Math.floor((at - this.state.origin) / HOUR));
+  }
+
+  private latch(
+    cause: Latch["cause"],
+    { since, ...detail }: Partial<Culprits> & Pick<Latch, "direction">,
+    outcomes = this.state.outcomeLevel,
+  ): void {
+    const at = iso(Date.now());
+    this.state.latched = { cause, at, since: since === undefined ? undefined : iso(since), ...detail };
+    // The evidence may have fallen again by the end of the batch.
+    this.state.trail.push({ at, scores: evidenceLevel(this.state.scores), outcomes });
+    this.state.stretches = undefined;
+    this.justLatched = true;
+  }
+}
+
+/** Drops the monitors that have gone longest unused. A latched one stays, for a rollback to find. */
+export function capWatches(db: Database): void {
+  const surplus = "SELECT key FROM watches WHERE raised_by IS NULL ORDER BY used DESC LIMIT -1 OFFSET ?";
+  for (const { key } of db.all<{ key: string }>(surplus, WATCHES_KEPT)) {
+    new HarmTable(db, key).clear();
+    db.run("DELETE FROM watches WHERE key = ?", key);
+  }
+}

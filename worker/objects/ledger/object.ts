@@ -1,0 +1,203 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Outcome } from "../../../core/api/requests.ts";
+import { type DecisionHead, type EntryHead, isAnswered, type StoredEntry } from "../../../core/ledger/entries.ts";
+import { taskOf } from "../../../core/ledger/identity.ts";
+import type { DecisionAddress } from "../../../core/ledger/ids.ts";
+import type { Env } from "../../env.ts";
+import { type Confinement, withinConfinement } from "../../http/confinement.ts";
+import { restoreAlarm } from "../../storage/alarm.ts";
+import { Database } from "../../storage/database.ts";
+import { checkDeadline } from "../../storage/deadline.ts";
+import { inOwnJurisdiction } from "../../storage/reach.ts";
+import {
+  type Batch,
+  type BatchReceipt,
+  type Draft,
+  liveFor,
+  type PlacedLabel,
+  type Receipt,
+  type ShardSettings,
+  SPEC_VERSION,
+  sameLive,
+} from "../protocol.ts";
+import { Batches } from "./batches.ts";
+import { Chain, SHARD_MIGRATIONS } from "./chain.ts";
+import { applyOutcome, type LabelResult, labelEntryOf, placedLabels } from "./labels.ts";
+import { RecentWrites } from "./recent-writes.ts";
+import {
+  entriesAfter,
+  type Filter,
+  type Found,
+  findDecisions,
+  findUnits,
+  type SampleUnit,
+  type Scanned,
+} from "./scan.ts";
+import { Specs } from "./specs.ts";
+import { type Lease, Sync } from "./sync.ts";
+import { RecordedTakes } from "./takes.ts";
+import { Upkeep } from "./upkeep.ts";
+
+type Row = Pick<DecisionAddress, "seq" | "late" | "nonce">;
+
+/** A lease from before the clock stepped back is of unknown age. */
+function ageOf(lease: Lease | undefined): number {
+  return lease && lease.askedAt <= Date.now() ? Date.now() - lease.askedAt : Infinity;
+}
+
+/** One region's part of one gate's ledger. */
+export class LedgerShard extends DurableObject<Env> {
+  readonly #db = new Database(this.ctx.storage, SHARD_MIGRATIONS);
+  readonly #chain = new Chain(this.#db);
+  readonly #specs = new Specs(this.#db);
+  readonly #sync = new Sync(this.env, this.#db, this.#chain, this.#specs);
+  readonly #takes = new RecordedTakes(this.#db);
+  readonly #recent = new RecentWrites(this.#chain);
+  readonly #batches = new Batches(this.#db, this.#chain);
+  readonly #upkeep = new Upkeep(this.env, this.ctx.storage, this.#db, this.#chain, this.#sync);
+  #settings = this.#db.get<ShardSettings>("settings");
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, inOwnJurisdiction(ctx, env));
+    restoreAlarm(ctx, () => (this.#settings ? this.#upkeep.nextDue(this.#settings) : Infinity));
+  }
+
+  /** Records each decision that assumed the gate's present state. Throws if that state cannot be known. */
+  append(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
+    return this.#append(settings, drafts, false);
+  }
+
+  /** For drafts that may have been sent before. An older shard lacks the name, and would write them twice. */
+  appendOnce(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
+    return this.#append(settings, drafts, true);
+  }
+
+  /** Under a name that an older shard lacks: it would not note the takes, and they would later be given back. */
+  appendWithTakes(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
+    return this.append(settings, drafts);
+  }
+
+  appendBatch(settings: ShardSettings, batch: Batch): BatchReceipt {
+    this.#configure(settings);
+    this.#upkeep.noteCheck();
+    this.#batches.add(batch);
+    const lease = this.#sync.leased(settings);
+    const lives = batch.subjects.map((subject) => {
+      const lacksSpec = subject.watch !== undefined && !this.#specs.has(subject.watch, SPEC_VERSION);
+      return lease && !lacksSpec ? liveFor(lease.state, subject) : null;
+    });
+    return { lives, ageMs: ageOf(lease) };
+  }
+
+  settleTakes(from: number, through: number): string[] {
+    return this.#takes.settle(from, through);
+  }
+
+  async label(
+    reports: (Row & { outcome: Outcome })[],
+    key: Confinement & { name: string },
+    deadline?: number,
+  ): Promise<LabelResult[]> {
+    await this.#batches.arrival(reports);
+    checkDeadline(deadline);
+    if (this.#settings) this.#upkeep.wake();
+    return this.#chain.write((append) =>
+      reports.map(({ outcome, ...row }) => {
+        const found = this.#decision(row);
+        if (!found || !withinConfinement(key, found.decision)) return "unknown";
+        return applyOutcome(this.#db, append, found, outcome, key.name);
+      }),
+    );
+  }
+
+  /** Lets one check follow a decision that named a probe. Gives the parent's unit of sampling, or null if it may not. */
+  claimParent(parent: Row, child: Pick<DecisionHead, "nonce" | "key" | "doer">): string | null {
+    // Such a decision is always written before its reply.
+    const head = this.#decision(parent)?.decision;
+    if (head?.probe === undefined || head.key !== child.key || head.doer !== child.doer) return null;
+    this.#db.run("INSERT OR IGNORE INTO children VALUES (?, ?)", parent.seq, child.nonce);
+    const claimed = this.#db.first<Row>("SELECT nonce FROM children WHERE parent = ?", parent.seq);
+    return claimed?.nonce === child.nonce ? (taskOf(head) ?? head.nonce) : null;
+  }
+
+  releaseParent(parent: Row, child: string): void {
+    this.#db.run("DELETE FROM children WHERE parent = ? AND nonce = ?", parent.seq, child);
+  }
+
+  async read(rows: Row[]): Promise<(Found | null)[]> {
+    await this.#batches.arrival(rows);
+    return rows.map((row) => {
+      const found = this.#decision(row);
+      const entry = found && this.#chain.entry(found.seq);
+      return entry ? { entry, label: labelEntryOf(this.#db, entry.seq) } : null;
+    });
+  }
+
+  find(filter: Filter, page: { from: number | undefined; newestFirst: boolean; limit: number }): Scanned<Found> {
+    return findDecisions(this.#db, this.#chain, filter, page);
+  }
+
+  units(filter: Filter, from: number | undefined): Scanned<SampleUnit> {
+    return findUnits(this.#db, this.#chain, filter, from);
+  }
+
+  labelsOf(decisions: number[]): PlacedLabel[] {
+    return placedLabels(this.#db, decisions);
+  }
+
+  countAnswered(rows: Row[]): number {
+    const seqs = rows.flatMap((row) => this.#decision(row)?.seq ?? []);
+    return placedLabels(this.#db, seqs).filter(({ label }) => isAnswered(label)).length;
+  }
+
+  entriesAfter(seq: number): StoredEntry[] {
+    return entriesAfter(this.#db, seq);
+  }
+
+  /** Brings the gate object up to date now, for a reader that should see what was just acknowledged. */
+  async flush(): Promise<void> {
+    // An exchange that is under way may have left before the newest entries.
+    for (let round = 0; round < 2 && this.#settings && (this.#sync.behind || this.#sync.owesTasks); round++) {
+      await this.#sync.run(this.#settings);
+    }
+  }
+
+  override async alarm(): Promise<void> {
+    if (this.#settings) await this.#upkeep.run(() => this.#settings as ShardSettings);
+  }
+
+  #configure(settings: ShardSettings): void {
+    if (this.#settings?.retentionDays === settings.retentionDays && this.#settings.staleMs === settings.staleMs) return;
+    this.#db.put("settings", settings);
+    this.#settings = settings;
+  }
+
+  async #append(settings: ShardSettings, drafts: Draft[], isRetry: boolean): Promise<Receipt[]> {
+    this.#configure(settings);
+    const lease = this.#sync.leased(settings) ?? (await this.#sync.renewed(settings));
+    for (const { spec } of drafts) if (spec) this.#specs.add(spec, this.#chain.tip.seq);
+    this.#upkeep.noteCheck();
+    return this.#chain.write((append) =>
+      drafts.map((draft) => {
+        const written = this.#recent.seqOf(draft, isRetry);
+        if (written !== undefined) return written;
+        const live = liveFor(lease.state, draft);
+        const needsSpec = draft.watch !== undefined && !this.#specs.has(draft.watch, draft.specVersion);
+        const takeLapsed = draft.take !== undefined && this.#takes.isLapsed(draft.take);
+        const knewState = sameLive(live, draft.assumed) && (!live.halt || draft.obeysHalts);
+        if (needsSpec || takeLapsed || !knewState) return { live, needsSpec, takeLapsed };
+        if (draft.take) this.#takes.add(draft.take);
+        const seq = append(draft.head, draft.body);
+        if (draft.nonce !== undefined) this.#recent.add(draft.nonce, seq);
+        return settings.staleMs === undefined ? seq : { seq, ageMs: ageOf(lease) };
+      }),
+    );
+  }
+
+  #decision({ seq, late, nonce }: Row): { seq: number; at: number; decision: DecisionHead } | undefined {
+    const row = this.#chain.head(late === undefined ? seq : (this.#batches.seqOf(late) ?? 0));
+    const head: EntryHead | undefined = row && JSON.parse(row.head);
+    const isIt = head?.kind === "decision" && head.nonce === nonce && head.late === late;
+    return row && isIt ? { seq: row.seq, at: row.at, decision: head } : undefined;
+  }
+}

@@ -1,0 +1,47 @@
+import type { DecisionHead } from "../../../core/ledger/entries.ts";
+import type { Draft } from "../protocol.ts";
+import type { Chain } from "./chain.ts";
+
+/** More than a shard can write in the 3 seconds for which a worker tries. */
+const REMEMBERED = 20_000;
+const RETRIED_FOR_MS = 10_000;
+
+/** Recognises a decision that is sent again because its reply was lost. An index would double the rows written. */
+export class RecentWrites {
+  private readonly chain: Chain;
+  /** Where this instance began to write. */
+  private readonly from: { seq: number; at: number };
+  /** By nonce. */
+  private newer = new Map<string, number>();
+  private older = new Map<string, number>();
+  private inherited?: Map<string, number>;
+
+  constructor(chain: Chain) {
+    this.chain = chain;
+    this.from = chain.tip;
+  }
+
+  add(nonce: string, seq: number): void {
+    if (this.newer.set(nonce, seq).size < REMEMBERED) return;
+    this.older = this.newer;
+    this.newer = new Map();
+  }
+
+  /** Only a retry can repeat what an earlier instance wrote. */
+  seqOf({ nonce, head, body }: Draft, isRetry: boolean): number | undefined {
+    if (nonce === undefined) return undefined;
+    const seq = this.newer.get(nonce) ?? this.older.get(nonce) ?? (isRetry ? this.lastBefore().get(nonce) : undefined);
+    // A check that was corrected sends another draft under the same nonce, and a write may have been rolled back.
+    const entry = seq === undefined ? undefined : this.chain.entry(seq);
+    return entry?.head === head && entry.body === body ? seq : undefined;
+  }
+
+  private lastBefore(): Map<string, number> {
+    if (this.inherited) return this.inherited;
+    const { seq, at } = this.from;
+    const after = Math.max(seq - REMEMBERED, this.chain.firstSince(at - RETRIED_FOR_MS) - 1);
+    const heads = this.chain.headsAfter(after, Math.max(0, seq - after));
+    this.inherited = new Map(heads.map(({ seq, head }) => [(JSON.parse(head) as DecisionHead).nonce, seq]));
+    return this.inherited;
+  }
+}

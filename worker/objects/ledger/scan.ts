@@ -1,0 +1,161 @@
+import {
+  type DecisionHead,
+  type EntryHead,
+  type LabelHead,
+  type LabelKind,
+  labelKind,
+  type StoredEntry,
+} from "../../../core/ledger/entries.ts";
+import { callOf, SAYS, saysOfCall, storedTask, taskOf } from "../../../core/ledger/identity.ts";
+import { type Confinement, withinConfinement } from "../../http/confinement.ts";
+import type { PageRequest, Scanned } from "../../merged-pages.ts";
+import type { Database } from "../../storage/database.ts";
+import type { HeadRow } from "../protocol.ts";
+import type { Chain } from "./chain.ts";
+import { labelEntryOf } from "./labels.ts";
+
+// A shard serves checks between these calls, so each does a bounded piece of work.
+const HEADS_PER_CALL = 5000;
+const BYTES_PER_CALL = 1_000_000;
+
+export const MATCHED_FIELDS = [
+  "doer",
+  "verdict",
+  "status",
+  "decision",
+  "reasonCode",
+  "key",
+  "callId",
+  "group",
+  "session",
+  "traceId",
+] as const;
+
+export interface Filter extends Partial<Record<(typeof MATCHED_FIELDS)[number], string>> {
+  since?: number;
+  /** Exclusive. */
+  until?: number;
+  stage?: "1" | "2";
+  labelled?: boolean;
+  label?: LabelKind;
+  reader: Confinement;
+}
+
+export interface Found {
+  entry: StoredEntry;
+  label?: HeadRow;
+}
+
+export type { Scanned };
+
+function matches(head: EntryHead, filter: Filter): head is DecisionHead {
+  return (
+    head.kind === "decision" &&
+    MATCHED_FIELDS.every((field) => filter[field] === undefined || filter[field] === head[field]) &&
+    (filter.stage === undefined || filter.stage === (head.parent ? "2" : "1")) &&
+    withinConfinement(filter.reader, head)
+  );
+}
+
+/** Visits matching decisions beyond `from`, until `visit` returns false. */
+function scan(
+  db: Database,
+  chain: Chain,
+  filter: Filter,
+  { from, newestFirst }: { from: number | undefined; newestFirst: boolean },
+  visit: (row: HeadRow, head: DecisionHead) => boolean,
+): Scanned<never>["reached"] {
+  let low = filter.since === undefined ? 1 : chain.firstSince(filter.since);
+  let high = filter.until === undefined ? chain.tip.seq : chain.firstSince(filter.until) - 1;
+  if (from !== undefined && newestFirst) high = Math.min(high, from - 1);
+  if (from !== undefined && !newestFirst) low = Math.max(low, from + 1);
+  const query = `SELECT seq, at, head FROM entries WHERE seq BETWEEN ? AND ? ORDER BY seq ${newestFirst ? "DESC" : "ASC"}`;
+  let looked = 0;
+  for (const row of db.each<HeadRow>(query, low, high)) {
+    const head: EntryHead = JSON.parse(row.head);
+    const goOn = !matches(head, filter) || visit(row, head);
+    if (row.seq === (newestFirst ? low : high)) break;
+    if (!goOn || ++looked >= HEADS_PER_CALL) return { seq: row.seq, at: row.at };
+  }
+  return null;
+}
+
+export function findDecisions(db: Database, chain: Chain, filter: Filter, page: PageRequest): Scanned<Found> {
+  const items: Found[] = [];
+  let bytes = 0;
+  const reached = scan(db, chain, filter, page, ({ seq }) => {
+    const label = labelEntryOf(db, seq);
+    if (filter.labelled !== undefined && filter.labelled !== (label !== undefined)) return true;
+    if (filter.label && filter.label !== labelKind(label ? (JSON.parse(label.head) as LabelHead).label : null))
+      return true;
+    const entry = chain.entry(seq) as StoredEntry;
+    items.push({ entry, label });
+    bytes += entry.body.length;
+    return items.length < page.limit && bytes < (page.bytes ?? BYTES_PER_CALL);
+  });
+  return { items, reached };
+}
+
+export interface SampleUnit extends Pick<DecisionHead, "late" | "doer" | "verdict" | "certified"> {
+  /** Set only if the decision was made under a bound. */
+  watch: string | undefined;
+  seq: number;
+  at: number;
+  nonce: string;
+  /** Decisions of one task are drawn together. */
+  task: string;
+  /** Of decisions that share this, the first that `says` the most is the decision point. */
+  call: string;
+  says: number;
+  namesProbe: boolean;
+  parent?: string;
+}
+
+export function findUnits(db: Database, chain: Chain, filter: Filter, from: number | undefined): Scanned<SampleUnit> {
+  const items: SampleUnit[] = [];
+  const reached = scan(db, chain, filter, { from, newestFirst: false }, ({ seq, at }, head) => {
+    const { nonce, late, parent, doer, verdict, certified } = head;
+    const says = saysOfCall(head);
+    // A second stage that has no task is one that was sent again with a token.
+    const again = head.resent !== undefined || (parent !== undefined && head.task === undefined);
+    if (again || says === SAYS.nothing) return true;
+    const task = head.task === undefined ? (taskOf(head) ?? nonce) : storedTask(head.task, head);
+    const call = parent ?? callOf(head) ?? nonce;
+    const watch = head.status === "VALID" ? head.watch : undefined;
+    items.push({
+      doer,
+      verdict,
+      certified,
+      watch,
+      seq,
+      at,
+      nonce,
+      late,
+      task,
+      parent,
+      call,
+      says,
+      namesProbe: head.probe !== undefined,
+    });
+    return true;
+  });
+  return { items, reached };
+}
+
+const sizeOf = ({ head, body }: StoredEntry) => head.length + body.length;
+
+/** Whether `entriesAfter` stopped for want of room. */
+export function isFullPage(entries: StoredEntry[]): boolean {
+  return entries.reduce((bytes, entry) => bytes + sizeOf(entry), 0) >= BYTES_PER_CALL;
+}
+
+export function entriesAfter(db: Database, seq: number): StoredEntry[] {
+  const entries: StoredEntry[] = [];
+  let bytes = 0;
+  for (const entry of db.each<StoredEntry>("SELECT * FROM entries WHERE seq > ? ORDER BY seq", seq)) {
+    entries.push(entry);
+    bytes += sizeOf(entry);
+    if (bytes >= BYTES_PER_CALL) break;
+  }
+  return entries;
+}

@@ -1,0 +1,39 @@
+import type { Database } from "../../storage/database.ts";
+import type { WatchSpec } from "../protocol.ts";
+
+const KEPT = 2000;
+
+/** The drift tests that this shard's entries name, held so that it can pass them on to the gate object. */
+export class Specs {
+  private readonly db: Database;
+  private readonly versions = new Map<string, number>();
+
+  constructor(db: Database) {
+    this.db = db;
+  }
+
+  has(key: string, version = 1): boolean {
+    if (!this.versions.has(key)) {
+      const spec = this.get(key);
+      if (spec) this.versions.set(key, spec.version ?? 1);
+    }
+    return (this.versions.get(key) ?? 0) >= version;
+  }
+
+  get(key: string): WatchSpec | undefined {
+    return this.db.get(`spec:${key}`);
+  }
+
+  add(spec: WatchSpec, seq: number): void {
+    if (this.has(spec.key, spec.version)) return;
+    this.versions.delete(spec.key);
+    this.db.put(`spec:${spec.key}`, spec);
+    this.db.run("INSERT OR REPLACE INTO specs VALUES (?, ?)", spec.key, seq);
+    // One that is still in use is asked for again.
+    for (const { key } of this.db.all<WatchSpec>("SELECT key FROM specs ORDER BY added DESC LIMIT -1 OFFSET ?", KEPT)) {
+      this.db.run("DELETE FROM specs WHERE key = ?", key);
+      this.db.delete(`spec:${key}`);
+      this.versions.delete(key);
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import { messageOf } from "../../../core/errors.ts";
+import type { Env } from "../../env.ts";
+import { log } from "../../log.ts";
+import type { Database } from "../../storage/database.ts";
+import { MINUTE } from "../../time.ts";
+import type { ShardSettings } from "../protocol.ts";
+import type { Chain } from "./chain.ts";
+import { prune, pruningDue } from "./prune.ts";
+import type { Sync } from "./sync.ts";
+
+const ROUND_MS = 1000;
+/** A check this long after the last one still finds a lease. */
+const WARM_FOR_MS = 5.5 * MINUTE;
+/** The platform ends an alarm after 15 minutes. */
+const LONGEST_RUN_MS = 10 * MINUTE;
+
+/**
+ * A shard's alarm: it syncs, keeps the lease warm and prunes. While the shard is in use one alarm runs for many
+ * rounds, since setting each would cost a row and an object with only a timer is evicted.
+ */
+export class Upkeep {
+  private readonly env: Env;
+  private readonly storage: DurableObjectStorage;
+  private readonly db: Database;
+  private readonly chain: Chain;
+  private readonly sync: Sync;
+  private checkedAt: number;
+  /** Whether a round will come within a second or so. */
+  private isAwake = false;
+
+  constructor(env: Env, storage: DurableObjectStorage, db: Database, chain: Chain, sync: Sync) {
+    this.env = env;
+    this.storage = storage;
+    this.db = db;
+    this.chain = chain;
+    this.sync = sync;
+    this.checkedAt = chain.tip.at;
+  }
+
+  noteCheck(): void {
+    this.checkedAt = Date.now();
+    this.wake();
+  }
+
+  wake(): void {
+    if (this.isAwake) return;
+    this.isAwake = true;
+    // Like any write, it is durable before a reply leaves.
+    void this.storage.setAlarm(Date.now() + ROUND_MS);
+  }
+
+  nextDue(settings: ShardSettings): number {
+    return this.isWarm || this.sync.behind ? Date.now() : pruningDue(this.db, settings);
+  }
+
+  async run(settings: () => ShardSettings): Promise<void> {
+    this.isAwake = true;
+    try {
+      for (const began = Date.now(); ; ) {
+        const hasMore = await this.round(settings());
+        if (!(hasMore || this.isWarm) || Math.abs(Date.now() - began) > LONGEST_RUN_MS) break;
+        if (!hasMore) await scheduler.wait(ROUND_MS);
+      }
+    } finally {
+      this.isAwake = false;
+    }
+    const due = this.nextDue(settings());
+    if (due <= Date.now() + ROUND_MS) this.wake();
+    else if (due < Infinity) await this.storage.setAlarm(due);
+  }
+
+  private get isWarm(): boolean {
+    return Math.abs(Date.now() - this.checkedAt) < WARM_FOR_MS;
+  }
+
+  /** True if there was more to send than one exchange takes. */
+  private async round(settings: ShardSettings): Promise<boolean> {
+    const { chain, sync, isWarm } = this;
+    const before = chain.synced.seq;
+    const tip = chain.tip.seq;
+    try {
+      if (isWarm ? sync.isDue(settings) : sync.behind) await sync.run(settings, isWarm);
+      prune(this.env, this.db, chain, settings);
+    } catch (error) {
+      // The platform gives up on an alarm that throws, and the outbox must not.
+      log("error", "sync.failed", { gate: settings.gate, shard: settings.shard, cause: messageOf(error) });
+    }
+    const synced = chain.synced.seq;
+    return synced > before && synced < tip;
+  }
+}

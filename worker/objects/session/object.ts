@@ -1,0 +1,170 @@
+import { DurableObject } from "cloudflare:workers";
+import { newNonce } from "../../../core/ledger/ids.ts";
+import { LIMITS } from "../../../core/limits.ts";
+import type { Env } from "../../env.ts";
+import type { Confinement } from "../../http/confinement.ts";
+import { restoreAlarm } from "../../storage/alarm.ts";
+import { checkDeadline } from "../../storage/deadline.ts";
+import { DAY } from "../../time.ts";
+import { Queue } from "./queue.ts";
+
+const FORMAT = 1;
+const IDLE_LIFE_MS = 30 * DAY;
+/** Shorter than a worker's patience for one call. */
+const WAIT_MS = 2000;
+
+export interface MoveInFlight {
+  /** Of the decision that passed it. */
+  nonce: string;
+  actor: string;
+  /** Absent in an older move. */
+  doer?: string;
+  move: unknown;
+  since: number;
+}
+
+export interface Session {
+  format: typeof FORMAT;
+  /** Random, so that a session that is deleted and made again never repeats one. */
+  revision: string;
+  actors: string[];
+  /** As JSON. */
+  state: string;
+  refreshedAt: number;
+  /** When the read of this state began. Absent if its sender did not say. */
+  readAt?: number;
+  inFlight: MoveInFlight[];
+}
+
+/** With this object's clock, the only one that ages may be measured on. */
+export type SessionNow = Session & { now: number };
+
+/**
+ * Whether a move is in flight now. If not for a change in the session, that comes back, and it is this check's turn.
+ * "queued" keeps its place, for it to ask again.
+ */
+export type Commit = boolean | SessionNow | "queued";
+
+/** The field of a request that would reach past what its key is confined to. */
+export interface Overreach {
+  beyond: string;
+}
+
+function isOthers(key: Confinement, { actor, doer }: Pick<MoveInFlight, "actor" | "doer">): boolean {
+  return (key.actor ?? actor) !== actor || (doer !== undefined && key.doers?.includes(doer) === false);
+}
+
+const essenceOf = ({ actors, inFlight }: Omit<Session, "revision">) =>
+  JSON.stringify([actors, inFlight.map(({ nonce }) => nonce)]);
+
+/** One shared world: its latest state, and the moves that have passed since. */
+export class SessionObject extends DurableObject<Env> {
+  readonly #queue = new Queue();
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    restoreAlarm(ctx, () => (ctx.storage.kv.get<Session>("session")?.refreshedAt ?? Infinity) + IDLE_LIFE_MS);
+  }
+
+  read(): SessionNow | undefined {
+    const session = this.#load();
+    return session && { ...session, now: Date.now() };
+  }
+
+  /** Moves stay in flight until they are listed as done, or have outlasted `inFlightMs`. */
+  async refresh(
+    update: Pick<Session, "actors" | "state">,
+    done: string[],
+    inFlightMs: number,
+    key: Confinement = {},
+    deadline?: number,
+    readMs?: number,
+  ): Promise<SessionNow | Overreach> {
+    checkDeadline(deadline);
+    const now = Date.now();
+    const before = this.#load();
+    const moves = before?.inFlight ?? [];
+    const foreign = done.findIndex((nonce) => moves.some((move) => move.nonce === nonce && isOthers(key, move)));
+    if (foreign >= 0) return { beyond: `done.${foreign}` };
+    if (before?.actors.some((actor) => !update.actors.includes(actor) && isOthers(key, { actor }))) {
+      return { beyond: "actors" };
+    }
+    const inFlight = moves
+      .filter(({ nonce, since }) => !done.includes(nonce) && now - since <= inFlightMs)
+      // The clock may have stepped back.
+      .map((move) => ({ ...move, since: Math.min(move.since, now) }));
+    const readAt = readMs === undefined ? undefined : now - readMs;
+    const lastReadAt = before?.readAt ?? -Infinity;
+    // A slow read must not put an old state over a new one. A time in the future is from before the clock stepped back.
+    const isOvertaken = before && (readAt ?? now) < lastReadAt && lastReadAt <= now;
+    const next = {
+      ...(isOvertaken ? before : { ...update, refreshedAt: now, readAt }),
+      format: FORMAT,
+      inFlight,
+    } as const;
+    // A check that is under way need not look again at a session that has only grown fresher.
+    const isSame = before?.state === next.state && essenceOf(before) === essenceOf(next);
+    const session = this.#store(next, isSame ? before.revision : undefined);
+    await this.ctx.storage.setAlarm(now + IDLE_LIFE_MS);
+    return { ...session, now };
+  }
+
+  /** Puts a move in flight if the session is still at `revision`, or that is null. An older worker does not queue. */
+  async commit(revision: string | null, move: Omit<MoveInFlight, "since">, queues = false): Promise<Commit> {
+    const { nonce } = move;
+    if (!queues || revision === null || this.#queue.isNext(nonce)) {
+      const outcome = this.#tryCommit(revision, move);
+      if (outcome !== "changed" || !queues) return outcome === true;
+    }
+    if (!(await this.#queue.wait(nonce, WAIT_MS))) return "queued";
+    const inTurn = this.#tryCommit(revision, move);
+    return inTurn === "changed" ? (this.read() as SessionNow) : inTurn;
+  }
+
+  /** Takes back the move of a decision that did not pass after all, or its place in the queue. */
+  release(nonce: string): void {
+    this.#queue.leave(nonce);
+    const session = this.#load();
+    const inFlight = session?.inFlight.filter((move) => move.nonce !== nonce) ?? [];
+    if (session && inFlight.length < session.inFlight.length) this.#store({ ...session, inFlight });
+  }
+
+  /** False if there was none. */
+  async remove(key: Confinement = {}, deadline?: number): Promise<boolean | Overreach> {
+    checkDeadline(deadline);
+    const session = this.#load();
+    const holders = [...(session?.actors ?? []).map((actor) => ({ actor })), ...(session?.inFlight ?? [])];
+    if (holders.some((holder) => isOthers(key, holder))) return { beyond: "id" };
+    await this.ctx.storage.deleteAll();
+    return session !== undefined;
+  }
+
+  override async alarm(): Promise<void> {
+    await this.remove();
+  }
+
+  #tryCommit(revision: string | null, move: Omit<MoveInFlight, "since">): boolean | "changed" {
+    const session = this.#load();
+    if (session && !session.inFlight.some(({ nonce }) => nonce === move.nonce)) {
+      if (revision !== null && revision !== session.revision) return "changed";
+      // Only `observe` lets an actor's moves pile up. The oldest stay, since they are the ones that go stale.
+      const kept = session.inFlight.slice(0, LIMITS.movesInFlight - 1);
+      this.#store({ ...session, inFlight: [...kept, { ...move, since: Date.now() }] });
+    }
+    this.#queue.leave(move.nonce);
+    return session !== undefined;
+  }
+
+  #load(): Session | undefined {
+    const session = this.ctx.storage.kv.get<Session>("session");
+    if (session && session.format !== FORMAT)
+      throw new Error(`the session is in format ${session.format}, not ${FORMAT}`);
+    return session;
+  }
+
+  #store(contents: Omit<Session, "revision">, revision = newNonce()): Session {
+    const session = { ...contents, revision };
+    this.ctx.storage.kv.put("session", session);
+    return session;
+  }
+}

@@ -1,0 +1,40 @@
+import type { BudgetStatus } from "../../core/api/replies.ts";
+import { perOf } from "../../core/controls/charges.ts";
+import type { Budget } from "../../core/gate/types.ts";
+import type { Env } from "../env.ts";
+import type { Confinement } from "../http/confinement.ts";
+import type { BudgetReading } from "../objects/approval/counts.ts";
+import type { ServedGate } from "../served-gate.ts";
+import { approvalObject } from "../storage/reach.ts";
+
+const ACCOUNTS_SHOWN = 10;
+
+/** A confined key sees only its doers' accounts. */
+function shownTo({ doers, sessions, actor }: Confinement, { per }: Budget, { accounts }: BudgetReading) {
+  if (!doers && !sessions && actor === undefined) return accounts;
+  return per === "doer" ? accounts.filter((account) => !doers || doers.includes(account.per as string)) : [];
+}
+
+export async function budgetStatuses(env: Env, served: ServedGate, reader: Confinement): Promise<BudgetStatus[]> {
+  const { budgets } = served.gate;
+  if (budgets.length === 0) return [];
+  const readings = await approvalObject(env, served.name).readBudgets(
+    budgets.map((budget) => ({
+      name: budget.name,
+      per: perOf(budget),
+      limit: budget.limit,
+      windowMs: budget.windowMs,
+    })),
+  );
+  return budgets.map((budget, position) => {
+    const reading = readings[position] as BudgetReading;
+    const { name, windowMs, per, verdict } = budget;
+    const { limit, changed, partial } = reading;
+    const { used, left } = reading.accounts[0] ?? { used: 0, left: limit };
+    return {
+      ...{ name, windowMs, verdict, per: perOf(budget) },
+      ...{ limit, gateLimit: budget.limit, changed, used, left, partial },
+      accounts: per === "gate" ? [] : shownTo(reader, budget, reading).slice(0, ACCOUNTS_SHOWN),
+    };
+  });
+}

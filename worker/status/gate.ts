@@ -1,0 +1,165 @@
+import type { DoerStatus, DriftDetail, DriftStatus, GateSummary, Latch } from "../../core/api/replies.ts";
+import { AGNOSTIC_STRATUM } from "../../core/calibrate/load.ts";
+import { DEFAULT_DOER } from "../../core/decide/request.ts";
+import { boundOf } from "../../core/decide/respond.ts";
+import { describeAlarm, latchedThreshold } from "../../core/drift/alarm.ts";
+import { ksCritical } from "../../core/drift/ks.ts";
+import { outcomeNull, targetRate } from "../../core/drift/outcome-test.ts";
+import { ALARM_LEVEL, evidenceLevel } from "../../core/drift/score-test.ts";
+import { fromWire } from "../../core/json.ts";
+import { ksStatistic } from "../../core/kernel/statistics.ts";
+import type { Invocation } from "../env.ts";
+import { type Confinement, haltsShownTo } from "../http/confinement.ts";
+import type { GateReport } from "../objects/gate/object.ts";
+import { noVerdicts } from "../objects/gate/tallies.ts";
+import { freshWatchState } from "../objects/gate/watch.ts";
+import { labelsFor, liveFor, modeOf } from "../objects/protocol.ts";
+import type { ServedGate, WatchRef } from "../served-gate.ts";
+import { gateObject } from "../storage/reach.ts";
+import { iso } from "../time.ts";
+import { budgetStatuses } from "./budgets.ts";
+import { mendSteps } from "./mend.ts";
+
+const QUANTILES = 200;
+const URGENCY = ["DEGRADED", "VALID", "VOID"];
+
+export function watchesOf(served: ServedGate, { doers }: Confinement): WatchRef[] {
+  const watches = (doers ?? Object.keys(served.artefact?.strata ?? {})).flatMap(
+    (doer) => served.calibrationOf(doer).watch ?? [],
+  );
+  return [...new Set(watches)];
+}
+
+/** The actions and keys behind a latch may lie beyond a confined key's reach. */
+function shownTo({ doers, sessions, actor }: Confinement, stratum: string, latch: Latch): Latch {
+  const seesAll = !sessions && actor === undefined && (!doers || stratum !== AGNOSTIC_STRATUM);
+  return seesAll ? latch : { ...latch, actions: undefined, keys: undefined };
+}
+
+function driftStatus(
+  served: ServedGate,
+  { key, gate, artefact, stratum, reference, thresholds }: WatchRef,
+  report: GateReport,
+  reader: Confinement,
+): DriftStatus {
+  const { name } = served;
+  const { latched, resetAt, scores, recent, trials, hits, outcomeLevel, raisedBy } =
+    report.watches.get(key) ?? freshWatchState(null);
+  const live = recent.map(fromWire);
+  const ks = () => ({
+    statistic: ksStatistic(live, reference.scores),
+    critical: ksCritical(live.length, reference.size),
+    live: live.length,
+    reference: reference.scores.length,
+  });
+  const threshold = latched ? latchedThreshold(gate, thresholds, raisedBy) : thresholds.lambda;
+  return {
+    ...{ artefact, stratum, settings: gate.drift, alarmLevel: ALARM_LEVEL },
+    latched:
+      latched &&
+      describeAlarm(
+        name,
+        stratum,
+        shownTo(reader, stratum, latched),
+        { ...gate, threshold },
+        modeOf(report.state, stratum),
+      ),
+    raisedBy: gate.kind === "score" && gate.onDrift === "ask" ? threshold - thresholds.lambda || 0 : raisedBy,
+    resetAt: resetAt === null ? null : iso(resetAt),
+    scores: { seen: scores.observed, evidence: evidenceLevel(scores) },
+    outcomes: {
+      trials,
+      hits,
+      evidence: outcomeLevel,
+      expectedRate: outcomeNull(reference, targetRate(gate.risk, reference)),
+    },
+    ks: live.length > 0 ? ks() : null,
+  };
+}
+
+export function driftDetail(served: ServedGate, watch: WatchRef, report: GateReport, reader: Confinement): DriftDetail {
+  const { recent, trail } = report.watches.get(watch.key) ?? freshWatchState(null);
+  const { scores } = watch.reference;
+  const count = Math.min(QUANTILES, scores.length);
+  const reference = Array.from(
+    { length: count },
+    (_, rank) => scores[Math.floor(((rank + 0.5) * scores.length) / count)] as number,
+  );
+  return { ...driftStatus(served, watch, report, reader), reference, recent: recent.map(fromWire), trail };
+}
+
+function doerStatus(
+  served: ServedGate,
+  doer: string,
+  report: GateReport,
+  driftOf: (watch: WatchRef) => DriftStatus,
+): DoerStatus {
+  const { calibration, watch } = served.calibrationOf(doer);
+  const subject = { doer, watch: watch?.key, pooled: served.isPooled };
+  const { enforcement, latched, halt } = liveFor(report.state, subject);
+  const inLedger = { have: labelsFor(report.state, subject), need: served.labelsNeeded };
+  const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
+  const drift = watch && driftOf(watch);
+  const harm = watch && report.harm?.get(watch.key)?.get(doer);
+  const steps = voided && mendSteps(served, doer, { labels: inLedger, isStale: voided.readiness === "STALE" });
+  return {
+    doer,
+    status: !thresholds && served.gate.kind !== "rule" ? "VOID" : latched ? "DEGRADED" : "VALID",
+    readiness: voided?.readiness ?? (latched ? "STALE" : "ACTIVE"),
+    enforcement,
+    ownEnforcement: report.state.doerEnforcement.get(doer) ?? null,
+    halted: halt !== undefined,
+    whyVoid: voided?.why,
+    mend: steps?.find(({ command }) => command)?.command,
+    mendSteps: steps,
+    labels: voided?.labels ?? inLedger,
+    threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
+    calibratedThreshold: thresholds?.lambda ?? null,
+    harm: watch && harm && thresholds ? { promised: boundOf(watch.gate, thresholds), ...harm } : null,
+    verdicts: report.doers.get(doer) ?? noVerdicts(),
+    drift,
+  };
+}
+
+/** Puts together what the artefact says and what the gate object has seen, as far as `reader` may know it. */
+export async function gateStatus(
+  invocation: Invocation,
+  served: ServedGate,
+  reader: Confinement,
+): Promise<{ summary: GateSummary; report: GateReport }> {
+  await served.load(invocation);
+  const watches = watchesOf(served, reader);
+  const units = new Map(watches.map(({ key, thresholds }) => [key, thresholds.per ?? "decision"]));
+  const [report, budgets] = await Promise.all([
+    gateObject(invocation.env, served.name).report([...units.keys()], units, served.name),
+    budgetStatuses(invocation.env, served, reader),
+  ]);
+  const drift = new Map(watches.map((watch) => [watch, driftStatus(served, watch, report, reader)]));
+  const { name, gate, artefact, fingerprint } = served;
+  const calibrated = served.isPooled ? [] : Object.keys(artefact?.strata ?? {});
+  const risk = gate.kind === "rule" ? null : gate.risk;
+  const known = new Set(
+    reader.doers ?? [...calibrated, ...report.doers.keys(), ...report.state.doerEnforcement.keys()],
+  );
+  const doers = (known.size > 0 ? [...known].sort() : [DEFAULT_DOER]).map((doer) =>
+    doerStatus(served, doer, report, (watch) => drift.get(watch) as DriftStatus),
+  );
+  const [{ status, readiness, whyVoid, mend }] = doers.toSorted(
+    (a, b) => URGENCY.indexOf(a.status) - URGENCY.indexOf(b.status) || b.labels.have - a.labels.have,
+  ) as [DoerStatus];
+  const summary: GateSummary = {
+    ...{ name, kind: gate.kind, risk, fingerprint: fingerprint.hash, status, readiness, whyVoid, mend },
+    artefact: artefact && {
+      id: artefact.id,
+      keyId: artefact.keyId,
+      createdAt: artefact.createdAt,
+      expiresAt: artefact.expiresAt,
+    },
+    enforcement: report.state.enforcement,
+    halts: haltsShownTo(reader, report.state.halts ?? []),
+    budgets,
+    attempts: gate.attempts ?? null,
+    doers,
+  };
+  return { summary, report };
+}
