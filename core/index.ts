@@ -40,7 +40,6 @@ export type {
   MarginGate,
   Risk,
   Rule,
-  RuleDefinition,
   RuleGate,
   ScoreGate,
 } from "./gate/types.ts";

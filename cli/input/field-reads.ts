@@ -18,7 +18,7 @@ export async function contextReads(gate: ScoreGate, action: Action, context: unk
   const report = (path: string) => reads.add(path.slice("context.".length));
   for (const part of parts) {
     try {
-      await part?.(copyOf(action), watchReads(copyOf(parsed), NOTHING_RECORDED, "context", report));
+      await part?.(copyOf(action), watchReads(copyOf(parsed), NOTHING_RECORDED, "context", report), {});
     } catch {
       // Calibration meets the same failure, and reports it.
     }

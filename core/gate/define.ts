@@ -15,7 +15,7 @@ import type {
   TypesOf,
 } from "./definition.ts";
 import { riskSchema } from "./risk.ts";
-import type { MarginGate, Rule, RuleDefinition, RuleGate, ScoreGate } from "./types.ts";
+import type { MarginGate, RuleGate, ScoreGate } from "./types.ts";
 import type { Hypothesis } from "./values.ts";
 
 const HOUR_MS = 3_600_000;
@@ -45,24 +45,13 @@ function part<Shape extends z.ZodRawShape>(local: Shape) {
   ]);
 }
 
-function withOptionalMetadata(fires: RuleDefinition["fires"]): Rule["fires"] {
-  if (fires.length < 3) return fires as Rule["fires"];
-  const wrapped: Rule["fires"] = (action, context, metadata) => fires(action, context, metadata ?? {});
-  // `validate` searches a rule's source for misspelt fields.
-  return Object.assign(wrapped, { toString: () => String(fires) });
-}
-
 const rule = z.strictObject({
   name,
   verdict: z.enum(["REJECT", "ASK"]),
   message: z.string(),
-  fires: callback.transform(withOptionalMetadata),
+  fires: callback,
   optionalMetadata: z.array(name).optional(),
 });
-
-function noScore(): never {
-  throw new MargingateError("InvalidArgument", "a learned validator scores only with a calibration: use decide");
-}
 
 const budget = z.strictObject({
   name: name.max(LIMITS.idLength),
@@ -185,14 +174,7 @@ const scoreGateSchema = z.strictObject({
   ...calibrated,
   validator: z.discriminatedUnion("kind", [
     ...part({ score: callback }).options,
-    z.strictObject({
-      kind: z.literal("learned"),
-      version: name,
-      features: callback,
-      score: z
-        .custom<typeof noScore>((score) => score === noScore, "a learned validator has features instead")
-        .default(() => noScore),
-    }),
+    z.strictObject({ kind: z.literal("learned"), version: name, features: callback }),
   ]),
   askAbove: z.number().min(0).max(1).optional(),
   onDrift: onDrift.default("ask"),

@@ -5,7 +5,7 @@ import type { WorldEngine, WorldLimits } from "../world/types.ts";
 import type { Constraint } from "./constraints.ts";
 import type { Learned, Remote, Supplied } from "./parts.ts";
 import type { RiskDefinition } from "./risk.ts";
-import type { BudgetDefinition, RuleDefinition } from "./types.ts";
+import type { BudgetDefinition, Rule } from "./types.ts";
 import type { Action, Awaitable, Environment, Features, Hypothesis } from "./values.ts";
 
 /** Each action's `args` schema, by name; `unknown` for an action that takes none. */
@@ -55,7 +55,7 @@ export interface RuleGateDefinition<Context, Schemas extends ArgumentSchemas, St
   };
   /** Fetches the context, in place of any that the caller sends. Its result must fit `context`. */
   snapshot?(request: CheckRequest, env: Environment): unknown;
-  rules?: readonly NoInfer<RuleDefinition<ActionOf<Schemas>, Context>>[];
+  rules?: readonly NoInfer<Rule<ActionOf<Schemas>, Context>>[];
   budgets?: readonly NoInfer<BudgetDefinition<ActionOf<Schemas>, Context>>[];
   /** How many refusals of an action's name one task may have, before a person must approve it. */
   attempts?: number;

@@ -10,18 +10,13 @@ import type { Action, Environment, Hypothesis, Metadata } from "./values.ts";
 
 export type { Risk };
 
-export interface RuleDefinition<A = Action, Context = unknown> {
+export interface Rule<A = Action, Context = unknown> {
   name: string;
   verdict: "REJECT" | "ASK";
   message: string;
   fires: (action: A, context: Context, metadata: Metadata) => boolean;
   /** Metadata that callers may leave out. Calibration otherwise takes its absence for a gap in the episode. */
   optionalMetadata?: readonly string[];
-}
-
-/** As a gate holds it: it can be called with no metadata. */
-export interface Rule<A = Action, Context = unknown> extends RuleDefinition<A, Context> {
-  fires: (action: A, context: Context, metadata?: Metadata) => boolean;
 }
 
 /** The most that passes may add up to in a rolling window. */
@@ -56,11 +51,6 @@ export interface LocalValidator {
   kind: "local";
   version: string;
   score: (action: Action, context: unknown) => unknown;
-}
-
-export interface LearnedValidator extends Learned {
-  /** Throws: the weights are in the calibration. It lets code that knows only local validators compile. */
-  score: LocalValidator["score"];
 }
 
 export interface ActionEntry {
@@ -117,7 +107,7 @@ export interface MarginGate<Types extends GateTypes = GateTypes> extends Calibra
 
 export interface ScoreGate<Types extends GateTypes = GateTypes> extends CalibratedGate<Types> {
   kind: "score";
-  validator: LocalValidator | Supplied | Remote | LearnedValidator;
+  validator: LocalValidator | Supplied | Remote | Learned;
   askAbove?: number;
 }
 

@@ -1,4 +1,4 @@
-import { custom, decide, defineGate, defineScoreGate, learned, lower, supplied } from "margingate";
+import { custom, decide, defineGate, lower, supplied } from "margingate";
 import { expect, test } from "vitest";
 import { fill, tank, tankCheck, tankDefinition } from "../support/tank.ts";
 
@@ -87,19 +87,4 @@ test("each check's weight sets its own threshold", async () => {
   expect(await threshold(0.1)).toBe(1 + 2 ** -52);
   expect(await threshold(2)).toBe(2.5 + 2 ** -51);
   expect(await threshold(4)).toBe(Infinity);
-});
-
-test("a gate's rule can be called with no metadata", () => {
-  const fires = (_action, _context, { stage }) => stage !== "production";
-  const rules = [{ name: "stage", verdict: "REJECT", message: "", fires }];
-  const [rule] = defineScoreGate({ validator: supplied({ version: "1" }), rules, risk: { alpha: 0.1 } }).rules;
-  const action = { name: "refund", args: {} };
-  expect([rule.fires(action, {}), rule.fires(action, {}, { stage: "production" })]).toEqual([true, false]);
-  expect(String(rule.fires)).toBe(String(fires));
-});
-
-test("a learned validator says why it cannot be asked for a score", () => {
-  const risk = { alpha: 0.1 };
-  const { validator } = defineScoreGate({ validator: learned({ version: "1", features: () => ({}) }), risk });
-  expect(() => defineScoreGate({ validator, risk }).validator.score({ name: "a", args: {} })).toThrow(/calibration/);
 });

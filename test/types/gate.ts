@@ -7,7 +7,11 @@ import {
   defineGate,
   defineScoreGate,
   envelope,
+  type Gate,
   predicate,
+  type Risk,
+  type Rule,
+  type ScoreGate,
   stl,
   supplied,
   upper,
@@ -112,3 +116,12 @@ defineScoreGate({
     conflicts: (a, b) => a.by * b.by < 0,
   },
 });
+
+// One gate's rules and risk can go into another.
+declare const other: Gate;
+declare const someRisk: Partial<Risk> & { alpha: number };
+const staged: Rule = { name: "stage", verdict: "ASK", message: "", fires: (_, __, { stage }) => !stage };
+export const copy: ScoreGate = {
+  ...defineScoreGate({ validator, risk: someRisk, rules: [staged, ...other.rules] }),
+  timeoutMs: 3,
+};

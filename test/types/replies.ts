@@ -1,39 +1,9 @@
-// Code that was written against the first release must go on compiling.
-import {
-  type Bound,
-  type CheckResponse,
-  type DriftSettings,
-  defineScoreGate,
-  type Gate,
-  type Halt,
-  type Hazard,
-  type Objection,
-  type Risk,
-  type Rule,
-  type RuleDefinition,
-  type ScoreGate,
-  supplied,
-} from "margingate";
+// Replies are inferred from schemas, which must not make a field optional, text or `any` that should not be.
+import type { Bound, CheckResponse, DriftSettings, Halt, Hazard, Objection } from "margingate";
 import type { Approval, CheckReply, GateSummary, SessionReply } from "margingate/client";
 
-declare const gate: Gate;
-declare const scoreGate: ScoreGate;
-declare const rule: Rule;
-declare const risk: Partial<Risk> & { alpha: number };
 const action = { name: "refund", args: {} };
 
-export const fired: (boolean | undefined)[] = [gate.rules[0]?.fires(action, {}), rule.fires(action, {})];
-
-const { validator } = scoreGate;
-export const score = validator.kind === "supplied" || validator.kind === "remote" ? null : validator.score(action, {});
-
-const staged: RuleDefinition = { name: "stage", verdict: "ASK", message: "", fires: (_, __, { stage }) => !stage };
-export const copy: ScoreGate = {
-  ...defineScoreGate({ validator: supplied({ version: "1" }), risk, rules: [rule, staged, ...gate.rules] }),
-  timeoutMs: 3,
-};
-
-// Replies are inferred from schemas, which must not make a field optional, text or `any` that was not.
 export const bound: Bound = { alpha: 0.05, guarantee: "expectation", per: "decision" };
 export const objection: Objection = { reasonCode: "RULE_ASK", message: "Ask first." };
 export const halt: Halt = { reason: "a drill", by: "ada", at: "2026-01-01T00:00:00Z" };
