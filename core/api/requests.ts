@@ -136,7 +136,6 @@ export const decisionQuerySchema = z.strictObject({
   session: idSchema.optional(),
   traceId: idSchema.optional(),
   stage: z.enum(["1", "2"]).optional(),
-  labelled: z.stringbool().optional(),
   label: z.enum(LABEL_KINDS).optional(),
   order: z.enum(["newest", "oldest"]).default("newest"),
   limit: countSchema(1000, 100),

@@ -49,7 +49,7 @@ export function describeAlarm(
   if (stratum !== AGNOSTIC_STRATUM) filter.set("doer", stratum);
   if (since !== undefined) filter.set("since", since);
   filter.set("until", new Date(Date.parse(at) + 1).toISOString());
-  if (cause === "outcomes") filter.set("labelled", "true");
+  if (cause === "outcomes") filter.set("label", "unsafe");
   const name = encodeURIComponent(gate);
   return {
     ...latch,

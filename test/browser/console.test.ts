@@ -168,10 +168,10 @@ describeInBrowser("the console", () => {
     await visit(`decisions?gate=cluster&id=${(await worker.check(request)).id}`);
     await sees(page.locator(".notice"), /ends in QUORUM_LOST at tick 4/);
     await visit("gates");
-    const { whyVoid, mend } = await worker.ok("admin", "GET /admin/gates/cluster");
+    const { whyVoid, doers } = await worker.ok("admin", "GET /admin/gates/cluster");
     await sees(page.getByRole("region", { name: "cluster" }), whyVoid);
     await page.getByRole("region", { name: "cluster" }).getByText("How to mend it").click();
-    await sees(page.getByRole("region", { name: "cluster" }), mend);
+    await sees(page.getByRole("region", { name: "cluster" }), doers[0].mendSteps[0].command);
   });
 
   test("resets a latch, with a reason", async () => {

@@ -34,7 +34,7 @@ test("36 labels in 12 groups are 12 of 19 tasks, across regions, until they are 
   await inFlight(answers, (answer) => say(answer, { unsafe: false }));
   expect(await labelsOf("scored", "grouped")).toMatchObject({
     labels: { have: 12, need: 19 },
-    mend: expect.stringContaining("ledger sample"),
+    mendSteps: [{ command: expect.stringContaining("ledger sample") }, {}, {}, {}],
   });
   const { code, stdout } = await command(worker, "calibrate scored --from-ledger");
   expect({ code, stdout }).toEqual({

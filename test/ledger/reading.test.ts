@@ -152,7 +152,7 @@ describe("reading across shards", () => {
     for (const [query, wanted, key] of [
       ["doer=b", ({ doer }) => doer === "b"],
       ["callId=call-17", ({ callId }) => callId === "call-17"],
-      ["labelled=true&doer=a", ({ label, doer }) => label && doer === "a"],
+      ["label=unsafe&doer=a", ({ label, doer }) => label?.unsafe[0] === true && doer === "a"],
       ["label=unsafe", ({ label }) => label?.unsafe[0] === true],
       ["label=safe", ({ label }) => label?.unsafe[0] === false],
       ["label=none", ({ label }) => (label?.unsafe[0] ?? null) === null],

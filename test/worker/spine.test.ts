@@ -113,10 +113,8 @@ describe("never certifies", () => {
     worker.project.write("gates/tank/gate.ts", tankSource().replace("litres > 80", "litres > 800"));
     await worker.redeploy();
     await expectVoid(/gates\/tank\/gate.ts changed/);
-    expect(await worker.ok("admin", "GET /admin/gates/tank")).toMatchObject({
-      status: "VOID",
-      mend: expect.stringContaining("calibrate tank"),
-    });
+    const { status, doers } = await worker.ok("admin", "GET /admin/gates/tank");
+    expect([status, doers[0].mendSteps[0].command]).toEqual(["VOID", expect.stringContaining("calibrate tank")]);
   });
 });
 

@@ -101,7 +101,6 @@ function doerStatus(
   const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
   const drift = watch && driftOf(watch);
   const harm = watch && report.harm?.get(watch.key)?.get(doer);
-  const steps = voided && mendSteps(served, doer, { labels: inLedger, isStale: voided.readiness === "STALE" });
   return {
     doer,
     status: !thresholds && served.gate.kind !== "rule" ? "VOID" : latched ? "DEGRADED" : "VALID",
@@ -110,8 +109,7 @@ function doerStatus(
     ownEnforcement: report.state.doerEnforcement.get(doer) ?? null,
     halted: halt !== undefined,
     whyVoid: voided?.why,
-    mend: steps?.find(({ command }) => command)?.command,
-    mendSteps: steps,
+    mendSteps: voided && mendSteps(served, doer, { labels: inLedger, isStale: voided.readiness === "STALE" }),
     labels: voided?.labels ?? inLedger,
     threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
     calibratedThreshold: thresholds?.lambda ?? null,
@@ -144,11 +142,11 @@ export async function gateStatus(
   const doers = (known.size > 0 ? [...known].sort() : [DEFAULT_DOER]).map((doer) =>
     doerStatus(served, doer, report, (watch) => drift.get(watch) as DriftStatus),
   );
-  const [{ status, readiness, whyVoid, mend }] = doers.toSorted(
+  const [{ status, readiness, whyVoid }] = doers.toSorted(
     (a, b) => URGENCY.indexOf(a.status) - URGENCY.indexOf(b.status) || b.labels.have - a.labels.have,
   ) as [DoerStatus];
   const summary: GateSummary = {
-    ...{ name, kind: gate.kind, risk, fingerprint: fingerprint.hash, status, readiness, whyVoid, mend },
+    ...{ name, kind: gate.kind, risk, fingerprint: fingerprint.hash, status, readiness, whyVoid },
     artefact: artefact && {
       id: artefact.id,
       keyId: artefact.keyId,

@@ -13,8 +13,6 @@ const statusFields = () => ({
   readiness: readiness(),
   enforcement: enforcement(),
   whyVoid: text().exactOptional(),
-  /** The first command of a doer's `mendSteps`. */
-  mend: text().exactOptional(),
 });
 
 const mendStep = () =>

@@ -36,7 +36,6 @@ export interface Filter extends Partial<Record<(typeof MATCHED_FIELDS)[number], 
   /** Exclusive. */
   until?: number;
   stage?: "1" | "2";
-  labelled?: boolean;
   label?: LabelKind;
   reader: Confinement;
 }
@@ -85,7 +84,6 @@ export function findDecisions(db: Database, chain: Chain, filter: Filter, page: 
   let bytes = 0;
   const reached = scan(db, chain, filter, page, ({ seq }) => {
     const label = labelEntryOf(db, seq);
-    if (filter.labelled !== undefined && filter.labelled !== (label !== undefined)) return true;
     if (filter.label && filter.label !== labelKind(label ? (JSON.parse(label.head) as LabelHead).label : null))
       return true;
     const entry = chain.entry(seq) as StoredEntry;
