@@ -23,7 +23,7 @@ async function build(options: BuildOptions): Promise<void> {
   if (!findings) return;
   if (publishing || options.env !== undefined) {
     const target = wranglerTarget(project.dir);
-    (await checkDeploy(project, { ...target, environment: options.env ?? target.environment })).forEach(warn);
+    (await checkDeploy(project.dir, { ...target, environment: options.env ?? target.environment })).forEach(warn);
   }
   const bundle = relative(project.dir, await bundleWorker(project));
   printResult(options, { bundle, gates: findings }, `Built ${bundle} with ${count(project.gates.length, "gate")}.`);

@@ -11,12 +11,7 @@ export const WRANGLER_FILE = "wrangler.toml";
 const settingsSchema = z.object({
   compatibility_date: z.string().optional(),
   compatibility_flags: z.array(z.string()).default([]),
-  durable_objects: z
-    .object({
-      code_update_strategy: z.unknown().optional(),
-      bindings: z.array(z.object({ name: z.string() })).default([]),
-    })
-    .optional(),
+  durable_objects: z.object({ bindings: z.array(z.object({ name: z.string() })).default([]) }).optional(),
   kv_namespaces: z.array(z.object({ binding: z.string() })).default([]),
   vars: z.record(z.string(), z.json()).default({}),
   ratelimits: z

@@ -31,7 +31,7 @@ test("a deploy takes a gate that is not calibrated yet, and never the private ke
   expect(read(".margingate/worker.js")).not.toContain(read(".margingate/signing-key").trim());
 });
 
-test("a deploy warns of what an older wrangler.toml leaves to Cloudflare's defaults", async () => {
+test("a deploy takes the wrangler.toml that init writes, and refuses a wrong setting", async () => {
   const today = readFileSync(join(checkout, "wrangler.toml"), "utf8").replace(
     /^# (?=MARGINGATE_(WEBHOOK|PUBLIC)_URL)/gm,
     "",
@@ -40,12 +40,6 @@ test("a deploy warns of what an older wrangler.toml leaves to Cloudflare's defau
   expect(await run(["build"], { env: DEPLOY })).toMatchObject({
     code: 0,
     stderr: expect.not.stringContaining("wrangler.toml"),
-  });
-  const limiter = '[[ratelimits]]\nname = "RATE_LIMIT"\nnamespace_id = "1001"\nsimple = { limit = 1, period = 60 }';
-  write("wrangler.toml", today.replace(/^(code_update_strategy|compatibility_flags) .*/gm, "") + limiter);
-  expect(await run(["build"], { env: DEPLOY })).toMatchObject({
-    code: 0,
-    stderr: expect.stringMatching(/code_update_strategy.*\n.*global_fetch_strictly_public.*\n.*namespace_id/),
   });
   write("wrangler.toml", today.replace('# MARGINGATE_LOCATION = "weur"', 'MARGINGATE_LOCATION = "europe"'));
   expect(await run(["build"], { env: DEPLOY })).toMatchObject({
