@@ -15,7 +15,7 @@ import { backtestsOf, describeDrop, objectionsTo } from "../ledger/safeguards.ts
 import { ledgerSource, namesSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { lintGate } from "../lint/lint.ts";
 import { type EpisodeOptions, withEpisodeOptions } from "../options.ts";
-import { presentArtefact, writeArtefact } from "../project/artefacts.ts";
+import { readArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, TRUSTED_KEYS_FILE } from "../project/layout.ts";
 import { withProjectLock } from "../project/lock.ts";
 import { gateEnvironment } from "../project/settings.ts";
@@ -78,8 +78,9 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const body = buildArtefact(loaded, result, Date.now(), originOf(file, ledger));
   // The artefact and the key are read only now, since another command may have replaced them during the run.
   const { kept, lost, drops, refusals, written } = await withProjectLock(dir, async () => {
+    const { artefact: previous } = await readArtefact(dir, name);
     // When nothing is written, every doer keeps what it has.
-    const succession = succeed(await presentArtefact(dir, name), body, loaded, ledger !== undefined || !feasible);
+    const succession = succeed(previous, body, loaded, ledger !== undefined || !feasible);
     const refusals = feasible && ledger && !force ? await objectionsTo(succession, name, gate, options) : [];
     if (!feasible || refusals.length > 0) return { ...succession, refusals, written: null };
     const { privateKey } = (await findSigningKey(dir)) ?? (await firstSigningKey(dir));

@@ -10,7 +10,7 @@ import { loadAnyGate } from "../bundle/load.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { jsonOption } from "../options.ts";
-import { type ArtefactOnDisk, artefactOnDisk } from "../project/artefact-on-disk.ts";
+import { type ArtefactOnDisk, ownArtefact } from "../project/artefacts.ts";
 import { gateEnvironment } from "../project/settings.ts";
 import { describeChange, describeSummary } from "../regression/diff-text.ts";
 import { Spool } from "../regression/spool.ts";
@@ -35,7 +35,7 @@ function calibrationNotes(gate: AnyGate, disk: ArtefactOnDisk, stale: string | n
 async function run(name: string, options: SelectionOptions & JsonOption): Promise<void> {
   const dir = process.cwd();
   const today = { ...(await loadAnyGate(dir, name)), env: await gateEnvironment(dir) };
-  const disk = await artefactOnDisk(dir, name);
+  const disk = await ownArtefact(dir, name);
   const rejudge = new Rejudge(today, disk.artefact, Date.now());
   const selection = await askedSelection(new RemoteLedger(name, options), options);
   const isRemote = hasRemotePart(today.gate);

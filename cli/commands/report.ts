@@ -1,26 +1,12 @@
 import { mkdir, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import type { Command } from "commander";
 import { type Report, reportOn } from "../../core/artefact/report.ts";
-import { type VerifiedArtefact, verifyArtefact } from "../../core/artefact/verify.ts";
-import { MargingateError } from "../../core/errors.ts";
 import { loadGate } from "../bundle/load.ts";
 import { reportPage } from "../bundle/page.ts";
 import { jsonOption } from "../options.ts";
-import { readText } from "../project/files.ts";
-import { artefactFile } from "../project/layout.ts";
-import { readTrustedKeys } from "../project/trusted-keys.ts";
+import { readArtefact } from "../project/artefacts.ts";
 import { EXIT, type JsonOption, printResult, warn } from "../terminal.ts";
-
-/** The artefact, or why there is none whose figures can be believed. */
-async function readArtefact(dir: string, name: string): Promise<VerifiedArtefact | string> {
-  const text = await readText(join(dir, artefactFile(name)));
-  if (text === null) return `there is no ${artefactFile(name)}`;
-  return verifyArtefact(text, await readTrustedKeys(dir)).catch((error) => {
-    if (error instanceof MargingateError) return error.message;
-    throw error;
-  });
-}
 
 function whyVoid({ stale, doers }: Report): string | null {
   return stale ?? (doers.some(({ feasible }) => feasible) ? null : "no doer is calibrated");
@@ -29,14 +15,15 @@ function whyVoid({ stale, doers }: Report): string | null {
 async function run(name: string, options: JsonOption & { out?: string }): Promise<void> {
   const dir = process.cwd();
   const loaded = await loadGate(dir, name);
-  const artefact = await readArtefact(dir, name);
-  if (typeof artefact === "string") {
-    const text = `${name} is VOID: ${artefact}\nNo report was written. Run "margingate calibrate ${name} FILE" first.`;
-    printResult(options, { gate: name, valid: false, why: artefact, artefact: null, path: null }, text);
+  const found = await readArtefact(dir, name);
+  if (!found.artefact) {
+    const text = `${name} is VOID: ${found.why}\nNo report was written. Run "margingate calibrate ${name} FILE" first.`;
+    printResult(options, { gate: name, valid: false, why: found.why, artefact: null, path: null }, text);
     process.exitCode = EXIT.void;
     return;
   }
 
+  const { artefact } = found;
   const report = reportOn(artefact, loaded, new Date());
   const { html } = await reportPage(report);
   const path = options.out ?? `${name}-report.html`;

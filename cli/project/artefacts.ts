@@ -18,10 +18,29 @@ export type Finding = { gate: string } & (
   | { state: "missing" | "orphan" | "stale"; why: string }
 );
 
-/** A gate's present artefact; null if it has none that verifies. */
-export async function presentArtefact(dir: string, name: string): Promise<VerifiedArtefact | null> {
+export type ArtefactOnDisk = { artefact: VerifiedArtefact } | { artefact: null; missing: boolean; why: string };
+
+async function verified(name: string, text: string | null, trustedKeys: TrustedKey[]): Promise<ArtefactOnDisk> {
+  if (text === null) return { artefact: null, missing: true, why: `there is no ${artefactFile(name)}` };
+  try {
+    return { artefact: await verifyArtefact(text, trustedKeys) };
+  } catch (error) {
+    if (error instanceof MargingateError) return { artefact: null, missing: false, why: error.message };
+    throw error;
+  }
+}
+
+/** The signed artefact in a gate's file, or why there is none. It may still be stale, or another gate's. */
+export async function readArtefact(dir: string, name: string): Promise<ArtefactOnDisk> {
   const text = await readText(join(dir, artefactFile(name)));
-  return text === null ? null : verifyArtefact(text, await readTrustedKeys(dir)).catch(() => null);
+  return verified(name, text, text === null ? [] : await readTrustedKeys(dir));
+}
+
+/** The same, but another gate's counts as none. */
+export async function ownArtefact(dir: string, name: string): Promise<ArtefactOnDisk> {
+  const found = await readArtefact(dir, name);
+  if (!found.artefact || found.artefact.gate === name) return found;
+  return { artefact: null, missing: false, why: `the artefact is for the gate "${found.artefact.gate}"` };
 }
 
 async function checkGate(
@@ -31,23 +50,19 @@ async function checkGate(
   const { name } = source;
   if (gate.kind === "rule") return { gate: name, state: "rules" };
   const loaded = { ...source, gate };
-  if (text === null) return { gate: name, state: "missing", why: `there is no ${artefactFile(name)}` };
-  try {
-    const artefact = await verifyArtefact(text, trustedKeys);
-    const why = staleness(artefact, loaded, Date.now());
-    if (why) return { gate: name, state: "stale", why };
-    const { id, keyId, expiresAt, strata } = artefact;
-    const doers = Object.keys(strata).filter((doer) => strata[doer]?.feasible);
-    // A doer that was taken over from an earlier artefact expires when that one would have.
-    const expired = doers
-      .map((doer) => calibrationFor(artefact, loaded, doer, Date.now()).calibration.voided)
-      .find(Boolean);
-    if (expired) return { gate: name, state: "stale", why: expired.why };
-    return { gate: name, state: "ok", id, keyId, expiresAt, doers };
-  } catch (error) {
-    if (error instanceof MargingateError) return { gate: name, state: "stale", why: error.message };
-    throw error;
-  }
+  const found = await verified(name, text, trustedKeys);
+  if (!found.artefact) return { gate: name, state: found.missing ? "missing" : "stale", why: found.why };
+  const { artefact } = found;
+  const why = staleness(artefact, loaded, Date.now());
+  if (why) return { gate: name, state: "stale", why };
+  const { id, keyId, expiresAt, strata } = artefact;
+  const doers = Object.keys(strata).filter((doer) => strata[doer]?.feasible);
+  // A doer that was taken over from an earlier artefact expires when that one would have.
+  const expired = doers
+    .map((doer) => calibrationFor(artefact, loaded, doer, Date.now()).calibration.voided)
+    .find(Boolean);
+  if (expired) return { gate: name, state: "stale", why: expired.why };
+  return { gate: name, state: "ok", id, keyId, expiresAt, doers };
 }
 
 /** Puts each artefact to the worker's own tests. */

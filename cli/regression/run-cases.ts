@@ -6,7 +6,7 @@ import type { Environment } from "../../core/gate/values.ts";
 import { answerCase, type Case, type Expectation, meets } from "../../core/regression/cases.ts";
 import type { LoadedGate } from "../bundle/load.ts";
 import type { Located } from "../input/json-lines.ts";
-import { type ArtefactOnDisk, artefactOnDisk } from "../project/artefact-on-disk.ts";
+import { type ArtefactOnDisk, ownArtefact } from "../project/artefacts.ts";
 
 export interface CaseResult {
   name: string;
@@ -45,7 +45,7 @@ export async function runCases(
   cases: Located<Case>[],
   env: Environment,
 ): Promise<GateResult> {
-  const disk = await artefactOnDisk(dir, loaded.name);
+  const disk = await ownArtefact(dir, loaded.name);
   const results: CaseResult[] = [];
   for (const { value: each, line } of cases) {
     const { name, expect: expected } = each;
