@@ -8,7 +8,7 @@ import { sha256HexSync } from "./hash.ts";
 const FIRST = "MARGINGATE_KEYS";
 
 /** Cloudflare allows "5 KB"; this is within either reading of that. */
-export const SECRET_BYTES = 5000;
+const SECRET_BYTES = 5000;
 
 /** Half of the variables that the free plan allows a worker. */
 export const MOST_PARTS = 32;

@@ -4,12 +4,13 @@ import type { Gate, Risk } from "../gate/types.ts";
 import type { Random } from "../random.ts";
 import { firstPartSize } from "./floor.ts";
 import { knownActions } from "./known-actions.ts";
-import { type ActionThreshold, actionThresholds } from "./limits/by-action.ts";
+import { actionThresholds } from "./limits/by-action.ts";
 import { Limits } from "./limits/limits.ts";
 import { boundPer } from "./limits/losses.ts";
 import { CertifiedLimit } from "./limits/of-certified.ts";
 import type { Pool } from "./pool.ts";
 import type { Stages } from "./stage.ts";
+import type { ActionThreshold } from "./stratum.ts";
 import { Table } from "./table.ts";
 import { type Settings, Tuning } from "./tuning.ts";
 

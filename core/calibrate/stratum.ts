@@ -119,11 +119,34 @@ const calibratedFor = z.strictObject({
   thresholds: z.strictObject({
     ...thresholds,
     totalWeight: z.number().nullable(),
+    /** How many names. */
     actions: count.nullable(),
+    /** A digest of the names and of the table of weights. */
     lists: z.string().optional(),
+    /** The actions' own thresholds, as text. */
     byAction: z.string().optional(),
+    /** A digest of the weights. */
     learned: z.string().optional(),
   }),
+});
+
+const unmet = z.strictObject({
+  limit: z.enum(LIMIT_NAMES),
+  /** The tightest value at which these episodes certify anything; null if none does. */
+  tightest: z.number().nullable(),
+  /** About how many more episodes or groups would meet it, if their rates hold; null if no number would. */
+  moreLabels: count.nullable(),
+});
+
+const actionThreshold = z.strictObject({
+  name: z.string(),
+  /** +∞ if the action always asks. */
+  lambda: extendedNumber,
+  /** Set if it always asks after a probe. */
+  firstStageOnly: z.literal(true).optional(),
+  /** The episodes or groups that propose it and set `lambda`, and the fewest that can. */
+  have: count,
+  need: count,
 });
 
 const common = {
@@ -135,9 +158,7 @@ const common = {
   need: count,
   counts,
   /** A limit that cannot be met, or only by certifying nothing. */
-  unmet: z
-    .strictObject({ limit: z.enum(LIMIT_NAMES), tightest: z.number().nullable(), moreLabels: count.nullable() })
-    .optional(),
+  unmet: unmet.optional(),
   /** Where its episodes came from, in words. */
   origin: z.string().optional(),
   /** Sentences for whoever calibrates. */
@@ -163,17 +184,7 @@ const feasible = z.strictObject({
   /** The only names of actions that may be certified. Absent if any may. */
   actions: z.array(z.string()).readonly().optional(),
   /** Each action that has a limit of its own, with the episodes or groups that set its threshold. */
-  byAction: z
-    .array(
-      z.strictObject({
-        name: z.string(),
-        lambda: extendedNumber,
-        firstStageOnly: z.literal(true).optional(),
-        have: count,
-        need: count,
-      }),
-    )
-    .optional(),
+  byAction: z.array(actionThreshold).optional(),
   learned: learnedModelSchema.optional(),
   calibratedFor: calibratedFor.optional(),
   /** Set if an earlier artefact held this calibration. */
@@ -196,6 +207,10 @@ export type CurvePoint = z.output<typeof curvePoint>;
 export type Counts = z.output<typeof counts>;
 export type ActionShares = z.output<typeof actionShares>;
 export type Summary = z.output<typeof summary>;
+export type Unmet = z.output<typeof unmet>;
+export type ActionThreshold = z.output<typeof actionThreshold>;
+/** What a stratum was calibrated for, and how it came out. */
+export type CalibratedFor = z.output<typeof calibratedFor>;
 
 /** With no prototype, so that a doer may be called `constructor` or `__proto__`. */
 export function byName<Value>(entries: Iterable<readonly [string, Value]>): Record<string, Value> {

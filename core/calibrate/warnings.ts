@@ -4,10 +4,9 @@ import type { DriftReference } from "../drift/reference.ts";
 import type { Gate } from "../gate/types.ts";
 import { describeAuroc } from "./auroc.ts";
 import { episodesNeeded, withFirstPart, withinBudget } from "./floor.ts";
-import type { ActionThreshold } from "./limits/by-action.ts";
-import { describeMoreLabels, describeSetting, describeTightest, tightestValue, type Unmet } from "./limits/unmet.ts";
+import { describeMoreLabels, describeSetting, describeTightest, tightestValue } from "./limits/unmet.ts";
 import { amount } from "./promises.ts";
-import type { Counts, FeasibleStratum, Summary } from "./stratum.ts";
+import type { ActionThreshold, Counts, FeasibleStratum, Summary, Unmet } from "./stratum.ts";
 
 const BLIND_REFERENCE = 100;
 /** How many times over harm may grow unseen before that is worth a warning. */

@@ -1,9 +1,10 @@
+import type { CalibratedFor } from "../calibrate/stratum.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import { sha256HexOfNumbers, sha256HexSync } from "../hash.ts";
 import { fromWire, isRecord } from "../json.ts";
 import { scorerOf } from "../learned/model.ts";
 import { PART_NAMES, partOf } from "./parts.ts";
-import type { CalibratedFor, Thresholds } from "./types.ts";
+import type { Thresholds } from "./types.ts";
 
 // In process there is no signature to lean on. So a stratum says what it was calibrated for, and `decide` states a
 // bound only while that is still so.

@@ -4,7 +4,7 @@ import type { AnyGate, Gate } from "../gate/types.ts";
 import type { Action, Hypothesis } from "../gate/values.ts";
 import { type FeatureRow, readFeatures } from "../learned/features.ts";
 import { calibratedLambda, type Scorecard } from "./ending.ts";
-import { type Failure, InvalidContext } from "./failure.ts";
+import { type Failure, failureOf, InvalidContext } from "./failure.ts";
 import { type Grid, measureGrid, narrowGrid, shapeOf } from "./grid.ts";
 import { bestFamily, type PlausibleSet, plausibleSet, readHypotheses } from "./hypotheses.ts";
 import { featuresOfMargins, learnedScores } from "./learned-scores.ts";
@@ -217,7 +217,7 @@ export async function evaluate(
     const shape = shapeOf(plan, columns.length, set.ordinary);
     findings.ranking = rankingOf(run.gate, plan, shape, grid, columns, findings.lambda);
   } catch (error) {
-    findings.failure = run.failure(error);
+    findings.failure = failureOf(run.part, error);
     findings.obstacle = findings.failure.objection.reasonCode;
     if (error instanceof VersionMismatch) findings.calibration = stale(calibration, findings.failure.detail);
   } finally {

@@ -9,7 +9,7 @@ import type { SessionView } from "../world/types.ts";
 import { predictInOrder } from "./batch.ts";
 import { copyOf, Original } from "./copies.ts";
 import { Deadline } from "./deadline.ts";
-import { type Failure, failureOf, InvalidContext } from "./failure.ts";
+import { InvalidContext } from "./failure.ts";
 import { NOMINAL } from "./hypotheses.ts";
 import { featuresOf } from "./parts.ts";
 import type { Plan } from "./plan.ts";
@@ -204,9 +204,5 @@ export class Run<Kind extends AnyGate = Gate> {
       const cells = expectList(row, width, "a row of predictions", "hypotheses");
       return positions.map((position) => cells[position]);
     });
-  }
-
-  failure(error: unknown): Failure {
-    return failureOf(this.part, error);
   }
 }

@@ -1,5 +1,6 @@
 import type { EnforcementMode, Readiness } from "../api/replies/check.ts";
-import type { Bound, Risk } from "../api/replies/limits.ts";
+import type { Bound } from "../api/replies/limits.ts";
+import type { CalibratedFor } from "../calibrate/stratum.ts";
 import type { LearnedModel } from "../learned/model.ts";
 
 export type {
@@ -20,24 +21,6 @@ export interface WeightTable {
   cumulative: readonly number[];
   /** The weight of every calibration episode, those that can have no loss included. */
   total: number;
-}
-
-/** What a stratum was calibrated for, and how it came out. */
-export interface CalibratedFor {
-  doer: string;
-  risk: Risk;
-  versions: { hypotheses?: string; model?: string; validator?: string };
-  thresholds: Required<Pick<Thresholds, "lambda" | "tau" | "tauOod" | "probing" | "per">> & {
-    totalWeight: number | null;
-    /** How many names. */
-    actions: number | null;
-    /** A digest of the names and of the table of weights. */
-    lists?: string;
-    /** The actions' own thresholds, as text. */
-    byAction?: string;
-    /** A digest of the weights. */
-    learned?: string;
-  };
 }
 
 /** What a check needs of a calibration. A stratum is one. */

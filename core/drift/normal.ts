@@ -4,7 +4,7 @@ import { bisect } from "./binomial.ts";
 const REACH = 8;
 
 /** Φ, by the Taylor series of Marsaglia (2004). */
-export function normalCdf(z: number): number {
+function normalCdf(z: number): number {
   if (Math.abs(z) >= REACH) return Number(z > 0);
   let sum = z;
   for (let term = z, odd = 3, before = 0; sum !== before; odd += 2) {

@@ -2,33 +2,27 @@ import { z } from "zod";
 import { MargingateError } from "../errors.ts";
 import { extendedNumber } from "../extended-number.ts";
 
-/** What calibration saw, for live traffic to be compared with. */
-export interface DriftReference {
-  /** Best robust scores, ascending and never empty. −∞ is a score like any other. */
-  scores: number[];
-  /** How many independent scores these are worth: fewer than their count if they were drawn by weight. */
-  size: number;
-  /** Whether a group counts once, in place of each of its decisions. */
-  grouped: boolean;
-  /** Of calibration's `trials`, those that were certified and unsafe. */
-  hits: number;
-  trials: number;
-}
-
 const EMPTY = "a drift reference needs at least one score";
 
-export const driftReferenceSchema: z.ZodType<DriftReference> = z
+export const driftReferenceSchema = z
   .object({
+    /** Best robust scores, ascending and never empty. −∞ is a score like any other. */
     scores: z
       .array(extendedNumber)
       .min(1, EMPTY)
       .refine((scores) => scores.every((score, at) => score >= (scores[at - 1] ?? score)), "expected ascending scores"),
+    /** How many independent scores these are worth: fewer than their count if they were drawn by weight. */
     size: z.number().positive(),
+    /** Whether a group counts once, in place of each of its decisions. */
     grouped: z.boolean(),
+    /** Of calibration's `trials`, those that were certified and unsafe. */
     hits: z.number().nonnegative(),
     trials: z.number().positive(),
   })
   .refine(({ hits, trials }) => hits <= trials, { path: ["hits"], message: "expected no more hits than trials" });
+
+/** What calibration saw, for live traffic to be compared with. */
+export type DriftReference = z.output<typeof driftReferenceSchema>;
 
 export function isScore(value: unknown): value is number {
   return typeof value === "number" && !Number.isNaN(value);

@@ -17,11 +17,10 @@ export interface RankedGrid {
   scores: number[];
   /** Each row's best margin under an ordinary hypothesis. */
   ceilings: number[];
-  /** The first eligible row that reaches the threshold, `NO_ROW`, or `INVALID_GRID` if a margin is NaN. */
+  /** The first eligible row that reaches the threshold, −1 if none does, or `INVALID_GRID` if a margin is NaN. */
   first: number;
 }
 
-export const NO_ROW = -1;
 export const INVALID_GRID = -2;
 
 /** As `scoreGrid`, from margins that are already known. */

@@ -7,6 +7,7 @@ import { checkRequestSchema } from "../decide/request.ts";
 import { respond } from "../decide/respond.ts";
 import { findStep } from "../decide/steps.ts";
 import { type Calibration, type CheckResponse, type EnforcementMode, NO_CALIBRATION } from "../decide/types.ts";
+import type { Inputs } from "../episodes/distortion.ts";
 import { RedactedReads } from "../episodes/redacted-reads.ts";
 import { transformsRedacted } from "../episodes/redacted-transforms.ts";
 import { isOfOtherVersion, isRedacted, type Today } from "../episodes/usability.ts";
@@ -36,8 +37,6 @@ export type Judgement =
   | { result: "unchanged" }
   | { result: "changed"; before: Answer; after: Answer; error?: string }
   | { result: "unjudged"; why: Obstacle };
-
-type Inputs = NonNullable<DecisionRecord["request"]>;
 
 /** A failure of the world outside, which says nothing of the gate's code. */
 function isOutage(gate: AnyGate, { reasonCode, evaluation }: CheckResponse): boolean {

@@ -4,20 +4,10 @@ import type { Scoring } from "../scorecard.ts";
 import type { ScoredEpisode } from "../scored-episode.ts";
 import type { Stage, Stages } from "../stage.ts";
 import { canProbe, possibleSecondStages, secondStageOf } from "../step-function.ts";
+import type { ActionThreshold } from "../stratum.ts";
 import type { Table } from "../table.ts";
 import { boundPer, lossesOfUnits } from "./losses.ts";
 import { lambdaAbove } from "./threshold.ts";
-
-export interface ActionThreshold {
-  name: string;
-  /** +∞ if the action always asks. */
-  lambda: number;
-  /** Set if it always asks after a probe. */
-  firstStageOnly?: true;
-  /** The episodes or groups that propose it and set `lambda`, and the fewest that can. */
-  have: number;
-  need: number;
-}
 
 /** The best score of an unsafe candidate of that name, whether or not the agent would reach it. */
 function bestUnsafe(episode: ScoredEpisode, { scores }: Stage, name: string): number {

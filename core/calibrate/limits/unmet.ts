@@ -2,21 +2,13 @@ import { type LimitName, limitValue, withLimit } from "../../gate/risk.ts";
 import type { Gate } from "../../gate/types.ts";
 import { budgetOf, firstThat, sharesWithinBudget } from "../floor.ts";
 import { LIMIT_SETTINGS } from "../promises.ts";
+import type { Unmet } from "../stratum.ts";
 import type { Limits } from "./limits.ts";
 
 const MOST_GROWTH = 10_000;
 
-/** A limit that cannot be met, or only by certifying nothing. */
-export interface Unmet {
-  limit: LimitName;
-  /** The tightest value at which these episodes certify anything; null if none does. */
-  tightest: number | null;
-  /** About how many more episodes or groups would meet it, if their rates hold; null if no number would. */
-  moreLabels: number | null;
-}
-
 /** Up to two significant digits. */
-export function roundUp(value: number): number {
+function roundUp(value: number): number {
   const nearest = Number(value.toPrecision(2));
   return nearest >= value ? nearest : Number((nearest + 10 ** (Math.floor(Math.log10(value)) - 1)).toPrecision(2));
 }
