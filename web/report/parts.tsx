@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
 import { Chart, type Palette, type Plot } from "../shared/chart.tsx";
+import { Scroll } from "../shared/layout.tsx";
 import { Text } from "../shared/text.tsx";
 
 interface Row {
@@ -19,8 +20,7 @@ interface TableProps {
 /** A row's first cell names it, and the rest are figures. */
 export function Table({ label, headings, rows }: TableProps) {
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls must be reachable by keyboard
-    <section class="scroll" aria-label={label} tabIndex={0}>
+    <Scroll label={label}>
       <table>
         <thead>
           <tr>
@@ -43,7 +43,7 @@ export function Table({ label, headings, rows }: TableProps) {
           ))}
         </tbody>
       </table>
-    </section>
+    </Scroll>
   );
 }
 
@@ -84,20 +84,6 @@ export function NoFigure({ title, children }: Pick<FigureProps, "title" | "child
       <h3>{title}</h3>
       <p class="muted">{children}</p>
     </div>
-  );
-}
-
-export function Facts({ of }: { of: Record<string, ComponentChildren> }) {
-  const known = Object.entries(of).filter(([, value]) => value !== null);
-  return (
-    <dl class="facts">
-      {known.map(([term, value]) => (
-        <div>
-          <dt>{term}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
   );
 }
 

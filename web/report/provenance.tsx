@@ -1,6 +1,7 @@
 import type { Definition, Report } from "../../core/artefact/report.ts";
+import { Facts } from "../shared/layout.tsx";
 import { Text } from "../shared/text.tsx";
-import { Facts, Names } from "./parts.tsx";
+import { Names } from "./parts.tsx";
 import { dateText } from "./wording.ts";
 
 const KINDS = {
@@ -49,7 +50,7 @@ export function Provenance({ report: { artefact, definition, gate } }: { report:
   const facts = {
     Id: <code>{id}</code>,
     "Signed by key": <Names of={[keyId]} />,
-    Expires: expiresAt === null ? "Never" : dateText(expiresAt),
+    Expires: expiresAt === null ? "Never" : <time dateTime={expiresAt}>{dateText(expiresAt)}</time>,
     Seed: String(seed),
   };
   return (

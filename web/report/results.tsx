@@ -3,7 +3,7 @@ import { describeAuroc } from "../../core/calibrate/auroc.ts";
 import { amount, exactPercent } from "../../core/calibrate/promises.ts";
 import type { Risk } from "../../core/gate/types.ts";
 import { count, figure, percent } from "../shared/format.ts";
-import { Facts } from "./parts.tsx";
+import { Facts } from "../shared/layout.tsx";
 import { isAlphaAlone, riskMeaning, thresholdText, units } from "./wording.ts";
 
 export interface DoerProps {

@@ -4,7 +4,6 @@ import {
   CategoryScale,
   type ChartConfiguration,
   Chart as Drawing,
-  Filler,
   Legend,
   LinearScale,
   LineController,
@@ -16,7 +15,7 @@ import {
 import { useEffect, useRef } from "preact/hooks";
 import { type Mark, marksPlugin } from "./chart-marks.ts";
 
-Drawing.register(BarController, BarElement, LineController, LineElement, PointElement, Filler, Legend, Tooltip);
+Drawing.register(BarController, BarElement, LineController, LineElement, PointElement, Legend, Tooltip);
 Drawing.register(CategoryScale, LinearScale, LogarithmicScale);
 
 const COLOURS = ["ink", "muted", "line", "accent", "good", "bad", "warn", "amber", "probe"] as const;

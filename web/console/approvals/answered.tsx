@@ -1,7 +1,7 @@
 import type { Approval } from "../../../core/api/replies.ts";
+import { Scroll } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import { Badge } from "../parts/badge.tsx";
-import { Scroll } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";
 
 export function Answered({ approval: { state, decidedBy, decidedAt, expiresAt, note, used } }: { approval: Approval }) {

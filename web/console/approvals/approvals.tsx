@@ -3,7 +3,7 @@ import type { Approval, ApprovalPage } from "../../../core/api/replies.ts";
 import { goTo, linkTo, type Params } from "../address.ts";
 import { SignedOut } from "../parts/errors.ts";
 import { asOptions, Select } from "../parts/form.tsx";
-import { Empty, Failure, Loading } from "../parts/states.tsx";
+import { Empty, NotLoaded } from "../parts/states.tsx";
 import { clockTime } from "../parts/time.tsx";
 import { LIVE_MS } from "../remote.ts";
 import { useSession } from "../session.ts";
@@ -143,10 +143,8 @@ function Lists({ params: { gate, show }, queue }: PageProps) {
       </div>
       {list.data ? (
         <List key={gate} page={list.data} list={list} />
-      ) : list.error ? (
-        <Failure error={list.error} lead="Could not load" onRetry={list.reload} />
       ) : (
-        <Loading />
+        <NotLoaded error={list.error} onRetry={list.reload} />
       )}
     </div>
   );

@@ -1,10 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Approval } from "../../../core/api/replies.ts";
+import { Facts, Part } from "../../shared/layout.tsx";
 import { spelledOut, Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { Badge } from "../parts/badge.tsx";
-import { Facts, Part } from "../parts/layout.tsx";
 import { Objections } from "../parts/objections.tsx";
 import { Time } from "../parts/time.tsx";
 import { ActionView, Disguises, isRedacted, Stated, Value } from "../parts/value.tsx";

@@ -1,6 +1,6 @@
 import type { Approval, ApprovalStatus } from "../../../core/api/replies.ts";
 import { linkTo } from "../address.ts";
-import { Empty, Failure, Loading } from "../parts/states.tsx";
+import { Empty, NotLoaded } from "../parts/states.tsx";
 import { useRemote } from "../remote.ts";
 import { route } from "../session.ts";
 import { Answer } from "./answer.tsx";
@@ -18,11 +18,7 @@ export function LinkedApproval({ id, onAnswer }: { id: string; onAnswer(): void 
         </a>
       </div>
       {!data ? (
-        error ? (
-          <Failure error={error} lead="Could not load" onRetry={reload} />
-        ) : (
-          <Loading />
-        )
+        <NotLoaded error={error} onRetry={reload} />
       ) : "gate" in data ? (
         <ApprovalCard approval={data}>
           <Answer approval={data} inQueue={false} onAnswer={onAnswer} />

@@ -1,7 +1,7 @@
 import type { FeatureEffect } from "../../../core/learned/model.ts";
 import { figure } from "../../shared/format.ts";
+import { Part, Scroll } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
-import { Part, Scroll } from "../parts/layout.tsx";
 
 const shown = (value: FeatureEffect["value"]) => (typeof value === "number" ? figure(value) : (value ?? "(not kept)"));
 

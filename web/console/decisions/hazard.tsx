@@ -1,6 +1,6 @@
 import type { Hazard } from "../../../core/world/types.ts";
+import { Part } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
-import { Part } from "../parts/layout.tsx";
 
 const SOURCES = {
   POLICY_PREVIEW: "With every actor keeping to its usual moves",

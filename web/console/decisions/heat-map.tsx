@@ -2,9 +2,9 @@ import { useState } from "preact/hooks";
 import type { CandidateEvaluation } from "../../../core/decide/types.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { count, figure, numberOf } from "../../shared/format.ts";
+import { Part, Scroll } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import { candidatesOf } from "../labels/answers.ts";
-import { Part, Scroll } from "../parts/layout.tsx";
 import { briefly } from "../parts/value.tsx";
 
 const HYPOTHESES_SHOWN = 12;

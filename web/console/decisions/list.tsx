@@ -7,7 +7,7 @@ import { spelledOut } from "../../shared/text.tsx";
 import { type Params, queryOf } from "../address.ts";
 import { useLabels } from "../labels/unsaved.tsx";
 import { Badge } from "../parts/badge.tsx";
-import { Empty, Failure, Loading } from "../parts/states.tsx";
+import { Empty, NotLoaded } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { briefly } from "../parts/value.tsx";
 import { useAct } from "../remote.ts";
@@ -108,8 +108,7 @@ export function List({ gates, filters, openId, linkOf }: ListProps) {
           ))}
         </ol>
       )}
-      <Failure error={act.error} lead="Could not load" onRetry={loadMore} />
-      {!loaded && !act.error && <Loading />}
+      {(!loaded || act.error) && <NotLoaded error={act.error} onRetry={loadMore} />}
       {hasMore && (
         <button type="button" aria-disabled={act.busy} onClick={loadMore}>
           {act.busy ? "Loading…" : "Older"}

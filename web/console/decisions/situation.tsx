@@ -1,5 +1,5 @@
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
-import { Part } from "../parts/layout.tsx";
+import { Part } from "../../shared/layout.tsx";
 import { Stated, Value } from "../parts/value.tsx";
 
 /** What was known when the agent chose. It says nothing of what the gate made of it. */

@@ -1,6 +1,6 @@
 import type { Alarm } from "../../../core/api/replies.ts";
 import { count } from "../../shared/format.ts";
-import { Facts } from "../parts/layout.tsx";
+import { Facts } from "../../shared/layout.tsx";
 import { Time } from "../parts/time.tsx";
 
 const CAUSES = {

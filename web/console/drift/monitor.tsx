@@ -1,10 +1,10 @@
 import type { DriftDetail, GateDetail } from "../../../core/api/replies.ts";
 import { Chart } from "../../shared/chart.tsx";
 import { count, counted, figure, numberOf, percent } from "../../shared/format.ts";
+import { Facts, Part } from "../../shared/layout.tsx";
 import { spelledOut, Text } from "../../shared/text.tsx";
 import { Badge } from "../parts/badge.tsx";
 import { Confirm, ReasonField } from "../parts/form.tsx";
-import { Facts, Part } from "../parts/layout.tsx";
 import { Empty } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { route, useSession } from "../session.ts";

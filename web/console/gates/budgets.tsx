@@ -1,8 +1,8 @@
 import type { BudgetStatus, GateSummary } from "../../../core/api/replies.ts";
 import { amountText, budgetSpan } from "../../../core/controls/wording.ts";
+import { Fold } from "../../shared/layout.tsx";
 import { spelledOut, Text } from "../../shared/text.tsx";
 import { Confirm, ReasonField } from "../parts/form.tsx";
-import { Fold } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";
 import { route, useSession } from "../session.ts";
 

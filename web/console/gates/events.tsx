@@ -1,8 +1,8 @@
 import type { GateEvent } from "../../../core/api/replies.ts";
 import { describeScope, type HaltScope } from "../../../core/controls/halts.ts";
 import { amountText } from "../../../core/controls/wording.ts";
+import { Fold } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
-import { Fold } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";
 
 const EVENTS_SHOWN = 8;

@@ -1,10 +1,10 @@
 import { useState } from "preact/hooks";
 import type { GateDetail, ShardStatus } from "../../../core/api/replies.ts";
 import { count, figure, percent } from "../../shared/format.ts";
+import { Facts } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { Select } from "../parts/form.tsx";
-import { Facts } from "../parts/layout.tsx";
 import { describeLimits } from "../parts/limits.ts";
 import { Loaded } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";

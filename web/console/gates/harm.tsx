@@ -2,9 +2,9 @@ import type { GateSummary, MeasuredHarm } from "../../../core/api/replies.ts";
 import { harmFinding } from "../../../core/drift/finding.ts";
 import type { HarmRate } from "../../../core/drift/harm.ts";
 import { count, counted, percent } from "../../shared/format.ts";
+import { Facts } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
-import { Facts } from "../parts/layout.tsx";
 import { describeLimits } from "../parts/limits.ts";
 import { Time } from "../parts/time.tsx";
 

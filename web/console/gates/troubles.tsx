@@ -1,10 +1,10 @@
 import { useState } from "preact/hooks";
 import type { DoerStatus, GateSummary } from "../../../core/api/replies.ts";
+import { Fold } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { Steps } from "../parts/command.tsx";
 import { asOptions, Select } from "../parts/form.tsx";
-import { Fold } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";
 import { Names } from "./status.tsx";
 

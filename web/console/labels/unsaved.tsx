@@ -1,9 +1,9 @@
 import { counted } from "../../shared/format.ts";
+import { Fold } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import { Situation } from "../decisions/situation.tsx";
 import { useObserved } from "../observable.ts";
 import { plainWords } from "../parts/errors.ts";
-import { Fold } from "../parts/layout.tsx";
 import { Failure } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { briefly } from "../parts/value.tsx";

@@ -47,10 +47,15 @@ export function Failure({ error, lead = "That did not work", onRetry }: FailureP
   );
 }
 
+/** Stands in for what is still on its way, or failed to come. */
+export function NotLoaded({ error, onRetry }: Omit<FailureProps, "lead">) {
+  return error ? <Failure error={error} lead="Could not load" onRetry={onRetry} /> : <Loading />;
+}
+
 /** Shows what was last loaded. If it could not be refreshed, it says how old it is. */
 export function Loaded<Data>({ remote, children }: { remote: Remote<Data>; children(data: Data): ComponentChild }) {
   const { data, error, loadedAt, reload } = remote;
-  if (data === undefined) return error ? <Failure error={error} lead="Could not load" onRetry={reload} /> : <Loading />;
+  if (data === undefined) return <NotLoaded error={error} onRetry={reload} />;
   return (
     <>
       {error && (

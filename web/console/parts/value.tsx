@@ -2,8 +2,8 @@ import { isRecord } from "../../../client/json.ts";
 import type { Action, Metadata } from "../../../core/gate/values.ts";
 import { REDACTED } from "../../../core/ledger/entries.ts";
 import { count } from "../../shared/format.ts";
+import { Part, Scroll } from "../../shared/layout.tsx";
 import { hasUnseen, spelledOut, Text } from "../../shared/text.tsx";
-import { Part, Scroll } from "./layout.tsx";
 
 /** Past this much JSON, a tree would be slow to draw and no easier to read. */
 const LONGEST_TREE = 20_000;

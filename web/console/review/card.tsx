@@ -1,8 +1,8 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
+import { Facts } from "../../shared/layout.tsx";
 import { Situation } from "../decisions/situation.tsx";
 import { FamilyField, Questions } from "../labels/questions.tsx";
-import { Facts } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";
 import { Disguises } from "../parts/value.tsx";
 import { useSteady } from "../steady.ts";

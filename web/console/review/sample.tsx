@@ -5,7 +5,7 @@ import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { troubleOf, Unsaved, useLabels } from "../labels/unsaved.tsx";
 import { useObserved } from "../observable.ts";
-import { Failure, Loading } from "../parts/states.tsx";
+import { NotLoaded } from "../parts/states.tsx";
 import { useRemote } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 import { noteShift } from "../steady.ts";
@@ -66,10 +66,8 @@ export function SampleReview({ gate, id }: { gate: string; id: string }) {
         <ReviewCard key={record.id} walk={walk} record={record} families={list?.families} />
       ) : walk.isAtEnd ? (
         <Finished gate={gate} walk={walk} list={list} />
-      ) : error ? (
-        <Failure error={error} lead="Could not load" onRetry={() => walk.readMore()} />
       ) : (
-        <Loading />
+        <NotLoaded error={error} onRetry={() => walk.readMore()} />
       )}
       <label class="tick muted small">
         <input

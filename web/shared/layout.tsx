@@ -1,6 +1,6 @@
 import type { ComponentChild, ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { Text } from "../../shared/text.tsx";
+import { Text } from "./text.tsx";
 
 /** Names with their values. One with no value is left out. */
 export function Facts({ of }: { of: Record<string, ComponentChild> }) {
