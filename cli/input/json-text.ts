@@ -35,3 +35,11 @@ export function parseJson(text: string, column?: string): unknown {
     throw new Error(`not JSON: ${problemWith(text, error, column)}`);
   }
 }
+
+export function parsedOrText(cell: string): unknown {
+  try {
+    return JSON.parse(cell);
+  } catch {
+    return cell;
+  }
+}

@@ -1,6 +1,7 @@
 import { isRecord } from "../../core/json.ts";
 import { shown } from "./cells.ts";
 import type { Renamed } from "./context-columns.ts";
+import { parsedOrText } from "./json-text.ts";
 import { type Header, headerKey, positionOf } from "./sheet-header.ts";
 
 /** `metadata`, or `metadata.NAME`. */
@@ -26,14 +27,6 @@ export function metadataColumns(header: Header<string>, renamed: Renamed): Metad
     return METADATA_FIELD.test(title) ? [columnOf(title, position)] : [];
   });
   return [...byOption, ...byTitle.filter(({ name }) => !byOption.some((column) => column.name === name))];
-}
-
-function parsedOrText(cell: string): unknown {
-  try {
-    return JSON.parse(cell);
-  } catch {
-    return cell;
-  }
 }
 
 /** What is no object is passed on as it is: logs often have such a column, and it matters only if a rule reads it. */

@@ -45,13 +45,18 @@ export function headerKey(header: string): string {
     .replace(/[\s_\p{Cf}-]|^#/gu, "");
 }
 
-/** Of the column that `--column FIELD=TITLE` names. */
-export function positionOf({ cells }: Header<string>, title: string, field: string): number {
+/** −1 if no column has this title. Throws if two have. */
+function findColumn(cells: string[], title: string): number {
   const keys = cells.map(headerKey);
   const position = keys.indexOf(headerKey(title));
+  if (position === keys.lastIndexOf(headerKey(title))) return position;
+  throw new Error(`two columns are called "${title}". Rename one.`);
+}
+
+/** Of the column that `--column FIELD=TITLE` names. */
+export function positionOf({ cells }: Header<string>, title: string, field: string): number {
+  const position = findColumn(cells, title);
   if (position < 0) throw new Error(`no column "${title}", which --column names for ${field}.`);
-  if (position !== keys.lastIndexOf(headerKey(title)))
-    throw new Error(`two columns are called "${title}". Rename one.`);
   return position;
 }
 
@@ -71,16 +76,8 @@ function fieldsOf<Field extends string>({ required, optional, renamed = new Map(
       `no column ${quoted(missing.map(titleOf))} among ${quoted(cells.slice(0, 20)) || "the first lines"}. ` +
       `If it has another header, say so with --column ${missing[0]}=HEADER.`,
     positionsIn(cells: string[]): Map<Field, number> {
-      const keys = cells.map(headerKey);
-      const positions = new Map<Field, number>();
-      for (const field of fields) {
-        const key = headerKey(titleOf(field));
-        if (keys.indexOf(key) !== keys.lastIndexOf(key)) {
-          throw new Error(`two columns are called "${titleOf(field)}". Rename one.`);
-        }
-        if (keys.includes(key)) positions.set(field, keys.indexOf(key));
-      }
-      return positions;
+      const positions = fields.map((field) => [field, findColumn(cells, titleOf(field))] as const);
+      return new Map(positions.filter(([, position]) => position >= 0));
     },
   };
 }

@@ -1,6 +1,6 @@
 import { branchesOf, type Schema } from "../lint/schemas.ts";
 import { booleanOf, EXCEL_BOOLEANS } from "./cells.ts";
-import { isPythonLiteral, parseJson } from "./json-text.ts";
+import { isPythonLiteral, parsedOrText, parseJson } from "./json-text.ts";
 import { isMissing } from "./missing.ts";
 import type { NumberReader } from "./numbers.ts";
 import type { TextKind } from "./text-column.ts";
@@ -27,15 +27,6 @@ function isRounded(cell: string, value: number): boolean {
   return /^[+-]?\d+$/.test(cell) && BigInt(cell) !== BigInt(value);
 }
 
-function isJson(cell: string): boolean {
-  try {
-    JSON.parse(cell);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 /** For a column of no stated type. All its cells must turn out alike, or ids such as 7 and 007 would part ways. */
 function untypedReader(title: string, numbers: Numbers): CellReader {
   let first: { cell: string; type: string } | undefined;
@@ -48,7 +39,8 @@ function untypedReader(title: string, numbers: Numbers): CellReader {
   const wordFor = (type: string) => (type === "string" ? "text" : `a ${type}`);
   return (cell) => {
     if (cell === "") return undefined;
-    if (LIKE_JSON.test(cell) && isJson(cell)) throw new Error(`which could be text or JSON. ${SAY_WHICH}`);
+    if (LIKE_JSON.test(cell) && parsedOrText(cell) !== cell)
+      throw new Error(`which could be text or JSON. ${SAY_WHICH}`);
     if (isPythonLiteral(cell)) return parseJson(cell, title);
     const value = guess(cell);
     first ??= { cell, type: typeof value };
