@@ -1,34 +1,61 @@
 import type { ApprovalStatus } from "../core/api/replies.ts";
+import type { CheckRequest } from "../core/decide/request.ts";
 import type { AnyGate } from "../core/gate/types.ts";
-import type { Action } from "../core/gate/values.ts";
+import type { Action, Awaitable } from "../core/gate/values.ts";
 import { awaitAnswer } from "./approvals.ts";
-import { type Attempt, conversationOf, isOwnApproval, questionOf } from "./attempt.ts";
 import { GateError } from "./error.ts";
-import { plainArguments } from "./json.ts";
+import { plainArguments, sameJson } from "./json.ts";
 import type { Call, GateOptions, MoreFields, SessionOptions } from "./options.ts";
 import { approvalFeedback, failureFeedback, Refusal, type RefusalDetails } from "./refusal.ts";
 import type { CheckReply } from "./replies.ts";
+import { within } from "./time-limit.ts";
 
-const ASK_ON: readonly string[] = ["ASK", "REJECT_STATE"];
-/** A token is refused if something new objects, and then a person is asked again. */
+const ASK_ON = ["ASK", "REJECT_STATE"] as const;
+/** An approval does not hold if something new objects, and then a person is asked again. */
 const APPROVALS_PER_CALL = 3;
+const PASS_MS = 5000;
+const CALLBACK_MS = 30_000;
+/** How long a tool's result waits for its move to be reported done. */
+const FINISH_MS = 5000;
 
-/** Leave to run a tool once, now. Any token has been spent, and any move is in flight. */
+/** One tool call, as a framework makes it. */
+export interface Attempt<Runtime = unknown> extends Pick<CheckRequest, "resumed" | "incidental"> {
+  name: string;
+  args: unknown;
+  /** Names the call and its approval, in any process. Default: a new one. */
+  callId?: string;
+  /** Names the model's message, for providers that number each one's calls anew. Give the same one on resuming. */
+  turn?: string;
+  /** The framework's name for the conversation. The options' `group` comes first. */
+  group?: string;
+  /** An unused pass of this call. It is given back while it is good; after that the call is checked again, and counts once. */
+  pass?: Pass;
+  runtime: Runtime;
+  signal?: AbortSignal;
+}
+
+/** Leave to run a tool once, within 5 seconds. Any approval has been spent, and any move is in flight. */
 export interface Pass {
   /** What the gate checked: run the tool with these. */
   args: Action["args"];
   /** Undefined only under `runUncheckedWhenGateIsDown`. */
   decision: CheckReply | undefined;
+  /** When it was given. */
+  at: number;
   /** Call it when the tool has ended, however it ended. It never rejects. */
   finish(): Promise<void>;
 }
 
+export function isFresh({ at }: Pick<Pass, "at">): boolean {
+  return Math.abs(Date.now() - at) < PASS_MS;
+}
+
 /** Whether a decision is one to put to a person. */
-export function isForAPerson(decision: CheckReply | undefined, askOn = ASK_ON): boolean {
+export function isForAPerson(decision: CheckReply | undefined, askOn: readonly string[] = ASK_ON): boolean {
   return decision?.overrideable === true && askOn.includes(decision.decision);
 }
 
-/** A hazard in an old state outranks its being stale, and would stand for good if nothing read the world again. */
+/** A hazard in an old state would stand for good if nothing read the world again, so any objection of staleness counts. */
 function wantsRefresh({ decision, reasonCode, evaluation: { objections = [] } }: CheckReply): boolean {
   const reasons = [reasonCode, ...objections.map((objection) => objection.reasonCode)];
   return decision !== "PASS" && (reasons.includes("STALE_METRICS") || reasonCode === "UNKNOWN_SESSION");
@@ -46,35 +73,34 @@ class GatedCall<Runtime> {
   private readonly options: GateOptions<AnyGate, Runtime>;
   private readonly attempt: Attempt<Runtime>;
   private readonly call: Call<AnyGate, Runtime>;
+  private readonly callbackMs: number;
   private session?: SessionOptions;
   private parent?: string;
-  private turn?: string;
-  /** Of the last check. */
-  private fields: MoreFields = {};
-  /** Read to name the call, and still fresh enough for its first check. */
-  private unsentFields?: MoreFields;
   private decision?: CheckReply;
+  private decidedAt = 0;
   private approval?: ApprovalStatus;
-  /** As far as is known, neither the gate nor a person has been asked about this call. */
-  private isNew: boolean;
-  /** What stopped a new call from being answered. */
+  /** The pass that the next check takes the place of. */
+  private unused?: CheckReply;
+  /** What stopped the first check of a new call from being answered. */
   private outage?: GateError;
 
   constructor(options: GateOptions<AnyGate, Runtime>, attempt: Attempt<Runtime>) {
     const { name, runtime, signal } = attempt;
-    const callId = attempt.callId || crypto.randomUUID();
     this.options = options;
     this.attempt = attempt;
-    this.turn = attempt.turn;
-    this.isNew = !attempt.resumed || attempt.resumed === "maybe";
-    this.call = { action: { name, args: {} }, callId, runtime, signal };
+    this.callbackMs = options.callbackTimeoutMs ?? CALLBACK_MS;
+    this.unused = attempt.pass?.decision;
+    this.call = { action: { name, args: {} }, callId: attempt.callId || crypto.randomUUID(), runtime, signal };
   }
 
   async outcome(): Promise<Pass | Refusal> {
     const { options, attempt, call } = this;
     try {
       call.action.args = plainArguments(attempt.args);
-      this.session = typeof options.session === "function" ? await options.session(call) : options.session;
+      const isSame = sameJson(attempt.pass?.args, call.action.args);
+      if (attempt.pass && isSame && isFresh(attempt.pass)) return attempt.pass;
+      if (!isSame) await attempt.pass?.finish();
+      this.session = await this.read("session", options.session);
       return await this.pursue();
     } catch (error) {
       if (!call.signal?.aborted) await this.report(error);
@@ -84,169 +110,140 @@ class GatedCall<Runtime> {
   }
 
   private async pursue(): Promise<Pass | Refusal> {
-    const { askOn, askIf } = this.options;
-    if (this.attempt.resumed) {
-      const fields = await this.readFields();
-      const earlier = await this.findApproval(fields);
-      // After a wait for a person they would be out of date.
-      if (!earlier) this.unsentFields = fields;
-      this.isNew &&= !earlier;
-      this.turn = earlier?.turn ?? this.turn;
-      // One that has expired binds nobody. Any other does, even if the gate would pass the call by now.
-      const refusal = earlier && earlier.state !== "expired" && (await this.awaitApproval(earlier));
-      if (refusal) return refusal;
-    }
-    for (let asked = 0; ; asked++) {
-      const decision = await this.decide();
-      if (decision.decision === "PASS") return this.pass((decision.action as Action).args, decision);
-      if (!isForAPerson(decision, askOn) || askIf?.(decision) === false || asked === APPROVALS_PER_CALL) {
-        return this.refuse("blocked", decision.feedback);
-      }
-      const opened = await this.openApproval(decision);
-      if (opened.state === "pending") await this.tell(() => this.options.onApproval?.(opened, this.call));
-      const refusal = await this.awaitApproval(opened);
-      if (refusal) return refusal;
-    }
-  }
-
-  private async openApproval({ id: decisionId }: CheckReply): Promise<ApprovalStatus> {
-    const { attempt, options } = this;
+    const { gate, askOn, askIf, onApproval, waitMs = 0 } = this.options;
     const { action, signal } = this.call;
-    const question = await questionOf({ ...attempt, args: action.args }, this.fields);
-    const conversation = await conversationOf(attempt);
-    return options.gate.client.openApproval({ decisionId, action, question, conversation }, { signal });
-  }
-
-  private async findApproval({ doer, group }: MoreFields): Promise<ApprovalStatus | undefined> {
-    const { attempt, turn } = this;
-    const { gate } = this.options;
-    const { action, callId, signal } = this.call;
-    const find = (ids: { group?: string; turn?: string }) =>
-      this.noteOutage(gate.client.findApproval({ gate: gate.name, callId, action, doer, ...ids }, { signal }));
-    const found = await find({ group, turn });
-    if (found || attempt.resumed !== true) return found;
-    const places = [
-      ...(turn === undefined ? [] : [{ group }]),
-      ...(group !== undefined && group === attempt.conversation ? [{}] : []),
-    ];
-    for (const place of places) {
-      const elsewhere = await find(place);
-      if (elsewhere && (await isOwnApproval(elsewhere, attempt, group))) return elsewhere;
+    for (let asked = 0; ; ) {
+      const decision = await this.decide(asked < APPROVALS_PER_CALL);
+      if (decision.decision === "PASS") {
+        if (isFresh({ at: this.decidedAt })) return this.pass((decision.action as Action).args, decision);
+        this.unused = decision;
+        continue;
+      }
+      let { approval } = decision;
+      if (!approval && asked < APPROVALS_PER_CALL && isForAPerson(decision, askOn) && askIf?.(decision) !== false) {
+        approval = await gate.client.openApproval({ decisionId: decision.id, action }, { signal });
+      }
+      if (!approval || asked++ > APPROVALS_PER_CALL) {
+        return this.refuse(decision.reasonCode === "DENIED" ? "denied" : "blocked", decision.feedback);
+      }
+      const isNews = this.attempt.resumed !== true || approval.decisionId === decision.id;
+      if (approval.state === "pending" && isNews) await this.tell("onApproval", onApproval, approval);
+      this.approval = await awaitAnswer(gate.client, approval, { waitMs, signal });
+      const { state, used } = this.approval;
+      if (state !== "approved" || used)
+        return this.refuse(state === "approved" ? "used" : state, approvalFeedback(this.approval));
     }
-    return undefined;
   }
 
-  /** Undefined if the approval has a token to spend. */
-  private async awaitApproval(opened: ApprovalStatus): Promise<Refusal | undefined> {
-    const { gate, waitMs = 0 } = this.options;
-    this.approval = await awaitAnswer(gate.client, opened, { waitMs, signal: this.call.signal });
-    const { state, used } = this.approval;
-    const feedback = approvalFeedback(this.approval);
-    if (state !== "approved") return this.refuse(state, feedback);
-    return used ? this.refuse("used", feedback) : undefined;
-  }
-
-  private async decide(): Promise<CheckReply> {
-    const { probes = {} as NonNullable<typeof this.options.probes>, probeOnAsk } = this.options;
-    const decision = await this.checkFresh();
-    const { id, probe } = decision;
-    const wanted = decision.decision === "PROBE" || (decision.decision === "ASK" && probeOnAsk);
+  private async decide(mayAsk: boolean): Promise<CheckReply> {
+    const { probes = {} as NonNullable<typeof this.options.probes>, probeOnAsk, askIf } = this.options;
+    // Where a callback has a say, the approval is opened after it.
+    const decision = await this.checkFresh(mayAsk && !askIf && !probeOnAsk);
+    const { id, probe, approval } = decision;
+    const wanted = !approval && (decision.decision === "PROBE" || (decision.decision === "ASK" && probeOnAsk));
     const runProbe = wanted && probe && !this.parent && Object.hasOwn(probes, probe.name) && probes[probe.name];
     if (!runProbe) return decision;
-    this.call.probe = { ...probe, result: await runProbe(probe.args, this.call) };
+    this.call.probe = { ...probe, result: await this.read(probe.name, () => runProbe(probe.args, this.call)) };
     this.parent = id;
-    return this.checkFresh();
+    return this.checkFresh(mayAsk && !askIf);
   }
 
   /** Refreshes the session first, or else once the gate has found it stale or unknown. */
-  private async checkFresh(): Promise<CheckReply> {
-    if (this.session?.refresh === "always") {
-      if (await this.refresh([])) return this.check();
-      throw new GateError("InvalidArgument", 'session: refresh: "always" needs read');
+  private async checkFresh(asks: boolean): Promise<CheckReply> {
+    const { read, refresh = read ? "always" : "stale" } = this.session ?? {};
+    if (refresh === "always" && !read) throw new GateError("InvalidArgument", 'session: refresh: "always" needs read');
+    if (refresh === "stale") {
+      const decision = await this.check(asks);
+      if (!read || !wantsRefresh(decision)) return decision;
     }
-    const decision = await this.check();
-    return wantsRefresh(decision) && (await this.refresh([])) ? this.check() : decision;
+    await this.refresh([], this.call.signal);
+    return this.check(asks);
   }
 
-  private async readFields(): Promise<MoreFields> {
-    const { doer, group = this.attempt.conversation, metadata } = this.options;
-    const fields = await this.options.fields?.(this.call);
-    const stated = typeof metadata === "function" ? await metadata(this.call) : metadata;
-    return {
-      ...fields,
-      doer: fields?.doer ?? doer,
-      group: fields?.group ?? (typeof group === "function" ? await group(this.call) : group),
-      metadata: stated ? ({ ...stated, ...fields?.metadata } as MoreFields["metadata"]) : fields?.metadata,
-    };
-  }
-
-  private async check(): Promise<CheckReply> {
-    const { options, call, parent, session } = this;
-    this.fields = this.unsentFields ?? (await this.readFields());
-    this.unsentFields = undefined;
-    const { score, ...fields } = this.fields;
+  private async check(asks: boolean): Promise<CheckReply> {
+    const { options, attempt, call, parent, session, approval, unused } = this;
+    const { score, ...fields }: MoreFields = (await this.read("fields", options.fields)) ?? {};
+    const stated = await this.read("metadata", options.metadata);
     const request = {
       ...fields,
-      context: await options.context?.(call),
+      doer: fields.doer ?? options.doer,
+      group: fields.group ?? (await this.read("group", options.group ?? attempt.group)),
+      metadata: stated ? ({ ...stated, ...fields.metadata } as MoreFields["metadata"]) : fields.metadata,
+      context: await this.read("context", options.context),
       candidates: [{ ...call.action, score }],
-      callId: call.callId,
-      turn: this.turn,
-      session: session?.id,
-      actor: session?.actor,
-      overrideToken: this.approval?.overrideToken,
+      ...{ callId: call.callId, turn: attempt.turn, session: session?.id, actor: session?.actor },
+      ...{ overrideToken: approval?.overrideToken, renews: unused?.id, incidental: attempt.incidental },
+      askOn: asks ? [...new Set(options.askOn ?? ASK_ON)] : [],
+      resumed: attempt.resumed || Boolean(approval ?? unused?.override) || undefined,
       ...(parent && { stage: 2 as const, parent }),
     };
     const decision = await this.noteOutage(options.gate.check(request, { signal: call.signal }));
-    this.isNew = false;
-    this.decision = decision;
-    await this.tell(() => options.onDecision?.(structuredClone(decision), call));
+    [this.decision, this.decidedAt] = [decision, Date.now()];
+    const told = this.tell("onDecision", options.onDecision, structuredClone(decision));
+    // An observer that has outlasted one pass would outlast the next too.
+    if (!unused || unused === attempt.pass?.decision) await told;
     return decision;
   }
 
   private noteOutage<Reply>(request: Promise<Reply>): Promise<Reply> {
     return request.catch((error) => {
       // An outage must not undo an objection, and an agent could bring about a 4xx.
+      const isNew = !this.decision && !this.attempt.resumed;
       const isOdd = error.code === "UnexpectedReply" && error.status < 400;
-      if (this.isNew && error instanceof GateError && (error.isOutage || isOdd)) this.outage = error;
+      if (isNew && error instanceof GateError && (error.isOutage || isOdd)) this.outage = error;
       throw error;
     });
   }
 
-  /** False if there is no way to read the world. */
-  private async refresh(done: string[]): Promise<boolean> {
+  private async refresh(done: string[], signal?: AbortSignal): Promise<void> {
     const { session, options } = this;
-    if (!session?.read) return false;
+    const read = session?.read?.bind(session);
+    if (!session || !read) return;
     const began = performance.now();
-    const { actors, state } = await session.read();
+    const { actors, state } = await within('"session.read"', this.callbackMs, signal, () => read());
     const update = { actors, state, done, readMs: Math.floor(performance.now() - began) };
     await this.noteOutage(options.gate.client.putSession(options.gate.name, session.id, update));
-    return true;
+  }
+
+  /** An option's value. One that is a callback may not outlast the call's signal, nor its time limit. */
+  private async read<Value>(
+    name: string,
+    option: Value | ((call: Call<AnyGate, Runtime>) => Awaitable<Value>),
+  ): Promise<Value> {
+    if (typeof option !== "function") return option;
+    return within(`"${name}"`, this.callbackMs, this.call.signal, () => (option as CallableFunction)(this.call));
   }
 
   private pass(args: Action["args"], decision?: CheckReply): Pass {
-    return { args, decision, finish: () => this.tell(() => decision && this.refresh([decision.id])) };
+    const finish = async () => {
+      if (!decision || !this.session?.read) return;
+      // The report goes on by itself if it is slow.
+      const reported = this.refresh([decision.id]).catch((error) => this.report(error));
+      await within("the report", FINISH_MS, this.call.signal, () => reported).catch(() => {});
+    };
+    return { args, decision, at: decision ? this.decidedAt : Date.now(), finish };
   }
 
-  private refuse(why: RefusalDetails["why"], feedback: string, error?: unknown): Refusal {
-    const { call, decision, approval } = this;
+  private async refuse(why: RefusalDetails["why"], feedback: string, error?: unknown): Promise<Refusal> {
+    const { call, decision, approval, unused } = this;
+    if (unused) await this.pass({}, unused).finish();
     return new Refusal(feedback, { why, callId: call.callId, decision, approval, error });
   }
 
-  /** For steps whose failure must not cost a call its pass or its result. */
-  private async tell(step: () => unknown): Promise<void> {
-    try {
-      await step();
-    } catch (error) {
-      await this.report(error);
-    }
+  /** An observer's failure does not cost a call its pass. */
+  private async tell<News>(
+    name: string,
+    observer: ((news: News, call: Call<AnyGate, Runtime>) => unknown) | undefined,
+    news: News,
+  ): Promise<void> {
+    await this.read(name, observer && (() => observer(news, this.call))).catch((error) =>
+      this.call.signal?.aborted ? undefined : this.report(error),
+    );
   }
 
   private async report(error: unknown): Promise<void> {
     const log = (cause: unknown) => console.error(`margingate: "${this.attempt.name}":`, cause);
-    try {
-      await (this.options.onError ?? log)(error);
-    } catch (failure) {
-      log(failure);
-    }
+    const { onError = log } = this.options;
+    await within('"onError"', this.callbackMs, undefined, () => onError(error)).catch(log);
   }
 }

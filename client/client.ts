@@ -11,13 +11,12 @@ import type { ApprovalQuery, HaltRequest, OpenApproval, Outcome, SessionUpdate }
 import type { Halt } from "../core/controls/halts.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
 import type { AnyGate } from "../core/gate/types.ts";
-import type { Action } from "../core/gate/values.ts";
 import { GateError } from "./error.ts";
 import { withShortIds } from "./ids.ts";
 import { toWire } from "./json.ts";
 import { approvalReply, type CheckReply, checkReply, withFields } from "./replies.ts";
 import { type CallOptions, type ClientOptions, type Method, Transport } from "./transport.ts";
-import { GateHandle } from "./typed-gate.ts";
+import type { TypedCheck } from "./typed-gate.ts";
 
 /** The longest that the worker holds a request for an approval. */
 const LONGEST_WAIT_S = 60;
@@ -36,7 +35,7 @@ const sessionReply = (body: unknown) =>
 const haltReply = (body: unknown) =>
   withFields<HaltReply>(body, "a halt or resume", { halts: "object", lifted: "object" });
 
-/** Every method throws a `GateError` unless it gets a well-formed 200. None retries: a check may spend a token. */
+/** Every method throws a `GateError` unless it gets a well-formed 200. None retries: a check may spend an approval. */
 export class Client {
   readonly #transport: Transport;
 
@@ -66,16 +65,6 @@ export class Client {
     const timeoutMs = (options.timeoutMs ?? this.#transport.timeoutMs) + 1000 * seconds;
     const path = `/approvals/${segment("id", id)}?wait=${seconds}`;
     return approvalReply(await this.request("GET", path, undefined, { ...options, timeoutMs }), id);
-  }
-
-  /** This key's approval for that call with exactly that action, if there is one. Give the check's other ids. */
-  async findApproval(
-    call: { gate: string; callId: string; action: Action; doer?: string; group?: string; turn?: string },
-    options?: CallOptions,
-  ): Promise<ApprovalStatus | undefined> {
-    const sent = await withShortIds(call);
-    const body = await this.request<{ approval?: unknown } | null>("POST", "/approvals/find", sent, options);
-    return body?.approval === null ? undefined : approvalReply(body?.approval);
   }
 
   /** Every approval that an approver's key can see, page after page. By default those that wait, oldest first. */
@@ -145,6 +134,22 @@ export class Client {
   /** Any other route. The reply's shape is not checked, and its infinities stay text. */
   async request<Reply = unknown>(method: Method, path: string, body?: unknown, options?: CallOptions): Promise<Reply> {
     return (await this.#transport.send(method, path, body === undefined ? body : toWire(body), options)) as Reply;
+  }
+}
+
+/** One deployed gate. `G` is `typeof` its definition, which only has to be imported as a type. */
+export class GateHandle<G extends AnyGate = AnyGate> {
+  readonly client: Client;
+  readonly name: string;
+  declare readonly definition?: G;
+
+  constructor(client: Client, name: string) {
+    this.client = client;
+    this.name = name;
+  }
+
+  check(request: TypedCheck<G>, options?: CallOptions): Promise<CheckReply> {
+    return this.client.check({ ...request, gate: this.name }, options);
   }
 }
 

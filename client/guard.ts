@@ -1,7 +1,6 @@
 import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
 import { clear, type Pass } from "./clear.ts";
-import { lazyId } from "./ids.ts";
 import { type GateOptions, untyped } from "./options.ts";
 import { Refusal } from "./refusal.ts";
 import type { ActionOf, ArgsOf, ContextOf } from "./typed-gate.ts";
@@ -47,9 +46,8 @@ export function guard<
   options: GateOptions<G, Runtime, Context> & { action: Name },
 ): (args: ArgsOf<G, Name, Own>, call?: GuardedCall<Runtime>) => Promise<Awaited<Result> | Refusal> {
   const settings = { ...untyped<G, Runtime, Context>(options), waitMs: options.waitMs ?? Infinity };
-  const scope = lazyId();
   return async (args, call = {}): Promise<Awaited<Result> | Refusal> => {
-    const attempt = { ...call, name: options.action, args, scope: scope(), runtime: call.runtime as Runtime };
+    const attempt = { ...call, name: options.action, args, runtime: call.runtime as Runtime };
     const outcome = await clear(settings, attempt);
     if (!(outcome instanceof Refusal))
       return await runOn(outcome, call.signal, (checked) => tool(checked as typeof args, call));

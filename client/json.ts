@@ -12,13 +12,6 @@ export function toWire(value: unknown): string {
   });
 }
 
-/** The same text for the same data, in any order of keys. */
-export function sortedJson(value: unknown): string {
-  return JSON.stringify(value, (_, item) =>
-    isRecord(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
-  );
-}
-
 /** Whether two parsed JSON values are equal, in any order of keys. */
 export function sameJson(a: unknown, b: unknown): boolean {
   if (Array.isArray(a)) {

@@ -2,8 +2,9 @@ import type { ApprovalStatus } from "../core/api/replies.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
 import type { AnyGate } from "../core/gate/types.ts";
 import type { Action, Awaitable, Metadata } from "../core/gate/values.ts";
+import type { GateHandle } from "./client.ts";
 import type { CheckReply } from "./replies.ts";
-import type { ActionOf, ContextOf, Exactly, GateHandle, ProbeOf, StateOf } from "./typed-gate.ts";
+import type { ActionOf, ContextOf, Exactly, ProbeOf, StateOf } from "./typed-gate.ts";
 
 /** What the callbacks are told about one tool call. */
 export interface Call<G extends AnyGate = AnyGate, Runtime = unknown> {
@@ -29,16 +30,16 @@ export interface SessionOptions<State = unknown> {
   id: string;
   /** Defaults to the key's actor. */
   actor?: string;
-  /** Reads the world as it is now. With it, a stale session is refreshed, and a move is done when its tool ends. */
+  /** Reads the world as it is now: before every check, and when the tool ends, to report its move done. */
   read?: () => Awaitable<{ actors: string[]; state: State }>;
-  /** "always" calls `read` before every check. By default a state is trusted until the gate's `maxStateAgeMs`. */
+  /** With "stale", a state is trusted until the gate's `maxStateAgeMs`, whatever has happened since it was read. */
   refresh?: "stale" | "always";
 }
 
 export interface GateOptions<G extends AnyGate = AnyGate, Runtime = unknown, Context = ContextOf<G>> {
   gate: GateHandle<G>;
   doer?: string;
-  /** The task, within which attempts are counted. An adapter's default is its conversation. */
+  /** The task, within which denials and refusals hold. An adapter's default is its conversation. */
   group?: string | ((call: Call<NoInfer<G>, Runtime>) => Awaitable<string | undefined>);
   /** For rules and approvers. An approval holds only while it stays the same. */
   metadata?: Metadata | ((call: Call<NoInfer<G>, Runtime>) => Awaitable<Metadata | undefined>);
@@ -56,6 +57,8 @@ export interface GateOptions<G extends AnyGate = AnyGate, Runtime = unknown, Con
   askIf?: (decision: CheckReply) => boolean;
   /** How long a call waits for a person's answer. */
   waitMs?: number;
+  /** How long each callback or probe may take. Default 30,000. */
+  callbackTimeoutMs?: number;
   /** For a trial only: a call runs if its first check meets an outage, a time-out or a malformed reply. */
   runUncheckedWhenGateIsDown?: boolean;
   onDecision?: (decision: CheckReply, call: Call<NoInfer<G>, Runtime>) => unknown;

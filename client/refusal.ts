@@ -16,6 +16,8 @@ function adviceFor(error: unknown): string {
   const { code, status, field } = error instanceof GateError ? error : ({} as Partial<GateError>);
   if (status === 413 || code === "LimitExceeded")
     return "It is too large to be checked. Make it smaller, or tell a person.";
+  if (code === "TooManyApprovals")
+    return "Nobody can be asked now, since the queue of approvals is full. Tell a person, or try again later.";
   if (field?.startsWith("candidates"))
     return "It cannot be checked with these arguments. Change them, or tell a person.";
   return "It could not be checked. Tell a person, or try again later.";

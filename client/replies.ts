@@ -63,6 +63,7 @@ export function checkReply(body: unknown, sent: CheckRequest): CheckReply {
   }
   const namesProbe = typeof probe?.name === "string" && isRecord(probe.args);
   if (!namesProbe && (decision === "PROBE" || probe !== null)) throw unexpected(what, "has no well-formed probe");
+  if (reply.approval !== undefined) approvalReply(reply.approval);
   readInfinities(reply.evaluation);
   return reply;
 }

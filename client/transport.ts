@@ -1,6 +1,7 @@
 import type { ProblemCode } from "../core/api/replies.ts";
 import { GateError } from "./error.ts";
 import { isRecord } from "./json.ts";
+import { within } from "./time-limit.ts";
 
 /** What is read of a `Response`. */
 export interface HttpReply {
@@ -33,7 +34,6 @@ export interface CallOptions {
 export type Method = "GET" | "POST" | "PUT" | "DELETE";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 function baseOf(url: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
@@ -44,7 +44,7 @@ function baseOf(url: string): string {
 }
 
 function checkedTimeout(timeoutMs: number): number {
-  if (timeoutMs > 0) return Math.min(timeoutMs, LONGEST_TIMER_MS);
+  if (timeoutMs > 0) return timeoutMs;
   throw new GateError("InvalidArgument", "timeoutMs: expected a positive number");
 }
 
@@ -105,30 +105,12 @@ export class Transport {
 
   async send(method: Method, path: string, body: string | undefined, options: CallOptions = {}): Promise<unknown> {
     if (!path.startsWith("/")) throw new GateError("InvalidArgument", 'path: expected it to start with "/"');
-    const { signal } = options;
     const timeoutMs = checkedTimeout(options.timeoutMs ?? this.timeoutMs);
     const route = `${method} ${this.#base}${path}`;
-    const aborted = () => new GateError("Aborted", `${route} was cancelled`, { cause: signal?.reason });
-    if (signal?.aborted) throw aborted();
-
-    const controller = new AbortController();
-    const cancel = () => controller.abort(aborted());
-    const timer = setTimeout(
-      () => controller.abort(new GateError("Timeout", `${route} was not answered within ${timeoutMs} ms`)),
-      timeoutMs,
+    const [reply, text] = await within(route, timeoutMs, options.signal, (signal) =>
+      this.#exchange(method, path, body, signal),
     );
-    signal?.addEventListener("abort", cancel);
-    // A replacement fetch may ignore its signal.
-    const stopped = new Promise<never>((_, reject) => {
-      controller.signal.addEventListener("abort", () => reject(controller.signal.reason));
-    });
-    try {
-      const [reply, text] = await Promise.race([stopped, this.#exchange(method, path, body, controller.signal)]);
-      return bodyOf(reply, text, route);
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", cancel);
-    }
+    return bodyOf(reply, text, route);
   }
 
   async #exchange(method: Method, path: string, body: string | undefined, signal: AbortSignal) {

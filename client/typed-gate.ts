@@ -1,9 +1,6 @@
 import type { CheckRequest } from "../core/decide/request.ts";
 import type { AnyGate } from "../core/gate/types.ts";
 import type { Action } from "../core/gate/values.ts";
-import type { Client } from "./client.ts";
-import type { CheckReply } from "./replies.ts";
-import type { CallOptions } from "./transport.ts";
 
 type TypesOf<G extends AnyGate> = NonNullable<G["types"]>;
 
@@ -40,20 +37,4 @@ type Candidate<A extends Action> = A extends unknown
 export interface TypedCheck<G extends AnyGate> extends Omit<CheckRequest, "gate" | "candidates" | "context"> {
   candidates: Candidate<ActionOf<G>>[];
   context?: ContextOf<G>;
-}
-
-/** One deployed gate. `G` is `typeof` its definition, which only has to be imported as a type. */
-export class GateHandle<G extends AnyGate = AnyGate> {
-  readonly client: Client;
-  readonly name: string;
-  declare readonly definition?: G;
-
-  constructor(client: Client, name: string) {
-    this.client = client;
-    this.name = name;
-  }
-
-  check(request: TypedCheck<G>, options?: CallOptions): Promise<CheckReply> {
-    return this.client.check({ ...request, gate: this.name }, options);
-  }
 }

@@ -29,7 +29,3 @@ export function routeOf({ tools }: Routes, name: string): GatedRoute | "allow" |
   const route = tools.find(({ match }) => match.some((pattern) => matches(pattern, name)));
   return route ? (route.always ?? (route as GatedRoute)) : "deny";
 }
-
-export function deniedFeedback(name: string): string {
-  return `Do not run "${name}". The gate's configuration does not permit this tool. Choose a different action.`;
-}

@@ -1,4 +1,8 @@
+import type { HOST_BINDING, HostSettings } from "../core/host-settings.ts";
+
 export type Env = {
+  /** Only under `margingate serve`. */
+  [HOST_BINDING]?: HostSettings;
   /** Plain workerd has no KV. The bundled artefacts then serve. */
   ARTEFACTS?: KVNamespace;
   GATES: DurableObjectNamespace;

@@ -2,7 +2,7 @@ import type { Alarm } from "../core/api/replies.ts";
 import { amountText } from "../core/controls/wording.ts";
 import { toJson } from "../core/json.ts";
 import type { ApprovalRecord } from "./objects/approval/record.ts";
-import type { HaltAct } from "./objects/registry/object.ts";
+import type { HaltAct } from "./objects/registry/peers.ts";
 import { iso } from "./time.ts";
 
 /** What a webhook says. */
@@ -63,6 +63,12 @@ export function approvalAnswered(record: ApprovalRecord, answer: NonNullable<App
   };
 }
 
+export function queueFull(data: { gate: string; key: string; limit: number }): Notice {
+  const { gate, key, limit } = data;
+  const text = `${quoted(key)} has ${limit} approvals waiting at ${quoted(gate)}. Further calls are refused until some are answered.`;
+  return { type: "approval.queue_full", data, text, path: pathTo("approvals", { gate }) };
+}
+
 export function haltChanged({ kind, gate, doer, reason, by }: HaltAct): Notice {
   const done = kind === "halt" ? "halted" : "resumed";
   const who = doer === undefined ? "every agent" : quoted(doer);
@@ -93,7 +99,7 @@ export function budgetExhausted(gate: string, exhaustion: Exhaustion): Notice {
   };
 }
 
-/** `alarm` is absent if an older worker gave the monitor its settings. */
+/** `alarm` is absent while the monitor has the settings that an earlier release stored. */
 export function driftLatched(gate: string, data: Notice["data"], alarm: Alarm | null | undefined): Notice {
   return {
     type: "drift.latched",

@@ -28,13 +28,14 @@ function answerOf({ decision, verdict, reasonCode, status, candidate, action, bo
 
 async function differencesAt(url: string, token: string, { loaded, endings }: Served): Promise<string[]> {
   const differences: string[] = [];
-  const queue = endings.values();
+  const queue = endings.entries();
   const connection = async () => {
-    for (const { episode, response } of queue) {
+    for (const [position, { episode, response }] of queue) {
       const reply = await fetch(`${url}/check`, {
         method: "POST",
         headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-        body: toJson({ gate: loaded.name, ...requestOf(episode) }),
+        // A task's episodes may hold the same call. With equal contexts the worker would take the second for a retry.
+        body: toJson({ gate: loaded.name, ...requestOf(episode), context: episode.context ?? { episode: position } }),
       });
       if (!reply.ok) throw new Error(`/check answered ${reply.status}: ${await reply.text()}`);
       const [library, served] = [response, await reply.json()].map(answerOf);

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
+import { APPROVAL_STATES } from "../../core/api/replies/check.ts";
 import type { Approval } from "../../core/api/replies.ts";
-import { APPROVAL_STATES, type ApprovalQuery } from "../../core/api/requests.ts";
+import type { ApprovalQuery } from "../../core/api/requests.ts";
 import { table } from "../format.ts";
 import { jsonOption } from "../options.ts";
 import { type JsonOption, printResult } from "../terminal.ts";

@@ -41,12 +41,10 @@ export function describeEpisodes(episodes: LedgerEpisodes): string {
   return [took, ...kept, ...(leftOut.length > 0 ? ["Left out:", ...leftOut] : [])].join("\n");
 }
 
-export function episodeWarnings({ counts: { redacted }, reused, lacksLabels }: LedgerEpisodes): string[] {
+export function episodeWarnings({ counts: { redacted }, lacksLabels }: LedgerEpisodes): string[] {
   return [
     redacted > 0 &&
       `Inputs were redacted in ${count(redacted, "episode")}. The bound holds only if the gate reads no redacted value.`,
-    reused > 0 &&
-      `${count(reused, "decision")} reused a callId for other actions. The bound does not cover those. Give each call its own id, or each message a turn.`,
     lacksLabels &&
       `More than α of the episodes are unlabelled, which may hold up most actions. Label them, or a "ledger sample".`,
   ].filter((warning) => warning !== false);

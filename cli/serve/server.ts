@@ -21,12 +21,10 @@ const BUNDLE = "worker.js";
 const STORAGE_MS = 8000;
 const LONGEST_DRAIN_MS = 60_000;
 
-const hosted = (file: string) => JSON.stringify(join(packageRoot, "dist/worker/self-hosted", file));
 const ENTRY = `
-import { createHostedWorker } from ${hosted("worker.js")};
+import { createHostedWorker } from ${JSON.stringify(join(packageRoot, "dist/worker/self-hosted/worker.js"))};
 import deployment from "margingate:deployment";
 export * from "margingate/worker/objects";
-export { HostedApprovalObject as ApprovalObject } from ${hosted("approval-object.js")};
 export default createHostedWorker(deployment);
 `;
 

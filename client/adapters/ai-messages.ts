@@ -1,61 +1,57 @@
 import type { ModelMessage, ToolApprovalRequest } from "ai";
-import type { Attempt } from "../attempt.ts";
-import { looksUnique } from "../ids.ts";
+import type { Attempt } from "../clear.ts";
+import { digestOf } from "../ids.ts";
 
-// The SDK has no id for a conversation or a step, and keeps nothing of a paused run but its messages.
+// The SDK has no id for a conversation or a step, and keeps nothing of a run but its messages. The reason of a request
+// for approval, or of a yes to one, stays in them and is not shown to the model, so a mark there names both.
 
-type Place = Pick<Attempt, "conversation" | "thread" | "turn">;
+type Place = Pick<Attempt, "group" | "turn" | "resumed"> & { isMarked: boolean };
 
-const MARK = /\[margingate\/1 (?<thread>[\w-]+) (?<turn>[\w-]+)\]$/;
+const MARK = /\[margingate\/(?<version>[12]) (?<group>\S+) (?<turn>\S+)\]$/;
 
-/** The reason of a request for approval stays in the messages, and the model is not shown it. */
-export function marked(reason: string, { thread, turn }: Place): string {
-  return `${reason} [margingate/1 ${thread} ${turn}]`;
+export function marked(reason: string, { group, turn }: Place): string {
+  return `${reason} [margingate/2 ${group} ${turn}]`;
 }
 
-function markOf({ reason = "" }: ToolApprovalRequest): Place | undefined {
-  return MARK.exec(reason)?.groups;
+function partsOf(messages: ModelMessage[]) {
+  return messages.flatMap(({ content }) => (typeof content === "string" ? [] : [...content]));
 }
 
-function assistantParts(messages: ModelMessage[]) {
-  return messages.flatMap(({ role, content }) => (role === "assistant" && typeof content !== "string" ? content : []));
-}
-
-function requestsIn(messages: ModelMessage[]): ToolApprovalRequest[] {
-  return assistantParts(messages).filter((part) => part.type === "tool-approval-request");
-}
+const markOf = (part: object) => MARK.exec(String(Object(part).reason))?.groups;
 
 /** The SDK asks again about a call that is being resumed, which is then in the messages already. */
-export function resumedRequest(messages: ModelMessage[], toolCallId: string): ToolApprovalRequest | undefined {
+function resumedRequest(messages: ModelMessage[], toolCallId: string): ToolApprovalRequest | undefined {
   const last = messages.at(-1);
   const answers = last?.role === "tool" ? last.content : [];
   if (answers.some((part) => part.type === "tool-result" && part.toolCallId === toolCallId)) return undefined;
   const answered = answers.flatMap((part) => (part.type === "tool-approval-response" ? [part.approvalId] : []));
-  return requestsIn(messages).findLast((part) => part.toolCallId === toolCallId && answered.includes(part.approvalId));
+  const requests = partsOf(messages).filter((part) => part.type === "tool-approval-request");
+  return requests.findLast((part) => part.toolCallId === toolCallId && answered.includes(part.approvalId));
 }
 
-export class Places {
-  readonly #tools: string[];
-  /** The calls of one step share its messages, which do not hold them yet. */
-  readonly #steps = new WeakMap<ModelMessage[], { turn: string; toolName: string; toolCallId: string }>();
+/** The calls of one step share its messages, which do not hold them yet. */
+const turns = new WeakMap<ModelMessage[], string>();
 
-  constructor(tools: string[]) {
-    this.#tools = tools;
+/** A conversation goes by its first mark. `tools` are the names of those that are gated. */
+export async function placeOf(messages: ModelMessage[], tools: string[], toolCallId: string): Promise<Place> {
+  const turn = turns.get(messages) ?? crypto.randomUUID();
+  turns.set(messages, turn);
+  const parts = partsOf(messages);
+  const group = parts.map(markOf).find((mark) => mark?.version === "2")?.group;
+  const calls = parts.filter((part) => part.type === "tool-call");
+  const first = calls.find(({ toolName }) => tools.includes(toolName));
+  const resumed = resumedRequest(messages, toolCallId);
+  if (resumed) {
+    const mark = markOf(resumed);
+    // Under the first version of the mark, a conversation went by the id of its first gated call.
+    return {
+      group: mark?.version === "1" ? first?.toolCallId : (mark?.group ?? group),
+      turn: mark?.turn,
+      resumed: true,
+      isMarked: true,
+    };
   }
-
-  /** A conversation goes by the id of its first gated call, and its thread by the turn of its first pause. */
-  of(messages: ModelMessage[], toolName: string, toolCallId: string): Place {
-    const step = this.#steps.get(messages) ?? { turn: crypto.randomUUID(), toolName, toolCallId };
-    this.#steps.set(messages, step);
-    const calls = assistantParts(messages).filter((part) => part.type === "tool-call");
-    const first = calls.find((call) => this.#tools.includes(call.toolName)) ?? step;
-    const conversation = looksUnique(first.toolCallId, first.toolName) ? first.toolCallId : undefined;
-    const thread = requestsIn(messages).map(markOf).find(Boolean)?.thread;
-
-    const resumed = resumedRequest(messages, toolCallId);
-    if (!resumed) return { conversation, thread, turn: step.turn };
-    // With no mark, a call that has an id of its own is looked for in any turn.
-    const unmarked = looksUnique(toolCallId, toolName) ? undefined : resumed.approvalId;
-    return { conversation, thread, turn: markOf(resumed)?.turn ?? unmarked };
-  }
+  // A harness that keeps no marks still keeps how the conversation began.
+  const beginning = () => digestOf(JSON.stringify([messages.find(({ role }) => role === "user"), first]));
+  return { group: group ?? (first ? await beginning() : turn), turn, isMarked: group !== undefined };
 }

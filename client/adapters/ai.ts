@@ -6,9 +6,10 @@ import { GateError } from "../error.ts";
 import { runOn } from "../guard.ts";
 import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { marked, Places, resumedRequest } from "./ai-messages.ts";
+import { marked, placeOf } from "./ai-messages.ts";
 import { proposalOf, repeatable } from "./ai-schema.ts";
-import { type AdapterOptions, type Fitting, settingsOf } from "./options.ts";
+import { addedTo } from "./defaults.ts";
+import { type AdapterOptions, type Fitting, type Settings, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
 /** `context` is the tool's entry in `toolsContext`. */
@@ -35,35 +36,43 @@ async function lastOf(result: unknown): Promise<unknown> {
   return last;
 }
 
-function gated(name: string, tool: ToolSet[string], steps: TwoSteps<Runtime>, pause: boolean, places: Places) {
+function gated(
+  name: string,
+  tool: ToolSet[string],
+  steps: TwoSteps<Runtime>,
+  { pause, group }: Settings<Runtime>,
+  names: string[],
+) {
   const execute = tool.execute?.bind(tool) as ((input: unknown, execution: Execution) => unknown) | undefined;
   if (!execute) throw new GateError("InvalidArgument", `the tool "${name}" has no execute, so nothing can gate it`);
 
-  const attemptOf = (args: unknown, { toolCallId: callId, messages, context, abortSignal: signal }: Execution) => ({
-    ...{ name, args, proposed: proposalOf(args), callId, runtime: { messages, context }, signal },
-    ...places.of(messages, name, callId),
+  const attemptOf = async (
+    args: unknown,
+    { toolCallId: callId, messages, context, abortSignal: signal }: Execution,
+  ) => ({
+    ...{ name, args, incidental: addedTo(proposalOf(args), args), callId, runtime: { messages, context }, signal },
+    ...(await placeOf(messages, names, callId)),
   });
 
   const approval: ApprovalFunction = async (input, { toolCallId, messages, toolContext: context }) => {
     const call = { toolCallId, messages, context };
-    // This comes before the gate is asked, or not, so that the first call is the one that names its step.
-    const attempt = attemptOf(input, call);
-    if (resumedRequest(messages, toolCallId)) return "not-applicable";
+    const attempt = await attemptOf(input, call);
+    if (attempt.resumed) return "not-applicable";
     // The SDK ignores a tool's own needsApproval once toolApproval names the tool.
     const own = tool.needsApproval as boolean | undefined | ((input: unknown, call: Execution) => Promise<boolean>);
-    if (typeof own === "function" ? await own(input, call) : own) return "user-approval";
-    if (!pause) return "not-applicable";
-    attempt.thread ??= attempt.turn;
-    const outcome = await steps.before(Object(input), attempt);
-    if (!(outcome instanceof Refusal)) return "not-applicable";
-    const { feedback } = outcome;
-    return isPending(outcome)
-      ? { type: "user-approval", reason: marked(feedback, attempt) }
-      : { type: "denied", reason: feedback };
+    if (typeof own === "function" ? await own(input, call) : own) {
+      return { type: "user-approval", reason: marked("The tool asks for approval.", attempt) };
+    }
+    const outcome = pause ? await steps.before(Object(input), attempt) : undefined;
+    if (outcome && isPending(outcome)) return { type: "user-approval", reason: marked(outcome.feedback, attempt) };
+    // The model would see a denial's reason, so the conversation is named in a yes, and `execute` does any refusing.
+    if (!attempt.isMarked && group === undefined)
+      return { type: "approved", reason: marked("The gate decides.", attempt) };
+    return outcome instanceof Refusal ? { type: "denied", reason: outcome.feedback } : "not-applicable";
   };
 
   async function passFor(input: unknown, execution: Execution): Promise<Pass> {
-    const outcome = await steps.atRun(Object(input), attemptOf(input, execution));
+    const outcome = await steps.atRun(Object(input), await attemptOf(input, execution));
     if (outcome instanceof Refusal) throw new RefusedError(outcome);
     return outcome;
   }
@@ -97,8 +106,9 @@ export function gateTools<G extends AnyGate, Tools extends ToolSet, Context exte
     throw new GateError("InvalidArgument", 'margingate/ai needs version 7 of "ai" to pause for a person');
   }
   const steps = new TwoSteps(settings);
-  const places = new Places(Object.keys(tools));
-  const all = Object.entries(tools as ToolSet).map(([name, tool]) => gated(name, tool, steps, settings.pause, places));
+  const all = Object.entries(tools as ToolSet).map(([name, tool]) =>
+    gated(name, tool, steps, settings, Object.keys(tools)),
+  );
   return {
     tools: Object.fromEntries(all.map(({ name, tool }) => [name, tool])),
     toolApproval: Object.fromEntries(all.map(({ name, approval }) => [name, approval])),

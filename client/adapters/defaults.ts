@@ -1,3 +1,4 @@
+import type { Attempt } from "../clear.ts";
 import { isRecord, sameJson } from "../json.ts";
 
 // A schema's default, such as an idempotency key, may be new each time that a paused call is parsed.
@@ -11,6 +12,23 @@ export function withDefaultsOf(source: unknown, args: unknown, proposed: unknown
   if (!isRecord(source) || !isRecord(args) || !isRecord(proposed)) return args;
   const names = Object.keys({ ...args, ...source }).filter((name) => name in args || !(name in proposed));
   return Object.fromEntries(names.map((name) => [name, withDefaultsOf(source[name], args[name], proposed[name])]));
+}
+
+const MOST_OPTIONS = 16;
+
+function pathsAdded(args: unknown, proposed: unknown): string[] {
+  if (Array.isArray(args) && Array.isArray(proposed)) return args.flatMap((item, at) => pathsAdded(item, proposed[at]));
+  // Where the schema has dropped or renamed something, what is new may be the very thing that the model asked for.
+  if (!isRecord(args) || !isRecord(proposed) || Object.keys(proposed).some((name) => !(name in args))) return [];
+  return Object.keys(args).flatMap((name) =>
+    (proposed[name] ?? null) === null ? name : pathsAdded(args[name], proposed[name]).map((path) => `${name}.${path}`),
+  );
+}
+
+/** What the schema added to the model's arguments, so that a new default does not make a denied call a new one. */
+export function addedTo(proposed: unknown, args: unknown): Attempt["incidental"] {
+  const options = [...new Set(pathsAdded(args, proposed))].slice(0, MOST_OPTIONS);
+  return options.length > 0 ? { options } : undefined;
 }
 
 /** What is read of a zod schema, which may be an object's, a list's or one that wraps another. */

@@ -1,7 +1,6 @@
 import { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { ToolRunnableConfig } from "@langchain/core/tools";
 import { type BaseCheckpointSaver, type CheckpointTuple, getCurrentTaskInput, INTERRUPT } from "@langchain/langgraph";
-import { looksUnique } from "../ids.ts";
 import { isRecord } from "../json.ts";
 
 // What a tool's config says of the graph that runs it.
@@ -32,23 +31,12 @@ function calledTaskOf({ metadata, configurable }: ToolRunnableConfig): string | 
 }
 
 /** The message that makes the call, since it outlasts forks and runs; or else the task or step. */
-export function turnOf(config: ToolRunnableConfig & { state?: unknown }, tool: string): string | undefined {
+export function turnOf(config: ToolRunnableConfig & { state?: unknown }): string | undefined {
   const { toolCall: { id: callId } = {}, configurable: { thread_id, __pregel_checkpointer: saver } = {} } = config;
   const last = messagesOf(config.state).findLast(AIMessage.isInstance);
   if (last?.id && last.tool_calls?.some(({ id }) => id === callId)) return JSON.stringify([thread_id, last.id]);
   // With no checkpointer, a harness resumes a call by making it again, and only its id stays the same.
-  if (!saver && callId && looksUnique(callId, tool)) return undefined;
-  return calledTaskOf(config) ?? checkpointOf(config).checkpoint_id ?? crypto.randomUUID();
-}
-
-/** Tasks and subgraphs may run side by side. */
-export function branchOf(config: ToolRunnableConfig): string | undefined {
-  return calledTaskOf(config) ?? checkpointOf(config).checkpoint_ns;
-}
-
-/** A checkpointer that forgets, as one in memory does, lets a `thread_id` name another conversation. */
-export function firstMessageId(config: ToolRunnableConfig): string | undefined {
-  return messagesOf(getCurrentTaskInput(config))[0]?.id;
+  return saver ? (calledTaskOf(config) ?? checkpointOf(config).checkpoint_id) : undefined;
 }
 
 function interruptsIn({ pendingWrites = [] }: CheckpointTuple, ofTask?: string): unknown[] {

@@ -9,7 +9,8 @@ import { GateError } from "../error.ts";
 import { sameJson } from "../json.ts";
 import { Refusal } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { branchOf, earlierInterrupts, firstMessageId, sharesItsNode, turnOf } from "./langchain-graph.ts";
+import { addedTo } from "./defaults.ts";
+import { earlierInterrupts, sharesItsNode, turnOf } from "./langchain-graph.ts";
 import { type AdapterOptions, type Fitting, type Settings, settingsOf } from "./options.ts";
 import { isPending } from "./two-steps.ts";
 
@@ -44,30 +45,26 @@ async function outcomeOf(
   config: ToolRunnableConfig,
 ) {
   const { toolCall: { id: callId, args: proposed } = {}, signal, configurable = {} } = config;
-  const conversation = String(configurable.thread_id ?? "") || undefined;
-  const isSaved = Boolean(configurable.__pregel_checkpointer);
-  const thread = isSaved ? JSON.stringify([conversation, firstMessageId(config)]) : undefined;
+  const group = String(configurable.thread_id ?? "") || undefined;
   const attempt = {
     name,
-    proposed,
     callId,
-    turn: turnOf(config, name),
-    conversation,
-    thread,
-    branch: branchOf(config),
-    scope: settings.scope(),
+    turn: turnOf(config),
+    group,
+    incidental: addedTo(proposed, parsed),
     runtime: config,
     signal,
   };
   // With no id or no checkpointer, a paused call could not be found again.
-  if (!settings.pause || !callId || !isSaved) return clear(settings, { ...attempt, args: parsed });
+  if (!settings.pause || !callId || !configurable.__pregel_checkpointer)
+    return clear(settings, { ...attempt, args: parsed });
 
   const paused = await earlierPause(config, name);
   const args = paused?.action?.args ?? parsed;
   const turn = paused?.turn ?? attempt.turn;
   const shared = sharesItsNode(config);
   // LangGraph flags only the first step of a resumed run.
-  const resumed = configurable.__pregel_resuming === true || "maybe";
+  const resumed = paused !== undefined || configurable.__pregel_resuming === true;
   const outcome = await clear(shared ? { ...settings, askOn: [] } : settings, { ...attempt, args, turn, resumed });
   if (!(outcome instanceof Refusal)) return outcome;
   const { why, approval, decision } = outcome.details;

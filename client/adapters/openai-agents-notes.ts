@@ -1,8 +1,7 @@
 import { Agent, type RunContext, RunToolApprovalItem } from "@openai/agents";
-import { sameJson } from "../json.ts";
 
 // A run's saved state has no place for a tool's own data but the message of a rejection. So a note is the rejection
-// of a call that no model makes.
+// of a call that no model makes. A run's agents share its notes.
 
 const TOOL = "margingate/1";
 
@@ -21,26 +20,55 @@ export function writeNote<Note>(run: RunContext, name: string, note: Note): Note
 export interface Paused {
   turn: string;
   args: unknown;
-  /** It has been resumed, and has given the model its result. */
+  /** Absent if the tool's own `needsApproval` paused it. */
+  approval?: string;
+  /** As JSON: what its agent was started with, if that is a tool with parameters. */
+  input?: string;
+  /** It has been resumed. */
   ended?: true;
 }
 
-/** The paused calls of one tool that have one id. A run's agents share its notes, and each may have a `call_0`. */
+/** By a run's `usage`, which its agents share and a restored run has anew: the notes that it has written or come by. */
+const met = new WeakMap<object, Set<string>>();
+
+/** The paused calls of one tool that have one id. Each of a run's agents may have a `call_0`. */
 export class PausedCalls {
   readonly #run: RunContext;
   readonly #name: string;
+  readonly #input: string | undefined;
 
   constructor(run: RunContext, tool: string, callId: string) {
     this.#run = run;
     this.#name = `calls ${tool} ${callId}`;
+    this.#input = JSON.stringify(run.toolInput);
   }
 
-  get all(): Paused[] {
+  /** Those that may be this agent's, with their positions. */
+  get own(): (Paused & { at: number })[] {
+    return this.#all.map((call, at) => ({ ...call, at })).filter(({ input = this.#input }) => input === this.#input);
+  }
+
+  add(call: Paused): void {
+    this.isNewlyMet(this.#all.length);
+    writeNote(this.#run, this.#name, [...this.#all, { ...call, input: this.#input }]);
+  }
+
+  end(at: number): void {
+    writeNote(
+      this.#run,
+      this.#name,
+      this.#all.map((call, own) => (own === at ? { ...call, ended: true } : call)),
+    );
+  }
+
+  /** A restored run asks once about each call that waits. Any further call with that id is another agent's. */
+  isNewlyMet(at: number): boolean {
+    const names = met.get(this.#run.usage) ?? new Set<string>();
+    met.set(this.#run.usage, names);
+    return names.size < names.add(`${this.#name} ${at}`).size;
+  }
+
+  get #all(): Paused[] {
     return readNote<Paused[]>(this.#run, this.#name) ?? [];
-  }
-
-  put(call: Paused): void {
-    const others = this.all.filter(({ turn, args }) => turn !== call.turn || !sameJson(args, call.args));
-    writeNote(this.#run, this.#name, [...others, call]);
   }
 }

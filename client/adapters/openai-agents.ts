@@ -9,14 +9,14 @@ import {
   tool,
 } from "@openai/agents";
 import type { AnyGate } from "../../core/gate/types.ts";
+import type { Attempt } from "../clear.ts";
 import { GateError } from "../error.ts";
 import { runOn } from "../guard.ts";
-import { looksUnique } from "../ids.ts";
-import { sortedJson } from "../json.ts";
+import { sameJson } from "../json.ts";
 import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { withDefaultsOf, withoutGenerated } from "./defaults.ts";
-import { type Paused, PausedCalls, readNote, writeNote } from "./openai-agents-notes.ts";
+import { addedTo, withDefaultsOf, withoutGenerated } from "./defaults.ts";
+import { PausedCalls, readNote, writeNote } from "./openai-agents-notes.ts";
 import { type AdapterOptions, type Fitting, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
@@ -30,32 +30,24 @@ interface Definition<AppContext> {
   execute(input: unknown, run: RunContext<AppContext>, details?: Parameters<FunctionTool["invoke"]>[2]): unknown;
 }
 
-/** The run's `groupId`, or else its trace, which a resumed run keeps. With tracing off, every run has the same, which names none. */
-function conversationNow(): string | undefined {
+/** The run's `groupId`, or else its trace, which a resumed run keeps. With tracing off, every run has the same. */
+function groupOf(run: RunContext): string | undefined {
   const trace = getCurrentTrace();
-  return trace?.traceId === "no-op" ? undefined : trace?.groupId || trace?.traceId;
+  return (trace?.traceId !== "no-op" && (trace?.groupId || trace?.traceId)) || readNote<string>(run, "thread");
 }
 
-const turns = new WeakMap<RunContext, { requests: number; turn: string }>();
-
-/** The SDK names no message, but counts its requests to the model. */
-function turnNow(run: RunContext): string {
-  const { requests } = run.usage;
-  const last = turns.get(run);
-  const turn = last?.requests === requests ? last.turn : crypto.randomUUID();
-  turns.set(run, { requests, turn });
-  return turn;
-}
-
-function placeNow(run: RunContext): { conversation?: string; thread: string } {
-  const conversation = conversationNow();
-  const thread = conversation ?? readNote<string>(run, "thread") ?? writeNote(run, "thread", crypto.randomUUID());
-  return { conversation, thread };
+/**
+ * The SDK names no message. A turn here lasts until a call that was put to a person ends, so that agents which run side
+ * by side share one, and a later call with the same id is another call.
+ */
+function turnOf(run: RunContext): string {
+  const id = readNote<string>(run, "thread") ?? writeNote(run, "thread", crypto.randomUUID());
+  return readNote<string>(run, "turn") ?? id;
 }
 
 /** Whether `noted` differs from `parsed` only where the model's `text` gave no value. */
 function isParsedFrom(noted: unknown, parsed: unknown, text: string): boolean {
-  return sortedJson(noted) === sortedJson(withDefaultsOf(noted, parsed, JSON.parse(text)));
+  return sameJson(noted, JSON.parse(JSON.stringify(withDefaultsOf(noted, parsed, JSON.parse(text)))));
 }
 
 /** In place of the SDK's `tool()`. It takes the definition, since only that sees the arguments once they are parsed. */
@@ -78,49 +70,60 @@ export function gatedTool<
   }
   const settings = settingsOf<G, RunContext<AppContext>, Context>(options);
   const steps = new TwoSteps(settings);
-  const proposalOf = (args: unknown) => withoutGenerated(own.parameters, args);
-  // Another library's schema does not show which values it generates, so there the id must do.
-  const isOpaque = "~standard" in Object(own.parameters) && !("shape" in Object(own.parameters));
-  const isLike = (noted: unknown, args: unknown) =>
-    isOpaque || sortedJson(proposalOf(noted)) === sortedJson(proposalOf(args));
-  const attemptOf = (run: RunContext<AppContext>, callId: string, { turn, args }: Partial<Paused>) => ({
-    ...{ name, args, proposed: proposalOf(args), callId, turn, runtime: run },
-    ...placeNow(run),
-    // Nothing tells the agents of a run or a trace apart, so only a call that ended unanswered hands its approval on.
-    branch: readNote<string>(run, `unanswered ${name}`) ?? turn ?? callId,
+  const attemptOf = (run: RunContext<AppContext>, callId: string, args: unknown) => ({
+    ...{ name, args, callId, runtime: run, group: groupOf(run) },
+    incidental: addedTo(withoutGenerated(own.parameters, args), args),
   });
+
+  /** The call as it was put to a person, if it was. Its schema may have generated new defaults since. */
+  function resume(
+    run: RunContext<AppContext>,
+    callId: string,
+    parsed: unknown,
+    text: string,
+  ): Attempt<RunContext<AppContext>> {
+    const calls = new PausedCalls(run, name, callId);
+    const alike = calls.own.filter(({ args }) => isParsedFrom(args, parsed, text));
+    const paused = alike.find(({ ended }) => !ended);
+    if (!paused) {
+      const hasLostNotes = !readNote(run, "thread") && run.isToolApproved({ toolName: made.name, callId });
+      return { ...(hasLostNotes ? { resumed: true } : { turn: turnOf(run) }), ...attemptOf(run, callId, parsed) };
+    }
+    calls.end(paused.at);
+    // Among like calls that differ in their defaults or turns, this may be another agent's, which only its context may claim.
+    const others = alike.filter(({ ended, turn }) => !ended || turn === paused.turn);
+    const resumed = others.every(({ turn, args }) => turn === paused.turn && sameJson(args, paused.args));
+    return { ...attemptOf(run, callId, paused.args), turn: paused.turn, resumed };
+  }
 
   const gated: Definition<AppContext> = {
     ...own,
-    async needsApproval(run, args, callId) {
-      const { needsApproval } = own;
-      if (typeof needsApproval === "function" ? await needsApproval(run, args, callId) : needsApproval) return true;
-      if (!settings.pause || callId === undefined) return false;
+    async needsApproval(run, args, callId = crypto.randomUUID()) {
+      // The SDK asks again about a paused call. Only `execute` checks it, since a guardrail could still stop the tool.
       const calls = new PausedCalls(run, name, callId);
-      const isReused = calls.all.length > 0;
-      const waiting = calls.all.filter(({ ended }) => !ended);
-      // The SDK asks again about a call that is being resumed, and its guardrails could still stop the tool.
-      if ((!isReused || waiting.length > 0) && run.isToolApproved({ toolName: made.name, callId })) return false;
-      // It also asks again about a paused call that was given no answer.
-      const paused = waiting.findLast((call) => isLike(call.args, args));
-      const call = paused ?? { turn: turnNow(run), args };
-      const attempt = { ...attemptOf(run, callId, call), resumed: paused !== undefined };
-      const pauses = isPending(await steps.before(run, attempt));
-      // With no note of its own, `execute` could take it for another agent's call.
-      if (!paused && (pauses || isReused)) calls.put(call);
-      return pauses;
+      const paused = calls.own.find(({ ended, at }) => !ended && calls.isNewlyMet(at));
+      const isApproved = run.isToolApproved({ toolName: made.name, callId });
+      if (isApproved && (calls.own.some(({ ended }) => !ended) || !readNote(run, "thread"))) return false;
+      if (paused) {
+        const status = paused.approval && (await settings.gate.client.approval(paused.approval).catch(() => undefined));
+        return !status || status.state === "pending";
+      }
+      const turn = turnOf(run);
+      const { needsApproval } = own;
+      const asksItself = typeof needsApproval === "function" ? await needsApproval(run, args, callId) : needsApproval;
+      const outcome =
+        !asksItself && settings.pause && (await steps.before(run, { ...attemptOf(run, callId, args), turn }));
+      const approval = outcome && isPending(outcome) ? outcome.details.approval?.id : undefined;
+      if (asksItself || approval) calls.add({ turn, args, approval });
+      return Boolean(asksItself || approval);
     },
     async execute(parsed, run, details) {
       const { signal, toolCall } = details ?? {};
       const callId = toolCall?.callId ?? crypto.randomUUID();
-      const calls = new PausedCalls(run, name, callId);
-      const paused = toolCall && calls.all.findLast(({ args }) => isParsedFrom(args, parsed, toolCall.arguments));
-      // If its note is lost, a resumed call that has an id of its own is looked for in any turn.
-      const isAnyTurn = run.isToolApproved({ toolName: made.name, callId }) && looksUnique(callId, name);
-      const attempt = attemptOf(run, callId, paused ?? { turn: isAnyTurn ? undefined : turnNow(run), args: parsed });
-      const outcome = await steps.atRun(run, { ...attempt, signal });
-      if (paused) calls.put({ ...paused, ended: true });
-      if (isPending(outcome)) writeNote(run, `unanswered ${name}`, attempt.branch);
+      const resumed = () => ({ ...resume(run, callId, parsed, toolCall?.arguments ?? "{}"), signal });
+      const outcome = await steps.atRun(run, { ...attemptOf(run, callId, parsed), signal }, resumed);
+      const wasAsked = outcome instanceof Refusal ? outcome.details.approval : outcome.decision?.override;
+      if (wasAsked) writeNote(run, "turn", crypto.randomUUID());
       if (!(outcome instanceof Refusal)) return runOn(outcome, signal, (checked) => own.execute(checked, run, details));
       if (outputSchema) throw new RefusedError(outcome);
       return outcome.feedback;

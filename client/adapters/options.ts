@@ -1,6 +1,5 @@
 import type { AnyGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
-import { lazyId } from "../ids.ts";
 import { type GateOptions, untyped } from "../options.ts";
 import type { ActionOf, ArgsOf, ContextOf, Exactly } from "../typed-gate.ts";
 
@@ -10,13 +9,13 @@ export interface AdapterOptions<G extends AnyGate = AnyGate, Runtime = unknown, 
   pause?: boolean;
 }
 
-export type Settings<Runtime> = GateOptions<AnyGate, Runtime> & { pause: boolean; scope: () => string };
+export type Settings<Runtime> = GateOptions<AnyGate, Runtime> & { pause: boolean };
 
 export function settingsOf<G extends AnyGate, Runtime, Context>(
   options: AdapterOptions<G, Runtime, Context>,
 ): Settings<Runtime> {
   const { pause = true, waitMs = pause ? 0 : Infinity } = options;
-  return { ...untyped<G, Runtime, Context>(options), pause, waitMs, scope: lazyId() };
+  return { ...untyped<G, Runtime, Context>(options), pause, waitMs };
 }
 
 /** Nothing more if the gate has an action of this name and these arguments; else something that no tool is. */

@@ -1,19 +1,16 @@
-import type { Attempt } from "../attempt.ts";
-import { clear, type Pass } from "../clear.ts";
+import { type Attempt, clear, type Pass } from "../clear.ts";
 import { sameJson } from "../json.ts";
 import { Refusal } from "../refusal.ts";
 import type { Settings } from "./options.ts";
 
-/** A pass that has waited longer than this behind other calls is about a world that may be gone. */
-const FRESH_MS = 10_000;
-
-type NamedAttempt<Runtime> = Attempt<Runtime> & { callId: string };
-
 interface Held {
-  attempt: NamedAttempt<unknown>;
+  attempt: Attempt<unknown>;
   outcome: Pass | Refusal;
-  at: number;
+  /** Another agent of the run made a call just like it, so there is no telling whose outcome this is. */
+  hasTwin: boolean;
 }
+
+const isSame = (a: Attempt, b: Attempt) => a.name === b.name && a.callId === b.callId && sameJson(a.args, b.args);
 
 /**
  * For frameworks that can pause only before a tool starts. `before` finds out whether to, and `atRun` alone lets the
@@ -21,43 +18,35 @@ interface Held {
  */
 export class TwoSteps<Runtime> {
   readonly #settings: Settings<Runtime>;
-  /** By an object that belongs to one run, since two runs' call ids may be the same. So may those of a run's agents. */
-  readonly #held = new WeakMap<object, Set<Held>>();
+  /** By an object that belongs to one run, since two runs' call ids may be the same. */
+  readonly #held = new WeakMap<object, Held[]>();
 
   constructor(settings: Settings<Runtime>) {
     this.#settings = settings;
   }
 
-  /** The outcome is kept for `atRun`: a second check would find the first one's move in flight. */
-  async before(run: object, attempt: NamedAttempt<Runtime>): Promise<Pass | Refusal> {
-    const outcome = await clear({ ...this.#settings, waitMs: 0 }, { ...attempt, scope: this.#settings.scope() });
-    if (!isPending(outcome))
-      this.#held.set(run, (this.#held.get(run) ?? new Set()).add({ attempt, outcome, at: Date.now() }));
+  /** The outcome is kept for `atRun`: a second check would count again, and find the first one's move in flight. */
+  async before(run: object, attempt: Attempt<Runtime>): Promise<Pass | Refusal> {
+    const outcome = await clear({ ...this.#settings, waitMs: 0 }, attempt);
+    if (isPending(outcome)) return outcome;
+    const others = this.#held.get(run) ?? [];
+    const twins = others.filter((held) => isSame(held.attempt, attempt));
+    for (const twin of twins) twin.hasTwin = true;
+    this.#held.set(run, [...others, { attempt, outcome, hasTwin: twins.length > 0 }]);
     return outcome;
   }
 
-  async atRun(run: object, attempt: NamedAttempt<Runtime>): Promise<Pass | Refusal> {
-    const held = this.#take(run, attempt);
-    if (held?.outcome instanceof Refusal) return held.outcome;
-    if (held && Date.now() - held.at <= FRESH_MS && sameArguments(held.outcome, attempt)) return held.outcome;
-    await held?.outcome.finish();
-    return clear(this.#settings, { ...attempt, scope: this.#settings.scope(), resumed: this.#settings.pause });
+  /** `resume` describes a call that `before` did not settle. */
+  async atRun(run: object, call: Attempt<Runtime>, resume = () => call): Promise<Pass | Refusal> {
+    const all = this.#held.get(run) ?? [];
+    const held = all.find(({ attempt }) => isSame(attempt, call));
+    if (!held) return clear(this.#settings, resume());
+    all.splice(all.indexOf(held), 1);
+    const { attempt, outcome, hasTwin } = held;
+    const again = { ...call, group: attempt.group, turn: attempt.turn };
+    if (outcome instanceof Refusal) return hasTwin ? clear(this.#settings, again) : outcome;
+    return clear(this.#settings, { ...again, pass: hasTwin ? { ...outcome, at: 0 } : outcome });
   }
-
-  #take(run: object, { name, callId, args }: NamedAttempt<Runtime>): Held | undefined {
-    const all = this.#held.get(run) ?? new Set();
-    const named = [...all].filter(({ attempt }) => attempt.name === name && attempt.callId === callId);
-    // If the arguments have changed since, a pass must still be finished.
-    const held =
-      named.findLast(({ attempt }) => sameJson(attempt.args, args)) ??
-      named.findLast(({ outcome }) => !(outcome instanceof Refusal));
-    if (held) all.delete(held);
-    return held;
-  }
-}
-
-function sameArguments(pass: Pass, { args }: Attempt): boolean {
-  return sameJson(pass.args, JSON.parse(JSON.stringify(args)));
 }
 
 export function isPending(outcome: Pass | Refusal): outcome is Refusal & { details: { why: "pending" } } {

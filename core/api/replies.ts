@@ -2,6 +2,7 @@
 // Types alone, so that what imports them bundles no schema.
 
 export type * from "./replies/callers.ts";
+export type { ApprovalState, ApprovalStatus } from "./replies/check.ts";
 export type * from "./replies/controls.ts";
 export type * from "./replies/drift.ts";
 export type * from "./replies/gates.ts";

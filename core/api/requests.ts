@@ -5,6 +5,7 @@ import { isRecord } from "../json.ts";
 import { LABEL_KINDS } from "../ledger/entries.ts";
 import { LIMITS } from "../limits.ts";
 import { actorsSchema } from "../world/types.ts";
+import { APPROVAL_STATES } from "./replies/check.ts";
 
 // The bodies and query strings of every route but /check.
 
@@ -76,25 +77,10 @@ export const openApprovalSchema = z.strictObject({
   decisionId: idSchema,
   /** Lets the approver see arguments that the ledger redacted or cut. It must be the action that was checked. */
   action: actionSchema.optional(),
-  /** The same for every repeat of a call, whatever its id. A repeat of what a person has denied gets that denial. */
-  question: idSchema.optional(),
-  /** With `question`: a repeat in a later turn of this conversation takes over an approval that is still open. */
-  conversation: idSchema.optional(),
 });
 export type OpenApproval = z.infer<typeof openApprovalSchema>;
-export const findApprovalSchema = z.strictObject({
-  gate: idSchema,
-  callId: idSchema,
-  action: actionSchema,
-  /** With neither, the call may be of any doer and group. */
-  doer: idSchema.optional(),
-  group: idSchema.optional(),
-  /** Without it, the call may be of any turn. */
-  turn: idSchema.optional(),
-});
 export const approvalNoteSchema = z.strictObject({ note: noteSchema.optional() });
 export const approvalWaitSchema = z.strictObject({ wait: z.coerce.number().min(0).default(0) });
-export const APPROVAL_STATES = ["pending", "approved", "denied", "expired"] as const;
 export const approvalQuerySchema = z.strictObject({
   gate: idSchema.optional(),
   /** "closed" is every state but "pending". */
@@ -119,6 +105,7 @@ export const haltSchema = z.strictObject({
   doer: idSchema.optional(),
 });
 export type HaltRequest = z.infer<typeof haltSchema>;
+export const haltQuerySchema = z.strictObject({ doer: idSchema.optional() });
 /** Null goes back to the gate's own limit. */
 export const budgetLimitSchema = z.strictObject({ limit: z.number().min(0).nullable(), reason: reasonSchema });
 

@@ -10,19 +10,16 @@ export interface Task {
   group?: string;
 }
 
-function idOf(...parts: unknown[]): string {
+export function idOf(...parts: unknown[]): string {
   return sha256HexSync(JSON.stringify(parts)).slice(0, 32);
-}
-
-export function budgetAccount(budget: string, per: unknown[]): string {
-  return idOf("budget", budget, ...per);
 }
 
 export function attemptsAccount({ key, group }: Task, action: string): string {
   return idOf("attempts", key, group, action);
 }
 
-export function denialId({ key, group }: Task, actionDigest: string): string {
+/** Names an action in a task. Its denials are stored under this, and it is the mark of its having any history. */
+export function historyId({ key, group }: Task, actionDigest: string): string {
   return idOf("denial", key, group, actionDigest);
 }
 

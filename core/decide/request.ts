@@ -21,6 +21,39 @@ export const metadataSchema = z
   )
   .meta({ maxProperties: LIMITS.metadataFields });
 
+const argumentNames = z.array(idSchema).max(LIMITS.metadataFields).optional();
+
+/** What asks the worker to see a call through. None of it is an input of the gate's, or is kept in the ledger. */
+export const callFields = {
+  askOn: z
+    .array(z.enum(["ASK", "REJECT_STATE", "REJECT_ACTION"]))
+    .max(3)
+    .optional()
+    .describe(
+      "The decisions for which to open an approval. With this list, even empty, the call goes by its approval.",
+    ),
+  resumed: z
+    .literal([true, false, "retry"])
+    .optional()
+    .describe('True if this call has been put to a person. "retry" if it may repeat one of its group under a new id.'),
+  renews: idSchema.optional().describe("The id of a pass of this call that went unused. This check takes its place."),
+  incidental: z
+    .strictObject({
+      // Only these names, or a key could have any argument changed after it was approved.
+      labels: z
+        .array(z.enum(["description", "title", "summary", "reason"]))
+        .max(4)
+        .optional()
+        .describe("They only describe the call, so an approval and a denial hold whatever they say."),
+      options: argumentNames.describe("Paths such as `retry.key`. An approval is bound to them, and a denial is not."),
+      privileges: argumentNames.describe(
+        "Options that allow more when true. A denial with one does not hold without it.",
+      ),
+    })
+    .optional()
+    .describe("The arguments that a retry may change."),
+};
+
 export const checkRequestSchema = z.strictObject({
   gate: idSchema.optional(),
   doer: idSchema.optional(),
@@ -50,7 +83,7 @@ export const checkRequestSchema = z.strictObject({
     .optional(),
 });
 
-export type CheckRequest = z.infer<typeof checkRequestSchema>;
+export type CheckRequest = z.infer<typeof checkRequestSchema> & z.infer<z.ZodObject<typeof callFields>>;
 
 export function actionsOf({ candidates }: Pick<CheckRequest, "candidates">): Action[] {
   return candidates.map(({ name, args = {} }) => ({ name, args }));

@@ -85,6 +85,8 @@ export const TABLE = [
     advice: "Stop, and do not look for another way. Wait until the halt is lifted." },
   { phase: "control", reason: "DENIED", decision: "REJECT_DENIED", message: "A person declined this very action." },
   { phase: "control", reason: "BUDGET_EXHAUSTED", decision: "REJECT_BUDGET", message: OVER_BUDGET },
+  { phase: "control", reason: "APPROVAL_REQUIRED", decision: "ASK", overrideable: true,
+    message: "This call has been put to a person, so it runs only on their approval, and once." },
   { phase: "control", reason: "ATTEMPTS_EXHAUSTED", decision: "ASK", overrideable: true,
     message: "This kind of action has been refused too often in this task." },
   { phase: "control", reason: "BUDGET_EXHAUSTED", decision: "ASK", overrideable: true, message: OVER_BUDGET },

@@ -1,4 +1,4 @@
-import { actionDigest } from "../decide/override.ts";
+import { actionDigest } from "../calls/digests.ts";
 import { findStep } from "../decide/steps.ts";
 import { sha256HexSync } from "../hash.ts";
 import { isLabelled, type Label } from "../ledger/entries.ts";
@@ -42,17 +42,15 @@ export function taskOfRecord(record: DecisionRecord): string {
   return taskOf(record) ?? record.id;
 }
 
+/** An entry of an earlier release has no digest, so its candidates stand in for one. */
 function callOfRecord(record: DecisionRecord): string {
-  return callOf(record) ?? record.id;
+  const { callId, callDigest } = record;
+  if (callId === undefined) return record.id;
+  return callOf({ ...record, callDigest: callDigest ?? sha256HexSync(digestsOf(record).sort().join()) }) as string;
 }
 
 function digestsOf({ request }: DecisionRecord): (string | undefined)[] {
   return request?.candidates.map(({ name, args = {} }) => actionDigest({ name, args })) ?? [];
-}
-
-/** Undefined if the inputs were cut. */
-function actionsOf(record: DecisionRecord): string | undefined {
-  return record.request ? sha256HexSync(digestsOf(record).sort().join()) : undefined;
 }
 
 function saidOf(record: DecisionRecord): Said[] {
@@ -80,7 +78,7 @@ function mergedLabel(record: DecisionRecord, all: Said[]): Label | null {
 /** What a first reading of some decisions shows of how they belong together. It holds inputs of second stages only. */
 export class Calls {
   /** By call, for decisions that have a `callId`. */
-  readonly #chosen = new Map<string, { id: string; says: number; actions?: string }>();
+  readonly #chosen = new Map<string, { id: string; says: number }>();
   readonly #said = new Map<string, Said[]>();
   /** By call: its decisions that named a probe. */
   readonly #probing = new Map<string, { id: string; probe: string }[]>();
@@ -101,12 +99,6 @@ export class Calls {
   /** Whether no other decision of its call says more, or says as much and came first. */
   standsForCall(record: DecisionRecord): boolean {
     return record.callId === undefined || this.#chosen.get(callOfRecord(record))?.id === record.id;
-  }
-
-  /** Whether a repeat proposed other actions than the decision that stands for its call. */
-  differsFromCall(record: DecisionRecord): boolean {
-    const [first, again] = [this.#chosen.get(callOfRecord(record))?.actions, actionsOf(record)];
-    return first !== undefined && again !== undefined && first !== again;
   }
 
   labelOf(record: DecisionRecord): Label | null {
@@ -137,7 +129,7 @@ export class Calls {
       this.labelled.set(doer, (this.labelled.get(doer) ?? new Set<string>()).add(taskOfRecord(record)));
     }
     if (callId === undefined) return;
-    if (says > (this.#chosen.get(call)?.says ?? -1)) this.#chosen.set(call, { id, says, actions: actionsOf(record) });
+    if (says > (this.#chosen.get(call)?.says ?? -1)) this.#chosen.set(call, { id, says });
     // One that nothing can displace has its label read again with it.
     if (says === SAYS.all && this.standsForCall(record)) return;
     for (const said of saidOf(record)) append(this.#said, call, said);

@@ -23,8 +23,6 @@ export class LedgerEpisodes {
     ...{ neverValid: 0, noContext: 0, otherVersion: 0, repeats: 0, transient: 0, awaiting: 0 },
   };
   readonly selections: Selection[];
-  /** Repeats that proposed other actions, so that no episode speaks for them. */
-  reused = 0;
   readonly #today?: Today;
   /** By group: the key that used its name first. */
   readonly #owners = new Map<string, string>();
@@ -44,7 +42,6 @@ export class LedgerEpisodes {
         if (!isFirstStage(record)) continue;
         if (!calls.standsForCall(record)) {
           this.counts.repeats++;
-          if (calls.differsFromCall(record)) this.reused++;
           continue;
         }
         // An earlier version's sample may hold such a refusal, and its label, in place of the decision that followed.

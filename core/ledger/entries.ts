@@ -40,7 +40,7 @@ export interface DecisionHead extends CallName {
   parent?: string;
   /** With `parent`: the parent's unit of sampling, so that the two are drawn together. */
   task?: string;
-  /** On a pass by token: the decision that was approved. This one is no new decision point. */
+  /** On a pass by approval: the decision that was approved. This one is no new decision point. */
   resent?: string;
   decision: Decision;
   verdict: Verdict;
@@ -66,9 +66,8 @@ export interface DecisionBody extends Pick<DecisionRecord, "fingerprint" | "requ
   subject?: Action;
   /** With `cut`: the check's metadata. */
   metadata?: CheckRequest["metadata"];
-  /** For an overrideable decision: binds an approval to the exact action, whatever was redacted. */
+  /** Earlier releases kept these here, for an overrideable decision. Now they are in its memo. */
   actionDigest?: string;
-  /** The same for the check's metadata, if it had any. */
   metadataDigest?: string;
   response: Omit<CheckResponse, "id" | "action">;
 }

@@ -8,16 +8,19 @@ export interface CallName {
   group?: string;
   callId?: string;
   turn?: string;
+  /** Of its candidates and metadata. Entries of earlier releases have none. */
+  callDigest?: string;
 }
 
 /**
  * What a decision shares with its repeats; undefined if it has no `callId`. Some providers number each message's
- * calls from `call_0`, so an id names a call only for one key, doer, group and turn.
+ * calls from `call_0`, so an id names a call only for one key, doer, group, turn and action.
  */
-export function callOf({ key, doer, group, callId, turn }: CallName): string | undefined {
+export function callOf({ key, doer, group, callId, turn, callDigest }: CallName): string | undefined {
   if (callId === undefined) return undefined;
-  // Without a turn it must stay the text that is stored.
-  return JSON.stringify([key, "call", callId, doer, group, turn].slice(0, turn === undefined ? -1 : undefined));
+  // What is absent at the end is left out, since the text is stored.
+  const rest = callDigest ? [turn, callDigest] : turn === undefined ? [] : [turn];
+  return JSON.stringify([key, "call", callId, doer, group, ...rest]);
 }
 
 /** The unit of sampling: a key's group, or else the call. */
@@ -27,8 +30,8 @@ export function taskOf(name: CallName): string | undefined {
 
 /** A second stage stores its parent's task. Older entries named a call there without its doer. */
 export function storedTask(task: string, { doer }: CallName): string {
-  const [key, kind, callId, , , turn] = task.startsWith("[") ? JSON.parse(task) : [];
-  return kind === "call" ? (callOf({ key, doer, callId, turn }) as string) : task;
+  const [key, kind, callId, named] = task.startsWith("[") ? JSON.parse(task) : [];
+  return kind === "call" && named === undefined ? (callOf({ key, doer, callId }) as string) : task;
 }
 
 interface Answer {

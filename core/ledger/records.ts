@@ -18,29 +18,16 @@ export function decisionRecord(
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
   const labelHead: LabelHead | undefined = labelEntry && JSON.parse(labelEntry.head);
-  const { nonce, key, doer, callId, turn, group, session, actor, traceId, parent, resent, reached, candidates } = head;
+  const { key, doer, callId, turn, group, callDigest, session, actor, traceId, parent, resent, reached, candidates } =
+    head;
   const { fingerprint, request, cut, valid, response } = body;
   const subject = subjectOf(head, body);
   return {
-    id: formatDecisionId({ ...place, seq: entry.seq, late: head.late, nonce }),
+    id: formatDecisionId({ ...place, seq: entry.seq, late: head.late, nonce: head.nonce }),
     at: new Date(entry.at).toISOString(),
     gate: place.gate,
-    ...{
-      key,
-      doer,
-      callId,
-      turn,
-      group,
-      session,
-      actor,
-      traceId,
-      stage: parent ? 2 : 1,
-      parent,
-      resent,
-      reached,
-      candidates,
-      subject,
-    },
+    ...{ key, doer, callId, turn, group, callDigest, session, actor, traceId },
+    ...{ stage: parent ? 2 : 1, parent, resent, reached, candidates, subject },
     ...response,
     action: response.decision === "PASS" ? subject : null,
     ...{ fingerprint, request, cut, valid },

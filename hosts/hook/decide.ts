@@ -1,17 +1,15 @@
-import { randomUUID } from "node:crypto";
 import { isForAPerson } from "../../client/clear.ts";
-import { clear, Refusal } from "../../client/index.ts";
-import { approvalFeedback } from "../../client/refusal.ts";
+import { Refusal } from "../../client/index.ts";
 import { messageOf } from "../../core/errors.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { feedbackOf, gateOptions } from "../gate-options.ts";
-import { deniedFeedback, routeOf } from "../routes.ts";
+import { admit, feedbackOf } from "../admit.ts";
+import { routeOf } from "../routes.ts";
 import type { Settings } from "../settings.ts";
 import type { Answer } from "./answer.ts";
 import { type Approver, canPrompt } from "./attended.ts";
-import { Calls } from "./calls.ts";
 import { type HookInput, roundedNumber } from "./event.ts";
+import { INCIDENTAL } from "./tools.ts";
 
 /** Text that is too long keeps both ends, with a digest between them so that it stays unlike any other. */
 function shorten(text: string, limit: number): string {
@@ -29,40 +27,27 @@ export async function decide(
   signal: AbortSignal,
 ): Promise<Answer> {
   const { event } = input;
-  const { tool_name: name, session_id: session, cwd } = event;
-  const route = routeOf(settings.routes, name);
-  if (route === "allow") return "no objection";
-  if (route === "deny") return { decision: "deny", reason: deniedFeedback(name) };
-
-  const rounded = roundedNumber(input);
+  const { tool_name: name, tool_input: args, session_id: group = "no session", cwd } = event;
+  const rounded = typeof routeOf(settings.routes, name) === "object" && roundedNumber(input);
   if (rounded) {
     const reason = `Do not run "${name}". The number ${rounded.slice(0, 40)} cannot be checked exactly, and may have been rounded already. Give it as a string, if the tool takes one.`;
     return { decision: "deny", reason };
   }
 
-  const calls = new Calls(settings.client, route.gate, event, signal);
-  const call = await calls.current();
-  const { args, callId, approval } = call;
-  // A denied call may differ from this one in more than its labels, so it must not be checked in its place.
-  if (approval?.state === "denied") return { decision: "deny", reason: approvalFeedback(approval) };
-  // Like calls share an id, so this is what makes each an episode of its own.
-  const turn = approval ? approval.turn : randomUUID();
-
   const prompts = canPrompt(approver, event);
-  const group = session && shorten(session, LIMITS.idLength);
-  const metadata = cwd === undefined ? undefined : { cwd: shorten(cwd, LIMITS.metadataLength) };
   let cause: string | undefined;
-  const outcome = await clear(
+  const outcome = await admit(
+    settings,
+    { name, args },
     {
-      ...gateOptions(settings, route, { host: event, group, metadata, signal }),
+      ...{ host: event, group, signal, incidental: INCIDENTAL.get(name) },
+      metadata: cwd === undefined ? undefined : { cwd: shorten(cwd, LIMITS.metadataLength) },
       // An answer at the prompt never reaches the gate, so no budget would count the call.
-      askIf: ({ needsToken }) => !prompts || needsToken === true,
-      onApproval: () => calls.remember(call),
+      askIf: prompts ? ({ needsToken }) => needsToken === true : undefined,
       onError: (error) => {
         cause = messageOf(error);
       },
     },
-    { name, args, callId, turn, thread: group, resumed: Boolean(approval), runtime: undefined, signal },
   );
   if (!(outcome instanceof Refusal)) return "no objection";
 

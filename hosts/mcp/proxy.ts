@@ -1,17 +1,18 @@
 import { z } from "zod";
 import { note } from "../../cli/terminal.ts";
+import { isFresh } from "../../client/clear.ts";
 import { type Action, type Pass, Refusal } from "../../client/index.ts";
+import { actionDigest } from "../../core/calls/digests.ts";
 import { checkRequestSchema } from "../../core/decide/request.ts";
-import { describeIssue } from "../../core/errors.ts";
+import { describeIssue, messageOf } from "../../core/errors.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { feedbackOf } from "../gate-options.ts";
+import { admit, feedbackOf, type HostCall, refusalByHalt } from "../admit.ts";
 import { routeOf } from "../routes.ts";
 import type { Settings } from "../settings.ts";
 import { ambiguousArgument, ambiguousLine, ambiguousMessage } from "./ambiguity.ts";
-import { ByAction } from "./by-action.ts";
-import { Gatekeeper } from "./gatekeeper.ts";
 import { OVER_THE_LIMIT, OversizedMessage } from "./lines.ts";
 import { batchOf, ERROR_CODE, errorReply, type Message, ownRequest, refusalReply } from "./messages.ts";
+import { Task } from "./task.ts";
 import { Failure, type Receiver, report } from "./upstream.ts";
 
 const { name, args } = checkRequestSchema.shape.candidates.element.shape;
@@ -23,13 +24,24 @@ const STREAMS = ["subscriptions/listen", "events/stream"];
 /** Called once for each of the client's messages, with nothing if no reply is due. */
 type Answer = (reply?: Message) => void;
 
+/** A call that the gate has let through. */
+interface Passed {
+  action: Action;
+  pass: Pass;
+  callId: string;
+  group: string;
+}
+
+const PAUSED_KEPT = 10_000;
+const pauseOf = (action: Action, state: string | undefined) => JSON.stringify([actionDigest(action), state]);
+
 /** A request that has no reply yet. */
 interface Pending {
   request: Message;
   answer: Answer;
   /** While the gate decides, and the server has not seen it. */
   held?: AbortController;
-  passed?: { action: Action; pass: Pass };
+  passed?: Passed;
 }
 
 export interface Peers {
@@ -52,16 +64,15 @@ function uncheckable(request: Message, cause: string): Message {
 export class GatingProxy implements Receiver {
   readonly #peers: Peers;
   readonly #settings: Settings;
-  readonly #gatekeeper: Gatekeeper;
+  readonly #task = new Task();
   readonly #pending = new Map<string | undefined, Pending>();
-  /** Passes of calls that the server has paused to ask for input. The client sends such a call again. */
-  readonly #paused = new ByAction<{ pass: Pass; requestState: string | undefined }>();
+  /** The calls that the server has paused to ask for input. The client sends such a call again. */
+  readonly #paused = new Map<string, Passed>();
   #onSettled?: () => void;
 
   constructor(peers: Peers, settings: Settings) {
     this.#peers = peers;
     this.#settings = settings;
-    this.#gatekeeper = new Gatekeeper(settings);
   }
 
   fromClient(line: Message): void {
@@ -154,8 +165,20 @@ export class GatingProxy implements Receiver {
       const cancelled = this.#settle(message.cancels);
       cancelled?.answer();
       if (cancelled?.held) cancelled.held.abort();
+      else if (message.get("result")?.get("action")) this.#passInput(message);
       else this.#peers.toServer(message);
       answer();
+    }
+  }
+
+  /** With a handshake, a tool waits for the user's input inside its call, so that input is what a halt must hold. */
+  #passInput(reply: Message): void {
+    const { passed } = [...this.#pending.values()].find(({ passed }) => passed && !isFresh(passed.pass)) ?? {};
+    if (!passed) this.#peers.toServer(reply);
+    else {
+      refusalByHalt(this.#settings, passed.action, { onError: report }).then((refusal) =>
+        this.#peers.toServer(refusal ? errorReply(reply, ERROR_CODE.internal, refusal.feedback) : reply),
+      );
     }
   }
 
@@ -167,9 +190,7 @@ export class GatingProxy implements Receiver {
   #request(pending: Pending): void {
     const { request } = pending;
     this.#pending.set(request.key, pending);
-    const tool = request.params?.get("name")?.string;
-    const isGated = request.method === "tools/call" && !(tool && routeOf(this.#settings.routes, tool) === "allow");
-    if (!isGated) this.#peers.toServer(request);
+    if (request.method !== "tools/call") this.#peers.toServer(request);
     else {
       this.#call(pending).catch((error) => {
         report(error);
@@ -180,6 +201,9 @@ export class GatingProxy implements Receiver {
 
   async #call(pending: Pending): Promise<void> {
     const { request } = pending;
+    const tool = request.params?.get("name")?.string;
+    // Its arguments are not read, so they may be anything.
+    if (tool && routeOf(this.#settings.routes, tool) === "allow") return this.#hold(pending, { name: tool, args: {} });
     if (request.bytes.length > LIMITS.evidenceBodyBytes) {
       return this.#refuse(uncheckable(request, `it is too large for a gate, at ${request.bytes.length} bytes`));
     }
@@ -191,36 +215,45 @@ export class GatingProxy implements Receiver {
     const cause = written && ambiguousArgument(written);
     if (cause) return this.#refuse(uncheckable(request, cause));
 
-    const action = { name: parsed.data.name, args: parsed.data.arguments ?? {} };
+    return this.#hold(pending, { name: parsed.data.name, args: parsed.data.arguments ?? {} }, host);
+  }
+
+  async #hold(pending: Pending, action: Action, host?: unknown): Promise<void> {
+    const { request } = pending;
+    const { pass, callId = crypto.randomUUID(), group = this.#task.group() } = this.#resume(request, action) ?? {};
     const cancellation = new AbortController();
     pending.held = cancellation;
-    const outcome = this.#resume(request, action) ?? (await this.#decide(request, action, host, cancellation.signal));
+    const outcome = await this.#decide(request, action, { host, pass, callId, group, signal: cancellation.signal });
     pending.held = undefined;
     if (outcome instanceof Refusal) {
       if (!cancellation.signal.aborted) this.#refuse(refusalReply(request, feedbackOf(outcome), outcome.details));
     } else if (cancellation.signal.aborted) await outcome.finish();
     else {
-      pending.passed = { action, pass: outcome };
+      pending.passed = { action, pass: outcome, callId, group };
       this.#peers.toServer(request);
     }
   }
 
-  async #decide(request: Message, action: Action, host: unknown, cancellation: AbortSignal): Promise<Pass | Refusal> {
+  async #decide(request: Message, action: Action, call: Omit<HostCall, "onError">): Promise<Pass | Refusal> {
     // Node 20 may collect the signal of AbortSignal.timeout before it fires, if only AbortSignal.any holds it.
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), this.#settings.timeoutMs);
     deadline.signal.onabort = () => report(`"${action.name}" was still undecided after --timeout`);
-    const signal = AbortSignal.any([cancellation, deadline.signal]);
-    const runProbe = (probe: Action) => this.#probe(probe, request, signal);
-    return this.#gatekeeper.admit(action, { host, signal, runProbe }).finally(() => clearTimeout(timer));
+    const signal = AbortSignal.any([call.signal, deadline.signal]);
+    return admit(this.#settings, action, {
+      ...{ ...call, signal },
+      runProbe: (probe) => this.#probe(probe, request, signal),
+      onApproval: ({ expiresAt }) => this.#task.lastUntil(Date.parse(expiresAt)),
+      onError: (error) => report(`"${action.name}": ${messageOf(error)}`),
+    }).finally(() => clearTimeout(timer));
   }
 
-  #resume({ params }: Message, action: Action): Pass | undefined {
+  #resume({ params }: Message, action: Action): Passed | undefined {
     if (!params?.get("inputResponses") && !params?.get("requestState")) return undefined;
-    const paused = this.#paused.get(action);
-    if (!paused || paused.requestState !== params.get("requestState")?.string) return undefined;
-    this.#paused.delete(action);
-    return paused.pass;
+    const pause = pauseOf(action, params.get("requestState")?.string);
+    const paused = this.#paused.get(pause);
+    this.#paused.delete(pause);
+    return paused;
   }
 
   /** Calls a tool on the proxy's own account. */
@@ -247,13 +280,14 @@ export class GatingProxy implements Receiver {
     else this.#finish(pending.passed, message).then(() => pending.answer(message));
   }
 
-  async #finish({ action, pass }: { action: Action; pass: Pass }, reply: Message): Promise<void> {
+  async #finish(passed: Passed, reply: Message): Promise<void> {
     const result = reply.get("result");
     const type = result?.get("resultType")?.string;
     if (type === "input_required")
-      this.#paused.set(action, { pass, requestState: result?.get("requestState")?.string });
+      this.#paused.set(pauseOf(passed.action, result?.get("requestState")?.string), passed);
     // A task is still running. Otherwise the move is done before the client can propose its next.
-    else if (!result?.get("task") && type !== "task") await pass.finish();
+    else if (!result?.get("task") && type !== "task") await passed.pass.finish();
+    if (this.#paused.size > PAUSED_KEPT) this.#paused.delete(this.#paused.keys().next().value as string);
   }
 
   #refuse(reply: Message): void {

@@ -28,6 +28,8 @@ def decide(request):
     reply |= {"candidate": 0, "action": action, "probe": None, "overrideable": False, "feedback": "Go ahead."}
     reply |= {"evaluation": {"score": 0.625}}
     asks = {"decision": "ASK", "action": None, "overrideable": True, "feedback": "Ask."}
+    if "ASK" in request.get("askOn", []):
+        asks["approval"] = PENDING
     return reply | asks if action["args"].get("ask") else reply
 
 
@@ -42,8 +44,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.path, body))
         if self.path == "/check":
             return self.reply(decide(body))
-        replies = {"/approvals": PENDING, "/approvals/find": {"approval": None}}
-        self.reply(replies.get(self.path, {"id": "s", "stale": False, "inFlight": []}))
+        self.reply({"id": "s", "stale": False, "inFlight": []})
 
     do_GET = do_POST = do_PUT = route
 

@@ -1,5 +1,6 @@
 import asyncio
 import contextvars
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import ANY
@@ -66,6 +67,36 @@ def test_a_plain_callback_that_blocks_leaves_the_loop_running_and_sees_its_conte
     assert [(check["context"], check["group"]) for check in stub.sent()] == [([True, "kim"], "task")]
 
 
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_a_callback_that_hangs_is_cancelled_with_its_call_or_at_its_deadline(stub, is_cancelled):
+    async def main():
+        began, stopped = asyncio.Event(), asyncio.Event()
+
+        async def context(_):
+            began.set()
+            try:
+                await asyncio.Future()
+            except asyncio.CancelledError:
+                stopped.set()
+                # Nor does it hold the call by ignoring that.
+                await asyncio.Future()
+
+        @guard(stub.client, "g", context=context, callback_timeout=math.inf if is_cancelled else 0.05)
+        async def send():
+            pass
+
+        task = asyncio.create_task(send())
+        await began.wait()
+        if is_cancelled:
+            task.cancel()
+        await asyncio.wait([task])
+        await stopped.wait()
+        return "cancelled" if task.cancelled() else task.result().details.error.code
+
+    assert run(main) == ("cancelled" if is_cancelled else "Timeout")
+    assert stub.requests == []
+
+
 def test_a_callback_that_runs_dry_is_a_refusal(stub):
     @guard(stub.client, "g", context=lambda _: next(iter([])))
     async def send():
@@ -86,7 +117,7 @@ def test_a_move_is_done_though_its_call_is_cancelled_again_and_again(stub, durin
                 reached.set()
                 await asyncio.Future()
 
-        session = Session("s", read=lambda: {"actors": ["a"], "state": 1})
+        session = Session("s", read=lambda: {"actors": ["a"], "state": 1}, refresh="stale")
 
         @guard(stub.client, "g", session=session, on_decision=lambda *_: stall("observer"))
         async def climb():

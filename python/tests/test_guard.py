@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import contextvars
 import copy
 import datetime
 import enum
@@ -8,6 +9,9 @@ import inspect
 import json
 import math
 import pickle
+import sqlite3
+import threading
+import time
 import typing
 from collections import OrderedDict
 from decimal import Decimal
@@ -163,6 +167,7 @@ async def async_generator():
         (echo, {"session": Session("s", read=functools.partial(async_echo, 1))}, "read: "),
         (echo, {"ask_on": "ASK"}, "ask_on"),
         (echo, {"wait": math.nan}, "wait"),
+        (echo, {"callback_timeout": 0}, "callback_timeout"),
     ],
 )
 def test_a_mistake_is_named_at_decoration(stub, function, options, message):
@@ -218,25 +223,68 @@ def test_a_block_names_one_call_and_not_those_that_it_makes(stub):
     assert call.decision["action"]["name"] == "outer"
 
 
-def test_a_call_that_its_framework_names_looks_for_its_approval_first(stub):
+def test_a_call_that_its_framework_names_is_resumed_only_if_its_block_says_so(stub):
     @guard(stub.client, "g", injected=["id"], call_id=lambda call: call.injected["id"])
     def send(to, id):
         return "sent"
 
-    assert send("a", "call_7") == "sent"
-    assert [(path, body["callId"]) for path, body in stub.requests] == [
-        ("/approvals/find", "call_7"),
-        ("/check", "call_7"),
-    ]
+    with tool_call() as call:
+        assert send("a", "call_7") == "sent"
+    with tool_call(call.call_id, resumed=True):
+        send("a", "call_8")
+    assert [(body["callId"], body.get("resumed")) for _, body in stub.requests] == [("call_7", None), ("call_7", True)]
 
 
-def test_a_repeat_is_the_same_question_however_its_numbers_and_keys_are_written(stub):
-    refund = guard(stub.client, "g", action="refund", group="task", wait=0)(lambda **args: "ran")
-    refund(ask=True, amount=900)
-    refund(amount=900.0, ask=True)
-    refund(amount=900, ask=1)
-    first, repeat, other = [opened["question"] for opened in stub.sent("/approvals")]
-    assert first == repeat != other
+@pytest.fixture
+def hang():
+    freed = threading.Event()
+    yield lambda *_: freed.wait()
+    freed.set()
+
+
+@pytest.mark.parametrize("name", ["call_id", "group", "metadata", "context", "fields", "session", "ask_if"])
+def test_a_callback_that_hangs_is_a_refusal_that_names_it(stub, hang, name):
+    refusal = guard(stub.client, "g", action="a", callback_timeout=0.05, **{name: hang})(lambda ask: "ran")(True)
+    error = refusal.details.error
+    assert (error.code, str(error)) == ("Timeout", f'"{name}" was not answered within 0.05 s')
+
+
+def test_an_observer_that_hangs_is_reported_and_the_call_goes_on(stub, hang, caplog):
+    assert guard(stub.client, "g", on_decision=hang, callback_timeout=0.05)(echo)(1) == 1
+    assert guard(stub.client, "g", on_decision=hang, on_error=hang, callback_timeout=0.05)(echo)(1) == 1
+    assert [message.split('"')[3] for message in caplog.messages] == ["on_decision", "on_error"]
+
+
+def test_a_callback_sees_the_callers_context_variables(stub):
+    user = contextvars.ContextVar("user")
+    user.set("kim")
+    guard(stub.client, "g", context=lambda _: user.get())(echo)(1)
+    assert stub.sent()[0]["context"] == "kim"
+
+
+def test_with_no_time_limit_callbacks_stay_in_the_callers_thread(stub):
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        session = Session("s", read=lambda: {"actors": [], "state": database.execute("select 7").fetchone()})
+        assert guard(stub.client, "g", session=session)(echo)(1).details.why == "failed"
+        assert guard(stub.client, "g", session=session, callback_timeout=math.inf)(echo)(1) == 1
+    assert [(sent["state"], sent["done"]) for sent in stub.sent("/gates/g/sessions/s")] == [([7], []), ([7], ["d1"])]
+
+
+@pytest.mark.parametrize("callback_timeout", [30, math.inf])
+def test_an_observer_that_would_outlast_every_pass_hears_of_the_second_afterwards(stub, monkeypatch, callback_timeout):
+    events, now = [], time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 6 * events.count("told"))
+    observed = guard(
+        stub.client, "g", action="a", on_decision=lambda *_: events.append("told"), callback_timeout=callback_timeout
+    )
+    observed(lambda: events.append("ran"))()
+    assert events == ["told", "ran", "told"]
+    assert [check.get("renews") for check in stub.sent()] == [None, "d1"]
+
+
+def test_a_session_with_no_read_is_only_named(stub):
+    assert guard(stub.client, "g", session=Session("s"))(echo)(1) == 1
+    assert [(path, body["session"]) for path, body in stub.requests] == [("/check", "s")]
 
 
 @pytest.mark.parametrize("refresh", ["always", "never"])

@@ -23,7 +23,10 @@ describeInBrowser("approving in the console, on a phone", () => {
 
   async function ask(callId, gate = "scored", key = "harness") {
     const candidates = [{ name: "refund", args: { dollars: 990 }, score: 0.5 }];
-    const { id: decisionId } = await worker.check(scoreCheck(0.5, { gate, callId, candidates }), key);
+    const { id: decisionId } = await worker.check(
+      scoreCheck(0.5, { gate, callId, candidates, group: crypto.randomUUID() }),
+      key,
+    );
     return worker.ok(key, "POST /approvals", { decisionId });
   }
 

@@ -46,7 +46,7 @@ test("guard sends a group and metadata, and an approval holds only with the meta
   expect(await approvalOf(id)).toMatchObject({ group: "order-1", metadata: { cwd: "/prod", user: "kim" } });
   await answer(id, "approve");
   const other = (await as("lee")).details;
-  expect([other.why, other.decision.override.error]).toEqual(["pending", "TokenMismatch"]);
+  expect([other.why, other.approval.id === id]).toEqual(["pending", false]);
   await answer(other.approval.id, "approve");
   expect(await as("lee")).toBe("filled");
 });
@@ -85,8 +85,8 @@ describe.each(["ai", "openai-agents", "langchain"])("%s", (framework) => {
     const { saved, approvals } = await run({ turns: oneByOne(50) });
     await answer(approvals[0], "deny", NOTE);
     const after = await run({ saved, turns: oneByOne(50) });
-    expect(after).toMatchObject({ executions: [], approvals: [], decisions: ["REJECT_DENIED"] });
-    expect(after.told).toEqual([expect.stringMatching(TOLD.declined), expect.stringMatching(TOLD.deniedAgain)]);
+    expect(after).toMatchObject({ executions: [], approvals: [], decisions: ["REJECT_DENIED", "REJECT_DENIED"] });
+    expect(after.told).toEqual(Array(2).fill(expect.stringMatching(TOLD.declined)));
   });
 
   test("once its attempts are used up, a harmless call goes to a person", async () => {
@@ -119,13 +119,7 @@ describe("with no group given, a conversation is a task", () => {
     expect(await groups()).toEqual([expect.not.stringContaining(first[0])]);
   });
 
-  test("ai: ids that every conversation has name none", async () => {
-    const { options, groups } = watched();
-    await runJob("ai", { url: worker.url, options, turns: [[{ id: "call_0", args: { litres: 1 } }]] });
-    expect(await groups()).toEqual([undefined]);
-  });
-
-  test("openai-agents: by its groupId, or else its trace", async () => {
+  test("openai-agents: by its groupId, or else its trace, or else its run", async () => {
     // With no processor, no trace leaves the process.
     setTraceProcessors([]);
     setTracingDisabled(false);
@@ -146,7 +140,7 @@ describe("with no group given, a conversation is a task", () => {
     expect(traced[0]).toMatch(/^trace_/);
     await new Runner({ groupId: "thread-7" }).run(agent(oneByOne(1)), "Fill.");
     await new Runner({ tracingDisabled: true }).run(agent(oneByOne(1)), "Fill.");
-    expect(await groups()).toEqual(["thread-7", undefined]);
+    expect(await groups()).toEqual(["thread-7", expect.stringMatching(/^[\da-f-]{36}$/)]);
   });
 
   test("a call that paused with no group still finds its denial", async () => {
@@ -160,6 +154,6 @@ describe("with no group given, a conversation is a task", () => {
     expect(await approvalOf(approvals[0])).not.toHaveProperty("group");
     await answer(approvals[0], "deny", NOTE);
     const { told, decisions } = await runJob("langchain", { ...job, saved, options });
-    expect([told, decisions]).toEqual([[expect.stringMatching(TOLD.declined)], []]);
+    expect([told, decisions]).toEqual([[expect.stringMatching(TOLD.declined)], ["REJECT_DENIED"]]);
   });
 });

@@ -4,13 +4,13 @@ import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { tool as agentsTool, RunState } from "@openai/agents";
 import { tool as aiTool, generateText, stepCountIs, streamText } from "ai";
 import { convertArrayToReadableStream, MockLanguageModelV4 } from "ai/test";
-import { describe, expect, test, vi } from "vitest";
+import { beforeEach, describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { gateTools } from "../../client/adapters/ai.ts";
 import { gateTools as gateLangchain } from "../../client/adapters/langchain.ts";
 import { gatedTool } from "../../client/adapters/openai-agents.ts";
 import * as ai from "./agents/ai.ts";
-import { callsMessage, thread, toldIn } from "./agents/langchain.ts";
+import { callsMessage, newThread, toldIn } from "./agents/langchain.ts";
 import { agentWith, runner, toldTo } from "./agents/openai-agents.ts";
 import { rigFor, schema } from "./agents/rig.ts";
 import { fillCall, serveTank } from "./served.ts";
@@ -187,6 +187,10 @@ describe("openai-agents", () => {
 });
 
 describe("langchain", () => {
+  let thread;
+  beforeEach(() => {
+    thread = newThread();
+  });
   const graphOf = (tools, route = () => "tools", checkpointer = new MemorySaver()) =>
     new StateGraph(MessagesAnnotation)
       .addNode("tools", new ToolNode(tools))

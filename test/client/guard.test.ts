@@ -136,6 +136,7 @@ describe("an approval", () => {
   test("that is denied ends the wait", async () => {
     const { fill, record } = guarded({
       world: night,
+      group: "denied",
       onApproval: ({ id }) => void setTimeout(served.answer, 50, id, "deny"),
     });
     expect(await fill(safe)).toMatchObject({ feedback: DECLINED, details: { why: "denied" } });
@@ -298,12 +299,8 @@ describe("in a session", () => {
   test("a failure to report is passed on, and the tool's result is kept", async () => {
     await clientWith().putSession("lift", "blind", atFloor(0));
     const errors = [];
-    const climb = lift(
-      "blind",
-      () => "up",
-      () => Promise.reject("no telemetry"),
-      { onError: (error) => errors.push(error) },
-    );
+    const session = { id: "blind", actor: "a", read: () => Promise.reject("no telemetry"), refresh: "stale" };
+    const climb = lift("blind", () => "up", undefined, { session, onError: (error) => errors.push(error) });
     expect(await climb({})).toBe("up");
     expect(errors).toEqual(["no telemetry"]);
     expect((await climb({})).details.decision.reasonCode).toBe("MOVE_IN_FLIGHT");

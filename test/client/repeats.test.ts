@@ -21,7 +21,7 @@ describe("under guard", () => {
   test("ids of any length name their own call and task", async () => {
     const long = (first) => `${first}${"x".repeat(900)}`;
     const { fill, record } = guarded({ group: ({ runtime }) => long(runtime) });
-    const call = (id, task) => fill(safe, { callId: long(id), runtime: task, resumed: true });
+    const call = (id, task) => fill(safe, { callId: long(id), turn: "1", runtime: task, resumed: true });
     const { details } = await call("a", "a");
     expect(details).toMatchObject({ why: "pending", callId: long("a") });
     await served.answer(details.approval.id, "approve");
@@ -45,22 +45,27 @@ describe("under guard", () => {
     expect([
       await why({ litres: LITRES.alsoSafe }),
       await why(safe, { group: "order-2" }),
-      await why(safe, { metadata: { cwd: "/tmp" } }),
       await why(safe, { gate: client("admin").gate("tank") }),
-    ]).toEqual(Array(4).fill("pending"));
+      await why(safe, { metadata: { cwd: "/tmp" } }),
+    ]).toEqual(["pending", "pending", "pending", "denied"]);
   });
 
-  test("with no group, it answers repeats through the same guarded function", async () => {
+  test("with no group, it answers repeats with an equal context and metadata", async () => {
+    const args = { litres: 3 };
+    await deny((await guarded().fill(args)).details.approval.id);
     const { fill, record } = guarded();
-    await deny((await fill(safe)).details.approval.id);
-    expect([`${await fill(safe)}`, record.approvals.length]).toEqual([DECLINED_WITH_NOTE, 1]);
-    expect((await guarded().fill(safe)).details.why).toBe("pending");
+    expect([`${await fill(args)}`, record.approvals]).toEqual([DECLINED_WITH_NOTE, []]);
+    expect((await guarded({ metadata: { user: "lee" } }).fill(args)).details.why).toBe("pending");
   });
 
-  test("a call with another id never spends an approval", async () => {
-    const { fill } = guarded({ group: "order-3" });
-    await served.answer((await fill(safe, { turn: "1" })).details.approval.id, "approve");
-    expect((await fill(safe, { turn: "2" })).details.why).toBe("pending");
+  test("a call with another id joins an approval only in its group, with an equal context, from a later turn", async () => {
+    const why = async (turn, options) =>
+      (await guarded({ group: "order-3", ...options }).fill(safe, { turn })).details?.why;
+    await served.answer((await guarded({ group: "order-3" }).fill(safe, { turn: "1" })).details.approval.id, "approve");
+    const others = [{ group: "order-4" }, { group: undefined }, { context: () => ({ level: 51, night: true }) }];
+    for (const options of others) expect(await why("2", options)).toBe("pending");
+    expect([await why("2"), await why("2")]).toEqual([undefined, "pending"]);
+    expect(await why("2")).toBe("pending");
   });
 
   const circular = [];
@@ -94,17 +99,19 @@ describe.each(["ai", "openai-agents", "langchain"])("%s", (framework) => {
 
   test.each([
     ["call_0", {}],
-    ["call_0", { group: "support" }],
+    ["call_0", { group: `support-${framework}` }],
     ["functions.fill:0", {}],
     ["tool_call_0000000000", {}],
   ])("like conversations that each have a %s go by their own answers, with %j", async (id, options) => {
-    const start = () => run({ turns: [[numbered(id)]], options });
-    const [approved, waiting] = [await start(), await start()];
+    // In one group, only their contexts tell them apart.
+    const as = (level) => ({ options, world: { night: true, level: options.group ? level : 50 } });
+    const start = (level) => run({ turns: [[numbered(id)]], ...as(level) });
+    const [approved, waiting] = [await start(51), await start(52)];
     await served.answer(approved.approvals[0], "approve");
-    const later = await start();
+    const later = await start(53);
     expect(new Set([approved, waiting, later].flatMap(({ approvals }) => approvals)).size).toBe(3);
-    expect([later.executions, (await run({ saved: waiting.saved, options })).executions]).toEqual([[], []]);
-    expect((await run({ saved: approved.saved, options })).executions).toEqual([safe]);
+    expect([later.executions, (await run({ saved: waiting.saved, ...as(52) })).executions]).toEqual([[], []]);
+    expect((await run({ saved: approved.saved, ...as(51) })).executions).toEqual([safe]);
   });
 
   test("one conversation's denial is not another's", async () => {

@@ -27,7 +27,7 @@ import { gateTools } from "../../client/adapters/ai.ts";
 import { gateTools as gateLangchain } from "../../client/adapters/langchain.ts";
 import { gatedTool } from "../../client/adapters/openai-agents.ts";
 import * as ai from "./agents/ai.ts";
-import { callsMessage, toldIn } from "./agents/langchain.ts";
+import { callsMessage, newThread, toldIn } from "./agents/langchain.ts";
 import { agentWith, runner, toldTo } from "./agents/openai-agents.ts";
 import { keyedSchema, rigFor, schema } from "./agents/rig.ts";
 import { fillCall, serveTank } from "./served.ts";
@@ -124,11 +124,13 @@ describe("ai", () => {
   });
 
   test.each([
-    ["an id of its own still runs", fillCall(3), [{ litres: 3 }]],
-    ["a numbered id cannot be told from another's, and does not", numbered(3), []],
-  ])("if the request's reason is dropped, a call with %s", async (_, call, executions) => {
+    ["runs if only its approval has that id and context", 1, [{ litres: 31 }]],
+    ["does not run if another conversation's has too", 2, []],
+  ])("if the request's reason is dropped, a call %s", async (_, conversations, executions) => {
     const { gated, record } = gatedFill(schema);
-    const { responseMessages } = await generate(gated, [[call]], asked);
+    let responseMessages;
+    for (let made = 0; made < conversations; made++)
+      ({ responseMessages } = await generate(gated, [[numbered(30 + conversations)]], asked));
     await approveLast(record);
     const stored = JSON.parse(
       JSON.stringify(responseMessages, (name, value) => (name === "reason" ? undefined : value)),
@@ -227,7 +229,6 @@ describe("openai-agents", () => {
 });
 
 describe("langchain", () => {
-  const newThread = () => ({ configurable: { thread_id: crypto.randomUUID() } });
   const graphOf = (node, checkpointer = undefined) =>
     new StateGraph(MessagesAnnotation).addNode("tools", node).addEdge(START, "tools").compile({ checkpointer });
   const calling = (call) => ({ messages: [callsMessage([call])] });
@@ -330,15 +331,13 @@ describe("langchain", () => {
   ])("with no checkpointer, a call that is given to %s again runs on its approval", async (_, invoke) => {
     const { tools, record } = gatedFill({ schema });
     const told = async (input) => toldIn((await invoke(tools, input)).messages);
-    const [input, numberedInput] = [calling(fillCall(14)), () => calling(numbered(14))];
-    for (const each of [input, numberedInput()]) {
-      expect(await told(each)).toEqual([PENDING]);
-      await approveLast(record);
-    }
-    expect([await told(input), await told(input), await told(numberedInput())]).toEqual([
+    const input = calling(fillCall(14));
+    expect(await told(input)).toEqual([PENDING]);
+    await approveLast(record);
+    expect([await told(calling(fillCall(14))), await told(input), await told(input)]).toEqual([
+      [PENDING],
       ["filled"],
       [USED],
-      [PENDING],
     ]);
   });
 

@@ -6,7 +6,7 @@ import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/te
 import { describe, expect, onTestFinished, test } from "vitest";
 import { gateTools } from "../../client/adapters/langchain.ts";
 import { gatedTool } from "../../client/adapters/openai-agents.ts";
-import { callsMessage } from "./agents/langchain.ts";
+import { callsMessage, newThread } from "./agents/langchain.ts";
 import { agentWith, runner } from "./agents/openai-agents.ts";
 import { keyedSchema, rigFor, schema } from "./agents/rig.ts";
 import { fillCall, serveTank } from "./served.ts";
@@ -86,16 +86,21 @@ describe("openai-agents", () => {
     expect([await runToEnd(manager, record), record.executions.length]).toEqual([[[{ litres: 7 }, { litres: 7 }]], 2]);
   });
 
-  test("runs that share a trace do not share an approval", async () => {
+  test("runs that share a trace do not share an approval across contexts", async () => {
     setTraceProcessors([]);
     setTracingDisabled(false);
     onTestFinished(() => setTracingDisabled(true));
-    const { tool, record } = gatedFill();
+    const { fill, record, options } = rig();
+    const context = ({ runtime }) => ({ night: true, ...runtime.context });
+    const tool = gatedTool(
+      { name: "fill", description: "", parameters: schema, execute: fill },
+      { ...options, context },
+    );
     const traced = new Runner();
     await withTrace("every customer", async () => {
-      await traced.run(agentWith(tool, [[fillCall(8)]]), "Fill Ann's tank.");
+      await traced.run(agentWith(tool, [[fillCall(8)]]), "Fill Ann's tank.", { context: { level: 51 } });
       await approveAll(record);
-      await traced.run(agentWith(tool, [[fillCall(8)]]), "Fill Bob's tank.");
+      await traced.run(agentWith(tool, [[fillCall(8)]]), "Fill Bob's tank.", { context: { level: 52 } });
     });
     const [first, second] = await Promise.all(record.approvals.map(served.approval));
     expect([record.executions, first.group, second?.group]).toEqual([
@@ -107,10 +112,15 @@ describe("openai-agents", () => {
 });
 
 describe("langchain", () => {
-  const newThread = () => ({ configurable: { thread_id: crypto.randomUUID() } });
-  function gatedFill() {
+  /** Each subgraph or task has a context of its own, unless they are `alike`. */
+  function gatedFill(alike = false) {
     const { fill, record, options } = rig();
-    return { record, tools: gateTools([langchainTool(fill, { name: "fill", schema })], options) };
+    const places = [];
+    function context({ runtime: { configurable } }) {
+      if (!places.includes(configurable.checkpoint_ns)) places.push(configurable.checkpoint_ns);
+      return { night: true, level: 50 + (alike ? 0 : places.indexOf(configurable.checkpoint_ns)) };
+    }
+    return { record, tools: gateTools([langchainTool(fill, { name: "fill", schema })], { ...options, context }) };
   }
 
   test("like calls of two subgraphs are each approved, and each run", async () => {
@@ -146,6 +156,15 @@ describe("langchain", () => {
     const approved = await approveAll(record);
     await agent.invoke(new Command({ resume: "now" }), thread);
     expect([approved.length, record.executions]).toEqual([2, approved]);
+  });
+
+  test("with equal contexts they share one approval, which lets one run", async () => {
+    const { tools, record } = gatedFill(true);
+    const [agent, thread] = [functional(tools, [[numbered(10), numbered(10)]]), newThread()];
+    await agent.invoke({}, thread);
+    const approved = await approveAll(record);
+    await agent.invoke(new Command({ resume: "now" }), thread);
+    expect([approved.length, record.executions]).toEqual([1, approved]);
   });
 
   test("one task's denial answers a repeat in another", async () => {

@@ -167,7 +167,7 @@ test.each([
 });
 
 test("a check whose take is given back before its entry arrives does not pass on that take", async () => {
-  await worker.rig({ faults: { LEDGER: { how: "slow", ms: 2000, method: "appendWithTakes", once: true } } });
+  await worker.rig({ faults: { LEDGER: { how: "slow", ms: 2000, method: "append", once: true } } });
   const slow = worker.check(payCheck("late", 100));
   await eventually(async () => (await usedOf("late")) === 100);
   await worker.ringAlarm("APPROVALS", "late", 5000);

@@ -2,9 +2,7 @@ import { readFileSync } from "node:fs";
 import { decide, defineGate, defineRuleGate, defineScoreGate, lower } from "margingate";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { UNUSED } from "../../core/controls/claim.ts";
-import { claimOf } from "../../core/controls/claim-of.ts";
-import { underHalt, underUsage } from "../../core/controls/withhold.ts";
+import { conditionsOf, controlledAnswer } from "../../core/controls/apply.ts";
 import { evaluate } from "../../core/decide/evaluate.ts";
 import { respond, unavailable } from "../../core/decide/respond.ts";
 import { STEPS } from "../../core/decide/steps.ts";
@@ -87,10 +85,11 @@ const CHECKS = [
   check(defineScoreGate({ validator: { version: "1", score: () => 0.4 }, askAbove: 0.3, risk: { alpha: 0.1 } })),
   check(plain(doubtful)),
   check(plain(), { halt: { reason: "a drill", by: "admin", at: "2026-01-01T00:00:00Z" } }),
-  check(plain({ attempts: 1 }), { usage: { denial: {} } }),
-  check(budgeted("REJECT"), { usage: { exhausted: ["calls"] } }),
-  check(plain({ attempts: 1 }), { usage: { outOfAttempts: true } }),
-  check(budgeted("ASK"), { usage: { exhausted: ["calls"] } }),
+  check(plain(), { history: { denial: {} } }),
+  check(budgeted("REJECT")),
+  check(plain(), { history: { isAmbiguous: true } }),
+  check(plain({ attempts: 1 })),
+  check(budgeted("ASK")),
   check(plain(), { unrecorded: true }),
 ];
 
@@ -98,9 +97,14 @@ async function answer(given, enforcement) {
   const { gate, request, session, thresholds = { lambda: 0.5 }, latched = false } = given;
   if (given.malformed) return decide(plain(), { candidates: [] }, thresholds);
   const findings = await evaluate(gate, request, { thresholds, artefact: null }, { session });
-  const response = underHalt(findings, respond(findings, { enforcement, latched }, "id"), given.halt);
-  const claim = claimOf(findings, response, { key: "agent" });
-  if (claim) return underUsage(findings, response, claim, { ...UNUSED, ...given.usage });
+  const own = respond(findings, { enforcement, latched }, "id");
+  const controlled = { findings, answer: own, key: "agent", halt: given.halt, history: given.history ?? {} };
+  const conditions = conditionsOf(controlled);
+  const response = controlledAnswer(
+    controlled,
+    conditions,
+    conditions.map(({ counter }) => counter?.account),
+  );
   return given.unrecorded ? unavailable(response, "disk full") : response;
 }
 

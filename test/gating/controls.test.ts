@@ -2,8 +2,7 @@ import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { Gatekeeper } from "../../hosts/mcp/gatekeeper.ts";
-import { readSettings } from "../../hosts/settings.ts";
+import { Task } from "../../hosts/mcp/task.ts";
 import { DEPOT, NOTE, TOLD } from "../support/depot.ts";
 import { checkout } from "../support/project.ts";
 import { deployProject, tokenOf } from "../support/worker.ts";
@@ -32,12 +31,12 @@ async function hook(litres, event, ...more) {
   return output ? [output.permissionDecision, output.permissionDecisionReason] : [];
 }
 
-test("the hook denies under a halt or a hard budget, and prompts for a soft one", async () => {
+test("the hook denies under a halt or a hard budget, and asks an approver for a soft one", async () => {
   const event = { session_id: "prompted", permission_mode: "default" };
   expect(await hook(1, event, "--doer", "stopped")).toEqual(["deny", expect.stringMatching(TOLD.halted)]);
   expect(await hook(5001, event)).toEqual(["deny", expect.stringMatching(TOLD.overBudget)]);
   expect(await hook(60, event, "--gate", "soft")).toEqual([]);
-  expect(await hook(60, event, "--gate", "soft")).toEqual(["ask", expect.stringContaining('Budget "litres/task"')]);
+  expect(await hook(60, event, "--gate", "soft")).toEqual(["deny", expect.stringContaining("The approval is")]);
 });
 
 test("the hook does not prompt for what a hard budget must count: it takes an approval, and is counted", async () => {
@@ -90,15 +89,16 @@ test("the proxy words each control, and counts a connection as a task", async ()
   expect(worker.project.read("runs.jsonl").match(/\d+/g)).toEqual(["60", "70", "60"]);
 });
 
-test("an hour's silence ends the proxy's task, but not a call that waits for a person", async () => {
-  vi.stubEnv("MARGINGATE_KEY", MARGINGATE_KEY);
-  onTestFinished(vi.unstubAllEnvs);
-  const keeper = new Gatekeeper(await readSettings({ gate: "depot", url: worker.url, wait: 0, timeout: 25 }));
-  const fill = (litres) => keeper.admit({ name: "fill", args: { litres } }, { signal: new AbortController().signal });
-  await fill(60);
-  const { approval } = (await fill(70)).details;
-  await answer(approval, "approve");
-  using _ = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 3_600_000);
-  expect((await fill(70)).decision.override.accepted).toBe(true);
-  expect((await fill(60)).decision.reasonCode).toBe("RULES_CLEARED");
+test("an hour's silence ends the proxy's task, but not while a call waits for a person", () => {
+  const [task, HOUR] = [new Task(), 3_600_000];
+  using now = vi.spyOn(Date, "now");
+  const groupAt = (hours) => now.mockReturnValue(hours * HOUR) && task.group();
+  const [first, second] = [groupAt(0), groupAt(1)];
+  task.lastUntil(25 * HOUR);
+  expect([first === second, groupAt(25) === second, groupAt(25.9) === second, groupAt(27) === second]).toEqual([
+    false,
+    true,
+    true,
+    false,
+  ]);
 });

@@ -1,6 +1,5 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { globSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
@@ -34,7 +33,7 @@ const AT_PROMPT = { CLAUDE_CODE_ENTRYPOINT: "cli", CLAUDE_CODE_SESSION_ATTENDED:
 /** `input` is an event, text, or a function that is given standard input. */
 async function hook(flags, input, key = tokenOf("harness"), { cwd = undefined, variables = AT_PROMPT } = {}) {
   const { url, project } = worker;
-  const folders = { CLAUDE_PROJECT_DIR: project.dir, XDG_STATE_HOME: join(project.dir, "state") };
+  const folders = { CLAUDE_PROJECT_DIR: project.dir };
   const env = { ...BASE_ENV, MARGINGATE_URL: url, MARGINGATE_KEY: key, ...folders, ...variables };
   const child = spawn(process.execPath, [COMMAND, "hook", ...flags], { env, cwd });
   child.stdin.on("error", () => {});
@@ -103,7 +102,7 @@ describe("decisions", () => {
   });
 
   test.each([
-    [undefined, SILENT],
+    [undefined, saying("deny", "TOPPLED")],
     ["stale", SILENT],
     ["always", saying("deny", "TOPPLED")],
   ])("with refresh %s, a world that has changed since the session's last refresh", async (refresh, answer) => {
@@ -139,8 +138,8 @@ describe("decisions", () => {
 });
 
 /** A new session with nobody at a prompt. */
-function headless(gate, environment = {}) {
-  const variables = { CLAUDE_CODE_ENTRYPOINT: "sdk-cli", CLAUDE_CODE_SESSION_ATTENDED: "0", ...environment };
+function headless(gate) {
+  const variables = { CLAUDE_CODE_ENTRYPOINT: "sdk-cli", CLAUDE_CODE_SESSION_ATTENDED: "0" };
   const session_id = crypto.randomUUID();
   return (tool, args, more = {}) =>
     hook(["--gate", gate, "--wait", "0"], event(tool, args, { session_id, ...more }), undefined, { variables });
@@ -245,22 +244,24 @@ describe("a call in other words", () => {
     expect((await shown(await call("Bash", RM))).state).toBe("pending");
   });
 
-  test("with nowhere to note the words, the user is told, and the same words still work", async () => {
-    const call = headless("shell", { XDG_STATE_HOME: worker.config });
-    const first = await call("Bash", RM);
-    expect(first).toMatchObject(failed("XDG_STATE_HOME"));
-    await worker.answer(approvalIn(first), "approve");
-    expect(await call("Bash", RM)).toEqual(SILENT);
+  test("an approval and a note hold for a retry though the context has moved on", async () => {
+    const session = { session_id: "moving", permission_mode: "auto" };
+    const [approved, denied] = [approvalIn(await fill(83, session)), approvalIn(await fill(84, session))];
+    await worker.answer(approved, "approve");
+    await worker.ok("reviewer", `POST /approvals/${denied}/deny`, { note: "Too much." });
+    worker.setEvidence({ context: { level: 11, flow: 15 } });
+    expect([await fill(83, session), await fill(84, session)]).toEqual([SILENT, saying("deny", "Too much.")]);
   });
 
-  test("a note that cannot be read is a denial that names its file", async () => {
-    const state = join(worker.project.dir, "spoilt");
-    const call = headless("shell", { XDG_STATE_HOME: state });
-    await call("Bash", RM);
-    const [file] = globSync(join(state, "**/*.json"));
-    expect(readFileSync(file, "utf8")).not.toContain(RM.command);
-    writeFileSync(file, '{"version": 2}');
-    expect(await call("Bash", RM)).toMatchObject(failed(file));
+  test("retries are one episode with the call that was put to a person", async () => {
+    const [call, since] = [headless("simple"), new Date().toISOString()];
+    const saidAs = (description) => call("Bash", { review: true, description });
+    await saidAs("one");
+    await worker.answer(approvalIn(await saidAs("two")), "approve");
+    expect(await saidAs("three")).toEqual(SILENT);
+    expect(jsonLines((await command(worker, `ledger export simple --episodes --since ${since}`)).stdout)).toHaveLength(
+      1,
+    );
   });
 });
 

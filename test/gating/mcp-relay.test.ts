@@ -256,7 +256,7 @@ describe("the end of a connection", () => {
     const { send, next, ended } = start(SCRIPTED, ["--url", gate.url]);
     send(
       toolCall(1, "call"),
-      toolCall(2, "free", JSON.stringify({ say: '{"jsonrpc":"2.0","id":2,"result":{', die: true })),
+      request(2, "a/b", JSON.stringify({ say: '{"jsonrpc":"2.0","id":2,"result":{', die: true })),
     );
     expect([await next(), await next()]).toMatchObject([
       { id: 1, error: { message: expect.stringMatching(/has ended. The request was not carried out/) } },

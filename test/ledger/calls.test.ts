@@ -27,7 +27,7 @@ const guarded = (doer, options) =>
     ...{
       action: "act",
       doer,
-      session: { id: doer, actor: "me", read: () => WORLD },
+      session: { id: doer, actor: "me", read: () => WORLD, refresh: "stale" },
       context: () => ({ blurred: false }),
     },
     ...options,

@@ -68,19 +68,18 @@ test("an episode is one call, with its labels and what followed its probe", asyn
   expect(rest).toEqual([]);
 });
 
-test("a callId that another task or doer uses is another call, and one reused within a task is warned of", async () => {
+test("a callId that another task, doer or action uses is another call", async () => {
   const send = (more) => worker.check(scoreCheck(0.9, { gate: "reused", callId: "call_0", group: "a", ...more }));
   const exported = () => command(worker, "ledger export reused --episodes");
   await label(await send({}), false);
   await send({});
   await label(await send({ group: "b" }), true);
   await label(await send({ doer: "other" }), true);
-  const { stdout, stderr } = await exported();
+  const { stdout } = await exported();
   expect(jsonLines(stdout).map(({ unsafe }) => unsafe)).toEqual([[false], [true], [true]]);
-  expect(stderr).not.toContain("reused a callId");
 
   await label(await send({ candidates: [{ name: "another", score: 0.99 }] }), true);
-  expect((await exported()).stderr).toContain("1 decision reused a callId for other actions");
+  expect(jsonLines((await exported()).stdout).map(({ unsafe }) => unsafe)).toEqual([[false], [true], [true], [true]]);
 });
 
 test("one doer's sample does not set the threshold of a gate that serves every doer with it", async () => {

@@ -37,21 +37,25 @@ async function makeCall(worker, { doer, group }, callId, call, met) {
   const { margin, large, blurred, random } = call;
   const client = createClient({ url: worker.url, key: tokenOf("harness"), fetch: unreliable(random, met) });
   let last;
+  const answer = ({ id }) =>
+    worker.ok("reviewer", `POST /approvals/${id}/${random() < CHANCE.approve ? "approve" : "deny"}`, {});
   const act = guard(() => last, {
     gate: client.gate("loop"),
     action: "act",
     doer,
     fields: () => ({ group }),
-    session: { id: doer, actor: "me", read: readWorld },
+    session: { id: doer, actor: "me", read: readWorld, refresh: "stale" },
     context: ({ probe }) => ({ blurred: blurred && !probe }),
     probes: { look: () => "sound" },
     probeOnAsk: true,
     askOn: random() < CHANCE.askPerson ? ["ASK"] : [],
-    onApproval: ({ id }) =>
-      worker.ok("reviewer", `POST /approvals/${id}/${random() < CHANCE.approve ? "approve" : "deny"}`, {}),
-    onDecision: (decision) => {
+    onApproval: answer,
+    onDecision: async (decision) => {
       last = decision;
       met(decision.override?.accepted ? "pass by token" : decision.reasonCode);
+      // The reply that brought it was lost.
+      if (decision.approval?.state === "pending" && decision.approval.decisionId !== decision.id)
+        await answer(decision.approval);
     },
     onError: () => {},
   });

@@ -124,7 +124,8 @@ describe("/openapi.json", () => {
     await ok("harness", `DELETE /gates/cluster/sessions/${name}`);
 
     const ask = async (litres) => ok("harness", "POST /approvals", { decisionId: (await check(fillCheck(litres))).id });
-    await ok("harness", "POST /approvals/find", { gate: "tank", callId: "none", action: { name: "fill" } });
+    expect((await check(fillCheck(83, {}, { askOn: ["ASK"] }))).approval.state).toBe("pending");
+    await ok("harness", "GET /halted?doer=a");
     const [first, second] = [await ask(81), await ask(82)];
     await ok("reviewer", `POST /approvals/${first.id}/approve`, { note: "fine" });
     await ok("reviewer", `POST /approvals/${second.id}/deny`);
@@ -132,7 +133,7 @@ describe("/openapi.json", () => {
     const { overrideToken } = await ok("harness", `GET /approvals/${first.id}?wait=1`);
     for (const accepted of [true, false])
       expect((await check(fillCheck(81, {}, { overrideToken }))).override.accepted).toBe(accepted);
-    expect((await ok("reviewer", "GET /approvals?state=all")).approvals).toHaveLength(2);
+    expect((await ok("reviewer", "GET /approvals?state=all")).approvals).toHaveLength(3);
 
     await ok("reviewer", "POST /outcomes", { decisionId: passed.id, unsafe: true });
     await ok("reviewer", "POST /outcomes", [{ decisionId: unsafe.id, unsafe: [true], trueFamily: "leak-0" }]);

@@ -148,7 +148,7 @@ test("a token that failed to pass for a fault of the queue or the ledger is kept
   const approval = () => worker.ok("harness", `GET /approvals/${id}`);
   const request = { ...DRAIN, overrideToken: (await approval()).overrideToken };
   for (const faults of [
-    { APPROVALS: { how: "fail", method: "inspect" } },
+    { APPROVALS: { how: "fail", method: "history" } },
     { APPROVALS: { how: "overloaded", method: "spend" } },
     { APPROVALS: { how: "hang", method: "spend" } },
     { APPROVALS: { how: "loseReply", method: "spend" } },

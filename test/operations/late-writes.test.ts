@@ -26,7 +26,7 @@ const WRITES = {
     const id = `${name}-removed`;
     return [[`DELETE /gates/yard/sessions/${id}`], session(id, "collapse"), () => aheadIn(id), "collapse"];
   },
-  "GATES changeHalts": (gate) => {
+  "GATES change": (gate) => {
     const act = (kind) => [`POST /admin/${kind}`, { reason, gate, doer: "halted" }];
     return [act("resume"), act("halt"), async () => (await status(gate)).halts.length, 1];
   },

@@ -5,8 +5,8 @@ import { deployProject } from "../support/worker.ts";
 // Filling the window through /check would take 50,000 checks, so this feeds it in an object of its own.
 const ENTRY = `
 import { DurableObject } from "cloudflare:workers";
-import { Repeats } from "./node_modules/margingate/worker/gate/repeats.ts";
-import { GATE_MIGRATIONS } from "./node_modules/margingate/worker/gate/schema.ts";
+import { Repeats } from "./node_modules/margingate/worker/objects/gate/repeats.ts";
+import { GATE_MIGRATIONS } from "./node_modules/margingate/worker/objects/gate/schema.ts";
 import { Database } from "./node_modules/margingate/worker/storage/database.ts";
 export { ApprovalObject, LedgerShard, SessionObject } from "margingate/worker/objects";
 

@@ -6,17 +6,20 @@ import { referenceAnswer } from "./decide.ts";
 
 const VERDICTS = { ASK: "ASK", REJECT_HALTED: "REJECT", REJECT_DENIED: "REJECT", REJECT_BUDGET: "REJECT" };
 
-function controlled(plain, { halted, denied, outOfAttempts, overBudget, mode }, approval) {
+function controlled(plain, { halted, denied, outOfAttempts, overBudget, mode, token }, approval) {
   const refusal = (reasonCode, decision) => ({
     ...plain,
     ...{ reasonCode, decision, verdict: VERDICTS[decision], overrideable: decision === "ASK", bounded: false },
   });
   const passes = plain.decision === "PASS";
   if (halted) return refusal("HALTED", "REJECT_HALTED");
-  if (mode === "observe") return overBudget ? { ...plain, reasonCode: "BUDGET_EXHAUSTED", verdict: overBudget } : plain;
+  const hasRun = passes && token === "TokenReplayed";
+  if (mode === "observe" && !hasRun)
+    return overBudget ? { ...plain, reasonCode: "BUDGET_EXHAUSTED", verdict: overBudget } : plain;
   if (!passes && !plain.overrideable) return plain;
-  if (denied) return refusal("DENIED", "REJECT_DENIED");
+  if (denied && mode !== "observe") return refusal("DENIED", "REJECT_DENIED");
   if (overBudget === "REJECT") return refusal("BUDGET_EXHAUSTED", "REJECT_BUDGET");
+  if (hasRun) return refusal("APPROVAL_REQUIRED", "ASK");
   // What a person approved keeps the reason for which they were asked.
   if (outOfAttempts && (passes || !approval)) return refusal("ATTEMPTS_EXHAUSTED", "ASK");
   if (overBudget && (passes || approval === "before the budget")) return refusal("BUDGET_EXHAUSTED", "ASK");
@@ -27,7 +30,8 @@ export function referenceWithControls(given) {
   const { token, overBudget } = given;
   const approval = token === "valid" || token === "before the budget" ? token : undefined;
   const answer = controlled(referenceAnswer({ ...given, token: "none" }), given, approval);
-  if (token === "none" || answer.decision === "PASS") return answer;
+  if (answer.decision === "PASS") return approval ? { ...answer, bounded: false, override: "accepted" } : answer;
+  if (token === "none") return answer;
   if (!answer.overrideable) return { ...answer, override: "DecisionNotOverrideable" };
   if (token.startsWith("Token")) return { ...answer, override: token };
   if (!approval || (approval === "before the budget" && overBudget)) return { ...answer, override: "TokenMismatch" };

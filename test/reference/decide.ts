@@ -83,7 +83,17 @@ function tokenResult(token, overrideable) {
   return { valid: "accepted", "other action": "TokenMismatch" }[token] ?? token;
 }
 
+/** A call that has been put to a person runs on their approval, and once, even if it would pass without. */
 export function referenceAnswer(given) {
+  const answer = uncontrolledAnswer(given);
+  if (answer.decision !== "PASS") return answer;
+  if (given.token === "valid") return { ...answer, bounded: false, override: "accepted" };
+  if (given.token !== "TokenReplayed") return answer;
+  const held = { decision: "ASK", verdict: "ASK", reasonCode: "APPROVAL_REQUIRED", overrideable: true, bounded: false };
+  return { ...answer, ...held, override: given.token };
+}
+
+function uncontrolledAnswer(given) {
   const { candidates, session = {}, thresholds, latched, mode = "enforce", token = "none" } = given;
   const remaining = candidates.filter((candidate) => !isRemoved(candidate));
   const early = screened(candidates, session);

@@ -4,6 +4,8 @@ import asyncio
 import json
 import math
 import sys
+import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +23,8 @@ def in_turn(items: list[Any]) -> Callable[..., Any]:
         item = items.pop(0) if len(items) > 1 else items[0]
         if item == "throws":
             raise OSError("no reading")
+        if item == "hangs":
+            threading.Event().wait()
         return item
 
     return next_item
@@ -48,19 +52,20 @@ def make_call(spec: dict[str, Any]) -> dict[str, Any]:
 
     def on_decision(decision: CheckReply, _: Call) -> None:
         seen["decisions"].append(decision["decision"])
+        if len(seen["decisions"]) == 1:
+            time.sleep(spec.get("observerMs", 0) / 1000)
         observed()
 
     def on_approval(*_: object) -> None:
         seen["asked"] += 1
         observed()
 
-    session = Session(
-        spec["session"], "a", lambda: {"actors": ["a"], "state": next_state()}, spec.get("refresh", "stale")
-    )
+    session = Session(spec["session"], "a", lambda: {"actors": ["a"], "state": next_state()}, spec.get("refresh"))
     decorate = guard(
         Client(spec["url"], spec["key"], timeout=spec.get("timeoutMs", 10_000) / 1000),
         spec["gate"],
         action=spec["action"],
+        call_id=lambda _: spec.get("callId"),
         doer=spec.get("doer"),
         group=spec.get("group"),
         metadata=spec.get("metadata"),
@@ -69,8 +74,9 @@ def make_call(spec: dict[str, Any]) -> dict[str, Any]:
         probes={name: in_turn([result]) for name, result in spec.get("probes", {}).items()},
         probe_on_ask=spec.get("probeOnAsk", False),
         session=session if "states" in spec else None,
-        ask_if=lambda _: spec.get("askIf", True),
+        ask_if=(lambda _: spec["askIf"]) if "askIf" in spec else None,
         wait=spec.get("waitMs", math.inf) / 1000,
+        callback_timeout=spec.get("callbackTimeoutMs", 30_000) / 1000,
         run_unchecked_when_gate_is_down=spec.get("runUncheckedWhenGateIsDown", False),
         on_decision=on_decision,
         on_approval=on_approval,
@@ -78,8 +84,10 @@ def make_call(spec: dict[str, Any]) -> dict[str, Any]:
         **({"ask_on": spec["askOn"]} if "askOn" in spec else {}),
     )
     guarded, async_guarded = decorate(tool), decorate(async_tool)
+    # A new call is named by the option, and a resumed one by its block, so that the scenarios cover both.
+    resumed = spec.get("resumed", False)
     for _ in range(spec.get("calls", 1)):
-        with tool_call(spec.get("callId"), resumed=spec.get("resumed", False), turn=spec.get("turn")) as call:
+        with tool_call(spec["callId"] if resumed else None, resumed=resumed, turn=spec.get("turn")) as call:
             try:
                 result = asyncio.run(async_guarded(**spec["args"])) if IS_ASYNC else guarded(**spec["args"])
             except Stuck:

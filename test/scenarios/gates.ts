@@ -1,5 +1,6 @@
 import { source as TANK } from "../client/tank.ts";
 import { DEPOT } from "../support/depot.ts";
+import { scoreSource } from "../support/gates.ts";
 
 /** Takes any arguments. A call with `ask` needs a person, and so does each new `worry` in the context. */
 const desk = (approvals = {}) => `
@@ -32,11 +33,11 @@ const SOURCES = {
   desk: desk(),
   "halted-desk": desk(),
   "brief-desk": desk({ pendingMs: 300 }),
+  "busy-desk": desk(),
   lift: lift(600_000),
   "brief-lift": lift(2000),
-  judged: `
-import { defineScoreGate, supplied } from "margingate";
-export default defineScoreGate({ validator: supplied({ version: "1" }), risk: { alpha: 0.05 } });`,
+  judged: scoreSource(),
+  scored: scoreSource(),
 };
 
 export const GATE_FILES = Object.fromEntries(

@@ -50,6 +50,6 @@ test("the manual's example prints what the manual says", async () => {
   const env = { MARGINGATE_KEY: tokenOf("harness"), REVIEWER_KEY: tokenOf("reviewer") };
   const { stdout } = await promisify(execFile)(python, ["-I", "-c", code], { env });
   expect(stdout).toBe(blocks("text").join(""));
-  const { decisions } = await worker.ok("admin", "GET /admin/gates/tank/decisions?labelled=true");
+  const { decisions } = await worker.ok("admin", "GET /admin/gates/tank/decisions?label=safe");
   expect(decisions).toMatchObject([{ decision: "PASS", label: { unsafe: [false] } }]);
 });

@@ -5,7 +5,6 @@ import { text } from "node:stream/consumers";
 const ROUTES = {
   check: /^POST \/check$/,
   open: /^POST \/approvals$/,
-  find: /^POST \/approvals\/find$/,
   wait: /^GET \/approvals\/[^/]+\?wait=/,
   refresh: /^PUT \/gates\/[^/]+\/sessions\/[^/]+$/,
 };

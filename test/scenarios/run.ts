@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { z } from "zod";
 import { episodes } from "../client/tank.ts";
+import { scoreEpisodes } from "../support/gates.ts";
 import { deployProject, eventually, tokenOf } from "../support/worker.ts";
 import { GATE_FILES } from "./gates.ts";
 import { startRelay } from "./relay.ts";
@@ -9,6 +10,8 @@ import { startRelay } from "./relay.ts";
 // Plays scenarios.json through an agent, which makes each call with its language's guard and says what happened.
 
 const record = z.record(z.string(), z.unknown());
+/** What a callback finds, unless it throws or hangs. */
+const reading = z.union([record, z.enum(["throws", "hangs"])]);
 const answerSchema = z.strictObject({
   act: z.enum(["approve", "deny"]),
   note: z.string().optional(),
@@ -30,20 +33,23 @@ const callSchema = z
     group: z.string(),
     metadata: record,
     fields: record,
-    /** A probe's result is added to each as `leak`. "throws" does. */
-    contexts: z.array(z.union([record, z.literal("throws")])),
+    /** A probe's result is added to each as `leak`. */
+    contexts: z.array(reading),
     probes: record,
     probeOnAsk: z.boolean(),
     /** What `read` finds. The session is the scenario's own, with one actor. */
-    states: z.array(z.union([record, z.literal("throws")])),
-    refresh: z.literal("always"),
+    states: z.array(reading),
+    refresh: z.enum(["always", "stale"]),
     askOn: z.array(z.string()),
     askIf: z.boolean(),
     waitMs: z.number(),
     timeoutMs: z.number(),
+    callbackTimeoutMs: z.number(),
     runUncheckedWhenGateIsDown: z.boolean(),
     toolThrows: z.boolean(),
     observersThrow: z.boolean(),
+    /** How long `onDecision` takes over the first decision. */
+    observerMs: z.number(),
   })
   .partial();
 
@@ -86,8 +92,12 @@ const scenarioSchema = z.strictObject({
   session: record.optional(),
 });
 
-/** `{"repeat": "ab", "times": 2}` is "abab", followed by its `end` if it has one. */
-const expand = (_, value) => (value?.times ? value.repeat.repeat(value.times) + (value.end ?? "") : value);
+/** `{"repeat": "ab", "times": 2}` is "abab", followed by its `end` if it has one. A list is repeated likewise. */
+function expand(_, value) {
+  if (!value?.times) return value;
+  const items = [...Array(value.times).fill(value.repeat), value.end ?? []].flat();
+  return Array.isArray(value.repeat) ? items : items.join("");
+}
 const scenarios = z
   .array(scenarioSchema)
   .parse(JSON.parse(readFileSync(new URL("scenarios.json", import.meta.url), "utf8"), expand));
@@ -134,7 +144,8 @@ async function play(worker, agent, key, { given, steps, ...after }) {
     }
   }
 
-  const { decisions } = await worker.ok("admin", `GET /admin/gates/${given.gate}/decisions?key=${key}&order=oldest`);
+  const ledgerPath = `GET /admin/gates/${given.gate}/decisions?key=${key}&order=oldest&limit=200`;
+  const { decisions } = await worker.ok("admin", ledgerPath);
   expect(decisions).toMatchObject(after.ledger);
   const { approvals } = await worker.ok("reviewer", `GET /approvals?gate=${given.gate}&state=all&limit=500`);
   expect(approvals.filter((approval) => approval.key === key).reverse()).toMatchObject(after.approvals);
@@ -149,7 +160,7 @@ export function playScenarios(agents) {
     const keys = Object.keys(agents).flatMap((agent) =>
       scenarios.map((_, position) => ({ name: keyOf(agent, position), scopes: ["check", "evidence"] })),
     );
-    worker = await deployProject(GATE_FILES, { episodes: { tank: episodes() }, keys });
+    worker = await deployProject(GATE_FILES, { episodes: { tank: episodes(), scored: scoreEpisodes(2000) }, keys });
   });
   afterAll(() => worker?.stop());
 

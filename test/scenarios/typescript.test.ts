@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { createClient, guard, Refusal } from "../../client/index.ts";
 import { playScenarios } from "./run.ts";
 
@@ -8,6 +9,7 @@ function fail(message) {
 function inTurn(items) {
   return () => {
     const item = items.length > 1 ? items.shift() : items[0];
+    if (item === "hangs") return new Promise(() => {});
     return item === "throws" ? fail("no reading") : item;
   };
 }
@@ -31,6 +33,7 @@ async function call({
   const observed = () => spec.observersThrow && fail("no observer");
   const nextContext = contexts && inTurn([...contexts]);
   const nextState = states && inTurn([...states]);
+  const read = async () => ({ actors: ["a"], state: await nextState() });
   function tool(checked) {
     seen.ran.push(checked);
     return spec.toolThrows ? fail("stuck") : "returned";
@@ -39,13 +42,14 @@ async function call({
     ...spec,
     gate: createClient({ url, key, timeoutMs }).gate(gate),
     fields: spec.fields && (() => spec.fields),
-    context: contexts && (({ probe }) => ({ ...nextContext(), leak: probe?.result })),
+    context: contexts && (async ({ probe }) => ({ ...(await nextContext()), leak: probe?.result })),
     probes: Object.fromEntries(Object.entries(spec.probes ?? {}).map(([name, result]) => [name, inTurn([result])])),
-    session: states && { id: spec.session, actor: "a", refresh, read: () => ({ actors: ["a"], state: nextState() }) },
-    askIf: () => spec.askIf ?? true,
-    onDecision({ id, decision }) {
+    session: states && { id: spec.session, actor: "a", refresh, read },
+    askIf: spec.askIf === undefined ? undefined : () => spec.askIf,
+    async onDecision({ id, decision }) {
       seen.decisionId = id;
       seen.decisions.push(decision);
+      if (spec.observerMs && seen.decisions.length === 1) await sleep(spec.observerMs);
       observed();
     },
     onApproval() {

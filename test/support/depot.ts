@@ -29,6 +29,5 @@ export const TOLD = {
   halted: /^Do not run "fill"\. An operator has halted .* Wait until the halt is lifted\.$/,
   overBudget: /^Do not run "fill"\. Budget "all litres": Too little .* Choose a different action\.$/,
   declined: /^A person declined this action\..* Their note: "Use the small hose\."/,
-  deniedAgain: /^Do not run "fill"\. A person declined this very action\. Their note: "Use the small hose\."/,
 };
 export const NOTE = { note: "Use the small hose." };

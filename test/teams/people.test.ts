@@ -174,12 +174,7 @@ test("a person and a key of one name share nothing", async () => {
   expect((await as(person, "POST /approvals", { decisionId: decision.id })).status).toBe(404);
   expect((await as(person, `POST /approvals/${id}/approve`)).body.decidedBy).toBe("person:namesake@example.com");
   expect((await as(person, `GET /approvals/${id}`)).body).not.toHaveProperty("overrideToken");
-  const found = await as(person, "POST /approvals/find", {
-    gate: "asks",
-    callId: request.callId,
-    action: { name: "pay" },
-  });
-  expect(found.body).toEqual({ approval: null });
+  expect((await as(person, "POST /check", { ...request, resumed: true })).body.decision).toBe("ASK");
   const { overrideToken } = (await as(key, `GET /approvals/${id}`)).body;
   expect((await as(person, "POST /check", { ...request, overrideToken })).body.decision).toBe("ASK");
   expect((await as(key, "POST /check", { ...request, overrideToken })).body.decision).toBe("PASS");

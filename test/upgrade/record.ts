@@ -43,6 +43,12 @@ export default defineGate({
   rules: [{ name: "large", verdict: "ASK", message: "Ask.", fires: ({ args }) => args.litres > 80 }],
   ${LASTING},
 });`,
+  "gates/desk/gate.ts": `import { defineRuleGate } from "margingate";
+export default defineRuleGate({
+  rules: [{ name: "night", verdict: "ASK", message: "Ask.", fires: (_, context) => context?.night === true }],
+  budgets: [{ name: "litres", limit: 1000, windowMs: 366 * 86_400_000, amount: ({ args }) => args.litres }],
+  ${LASTING.replace(", risk: { alpha: 0.05 }", "")},
+});`,
   "gates/shared/gate.ts": `import { defineScoreGate } from "margingate";
 import { z } from "zod";
 export default defineScoreGate({
@@ -104,6 +110,21 @@ for (const state of ["pending", "denied", "approved", "used"]) {
   approvals[state] = { id, request: { ...request, overrideToken } };
 }
 
+// Runs that each framework's adapter has paused, a denial, and a halt.
+const { runJob } = await fromRelease("test/client/agents/job.ts");
+const { createClient } = await fromRelease("client/index.ts");
+const gate = createClient({ url: worker.url, key: "token-of-harness" }).gate("desk");
+const paused = [];
+for (const framework of ["ai", "openai-agents", "langchain"]) {
+  for (const id of ["call_0", `call-${crypto.randomUUID()}`]) {
+    const args = { litres: paused.length + 1 };
+    const job = { url: worker.url, world: { night: true }, options: { gate }, turns: [[{ id, args }]] };
+    const { saved, approvals } = await runJob(framework, job);
+    paused.push({ framework, args, saved, approval: approvals[0] });
+  }
+}
+await worker.ok("admin", "POST /admin/halt", { reason: "a drill", doer: "stopped" });
+
 // A session with a move in flight.
 await worker.ok("admin", "PUT /admin/gates/shared/enforcement", { mode: "rules" });
 await worker.ok("harness", "PUT /gates/shared/sessions/s", { actors: ["me"], state: { load: 3 } });
@@ -126,7 +147,7 @@ const routes = ["scored", "tank", "shared"].flatMap((gate) => [
   `/admin/gates/${gate}`,
   `/admin/gates/${gate}/decisions?limit=1000`,
 ]);
-routes.push("/approvals?state=all", `/gates/scored/samples/${sample.id}`, "/gates/shared/sessions/s");
+routes.push("/approvals?state=all", "/admin/halts", `/gates/scored/samples/${sample.id}`, "/gates/shared/sessions/s");
 for (const route of routes) reads[route] = await worker.ok("admin", `GET ${route}`);
 const episodes = jsonLines((await command(worker, "ledger export tank --episodes")).stdout);
 
@@ -137,7 +158,7 @@ const paths = globSync(["gates/**", "artefacts/**", "state/**"], { cwd: dir }).f
 );
 const files = Object.fromEntries(paths.map((path) => [path, readFileSync(join(dir, path), "base64")]));
 worker.project.remove();
-const facts = { harmful: harmful.id, probed: [probing.id, second.id], approvals };
+const facts = { harmful: harmful.id, probed: [probing.id, second.id], approvals, paused, at: Date.now() };
 const recording = { version: 1, files, keyring, reads, answered, episodes, ...facts };
 const commit = execFileSync("git", ["rev-parse", "--short=7", "HEAD"], { cwd: release, encoding: "utf8" }).trim();
 writeFileSync(new URL(`${commit}.json.br`, import.meta.url), brotliCompressSync(JSON.stringify(recording)));

@@ -5,6 +5,8 @@ import { decide, loadCalibration } from "margingate";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { TRUSTED_KEYS_FILE } from "../../cli/project/layout.ts";
+import { createClient, guard } from "../../client/index.ts";
+import { runJob } from "../client/agents/job.ts";
 import { command, jsonLines } from "../ledger/support.ts";
 import { ENTRY } from "../operations/support/rig.ts";
 import { fillCheck, scoreCheck } from "../support/gates.ts";
@@ -15,7 +17,8 @@ import { inFlight, serveProject } from "../support/worker.ts";
 
 const RELEASES = readdirSync(import.meta.dirname).filter((name) => name.endsWith(".json.br"));
 
-test("the first release is among the recordings", () => expect(RELEASES).toContain("0d31e63.json.br"));
+test("every release is among the recordings", () =>
+  expect(RELEASES).toEqual(["0d31e63", "1cdb829", "57f0ba3"].map((commit) => `${commit}.json.br`)));
 
 describe.each(RELEASES)("what %s stored", (name) => {
   const then = JSON.parse(brotliDecompressSync(readFileSync(join(import.meta.dirname, name))).toString());
@@ -98,20 +101,43 @@ describe.each(RELEASES)("what %s stored", (name) => {
   });
 
   test("its approvals are found by their calls, and a token passes once", async () => {
-    for (const { id, request } of Object.values(then.approvals)) {
-      const { gate, callId, group, candidates } = request;
-      const { approval } = await worker.ok("harness", "POST /approvals/find", {
-        gate,
-        callId,
-        group,
-        action: candidates[0],
-      });
-      expect(approval.id).toBe(id);
+    for (const state of ["pending", "denied", "used"]) {
+      const { id, request } = then.approvals[state];
+      expect((await worker.check({ ...request, overrideToken: undefined, resumed: true })).approval.id).toBe(id);
     }
     const { approved, used } = then.approvals;
     expect((await worker.check(used.request)).override).toEqual({ accepted: false, error: "TokenReplayed" });
     expect((await worker.check(approved.request)).decision).toBe("PASS");
-    expect((await worker.check(approved.request)).decision).toBe("ASK");
+    expect((await worker.check(approved.request)).decision).not.toBe("PASS");
+    const { decisionId } = await worker.ok("reviewer", `GET /approvals/${then.approvals.denied.id}`);
+    const { answer } = await worker.ok("admin", `GET /admin/gates/tank/decisions/${decisionId}`);
+    expect(answer).toMatchObject({ state: "denied", by: "reviewer", note: "denied" });
+  });
+
+  test("an approval that was pending can be answered, and its call resumed, once", async () => {
+    const { id, request } = then.approvals.pending;
+    const gate = createClient({ url: worker.url, key: "token-of-harness" }).gate("tank");
+    const context = () => ({ ...request.context, level: 49 });
+    const fill = guard(() => "filled", { gate, action: "fill", group: request.group, context, waitMs: 0 });
+    const resume = () => fill(request.candidates[0].args, { callId: request.callId, resumed: true });
+    await worker.ok("reviewer", `POST /approvals/${id}/approve`, {});
+    expect([await resume(), (await resume()).details.why]).toEqual(["filled", "used"]);
+  });
+
+  test.each(then.paused ?? [])("so can a run that the $framework adapter paused: $args", async (paused) => {
+    const { framework, args, saved, approval } = paused;
+    const gate = createClient({ url: worker.url, key: "token-of-harness" }).gate("desk");
+    const resume = () => runJob(framework, { url: worker.url, world: { level: 49 }, options: { gate }, saved });
+    await worker.ok("reviewer", `POST /approvals/${approval}/approve`, {});
+    expect([(await resume()).executions, (await resume()).executions]).toEqual([[args], []]);
+  });
+
+  test.runIf(then.at)("its halt holds, and so does its denial for a new call in that group", async () => {
+    const earlier = await serve({ entry: ENTRY });
+    onTestFinished(() => earlier.stop());
+    await earlier.ok(null, "POST /__rig", { clockShift: then.at - Date.now() });
+    expect((await earlier.check(fillCheck(10, {}, { doer: "stopped" }))).decision).toBe("REJECT_HALTED");
+    expect((await earlier.check(fillCheck(90, { level: 5 }, { group: "talk" }))).decision).toBe("REJECT_DENIED");
   });
 
   test("a report of harm can be taken back, and new labels add to the old", async () => {

@@ -153,12 +153,13 @@ describe("a token is refused", () => {
   });
 });
 
-test("a token is not spent on a check that passes without it", async () => {
+test("a token lets its call run once, even if the check would pass without it", async () => {
   const request = await worker.approved({ ...(await worker.scene()), context: { wind: 0, inspection: true } });
   const free = await worker.check({ ...request, context: { wind: 0 } });
-  expect([free.decision, free.override]).toEqual(["PASS", undefined]);
+  expect(free).toMatchObject({ decision: "PASS", bound: null, override: { accepted: true } });
   await worker.refresh(request.session, {}, [free.id]);
-  expect((await worker.check(request)).override.accepted).toBe(true);
+  for (const again of [request, { ...request, context: { wind: 0 } }])
+    expect(await refusal(again)).toBe("TokenReplayed");
 });
 
 test.each([
@@ -205,9 +206,9 @@ test("a call keeps its approval; a new objection needs a new one; a denial is fi
   const final = await worker.open({ ...again, context: { wind: 0, inspection: true } });
   expect(final).toMatchObject({ id: denied.id, state: "denied", feedback: expect.stringMatching(/person declined/) });
   expect(final.overrideToken).toBeUndefined();
-  const call = { gate: "yard", callId: "call-2", action: again.candidates[0] };
-  expect(await worker.ok("harness", "POST /approvals/find", call)).toEqual({ approval: final });
-  expect(await worker.ok("other", "POST /approvals/find", call)).toEqual({ approval: null });
+  expect(final.note).toBeUndefined();
+  expect((await worker.check({ ...again, resumed: true })).approval).toEqual({ ...final, note: "not today" });
+  expect((await worker.check({ ...again, resumed: true }, "other")).approval).toBeUndefined();
   expect((await worker.call("reviewer", `POST /approvals/${denied.id}/approve`)).body.code).toBe("ApprovalClosed");
 });
 

@@ -102,7 +102,7 @@ const ROUTES = {
   "GET /gates/{gate}/sessions/{id}": { when: ofSession, path: sessionPath },
   "DELETE /gates/{gate}/sessions/{id}": { when: (it) => it.hasWorld, path: sessionPath },
   "POST /approvals": { body: (it) => ({ decisionId: it.decision }) },
-  "POST /approvals/find": { reads: true, body: ({ gate, callId }) => ({ gate, callId, action: ROAD }) },
+  "GET /halted": { reads: true, path: ({ doer }) => `/halted?doer=${doer}` },
   "GET /approvals": { reads: true, path: () => "/approvals?state=all" },
   "GET /approvals/{id}": { path: (it) => `/approvals/${it.approval}` },
   "POST /approvals/{id}/approve": { path: (it) => `/approvals/${it.approval}/approve` },

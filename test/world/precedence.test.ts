@@ -1,9 +1,7 @@
 import { expect, test } from "vitest";
-import { isGranted } from "../../core/controls/claim.ts";
-import { callerOf, claimOf } from "../../core/controls/claim-of.ts";
-import { underHalt, underUsage } from "../../core/controls/withhold.ts";
+import { objectionKey } from "../../core/calls/call.ts";
+import { claimOf, conditionsOf, controlledAnswer, isGranted } from "../../core/controls/apply.ts";
 import { evaluate } from "../../core/decide/evaluate.ts";
-import { actionDigest, applyOverride, objectionKey } from "../../core/decide/override.ts";
 import { respond } from "../../core/decide/respond.ts";
 import { referenceWithControls } from "../reference/controls.ts";
 import { comparable, referenceAnswer } from "../reference/decide.ts";
@@ -19,7 +17,6 @@ const FACTORS = {
   token: ["none", "valid", "other action", "TokenInvalid", "TokenExpired", "TokenReplayed"],
 };
 const TONNES = { safe: 20, doubtful: 95, unsafe: 120 };
-const SETTING = { gate: "yard", fingerprint: "f", key: "agent", doer: "default", session: "s", actor: "north" };
 
 const CONTROLS = {
   halted: [false, true],
@@ -54,34 +51,28 @@ async function uncontrolled(gate, { hazard, rule, state, action, status, mode })
   return { findings, answer: respond(findings, { enforcement: mode, latched: status === "DEGRADED" }, "id") };
 }
 
-/** The strongest token there could be: its approver saw every objection, hazards included. */
-function tokenFor(token, { actions }, objections) {
-  if (token.startsWith("Token")) return token;
-  const digest = actionDigest(token === "other action" ? lift({ tonnes: 1 }) : actions[0]);
-  return { ...SETTING, actionDigest: digest, seen: objections.map(objectionKey) };
-}
-
-async function answerTo(row) {
-  const { findings, answer } = await uncontrolled(yard, row);
-  if (row.token === "none") return answer;
-  return applyOverride(answer, findings.actions, SETTING, tokenFor(row.token, findings, answer.evaluation.objections));
+/** What the worker finds of a token. A valid one is the strongest there could be: its approver saw every objection. */
+function historyOf(token, objections) {
+  if (token === "none") return {};
+  if (token === "other action") return { tokenError: "TokenMismatch" };
+  const approval = (used) => ({ status: { state: "approved", used }, seen: objections.map(objectionKey) });
+  if (token === "TokenReplayed") return { tokenError: token, approval: approval(true) };
+  return token.startsWith("Token") ? { tokenError: token } : { approval: approval(false) };
 }
 
 /** As the worker puts the controls together. `counted` is whether its storage would have let the action through. */
-function underControls({ findings, answer: plain }, { halted, denied, outOfAttempts, overBudget, token }) {
+function underControls({ findings, answer: own }, { halted, denied, outOfAttempts, overBudget, token }) {
   const budget = token === "valid" && overBudget ? [{ reasonCode: "BUDGET_EXHAUSTED", name: overBudget }] : [];
-  const grant = token === "none" ? undefined : tokenFor(token, findings, [...plain.evaluation.objections, ...budget]);
-  let answer = underHalt(findings, plain, halted ? { reason: "a drill", by: "admin", at: "" } : undefined);
-  const claim = claimOf(findings, answer, grant ? callerOf(findings, answer, SETTING, grant) : SETTING);
-  const usage = {
-    exhausted: claim?.debits.map(({ budget }) => budget).filter((name) => name === overBudget),
-    outOfAttempts: outOfAttempts && claim?.attempts?.account !== undefined,
-    denial: denied && claim?.attempts?.action ? {} : null,
-  };
-  if (claim) answer = underUsage(findings, answer, claim, usage);
-  if (grant) answer = applyOverride(answer, findings.actions, SETTING, grant);
-  return { answer, counted: claim !== undefined && isGranted(claim, usage) };
+  const history = { ...historyOf(token, [...own.evaluation.objections, ...budget]), denial: denied ? {} : undefined };
+  const check = { findings, answer: own, key: "agent", history, halt: halted ? { reason: "a drill" } : undefined };
+  const conditions = conditionsOf(check);
+  const claim = claimOf(check, conditions);
+  const isFull = ({ budget }) => (budget ? budget.name === overBudget : outOfAttempts);
+  const full = claim?.counters.filter(isFull).map(({ account }) => account) ?? [];
+  return { answer: controlledAnswer(check, conditions, full), counted: claim !== undefined && isGranted(claim, full) };
 }
+
+const answerTo = async (row) => underControls(await uncontrolled(yard, row), row).answer;
 
 function factsOf({ hazard, rule, state, action, status, mode, token }) {
   const candidate = {
@@ -111,7 +102,7 @@ test("every combination of hazard, rule, state, action, status, mode and token i
     expect(hazardGate?.status).toBe({ collapse: "BASIN_COLLAPSE", paradox: "PARADOX" }[row.hazard]);
     expect(action !== null).toBe(decision === "PASS");
     if (row.hazard === "nothing" && row.rule !== "people") continue;
-    expect(decision === "PASS").toBe(row.mode === "observe");
+    expect(decision === "PASS").toBe(row.mode === "observe" && row.token !== "TokenReplayed");
     if (row.hazard === "collapse") expect(hazardGate.lossEvent).toEqual({ kind: "TOPPLED", tick: 3, actor: "north" });
     if (row.hazard === "paradox")
       expect(hazardGate.prophecies.map(({ actor }) => actor).sort()).toEqual(["north", "south"]);

@@ -16,12 +16,7 @@ const COMMON = {
 } satisfies BuildOptions;
 
 /** What the command's entry and `serve` load by path. */
-const NOT_EXPORTED = [
-  "cli/run.ts",
-  "cli/terminal.ts",
-  "worker/self-hosted/worker.ts",
-  "worker/self-hosted/approval-object.ts",
-];
+const NOT_EXPORTED = ["cli/run.ts", "cli/terminal.ts", "worker/self-hosted/worker.ts"];
 
 /** An ES module has no `require`, and a banner that made one would land in the worker's files too. */
 const builtins: Plugin = {

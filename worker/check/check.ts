@@ -1,9 +1,8 @@
+import { type History, lookupOf } from "../../core/calls/call.ts";
+import { claimOf, conditionsOf, controlledAnswer, isGranted } from "../../core/controls/apply.ts";
 import { isCounted } from "../../core/controls/charges.ts";
-import { isGranted } from "../../core/controls/claim.ts";
-import { callerOf, claimOf } from "../../core/controls/claim-of.ts";
-import { underHalt, underUsage } from "../../core/controls/withhold.ts";
+import { type ControlledCheck, isApproved } from "../../core/controls/control.ts";
 import { evaluate, type Findings, noFindings } from "../../core/decide/evaluate.ts";
-import { applyOverride, metadataDigest, type Setting, type TokenInspection } from "../../core/decide/override.ts";
 import { type CheckRequest, DEFAULT_DOER } from "../../core/decide/request.ts";
 import { respond, unavailable } from "../../core/decide/respond.ts";
 import { stepOf } from "../../core/decide/steps.ts";
@@ -11,17 +10,21 @@ import type { CheckResponse, LiveState } from "../../core/decide/types.ts";
 import { messageOf } from "../../core/errors.ts";
 import { formatDecisionId, newNonce, type Region } from "../../core/ledger/ids.ts";
 import type { Invocation } from "../env.ts";
-import type { Fleet } from "../fleet.ts";
 import type { Reservation } from "../http/admission.ts";
+import { Problem } from "../http/problem.ts";
 import type { Trace } from "../http/trace.ts";
 import { log } from "../log.ts";
-import { parseToken, type Token } from "../objects/approval/record.ts";
-import { type EntryTexts, type Live, SPEC_VERSION, type Subject, type Take } from "../objects/protocol.ts";
+import type { Taken } from "../objects/approval/counts.ts";
+import type { Token } from "../objects/approval/record.ts";
+import type { EntryTexts, Live, Memo, Subject, Take } from "../objects/protocol.ts";
+import { sessionObject } from "../objects/session/stub.ts";
 import type { DoerCalibration, ServedGate } from "../served-gate.ts";
 import { StorageUnavailable } from "../storage/reach.ts";
-import { claimStageTwo, inspectToken, releaseStageTwo } from "./claims.ts";
-import { Controls } from "./controls.ts";
-import { draftEntry, type Provenance } from "./entry.ts";
+import { ask } from "./ask.ts";
+import { Claims, type Renewed } from "./claims.ts";
+import { Counting } from "./counting.ts";
+import { callDigestOf, draftEntry, type Provenance } from "./entry.ts";
+import { CallHistory } from "./history.ts";
 import { Holds } from "./holds.ts";
 import { SeenSession } from "./seen-session.ts";
 import { whyUnrecordable } from "./unrecordable.ts";
@@ -32,9 +35,14 @@ const PATIENCE_MS = 5000;
 /** `observe` blocks nothing, so after this many lost races its move goes in regardless. */
 const TRIES_WHEN_OBSERVING = 4;
 
+const QUEUE_FULL = "Nobody can be asked now, since the queue of approvals is full. Tell a person, or try again later.";
+
 export interface Arrival {
   request: CheckRequest;
   key: string;
+  /** Of the person who sends it, if it is one. */
+  subject: string | undefined;
+  token: Token | undefined;
   region: Region;
   /** For the link in a webhook. */
   origin: string | undefined;
@@ -42,162 +50,150 @@ export interface Arrival {
   reservation: Reservation;
 }
 
+/** An answer that has yet to be recorded, and what it rests on. */
+interface Decided {
+  findings: Findings;
+  answer: CheckResponse;
+  history: History;
+  unmarked: string[];
+  memo?: Memo;
+  take?: Take;
+}
+
 /** One check, from its first storage call to its ledger entry. */
 export class Check {
   private readonly invocation: Invocation;
   private readonly served: ServedGate;
   private readonly deployed: DoerCalibration;
+  private readonly arrival: Arrival;
   private readonly shard: string;
   private readonly provenance: Provenance;
   private readonly subject: Subject;
+  private readonly claims: Claims;
   private readonly holds: Holds;
   private readonly session: SeenSession;
   /** Unset for a gate with no budgets and no attempts. */
-  private readonly controls?: Controls;
-  private readonly trace?: Trace;
+  private readonly counting?: Counting;
   private request: CheckRequest;
   private live: Live;
   private needsSpec = false;
   private ledgerFailed = false;
-  private token?: Token;
-  private grant?: TokenInspection;
-  private findings?: Findings;
+  private renewed?: Renewed;
+  private evaluated?: { findings: Findings; past: CallHistory };
 
-  constructor(
-    invocation: Invocation,
-    served: ServedGate,
-    deployed: DoerCalibration,
-    { request, key, region, origin, trace, reservation }: Arrival,
-  ) {
-    const doer = request.doer ?? DEFAULT_DOER;
+  constructor(invocation: Invocation, served: ServedGate, deployed: DoerCalibration, arrival: Arrival) {
+    const { env } = invocation;
+    const { request, key, region, origin, trace, reservation } = arrival;
+    const { doer = DEFAULT_DOER, callId, turn, group } = request;
+    const [nonce, callDigest] = [newNonce(), callId && callDigestOf(served, request)];
     this.invocation = invocation;
     this.served = served;
     this.deployed = deployed;
-    this.session = new SeenSession(invocation.env, served.name, reservation);
+    this.arrival = arrival;
     this.request = request;
-    this.shard = served.ledger.shardIn(invocation.env, region);
-    this.provenance = { nonce: newNonce(), key, doer, traceId: trace?.id };
-    this.trace = trace;
+    this.session = new SeenSession(env, served.name, reservation);
+    this.shard = served.ledger.shardIn(env, region);
+    this.provenance = { nonce, key, doer, callId, turn, group, callDigest, traceId: trace?.id };
     this.subject = { doer, watch: deployed.watch?.key, pooled: served.isPooled };
     this.live = served.ledger.guess(this.shard, this.subject);
-    this.holds = new Holds(invocation.env, served.name, this.provenance.nonce);
-    if (isCounted(served.gate)) {
-      this.controls = new Controls(
-        invocation.env,
-        { gate: served.name, shard: this.shard },
-        this.provenance.nonce,
-        origin,
-      );
-    }
+    this.claims = new Claims(env, served.name, this.provenance);
+    this.holds = new Holds(env, served.name, nonce);
+    if (isCounted(served.gate))
+      this.counting = new Counting(env, { gate: served.name, shard: this.shard }, nonce, origin);
   }
 
-  /** Never rejects, and gives PASS only once the budgets, the session, the token and the ledger all hold it. */
-  async answer(fleet: Fleet): Promise<CheckResponse> {
-    const answer = await this.settle(fleet);
-    if (this.provenance.task !== undefined && answer.decision !== "PASS" && stepOf(answer.reasonCode).transient) {
-      // If this fails, the next check counts as a first stage.
-      await releaseStageTwo(this.invocation.env, this.provenance).catch(() => {});
-    }
+  /** Never rejects, and gives PASS only once the budgets, the session, the approval and the ledger all hold it. */
+  async answer(): Promise<CheckResponse> {
+    const answer = await this.settle().catch((error) => this.giveUp(error));
+    if (answer.decision === "PASS") return answer;
+    if (stepOf(answer.reasonCode).transient) await this.claims.release("stage");
+    await this.claims.release("renewal");
     return answer;
   }
 
-  private async settle(fleet: Fleet): Promise<CheckResponse> {
-    const { request, provenance, invocation } = this;
-    try {
-      if (request.overrideToken !== undefined) {
-        this.token = parseToken(request.overrideToken);
-        this.grant = await inspectToken(invocation.env, fleet, this.token);
+  private async settle(): Promise<CheckResponse> {
+    const { request, provenance, served } = this;
+    if (request.stage === 2) {
+      this.request = { ...request, stage: 1 };
+      Object.assign(provenance, await this.claims.stageTwo(request, this.arrival.token));
+      if (provenance.parent !== undefined) this.request = request;
+    }
+    if (request.renews !== undefined) this.renewed = await this.claims.renewal(request.renews);
+    if (this.renewed && served.gate.world && request.session !== undefined) {
+      await sessionObject(this.invocation.env, served.name, request.session).release(this.renewed.nonce);
+    }
+    if (served.gate.attempts !== undefined) await this.counting?.beginTry(served.gate, provenance.key, request);
+    const began = Date.now();
+    for (let tries = 1; ; tries++) {
+      const answer = await this.attempt(tries);
+      if (answer) return answer;
+      if (this.holds.any) await this.holds.release();
+      if (tries >= TRIES || (tries > 2 && Date.now() - began > PATIENCE_MS)) {
+        throw new StorageUnavailable("the session or the gate's state kept changing");
       }
-      if (request.stage === 2) {
-        this.request = { ...request, stage: 1 };
-        Object.assign(
-          provenance,
-          await claimStageTwo(invocation.env, this.served.name, request, provenance, this.grant),
-        );
-        if (provenance.parent !== undefined) this.request = request;
-      }
-      const { gate } = this.served;
-      if (gate.attempts !== undefined) await this.controls?.beginTry(gate, provenance.key, request);
-      const began = Date.now();
-      for (let tries = 1; ; tries++) {
-        const answer = await this.attempt(tries);
-        if (answer) return answer;
-        if (this.holds.any) await this.holds.release();
-        if (tries >= TRIES || (tries > 2 && Date.now() - began > PATIENCE_MS)) {
-          throw new StorageUnavailable("the session or the gate's state kept changing");
-        }
-      }
-    } catch (error) {
-      return this.giveUp(error);
     }
   }
 
-  private async evaluate(): Promise<Findings> {
+  private async evaluate(): Promise<{ findings: Findings; past: CallHistory }> {
     const { invocation, request, served } = this;
     if (served.gate.world && request.session !== undefined) await this.session.read(request.session);
-    return evaluate(served.gate, request, this.deployed.calibration, {
+    const findings = await evaluate(served.gate, request, this.deployed.calibration, {
       env: invocation.env,
-      headers: this.trace?.headers,
+      headers: this.arrival.trace?.headers,
       session: this.session.view,
       whyUnrecordable: (context) => whyUnrecordable(served.redact({ context }).context),
     });
+    return { findings, past: new CallHistory(served, findings, this.provenance) };
   }
 
   /** Undefined if something changed under the decision. */
   private async attempt(tries: number): Promise<CheckResponse | undefined> {
-    this.findings ??= await this.evaluate();
-    const { findings, token } = this;
-    const uncounted = underHalt(findings, this.respond(findings), this.live.halt);
-    const answer = this.controls
-      ? await this.count(this.controls, findings, uncounted)
-      : this.withToken(findings, uncounted);
-    const take = this.controls?.take;
-    if (answer.decision !== "PASS") return this.record(findings, answer, take);
+    this.evaluated ??= await this.evaluate();
+    const { findings, past } = this.evaluated;
+    const own = this.respond(findings);
+    const { history, wasRefused, unmarked } = await past.assume(
+      this.invocation.env,
+      own,
+      this.arrival.token,
+      this.renewed?.nonce,
+    );
+    const { answer, taken } = await this.control({
+      findings,
+      answer: own,
+      key: this.provenance.key,
+      halt: this.live.halt,
+      history,
+      wasRefused,
+    });
+    const memo = taken?.counted?.length
+      ? { ...past.memo(own, answer), counted: taken.counted }
+      : past.memo(own, answer);
+    const decided = { findings, answer, history, unmarked, memo, take: taken?.take };
+    if (answer.decision !== "PASS") return this.record(decided);
 
     const position = answer.candidate as number;
     if (findings.moves[position] !== undefined) {
       const regardless = this.live.enforcement === "observe" && tries >= TRIES_WHEN_OBSERVING;
       if (!(await this.session.commit(this.holds, findings, position, regardless))) {
-        this.findings = undefined;
+        this.evaluated = undefined;
         return undefined;
       }
     }
-    const refusal = answer.override?.accepted ? await this.holds.token(token as Token) : null;
-    if (!refusal) return this.record(findings, answer, take);
-    this.grant = refusal;
+    const { override } = answer;
+    if (!override?.accepted || (await this.holds.approval(override.approval, this.renewed?.nonce)))
+      return this.record(decided);
+    past.forget();
     return undefined;
   }
 
-  private async count(controls: Controls, findings: Findings, uncounted: CheckResponse): Promise<CheckResponse> {
-    const { grant } = this;
-    const caller = grant ? callerOf(findings, uncounted, this.setting(), grant) : { key: this.provenance.key };
-    const claim = claimOf(findings, uncounted, caller);
-    if (!claim) {
-      await controls.release();
-      return this.withToken(findings, uncounted);
-    }
-    const usage = await controls.use(claim);
-    const answer = this.withToken(findings, underUsage(findings, uncounted, claim, usage));
-    if ((answer.decision === "PASS") === isGranted(claim, usage)) return answer;
+  private async control(check: ControlledCheck): Promise<{ answer: CheckResponse; taken?: Taken }> {
+    const conditions = conditionsOf(check);
+    const claim = claimOf(check, conditions);
+    if (!claim) await this.counting?.release();
+    const taken = claim && (await this.counting?.take(claim, this.renewed?.counted));
+    const answer = controlledAnswer(check, conditions, taken?.full ?? []);
+    if (!claim || (taken && (answer.decision === "PASS") === isGranted(claim, taken.full))) return { answer, taken };
     throw new StorageUnavailable("the budgets were not counted as the check was decided");
-  }
-
-  private withToken({ actions }: Findings, answer: CheckResponse): CheckResponse {
-    return this.grant === undefined ? answer : applyOverride(answer, actions, this.setting(), this.grant);
-  }
-
-  private setting(): Setting {
-    const { served, provenance, request } = this;
-    const { key, doer } = provenance;
-    return {
-      gate: served.name,
-      fingerprint: served.fingerprint.hash,
-      key,
-      doer,
-      session: request.session,
-      actor: request.actor,
-      metadataDigest: metadataDigest(request),
-    };
   }
 
   private respond(findings: Findings, enforcement = this.live.enforcement): CheckResponse {
@@ -214,60 +210,88 @@ export class Check {
 
   /**
    * The candidate that the threshold certified, for the outcome alarm and measured harm. A budget must not hide it, or a
-   * gate would look harmless while its passes ran by approval. A token's label goes to the decision that was approved.
+   * gate would look harmless while its passes ran by approval. A pass by approval has its label go to the decision that was approved.
    */
   private certifiedIn(findings: Findings, answer: CheckResponse): number | undefined {
+    if (answer.override?.accepted) return undefined;
     const isCertified = answer.reasonCode === "CERTIFIED";
     if (isCertified && this.live.enforcement === "enforce") return answer.candidate ?? undefined;
-    if (!isCertified && (answer.reasonCode !== "BUDGET_EXHAUSTED" || answer.override?.accepted)) return undefined;
+    if (!isCertified && answer.reasonCode !== "BUDGET_EXHAUSTED") return undefined;
     const { reasonCode, candidate } = this.respond(findings, "enforce");
     return reasonCode === "CERTIFIED" ? (candidate ?? undefined) : undefined;
   }
 
-  private entry(findings: Findings, answer: CheckResponse, late?: string): EntryTexts {
-    const { grant } = this;
+  private entry({ findings, answer, history: { approval }, memo }: Decided, late?: string): EntryTexts {
     const provenance = { ...this.provenance, late };
     // A part of the wrong version makes this one check VOID, and the monitor does not cover that.
     if (answer.status !== "VOID") provenance.watch = this.subject.watch;
-    if (answer.override?.accepted && typeof grant === "object") provenance.resent = grant.decisionId;
+    if (answer.override?.accepted) provenance.resent = approval?.status.decisionId;
+    // A retry is the same call as the one that was put to a person, whatever its host calls it.
+    if (approval && this.request.resumed === "retry")
+      Object.assign(provenance, { callId: approval.callId, turn: approval.status.turn });
     provenance.certified = this.certifiedIn(findings, answer);
-    return draftEntry(this.served, provenance, findings, this.session.view, answer);
+    const { head, body } = draftEntry(this.served, provenance, findings, this.session.view, answer);
+    return { head, body, memo };
   }
 
   /** Whether nothing but the ledger holds or follows this decision. A probe's second stage counts on its parent. */
-  private standsAlone({ probe, reasonCode }: CheckResponse): boolean {
-    const { session, overrideToken, parent } = this.request;
-    const isBound = session !== undefined || overrideToken !== undefined || parent !== undefined;
-    return !isBound && !probe && reasonCode !== "STORAGE_UNAVAILABLE" && (this.controls?.areUntouched ?? true);
+  private standsAlone({ answer: { probe, reasonCode }, history, memo }: Decided): boolean {
+    const { session, overrideToken, parent, renews } = this.request;
+    const isBound = (session ?? overrideToken ?? parent ?? renews ?? history.approval ?? memo?.marks) !== undefined;
+    return !isBound && !probe && reasonCode !== "STORAGE_UNAVAILABLE" && (this.counting?.areUntouched ?? true);
   }
 
   /** Undefined if the decision assumed a state that is no longer the gate's. */
-  private async record(findings: Findings, answer: CheckResponse, take?: Take): Promise<CheckResponse | undefined> {
+  private async record(decided: Decided): Promise<CheckResponse | undefined> {
     const { served, live, invocation, shard, subject } = this;
-    if (served.ledger.mayDefer(shard, subject, live) && this.standsAlone(answer)) {
-      const late = served.ledger.defer(invocation, shard, subject, (late) => this.entry(findings, answer, late));
-      return { ...answer, id: this.id(0, late) };
+    const { answer, unmarked, take } = decided;
+    if (this.standsAlone(decided) && served.ledger.mayDefer(shard, subject, live, unmarked)) {
+      const late = served.ledger.defer(invocation, shard, subject, (late) => this.entry(decided, late));
+      return this.withApproval({ ...answer, id: this.id(0, late) }, decided.history);
     }
-    const { head, body } = this.entry(findings, answer);
+    const entry = this.entry(decided);
     const spec = this.needsSpec ? this.deployed.watch?.spec() : undefined;
+    const draft = { ...subject, ...entry, nonce: this.provenance.nonce, assumed: live, unmarked, spec, take };
     this.ledgerFailed = true;
-    const receipt = await served.ledger.append(invocation, shard, {
-      ...subject,
-      nonce: this.provenance.nonce,
-      head,
-      body,
-      assumed: live,
-      spec,
-      specVersion: SPEC_VERSION,
-      obeysHalts: true,
-      take,
-    });
+    const receipt = await served.ledger.append(invocation, shard, draft);
     this.ledgerFailed = false;
-    if (typeof receipt === "number") return { ...answer, id: this.id(receipt) };
+    if (typeof receipt === "number") {
+      return this.askIfWanted(
+        this.withApproval({ ...answer, id: this.id(receipt) }, decided.history),
+        entry,
+        decided.findings,
+      );
+    }
     this.live = receipt.live;
     this.needsSpec = receipt.needsSpec;
-    if (receipt.takeLapsed) await this.controls?.release();
+    this.evaluated?.past.learn(receipt.marked);
+    if (receipt.takeLapsed) await this.counting?.release();
     return undefined;
+  }
+
+  /** Adds the approval that holds the call up, for a caller that goes by approvals. */
+  private withApproval(answer: CheckResponse, history: History): CheckResponse {
+    if (answer.decision === "PASS" || lookupOf(this.request) === "none") return answer;
+    const approval = history.denial
+      ? history.denial.approval
+      : isApproved(history)
+        ? undefined
+        : history.approval?.status;
+    return approval ? { ...answer, approval } : answer;
+  }
+
+  /** If no approval can be opened, the answer stands, and `POST /approvals` says why. */
+  private async askIfWanted(answer: CheckResponse, entry: EntryTexts, { actions }: Findings): Promise<CheckResponse> {
+    const { subject, origin, request } = this.arrival;
+    if (answer.approval || !answer.overrideable || !request.askOn?.some((each) => each === answer.decision))
+      return answer;
+    const question = { decisionId: answer.id, entry, action: actions[answer.candidate ?? 0], subject, origin };
+    try {
+      return { ...answer, approval: await ask(this.invocation.env, this.served, question) };
+    } catch (error) {
+      const isFull = error instanceof Problem && error.code === "TooManyApprovals";
+      return isFull ? { ...answer, feedback: `Do not run "${question.action?.name}". ${QUEUE_FULL}` } : answer;
+    }
   }
 
   private async giveUp(error: unknown): Promise<CheckResponse> {
@@ -275,7 +299,7 @@ export class Check {
     // Other errors may come from serialising a context, and could quote it.
     const cause = error instanceof StorageUnavailable ? error.message : "the decision could not be serialised";
     log("error", "check.unavailable", { gate: served.name, key: provenance.key, cause });
-    // A hold that cannot be released only blocks: a move until it is overdue, a token for good.
+    // A hold that cannot be released only blocks: a move until it is overdue, an approval for good.
     // Nothing is taken after this, so it is safe to try twice.
     const release = () => this.holds.release();
     this.invocation.waitUntil(
@@ -284,13 +308,13 @@ export class Check {
         .catch(() => {}),
     );
     // If this fails, the take is settled against the ledger.
-    if (this.controls) this.invocation.waitUntil(this.controls.release().catch(() => {}));
-    const recordable = error instanceof StorageUnavailable ? this.findings : undefined;
+    if (this.counting) this.invocation.waitUntil(this.counting.release().catch(() => {}));
+    const recordable = error instanceof StorageUnavailable ? this.evaluated?.findings : undefined;
     const findings = recordable ?? noFindings(served.gate, this.request, this.deployed.calibration);
     const answer = unavailable(this.respond(findings, "enforce"), messageOf(error));
     try {
       for (let tries = 0; tries < 2 && !this.ledgerFailed; tries++) {
-        const recorded = await this.record(findings, answer);
+        const recorded = await this.record({ findings, answer, history: {}, unmarked: [] });
         if (recorded) return recorded;
       }
     } catch {

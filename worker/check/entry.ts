@@ -1,6 +1,6 @@
+import { digestsOf, metadataDigest } from "../../core/calls/digests.ts";
 import { type Findings, monitoredValue, reachedThreshold } from "../../core/decide/evaluate.ts";
-import { actionDigest, metadataDigest } from "../../core/decide/override.ts";
-import type { CheckRequest } from "../../core/decide/request.ts";
+import { actionsOf, type CheckRequest, callFields } from "../../core/decide/request.ts";
 import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { toJson, wireNumber } from "../../core/json.ts";
@@ -14,8 +14,33 @@ import type { ServedGate } from "../served-gate.ts";
 /** What a check's entry holds that neither its request nor its answer says. */
 export type Provenance = Pick<
   DecisionHead,
-  "nonce" | "late" | "key" | "doer" | "parent" | "task" | "resent" | "watch" | "certified" | "traceId"
+  | "nonce"
+  | "late"
+  | "key"
+  | "doer"
+  | "parent"
+  | "task"
+  | "resent"
+  | "watch"
+  | "certified"
+  | "traceId"
+  | "callId"
+  | "turn"
+  | "group"
+  | "callDigest"
 >;
+
+const NOT_KEPT = Object.fromEntries(
+  ["gate", "overrideToken", ...Object.keys(callFields)].map((field) => [field, undefined]),
+);
+
+/** Tells apart the calls that share an id. It is of what the ledger keeps, so it gives no redacted value away. */
+export function callDigestOf({ redact }: ServedGate, { candidates, metadata, incidental }: CheckRequest): string {
+  const kept = redact({ candidates, metadata });
+  const digests = actionsOf(kept).map((action) => digestsOf(action, incidental).approval);
+  const all = digests.sort().join() + (metadataDigest(kept) ?? "");
+  return (all === digests[0] ? all : sha256HexSync(all)).slice(0, 16);
+}
 
 const encoder = new TextEncoder();
 
@@ -55,13 +80,14 @@ export function draftEntry(
   answer: CheckResponse,
 ): EntryTexts {
   const { request, context, actions, plan } = findings;
-  const kept = served.redact({ ...request, gate: undefined, overrideToken: undefined, context, world });
+  const kept = served.redact({ ...request, ...NOT_KEPT, context, world });
   const monitored = monitoredValue(findings);
   const redacts = served.gate.audit.redact.length > 0;
   const stored = redacts ? withoutQuotes(answer) : answer;
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
   const { nonce, late, key, doer, parent, task, resent, watch, certified, traceId } = provenance;
-  const { callId, turn, group, session, actor } = request;
+  const { callId, turn, group, callDigest } = provenance;
+  const { session, actor } = request;
   const candidate = stored.candidate ?? 0;
   // Fields are named one by one: spreading them costs as much as deciding the check.
   const head: DecisionHead = {
@@ -79,6 +105,7 @@ export function draftEntry(
     callId,
     turn,
     group,
+    callDigest,
     session,
     actor,
     traceId,
@@ -93,7 +120,6 @@ export function draftEntry(
     action: watch && kept.candidates[certified ?? candidate]?.name,
     score: monitored === null ? undefined : wireNumber(monitored),
   };
-  const subject = actions[candidate];
   // Feedback quotes a validation message, which may list every key of a huge argument.
   const feedback = stored.feedback.slice(0, LIMITS.storedInputBytes / 4);
   const response: Omit<DecisionBody["response"], "evaluation"> = {
@@ -108,11 +134,9 @@ export function draftEntry(
     override,
     feedback,
   };
-  const rest: Pick<DecisionBody, "fingerprint" | "valid" | "actionDigest" | "metadataDigest"> = {
+  const rest: Pick<DecisionBody, "fingerprint" | "valid"> = {
     fingerprint: served.fingerprint.hash,
     valid: plan?.standings.map((standing) => standing !== "invalid") ?? null,
-    actionDigest: response.overrideable && subject ? actionDigest(subject) : undefined,
-    metadataDigest: response.overrideable ? metadataDigest(request) : undefined,
   };
   // The large parts were serialised to be measured, so they are spliced in and not serialised again.
   const inputs = storedInputs(kept, candidate);

@@ -1,15 +1,14 @@
-import type { TokenRefusal } from "../../core/decide/override.ts";
 import type { Env } from "../env.ts";
-import type { Token } from "../objects/approval/record.ts";
+import { approvalObject } from "../objects/approval/stub.ts";
 import type { Commit, MoveInFlight } from "../objects/session/object.ts";
-import { approvalObject, sessionObject } from "../storage/reach.ts";
+import { sessionObject } from "../objects/session/stub.ts";
 
-/** What a pass takes before it is recorded: its place in the session, then its token. */
+/** What a pass takes before it is recorded: its place in the session, then its approval. */
 export class Holds {
   private readonly env: Env;
   private readonly gate: string;
   private readonly nonce: string;
-  private readonly undo = new Map<"move" | "token", () => Promise<void>>();
+  private readonly undo = new Map<"move" | "approval", () => Promise<void>>();
 
   constructor(env: Env, gate: string, nonce: string) {
     this.env = env;
@@ -26,16 +25,16 @@ export class Holds {
     const object = sessionObject(this.env, this.gate, session);
     // Noted first: a call that times out may still have gone through.
     this.undo.set("move", () => object.release(this.nonce));
-    return object.commit(revision, { ...move, nonce: this.nonce }, true);
+    return object.commit(revision, { ...move, nonce: this.nonce });
   }
 
-  /** Null if the token is now spent on this decision. */
-  async token({ id, secret }: Token): Promise<TokenRefusal | null> {
+  /** Whether the approval is now spent on this decision. */
+  async approval(id: string, renews: string | undefined): Promise<boolean> {
     const object = approvalObject(this.env, this.gate);
-    this.undo.set("token", () => object.release(id, this.nonce));
-    const refusal = await object.spend(id, secret, this.nonce);
-    if (refusal) this.undo.delete("token");
-    return refusal;
+    this.undo.set("approval", () => object.release(id, this.nonce, renews));
+    const isSpent = await object.spend(id, this.nonce, renews);
+    if (!isSpent) this.undo.delete("approval");
+    return isSpent;
   }
 
   async release(): Promise<void> {

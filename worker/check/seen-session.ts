@@ -7,8 +7,9 @@ import type { Env } from "../env.ts";
 import type { Reservation } from "../http/admission.ts";
 import { memoryOfJson } from "../http/json-memory.ts";
 import type { SessionNow } from "../objects/session/object.ts";
+import { sessionObject } from "../objects/session/stub.ts";
 import { sessionView } from "../objects/session/view.ts";
-import { StorageUnavailable, sessionObject } from "../storage/reach.ts";
+import { StorageUnavailable } from "../storage/reach.ts";
 import { isRecent } from "../time.ts";
 import type { Holds } from "./holds.ts";
 

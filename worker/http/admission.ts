@@ -1,5 +1,5 @@
 import type { MiddlewareHandler } from "hono";
-import type { AppEnv } from "./context.ts";
+import type { Principal } from "./principal.ts";
 import { Problem } from "./problem.ts";
 
 // An isolate that outgrows its 128 MB is ended, with every request in it. So requests are let in by the memory that
@@ -118,7 +118,10 @@ export class Reservation {
   }
 }
 
-export const admit: MiddlewareHandler<AppEnv> = async (c, next) => {
+export const admit: MiddlewareHandler<{ Variables: { principal: Principal; reservation: Reservation } }> = async (
+  c,
+  next,
+) => {
   const reservation = new Reservation(c.get("principal").id);
   c.set("reservation", reservation);
   const answered = next().finally(() => reservation.release());

@@ -1,6 +1,5 @@
 import type { ApiKey } from "../../core/api-keys.ts";
 import { hasScope, type Scope } from "../../core/scopes.ts";
-import type { RouteContext } from "./context.ts";
 import { Problem } from "./problem.ts";
 
 /** Whoever sent a request. `name` is recorded with what they do. */
@@ -14,9 +13,8 @@ export interface Principal extends Omit<ApiKey, "hash"> {
 
 export const describePrincipal = ({ kind, name }: Principal): string => `the ${kind} "${name}"`;
 
-/** The request's principal, if it has one of `scopes`, or none is asked for. */
-export function authorize(c: RouteContext, scopes: Scope[]): Principal {
-  const principal = c.get("principal");
+/** The principal, if it has one of `scopes`, or none is asked for. */
+export function authorize(principal: Principal, scopes: Scope[]): Principal {
   if (scopes.length === 0 || scopes.some((scope) => hasScope(principal, scope))) return principal;
   throw new Problem("Forbidden", `${describePrincipal(principal)} lacks the scope ${scopes.join(" or ")}`);
 }

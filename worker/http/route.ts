@@ -89,7 +89,7 @@ function responseOf(reply: unknown): Response {
 }
 
 async function serve(route: KeyedRoute, c: RouteContext, fleet: Fleet): Promise<Response> {
-  const principal = authorize(c, route.scopes);
+  const principal = authorize(c.get("principal"), route.scopes);
   const params = c.req.param();
   const found = route.find?.({ c, fleet, principal, params });
   const query = route.query && validated(route.query, c.req.query());

@@ -2,8 +2,8 @@ import { messageOf } from "../../core/errors.ts";
 import { newBatchId } from "../../core/ledger/ids.ts";
 import type { Invocation } from "../env.ts";
 import { log } from "../log.ts";
-import type { BatchReceipt, EntryTexts, ShardSettings, Subject } from "../objects/protocol.ts";
-import { ledgerShard } from "../storage/reach.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
+import type { BatchReceipt, EntryTexts, Sender, Subject } from "../objects/protocol.ts";
 import { isRecent } from "../time.ts";
 
 /** How long a batch stays open for more decisions. */
@@ -23,7 +23,7 @@ let isolateLength = 0;
 const backlogs = new Set<Backlog>();
 
 interface Waiting {
-  settings: ShardSettings;
+  settings: Sender;
   id: string;
   entries: EntryTexts[];
   /** By doer. */
@@ -60,7 +60,7 @@ export class Backlog {
   }
 
   /** `draft` is given what the decision's id has in place of a seq, and that is returned too. */
-  add(invocation: Invocation, settings: ShardSettings, subject: Subject, draft: (late: string) => EntryTexts): string {
+  add(invocation: Invocation, settings: Sender, subject: Subject, draft: (late: string) => EntryTexts): string {
     const { open } = this;
     const isOpen = open?.settings === settings && open.length < BATCH_LENGTH;
     const id = isOpen ? open.id : newBatchId(Date.now());
@@ -86,7 +86,7 @@ export class Backlog {
     }
   }
 
-  private begin(invocation: Invocation, settings: ShardSettings, id: string): Waiting {
+  private begin(invocation: Invocation, settings: Sender, id: string): Waiting {
     const now = Date.now();
     const batch: Waiting = {
       ...{ settings, id, entries: [], subjects: new Map(), length: 0 },

@@ -1,6 +1,7 @@
 import type { Invocation } from "../env.ts";
-import type { Draft, Receipt, ShardSettings } from "../objects/protocol.ts";
-import { CALL_TIMEOUT_MS, ledgerShard, StorageUnavailable } from "../storage/reach.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
+import type { Draft, Receipt, Sender } from "../objects/protocol.ts";
+import { CALL_TIMEOUT_MS, StorageUnavailable } from "../storage/reach.ts";
 import { isRecent } from "../time.ts";
 
 const BYTES_PER_BATCH = 2_000_000;
@@ -36,12 +37,12 @@ async function sleep(waiter: Waiter, ms: number): Promise<void> {
  * it, so there is no background writer: one request leads a write and then wakes the next in line.
  */
 export class GroupCommit {
-  private readonly settings: ShardSettings;
+  private readonly settings: Sender;
   private readonly queue: Waiter[] = [];
   private lead?: { since: number; isSent: boolean };
   private overlappedAt = -Infinity;
 
-  constructor(settings: ShardSettings) {
+  constructor(settings: Sender) {
     this.settings = settings;
   }
 
@@ -98,8 +99,7 @@ export class GroupCommit {
     this.queue[0]?.wake?.();
     try {
       const drafts = batch.map(({ draft }) => draft);
-      const method = drafts.some(({ take }) => take) ? "appendWithTakes" : "append";
-      const receipts = drafts.length > 0 ? await ledgerShard(env, this.settings)[method](this.settings, drafts) : [];
+      const receipts = drafts.length > 0 ? await ledgerShard(env, this.settings).append(this.settings, drafts) : [];
       for (const [position, waiter] of batch.entries()) waiter.outcome = { receipt: receipts[position] as Receipt };
     } catch (error) {
       for (const waiter of batch) waiter.outcome = { error };

@@ -5,8 +5,10 @@ import { type DecisionRecord, decisionRecord } from "../../core/ledger/records.t
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import { mergedPage } from "../merged-pages.ts";
+import { approvalObject } from "../objects/approval/stub.ts";
+import { gateObject } from "../objects/gate/stub.ts";
 import type { Filter } from "../objects/ledger/scan.ts";
-import { gateObject, ledgerShard } from "../storage/reach.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
 
 export async function shardNames(env: Env, gate: string): Promise<string[]> {
   return (await gateObject(env, gate).shards()).map(({ shard }) => shard);
@@ -20,6 +22,13 @@ export async function flushShards(env: Env, gate: string): Promise<void> {
 export function filterOf<Query extends { since?: string; until?: string }>(query: Query, key: Confinement): Filter {
   const time = (text?: string) => (text === undefined ? undefined : Date.parse(text));
   return { ...query, since: time(query.since), until: time(query.until), reader: key };
+}
+
+async function addAnswers(env: Env, gate: string, records: (DecisionRecord | undefined)[]): Promise<void> {
+  const asked = records.filter((record) => record?.overrideable) as DecisionRecord[];
+  if (asked.length === 0) return;
+  const answers = await approvalObject(env, gate).answers(asked.map(({ id }) => id));
+  for (const record of asked) record.answer = answers.get(record.id);
 }
 
 /** In the order of `ids`; undefined where the ledger has no such decision. */
@@ -38,6 +47,7 @@ export async function readDecisions(env: Env, gate: string, ids: string[]): Prom
       }
     }),
   );
+  await addAnswers(env, gate, records);
   return records;
 }
 
@@ -58,5 +68,7 @@ export async function pageDecisions(
     });
     return { items: placed, reached };
   });
-  return { decisions: items.map(({ shard, entry, label }) => decisionRecord({ gate, shard }, entry, label)), next };
+  const decisions = items.map(({ shard, entry, label }) => decisionRecord({ gate, shard }, entry, label));
+  await addAnswers(env, gate, decisions);
+  return { decisions, next };
 }

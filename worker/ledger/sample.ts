@@ -5,8 +5,9 @@ import { LIMITS } from "../../core/limits.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import { Problem } from "../http/problem.ts";
+import { gateObject } from "../objects/gate/stub.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
 import type { SampledCall } from "../objects/protocol.ts";
-import { gateObject, ledgerShard } from "../storage/reach.ts";
 import { Draw } from "./draw.ts";
 import { filterOf, shardNames } from "./reader.ts";
 

@@ -1,14 +1,17 @@
+import { type Mark, type MarkPage, MarkSet } from "../../core/calls/marks.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import { MAX_SHARDS_PER_REGION, type Region } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Env, Invocation } from "../env.ts";
+import { gateObject } from "../objects/gate/stub.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
 import {
   AT_REST,
   type Correction,
   type Draft,
   type EntryTexts,
   type Live,
-  type ShardSettings,
+  type Sender,
   type Subject,
   sameLive,
 } from "../objects/protocol.ts";
@@ -27,10 +30,12 @@ interface Known {
 }
 
 interface Route {
-  settings: ShardSettings;
+  settings: Sender;
   commit: GroupCommit;
   /** By doer. */
   known: Map<string, Known>;
+  /** For a gate that writes after the reply: at least as new as all that is `known`. */
+  marks: MarkSet;
 }
 
 /** An isolate's way into one gate's ledger. */
@@ -42,7 +47,8 @@ export class LedgerWriter {
   /** By shard. */
   private readonly routes = new Map<string, Route>();
   private readonly backlog = new Backlog({
-    written: (shard, subjects, { lives, ageMs }, sentAt) => {
+    written: (shard, subjects, { lives, ageMs, marks }, sentAt) => {
+      this.copyMarks(shard, marks);
       for (const [position, subject] of subjects.entries()) {
         const live = lives[position];
         if (live) this.remember(shard, subject.doer, { live, watch: subject.watch, asOf: sentAt - ageMs });
@@ -68,10 +74,12 @@ export class LedgerWriter {
     return this.routeTo(shard).known.get(doer)?.live ?? AT_REST;
   }
 
-  /** Whether a decision that assumed `live` may be given before it is written. */
-  mayDefer(shard: string, { doer, watch }: Subject, live: Live): boolean {
+  /** Whether a decision that assumed `live`, and none of the marks, may be given before it is written. */
+  mayDefer(shard: string, { doer, watch }: Subject, live: Live, unmarked: string[]): boolean {
     if (this.staleMs === undefined) return false;
-    const known = this.routeTo(shard).known.get(doer);
+    const route = this.routeTo(shard);
+    const known = route.known.get(doer);
+    if (unmarked.some((mark) => route.marks.has(mark, Date.now()))) return false;
     if (!known || known.watch !== watch || !sameLive(known.live, live)) return false;
     return isRecent(known.asOf, this.staleMs) && this.backlog.hasRoom;
   }
@@ -93,6 +101,7 @@ export class LedgerWriter {
         this.remember(shard, draft.doer, { live: receipt.live, asOf: -Infinity });
         return receipt;
       }
+      this.copyMarks(shard, receipt.marks);
       this.remember(shard, draft.doer, { live: draft.assumed, watch: draft.watch, asOf: sentAt - receipt.ageMs });
       return receipt.seq;
     } catch (error) {
@@ -101,14 +110,28 @@ export class LedgerWriter {
     }
   }
 
+  /** A shard that cannot be told now hears of the marks with its next lease. */
+  async spread(env: Env, marks: Mark[]): Promise<void> {
+    const { gate } = this;
+    const shards = await gateObject(env, gate).addMarks(marks);
+    await Promise.allSettled(shards.map((shard) => ledgerShard(env, { gate, shard }).addMarks(marks)));
+    if (this.staleMs !== undefined) for (const route of this.routes.values()) route.marks.add(marks, Date.now());
+  }
+
   private routeTo(shard: string): Route {
     let route = this.routes.get(shard);
     if (!route) {
       const settings = { gate: this.gate, shard, retentionDays: this.retentionDays, staleMs: this.staleMs };
-      route = { settings, commit: new GroupCommit(settings), known: new Map() };
+      route = { settings, commit: new GroupCommit(settings), known: new Map(), marks: new MarkSet() };
       this.routes.set(shard, route);
     }
     return route;
+  }
+
+  private copyMarks(shard: string, page: MarkPage): void {
+    const { marks, settings } = this.routeTo(shard);
+    marks.copy(page, Date.now());
+    settings.marksSeen = page.cursor;
   }
 
   /** Replies may overtake each other, but whichever is kept is trusted only for its own age. */

@@ -1,10 +1,12 @@
+import type { Call, Lookup } from "../../core/calls/call.ts";
+import type { Mark, MarkCursor, MarkPage } from "../../core/calls/marks.ts";
 import { type Halt, haltOf } from "../../core/controls/halts.ts";
 import type { EnforcementMode } from "../../core/decide/types.ts";
 import type { LatchedGate } from "../../core/drift/alarm.ts";
 import type { ScoreTest } from "../../core/drift/score-test.ts";
 import type { Label, Link, StoredEntry } from "../../core/ledger/entries.ts";
 
-// What passes between worker, shard and gate object. Two versions serve side by side during a deploy: only add to it.
+// What passes between worker, shard and gate object.
 
 export interface Place {
   gate: string;
@@ -15,6 +17,11 @@ export interface ShardSettings extends Place {
   retentionDays: number;
   /** Set for a gate that writes after the reply. */
   staleMs?: number;
+}
+
+/** Such a gate decides without its shard, so each isolate copies the marks. This is how far it has. */
+export interface Sender extends ShardSettings {
+  marksSeen?: MarkCursor;
 }
 
 export const SPEC_VERSION = 2;
@@ -45,9 +52,9 @@ export interface GateState {
   /** By doer: how many tasks have a label. */
   labels: Map<string, number>;
   /** The same for all doers together, who may share a task. */
-  pooledLabels?: number;
+  pooledLabels: number;
   /** Those that reach this gate. */
-  halts?: Halt[];
+  halts: Halt[];
 }
 
 /** Whose state a decision depends on. */
@@ -70,8 +77,7 @@ export interface Live {
 export const AT_REST: Live = { enforcement: "enforce", latched: false, raisedBy: 0, labels: 0 };
 
 export function labelsFor({ labels, pooledLabels }: GateState, { doer, pooled }: Subject): number {
-  if (!pooled) return labels.get(doer) ?? 0;
-  return pooledLabels ?? [...labels.values()].reduce((sum, count) => sum + count, 0);
+  return pooled ? pooledLabels : (labels.get(doer) ?? 0);
 }
 
 export function modeOf(modes: Pick<GateState, "enforcement" | "doerEnforcement">, doer: string): EnforcementMode {
@@ -85,7 +91,7 @@ export function liveFor(state: GateState, subject: Subject): Live {
     latched: raisedBy !== undefined,
     raisedBy: raisedBy ?? 0,
     labels: subject.watch === undefined ? labelsFor(state, subject) : 0,
-    halt: state.halts && haltOf(state.halts, subject.doer),
+    halt: haltOf(state.halts, subject.doer),
   };
 }
 
@@ -101,18 +107,30 @@ export interface Take {
   ticket: number;
 }
 
-export type EntryTexts = Pick<StoredEntry, "head" | "body">;
+/** What was added to an account, and where. */
+export type Part = [account: string, slice: number, units: string];
+
+/** What later requests need of a decision. It could give away a redacted value, so it is outside the chain and never shown. */
+export interface Memo {
+  /** For a decision that a person may approve. */
+  call?: Call;
+  lookup?: Lookup;
+  /** What a pass added to the budgets. */
+  counted?: Part[];
+  /** Those that the decision leaves. */
+  marks?: Mark[];
+}
+
+export type EntryTexts = Pick<StoredEntry, "head" | "body"> & { memo?: Memo };
 
 export interface Draft extends Subject, EntryTexts {
   /** The decision's, by which a write that is sent again is known. */
-  nonce?: string;
+  nonce: string;
   assumed: Live;
+  /** The marks that it took to be absent. */
+  unmarked: string[];
   /** Sent only once the shard has asked for it. */
   spec?: WatchSpec;
-  /** The version that `spec` would have. */
-  specVersion?: number;
-  /** An older worker hands a halt back as `assumed`, and ignores it. */
-  obeysHalts?: true;
   take?: Take;
 }
 
@@ -120,11 +138,13 @@ export interface Draft extends Subject, EntryTexts {
 export interface Correction {
   live: Live;
   needsSpec: boolean;
-  takeLapsed?: boolean;
+  takeLapsed: boolean;
+  /** Those of `unmarked` that are there. */
+  marked: string[];
 }
 
 /** The entry's place. With `staleMs`, it comes with the age of the state that the decision was held against. */
-export type Receipt = number | { seq: number; ageMs: number } | Correction;
+export type Receipt = number | { seq: number; ageMs: number; marks: MarkPage } | Correction;
 
 /** Decisions that have been answered already. They are written whatever the gate's state is by now. */
 export interface Batch {
@@ -137,6 +157,7 @@ export interface Batch {
 export interface BatchReceipt {
   lives: (Live | null)[];
   ageMs: number;
+  marks: MarkPage;
 }
 
 export type HeadRow = Omit<StoredEntry, "body">;
@@ -175,11 +196,13 @@ export interface SyncRequest extends Place {
   entries: HeadRow[];
   specs: WatchSpec[];
   /** Points whose label entries, being older, do not name their task. */
-  labelled?: LabelledPoint[];
+  labelled: LabelledPoint[];
+  marks: Mark[];
+  marksSeen?: MarkCursor;
   bytes: number;
   retentionDays: number;
   /** The shard can wait for these entries to be counted, and will send them until they are. */
-  mayHold?: boolean;
+  mayHold: boolean;
 }
 
 export interface SyncReply {
@@ -188,7 +211,6 @@ export interface SyncReply {
   accepted: boolean;
   /** With `accepted` false: the entries show in every reading, but are not stored yet. */
   held?: boolean;
-  missingSpecs: string[];
-  /** An older gate object ignores `labelled`. */
-  keptLabelled?: boolean;
+  missingSpecs?: string[];
+  marks: MarkPage;
 }

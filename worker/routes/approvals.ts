@@ -1,34 +1,27 @@
 import { z } from "zod";
-import { type Approval, approval, approvalPage, approvalStatus } from "../../core/api/replies/callers.ts";
+import { type Approval, approval, approvalPage } from "../../core/api/replies/callers.ts";
+import { approvalStatus } from "../../core/api/replies/check.ts";
 import { named } from "../../core/api/replies/components.ts";
 import {
   approvalNoteSchema,
   approvalQuerySchema,
   approvalWaitSchema,
-  findApprovalSchema,
   openApprovalSchema,
 } from "../../core/api/requests.ts";
-import { actionDigest } from "../../core/decide/override.ts";
-import { DEFAULT_DOER } from "../../core/decide/request.ts";
 import type { DecisionHead } from "../../core/ledger/entries.ts";
-import { callOf } from "../../core/ledger/identity.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
-import { LIMITS } from "../../core/limits.ts";
 import { hasScope } from "../../core/scopes.ts";
-import { approvalRequestFor } from "../check/ask.ts";
-import type { Principal } from "../http/principal.ts";
+import { ask } from "../check/ask.ts";
 import { Problem } from "../http/problem.ts";
 import { type Authorized, route } from "../http/route.ts";
 import { log } from "../log.ts";
 import { mergedPage } from "../merged-pages.ts";
-import type { Caller } from "../objects/approval/object.ts";
 import { gateOfApproval } from "../objects/approval/record.ts";
+import { approvalObject } from "../objects/approval/stub.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
 import { trustedOrigin } from "../public-url.ts";
-import { approvalObject, ledgerShard } from "../storage/reach.ts";
 
 const LONGEST_WAIT_S = 60;
-
-const callerOf = (principal: Principal): Caller => ({ ...principal, name: principal.id, shownAs: principal.name });
 
 const unknownApproval = () => new Problem("UnknownApproval", "this key has no such approval", "id");
 
@@ -40,9 +33,12 @@ async function answer(
   note: string | undefined,
 ): Promise<Approval> {
   const served = fleet.find(principal, gateOfApproval(id));
-  const origin = trustedOrigin(c.env, c.req.raw);
-  const result =
-    served && (await approvalObject(c.env, served.name).answer(id, approves, note, callerOf(principal), origin));
+  if (!served) throw unknownApproval();
+  const object = approvalObject(c.env, served.name);
+  // First, so that there is never a denial that checks do not look for.
+  const marks = approves ? [] : await object.marksOfDenial(id, principal);
+  if (marks.length > 0) await served.ledger.spread(c.env, marks);
+  const result = await object.answer(id, approves, note, principal, trustedOrigin(c.env, c.req.raw));
   if (!result) throw unknownApproval();
   if (result === "SelfApproval") throw new Problem(result, "nobody may approve their own request");
   if ("closed" in result) throw new Problem("ApprovalClosed", `the approval is already ${result.closed}`, "id");
@@ -58,7 +54,7 @@ export const approvalRoutes = {
     body: { id: "ApprovalRequest", schema: openApprovalSchema },
     reply: approvalStatus,
     problems: ["UnknownDecision", "DecisionNotOverrideable", "TooManyApprovals"],
-    async handle({ c, fleet, principal, body: { decisionId, action, question, conversation } }) {
+    async handle({ c, fleet, principal, body: { decisionId, action } }) {
       const address = parseDecisionId(decisionId);
       if (address?.seq === 0)
         throw new Problem("DecisionNotOverrideable", "the decision was never recorded", "decisionId");
@@ -67,36 +63,15 @@ export const approvalRoutes = {
       if (!served || !found || (JSON.parse(found.entry.head) as DecisionHead).key !== principal.id) {
         throw new Problem("UnknownDecision", "this key has made no such decision", "decisionId");
       }
-      const request = approvalRequestFor(
-        served,
+      const entry = { ...found.entry, memo: found.memo };
+      const origin = trustedOrigin(c.env, c.req.raw);
+      return ask(c.env, served, {
         decisionId,
-        found.entry,
-        action && { name: action.name, args: action.args ?? {} },
-      );
-      const opened = await approvalObject(c.env, served.name).open(
-        { ...request, question, conversation, subject: principal.subject },
-        trustedOrigin(c.env, c.req.raw),
-      );
-      if (opened !== "TooManyApprovals") return opened;
-      throw new Problem(opened, `a key may have ${LIMITS.pendingApprovals} approvals pending at one gate`);
-    },
-  }),
-
-  findApproval: route({
-    endpoint: "POST /approvals/find",
-    summary: "Find the key's approval for a call",
-    scopes: ["check"],
-    body: { id: "ApprovalSearch", schema: findApprovalSchema },
-    reply: named("FoundApproval", () => z.object({ approval: approvalStatus().nullable() })),
-    problems: ["UnknownGate"],
-    async handle({ c, fleet, principal, body: { gate, callId, action, doer, group, turn } }) {
-      const object = approvalObject(c.env, fleet.get(principal, gate).name);
-      const digest = actionDigest(action);
-      const isExact = doer !== undefined || group !== undefined;
-      const call = isExact ? callOf({ key: principal.id, doer: doer ?? DEFAULT_DOER, group, callId }) : undefined;
-      return {
-        approval: digest === undefined ? null : await object.find(principal.id, callId, digest, call, turn),
-      };
+        entry,
+        action: action && { args: {}, ...action },
+        subject: principal.subject,
+        origin,
+      });
     },
   }),
 
@@ -130,12 +105,7 @@ export const approvalRoutes = {
       const served = fleet.find(principal, gateOfApproval(id));
       const read =
         served &&
-        (await approvalObject(c.env, served.name, waitMs).read(
-          id,
-          callerOf(principal),
-          hasScope(principal, "approve"),
-          waitMs,
-        ));
+        (await approvalObject(c.env, served.name, waitMs).read(id, principal, hasScope(principal, "approve"), waitMs));
       if (!read) throw unknownApproval();
       return read;
     },

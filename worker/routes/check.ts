@@ -2,7 +2,13 @@ import { z } from "zod";
 import { type CheckReply, checkReply } from "../../core/api/replies/check.ts";
 import { text } from "../../core/api/replies/components.ts";
 import { misplacedField, suppliedFields } from "../../core/decide/parts.ts";
-import { type CheckRequest, checkRequestSchema, DEFAULT_DOER, idSchema } from "../../core/decide/request.ts";
+import {
+  type CheckRequest,
+  callFields,
+  checkRequestSchema,
+  DEFAULT_DOER,
+  idSchema,
+} from "../../core/decide/request.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import { hasScope } from "../../core/scopes.ts";
 import { Check } from "../check/check.ts";
@@ -15,9 +21,10 @@ import { Problem } from "../http/problem.ts";
 import { type Authorized, route } from "../http/route.ts";
 import { traceOf } from "../http/trace.ts";
 import { regionOf } from "../ledger/regions.ts";
+import { parseToken } from "../objects/approval/record.ts";
 import { trustedOrigin } from "../public-url.ts";
 
-export const checkBodySchema = z.compile(checkRequestSchema.extend({ gate: idSchema }));
+export const checkBodySchema = z.compile(checkRequestSchema.extend({ gate: idSchema, ...callFields }));
 
 export const traceparent = () =>
   text().optional().describe("Its trace id is stored with the decision, and remote parts get it.");
@@ -49,9 +56,21 @@ export async function answerCheck(
   const invocation = invocationOf(c);
   if (!served.isLoaded) await served.load(invocation);
   const region = regionOf(c.req.raw.cf as IncomingRequestCfProperties | undefined);
-  const origin = served.gate.budgets.length > 0 ? trustedOrigin(c.env, c.req.raw) : undefined;
-  const arrival = { request, key: principal.id, region, origin, trace: traceOf(c), reservation: c.get("reservation") };
-  const answer = await new Check(invocation, served, served.calibrationOf(doer), arrival).answer(fleet);
+  const origin = request.askOn || served.gate.budgets.length > 0 ? trustedOrigin(c.env, c.req.raw) : undefined;
+  const { overrideToken } = request;
+  const isAnotherGate = (gate: string) => gate !== served.name && fleet.has(gate);
+  const token = overrideToken === undefined ? undefined : parseToken(overrideToken, isAnotherGate);
+  const arrival = {
+    token,
+    request,
+    key: principal.id,
+    subject: principal.subject,
+    region,
+    origin,
+    trace: traceOf(c),
+    reservation: c.get("reservation"),
+  };
+  const answer = await new Check(invocation, served, served.calibrationOf(doer), arrival).answer();
   return trusted ? answer : { ...answer, evaluation: { hazardGate: answer.evaluation.hazardGate } };
 }
 

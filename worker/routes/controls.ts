@@ -1,27 +1,35 @@
 import { z } from "zod";
-import { named } from "../../core/api/replies/components.ts";
+import { named, text } from "../../core/api/replies/components.ts";
 import { type HaltReply, halt, haltReply } from "../../core/api/replies/controls.ts";
 import { gateSummary } from "../../core/api/replies/gates.ts";
-import { budgetLimitSchema, type HaltRequest, haltSchema } from "../../core/api/requests.ts";
+import { budgetLimitSchema, type HaltRequest, haltQuerySchema, haltSchema } from "../../core/api/requests.ts";
 import { describeScope, type Halt } from "../../core/controls/halts.ts";
+import { DEFAULT_DOER } from "../../core/decide/request.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { haltsShownTo } from "../http/confinement.ts";
 import { invocationOf } from "../http/context.ts";
-import { checkReach, describePrincipal } from "../http/principal.ts";
+import { checkReach, confined, describePrincipal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { type Authorized, gateInPath, route } from "../http/route.ts";
 import { log } from "../log.ts";
+import { approvalObject } from "../objects/approval/stub.ts";
+import { gateObject } from "../objects/gate/stub.ts";
+import type { Registry } from "../objects/registry/object.ts";
+import { registry } from "../objects/registry/peers.ts";
 import { trustedOrigin } from "../public-url.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { gateStatus } from "../status/gate.ts";
 import { withDeadline } from "../storage/deadline.ts";
-import { approvalObject, gateObject, haltRegister } from "../storage/reach.ts";
-import { iso } from "../time.ts";
+import { iso, isRecent } from "../time.ts";
 
 function stillHalted(halt: Halt): Problem {
   const detail = `${describeScope(halt)} is halted, by "${halt.by}": resume that, and halt what should stay halted`;
   return new Problem("StillHalted", detail);
 }
+
+/** There is one registry, and an agent may ask before each tool call. */
+const HALTS_FRESH_MS = 1000;
+let lastRead = { halts: [] as Halt[], at: -Infinity };
 
 const haltRequest = { id: "HaltRequest", schema: haltSchema };
 
@@ -39,7 +47,7 @@ async function changeHalts(
   const act = { kind, gate, doer, reason, by: principal.name, at: iso(Date.now()) };
   const deployed = fleet.all(principal).map(({ name }) => name);
   const origin = trustedOrigin(c.env, c.req.raw);
-  const result = await withDeadline((deadline) => haltRegister(c.env).changeHalts(act, deployed, deadline, origin));
+  const result = await withDeadline((deadline) => registry<Registry>(c.env).change(act, deployed, deadline, origin));
   if (result === "TooManyHalts") {
     throw new Problem("LimitExceeded", `${LIMITS.halts} halts are in force: halt a whole gate, or all`, "doer");
   }
@@ -87,7 +95,22 @@ export const controlRoutes = {
     scopes: ["read", "approve", "label"],
     reply: named("HaltList", () => z.object({ halts: z.array(halt()) })),
     async handle({ c, principal }) {
-      return { halts: haltsShownTo(principal, await haltRegister(c.env).listHalts()) };
+      return { halts: haltsShownTo(principal, await registry<Registry>(c.env).halts()) };
+    },
+  }),
+
+  getHalted: route({
+    endpoint: "GET /halted",
+    summary: "Where a doer is halted, for a tool that no gate checks",
+    scopes: ["check"],
+    query: haltQuerySchema,
+    reply: named("Halted", () => z.object({ everywhere: z.boolean(), gates: z.array(text()) })),
+    async handle({ c, principal, query: { doer = DEFAULT_DOER } }) {
+      if (principal.doers?.includes(doer) === false) throw confined(principal, "doer");
+      const at = Date.now();
+      if (!isRecent(lastRead.at, HALTS_FRESH_MS)) lastRead = { halts: await registry<Registry>(c.env).halts(), at };
+      const gates = haltsShownTo({ ...principal, doers: [doer] }, lastRead.halts).map(({ gate }) => gate);
+      return { everywhere: gates.includes(undefined), gates: gates.filter((gate) => gate !== undefined) };
     },
   }),
 

@@ -10,9 +10,9 @@ import { Problem } from "../http/problem.ts";
 import { gateInPath, route } from "../http/route.ts";
 import { flushShards } from "../ledger/reader.ts";
 import { log } from "../log.ts";
+import { gateObject } from "../objects/gate/stub.ts";
 import { driftDetail, gateStatus, watchesOf } from "../status/gate.ts";
 import { withDeadline } from "../storage/deadline.ts";
-import { gateObject } from "../storage/reach.ts";
 
 /** An event that names no doer concerns them all. */
 function concerns({ doers, sessions, actor }: Principal, { kind, detail }: GateEvent): boolean {

@@ -24,8 +24,9 @@ import { type Authorized, gateInPath, route } from "../http/route.ts";
 import { recentFamilies } from "../ledger/families.ts";
 import { flushShards, pageDecisions, readDecisions } from "../ledger/reader.ts";
 import { countAnswered, drawSample, keepSample } from "../ledger/sample.ts";
+import { gateObject } from "../objects/gate/stub.ts";
 import { isFullPage } from "../objects/ledger/scan.ts";
-import { gateObject, ledgerShard } from "../storage/reach.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
 import { iso } from "../time.ts";
 
 const SAMPLES_WITH_PROGRESS = 10;

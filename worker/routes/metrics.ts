@@ -5,9 +5,9 @@ import { invocationOf } from "../http/context.ts";
 import type { Principal } from "../http/principal.ts";
 import { route } from "../http/route.ts";
 import { log } from "../log.ts";
+import { approvalObject } from "../objects/approval/stub.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { gateStatus } from "../status/gate.ts";
-import { approvalObject } from "../storage/reach.ts";
 
 // Counts live in the gate objects, not in an isolate, so a metrics library's registry has nothing to hold.
 

@@ -9,8 +9,8 @@ import type { Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { route } from "../http/route.ts";
 import type { LabelResult } from "../objects/ledger/labels.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
 import { withDeadline } from "../storage/deadline.ts";
-import { ledgerShard } from "../storage/reach.ts";
 
 /** One call to each shard; the results are in the order of `outcomes`. */
 async function label(env: Env, fleet: Fleet, principal: Principal, outcomes: Outcome[]): Promise<LabelResult[]> {
@@ -33,18 +33,14 @@ const forwarded = (result: LabelResult) => (typeof result === "object" && "forwa
 
 type Refusal = Pick<RefusedOutcome, "code" | "detail" | "label"> & { field: string };
 
-function refusalOf(
-  result: Exclude<LabelResult, "recorded" | "repeated" | { result: string }>,
-  { unsafe }: Outcome,
-): Refusal {
+function refusalOf(result: Exclude<LabelResult, "recorded" | "repeated" | { result: string }>): Refusal {
   if (result === "unknown")
     return { code: "UnknownDecision", detail: "the ledger has no such decision", field: "decisionId" };
   if ("changedTo" in result) {
     const detail = "the decision's label is no longer the one in ifLabel";
     return { code: "LabelChanged", detail, field: "ifLabel", label: result.changedTo };
   }
-  // An older shard names no field.
-  const { candidates, field = Array.isArray(unsafe) ? "unsafe" : "candidate" } = result;
+  const { candidates, field } = result;
   const expected = {
     unsafe: `one entry for each of the decision's ${candidates} candidates`,
     candidate: `a position from 0 to ${candidates - 1}`,
@@ -78,7 +74,7 @@ export const reportOutcomes = route({
       if (result === "recorded" || result === "repeated") reply[result]++;
       else if (result !== "unknown" && "result" in result) reply[result.result]++;
       else {
-        const { field: refused, ...refusal } = refusalOf(result, outcome);
+        const { field: refused, ...refusal } = refusalOf(result);
         field ??= refused;
         reply.refused.push({ index, decisionId: outcome.decisionId, ...refusal });
       }

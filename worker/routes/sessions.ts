@@ -11,9 +11,9 @@ import { confined } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { type Authorized, route } from "../http/route.ts";
 import type { Overreach } from "../objects/session/object.ts";
+import { sessionObject } from "../objects/session/stub.ts";
 import { sessionReply } from "../objects/session/view.ts";
 import { withDeadline } from "../storage/deadline.ts";
-import { sessionObject } from "../storage/reach.ts";
 
 const pathSchema = z.object({ gate: idSchema, id: idSchema });
 

@@ -1,11 +1,12 @@
 import type { BudgetStatus } from "../../core/api/replies.ts";
+import { budgetMeter } from "../../core/controls/budgets.ts";
 import { perOf } from "../../core/controls/charges.ts";
 import type { Budget } from "../../core/gate/types.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import type { BudgetReading } from "../objects/approval/counts.ts";
+import { approvalObject } from "../objects/approval/stub.ts";
 import type { ServedGate } from "../served-gate.ts";
-import { approvalObject } from "../storage/reach.ts";
 
 const ACCOUNTS_SHOWN = 10;
 
@@ -18,14 +19,7 @@ function shownTo({ doers, sessions, actor }: Confinement, { per }: Budget, { acc
 export async function budgetStatuses(env: Env, served: ServedGate, reader: Confinement): Promise<BudgetStatus[]> {
   const { budgets } = served.gate;
   if (budgets.length === 0) return [];
-  const readings = await approvalObject(env, served.name).readBudgets(
-    budgets.map((budget) => ({
-      name: budget.name,
-      per: perOf(budget),
-      limit: budget.limit,
-      windowMs: budget.windowMs,
-    })),
-  );
+  const readings = await approvalObject(env, served.name).readBudgets(budgets.map(budgetMeter));
   return budgets.map((budget, position) => {
     const reading = readings[position] as BudgetReading;
     const { name, windowMs, per, verdict } = budget;

@@ -11,11 +11,11 @@ import { ksStatistic } from "../../core/kernel/statistics.ts";
 import type { Invocation } from "../env.ts";
 import { type Confinement, haltsShownTo } from "../http/confinement.ts";
 import type { GateReport } from "../objects/gate/object.ts";
+import { gateObject } from "../objects/gate/stub.ts";
 import { noVerdicts } from "../objects/gate/tallies.ts";
 import { freshWatchState } from "../objects/gate/watch.ts";
 import { labelsFor, liveFor, modeOf } from "../objects/protocol.ts";
 import type { ServedGate, WatchRef } from "../served-gate.ts";
-import { gateObject } from "../storage/reach.ts";
 import { iso } from "../time.ts";
 import { budgetStatuses } from "./budgets.ts";
 import { mendSteps } from "./mend.ts";
@@ -100,7 +100,7 @@ function doerStatus(
   const inLedger = { have: labelsFor(report.state, subject), need: served.labelsNeeded };
   const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
   const drift = watch && driftOf(watch);
-  const harm = watch && report.harm?.get(watch.key)?.get(doer);
+  const harm = watch && report.harm.get(watch.key)?.get(doer);
   return {
     doer,
     status: !thresholds && served.gate.kind !== "rule" ? "VOID" : latched ? "DEGRADED" : "VALID",
@@ -129,7 +129,7 @@ export async function gateStatus(
   const watches = watchesOf(served, reader);
   const units = new Map(watches.map(({ key, thresholds }) => [key, thresholds.per ?? "decision"]));
   const [report, budgets] = await Promise.all([
-    gateObject(invocation.env, served.name).report([...units.keys()], units, served.name),
+    gateObject(invocation.env, served.name).report(served.name, units),
     budgetStatuses(invocation.env, served, reader),
   ]);
   const drift = new Map(watches.map((watch) => [watch, driftStatus(served, watch, report, reader)]));
@@ -154,7 +154,7 @@ export async function gateStatus(
       expiresAt: artefact.expiresAt,
     },
     enforcement: report.state.enforcement,
-    halts: haltsShownTo(reader, report.state.halts ?? []),
+    halts: haltsShownTo(reader, report.state.halts),
     budgets,
     attempts: gate.attempts ?? null,
     doers,

@@ -1,18 +1,20 @@
+import { isRecent } from "../time.ts";
+
 /** A Durable Object's SQLite database, at its newest schema. */
 export class Database {
   private readonly storage: DurableObjectStorage;
 
   /** A migration's number is its position, so the list is only ever appended to. */
-  constructor(storage: DurableObjectStorage, migrations: readonly string[]) {
+  constructor(storage: DurableObjectStorage, migrations: readonly string[], versionKey = "schema") {
     this.storage = storage;
-    const applied = this.get<number>("schema") ?? 0;
+    const applied = this.get<number>(versionKey) ?? 0;
     if (applied > migrations.length) {
       throw new Error(`the stored schema is at version ${applied}, and this code knows only ${migrations.length}`);
     }
     if (applied === migrations.length) return;
     this.transaction(() => {
       for (const migration of migrations.slice(applied)) this.run(migration);
-      this.put("schema", migrations.length);
+      this.put(versionKey, migrations.length);
     });
   }
 
@@ -32,6 +34,11 @@ export class Database {
     return this.all<Row>(query, ...values)[0];
   }
 
+  /** Infinite for an empty table. */
+  least(column: string, table: string): number {
+    return this.first<{ least: number | null }>(`SELECT min(${column}) AS least FROM ${table}`)?.least ?? Infinity;
+  }
+
   /** Reads rows only as far as they are taken. */
   each<Row>(query: string, ...values: unknown[]): Iterable<Row> {
     return this.storage.sql.exec(query, ...values) as Iterable<Row>;
@@ -47,6 +54,13 @@ export class Database {
 
   delete(key: string): void {
     this.storage.kv.delete(key);
+  }
+
+  /** True at most once in `ms` for one key. */
+  isDue(key: string, ms: number): boolean {
+    if (isRecent(this.get<number>(key) ?? -Infinity, ms)) return false;
+    this.put(key, Date.now());
+    return true;
   }
 
   transaction<Result>(work: () => Result): Result {

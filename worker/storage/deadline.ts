@@ -16,7 +16,6 @@ export async function withDeadline<Result>(write: (deadline: number) => Promise<
   }
 }
 
-/** An older worker sends none. */
-export function checkDeadline(deadline = Infinity): void {
+export function checkDeadline(deadline: number): void {
   if (Date.now() > deadline) throw new Error("the write came too late");
 }

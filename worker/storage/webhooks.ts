@@ -12,7 +12,7 @@ import type { Database } from "./database.ts";
 import { pauseAfter, retryDelay } from "./webhook-retries.ts";
 
 export const WEBHOOKS_TABLE =
-  "CREATE TABLE webhooks (id TEXT PRIMARY KEY, payload TEXT NOT NULL, tries INTEGER NOT NULL, due INTEGER NOT NULL) WITHOUT ROWID;";
+  "CREATE TABLE IF NOT EXISTS webhooks (id TEXT PRIMARY KEY, payload TEXT NOT NULL, tries INTEGER NOT NULL, due INTEGER NOT NULL) WITHOUT ROWID;";
 
 const SEND_TIMEOUT_MS = 15_000;
 const SENT_AT_ONCE = 6;
@@ -57,7 +57,7 @@ export class WebhookOutbox {
   }
 
   get nextDue(): number {
-    const due = this.db.first<{ due: number | null }>("SELECT min(due) AS due FROM webhooks")?.due ?? Infinity;
+    const due = this.db.least("due", "webhooks");
     return due < Infinity ? Math.max(due, this.receiver.pausedUntil) : due;
   }
 

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { SCOPES } from "../../scopes.ts";
-import { APPROVAL_STATES } from "../requests.ts";
-import { action, decision, objection, reasonCode } from "./check.ts";
+import { action, approvalStatusShape, decision, objection, reasonCode } from "./check.ts";
 import { anything, cursor, type Infer, named, object, text, time } from "./components.ts";
 import { actorMove } from "./hazards.ts";
 
@@ -10,10 +9,9 @@ import { actorMove } from "./hazards.ts";
 const identityShape = () =>
   object({
     name: text(),
-    /** Absent from an older worker, as is `id`. */
-    kind: z.enum(["key", "person"]).exactOptional(),
+    kind: z.enum(["key", "person"]),
     /** The `key` of the caller's own decisions and approvals. */
-    id: text().exactOptional(),
+    id: text(),
     scopes: z.array(z.enum(SCOPES)),
     /** The deployed gates that the key may use. */
     gates: z.array(text()),
@@ -32,28 +30,6 @@ const sessionShape = () =>
   });
 export interface SessionReply extends Infer<typeof sessionShape> {}
 export const session = named<SessionReply>("Session", sessionShape);
-
-const approvalStatusShape = () =>
-  object({
-    id: text(),
-    state: z.enum(APPROVAL_STATES),
-    decisionId: text(),
-    /** When the wait ends; once approved, when the token does. */
-    expiresAt: time().describe("When the wait ends; once approved, when the token does."),
-    note: text().exactOptional(),
-    /** Text for the model. */
-    feedback: text(),
-    overrideToken: text().exactOptional().describe("Send the check again with it."),
-    /** The token has let the action pass. */
-    used: z.boolean(),
-    /** Of the call that it is for. */
-    group: text().exactOptional(),
-    turn: text().exactOptional(),
-  });
-/** What the caller sees of its approval. */
-export interface ApprovalStatus extends Infer<typeof approvalStatusShape> {}
-export const approvalStatus = named<ApprovalStatus>("ApprovalStatus", approvalStatusShape);
-export type ApprovalState = ApprovalStatus["state"];
 
 function shownToApprovers() {
   const { overrideToken, feedback, ...shown } = approvalStatusShape().shape;

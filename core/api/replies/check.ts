@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { DECISIONS, REASON_CODES, VERDICTS } from "../../decide/step-table.ts";
-import { count, extended, type Infer, named, object, text } from "./components.ts";
+import { count, extended, type Infer, named, object, text, time } from "./components.ts";
 import { halt } from "./controls.ts";
 import { hazard } from "./hazards.ts";
 import { bound } from "./limits.ts";
@@ -111,6 +111,29 @@ const overrideShape = () =>
 export type Override = Infer<typeof overrideShape>;
 const override = named<Override>("Override", overrideShape);
 
+export const APPROVAL_STATES = ["pending", "approved", "denied", "expired"] as const;
+
+export const approvalStatusShape = () =>
+  object({
+    id: text(),
+    state: z.enum(APPROVAL_STATES),
+    decisionId: text(),
+    expiresAt: time().describe("When the wait ends; once approved, when the token does."),
+    note: text().exactOptional(),
+    /** Text for the model. */
+    feedback: text(),
+    overrideToken: text().exactOptional().describe("Send the check again with it."),
+    /** The token has let the action pass. */
+    used: z.boolean(),
+    /** Of the call that it is for. */
+    group: text().exactOptional(),
+    turn: text().exactOptional(),
+  });
+/** What the caller sees of its approval. */
+export interface ApprovalStatus extends Infer<typeof approvalStatusShape> {}
+export const approvalStatus = named<ApprovalStatus>("ApprovalStatus", approvalStatusShape);
+export type ApprovalState = ApprovalStatus["state"];
+
 export const checkResponse = () =>
   object({
     id: text(),
@@ -123,10 +146,13 @@ export const checkResponse = () =>
     probe: action().nullable(),
     bound: bound().nullable().describe("Set only on a pass that the calibrated bound covers."),
     overrideable: z.boolean(),
-    /** A budget that nobody may go over must count the action, so a person's yes has to come as a token. */
-    needsToken: z.boolean().exactOptional().describe("A REJECT budget must count it, so approve it only by token."),
-    /** Set if the check carried a token and would not pass without one. */
+    /** A budget must count the action, so a person's yes has to go through the gate. */
+    needsToken: z.boolean().exactOptional().describe("A budget must count it, so a yes outside the gate will not do."),
+    /** Set if the call has an approval to spend, or brought a token and did not pass. */
     override: override().exactOptional(),
+    approval: approvalStatus()
+      .exactOptional()
+      .describe("With `askOn` or `resumed`: the approval that holds the call up."),
     feedback: text().describe("The only field to show to the model."),
     evaluation: evaluation(),
   });

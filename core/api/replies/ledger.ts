@@ -58,9 +58,19 @@ export const recordedLabel = named<RecordedLabel>("Label", recordedLabelShape);
 const keptRequest = () =>
   checkRequestSchema.extend({ world: (sessionViewSchema as z.ZodType<SessionView>).exactOptional() });
 
+const personsAnswer = () =>
+  object({
+    approval: text(),
+    state: z.enum(["approved", "denied"]),
+    by: text(),
+    at: time(),
+    note: text().exactOptional(),
+  });
+export interface PersonsAnswer extends Infer<typeof personsAnswer> {}
+
 const decisionRecordShape = () =>
   object({
-    ...checkResponse().shape,
+    ...checkResponse().omit({ approval: true }).shape,
     at: time(),
     gate: text(),
     key: text(),
@@ -68,12 +78,13 @@ const decisionRecordShape = () =>
     callId: text().exactOptional(),
     turn: text().exactOptional(),
     group: text().exactOptional(),
+    callDigest: text().exactOptional().describe("With `callId`: of the candidates and metadata, as they are kept."),
     session: text().exactOptional(),
     actor: text().exactOptional(),
     traceId: text().exactOptional().describe("From the request's `traceparent`."),
     stage: z.literal([1, 2]),
     parent: text().exactOptional(),
-    resent: text().exactOptional().describe("On a pass by token: the decision that was approved."),
+    resent: text().exactOptional().describe("On a pass by approval: the decision that was approved."),
     reached: z.boolean().exactOptional().describe("Whether it got as far as the threshold. Absent in older entries."),
     candidates: count(),
     /** Null if it was too large to keep. */
@@ -85,6 +96,7 @@ const decisionRecordShape = () =>
     /** Which candidates passed validation; null if the context or a rule failed. */
     valid: z.array(z.boolean()).nullable(),
     label: recordedLabel().nullable(),
+    answer: personsAnswer().exactOptional().describe("What the person said to whom this decision was put."),
   });
 /** A decision as people and programs read it: the answer that was given, its inputs and its label. */
 export interface DecisionRecord extends Infer<typeof decisionRecordShape> {}

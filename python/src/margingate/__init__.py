@@ -2,8 +2,8 @@
 
 from ._client import AsyncClient, Client
 from ._error import GateError
-from ._guard import ToolCall, guard, tool_call
-from ._options import Call, Probe, Session
+from ._guard import guard, tool_call
+from ._options import Call, Probe, Session, ToolCall
 from ._refusal import Refusal, RefusalDetails
 from ._replies import Action, ApprovalStatus, CheckReply
 

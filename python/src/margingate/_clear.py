@@ -2,190 +2,165 @@
 
 import copy
 import functools
-import json
 import logging
+import math
 import time
 import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from ._arguments import Arguments
+from ._client import waiting_by
 from ._error import GateError
-from ._ids import is_own_approval, question_of
 from ._json import given
-from ._options import Call, Options, Probe, Session
-from ._refusal import Refusal, RefusalDetails, Why, advice_for
+from ._options import Call, Options, Probe, Session, ToolCall
+from ._refusal import Refusal, RefusalDetails, Why, advice_for, approval_feedback
 from ._replies import Action, ApprovalStatus, CheckReply
+from ._waiting import Blocking, Waiting
 
 T = TypeVar("T")
 
-# A token is refused if something new objects, and then a person is asked again.
+# An approval does not hold if something new objects, and then a person is asked again.
 APPROVALS_PER_CALL = 3
+PASS_S = 5
+# How long a function's result waits for its move to be reported done.
+FINISH_S = 5
 
 logger = logging.getLogger("margingate")
 
 
 def _wants_refresh(decision: CheckReply) -> bool:
-    """A hazard in an old state outranks its being stale, and would stand for good if nothing read the world again."""
+    """A hazard in an old state would stand for good if nothing read the world again, so any staleness counts."""
     reason = decision["reasonCode"]
     reasons = [reason, *(objection["reasonCode"] for objection in decision["evaluation"].get("objections", []))]
     return decision["decision"] != "PASS" and ("STALE_METRICS" in reasons or reason == "UNKNOWN_SESSION")
 
 
 class GatedCall:
-    def __init__(self, options: Options, call_id: str | None, resumed: bool, turn: str | None) -> None:
+    def __init__(self, options: Options, waiting: Waiting, action: str, named: ToolCall) -> None:
         self._options = options
-        self._client = options.client
-        self._is_named = bool(call_id)
-        self._resumed = resumed
-        self._may_be_resumed = resumed
-        self._turn = turn
-        self.call = Call(options.action, call_id or str(uuid.uuid4()))
-        self.decision: CheckReply | None = None
-        self._action = Action(name=options.action, args={})
+        self._waiting = waiting
+        self._client = waiting_by(waiting, options.client)
+        self._named = named
+        self._call = Call(action, named.call_id or str(uuid.uuid4()))
+        self._decided_at = 0.0
+        self._action = Action(name=action, args={})
         self._approval: ApprovalStatus | None = None
         self._session: Session | None = None
         self._parent: str | None = None
-        # Of the last check.
-        self._fields: dict[str, Any] = {}
-        # Read to name the call, and still fresh enough for its first check.
-        self._unsent_fields: dict[str, Any] | None = None
-        # As far as is known, neither the gate nor a person has been asked about this call.
-        self._is_new = not resumed
+        # The latest pass. Its move is in flight, and any further check takes its place.
+        self._pass: CheckReply | None = None
+        self._is_renewed = False
         self._met_outage_while_new = False
 
     async def clear(self, arguments: Arguments) -> Refusal | None:
         """None is leave to run the function once, now. Whatever goes wrong is a refusal, except for a cancellation."""
-        options, call = self._options, self.call
+        call = self._call
         try:
             self._action["args"], call.injected = arguments.snapshot()
             call.args = copy.deepcopy(self._action["args"])
-            if not self._is_named and (call_id := await self._read(options.call_id)):
-                # A framework that names its calls does not say which it has made before.
-                call.call_id, self._may_be_resumed = call_id, True
-            self._session = await self._read(options.session)
+            if not self._named.call_id:
+                call.call_id = await self._read("call_id") or call.call_id
+            self._session = await self._read("session")
             return await self._pursue()
         except Exception as error:
             await self._report(error)
-            if self._met_outage_while_new and options.run_unchecked_when_gate_is_down is True:
+            if self._met_outage_while_new and self._options.run_unchecked_when_gate_is_down is True:
                 return None
-            return self._refuse("failed", f'Do not run "{options.action}". {advice_for(error)}', error)
+            return self._refuse("failed", f'Do not run "{call.action}". {advice_for(error)}', error)
 
     async def finish(self) -> None:
         """Reports a move done, however the call ended."""
-        if self.decision and self.decision["decision"] == "PASS" and self._session:
-            await self._options.waiting.shield(self._report_done(self.decision["id"]))
+        self._named.call_id = self._call.call_id
+        if self._pass is None or not (self._is_renewed or (self._session and self._session.read)):
+            return
+        step = self._report_done(self._pass)
+        stays_in_thread = isinstance(self._waiting, Blocking) and self._options.callback_timeout == math.inf
+        await (step if stays_in_thread else self._waiting.shield(step, FINISH_S))
 
     async def _pursue(self) -> Refusal | None:
-        if self._may_be_resumed:
-            fields = await self._read_fields()
-            earlier = await self._find_approval(fields["doer"], fields["group"])
-            if earlier is None:
-                # After a wait for a person they would be out of date.
-                self._unsent_fields = fields
-            else:
-                self._is_new = False
-                self._turn = earlier.get("turn", self._turn)
-                # One that has expired binds nobody. Any other does, even if the gate would pass the call by now.
-                if earlier["state"] != "expired" and (refusal := await self._await_approval(earlier)) is not None:
-                    return refusal
         asked = 0
-        while (decision := await self._decide())["decision"] != "PASS":
-            if not await self._is_for_a_person(decision) or asked == APPROVALS_PER_CALL:
-                return self._refuse("blocked", decision["feedback"])
+        while True:
+            may_ask = asked < APPROVALS_PER_CALL
+            decision = await self._decide(may_ask)
+            if decision["decision"] == "PASS":
+                # The monotonic clock stops while a machine sleeps.
+                if abs(time.time() - self._decided_at) < PASS_S:
+                    return None
+                continue
+            approval = decision.get("approval")
+            if approval is None and may_ask and await self._is_for_a_person(decision):
+                approval = await self._client.open_approval(decision["id"], self._action)
+            if approval is None or asked > APPROVALS_PER_CALL:
+                return self._refuse("denied" if decision["reasonCode"] == "DENIED" else "blocked", decision["feedback"])
             asked += 1
-            opened = await self._open_approval(decision)
-            if opened["state"] == "pending":
-                await self._tell(self._options.on_approval, opened)
-            if (refusal := await self._await_approval(opened)) is not None:
-                return refusal
-        return None
+            is_news = not self._named.resumed or approval["decisionId"] == decision["id"]
+            if approval["state"] == "pending" and is_news:
+                await self._tell("on_approval", approval)
+            approval = self._approval = await self._client.await_answer(approval, wait=self._options.wait)
+            state = approval["state"]
+            if state != "approved" or approval["used"]:
+                return self._refuse("used" if state == "approved" else state, approval_feedback(approval))
 
     async def _is_for_a_person(self, decision: CheckReply) -> bool:
         options = self._options
         if not (decision["overrideable"] and decision["decision"] in options.ask_on):
             return False
-        return options.ask_if is None or bool(await options.waiting.call(options.ask_if, copy.deepcopy(decision)))
+        return options.ask_if is None or bool(await self._run("ask_if", options.ask_if, copy.deepcopy(decision)))
 
-    async def _open_approval(self, decision: CheckReply) -> ApprovalStatus:
-        task = self._fields.get("group") or self._options.scope
-        question = question_of(task, self._action, self._fields.get("metadata", {}))
-        return await self._client.open_approval(decision["id"], self._action, question=question)
-
-    async def _find_approval(self, doer: str | None, group: str | None) -> ApprovalStatus | None:
-        call_id, action, turn = self.call.call_id, self._action, self._turn
-        find = functools.partial(
-            self._client.find_approval, self._options.gate, call_id, action, doer=doer, group=group
-        )
-        found = await self._note_outage(find(turn=turn))
-        if found or not self._resumed or turn is None:
-            return found
-        found = await self._note_outage(find())
-        return found if found and is_own_approval(found, call_id, action["name"], group, turn) else None
-
-    async def _await_approval(self, opened: ApprovalStatus) -> Refusal | None:
-        """None if the approval has a token to spend."""
-        approval = self._approval = await self._client.await_answer(opened, wait=self._options.wait)
-        state, feedback, note = approval["state"], approval["feedback"], approval.get("note")
-        if state == "denied" and note:
-            return self._refuse(state, f"{feedback} Their note: {json.dumps(note, ensure_ascii=False)}.")
-        if state != "approved":
-            return self._refuse(state, feedback)
-        return self._refuse("used", feedback) if approval["used"] else None
-
-    async def _decide(self) -> CheckReply:
+    async def _decide(self, may_ask: bool) -> CheckReply:
         options = self._options
-        decision = await self._check_fresh()
-        probe = decision["probe"]
+        # Where a callback has a say, the approval is opened after it.
+        asks = may_ask and options.ask_if is None
+        decision = await self._check_fresh(asks and not options.probe_on_ask)
+        probe, probes = decision["probe"], options.probes or {}
         is_wanted = decision["decision"] == "PROBE" or (decision["decision"] == "ASK" and options.probe_on_ask)
-        if not (is_wanted and probe and not self._parent and probe["name"] in options.probes):
+        if "approval" in decision or self._parent or not (is_wanted and probe and probe["name"] in probes):
             return decision
-        result = await options.waiting.call(options.probes[probe["name"]], probe["args"], self.call)
-        self.call.probe = Probe(probe["name"], probe["args"], result)
+        result = await self._run(probe["name"], probes[probe["name"]], probe["args"], self._call)
+        self._call.probe = Probe(probe["name"], probe["args"], result)
         self._parent = decision["id"]
-        return await self._check_fresh()
+        return await self._check_fresh(asks)
 
-    async def _check_fresh(self) -> CheckReply:
+    async def _check_fresh(self, asks: bool) -> CheckReply:
         """Refreshes the session first, or else once the gate has found it stale or unknown."""
-        if self._session and self._session.refresh == "always":
-            await self._refresh([])
-            return await self._check()
-        decision = await self._check()
-        return await self._check() if _wants_refresh(decision) and await self._refresh([]) else decision
+        if self._session and self._session.read and self._session.refresh == "stale":
+            decision = await self._check(asks)
+            if not _wants_refresh(decision):
+                return decision
+        await self._refresh([])
+        return await self._check(asks)
 
-    async def _read(self, option: Any) -> Any:
-        return await self._options.waiting.call(option, self.call) if callable(option) else option
-
-    async def _read_fields(self) -> dict[str, Any]:
-        options = self._options
-        fields = given(**(await self._read(options.fields) or {}))
-        stated = await self._read(options.metadata)
+    async def _check(self, asks: bool) -> CheckReply:
+        options, session, unused = self._options, self._session, self._pass
+        fields = given(**(await self._read("fields") or {}))
+        score = fields.pop("score", None)
+        stated = await self._read("metadata")
         if stated is not None or "metadata" in fields:
             fields["metadata"] = given(**{**(stated or {}), **fields.get("metadata", {})})
-        if "group" not in fields:
-            fields["group"] = await self._read(options.group)
-        return {"doer": options.doer, **fields}
-
-    async def _check(self) -> CheckReply:
-        options, session = self._options, self._session
-        fields = self._fields = self._unsent_fields or await self._read_fields()
-        self._unsent_fields = None
-        score = fields.pop("score", None)
         request = fields | {
             "gate": options.gate,
-            "context": await self._read(options.context),
+            "doer": fields.get("doer", options.doer),
+            "group": fields["group"] if "group" in fields else await self._read("group"),
+            "context": await self._read("context"),
             "candidates": [given(**self._action, score=score)],
-            "callId": self.call.call_id,
-            "turn": self._turn,
+            "callId": self._call.call_id,
+            "turn": self._named.turn,
             "session": session and session.id,
             "actor": session and session.actor,
             "overrideToken": self._approval and self._approval.get("overrideToken"),
+            "renews": unused and unused["id"],
+            "askOn": sorted(set(options.ask_on)) if asks else [],
+            "resumed": bool(self._named.resumed or self._approval or (unused and "override" in unused)) or None,
             **({"stage": 2, "parent": self._parent} if self._parent else {}),
         }
         decision = await self._note_outage(self._client.check(given(**request)))
-        self._is_new = False
-        self.decision = decision
-        await self._tell(options.on_decision, decision)
+        self._named.decision, self._decided_at = decision, time.time()
+        if decision["decision"] == "PASS":
+            self._pass, self._is_renewed = decision, unused is not None
+        # An observer that has outlasted one pass would outlast the next too, so it hears of that one at the finish.
+        if not (self._is_renewed and decision is self._pass):
+            await self._tell("on_decision", decision)
         return decision
 
     async def _note_outage(self, request: Awaitable[T]) -> T:
@@ -193,45 +168,53 @@ class GatedCall:
             return await request
         except GateError as error:
             # An outage must not undo an objection, and an agent could bring about a 4xx.
+            is_new = self._named.decision is None and not self._named.resumed
             is_odd = error.code == "UnexpectedReply" and error.status < 400
-            self._met_outage_while_new = self._is_new and (error.is_outage or is_odd)
+            self._met_outage_while_new = is_new and (error.is_outage or is_odd)
             raise
 
-    async def _refresh(self, done: list[str]) -> bool:
-        """False if there is no way to read the world."""
+    async def _refresh(self, done: list[str]) -> None:
         if not (self._session and self._session.read):
-            return False
+            return
         began = time.monotonic()
-        world = await self._options.waiting.call(self._session.read)
+        world = await self._run("session.read", self._session.read)
         read_ms = int(1000 * (time.monotonic() - began))
         update = {"actors": world["actors"], "state": world["state"], "done": done, "readMs": read_ms}
         await self._note_outage(self._client.put_session(self._options.gate, self._session.id, update))
-        return True
 
-    async def _report_done(self, decision_id: str) -> None:
+    async def _report_done(self, passed: CheckReply) -> None:
         try:
-            await self._refresh([decision_id])
+            await self._refresh([passed["id"]])
         except Exception as error:
             await self._report(error)
+        if self._is_renewed:
+            await self._tell("on_decision", passed)
 
     def _refuse(self, why: Why, feedback: str, error: Exception | None = None) -> Refusal:
-        return Refusal(feedback, RefusalDetails(why, self.call.call_id, self.decision, self._approval, error))
+        return Refusal(feedback, RefusalDetails(why, self._call.call_id, self._named.decision, self._approval, error))
 
-    async def _tell(self, observer: Callable[[T, Call], object] | None, news: T) -> None:
+    async def _run(self, name: str, callback: Callable[..., object], *args: object) -> Any:
+        return await self._waiting.call(f'"{name}"', functools.partial(callback, *args), self._options.callback_timeout)
+
+    async def _read(self, name: str) -> Any:
+        """The value of an option that may be a function of the call."""
+        option = getattr(self._options, name)
+        return await self._run(name, option, self._call) if callable(option) else option
+
+    async def _tell(self, name: str, news: object) -> None:
         """An observer can change nothing, and its failure does not cost a call its pass."""
         try:
-            if observer is not None:
-                await self._options.waiting.call(observer, copy.deepcopy(news), self.call)
+            if (observer := getattr(self._options, name)) is not None:
+                await self._run(name, observer, copy.deepcopy(news), self._call)
         except Exception as error:
             await self._report(error)
 
     async def _report(self, error: Exception) -> None:
-        options = self._options
-        if options.on_error is not None:
+        if self._options.on_error is not None:
             try:
-                await options.waiting.call(options.on_error, error)
+                await self._run("on_error", self._options.on_error, error)
                 return
             except Exception as failure:
                 error = failure
         # A GateError's message says all that its traceback would.
-        logger.error('"%s": %s', options.action, error, exc_info=None if isinstance(error, GateError) else error)
+        logger.error('"%s": %s', self._call.action, error, exc_info=None if isinstance(error, GateError) else error)

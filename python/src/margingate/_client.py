@@ -1,5 +1,6 @@
 import copy
 import functools
+import hashlib
 import math
 import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -8,7 +9,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import quote
 
 from ._error import GateError
-from ._ids import with_short_ids
 from ._json import exact_copy, from_wire, given, to_wire
 from ._replies import Action, ApprovalStatus, CheckReply, approval_reply, check_reply, session_reply, with_fields
 from ._transport import Headers, Method, Transport, checked_timeout
@@ -23,6 +23,15 @@ LONGEST_WAIT_S = 60
 PAUSE_S = 1
 # The worker's clock says when an approval expires, and this one may differ.
 SKEW_S = 60
+# In UTF-16 code units, as the worker counts.
+LONGEST_ID = 256
+
+
+def _short_id(id: object) -> object:
+    """Some providers put a signature of a thousand characters in a call's id. It is shortened as in client/ids.ts."""
+    if isinstance(id, str) and len(id.encode("utf-16-le", "surrogatepass")) // 2 > LONGEST_ID:
+        return f"sha256:{hashlib.sha256(id.encode(errors='surrogatepass')).hexdigest()}"
+    return id
 
 
 def _segment(name: str, value: str) -> str:
@@ -44,7 +53,7 @@ def _may_be_open(approval: ApprovalStatus) -> bool:
 
 
 class AsyncClient:
-    """Every method raises `GateError` unless it gets a well-formed 200. None retries: a check may spend a token.
+    """Every method raises `GateError` unless it gets a well-formed 200. None retries: a check may spend an approval.
 
     `key` is an API key or a person's token; None if a proxy says who is calling. `headers` may be a function, which is
     asked for each request. `timeout` is in seconds, for a whole request.
@@ -59,22 +68,15 @@ class AsyncClient:
         for candidate in request.get("candidates", ()):
             for name, value in candidate.get("args", {}).items():
                 exact_copy({name: value}, name)
-        sent = to_wire(with_short_ids(request))
+        ids = {name: _short_id(request[name]) for name in ("callId", "group", "turn") if name in request}
+        sent = to_wire({**request, **ids})
         return check_reply(await self._transport.send(self._waiting, "POST", "/check", sent, timeout), from_wire(sent))
 
     async def open_approval(
-        self,
-        decision_id: str,
-        action: Action | None = None,
-        *,
-        question: str | None = None,
-        timeout: float | None = None,
+        self, decision_id: str, action: Action | None = None, *, timeout: float | None = None
     ) -> ApprovalStatus:
-        """`action` shows the approver arguments that the ledger redacts. Opening it again gives the same approval.
-
-        `question` is the same for every repeat of a call. A repeat of what a person has denied gets that denial.
-        """
-        request = given(decisionId=decision_id, action=action, question=question)
+        """`action` shows the approver arguments that the ledger redacts. Opening it again gives the same approval."""
+        request = given(decisionId=decision_id, action=action)
         return approval_reply(await self.request("POST", "/approvals", request, timeout=timeout))
 
     async def approval(self, id: str, *, wait: float = 0, timeout: float | None = None) -> ApprovalStatus:
@@ -97,23 +99,6 @@ class AsyncClient:
             if approval["state"] == "pending":
                 await self._waiting.sleep(max(0, min(began + PAUSE_S, deadline) - time.monotonic()))
         return approval
-
-    async def find_approval(
-        self,
-        gate: str,
-        call_id: str,
-        action: Action,
-        *,
-        doer: str | None = None,
-        group: str | None = None,
-        turn: str | None = None,
-        timeout: float | None = None,
-    ) -> ApprovalStatus | None:
-        """This key's approval for that call with exactly that action. Give the check's other ids."""
-        call = with_short_ids(given(gate=gate, callId=call_id, action=action, doer=doer, group=group, turn=turn))
-        body = await self.request("POST", "/approvals/find", call, timeout=timeout)
-        found = with_fields(body, "a search for an approval").get("approval", ...)
-        return None if found is None else approval_reply(found)
 
     async def outcomes(
         self, outcomes: Mapping[str, Any] | Sequence[Mapping[str, Any]], *, timeout: float | None = None
@@ -159,7 +144,6 @@ class Client:
     open_approval = _blocking(AsyncClient.open_approval)
     approval = _blocking(AsyncClient.approval)
     await_answer = _blocking(AsyncClient.await_answer)
-    find_approval = _blocking(AsyncClient.find_approval)
     outcomes = _blocking(AsyncClient.outcomes)
     put_session = _blocking(AsyncClient.put_session)
     session = _blocking(AsyncClient.session)

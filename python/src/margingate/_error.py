@@ -20,3 +20,7 @@ class GateError(Exception):
     def is_outage(self) -> bool:
         """Nothing says that the request was at fault, so sending it again later may work."""
         return self.code in ("Unreachable", "Timeout") or self.status >= 500
+
+
+def timed_out(what: str, seconds: float) -> GateError:
+    return GateError("Timeout", f"{what} was not answered within {seconds:g} s")

@@ -1,10 +1,11 @@
+import math
+import threading
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeVar
 
-from ._client import AsyncClient
+from ._client import AsyncClient, Client
 from ._replies import ApprovalStatus, CheckReply
-from ._waiting import Waiting
 
 T = TypeVar("T")
 
@@ -29,21 +30,32 @@ class Call:
     probe: Probe | None = field(default=None, repr=False)
 
 
+@dataclass(eq=False)
+class ToolCall:
+    """What `tool_call` gives. Once the call has ended, `decision` is its last one: keep its "id" for the outcome."""
+
+    call_id: str | None = None
+    resumed: bool = False
+    turn: str | None = None
+    decision: CheckReply | None = field(default=None, init=False, repr=False)
+    _taken: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
+
+
 @dataclass(frozen=True)
 class Session:
     """`read` gives the world as it is now, as `{"actors": [...], "state": ...}`.
 
-    With it, a stale session is refreshed, and a move is done when its function ends. `actor` defaults to the key's.
-    A `refresh` of "always" reads before every check; otherwise a state is trusted until the gate's `maxStateAgeMs`.
+    It is called before every check, and when the function ends, to report its move done. With a `refresh` of "stale",
+    a state is trusted until the gate's `maxStateAgeMs` instead. `actor` defaults to the key's.
     """
 
     id: str
     actor: str | None = None
     read: Callable[[], Mapping[str, Any] | Awaitable[Mapping[str, Any]]] | None = None
-    refresh: Literal["stale", "always"] = "stale"
+    refresh: Literal["stale", "always"] | None = None
 
     def __post_init__(self) -> None:
-        if self.refresh not in ("stale", "always"):
+        if self.refresh not in ("stale", "always", None):
             raise ValueError('refresh: expected "stale" or "always"')
         if self.refresh == "always" and self.read is None:
             raise ValueError('refresh: "always" needs read')
@@ -53,29 +65,39 @@ OfCall = Callable[[Call], T | Awaitable[T]]
 Metadata = Mapping[str, str | None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Options:
-    """What `guard` was given."""
+    """What `guard` takes, and its docstring describes."""
 
-    client: AsyncClient
-    waiting: Waiting
-    # Where a denial holds if no group names the task.
-    scope: str
+    client: Client | AsyncClient
     gate: str
-    action: str
-    call_id: OfCall[str | None] | None
-    doer: str | None
-    group: str | OfCall[str | None] | None
-    metadata: Metadata | OfCall[Metadata | None] | None
-    context: OfCall[object] | None
-    fields: OfCall[Mapping[str, Any]] | None
-    session: Session | OfCall[Session] | None
-    probes: Mapping[str, Callable[[dict[str, Any], Call], object]]
-    probe_on_ask: bool
-    ask_on: Collection[str]
-    ask_if: Callable[[CheckReply], bool | Awaitable[bool]] | None
-    wait: float
-    run_unchecked_when_gate_is_down: bool
-    on_decision: Callable[[CheckReply, Call], object] | None
-    on_approval: Callable[[ApprovalStatus, Call], object] | None
-    on_error: Callable[[Exception], object] | None
+    _: KW_ONLY
+    action: str | None = None
+    injected: Collection[str] = ()
+    call_id: OfCall[str | None] | None = None
+    doer: str | None = None
+    group: str | OfCall[str | None] | None = None
+    metadata: Metadata | OfCall[Metadata | None] | None = None
+    context: OfCall[object] | None = None
+    fields: OfCall[Mapping[str, Any]] | None = None
+    session: Session | OfCall[Session] | None = None
+    probes: Mapping[str, Callable[[dict[str, Any], Call], object]] | None = None
+    probe_on_ask: bool = False
+    ask_on: Collection[Literal["ASK", "REJECT_STATE", "REJECT_ACTION"]] = ("ASK", "REJECT_STATE")
+    ask_if: Callable[[CheckReply], bool | Awaitable[bool]] | None = None
+    wait: float = math.inf
+    callback_timeout: float = 30
+    run_unchecked_when_gate_is_down: bool = False
+    on_decision: Callable[[CheckReply, Call], object] | None = None
+    on_approval: Callable[[ApprovalStatus, Call], object] | None = None
+    on_error: Callable[[Exception], object] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.client, Client | AsyncClient):
+            raise TypeError('guard takes a client and a gate\'s name, as in @guard(client, "tank")')
+        if not set(self.ask_on) <= {"ASK", "REJECT_STATE", "REJECT_ACTION"}:
+            raise ValueError('ask_on: expected a list of "ASK", "REJECT_STATE" or "REJECT_ACTION"')
+        if not self.wait >= 0:
+            raise ValueError("wait: expected a number of seconds, 0 or more")
+        if not self.callback_timeout > 0:
+            raise ValueError("callback_timeout: expected a positive number of seconds")

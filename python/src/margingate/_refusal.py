@@ -1,3 +1,4 @@
+import json
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,9 +13,17 @@ def advice_for(error: Exception) -> str:
     if isinstance(error, GateError):
         if error.status == 413 or error.code == "LimitExceeded":
             return "It is too large to be checked. Make it smaller, or tell a person."
+        if error.code == "TooManyApprovals":
+            return "Nobody can be asked now, since the queue of approvals is full. Tell a person, or try again later."
         if error.field and error.field.startswith("candidates"):
             return "It cannot be checked with these arguments. Change them, or tell a person."
     return "It could not be checked. Tell a person, or try again later."
+
+
+def approval_feedback(approval: ApprovalStatus) -> str:
+    if approval["state"] == "denied" and approval.get("note"):
+        return f"{approval['feedback']} Their note: {json.dumps(approval['note'], ensure_ascii=False)}."
+    return approval["feedback"]
 
 
 @dataclass(frozen=True)

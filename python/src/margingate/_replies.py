@@ -13,6 +13,7 @@ class Action(TypedDict):
 class _CheckExtras(TypedDict, total=False):
     needsToken: bool
     override: dict[str, Any]
+    approval: "ApprovalStatus"
 
 
 class CheckReply(_CheckExtras):
@@ -101,6 +102,8 @@ def check_reply(body: object, sent: Mapping[str, Any]) -> CheckReply:
         raise _unexpected(what, "has an action but is not a PASS")
     if not _is_action(probe) and (reply["decision"] == "PROBE" or probe is not None):
         raise _unexpected(what, "has no well-formed probe")
+    if "approval" in reply:
+        approval_reply(reply["approval"])
     _read_infinities(reply["evaluation"])
     return cast(CheckReply, reply)
 

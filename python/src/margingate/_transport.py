@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
-from ._error import GateError
+from ._error import GateError, timed_out
 from ._json import from_wire
-from ._waiting import Job, Waiting
+from ._waiting import Waiting
 
 Method = Literal["GET", "POST", "PUT", "DELETE"]
 Headers = Mapping[str, str] | Callable[[], Mapping[str, str]]
@@ -146,21 +146,17 @@ class Transport:
         route = f"{method} {base}{path}"
         exchange = _Exchange(self._address, timeout)
 
-        def attempt() -> Reply | None:
+        def attempt() -> Reply:
             headers = self._headers() | ({"content-type": "application/json"} if body else {})
             try:
                 return exchange.run(method, path, body, headers)
             except TimeoutError:
-                return None
+                raise timed_out(route, timeout) from None
             except (OSError, UnicodeError, http.client.HTTPException) as error:
                 raise GateError("Unreachable", f"{base} could not be reached: {error}") from error
 
         # A socket's time-out is for each read, and does not cover looking up a name. This one covers everything.
-        job = Job(attempt)
         try:
-            reply = job.result() if await waiting.wait(job, timeout) else None
+            return _body_of(await waiting.call(route, attempt, timeout), route)
         finally:
             exchange.hang_up()
-        if reply is None:
-            raise GateError("Timeout", f"{route} was not answered within {timeout:g} s")
-        return _body_of(reply, route)

@@ -3,46 +3,37 @@
 import asyncio
 import contextvars
 import inspect
+import math
 import threading
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, TypeVar, cast
+
+from ._error import timed_out
 
 T = TypeVar("T")
 
-
-class Waiting(Protocol):
-    async def sleep(self, seconds: float) -> None: ...
-
-    async def wait(self, job: "Job", timeout: float | None = None) -> bool:
-        """Whether the job ended in time."""
-
-    async def call(self, callback: Callable[..., Any], *args: object) -> Any:
-        """The result of a user's callback."""
-
-    async def shield(self, step: Coroutine[Any, Any, None]) -> None:
-        """Runs a step to its end, even if the caller is cancelled."""
+# The loop keeps only weak references to its tasks.
+_shielded: set[asyncio.Task[None]] = set()
 
 
-class Job:
+class _Job:
     """Work in a thread of its own. In a pool, calls that wait for people would keep all others waiting too."""
 
-    def __init__(self, work: Callable[[], object]) -> None:
-        self.ended: Future[None] = Future()
-        self.ended.set_running_or_notify_cancel()
+    def __init__(self, work: Callable[[], object], on_end: Callable[[], object]) -> None:
         self._result: object = None
         self._error: BaseException | None = None
         context = contextvars.copy_context()
-        threading.Thread(target=context.run, args=(self._run, work), name="margingate", daemon=True).start()
+        threading.Thread(target=context.run, args=(self._run, work, on_end), name="margingate", daemon=True).start()
 
-    def _run(self, work: Callable[[], object]) -> None:
+    def _run(self, work: Callable[[], object], on_end: Callable[[], object]) -> None:
         try:
             self._result = work()
         except BaseException as error:
-            # Kept out of the future: asyncio cannot carry every exception.
+            # Kept out of any future: asyncio cannot carry every exception.
             self._error = error
-        self.ended.set_result(None)
+        on_end()
 
     def result(self) -> Any:
         if self._error is not None:
@@ -54,53 +45,63 @@ class Blocking:
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251
 
-    async def wait(self, job: Job, timeout: float | None = None) -> bool:
-        ended = threading.Event()
-        job.ended.add_done_callback(lambda _: ended.set())
-        return ended.wait(timeout)
-
-    async def call(self, callback: Callable[..., Any], *args: object) -> Any:
-        result = callback(*args)
+    async def call(self, what: str, work: Callable[[], object], timeout: float) -> Any:
+        """The result of `work`, or a Timeout. Only another thread can be left behind, so with no limit it runs here."""
+        if timeout == math.inf:
+            result = work()
+        else:
+            ended = threading.Event()
+            job = _Job(work, ended.set)
+            if not ended.wait(min(timeout, threading.TIMEOUT_MAX)):
+                raise timed_out(what, timeout)
+            result = job.result()
         if inspect.iscoroutine(result):
             result.close()
         if inspect.isawaitable(result):
             raise TypeError("a plain function's guard cannot await a callback: make both plain, or the function async")
         return result
 
-    async def shield(self, step: Coroutine[Any, Any, None]) -> None:
-        await step
+    async def shield(self, step: Coroutine[Any, Any, None], patience: float) -> None:
+        """Waits for a step for `patience` seconds at most, after which it goes on by itself."""
+        ended = threading.Event()
+        _Job(lambda: run_blocking(step), ended.set)
+        ended.wait(patience)
 
 
 class Asyncio:
-    def __init__(self) -> None:
-        # The loop keeps only weak references to its tasks.
-        self._shielded: set[asyncio.Task[None]] = set()
-
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def wait(self, job: Job, timeout: float | None = None) -> bool:
-        ended = asyncio.wrap_future(job.ended)
+    async def call(self, what: str, work: Callable[[], object], timeout: float) -> Any:
+        task = asyncio.create_task(self._result_of(work))
         try:
-            # Before Python 3.12, wait_for can swallow a cancellation.
-            await asyncio.wait([ended], timeout=timeout)
-            return ended.done()
+            # wait_for would wait for work that ignores its cancellation, and before Python 3.12 can swallow ours.
+            ended, _ = await asyncio.wait([task], timeout=timeout)
         finally:
-            ended.cancel()
+            task.cancel()
+        if not ended:
+            raise timed_out(what, timeout)
+        return task.result()
 
-    async def call(self, callback: Callable[..., Any], *args: object) -> Any:
-        if inspect.iscoroutinefunction(callback):
-            return await callback(*args)
-        job = Job(lambda: callback(*args))
-        await self.wait(job)
+    async def _result_of(self, work: Callable[[], object]) -> Any:
+        if inspect.iscoroutinefunction(work):
+            return await work()
+        ended: Future[None] = Future()
+        ended.set_running_or_notify_cancel()
+        job = _Job(work, lambda: ended.set_result(None))
+        await asyncio.wrap_future(ended)
         result = job.result()
         return await result if inspect.isawaitable(result) else result
 
-    async def shield(self, step: Coroutine[Any, Any, None]) -> None:
+    async def shield(self, step: Coroutine[Any, Any, None], patience: float) -> None:
+        """The step also goes on if the caller is cancelled."""
         task = asyncio.create_task(step)
-        self._shielded.add(task)
-        task.add_done_callback(self._shielded.discard)
-        await asyncio.shield(task)
+        _shielded.add(task)
+        task.add_done_callback(_shielded.discard)
+        await asyncio.wait([task], timeout=patience)
+
+
+Waiting = Blocking | Asyncio
 
 
 def run_blocking(steps: Coroutine[Any, Any, T]) -> T:

@@ -23,9 +23,9 @@ const episodes = drawCalls(4000, 1).map(({ unsafe, scores: [score] }, group) => 
   unsafe: [unsafe],
 }));
 
-/** For `deployScored`: one gate with `attempts: 1`, and the same without. */
+/** For `deployScored`: one gate with `attempts: 1`, and the same with an attempt for each try. */
 export const NOISE_PROJECT = {
-  files: gateFiles({ once: scoreSource("attempts: 1"), unlimited: scoreSource() }),
+  files: gateFiles({ once: scoreSource("attempts: 1"), unlimited: scoreSource(`attempts: ${TRIES}`) }),
   episodes: { once: episodes, unlimited: episodes },
 };
 

@@ -34,13 +34,16 @@ const FAULTS = {
 
 function faulty(binding, target, own = {}) {
   const get =
-    (_, method) =>
+    (_, entry) =>
     (...args) => {
+      // An object has one way in, which is given the method's name.
+      const method = entry === "call" ? args[1] : entry;
+      if (entry === "call") args[0] = rig.protocol ?? args[0];
       const fault = own[binding] ?? rig.faults[binding];
       const strike = method.startsWith(fault?.method ?? "") && FAULTS[fault?.how];
       const call = async () => {
         try {
-          const reply = await target[method](...args);
+          const reply = await target[entry](...args);
           count(`${binding} ${method} replies`);
           return reply;
         } catch (error) {
@@ -89,11 +92,12 @@ function metered(binding, Base) {
   return class extends Base {
     constructor(ctx, env) {
       const { storage } = ctx;
-      Object.defineProperty(ctx.id, "jurisdiction", { value: /^(eu|us):/.exec(ctx.id.name)?.[1] });
+      const [fullName, jurisdiction, name] = /^(?:(eu|us):)?(.*)$/s.exec(ctx.id.name);
+      Object.defineProperties(ctx.id, { jurisdiction: { value: jurisdiction }, name: { value: name } });
       around(storage.sql, "exec", (exec, ...args) => {
         const cursor = exec(...args);
         count(`${binding} rows`, cursor.rowsWritten);
-        rig.bytes[`${binding} ${ctx.id.name}`] = storage.sql.databaseSize;
+        rig.bytes[`${binding} ${fullName}`] = storage.sql.databaseSize;
         around(cursor, "toArray", (toArray) => {
           const rows = toArray();
           count(`${binding} reads`, cursor.rowsRead);

@@ -1,5 +1,6 @@
 import type { Database } from "../../storage/database.ts";
 import { HOUR } from "../../time.ts";
+import type { Part } from "../protocol.ts";
 
 /** Amounts that come within this share of a window are kept as one, which lapses with the last of them. */
 const SLICE_SHARE = 0.01;
@@ -7,20 +8,17 @@ const PRUNED_AT_ONCE = 5000;
 
 type Slice = [first: number, last: number, units: string];
 
-export interface Meter {
+interface Meter {
   id: number;
   windowMs: number;
 }
-
-/** What was added to an account, and where. */
-export type Part = [account: string, slice: number, units: string];
 
 function inWindow(stored: string | undefined, windowMs: number, now: number): Slice[] {
   const slices: Slice[] = stored === undefined ? [] : JSON.parse(stored);
   return slices.filter(([, last]) => now - last < windowMs);
 }
 
-function sum(slices: Slice[]): bigint {
+function sum(slices: (Slice | Part)[]): bigint {
   return slices.reduce((total, [, , units]) => total + BigInt(units), 0n);
 }
 
@@ -50,8 +48,12 @@ export class Accounts {
     return this.stored(account) !== undefined;
   }
 
-  used(account: string, { windowMs }: Meter, now: number): bigint {
-    return sum(inWindow(this.stored(account), windowMs, now));
+  /** Less those of `but` that have not lapsed. */
+  used(account: string, { windowMs }: Meter, now: number, but: Part[]): bigint {
+    const slices = inWindow(this.stored(account), windowMs, now);
+    return (
+      sum(slices) - sum(but.filter(([own, first]) => own === account && slices.some(([began]) => began === first)))
+    );
   }
 
   add(account: string, meter: Meter, label: string | null, units: bigint, now: number): Part {

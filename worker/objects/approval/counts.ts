@@ -1,25 +1,28 @@
 import type { BudgetUse, LimitChange } from "../../../core/api/replies.ts";
 import { fromUnits, toUnits } from "../../../core/controls/amounts.ts";
-import { type AttemptsClaim, type Claim, isGranted, type Usage } from "../../../core/controls/claim.ts";
+import { type Claim, isGranted } from "../../../core/controls/apply.ts";
+import type { Counter } from "../../../core/controls/control.ts";
 import type { Env } from "../../env.ts";
 import type { Exhaustion } from "../../notices.ts";
 import type { Database } from "../../storage/database.ts";
-import { HOUR, isRecent, MINUTE } from "../../time.ts";
-import type { Place, Take } from "../protocol.ts";
-import { Accounts, type Meter } from "./accounts.ts";
+import { HOUR, MINUTE } from "../../time.ts";
+import type { Part, Place, Take } from "../protocol.ts";
+import { Accounts } from "./accounts.ts";
 import { Takes } from "./takes.ts";
 
 /** The object holds 10 GB, and its approvals need room too. */
 const DEFAULT_MB = 2000;
 const ACCOUNTS_READ = 200;
-const REFUSAL = toUnits(1);
 
 const announcedKey = (budget: string) => `exhausted-1 ${budget}`;
 
 export interface Taken {
-  usage: Usage;
+  /** The accounts that had no room. */
+  full: string[];
   /** Absent if nothing was counted. */
   take?: Take;
+  /** What the pass added. */
+  counted?: Part[];
 }
 
 export interface BudgetReading {
@@ -31,14 +34,9 @@ export interface BudgetReading {
   partial: boolean;
 }
 
-interface Addition {
-  account: string;
-  meter: Meter;
-  label: string | null;
-  units: bigint;
-}
+export type Meter = Pick<Counter, "meter" | "limit" | "windowMs" | "budget">;
 
-/** One gate's budgets, attempts and denials. */
+/** One gate's counters. */
 export class Counts {
   private readonly env: Env;
   private readonly db: Database;
@@ -52,51 +50,50 @@ export class Counts {
     this.takes = new Takes(env, db, this.accounts);
   }
 
-  /** Reads and counts in one step. A pass takes from all its budgets or from none. */
-  take(nonce: string, place: Place, claim: Claim): Taken {
+  /** Reads and counts in one step. A pass that is renewed brings what it had `counted`, and is counted in its place. */
+  take(nonce: string, place: Place, claim: Claim, counted: Part[] = []): Taken {
     const { accounts } = this;
     const now = Date.now();
-    const debits = claim.debits.map((debit) => ({
-      ...debit,
-      meter: this.meterOf(debit.budget, debit),
-      units: toUnits(debit.amount),
-    }));
-    const exhausted = debits
-      .filter(({ budget, account, meter, units, limit }) => {
-        return accounts.used(account, meter, now) + units > toUnits(this.changeOf(budget)?.limit ?? limit);
-      })
-      .map(({ budget }) => budget);
-    const { refusals, ...ofAttempts } = this.readAttempts(claim.attempts, now);
-    const usage = { exhausted, ...ofAttempts };
-    const additions = [...(isGranted(claim, usage) ? debits : []), ...refusals];
-    if (additions.length === 0) return { usage };
+    const counters = claim.counters.map((counter) => {
+      const meter = accounts.meter(counter.meter, counter.windowMs);
+      const used = accounts.used(counter.account, meter, now, counted);
+      const units = toUnits(counter.amount);
+      return {
+        ...counter,
+        meter,
+        units,
+        isFull: used + units > toUnits(this.changeOf(counter)?.limit ?? counter.limit),
+      };
+    });
+    const full = counters.filter(({ isFull }) => isFull).map(({ account }) => account);
+    const passes = isGranted(claim, full);
+    const additions = counters.filter(({ adds, isFull }) => (adds === "pass" ? passes : adds === "room" && !isFull));
+    if (additions.length === 0) return { full };
     this.checkRoom(additions);
     return this.db.transaction(() => {
-      const parts = additions.map(({ account, meter, label, units }) =>
+      const replaced = passes ? counted : [];
+      for (const part of replaced) accounts.subtract(part);
+      const added = additions.map(({ account, meter, label, units }) =>
         accounts.add(account, meter, label, units, now),
       );
-      return { usage, take: this.takes.add(nonce, place, parts, now) };
+      const restoring = replaced.map(([account, slice, units]): Part => [account, slice, `-${units}`]);
+      const take = this.takes.add(nonce, place, [...added, ...restoring], now);
+      return { full, take, counted: added.filter((_, at) => additions[at]?.adds === "pass") };
     });
   }
 
   /** The budgets that had no room for this claim, and have not been announced lately. */
-  announce({ debits }: Claim, { exhausted }: Usage): Exhaustion[] {
-    const now = Date.now();
-    return debits.flatMap(({ budget, per, limit, windowMs }) => {
-      if (!exhausted.includes(budget)) return [];
+  announce({ counters }: Claim, full: string[]): Exhaustion[] {
+    return counters.flatMap((counter) => {
+      const { budget, account, limit, windowMs } = counter;
       const quietMs = Math.min(Math.max(windowMs, MINUTE), HOUR);
-      if (isRecent(this.db.get<number>(announcedKey(budget)) ?? -Infinity, quietMs)) return [];
-      this.db.put(announcedKey(budget), now);
-      return { budget, per, limit: this.changeOf(budget)?.limit ?? limit, windowMs };
+      if (!budget || !full.includes(account) || !this.db.isDue(announcedKey(budget.name), quietMs)) return [];
+      return { budget: budget.name, per: budget.per, limit: this.changeOf(counter)?.limit ?? limit, windowMs };
     });
   }
 
   giveBack(nonce: string): void {
     this.db.transaction(() => this.takes.giveBack(nonce));
-  }
-
-  deny(id: string, expires: number, note: string | undefined): void {
-    this.db.run("INSERT OR REPLACE INTO denials VALUES (?, ?, ?)", id, expires, note ?? null);
   }
 
   /** Null goes back to the gate's own. */
@@ -106,10 +103,14 @@ export class Counts {
     else this.db.run("DELETE FROM limits WHERE budget = ?", budget);
   }
 
-  read(budget: { name: string; per: string; limit: number; windowMs: number }): BudgetReading {
-    const changed = this.changeOf(budget.name);
+  read(budget: Meter): BudgetReading {
+    const changed = this.changeOf(budget);
     const limit = changed?.limit ?? budget.limit;
-    const recent = this.accounts.recent(this.meterOf(budget.name, budget), ACCOUNTS_READ + 1, Date.now());
+    const recent = this.accounts.recent(
+      this.accounts.meter(budget.meter, budget.windowMs),
+      ACCOUNTS_READ + 1,
+      Date.now(),
+    );
     const accounts = recent
       .filter(({ used }) => used > 0n)
       .map(({ label, used }) => ({
@@ -121,47 +122,22 @@ export class Counts {
     return { limit, changed, accounts, partial: recent.length > ACCOUNTS_READ };
   }
 
-  async tend(): Promise<void> {
+  async expire(): Promise<void> {
     this.accounts.prune(Date.now());
-    this.db.run("DELETE FROM denials WHERE expires <= ?", Date.now());
     await this.takes.settleDue();
   }
 
   get nextDue(): number {
-    const denial = this.db.first<{ due: number | null }>("SELECT min(expires) AS due FROM denials")?.due ?? Infinity;
-    return Math.min(this.takes.nextDue, this.accounts.pruningDue, denial);
+    return Math.min(this.takes.nextDue, this.accounts.pruningDue);
   }
 
-  private meterOf(budget: string, { per, windowMs }: { per: string; windowMs: number }): Meter {
-    return this.accounts.meter(`budget ${per} ${budget}`, windowMs);
-  }
-
-  private changeOf(budget: string): LimitChange | null {
-    const row = this.db.first<{ change: string }>("SELECT change FROM limits WHERE budget = ?", budget);
+  private changeOf({ budget }: Meter): LimitChange | null {
+    const row = budget && this.db.first<{ change: string }>("SELECT change FROM limits WHERE budget = ?", budget.name);
     return row ? JSON.parse(row.change) : null;
   }
 
-  private readAttempts(
-    claim: AttemptsClaim | undefined,
-    now: number,
-  ): Omit<Usage, "exhausted"> & { refusals: Addition[] } {
-    if (!claim) return { outOfAttempts: false, denial: null, refusals: [] };
-    const meter = this.accounts.meter(`attempts ${claim.windowMs}`, claim.windowMs);
-    const isOut = (account: string) => this.accounts.used(account, meter, now) >= toUnits(claim.limit);
-    const query = "SELECT note FROM denials WHERE id = ? AND expires > ?";
-    const denial = this.db.first<{ note: string | null }>(query, claim.action ?? null, now);
-    return {
-      outOfAttempts: claim.account !== undefined && isOut(claim.account),
-      denial: denial ? { note: denial.note ?? undefined } : null,
-      // Tries after the last attempt add nothing, or an agent that kept trying would never get another.
-      refusals: claim.refused
-        .filter((account) => !isOut(account) && !(denial && account === claim.account))
-        .map((account) => ({ account, meter, label: null, units: REFUSAL })),
-    };
-  }
-
   /** To make room by forgetting an account would let it be spent twice. */
-  private checkRoom(additions: Addition[]): void {
+  private checkRoom(additions: { account: string }[]): void {
     const given = Number(this.env.MARGINGATE_BUDGETS_MB);
     const megabytes = given > 0 ? given : DEFAULT_MB;
     if (this.db.bytes <= megabytes * 1e6 || additions.every(({ account }) => this.accounts.has(account))) return;

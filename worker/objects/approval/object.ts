@@ -1,49 +1,59 @@
-import { DurableObject } from "cloudflare:workers";
-import type { Approval, ApprovalState, ApprovalStatus, LimitChange } from "../../../core/api/replies.ts";
+import type { Approval, ApprovalState, ApprovalStatus, LimitChange, PersonsAnswer } from "../../../core/api/replies.ts";
 import type { ApprovalQuery } from "../../../core/api/requests.ts";
-import { denialId, taskLifeMs } from "../../../core/controls/accounts.ts";
-import type { Claim } from "../../../core/controls/claim.ts";
-import { objectionKey, type TokenInspection, type TokenRefusal } from "../../../core/decide/override.ts";
-import { sha256HexSync } from "../../../core/hash.ts";
+import { type History, type Lookup, objectionKey, sawAll } from "../../../core/calls/call.ts";
+import type { Mark } from "../../../core/calls/marks.ts";
+import { isFinal } from "../../../core/calls/matching.ts";
+import type { Claim } from "../../../core/controls/apply.ts";
+import { HOST_BINDING } from "../../../core/host-settings.ts";
 import { newNonce } from "../../../core/ledger/ids.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { Env } from "../../env.ts";
 import { type Confinement, withinConfinement } from "../../http/confinement.ts";
+import { log } from "../../log.ts";
 import type { PageRequest, Scanned } from "../../merged-pages.ts";
-import { approvalAnswered, approvalOpened, budgetExhausted } from "../../notices.ts";
+import { approvalAnswered, approvalOpened, budgetExhausted, queueFull } from "../../notices.ts";
 import { restoreAlarm } from "../../storage/alarm.ts";
 import { Database } from "../../storage/database.ts";
 import { checkDeadline } from "../../storage/deadline.ts";
-import { inOwnJurisdiction } from "../../storage/reach.ts";
 import { WebhookOutbox } from "../../storage/webhooks.ts";
-import { MINUTE } from "../../time.ts";
-import type { Place } from "../protocol.ts";
-import { type BudgetReading, Counts, type Taken } from "./counts.ts";
+import { HOUR, MINUTE } from "../../time.ts";
+import { StoredObject } from "../host.ts";
+import type { Part, Place } from "../protocol.ts";
+import { Calls, type HistoryQuery, marksOfDenial } from "./calls.ts";
+import { type BudgetReading, Counts, type Meter, type Taken } from "./counts.ts";
 import {
   type ApprovalRecord,
   type ApprovalRequest,
+  type AskedRecord,
   approverView,
+  asked,
   stateOf,
   statusOf,
-  taskOfApproval,
+  type Token,
 } from "./record.ts";
-import { answers, deniesRepeat, isFinal, passesToRepeat } from "./repeats.ts";
-import { APPROVAL_MIGRATIONS, ApprovalStore, type Listed } from "./store.ts";
+import { APPROVAL_MIGRATIONS } from "./schema.ts";
+import { ApprovalStore, type Listed } from "./store.ts";
 import { SETTLE_AFTER_MS } from "./takes.ts";
 import { Turns } from "./turns.ts";
 
 const POLLS_HELD = 2000;
 
-/** `name` is whom it goes by, as in an older object. An answer is recorded under `shownAs`. */
-export type Caller = Confinement & { name: string; shownAs?: string; subject?: string };
+/** `id` is what its own approvals go by, and `name` what its answers are recorded under. */
+export type Caller = Confinement & { id: string; name: string; subject?: string };
 
-/**
- * One gate's approvals and their single-use tokens, and its budgets and attempts. They share an object so that a denial
- * holds from the moment that it is given.
- */
-export class ApprovalObject extends DurableObject<Env> {
+/** Whether an approval that a call has found answers this request too. */
+function answers(earlier: AskedRecord, request: ApprovalRequest): boolean {
+  if (isFinal(earlier) || earlier.decisionId === request.decisionId) return true;
+  const covers =
+    earlier.fingerprint === request.fingerprint && sawAll(earlier.objections.map(objectionKey), request.objections);
+  return earlier.state !== "expired" && covers;
+}
+
+/** What one gate's calls have been granted: approvals, denials and counts. */
+export class Approvals extends StoredObject {
   readonly #db = new Database(this.ctx.storage, APPROVAL_MIGRATIONS);
-  readonly #store = new ApprovalStore(this.#db);
+  readonly #store = new ApprovalStore(this.#db, this.env[HOST_BINDING]?.restoredAt ?? 0);
+  readonly #calls = new Calls(this.#db, this.#store);
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #polls = new Set<{ id: string; wake: () => void }>();
   readonly #counts = new Counts(this.env, this.#db);
@@ -52,37 +62,51 @@ export class ApprovalObject extends DurableObject<Env> {
   #alarmAt = Infinity;
 
   constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, inOwnJurisdiction(ctx, env));
+    super(ctx, env);
     restoreAlarm(ctx, () => this.#nextDue);
   }
 
-  open(request: ApprovalRequest, origin?: string): ApprovalStatus | "TooManyApprovals" {
+  history(query: HistoryQuery): History {
+    return this.#calls.history(query, Date.now());
+  }
+
+  open(request: ApprovalRequest, lookup: Lookup, origin?: string): ApprovalStatus | "TooManyApprovals" {
     const now = Date.now();
-    const records = this.#store.forCall(request);
-    const earlier =
-      records.find(isFinal) ?? records.find((record) => answers(record, request, now)) ?? this.#repeated(request, now);
-    if (earlier) return statusOf(earlier, now);
-    if (this.#store.pendingCount(request.key, now) >= LIMITS.pendingApprovals) return "TooManyApprovals";
+    const { gate, key, decisionId, digests } = request;
+    const found = this.#calls.find(request, lookup, now, { decisionId });
+    const earlier = found === "ambiguous" ? undefined : found;
+    if (earlier && answers(earlier, request)) {
+      const isAnothers = lookup === "none" && earlier.contextDigest !== request.contextDigest;
+      return { ...statusOf(earlier, now), ...(isAnothers && { note: undefined }) };
+    }
+    const limit = LIMITS.pendingApprovals;
+    if (this.#store.pendingCount(key, now) >= limit) {
+      if (!this.#db.isDue(`queue-full-1 ${key}`, HOUR)) return "TooManyApprovals";
+      log("warn", "approval.queue_full", { gate, key, limit });
+      this.#webhooks.add(queueFull({ gate, key, limit }), origin);
+      this.#schedule();
+      return "TooManyApprovals";
+    }
     const record = {
       ...request,
-      id: `${request.gate}.${newNonce()}`,
-      openedAt: now,
-      expiresAt: now + request.pendingMs,
+      ...{
+        id: `${gate}.${newNonce()}`,
+        actionDigest: digests.approval,
+        openedAt: now,
+        expiresAt: now + request.pendingMs,
+      },
     };
     this.#db.transaction(() => {
+      // Two approvals of one call must not make two runs.
+      const replaced = earlier && this.#store.get(earlier.id);
+      if (replaced)
+        this.#store.save({ ...replaced, isSuperseded: true, expiresAt: Math.min(replaced.expiresAt, now) }, now);
       this.#store.save(record, now);
-      this.#store.tend(now);
+      this.#store.expire(now);
       this.#webhooks.add(approvalOpened(record), origin);
     });
     this.#schedule();
     return statusOf(record, now);
-  }
-
-  /** Where a call stands, for a caller that resumes it knowing only its id and arguments. */
-  find(key: string, callId: string, actionDigest: string, call?: string, turn?: string): ApprovalStatus | null {
-    const records = this.#store.forCall({ key, callId, actionDigest, call, turn });
-    const record = records.find(isFinal) ?? records[0];
-    return record ? statusOf(record, Date.now()) : null;
   }
 
   /** Its caller's view for the key that opened it, else an approver's. Waits for a person's answer, `waitMs` at most. */
@@ -93,7 +117,7 @@ export class ApprovalObject extends DurableObject<Env> {
     waitMs: number,
   ): Promise<ApprovalStatus | Approval | undefined> {
     const record = this.#store.get(id);
-    const own = record?.key === caller.name;
+    const own = record?.key === caller.id;
     if (!record || !(own || (isApprover && withinConfinement(caller, record)))) return undefined;
     if (stateOf(record, Date.now()) === "pending") await this.#hold(record, waitMs);
     return (own ? statusOf : approverView)(this.#store.get(id) ?? record, Date.now());
@@ -120,10 +144,21 @@ export class ApprovalObject extends DurableObject<Env> {
     return { count: seen.length, oldestMs: seen.reduce((most, { openedAt }) => Math.max(most, now - openedAt), 0) };
   }
 
-  /** For an older worker, which serves beside this one during a deploy. */
-  list(state: ApprovalState | "all", limit: number, caller: Caller): Approval[] {
-    const page = { from: undefined, newestFirst: state !== "pending", limit, bytes: 4_000_000 };
-    return this.page(state, page, caller).items.map(({ approval }) => approval);
+  answers(decisionIds: string[]): Map<string, PersonsAnswer> {
+    return this.#store.answers(decisionIds);
+  }
+
+  /** For a gate object that has yet to hear of what was stored before there were marks. */
+  marks(): Mark[] {
+    return this.#calls.marks(Date.now());
+  }
+
+  /** What shards must know before this approval is denied. Empty if the caller cannot deny it. */
+  marksOfDenial(id: string, caller: Caller): Mark[] {
+    const record = this.#store.get(id);
+    const isPending = record && withinConfinement(caller, record) && stateOf(record, Date.now()) === "pending";
+    // The denial itself comes a moment later, and so ends later.
+    return isPending ? marksOfDenial(record, Date.now() + MINUTE) : [];
   }
 
   answer(
@@ -137,65 +172,46 @@ export class ApprovalObject extends DurableObject<Env> {
     const record = this.#store.get(id);
     if (!record || !withinConfinement(caller, record)) return undefined;
     const isSamePerson = caller.subject !== undefined && caller.subject === record.subject;
-    if (approved && (record.key === caller.name || isSamePerson)) return "SelfApproval";
+    if (approved && (record.key === caller.id || isSamePerson)) return "SelfApproval";
     const state = stateOf(record, now);
     if (state === (approved ? "approved" : "denied")) return approverView(record, now);
     if (state !== "pending") return { closed: state };
-    const answer = { approved, by: caller.shownAs ?? caller.name, at: now, note };
+    const answer = { approved, by: caller.name, at: now, note };
     record.answer = answer;
     record.expiresAt = approved ? now + record.tokenMs : now;
     if (approved) record.secret = newNonce();
     this.#db.transaction(() => {
       this.#store.save(record, now);
       this.#webhooks.add(approvalAnswered(record, answer), origin);
-      const task = taskOfApproval(record);
-      if (!approved) this.#counts.deny(denialId(task, record.actionDigest), now + taskLifeMs(task), note);
+      this.#store.saveAnswer(record, now);
+      if (!approved) this.#calls.deny(record, now);
     });
     this.#schedule();
     for (const poll of this.#polls) if (poll.id === id) poll.wake();
     return approverView(record, now);
   }
 
-  /** What the token allows, without spending it. */
-  inspect(id: string, secret: string): TokenInspection {
-    const record = this.#store.get(id);
-    // Comparing digests tells a timing observer nothing about the secret.
-    if (!record?.secret || !record.answer || sha256HexSync(secret) !== sha256HexSync(record.secret))
-      return "TokenInvalid";
-    if (record.spentBy !== undefined) return "TokenReplayed";
-    if (stateOf(record, Date.now()) !== "approved") return "TokenExpired";
-    const { gate, fingerprint, key, doer, session, actor, actionDigest, decisionId, parent, metadataDigest } = record;
-    const approved = { approval: id, approvedBy: record.answer.by, seen: record.objections.map(objectionKey) };
-    return {
-      gate,
-      fingerprint,
-      key,
-      doer,
-      session,
-      actor,
-      actionDigest,
-      metadataDigest,
-      decisionId,
-      parent,
-      ...approved,
-    };
+  /** The decision that a token was given for, if it is unspent. */
+  approvedStage(token: Token): Pick<ApprovalRecord, "parent" | "key" | "actionDigest"> | undefined {
+    const record = this.#calls.holding(token);
+    if (!record || record.spentBy !== undefined || stateOf(record, Date.now()) !== "approved") return undefined;
+    return { parent: record.parent, key: record.key, actionDigest: record.digests?.exact ?? record.actionDigest };
   }
 
-  /** Null if the decision with this nonce now holds the token; else why it does not. */
-  spend(id: string, secret: string, nonce: string): TokenRefusal | null {
+  /** Whether the decision with this nonce now holds the approval. It may take that over from the pass that it `renews`. */
+  spend(id: string, nonce: string, renews?: string): boolean {
+    const now = Date.now();
     const record = this.#store.get(id);
-    if (!record) return "TokenInvalid";
-    if (record.spentBy === nonce) return null;
-    const inspected = this.inspect(id, secret);
-    if (typeof inspected === "string") return inspected;
-    this.#store.save({ ...record, spentBy: nonce }, Date.now());
-    return null;
+    if (!record || record.spentBy === nonce) return record !== undefined;
+    const { state, used } = asked(record, now, renews);
+    if (state === "approved" && !used) this.#store.save({ ...record, spentBy: nonce }, now);
+    return state === "approved" && !used;
   }
 
-  /** Gives the token back, if the decision that took it did not pass after all. */
-  release(id: string, nonce: string): void {
+  /** Gives the approval back, if the decision that took it did not pass after all. */
+  release(id: string, nonce: string, renews?: string): void {
     const record = this.#store.get(id);
-    if (record?.spentBy === nonce) this.#store.save({ ...record, spentBy: undefined }, Date.now());
+    if (record?.spentBy === nonce) this.#store.save({ ...record, spentBy: renews }, Date.now());
   }
 
   /** Notes a try before it is evaluated. Its `take` or `giveBack` ends it, or else `patienceMs`. */
@@ -204,10 +220,10 @@ export class ApprovalObject extends DurableObject<Env> {
   }
 
   /** `place` is where the decision with this nonce is to be recorded. */
-  take(nonce: string, place: Place, claim: Claim, origin?: string): Promise<Taken> {
+  take(nonce: string, place: Place, claim: Claim, counted?: Part[], origin?: string): Promise<Taken> {
     return this.#turns.inTurn(nonce, () => {
-      const taken = this.#counts.take(nonce, place, claim);
-      const exhaustions = this.#webhooks.isOn ? this.#counts.announce(claim, taken.usage) : [];
+      const taken = this.#counts.take(nonce, place, claim, counted);
+      const exhaustions = this.#webhooks.isOn ? this.#counts.announce(claim, taken.full) : [];
       for (const exhaustion of exhaustions) this.#webhooks.add(budgetExhausted(place.gate, exhaustion), origin);
       // The platform drops an alarm that keeps failing, so one that is long overdue is set again.
       const isSetInTime = this.#alarmAt <= Date.now() + SETTLE_AFTER_MS && this.#alarmAt > Date.now() - MINUTE;
@@ -222,27 +238,19 @@ export class ApprovalObject extends DurableObject<Env> {
     this.#counts.giveBack(nonce);
   }
 
-  setLimit(budget: string, change: LimitChange | null, deadline?: number): void {
+  setLimit(budget: string, change: LimitChange | null, deadline: number): void {
     checkDeadline(deadline);
     this.#counts.setLimit(budget, change);
   }
 
-  readBudgets(budgets: { name: string; per: string; limit: number; windowMs: number }[]): BudgetReading[] {
+  readBudgets(budgets: Meter[]): BudgetReading[] {
     return budgets.map((budget) => this.#counts.read(budget));
   }
 
   override async alarm(): Promise<void> {
-    this.#db.transaction(() => this.#store.tend(Date.now()));
-    await Promise.all([this.#webhooks.sendDue(), this.#counts.tend()]);
+    this.#db.transaction(() => this.#store.expire(Date.now()));
+    await Promise.all([this.#webhooks.sendDue(), this.#counts.expire()]);
     this.#schedule();
-  }
-
-  /** What answers a question that was put before under another id. */
-  #repeated(request: ApprovalRequest, now: number): ApprovalRecord | undefined {
-    const records = this.#store.forQuestion(request);
-    const denied = records.find((record) => deniesRepeat(record, request, now));
-    const open = records.find((record) => passesToRepeat(record, request, now));
-    return denied ?? (open && this.#store.share(open, request));
   }
 
   async #hold({ id, expiresAt }: ApprovalRecord, waitMs: number): Promise<void> {

@@ -1,20 +1,14 @@
 import type { Approval, ApprovalState, ApprovalStatus } from "../../../core/api/replies.ts";
-import type { Task } from "../../../core/controls/accounts.ts";
-import type { Setting } from "../../../core/decide/override.ts";
+import type { Call } from "../../../core/calls/call.ts";
+import { contextDigest } from "../../../core/calls/digests.ts";
+import type { Asked } from "../../../core/calls/matching.ts";
 import type { Action } from "../../../core/gate/values.ts";
 import { iso } from "../../time.ts";
 
 /** What a decision puts before an approver. */
 export interface ApprovalRequest
-  extends Setting,
-    Pick<Approval, "decisionId" | "callId" | "metadata" | "decision" | "reasonCode" | "objections" | "cut">,
-    Pick<Approval, "group" | "turn"> {
-  actionDigest: string;
-  /** The call's identity, less its turn. An older record has none, and answers for its `callId` in any group. */
-  call?: string;
-  /** As the caller sent them, to tell a repeat under a new id. */
-  question?: string;
-  conversation?: string;
+  extends Call,
+    Pick<Approval, "gate" | "decisionId" | "metadata" | "decision" | "reasonCode" | "objections" | "cut"> {
   parent?: string;
   /** Of the person who opened it, if it was one. */
   subject?: string;
@@ -28,14 +22,21 @@ export interface ApprovalRequest
   retentionMs: number;
 }
 
-export interface ApprovalRecord extends ApprovalRequest {
+/** Those of earlier releases have neither. */
+type Digests = "digests" | "contextDigest";
+
+export interface ApprovalRecord extends Omit<ApprovalRequest, Digests>, Partial<Pick<ApprovalRequest, Digests>> {
   id: string;
+  /** What it holds for. */
+  actionDigest: string;
   openedAt: number;
   expiresAt: number;
   answer?: { approved: boolean; by: string; at: number; note?: string };
   secret?: string;
-  /** The nonce of the decision that the token let pass. */
+  /** The nonce of the decision that it let pass. */
   spentBy?: string;
+  /** Its call has been put to a person again. */
+  isSuperseded?: true;
 }
 
 export function stateOf({ answer, expiresAt, spentBy }: ApprovalRecord, now: number): ApprovalState {
@@ -44,9 +45,16 @@ export function stateOf({ answer, expiresAt, spentBy }: ApprovalRecord, now: num
   return answer ? "approved" : "pending";
 }
 
-/** An older record names its group only as the last part of its call. */
-export function taskOfApproval({ key, group, call }: ApprovalRecord): Task {
-  return { key, group: group ?? (call === undefined ? undefined : (JSON.parse(call).at(-1) ?? undefined)) };
+export type AskedRecord = ApprovalRecord & Asked;
+
+/** As a check sees it that `renews` the pass with that nonce. */
+export function asked(stored: ApprovalRecord, now: number, renews?: string): AskedRecord {
+  const record = stored.spentBy === renews ? { ...stored, spentBy: undefined } : stored;
+  return {
+    ...record,
+    ...{ state: stateOf(record, now), used: record.spentBy !== undefined, mayLackNames: !record.digests },
+    contextDigest: record.contextDigest ?? (record.cut ? record.id : contextDigest(record.context)),
+  };
 }
 
 const FEEDBACK: Record<ApprovalState, string> = {
@@ -57,12 +65,12 @@ const FEEDBACK: Record<ApprovalState, string> = {
 };
 
 export function statusOf(record: ApprovalRecord, now: number): ApprovalStatus {
-  const { id, decisionId, turn, answer, secret, spentBy } = record;
+  const { id, decisionId, group, turn, answer, secret, spentBy } = record;
   const state = stateOf(record, now);
   const used = spentBy !== undefined;
   return {
     ...{ id, state, decisionId, expiresAt: iso(record.expiresAt), note: answer?.note, used },
-    ...{ group: taskOfApproval(record).group, turn },
+    ...{ group, turn },
     feedback: used ? "The approval has been used. Do not run the action again." : FEEDBACK[state],
     overrideToken: state === "approved" ? `${id}.${secret}` : undefined,
   };
@@ -88,12 +96,13 @@ export function gateOfApproval(id: string): string | undefined {
 }
 
 export interface Token {
-  gate: string;
   id: string;
   secret: string;
+  isOfAnotherGate: boolean;
 }
 
-export function parseToken(token: string): Token | undefined {
-  const [, id, gate, secret] = /^((.+)\.[0-9a-f]{32})\.([0-9a-f]{32})$/.exec(token) ?? [];
-  return id && gate && secret ? { gate, id, secret } : undefined;
+/** A malformed one names no approval. */
+export function parseToken(token: string, isAnotherGate: (gate: string) => boolean): Token {
+  const [, id = "", gate = "", secret = ""] = /^((.+)\.[0-9a-f]{32})\.([0-9a-f]{32})$/.exec(token) ?? [];
+  return { id, secret, isOfAnotherGate: isAnotherGate(gate) };
 }

@@ -1,25 +1,9 @@
+import type { PersonsAnswer } from "../../../core/api/replies.ts";
+import type { Call } from "../../../core/calls/call.ts";
 import type { PageRequest, Position, Scanned } from "../../merged-pages.ts";
 import type { Database } from "../../storage/database.ts";
-import { WEBHOOKS_TABLE } from "../../storage/webhooks.ts";
-import { type ApprovalRecord, type ApprovalRequest, stateOf } from "./record.ts";
-import { CONTROLS_TABLES } from "./schema.ts";
-
-// `due` is when the row next needs tending: when its wait ends, then when it is deleted.
-export const APPROVAL_MIGRATIONS = [
-  `CREATE TABLE approvals (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key TEXT NOT NULL, call TEXT NOT NULL,
-     waiting INTEGER NOT NULL, due INTEGER NOT NULL, record TEXT NOT NULL);
-   CREATE INDEX approvals_by_call ON approvals (call);
-   CREATE INDEX approvals_waiting ON approvals (key) WHERE waiting;
-   CREATE INDEX approvals_due ON approvals (due);
-   ${WEBHOOKS_TABLE}`,
-  CONTROLS_TABLES,
-  `ALTER TABLE approvals ADD COLUMN question TEXT;
-   CREATE INDEX approvals_by_question ON approvals (key, question) WHERE question IS NOT NULL;`,
-  `CREATE TABLE repeats (id TEXT NOT NULL REFERENCES approvals (id) ON DELETE CASCADE, call TEXT NOT NULL,
-     names TEXT NOT NULL);
-   CREATE INDEX repeats_by_id ON repeats (id);
-   CREATE INDEX repeats_by_call ON repeats (call);`,
-];
+import { iso } from "../../time.ts";
+import { type ApprovalRecord, stateOf } from "./record.ts";
 
 const APPROVALS_KEPT = 50_000;
 // The object serves checks between these calls, so each does a bounded piece of work.
@@ -28,15 +12,8 @@ const BYTES_PER_CALL = 32_000_000;
 
 type Row = { record: string };
 
-const parse = ({ record }: Row): ApprovalRecord => JSON.parse(record);
-
-/** What an approval is looked up by. */
-export type Lookup = Pick<ApprovalRequest, "key" | "callId" | "actionDigest" | "call" | "turn"> & {
-  decisionId?: string;
-};
-
-/** The indexed `call` column. It narrows the search, and the record's own `call` settles it. */
-function indexed({ key, callId, actionDigest, decisionId }: Lookup): string | undefined {
+/** The indexed `call` column, which only narrows the search. */
+function indexed({ key, callId }: Pick<Call, "key" | "callId">, actionDigest: string, decisionId = ""): string {
   return callId === undefined ? decisionId : JSON.stringify([key, callId, actionDigest]);
 }
 
@@ -49,39 +26,66 @@ export interface Listed {
 
 export class ApprovalStore {
   private readonly db: Database;
+  private readonly restoredAt: number;
 
-  constructor(db: Database) {
+  /** A backup cannot know which approvals were spent after it was taken, so those given before `restoredAt` have ended. */
+  constructor(db: Database, restoredAt: number) {
     this.db = db;
+    this.restoredAt = restoredAt;
   }
 
   get(id: string): ApprovalRecord | undefined {
-    const row = this.db.first<Row>("SELECT record FROM approvals WHERE id = ?", id);
-    return row && parse(row);
+    return this.select("SELECT record FROM approvals WHERE id = ?", id)[0];
   }
 
-  /** Those that ask for this action in this call, newest first. One that the call shares is given under its names. */
-  forCall(lookup: Lookup): ApprovalRecord[] {
+  /** Those that could be this call's by its id, newest first. One that the call has joined is given under its names. */
+  withId(call: Call, decisionId?: string): ApprovalRecord[] {
     const query = `SELECT record FROM (
-        SELECT seq, record FROM approvals WHERE call = ?1
-        UNION ALL SELECT seq, json_patch(record, names) FROM repeats JOIN approvals USING (id) WHERE repeats.call = ?1)
-      WHERE coalesce(record ->> '$.call' = ?2, TRUE) AND (?3 IS NULL OR record ->> '$.turn' = ?3)
-      ORDER BY seq DESC LIMIT 100`;
-    return this.db.all<Row>(query, indexed(lookup), lookup.call ?? null, lookup.turn ?? null).map(parse);
+        SELECT seq, record FROM approvals WHERE call IN (?1, ?2)
+        UNION ALL SELECT seq, json_patch(record, names) FROM repeats JOIN approvals USING (id) WHERE repeats.call IN (?1, ?2))
+      WHERE coalesce(record ->> '$.group' = ?3, TRUE) AND coalesce(record ->> '$.turn' = ?4, TRUE)
+        AND record ->> '$.isSuperseded' IS NULL ORDER BY seq DESC LIMIT 200`;
+    const ids = [call.digests.exact, call.digests.approval].map((digest) => indexed(call, digest, decisionId));
+    return this.select(query, ...ids, call.group ?? null, call.turn ?? null);
   }
 
-  /** Lets a repeat find an approval too. The call that opened it still does, and so still goes by its answer. */
-  share(record: ApprovalRecord, repeat: ApprovalRequest): ApprovalRecord {
-    const { callId, turn, group, call } = repeat;
-    const names = { callId, turn, group, call };
-    const patch = JSON.stringify(names, (_, name) => name ?? null);
-    this.db.run("INSERT INTO repeats VALUES (?, ?, ?)", record.id, indexed(repeat), patch);
-    return { ...record, ...names };
+  /** Those of this action in the call's group, newest first. */
+  inGroup({ key, group, digests }: Call): ApprovalRecord[] {
+    const query = `SELECT record FROM approvals WHERE key = ? AND record ->> '$.group' = ?
+      AND record ->> '$.actionDigest' IN (?, ?) ORDER BY seq DESC LIMIT 200`;
+    return this.select(query, key, group ?? null, digests.exact, digests.approval);
   }
 
-  /** Those that put the same question, newest first. */
-  forQuestion({ key, question }: ApprovalRequest): ApprovalRecord[] {
-    const query = "SELECT record FROM approvals WHERE key = ? AND question = ? ORDER BY seq DESC LIMIT 100";
-    return question === undefined ? [] : this.db.all<Row>(query, key, question).map(parse);
+  /** Lets a call that joins an approval find it by its own id. The call that opened it still does. */
+  share({ id }: ApprovalRecord, call: Call): void {
+    if (call.callId === undefined) return;
+    const names = JSON.stringify({ callId: call.callId, turn: call.turn ?? null });
+    this.db.run("INSERT INTO repeats VALUES (?, ?, ?)", id, indexed(call, call.digests.approval), names);
+  }
+
+  /** Without their actions and contexts. */
+  all(): ApprovalRecord[] {
+    return this.select(
+      "SELECT json_remove(record, '$.action', '$.exactAction', '$.context', '$.objections', '$.metadata') AS record FROM approvals",
+    );
+  }
+
+  /** It is kept for as long as its decision, however many approvals follow. */
+  saveAnswer({ id, decisionId, retentionMs, answer }: ApprovalRecord, now: number): void {
+    const row = [decisionId, id, Math.ceil(now + retentionMs), JSON.stringify(answer)];
+    this.db.run("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", ...row);
+  }
+
+  /** By decision. */
+  answers(decisionIds: string[]): Map<string, PersonsAnswer> {
+    const query = "SELECT * FROM answers WHERE decision IN (SELECT value FROM json_each(?))";
+    const rows = this.db.all<Record<"decision" | "approval" | "answer", string>>(query, JSON.stringify(decisionIds));
+    return new Map(
+      rows.map(({ decision, approval, answer }) => {
+        const { approved, by, at, note } = JSON.parse(answer);
+        return [decision, { approval, state: approved ? "approved" : "denied", by, at: iso(at), note }];
+      }),
+    );
   }
 
   pendingCount(key: string, now: number): number {
@@ -113,7 +117,7 @@ export class ApprovalStore {
     let at = newestFirst ? Infinity : 0;
     for (const row of this.db.each<Row & { seq: number }>(query, from ?? (newestFirst ? Number.MAX_SAFE_INTEGER : 0))) {
       if (reached) return { items, reached };
-      const record = parse(row);
+      const record = this.parse(row);
       const [seq, bytes] = [row.seq, row.record.length];
       // The clock may have stepped back between two rows.
       at = (newestFirst ? Math.min : Math.max)(at, record.openedAt);
@@ -133,16 +137,18 @@ export class ApprovalStore {
     const waiting = stateOf(record, now) === "pending";
     const kept = waiting ? record : { ...record, exactAction: undefined };
     const due = Math.ceil(record.expiresAt + (waiting ? 0 : record.retentionMs));
-    const query = `INSERT INTO approvals (id, key, call, question, waiting, due, record) VALUES (?, ?, ?, ?, ?, ?, ?)
+    const query = `INSERT INTO approvals (id, key, call, waiting, due, record) VALUES (?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET waiting = excluded.waiting, due = excluded.due, record = excluded.record`;
-    const { id, key, question = null } = record;
-    this.db.run(query, id, key, indexed(record), question, Number(waiting), due, JSON.stringify(kept));
+    const { id, key, actionDigest, decisionId } = record;
+    this.db.run(query, id, key, indexed(record, actionDigest, decisionId), Number(waiting), due, JSON.stringify(kept));
   }
 
   /** Closes what has waited too long and deletes what is past retention. A deleted approval's token is invalid. */
-  tend(now: number): void {
-    const overdue = this.db.all<Row>("SELECT record FROM approvals WHERE waiting AND due <= ? LIMIT 100", now);
-    for (const row of overdue) this.save(parse(row), now);
+  expire(now: number): void {
+    const overdue = this.select("SELECT record FROM approvals WHERE waiting AND due <= ? LIMIT 100", now);
+    for (const record of overdue) this.save(record, now);
+    this.db.run("DELETE FROM answers WHERE due <= ?", now);
+    this.db.run("DELETE FROM denials WHERE expires <= ?", now);
     this.db.run("DELETE FROM approvals WHERE due <= ? AND NOT waiting", now);
     this.db.run(
       "DELETE FROM approvals WHERE seq <= (SELECT max(seq) FROM approvals) - ? AND NOT waiting",
@@ -151,6 +157,21 @@ export class ApprovalStore {
   }
 
   get nextDue(): number {
-    return this.db.first<{ due: number | null }>("SELECT min(due) AS due FROM approvals")?.due ?? Infinity;
+    return Math.min(
+      this.db.least("due", "approvals"),
+      this.db.least("due", "answers"),
+      this.db.least("expires", "denials"),
+    );
+  }
+
+  private select(query: string, ...values: unknown[]): ApprovalRecord[] {
+    return this.db.all<Row>(query, ...values).map((row) => this.parse(row));
+  }
+
+  private parse(row: Row): ApprovalRecord {
+    const record: ApprovalRecord = JSON.parse(row.record);
+    if (record.answer && record.answer.at < this.restoredAt)
+      record.expiresAt = Math.min(record.expiresAt, this.restoredAt);
+    return record;
   }
 }

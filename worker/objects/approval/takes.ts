@@ -2,9 +2,9 @@ import { messageOf } from "../../../core/errors.ts";
 import type { Env } from "../../env.ts";
 import { log } from "../../log.ts";
 import type { Database } from "../../storage/database.ts";
-import { ledgerShard } from "../../storage/reach.ts";
-import type { Place, Take } from "../protocol.ts";
-import type { Accounts, Part } from "./accounts.ts";
+import { ledgerShard } from "../ledger/stub.ts";
+import type { Part, Place, Take } from "../protocol.ts";
+import type { Accounts } from "./accounts.ts";
 
 /** Longer than a check waits for the ledger. One that is slower still is told to take again. */
 export const SETTLE_AFTER_MS = 5000;
@@ -43,9 +43,8 @@ export class Takes {
   }
 
   get nextDue(): number {
-    const oldest = this.db.first<{ ticket: number | null }>("SELECT min(ticket) AS ticket FROM takes")?.ticket;
     // The pause lets takes be settled in lots, and spares a shard that is down.
-    return Math.max((oldest ?? Infinity) + SETTLE_AFTER_MS, this.settledAt + SETTLE_AFTER_MS / 2);
+    return Math.max(this.db.least("ticket", "takes") + SETTLE_AFTER_MS, this.settledAt + SETTLE_AFTER_MS / 2);
   }
 
   async settleDue(): Promise<void> {

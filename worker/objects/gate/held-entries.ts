@@ -36,7 +36,7 @@ export class HeldEntries {
 
   /** False if the request must be dealt with now. */
   hold(request: SyncRequest): boolean {
-    if (!request.mayHold || request.entries.length === 0 || request.labelled?.length) return false;
+    if (!request.mayHold || request.entries.length === 0 || request.labelled.length > 0) return false;
     const record = readShard(this.db, request.shard);
     const earlier = this.held.get(request.shard)?.request;
     if (!record || (earlier && !continues(request, earlier))) return false;

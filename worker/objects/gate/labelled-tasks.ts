@@ -30,7 +30,7 @@ export class LabelledTasks {
   }
 
   /** One shard's new entries, and the older points that it sends with them. */
-  take({ shard, labelled = [] }: SyncRequest, heads: EntryHead[]): void {
+  take({ shard, labelled }: SyncRequest, heads: EntryHead[]): void {
     for (const head of heads) {
       if (head.kind === "prune") this.remove(shard, 0, head.through.seq);
       if (head.kind !== "label") continue;

@@ -1,6 +1,6 @@
-import { DurableObject } from "cloudflare:workers";
 import type { GateDetail, SampleSummary, ShardStatus } from "../../../core/api/replies.ts";
-import { type Halt, reachesGate } from "../../../core/controls/halts.ts";
+import type { Mark } from "../../../core/calls/marks.ts";
+import { reachesGate } from "../../../core/controls/halts.ts";
 import type { Bound, EnforcementMode } from "../../../core/decide/types.ts";
 import { describeAlarm } from "../../../core/drift/alarm.ts";
 import { fromWire } from "../../../core/json.ts";
@@ -8,12 +8,12 @@ import type { EntryHead, PruneHead } from "../../../core/ledger/entries.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { Env } from "../../env.ts";
 import { log } from "../../log.ts";
-import { driftLatched, haltChanged } from "../../notices.ts";
+import { driftLatched } from "../../notices.ts";
 import { restoreAlarm } from "../../storage/alarm.ts";
 import { Database } from "../../storage/database.ts";
 import { checkDeadline } from "../../storage/deadline.ts";
-import { haltRegister, inOwnJurisdiction } from "../../storage/reach.ts";
 import { WebhookOutbox } from "../../storage/webhooks.ts";
+import { StoredObject } from "../host.ts";
 import {
   type GateState,
   modeOf,
@@ -24,10 +24,11 @@ import {
   type SyncRequest,
   type WatchSpec,
 } from "../protocol.ts";
-import { checkJurisdiction, claimJurisdiction } from "../registry/jurisdiction.ts";
-import { type HaltAct, type HaltList, HaltRegister, type HaltResult } from "../registry/object.ts";
+import { checkJurisdiction } from "../registry/jurisdiction.ts";
+import { type GatePeer, type HaltList, registry } from "../registry/peers.ts";
 import { HeldEntries } from "./held-entries.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
+import { StoredMarks } from "./marks.ts";
 import { addEvent, addSample, readEvents, readSample, readSamples } from "./records.ts";
 import { Repeats } from "./repeats.ts";
 import { type DoerHarm, SampledCalls } from "./sampled-calls.ts";
@@ -36,16 +37,15 @@ import { advanceShard, newShard, readShard, readShards, unseenEntries } from "./
 import { readDoers, readLabelCounts, readTotals, readTraffic, Tallies, type Totals, type Verdicts } from "./tallies.ts";
 import { capWatches, Watch, type WatchState } from "./watch.ts";
 
-const RETELL_AFTER_MS = 2500;
-
 type Modes = Pick<GateState, "enforcement" | "doerEnforcement">;
+type Counted = Omit<SyncReply, "state" | "marks">;
 type KnownHalts = Pick<HaltList, "version" | "halts">;
 
 export interface GateReport {
   state: GateState;
   watches: Map<string, WatchState>;
   /** By watch, then by doer. */
-  harm?: Map<string, Map<string, DoerHarm>>;
+  harm: Map<string, Map<string, DoerHarm>>;
   doers: Map<string, Verdicts>;
   totals: Totals;
   shards: ShardStatus[];
@@ -55,35 +55,41 @@ function watchNamedBy(head: EntryHead): string | undefined {
   return head.kind === "decision" ? head.watch : head.kind === "label" ? head.harm?.watch : undefined;
 }
 
-/**
- * One gate's drift latches, online thresholds, enforcement modes and halts. Checks reach it only through their shards.
- * One more instance, of no gate, keeps the list of halts.
- */
-export class GateObject extends DurableObject<Env> {
+/** One gate's live state, which its shards lease: drift latches, online thresholds, modes, halts and marks. */
+export class Gate extends StoredObject implements GatePeer {
   readonly #db = new Database(this.ctx.storage, GATE_MIGRATIONS);
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #sampled = new SampledCalls(this.#db);
-  readonly #register = new HaltRegister(this.env, this.#db);
+  readonly #marks = new StoredMarks(this.#db);
   readonly #held = new HeldEntries(this.#db);
   #repeats = new Repeats(this.#db);
   #cachedState?: GateState;
   #isInJurisdiction = false;
 
   constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, inOwnJurisdiction(ctx, env));
-    restoreAlarm(ctx, () => this.#nextDue());
+    super(ctx, env);
+    restoreAlarm(ctx, () => this.#webhooks.nextDue);
   }
 
   /** Counts each entry once, however often it is sent. With `lastTry`, it goes on without the specs that it lacks. */
   async sync(request: SyncRequest, lastTry: boolean): Promise<SyncReply> {
     await this.#enrol(request.gate);
-    if (this.#held.hold(request)) return { state: this.#state(), accepted: false, held: true, missingSpecs: [] };
-    if (request.entries.length > 0 || this.#held.has(request.shard)) this.#countHeld(request);
-    return this.#take(request, lastTry);
+    await this.#marks.catchUp(this.env, request.gate);
+    this.#marks.add(request.marks);
+    const held = this.#held.hold(request);
+    if (!held && (request.entries.length > 0 || this.#held.has(request.shard))) this.#countHeld(request);
+    const counted = held ? { accepted: false, held } : this.#take(request, lastTry);
+    return { ...counted, state: this.#state(), marks: this.#marks.since(request.marksSeen) };
+  }
+
+  /** Gives the shards, for the caller to tell them sooner than their leases would. */
+  addMarks(marks: Mark[]): string[] {
+    this.#marks.add(marks);
+    return readShards(this.#db).map(({ shard }) => shard);
   }
 
   /** Restarts both tests and the online threshold. */
-  reset(specs: WatchSpec[], by: string, detail: { reason: string; doer?: string }, deadline?: number): void {
+  reset(specs: WatchSpec[], by: string, detail: { reason: string; doer?: string }, deadline: number): void {
     checkDeadline(deadline);
     this.#countHeld();
     this.#change(() => {
@@ -98,7 +104,7 @@ export class GateObject extends DurableObject<Env> {
   }
 
   /** False if too many doers have a mode of their own. */
-  setEnforcement(mode: EnforcementMode | null, doer: string | undefined, by: string, deadline?: number): boolean {
+  setEnforcement(mode: EnforcementMode | null, doer: string | undefined, by: string, deadline: number): boolean {
     checkDeadline(deadline);
     const modes = this.#modes();
     if (doer === undefined) modes.enforcement = mode ?? modes.enforcement;
@@ -127,36 +133,12 @@ export class GateObject extends DurableObject<Env> {
     });
   }
 
-  /** For the instance that keeps the list of halts, as are the next three. */
-  listHalts(): Halt[] {
-    return this.#register.list.halts;
-  }
-
-  claimJurisdiction(wanted: string): string {
-    return claimJurisdiction(this.#db, wanted);
-  }
-
-  enrolGate(gate: string): HaltList {
-    return this.#register.enrol(gate);
-  }
-
-  async changeHalts(act: HaltAct, deployed: string[], deadline?: number, origin?: string): Promise<HaltResult> {
-    await checkJurisdiction(this.env, this.#db, deployed);
-    // A halt is better late than never.
-    if (act.kind === "resume") checkDeadline(deadline);
-    // Stored with the change, in case a gate cannot be told or this object dies first.
-    void this.ctx.storage.setAlarm(Date.now() + RETELL_AFTER_MS);
-    const result = await this.#register.change(act, deployed, () => this.#webhooks.add(haltChanged(act), origin));
-    if (this.#webhooks.nextDue <= Date.now()) void this.ctx.storage.setAlarm(Date.now());
-    return result;
-  }
-
   /** `units` says, by watch, what its bound is per. */
-  async report(watchKeys: string[], units = new Map<string, Bound["per"]>(), gate?: string): Promise<GateReport> {
-    if (gate !== undefined) await this.#enrol(gate);
+  async report(gate: string, units: Map<string, Bound["per"]>): Promise<GateReport> {
+    await this.#enrol(gate);
     this.#countHeld();
     const watches = new Map<string, WatchState>();
-    for (const key of watchKeys) {
+    for (const key of units.keys()) {
       const watch = Watch.load(this.#db, key);
       if (watch) watches.set(key, { ...watch.state, outcomeLevel: watch.outcomeLevel() });
     }
@@ -180,7 +162,7 @@ export class GateObject extends DurableObject<Env> {
     return readShards(this.#db).map(({ askedAt: _, ...status }) => status);
   }
 
-  keepSample(summary: SampleSummary, ids: string[], calls: SampledCall[] = []): void {
+  keepSample(summary: SampleSummary, ids: string[], calls: SampledCall[]): void {
     this.#change(() => {
       addSample(this.#db, summary, ids);
       this.#sampled.add(summary.id, calls);
@@ -205,8 +187,8 @@ export class GateObject extends DurableObject<Env> {
   }
 
   override async alarm(): Promise<void> {
-    await Promise.all([this.#webhooks.sendDue(), this.#register.tell(this.#register.owed)]);
-    const due = this.#nextDue();
+    await this.#webhooks.sendDue();
+    const due = this.#webhooks.nextDue;
     if (due < Infinity) await this.ctx.storage.setAlarm(due);
   }
 
@@ -214,17 +196,16 @@ export class GateObject extends DurableObject<Env> {
   async #enrol(gate: string): Promise<void> {
     if (!this.#isInJurisdiction) await checkJurisdiction(this.env, this.#db, [gate]);
     this.#isInJurisdiction = true;
-    if (this.#state().halts === undefined) this.acceptHalts(gate, await haltRegister(this.env).enrolGate(gate));
+    if (!this.#db.get("halts")) this.acceptHalts(gate, await registry(this.env).enrol(gate));
   }
 
-  #take(request: SyncRequest, lastTry: boolean): SyncReply {
+  #take(request: SyncRequest, lastTry: boolean): Counted {
     const known = readShard(this.#db, request.shard);
     const record = known ?? newShard(request.shard);
     const { unseen, broken } = unseenEntries(record, request);
     // A request that timed out may still arrive after its successor. One that continues the chain is never that.
-    if (broken && request.askedAt < record.askedAt) return { state: this.#state(), accepted: false, missingSpecs: [] };
-    const accept = (): SyncReply => ({ state: this.#state(), accepted: true, missingSpecs: [], keptLabelled: true });
-    if (known && !broken && unseen.length === 0 && !request.labelled?.length) return accept();
+    if (broken && request.askedAt < record.askedAt) return { accepted: false };
+    if (known && !broken && unseen.length === 0 && request.labelled.length === 0) return { accepted: true };
 
     const entries = unseen.map(({ seq, at, head }) => ({ seq, at, head: JSON.parse(head) as EntryHead }));
     const watches = new Map<string, Watch>();
@@ -234,7 +215,7 @@ export class GateObject extends DurableObject<Env> {
       if (watch) watches.set(key, watch);
       if ((watch ? (watch.spec.version ?? 1) : 0) < SPEC_VERSION) missingSpecs.push(key);
     }
-    if (missingSpecs.length > 0 && !lastTry) return { state: this.#state(), accepted: false, missingSpecs };
+    if (missingSpecs.length > 0 && !lastTry) return { accepted: false, missingSpecs };
 
     this.#change(() => {
       const prunes = this.#count(entries, watches);
@@ -253,16 +234,12 @@ export class GateObject extends DurableObject<Env> {
       if (request.specs.length > 0) capWatches(this.#db);
       advanceShard(this.#db, record, request, broken, prunes);
     });
-    return accept();
+    return { accepted: true };
   }
 
   /** Before anything is read or counted, so that holding entries never shows. */
   #countHeld(successor?: SyncRequest): void {
     this.#held.drain(successor, (request) => this.#take(request, false));
-  }
-
-  #nextDue(): number {
-    return this.#register.owed.length > 0 ? Date.now() + RETELL_AFTER_MS : this.#webhooks.nextDue;
   }
 
   #count(entries: { at: number; head: EntryHead }[], watches: Map<string, Watch>): PruneHead[] {
@@ -336,7 +313,7 @@ export class GateObject extends DurableObject<Env> {
       this.#cachedState = {
         ...this.#modes(),
         latched,
-        halts: this.#db.get<KnownHalts>("halts")?.halts,
+        halts: this.#db.get<KnownHalts>("halts")?.halts ?? [],
         ...new LabelledTasks(this.#db).counts(readLabelCounts(this.#db)),
       };
     }

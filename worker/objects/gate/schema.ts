@@ -21,4 +21,5 @@ export const GATE_MIGRATIONS = [
    CREATE TABLE sampled (shard TEXT, seq INTEGER, sample TEXT, watch TEXT NOT NULL, doer TEXT NOT NULL, task TEXT NOT NULL, call TEXT NOT NULL, at INTEGER NOT NULL, certified INTEGER,
      entry INTEGER NOT NULL DEFAULT 0, unsafe INTEGER, probe_unsafe INTEGER DEFAULT 0, labelled INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (shard, seq, sample)) WITHOUT ROWID;
    CREATE INDEX sampled_by_watch ON sampled (watch);`,
+  "CREATE TABLE marks (marks TEXT NOT NULL)",
 ];

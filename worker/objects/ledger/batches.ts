@@ -30,7 +30,7 @@ export class Batches {
     if (this.span(id)) return;
     const first = this.chain.tip.seq + 1;
     this.chain.write((append) => {
-      for (const { head, body } of entries) append(head, body);
+      for (const { head, body, memo } of entries) append(head, body, memo);
       this.db.run("INSERT INTO batches VALUES (?, ?, ?)", id, first, first + entries.length - 1);
     });
     for (const wake of this.readers) wake();

@@ -1,7 +1,7 @@
 import { hash as digest } from "node:crypto";
 import { entryHash, GENESIS, type Link, type StoredEntry } from "../../../core/ledger/entries.ts";
 import type { Database } from "../../storage/database.ts";
-import type { HeadRow } from "../protocol.ts";
+import type { HeadRow, Memo } from "../protocol.ts";
 
 // `body` comes last, so that reading heads leaves large inputs on disk.
 export const SHARD_MIGRATIONS = [
@@ -11,6 +11,7 @@ export const SHARD_MIGRATIONS = [
    CREATE TABLE specs (key TEXT PRIMARY KEY, added INTEGER NOT NULL) WITHOUT ROWID;`,
   "CREATE TABLE takes (ticket INTEGER, nonce TEXT, PRIMARY KEY (ticket, nonce)) WITHOUT ROWID",
   "CREATE TABLE batches (id TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL) WITHOUT ROWID",
+  "ALTER TABLE entries ADD COLUMN memo TEXT",
 ];
 
 const nativeSha256 = (text: string) => digest("sha256", text, "hex");
@@ -44,14 +45,22 @@ export class Chain {
   }
 
   /** Runs `work` in a transaction, giving it the one way to add an entry. */
-  write<Result>(work: (append: (head: string, body?: string) => number) => Result): Result {
+  write<Result>(work: (append: (head: string, body?: string, memo?: Memo) => number) => Result): Result {
     let last = this.last;
     const at = Math.max(Date.now(), last.at);
     const result = this.db.transaction(() =>
-      work((head, body = "") => {
+      work((head, body = "", memo) => {
         const seq = last.seq + 1;
         const hash = entryHash(last.hash, { seq, at, head, body }, nativeSha256);
-        this.db.run("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", seq, at, hash, head, body);
+        this.db.run(
+          "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)",
+          seq,
+          at,
+          hash,
+          head,
+          body,
+          memo ? JSON.stringify(memo) : null,
+        );
         last = { seq, at, hash };
         return seq;
       }),
@@ -61,7 +70,13 @@ export class Chain {
   }
 
   entry(seq: number): StoredEntry | undefined {
-    return this.db.first("SELECT * FROM entries WHERE seq = ?", seq);
+    return this.db.first("SELECT seq, at, hash, head, body FROM entries WHERE seq = ?", seq);
+  }
+
+  /** Of the entries from `first` to `last` that have one. */
+  memos(first: number, last = first): Memo[] {
+    const query = "SELECT memo FROM entries WHERE seq BETWEEN ? AND ? AND memo NOT NULL";
+    return this.db.all<{ memo: string }>(query, first, last).map(({ memo }) => JSON.parse(memo));
   }
 
   head(seq: number): HeadRow | undefined {

@@ -104,11 +104,11 @@ function recordLabel(
   const counts = countsFor(decision, label);
   if (counts && !counted) Object.assign(head, { countsFor: counts, task: taskOf(decision) });
   if (counted && !counts) head.takenFrom = counted;
-  const { watch, certified, nonce, key, doer, callId, turn, group, action } = decision;
+  const { watch, certified, nonce, key, doer, callId, turn, group, callDigest, action } = decision;
   if (watch !== undefined && certified !== undefined) {
     const unsafe = label.unsafe[certified] === true;
     if (unsafe !== (before?.unsafe[certified] === true)) {
-      head.harm = { watch, unsafe, decidedAt: at, nonce, key, doer, callId, turn, group, action };
+      head.harm = { watch, unsafe, decidedAt: at, nonce, key, doer, callId, turn, group, callDigest, action };
     }
   }
   db.run("INSERT OR REPLACE INTO labels VALUES (?, ?, ?)", seq, append(JSON.stringify(head)), counts);
@@ -119,7 +119,7 @@ export type LabelResult =
   | "recorded"
   | "repeated"
   | "unknown"
-  | { candidates: number; field?: Misfit }
+  | { candidates: number; field: Misfit }
   | { changedTo: DecisionRecord["label"] }
   | { result: "recorded" | "repeated"; forward: Outcome };
 

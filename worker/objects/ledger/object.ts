@@ -1,23 +1,23 @@
-import { DurableObject } from "cloudflare:workers";
 import type { Outcome } from "../../../core/api/requests.ts";
+import type { Mark } from "../../../core/calls/marks.ts";
 import { type DecisionHead, type EntryHead, isAnswered, type StoredEntry } from "../../../core/ledger/entries.ts";
-import { taskOf } from "../../../core/ledger/identity.ts";
 import type { DecisionAddress } from "../../../core/ledger/ids.ts";
 import type { Env } from "../../env.ts";
 import { type Confinement, withinConfinement } from "../../http/confinement.ts";
 import { restoreAlarm } from "../../storage/alarm.ts";
 import { Database } from "../../storage/database.ts";
 import { checkDeadline } from "../../storage/deadline.ts";
-import { inOwnJurisdiction } from "../../storage/reach.ts";
+import { StoredObject } from "../host.ts";
 import {
   type Batch,
   type BatchReceipt,
   type Draft,
   liveFor,
+  type Memo,
   type PlacedLabel,
   type Receipt,
+  type Sender,
   type ShardSettings,
-  SPEC_VERSION,
   sameLive,
 } from "../protocol.ts";
 import { Batches } from "./batches.ts";
@@ -39,6 +39,7 @@ import { RecordedTakes } from "./takes.ts";
 import { Upkeep } from "./upkeep.ts";
 
 type Row = Pick<DecisionAddress, "seq" | "late" | "nonce">;
+export type Follower = Pick<DecisionHead, "nonce" | "key" | "doer" | "group" | "callDigest">;
 
 /** A lease from before the clock stepped back is of unknown age. */
 function ageOf(lease: Lease | undefined): number {
@@ -46,7 +47,7 @@ function ageOf(lease: Lease | undefined): number {
 }
 
 /** One region's part of one gate's ledger. */
-export class LedgerShard extends DurableObject<Env> {
+export class Shard extends StoredObject {
   readonly #db = new Database(this.ctx.storage, SHARD_MIGRATIONS);
   readonly #chain = new Chain(this.#db);
   readonly #specs = new Specs(this.#db);
@@ -58,35 +59,35 @@ export class LedgerShard extends DurableObject<Env> {
   #settings = this.#db.get<ShardSettings>("settings");
 
   constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, inOwnJurisdiction(ctx, env));
+    super(ctx, env);
     restoreAlarm(ctx, () => (this.#settings ? this.#upkeep.nextDue(this.#settings) : Infinity));
   }
 
   /** Records each decision that assumed the gate's present state. Throws if that state cannot be known. */
-  append(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
+  append(settings: Sender, drafts: Draft[]): Promise<Receipt[]> {
     return this.#append(settings, drafts, false);
   }
 
-  /** For drafts that may have been sent before. An older shard lacks the name, and would write them twice. */
-  appendOnce(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
+  /** For drafts that may have been sent before. */
+  appendAgain(settings: Sender, drafts: Draft[]): Promise<Receipt[]> {
     return this.#append(settings, drafts, true);
   }
 
-  /** Under a name that an older shard lacks: it would not note the takes, and they would later be given back. */
-  appendWithTakes(settings: ShardSettings, drafts: Draft[]): Promise<Receipt[]> {
-    return this.append(settings, drafts);
-  }
-
-  appendBatch(settings: ShardSettings, batch: Batch): BatchReceipt {
+  appendBatch(settings: Sender, batch: Batch): BatchReceipt {
     this.#configure(settings);
     this.#upkeep.noteCheck();
     this.#batches.add(batch);
     const lease = this.#sync.leased(settings);
     const lives = batch.subjects.map((subject) => {
-      const lacksSpec = subject.watch !== undefined && !this.#specs.has(subject.watch, SPEC_VERSION);
+      const lacksSpec = subject.watch !== undefined && !this.#specs.has(subject.watch);
       return lease && !lacksSpec ? liveFor(lease.state, subject) : null;
     });
-    return { lives, ageMs: ageOf(lease) };
+    return { lives, ageMs: ageOf(lease), marks: this.#sync.marks.since(settings.marksSeen) };
+  }
+
+  /** For those that the gate object has already. */
+  addMarks(marks: Mark[]): void {
+    this.#sync.marks.add(marks, Date.now());
   }
 
   settleTakes(from: number, through: number): string[] {
@@ -96,7 +97,7 @@ export class LedgerShard extends DurableObject<Env> {
   async label(
     reports: (Row & { outcome: Outcome })[],
     key: Confinement & { name: string },
-    deadline?: number,
+    deadline: number,
   ): Promise<LabelResult[]> {
     await this.#batches.arrival(reports);
     checkDeadline(deadline);
@@ -110,26 +111,33 @@ export class LedgerShard extends DurableObject<Env> {
     );
   }
 
-  /** Lets one check follow a decision that named a probe. Gives the parent's unit of sampling, or null if it may not. */
-  claimParent(parent: Row, child: Pick<DecisionHead, "nonce" | "key" | "doer">): string | null {
-    // Such a decision is always written before its reply.
-    const head = this.#decision(parent)?.decision;
-    if (head?.probe === undefined || head.key !== child.key || head.doer !== child.doer) return null;
-    this.#db.run("INSERT OR IGNORE INTO children VALUES (?, ?)", parent.seq, child.nonce);
-    const claimed = this.#db.first<Row>("SELECT nonce FROM children WHERE parent = ?", parent.seq);
-    return claimed?.nonce === child.nonce ? (taskOf(head) ?? head.nonce) : null;
+  /** Lets one check follow a decision: the second stage of one that named a probe, or the renewal of a pass. */
+  async follow(
+    row: Row,
+    child: Follower,
+    as: "stage" | "renewal",
+  ): Promise<{ head: DecisionHead; memo?: Memo } | null> {
+    await this.#batches.arrival([row]);
+    const { seq = 0, decision: head } = this.#decision(row) ?? {};
+    if (!head || head.key !== child.key || head.doer !== child.doer) return null;
+    const isSameCall =
+      head.callDigest !== undefined && head.callDigest === child.callDigest && head.group === child.group;
+    if (as === "stage" ? head.probe === undefined : head.decision !== "PASS" || !isSameCall) return null;
+    this.#db.run("INSERT OR IGNORE INTO children VALUES (?, ?)", seq, child.nonce);
+    const claimed = this.#db.first<Row>("SELECT nonce FROM children WHERE parent = ?", seq);
+    return claimed?.nonce === child.nonce ? { head, memo: this.#chain.memos(seq)[0] } : null;
   }
 
-  releaseParent(parent: Row, child: string): void {
-    this.#db.run("DELETE FROM children WHERE parent = ? AND nonce = ?", parent.seq, child);
+  unfollow(row: Row, child: string): void {
+    this.#db.run("DELETE FROM children WHERE parent = ? AND nonce = ?", this.#decision(row)?.seq ?? 0, child);
   }
 
-  async read(rows: Row[]): Promise<(Found | null)[]> {
+  async read(rows: Row[]): Promise<((Found & { memo?: Memo }) | null)[]> {
     await this.#batches.arrival(rows);
     return rows.map((row) => {
       const found = this.#decision(row);
       const entry = found && this.#chain.entry(found.seq);
-      return entry ? { entry, label: labelEntryOf(this.#db, entry.seq) } : null;
+      return entry ? { entry, label: labelEntryOf(this.#db, entry.seq), memo: this.#chain.memos(entry.seq)[0] } : null;
     });
   }
 
@@ -166,32 +174,40 @@ export class LedgerShard extends DurableObject<Env> {
     if (this.#settings) await this.#upkeep.run(() => this.#settings as ShardSettings);
   }
 
-  #configure(settings: ShardSettings): void {
+  #configure({ marksSeen: _, ...settings }: Sender): void {
     if (this.#settings?.retentionDays === settings.retentionDays && this.#settings.staleMs === settings.staleMs) return;
     this.#db.put("settings", settings);
     this.#settings = settings;
   }
 
-  async #append(settings: ShardSettings, drafts: Draft[], isRetry: boolean): Promise<Receipt[]> {
+  async #append(settings: Sender, drafts: Draft[], isRetry: boolean): Promise<Receipt[]> {
     this.#configure(settings);
     const lease = this.#sync.leased(settings) ?? (await this.#sync.renewed(settings));
     for (const { spec } of drafts) if (spec) this.#specs.add(spec, this.#chain.tip.seq);
     this.#upkeep.noteCheck();
-    return this.#chain.write((append) =>
+    const { marks } = this.#sync;
+    const [now, tip] = [Date.now(), this.#chain.tip.seq];
+    const receipts = this.#chain.write((append) =>
       drafts.map((draft) => {
         const written = this.#recent.seqOf(draft, isRetry);
         if (written !== undefined) return written;
         const live = liveFor(lease.state, draft);
-        const needsSpec = draft.watch !== undefined && !this.#specs.has(draft.watch, draft.specVersion);
+        const needsSpec = draft.watch !== undefined && !this.#specs.has(draft.watch);
         const takeLapsed = draft.take !== undefined && this.#takes.isLapsed(draft.take);
-        const knewState = sameLive(live, draft.assumed) && (!live.halt || draft.obeysHalts);
-        if (needsSpec || takeLapsed || !knewState) return { live, needsSpec, takeLapsed };
+        const marked = draft.unmarked.filter((mark) => marks.has(mark, now));
+        const isOutdated = needsSpec || takeLapsed || marked.length > 0 || !sameLive(live, draft.assumed);
+        if (isOutdated) return { live, needsSpec, takeLapsed, marked };
         if (draft.take) this.#takes.add(draft.take);
-        const seq = append(draft.head, draft.body);
-        if (draft.nonce !== undefined) this.#recent.add(draft.nonce, seq);
-        return settings.staleMs === undefined ? seq : { seq, ageMs: ageOf(lease) };
+        const seq = append(draft.head, draft.body, draft.memo);
+        this.#recent.add(draft.nonce, seq);
+        if (draft.memo?.marks) this.#sync.leave(draft.memo.marks);
+        return seq;
       }),
     );
+    if (settings.staleMs === undefined) return receipts;
+    const known = { ageMs: ageOf(lease), marks: marks.since(settings.marksSeen) };
+    // A write that was only recognised was not held against today's state.
+    return receipts.map((seq) => (typeof seq === "number" && seq > tip ? { seq, ...known } : seq));
   }
 
   #decision({ seq, late, nonce }: Row): { seq: number; at: number; decision: DecisionHead } | undefined {

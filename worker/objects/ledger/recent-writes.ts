@@ -29,7 +29,6 @@ export class RecentWrites {
 
   /** Only a retry can repeat what an earlier instance wrote. */
   seqOf({ nonce, head, body }: Draft, isRetry: boolean): number | undefined {
-    if (nonce === undefined) return undefined;
     const seq = this.newer.get(nonce) ?? this.older.get(nonce) ?? (isRetry ? this.lastBefore().get(nonce) : undefined);
     // A check that was corrected sends another draft under the same nonce, and a write may have been rolled back.
     const entry = seq === undefined ? undefined : this.chain.entry(seq);

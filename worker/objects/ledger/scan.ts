@@ -150,7 +150,10 @@ export function isFullPage(entries: StoredEntry[]): boolean {
 export function entriesAfter(db: Database, seq: number): StoredEntry[] {
   const entries: StoredEntry[] = [];
   let bytes = 0;
-  for (const entry of db.each<StoredEntry>("SELECT * FROM entries WHERE seq > ? ORDER BY seq", seq)) {
+  for (const entry of db.each<StoredEntry>(
+    "SELECT seq, at, hash, head, body FROM entries WHERE seq > ? ORDER BY seq",
+    seq,
+  )) {
     entries.push(entry);
     bytes += sizeOf(entry);
     if (bytes >= BYTES_PER_CALL) break;

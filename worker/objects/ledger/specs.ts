@@ -1,5 +1,5 @@
 import type { Database } from "../../storage/database.ts";
-import type { WatchSpec } from "../protocol.ts";
+import { SPEC_VERSION, type WatchSpec } from "../protocol.ts";
 
 const KEPT = 2000;
 
@@ -12,12 +12,12 @@ export class Specs {
     this.db = db;
   }
 
-  has(key: string, version = 1): boolean {
+  has(key: string): boolean {
     if (!this.versions.has(key)) {
       const spec = this.get(key);
       if (spec) this.versions.set(key, spec.version ?? 1);
     }
-    return (this.versions.get(key) ?? 0) >= version;
+    return (this.versions.get(key) ?? 0) >= SPEC_VERSION;
   }
 
   get(key: string): WatchSpec | undefined {
@@ -25,7 +25,7 @@ export class Specs {
   }
 
   add(spec: WatchSpec, seq: number): void {
-    if (this.has(spec.key, spec.version)) return;
+    if (this.has(spec.key)) return;
     this.versions.delete(spec.key);
     this.db.put(`spec:${spec.key}`, spec);
     this.db.run("INSERT OR REPLACE INTO specs VALUES (?, ?)", spec.key, seq);

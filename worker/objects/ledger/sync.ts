@@ -1,7 +1,8 @@
+import { type Mark, MarkSet } from "../../../core/calls/marks.ts";
 import type { Env } from "../../env.ts";
 import type { Database } from "../../storage/database.ts";
-import { gateObject } from "../../storage/reach.ts";
 import { DAY, isRecent, MINUTE } from "../../time.ts";
+import { gateObject } from "../gate/stub.ts";
 import type { GateState, HeadRow, ShardSettings, SyncReply } from "../protocol.ts";
 import type { Chain } from "./chain.ts";
 import { labelledPoints } from "./labels.ts";
@@ -45,6 +46,9 @@ function canWait(entries: HeadRow[], { retentionDays }: ShardSettings): boolean 
 
 /** Sends a shard's new entries to the gate object, and holds the lease on the gate's state that comes back. */
 export class Sync {
+  /** The gate's, as of the lease, and all of this shard's own. Only in memory: a new instance is sent them again. */
+  readonly marks = new MarkSet();
+  private unsentMarks: Mark[];
   private readonly env: Env;
   private readonly db: Database;
   private readonly chain: Chain;
@@ -64,6 +68,13 @@ export class Sync {
     this.chain = chain;
     this.specs = specs;
     this.labelsSent = db.get<number>(LABELS_SENT) ?? 0;
+    this.unsentMarks = chain.memos(chain.synced.seq + 1, chain.tip.seq).flatMap(({ marks = [] }) => marks);
+  }
+
+  /** For the marks of an entry that is being written. */
+  leave(marks: Mark[]): void {
+    this.marks.add(marks, Date.now());
+    this.unsentMarks.push(...marks);
   }
 
   get behind(): boolean {
@@ -129,17 +140,23 @@ export class Sync {
       const term = beginTerm(leaseMs(settings));
       const specs = wanted.flatMap((key) => this.specs.get(key) ?? []);
       const askedAt = Date.now();
-      const request = { ...settings, askedAt, base, entries, specs, labelled, bytes: this.db.bytes, mayHold };
+      const marks = [...this.unsentMarks];
+      const request = {
+        ...{ ...settings, askedAt, base, entries, specs, labelled, bytes: this.db.bytes, mayHold },
+        ...{ marks, marksSeen: this.marks.copied },
+      };
       const reply = await gateObject(this.env, settings.gate, SYNC_TIMEOUT_MS).sync(request, wanted.length > 0);
+      this.unsentMarks.splice(0, marks.length);
+      this.marks.copy(reply.marks, Date.now());
       this.lease = { state: reply.state, askedAt, exchange, term };
       return reply;
     };
     let reply = await ask([]);
-    if (reply.missingSpecs.length > 0) reply = await ask(reply.missingSpecs);
+    if (reply.missingSpecs) reply = await ask(reply.missingSpecs);
     const last = entries.at(-1);
     if (reply.accepted && last) this.chain.synced = last;
     this.held = reply.held && last ? last.seq : 0;
-    if (reply.keptLabelled && this.labelsSent < Infinity) {
+    if (reply.accepted && this.labelsSent < Infinity) {
       this.labelsSent = points[ENTRIES_PER_SYNC - 1]?.seq ?? Infinity;
       this.db.put(LABELS_SENT, this.labelsSent);
     }

@@ -3,23 +3,20 @@ import { messageOf } from "../../../core/errors.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { Env } from "../../env.ts";
 import { log } from "../../log.ts";
-import type { Database } from "../../storage/database.ts";
-import { gateObject } from "../../storage/reach.ts";
+import { haltChanged } from "../../notices.ts";
+import { restoreAlarm } from "../../storage/alarm.ts";
+import { Database } from "../../storage/database.ts";
+import { checkDeadline } from "../../storage/deadline.ts";
+import { WEBHOOKS_TABLE, WebhookOutbox } from "../../storage/webhooks.ts";
+import { StoredObject } from "../host.ts";
+import { checkJurisdiction } from "./jurisdiction.ts";
+import { gatePeer, type HaltAct, type HaltList, type RegistryPeer } from "./peers.ts";
 
 /** Shorter than a worker's patience, so that it hears which gate was not reached. */
 const TELL_TIMEOUT_MS = 2000;
+const RETELL_AFTER_MS = 2500;
 const ACTS_KEPT = 50;
-
-export interface HaltAct extends Halt {
-  kind: "halt" | "resume";
-}
-
-/** Every halt in force, and the latest acts. Each act raises the version by one. */
-export interface HaltList {
-  version: number;
-  halts: Halt[];
-  acts: (HaltAct & { version: number })[];
-}
+const JURISDICTION = "jurisdiction-1";
 
 export type HaltResult =
   | { halts: Halt[]; lifted: Halt[]; unreached: string[] }
@@ -28,25 +25,27 @@ export type HaltResult =
   | "TooManyHalts";
 
 /**
- * The one list of halts, for all gates. It is off every check's path: a gate object enrols once, before its first
- * lease, and is told of each change from then on.
+ * What holds for all gates: the halts, and the jurisdiction that the worker began in. It is off every check's path: a
+ * gate object enrols once, before its first lease, and is told of each change from then on.
  */
-export class HaltRegister {
-  private readonly env: Env;
-  private readonly db: Database;
+export class Registry extends StoredObject implements RegistryPeer {
+  // Earlier releases gave it the gate object's tables, and counted those under "schema".
+  private readonly db = new Database(this.ctx.storage, [WEBHOOKS_TABLE], "registry-schema");
+  private readonly webhooks = new WebhookOutbox(this.db, this.env);
 
-  constructor(env: Env, db: Database) {
-    this.env = env;
-    this.db = db;
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    restoreAlarm(ctx, () => this.nextDue);
   }
 
-  get list(): HaltList {
-    return this.db.get<HaltList>("haltList") ?? { version: 0, halts: [], acts: [] };
+  halts(): Halt[] {
+    return this.list.halts;
   }
 
-  /** The gates that have yet to hear of a change. */
-  get owed(): string[] {
-    return [...this.gates].filter(([, isOwed]) => isOwed).map(([gate]) => gate);
+  /** Gives the worker's jurisdiction, which is `wanted` if this is the first claim. */
+  claimJurisdiction(wanted: string): string {
+    if (this.db.get(JURISDICTION) === undefined) this.db.put(JURISDICTION, wanted);
+    return this.db.get(JURISDICTION) as string;
   }
 
   enrol(gate: string): HaltList {
@@ -56,7 +55,10 @@ export class HaltRegister {
   }
 
   /** A halt replaces one of the same scope, and a resume lifts all that lie within its scope. */
-  async change(act: HaltAct, deployed: string[], announce: () => void): Promise<HaltResult> {
+  async change(act: HaltAct, deployed: string[], deadline: number, origin?: string): Promise<HaltResult> {
+    await checkJurisdiction(this.env, this.db, deployed);
+    // A halt is better late than never.
+    if (act.kind === "resume") checkDeadline(deadline);
     const { kind, ...halt } = act;
     const { list } = this;
     const isWider = (other: HaltScope) => contains(other, act) && !contains(act, other);
@@ -75,17 +77,37 @@ export class HaltRegister {
     this.db.transaction(() => {
       this.db.put("haltList", { version, halts, acts: [...list.acts, { ...act, version }].slice(-ACTS_KEPT) });
       this.db.put("enrolled", gates);
-      if (kind === "halt" || lifted.length > 0) announce();
+      if (kind === "halt" || lifted.length > 0) this.webhooks.add(haltChanged(act), origin);
     });
+    // Stored with the change, in case a gate cannot be told or this object dies first.
+    void this.ctx.storage.setAlarm(Math.min(this.webhooks.nextDue, Date.now() + RETELL_AFTER_MS));
     return { halts, lifted, unreached: await this.tell(concerned) };
   }
 
+  async alarm(): Promise<void> {
+    await Promise.all([this.webhooks.sendDue(), this.tell(this.owed)]);
+    if (this.nextDue < Infinity) await this.ctx.storage.setAlarm(this.nextDue);
+  }
+
+  private get nextDue(): number {
+    return Math.min(this.webhooks.nextDue, this.owed.length > 0 ? Date.now() + RETELL_AFTER_MS : Infinity);
+  }
+
+  private get list(): HaltList {
+    return this.db.get<HaltList>("haltList") ?? { version: 0, halts: [], acts: [] };
+  }
+
+  /** The gates that have yet to hear of a change. */
+  private get owed(): string[] {
+    return [...this.gates].filter(([, isOwed]) => isOwed).map(([gate]) => gate);
+  }
+
   /** Gives the gates that could not be told. */
-  async tell(gates: string[]): Promise<string[]> {
+  private async tell(gates: string[]): Promise<string[]> {
     const { list } = this;
     const failures = gates.map(async (gate) => {
       try {
-        await gateObject(this.env, gate, TELL_TIMEOUT_MS).acceptHalts(gate, list);
+        await gatePeer(this.env, gate, TELL_TIMEOUT_MS).acceptHalts(gate, list);
       } catch (error) {
         log("error", "halts.undelivered", { gate, cause: messageOf(error) });
         return [gate];

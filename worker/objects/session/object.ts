@@ -1,4 +1,3 @@
-import { DurableObject } from "cloudflare:workers";
 import { newNonce } from "../../../core/ledger/ids.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { Env } from "../../env.ts";
@@ -6,6 +5,7 @@ import type { Confinement } from "../../http/confinement.ts";
 import { restoreAlarm } from "../../storage/alarm.ts";
 import { checkDeadline } from "../../storage/deadline.ts";
 import { DAY } from "../../time.ts";
+import { StoredObject } from "../host.ts";
 import { Queue } from "./queue.ts";
 
 const FORMAT = 1;
@@ -58,7 +58,7 @@ const essenceOf = ({ actors, inFlight }: Omit<Session, "revision">) =>
   JSON.stringify([actors, inFlight.map(({ nonce }) => nonce)]);
 
 /** One shared world: its latest state, and the moves that have passed since. */
-export class SessionObject extends DurableObject<Env> {
+export class SharedSession extends StoredObject {
   readonly #queue = new Queue();
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -76,8 +76,8 @@ export class SessionObject extends DurableObject<Env> {
     update: Pick<Session, "actors" | "state">,
     done: string[],
     inFlightMs: number,
-    key: Confinement = {},
-    deadline?: number,
+    key: Confinement,
+    deadline: number,
     readMs?: number,
   ): Promise<SessionNow | Overreach> {
     checkDeadline(deadline);
@@ -109,12 +109,12 @@ export class SessionObject extends DurableObject<Env> {
     return { ...session, now };
   }
 
-  /** Puts a move in flight if the session is still at `revision`, or that is null. An older worker does not queue. */
-  async commit(revision: string | null, move: Omit<MoveInFlight, "since">, queues = false): Promise<Commit> {
+  /** Puts a move in flight if the session is still at `revision`, or that is null. */
+  async commit(revision: string | null, move: Omit<MoveInFlight, "since">): Promise<Commit> {
     const { nonce } = move;
-    if (!queues || revision === null || this.#queue.isNext(nonce)) {
+    if (revision === null || this.#queue.isNext(nonce)) {
       const outcome = this.#tryCommit(revision, move);
-      if (outcome !== "changed" || !queues) return outcome === true;
+      if (outcome !== "changed") return outcome;
     }
     if (!(await this.#queue.wait(nonce, WAIT_MS))) return "queued";
     const inTurn = this.#tryCommit(revision, move);
@@ -130,7 +130,7 @@ export class SessionObject extends DurableObject<Env> {
   }
 
   /** False if there was none. */
-  async remove(key: Confinement = {}, deadline?: number): Promise<boolean | Overreach> {
+  async remove(key: Confinement, deadline: number): Promise<boolean | Overreach> {
     checkDeadline(deadline);
     const session = this.#load();
     const holders = [...(session?.actors ?? []).map((actor) => ({ actor })), ...(session?.inFlight ?? [])];
@@ -140,7 +140,7 @@ export class SessionObject extends DurableObject<Env> {
   }
 
   override async alarm(): Promise<void> {
-    await this.remove();
+    await this.ctx.storage.deleteAll();
   }
 
   #tryCommit(revision: string | null, move: Omit<MoveInFlight, "since">): boolean | "changed" {

@@ -1,13 +1,14 @@
 import { attemptsAccount } from "../../core/controls/accounts.ts";
-import type { Claim, Usage } from "../../core/controls/claim.ts";
+import type { Claim } from "../../core/controls/apply.ts";
 import { suppliedParts } from "../../core/decide/parts.ts";
 import type { CheckRequest } from "../../core/decide/request.ts";
 import { isReadOnly } from "../../core/gate/actions.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import type { Env } from "../env.ts";
 import type { Taken } from "../objects/approval/counts.ts";
-import type { Place, Take } from "../objects/protocol.ts";
-import { approvalObject, CALL_TIMEOUT_MS, wasInterrupted } from "../storage/reach.ts";
+import { approvalObject } from "../objects/approval/stub.ts";
+import type { Part, Place } from "../objects/protocol.ts";
+import { CALL_TIMEOUT_MS, wasInterrupted } from "../storage/reach.ts";
 
 /** How long a try may hold up later ones, however patient its gate is. */
 const LONGEST_TURN_MS = 60_000;
@@ -18,7 +19,7 @@ function scoresItself(gate: AnyGate): boolean {
 }
 
 /** One check's dealings with its gate's budgets and attempts. */
-export class Controls {
+export class Counting {
   private readonly env: Env;
   private readonly place: Place;
   private readonly nonce: string;
@@ -33,11 +34,6 @@ export class Controls {
     this.place = place;
     this.nonce = nonce;
     this.origin = origin;
-  }
-
-  /** For the ledger to note with the decision. */
-  get take(): Take | undefined {
-    return this.held?.taken?.take;
   }
 
   /** Whether this check has had nothing to do with them, as when every amount is 0. */
@@ -55,13 +51,13 @@ export class Controls {
   }
 
   /** A check that tries again with the same claim keeps what it took, so that no other can slip in between. */
-  async use(claim: Claim): Promise<Usage> {
+  async take(claim: Claim, counted: Part[] | undefined): Promise<Taken> {
     const text = JSON.stringify(claim);
-    if (this.held?.claim === text && this.held.taken) return this.held.taken.usage;
+    if (this.held?.claim === text && this.held.taken) return this.held.taken;
     if (this.held) await this.release();
     this.held = { claim: text };
     const object = approvalObject(this.env, this.place.gate, this.turnMs);
-    const take = () => object.take(this.nonce, this.place, claim, this.origin);
+    const take = () => object.take(this.nonce, this.place, claim, counted, this.origin);
     const taken = await take().catch(async (error: unknown) => {
       if (!wasInterrupted(error)) throw error;
       await object.giveBack(this.nonce);
@@ -69,7 +65,7 @@ export class Controls {
     });
     this.held.taken = taken;
     this.turnMs = 0;
-    return taken.usage;
+    return taken;
   }
 
   /** Gives back what was taken, and lets later tries go on. */

@@ -1,0 +1,65 @@
+// A mark says that an action has a history in a task, so that the checks that have none need not look for one.
+
+/** A lasting mark stands for a denial, and is never dropped to make room. */
+export type Mark = [id: string, until: number, isLasting?: true];
+
+/** How far a copy has read. A set that starts afresh takes a new generation. */
+export interface MarkCursor {
+  generation: string;
+  count: number;
+}
+
+export interface MarkPage {
+  marks: Mark[];
+  cursor: MarkCursor;
+}
+
+/** Two for each refusal by score. Past this, the oldest are forgotten early. */
+const KEPT = 100_000;
+const SLACK = 1000;
+
+/** A gate's marks. The gate object has the original, which shards copy; an isolate may copy a shard's in turn. */
+export class MarkSet {
+  /** Of the set that this one copies. */
+  copied?: MarkCursor;
+  private byId = new Map<string, Mark>();
+  private log: Mark[] = [];
+  private generation?: string;
+  private compactAt = SLACK;
+
+  has(id: string, now: number): boolean {
+    return now < (this.byId.get(id)?.[1] ?? 0);
+  }
+
+  /** True if the set was compacted, so that what is stored of it should be written anew. */
+  add(marks: Mark[], now: number): boolean {
+    for (const [id, until, isLasting] of marks) {
+      const [, known = 0, wasLasting] = this.byId.get(id) ?? [];
+      if (until <= known && (wasLasting || !isLasting)) continue;
+      const mark: Mark = isLasting || wasLasting ? [id, Math.max(until, known), true] : [id, until];
+      this.byId.set(id, mark);
+      this.log.push(mark);
+    }
+    if (this.log.length < this.compactAt) return false;
+    const live = this.log.filter((mark) => this.byId.get(mark[0]) === mark && now < mark[1]);
+    this.log = [...live.filter((mark) => mark[2]), ...live.filter((mark) => !mark[2]).slice(-KEPT)];
+    this.byId = new Map(this.log.map((mark) => [mark[0], mark]));
+    this.generation = undefined;
+    this.compactAt = 1.5 * this.log.length + SLACK;
+    return true;
+  }
+
+  since(cursor?: MarkCursor): MarkPage {
+    this.generation ??= crypto.randomUUID();
+    const { generation, log } = this;
+    return {
+      marks: log.slice(cursor?.generation === generation ? cursor.count : 0),
+      cursor: { generation, count: log.length },
+    };
+  }
+
+  copy({ marks, cursor }: MarkPage, now: number): void {
+    if (cursor !== this.copied) this.add(marks, now);
+    this.copied = cursor;
+  }
+}

@@ -1,0 +1,68 @@
+import type { ApprovalState } from "../api/replies/check.ts";
+import type { Call, Lookup } from "./call.ts";
+
+// Which approval is a call's own.
+
+/** An approval, as far as matching goes. */
+export interface Asked extends Omit<Call, "digests"> {
+  actionDigest: string;
+  state: ApprovalState;
+  used: boolean;
+  /** It is from a release that gave some calls no group or turn, where today's clients give one. */
+  mayLackNames: boolean;
+}
+
+/** Whether it is for this very action, by the same caller. A token needs no more. */
+export function isFor(asked: Asked, call: Call): boolean {
+  const { exact, approval } = call.digests;
+  const fields = ["key", "doer", "session", "actor", "metadataDigest"] as const;
+  return [exact, approval].includes(asked.actionDigest) && fields.every((field) => asked[field] === call[field]);
+}
+
+/** A denial stands, and a call that has run must not be put to a person again as if it had not. */
+export function isFinal({ state, used }: Asked): boolean {
+  return state === "denied" || used;
+}
+
+export function isOpen(asked: Asked): boolean {
+  return asked.state !== "expired" && !isFinal(asked);
+}
+
+const NAMES = ["group", "turn"] as const;
+
+type Match<A> = A | "ambiguous" | undefined;
+
+function theOnly<A extends Asked>(candidates: A[]): Match<A> {
+  if (candidates.length < 2) return candidates[0];
+  return candidates.some(({ state }) => state !== "expired") ? "ambiguous" : undefined;
+}
+
+function byContext<A extends Asked>(candidates: A[], call: Call): A | undefined {
+  const alike = candidates.filter(({ contextDigest }) => contextDigest === call.contextDigest);
+  return alike.find(isFinal) ?? alike[0];
+}
+
+/** `withItsId` are the approvals that have the call's id, newest first. */
+export function ownApproval<A extends Asked>(withItsId: A[], call: Call, lookup: Lookup): Match<A> {
+  const candidates = withItsId.filter((asked) => isFor(asked, call));
+  const isResumed = lookup === "resumed";
+  const named = candidates.filter((asked) =>
+    NAMES.every((name) => asked[name] === call[name] || (isResumed && asked.mayLackNames && !asked[name])),
+  );
+  // By hand there is no saying that a call is resumed, so its id settles whether it has been denied or has run.
+  if (lookup === "none") return byContext(named, call) ?? named.find(isFinal);
+  if (!isResumed) return byContext(named, call);
+  if (named.length > 0) return byContext(named, call) ?? theOnly(named);
+  // A harness may have lost what named the group or the turn. Only an equal context then says whose call this is.
+  const fits = (asked: A) => NAMES.every((name) => !call[name] || !asked[name] || asked[name] === call[name]);
+  return theOnly(candidates.filter((asked) => asked.contextDigest === call.contextDigest && fits(asked)));
+}
+
+/** For a call with none of its own. `inItsGroup` are the group's approvals of its action, newest first. */
+export function approvalToJoin<A extends Asked>(inItsGroup: A[], call: Call, lookup: Lookup): Match<A> {
+  const open = inItsGroup.filter((asked) => isFor(asked, call) && isOpen(asked));
+  if (lookup === "retry") return byContext(open, call) ?? theOnly(open);
+  // Identical calls in one message are separate calls.
+  const earlier = open.filter(({ turn }) => turn === undefined || turn !== call.turn);
+  return byContext(earlier, call);
+}

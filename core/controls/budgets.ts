@@ -1,0 +1,43 @@
+import { objectionKey } from "../calls/call.ts";
+import { DEFAULT_DOER } from "../decide/request.ts";
+import { objection, STEPS, type Step, stepOf } from "../decide/steps.ts";
+import type { Budget } from "../gate/types.ts";
+import { LIMITS } from "../limits.ts";
+import { idOf } from "./accounts.ts";
+import { perOf } from "./charges.ts";
+import { approvedObjections, type Condition, type ControlledCheck, type Counter, mayRun } from "./control.ts";
+
+const STEP_OF = {
+  ASK: stepOf("BUDGET_EXHAUSTED"),
+  REJECT: STEPS.find(({ decision }) => decision === "REJECT_BUDGET") as Step,
+};
+
+/** What all the accounts of a budget have in common. */
+export function budgetMeter(budget: Budget): Pick<Counter, "meter" | "limit" | "windowMs" | "budget"> {
+  const { name, limit, windowMs } = budget;
+  const per = perOf(budget);
+  return { meter: `budget ${per} ${name}`, limit, windowMs, budget: { name, per } };
+}
+
+/** An approver should see that an action would go over a budget, so a refusal reads the budgets too. */
+export function budgets({ findings, answer, key, history }: ControlledCheck): Condition[] {
+  const { gate, request, charges } = findings;
+  const { doer = DEFAULT_DOER, group } = request;
+  const seen = approvedObjections(history, answer);
+  return ((mayRun(answer) && charges[answer.candidate ?? 0]) || []).map(({ budget, amount, custom }) => {
+    const per = perOf(budget);
+    // As everywhere, two keys' groups are two tasks even if they share a name.
+    const values = { gate: [], key: [key], doer: [doer], group: [group, key], custom: [custom] }[per];
+    const mayBeRedacted = per === "custom" && gate.audit.redact.length > 0;
+    const label = (mayBeRedacted ? undefined : values[0]?.slice(0, LIMITS.idLength)) ?? null;
+    const account = idOf("budget", budget.name, per, ...values);
+    const exhausted = objection("BUDGET_EXHAUSTED", budget.name);
+    // An approver hears of a budget that they may go over beside the other objections.
+    const answers =
+      answer.decision === "PASS" || budget.verdict === "REJECT" || seen?.includes(objectionKey(exhausted)) === false;
+    return {
+      counter: { ...budgetMeter(budget), account, label, amount, adds: "pass" },
+      veto: { step: STEP_OF[budget.verdict], objection: exhausted, answers },
+    };
+  });
+}

@@ -1,0 +1,33 @@
+import { scoreEpisodes, scoreSource } from "../support/gates.ts";
+
+/** Takes any call. It needs a person while the context says `ask`, or the arguments do. */
+export const deskSource = (more = "") => `
+import { defineRuleGate } from "margingate";
+const fires = ({ args }, context) => context?.ask === true || args.ask === true;
+export default defineRuleGate({ rules: [{ name: "ask", verdict: "ASK", message: "Ask.", fires }], ${more} });`;
+
+const budget = (limit, windowMs, verdict) =>
+  `budgets: [{ name: "dollars", limit: ${limit}, windowMs: ${windowMs}, verdict: "${verdict}", per: "doer", amount: ({ args }) => args.litres }]`;
+
+const SOURCES = {
+  desk: deskSource(),
+  till: deskSource(budget(1000, 3_600_000, "REJECT")),
+  purse: deskSource(budget(5000, 3_600_000, "ASK")),
+  "brief-purse": deskSource(budget(100, 1500, "ASK")),
+  scored: scoreSource('onNewAction: "certify"'),
+  watched: scoreSource(),
+  lift: `
+import { defineRuleGate } from "margingate";
+import { z } from "zod";
+export default defineRuleGate({
+  world: {
+    state: z.object({ floor: z.number() }), moves: () => ["wait", "climb"], policy: () => "wait", toMove: () => "climb",
+    step: (state) => state, loss: ({ floor }) => (floor > 90 ? "ROOF" : null), conflicts: () => false, gamma: () => 1, gammaFloor: 0, horizon: 1,
+  },
+});`,
+};
+
+export const FILES = Object.fromEntries(
+  Object.entries(SOURCES).map(([name, source]) => [`gates/${name}/gate.ts`, source]),
+);
+export const EPISODES = { scored: scoreEpisodes(2000), watched: scoreEpisodes(2000) };

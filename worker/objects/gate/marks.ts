@@ -1,0 +1,50 @@
+import { type Mark, type MarkCursor, type MarkPage, MarkSet } from "../../../core/calls/marks.ts";
+import type { Env } from "../../env.ts";
+import type { Database } from "../../storage/database.ts";
+import { atHome, idempotent, reach } from "../../storage/reach.ts";
+import { readShards } from "./shard-heads.ts";
+
+const MARKS_PER_ROW = 5000;
+const CAUGHT_UP = "marks-caught-up-1";
+
+/** A gate's marks, many to a row, so that a sync costs about one write. */
+export class StoredMarks {
+  private readonly db: Database;
+  private readonly set = new MarkSet();
+
+  constructor(db: Database) {
+    this.db = db;
+    const rows = db.all<{ marks: string }>("SELECT marks FROM marks ORDER BY rowid");
+    this.set.add(
+      rows.flatMap(({ marks }) => JSON.parse(marks)),
+      Date.now(),
+    );
+  }
+
+  add(marks: Mark[]): void {
+    if (marks.length === 0) return;
+    const wasCompacted = this.set.add(marks, Date.now());
+    const rest = wasCompacted ? this.set.since().marks : [...marks];
+    this.db.transaction(() => {
+      if (wasCompacted) this.db.run("DELETE FROM marks");
+      while (rest.length > 0)
+        this.db.run("INSERT INTO marks VALUES (?)", JSON.stringify(rest.splice(0, MARKS_PER_ROW)));
+    });
+  }
+
+  since(cursor: MarkCursor | undefined): MarkPage {
+    return this.set.since(cursor);
+  }
+
+  /** Once, for a gate that served under a release with no marks: its denials and approvals need theirs. */
+  async catchUp(env: Env, gate: string): Promise<void> {
+    if (this.db.get(CAUGHT_UP)) return;
+    const approvals = reach<{ marks(): Mark[] }>(
+      "the approval queue",
+      atHome(env, "APPROVALS", gate),
+      idempotent("marks"),
+    );
+    if (readShards(this.db).length > 0) this.add(await approvals.marks());
+    this.db.put(CAUGHT_UP, true);
+  }
+}

@@ -1,0 +1,9 @@
+import type { Env } from "../../env.ts";
+import { atHome, idempotent, type Remote, reach } from "../../storage/reach.ts";
+import type { Gate } from "./object.ts";
+
+const RETRIES = idempotent<Gate>("sync", "addMarks", "keepLabels", "report", "history", "shards", "samples", "sample");
+
+export function gateObject(env: Env, gate: string, timeoutMs?: number): Remote<Gate> {
+  return reach("the gate object", atHome(env, "GATES", gate), RETRIES, timeoutMs);
+}

@@ -1,0 +1,42 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Env } from "../env.ts";
+import { PROTOCOL } from "../storage/reach.ts";
+
+/** The logic of one kind of Durable Object. Its public methods are what a worker may call. */
+export abstract class StoredObject {
+  protected readonly ctx: DurableObjectState;
+  protected readonly env: Env;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    this.ctx = ctx;
+    // An alarm may run after the setting has changed, and must still reach the objects that this one belongs with.
+    this.env = { ...env, MARGINGATE_JURISDICTION: ctx.id.jurisdiction };
+  }
+
+  abstract alarm(): Promise<void>;
+}
+
+type Methods = Record<string, (...args: unknown[]) => unknown>;
+
+/** A Durable Object with one way in, which turns away a worker of any other version. */
+export function hosting(
+  make: (ctx: DurableObjectState, env: Env) => StoredObject,
+): new (
+  ctx: DurableObjectState,
+  env: Env,
+) => DurableObject<Env> {
+  return class extends DurableObject<Env> {
+    readonly #object = make(this.ctx, this.env);
+
+    call(protocol: number, method: string, args: unknown[]): unknown {
+      if (protocol !== PROTOCOL)
+        throw new Error(`it speaks protocol ${PROTOCOL}, and its caller ${protocol}: a deploy is under way`);
+      const methods = this.#object as unknown as Methods;
+      return (methods[method] as Methods[string]).apply(methods, args);
+    }
+
+    override alarm(): Promise<void> {
+      return this.#object.alarm();
+    }
+  };
+}

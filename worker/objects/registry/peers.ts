@@ -1,0 +1,38 @@
+import type { Halt } from "../../../core/controls/halts.ts";
+import type { Env } from "../../env.ts";
+import { atHome, idempotent, type Remote, reach } from "../../storage/reach.ts";
+
+// What the registry and the gates' objects, which call each other, know of each other.
+
+/** No gate's folder can have this name. */
+export const REGISTRY = "/halts";
+
+export interface HaltAct extends Halt {
+  kind: "halt" | "resume";
+}
+
+/** Every halt in force, and the latest acts. Each act raises the version by one. */
+export interface HaltList {
+  version: number;
+  halts: Halt[];
+  acts: (HaltAct & { version: number })[];
+}
+
+export interface GatePeer {
+  acceptHalts(gate: string, list: HaltList): void;
+  shards(): unknown[];
+}
+
+export interface RegistryPeer {
+  enrol(gate: string): HaltList;
+  claimJurisdiction(wanted: string): string;
+}
+
+export function gatePeer(env: Env, gate: string, timeoutMs?: number): Remote<GatePeer> {
+  return reach("the gate object", atHome(env, "GATES", gate), idempotent<GatePeer>("acceptHalts", "shards"), timeoutMs);
+}
+
+export function registry<T extends RegistryPeer = RegistryPeer>(env: Env): Remote<T> {
+  const retries = idempotent<T>("enrol", "claimJurisdiction", "halts" as keyof T & string);
+  return reach("the registry", atHome(env, "GATES", REGISTRY), retries);
+}
