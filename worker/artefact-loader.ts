@@ -41,17 +41,14 @@ async function storedText(
 export class ArtefactLoader {
   /** Unset until it has been verified or refused. */
   loaded?: LoadedArtefact;
-  private readonly gate: string;
-  private readonly bundled: Bundled;
-  private readonly trustedKeys: TrustedKey[];
   private readonly waiters = new Set<() => void>();
   private begunAt = -Infinity;
 
-  constructor(gate: string, bundled: Bundled, trustedKeys: TrustedKey[]) {
-    this.gate = gate;
-    this.bundled = bundled;
-    this.trustedKeys = trustedKeys;
-  }
+  constructor(
+    private readonly gate: string,
+    private readonly bundled: Bundled,
+    private readonly trustedKeys: TrustedKey[],
+  ) {}
 
   /** Each request makes its own promise and timer: one whose request has ended would never settle. */
   async load(invocation: Invocation): Promise<void> {

@@ -51,7 +51,6 @@ function watchRef(gate: Gate, thresholds: Thresholds, { artefact, name, referenc
 
 /** A deployed gate, with what this isolate has learnt about it. */
 export class ServedGate {
-  readonly name: string;
   readonly gate: AnyGate;
   /** Whether all doers share one calibration. */
   readonly isPooled: boolean;
@@ -63,8 +62,11 @@ export class ServedGate {
   private readonly watches = new Map<string, WatchRef>();
   private needed?: number;
 
-  constructor(name: string, { gate, fingerprint, artefact }: DeployedGate, trustedKeys: TrustedKey[]) {
-    this.name = name;
+  constructor(
+    readonly name: string,
+    { gate, fingerprint, artefact }: DeployedGate,
+    trustedKeys: TrustedKey[],
+  ) {
     this.gate = gate;
     this.fingerprint = fingerprint;
     this.isPooled = gate.kind !== "rule" && gate.risk.mode === "agnostic";

@@ -1,6 +1,9 @@
 import type { ApprovalStatus } from "../../core/api/replies.ts";
-import type { Call } from "../../core/calls/call.ts";
+import { type Call, type History, lookupOf } from "../../core/calls/call.ts";
 import { actionDigest, contextDigest } from "../../core/calls/digests.ts";
+import { isApproved } from "../../core/controls/control.ts";
+import { actionsOf } from "../../core/decide/request.ts";
+import type { CheckResponse } from "../../core/decide/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import type { DecisionBody, DecisionHead } from "../../core/ledger/entries.ts";
 import { subjectOf } from "../../core/ledger/records.ts";
@@ -11,16 +14,15 @@ import { approvalObject } from "../objects/approval/stub.ts";
 import type { EntryTexts } from "../objects/protocol.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { DAY } from "../time.ts";
+import type { Arrival } from "./arrival.ts";
 
-export interface Question {
+const QUEUE_FULL = "Nobody can be asked now, since the queue of approvals is full. Tell a person, or try again later.";
+
+interface Question extends Pick<Arrival, "subject" | "origin"> {
   decisionId: string;
   entry: EntryTexts;
   /** With nothing redacted or cut. */
   action: Action | undefined;
-  /** Of the person who asks, if it is one. */
-  subject: string | undefined;
-  /** For the link in a webhook. */
-  origin: string | undefined;
 }
 
 /** For an entry of an earlier release, which has no memo. */
@@ -70,4 +72,26 @@ export async function ask(env: Env, { name, gate }: ServedGate, question: Questi
     opened,
     `the queue is full: a key may have ${LIMITS.pendingApprovals} approvals pending at one gate`,
   );
+}
+
+/** For a caller that goes by approvals: adds the one that holds the call up, and opens it if `askOn` says so. */
+export async function withApproval(
+  env: Env,
+  served: ServedGate,
+  { request, subject, origin }: Arrival,
+  { answer, entry, history }: { answer: CheckResponse; entry: EntryTexts; history: History },
+): Promise<CheckResponse> {
+  if (answer.decision === "PASS" || lookupOf(request) === "none") return answer;
+  const own = isApproved(history) ? undefined : history.approval?.status;
+  const approval = history.denial ? history.denial.approval : own;
+  if (approval) return { ...answer, approval };
+  if (!answer.overrideable || !request.askOn?.some((each) => each === answer.decision)) return answer;
+  const action = actionsOf(request)[answer.candidate ?? 0];
+  try {
+    return { ...answer, approval: await ask(env, served, { decisionId: answer.id, entry, action, subject, origin }) };
+  } catch (error) {
+    // The answer stands, and `POST /approvals` says why none could be opened.
+    const isFull = error instanceof Problem && error.code === "TooManyApprovals";
+    return isFull ? { ...answer, feedback: `Do not run "${action?.name}". ${QUEUE_FULL}` } : answer;
+  }
 }

@@ -1,26 +1,23 @@
-import { type History, lookupOf } from "../../core/calls/call.ts";
+import type { History } from "../../core/calls/call.ts";
 import { claimOf, conditionsOf, controlledAnswer, isGranted } from "../../core/controls/apply.ts";
 import { isCounted } from "../../core/controls/charges.ts";
-import { type ControlledCheck, isApproved } from "../../core/controls/control.ts";
+import type { ControlledCheck } from "../../core/controls/control.ts";
 import { evaluate, type Findings, noFindings } from "../../core/decide/evaluate.ts";
 import { type CheckRequest, DEFAULT_DOER } from "../../core/decide/request.ts";
 import { respond, unavailable } from "../../core/decide/respond.ts";
 import { stepOf } from "../../core/decide/steps.ts";
 import type { CheckResponse, LiveState } from "../../core/decide/types.ts";
 import { messageOf } from "../../core/errors.ts";
-import { formatDecisionId, newNonce, type Region } from "../../core/ledger/ids.ts";
+import { formatDecisionId, newNonce } from "../../core/ledger/ids.ts";
 import type { Invocation } from "../env.ts";
-import type { Reservation } from "../http/admission.ts";
-import { Problem } from "../http/problem.ts";
-import type { Trace } from "../http/trace.ts";
 import { log } from "../log.ts";
 import type { Taken } from "../objects/approval/counts.ts";
-import type { Token } from "../objects/approval/record.ts";
 import type { EntryTexts, Live, Memo, Subject, Take } from "../objects/protocol.ts";
 import { sessionObject } from "../objects/session/stub.ts";
 import type { DoerCalibration, ServedGate } from "../served-gate.ts";
 import { StorageUnavailable } from "../storage/reach.ts";
-import { ask } from "./ask.ts";
+import type { Arrival } from "./arrival.ts";
+import { withApproval } from "./ask.ts";
 import { Claims, type Renewed } from "./claims.ts";
 import { Counting } from "./counting.ts";
 import { callDigestOf, draftEntry, type Provenance } from "./entry.ts";
@@ -35,21 +32,6 @@ const PATIENCE_MS = 5000;
 /** `observe` blocks nothing, so after this many lost races its move goes in regardless. */
 const TRIES_WHEN_OBSERVING = 4;
 
-const QUEUE_FULL = "Nobody can be asked now, since the queue of approvals is full. Tell a person, or try again later.";
-
-export interface Arrival {
-  request: CheckRequest;
-  key: string;
-  /** Of the person who sends it, if it is one. */
-  subject: string | undefined;
-  token: Token | undefined;
-  region: Region;
-  /** For the link in a webhook. */
-  origin: string | undefined;
-  trace: Trace | undefined;
-  reservation: Reservation;
-}
-
 /** An answer that has yet to be recorded, and what it rests on. */
 interface Decided {
   findings: Findings;
@@ -62,10 +44,6 @@ interface Decided {
 
 /** One check, from its first storage call to its ledger entry. */
 export class Check {
-  private readonly invocation: Invocation;
-  private readonly served: ServedGate;
-  private readonly deployed: DoerCalibration;
-  private readonly arrival: Arrival;
   private readonly shard: string;
   private readonly provenance: Provenance;
   private readonly subject: Subject;
@@ -81,15 +59,16 @@ export class Check {
   private renewed?: Renewed;
   private evaluated?: { findings: Findings; past: CallHistory };
 
-  constructor(invocation: Invocation, served: ServedGate, deployed: DoerCalibration, arrival: Arrival) {
+  constructor(
+    private readonly invocation: Invocation,
+    private readonly served: ServedGate,
+    private readonly deployed: DoerCalibration,
+    private readonly arrival: Arrival,
+  ) {
     const { env } = invocation;
     const { request, key, region, origin, trace, reservation } = arrival;
     const { doer = DEFAULT_DOER, callId, turn, group } = request;
     const [nonce, callDigest] = [newNonce(), callId && callDigestOf(served, request)];
-    this.invocation = invocation;
-    this.served = served;
-    this.deployed = deployed;
-    this.arrival = arrival;
     this.request = request;
     this.session = new SeenSession(env, served.name, reservation);
     this.shard = served.ledger.shardIn(env, region);
@@ -143,7 +122,7 @@ export class Check {
       session: this.session.view,
       whyUnrecordable: (context) => whyUnrecordable(served.redact({ context }).context),
     });
-    return { findings, past: new CallHistory(served, findings, this.provenance) };
+    return { findings, past: new CallHistory(invocation.env, served, this.arrival, findings) };
   }
 
   /** Undefined if something changed under the decision. */
@@ -151,24 +130,11 @@ export class Check {
     this.evaluated ??= await this.evaluate();
     const { findings, past } = this.evaluated;
     const own = this.respond(findings);
-    const { history, wasRefused, unmarked } = await past.assume(
-      this.invocation.env,
-      own,
-      this.arrival.token,
-      this.renewed?.nonce,
-    );
-    const { answer, taken } = await this.control({
-      findings,
-      answer: own,
-      key: this.provenance.key,
-      halt: this.live.halt,
-      history,
-      wasRefused,
-    });
-    const memo = taken?.counted?.length
-      ? { ...past.memo(own, answer), counted: taken.counted }
-      : past.memo(own, answer);
-    const decided = { findings, answer, history, unmarked, memo, take: taken?.take };
+    const { unmarked, ...known } = await past.assume(own, this.renewed?.nonce);
+    const { key } = this.provenance;
+    const { answer, taken } = await this.control({ findings, answer: own, key, halt: this.live.halt, ...known });
+    const memo = past.memo(own, answer, taken?.counted);
+    const decided = { findings, answer, history: known.history, unmarked, memo, take: taken?.take };
     if (answer.decision !== "PASS") return this.record(decided);
 
     const position = answer.candidate as number;
@@ -210,7 +176,7 @@ export class Check {
 
   /**
    * The candidate that the threshold certified, for the outcome alarm and measured harm. A budget must not hide it, or a
-   * gate would look harmless while its passes ran by approval. A pass by approval has its label go to the decision that was approved.
+   * gate would look harmless while its passes ran by approval. Such a pass's label goes to the decision that was approved.
    */
   private certifiedIn(findings: Findings, answer: CheckResponse): number | undefined {
     if (answer.override?.accepted) return undefined;
@@ -237,7 +203,8 @@ export class Check {
   /** Whether nothing but the ledger holds or follows this decision. A probe's second stage counts on its parent. */
   private standsAlone({ answer: { probe, reasonCode }, history, memo }: Decided): boolean {
     const { session, overrideToken, parent, renews } = this.request;
-    const isBound = (session ?? overrideToken ?? parent ?? renews ?? history.approval ?? memo?.marks) !== undefined;
+    const isBound =
+      (session ?? overrideToken ?? parent ?? renews ?? history.approval ?? history.denial ?? memo?.marks) !== undefined;
     return !isBound && !probe && reasonCode !== "STORAGE_UNAVAILABLE" && (this.counting?.areUntouched ?? true);
   }
 
@@ -247,7 +214,7 @@ export class Check {
     const { answer, unmarked, take } = decided;
     if (this.standsAlone(decided) && served.ledger.mayDefer(shard, subject, live, unmarked)) {
       const late = served.ledger.defer(invocation, shard, subject, (late) => this.entry(decided, late));
-      return this.withApproval({ ...answer, id: this.id(0, late) }, decided.history);
+      return { ...answer, id: this.id(0, late) };
     }
     const entry = this.entry(decided);
     const spec = this.needsSpec ? this.deployed.watch?.spec() : undefined;
@@ -256,42 +223,14 @@ export class Check {
     const receipt = await served.ledger.append(invocation, shard, draft);
     this.ledgerFailed = false;
     if (typeof receipt === "number") {
-      return this.askIfWanted(
-        this.withApproval({ ...answer, id: this.id(receipt) }, decided.history),
-        entry,
-        decided.findings,
-      );
+      const recorded = { answer: { ...answer, id: this.id(receipt) }, entry, history: decided.history };
+      return withApproval(invocation.env, served, this.arrival, recorded);
     }
     this.live = receipt.live;
     this.needsSpec = receipt.needsSpec;
     this.evaluated?.past.learn(receipt.marked);
     if (receipt.takeLapsed) await this.counting?.release();
     return undefined;
-  }
-
-  /** Adds the approval that holds the call up, for a caller that goes by approvals. */
-  private withApproval(answer: CheckResponse, history: History): CheckResponse {
-    if (answer.decision === "PASS" || lookupOf(this.request) === "none") return answer;
-    const approval = history.denial
-      ? history.denial.approval
-      : isApproved(history)
-        ? undefined
-        : history.approval?.status;
-    return approval ? { ...answer, approval } : answer;
-  }
-
-  /** If no approval can be opened, the answer stands, and `POST /approvals` says why. */
-  private async askIfWanted(answer: CheckResponse, entry: EntryTexts, { actions }: Findings): Promise<CheckResponse> {
-    const { subject, origin, request } = this.arrival;
-    if (answer.approval || !answer.overrideable || !request.askOn?.some((each) => each === answer.decision))
-      return answer;
-    const question = { decisionId: answer.id, entry, action: actions[answer.candidate ?? 0], subject, origin };
-    try {
-      return { ...answer, approval: await ask(this.invocation.env, this.served, question) };
-    } catch (error) {
-      const isFull = error instanceof Problem && error.code === "TooManyApprovals";
-      return isFull ? { ...answer, feedback: `Do not run "${question.action?.name}". ${QUEUE_FULL}` } : answer;
-    }
   }
 
   private async giveUp(error: unknown): Promise<CheckResponse> {

@@ -18,16 +18,13 @@ export interface Renewed {
 
 /** What a check says of earlier decisions, held against the record. Each may be followed by one check only. */
 export class Claims {
-  private readonly env: Env;
-  private readonly gate: string;
-  private readonly follower: Follower;
   private readonly followed = new Map<"stage" | "renewal", DecisionAddress>();
 
-  constructor(env: Env, gate: string, follower: Follower) {
-    this.env = env;
-    this.gate = gate;
-    this.follower = follower;
-  }
+  constructor(
+    private readonly env: Env,
+    private readonly gate: string,
+    private readonly follower: Follower,
+  ) {}
 
   /** A check is at stage 2 only if it is the first to follow its parent, or that very check sent again with its token. */
   async stageTwo(

@@ -20,21 +20,17 @@ function scoresItself(gate: AnyGate): boolean {
 
 /** One check's dealings with its gate's budgets and attempts. */
 export class Counting {
-  private readonly env: Env;
-  private readonly place: Place;
-  private readonly nonce: string;
-  private readonly origin?: string;
   /** Above 0 while later tries wait for this one. */
   private turnMs = 0;
   /** `taken` is unset until the reply comes: a call that fails may still have gone through. */
   private held?: { claim: string; taken?: Taken };
 
-  constructor(env: Env, place: Place, nonce: string, origin: string | undefined) {
-    this.env = env;
-    this.place = place;
-    this.nonce = nonce;
-    this.origin = origin;
-  }
+  constructor(
+    private readonly env: Env,
+    private readonly place: Place,
+    private readonly nonce: string,
+    private readonly origin: string | undefined,
+  ) {}
 
   /** Whether this check has had nothing to do with them, as when every amount is 0. */
   get areUntouched(): boolean {

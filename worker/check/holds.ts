@@ -5,16 +5,13 @@ import { sessionObject } from "../objects/session/stub.ts";
 
 /** What a pass takes before it is recorded: its place in the session, then its approval. */
 export class Holds {
-  private readonly env: Env;
-  private readonly gate: string;
-  private readonly nonce: string;
   private readonly undo = new Map<"move" | "approval", () => Promise<void>>();
 
-  constructor(env: Env, gate: string, nonce: string) {
-    this.env = env;
-    this.gate = gate;
-    this.nonce = nonce;
-  }
+  constructor(
+    private readonly env: Env,
+    private readonly gate: string,
+    private readonly nonce: string,
+  ) {}
 
   get any(): boolean {
     return this.undo.size > 0;

@@ -18,16 +18,13 @@ const PATIENCE_MS = 8000;
 
 /** A session as one check last saw it. */
 export class SeenSession {
-  private readonly env: Env;
-  private readonly gate: string;
-  private readonly reservation: Reservation;
   private seen?: SessionNow;
 
-  constructor(env: Env, gate: string, reservation: Reservation) {
-    this.env = env;
-    this.gate = gate;
-    this.reservation = reservation;
-  }
+  constructor(
+    private readonly env: Env,
+    private readonly gate: string,
+    private readonly reservation: Reservation,
+  ) {}
 
   get view(): SessionView | undefined {
     return this.seen && sessionView(this.seen);

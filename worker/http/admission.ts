@@ -50,15 +50,13 @@ function nextInTurn(): string | undefined {
 export class Reservation {
   /** Ends the request, if it is still waiting for its body when its memory is given to another. */
   onAbandoned?: () => void;
-  private readonly key: string;
   private readonly since = Date.now();
   private readonly mustYield: boolean;
   /** The request's own body, and its session's state. */
   private readonly parts = { body: 0, session: 0 };
   private size = 0;
 
-  constructor(key: string) {
-    this.key = key;
+  constructor(private readonly key: string) {
     this.mustYield = (nextInTurn() ?? key) !== key;
   }
 

@@ -42,14 +42,11 @@ export interface BacklogEvents {
 
 /** The decisions of one gate that an isolate has answered and not yet written. */
 export class Backlog {
-  private readonly events: BacklogEvents;
   /** Oldest first. */
   private readonly waiting = new Set<Waiting>();
   private open?: Waiting;
 
-  constructor(events: BacklogEvents) {
-    this.events = events;
-  }
+  constructor(private readonly events: BacklogEvents) {}
 
   get hasRoom(): boolean {
     for (const { begunAt, hasFailed } of this.waiting) {

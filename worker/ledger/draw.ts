@@ -69,7 +69,6 @@ class Task {
 
 /** Gives each task a random rank, and keeps the lowest `size`, as far as they fit in a sample. */
 export class Draw {
-  private readonly size: number;
   private readonly salt = newNonce();
   private kept = new Map<string, Task>();
   /** The lowest rank that has been left out. Any rank is below "g". */
@@ -77,9 +76,7 @@ export class Draw {
   /** By task, since the last trim. */
   private ranks = new Map<string, string>();
 
-  constructor(size: number) {
-    this.size = size;
-  }
+  constructor(private readonly size: number) {}
 
   get tasks(): Task[] {
     return [...this.kept.values()];

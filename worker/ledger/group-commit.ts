@@ -37,14 +37,11 @@ async function sleep(waiter: Waiter, ms: number): Promise<void> {
  * it, so there is no background writer: one request leads a write and then wakes the next in line.
  */
 export class GroupCommit {
-  private readonly settings: Sender;
   private readonly queue: Waiter[] = [];
   private lead?: { since: number; isSent: boolean };
   private overlappedAt = -Infinity;
 
-  constructor(settings: Sender) {
-    this.settings = settings;
-  }
+  constructor(private readonly settings: Sender) {}
 
   async append(invocation: Invocation, draft: Draft): Promise<Receipt> {
     const waiter: Waiter = { draft, sent: false };

@@ -40,7 +40,6 @@ interface Route {
 
 /** An isolate's way into one gate's ledger. */
 export class LedgerWriter {
-  private readonly gate: string;
   private readonly retentionDays: number;
   /** Set if the gate writes after the reply. */
   private readonly staleMs?: number;
@@ -58,8 +57,10 @@ export class LedgerWriter {
   });
   private turn?: number;
 
-  constructor(gate: string, { retentionDays, write, staleMs }: AnyGate["audit"]) {
-    this.gate = gate;
+  constructor(
+    private readonly gate: string,
+    { retentionDays, write, staleMs }: AnyGate["audit"],
+  ) {
     this.retentionDays = retentionDays;
     this.staleMs = write === "after" ? staleMs : undefined;
   }

@@ -4,11 +4,12 @@ import { PROTOCOL } from "../storage/reach.ts";
 
 /** The logic of one kind of Durable Object. Its public methods are what a worker may call. */
 export abstract class StoredObject {
-  protected readonly ctx: DurableObjectState;
   protected readonly env: Env;
 
-  constructor(ctx: DurableObjectState, env: Env) {
-    this.ctx = ctx;
+  constructor(
+    protected readonly ctx: DurableObjectState,
+    env: Env,
+  ) {
     // An alarm may run after the setting has changed, and must still reach the objects that this one belongs with.
     this.env = { ...env, MARGINGATE_JURISDICTION: ctx.id.jurisdiction };
   }

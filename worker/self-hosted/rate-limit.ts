@@ -7,15 +7,12 @@ interface Bucket {
 
 /** A token bucket for each key, in place of Cloudflare's binding. It holds a minute's requests and refills evenly. */
 export class MemoryRateLimit {
-  private readonly perMinute: number;
   // A bucket that has rested for a minute is full, so only the keys of the last two turns are remembered.
   private recent = new Map<string, Bucket>();
   private earlier = new Map<string, Bucket>();
   private turnedAt = 0;
 
-  constructor(perMinute: number) {
-    this.perMinute = perMinute;
-  }
+  constructor(private readonly perMinute: number) {}
 
   get size(): number {
     return this.recent.size + this.earlier.size;

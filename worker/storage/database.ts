@@ -2,11 +2,12 @@ import { isRecent } from "../time.ts";
 
 /** A Durable Object's SQLite database, at its newest schema. */
 export class Database {
-  private readonly storage: DurableObjectStorage;
-
   /** A migration's number is its position, so the list is only ever appended to. */
-  constructor(storage: DurableObjectStorage, migrations: readonly string[], versionKey = "schema") {
-    this.storage = storage;
+  constructor(
+    private readonly storage: DurableObjectStorage,
+    migrations: readonly string[],
+    versionKey = "schema",
+  ) {
     const applied = this.get<number>(versionKey) ?? 0;
     if (applied > migrations.length) {
       throw new Error(`the stored schema is at version ${applied}, and this code knows only ${migrations.length}`);

@@ -35,13 +35,10 @@ interface Message {
 
 /** Signed notices to the operator's address. One is queued in the transaction that it reports, so none is lost. */
 export class WebhookOutbox {
-  private readonly db: Database;
-  private readonly env: Env;
-
-  constructor(db: Database, env: Env) {
-    this.db = db;
-    this.env = env;
-  }
+  constructor(
+    private readonly db: Database,
+    private readonly env: Env,
+  ) {}
 
   get isOn(): boolean {
     return Boolean(this.env.MARGINGATE_WEBHOOK_URL);

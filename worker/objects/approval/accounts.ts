@@ -24,11 +24,9 @@ function sum(slices: (Slice | Part)[]): bigint {
 
 /** Sums over rolling windows. An account is one row of bounded size, and goes once all of it has lapsed. */
 export class Accounts {
-  private readonly db: Database;
   private readonly meters: Map<string, Meter>;
 
-  constructor(db: Database) {
-    this.db = db;
+  constructor(private readonly db: Database) {
     const rows = db.all<Meter & { name: string }>("SELECT meter AS id, name, window_ms AS windowMs FROM meters");
     this.meters = new Map(rows.map(({ name, ...meter }) => [name, meter]));
   }

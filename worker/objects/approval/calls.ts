@@ -24,13 +24,10 @@ export function marksOfDenial(record: ApprovalRecord, now: number): Mark[] {
 
 /** Finds what people have said, or been asked, about a call. */
 export class Calls {
-  private readonly db: Database;
-  private readonly store: ApprovalStore;
-
-  constructor(db: Database, store: ApprovalStore) {
-    this.db = db;
-    this.store = store;
-  }
+  constructor(
+    private readonly db: Database,
+    private readonly store: ApprovalStore,
+  ) {}
 
   history(query: HistoryQuery, now: number): History {
     const { call, lookup, token, renews } = query;

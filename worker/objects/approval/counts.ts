@@ -38,14 +38,13 @@ export type Meter = Pick<Counter, "meter" | "limit" | "windowMs" | "budget">;
 
 /** One gate's counters. */
 export class Counts {
-  private readonly env: Env;
-  private readonly db: Database;
   private readonly accounts: Accounts;
   private readonly takes: Takes;
 
-  constructor(env: Env, db: Database) {
-    this.env = env;
-    this.db = db;
+  constructor(
+    private readonly env: Env,
+    private readonly db: Database,
+  ) {
     this.accounts = new Accounts(db);
     this.takes = new Takes(env, db, this.accounts);
   }

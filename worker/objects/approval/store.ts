@@ -25,14 +25,11 @@ export interface Listed {
 }
 
 export class ApprovalStore {
-  private readonly db: Database;
-  private readonly restoredAt: number;
-
   /** A backup cannot know which approvals were spent after it was taken, so those given before `restoredAt` have ended. */
-  constructor(db: Database, restoredAt: number) {
-    this.db = db;
-    this.restoredAt = restoredAt;
-  }
+  constructor(
+    private readonly db: Database,
+    private readonly restoredAt: number,
+  ) {}
 
   get(id: string): ApprovalRecord | undefined {
     return this.select("SELECT record FROM approvals WHERE id = ?", id)[0];

@@ -16,17 +16,15 @@ const FENCE = "fence";
  * itself; this is for one that died, or could not say so.
  */
 export class Takes {
-  private readonly env: Env;
-  private readonly db: Database;
-  private readonly accounts: Accounts;
   /** Shards may have been told to refuse every ticket up to this. */
   private fence: number;
   private settledAt = 0;
 
-  constructor(env: Env, db: Database, accounts: Accounts) {
-    this.env = env;
-    this.db = db;
-    this.accounts = accounts;
+  constructor(
+    private readonly env: Env,
+    private readonly db: Database,
+    private readonly accounts: Accounts,
+  ) {
     this.fence = db.get<number>(FENCE) ?? 0;
   }
 

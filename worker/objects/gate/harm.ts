@@ -11,13 +11,10 @@ import type { Database } from "../../storage/database.ts";
 
 /** One watch's trials and reported harm, by hour of decision time, with the evidence after each hour. */
 export class HarmTable {
-  private readonly db: Database;
-  private readonly watch: string;
-
-  constructor(db: Database, watch: string) {
-    this.db = db;
-    this.watch = watch;
-  }
+  constructor(
+    private readonly db: Database,
+    private readonly watch: string,
+  ) {}
 
   /** `spare` is how many reports the hour's decisions could have worn off the online threshold, and did not need to. */
   add(hour: number, { trials = 0, hits = 0, spare = 0 }): void {

@@ -22,13 +22,10 @@ function continues(next: SyncRequest, earlier: SyncRequest): boolean {
  * and their shards send them until they are counted, so a restart loses nothing.
  */
 export class HeldEntries {
-  private readonly db: Database;
   /** By shard. */
   private readonly held = new Map<string, Held>();
 
-  constructor(db: Database) {
-    this.db = db;
-  }
+  constructor(private readonly db: Database) {}
 
   has(shard: string): boolean {
     return this.held.has(shard);

@@ -13,11 +13,9 @@ type Surplus = Map<string | null, number>;
  */
 export class LabelledTasks {
   private readonly surplus: Surplus;
-  private readonly db: Database;
   private changed = false;
 
-  constructor(db: Database) {
-    this.db = db;
+  constructor(private readonly db: Database) {
     this.surplus = db.get<Surplus>("surplusLabels") ?? new Map();
   }
 

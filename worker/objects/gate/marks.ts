@@ -9,11 +9,9 @@ const CAUGHT_UP = "marks-caught-up-1";
 
 /** A gate's marks, many to a row, so that a sync costs about one write. */
 export class StoredMarks {
-  private readonly db: Database;
   private readonly set = new MarkSet();
 
-  constructor(db: Database) {
-    this.db = db;
+  constructor(private readonly db: Database) {
     const rows = db.all<{ marks: string }>("SELECT marks FROM marks ORDER BY rowid");
     this.set.add(
       rows.flatMap(({ marks }) => JSON.parse(marks)),

@@ -19,19 +19,15 @@ interface Report extends Raise {
 
 /** How far reports of harm have raised a latched threshold. What each report did is kept, so that it can be undone. */
 export class OnlineThreshold {
-  private readonly db: Database;
-  private readonly spec: WatchSpec;
-  private readonly harm: HarmTable;
-  private readonly level: Level;
   /** By unit: the hour of its decision. They wait for the batch's trials. */
   private readonly late = new Map<string, number>();
 
-  constructor(db: Database, spec: WatchSpec, harm: HarmTable, level: Level) {
-    this.db = db;
-    this.spec = spec;
-    this.harm = harm;
-    this.level = level;
-  }
+  constructor(
+    private readonly db: Database,
+    private readonly spec: WatchSpec,
+    private readonly harm: HarmTable,
+    private readonly level: Level,
+  ) {}
 
   /** One more trial. Gives how much of a step it could have worn off, and did not need to. */
   wear(): number {

@@ -6,15 +6,12 @@ const PAGES = 200;
 
 /** Recognises the last 100,000 or so marks, across restarts. A page is one row, so a batch costs about one write. */
 export class Repeats {
-  private readonly db: Database;
   private readonly pages = new Map<number, number[]>();
   private readonly marks = new Set<number>();
   private readonly changed = new Set<number>();
   private newest = -1;
 
-  constructor(db: Database) {
-    this.db = db;
-  }
+  constructor(private readonly db: Database) {}
 
   /** True the first time that it is given `text`. */
   isNew(text: string): boolean {

@@ -26,13 +26,10 @@ export type DoerHarm = Omit<MeasuredHarm, "promised">;
 
 /** The calls of the random samples that were decided under a bound, with their labels: what harm is measured on. */
 export class SampledCalls {
-  private readonly db: Database;
   /** By watch, then by doer. */
   private readonly measured = new Map<string, Map<string, DoerHarm>>();
 
-  constructor(db: Database) {
-    this.db = db;
-  }
+  constructor(private readonly db: Database) {}
 
   /** Call it once the sample is among those kept. */
   add(sample: string, calls: SampledCall[]): void {

@@ -51,19 +51,19 @@ export function freshWatchState(resetAt: number | null): WatchState {
 
 /** The drift monitor of one stratum of one artefact, loaded for the length of one transaction. */
 export class Watch {
-  readonly spec: WatchSpec;
   state: WatchState;
   /** Set if the alarm latched since it was loaded. */
   justLatched = false;
-  private readonly db: Database;
   private readonly harm: HarmTable;
   private readonly newTrials = new Map<number, { trials: number; spare: number }>();
   private readonly online: OnlineThreshold;
   private reported = false;
 
-  constructor(db: Database, spec: WatchSpec, state = freshWatchState(null)) {
-    this.db = db;
-    this.spec = spec;
+  constructor(
+    private readonly db: Database,
+    readonly spec: WatchSpec,
+    state = freshWatchState(null),
+  ) {
     this.state = state;
     this.harm = new HarmTable(db, spec.key);
     this.online = new OnlineThreshold(db, spec, this.harm, state);

@@ -16,14 +16,12 @@ interface Span {
 
 /** Where the batches of decisions that were answered first lie in a shard's chain. */
 export class Batches {
-  private readonly db: Database;
-  private readonly chain: Chain;
   private readonly readers = new Set<() => void>();
 
-  constructor(db: Database, chain: Chain) {
-    this.db = db;
-    this.chain = chain;
-  }
+  constructor(
+    private readonly db: Database,
+    private readonly chain: Chain,
+  ) {}
 
   /** Once, however often it is sent. */
   add({ id, entries }: Batch): void {

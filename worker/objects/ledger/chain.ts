@@ -18,11 +18,9 @@ const nativeSha256 = (text: string) => digest("sha256", text, "hex");
 
 /** A shard's hash-chained entries. */
 export class Chain {
-  private readonly db: Database;
   private last: Link & { at: number };
 
-  constructor(db: Database) {
-    this.db = db;
+  constructor(private readonly db: Database) {
     // If the chain was rewritten, reporting it as it now stands makes the gate object record a break.
     const acknowledged = this.head(this.synced.seq);
     if (acknowledged && acknowledged.hash !== this.synced.hash) this.synced = acknowledged;

@@ -8,7 +8,6 @@ const RETRIED_FOR_MS = 10_000;
 
 /** Recognises a decision that is sent again because its reply was lost. An index would double the rows written. */
 export class RecentWrites {
-  private readonly chain: Chain;
   /** Where this instance began to write. */
   private readonly from: { seq: number; at: number };
   /** By nonce. */
@@ -16,8 +15,7 @@ export class RecentWrites {
   private older = new Map<string, number>();
   private inherited?: Map<string, number>;
 
-  constructor(chain: Chain) {
-    this.chain = chain;
+  constructor(private readonly chain: Chain) {
     this.from = chain.tip;
   }
 

@@ -5,12 +5,9 @@ const KEPT = 2000;
 
 /** The drift tests that this shard's entries name, held so that it can pass them on to the gate object. */
 export class Specs {
-  private readonly db: Database;
   private readonly versions = new Map<string, number>();
 
-  constructor(db: Database) {
-    this.db = db;
-  }
+  constructor(private readonly db: Database) {}
 
   has(key: string): boolean {
     if (!this.versions.has(key)) {

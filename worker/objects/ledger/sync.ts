@@ -49,10 +49,6 @@ export class Sync {
   /** The gate's, as of the lease, and all of this shard's own. Only in memory: a new instance is sent them again. */
   readonly marks = new MarkSet();
   private unsentMarks: Mark[];
-  private readonly env: Env;
-  private readonly db: Database;
-  private readonly chain: Chain;
-  private readonly specs: Specs;
   /** Older label entries name no task, so those are sent once, in order. This is how far; +∞ at the end. */
   private labelsSent: number;
   private lease?: Lease;
@@ -62,11 +58,12 @@ export class Sync {
   private running?: Promise<void>;
   private failure?: { error: unknown; at: number };
 
-  constructor(env: Env, db: Database, chain: Chain, specs: Specs) {
-    this.env = env;
-    this.db = db;
-    this.chain = chain;
-    this.specs = specs;
+  constructor(
+    private readonly env: Env,
+    private readonly db: Database,
+    private readonly chain: Chain,
+    private readonly specs: Specs,
+  ) {
     this.labelsSent = db.get<number>(LABELS_SENT) ?? 0;
     this.unsentMarks = chain.memos(chain.synced.seq + 1, chain.tip.seq).flatMap(({ marks = [] }) => marks);
   }

@@ -5,11 +5,9 @@ const FENCE = "fence";
 
 /** The takes from budgets and attempts whose decisions this shard has recorded, until they are settled. */
 export class RecordedTakes {
-  private readonly db: Database;
   private fence: number;
 
-  constructor(db: Database) {
-    this.db = db;
+  constructor(private readonly db: Database) {
     this.fence = db.get<number>(FENCE) ?? 0;
   }
 

@@ -19,21 +19,17 @@ const LONGEST_RUN_MS = 10 * MINUTE;
  * rounds, since setting each would cost a row and an object with only a timer is evicted.
  */
 export class Upkeep {
-  private readonly env: Env;
-  private readonly storage: DurableObjectStorage;
-  private readonly db: Database;
-  private readonly chain: Chain;
-  private readonly sync: Sync;
   private checkedAt: number;
   /** Whether a round will come within a second or so. */
   private isAwake = false;
 
-  constructor(env: Env, storage: DurableObjectStorage, db: Database, chain: Chain, sync: Sync) {
-    this.env = env;
-    this.storage = storage;
-    this.db = db;
-    this.chain = chain;
-    this.sync = sync;
+  constructor(
+    private readonly env: Env,
+    private readonly storage: DurableObjectStorage,
+    private readonly db: Database,
+    private readonly chain: Chain,
+    private readonly sync: Sync,
+  ) {
     this.checkedAt = chain.tip.at;
   }
 
