@@ -5,7 +5,11 @@ import { digestOf } from "../ids.ts";
 // The SDK has no id for a conversation or a step, and keeps nothing of a run but its messages. The reason of a request
 // for approval, or of a yes to one, stays in them and is not shown to the model, so a mark there names both.
 
-type Place = Pick<Attempt, "group" | "turn" | "resumed"> & { isMarked: boolean };
+type Place = Pick<Attempt, "group" | "turn" | "resumed"> & {
+  isMarked: boolean;
+  /** It was let through once already, and its result never came back. */
+  isCutOff?: boolean;
+};
 
 const MARK = /\[margingate\/(?<version>[12]) (?<group>\S+) (?<turn>\S+)\]$/;
 
@@ -48,6 +52,7 @@ export async function placeOf(messages: ModelMessage[], tools: string[], toolCal
       group: mark?.version === "1" ? first?.toolCallId : (mark?.group ?? group),
       turn: mark?.turn,
       resumed: true,
+      isCutOff: resumed.isAutomatic,
       isMarked: true,
     };
   }

@@ -72,7 +72,13 @@ function gated(
   };
 
   async function passFor(input: unknown, execution: Execution): Promise<Pass> {
-    const outcome = await steps.atRun(Object(input), await attemptOf(input, execution));
+    const attempt = await attemptOf(input, execution);
+    const outcome = attempt.isCutOff
+      ? new Refusal(`"${name}" was interrupted, and may have run. Find out before you call it again.`, {
+          why: "used",
+          callId: attempt.callId,
+        })
+      : await steps.atRun(Object(input), attempt);
     if (outcome instanceof Refusal) throw new RefusedError(outcome);
     return outcome;
   }

@@ -14,7 +14,7 @@ export interface MarkPage {
   cursor: MarkCursor;
 }
 
-/** Two for each refusal by score. Past this, the oldest are forgotten early. */
+/** A refused action leaves five at most. Past this, the oldest are forgotten early. */
 const KEPT = 100_000;
 const SLACK = 1000;
 

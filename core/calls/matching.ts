@@ -49,8 +49,6 @@ export function ownApproval<A extends Asked>(withItsId: A[], call: Call, lookup:
   const named = candidates.filter((asked) =>
     NAMES.every((name) => asked[name] === call[name] || (isResumed && asked.mayLackNames && !asked[name])),
   );
-  // By hand there is no saying that a call is resumed, so its id settles whether it has been denied or has run.
-  if (lookup === "none") return byContext(named, call) ?? named.find(isFinal);
   if (!isResumed) return byContext(named, call);
   if (named.length > 0) return byContext(named, call) ?? theOnly(named);
   // A harness may have lost what named the group or the turn. Only an equal context then says whose call this is.

@@ -15,6 +15,7 @@ const BY_SCORE: ReasonCode[] = [
   "SCORE_TOO_LOW",
   "SCORE_UNCERTAIN",
   "MARGIN_TOO_LOW",
+  "PROBE_FIRST",
 ];
 
 /**

@@ -42,6 +42,8 @@ export interface DecisionHead extends CallName {
   task?: string;
   /** On a pass by approval: the decision that was approved. This one is no new decision point. */
   resent?: string;
+  /** The pass that went unused, and whose place it took. */
+  renews?: string;
   decision: Decision;
   verdict: Verdict;
   reasonCode: ReasonCode;

@@ -27,7 +27,7 @@ export function decisionRecord(
     at: new Date(entry.at).toISOString(),
     gate: place.gate,
     ...{ key, doer, callId, turn, group, callDigest, session, actor, traceId },
-    ...{ stage: parent ? 2 : 1, parent, resent, reached, candidates, subject },
+    ...{ stage: parent ? 2 : 1, parent, resent, renews: head.renews, reached, candidates, subject },
     ...response,
     action: response.decision === "PASS" ? subject : null,
     ...{ fingerprint, request, cut, valid },

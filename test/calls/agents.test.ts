@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, RunState } from "@openai/agents";
 import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";
 import { tool as aiTool, generateText, stepCountIs } from "ai";
@@ -17,11 +18,11 @@ const CALL = { id: "call_0", args: { litres: 5 } };
 
 describe("two parallel OpenAI agents that send call_0 with equal arguments", () => {
   /** Each helper serves the customer whom the manager names. */
-  function managerOf(parameters, options) {
+  function managerOf(parameters, options, more = {}) {
     const [ran, approvals] = [[], []];
     const execute = (_, { toolInput }) => ran.push(toolInput.customer);
     const tool = gatedTool(
-      { name: "fill", description: "", parameters, execute },
+      { name: "fill", description: "", parameters, execute, ...more },
       { onApproval: (approval) => approvals.push(approval), ...options },
     );
     const customers = ["Ann", "Bob"];
@@ -57,6 +58,21 @@ describe("two parallel OpenAI agents that send call_0 with equal arguments", () 
     expect([ran, new Set(approvals.map(({ id }) => id)).size]).toEqual([[customer], 2]);
   });
 
+  test("are two approvals too where the tool's own needsApproval paused them first", async () => {
+    const context = async ({ runtime: { toolInput } }) =>
+      sleep(toolInput.customer === "Bob" ? 200 : 0, { ...toolInput, ask: true });
+    const { ran, approvals, agent } = managerOf(
+      schema,
+      { gate: served.client().gate("desk"), context },
+      { needsApproval: true },
+    );
+    const { state, interruptions } = await runner.run(agent, "Fill the tanks.");
+    for (const interruption of interruptions) state.approve(interruption);
+    await runner.run(agent, state);
+    const shown = await Promise.all(approvals.map(served.approval));
+    expect([ran, shown.map(({ context }) => context.customer)]).toEqual([[], ["Ann", "Bob"]]);
+  });
+
   test.each(["Ann", "Bob"])("do not run on each other's pass: only %s has one", async (customer) => {
     const context = ({ runtime: { toolInput } }) => ({ ask: toolInput.customer !== customer });
     const { ran, agent } = managerOf(schema, { gate: served.client().gate("desk"), context, askOn: [] });
@@ -87,3 +103,35 @@ test.each([true, false])(
     expect(new Set([first[0], second[0], undefined]).size).toBe(3);
   },
 );
+
+test("an AI SDK call whose response was cut off is not run again when its messages come back", async () => {
+  const ran = [];
+  const gated = gateTools(
+    { fill: aiTool({ inputSchema: schema, execute: (args) => ran.push(args) }) },
+    { gate: served.client().gate("desk") },
+  );
+  const generate = (turns, messages) =>
+    generateText({ model: scripted(turns), messages, telemetry: { isEnabled: false }, ...gated });
+  const asked = [{ role: "user", content: "Fill the tank." }];
+  const { responseMessages } = await generate([[CALL]], asked);
+  const cutOff = responseMessages.map(({ role, content }) => ({
+    role,
+    content: content.filter(({ type }) => type !== "tool-result"),
+  }));
+  await generate([], [...asked, ...cutOff]);
+  expect(ran).toEqual([CALL.args]);
+});
+
+test("spelling out a default earns no new roll of the score", async () => {
+  const [ran, scores] = [[], [0.01, 0.99]];
+  const inputSchema = schema.extend({ unit: z.string().default("l") });
+  const options = {
+    gate: served.client().gate("scored"),
+    askOn: [],
+    fields: () => ({ score: scores.shift(), versions: { validator: "1" } }),
+  };
+  const gated = gateTools({ fill: aiTool({ inputSchema, execute: (args) => ran.push(args) }) }, options);
+  const model = scripted([[CALL], [{ id: "call_1", args: { ...CALL.args, unit: "l" } }]]);
+  await generateText({ model, prompt: "Fill.", stopWhen: stepCountIs(9), telemetry: { isEnabled: false }, ...gated });
+  expect([ran, scores]).toEqual([[], []]);
+});

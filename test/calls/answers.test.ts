@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { seededRandom, standardNormal } from "../../core/index.ts";
 import { command, jsonLines } from "../ledger/support.ts";
 import { eventually, inFlight } from "../support/worker.ts";
+import { leaks } from "./gates.ts";
 import { serveGates, unique } from "./served.ts";
 
 // What a person's answer, and a refusal by score, cover. All through `guard`, with its defaults but for the wait.
@@ -63,6 +64,27 @@ describe("a denial", () => {
     await served.answer((await tool(args, ANN)).approval, "deny", NOTE);
     const other = await tool(args, { customer: "Bob" });
     expect([other.decision?.decision, JSON.stringify(other).includes(NOTE)]).toEqual(["REJECT_DENIED", false]);
+  });
+
+  test("by hand is not another customer's either, though the id is the same", async () => {
+    const request = { gate: "desk", callId: "call_0", candidates: [{ name: "call", args: unique() }] };
+    const open = async (context) =>
+      served.client().openApproval({ decisionId: (await served.check({ ...request, context })).id });
+    await served.answer(await open(ANN), "deny", NOTE);
+    expect((await open(BOB)).state).toBe("pending");
+  });
+
+  test("holds for a host's retry under another context, without its note", async () => {
+    const request = {
+      gate: "desk",
+      group: "host",
+      resumed: "retry",
+      askOn: ["ASK"],
+      candidates: [{ name: "call", args: unique() }],
+    };
+    await served.answer((await served.check({ ...request, context: ANN })).approval, "deny", NOTE);
+    const other = await served.check({ ...request, context: BOB });
+    expect([other.decision, JSON.stringify(other).includes(NOTE)]).toEqual(["REJECT_DENIED", false]);
   });
 
   test("holds whatever a repeat scores", async () => {
@@ -127,6 +149,24 @@ test("an agent may re-plan after a refusal by score, and a person may still appr
   expect(decision).toMatchObject({ reasonCode: "ATTEMPTS_EXHAUSTED", bound: null });
   await served.answer(approval, "approve");
   expect(await tool(args, { score: 0.99 }, { callId, resumed: true })).toBe("ran");
+});
+
+test("a call that is told to probe is not rolled again either, and its second stage still passes", async () => {
+  const request = {
+    gate: "gauged",
+    group: "probing",
+    context: { level: 50 },
+    candidates: [{ name: "fill", args: { litres: 60 } }],
+  };
+  const { decision, id: parent } = await served.check({ ...request, ...leaks(0, 30) });
+  const [again, second] = [{}, { stage: 2, parent }].map((stage) =>
+    served.check({ ...request, ...leaks(30), ...stage }),
+  );
+  expect([decision, (await again).reasonCode, (await second).reasonCode]).toEqual([
+    "PROBE",
+    "ATTEMPTS_EXHAUSTED",
+    "CERTIFIED",
+  ]);
 });
 
 test("different calls that are all named call_0 each count for the alarm", async () => {

@@ -11,7 +11,7 @@ import { deployScored } from "../operations/support/rig.ts";
 import { startRelay } from "../scenarios/relay.ts";
 import { scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
 import { checkout } from "../support/project.ts";
-import { eventually, tokenOf } from "../support/worker.ts";
+import { eventually, inFlight, tokenOf } from "../support/worker.ts";
 import { FILES } from "./gates.ts";
 import { unique } from "./served.ts";
 
@@ -20,7 +20,7 @@ import { unique } from "./served.ts";
 let worker;
 beforeAll(async () => {
   const files = { ...FILES, "gates/late/gate.ts": scoreSource('audit: { write: "after" }') };
-  worker = await deployScored(["scored"], { files, episodes: { late: scoreEpisodes(2000) } });
+  worker = await deployScored(["scored", "swept"], { files, episodes: { late: scoreEpisodes(2000) } });
 });
 afterAll(() => worker?.stop());
 
@@ -145,21 +145,16 @@ describe("a pass is renewed", () => {
     expect(await used("once")).toBe(900);
   });
 
-  test("by a later check if the first was refused or lost, and stays counted meanwhile", async () => {
-    const { id: renews } = await pay("lost", 600);
-    const request = {
-      gate: "till",
-      doer: "lost",
-      callId: "1",
-      candidates: [{ name: "pay", args: { litres: 600 } }],
-      renews,
-    };
-    await worker.ok("harness", "POST /check", request, {
-      "x-faults": '{"LEDGER": {"how": "overloaded", "method": "append"}}',
-    });
-    expect((await worker.check({ ...request, context: { ask: true } })).decision).toBe("ASK");
-    await eventually(async () => (await used("lost")) === 600);
-    expect([(await worker.check(request)).decision, await used("lost")]).toEqual(["PASS", 600]);
+  test("and gives back what it took, so that a call which now needs a person is not refused by its own count", async () => {
+    const { id: renews } = await pay("asked", 600);
+    const asking = { context: { ask: true }, askOn: ["ASK"] };
+    const asked = await pay("asked", 600, { ...asking, renews });
+    await answer(asked, "approve");
+    const { decision, id } = await pay("asked", 600, { ...asking, resumed: true });
+    const late = await pay("asked", 600, { ...asking, resumed: true, renews: id });
+    expect([decision, late.override.accepted, await used("asked")]).toEqual(["PASS", true, 600]);
+    expect((await worker.ok("admin", `GET /admin/gates/till/decisions/${late.id}`)).renews).toBe(id);
+    expect((await pay("asked", 600, { ...asking, resumed: true, renews: id })).approval.used).toBe(true);
   });
 });
 
@@ -210,4 +205,18 @@ test("a flood of refusals pushes out older refusals and no denial, and a copy ke
     ]);
   }
   expect([original.since(copy.copied).marks, original.has("denial", 100)]).toEqual([[], false]);
+});
+
+test("marks that have lapsed leave the gate object's storage, though it restarts before it has many more", async () => {
+  async function bytesAfter(refusals) {
+    await inFlight(Array(refusals).fill(), () =>
+      worker.send(call("swept", undefined, 0.01, { askOn: [], context: unique() })),
+    );
+    await worker.ok("admin", "GET /admin/gates/swept");
+    return worker.inObject("GATES", "swept", "markBytes");
+  }
+  const before = await bytesAfter(1100);
+  await worker.restart();
+  await worker.rig({ clockShift: 2 * 86_400_000 });
+  expect(await bytesAfter(1)).toBeLessThan(before / 100);
 });

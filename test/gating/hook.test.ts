@@ -244,13 +244,15 @@ describe("a call in other words", () => {
     expect((await shown(await call("Bash", RM))).state).toBe("pending");
   });
 
-  test("an approval and a note hold for a retry though the context has moved on", async () => {
+  test("an approval and a denial hold for a retry though the context has moved on, but the note does not", async () => {
     const session = { session_id: "moving", permission_mode: "auto" };
     const [approved, denied] = [approvalIn(await fill(83, session)), approvalIn(await fill(84, session))];
     await worker.answer(approved, "approve");
     await worker.ok("reviewer", `POST /approvals/${denied}/deny`, { note: "Too much." });
     worker.setEvidence({ context: { level: 11, flow: 15 } });
-    expect([await fill(83, session), await fill(84, session)]).toEqual([SILENT, saying("deny", "Too much.")]);
+    const moved = [await fill(83, session), await fill(84, session)];
+    expect(moved).toEqual([SILENT, saying("deny", "declined")]);
+    expect(JSON.stringify(moved)).not.toContain("Too much.");
   });
 
   test("retries are one episode with the call that was put to a person", async () => {

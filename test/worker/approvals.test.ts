@@ -203,10 +203,10 @@ test("a call keeps its approval; a new objection needs a new one; a denial is fi
   const again = { ...request, callId: "call-2" };
   const denied = await worker.open(again);
   await worker.ok("reviewer", `POST /approvals/${denied.id}/deny`, { note: "not today" });
-  const final = await worker.open({ ...again, context: { wind: 0, inspection: true } });
+  const final = await worker.ok("harness", "POST /approvals", { decisionId: denied.decisionId });
   expect(final).toMatchObject({ id: denied.id, state: "denied", feedback: expect.stringMatching(/person declined/) });
   expect(final.overrideToken).toBeUndefined();
-  expect(final.note).toBeUndefined();
+  expect((await worker.check(again)).reasonCode).toBe("DENIED");
   expect((await worker.check({ ...again, resumed: true })).approval).toEqual({ ...final, note: "not today" });
   expect((await worker.check({ ...again, resumed: true }, "other")).approval).toBeUndefined();
   expect((await worker.call("reviewer", `POST /approvals/${denied.id}/approve`)).body.code).toBe("ApprovalClosed");

@@ -13,12 +13,11 @@ import type { Invocation } from "../env.ts";
 import { log } from "../log.ts";
 import type { Taken } from "../objects/approval/counts.ts";
 import type { EntryTexts, Live, Memo, Subject, Take } from "../objects/protocol.ts";
-import { sessionObject } from "../objects/session/stub.ts";
 import type { DoerCalibration, ServedGate } from "../served-gate.ts";
 import { StorageUnavailable } from "../storage/reach.ts";
 import type { Arrival } from "./arrival.ts";
 import { withApproval } from "./ask.ts";
-import { Claims, type Renewed } from "./claims.ts";
+import { Claims } from "./claims.ts";
 import { Counting } from "./counting.ts";
 import { callDigestOf, draftEntry, type Provenance } from "./entry.ts";
 import { CallHistory } from "./history.ts";
@@ -56,7 +55,6 @@ export class Check {
   private live: Live;
   private needsSpec = false;
   private ledgerFailed = false;
-  private renewed?: Renewed;
   private evaluated?: { findings: Findings; past: CallHistory };
 
   constructor(
@@ -84,9 +82,7 @@ export class Check {
   /** Never rejects, and gives PASS only once the budgets, the session, the approval and the ledger all hold it. */
   async answer(): Promise<CheckResponse> {
     const answer = await this.settle().catch((error) => this.giveUp(error));
-    if (answer.decision === "PASS") return answer;
-    if (stepOf(answer.reasonCode).transient) await this.claims.release("stage");
-    await this.claims.release("renewal");
+    if (answer.decision !== "PASS" && stepOf(answer.reasonCode).transient) await this.claims.releaseStage();
     return answer;
   }
 
@@ -97,10 +93,8 @@ export class Check {
       Object.assign(provenance, await this.claims.stageTwo(request, this.arrival.token));
       if (provenance.parent !== undefined) this.request = request;
     }
-    if (request.renews !== undefined) this.renewed = await this.claims.renewal(request.renews);
-    if (this.renewed && served.gate.world && request.session !== undefined) {
-      await sessionObject(this.invocation.env, served.name, request.session).release(this.renewed.nonce);
-    }
+    const { renews } = request;
+    if (renews && (await this.claims.renewal(renews, Boolean(served.gate.world)))) provenance.renews = renews;
     if (served.gate.attempts !== undefined) await this.counting?.beginTry(served.gate, provenance.key, request);
     const began = Date.now();
     for (let tries = 1; ; tries++) {
@@ -130,7 +124,7 @@ export class Check {
     this.evaluated ??= await this.evaluate();
     const { findings, past } = this.evaluated;
     const own = this.respond(findings);
-    const { unmarked, ...known } = await past.assume(own, this.renewed?.nonce);
+    const { unmarked, ...known } = await past.assume(own);
     const { key } = this.provenance;
     const { answer, taken } = await this.control({ findings, answer: own, key, halt: this.live.halt, ...known });
     const memo = past.memo(own, answer, taken?.counted);
@@ -146,8 +140,7 @@ export class Check {
       }
     }
     const { override } = answer;
-    if (!override?.accepted || (await this.holds.approval(override.approval, this.renewed?.nonce)))
-      return this.record(decided);
+    if (!override?.accepted || (await this.holds.approval(override.approval))) return this.record(decided);
     past.forget();
     return undefined;
   }
@@ -156,7 +149,7 @@ export class Check {
     const conditions = conditionsOf(check);
     const claim = claimOf(check, conditions);
     if (!claim) await this.counting?.release();
-    const taken = claim && (await this.counting?.take(claim, this.renewed?.counted));
+    const taken = claim && (await this.counting?.take(claim));
     const answer = controlledAnswer(check, conditions, taken?.full ?? []);
     if (!claim || (taken && (answer.decision === "PASS") === isGranted(claim, taken.full))) return { answer, taken };
     throw new StorageUnavailable("the budgets were not counted as the check was decided");

@@ -7,18 +7,12 @@ import type { Token } from "../objects/approval/record.ts";
 import { approvalObject } from "../objects/approval/stub.ts";
 import type { Follower } from "../objects/ledger/object.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
-import type { Part } from "../objects/protocol.ts";
+import { sessionObject } from "../objects/session/stub.ts";
 import type { Provenance } from "./entry.ts";
-
-/** A pass that went unused, and whose place a check takes. */
-export interface Renewed {
-  nonce: string;
-  counted?: Part[];
-}
 
 /** What a check says of earlier decisions, held against the record. Each may be followed by one check only. */
 export class Claims {
-  private readonly followed = new Map<"stage" | "renewal", DecisionAddress>();
+  private parent?: DecisionAddress;
 
   constructor(
     private readonly env: Env,
@@ -40,30 +34,32 @@ export class Claims {
       approved.key === this.follower.key &&
       actionsOf(request).some((action) => actionDigest(action) === approved.actionDigest);
     if (isSentAgain) return { parent };
-    const head = (await this.follow(parent, "stage"))?.head;
+    const { head, address } = (await this.follow(parent, "stage")) ?? {};
+    this.parent = address;
     return head && { parent, task: taskOf(head) ?? head.nonce };
   }
 
-  /** Undefined if `id` is no pass of this call's, or has been renewed already. The check is then one of its own. */
-  async renewal(id: string): Promise<Renewed | undefined> {
-    const pass = await this.follow(id, "renewal");
-    return pass && { nonce: pass.head.nonce, counted: pass.memo?.counted };
+  /** Takes back what an unused pass holds. False if `id` is no pass of this call's, or has been renewed already. */
+  async renewal(id: string, movesSession: boolean): Promise<boolean> {
+    const { head, memo } = (await this.follow(id, "renewal")) ?? {};
+    if (!head) return false;
+    if (movesSession && head.session !== undefined)
+      await sessionObject(this.env, this.gate, head.session).release(head.nonce);
+    if (memo?.counted || memo?.spent) await approvalObject(this.env, this.gate).takeBack(head.nonce, memo);
+    return true;
   }
 
-  /** Lets a later check take this one's place. If it fails, that check counts as one of its own. */
-  async release(as: "stage" | "renewal"): Promise<void> {
-    const address = this.followed.get(as);
-    if (address)
-      await ledgerShard(this.env, address)
-        .unfollow(address, this.follower.nonce)
-        .catch(() => {});
+  /** Lets a later check be the second stage. If it fails, that check is a first one. */
+  async releaseStage(): Promise<void> {
+    if (!this.parent) return;
+    const shard = ledgerShard(this.env, this.parent);
+    await shard.unfollow(this.parent, this.follower.nonce).catch(() => {});
   }
 
   private async follow(id: string | undefined, as: "stage" | "renewal") {
     const address = parseDecisionId(id ?? "");
     if (address?.gate !== this.gate) return undefined;
     const found = await ledgerShard(this.env, address).follow(address, this.follower, as);
-    if (found) this.followed.set(as, address);
-    return found ?? undefined;
+    return found ? { ...found, address } : undefined;
   }
 }

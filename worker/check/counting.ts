@@ -7,7 +7,7 @@ import type { AnyGate } from "../../core/gate/types.ts";
 import type { Env } from "../env.ts";
 import type { Taken } from "../objects/approval/counts.ts";
 import { approvalObject } from "../objects/approval/stub.ts";
-import type { Part, Place } from "../objects/protocol.ts";
+import type { Place } from "../objects/protocol.ts";
 import { CALL_TIMEOUT_MS, wasInterrupted } from "../storage/reach.ts";
 
 /** How long a try may hold up later ones, however patient its gate is. */
@@ -47,13 +47,13 @@ export class Counting {
   }
 
   /** A check that tries again with the same claim keeps what it took, so that no other can slip in between. */
-  async take(claim: Claim, counted: Part[] | undefined): Promise<Taken> {
+  async take(claim: Claim): Promise<Taken> {
     const text = JSON.stringify(claim);
     if (this.held?.claim === text && this.held.taken) return this.held.taken;
     if (this.held) await this.release();
     this.held = { claim: text };
     const object = approvalObject(this.env, this.place.gate, this.turnMs);
-    const take = () => object.take(this.nonce, this.place, claim, counted, this.origin);
+    const take = () => object.take(this.nonce, this.place, claim, this.origin);
     const taken = await take().catch(async (error: unknown) => {
       if (!wasInterrupted(error)) throw error;
       await object.giveBack(this.nonce);

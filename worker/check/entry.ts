@@ -21,6 +21,7 @@ export type Provenance = Pick<
   | "parent"
   | "task"
   | "resent"
+  | "renews"
   | "watch"
   | "certified"
   | "traceId"
@@ -85,7 +86,7 @@ export function draftEntry(
   const redacts = served.gate.audit.redact.length > 0;
   const stored = redacts ? withoutQuotes(answer) : answer;
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
-  const { nonce, late, key, doer, parent, task, resent, watch, certified, traceId } = provenance;
+  const { nonce, late, key, doer, parent, task, resent, renews, watch, certified, traceId } = provenance;
   const { callId, turn, group, callDigest } = provenance;
   const { session, actor } = request;
   const candidate = stored.candidate ?? 0;
@@ -100,6 +101,7 @@ export function draftEntry(
     parent,
     task,
     resent,
+    renews,
     watch,
     certified,
     callId,

@@ -26,6 +26,8 @@ export class CallHistory {
   private readonly caller: Pick<Call, "key" | "doer" | "group">;
   private readonly marked = new Set<string>();
   private readonly digests: ActionDigests[] = [];
+  /** By digest. */
+  private readonly ids = new Map<string, string>();
   private context?: string;
   private read?: { position: number; history: History };
 
@@ -48,23 +50,26 @@ export class CallHistory {
     this.read = undefined;
   }
 
-  /** `answer` is the gate's own, and `renews` the nonce of the pass that the check renews. */
-  async assume(answer: CheckResponse, renews: string | undefined): Promise<Assumed> {
+  /** `answer` is the gate's own. */
+  async assume(answer: CheckResponse): Promise<Assumed> {
     const { token, request } = this.arrival;
     const position = answer.candidate ?? 0;
-    const isBound = token !== undefined || request.resumed === true || renews !== undefined;
-    if (!isBound && !mayRun(answer) && answer.decision !== "PROBE") return { history: {}, unmarked: [] };
-    const marks = [...new Set(Object.values(this.digestsAt(position)))].map((digest) => historyId(this.caller, digest));
-    if (!isBound && !marks.some((mark) => this.marked.has(mark))) return { history: {}, unmarked: marks };
-
-    if (this.read?.position !== position) {
-      const query = { call: this.callAt(position), lookup: lookupOf(request), token, renews };
+    const isBound = token !== undefined || request.resumed === true;
+    const unmarked: string[] = [];
+    if (!isBound && !mayRun(answer) && answer.decision !== "PROBE") return { history: {}, unmarked };
+    const isMarked = (marks: string[]) => {
+      const isThere = marks.some((mark) => this.marked.has(mark));
+      if (!isThere) unmarked.push(...marks);
+      return isThere;
+    };
+    const hasHistory = isBound || isMarked(this.idsAt(position, "exact", "approval", "denial", "bare"));
+    if (hasHistory && this.read?.position !== position) {
+      const query = { call: this.callAt(position), lookup: lookupOf(request), token };
       this.read = { position, history: await approvalObject(this.env, this.served.name).history(query) };
     }
-    const { history } = this.read;
-    if (answer.reasonCode !== "CERTIFIED" || !allowsOneRoll(this.findings, answer)) return { history, unmarked: [] };
-    const refusal = this.refusalMark(position);
-    return this.marked.has(refusal) ? { history, wasRefused: true, unmarked: [] } : { history, unmarked: [refusal] };
+    const isRoll = answer.reasonCode === "CERTIFIED" && allowsOneRoll(this.findings, answer);
+    const wasRefused = isRoll && isMarked(this.refusedMarks(position)) && isMarked(this.refusedHereMarks(position));
+    return { history: (hasHistory && this.read?.history) || {}, wasRefused, unmarked };
   }
 
   /** What later checks must know of this one. `own` is the gate's answer, and `given` the one after the controls. */
@@ -75,13 +80,25 @@ export class CallHistory {
     const isSaid =
       given.reasonCode !== "STORAGE_UNAVAILABLE" && !(stepOf(given.reasonCode).phase === "control" && !mayRun(given));
     const refused = isSaid && allowsOneRoll(this.findings, own) ? refusedByScore(this.findings, own) : [];
-    if (refused.length === 0 && !given.overrideable) return counted?.length ? { counted } : undefined;
+    const spent = given.override?.accepted ? given.override.approval : undefined;
+    const held = counted?.length || spent ? { counted, spent } : undefined;
+    if (refused.length === 0 && !given.overrideable) return held;
     const until = Date.now() + taskLifeMs(this.caller);
-    const historyMark = (at: number, ends: number): Mark => [historyId(this.caller, this.digestsAt(at).denial), ends];
-    const marks = refused.flatMap((at): Mark[] => [[this.refusalMark(at), until], historyMark(at, until)]);
-    if (!given.overrideable) return { marks, counted };
-    if (lookup !== "none") marks.push(historyMark(position, until + gate.approvals.pendingMs + gate.approvals.tokenMs));
+    const ids = refused.flatMap((at) => [...this.refusedMarks(at), ...this.refusedHereMarks(at)]);
+    const marks = ids.map((id): Mark => [id, until]);
+    if (!given.overrideable) return { ...held, marks };
+    const { pendingMs, tokenMs } = gate.approvals;
+    if (lookup !== "none") marks.push([this.idsAt(position, "denial")[0] as string, until + pendingMs + tokenMs]);
     return { call: this.callAt(position), lookup, marks: marks.length > 0 ? marks : undefined };
+  }
+
+  private idsAt(position: number, ...kinds: (keyof ActionDigests)[]): string[] {
+    const digests = this.digestsAt(position);
+    return [...new Set(kinds.map((kind) => digests[kind]))].map((digest) => {
+      const id = this.ids.get(digest) ?? historyId(this.caller, digest);
+      this.ids.set(digest, id);
+      return id;
+    });
   }
 
   private digestsAt(position: number): ActionDigests {
@@ -108,10 +125,15 @@ export class CallHistory {
     };
   }
 
-  /** A new calibration, or a probe, earns a new roll. */
-  private refusalMark(position: number): string {
-    const { request, calibration } = this.findings;
-    const action = historyId(this.caller, this.digestsAt(position).denial);
-    return idOf("refusal", action, this.contextDigest, request.stage === 2, calibration.artefact);
+  /** That the action was refused at this stage. With its options and without, since a repeat may state a default. */
+  private refusedMarks(position: number): string[] {
+    return this.idsAt(position, "approval", "denial").map((id) => `${id}/${this.findings.request.stage ?? 1}`);
+  }
+
+  /** That it was refused under this context and calibration. Only a refused action has its context hashed. */
+  private refusedHereMarks(position: number): string[] {
+    return this.refusedMarks(position).map((mark) =>
+      idOf(mark, this.contextDigest, this.findings.calibration.artefact),
+    );
   }
 }

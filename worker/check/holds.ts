@@ -26,10 +26,10 @@ export class Holds {
   }
 
   /** Whether the approval is now spent on this decision. */
-  async approval(id: string, renews: string | undefined): Promise<boolean> {
+  async approval(id: string): Promise<boolean> {
     const object = approvalObject(this.env, this.gate);
-    this.undo.set("approval", () => object.release(id, this.nonce, renews));
-    const isSpent = await object.spend(id, this.nonce, renews);
+    this.undo.set("approval", () => object.release(id, this.nonce));
+    const isSpent = await object.spend(id, this.nonce);
     if (!isSpent) this.undo.delete("approval");
     return isSpent;
   }

@@ -117,6 +117,8 @@ export interface Memo {
   lookup?: Lookup;
   /** What a pass added to the budgets. */
   counted?: Part[];
+  /** The approval that a pass spent. */
+  spent?: string;
   /** Those that the decision leaves. */
   marks?: Mark[];
 }

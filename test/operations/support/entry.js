@@ -149,6 +149,10 @@ function metered(binding, Base) {
       return this.ctx.storage.sql.exec("SELECT count(*) AS count FROM batches").one().count;
     }
 
+    markBytes() {
+      return this.ctx.storage.sql.exec("SELECT sum(length(marks)) AS bytes FROM marks").one().bytes;
+    }
+
     alarmTime() {
       return this.ctx.storage.getAlarm();
     }

@@ -18,7 +18,7 @@ function inWindow(stored: string | undefined, windowMs: number, now: number): Sl
   return slices.filter(([, last]) => now - last < windowMs);
 }
 
-function sum(slices: (Slice | Part)[]): bigint {
+function sum(slices: Slice[]): bigint {
   return slices.reduce((total, [, , units]) => total + BigInt(units), 0n);
 }
 
@@ -46,12 +46,8 @@ export class Accounts {
     return this.stored(account) !== undefined;
   }
 
-  /** Less those of `but` that have not lapsed. */
-  used(account: string, { windowMs }: Meter, now: number, but: Part[]): bigint {
-    const slices = inWindow(this.stored(account), windowMs, now);
-    return (
-      sum(slices) - sum(but.filter(([own, first]) => own === account && slices.some(([began]) => began === first)))
-    );
+  used(account: string, { windowMs }: Meter, now: number): bigint {
+    return sum(inWindow(this.stored(account), windowMs, now));
   }
 
   add(account: string, meter: Meter, label: string | null, units: bigint, now: number): Part {

@@ -12,8 +12,6 @@ export interface HistoryQuery {
   call: Call;
   lookup: Lookup;
   token?: Token;
-  /** The nonce of the pass that the check renews. What that spent is the check's to spend again. */
-  renews?: string;
 }
 
 /** Both with its options and without, since a repeat may state what was a default. */
@@ -29,10 +27,9 @@ export class Calls {
     private readonly store: ApprovalStore,
   ) {}
 
-  history(query: HistoryQuery, now: number): History {
-    const { call, lookup, token, renews } = query;
-    const [found, tokenError] = token ? this.byToken(token, query, now) : [];
-    const match = found ?? (lookup === "none" ? undefined : this.find(call, lookup, now, { renews }));
+  history({ call, lookup, token }: HistoryQuery, now: number): History {
+    const [found, tokenError] = token ? this.byToken(token, call, now) : [];
+    const match = found ?? (lookup === "none" ? undefined : this.find(call, lookup, now));
     const own = match === "ambiguous" || match?.state === "expired" ? undefined : match;
     const approval = own && {
       status: statusOf(own, now),
@@ -40,18 +37,13 @@ export class Calls {
       approvedBy: own.answer?.by,
       seen: own.fingerprint === call.fingerprint ? own.objections.map(objectionKey) : null,
     };
-    const denial = own?.state === "denied" ? { approval: approval?.status } : this.denialOf(query, own, now);
+    const denial = own?.state === "denied" ? { approval: approval?.status } : this.denialOf(call, own, now);
     return { approval, denial, tokenError, isAmbiguous: match === "ambiguous" };
   }
 
   /** The call's own approval, or else one that it joins. A call with no id is known by its `decisionId`. */
-  find(
-    call: Call,
-    lookup: Lookup,
-    now: number,
-    { renews, decisionId }: { renews?: string; decisionId?: string },
-  ): AskedRecord | "ambiguous" | undefined {
-    const view = (record: ApprovalRecord) => asked(record, now, renews);
+  find(call: Call, lookup: Lookup, now: number, decisionId?: string): AskedRecord | "ambiguous" | undefined {
+    const view = (record: ApprovalRecord) => asked(record, now);
     const own = ownApproval(this.store.withId(call, decisionId).map(view), call, lookup);
     if (own === "ambiguous" || (own && own.state !== "expired") || lookup === "none") return own;
     const joined = approvalToJoin(this.store.inGroup(call).map(view), call, lookup);
@@ -81,16 +73,16 @@ export class Calls {
     return [...asks, ...denials.map(({ id, expires }): Mark => [id, expires, true])].filter(([, until]) => now < until);
   }
 
-  private byToken(token: Token, { call, renews }: HistoryQuery, now: number): [AskedRecord?, OverrideError?] {
+  private byToken(token: Token, call: Call, now: number): [AskedRecord?, OverrideError?] {
     const held = this.holding(token);
     if (!held) return [undefined, token.isOfAnotherGate ? "TokenMismatch" : "TokenInvalid"];
-    const record = asked(held, now, renews);
+    const record = asked(held, now);
     const error = record.used ? "TokenReplayed" : record.state === "expired" ? "TokenExpired" : undefined;
     return isFor(record, call) ? [record, error] : [undefined, error ?? "TokenMismatch"];
   }
 
   /** A call that has its own approval goes by that, unless the very same has been denied since it was given. */
-  private denialOf({ call, lookup }: HistoryQuery, own: AskedRecord | undefined, now: number): History["denial"] {
+  private denialOf(call: Call, own: AskedRecord | undefined, now: number): History["denial"] {
     const ids = JSON.stringify([...new Set(Object.values(call.digests))].map((digest) => historyId(call, digest)));
     // A denial of an earlier release names no situation.
     const query = `SELECT situation, approval FROM denials WHERE id IN (SELECT value FROM json_each(?1)) AND expires > ?2
@@ -105,8 +97,7 @@ export class Calls {
       ...others,
     );
     if (!row) return undefined;
-    const denied = this.store.get(row.approval);
-    const mayRead = denied && (row.situation === situation || (lookup === "retry" && isFor(asked(denied, now), call)));
-    return { approval: mayRead ? statusOf(denied, now) : undefined };
+    const denied = row.situation === situation ? this.store.get(row.approval) : undefined;
+    return { approval: denied && statusOf(denied, now) };
   }
 }

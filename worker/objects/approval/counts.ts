@@ -49,13 +49,13 @@ export class Counts {
     this.takes = new Takes(env, db, this.accounts);
   }
 
-  /** Reads and counts in one step. A pass that is renewed brings what it had `counted`, and is counted in its place. */
-  take(nonce: string, place: Place, claim: Claim, counted: Part[] = []): Taken {
+  /** Reads and counts in one step. */
+  take(nonce: string, place: Place, claim: Claim): Taken {
     const { accounts } = this;
     const now = Date.now();
     const counters = claim.counters.map((counter) => {
       const meter = accounts.meter(counter.meter, counter.windowMs);
-      const used = accounts.used(counter.account, meter, now, counted);
+      const used = accounts.used(counter.account, meter, now);
       const units = toUnits(counter.amount);
       return {
         ...counter,
@@ -70,13 +70,10 @@ export class Counts {
     if (additions.length === 0) return { full };
     this.checkRoom(additions);
     return this.db.transaction(() => {
-      const replaced = passes ? counted : [];
-      for (const part of replaced) accounts.subtract(part);
       const added = additions.map(({ account, meter, label, units }) =>
         accounts.add(account, meter, label, units, now),
       );
-      const restoring = replaced.map(([account, slice, units]): Part => [account, slice, `-${units}`]);
-      const take = this.takes.add(nonce, place, [...added, ...restoring], now);
+      const take = this.takes.add(nonce, place, added, now);
       return { full, take, counted: added.filter((_, at) => additions[at]?.adds === "pass") };
     });
   }
@@ -89,6 +86,10 @@ export class Counts {
       if (!budget || !full.includes(account) || !this.db.isDue(announcedKey(budget.name), quietMs)) return [];
       return { budget: budget.name, per: budget.per, limit: this.changeOf(counter)?.limit ?? limit, windowMs };
     });
+  }
+
+  subtract(parts: Part[]): void {
+    for (const part of parts) this.accounts.subtract(part);
   }
 
   giveBack(nonce: string): void {

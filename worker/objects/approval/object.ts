@@ -18,7 +18,7 @@ import { checkDeadline } from "../../storage/deadline.ts";
 import { WebhookOutbox } from "../../storage/webhooks.ts";
 import { HOUR, MINUTE } from "../../time.ts";
 import { StoredObject } from "../host.ts";
-import type { Part, Place } from "../protocol.ts";
+import type { Memo, Place } from "../protocol.ts";
 import { Calls, type HistoryQuery, marksOfDenial } from "./calls.ts";
 import { type BudgetReading, Counts, type Meter, type Taken } from "./counts.ts";
 import {
@@ -73,12 +73,9 @@ export class Approvals extends StoredObject {
   open(request: ApprovalRequest, lookup: Lookup, origin?: string): ApprovalStatus | "TooManyApprovals" {
     const now = Date.now();
     const { gate, key, decisionId, digests } = request;
-    const found = this.#calls.find(request, lookup, now, { decisionId });
+    const found = this.#calls.find(request, lookup, now, decisionId);
     const earlier = found === "ambiguous" ? undefined : found;
-    if (earlier && answers(earlier, request)) {
-      const isAnothers = lookup === "none" && earlier.contextDigest !== request.contextDigest;
-      return { ...statusOf(earlier, now), ...(isAnothers && { note: undefined }) };
-    }
+    if (earlier && answers(earlier, request)) return statusOf(earlier, now);
     const limit = LIMITS.pendingApprovals;
     if (this.#store.pendingCount(key, now) >= limit) {
       if (!this.#db.isDue(`queue-full-1 ${key}`, HOUR)) return "TooManyApprovals";
@@ -198,20 +195,28 @@ export class Approvals extends StoredObject {
     return { parent: record.parent, key: record.key, actionDigest: record.digests?.exact ?? record.actionDigest };
   }
 
-  /** Whether the decision with this nonce now holds the approval. It may take that over from the pass that it `renews`. */
-  spend(id: string, nonce: string, renews?: string): boolean {
+  /** Whether the decision with this nonce now holds the approval. */
+  spend(id: string, nonce: string): boolean {
     const now = Date.now();
     const record = this.#store.get(id);
     if (!record || record.spentBy === nonce) return record !== undefined;
-    const { state, used } = asked(record, now, renews);
+    const { state, used } = asked(record, now);
     if (state === "approved" && !used) this.#store.save({ ...record, spentBy: nonce }, now);
     return state === "approved" && !used;
   }
 
   /** Gives the approval back, if the decision that took it did not pass after all. */
-  release(id: string, nonce: string, renews?: string): void {
+  release(id: string, nonce: string): void {
     const record = this.#store.get(id);
-    if (record?.spentBy === nonce) this.#store.save({ ...record, spentBy: renews }, Date.now());
+    if (record?.spentBy === nonce) this.#store.save({ ...record, spentBy: undefined }, Date.now());
+  }
+
+  /** For a recorded pass that went unused. Call it once at most. */
+  takeBack(nonce: string, { counted = [], spent }: Memo): void {
+    this.#db.transaction(() => {
+      this.#counts.subtract(counted);
+      if (spent) this.release(spent, nonce);
+    });
   }
 
   /** Notes a try before it is evaluated. Its `take` or `giveBack` ends it, or else `patienceMs`. */
@@ -220,9 +225,9 @@ export class Approvals extends StoredObject {
   }
 
   /** `place` is where the decision with this nonce is to be recorded. */
-  take(nonce: string, place: Place, claim: Claim, counted?: Part[], origin?: string): Promise<Taken> {
+  take(nonce: string, place: Place, claim: Claim, origin?: string): Promise<Taken> {
     return this.#turns.inTurn(nonce, () => {
-      const taken = this.#counts.take(nonce, place, claim, counted);
+      const taken = this.#counts.take(nonce, place, claim);
       const exhaustions = this.#webhooks.isOn ? this.#counts.announce(claim, taken.full) : [];
       for (const exhaustion of exhaustions) this.#webhooks.add(budgetExhausted(place.gate, exhaustion), origin);
       // The platform drops an alarm that keeps failing, so one that is long overdue is set again.

@@ -47,9 +47,7 @@ export function stateOf({ answer, expiresAt, spentBy }: ApprovalRecord, now: num
 
 export type AskedRecord = ApprovalRecord & Asked;
 
-/** As a check sees it that `renews` the pass with that nonce. */
-export function asked(stored: ApprovalRecord, now: number, renews?: string): AskedRecord {
-  const record = stored.spentBy === renews ? { ...stored, spentBy: undefined } : stored;
+export function asked(record: ApprovalRecord, now: number): AskedRecord {
   return {
     ...record,
     ...{ state: stateOf(record, now), used: record.spentBy !== undefined, mayLackNames: !record.digests },

@@ -13,21 +13,14 @@ export class StoredMarks {
 
   constructor(private readonly db: Database) {
     const rows = db.all<{ marks: string }>("SELECT marks FROM marks ORDER BY rowid");
-    this.set.add(
-      rows.flatMap(({ marks }) => JSON.parse(marks)),
-      Date.now(),
-    );
+    const marks = rows.flatMap(({ marks }): Mark[] => JSON.parse(marks));
+    if (this.set.add(marks, Date.now())) this.write(this.set.since().marks, true);
   }
 
   add(marks: Mark[]): void {
     if (marks.length === 0) return;
     const wasCompacted = this.set.add(marks, Date.now());
-    const rest = wasCompacted ? this.set.since().marks : [...marks];
-    this.db.transaction(() => {
-      if (wasCompacted) this.db.run("DELETE FROM marks");
-      while (rest.length > 0)
-        this.db.run("INSERT INTO marks VALUES (?)", JSON.stringify(rest.splice(0, MARKS_PER_ROW)));
-    });
+    this.write(wasCompacted ? this.set.since().marks : marks, wasCompacted);
   }
 
   since(cursor: MarkCursor | undefined): MarkPage {
@@ -44,5 +37,13 @@ export class StoredMarks {
     );
     if (readShards(this.db).length > 0) this.add(await approvals.marks());
     this.db.put(CAUGHT_UP, true);
+  }
+
+  private write(marks: Mark[], areAll: boolean): void {
+    this.db.transaction(() => {
+      if (areAll) this.db.run("DELETE FROM marks");
+      for (let at = 0; at < marks.length; at += MARKS_PER_ROW)
+        this.db.run("INSERT INTO marks VALUES (?)", JSON.stringify(marks.slice(at, at + MARKS_PER_ROW)));
+    });
   }
 }
