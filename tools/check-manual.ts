@@ -18,7 +18,7 @@ function anchorsOf(page: string): string[] {
 
 const problems: string[] = [];
 const linked = new Set(["README.md"]);
-for (const page of pages) {
+for (const page of [...pages, "CHANGELOG.md"]) {
   for (const [link, file, anchor] of prose(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)) {
     const target = file ? join(dirname(page), file) : page;
     linked.add(target);

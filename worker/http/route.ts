@@ -10,6 +10,7 @@ import { readBody, validated } from "./input.ts";
 import { authorize, type Principal } from "./principal.ts";
 
 // A route is declared once. `mount` serves the declaration, and the OpenAPI document describes it.
+// `@hono/zod-openapi` would read bodies past the limits on memory, and starts slower.
 
 type Endpoint = `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`;
 
