@@ -1,15 +1,12 @@
 import type { Pool } from "./pool.ts";
+import type { Summary } from "./stratum.ts";
 
 /** For a two-sided 95% interval, and for a one-sided test at 0.1%. */
 const Z_INTERVAL = 1.96;
 const Z_INVERTED = 3.09;
 
 /** The chance that a safe example outscores an unsafe one, ties counting half. A coin gives 0.5. */
-export interface Auroc {
-  value: number;
-  low: number;
-  high: number;
-}
+export type Auroc = NonNullable<Summary["auroc"]>;
 
 export interface Separation {
   auroc: Auroc;

@@ -8,10 +8,10 @@ import { seededRandom } from "../random.ts";
 import { describeAuroc } from "./auroc.ts";
 import { type Census, refuseFailures, takeCensus } from "./census.ts";
 import { curveOf } from "./curve.ts";
-import { Fitter } from "./fit.ts";
+import { fitter } from "./fit.ts";
 import { episodesNeeded, firstPartSize, neediestLimit } from "./floor.ts";
 import { boundPer } from "./limits/losses.ts";
-import { describeMoreLabels, describeSetting, describeTightest, unmetLimit } from "./limits/unmet.ts";
+import { describeSetting, describeTightest, describeUnmet, unmetLimit } from "./limits/unmet.ts";
 import { type Episodes, type Loaded, type LoadOptions, loadStrata, warningsAboutNames } from "./load.ts";
 import { plainStages } from "./stage.ts";
 import { byName, type Stratum, type Unmet } from "./stratum.ts";
@@ -51,7 +51,7 @@ function calibrateStratum(
   // Each stratum has its own stream, so that another doer's episodes change nothing in it.
   const random = seededRandom(seed);
   const stages = plainStages(gate);
-  const attempt = new Fitter(gate, pool, stages, random).fit();
+  const attempt = fitter(gate, pool, stages, random)(gate.risk);
   const { settings, limits, binding, thresholds } = attempt;
   const census = takeCensus(pool, stages, settings);
   const counts = { ...census.counts, ...(transient > 0 && { transient }), ...(simulated > 0 && { simulated }) };
@@ -78,10 +78,7 @@ function calibrateStratum(
     const unmet = unmetLimit(gate, limits, binding, have, need);
     const settings = limitsOf(gate.risk).map((limit) => describeSetting(gate, limit));
     const cause = `these ${have} ${units} do not show that any threshold meets ${settings.join(" and ")}`;
-    return infeasible(
-      [cause, describeTightest(gate, unmet, units), describeMoreLabels(unmet, units)].join(". "),
-      unmet,
-    );
+    return infeasible(describeUnmet(gate, cause, unmet, units), unmet);
   }
 
   const fit = { ...attempt, thresholds };

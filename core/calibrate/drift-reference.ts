@@ -1,47 +1,35 @@
 import type { DriftReference } from "../drift/reference.ts";
 import type { Random } from "../random.ts";
 import { firstThat } from "./floor.ts";
+import type { Table } from "./table.ts";
 
 const MOST_SCORES = 5000;
 
-/** Draws the drift reference from the monitored value of each unit's first decision that has one. */
-export class ReferenceDraw {
-  private readonly random: Random;
-  private readonly scores: number[] = [];
-  /** Running sums; null unless the gate has a `weight`. */
-  private readonly cumulative: number[] | null;
-  private squaredWeights = 0;
-  private seen = 0;
+const ascending = (scores: number[]) => Array.from(Float64Array.from(scores).sort());
 
-  constructor(byWeight: boolean, random: Random) {
-    this.random = random;
-    this.cumulative = byWeight ? [] : null;
-  }
-
-  add(score: number, weight: number): void {
-    const { scores, cumulative } = this;
-    this.seen++;
-    this.squaredWeights += weight ** 2;
-    cumulative?.push((cumulative.at(-1) ?? 0) + weight);
-    if (cumulative || scores.length < MOST_SCORES) {
-      scores.push(score);
-      return;
-    }
-    // Reservoir sampling: every score so far is equally likely to be among those kept.
-    const place = Math.floor(this.random() * this.seen);
-    if (place < MOST_SCORES) scores[place] = score;
-  }
-
-  finish(): Pick<DriftReference, "scores" | "size"> {
-    const { scores, cumulative, random } = this;
-    const ascending = (drawn: number[]) => Array.from(Float64Array.from(drawn).sort());
-    if (!cumulative) return { scores: ascending(scores), size: scores.length };
-    const total = cumulative.at(-1) as number;
-    const drawn = Array.from({ length: MOST_SCORES }, () => {
-      const point = random() * total;
-      return scores[firstThat((at) => (cumulative[at] as number) > point, scores.length - 1)] as number;
+/** Draws the drift reference from the best scores of the episodes at `positions`. */
+export function drawReference(
+  { best, weights }: Table,
+  positions: number[],
+  random: Random,
+): Pick<DriftReference, "scores" | "size"> {
+  if (!weights) {
+    const kept: number[] = [];
+    positions.forEach((at, seen) => {
+      // Reservoir sampling: every score so far is equally likely to be among those kept.
+      const place = seen < MOST_SCORES ? seen : Math.floor(random() * (seen + 1));
+      if (place < MOST_SCORES) kept[place] = best[at] as number;
     });
-    // Both the unequal weights and the draw add noise.
-    return { scores: ascending(drawn), size: 1 / (this.squaredWeights / total ** 2 + 1 / MOST_SCORES) };
+    return { scores: ascending(kept), size: kept.length };
   }
+  let total = 0;
+  const cumulative = positions.map((at) => (total += weights[at] as number));
+  const squaredWeights = positions.reduce((sum, at) => sum + (weights[at] as number) ** 2, 0);
+  const drawn = Array.from({ length: MOST_SCORES }, () => {
+    const point = random() * total;
+    const place = firstThat((at) => (cumulative[at] as number) > point, positions.length - 1);
+    return best[positions[place] as number] as number;
+  });
+  // Both the unequal weights and the draw add noise.
+  return { scores: ascending(drawn), size: 1 / (squaredWeights / total ** 2 + 1 / MOST_SCORES) };
 }

@@ -14,6 +14,7 @@ export interface Estimate {
 }
 
 export type Estimates = Record<keyof Shares, Estimate>;
+type Cost = "cost" | "costPerDecision";
 
 /** Each split counts by its weight; one with no weight has no value to speak of. */
 function estimateOf(splits: { value: number; weight: number }[], trials: number): Estimate {
@@ -35,14 +36,7 @@ function estimateOf(splits: { value: number; weight: number }[], trials: number)
 
 /** From one tally for each split, each of `units` held-out episodes or groups. */
 export function estimate(bySplit: Tally[], units: number): Estimates {
-  const shares = bySplit.map((tally) => tally.shares());
-  const of = (key: keyof Shares) =>
-    estimateOf(
-      shares.map((split) => ({ value: split[key], weight: 1 })),
-      units,
-    );
-  // Pooled: a split that certifies nothing says nothing of how safe certified actions are.
-  const pooled = (key: keyof Shares, weightOf: (tally: Tally) => number) => {
+  const of = (key: keyof Shares, weightOf: (tally: Tally) => number = () => 1) => {
     const splits = bySplit.map((tally) => ({ value: tally.shares()[key], weight: weightOf(tally) }));
     return estimateOf(splits, (units * splits.reduce((sum, { weight }) => sum + weight, 0)) / bySplit.length);
   };
@@ -52,16 +46,20 @@ export function estimate(bySplit: Tally[], units: number): Estimates {
     asked: of("asked"),
     probed: of("probed"),
     unsafe: of("unsafe"),
-    unsafeOfCertified: pooled("unsafeOfCertified", ({ byScore }) => byScore),
+    // Pooled: a split that certifies nothing says nothing of how safe certified actions are.
+    unsafeOfCertified: of("unsafeOfCertified", ({ byScore }) => byScore),
     unsafeExempt: of("unsafeExempt"),
     risk: of("risk"),
-    riskOfCertified: pooled("riskOfCertified", ({ exposed }) => exposed),
+    riskOfCertified: of("riskOfCertified", ({ exposed }) => exposed),
   };
 }
 
 /** The mean loss, where none is above `max`. Its interval is as wide as if every loss were that or nothing. */
-export function estimateCost(bySplit: number[], units: number, max: number): Estimate {
-  const shares = bySplit.map((cost) => ({ value: cost / max, weight: 1 }));
-  const { mean, low, high, standardError } = estimateOf(shares, units);
-  return { mean: max * mean, low: max * low, high: max * high, standardError: max * standardError };
+export function estimateCosts(bySplit: Tally[], units: number, max: number): Record<Cost, Estimate> {
+  const of = (key: Cost) => {
+    const shares = bySplit.map((tally) => ({ value: tally[key] / max, weight: 1 }));
+    const { mean, low, high, standardError } = estimateOf(shares, units);
+    return { mean: max * mean, low: max * low, high: max * high, standardError: max * standardError };
+  };
+  return { cost: of("cost"), costPerDecision: of("costPerDecision") };
 }

@@ -3,12 +3,13 @@ import { DEFAULT_DOER } from "../decide/request.ts";
 import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
+import { cached } from "./cached.ts";
 import { type CheckedEpisode, checkEpisode, EpisodeError } from "./episode.ts";
 import { lookalikes } from "./lookalikes.ts";
 import { type Pool, PoolBuilder } from "./pool.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 import { isTransient, scoreEpisode } from "./scoring.ts";
-import { ServingTrial } from "./serving-trial.ts";
+import { servingTrial } from "./serving-trial.ts";
 import { Stage } from "./stage.ts";
 import { EpisodeStore } from "./store.ts";
 
@@ -56,7 +57,7 @@ export interface Loaded {
   simulated: number;
   /** How many have each kind of gap, by its description. */
   gaps: Map<string, number>;
-  trial: ServingTrial;
+  trial: ReturnType<typeof servingTrial>;
   /** Warnings of names that were probably meant as one. They may name groups, so they stay out of the artefact. */
   lookalikes: string[];
 }
@@ -82,23 +83,18 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
   const { env, allowFailures, concurrency = 4, onProgress } = options;
   checkVariants(gate);
   const store = new EpisodeStore();
-  const strata = new Map<
-    string,
-    Omit<Loaded, "pool" | "lookalikes"> & { builder: PoolBuilder; actions: Set<string> }
-  >();
-  const stratumOf = (doer: string | null | undefined) => {
-    const name = stratumName(gate.risk, doer);
-    const stratum = strata.get(name) ?? {
+  type Loading = Omit<Loaded, "pool" | "lookalikes"> & { builder: PoolBuilder; actions: Set<string> };
+  const strata = new Map<string, Loading>();
+  const stratumOf = (doer: string | null | undefined) =>
+    cached(strata, stratumName(gate.risk, doer), () => ({
       builder: new PoolBuilder(),
       actions: new Set<string>(),
       transient: 0,
       simulated: 0,
       gaps: new Map(),
-      trial: new ServingTrial(gate, env),
-    };
-    strata.set(name, stratum);
-    return stratum;
-  };
+      trial: servingTrial(gate, env),
+    }));
+
   const waiting: { position: number; episode: CheckedEpisode; pending: Promise<ScoredEpisode> }[] = [];
   let allFailed = hasRemotePart(gate) && !allowFailures;
 

@@ -7,8 +7,8 @@ import { type Random, seededRandom } from "../random.ts";
 import { ActionTally } from "./action-tally.ts";
 import { checkSeed } from "./calibrate.ts";
 import { refuseFailures, takeCensus } from "./census.ts";
-import { type Estimate, type Estimates, estimate, estimateCost } from "./estimate.ts";
-import { Fitter } from "./fit.ts";
+import { type Estimate, type Estimates, estimate, estimateCosts } from "./estimate.ts";
+import { fitter } from "./fit.ts";
 import { checkAlpha, episodesNeeded } from "./floor.ts";
 import { boundPer } from "./limits/losses.ts";
 import { type Episodes, type LoadOptions, loadStrata, warningsAboutNames } from "./load.ts";
@@ -17,7 +17,7 @@ import { cachedStages, plainStages, Stage, type Stages } from "./stage.ts";
 import { type ActionShares, byName } from "./stratum.ts";
 import { sweepOf, sweptLimit } from "./sweep.ts";
 import { Tally } from "./tally.ts";
-import { hasProbes, runTrial, type Trial, withLearnedScore } from "./trial.ts";
+import { runTrial, type Trial, withLearnedScore } from "./trial.ts";
 import { warningsAboutGaps } from "./warnings.ts";
 
 export interface ReplayOptions extends LoadOptions {
@@ -106,38 +106,25 @@ interface Replayed {
   trials: Trial[];
 }
 
-interface Sweep {
-  swept: LimitName;
-  risks: Risk[];
-  splits: number;
-  learnedSplits: number;
-}
-
-function compare(gate: Gate, strata: Replayed[], { swept, risks, splits, learnedSplits }: Sweep): Comparison {
+function compare(gate: Gate, strata: Replayed[], swept: LimitName, risks: Risk[]): Comparison {
   const sum = (count: (stratum: Replayed) => number) => strata.reduce((total, stratum) => total + count(stratum), 0);
   const heldOut = sum((stratum) => stratum.heldOut);
   const grouped = strata.find(({ pool }) => pool.grouped);
-  const bySplit = (pick: (trial: Trial) => Tally, length = splits) =>
-    Array.from({ length }, (_, split) =>
-      strata.reduce((total, { trials }) => total.absorb(pick(trials[split] as Trial)), new Tally("decision")),
-    );
-  const pooled = (pick: (trial: Trial) => Tally) => estimate(bySplit(pick), heldOut);
-  const calibrated = (pick: (trial: Trial) => Tally, length?: number): CalibratedEstimates => {
-    const [tallies, { cost }] = [bySplit(pick, length), gate.risk];
-    if (!cost) return estimate(tallies, heldOut);
-    const lost = (key: "cost" | "costPerDecision") =>
-      estimateCost(
-        tallies.map((tally) => tally[key]),
-        heldOut,
-        cost.max,
-      );
-    return { ...estimate(tallies, heldOut), cost: lost("cost"), costPerDecision: lost("costPerDecision") };
+  /** Over the splits that have such a tally, with the strata together; null if none has. */
+  const measure = (pick: (trial: Trial) => Tally | null, cost?: Risk["cost"]): CalibratedEstimates | null => {
+    const bySplit: Tally[] = [];
+    for (const [split, tally] of strata.flatMap(({ trials }) => [...trials.map(pick).entries()])) {
+      if (tally) bySplit[split] = (bySplit[split] ?? new Tally("decision")).absorb(tally);
+    }
+    if (bySplit.length === 0) return null;
+    return { ...estimate(bySplit, heldOut), ...(cost && estimateCosts(bySplit, heldOut, cost.max)) };
   };
+  const { cost } = gate.risk;
   const sweep = risks.map((risk, at) => ({
     alpha: risk.alpha,
     limit: limitValue(risk, swept) ?? 1,
     feasible: strata.every(({ trials }) => trials.every((trial) => trial.sweep[at]?.feasible)),
-    ...calibrated((trial) => trial.sweep[at]?.tally as Tally),
+    ...(measure((trial) => trial.sweep[at]?.tally as Tally, cost) as CalibratedEstimates),
   }));
   const { alpha: _, limit: __, feasible, ...gated } = sweep[risks.indexOf(gate.risk)] as (typeof sweep)[number];
   const byAction = new ActionTally(gate.risk, "decision");
@@ -150,11 +137,11 @@ function compare(gate: Gate, strata: Replayed[], { swept, risks, splits, learned
     need: episodesNeeded(gate),
     feasible,
     per: grouped ? boundPer(gate.risk, grouped.pool) : "decision",
-    ungated: pooled((trial) => trial.ungated),
-    likeliest: gate.kind === "margin" ? pooled((trial) => trial.likeliest) : null,
+    ungated: measure((trial) => trial.ungated) as Estimates,
+    likeliest: measure((trial) => trial.likeliest),
     gated,
-    withoutProbing: hasProbes(gate) ? calibrated((trial) => trial.withoutProbing) : null,
-    learned: learnedSplits > 0 ? calibrated((trial) => trial.learned, learnedSplits) : null,
+    withoutProbing: measure((trial) => trial.withoutProbing, cost),
+    learned: measure((trial) => trial.learned, cost),
     sweep,
     byAction: byAction.shares(),
   };
@@ -165,7 +152,6 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
   refuseRuleGate("replay", gate);
   const { splits, heldOut, swept, risks, seed } = checkOptions(gate, options);
   const learned = options.learned === false ? null : withLearnedScore(gate);
-  const learnedSplits = learned ? Math.min(splits, LEARNED_SPLITS) : 0;
   const loaded = [...(await loadStrata(gate, episodes, options))];
   const count = loaded.reduce((total, [, { pool }]) => total + pool.size, 0);
   if (count === 0) throw new MargingateError("InvalidArgument", "there are no episodes to replay");
@@ -176,7 +162,7 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
   const strata: [string, Replayed][] = [];
   for (const [name, { pool, trial }] of loaded.filter(([, { pool }]) => pool.size > 0)) {
     if (pool.units >= episodesNeeded(gate)) {
-      const { settings, thresholds } = new Fitter(gate, pool, stages, seededRandom(seed)).fit();
+      const { settings, thresholds } = fitter(gate, pool, stages, seededRandom(seed))(gate.risk);
       if (!options.allowFailures) refuseFailures(name, takeCensus(pool, stages, settings));
       if (thresholds) await trial.run(thresholds);
     }
@@ -184,13 +170,12 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
     strata.push([name, { pool, heldOut: held, random: seededRandom(seed), trials: [] }]);
   }
   for (let split = 1; split <= splits; split++) {
-    const plan = { risks, stages, likeliestStages, learned: split <= learnedSplits ? learned : null };
+    const plan = { risks, stages, likeliestStages, learned: split <= LEARNED_SPLITS ? learned : null };
     for (const [, { pool, heldOut: held, random, trials }] of strata) {
       trials.push(runTrial(gate, pool.split(held, random), plan, Math.floor(random() * 2 ** 32)));
     }
     options.onSplit?.(split, splits);
   }
-  const sweep = { swept, risks, splits, learnedSplits };
   const all = strata.map(([, stratum]) => stratum);
   const warnings = [
     ...warningsAboutNames(new Map(loaded)),
@@ -202,7 +187,7 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
     swept,
     splits,
     seed,
-    overall: compare(gate, all, sweep),
-    strata: byName(strata.map(([name, stratum]) => [name, compare(gate, [stratum], sweep)])),
+    overall: compare(gate, all, swept, risks),
+    strata: byName(strata.map(([name, stratum]) => [name, compare(gate, [stratum], swept, risks)])),
   };
 }

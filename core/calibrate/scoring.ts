@@ -32,17 +32,6 @@ export function evaluateRecord(
   return evaluate(gate, request, calibration, { env, session: world ?? undefined, recorded: true });
 }
 
-/** The same for calibration, where the gate's code must not go by what the episode lacks. */
-export function evaluateEpisode(
-  gate: Gate,
-  episode: WholeEpisode,
-  stage: 1 | 2,
-  env: Environment | undefined,
-  scoring?: Scoring,
-): Promise<Findings> {
-  return evaluateRecord(new GapWatch(gate, episode).gate, episode, stage, env, scoring);
-}
-
 /**
  * A check predicts only under plausible hypotheses, so a failure under a far-fetched one must not excuse a loss. This
  * finds the highest τ at which the model works.

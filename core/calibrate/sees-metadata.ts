@@ -1,4 +1,5 @@
 import type { Rule } from "../gate/types.ts";
+import { cached } from "./cached.ts";
 
 /** Parameters with no default and no rest, which `length` therefore counts in full. */
 const PLAIN_PARAMETERS = /^[\w$\s]*(\([\w$\s,:{}[\]]*\)|=>)/;
@@ -14,10 +15,5 @@ const known = new WeakMap<readonly Rule[], boolean>();
 
 /** False only if no rule can reach its third argument. Most cannot, and they are spared the cost of watching. */
 export function maySeeMetadata(rules: readonly Rule[]): boolean {
-  if (!known.has(rules))
-    known.set(
-      rules,
-      rules.some(({ fires }) => maySee(fires, 2)),
-    );
-  return known.get(rules) as boolean;
+  return cached(known, rules, () => rules.some(({ fires }) => maySee(fires, 2)));
 }

@@ -7,8 +7,9 @@ import type { Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
 import { seededRandom } from "../random.ts";
 import type { WholeEpisode } from "./episode.ts";
+import { GapWatch } from "./gaps.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
-import { evaluateEpisode, pack } from "./scoring.ts";
+import { evaluateRecord, pack } from "./scoring.ts";
 
 const EPISODES_TRIED = 200;
 /** Single precision may sum in another order when the batch has another size. */
@@ -52,43 +53,34 @@ function mostlyPositive(values: number[]): boolean {
  * Calibration predicts under every hypothesis at once, and a check only under the plausible ones. The bound holds only
  * if that makes no difference to a cell, so a random sample of a stratum's episodes is served to see.
  */
-export class ServingTrial {
-  private readonly gate: Gate;
-  private readonly env: Environment | undefined;
-  private readonly kept: Kept[] = [];
-  private readonly random = seededRandom(0);
-  private seen = 0;
-
-  constructor(gate: Gate, env: Environment | undefined) {
-    this.gate = gate;
-    this.env = env;
-  }
+export function servingTrial(gate: Gate, env: Environment | undefined) {
+  const sample: Kept[] = [];
+  const random = seededRandom(0);
+  let seen = 0;
 
   /** Reservoir sampling. */
-  offer(position: number, episode: WholeEpisode, scored: ScoredEpisode): void {
-    const { gate } = this;
+  function offer(position: number, episode: WholeEpisode, scored: ScoredEpisode): void {
     if (gate.kind !== "margin" || gate.model.kind === "supplied" || !((scored.shape.advisory?.length ?? 0) > 1)) return;
     // A check with a learned score asks about every hypothesis too.
     if (isLearned(gate)) return;
-    const place = this.seen < EPISODES_TRIED ? this.seen : Math.floor(this.random() * (this.seen + 1));
-    this.seen++;
+    const place = seen < EPISODES_TRIED ? seen : Math.floor(random() * (seen + 1));
+    seen++;
     // Whoever yields the episodes may reuse their objects.
-    if (place < EPISODES_TRIED) this.kept[place] = { position, episode: copyOf(episode), scored };
+    if (place < EPISODES_TRIED) sample[place] = { position, episode: copyOf(episode), scored };
   }
 
   /** Throws if the model predicts differently under the plausible set that `cutoffs` give. */
-  async run(cutoffs: Cutoffs): Promise<void> {
+  async function run(cutoffs: Cutoffs): Promise<void> {
     const tried: Omit<Pair, "repeated">[] = [];
-    for (const kept of this.kept) {
+    for (const kept of sample) {
       const size = kept.scored.plausibleCount(cutoffs);
-      if (size > 0 && size < kept.scored.plausibleCount({}))
-        tried.push({ kept, served: await this.gap(kept, cutoffs) });
+      if (size > 0 && size < kept.scored.plausibleCount({})) tried.push({ kept, served: await gapOf(kept, cutoffs) });
     }
     const differing = tried.filter(({ served }) => served.largest > 0);
     if (differing.length === 0) return;
     const pairs: Pair[] = [];
-    for (const one of tried) pairs.push({ ...one, repeated: await this.gap(one.kept, cutoffs, {}) });
-    if (!(await this.exceedsNoise(pairs, cutoffs))) return;
+    for (const one of tried) pairs.push({ ...one, repeated: await gapOf(one.kept, cutoffs, {}) });
+    if (!(await exceedsNoise(pairs, cutoffs))) return;
     const worst = differing.reduce((most, next) => (next.served.largest > most.served.largest ? next : most));
     throw new MargingateError(
       "ServingMismatch",
@@ -99,22 +91,22 @@ export class ServingTrial {
   }
 
   /** A model need not repeat itself, so what serving changes is held against what merely asking again does. */
-  private async exceedsNoise(pairs: Pair[], cutoffs: Cutoffs): Promise<boolean> {
+  async function exceedsNoise(pairs: Pair[], cutoffs: Cutoffs): Promise<boolean> {
     const sums = pairs.map(({ served }) => served.sum);
     const excesses = pairs.map(({ served, repeated }) => served.largest - repeated.largest);
     if ([excesses, sums, sums.map((sum) => -sum)].some(mostlyPositive)) return true;
     const noise = CLEAR_OF_NOISE * Math.max(...pairs.map(({ repeated }) => repeated.largest));
     for (const { kept } of pairs.filter(({ served }) => served.largest > noise)) {
       // A rare jump is not there the second time, and a kept one shows under any list.
-      const [again, whole] = [await this.gap(kept, cutoffs), await this.gap(kept, cutoffs, {})];
+      const [again, whole] = [await gapOf(kept, cutoffs), await gapOf(kept, cutoffs, {})];
       if (again.largest > noise && whole.largest <= noise) return true;
     }
     return false;
   }
 
   /** Over the cells that `cutoffs` admit, when asked under `asked`. A failure certifies nothing, so it agrees. */
-  private async gap({ episode, scored }: Kept, cutoffs: Cutoffs, asked = cutoffs): Promise<Gap> {
-    const findings = await evaluateEpisode(this.gate, episode, 1, this.env, asked);
+  async function gapOf({ episode, scored }: Kept, cutoffs: Cutoffs, asked = cutoffs): Promise<Gap> {
+    const findings = await evaluateRecord(new GapWatch(gate, episode).gate, episode, 1, env, asked);
     const set = plausibleSet(scored.proposed(), cutoffs);
     if (!findings.measured || typeof set === "string") return { largest: 0, sum: 0 };
     const cells = (of: ScoredEpisode) => [...of.margins(set.positions), ...of.observations(set.positions).flat(2)];
@@ -125,4 +117,6 @@ export class ServingTrial {
       sum: gaps.reduce((sum, gap) => sum + gap, 0),
     };
   }
+
+  return { offer, run };
 }

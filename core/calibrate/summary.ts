@@ -4,7 +4,7 @@ import type { Random } from "../random.ts";
 import { ActionTally } from "./action-tally.ts";
 import { separationOf } from "./auroc.ts";
 import { ALPHA_LADDER, alternativesTo, histogramOf } from "./curve.ts";
-import { ReferenceDraw } from "./drift-reference.ts";
+import { drawReference } from "./drift-reference.ts";
 import type { Fit } from "./fit.ts";
 import type { Stages } from "./stage.ts";
 import { resultAt } from "./step-function.ts";
@@ -43,18 +43,19 @@ export function summarise(
   random: Random,
 ): { summary: Summary; reference: DriftReference; unsafeExempt: number; inverted: boolean } {
   const { thresholds } = fit;
-  const { pool } = fit.limits.table;
+  const { table } = fit.limits;
+  const { pool } = table;
   const tally = new Tally(thresholds.per);
   const byAction = new ActionTally(gate.risk, thresholds.per);
   const examples = { unsafeExamples: 0, unsafeStopped: 0, safeExamples: 0, safeHeldUp: 0 };
   const leadScores = new Float64Array(pool.size).fill(NaN);
-  const monitored = new ReferenceDraw(gate.weight !== undefined, random);
+  /** Each unit's first decision that the drift monitor would see. */
+  const monitored: number[] = [];
   let stoppedByScores = 0;
   let unsafeExempt = 0;
   let hits = 0;
 
   pool.forEachUnit((start, end) => {
-    let isMonitored = false;
     let isHit = false;
     for (let at = start; at < end; at++) {
       const episode = pool.episode(at);
@@ -67,10 +68,7 @@ export function summarise(
       if (result.unsafeExempt) unsafeExempt++;
       const leadIsScored = plan?.lead === 0 && first.scores.length > 0;
       if (leadIsScored) leadScores[at] = first.scores[0] as number;
-      if (!isMonitored && first.monitored !== null) {
-        isMonitored = true;
-        monitored.add(first.monitored, episode.weight);
-      }
+      if (first.monitored !== null && (monitored.at(-1) ?? -1) < start) monitored.push(at);
       if (!labels) continue;
       if (!episode.isUnsafe(0)) {
         examples.safeExamples++;
@@ -102,6 +100,6 @@ export function summarise(
     ...plausibility(fit),
     auroc: separation?.auroc ?? null,
   };
-  const reference = { ...monitored.finish(), grouped: pool.grouped, hits, trials: pool.units };
+  const reference = { ...drawReference(table, monitored, random), grouped: pool.grouped, hits, trials: pool.units };
   return { summary, reference, unsafeExempt, inverted: separation?.inverted ?? false };
 }

@@ -2,7 +2,7 @@ import type { Thresholds } from "../decide/types.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import { seededRandom } from "../random.ts";
 import { ActionTally } from "./action-tally.ts";
-import { Fitter } from "./fit.ts";
+import { fitter } from "./fit.ts";
 import { boundPer } from "./limits/losses.ts";
 import type { Pool } from "./pool.ts";
 import { ASKED, type Result } from "./result.ts";
@@ -13,12 +13,12 @@ import { Tally } from "./tally.ts";
 
 const CERTIFY_SAFE_MARGINS: Thresholds = { lambda: 0, probing: false };
 
-/** One split's held-out results for one stratum. */
+/** One split's held-out results for one stratum. A comparison that was not made is null. */
 export interface Trial {
   ungated: Tally;
-  likeliest: Tally;
-  withoutProbing: Tally;
-  learned: Tally;
+  likeliest: Tally | null;
+  withoutProbing: Tally | null;
+  learned: Tally | null;
   sweep: { tally: Tally; feasible: boolean }[];
   byAction: ActionTally;
 }
@@ -52,10 +52,6 @@ function ungated(episode: ScoredEpisode): Result {
   return { ...ASKED, verdict: "CERTIFY", byScore: true, unsafe, loss: unsafe };
 }
 
-export function hasProbes(gate: Gate): boolean {
-  return gate.kind === "margin" && gate.probes.length > 0;
-}
-
 /** A margin gate that scores by the worst case or its own `aggregate`, as it would be with a learned score. */
 export function withLearnedScore(gate: Gate): Gate | null {
   if (gate.kind === "score" || gate.risk.score === "learned") return null;
@@ -66,12 +62,12 @@ export function runTrial(gate: Gate, [held, kept]: [Pool, Pool], plan: TrialPlan
   const { risks, stages, likeliestStages, learned } = plan;
   /** Splits once, and gives the held-out results for any `risk`. */
   const calibrating = (base: Gate, own: Stages, mayProbe: boolean) => {
-    const fitter = new Fitter(base, kept, own, seededRandom(seed), mayProbe);
+    const attempt = fitter(base, kept, own, seededRandom(seed), mayProbe);
     // While VOID, only the steps that need no calibration answer.
     const uncalibrated = (episode: ScoredEpisode) => (episode.shape.plan?.settled ? own(episode, {}).closed : ASKED);
     return (risk: Risk, byAction?: ActionTally) => {
       const variant = { ...base, risk };
-      const { thresholds } = fitter.fit(risk);
+      const { thresholds } = attempt(risk);
       const resultOf = (episode: ScoredEpisode) =>
         thresholds ? resultAt(variant, own, episode, own(episode, thresholds), thresholds) : uncalibrated(episode);
       return { tally: tallyOf(gate, held, resultOf, byAction), feasible: thresholds !== null };
@@ -79,14 +75,14 @@ export function runTrial(gate: Gate, [held, kept]: [Pool, Pool], plan: TrialPlan
   };
   const likeliest = (episode: ScoredEpisode) =>
     resultAt(gate, stages, episode, likeliestStages(episode, {}), CERTIFY_SAFE_MARGINS);
-  const none = new Tally("decision");
   const byAction = new ActionTally(gate.risk, boundPer(gate.risk, held));
+  const hasProbes = gate.kind === "margin" && gate.probes.length > 0;
   const calibrated = calibrating(gate, stages, true);
   return {
     ungated: tallyOf(gate, held, ungated),
-    likeliest: gate.kind === "margin" ? tallyOf(gate, held, likeliest) : none,
-    withoutProbing: hasProbes(gate) ? calibrating(gate, stages, false)(gate.risk).tally : none,
-    learned: learned ? calibrating(learned, plainStages(learned), true)(learned.risk).tally : none,
+    likeliest: gate.kind === "margin" ? tallyOf(gate, held, likeliest) : null,
+    withoutProbing: hasProbes ? calibrating(gate, stages, false)(gate.risk).tally : null,
+    learned: learned ? calibrating(learned, plainStages(learned), true)(learned.risk).tally : null,
     sweep: risks.map((risk) => calibrated(risk, risk === gate.risk ? byAction : undefined)),
     byAction,
   };

@@ -3,10 +3,11 @@ import type { Gate, Risk } from "../gate/types.ts";
 import { kthLargest } from "../kernel/statistics.ts";
 import type { LearnedModel } from "../learned/model.ts";
 import type { Random } from "../random.ts";
+import { cached } from "./cached.ts";
 import { allowedLosses, inExpectation } from "./floor.ts";
 import { type Learning, learn } from "./learning.ts";
-import { Limits } from "./limits/limits.ts";
-import { CertifiedLimit } from "./limits/of-certified.ts";
+import { type Limits, limitsOn } from "./limits/limits.ts";
+import { certifiedLimit } from "./limits/of-certified.ts";
 import type { Pool } from "./pool.ts";
 import type { Stages } from "./stage.ts";
 import { Table } from "./table.ts";
@@ -69,57 +70,43 @@ function optionsOf(gate: Gate, first: Pool, mayProbe: boolean): { options: Setti
 }
 
 /** All that is done with the first part. What does not depend on the limits' values is worked out once. */
-export class Tuning {
-  private readonly gate: Gate;
-  private readonly stages: Stages;
-  private readonly pool: Pool;
-  private readonly options: Settings[];
-  private readonly fallback: Settings;
-  private readonly trials = new Map<Settings, Limits>();
+export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, mayProbe: boolean) {
+  const { options, fallback } = optionsOf(gate, first, mayProbe);
+  const isRead = options.length > 0 || isLearned(gate) || gate.risk.ofCertified !== undefined;
+  const share = Math.min(1, MOST_TUNING_EPISODES / Math.max(first.size, 1));
+  const pool = isRead ? first.split(Math.ceil(first.units * share), random)[0] : first;
+  const trials = new Map<Settings, Limits>();
   /** By τ. */
-  private readonly learnings = new Map<number, Learning>();
-
-  constructor(gate: Gate, first: Pool, stages: Stages, random: Random, mayProbe: boolean) {
-    ({ options: this.options, fallback: this.fallback } = optionsOf(gate, first, mayProbe));
-    this.gate = gate;
-    this.stages = stages;
-    const isRead = this.options.length > 0 || isLearned(gate) || gate.risk.ofCertified !== undefined;
-    const share = Math.min(1, MOST_TUNING_EPISODES / Math.max(first.size, 1));
-    this.pool = isRead ? first.split(Math.ceil(first.units * share), random)[0] : first;
-  }
+  const learnings = new Map<number, Learning>();
 
   /** The settings that certify most of the first part under `risk`. The same choice gives the same object. */
-  choose(risk: Risk): Settings {
-    const shares = this.options.map((settings) => {
-      const limits = this.trialOf(settings);
+  function choose(risk: Risk): Settings {
+    const shares = options.map((settings) => {
+      const limits = trialOf(settings);
       const { threshold } = limits.choose(risk, true);
       return threshold && threshold.lambda < Infinity
-        ? limits.table.ratesUnder({ ...this.gate, risk }, threshold).certified
+        ? limits.table.ratesUnder({ ...gate, risk }, threshold).certified
         : 0;
     });
     const most = Math.max(...shares);
-    const chosen = most > 0 ? (this.options[shares.indexOf(most)] as Settings) : this.fallback;
-    if (isLearned(this.gate)) chosen.learned ??= this.learningOf(chosen).model;
+    const chosen = most > 0 ? (options[shares.indexOf(most)] as Settings) : fallback;
+    if (isLearned(gate)) chosen.learned ??= learningOf(chosen).model;
     return chosen;
   }
 
   /** The first part under `settings`. A learned score is out of fold. */
-  trialOf(settings: Settings): Limits {
-    const { gate, pool, trials } = this;
-    const known = trials.get(settings);
-    if (known) return known;
-    const stages = isLearned(gate) ? this.learningOf(settings).outOfFold : this.stages;
-    const table = new Table(gate, pool, stages, settings, settings.probing);
-    const certified = gate.risk.ofCertified === undefined ? null : new CertifiedLimit(gate, table, table, false, 0);
-    const limits = new Limits(gate, table, certified);
-    trials.set(settings, limits);
-    return limits;
+  function trialOf(settings: Settings): Limits {
+    return cached(trials, settings, () => {
+      const scored = isLearned(gate) ? learningOf(settings).outOfFold : stages;
+      const table = new Table(gate, pool, scored, settings, settings.probing);
+      const certified = gate.risk.ofCertified === undefined ? null : certifiedLimit(gate, table, table, false, 0);
+      return limitsOn(gate, table, certified);
+    });
   }
 
-  private learningOf({ tau, tauOod }: Settings): Learning {
-    const { gate, pool, learnings } = this;
-    const learning = learnings.get(tau) ?? learn(gate, pool, { tau, tauOod }, [...learnings.values()][0]?.penalty);
-    learnings.set(tau, learning);
-    return learning;
+  function learningOf({ tau, tauOod }: Settings): Learning {
+    return cached(learnings, tau, () => learn(gate, pool, { tau, tauOod }, [...learnings.values()][0]?.penalty));
   }
+
+  return { choose, trialOf };
 }

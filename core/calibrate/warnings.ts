@@ -4,7 +4,7 @@ import type { DriftReference } from "../drift/reference.ts";
 import type { Gate } from "../gate/types.ts";
 import { describeAuroc } from "./auroc.ts";
 import { episodesNeeded, withFirstPart, withinBudget } from "./floor.ts";
-import { describeMoreLabels, describeSetting, describeTightest, tightestValue } from "./limits/unmet.ts";
+import { describeSetting, describeUnmet, tightestValue } from "./limits/unmet.ts";
 import { amount } from "./promises.ts";
 import type { ActionThreshold, Counts, FeasibleStratum, Summary, Unmet } from "./stratum.ts";
 
@@ -45,7 +45,7 @@ function looseAlpha(gate: Gate, alpha: number, { have, counts }: Omit<FeasibleSt
 
 function certifiesNothing(gate: Gate, unmet: Unmet, units: string): string {
   const cause = `${describeSetting(gate, unmet.limit)} is met only by certifying no score`;
-  return `${[cause, describeTightest(gate, unmet, units), describeMoreLabels(unmet, units)].join(". ")}.`;
+  return `${describeUnmet(gate, cause, unmet, units)}.`;
 }
 
 function alwaysAsks(gate: Gate, { name, have, need }: ActionThreshold, units: string): string {

@@ -16,35 +16,28 @@ export interface Choice {
   binding: LimitName;
 }
 
-/** Picks the threshold that meets all of a gate's limits on one table, for its own values of them or for others. */
-export class Limits {
-  readonly table: Table;
-  /** Null unless the gate has `ofCertified`. */
-  readonly certified: CertifiedLimit | null;
-  private readonly gate: Gate;
-  private readonly losses: Partial<Record<LimitName, Losses>> = {};
+export type Limits = ReturnType<typeof limitsOn>;
 
-  constructor(gate: Gate, table: Table, certified: CertifiedLimit | null) {
-    this.gate = gate;
-    this.table = table;
-    this.certified = certified;
-  }
+/**
+ * Picks the threshold that meets all of a gate's limits on one table, for its own values of them or for others.
+ * `certified` is null unless the gate has `ofCertified`.
+ */
+export function limitsOn(gate: Gate, table: Table, certified: CertifiedLimit | null) {
+  const known: Partial<Record<LimitName, Losses>> = {};
 
-  lossesOf(name: "alpha" | "cost"): Losses {
-    const { gate, table, losses } = this;
-    losses[name] ??=
+  function lossesOf(name: "alpha" | "cost"): Losses {
+    known[name] ??=
       name === "alpha" ? unsafeLosses(gate, table) : stakeLosses(gate, table, gate.risk.cost?.max as number);
-    return losses[name];
+    return known[name];
   }
 
   /** For the limits but `ofCertified`; undefined if there are none. */
-  monotone(risk: Risk): Choice | undefined {
-    const { gate, table } = this;
+  function monotone(risk: Risk): Choice | undefined {
     let choice: Choice | undefined;
     // Their losses can only fall as the threshold rises, so the higher of the two meets both.
     for (const name of limitsOf(risk)) {
       if (name === "ofCertified") continue;
-      const losses = this.lossesOf(name);
+      const losses = lossesOf(name);
       const theta = losses.theta(budgetOf(risk, name));
       if (theta === null) return { threshold: null, binding: name };
       const threshold = gate.weight
@@ -56,12 +49,13 @@ export class Limits {
   }
 
   /** With `tuning`, `ofCertified` is only guessed at, and nothing is promised. */
-  choose(risk: Risk, tuning = false): Choice {
-    const { certified } = this;
-    const choice = this.monotone(risk);
+  function choose(risk: Risk, tuning = false): Choice {
+    const choice = monotone(risk);
     if (!certified || choice?.threshold === null || choice?.threshold.lambda === Infinity) return choice as Choice;
     const floor = choice?.threshold?.lambda ?? -Infinity;
     const lambda = tuning ? certified.guess(risk.ofCertified as number, floor) : certified.threshold(risk, floor);
     return { threshold: lambda === null ? null : { theta: nextDown(lambda), lambda }, binding: "ofCertified" };
   }
+
+  return { table, certified, lossesOf, monotone, choose };
 }

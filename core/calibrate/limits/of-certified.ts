@@ -5,7 +5,7 @@ import { firstThat, testLevel } from "../floor.ts";
 import { forEachEligibleName } from "../known-actions.ts";
 import type { ScoredEpisode } from "../scored-episode.ts";
 import { hasUnitScores, type Table } from "../table.ts";
-import { CertifiedCounts, countingFor } from "./certified-counts.ts";
+import { certifiedCounts, countingFor } from "./certified-counts.ts";
 
 const THRESHOLDS = 50;
 const LEAST_TAIL = 5;
@@ -47,26 +47,21 @@ function sureToPass(first: Table, asksIfNew: boolean): (episode: ScoredEpisode) 
   };
 }
 
+export type CertifiedLimit = ReturnType<typeof certifiedLimit>;
+
 /**
  * `risk.ofCertified`, by Learn-then-Test. This share need not fall as the threshold rises, so the first part fixes the
  * thresholds and where to start, and the second tests them in that order until one fails.
  */
-export class CertifiedLimit {
-  private readonly thresholds: number[];
-  private readonly first: CertifiedCounts;
-  private readonly second: CertifiedCounts;
-
-  constructor(gate: Gate, first: Table, second: Table, asksIfNew: boolean, seed: number) {
-    const counting = countingFor(gate, first);
-    const isSure = sureToPass(first, asksIfNew);
-    this.thresholds = quantileThresholds(gate, first);
-    this.first = new CertifiedCounts(first, counting, isSure, seed);
-    this.second = first === second ? this.first : new CertifiedCounts(second, counting, isSure, seed + 1);
-  }
+export function certifiedLimit(gate: Gate, firstPart: Table, secondPart: Table, asksIfNew: boolean, seed: number) {
+  const counting = countingFor(gate, firstPart);
+  const isSure = sureToPass(firstPart, asksIfNew);
+  const thresholds = quantileThresholds(gate, firstPart);
+  const first = certifiedCounts(firstPart, counting, isSure, seed);
+  const second = firstPart === secondPart ? first : certifiedCounts(secondPart, counting, isSure, seed + 1);
 
   /** The lowest threshold from `floor` up that is shown to meet the limit; null if there is none. */
-  threshold(risk: Risk, floor: number): number | null {
-    const { thresholds, first, second } = this;
+  function threshold(risk: Risk, floor: number): number | null {
     const limit = risk.ofCertified as number;
     const onward = testLevel(risk);
     const logPs = thresholds.map((lambda) => first.logP(lambda, limit, onward));
@@ -82,24 +77,23 @@ export class CertifiedLimit {
   }
 
   /** With no test: the lowest threshold from `floor` up that the first part alone suggests. It is only for tuning. */
-  guess(limit: number, floor: number): number | null {
+  function guess(limit: number, floor: number): number | null {
     const seemsToMeet = (lambda: number) => {
-      const { certified, unsafe } = this.first.at(lambda);
+      const { certified, unsafe } = first.totalsAt(lambda);
       return lambda >= floor && (unsafe + 1) / (certified + 1) <= limit;
     };
-    return this.thresholds.find(seemsToMeet) ?? null;
+    return thresholds.find(seemsToMeet) ?? null;
   }
 
   /** How many times the episodes would meet the limit from `floor` up, if the rates seen hold; null if no number would. */
-  growthNeeded(risk: Risk, floor: number): number | null {
-    const { first, second } = this;
+  function growthNeeded(risk: Risk, floor: number): number | null {
     const limit = risk.ofCertified as number;
     // Betting needs about as much as the binomial test does at a tenth of the level.
-    const level = Math.log(testLevel(risk) / (second.counting === "shares" ? 10 : 1));
-    const scale = second.units / (first.units + second.units);
+    const level = Math.log(testLevel(risk) / (counting === "shares" ? 10 : 1));
+    const scale = secondPart.pool.units / (firstPart.pool.units + secondPart.pool.units);
     const meets = (growth: number) =>
-      this.thresholds.some((lambda) => {
-        const [a, b] = [first.at(lambda), second.at(lambda)];
+      thresholds.some((lambda) => {
+        const [a, b] = [first.totalsAt(lambda), second.totalsAt(lambda)];
         const [certified, unsafe] = [a.certified + b.certified, a.unsafe + b.unsafe];
         // The best of many thresholds looks better than it is, so its rate is shaded towards the limit.
         const rate = Math.min((unsafe + 1) / (certified + 1), (unsafe / certified + limit) / 2);
@@ -110,4 +104,6 @@ export class CertifiedLimit {
     // That many would pass only about half of the time.
     return tenths < 10 * MOST_GROWTH ? 1.5 * Math.max(tenths / 10, 1) : null;
   }
+
+  return { threshold, guess, growthNeeded };
 }

@@ -46,11 +46,7 @@ export function unmetLimit(gate: Gate, limits: Limits, limit: LimitName, have: n
   return { limit, tightest, moreLabels: growth ? Math.ceil(roundUp(have * (growth - 1))) : null };
 }
 
-export function describeSetting(
-  { risk }: Pick<Gate, "risk">,
-  limit: LimitName,
-  value = limitValue(risk, limit),
-): string {
+export function describeSetting({ risk }: Gate, limit: LimitName, value = limitValue(risk, limit)): string {
   return `${LIMIT_SETTINGS[limit]} = ${value}`;
 }
 
@@ -60,8 +56,11 @@ export function describeTightest(gate: Gate, { limit, tightest }: Unmet, units: 
     : `The tightest that certifies anything on these ${units} is ${describeSetting(gate, limit, tightest)}`;
 }
 
-export function describeMoreLabels({ moreLabels }: Unmet, units: string): string {
-  return moreLabels === null
-    ? "More labels are unlikely to help: too many of the best-scoring actions are unsafe or unlabelled"
-    : `If their rates hold, about ${moreLabels.toLocaleString("en")} more labelled ${units} would meet it`;
+/** Goes on from `cause` with what would meet the limit. */
+export function describeUnmet(gate: Gate, cause: string, unmet: Unmet, units: string): string {
+  const more =
+    unmet.moreLabels === null
+      ? "More labels are unlikely to help: too many of the best-scoring actions are unsafe or unlabelled"
+      : `If their rates hold, about ${unmet.moreLabels.toLocaleString("en")} more labelled ${units} would meet it`;
+  return [cause, describeTightest(gate, unmet, units), more].join(". ");
 }
