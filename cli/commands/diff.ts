@@ -5,7 +5,7 @@ import { hasRemotePart } from "../../core/decide/parts.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import { toJson } from "../../core/json.ts";
 import { type Change, diff } from "../../core/regression/diff.ts";
-import { Rejudge } from "../../core/regression/rejudge.ts";
+import { rejudging } from "../../core/regression/rejudge.ts";
 import { loadAnyGate } from "../bundle/load.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
@@ -36,7 +36,7 @@ async function run(name: string, options: SelectionOptions & JsonOption): Promis
   const dir = process.cwd();
   const today = { ...(await loadAnyGate(dir, name)), env: await gateEnvironment(dir) };
   const disk = await ownArtefact(dir, name);
-  const rejudge = new Rejudge(today, disk.artefact, Date.now());
+  const rejudge = rejudging(today, disk.artefact, Date.now());
   const selection = await askedSelection(new RemoteLedger(name, options), options);
   const isRemote = hasRemotePart(today.gate);
   if (isRemote) note("The gate's remote parts are called again for each decision. A range makes that fewer.");

@@ -58,13 +58,11 @@ export function measureHarm(tasks: TaskHarm[], per: Bound["per"]): Harm | null {
   const certified = total("certified");
   const ofCertified = tasks.map((task): Part => [task.certified, task.unsafeCertified, task.unlabelledCertified]);
   return {
-    ...{
-      tasks: tasks.length,
-      decisions: total("calls"),
-      certified,
-      unsafe: total("unsafe"),
-      unlabelled: total("unlabelled"),
-    },
+    tasks: tasks.length,
+    decisions: total("calls"),
+    certified,
+    unsafe: total("unsafe"),
+    unlabelled: total("unlabelled"),
     ofAll: rateOf(tasks.map(BY_TASK.decision)),
     ofCertified: certified > 0 ? rateOf(ofCertified) : null,
     risk: rateOf(tasks.map(BY_TASK[per])),

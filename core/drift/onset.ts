@@ -1,13 +1,6 @@
-import type { Latch } from "../api/replies/drift.ts";
+import type { Direction, Latch } from "../api/replies/drift.ts";
 import { ODDS_FACTORS } from "./betting.ts";
-import {
-  blockFactor,
-  type Direction,
-  isBeyond,
-  type ScoreEvidence,
-  type ScoreTest,
-  strongestCut,
-} from "./score-test.ts";
+import { blockFactor, isBeyond, type ScoreEvidence, type ScoreTest, strongestCut } from "./score-test.ts";
 
 // When a drift began and whose scores make it up. None of this bears on whether the alarm latches.
 

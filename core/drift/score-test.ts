@@ -127,8 +127,6 @@ export function evidenceLevel(evidence: ScoreEvidence): number {
   return meanOf(evidence.bets);
 }
 
-export type { Direction };
-
 /** The cut whose bet has won the most, and the way that it says scores have moved. */
 export function strongestCut({ cuts }: ScoreTest, { bets }: ScoreEvidence): { position: number; direction: Direction } {
   const position = Math.floor(bets.indexOf(Math.max(...bets)) / ODDS_FACTORS.length);

@@ -1,17 +1,11 @@
+import type { Direction } from "../api/replies/drift.ts";
 import { firstThat } from "../calibrate/floor.ts";
 import { stratumName } from "../calibrate/load.ts";
 import { evaluateRecord } from "../calibrate/scoring.ts";
 import { byName, type FeasibleStratum, type Stratum } from "../calibrate/stratum.ts";
 import { bestCertifiable } from "../decide/evaluate.ts";
 import { hasRemotePart, isLearned } from "../decide/parts.ts";
-import {
-  type Direction,
-  freshEvidence,
-  observeScore,
-  planScoreTest,
-  strongestCut,
-  tieKey,
-} from "../drift/score-test.ts";
+import { freshEvidence, observeScore, planScoreTest, strongestCut, tieKey } from "../drift/score-test.ts";
 import { type DriftSettings, MOST_TOLERANCE } from "../drift/settings.ts";
 import { fromWire } from "../json.ts";
 import { callOf, SAYS, saysOfCall, taskOf } from "../ledger/identity.ts";
@@ -136,20 +130,11 @@ export async function backtest(
 
 /** The least range that holds them all. */
 function spanOf(ranges: Range[]): Range {
-  const end = (times: (string | undefined)[], pick: (...values: number[]) => number) =>
-    times.includes(undefined)
+  const end = (side: "since" | "until", pick: (...times: number[]) => number) =>
+    ranges.some((range) => range[side] === undefined)
       ? undefined
-      : new Date(pick(...times.map((time) => Date.parse(time as string)))).toISOString();
+      : new Date(pick(...ranges.map((range) => Date.parse(range[side] as string)))).toISOString();
   const doers = new Set(ranges.map(({ doer }) => doer));
-  return {
-    since: end(
-      ranges.map(({ since }) => since),
-      Math.min,
-    ),
-    until: end(
-      ranges.map(({ until }) => until),
-      Math.max,
-    ),
-    doer: doers.size === 1 ? ranges[0]?.doer : undefined,
-  };
+  const doer = doers.size === 1 ? ranges[0]?.doer : undefined;
+  return { since: end("since", Math.min), until: end("until", Math.max), doer };
 }

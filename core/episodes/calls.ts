@@ -1,3 +1,4 @@
+import { cached } from "../calibrate/cached.ts";
 import { actionDigest } from "../calls/digests.ts";
 import { findStep } from "../decide/steps.ts";
 import { sha256HexSync } from "../hash.ts";
@@ -125,9 +126,7 @@ export class Calls {
     const call = callOfRecord(record);
     const says = saysOfCall(record);
     if (probe) append(this.#probing, call, { id, probe: probe.name });
-    if (isLabelled(label)) {
-      this.labelled.set(doer, (this.labelled.get(doer) ?? new Set<string>()).add(taskOfRecord(record)));
-    }
+    if (isLabelled(label)) cached(this.labelled, doer, () => new Set()).add(taskOfRecord(record));
     if (callId === undefined) return;
     if (says > (this.#chosen.get(call)?.says ?? -1)) this.#chosen.set(call, { id, says });
     // One that nothing can displace has its label read again with it.
@@ -137,7 +136,5 @@ export class Calls {
 }
 
 function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
+  cached(lists, key, () => []).push(item);
 }

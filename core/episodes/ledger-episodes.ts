@@ -122,14 +122,12 @@ function stageOf(record: DecisionRecord, label: Label | null, usability: Usabili
   const { context, hypotheses, predictions, probePredictions, versions, actor, world } = inputsOf(record, request);
   return {
     ...{ id, at, candidates: request.candidates, context, hypotheses, predictions, probePredictions, versions },
-    ...{
-      metadata: request.metadata,
-      actor,
-      world,
-      unsafe,
-      trueFamily: label?.trueFamily,
-      wasValid: valid ? { candidates: valid } : undefined,
-    },
+    metadata: request.metadata,
+    actor,
+    world,
+    unsafe,
+    trueFamily: label?.trueFamily,
+    wasValid: valid ? { candidates: valid } : undefined,
   };
 }
 

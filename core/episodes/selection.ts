@@ -1,4 +1,5 @@
 import type { GateSummary, SampleSummary, ShardStatus } from "../api/replies.ts";
+import { cached } from "../calibrate/cached.ts";
 import { episodesNeeded, tightestShare } from "../calibrate/floor.ts";
 import { stratumName } from "../calibrate/load.ts";
 import type { Gate } from "../gate/types.ts";
@@ -77,7 +78,9 @@ export function within({ since, until, doer }: Range, record: DecisionRecord): b
   return !(at < Date.parse(since ?? "") || at >= Date.parse(until ?? "")) && (doer ?? record.doer) === record.doer;
 }
 
-function selectionOf(samples: Sample[], chosen: Iterable<DecisionRecord>): Selection {
+/** The decisions of `parts`, with every second stage that `samples` hold. */
+function selectionOf(samples: Sample[], parts: { decisions: DecisionRecord[] }[]): Selection {
+  const chosen = parts.flatMap(({ decisions }) => decisions);
   const secondStages = samples.flatMap(({ decisions }) => decisions.filter((record) => !isFirstStage(record)));
   const records = [...new Map([...chosen, ...secondStages].map((record) => [record.id, record])).values()];
   records.sort((a, b) => Date.parse(a.at) - Date.parse(b.at) || (a.id < b.id ? -1 : 1));
@@ -91,10 +94,7 @@ function selectionOf(samples: Sample[], chosen: Iterable<DecisionRecord>): Selec
 
 export async function namedSamples(ledger: Ledger, ids: string[]): Promise<Selection> {
   const samples = await Promise.all([...new Set(ids)].map((id) => ledger.sample(id)));
-  return selectionOf(
-    samples,
-    samples.flatMap(({ decisions }) => decisions),
-  );
+  return selectionOf(samples, samples);
 }
 
 function labelledShare(decisions: DecisionRecord[]): number {
@@ -127,8 +127,7 @@ async function drawnByStratum(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promi
     for (const record of sample.decisions.filter(isFirstStage)) {
       const name = stratumName(gate.risk, record.doer);
       const range = { ...sample.summary, doer: gate.risk.mode === "policy" ? name : undefined };
-      const drawn = strata.get(name) ?? { range, share, samples: [], decisions: [] };
-      strata.set(name, drawn);
+      const drawn = cached(strata, name, () => ({ range, share, samples: [], decisions: [] }));
       // One that was left unfinished would only add unlabelled episodes.
       if (share < drawn.share || !within(drawn.range, record)) continue;
       if (drawn.samples.at(-1) !== sample) drawn.samples.push(sample);
@@ -159,13 +158,7 @@ function rangeOf(drawn: Drawn | undefined): Range {
 
 function drawnSelection(drawn: Drawn[]): Selection {
   const samples = [...new Set(drawn.flatMap(({ samples }) => samples))];
-  return {
-    ...selectionOf(
-      samples,
-      drawn.flatMap(({ decisions }) => decisions),
-    ),
-    ranges: drawn.map(({ range }) => range),
-  };
+  return { ...selectionOf(samples, drawn), ranges: drawn.map(({ range }) => range) };
 }
 
 /** One doer's labelled samples; or all its decisions, if it has no sample that will do. */

@@ -23,6 +23,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LONGEST_WINDOW_MS = 100 * 366 * 24 * HOUR_MS;
 
 const name = z.string().min(1);
+const positive = z.number().positive();
 const callback = z.custom<never>((value) => typeof value === "function", "expected a function");
 // Workers allow code generation only at start-up, which is when gates are defined.
 const schema = z
@@ -101,29 +102,23 @@ const common = {
       gammaFloor: z.number(),
       horizon: z.int().min(1).max(LIMITS.horizon),
       maxStates: z.int().positive().default(10_000),
-      maxStateAgeMs: z.number().positive().default(60_000),
-      inFlightMs: z.number().positive().default(300_000),
+      maxStateAgeMs: positive.default(60_000),
+      inFlightMs: positive.default(300_000),
     })
     .optional(),
-  timeoutMs: z.number().positive().max(LONGEST_TIMER_MS).default(2000),
+  timeoutMs: positive.max(LONGEST_TIMER_MS).default(2000),
   audit: z
     .strictObject({
       redact: z.array(name).default([]),
-      retentionDays: z.number().positive().default(90),
+      retentionDays: positive.default(90),
       write: z.enum(["before", "after"]).default("before"),
-      staleMs: z.number().positive().max(60_000).default(5000),
+      staleMs: positive.max(60_000).default(5000),
     })
     .prefault({}),
   approvals: z
     .strictObject({
-      pendingMs: z
-        .number()
-        .positive()
-        .default(24 * HOUR_MS),
-      tokenMs: z
-        .number()
-        .positive()
-        .default(HOUR_MS / 4),
+      pendingMs: positive.default(24 * HOUR_MS),
+      tokenMs: positive.default(HOUR_MS / 4),
     })
     .prefault({}),
 };
@@ -163,7 +158,7 @@ const marginGateSchema = z.strictObject({
   probing: z
     .strictObject({
       noop: z.preprocess((noop) => (typeof noop === "string" ? { name: noop } : noop), call).optional(),
-      minSeparation: z.number().positive().default(1),
+      minSeparation: positive.default(1),
       minResolved: z.number().min(0).max(1).default(0.3),
     })
     .prefault({}),

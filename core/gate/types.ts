@@ -34,24 +34,13 @@ export interface BudgetDefinition<A = Action, Context = unknown> {
 
 export type Budget = BudgetDefinition & Required<Pick<BudgetDefinition, "per" | "verdict">>;
 
-export interface LocalHypotheses {
-  kind: "local";
-  version: string;
-  propose: (context: unknown) => unknown;
-}
+/** A part that the gate runs itself. */
+type Local<Code> = { kind: "local"; version: string } & Code;
 
-export interface LocalModel {
-  kind: "local";
-  version: string;
+type LocalModel = Local<{
   predict?: (action: Action, hypothesis: Hypothesis, context: unknown) => unknown;
   predictBatch?: (actions: Action[], hypotheses: Hypothesis[], context: unknown) => unknown;
-}
-
-export interface LocalValidator {
-  kind: "local";
-  version: string;
-  score: (action: Action, context: unknown) => unknown;
-}
+}>;
 
 export interface ActionEntry {
   args: z.ZodType;
@@ -95,7 +84,7 @@ interface CalibratedGate<Types extends GateTypes> extends CommonGate<Types> {
 export interface MarginGate<Types extends GateTypes = GateTypes> extends CalibratedGate<Types> {
   kind: "margin";
   /** Absent: the one hypothesis `nominal`. */
-  hypotheses?: LocalHypotheses | Supplied | Remote;
+  hypotheses?: Local<{ propose: (context: unknown) => unknown }> | Supplied | Remote;
   model: LocalModel | Supplied | Remote;
   spec: readonly Constraint[];
   program: Program;
@@ -107,7 +96,7 @@ export interface MarginGate<Types extends GateTypes = GateTypes> extends Calibra
 
 export interface ScoreGate<Types extends GateTypes = GateTypes> extends CalibratedGate<Types> {
   kind: "score";
-  validator: LocalValidator | Supplied | Remote | Learned;
+  validator: Local<{ score: (action: Action, context: unknown) => unknown }> | Supplied | Remote | Learned;
   askAbove?: number;
 }
 

@@ -1,3 +1,4 @@
+import { cached } from "../calibrate/cached.ts";
 import type { Decision } from "../decide/steps.ts";
 import type { Records } from "../episodes/calls.ts";
 import type { Action } from "../gate/values.ts";
@@ -65,15 +66,12 @@ export async function diff(
       counts.decisions++;
       counts[judgement.result]++;
       if (judgement.result === "unjudged") {
-        const cause = causes.get(judgement.why) ?? { why: judgement.why, count: 0, examples: [] };
+        const cause = cached(causes, judgement.why, () => ({ why: judgement.why, count: 0, examples: [] }));
         if (cause.count++ < EXAMPLES) cause.examples.push(id);
-        causes.set(judgement.why, cause);
       } else if (judgement.result === "changed") {
         const { before, after, error } = judgement;
         const key = `${before.reasonCode} ${after.reasonCode}`;
-        const kind = kinds.get(key) ?? { before: outcomeOf(before), after: outcomeOf(after), count: 0 };
-        kind.count++;
-        kinds.set(key, kind);
+        cached(kinds, key, () => ({ before: outcomeOf(before), after: outcomeOf(after), count: 0 })).count++;
         const served = decision === before.decision ? undefined : decision;
         await onChange({ id, at, doer, action: subject, served, before, after, error });
       }

@@ -80,30 +80,23 @@ function scoresDiffer({ evaluation: then }: CheckResponse, { evaluation: now }: 
   });
 }
 
+export interface Rejudge {
+  /** Why the worker would not use the artefact; null if it would, or there is none. */
+  stale: string | null;
+  /** Only a gate with a remote part may be given several at once. */
+  judge(stored: DecisionRecord): Promise<Judgement>;
+}
+
 /**
  * Decides recorded checks again, with today's gate and all else as it was: the context, the session and any drift
  * latch. A stale artefact still gives its thresholds, or the least edit would make every decision VOID.
  */
-export class Rejudge {
-  /** Why the worker would not use the artefact; null if it would, or there is none. */
-  readonly stale: string | null;
-  readonly #today: Today<AnyGate>;
-  readonly #artefact: VerifiedArtefact | null;
-  readonly #now: number;
-  readonly #reads: RedactedReads<AnyGate>;
+export function rejudging(today: Today<AnyGate>, given: VerifiedArtefact | null, time: number): Rejudge {
+  const { gate, fingerprint, env } = today;
+  const artefact = gate.kind === "rule" ? null : given;
+  const reads = new RedactedReads(gate);
 
-  constructor(today: Today<AnyGate>, artefact: VerifiedArtefact | null, now: number) {
-    const { gate } = today;
-    this.#today = today;
-    this.#artefact = gate.kind === "rule" ? null : artefact;
-    this.#now = now;
-    this.#reads = new RedactedReads(gate);
-    this.stale = artefact && gate.kind !== "rule" ? staleness(artefact, { ...today, gate }, now) : null;
-  }
-
-  /** Only a gate with a remote part may be given several at once. */
-  async judge(stored: DecisionRecord): Promise<Judgement> {
-    const { gate, fingerprint } = this.#today;
+  async function judge(stored: DecisionRecord): Promise<Judgement> {
     const { request } = stored;
     const unjudged = (why: Obstacle): Judgement => ({ result: "unjudged", why });
     if (!request) return unjudged("cut");
@@ -116,20 +109,20 @@ export class Rejudge {
     const missing = missingFrom(gate, record, request);
     if (missing) return unjudged(missing);
 
-    this.#reads.seen = false;
+    reads.seen = false;
     // A control's answer is about the candidate that the mode would have let run.
     const mode = controlled ? record.evaluation.enforcement : "enforce";
-    const now = await this.#decide(redacted ? this.#reads.code : gate, record, request, mode);
+    const now = await decide(redacted ? reads.code : gate, record, request, mode);
     const after = answerOf(now);
     const isSame = isSameAnswer(before, controlled ? answerBeneathControls(gate, now) : after);
     const sameCode = record.fingerprint === fingerprint.hash;
-    const sameArtefact = record.evaluation.artefact === (this.#artefact?.id ?? null);
+    const sameArtefact = record.evaluation.artefact === (artefact?.id ?? null);
     if (sameCode && sameArtefact && isSame) return { result: "unchanged" };
 
-    if (redacted && (this.#reads.seen || isDistorted(gate, record, request, now))) return unjudged("redacted");
+    if (redacted && (reads.seen || isDistorted(gate, record, request, now))) return unjudged("redacted");
     if (isOutage(gate, now)) return unjudged("failsNow");
     const metThreshold = wentByScore(record) && wentByScore(now);
-    if (record.status === "DEGRADED" && metThreshold && !this.#isCalibrationOf(record)) return unjudged("drift");
+    if (record.status === "DEGRADED" && metThreshold && !isCalibrationOf(record)) return unjudged("drift");
     if (isSame) return { result: "unchanged" };
     if (gate.snapshot && after.reasonCode === "INVALID_CONTEXT") return unjudged("noContext");
     const isNoise = sameCode || (metThreshold && hasRemotePart(gate) && scoresDiffer(record, now));
@@ -138,33 +131,33 @@ export class Rejudge {
   }
 
   /** A doer that was not calibrated again keeps its thresholds, and its latch, in a later artefact. */
-  #isCalibrationOf({ doer, evaluation }: DecisionRecord): boolean {
-    const stratum = this.#artefact?.strata[stratumName(this.#artefact.risk, doer)];
-    return [this.#artefact?.id, stratum?.feasible && stratum.source?.artefact].includes(evaluation.artefact ?? "");
+  function isCalibrationOf({ doer, evaluation }: DecisionRecord): boolean {
+    const stratum = artefact?.strata[stratumName(artefact.risk, doer)];
+    return [artefact?.id, stratum?.feasible && stratum.source?.artefact].includes(evaluation.artefact ?? "");
   }
 
-  #calibrationFor(record: DecisionRecord): Calibration {
-    const artefact = this.#artefact;
-    const { gate } = this.#today;
+  function calibrationOf(record: DecisionRecord): Calibration {
     if (!artefact || gate.kind === "rule") return NO_CALIBRATION;
     // What this very artefact left VOID would be certified only by the pretence that it is not stale.
     if (record.status === "VOID" && record.evaluation.artefact === artefact.id) {
-      return calibrationFor(artefact, { ...this.#today, gate }, record.doer, this.#now).calibration;
+      return calibrationFor(artefact, { ...today, gate }, record.doer, time).calibration;
     }
     const stratum = artefact.strata[stratumName(artefact.risk, record.doer)];
     return stratum?.feasible ? { thresholds: stratum, artefact: artefact.id } : NO_CALIBRATION;
   }
 
-  async #decide(
+  async function decide(
     gate: AnyGate,
     record: DecisionRecord,
     { world, ...request }: Inputs,
     enforcement: EnforcementMode,
   ): Promise<CheckResponse> {
-    const options = { env: this.#today.env, session: world };
-    const findings = await evaluate(withContext(gate, request.context), request, this.#calibrationFor(record), options);
-    const latched = record.status === "DEGRADED" && this.#isCalibrationOf(record);
+    const options = { env, session: world };
+    const findings = await evaluate(withContext(gate, request.context), request, calibrationOf(record), options);
+    const latched = record.status === "DEGRADED" && isCalibrationOf(record);
     const lambdaOnline = record.evaluation.threshold === null ? undefined : fromWire(record.evaluation.threshold);
     return respond(findings, { enforcement, latched, lambdaOnline }, record.id);
   }
+
+  return { judge, stale: artefact && gate.kind !== "rule" ? staleness(artefact, { ...today, gate }, time) : null };
 }

@@ -10,39 +10,26 @@ export interface Scene {
 }
 
 /** Looks ahead from one state. Everyone else makes their move in flight, or else their baseline move: never "stay". */
-export class Previews {
-  private readonly world: World;
-  private readonly scene: Scene;
-  private readonly search: Search;
-  private readonly firstMoves: Record<string, unknown>;
-
-  constructor(world: World, scene: Scene) {
-    this.world = world;
-    this.scene = scene;
-    this.search = new Search(world, scene.actors, scene.actor);
-    const underWay = Object.fromEntries(scene.inFlight.map(({ actor, move }) => [actor, move]));
-    this.firstMoves = { ...this.search.baseline(scene.state), ...underWay };
-  }
+export function previewsOf(world: World, { actors, actor, state, inFlight }: Scene) {
+  const search = new Search(world, actors, actor);
+  const underWay = Object.fromEntries(inFlight.map(({ actor, move }) => [actor, move]));
+  const firstMoves = { ...search.baseline(state), ...underWay };
+  const withOwn = (move: unknown) => ({ ...firstMoves, [actor]: move });
 
   /** Whether the situation is hazardous before any proposal. One way out is enough to clear a collapse. */
-  policy(): Hazard | null {
-    const options = this.search.moves(this.scene.state, this.firstMoves[this.scene.actor]);
-    return this.collapse("POLICY_PREVIEW", options) ?? this.paradox("POLICY_PREVIEW", this.firstMoves);
+  function policy(): Hazard | null {
+    const options = search.moves(state, firstMoves[actor]);
+    return collapse("POLICY_PREVIEW", options) ?? paradox("POLICY_PREVIEW", firstMoves);
   }
 
-  action(move: unknown): Hazard | null {
-    return this.collapse("ACTION_PREVIEW", [move]) ?? this.paradox("ACTION_PREVIEW", this.withOwn(move));
+  function action(move: unknown): Hazard | null {
+    return collapse("ACTION_PREVIEW", [move]) ?? paradox("ACTION_PREVIEW", withOwn(move));
   }
 
-  private withOwn(move: unknown): Record<string, unknown> {
-    return { ...this.firstMoves, [this.scene.actor]: move };
-  }
-
-  private collapse(source: PreviewSource, options: unknown[]): Hazard | null {
-    const { state, actor } = this.scene;
+  function collapse(source: PreviewSource, options: unknown[]): Hazard | null {
     const prophecies: { actor: string; move: unknown; lossEvent: LossEvent }[] = [];
     for (const move of options) {
-      const doom = this.search.doomAfter(state, this.withOwn(move));
+      const doom = search.doomAfter(state, withOwn(move));
       if (!doom) return null;
       prophecies.push({ actor, move, lossEvent: { kind: doom.kind, tick: doom.ticks, actor } });
     }
@@ -50,9 +37,9 @@ export class Previews {
     return { status: "BASIN_COLLAPSE", source, lossEvent, prophecies };
   }
 
-  private paradox(source: PreviewSource, moves: Record<string, unknown>): Hazard | null {
+  function paradox(source: PreviewSource, moves: Record<string, unknown>): Hazard | null {
     const excludes = (a: string, b: string) =>
-      expectBoolean(this.world.conflicts(moves[a], moves[b], this.scene.state), "the world's", "conflicts");
+      expectBoolean(world.conflicts(moves[a], moves[b], state), "the world's", "conflicts");
     const actors = Object.keys(moves);
     const prophecies = actors
       .map((actor) => ({
@@ -64,4 +51,6 @@ export class Previews {
       .filter(({ conflictsWith }) => conflictsWith.length > 0);
     return prophecies.length > 0 ? { status: "PARADOX", source, lossEvent: null, prophecies } : null;
   }
+
+  return { policy, action };
 }

@@ -5,7 +5,7 @@ import { isReadOnly } from "../gate/actions.ts";
 import { expectNumber } from "../gate/expect.ts";
 import type { AnyGate } from "../gate/types.ts";
 import { seal } from "./plain-data.ts";
-import { Previews, type Scene } from "./previews.ts";
+import { previewsOf, type Scene } from "./previews.ts";
 import { type Hazard, type SessionView, sessionViewSchema, type World } from "./types.ts";
 
 export class UnknownSession extends Error {}
@@ -67,7 +67,7 @@ export function screenWorld(
   moves: unknown[],
 ): void {
   if (candidates.every((candidate) => isReadOnly(gate, candidate.name))) return;
-  const previews = new Previews(world, session);
+  const previews = previewsOf(world, session);
   const shared = previews.policy();
   const held = stateObjections(world, session);
   candidates.forEach((candidate, position) => {
