@@ -1,4 +1,3 @@
-import { messageOf } from "../../core/errors.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import { type Case, readCase } from "../../core/regression/cases.ts";
 import type { LoadedGate } from "../bundle/load.ts";
@@ -6,24 +5,26 @@ import { casesFile } from "../project/layout.ts";
 import { warn } from "../terminal.ts";
 import { type Located, readJsonLines } from "./json-lines.ts";
 import { oddScore } from "./odd-score.ts";
-import { InputError, openText } from "./text.ts";
+import { atLine, InputError, openText } from "./text.ts";
 
 /** All of a gate's cases, so that a mistake in the file shows before any is run. */
 export async function readCases({ name, gate }: LoadedGate<AnyGate>): Promise<Located<Case>[]> {
   const input = await openText(casesFile(name), { remedy: "Save it as UTF-8." });
   const cases = new Map<string, Located<Case>>();
   for await (const { value: given, line } of readJsonLines(input)) {
-    try {
-      const value = readCase(given, name, gate);
-      const earlier = cases.get(value.name);
-      if (earlier) throw new Error(`line ${earlier.line} already has a case called ${JSON.stringify(value.name)}.`);
-      // Unless it names its reason, the case could get its answer from this slip alone.
-      const slip = value.expect.reasonCode === undefined && oddScore(value.check);
-      if (slip) warn(`${input.name}, line ${line}: check.${slip}.`);
-      cases.set(value.name, { value, line });
-    } catch (error) {
-      throw new InputError(input, line, messageOf(error));
+    const value = atLine(input, line, () => readCase(given, name, gate));
+    const earlier = cases.get(value.name);
+    if (earlier) {
+      throw new InputError(
+        input,
+        line,
+        `line ${earlier.line} already has a case called ${JSON.stringify(value.name)}.`,
+      );
     }
+    // Unless it names its reason, the case could get its answer from this slip alone.
+    const slip = value.expect.reasonCode === undefined && oddScore(value.check);
+    if (slip) warn(`${input.name}, line ${line}: check.${slip}.`);
+    cases.set(value.name, { value, line });
   }
   if (cases.size === 0) throw new Error(`${input.name} holds no case.`);
   return [...cases.values()];

@@ -9,7 +9,7 @@ import { CONTEXT_PREFIX, type ContextColumn, contextColumns, type Renamed } from
 import { contextReads } from "./field-reads.ts";
 import { describePython, isPythonLiteral } from "./json-text.ts";
 import { METADATA_FIELD, metadataColumns, metadataOf } from "./metadata-columns.ts";
-import { RowContext } from "./row-context.ts";
+import { contextReader } from "./row-context.ts";
 import type { OtherColumns, Row, Sheet, Table } from "./rows.ts";
 import { type Header, headerKey } from "./sheet-header.ts";
 import { hasGaps, readsInputs, sheetRecords } from "./sheet-record.ts";
@@ -57,11 +57,11 @@ function otherColumns(
   const isLearned = gate.validator.kind === "learned";
   const columns = contextColumns(gate, header, renamed.context, fields, notify);
   if (columns.length === 0 && !readsInputs(gate)) return undefined;
-  const contexts = columns.length > 0 ? new RowContext(gate, columns, table) : undefined;
+  const contextOf = columns.length > 0 ? contextReader(gate, columns, table) : undefined;
   const sources = columns.map(({ title, path }) =>
     title === path.join(".") ? title : `${title} as ${path.join(".")}`,
   );
-  if (contexts) notify(`the context takes the ${columns.length === 1 ? "column" : "columns"} ${sources.join(", ")}.`);
+  if (contextOf) notify(`the context takes the ${columns.length === 1 ? "column" : "columns"} ${sources.join(", ")}.`);
 
   const metadata = maySeeMetadata(gate.rules) ? metadataColumns(header, renamed.metadata) : [];
   const recordOf = sheetRecords(gate, header, columns, metadata);
@@ -83,7 +83,7 @@ function otherColumns(
     async complete(episode, cells, line) {
       const [{ name, args }] = episode.candidates;
       if (isLearned && !cells.values) refuseTotals(cells.text);
-      if (contexts) episode.context = await contexts.of(cells, line, { name, args }, episode.context);
+      if (contextOf) episode.context = await contextOf(cells, line, { name, args }, episode.context);
       if (checkSpelling) await refuseMisspelt(gate, episode, columns);
       checkSpelling = false;
       if (metadata.length > 0) episode.metadata = metadataOf(metadata, cells.text);

@@ -1,9 +1,8 @@
-import { messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import type { Located } from "./json-lines.ts";
-import { type Cells, RowReader, type Sheet } from "./rows.ts";
+import { type Cells, rowReader, type Sheet } from "./rows.ts";
 import { headerOfKeys } from "./sheet-header.ts";
-import { InputError, type TextInput } from "./text.ts";
+import { atLine, InputError, type TextInput } from "./text.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -57,26 +56,20 @@ export async function* readFlatRecords<Field extends string, Value>(
   const sheet = { ...given, onSkip: once(given.onSkip) };
   const known = new Set<string>();
   let keys: string[] = [];
-  let reader: RowReader<Field, Value> | undefined;
+  let reader: ReturnType<typeof rowReader<Field, Value>> | undefined;
 
-  function readerFor(batch: Located<Fields>[], line: number): RowReader<Field, Value> {
-    for (const { value } of batch) for (const key in value) known.add(key);
-    if (reader && known.size === keys.length) return reader;
+  function newReader(batch: Located<Fields>[], line: number) {
     keys = [...known];
-    try {
-      if (keys.length > MOST_KEYS) throw new Error(`the records have over ${MOST_KEYS} different keys.`);
-      if (!reader && isWholeTable(batch)) {
-        throw new Error('expected a record for each episode, with a label. In pandas: to_json(orient="records").');
-      }
-      const firstRows = batch.map(({ value }) => cellsOf(value, keys).text);
-      return new RowReader(input, sheet, headerOfKeys(keys, line, sheet), firstRows);
-    } catch (error) {
-      throw error instanceof InputError ? error : new InputError(input, line, messageOf(error));
+    if (keys.length > MOST_KEYS) throw new Error(`the records have over ${MOST_KEYS} different keys.`);
+    if (!reader && isWholeTable(batch)) {
+      throw new Error('expected a record for each episode, with a label. In pandas: to_json(orient="records").');
     }
+    const firstRows = batch.map(({ value }) => cellsOf(value, keys));
+    return rowReader(input, sheet, headerOfKeys(keys, line, sheet), firstRows);
   }
 
   async function* batches(): AsyncGenerator<Located<Fields>[]> {
-    let batch: Located<Fields>[] = [];
+    const batch: Located<Fields>[] = [];
     let firstLine: number | undefined;
     for await (const record of records) {
       firstLine ??= record.line;
@@ -84,15 +77,15 @@ export async function* readFlatRecords<Field extends string, Value>(
       // An empty row is no episode, and as one it would dilute the others.
       if (isBlank(flat.value)) continue;
       batch.push(flat);
-      if (!reader && batch.length < RECORDS_SEARCHED) continue;
-      yield batch;
-      batch = [];
+      if (reader || batch.length === RECORDS_SEARCHED) yield batch.splice(0);
     }
     if (batch.length > 0) yield batch;
   }
 
   for await (const batch of batches()) {
-    reader = readerFor(batch, batch[0]?.line ?? 1);
+    const start = batch[0]?.line ?? 1;
+    for (const { value } of batch) for (const key in value) known.add(key);
+    if (!reader || known.size > keys.length) reader = atLine(input, start, () => newReader(batch, start));
     for (const { value, line } of batch) yield { value: await reader.read(cellsOf(value, keys), line), line };
   }
 }

@@ -1,6 +1,5 @@
-import { messageOf } from "../../core/errors.ts";
 import { parseJson } from "./json-text.ts";
-import { InputError, type TextInput } from "./text.ts";
+import { atLine, InputError, type TextInput } from "./text.ts";
 
 export interface Located<Value> {
   value: Value;
@@ -20,11 +19,7 @@ async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
 }
 
 export function parseAt(input: TextInput, text: string, line: number): Located<unknown> {
-  try {
-    return { value: parseJson(text), line };
-  } catch (error) {
-    throw new InputError(input, line, messageOf(error));
-  }
+  return { value: atLine(input, line, () => parseJson(text)), line };
 }
 
 /** One JSON value a line. Only blank lines are passed over. */

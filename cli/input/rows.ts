@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
 import type { Header, SheetColumns } from "./sheet-header.ts";
-import { InputError, placeIn, type TextInput } from "./text.ts";
-import { TextColumn, type TextKind } from "./text-column.ts";
+import { atLine, InputError, placeIn, type TextInput } from "./text.ts";
+import { type TextKind, textReader } from "./text-column.ts";
 
 /** Trimmed cells; "" for a column that the sheet lacks. */
 export type Row<Field extends string> = Record<Field, string>;
@@ -21,7 +21,7 @@ export interface Cells {
 export interface Table {
   header: Header<string>;
   /** As many as the start of the text holds. */
-  firstRows: string[][];
+  firstRows: Cells[];
   notify(notice: string, line?: number): void;
   warn(warning: string, line: number): void;
 }
@@ -52,59 +52,47 @@ export interface Sheet<Field extends string, Value> extends SheetColumns<Field> 
 }
 
 /** Turns the rows under one header into values, whatever the file's format. */
-export class RowReader<Field extends string, Value> {
-  /** How many cells a row needs, to reach every column that is read. */
-  readonly leastWidth: number;
-  readonly #input: TextInput;
-  readonly #sheet: Sheet<Field, Value>;
-  readonly #header: Header<Field>;
-  readonly #fields: Field[];
-  readonly #others: OtherColumns<Value> | undefined;
-  readonly #textColumns: TextColumn[];
-
-  constructor(input: TextInput, sheet: Sheet<Field, Value>, header: Header<Field>, firstRows: string[][]) {
-    const { onSkip, onWarning = onSkip } = sheet;
-    const placed = (message: string, line?: number) => `${line ? placeIn(input, line) : input.name}: ${message}`;
-    const table: Table = {
-      header,
-      firstRows,
-      notify: (notice, line) => onSkip(placed(notice, line)),
-      warn: (warning, line) => onWarning(placed(warning, line)),
-    };
-    try {
-      this.#others = sheet.otherColumns?.(table);
-    } catch (error) {
-      throw new InputError(input, header.line, messageOf(error));
-    }
-    const kinds = new Map(this.#others?.text);
-    for (const [field, position] of header.positions) {
-      const kind = sheet.text?.[field];
-      if (kind) kinds.set(position, kind);
-    }
-    this.#input = input;
-    this.#sheet = sheet;
-    this.#header = header;
-    this.#fields = [...sheet.required, ...sheet.optional];
-    this.#textColumns = [...kinds].map(([position, kind]) => new TextColumn(position, kind, table, sheet.keepNa));
-    this.leastWidth = Math.max(...header.positions.values(), ...(this.#others?.positions ?? [])) + 1;
+export function rowReader<Field extends string, Value>(
+  input: TextInput,
+  sheet: Sheet<Field, Value>,
+  header: Header<Field>,
+  firstRows: Cells[],
+) {
+  const { onSkip, onWarning = onSkip, keepNa } = sheet;
+  const placed = (message: string, line?: number) => `${line ? placeIn(input, line) : input.name}: ${message}`;
+  const table: Table = {
+    header,
+    firstRows,
+    notify: (notice, line) => onSkip(placed(notice, line)),
+    warn: (warning, line) => onWarning(placed(warning, line)),
+  };
+  const others = atLine(input, header.line, () => sheet.otherColumns?.(table));
+  const kinds = new Map(others?.text);
+  for (const [field, position] of header.positions) {
+    const kind = sheet.text?.[field];
+    if (kind) kinds.set(position, kind);
   }
+  const texts = [...kinds].map(([position, kind]) => ({ position, read: textReader(position, kind, table, keepNa) }));
+  const fields = [...sheet.required, ...sheet.optional];
+  /** How many cells a row needs, to reach every column that is read. */
+  const leastWidth = Math.max(...header.positions.values(), ...(others?.positions ?? [])) + 1;
 
   /** The fixed fields alone. */
-  convert(text: string[]): Value {
-    const { positions } = this.#header;
-    const entries = this.#fields.map((field) => [field, text[positions.get(field) ?? -1]?.trim() ?? ""]);
-    return this.#sheet.convert(Object.fromEntries(entries), this.#header);
+  function convert(text: string[]): Value {
+    const entries = fields.map((field) => [field, text[header.positions.get(field) ?? -1]?.trim() ?? ""]);
+    return sheet.convert(Object.fromEntries(entries), header);
   }
 
-  async read(cells: Cells, line: number): Promise<Value> {
-    const { values } = cells;
+  async function read(cells: Cells, line: number): Promise<Value> {
     const text = [...cells.text];
     try {
-      for (const column of this.#textColumns) text[column.position] = column.read(cells, line);
-      const value = this.convert(text);
-      return this.#others ? await this.#others.complete(value, { text, values }, line) : value;
+      for (const column of texts) text[column.position] = column.read(cells, line);
+      const value = convert(text);
+      return others ? await others.complete(value, { text, values: cells.values }, line) : value;
     } catch (error) {
-      throw new InputError(this.#input, line, messageOf(error));
+      throw new InputError(input, line, messageOf(error));
     }
   }
+
+  return { leastWidth, convert, read };
 }

@@ -1,7 +1,6 @@
 import { parse } from "csv-parse/sync";
-import { messageOf } from "../../core/errors.ts";
 import { CsvCells, dialect, type RawRecord } from "./csv-cells.ts";
-import { InputError, type TextInput } from "./text.ts";
+import { atLine, InputError, type TextInput } from "./text.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const LINES_SEARCHED = 100;
@@ -113,11 +112,8 @@ export function findHeader<Field extends string>(input: TextInput, columns: Shee
         nearest = { line, cells, missing };
       }
       if (missing.length > 0) continue;
-      try {
-        return { line, delimiter, cells, positions: fields.positionsIn(cells), above: lines.slice(0, index) };
-      } catch (error) {
-        throw new InputError(input, line, messageOf(error));
-      }
+      const positions = atLine(input, line, () => fields.positionsIn(cells));
+      return { line, delimiter, cells, positions, above: lines.slice(0, index) };
     }
   }
   const advice = nearest.cells.length < 2 ? " Commas, semicolons, tabs or | must lie between cells." : "";

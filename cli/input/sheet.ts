@@ -4,7 +4,7 @@ import { count } from "../format.ts";
 import { CsvCells, dialect, type RawRecord } from "./csv-cells.ts";
 import type { Located } from "./json-lines.ts";
 import { hasRowNames, mayHaveRowNames, ROW_NAMES_ADVICE, withRowNames } from "./row-names.ts";
-import { RowReader, type Sheet } from "./rows.ts";
+import { rowReader, type Sheet } from "./rows.ts";
 import { findHeader, firstRecord, type Header, headerKey, readableRecords } from "./sheet-header.ts";
 import { InputError, type TextInput } from "./text.ts";
 
@@ -67,12 +67,7 @@ export async function* readSheet<Field extends string, Value>(
   }
   const isNamed = rowNames === "yes";
   const header = isNamed ? withRowNames(written) : written;
-  const reader = new RowReader(
-    input,
-    sheet,
-    header,
-    firstRows.map(({ text }) => text),
-  );
+  const reader = rowReader(input, sheet, header, firstRows);
   const leastWidth = isNamed ? header.cells.length : reader.leastWidth;
   const readsAsRow = (text: string) => {
     const cells = firstRecord(text, header.delimiter);

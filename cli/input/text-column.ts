@@ -14,65 +14,47 @@ export interface TextKind {
   required?: boolean;
 }
 
-/** Tells NA from text in one column, and says once which way it went. */
-export class TextColumn {
-  readonly position: number;
-  readonly #kind: TextKind;
-  readonly #table: Table;
-  readonly #title: string;
-  readonly #keepNa: boolean;
-  readonly #reported = new Set<"missing" | "text" | "padding">();
+function requireName(title: string, value: unknown): void {
+  if (typeof value === "object" && value !== null) throw new Error(`${title} is not text or a number.`);
+  if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return;
+  throw new Error(`${title} is a number too long to be read exactly. Write it in quotes.`);
+}
+
+/** Tells NA from text in one column, and says once which way it went. It gives the trimmed cell; "" if it is missing. */
+export function textReader(position: number, kind: TextKind, { header, notify, warn }: Table, keepNa = false) {
+  const { isName, listed = [], required } = kind;
+  const title = header.cells[position]?.trim() ?? "";
+  const reported = new Set<"missing" | "text" | "padding">();
+  const isFirst = (report: "missing" | "text" | "padding") => !reported.has(report) && Boolean(reported.add(report));
   /** How each name was first written. */
-  readonly #names = new Map<string, string>();
+  const names = new Map<string, string>();
 
-  constructor(position: number, kind: TextKind, table: Table, keepNa = false) {
-    this.position = position;
-    this.#kind = kind;
-    this.#table = table;
-    this.#title = table.header.cells[position]?.trim() ?? "";
-    this.#keepNa = keepNa;
-  }
-
-  /** The trimmed cell; "" if it is missing. */
-  read(cells: Cells, line: number): string {
-    const cell = cells.text[this.position]?.trim() ?? "";
-    if (this.#kind.isName) this.#requireName(cells.values?.[this.position]);
-    if (cell === "" || (looksMissing(cell) && this.#isMissing(cell, cells, line))) return "";
-    if (this.#kind.isName) this.#comparePadding(cell, cells, line);
-    return cell;
-  }
-
-  #requireName(value: unknown): void {
-    if (typeof value === "object" && value !== null) throw new Error(`${this.#title} is not text or a number.`);
-    if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return;
-    throw new Error(`${this.#title} is a number too long to be read exactly. Write it in quotes.`);
-  }
-
-  #isMissing(cell: string, cells: Cells, line: number): boolean {
-    const { isName, listed = [], required } = this.#kind;
-    if (this.#keepNa || (required && listed.includes(cell))) return false;
+  function isMissing(cell: string, cells: Cells, line: number): boolean {
+    if (keepNa || (required && listed.includes(cell))) return false;
     // "None" is a usual category, and no usual name.
-    const isText = required || listed.includes(cell) || (cell === "None" && !isName) || cells.isMarked(this.position);
-    if (this.#isFirst(isText ? "text" : "missing")) {
+    const isText = required || listed.includes(cell) || (cell === "None" && !isName) || cells.isMarked(position);
+    if (isFirst(isText ? "text" : "missing")) {
       const reading = isText
         ? "text, here and below. If it means that the value is missing, leave it empty"
         : "missing, here and below. If it is a value, add --keep-na";
-      this.#table.notify(`${this.#title} is ${isText ? `"${cell}"` : cell}, which is read as ${reading}.`, line);
+      notify(`${title} is ${isText ? `"${cell}"` : cell}, which is read as ${reading}.`, line);
     }
     return !isText;
   }
 
-  #comparePadding(name: string, cells: Cells, line: number): void {
-    if (this.#reported.has("padding")) return;
-    const written = cells.padded(this.position);
-    const first = this.#names.get(name);
-    if (first === undefined && this.#names.size < MOST_NAMES) this.#names.set(name, written);
-    if (first === undefined || first === written || !this.#isFirst("padding")) return;
+  function comparePadding(name: string, written: string, line: number): void {
+    const first = names.get(name);
+    if (first === undefined && names.size < MOST_NAMES) names.set(name, written);
+    if (first === undefined || first === written || !isFirst("padding")) return;
     const both = `${spelling(first)} and ${spelling(written)}`;
-    this.#table.warn(`${this.#title} has ${both}, which differ only in padding. Both are read as "${name}".`, line);
+    warn(`${title} has ${both}, which differ only in padding. Both are read as "${name}".`, line);
   }
 
-  #isFirst(report: "missing" | "text" | "padding"): boolean {
-    return !this.#reported.has(report) && Boolean(this.#reported.add(report));
-  }
+  return (cells: Cells, line: number): string => {
+    const cell = cells.text[position]?.trim() ?? "";
+    if (isName) requireName(title, cells.values?.[position]);
+    if (cell === "" || (looksMissing(cell) && isMissing(cell, cells, line))) return "";
+    if (isName && !reported.has("padding")) comparePadding(cell, cells.padded(position), line);
+    return cell;
+  };
 }

@@ -1,4 +1,5 @@
 import { open } from "node:fs/promises";
+import { messageOf } from "../../core/errors.ts";
 import type { Progress } from "../progress.ts";
 
 const HEAD_LENGTH = 64 * 1024;
@@ -32,6 +33,15 @@ export function placeIn({ name, unit }: TextInput, line: number): string {
 export class InputError extends Error {
   constructor(input: TextInput, line: number, problem: string) {
     super(`${placeIn(input, line)}: ${problem}`);
+  }
+}
+
+/** Gives whatever `read` throws its place in the input, unless it has one. */
+export function atLine<Result>(input: TextInput, line: number, read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof InputError ? error : new InputError(input, line, messageOf(error));
   }
 }
 

@@ -20,53 +20,49 @@ function names(schema: Schema, field: string): boolean {
   return Object.hasOwn(schema.properties ?? {}, field) || otherFieldsOf(schema) !== undefined;
 }
 
-class Inputs {
+/** Values near the callback's own constants take it down each of its branches. */
+function inputsFor(callback: Callback) {
   /** By path: whether any schema that it was read under has it. */
-  readonly reads = new Map<string, boolean>();
-  private readonly random = seededRandom(1);
-  private readonly numbers: number[];
-  private readonly texts: string[];
+  const reads = new Map<string, boolean>();
+  const random = seededRandom(1);
+  const source = String(callback);
+  const constants = [...source.matchAll(/\b\d+(\.\d+)?(e\d+)?/g)].map(([digits]) => Number(digits));
+  const numbers = [0, 1, 1e4, ...constants].flatMap((value) => [value - 1, value, value + 1, -value]);
+  const texts = ["", "a", ...[...source.matchAll(QUOTED)].map(([, , text]) => text as string)];
+  const pick = <Item>(items: Item[]): Item | undefined => items[Math.floor(random() * items.length)];
 
-  /** Values near the callback's own constants take it down each of its branches. */
-  constructor(callback: Callback) {
-    const source = String(callback);
-    const constants = [...source.matchAll(/\b\d+(\.\d+)?(e\d+)?/g)].map(([digits]) => Number(digits));
-    this.numbers = [0, 1, 1e4, ...constants].flatMap((value) => [value - 1, value, value + 1, -value]);
-    this.texts = ["", "a", ...[...source.matchAll(QUOTED)].map(([, , text]) => text as string)];
-  }
-
-  make(schema: Schema, path: string): unknown {
+  function make(schema: Schema, path: string): unknown {
     const branches = branchesOf(schema);
-    const branch = this.pick(branches) ?? {};
+    const branch = pick(branches) ?? {};
     if ("const" in branch) return branch.const;
-    if (branch.enum) return this.pick(branch.enum);
+    if (branch.enum) return pick(branch.enum);
     switch (branch.type) {
       case "object":
-        return this.record(branch, branches, path);
+        return record(branch, branches, path);
       case "array":
-        return (branch.prefixItems ?? Array(this.pick([0, 1, 2])).fill(branch.items ?? {})).map((item) =>
-          this.make(item, `${path}[]`),
+        return (branch.prefixItems ?? Array(pick([0, 1, 2])).fill(branch.items ?? {})).map((item) =>
+          make(item, `${path}[]`),
         );
       case "number":
       case "integer":
-        return this.number(branch);
+        return number(branch);
       case "string":
-        return this.pick(this.texts);
+        return pick(texts);
       case "boolean":
-        return this.random() < 0.5;
+        return random() < 0.5;
       case "null":
         return null;
       default:
-        return this.pick([{}, this.pick(this.numbers), this.pick(this.texts)]);
+        return pick([{}, pick(numbers), pick(texts)]);
     }
   }
 
   /** Any name may be there. */
-  metadata(): Metadata {
-    return new Proxy({}, { get: () => this.pick(this.texts) });
+  function metadata(): Metadata {
+    return new Proxy({}, { get: () => pick(texts) });
   }
 
-  private number({
+  function number({
     minimum = -Infinity,
     maximum = Infinity,
     exclusiveMinimum = -Infinity,
@@ -74,31 +70,29 @@ class Inputs {
   }: Schema): number | undefined {
     const fits = (value: number) =>
       value >= minimum && value <= maximum && value > exclusiveMinimum && value < exclusiveMaximum;
-    return this.pick([...this.numbers, 0.5, minimum, maximum].filter((value) => fits(value) && Math.abs(value) < 1e15));
+    return pick([...numbers, 0.5, minimum, maximum].filter((value) => fits(value) && Math.abs(value) < 1e15));
   }
 
-  private record(schema: Schema, branches: Schema[], path: string): object {
+  function record(schema: Schema, branches: Schema[], path: string): object {
     const { properties = {}, required = [] } = schema;
-    const present = Object.entries(properties).filter(([name]) => required.includes(name) || this.random() < 0.75);
-    const fields = Object.fromEntries(present.map(([name, field]) => [name, this.make(field, `${path}.${name}`)]));
+    const present = Object.entries(properties).filter(([name]) => required.includes(name) || random() < 0.75);
+    const fields = Object.fromEntries(present.map(([name, field]) => [name, make(field, `${path}.${name}`)]));
     return new Proxy(fields, {
       get: (target, name) => {
         if (typeof name === "symbol" || BUILT_IN.has(name)) return Reflect.get(target, name);
         const field = `${path}.${name}`;
-        if (branches.some((branch) => names(branch, name))) this.reads.set(field, true);
-        else if (!branches.some(allowsExtras) && !this.reads.has(field)) this.reads.set(field, false);
+        if (branches.some((branch) => names(branch, name))) reads.set(field, true);
+        else if (!branches.some(allowsExtras) && !reads.has(field)) reads.set(field, false);
         return target[name];
       },
     });
   }
 
-  private pick<Item>(items: Item[]): Item | undefined {
-    return items[Math.floor(this.random() * items.length)];
-  }
+  return { reads, make, metadata };
 }
 
 function tryOut(callback: Callback, actions: [string, Schema][], context: Schema): string[] {
-  const inputs = new Inputs(callback);
+  const inputs = inputsFor(callback);
   const run = () => {
     for (const [name, schema] of actions) {
       for (let tries = 0; tries < TRIES; tries++) {
