@@ -5,14 +5,12 @@ import { limitsOf, limitValue } from "../core/gate/risk.ts";
 import { count, percent, table } from "./format.ts";
 import { describeActions, describeGuarantee } from "./limits-text.ts";
 
-type Measure = [title: string, key: keyof Estimates];
+type Measure = [title: string, key: keyof CalibratedEstimates];
 
 /** A smaller gain may be noise. */
 const WORTH_LEARNING = 0.03;
 
-type Cost = [title: string, key: "cost" | "costPerDecision"];
-
-function costsOf({ risk, overall: { per } }: ReplayResult): Cost[] {
+function costsOf({ risk, overall: { per } }: ReplayResult): Measure[] {
   if (!risk.cost) return [];
   if (per === "decision") return [["Mean loss", "cost"]];
   return [
@@ -21,8 +19,11 @@ function costsOf({ risk, overall: { per } }: ReplayResult): Cost[] {
   ];
 }
 
-function costText(cost: Estimate | undefined): string {
-  return cost ? amount(cost.mean, 3) : "–";
+/** A share as `asShare` writes it, and a cost by its mean. */
+function cell(estimates: CalibratedEstimates, key: Measure[1], asShare: (share: Estimate) => string): string {
+  const estimate = estimates[key];
+  if (!estimate) return "–";
+  return key === "cost" || key === "costPerDecision" ? amount(estimate.mean, 3) : asShare(estimate);
 }
 
 function withInterval({ mean, low, high }: Estimate): string {
@@ -46,11 +47,7 @@ function measuresOf({ risk, overall }: ReplayResult): Measure[] {
   return measures.filter((measure) => measure !== false);
 }
 
-function sideBySide(
-  { ungated, likeliest, withoutProbing, gated, learned }: Comparison,
-  measures: Measure[],
-  costs: Cost[],
-): string {
+function sideBySide({ ungated, likeliest, withoutProbing, gated, learned }: Comparison, measures: Measure[]): string {
   const columns = Object.entries({
     Ungated: ungated,
     "Likeliest hypothesis": likeliest,
@@ -58,23 +55,17 @@ function sideBySide(
     "This gate": gated,
     "With a learned score": learned,
   }).filter((column): column is [string, CalibratedEstimates] => column[1] !== null);
-  const rows = [...measures];
-  if (gated.unsafeExempt.mean > 0) rows.push(["Exempt and unsafe", "unsafeExempt"]);
   return table([
     ["", ...columns.map(([title]) => title)],
-    ...rows.map(([title, key]) => [title, ...columns.map(([, estimates]) => withInterval(estimates[key]))]),
-    ...costs.map(([title, key]) => [title, ...columns.map(([, estimates]) => costText(estimates[key]))]),
+    ...measures.map(([title, key]) => [title, ...columns.map(([, estimates]) => cell(estimates, key, withInterval))]),
   ]);
 }
 
-function means(heading: string, rows: [string, CalibratedEstimates][], measures: Measure[], costs: Cost[]): string {
+function means(heading: string, rows: [string, CalibratedEstimates][], measures: Measure[]): string {
+  const meanOf = ({ mean }: Estimate) => percent(mean);
   return table([
-    [heading, ...[...measures, ...costs].map(([title]) => title)],
-    ...rows.map(([name, estimates]) => [
-      name,
-      ...measures.map(([, key]) => percent(estimates[key].mean)),
-      ...costs.map(([, key]) => costText(estimates[key])),
-    ]),
+    [heading, ...measures.map(([title]) => title)],
+    ...rows.map(([name, estimates]) => [name, ...measures.map(([, key]) => cell(estimates, key, meanOf))]),
   ]);
 }
 
@@ -82,6 +73,7 @@ export function describeReplay(name: string, result: ReplayResult): string {
   const { risk, swept, splits, overall, strata } = result;
   const measures = measuresOf(result);
   const costs = costsOf(result);
+  const exempt: Measure[] = overall.gated.unsafeExempt.mean > 0 ? [["Exempt and unsafe", "unsafeExempt"]] : [];
   const unit = (comparison: Comparison) => (comparison.groups > 0 ? "group" : "episode");
   const sweep = overall.sweep.map((point): [string, Estimates] => {
     const mark = point.limit === (limitValue(risk, swept) ?? 1) ? " (this gate)" : "";
@@ -118,10 +110,10 @@ export function describeReplay(name: string, result: ReplayResult): string {
     `${name}, ${limits.join(", ")}: ${count(splits, "split")} of ${count(overall.episodes, "episode")}, each holding out ` +
       `${count(overall.heldOut, unit(overall))}.\nMeans over the splits, with 95% intervals for one split.`,
     describeGuarantee(risk, overall.per),
-    sideBySide(overall, measures, costs),
-    means(setting(swept), sweep, measures, costs),
+    sideBySide(overall, [...measures, ...exempt, ...costs]),
+    means(setting(swept), sweep, [...measures, ...costs]),
     describeActions("Action", overall.byAction, risk, overall.per),
-    doers.length > 1 && means("Doer", byDoer, measures, costs),
+    doers.length > 1 && means("Doer", byDoer, [...measures, ...costs]),
     [...footnote, ...shortfalls, ...advice].join("\n"),
   ]
     .filter(Boolean)

@@ -27,107 +27,86 @@ function headOf({ head }: StoredEntry): Partial<EntryHead> {
   }
 }
 
-/** Follows one shard's chain from its pruning anchor. */
-class Walk {
-  readonly verdict: ShardVerdict;
-  /** Missing entries, each run with the entry after it. A later note of pruning may yet account for them. */
-  gaps: { from: number; next: StoredEntry }[] = [];
-  /** The last entry taken, with its hash as stored and as recomputed, so that one edit is one fault. */
-  last: { seq: number; hashes: string[] };
-  readonly #gate: string;
-
-  constructor(gate: string, { shard, head, pruned, prunedBySizeAt, breaks }: ShardStatus) {
-    const faults = breaks.map(({ seq, at }): Fault => ({ kind: "break", from: seq, to: seq, at }));
-    this.verdict = { shard, head, checked: 0, prunedThrough: pruned.seq, prunedBySizeAt, faults };
-    this.last = { seq: pruned.seq, hashes: [pruned.hash] };
-    this.#gate = gate;
-  }
-
-  take(entry: StoredEntry): void {
-    const { last, verdict } = this;
-    verdict.checked++;
-    if (entry.seq <= last.seq) {
-      this.#blame("inserted", entry);
-      return;
-    }
-    this.last = { seq: entry.seq, hashes: [entry.hash] };
-    if (entry.seq > last.seq + 1) this.gaps.push({ from: last.seq + 1, next: entry });
-    else if (!this.#follows(entry, last.hashes)) {
-      this.last.hashes.push(entryHash(last.hashes[0] as string, entry));
-      return;
-    }
-    if (entry.seq === verdict.head.seq && entry.hash !== verdict.head.hash) {
-      verdict.faults.push({ kind: "rewritten", from: verdict.prunedThrough + 1, to: entry.seq });
-    }
-    const head = this.gaps.length > 0 ? headOf(entry) : undefined;
-    if (head?.kind === "prune" && head.through) this.#pruned(head.through);
-  }
-
-  finish(): ShardVerdict {
-    const { verdict, last } = this;
-    for (const { from, next } of this.gaps) verdict.faults.push({ kind: "deleted", from, to: next.seq - 1 });
-    if (last.seq < verdict.head.seq) verdict.faults.push({ kind: "cut-off", from: last.seq + 1, to: verdict.head.seq });
-    verdict.faults.sort((a, b) => a.from - b.from);
-    return verdict;
-  }
-
-  #follows(entry: StoredEntry, previous: string[]): boolean {
-    const sound = previous.some((hash) => entryHash(hash, entry) === entry.hash);
-    if (!sound) this.#blame("edited", entry);
-    return sound;
-  }
-
-  #pruned(through: Link): void {
-    for (const { next } of this.gaps) if (next.seq === through.seq + 1) this.#follows(next, [through.hash]);
-    this.gaps = this.gaps
-      .filter(({ next }) => next.seq > through.seq + 1)
-      .map(({ from, next }) => ({ from: Math.max(from, through.seq + 1), next }));
-    this.verdict.prunedThrough = Math.max(this.verdict.prunedThrough, through.seq);
-  }
-
-  #blame(kind: Fault["kind"], entry: StoredEntry): void {
-    const { seq } = entry;
-    const head = headOf(entry);
-    const { nonce, late } = head.kind === "decision" ? head : {};
-    const decisionId = nonce && formatDecisionId({ gate: this.#gate, shard: this.verdict.shard, seq, late, nonce });
-    this.verdict.faults.push({ kind, from: seq, to: seq, decisionId });
-  }
-}
-
 /**
- * Recomputes a shard's chain as far as the head that the gate object holds. Entries that are pruned meanwhile leave a
- * gap, but the same transaction adds a note of that to the chain, so a gap is a fault only if the chain ends without one.
+ * Recomputes a shard's chain from its pruning anchor as far as the head that the gate object holds. Entries that are
+ * pruned meanwhile leave a gap, but the same transaction adds a note of that to the chain, so a gap is a fault only if
+ * the chain ends without one.
  */
 export async function verifyShard(
   gate: string,
-  status: ShardStatus,
+  { shard, head, pruned, prunedBySizeAt, breaks }: ShardStatus,
   entriesAfter: (seq: number) => Promise<ChainPage>,
 ): Promise<ShardVerdict> {
-  const walk = new Walk(gate, status);
+  const faults = breaks.map(({ seq, at }): Fault => ({ kind: "break", from: seq, to: seq, at }));
+  let checked = 0;
+  let prunedThrough = pruned.seq;
+  /** Missing entries, each run with the entry after it. A later note of pruning may yet account for them. */
+  let gaps: { from: number; next: StoredEntry }[] = [];
+  /** The last entry taken, with its hash as stored and as recomputed, so that one edit is one fault. */
+  let last = { seq: pruned.seq, hashes: [pruned.hash] };
+
+  function blame(kind: Fault["kind"], entry: StoredEntry): void {
+    const { seq } = entry;
+    const stated = headOf(entry);
+    const { nonce, late } = stated.kind === "decision" ? stated : {};
+    faults.push({ kind, from: seq, to: seq, decisionId: nonce && formatDecisionId({ gate, shard, seq, late, nonce }) });
+  }
+
+  function follows(entry: StoredEntry, previous: string[]): boolean {
+    const sound = previous.some((hash) => entryHash(hash, entry) === entry.hash);
+    if (!sound) blame("edited", entry);
+    return sound;
+  }
+
+  function notePruning(through: Link): void {
+    for (const { next } of gaps) if (next.seq === through.seq + 1) follows(next, [through.hash]);
+    gaps = gaps
+      .filter(({ next }) => next.seq > through.seq + 1)
+      .map(({ from, next }) => ({ from: Math.max(from, through.seq + 1), next }));
+    prunedThrough = Math.max(prunedThrough, through.seq);
+  }
+
+  function take(entry: StoredEntry): void {
+    const before = last;
+    last = { seq: entry.seq, hashes: [entry.hash] };
+    if (entry.seq > before.seq + 1) gaps.push({ from: before.seq + 1, next: entry });
+    else if (!follows(entry, before.hashes)) {
+      last.hashes.push(entryHash(before.hashes[0] as string, entry));
+      return;
+    }
+    if (entry.seq === head.seq && entry.hash !== head.hash) {
+      faults.push({ kind: "rewritten", from: prunedThrough + 1, to: entry.seq });
+    }
+    const stated = gaps.length > 0 ? headOf(entry) : undefined;
+    if (stated?.kind === "prune" && stated.through) notePruning(stated.through);
+  }
+
   for (let after = 0; ; ) {
     const { entries, more } = await entriesAfter(after);
-    for (const entry of entries) walk.take(entry);
-    if (!more || (walk.last.seq >= status.head.seq && walk.gaps.length === 0)) return walk.finish();
+    checked += entries.length;
+    for (const entry of entries) {
+      if (entry.seq > last.seq) take(entry);
+      else blame("inserted", entry);
+    }
+    if (!more || (last.seq >= head.seq && gaps.length === 0)) break;
     after = (entries.at(-1) as StoredEntry).seq;
   }
+  for (const { from, next } of gaps) faults.push({ kind: "deleted", from, to: next.seq - 1 });
+  if (last.seq < head.seq) faults.push({ kind: "cut-off", from: last.seq + 1, to: head.seq });
+  faults.sort((a, b) => a.from - b.from);
+  return { shard, head, checked, prunedThrough, prunedBySizeAt, faults };
 }
 
 export function describeFault({ kind, from, to, decisionId, at }: Fault): string {
   const named =
     from === to ? `entry ${from}${decisionId ? ` (decision ${decisionId})` : ""}` : `entries ${from} to ${to}`;
   const was = `${named} ${from === to ? "was" : "were"}`;
-  switch (kind) {
-    case "edited":
-      return `${was} edited, or the entry before it was given a new hash`;
-    case "deleted":
-      return `${was} deleted`;
-    case "cut-off":
-      return `${was} cut off the end`;
-    case "inserted":
-      return `${was} put in where the ledger had been pruned`;
-    case "rewritten":
-      return `entry ${to} is not the one that the gate object saw: the chain was rewritten at or before it`;
-    case "break":
-      return `a break was recorded at ${at}: the shard no longer had entry ${to} as it had reported it`;
-  }
+  return {
+    edited: `${was} edited, or the entry before it was given a new hash`,
+    deleted: `${was} deleted`,
+    "cut-off": `${was} cut off the end`,
+    inserted: `${was} put in where the ledger had been pruned`,
+    rewritten: `entry ${to} is not the one that the gate object saw: the chain was rewritten at or before it`,
+    break: `a break was recorded at ${at}: the shard no longer had entry ${to} as it had reported it`,
+  }[kind];
 }
