@@ -1,7 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { JsonOption } from "./terminal.ts";
-
-export const jsonOption = () => new Option("--json", "print the result as JSON");
+import { type JsonOption, jsonOption } from "./terminal.ts";
 
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
   const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;

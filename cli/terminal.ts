@@ -1,8 +1,11 @@
+import { Option } from "commander";
 import { toJson } from "../core/json.ts";
 
 export const EXIT = { fine: 0, error: 1, usage: 2, void: 3 } as const;
 
 export const CLEAR_LINE = "\r\x1b[K";
+
+export const jsonOption = () => new Option("--json", "print the result as JSON");
 
 export interface JsonOption {
   json?: boolean;

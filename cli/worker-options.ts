@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { ClientOptions } from "../client/index.ts";
+import { type Client, type ClientOptions, createClient } from "../client/index.ts";
 import { repeated } from "./options.ts";
 
 export interface WorkerOptions {
@@ -38,4 +38,10 @@ export function connectionOf({ url, header = [] }: WorkerOptions): Connection {
   // A header may carry a person's token.
   const key = process.env.MARGINGATE_KEY?.trim() || (Object.keys(headers).length > 0 ? null : undefined);
   return { url, key, headers };
+}
+
+export function workerClient(options: WorkerOptions, timeoutMs = 30_000): Client {
+  const connection = connectionOf(options);
+  if (connection.key !== undefined) return createClient({ ...connection, timeoutMs });
+  throw new Error('put an API key in MARGINGATE_KEY. For "dev", they are in .margingate/dev-keys.json.');
 }

@@ -3,10 +3,8 @@ import { APPROVAL_STATES } from "../../core/api/replies/check.ts";
 import type { Approval } from "../../core/api/replies.ts";
 import type { ApprovalQuery } from "../../core/api/requests.ts";
 import { table } from "../format.ts";
-import { jsonOption } from "../options.ts";
-import { type JsonOption, printResult } from "../terminal.ts";
-import { workerClient } from "../worker-client.ts";
-import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
+import { type JsonOption, jsonOption, printResult } from "../terminal.ts";
+import { type WorkerOptions, withWorkerOptions, workerClient } from "../worker-options.ts";
 
 const HEADER = ["Id", "Opened", "State", "Doer", "Action", "Reason"];
 

@@ -3,8 +3,7 @@ import type { BudgetStatus } from "../../core/api/replies.ts";
 import { withActOptions } from "../controls/options.ts";
 import { describeBudget } from "../controls/status-text.ts";
 import { type JsonOption, printResult } from "../terminal.ts";
-import { workerClient } from "../worker-client.ts";
-import type { WorkerOptions } from "../worker-options.ts";
+import { type WorkerOptions, workerClient } from "../worker-options.ts";
 
 type Limit = number | "default";
 

@@ -2,11 +2,10 @@ import { relative } from "node:path";
 import type { Command } from "commander";
 import { bundleWorker, loadProject } from "../bundle/worker.ts";
 import { count } from "../format.ts";
-import { jsonOption } from "../options.ts";
 import { admitArtefacts } from "../project/admit-artefacts.ts";
 import { checkDeploy } from "../project/deploy-checks.ts";
 import { wranglerTarget } from "../project/wrangler-target.ts";
-import { type JsonOption, printResult, warn } from "../terminal.ts";
+import { type JsonOption, jsonOption, printResult, warn } from "../terminal.ts";
 
 /** Whatever wrangler is doing counts as publishing, unless it is known not to be. */
 const LOCAL_COMMANDS = ["", "dev", "types"];

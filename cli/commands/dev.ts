@@ -3,8 +3,8 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { type Serving, serve } from "../dev-server.ts";
 import { whenNpmEnds } from "../npm-parent.ts";
-import { jsonOption, wholeNumber } from "../options.ts";
-import type { JsonOption } from "../terminal.ts";
+import { wholeNumber } from "../options.ts";
+import { type JsonOption, jsonOption } from "../terminal.ts";
 
 const KEYS_FILE = ".margingate/dev-keys.json";
 const STATE_DIR = ".margingate/state";

@@ -9,12 +9,11 @@ import { rejudging } from "../../core/regression/rejudge.ts";
 import { loadAnyGate } from "../bundle/load.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
-import { jsonOption } from "../options.ts";
 import { type ArtefactOnDisk, ownArtefact } from "../project/artefacts.ts";
 import { gateEnvironment } from "../project/settings.ts";
 import { describeChange, describeSummary } from "../regression/diff-text.ts";
-import { Spool } from "../regression/spool.ts";
-import { type JsonOption, note, printable } from "../terminal.ts";
+import { printSpooled } from "../regression/spool.ts";
+import { type JsonOption, jsonOption, note, printable } from "../terminal.ts";
 
 const REMOTE_CALLS_AT_ONCE = 8;
 const NOT_COUNTED =
@@ -42,31 +41,26 @@ async function run(name: string, options: SelectionOptions & JsonOption): Promis
   if (isRemote) note("The gate's remote parts are called again for each decision. A range makes that fewer.");
 
   // The summary comes first, and there may be more changes than fit in memory.
-  const spool = await Spool.open();
-  try {
+  await printSpooled(async (write) => {
     let listed = 0;
     const list = (change: Change) =>
-      spool.write(
+      write(
         options.json ? `${listed++ > 0 ? "," : ""}\n    ${toJson(change)}` : `\n${printable(describeChange(change))}`,
       );
     const summary = await diff(rejudge, selection.records(), isRemote ? REMOTE_CALLS_AT_ONCE : 1, list);
     const notes = calibrationNotes(today.gate, disk, rejudge.stale);
     if (isCounted(today.gate)) notes.push(NOT_COUNTED);
     if (selection.pruned > 0) notes.push(`The ledger no longer has ${selection.pruned} of the sample's decisions.`);
-    if (options.json) {
-      const artefact =
-        disk.artefact && today.gate.kind !== "rule" ? { id: disk.artefact.id, stale: rejudge.stale } : null;
-      const head = toJson({ gate: name, artefact, ...summary, notes, changes: [] }, 2);
-      process.stdout.write(head.slice(0, head.lastIndexOf("]")));
-      await spool.write("\n  ]\n}\n");
-    } else {
-      process.stdout.write(`${printable([describeSummary(name, summary), ...notes].join("\n\n"))}\n`);
-      if (summary.changed > 0) await spool.write("\n");
+    if (!options.json) {
+      if (summary.changed > 0) await write("\n");
+      return `${printable([describeSummary(name, summary), ...notes].join("\n\n"))}\n`;
     }
-    await spool.print();
-  } finally {
-    await spool.close();
-  }
+    await write("\n  ]\n}\n");
+    const artefact =
+      disk.artefact && today.gate.kind !== "rule" ? { id: disk.artefact.id, stale: rejudge.stale } : null;
+    const head = toJson({ gate: name, artefact, ...summary, notes, changes: [] }, 2);
+    return head.slice(0, head.lastIndexOf("]"));
+  });
 }
 
 export function register(program: Command): void {

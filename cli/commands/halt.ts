@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { describeScope } from "../../core/controls/halts.ts";
 import { type HaltOptions, withScopeOptions } from "../controls/options.ts";
 import { note, printResult, warn } from "../terminal.ts";
-import { workerClient } from "../worker-client.ts";
+import { workerClient } from "../worker-options.ts";
 
 async function halt(options: HaltOptions): Promise<void> {
   const { reason, gate, doer, url } = options;

@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { jsonOption } from "../options.ts";
 import { STARTER_EPISODES, STARTER_GATE, scaffold, tooOldForWrangler } from "../project/scaffold.ts";
-import { type JsonOption, printResult } from "../terminal.ts";
+import { type JsonOption, jsonOption, printResult } from "../terminal.ts";
 
 async function init(folder: string, options: JsonOption & { package?: string }): Promise<void> {
   const dir = resolve(folder);

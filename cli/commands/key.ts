@@ -4,9 +4,9 @@ import type { ApiKey, Keyring } from "../../core/api-keys.ts";
 import { MOST_PARTS, secretsOf } from "../../core/keyring-secrets.ts";
 import { SCOPES, type Scope } from "../../core/scopes.ts";
 import { table } from "../format.ts";
-import { jsonOption, repeated } from "../options.ts";
+import { repeated } from "../options.ts";
 import { changeKeyring, KEYRING_FILE, keyringOf, newToken, readKeyring } from "../project/keyring.ts";
-import { type JsonOption, note, printResult } from "../terminal.ts";
+import { type JsonOption, jsonOption, note, printResult } from "../terminal.ts";
 
 interface KeyringOptions extends JsonOption {
   keyring: string;

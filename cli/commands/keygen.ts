@@ -1,9 +1,8 @@
 import type { Command } from "commander";
-import { jsonOption } from "../options.ts";
 import { gateNames, TRUSTED_KEYS_FILE } from "../project/layout.ts";
 import { withProjectLock } from "../project/lock.ts";
 import { createSigningKey, hasSigningKeyFile, SIGNING_KEY_FILE } from "../project/signing-key.ts";
-import { type JsonOption, note, printResult } from "../terminal.ts";
+import { type JsonOption, jsonOption, note, printResult } from "../terminal.ts";
 
 async function keygen(options: JsonOption & { rotate?: boolean }): Promise<void> {
   const dir = process.cwd();

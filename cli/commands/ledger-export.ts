@@ -7,10 +7,9 @@ import { loadGate } from "../bundle/load.ts";
 import { describeEpisodes, episodeWarnings } from "../ledger/episodes-text.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
-import { jsonOption } from "../options.ts";
 import { gateFile } from "../project/layout.ts";
 import { gateEnvironment } from "../project/settings.ts";
-import { note, warn } from "../terminal.ts";
+import { jsonOption, note, warn } from "../terminal.ts";
 
 async function printLines(values: AsyncIterable<unknown> | Iterable<unknown>): Promise<void> {
   for await (const value of values) {

@@ -4,8 +4,8 @@ import { count } from "../format.ts";
 import { openText } from "../input/text.ts";
 import { readLabels } from "../ledger/read-labels.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
-import { type InputOptions, jsonOption, withInputOptions } from "../options.ts";
-import { EXIT, type JsonOption, note, printResult } from "../terminal.ts";
+import { type InputOptions, withInputOptions } from "../options.ts";
+import { EXIT, type JsonOption, jsonOption, note, printResult } from "../terminal.ts";
 import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 /** Half the worker's limit, so that a batch with long family names still fits in a request's body. */

@@ -10,8 +10,8 @@ import { count, table } from "../format.ts";
 import { describeRange, RANGE_OPTIONS, rangeOf, withRangeOptions } from "../ledger/options.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { reviewSheet } from "../ledger/review-sheet.ts";
-import { jsonOption, wholeNumber } from "../options.ts";
-import { type JsonOption, note, printResult, warn } from "../terminal.ts";
+import { wholeNumber } from "../options.ts";
+import { type JsonOption, jsonOption, note, printResult, warn } from "../terminal.ts";
 import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 const USUAL_SIZE = 200;

@@ -2,8 +2,7 @@ import type { Command } from "commander";
 import { count } from "../format.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { describeFault, type ShardVerdict, verifyShard } from "../ledger/verify.ts";
-import { jsonOption } from "../options.ts";
-import { EXIT, type JsonOption, printResult, warn } from "../terminal.ts";
+import { EXIT, type JsonOption, jsonOption, printResult, warn } from "../terminal.ts";
 import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 const FAULTS_SHOWN = 50;

@@ -4,9 +4,8 @@ import type { Command } from "commander";
 import { type Report, reportOn } from "../../core/artefact/report.ts";
 import { loadGate } from "../bundle/load.ts";
 import { reportPage } from "../bundle/page.ts";
-import { jsonOption } from "../options.ts";
 import { readArtefact } from "../project/artefacts.ts";
-import { EXIT, type JsonOption, printResult, warn } from "../terminal.ts";
+import { EXIT, type JsonOption, jsonOption, printResult, warn } from "../terminal.ts";
 
 function whyVoid({ stale, doers }: Report): string | null {
   return stale ?? (doers.some(({ feasible }) => feasible) ? null : "no doer is calibrated");

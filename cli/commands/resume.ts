@@ -3,7 +3,7 @@ import { describeScope } from "../../core/controls/halts.ts";
 import { type HaltOptions, withScopeOptions } from "../controls/options.ts";
 import { describeHalt } from "../controls/status-text.ts";
 import { printResult } from "../terminal.ts";
-import { workerClient } from "../worker-client.ts";
+import { workerClient } from "../worker-options.ts";
 
 async function resume(options: HaltOptions): Promise<void> {
   const { reason, gate, doer, url } = options;

@@ -2,14 +2,14 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { loadProject } from "../bundle/worker.ts";
 import { whenNpmEnds } from "../npm-parent.ts";
-import { jsonOption, wholeNumber } from "../options.ts";
+import { wholeNumber } from "../options.ts";
 import { admitArtefacts } from "../project/admit-artefacts.ts";
 import { KEYRING_FILE } from "../project/keyring.ts";
 import { prepareLocalFolder } from "../project/layout.ts";
 import { runServer } from "../serve/server.ts";
 import { readServeSettings } from "../serve/settings.ts";
 import { workerdBinary } from "../serve/workerd.ts";
-import { type JsonOption, note } from "../terminal.ts";
+import { type JsonOption, jsonOption, note } from "../terminal.ts";
 
 const STATE_DIR = ".margingate/serve-state";
 

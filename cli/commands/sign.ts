@@ -1,29 +1,20 @@
-import { join } from "node:path";
 import type { Command } from "commander";
-import { verifyArtefact } from "../../core/artefact/verify.ts";
 import { messageOf } from "../../core/errors.ts";
-import { jsonOption } from "../options.ts";
-import { writeArtefact } from "../project/artefacts.ts";
-import { readText } from "../project/files.ts";
+import { readArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, artefactNames } from "../project/layout.ts";
 import { withProjectLock } from "../project/lock.ts";
 import { findSigningKey } from "../project/signing-key.ts";
-import { readTrustedKeys } from "../project/trusted-keys.ts";
-import { type JsonOption, printResult } from "../terminal.ts";
+import { type JsonOption, jsonOption, printResult } from "../terminal.ts";
 
 async function signAgain(dir: string, names: string[]) {
   const key = await findSigningKey(dir);
   if (!key) throw new Error("the project trusts no key, so no artefact can be verified. Calibrate again.");
 
   // Every file is verified before any is written: a new signature must not vouch for an edit.
-  const trustedKeys = await readTrustedKeys(dir);
   const verifying = names.map(async (name) => {
-    try {
-      const text = await readText(join(dir, artefactFile(name)));
-      return { name, artefact: await verifyArtefact(text ?? "", trustedKeys) };
-    } catch (error) {
-      throw new Error(`${artefactFile(name)}: ${messageOf(error)}. Nothing was signed; calibrate that gate again.`);
-    }
+    const found = await readArtefact(dir, name).catch((error) => ({ artefact: null, why: messageOf(error) }));
+    if (found.artefact) return { name, artefact: found.artefact };
+    throw new Error(`${artefactFile(name)}: ${found.why}. Nothing was signed; calibrate that gate again.`);
   });
   const signed = [];
   for (const { name, artefact } of await Promise.all(verifying)) {

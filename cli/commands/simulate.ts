@@ -1,12 +1,11 @@
-import { once } from "node:events";
+import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
-import { jsonOption, wholeNumber } from "../options.ts";
+import { wholeNumber } from "../options.ts";
 import { DEFAULT_COUNT, DEFAULT_SEED, simulatedLines } from "../project/simulator.ts";
+import { jsonOption } from "../terminal.ts";
 
 async function simulate(gate: string, options: { count?: number; seed: number }): Promise<void> {
-  for await (const line of simulatedLines(process.cwd(), gate, options)) {
-    if (!process.stdout.write(line)) await once(process.stdout, "drain");
-  }
+  await pipeline(simulatedLines(process.cwd(), gate, options), process.stdout, { end: false });
 }
 
 export function register(program: Command): void {

@@ -1,9 +1,7 @@
 import type { Command } from "commander";
 import { describeGate } from "../controls/status-text.ts";
-import { jsonOption } from "../options.ts";
-import { type JsonOption, printResult } from "../terminal.ts";
-import { workerClient } from "../worker-client.ts";
-import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
+import { type JsonOption, jsonOption, printResult } from "../terminal.ts";
+import { type WorkerOptions, withWorkerOptions, workerClient } from "../worker-options.ts";
 
 async function status(names: string[], options: WorkerOptions & JsonOption): Promise<void> {
   const all = await workerClient(options).gates();

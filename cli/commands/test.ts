@@ -2,12 +2,11 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { loadAnyGate } from "../bundle/load.ts";
 import { readCases } from "../input/cases.ts";
-import { jsonOption } from "../options.ts";
 import { casesFile, gateNames, requireGate } from "../project/layout.ts";
 import { gateEnvironment } from "../project/settings.ts";
 import { caseWarnings, describeResults, totalsOf } from "../regression/cases-text.ts";
 import { type GateResult, runCases } from "../regression/run-cases.ts";
-import { EXIT, type JsonOption, note, printResult, warn } from "../terminal.ts";
+import { EXIT, type JsonOption, jsonOption, note, printResult, warn } from "../terminal.ts";
 
 const FORM = 'Each line is {"name": …, "check": {…}, "expect": {"decision": …}}.';
 

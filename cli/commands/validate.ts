@@ -1,10 +1,9 @@
 import type { Command } from "commander";
 import { loadProject } from "../bundle/worker.ts";
 import { lintGate } from "../lint/lint.ts";
-import { jsonOption } from "../options.ts";
 import { checkArtefacts, describeFinding, isValid } from "../project/artefacts.ts";
 import { requireGate } from "../project/layout.ts";
-import { EXIT, type JsonOption, printResult, warn } from "../terminal.ts";
+import { EXIT, type JsonOption, jsonOption, printResult, warn } from "../terminal.ts";
 
 async function validate(names: string[], options: JsonOption): Promise<void> {
   const dir = process.cwd();

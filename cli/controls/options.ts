@@ -1,7 +1,6 @@
 import { type Command, Option } from "commander";
 import type { HaltRequest } from "../../core/api/requests.ts";
-import { jsonOption } from "../options.ts";
-import type { JsonOption } from "../terminal.ts";
+import { type JsonOption, jsonOption } from "../terminal.ts";
 import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 export type HaltOptions = HaltRequest & WorkerOptions & JsonOption;

@@ -13,8 +13,7 @@ import type { Outcome, SampleRequest } from "../../core/api/requests.ts";
 import type { Ledger, Range, Sample } from "../../core/episodes/selection.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
 import { note } from "../terminal.ts";
-import { workerClient } from "../worker-client.ts";
-import type { WorkerOptions } from "../worker-options.ts";
+import { type WorkerOptions, workerClient } from "../worker-options.ts";
 
 const TIMEOUT_MS = 120_000;
 /** Together they outlast a rate limit's longest period. */
