@@ -106,7 +106,12 @@ export type OverrideError = Infer<typeof overrideError>;
 const overrideShape = () =>
   z.discriminatedUnion("accepted", [
     object({ accepted: z.literal(true), approval: text(), approvedBy: text() }),
-    object({ accepted: z.literal(false), error: overrideError() }),
+    object({
+      accepted: z.literal(false),
+      error: overrideError().describe(
+        "`TokenMismatch`: the gate's code, the caller or the action differs from what was approved, or something new objects. `TokenReplayed`: it is spent.",
+      ),
+    }),
   ]);
 export type Override = Infer<typeof overrideShape>;
 const override = named<Override>("Override", overrideShape);
