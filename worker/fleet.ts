@@ -1,6 +1,5 @@
 import type { Deployment } from "../core/artefact/deployment.ts";
-import type { Principal } from "./http/principal.ts";
-import { confined } from "./http/principal.ts";
+import { confined, type Principal } from "./http/principal.ts";
 import { Problem } from "./http/problem.ts";
 import { ServedGate } from "./served-gate.ts";
 

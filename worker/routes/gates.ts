@@ -4,8 +4,7 @@ import { type GateEvent, gateDetail, gateSummary } from "../../core/api/replies/
 import { enforcementSchema, resetSchema, trafficQuerySchema } from "../../core/api/requests.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { invocationOf } from "../http/context.ts";
-import type { Principal } from "../http/principal.ts";
-import { checkReach } from "../http/principal.ts";
+import { checkReach, type Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { gateInPath, route } from "../http/route.ts";
 import { flushShards } from "../ledger/reader.ts";

@@ -17,8 +17,7 @@ import {
 } from "../../core/api/requests.ts";
 import { newNonce, regionOfShard } from "../../core/ledger/ids.ts";
 import { withinConfinement } from "../http/confinement.ts";
-import type { Principal } from "../http/principal.ts";
-import { confined } from "../http/principal.ts";
+import { confined, type Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { type Authorized, gateInPath, route } from "../http/route.ts";
 import { recentFamilies } from "../ledger/families.ts";

@@ -35,6 +35,11 @@ export class Database {
     return this.all<Row>(query, ...values)[0];
   }
 
+  /** For a query of one column that holds JSON. */
+  parsed<Value>(query: string, ...values: unknown[]): Value[] {
+    return Array.from(this.storage.sql.exec(query, ...values).raw<string[]>(), ([text]) => JSON.parse(text as string));
+  }
+
   /** Infinite for an empty table. */
   least(column: string, table: string): number {
     return this.first<{ least: number | null }>(`SELECT min(${column}) AS least FROM ${table}`)?.least ?? Infinity;

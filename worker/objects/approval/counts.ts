@@ -132,8 +132,9 @@ export class Counts {
   }
 
   private changeOf({ budget }: Meter): LimitChange | null {
-    const row = budget && this.db.first<{ change: string }>("SELECT change FROM limits WHERE budget = ?", budget.name);
-    return row ? JSON.parse(row.change) : null;
+    return (
+      (budget && this.db.parsed<LimitChange>("SELECT change FROM limits WHERE budget = ?", budget.name)[0]) ?? null
+    );
   }
 
   /** To make room by forgetting an account would let it be spent twice. */

@@ -36,8 +36,8 @@ export class Takes {
 
   /** Call it within a transaction. */
   giveBack(nonce: string): void {
-    const row = this.db.first<{ parts: string }>("DELETE FROM takes WHERE nonce = ? RETURNING parts", nonce);
-    for (const part of JSON.parse(row?.parts ?? "[]") as Part[]) this.accounts.subtract(part);
+    const parts = this.db.parsed<Part[]>("DELETE FROM takes WHERE nonce = ? RETURNING parts", nonce).flat();
+    for (const part of parts) this.accounts.subtract(part);
   }
 
   get nextDue(): number {

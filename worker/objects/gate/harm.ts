@@ -83,8 +83,7 @@ export class HarmTable {
   fold(healthyRate: number, from: number, { keep }: { keep: boolean }): { level: number; peak: number } {
     const lastGood =
       "SELECT evidence FROM hours WHERE watch = ? AND hour < ? AND evidence NOT NULL ORDER BY hour DESC LIMIT 1";
-    const checkpoint = this.db.first<{ evidence: string }>(lastGood, this.watch, from);
-    let evidence: OutcomeEvidence = checkpoint ? JSON.parse(checkpoint.evidence) : freshOutcomeEvidence();
+    let [evidence = freshOutcomeEvidence()] = this.db.parsed<OutcomeEvidence>(lastGood, this.watch, from);
     let peak = 0;
     const since = 'SELECT hour AS "index", trials, hits FROM hours WHERE watch = ? AND hour >= ? ORDER BY hour';
     for (const hour of this.db.all<OutcomeHour>(since, this.watch, evidence.nextHour)) {

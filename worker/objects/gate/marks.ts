@@ -12,8 +12,7 @@ export class StoredMarks {
   private readonly set = new MarkSet();
 
   constructor(private readonly db: Database) {
-    const rows = db.all<{ marks: string }>("SELECT marks FROM marks ORDER BY rowid");
-    const marks = rows.flatMap(({ marks }): Mark[] => JSON.parse(marks));
+    const marks = db.parsed<Mark[]>("SELECT marks FROM marks ORDER BY rowid").flat();
     if (this.set.add(marks, Date.now())) this.write(this.set.since().marks, true);
   }
 

@@ -294,7 +294,7 @@ export class Gate extends StoredObject implements GatePeer {
     try {
       this.#db.transaction(work);
     } catch (error) {
-      // Marks that were rolled back would make the retry look like repeats.
+      // Hashes that were rolled back would make the retry look like repeats.
       this.#repeats = new Repeats(this.#db);
       throw error;
     }

@@ -21,8 +21,7 @@ export function addEvent(
 }
 
 export function readEvents(db: Database): GateEvent[] {
-  const rows = db.all<{ event: string }>("SELECT event FROM events ORDER BY seq DESC LIMIT ?", EVENTS_SHOWN);
-  return rows.map(({ event }) => JSON.parse(event));
+  return db.parsed("SELECT event FROM events ORDER BY seq DESC LIMIT ?", EVENTS_SHOWN);
 }
 
 export function addSample(db: Database, summary: SampleSummary, ids: string[]): void {
@@ -36,9 +35,7 @@ export function addSample(db: Database, summary: SampleSummary, ids: string[]): 
 }
 
 export function readSamples(db: Database): SampleSummary[] {
-  return db
-    .all<{ summary: string }>("SELECT summary FROM samples ORDER BY seq DESC")
-    .map(({ summary }) => JSON.parse(summary));
+  return db.parsed("SELECT summary FROM samples ORDER BY seq DESC");
 }
 
 export function readSample(db: Database, id: string): { summary: SampleSummary; ids: string[] } | undefined {

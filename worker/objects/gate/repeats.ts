@@ -1,13 +1,13 @@
 import { sha256HexSync } from "../../../core/hash.ts";
 import type { Database } from "../../storage/database.ts";
 
-const MARKS_PER_PAGE = 500;
+const HASHES_PER_PAGE = 500;
 const PAGES = 200;
 
-/** Recognises the last 100,000 or so marks, across restarts. A page is one row, so a batch costs about one write. */
+/** Recognises the last 100,000 or so texts, across restarts. A page is one row, so a batch costs about one write. */
 export class Repeats {
   private readonly pages = new Map<number, number[]>();
-  private readonly marks = new Set<number>();
+  private readonly hashes = new Set<number>();
   private readonly changed = new Set<number>();
   private newest = -1;
 
@@ -16,11 +16,11 @@ export class Repeats {
   /** True the first time that it is given `text`. */
   isNew(text: string): boolean {
     if (this.newest < 0) this.load();
-    const mark = Number.parseInt(sha256HexSync(text).slice(0, 13), 16);
-    if (this.marks.has(mark)) return false;
-    if (this.pages.get(this.newest)?.length === MARKS_PER_PAGE) this.turnPage();
-    this.marks.add(mark);
-    this.pages.get(this.newest)?.push(mark);
+    const hash = Number.parseInt(sha256HexSync(text).slice(0, 13), 16);
+    if (this.hashes.has(hash)) return false;
+    if (this.pages.get(this.newest)?.length === HASHES_PER_PAGE) this.turnPage();
+    this.hashes.add(hash);
+    this.pages.get(this.newest)?.push(hash);
     this.changed.add(this.newest);
     return true;
   }
@@ -41,16 +41,16 @@ export class Repeats {
     this.newest = 0;
     this.pages.set(0, []);
     for (const row of this.db.each<{ page: number; marks: ArrayBuffer }>("SELECT * FROM repeats ORDER BY page")) {
-      const marks = [...new Float64Array(row.marks)];
+      const hashes = [...new Float64Array(row.marks)];
       this.newest = row.page;
-      this.pages.set(row.page, marks);
-      for (const mark of marks) this.marks.add(mark);
+      this.pages.set(row.page, hashes);
+      for (const hash of hashes) this.hashes.add(hash);
     }
   }
 
   private turnPage(): void {
     this.pages.set(++this.newest, []);
-    for (const mark of this.pages.get(this.newest - PAGES) ?? []) this.marks.delete(mark);
+    for (const hash of this.pages.get(this.newest - PAGES) ?? []) this.hashes.delete(hash);
     this.pages.delete(this.newest - PAGES);
   }
 }

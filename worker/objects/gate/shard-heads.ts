@@ -12,12 +12,11 @@ export interface ShardRecord extends ShardStatus {
 }
 
 export function readShards(db: Database): ShardRecord[] {
-  return db.all<{ record: string }>("SELECT record FROM shards").map(({ record }) => JSON.parse(record));
+  return db.parsed("SELECT record FROM shards");
 }
 
 export function readShard(db: Database, shard: string): ShardRecord | undefined {
-  const row = db.first<{ record: string }>("SELECT record FROM shards WHERE shard = ?", shard);
-  return row && JSON.parse(row.record);
+  return db.parsed<ShardRecord>("SELECT record FROM shards WHERE shard = ?", shard)[0];
 }
 
 export function newShard(shard: string): ShardRecord {

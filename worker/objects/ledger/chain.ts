@@ -73,8 +73,7 @@ export class Chain {
 
   /** Of the entries from `first` to `last` that have one. */
   memos(first: number, last = first): Memo[] {
-    const query = "SELECT memo FROM entries WHERE seq BETWEEN ? AND ? AND memo NOT NULL";
-    return this.db.all<{ memo: string }>(query, first, last).map(({ memo }) => JSON.parse(memo));
+    return this.db.parsed("SELECT memo FROM entries WHERE seq BETWEEN ? AND ? AND memo NOT NULL", first, last);
   }
 
   head(seq: number): HeadRow | undefined {
