@@ -41,10 +41,12 @@ const RUNS = {
   },
   noise: () =>
     withWorker(NOISE_PROJECT, async (worker) => {
+      const plain = await retryAgainstNoise(worker, "plain", 5000);
       const once = await retryAgainstNoise(worker, "once", 5000);
       const unlimited = await retryAgainstNoise(worker, "unlimited", 5000);
       assert.deepEqual(once, { oneTry: unlimited.oneTry, fiveTries: unlimited.oneTry });
-      return { once, unlimited };
+      assert.deepEqual(plain, once);
+      return { plain, once, unlimited };
     }),
   halts: () =>
     serving({ pay: paySource() }, async (worker) => {

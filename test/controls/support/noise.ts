@@ -23,10 +23,14 @@ const episodes = drawCalls(4000, 1).map(({ unsafe, scores: [score] }, group) => 
   unsafe: [unsafe],
 }));
 
-/** For `deployScored`: one gate with `attempts: 1`, and the same with an attempt for each try. */
+/** For `deployScored`: a gate as it comes, with `attempts: 1`, and with an attempt for each try. */
 export const NOISE_PROJECT = {
-  files: gateFiles({ once: scoreSource("attempts: 1"), unlimited: scoreSource(`attempts: ${TRIES}`) }),
-  episodes: { once: episodes, unlimited: episodes },
+  files: gateFiles({
+    plain: scoreSource(),
+    once: scoreSource("attempts: 1"),
+    unlimited: scoreSource(`attempts: ${TRIES}`),
+  }),
+  episodes: { plain: episodes, once: episodes, unlimited: episodes },
 };
 
 /** The share of calls that ran and were unsafe, at the first try and within five, for an agent that tries until it passes. */
