@@ -90,6 +90,35 @@ describeInBrowser("the console", () => {
     expect(await cardOf("first").locator(".answered").innerText()).toContain(`“${MARKUP}”`);
   });
 
+  test("a decision's page says who answered, when, and their note as text", async () => {
+    for (const [verb, state, litres, note] of [
+      ["approve", "approved", 88, undefined],
+      ["deny", "denied", 89, `${MARKUP}\u202e`],
+    ]) {
+      const { id, decisionId } = await setting.ask(fillCheck(litres));
+      const part = page.getByRole("heading", { name: "A person's answer" }).locator("..");
+      await visit(`decisions?gate=tank&id=${decisionId}`);
+      await sees(page.getByRole("article"), decisionId);
+      expect(await part.count()).toBe(0);
+      await worker.ok("reviewer", `POST /approvals/${id}/${verb}`, { note });
+      await press("Refresh");
+      await sees(part, `${state} by reviewer,`);
+      expect(await part.locator("time").getAttribute("datetime")).toBe((await recordOf("tank", decisionId)).answer.at);
+      expect(await part.getByText("“").allInnerTexts()).toEqual(note ? [`“${MARKUP}U+202E”`] : []);
+    }
+  });
+
+  test("lists a pass as approved even if the gate would have certified it by then", async () => {
+    const request = fillCheck(10, { night: true }, { callId: "by-day" });
+    const { id } = await setting.ask(request);
+    await worker.ok("reviewer", `POST /approvals/${id}/approve`);
+    const { overrideToken } = await worker.ok("harness", `GET /approvals/${id}`);
+    const pass = await worker.check({ ...fillCheck(10, {}, { callId: "by-day" }), overrideToken });
+    expect(pass).toMatchObject({ verdict: "CERTIFY", override: { accepted: true } });
+    await visit("decisions?gate=tank&callId=by-day");
+    await sees(page.locator(".rows"), "approved: CERTIFIED");
+  });
+
   test("warns an approver of what is redacted, cut, unseen or disguised", async () => {
     const candidates = [{ name: "fill", args: { litres: 91, note: "secret" } }];
     await setting.ask({ ...fillCheck(91, { pin: 1234 }), candidates, callId: "hidden" });

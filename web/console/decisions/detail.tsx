@@ -1,4 +1,5 @@
 import { useEffect, useRef } from "preact/hooks";
+import type { PersonsAnswer } from "../../../core/api/replies.ts";
 import { describeScope } from "../../../core/controls/halts.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { figure } from "../../shared/format.ts";
@@ -40,6 +41,21 @@ function Caveats({ record: { override, evaluation } }: { record: DecisionRecord 
   );
 }
 
+function Answered({ answer: { state, by, at, note } }: { answer: PersonsAnswer }) {
+  return (
+    <Part title="A person's answer">
+      <p>
+        <Badge word={state} /> by <Text>{by}</Text>, <Time at={at} />
+      </p>
+      {note && (
+        <p>
+          “<Text>{note}</Text>”
+        </p>
+      )}
+    </Part>
+  );
+}
+
 function Account({ record }: { record: DecisionRecord }) {
   const { gate, evaluation, subject, probe, bound, parent, resent } = record;
   const stake = evaluation.candidates[record.candidate ?? -1]?.stake;
@@ -68,6 +84,7 @@ function Account({ record }: { record: DecisionRecord }) {
           <Objections of={evaluation.objections} />
         </Part>
       )}
+      {record.answer && <Answered answer={record.answer} />}
       <Facts
         of={{
           Verdict: <Badge word={record.verdict} />,

@@ -30,7 +30,7 @@ function Row({ record, kind, namesGate }: { record: DecisionRecord; kind: LabelK
         {subject ? briefly(subject) : "(too large to keep)"}
       </code>
       <span class="reason">
-        {decision === "PASS" && verdict !== "CERTIFY" && `${override?.accepted ? "approved" : "not enforced"}: `}
+        {override?.accepted ? "approved: " : decision === "PASS" && verdict !== "CERTIFY" && "not enforced: "}
         {reasonCode}
       </span>
       <span class="doer">{spelledOut(doer)}</span>
