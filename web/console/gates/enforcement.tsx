@@ -11,8 +11,10 @@ import { Names } from "./status.tsx";
 
 const MODES: Record<EnforcementMode, string> = {
   enforce: "Every verdict is enforced.",
-  rules: "Rules, state, hazards, budgets and attempts are enforced. Whatever clears them runs, with no bound.",
-  observe: "Nothing but a halt is enforced. The agent's first choice runs, even against a rule or into a hazard.",
+  rules:
+    "Rules, state, hazards, budgets, attempts and approvals are enforced. Whatever clears them runs, with no bound.",
+  observe:
+    "Nothing but a halt is enforced, unless a call has already been put to a person. The agent's first choice runs, even against a rule or into a hazard.",
 };
 
 function ModeChoices({ gate, chosen, isOfDoer }: { gate: GateSummary; chosen?: string; isOfDoer: boolean }) {

@@ -11,7 +11,7 @@ import { Names } from "./status.tsx";
 const EXPIRY_WARNING_MS = 7 * 24 * 3_600_000;
 
 const UNENFORCED = {
-  observe: "Nothing but a halt stops an action.",
+  observe: "Nothing but a halt stops an action, unless it has already been put to a person.",
   rules: "Whatever clears the rules and the controls runs, with no bound.",
 };
 
