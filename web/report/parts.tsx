@@ -88,16 +88,5 @@ export function NoFigure({ title, children }: Pick<FigureProps, "title" | "child
 }
 
 export function Names({ of }: { of: string[] }) {
-  return (
-    <>
-      {of.map((name, position) => (
-        <>
-          {position > 0 && ", "}
-          <code>
-            <Text>{name}</Text>
-          </code>
-        </>
-      ))}
-    </>
-  );
+  return of.flatMap((name, position) => [position > 0 && ", ", <Text as="code">{name}</Text>]);
 }

@@ -33,10 +33,7 @@ function Gate({ definition: { kind, onDrift, rules, probes } }: { definition: De
           {rules.map(({ name, verdict, message }) => (
             <li>
               <span class={`badge ${verdict === "ASK" ? "warn" : "bad"}`}>{verdict}</span>{" "}
-              <strong>
-                <Text>{name}</Text>
-              </strong>
-              : <Text>{message}</Text>
+              <Text as="strong">{name}</Text>: <Text>{message}</Text>
             </li>
           ))}
         </ul>

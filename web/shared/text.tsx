@@ -1,3 +1,5 @@
+import { h } from "preact";
+
 // Controls, bidi marks, zero-width and tag characters, fillers, and every space but the plain one.
 const UNSEEN = /((?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/u;
 
@@ -13,13 +15,19 @@ export function spelledOut(text: string): string {
     .join("");
 }
 
+interface TextProps {
+  /** An element to put around it. */
+  as?: "h1" | "h2" | "h3" | "p" | "strong" | "code";
+  children: string;
+}
+
 /** Someone else's text. It cannot reorder what is around it, and a character that would not show is spelled out. */
-export function Text({ children }: { children: string }) {
-  return (
+export function Text({ as, children }: TextProps) {
+  const parts = children.split(UNSEEN);
+  const text = (
     <bdi dir="ltr" class="text">
-      {children
-        .split(UNSEEN)
-        .map((part, position) => (position % 2 ? <mark class="unseen">{codeOf(part)}</mark> : part))}
+      {parts.map((part, position) => (position % 2 ? <mark class="unseen">{codeOf(part)}</mark> : part))}
     </bdi>
   );
+  return as ? h(as, null, text) : text;
 }

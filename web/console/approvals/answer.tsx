@@ -46,10 +46,10 @@ function useNote(id: string): [note: string, setNote: (note: string) => void] {
   return [note, keep];
 }
 
-function Problem({ children }: { children: ComponentChild }) {
+function Problem({ children }: { children: string }) {
   return (
     <p class="hint bad" role="alert">
-      {children}
+      <Text>{children}</Text>
     </p>
   );
 }
@@ -103,12 +103,7 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
       const standing = stillWaits ? "It still waits, so answer again." : "Your answer may or may not have arrived.";
       return <Problem>{`${standing} ${plainWords(act.error)}`}</Problem>;
     }
-    if (act.error)
-      return (
-        <Problem>
-          <Text>{`Not recorded. ${plainWords(act.error)}`}</Text>
-        </Problem>
-      );
+    if (act.error) return <Problem>{`Not recorded. ${plainWords(act.error)}`}</Problem>;
     if (!isOpen) return null;
     if (staleSince) return <p class="hint bad">Last known to wait at {clockTime(staleSince)}.</p>;
     return (

@@ -16,9 +16,7 @@ function RequestDetails({ approval }: { approval: Approval }) {
   return (
     <>
       <div class="row">
-        <h2>
-          <Text>{gate}</Text>
-        </h2>
+        <Text as="h2">{gate}</Text>
         <Badge word={approval.decision} />
         <span class="muted small push">
           Asked <Time at={approval.openedAt} />

@@ -105,9 +105,7 @@ function Account({ record }: { record: DecisionRecord }) {
         }}
       />
       <Part title="What the agent was told">
-        <p>
-          <Text>{record.feedback}</Text>
-        </p>
+        <Text as="p">{record.feedback}</Text>
       </Part>
     </>
   );

@@ -18,10 +18,7 @@ export function HazardPreview({ hazard }: { hazard: Hazard }) {
           {lossEvent ? (
             <>
               every future of <Text>{lossEvent.actor}</Text> ends in a loss. The longest ends in{" "}
-              <strong>
-                <Text>{lossEvent.kind}</Text>
-              </strong>{" "}
-              at tick {lossEvent.tick}.
+              <Text as="strong">{lossEvent.kind}</Text> at tick {lossEvent.tick}.
             </>
           ) : (
             "two actors' moves exclude each other."
@@ -37,18 +34,13 @@ export function HazardPreview({ hazard }: { hazard: Hazard }) {
             <li key={position}>
               <p>
                 If <Text>{prophecy.actor}</Text> first makes the move{" "}
-                <code>
-                  <Text>{JSON.stringify(prophecy.move ?? null)}</Text>
-                </code>
-                ,
+                <Text as="code">{JSON.stringify(prophecy.move ?? null)}</Text>,
               </p>
-              <p>
-                <Text>
-                  {"lossEvent" in prophecy
-                    ? `at best it ends in ${prophecy.lossEvent.kind} at tick ${prophecy.lossEvent.tick}.`
-                    : `it conflicts with ${prophecy.conflictsWith.join(", ")}.`}
-                </Text>
-              </p>
+              <Text as="p">
+                {"lossEvent" in prophecy
+                  ? `at best it ends in ${prophecy.lossEvent.kind} at tick ${prophecy.lossEvent.tick}.`
+                  : `it conflicts with ${prophecy.conflictsWith.join(", ")}.`}
+              </Text>
             </li>
           ))}
         </ul>

@@ -34,9 +34,7 @@ export function Monitor({ gate, drift, onReset }: MonitorProps) {
   return (
     <section class="card" aria-label={spelledOut(name)}>
       <div class="row">
-        <h2>
-          <Text>{name}</Text>
-        </h2>
+        <Text as="h2">{name}</Text>
         <Badge word={latched ? "LATCHED" : "QUIET"} />
         {may("operate") && (
           <div class="push">

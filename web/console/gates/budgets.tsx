@@ -55,9 +55,7 @@ function Budget(props: BudgetProps) {
   return (
     <section class="stack tight" aria-label={`Budget ${spelledOut(name)}`}>
       <div class="row">
-        <h3>
-          <Text>{name}</Text>
-        </h3>
+        <Text as="h3">{name}</Text>
         {left === 0 && <span class="badge bad">Used up</span>}
         {may("admin") && <ChangeLimit {...props} />}
       </div>

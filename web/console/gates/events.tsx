@@ -8,11 +8,7 @@ import { Time } from "../parts/time.tsx";
 const EVENTS_SHOWN = 8;
 
 function Deed({ event: { kind, by, detail } }: { event: GateEvent }) {
-  const said = (value: unknown) => (
-    <strong>
-      <Text>{String(value)}</Text>
-    </strong>
-  );
+  const said = (value: unknown) => <Text as="strong">{String(value)}</Text>;
   const forDoer = detail.doer !== undefined && <> for {said(detail.doer)}</>;
   const why = (
     <>

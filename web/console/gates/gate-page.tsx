@@ -85,9 +85,7 @@ export function GatePage({ name }: { name: string }) {
   return (
     <>
       <div class="row heading">
-        <h1>
-          <Text>{name}</Text>
-        </h1>
+        <Text as="h1">{name}</Text>
         {remote.data && <Status of={remote.data} />}
         {remote.data?.kind !== "rule" && <a href={linkTo("drift", { gate: name })}>Drift</a>}
         <a href={linkTo("decisions", { gate: name })}>Decisions</a>

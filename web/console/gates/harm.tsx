@@ -20,9 +20,7 @@ function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
   return (
     <section class="stack tight" aria-label={`Harm by ${doer}`}>
       <div class="row">
-        <h3>
-          <Text>{doer}</Text>
-        </h3>
+        <Text as="h3">{doer}</Text>
         <Finding harm={harm} />
       </div>
       <Facts

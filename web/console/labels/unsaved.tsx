@@ -18,14 +18,8 @@ export const useLabels = () => useObserved(useSession().labels);
 /** How many answers need the person's attention. */
 export const troubleOf = ({ refused, outage, unsaved }: LabelStore) => refused.length + (outage ? unsaved.length : 0);
 
-function Said({ answer }: { answer: Answer }) {
-  const text = CHOICES.find((choice) => choice.answer === answer)?.text ?? (answer as string | undefined) ?? "nothing";
-  return (
-    <strong>
-      <Text>{text}</Text>
-    </strong>
-  );
-}
+const wordFor = (answer: Answer) =>
+  CHOICES.find((choice) => choice.answer === answer)?.text ?? (answer as string | undefined) ?? "nothing";
 
 function Refusal({ refused }: { refused: Refused }) {
   const labels = useLabels();
@@ -52,12 +46,12 @@ function Refusal({ refused }: { refused: Refused }) {
         {action && <code>: {briefly(action)}</code>}
       </p>
       <p role="alert">
-        You said <Said answer={answer} />
+        You said <Text as="strong">{wordFor(answer)}</Text>
         {error ? (
           <Text>{`. ${plainWords(error)}`}</Text>
         ) : (
           <>
-            , but it already has the answer <Said answer={theirs} />, in a label last changed by{" "}
+            , but it already has the answer <Text as="strong">{wordFor(theirs)}</Text>, in a label last changed by{" "}
             <Text>{label?.by ?? "nobody"}</Text>.
           </>
         )}

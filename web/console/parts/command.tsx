@@ -13,9 +13,7 @@ function Command({ text }: { text: string }) {
     );
   return (
     <div class="command">
-      <code>
-        <Text>{text}</Text>
-      </code>
+      <Text as="code">{text}</Text>
       {isSecureContext && (
         <button type="button" onClick={copy} onBlur={() => setSaid("Copy")}>
           {said}

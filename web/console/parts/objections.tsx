@@ -7,11 +7,7 @@ export function Objections({ of }: { of: Objection[] }) {
       {of.map(({ reasonCode, name, message }, position) => (
         <li key={position}>
           <div class="row">
-            {name !== undefined && (
-              <strong>
-                <Text>{name}</Text>
-              </strong>
-            )}
+            {name !== undefined && <Text as="strong">{name}</Text>}
             <code class="muted small">{reasonCode}</code>
           </div>
           <Text>{message}</Text>
