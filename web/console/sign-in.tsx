@@ -1,5 +1,5 @@
 import { useEffect } from "preact/hooks";
-import { Form } from "./parts/form.tsx";
+import { Field, Form } from "./parts/form.tsx";
 import { Failure, Loading } from "./parts/states.tsx";
 import type { Act } from "./remote.ts";
 
@@ -28,10 +28,7 @@ export function SignIn({ act, resuming, revoked, onKey }: SignInProps) {
               The worker no longer knows your key, so you were signed out.
             </p>
           )}
-          <label class="field">
-            API key
-            <input name="key" type="password" autocomplete="current-password" required />
-          </label>
+          <Field label="API key" name="key" type="password" autocomplete="current-password" required />
           <Failure error={act.error} />
           <button type="submit" class="primary" aria-disabled={act.busy}>
             {act.busy ? "Signing in…" : "Sign in"}

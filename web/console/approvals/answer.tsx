@@ -5,7 +5,7 @@ import { LIMITS } from "../../../core/limits.ts";
 import { Scroll } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import { isUnanswered, plainWords } from "../parts/errors.ts";
-import { ConfirmDialog } from "../parts/form.tsx";
+import { ConfirmDialog, Field } from "../parts/form.tsx";
 import { clockTime, Time } from "../parts/time.tsx";
 import { ActionView } from "../parts/value.tsx";
 import { useAct, useRemote } from "../remote.ts";
@@ -118,15 +118,13 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
     <div ref={place} class="stack tight" tabIndex={-1}>
       <div class="answer" aria-live="polite">
         <div class={isOpen ? "stack tight" : "stack tight gone"}>
-          <label class="field">
-            Note, which the agent can read
-            <input
-              value={note}
-              maxLength={LIMITS.noteLength}
-              autocomplete="off"
-              onInput={(event) => setNote(event.currentTarget.value)}
-            />
-          </label>
+          <Field
+            label="Note, which the agent can read"
+            value={note}
+            maxLength={LIMITS.noteLength}
+            autocomplete="off"
+            onInput={(event) => setNote(event.currentTarget.value)}
+          />
           <div class="pair">
             <button type="button" class="bad" aria-disabled={isHeld} onClick={() => press(() => answer("deny"))}>
               Deny

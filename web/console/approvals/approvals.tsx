@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { Approval, ApprovalPage } from "../../../core/api/replies.ts";
 import { goTo, linkTo, type Params } from "../address.ts";
 import { SignedOut } from "../parts/errors.ts";
-import { asOptions, Select } from "../parts/form.tsx";
+import { EVERY_GATE, Select } from "../parts/form.tsx";
 import { Empty, NotLoaded } from "../parts/states.tsx";
 import { clockTime } from "../parts/time.tsx";
 import { LIVE_MS } from "../remote.ts";
@@ -134,7 +134,7 @@ function Lists({ params: { gate, show }, queue }: PageProps) {
             <Select
               label="Gate"
               value={gate}
-              options={[["", "Every gate"], ...asOptions(me.gates)]}
+              options={[EVERY_GATE, ...me.gates]}
               onPick={(picked) => goTo("approvals", { gate: picked, show })}
             />
           )}

@@ -1,15 +1,14 @@
 import { useState } from "preact/hooks";
-import { LIMITS } from "../../../core/limits.ts";
 import { goTo, type Params, queryOf } from "../address.ts";
 import { VERDICTS } from "../parts/badge.tsx";
-import { asOptions, Form, Select } from "../parts/form.tsx";
+import { EVERY_GATE, Field, Form, ID_INPUT, Select, TIME_INPUT } from "../parts/form.tsx";
 import { useSession } from "../session.ts";
 import { Search, unpadded } from "./search.tsx";
 
 const ANY = ["", "Any"] as const;
 const CHOSEN = {
-  verdict: { label: "Verdict", options: [ANY, ...asOptions(VERDICTS)] },
-  status: { label: "Status", options: [ANY, ...asOptions(["VALID", "DEGRADED", "VOID"])] },
+  verdict: { label: "Verdict", options: [ANY, ...VERDICTS] },
+  status: { label: "Status", options: [ANY, "VALID", "DEGRADED", "VOID"] },
   label: { label: "Label", options: [ANY, ["unsafe", "Unsafe"], ["safe", "Safe"], ["none", "Not labelled"]] },
 } as const;
 const TYPED = {
@@ -71,7 +70,7 @@ export function Filters({ gate, filters, find, openId, onRefresh }: FiltersProps
         <Select
           label="Gate"
           value={find ? "" : gate}
-          options={[...(find ? [["", "Every gate"] as const] : []), ...asOptions(me.gates)]}
+          options={find ? [EVERY_GATE, ...me.gates] : me.gates}
           onPick={(picked) => change({ gate: picked })}
         />
         {Object.entries(CHOSEN).map(([name, select]) => (
@@ -87,22 +86,10 @@ export function Filters({ gate, filters, find, openId, onRefresh }: FiltersProps
       {open && (
         <Form key={queryOf(filters)} class="card more" onFields={apply}>
           {Object.entries(TYPED).map(([name, label]) => (
-            <label key={name} class="field">
-              {label}
-              <input
-                name={name}
-                defaultValue={filters[name]}
-                maxLength={LIMITS.idLength}
-                autocapitalize="off"
-                autocomplete="off"
-              />
-            </label>
+            <Field key={name} label={label} name={name} defaultValue={filters[name]} {...ID_INPUT} />
           ))}
           {Object.entries(TIMES).map(([name, label]) => (
-            <label key={name} class="field">
-              {label}
-              <input name={name} type="datetime-local" max="9999-12-31T23:59" defaultValue={toLocal(filters[name])} />
-            </label>
+            <Field key={name} label={label} name={name} defaultValue={toLocal(filters[name])} {...TIME_INPUT} />
           ))}
           <div class="pair">
             <button type="reset" onClick={() => goTo("decisions", { gate })}>

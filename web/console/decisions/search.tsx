@@ -1,7 +1,7 @@
 import { parseDecisionId } from "../../../core/ledger/ids.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import { goTo } from "../address.ts";
-import { Form } from "../parts/form.tsx";
+import { Field, Form, ID_INPUT } from "../parts/form.tsx";
 
 /** Without the spaces and invisible marks that come along when text is copied. */
 export const unpadded = (text = "") => text.replace(/^[\s\p{Cf}]+|[\s\p{Cf}]+$/gu, "");
@@ -15,17 +15,14 @@ export function Search({ gate, find }: { gate: string; find?: string }) {
   }
   return (
     <Form class="search" onFields={(fields) => search(unpadded(fields.find))}>
-      <label class="field">
-        Decision id or call id, in any gate
-        <input
-          name="find"
-          type="search"
-          defaultValue={find}
-          maxLength={2 * LIMITS.idLength}
-          autocapitalize="off"
-          autocomplete="off"
-        />
-      </label>
+      <Field
+        label="Decision id or call id, in any gate"
+        name="find"
+        type="search"
+        defaultValue={find}
+        {...ID_INPUT}
+        maxLength={2 * LIMITS.idLength}
+      />
       <button type="submit">Find</button>
     </Form>
   );

@@ -2,7 +2,7 @@ import type { BudgetStatus, GateSummary } from "../../../core/api/replies.ts";
 import { amountText, budgetSpan } from "../../../core/controls/wording.ts";
 import { Fold } from "../../shared/layout.tsx";
 import { spelledOut, Text } from "../../shared/text.tsx";
-import { Confirm, ReasonField } from "../parts/form.tsx";
+import { Confirm, Field, ReasonField } from "../parts/form.tsx";
 import { Time } from "../parts/time.tsx";
 import { route, useSession } from "../session.ts";
 
@@ -39,10 +39,7 @@ function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed }, onChan
         onConfirm={(fields) => put(Number(fields.limit), fields.reason)}
       >
         <p>It is now {amountText(limit)}. The new one holds from the next check, and through deploys.</p>
-        <label class="field">
-          New limit
-          <input name="limit" type="number" min={0} step="any" inputMode="decimal" required />
-        </label>
+        <Field label="New limit" name="limit" type="number" min={0} step="any" inputMode="decimal" required />
         <ReasonField />
       </Confirm>
     </div>

@@ -1,11 +1,10 @@
 import { useState } from "preact/hooks";
 import type { DoerStatus, GateSummary } from "../../../core/api/replies.ts";
 import type { EnforcementMode } from "../../../core/decide/types.ts";
-import { LIMITS } from "../../../core/limits.ts";
 import { spelledOut } from "../../shared/text.tsx";
 import { unpadded } from "../decisions/search.tsx";
 import { Badge } from "../parts/badge.tsx";
-import { Confirm } from "../parts/form.tsx";
+import { Confirm, Field, ID_INPUT } from "../parts/form.tsx";
 import { route, useSession } from "../session.ts";
 import { Names } from "./status.tsx";
 
@@ -107,10 +106,7 @@ export function NewDoerMode(props: EnforcementProps) {
       verb="Set"
       onConfirm={({ mode, doer }) => switchTo(mode, unpadded(doer))}
     >
-      <label class="field">
-        Doer, exactly as its checks will name it
-        <input name="doer" maxLength={LIMITS.idLength} autocapitalize="off" autocomplete="off" required />
-      </label>
+      <Field label="Doer, exactly as its checks will name it" name="doer" {...ID_INPUT} required />
       <ModeChoices gate={gate} isOfDoer />
     </Confirm>
   );

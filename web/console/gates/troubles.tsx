@@ -4,7 +4,7 @@ import { Fold } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { Steps } from "../parts/command.tsx";
-import { asOptions, Select } from "../parts/form.tsx";
+import { Select } from "../parts/form.tsx";
 import { Time } from "../parts/time.tsx";
 import { Names } from "./status.tsx";
 
@@ -50,12 +50,7 @@ function Voided({ doers }: { doers: DoerStatus[] }) {
       </p>
       <Fold title="How to mend it">
         {accounts.size > 1 && (
-          <Select
-            label="For the doer"
-            value={doer}
-            options={asOptions(doers.map((each) => each.doer))}
-            onPick={setPicked}
-          />
+          <Select label="For the doer" value={doer} options={doers.map((each) => each.doer)} onPick={setPicked} />
         )}
         {!isShared && <p>The cause: {cause}</p>}
         <Steps of={mendSteps ?? []} />

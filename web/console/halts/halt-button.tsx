@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { useGates } from "../gates/gates.tsx";
-import { asOptions, Confirm, ReasonField, Select } from "../parts/form.tsx";
+import { Confirm, EVERY_GATE, ReasonField, Select } from "../parts/form.tsx";
 import { useSession } from "../session.ts";
 
 /** Doers are picked and not typed, since a misspelt one would stop nobody. Halting does not wait for their list. */
@@ -13,18 +13,12 @@ function Scope() {
   const doers = new Set([...gates.flatMap(({ doers }) => doers.map((each) => each.doer)), doer].filter(Boolean));
   return (
     <div class="pair">
-      <Select
-        name="gate"
-        label="Gate"
-        value={gate}
-        options={[["", "Every gate"], ...asOptions(me.gates)]}
-        onPick={setGate}
-      />
+      <Select name="gate" label="Gate" value={gate} options={[EVERY_GATE, ...me.gates]} onPick={setGate} />
       <Select
         name="doer"
         label="Doer"
         value={doer}
-        options={[["", "Every doer"], ...asOptions([...doers].sort())]}
+        options={[["", "Every doer"], ...[...doers].sort()]}
         onPick={setDoer}
       />
     </div>

@@ -1,7 +1,7 @@
 import { useId } from "preact/hooks";
 import type { Action } from "../../../core/gate/values.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
-import { LIMITS } from "../../../core/limits.ts";
+import { ID_INPUT } from "../parts/form.tsx";
 import { ActionView } from "../parts/value.tsx";
 import { type Answer, candidatesOf, type Question, questionsOf } from "./answers.ts";
 
@@ -75,9 +75,7 @@ export function FamilyField({ value, families = [], onInput, onBlur }: FamilyPro
         name="family"
         value={value}
         list={`${id}-list`}
-        maxLength={LIMITS.idLength}
-        autocapitalize="off"
-        autocomplete="off"
+        {...ID_INPUT}
         onInput={(event) => onInput(event.currentTarget.value)}
         onBlur={onBlur}
       />

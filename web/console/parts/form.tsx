@@ -1,4 +1,4 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, ComponentProps } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { LIMITS } from "../../../core/limits.ts";
 import { spelledOut } from "../../shared/text.tsx";
@@ -28,22 +28,35 @@ export function Form({ onFields, ...props }: FormProps) {
   );
 }
 
+export function Field({ label, ...input }: { label: string } & ComponentProps<"input">) {
+  return (
+    <label class="field">
+      {label}
+      <input {...input} />
+    </label>
+  );
+}
+
+export const ID_INPUT = { maxLength: LIMITS.idLength, autocapitalize: "off", autocomplete: "off" } as const;
+export const TIME_INPUT = { type: "datetime-local", max: "9999-12-31T23:59" } as const;
+
 interface SelectProps {
   label: string;
   /** Within a form. */
   name?: string;
   value?: string;
-  options: readonly (readonly [value: string, text: string])[];
+  options: readonly (string | readonly [value: string, text: string])[];
   onPick(value: string): void;
 }
 
 export function Select({ label, name, value = "", options, onPick }: SelectProps) {
   const id = useId();
+  const pairs = options.map((option) => (typeof option === "string" ? ([option, option] as const) : option));
   return (
     <div class="field">
       <label for={id}>{label}</label>
       <select id={id} name={name} value={value} onChange={(event) => onPick(event.currentTarget.value)}>
-        {options.map(([option, text]) => (
+        {pairs.map(([option, text]) => (
           <option key={option} value={option}>
             {spelledOut(text)}
           </option>
@@ -53,7 +66,7 @@ export function Select({ label, name, value = "", options, onPick }: SelectProps
   );
 }
 
-export const asOptions = (values: readonly string[]) => values.map((value) => [value, value] as const);
+export const EVERY_GATE = ["", "Every gate"] as const;
 
 export function ReasonField() {
   return (

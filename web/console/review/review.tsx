@@ -6,7 +6,7 @@ import { goTo, linkTo, type Params } from "../address.ts";
 import { fromLocal } from "../decisions/filters.tsx";
 import { unpadded } from "../decisions/search.tsx";
 import { Unsaved } from "../labels/unsaved.tsx";
-import { Confirm } from "../parts/form.tsx";
+import { Confirm, Field, TIME_INPUT } from "../parts/form.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
 import { useRemote } from "../remote.ts";
@@ -36,18 +36,17 @@ function Draw({ gate, list }: { gate: string; list: SampleList }) {
         {describeNeed(list)}
         {list.tasksNeeded > 0 && " With more, the gate can certify more."}
       </p>
-      <label class="field">
-        Tasks
-        <input name="size" type="number" min={1} max={LIMITS.sampleDecisions} defaultValue={String(usual)} required />
-      </label>
-      <label class="field">
-        Only this doer (optional)
-        <input name="doer" maxLength={LIMITS.idLength} autocapitalize="off" />
-      </label>
-      <label class="field">
-        Only since (optional)
-        <input name="since" type="datetime-local" max="9999-12-31T23:59" />
-      </label>
+      <Field
+        label="Tasks"
+        name="size"
+        type="number"
+        min={1}
+        max={LIMITS.sampleDecisions}
+        defaultValue={String(usual)}
+        required
+      />
+      <Field label="Only this doer (optional)" name="doer" maxLength={LIMITS.idLength} autocapitalize="off" />
+      <Field label="Only since (optional)" name="since" {...TIME_INPUT} />
     </Confirm>
   );
 }
