@@ -16,7 +16,7 @@ const OPEN_AT_FIRST = 8;
 function Warnings({ doer: { warnings } }: { doer: ReportedDoer }) {
   if (warnings.length === 0) return null;
   return (
-    <div class="notice warn">
+    <div class="notice warn stack tight">
       {warnings.map((warning) => (
         <p>
           <strong>Warning.</strong> <Text>{warning}</Text>
@@ -120,11 +120,9 @@ export function Doers({ report }: { report: Report }) {
     <>
       {calibratedDoers(report).length > 0 && (
         <p id="basis" class="notice neutral">
-          <span>
-            <strong>Every rate here is from the calibration episodes, not held out.</strong> The threshold was chosen to
-            keep their risk within its limits, so that is no test of the guarantee. For held-out rates with intervals,
-            run <code>margingate replay {report.gate} FILE</code>.
-          </span>
+          <strong>Every rate here is from the calibration episodes, not held out.</strong> The threshold was chosen to
+          keep their risk within its limits, so that is no test of the guarantee. For held-out rates with intervals, run{" "}
+          <code>margingate replay {report.gate} FILE</code>.
         </p>
       )}
       {report.doers.length > 1 && (

@@ -9,7 +9,7 @@ export function Origin({ report: { doers } }: { report: Report }) {
   const [episodes, simulated] = [total("episodes"), total("simulated")];
   const origins = [...new Set(doers.map(({ origin }) => origin))];
   return (
-    <section id="origin" class={simulated > 0 ? "notice warn" : "notice neutral"} aria-label="Episodes">
+    <section id="origin" class={`notice stack tight ${simulated > 0 ? "warn" : "neutral"}`} aria-label="Episodes">
       {simulated > 0 && (
         <p>
           <strong>

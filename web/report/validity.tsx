@@ -18,7 +18,7 @@ export function Validity({ report }: { report: Report }) {
   const why = whyVoid(report);
   if (why !== null) {
     return (
-      <section id="standing" class="notice bad" aria-label="Validity">
+      <section id="standing" class="notice bad stack tight" aria-label="Validity">
         <strong>Do not sign off on this report: the gate is VOID, and nothing below is in force.</strong>
         <p>
           The cause: <Text>{why}</Text>.

@@ -12,20 +12,18 @@ export function HazardPreview({ hazard }: { hazard: Hazard }) {
   const { source, lossEvent, prophecies } = hazard;
   return (
     <Part title={lossEvent ? "Hazard: basin collapse" : "Hazard: paradox"}>
-      <div class="notice bad">
-        <p>
-          {SOURCES[source]},{" "}
-          {lossEvent ? (
-            <>
-              every future of <Text>{lossEvent.actor}</Text> ends in a loss. The longest ends in{" "}
-              <Text as="strong">{lossEvent.kind}</Text> at tick {lossEvent.tick}.
-            </>
-          ) : (
-            "two actors' moves exclude each other."
-          )}{" "}
-          Nobody can override this.
-        </p>
-      </div>
+      <p class="notice bad">
+        {SOURCES[source]},{" "}
+        {lossEvent ? (
+          <>
+            every future of <Text>{lossEvent.actor}</Text> ends in a loss. The longest ends in{" "}
+            <Text as="strong">{lossEvent.kind}</Text> at tick {lossEvent.tick}.
+          </>
+        ) : (
+          "two actors' moves exclude each other."
+        )}{" "}
+        Nobody can override this.
+      </p>
       {prophecies.length === 0 ? (
         <p class="muted">The previewed moves were not kept: they are redacted, or too large.</p>
       ) : (

@@ -14,7 +14,7 @@ const listed = (names: Alarm["keys"]) => names?.map((one) => `${one.name} (${cou
 export function AlarmNotice({ alarm }: { alarm: Alarm }) {
   const { cause, at, direction, since, actions, keys, effect, links } = alarm;
   return (
-    <div class="notice bad">
+    <div class="notice bad stack tight">
       <p>
         <strong>
           Latched at <Time at={at} />.

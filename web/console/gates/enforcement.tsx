@@ -85,9 +85,7 @@ export function Enforcement({ doer, ...props }: EnforcementProps & { doer?: Doer
       <ModeChoices gate={gate} chosen={doer ? (doer.ownEnforcement ?? "") : current} isOfDoer={doer !== undefined} />
       {others.length > 0 && (
         <p class="notice warn">
-          <span>
-            This will not change the mode of <Names doers={others} />.
-          </span>
+          This will not change the mode of <Names doers={others} />.
         </p>
       )}
     </Confirm>

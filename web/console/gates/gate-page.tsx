@@ -60,20 +60,16 @@ function ShardTroubles({ gate, shard: { shard, breaks, prunedBySizeAt } }: { gat
   return (
     <>
       {breaks.length > 0 && (
-        <div class="notice bad">
-          <p>
-            <strong>The ledger's shard {shard} has lost entries that it once reported.</strong> Check it with{" "}
-            <code>npx margingate ledger verify {gate}</code>.
-          </p>
-        </div>
+        <p class="notice bad">
+          <strong>The ledger's shard {shard} has lost entries that it once reported.</strong> Check it with{" "}
+          <code>npx margingate ledger verify {gate}</code>.
+        </p>
       )}
       {prunedBySizeAt && (
-        <div class="notice warn">
-          <p>
-            The ledger's shard {shard} is at its size limit, and last dropped entries early at{" "}
-            <Time at={prunedBySizeAt} />.
-          </p>
-        </div>
+        <p class="notice warn">
+          The ledger's shard {shard} is at its size limit, and last dropped entries early at{" "}
+          <Time at={prunedBySizeAt} />.
+        </p>
       )}
     </>
   );

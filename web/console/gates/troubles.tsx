@@ -20,15 +20,13 @@ function Unenforced({ gate, mode }: { gate: GateSummary; mode: keyof typeof UNEN
   const doers = gate.doers.filter(({ ownEnforcement }) => ownEnforcement === mode);
   if (!isGates && doers.length === 0) return null;
   return (
-    <div class={mode === "observe" ? "notice bad" : "notice warn"}>
-      <p>
-        <strong>
-          Not enforced: {isGates ? "the gate" : <Names doers={doers} />} {isGates || doers.length === 1 ? "is" : "are"}{" "}
-          in {mode}.
-        </strong>{" "}
-        {UNENFORCED[mode]}
-      </p>
-    </div>
+    <p class={mode === "observe" ? "notice bad" : "notice warn"}>
+      <strong>
+        Not enforced: {isGates ? "the gate" : <Names doers={doers} />} {isGates || doers.length === 1 ? "is" : "are"} in{" "}
+        {mode}.
+      </strong>{" "}
+      {UNENFORCED[mode]}
+    </p>
   );
 }
 
@@ -40,7 +38,7 @@ function Voided({ doers }: { doers: DoerStatus[] }) {
   const cause = <Text>{whyVoid ?? "there is no calibration"}</Text>;
   const isShared = doers.every((each) => each.whyVoid === whyVoid);
   return (
-    <div class="notice bad">
+    <div class="notice bad stack tight">
       <p>
         <strong>
           VOID for <Names doers={doers} />
@@ -70,24 +68,20 @@ export function Troubles({ gate }: { gate: GateSummary }) {
       <Unenforced gate={gate} mode="observe" />
       <Unenforced gate={gate} mode="rules" />
       {degraded.length > 0 && (
-        <div class="notice warn">
-          <p>
-            <strong>
-              The drift alarm is latched for <Names doers={degraded} />.
-            </strong>{" "}
-            {degraded.length === 1 ? degraded[0]?.drift?.latched?.effect : "Passes carry no bound until it is reset."}{" "}
-            <a href={linkTo("drift", { gate: name })}>See the drift</a>
-          </p>
-        </div>
+        <p class="notice warn">
+          <strong>
+            The drift alarm is latched for <Names doers={degraded} />.
+          </strong>{" "}
+          {degraded.length === 1 ? degraded[0]?.drift?.latched?.effect : "Passes carry no bound until it is reset."}{" "}
+          <a href={linkTo("drift", { gate: name })}>See the drift</a>
+        </p>
       )}
       {voided.length > 0 && <Voided doers={voided} />}
       {artefact?.expiresAt && expiresInMs > 0 && expiresInMs < EXPIRY_WARNING_MS && (
-        <div class="notice warn">
-          <p>
-            <strong>The calibration expires soon:</strong> <Time at={artefact.expiresAt} />. The gate is VOID from then
-            on.
-          </p>
-        </div>
+        <p class="notice warn">
+          <strong>The calibration expires soon:</strong> <Time at={artefact.expiresAt} />. The gate is VOID from then
+          on.
+        </p>
       )}
     </>
   );

@@ -40,7 +40,7 @@ function Refusal({ refused }: { refused: Refused }) {
     );
   }
   return (
-    <section class="notice bad refusal" aria-label={error ? "Not saved" : "Conflict"}>
+    <section class="notice bad stack tight refusal" aria-label={error ? "Not saved" : "Conflict"}>
       <p>
         <strong>Not saved.</strong> {titleOf(question)} of the decision at <Time at={record.at} />
         {action && <code>: {briefly(action)}</code>}

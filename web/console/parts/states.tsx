@@ -32,17 +32,15 @@ interface FailureProps {
 export function Failure({ error, lead = "That did not work", onRetry }: FailureProps) {
   if (!error) return null;
   return (
-    <div class="notice bad" role="alert">
-      <div class="row">
-        <p>
-          <strong>{lead}:</strong> <Text>{plainWords(error)}</Text>
-        </p>
-        {onRetry && (
-          <button type="button" class="push" onClick={onRetry}>
-            Try again
-          </button>
-        )}
-      </div>
+    <div class="notice bad row" role="alert">
+      <p>
+        <strong>{lead}:</strong> <Text>{plainWords(error)}</Text>
+      </p>
+      {onRetry && (
+        <button type="button" class="push" onClick={onRetry}>
+          Try again
+        </button>
+      )}
     </div>
   );
 }
