@@ -1,6 +1,8 @@
 import { exactPercent } from "../../core/calibrate/promises.ts";
 import { figure, percent } from "../shared/format.ts";
-import { Names, Table } from "./parts.tsx";
+import { Part } from "../shared/layout.tsx";
+import { Table } from "../shared/table.tsx";
+import { Text } from "../shared/text.tsx";
 import type { DoerProps } from "./results.tsx";
 import { thresholdText } from "./wording.ts";
 
@@ -22,7 +24,7 @@ export function Actions({ doer: { summary, byAction = [], per }, risk }: DoerPro
   };
   const rows = actions.map(({ name, proposed, certified, unsafe, unsafeOfCertified, risk: own = unsafe }) => ({
     cells: [
-      <Names of={[name]} />,
+      <Text as="code">{name}</Text>,
       ...[proposed, certified, unsafe].map(percent),
       certified > 0 ? percent(unsafeOfCertified) : "–",
       ...byTask(percent(own)),
@@ -30,23 +32,15 @@ export function Actions({ doer: { summary, byAction = [], per }, risk }: DoerPro
     ],
   }));
   const headings = ["Action", "Proposed in", "Certified", "Certified and unsafe", "Unsafe share of certified"];
+  if (limits.size > 0) headings.push(...byTask("Certified and unsafe, by task"), "Own α", "Own threshold");
   return (
-    <div class="figure stack tight">
-      <h3>{ACTIONS}</h3>
-      <Table
-        label={ACTIONS}
-        headings={
-          limits.size > 0
-            ? [...headings, ...byTask("Certified and unsafe, by task"), "Own α", "Own threshold"]
-            : headings
-        }
-        rows={rows}
-      />
+    <Part title={ACTIONS}>
+      <Table label={ACTIONS} headings={headings} rows={rows} />
       <p class="muted small">
         Certified, and certified and unsafe, are shares of the decisions that propose the action. A read-only or
         contracted one counts when it passes.
       </p>
-    </div>
+    </Part>
   );
 }
 
@@ -54,19 +48,18 @@ export function Features({ doer: { features } }: Pick<DoerProps, "doer">) {
   if (!features) return null;
   const rows = features.map(({ name, weight, category }) => ({
     cells: [
-      <Names of={[name]} />,
+      <Text as="code">{name}</Text>,
       figure(Math.abs(weight)),
       category ? "by category" : weight < 0 ? "riskier" : "safer",
     ],
   }));
   return (
-    <div class="figure stack tight">
-      <h3>{FEATURES}</h3>
+    <Part title={FEATURES}>
       <Table label={FEATURES} headings={["Feature", "Weight", "Higher is"]} rows={rows} />
       <p class="muted small">
         The score is learned from other episodes than those that set the threshold. A weight is how far one standard
         deviation of the feature moves the log-odds of being safe. Features that go together share theirs.
       </p>
-    </div>
+    </Part>
   );
 }

@@ -1,7 +1,8 @@
 import { amount, exactPercent, LIMIT_SETTINGS } from "../../core/calibrate/promises.ts";
 import type { Risk } from "../../core/gate/types.ts";
 import { count, percent } from "../shared/format.ts";
-import { Table } from "./parts.tsx";
+import { Part } from "../shared/layout.tsx";
+import { Table } from "../shared/table.tsx";
 import type { DoerProps } from "./results.tsx";
 import { thresholdText } from "./wording.ts";
 
@@ -45,8 +46,7 @@ export function Alternatives({ doer: { summary, delta, per, weighted, byAction, 
     return { cells, current };
   });
   return (
-    <div class="figure alternatives stack tight">
-      <h3>{title}</h3>
+    <Part title={title}>
       <Table label={title} headings={[name, ...headingsOf(probing)]} rows={rows} />
       <p class="muted small">
         A decision is held up if it is asked about or rejected{probing && ", after any probe"}. Only values that there
@@ -57,6 +57,6 @@ export function Alternatives({ doer: { summary, delta, per, weighted, byAction, 
         {weighted && " The threshold is the lowest that a check can get, and the risk is at that one."} To change {name}
         , edit the gate and calibrate it again, on fresh episodes if these figures guided the choice.
       </p>
-    </div>
+    </Part>
   );
 }

@@ -1,12 +1,12 @@
 import { useState } from "preact/hooks";
 import type { CalibratedDoer, InfeasibleDoer, Report, ReportedDoer } from "../../core/artefact/report.ts";
 import { count, percent } from "../shared/format.ts";
+import { Table } from "../shared/table.tsx";
 import { Text } from "../shared/text.tsx";
 import { Actions, Features } from "./actions.tsx";
 import { Alternatives } from "./alternatives.tsx";
 import { Curves } from "./curves.tsx";
 import { PlausibleSets, Scores } from "./distributions.tsx";
-import { Table } from "./parts.tsx";
 import { Headline, Settings } from "./results.tsx";
 import { calibratedDoers, units } from "./wording.ts";
 

@@ -1,51 +1,8 @@
 import type { ComponentChildren } from "preact";
-import { useRef } from "preact/hooks";
 import { Chart, type Palette, type Plot } from "../shared/chart.tsx";
-import { Scroll } from "../shared/layout.tsx";
+import { Part } from "../shared/layout.tsx";
+import { Table, type TableProps } from "../shared/table.tsx";
 import { Text } from "../shared/text.tsx";
-
-interface Row {
-  cells: ComponentChildren[];
-  /** Stands in place of the cells that are missing. */
-  remark?: ComponentChildren;
-  current?: boolean;
-}
-
-interface TableProps {
-  label: string;
-  headings: string[];
-  rows: Row[];
-}
-
-/** A row's first cell names it, and the rest are figures. */
-export function Table({ label, headings, rows }: TableProps) {
-  return (
-    <Scroll label={label}>
-      <table>
-        <thead>
-          <tr>
-            {headings.map((heading, column) => (
-              <th scope="col" class={column > 0 ? "number" : undefined}>
-                {heading}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {rows.map(({ cells: [name, ...figures], remark, current }) => (
-            <tr aria-current={current || undefined}>
-              <th scope="row">{name}</th>
-              {figures.map((cell) => (
-                <td class="number">{cell}</td>
-              ))}
-              {remark && <td colSpan={headings.length - figures.length - 1}>{remark}</td>}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </Scroll>
-  );
-}
 
 interface FigureProps extends Omit<TableProps, "label"> {
   title: string;
@@ -57,16 +14,9 @@ interface FigureProps extends Omit<TableProps, "label"> {
 
 /** A chart, how to read it, and its figures as a table. */
 export function Figure({ title, description, plot, headings, rows, children }: FigureProps) {
-  const figure = useRef<HTMLDivElement>(null);
-  // Not every browser lets a canvas be drawn again for paper, so print has to know which colours it holds.
-  const plotNotingScheme = (palette: Palette) => {
-    figure.current?.toggleAttribute("data-dark", matchMedia("screen and (prefers-color-scheme: dark)").matches);
-    return plot(palette);
-  };
   return (
-    <div class="figure stack tight" ref={figure}>
-      <h3>{title}</h3>
-      <Chart description={`${title}. ${description}`} plot={plotNotingScheme} />
+    <Part title={title}>
+      <Chart description={`${title}. ${description}`} plot={plot} />
       <p class="muted small">{children}</p>
       <details class="figures small">
         <summary>
@@ -74,16 +24,15 @@ export function Figure({ title, description, plot, headings, rows, children }: F
         </summary>
         <Table label={title} headings={headings} rows={rows} />
       </details>
-    </div>
+    </Part>
   );
 }
 
 export function NoFigure({ title, children }: Pick<FigureProps, "title" | "children">) {
   return (
-    <div class="figure stack tight">
-      <h3>{title}</h3>
+    <Part title={title}>
       <p class="muted">{children}</p>
-    </div>
+    </Part>
   );
 }
 

@@ -58,6 +58,8 @@ export function Chart({ description, plot }: ChartProps) {
   useEffect(() => {
     const draw = () => {
       const { marks = [], type, data, options = {} } = plot(adoptTheme());
+      // Not every browser lets a canvas be drawn again for paper, so print has to know which colours it holds.
+      canvas.current?.toggleAttribute("data-dark", matchMedia("screen and (prefers-color-scheme: dark)").matches);
       if (drawn.current) {
         const { drawing } = drawn.current;
         // A series that the reader has hidden stays hidden.

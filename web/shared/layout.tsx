@@ -19,7 +19,7 @@ export function Facts({ of }: { of: Record<string, ComponentChild> }) {
 
 export function Part({ title, children }: { title: string; children: ComponentChildren }) {
   return (
-    <div class="stack tight">
+    <div class="part stack tight">
       <h3>{title}</h3>
       {children}
     </div>
