@@ -1,4 +1,5 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { createContext } from "preact";
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import { useSession } from "./session.ts";
 
 export interface Remote<Data> {
@@ -55,6 +56,16 @@ export function useLoaded<Data>(
 export function useRemote<Data>(path: string | null, everyMs?: number): Remote<Data> {
   const { request } = useSession();
   return useLoaded(path, () => request<Data>("GET", path as string), everyMs);
+}
+
+/** Reloads every `Loaded` around a component. */
+export const ReloadContext = createContext(() => {});
+
+/** Sends a change, then reloads what is shown. It does so on a failure too: what got no answer may have been done. */
+export function useChange() {
+  const { request } = useSession();
+  const reload = useContext(ReloadContext);
+  return (method: "POST" | "PUT", path: string, body: object) => request(method, path, body).finally(reload);
 }
 
 export interface Act {

@@ -24,12 +24,13 @@ export type Palette = Record<(typeof COLOURS)[number], string>;
 
 export type Plot = Pick<ChartConfiguration<"bar" | "line">, "type" | "data" | "options"> & { marks?: Mark[] };
 
-function adoptTheme(): Palette {
-  const style = getComputedStyle(document.body);
-  // The minifier may have shortened a colour; a canvas gives it back in full.
+function adoptTheme(canvas: HTMLCanvasElement): Palette {
+  const style = getComputedStyle(canvas);
+  // Only an element's style resolves `light-dark()`. A canvas then gives the colour in hex.
   const pen = document.createElement("canvas").getContext("2d") as CanvasRenderingContext2D;
   const entries = COLOURS.map((name) => {
-    pen.fillStyle = style.getPropertyValue(`--${name}`);
+    canvas.style.color = `var(--${name})`;
+    pen.fillStyle = style.color;
     return [name, pen.fillStyle];
   });
   const palette: Palette = Object.fromEntries(entries);
@@ -56,10 +57,11 @@ export function Chart({ description, plot }: ChartProps) {
   const drawn = useRef<{ drawing: Drawing<"bar" | "line">; marks: Mark[] } | null>(null);
 
   useEffect(() => {
+    const element = canvas.current as HTMLCanvasElement;
     const draw = () => {
-      const { marks = [], type, data, options = {} } = plot(adoptTheme());
+      const { marks = [], type, data, options = {} } = plot(adoptTheme(element));
       // Not every browser lets a canvas be drawn again for paper, so print has to know which colours it holds.
-      canvas.current?.toggleAttribute("data-dark", matchMedia("screen and (prefers-color-scheme: dark)").matches);
+      element.toggleAttribute("data-dark", matchMedia("screen and (prefers-color-scheme: dark)").matches);
       if (drawn.current) {
         const { drawing } = drawn.current;
         // A series that the reader has hidden stays hidden.
@@ -70,7 +72,7 @@ export function Chart({ description, plot }: ChartProps) {
         Object.assign(drawing, { data, options }).update();
       } else {
         const plugins = [marksPlugin(() => drawn.current?.marks ?? marks)];
-        const drawing = new Drawing(canvas.current as HTMLCanvasElement, { type, data, options, plugins });
+        const drawing = new Drawing(element, { type, data, options, plugins });
         drawn.current = { drawing, marks };
       }
     };

@@ -9,14 +9,10 @@ import { LIVE_MS, useRemote } from "../remote.ts";
 import { route } from "../session.ts";
 import { Monitor } from "./monitor.tsx";
 
-function GateDrift({ name, onReset }: { name: string; onReset(): void }) {
+function GateDrift({ name }: { name: string }) {
   const remote = useRemote<GateDetail>(route`/admin/gates/${name}?minutes=1`, LIVE_MS);
   // Those that were latched on arrival come first, and stay where they are when they are reset.
   const urgent = useRef<Set<string>>(null);
-  function reloadAll() {
-    remote.reload();
-    onReset();
-  }
   return (
     <Loaded remote={remote}>
       {(gate) => {
@@ -39,7 +35,7 @@ function GateDrift({ name, onReset }: { name: string; onReset(): void }) {
             {gate.drift
               .toSorted((a, b) => rank(a.stratum) - rank(b.stratum))
               .map((drift) => (
-                <Monitor key={drift.stratum} gate={gate} drift={drift} onReset={reloadAll} />
+                <Monitor key={drift.stratum} gate={gate} drift={drift} />
               ))}
             <Events events={gate.events.filter(({ kind }) => kind === "latch" || kind === "reset")} />
           </>
@@ -71,7 +67,7 @@ export function Drift({ params: { gate: shown } }: { params: Params }) {
                 </a>
               ))}
             </nav>
-            {shown !== undefined && <GateDrift key={shown} name={shown} onReset={remote.reload} />}
+            {shown !== undefined && <GateDrift key={shown} name={shown} />}
           </>
         )}
       </Loaded>

@@ -7,6 +7,7 @@ import { Badge } from "../parts/badge.tsx";
 import { Confirm, ReasonField } from "../parts/form.tsx";
 import { Empty } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
+import { useChange } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 import { AlarmNotice } from "./alarm.tsx";
 import { evidenceCaption, evidencePlot, scorePlot } from "./plots.ts";
@@ -15,15 +16,10 @@ function middleOf(scores: number[]): string {
   return figure(Float64Array.from(scores, numberOf).sort()[scores.length >> 1]);
 }
 
-interface MonitorProps {
-  gate: GateDetail;
-  drift: DriftDetail;
-  onReset(): void;
-}
-
 /** One stratum's two tests. */
-export function Monitor({ gate, drift, onReset }: MonitorProps) {
-  const { may, request } = useSession();
+export function Monitor({ gate, drift }: { gate: GateDetail; drift: DriftDetail }) {
+  const { may } = useSession();
+  const change = useChange();
   const { stratum, latched, scores, outcomes, ks, recent, reference, raisedBy, resetAt, settings } = drift;
   const doer = gate.risk?.mode === "agnostic" ? undefined : stratum;
   const name = doer ?? "All doers";
@@ -42,9 +38,7 @@ export function Monitor({ gate, drift, onReset }: MonitorProps) {
               opener="Reset…"
               title={`Reset the alarm of ${doer ?? "all doers"} at ${gate.name}`}
               verb="Reset"
-              onConfirm={({ reason }) =>
-                request("POST", route`/admin/gates/${gate.name}/drift/reset`, { reason, doer }).finally(onReset)
-              }
+              onConfirm={({ reason }) => change("POST", route`/admin/gates/${gate.name}/drift/reset`, { reason, doer })}
             >
               <p>
                 Both tests start again, and passes claim the bound again. Reset once the cause is gone. If the change is

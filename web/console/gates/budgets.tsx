@@ -4,20 +4,20 @@ import { Fold } from "../../shared/layout.tsx";
 import { spelledOut, Text } from "../../shared/text.tsx";
 import { Confirm, Field, ReasonField } from "../parts/form.tsx";
 import { Time } from "../parts/time.tsx";
+import { useChange } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 
 interface BudgetProps {
   gate: string;
   budget: BudgetStatus;
-  onChange(): void;
 }
 
 const useText = (used: number, left: number) => `${amountText(used)} used, ${amountText(left)} left`;
 
-function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed }, onChange }: BudgetProps) {
-  const { request } = useSession();
+function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed } }: BudgetProps) {
+  const change = useChange();
   const put = (value: number | null, reason?: string) =>
-    request("PUT", route`/admin/gates/${gate}/budgets/${name}`, { limit: value, reason }).finally(onChange);
+    change("PUT", route`/admin/gates/${gate}/budgets/${name}`, { limit: value, reason });
   const which = <span class="for-readers"> of {spelledOut(name)}</span>;
   return (
     <div class="row push">
@@ -87,8 +87,6 @@ function Budget(props: BudgetProps) {
   );
 }
 
-export function Budgets({ gate, onChange }: { gate: GateSummary; onChange(): void }) {
-  return gate.budgets.map((budget) => (
-    <Budget key={budget.name} gate={gate.name} budget={budget} onChange={onChange} />
-  ));
+export function Budgets({ gate }: { gate: GateSummary }) {
+  return gate.budgets.map((budget) => <Budget key={budget.name} gate={gate.name} budget={budget} />);
 }

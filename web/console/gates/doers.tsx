@@ -39,10 +39,9 @@ interface DoersProps {
   gate: GateSummary;
   /** Show only so many, the busiest first, besides those with a mode of their own. */
   most?: number;
-  onChange(): void;
 }
 
-export function Doers({ gate, most = Infinity, onChange }: DoersProps) {
+export function Doers({ gate, most = Infinity }: DoersProps) {
   const busiest = new Set(gate.doers.toSorted((a, b) => checksOf(b) - checksOf(a)).slice(0, most));
   const shown = gate.doers.filter((doer) => busiest.has(doer) || doer.ownEnforcement);
   const others = gate.doers.length - shown.length;
@@ -85,7 +84,7 @@ export function Doers({ gate, most = Infinity, onChange }: DoersProps) {
                 <Mix doer={doer} />
               </td>
               <td>
-                <Enforcement gate={gate} doer={doer} onChange={onChange} />
+                <Enforcement gate={gate} doer={doer} />
               </td>
             </tr>
           ))}

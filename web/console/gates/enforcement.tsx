@@ -5,6 +5,7 @@ import { spelledOut } from "../../shared/text.tsx";
 import { unpadded } from "../decisions/search.tsx";
 import { Badge } from "../parts/badge.tsx";
 import { Confirm, Field, ID_INPUT } from "../parts/form.tsx";
+import { useChange } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 import { Names } from "./status.tsx";
 
@@ -40,22 +41,15 @@ function ModeChoices({ gate, chosen, isOfDoer }: { gate: GateSummary; chosen?: s
   );
 }
 
-interface EnforcementProps {
-  gate: GateSummary;
-  onChange(): void;
-}
-
-function useSwitch({ gate, onChange }: EnforcementProps) {
-  const { request } = useSession();
-  // A switch that got no answer may have been made.
+function useSwitch(gate: GateSummary) {
+  const change = useChange();
   return (mode: string | undefined, doer: string | undefined) =>
-    request("PUT", route`/admin/gates/${gate.name}/enforcement`, { mode: mode ?? null, doer }).finally(onChange);
+    change("PUT", route`/admin/gates/${gate.name}/enforcement`, { mode: mode ?? null, doer });
 }
 
 /** Shows the enforcement mode of a gate or one of its doers, and switches it. */
-export function Enforcement({ doer, ...props }: EnforcementProps & { doer?: DoerStatus }) {
-  const { gate } = props;
-  const switchTo = useSwitch(props);
+export function Enforcement({ gate, doer }: { gate: GateSummary; doer?: DoerStatus }) {
+  const switchTo = useSwitch(gate);
   const { may } = useSession();
   const current = (doer ?? gate).enforcement;
   const subject = doer ? `${doer.doer} at ${gate.name}` : gate.name;
@@ -93,9 +87,8 @@ export function Enforcement({ doer, ...props }: EnforcementProps & { doer?: Doer
 }
 
 /** For a doer that is not listed, as it has made no check yet. */
-export function NewDoerMode(props: EnforcementProps) {
-  const { gate } = props;
-  const switchTo = useSwitch(props);
+export function NewDoerMode({ gate }: { gate: GateSummary }) {
+  const switchTo = useSwitch(gate);
   if (!useSession().may("admin")) return null;
   return (
     <Confirm

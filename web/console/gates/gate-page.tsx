@@ -101,16 +101,16 @@ export function GatePage({ name }: { name: string }) {
               <div class="row">
                 <h2>Doers</h2>
                 <div class="row push">
-                  <NewDoerMode gate={gate} onChange={remote.reload} />
-                  <Enforcement gate={gate} onChange={remote.reload} />
+                  <NewDoerMode gate={gate} />
+                  <Enforcement gate={gate} />
                 </div>
               </div>
-              <Doers gate={gate} onChange={remote.reload} />
+              <Doers gate={gate} />
             </section>
             {gate.budgets.length > 0 && (
               <section class="card">
                 <h2>Budgets</h2>
-                <Budgets gate={gate} onChange={remote.reload} />
+                <Budgets gate={gate} />
               </section>
             )}
             {gate.risk && <Harm gate={gate} />}

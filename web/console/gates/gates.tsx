@@ -43,12 +43,12 @@ function Overview() {
                     {gate.risk ? `Unsafe passes: ${describeLimits(gate.risk)}` : "Rules alone"}
                   </span>
                   <div class="push">
-                    <Enforcement gate={gate} onChange={remote.reload} />
+                    <Enforcement gate={gate} />
                   </div>
                 </div>
                 <Troubles gate={gate} />
-                <Doers gate={gate} most={DOERS_SHOWN} onChange={remote.reload} />
-                <Budgets gate={gate} onChange={remote.reload} />
+                <Doers gate={gate} most={DOERS_SHOWN} />
+                <Budgets gate={gate} />
               </section>
             ))
         }

@@ -1,6 +1,7 @@
 import type { ComponentChild, ComponentChildren } from "preact";
+import { useContext } from "preact/hooks";
 import { Text } from "../../shared/text.tsx";
-import type { Remote } from "../remote.ts";
+import { ReloadContext, type Remote } from "../remote.ts";
 import { plainWords } from "./errors.ts";
 import { clockTime } from "./time.tsx";
 
@@ -53,15 +54,20 @@ export function NotLoaded({ error, onRetry }: Omit<FailureProps, "lead">) {
 /** Shows what was last loaded. If it could not be refreshed, it says how old it is. */
 export function Loaded<Data>({ remote, children }: { remote: Remote<Data>; children(data: Data): ComponentChild }) {
   const { data, error, loadedAt, reload } = remote;
+  const reloadOuter = useContext(ReloadContext);
+  function reloadAll() {
+    reload();
+    reloadOuter();
+  }
   if (data === undefined) return <NotLoaded error={error} onRetry={reload} />;
   return (
-    <>
+    <ReloadContext.Provider value={reloadAll}>
       {error && (
         <div class="stale">
           <Failure error={error} lead={`Not updated since ${clockTime(loadedAt ?? 0)}`} onRetry={reload} />
         </div>
       )}
       {children(data)}
-    </>
+    </ReloadContext.Provider>
   );
 }
