@@ -99,7 +99,7 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
 
   return (
     <>
-      <header class="top">
+      <header class="row top">
         <strong class="brand">margingate</strong>
         <nav aria-label="Views">
           {tabs.map(({ view, title }) => (
@@ -113,7 +113,7 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
             </a>
           ))}
         </nav>
-        <div class="who">
+        <div class="line push who">
           <span class="muted" title={me.name}>
             <Text>{me.name}</Text>
           </span>

@@ -82,7 +82,7 @@ function Doer({ doer, report, position }: { doer: ReportedDoer; report: Report; 
           </button>
         )}
       </div>
-      <div class={isOpen ? "figures-of" : "figures-of print-only"}>
+      <div class={isOpen ? "stack figures-of" : "stack figures-of print-only"}>
         {doer.feasible ? <Calibrated doer={doer} report={report} charts={isOpen} /> : <Infeasible doer={doer} />}
       </div>
     </section>

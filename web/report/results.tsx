@@ -16,7 +16,7 @@ const MEASURES = { decision: "of all decisions", "task-average": "of a task's de
 function Tile({ term, value, note }: { term: string; value: string; note: string }) {
   return (
     <div>
-      <dt>{term}</dt>
+      <dt class="small">{term}</dt>
       <dd class="value">{value}</dd>
       <dd class="muted small">{note}</dd>
     </div>

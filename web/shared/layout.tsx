@@ -9,7 +9,7 @@ export function Facts({ of }: { of: Record<string, ComponentChild> }) {
     <dl class="facts">
       {known.map(([name, value]) => (
         <div key={name}>
-          <dt>{name}</dt>
+          <dt class="muted small">{name}</dt>
           <dd>{typeof value === "string" ? <Text>{value}</Text> : value}</dd>
         </div>
       ))}

@@ -116,7 +116,7 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
 
   return (
     <div ref={place} class="stack tight" tabIndex={-1}>
-      <div class="answer" aria-live="polite">
+      <div class="stack answer" aria-live="polite">
         <div class={isOpen ? "stack tight" : "stack tight gone"}>
           <Field
             label="Note, which the agent can read"

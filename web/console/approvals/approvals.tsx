@@ -122,7 +122,7 @@ function Lists({ params: { gate, show }, queue }: PageProps) {
       <div class="stack tight">
         <div class="row heading">
           <h1>Approvals</h1>
-          <nav class="pills push" aria-label="Approvals">
+          <nav class="row pills push" aria-label="Approvals">
             <a href={linkTo("approvals", { gate })} aria-current={!inHistory}>
               Waiting
             </a>

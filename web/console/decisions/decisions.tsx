@@ -16,7 +16,7 @@ export function Decisions({ params }: { params: Params }) {
   return (
     <div class={id ? "stack decisions open" : "stack decisions"}>
       <Filters gate={gate} filters={filters} find={find} openId={id} onRefresh={refresh} />
-      <div class="split">
+      <div class="stack split">
         <List
           key={`${gates} ${queryOf(query)} ${refreshes}`}
           gates={gates}

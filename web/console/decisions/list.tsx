@@ -34,8 +34,8 @@ function Row({ record, kind, namesGate }: { record: DecisionRecord; kind: LabelK
         {reasonCode}
       </span>
       <span class="doer">{spelledOut(doer)}</span>
-      <span class="score">{evaluation.score !== null && figure(evaluation.score)}</span>
-      <span class="label">{kind !== "none" && <Badge word={kind} />}</span>
+      <span class="number score">{evaluation.score !== null && figure(evaluation.score)}</span>
+      <span class="number label">{kind !== "none" && <Badge word={kind} />}</span>
     </>
   );
 }
@@ -91,13 +91,13 @@ export function List({ gates, filters, openId, linkOf }: ListProps) {
         </Empty>
       )}
       {loaded && loaded.decisions.length > 0 && (
-        <ol class="rows" aria-label="Decisions, newest first">
+        <ol class="card rows" aria-label="Decisions, newest first">
           <li class="titles" aria-hidden="true">
             {["Time", "Decision", "Action", "Reason", "Doer"].map((title) => (
               <span key={title}>{title}</span>
             ))}
-            <span class="score">Score</span>
-            <span class="label">Label</span>
+            <span class="number score">Score</span>
+            <span class="number label">Label</span>
           </li>
           {loaded.decisions.map((record) => (
             <li key={record.id}>

@@ -60,7 +60,7 @@ export function Drift({ params: { gate: shown } }: { params: Params }) {
       <Loaded remote={remote}>
         {({ gates }) => (
           <>
-            <nav class="pills" aria-label="Gates">
+            <nav class="row pills" aria-label="Gates">
               {gates.map(({ name, status }) => (
                 <a key={name} href={linkTo("drift", { gate: name })} aria-current={name === shown}>
                   {name} {status === "DEGRADED" && <Badge word="LATCHED" />}

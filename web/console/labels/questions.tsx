@@ -34,8 +34,8 @@ export function Questions({ record, probe, answerTo, current, isHeld, onAnswer }
     const action = typeof question === "number" ? actions[question] : probe;
     const whyNot = question === "probe" ? "Its record is not at hand." : "It was too large to keep.";
     return (
-      <fieldset key={question} class="question" aria-current={question === current}>
-        <legend>{titleOf(question)}</legend>
+      <fieldset key={question} class="stack question" aria-current={question === current}>
+        <legend class="muted small">{titleOf(question)}</legend>
         {action ? <ActionView action={action} /> : <p class="muted">{whyNot}</p>}
         <div class="row">
           {CHOICES.map(({ answer, text, tone, key }) => (
@@ -84,7 +84,7 @@ export function FamilyField({ value, families = [], onInput, onBlur }: FamilyPro
           <option key={family} value={family} />
         ))}
       </datalist>
-      <small class={isStrange ? "hint warn" : "hint warn gone"}>The gate has not proposed this family lately.</small>
+      <span class={isStrange ? "hint warn" : "hint warn gone"}>The gate has not proposed this family lately.</span>
     </div>
   );
 }

@@ -12,7 +12,7 @@ function Command({ text }: { text: string }) {
       () => setSaid("Not copied"),
     );
   return (
-    <div class="command">
+    <div class="line command">
       <Text as="code">{text}</Text>
       {isSecureContext && (
         <button type="button" onClick={copy} onBlur={() => setSaid("Copy")}>
@@ -30,7 +30,7 @@ export function Steps({ of }: { of: MendStep[] }) {
     command: `export MARGINGATE_URL=${shellWord(WORKER_URL)} MARGINGATE_KEY=YOUR_ADMIN_KEY`,
   };
   return (
-    <ol class="steps">
+    <ol class="stack steps">
       {[connect, ...of].map(({ text, command }) => (
         <li key={text}>
           <p>{text}</p>

@@ -37,7 +37,7 @@ function Tree({ value, depth }: { value: unknown; depth: number }) {
     <dl class="tree">
       {entries.map(([name, item]) => (
         <div key={name}>
-          <dt>
+          <dt class="muted">
             <Text>{Array.isArray(value) ? `[${name}]` : /^\S+$/.test(name) ? name : `"${name}"`}</Text>
           </dt>
           <dd>
