@@ -10,18 +10,14 @@ import { Time } from "../parts/time.tsx";
 
 const withInterval = ({ value, low, high }: HarmRate) => `${percent(value)} (${percent(low)} to ${percent(high)})`;
 
-function Finding({ harm }: { harm: MeasuredHarm }) {
-  const finding = harmFinding(harm);
-  return finding ? <span class={`badge ${finding.tone}`}>{finding.text}</span> : null;
-}
-
 function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
   const { promised, ofAll, ofCertified, risk, decisions, tasks, unlabelled, from, to, newest } = harm;
+  const finding = harmFinding(harm);
   return (
     <section class="stack tight" aria-label={`Harm by ${doer}`}>
       <div class="row">
         <Text as="h3">{doer}</Text>
-        <Finding harm={harm} />
+        {finding && <span class={`badge ${finding.tone}`}>{finding.text}</span>}
       </div>
       <Facts
         of={{
