@@ -126,12 +126,17 @@ class GatedCall<Runtime> {
       if (!approval || asked++ > APPROVALS_PER_CALL) {
         return this.refuse(decision.reasonCode === "DENIED" ? "denied" : "blocked", decision.feedback);
       }
-      const isNews = this.attempt.resumed !== true || approval.decisionId === decision.id;
+      const isOwn = approval.decisionId === decision.id;
+      const isNews = this.attempt.resumed !== true || isOwn;
       if (approval.state === "pending" && isNews) await this.tell("onApproval", onApproval, approval);
-      this.approval = await awaitAnswer(gate.client, approval, { waitMs, signal });
-      const { state, used } = this.approval;
+      const answered = await awaitAnswer(gate.client, approval, { waitMs, signal });
+      const { state, used } = answered;
+      // A retry may have waited on another context's approval. Only a check can say whether it may have the note.
+      const hasJoined = this.attempt.resumed === "retry" && approval.state === "pending" && !isOwn;
+      if (state === "denied" && hasJoined) continue;
+      this.approval = answered;
       if (state !== "approved" || used)
-        return this.refuse(state === "approved" ? "used" : state, approvalFeedback(this.approval));
+        return this.refuse(state === "approved" ? "used" : state, approvalFeedback(answered));
     }
   }
 

@@ -20,9 +20,8 @@ export function writeNote<Note>(run: RunContext, name: string, note: Note): Note
 export interface Paused {
   turn: string;
   args: unknown;
+  /** Absent if the tool's own `needsApproval` paused it. */
   approval?: string;
-  /** The tool's own `needsApproval` paused it, so the gate has yet to see it. */
-  isUnchecked?: boolean;
   /** As JSON: what its agent was started with, if that is a tool with parameters. */
   input?: string;
   /** It has been resumed. */

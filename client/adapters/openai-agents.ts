@@ -92,9 +92,7 @@ export function gatedTool<
     calls.end(paused.at);
     // Among like calls that differ in their defaults or turns, this may be another agent's, which only its context may claim.
     const others = alike.filter(({ ended, turn }) => !ended || turn === paused.turn);
-    const resumed = others.every(
-      ({ turn, args, isUnchecked }) => !isUnchecked && turn === paused.turn && sameJson(args, paused.args),
-    );
+    const resumed = others.every(({ turn, args }) => turn === paused.turn && sameJson(args, paused.args));
     return { ...attemptOf(run, callId, paused.args), turn: paused.turn, resumed };
   }
 
@@ -116,7 +114,8 @@ export function gatedTool<
       const outcome =
         !asksItself && settings.pause && (await steps.before(run, { ...attemptOf(run, callId, args), turn }));
       const approval = outcome && isPending(outcome) ? outcome.details.approval?.id : undefined;
-      if (asksItself || approval) calls.add({ turn, args, approval, isUnchecked: asksItself });
+      // The gate has not seen a call that asks itself, so only a turn of its own keeps it from another agent's approval.
+      if (asksItself || approval) calls.add({ turn: asksItself ? crypto.randomUUID() : turn, args, approval });
       return Boolean(asksItself || approval);
     },
     async execute(parsed, run, details) {

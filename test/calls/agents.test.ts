@@ -135,3 +135,24 @@ test("spelling out a default earns no new roll of the score", async () => {
   await generateText({ model, prompt: "Fill.", stopWhen: stepCountIs(9), telemetry: { isEnabled: false }, ...gated });
   expect([ran, scores]).toEqual([[], []]);
 });
+
+test("an OpenAI tool with its own needsApproval runs once on one approval, however often its state is resumed", async () => {
+  const [ran, approvals, context] = [[], [], { ask: true }];
+  const tool = gatedTool(
+    { name: "fill", description: "", parameters: schema, needsApproval: true, execute: (args) => ran.push(args) },
+    { gate: served.client().gate("desk"), context: () => context, onApproval: (approval) => approvals.push(approval) },
+  );
+  const saved = `${(await runner.run(agentWith(tool, [[CALL]]), "Fill.")).state}`;
+  async function runsAfterResuming() {
+    const agent = agentWith(tool, []);
+    const state = await RunState.fromString(agent, saved);
+    for (const interruption of state.getInterruptions()) state.approve(interruption);
+    await runner.run(agent, state);
+    return ran.length;
+  }
+  await runsAfterResuming();
+  context.ask = false;
+  expect(await runsAfterResuming()).toBe(0);
+  await served.answer(approvals[0], "approve");
+  expect([await runsAfterResuming(), await runsAfterResuming(), approvals.length]).toEqual([1, 1, 1]);
+});

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { clear } from "../../client/index.ts";
 import { seededRandom, standardNormal } from "../../core/index.ts";
 import { command, jsonLines } from "../ledger/support.ts";
+import { scoreCheck } from "../support/gates.ts";
 import { eventually, inFlight } from "../support/worker.ts";
-import { leaks } from "./gates.ts";
 import { serveGates, unique } from "./served.ts";
 
 // What a person's answer, and a refusal by score, cover. All through `guard`, with its defaults but for the wait.
@@ -87,6 +88,15 @@ describe("a denial", () => {
     expect([other.decision, JSON.stringify(other).includes(NOTE)]).toEqual(["REJECT_DENIED", false]);
   });
 
+  test("keeps its note from such a retry that was waiting for it", async () => {
+    const [gate, attempt] = [served.client().gate("desk"), { name: "call", args: unique(), resumed: "retry" }];
+    const retry = (context, more) => clear({ gate, group: "host", context: () => context, ...more }, attempt);
+    const { approval } = (await retry(ANN)).details;
+    const other = await retry(BOB, { waitMs: 5000, onApproval: () => served.answer(approval, "deny", NOTE) });
+    expect([other.details.why, other.feedback.includes(NOTE)]).toEqual(["denied", false]);
+    expect((await retry(ANN)).feedback).toContain(NOTE);
+  });
+
   test("holds whatever a repeat scores", async () => {
     const [tool, args] = [served.tool("scored", { group: "rescored", askOn: ["REJECT_ACTION"] }), unique()];
     await served.answer((await tool(args, { score: 0.38 })).approval, "deny");
@@ -151,22 +161,13 @@ test("an agent may re-plan after a refusal by score, and a person may still appr
   expect(await tool(args, { score: 0.99 }, { callId, resumed: true })).toBe("ran");
 });
 
-test("a call that is told to probe is not rolled again either, and its second stage still passes", async () => {
-  const request = {
-    gate: "gauged",
-    group: "probing",
-    context: { level: 50 },
-    candidates: [{ name: "fill", args: { litres: 60 } }],
+test("asking for a privilege earns no new roll of the score", async () => {
+  const reasonFor = async (args, score) => {
+    const request = scoreCheck(score, { group: "sudo", candidates: [{ name: "call", args, score }] });
+    return (await served.check({ ...request, incidental: { privileges: ["sudo"] } })).reasonCode;
   };
-  const { decision, id: parent } = await served.check({ ...request, ...leaks(0, 30) });
-  const [again, second] = [{}, { stage: 2, parent }].map((stage) =>
-    served.check({ ...request, ...leaks(30), ...stage }),
-  );
-  expect([decision, (await again).reasonCode, (await second).reasonCode]).toEqual([
-    "PROBE",
-    "ATTEMPTS_EXHAUSTED",
-    "CERTIFIED",
-  ]);
+  await reasonFor({ path: "/" }, 0.01);
+  expect(await reasonFor({ path: "/", sudo: true }, 0.99)).toBe("ATTEMPTS_EXHAUSTED");
 });
 
 test("different calls that are all named call_0 each count for the alarm", async () => {

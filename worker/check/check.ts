@@ -55,6 +55,7 @@ export class Check {
   private live: Live;
   private needsSpec = false;
   private ledgerFailed = false;
+  private firstContext?: string;
   private evaluated?: { findings: Findings; past: CallHistory };
 
   constructor(
@@ -88,13 +89,15 @@ export class Check {
 
   private async settle(): Promise<CheckResponse> {
     const { request, provenance, served } = this;
-    if (request.stage === 2) {
-      this.request = { ...request, stage: 1 };
-      Object.assign(provenance, await this.claims.stageTwo(request, this.arrival.token));
-      if (provenance.parent !== undefined) this.request = request;
-    }
     const { renews } = request;
+    // It is a first stage until it is shown to be a second, even if storage fails meanwhile.
+    if (request.stage === 2) this.request = { ...request, stage: 1 };
     if (renews && (await this.claims.renewal(renews, Boolean(served.gate.world)))) provenance.renews = renews;
+    const second = request.stage === 2 && (await this.claims.stageTwo(request, this.arrival.token));
+    if (second) {
+      Object.assign(provenance, { parent: second.parent, task: second.task });
+      [this.request, this.firstContext] = [request, second.firstContext];
+    }
     if (served.gate.attempts !== undefined) await this.counting?.beginTry(served.gate, provenance.key, request);
     const began = Date.now();
     for (let tries = 1; ; tries++) {
@@ -116,7 +119,7 @@ export class Check {
       session: this.session.view,
       whyUnrecordable: (context) => whyUnrecordable(served.redact({ context }).context),
     });
-    return { findings, past: new CallHistory(invocation.env, served, this.arrival, findings) };
+    return { findings, past: new CallHistory(invocation.env, served, this.arrival, findings, this.firstContext) };
   }
 
   /** Undefined if something changed under the decision. */

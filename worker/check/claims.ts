@@ -1,5 +1,6 @@
 import { actionDigest } from "../../core/calls/digests.ts";
 import { actionsOf, type CheckRequest } from "../../core/decide/request.ts";
+import type { DecisionHead } from "../../core/ledger/entries.ts";
 import { taskOf } from "../../core/ledger/identity.ts";
 import { type DecisionAddress, parseDecisionId } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
@@ -8,11 +9,14 @@ import { approvalObject } from "../objects/approval/stub.ts";
 import type { Follower } from "../objects/ledger/object.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
 import { sessionObject } from "../objects/session/stub.ts";
-import type { Provenance } from "./entry.ts";
+
+/** `firstContext` is the digest of its parent's context. */
+type SecondStage = Pick<DecisionHead, "parent" | "task"> & { firstContext?: string };
 
 /** What a check says of earlier decisions, held against the record. Each may be followed by one check only. */
 export class Claims {
   private parent?: DecisionAddress;
+  private renewed?: DecisionHead;
 
   constructor(
     private readonly env: Env,
@@ -20,12 +24,10 @@ export class Claims {
     private readonly follower: Follower,
   ) {}
 
-  /** A check is at stage 2 only if it is the first to follow its parent, or that very check sent again with its token. */
-  async stageTwo(
-    request: CheckRequest,
-    token: Token | undefined,
-  ): Promise<Pick<Provenance, "parent" | "task"> | undefined> {
+  /** A check is at stage 2 only if it is the first to follow its parent, or takes the place of that very check. */
+  async stageTwo(request: CheckRequest, token: Token | undefined): Promise<SecondStage | undefined> {
     const { parent } = request;
+    if (parent !== undefined && parent === this.renewed?.parent) return { parent, task: this.renewed.task };
     const approved = token && (await approvalObject(this.env, this.gate).approvedStage(token));
     const isSentAgain =
       approved &&
@@ -34,15 +36,16 @@ export class Claims {
       approved.key === this.follower.key &&
       actionsOf(request).some((action) => actionDigest(action) === approved.actionDigest);
     if (isSentAgain) return { parent };
-    const { head, address } = (await this.follow(parent, "stage")) ?? {};
+    const { head, memo, address } = (await this.follow(parent, "stage")) ?? {};
     this.parent = address;
-    return head && { parent, task: taskOf(head) ?? head.nonce };
+    return head && { parent, task: taskOf(head) ?? head.nonce, firstContext: memo?.contextDigest };
   }
 
   /** Takes back what an unused pass holds. False if `id` is no pass of this call's, or has been renewed already. */
   async renewal(id: string, movesSession: boolean): Promise<boolean> {
     const { head, memo } = (await this.follow(id, "renewal")) ?? {};
     if (!head) return false;
+    this.renewed = head;
     if (movesSession && head.session !== undefined)
       await sessionObject(this.env, this.gate, head.session).release(head.nonce);
     if (memo?.counted || memo?.spent) await approvalObject(this.env, this.gate).takeBack(head.nonce, memo);

@@ -18,6 +18,11 @@ import type { Arrival } from "./arrival.ts";
 /** What a check goes by. `unmarked` are the marks that it took to be absent, which its shard must confirm. */
 export type Assumed = Pick<ControlledCheck, "history" | "wasRefused"> & { unmarked: string[] };
 
+/** How a roll of the score came out. Being told to probe bars only another first stage. */
+type Roll = "refused" | "probe";
+
+const rollMarks = (ids: string[], rolls: Roll[]) => ids.flatMap((id) => rolls.map((roll) => `${id} ${roll}`));
+
 /**
  * What one evaluated check knows of its call's past. It assumes that there is none until the request or a mark says
  * otherwise, so a call with no history costs no look-up.
@@ -36,6 +41,8 @@ export class CallHistory {
     private readonly served: ServedGate,
     private readonly arrival: Arrival,
     private readonly findings: Findings,
+    /** For a second stage: the digest of its parent's context. */
+    private readonly firstContext?: string,
   ) {
     this.caller = { key: arrival.key, doer: arrival.request.doer ?? DEFAULT_DOER, group: arrival.request.group };
   }
@@ -62,13 +69,16 @@ export class CallHistory {
       if (!isThere) unmarked.push(...marks);
       return isThere;
     };
-    const hasHistory = isBound || isMarked(this.idsAt(position, "exact", "approval", "denial", "bare"));
+    const ids = this.idsAt(position, "exact", "approval", "denial", "bare");
+    const hasHistory = isBound || isMarked(ids);
     if (hasHistory && this.read?.position !== position) {
       const query = { call: this.callAt(position), lookup: lookupOf(request), token };
       this.read = { position, history: await approvalObject(this.env, this.served.name).history(query) };
     }
     const isRoll = answer.reasonCode === "CERTIFIED" && allowsOneRoll(this.findings, answer);
-    const wasRefused = isRoll && isMarked(this.refusedMarks(position)) && isMarked(this.refusedHereMarks(position));
+    const rolls: Roll[] = this.findings.request.stage === 2 ? ["refused"] : ["refused", "probe"];
+    // Only an action that has been refused has its context hashed.
+    const wasRefused = isRoll && isMarked(rollMarks(ids, rolls)) && isMarked(rollMarks(this.inContext(ids), rolls));
     return { history: (hasHistory && this.read?.history) || {}, wasRefused, unmarked };
   }
 
@@ -84,12 +94,15 @@ export class CallHistory {
     const held = counted?.length || spent ? { counted, spent } : undefined;
     if (refused.length === 0 && !given.overrideable) return held;
     const until = Date.now() + taskLifeMs(this.caller);
-    const ids = refused.flatMap((at) => [...this.refusedMarks(at), ...this.refusedHereMarks(at)]);
-    const marks = ids.map((id): Mark => [id, until]);
-    if (!given.overrideable) return { ...held, marks };
+    // With its options and without, since a repeat may state what was a default.
+    const ids = refused.flatMap((at) => this.idsAt(at, "approval", "denial"));
+    const left = rollMarks([...ids, ...this.inContext(ids)], [own.probe ? "probe" : "refused"]);
+    const marks = left.map((id): Mark => [id, until]);
+    const probed = own.probe ? { contextDigest: this.contextDigest } : undefined;
+    if (!given.overrideable) return { ...held, ...probed, marks };
     const { pendingMs, tokenMs } = gate.approvals;
     if (lookup !== "none") marks.push([this.idsAt(position, "denial")[0] as string, until + pendingMs + tokenMs]);
-    return { call: this.callAt(position), lookup, marks: marks.length > 0 ? marks : undefined };
+    return { ...probed, call: this.callAt(position), lookup, marks: marks.length > 0 ? marks : undefined };
   }
 
   private idsAt(position: number, ...kinds: (keyof ActionDigests)[]): string[] {
@@ -125,15 +138,12 @@ export class CallHistory {
     };
   }
 
-  /** That the action was refused at this stage. With its options and without, since a repeat may state a default. */
-  private refusedMarks(position: number): string[] {
-    return this.idsAt(position, "approval", "denial").map((id) => `${id}/${this.findings.request.stage ?? 1}`);
-  }
-
-  /** That it was refused under this context and calibration. Only a refused action has its context hashed. */
-  private refusedHereMarks(position: number): string[] {
-    return this.refusedMarks(position).map((mark) =>
-      idOf(mark, this.contextDigest, this.findings.calibration.artefact),
+  /** Another context or calibration earns a new roll. */
+  private inContext(ids: string[]): string[] {
+    const { firstContext, findings } = this;
+    const under = (id: string, context: string) => idOf(id, context, findings.calibration.artefact);
+    return ids.flatMap((id) =>
+      [...new Set([this.contextDigest, firstContext ?? this.contextDigest])].map((context) => under(id, context)),
     );
   }
 }

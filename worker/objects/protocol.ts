@@ -115,6 +115,8 @@ export interface Memo {
   /** For a decision that a person may approve. */
   call?: Call;
   lookup?: Lookup;
+  /** Of a decision that named a probe. Its second stage is a roll under this context too. */
+  contextDigest?: string;
   /** What a pass added to the budgets. */
   counted?: Part[];
   /** The approval that a pass spent. */
