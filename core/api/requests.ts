@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { idSchema } from "../decide/request.ts";
+import { actionSchema, idSchema } from "../decide/request.ts";
 import { VERDICTS } from "../decide/step-table.ts";
-import { isRecord } from "../json.ts";
 import { LABEL_KINDS } from "../ledger/entries.ts";
 import { LIMITS } from "../limits.ts";
 import { actorsSchema } from "../world/types.ts";
@@ -67,11 +66,6 @@ export const sessionUpdateSchema = z.strictObject({
   readMs: z.number().min(0).optional(),
 });
 export type SessionUpdate = z.infer<typeof sessionUpdateSchema>;
-
-const actionSchema = z.strictObject({
-  name: idSchema,
-  args: z.custom<Record<string, unknown>>(isRecord, "expected an object").meta({ type: "object" }).optional(),
-});
 
 export const openApprovalSchema = z.strictObject({
   decisionId: idSchema,

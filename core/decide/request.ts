@@ -7,13 +7,16 @@ export const DEFAULT_DOER = "default";
 
 export const idSchema = z.string().min(1).max(LIMITS.idLength);
 
-// Arguments stay the very object that was sent: a parsed copy could differ from what the tool runs with.
-const argsSchema = z.custom<Record<string, unknown>>(isRecord, "expected an object").meta({ type: "object" });
+export const actionSchema = z.strictObject({
+  name: idSchema,
+  // Arguments stay the very object that was sent: a parsed copy could differ from what the tool runs with.
+  args: z.custom<Record<string, unknown>>(isRecord, "expected an object").meta({ type: "object" }).optional(),
+});
 
 // What supplied parts hold is checked where it is used, as for any other part, so that a bad value gives ASK.
 const predictionRows = z.array(z.unknown()).max(LIMITS.candidates);
 
-export const metadataSchema = z
+const metadataSchema = z
   .record(idSchema, z.string().max(LIMITS.metadataLength))
   .refine(
     (fields) => Object.keys(fields).length <= LIMITS.metadataFields,
@@ -58,7 +61,7 @@ export const checkRequestSchema = z.strictObject({
   gate: idSchema.optional(),
   doer: idSchema.optional(),
   candidates: z
-    .array(z.strictObject({ name: idSchema, args: argsSchema.optional(), score: z.unknown().optional() }))
+    .array(actionSchema.extend({ score: z.unknown().optional() }))
     .min(1)
     .max(LIMITS.candidates),
   context: z.unknown().optional(),

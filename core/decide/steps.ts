@@ -4,23 +4,15 @@ import { type Decision, type Phase, type ReasonCode, type Row, TABLE, type Verdi
 export { DECISIONS, REASON_CODES } from "./step-table.ts";
 export type { Decision, Objection, Phase, ReasonCode, Verdict };
 
-export interface Step extends Pick<Row, "phase" | "message" | "advice"> {
-  /** Of two steps that apply, the lower answers. */
-  rank: number;
-  reason: ReasonCode;
-  decision: Decision;
-  verdict: Verdict;
-  overrideable: boolean;
-  transient: boolean;
-}
-
-/** Every way that a check can end, in order of precedence. */
-export const STEPS: readonly Step[] = TABLE.map((row: Row, rank) => {
+/** Every way that a check can end, in order of precedence: of two steps that apply, the lower `rank` answers. */
+export const STEPS = TABLE.map((row: Row, rank) => {
   const { reason, decision } = row as (typeof TABLE)[number];
-  const verdict = decision === "PASS" ? "CERTIFY" : decision === "ASK" || decision === "PROBE" ? decision : "REJECT";
+  const verdict: Verdict =
+    decision === "PASS" ? "CERTIFY" : decision === "ASK" || decision === "PROBE" ? decision : "REJECT";
   const { phase, message, advice, overrideable = false, transient = false } = row;
   return { rank, phase, reason, decision, verdict, overrideable, transient, message, advice };
 });
+export type Step = (typeof STEPS)[number];
 
 const byReason = new Map(STEPS.map((step) => [step.reason, step]));
 

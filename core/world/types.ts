@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Action } from "../gate/values.ts";
 import { LIMITS } from "../limits.ts";
 
-export type { ActorMove, Hazard, LossEvent, PreviewSource } from "../api/replies/hazards.ts";
+export type { Hazard, LossEvent, PreviewSource } from "../api/replies/hazards.ts";
 
 /** A small deterministic engine for a world that several actors share. States and moves are plain JSON data. */
 export interface WorldEngine<State = unknown, Move = unknown, A = Action> {

@@ -3,7 +3,7 @@ import { note } from "../../cli/terminal.ts";
 import { isFresh } from "../../client/clear.ts";
 import { type Action, type Pass, Refusal } from "../../client/index.ts";
 import { actionDigest } from "../../core/calls/digests.ts";
-import { checkRequestSchema } from "../../core/decide/request.ts";
+import { actionSchema } from "../../core/decide/request.ts";
 import { describeIssue, messageOf } from "../../core/errors.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { admit, feedbackOf, type HostCall, refusalByHalt } from "../admit.ts";
@@ -15,7 +15,7 @@ import { batchOf, ERROR_CODE, errorReply, type Message, ownRequest, refusalReply
 import { Task } from "./task.ts";
 import { Failure, type Receiver, report } from "./upstream.ts";
 
-const { name, args } = checkRequestSchema.shape.candidates.element.shape;
+const { name, args } = actionSchema.shape;
 const callParamsSchema = z.object({ name, arguments: args.nullable() });
 
 /** These stay open for as long as the client listens. */

@@ -12,7 +12,6 @@ export interface LossEvent extends Infer<typeof lossEventShape> {}
 const lossEvent = named<LossEvent>("LossEvent", lossEventShape);
 
 export const actorMove = () => object({ actor: text(), move: anything() });
-export interface ActorMove extends Infer<typeof actorMove> {}
 
 const source = () => z.enum(["POLICY_PREVIEW", "ACTION_PREVIEW"]);
 export type PreviewSource = Infer<typeof source>;
