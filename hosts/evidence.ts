@@ -1,7 +1,10 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { z } from "zod";
+import { parseJson } from "../cli/project/files.ts";
 import { checkRequestSchema } from "../core/decide/request.ts";
+import { LIMITS } from "../core/limits.ts";
 import { actorsSchema } from "../core/world/types.ts";
-import { askCommand, type CommandOptions } from "./commands.ts";
 import type { CommandLine } from "./routes-file.ts";
 
 const evidenceSchema = checkRequestSchema
@@ -11,6 +14,30 @@ const evidenceSchema = checkRequestSchema
 export type Evidence = z.infer<typeof evidenceSchema>;
 
 const worldSchema = z.strictObject({ actors: actorsSchema, state: z.unknown() });
+
+interface CommandOptions {
+  cwd: string;
+  env: Record<string, string>;
+  signal: AbortSignal;
+}
+
+/** Runs one of the user's commands, without a shell: JSON in, JSON out. */
+async function askCommand<Output>(
+  [program, ...args]: CommandLine,
+  input: unknown,
+  schema: z.ZodType<Output>,
+  options: CommandOptions,
+): Promise<Output> {
+  const running = promisify(execFile)(program, args, {
+    ...options,
+    maxBuffer: LIMITS.evidenceBodyBytes,
+    killSignal: "SIGKILL",
+    windowsHide: true,
+  });
+  // A command need not read its input.
+  running.child.stdin?.on("error", () => {}).end(JSON.stringify(input));
+  return parseJson(`the output of ${[program, ...args].join(" ")}`, (await running).stdout, schema);
+}
 
 export function askEvidence(command: CommandLine, input: unknown, options: CommandOptions): Promise<Evidence> {
   return askCommand(command, input, evidenceSchema, options);

@@ -15,10 +15,6 @@ export async function readRoutes(path: string): Promise<Routes> {
   return { tools: await readRoutesFile(path), dir: dirname(resolve(path)) };
 }
 
-export function everyToolTo(gate: string): Routes {
-  return { tools: [{ match: ["*"], gate }], dir: process.cwd() };
-}
-
 function matches(pattern: string, name: string): boolean {
   const literals = pattern.split("*").map((literal) => literal.replace(/[$()+.?[\\\]^{|}]/g, "\\$&"));
   return new RegExp(`^${literals.join(".*")}$`, "s").test(name);

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { wholeNumber } from "../cli/options.ts";
 import { type Connection, connectionOf, type WorkerOptions, withWorkerOptions } from "../cli/worker-options.ts";
 import { type Client, type ClientOptions, createClient } from "../client/index.ts";
-import { everyToolTo, type Routes, readRoutes } from "./routes.ts";
+import { type Routes, readRoutes } from "./routes.ts";
 
 export interface GatingFlags extends WorkerOptions {
   gate?: string;
@@ -59,7 +59,7 @@ export async function readSettings(
   if (connection.key === undefined) throw new Error("set MARGINGATE_KEY to an API key with the scope check");
   return {
     client: createClient({ ...connection, fetch }),
-    routes: gate ? everyToolTo(gate) : await readRoutes(config as string),
+    routes: gate ? { tools: [{ match: ["*"], gate }], dir: process.cwd() } : await readRoutes(config as string),
     doer,
     env: environmentWithout(connection, secrets),
     waitMs: 1000 * (wait ?? timeout / 2),

@@ -1,15 +1,10 @@
 import type { IncomingMessage } from "node:http";
 import { createRequire } from "node:module";
+import { text } from "node:stream/consumers";
 import type { HttpReply } from "../../client/transport.ts";
 
 // An `import` of node:http would evaluate its lazy exports, and so load fetch after all.
 const load = createRequire(import.meta.url);
-
-async function textOf(reply: IncomingMessage): Promise<string> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of reply) chunks.push(chunk);
-  return new TextDecoder().decode(Buffer.concat(chunks));
-}
 
 /** What the client needs of `fetch`, which takes longer to load than Node takes to start. It follows no redirect. */
 export async function send(url: string, { method, headers, body, signal }: RequestInit): Promise<HttpReply> {
@@ -24,6 +19,6 @@ export async function send(url: string, { method, headers, body, signal }: Reque
   return {
     status: reply.statusCode ?? 0,
     headers: { get: (name) => reply.headers[name]?.toString() ?? null },
-    text: () => textOf(reply),
+    text: () => text(reply),
   };
 }

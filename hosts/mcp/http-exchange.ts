@@ -22,9 +22,6 @@ export interface Cursor {
   retryMs: number;
 }
 
-/** By its code alone: a message could quote a header. */
-const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code ?? "unknown error";
-
 /** Not `fetch`, which sends a request again after a 421, and gives up on a tool that is silent for five minutes. */
 export function exchange(endpoint: Endpoint, { method, headers, body, signal }: HttpRequest): Promise<IncomingMessage> {
   const isSecure = endpoint.url.protocol === "https:";
@@ -48,7 +45,8 @@ export function exchange(endpoint: Endpoint, { method, headers, body, signal }: 
     request.on("timeout", () => isConnected || request.destroy(Object.assign(new Error(), { code: "ETIMEDOUT" })));
     request.on("error", (error) => {
       const what = isConnected ? "broke off the connection" : "could not be reached";
-      const code = codeOf(error);
+      // By its code alone: a message could quote a header.
+      const code = (error as NodeJS.ErrnoException).code ?? "unknown error";
       const remedy = UNKNOWN_ISSUER.test(code) ? ": to trust its certificate, set NODE_EXTRA_CA_CERTS" : "";
       reject(new Failure(`the MCP server ${what} (${code})${remedy}`, { mayHaveRun: isConnected }));
     });
