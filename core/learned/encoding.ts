@@ -1,6 +1,5 @@
 import { LIMITS } from "../limits.ts";
 import { BUILT_IN, type FeatureRow } from "./features.ts";
-import type { Examples } from "./logistic.ts";
 import { type LearnedModel, squash, type Term } from "./model.ts";
 
 const MOST_CATEGORIES = 256;
@@ -62,64 +61,63 @@ function termOf(columns: Columns, weights: Float64Array): { term: Term; mean: nu
   return { term: { name, categories, spread: rounded(Math.sqrt(variance)) }, mean };
 }
 
-/** Standardised numbers and one-hot categories. A feature is of the kind that most examples give it. */
-export class Encoding {
-  readonly examples: Examples;
-  /** The positions of the examples that have every feature. The others would fail a check. */
-  readonly usable: number[] = [];
-  private readonly byName = new Map<string, Columns>();
-
-  constructor(labelled: Labelled[]) {
-    const seen = new Map<string, { numbers: number[]; texts: string[] }>();
-    for (const { features } of labelled) {
-      features.names.forEach((name, at) => {
-        const value = features.values[at] as number | string;
-        const values = seen.get(name) ?? { numbers: [], texts: [] };
-        if (typeof value === "string") values.texts.push(value);
-        else values.numbers.push(value);
-        seen.set(name, values);
-      });
-    }
-    let width = 1;
-    for (const [name, { numbers, texts }] of seen) {
-      const columns =
-        numbers.length >= texts.length ? numberColumn(name, width, numbers) : categoryColumns(name, width, texts);
-      this.byName.set(name, columns);
-      width += "categories" in columns ? columns.categories.size : 1;
-    }
-    this.examples = this.encode(labelled, width);
+/** A feature is of the kind that most examples give it. */
+function layOut(labelled: Labelled[]): { byName: Map<string, Columns>; width: number } {
+  const seen = new Map<string, { numbers: number[]; texts: string[] }>();
+  for (const { features } of labelled) {
+    features.names.forEach((name, at) => {
+      const value = features.values[at] as number | string;
+      const values = seen.get(name) ?? { numbers: [], texts: [] };
+      if (typeof value === "string") values.texts.push(value);
+      else values.numbers.push(value);
+      seen.set(name, values);
+    });
   }
+  const byName = new Map<string, Columns>();
+  let width = 1;
+  for (const [name, { numbers, texts }] of seen) {
+    const columns =
+      numbers.length >= texts.length ? numberColumn(name, width, numbers) : categoryColumns(name, width, texts);
+    byName.set(name, columns);
+    width += "categories" in columns ? columns.categories.size : 1;
+  }
+  return { byName, width };
+}
 
-  model(weights: Float64Array): LearnedModel {
-    const terms = [...this.byName.values()].map((columns) => termOf(columns, weights));
+/** Standardised numbers and one-hot categories, and the model that weights for those columns amount to. */
+export function encode(labelled: Labelled[]) {
+  const { byName, width } = layOut(labelled);
+  /** The positions of the examples that have every feature. The others would fail a check. */
+  const usable: number[] = [];
+  const room = labelled.reduce((sum, { features }) => sum + 1 + features.names.length, 0);
+  const starts = new Uint32Array(labelled.length + 1);
+  const [columns, values] = [new Uint32Array(room), new Float64Array(room)];
+  let end = 0;
+  const put = (column: number, value: number) => {
+    columns[end] = column;
+    values[end++] = value;
+  };
+  labelled.forEach(({ features }, row) => {
+    let fits = features.names.length === byName.size;
+    put(0, 1);
+    features.names.forEach((name, at) => {
+      const [own, value] = [byName.get(name) as Columns, features.values[at]];
+      if ("categories" in own) {
+        const category = own.categories.get(value as string);
+        fits &&= typeof value === "string";
+        if (category) put(own.first + category.offset, 1);
+      } else if (typeof value !== "number") fits = false;
+      else if (own.varies) put(own.first, ((own.squashed ? squash(value) : value) - own.mean) / own.scale);
+    });
+    starts[row + 1] = end;
+    if (fits) usable.push(row);
+  });
+  const targets = Uint8Array.from(labelled, ({ safe }) => Number(safe));
+
+  function modelOf(weights: Float64Array): LearnedModel {
+    const terms = [...byName.values()].map((columns) => termOf(columns, weights));
     const intercept = terms.reduce((sum, { mean }) => sum + mean, weights[0] as number);
     return { intercept: rounded(intercept), terms: terms.map(({ term }) => term) };
   }
-
-  private encode(labelled: Labelled[], width: number): Examples {
-    const room = labelled.reduce((sum, { features }) => sum + 1 + features.names.length, 0);
-    const starts = new Uint32Array(labelled.length + 1);
-    const [columns, values] = [new Uint32Array(room), new Float64Array(room)];
-    let end = 0;
-    const put = (column: number, value: number) => {
-      columns[end] = column;
-      values[end++] = value;
-    };
-    labelled.forEach(({ features }, row) => {
-      let fits = features.names.length === this.byName.size;
-      put(0, 1);
-      features.names.forEach((name, at) => {
-        const [own, value] = [this.byName.get(name) as Columns, features.values[at]];
-        if ("categories" in own) {
-          const category = own.categories.get(value as string);
-          fits &&= typeof value === "string";
-          if (category) put(own.first + category.offset, 1);
-        } else if (typeof value !== "number") fits = false;
-        else if (own.varies) put(own.first, ((own.squashed ? squash(value) : value) - own.mean) / own.scale);
-      });
-      starts[row + 1] = end;
-      if (fits) this.usable.push(row);
-    });
-    return { width, starts, columns, values, targets: Uint8Array.from(labelled, ({ safe }) => Number(safe)) };
-  }
+  return { examples: { width, starts, columns, values, targets }, usable, modelOf };
 }

@@ -48,22 +48,12 @@ interface Compiled extends z.output<typeof numberTerm> {
   lastEffect: number;
 }
 
+const NO_NUMBER = { squashed: false, mean: 0, scale: 1, weight: 0 };
+
 function compile(term: Term): Compiled {
-  if ("weight" in term) {
-    const { name, squashed, mean, scale, weight } = term;
-    return { name, squashed, mean, scale, weight, categories: null, lastValue: NaN, lastEffect: NaN };
-  }
-  const categories = new Map(term.categories.map(({ value, weight }) => [value, weight]));
-  return {
-    name: term.name,
-    squashed: false,
-    mean: 0,
-    scale: 1,
-    weight: 0,
-    categories,
-    lastValue: NaN,
-    lastEffect: NaN,
-  };
+  const { squashed, mean, scale, weight } = "weight" in term ? term : NO_NUMBER;
+  const categories = "weight" in term ? null : new Map(term.categories.map(({ value, weight }) => [value, weight]));
+  return { name: term.name, squashed, mean, scale, weight, categories, lastValue: NaN, lastEffect: NaN };
 }
 
 function valueFor({ name }: Compiled, position: number, { names, values }: FeatureRow): number | string {

@@ -1,4 +1,4 @@
-import { Encoding, type Labelled } from "./encoding.ts";
+import { encode, type Labelled } from "./encoding.ts";
 import { fitLogistic, logLoss } from "./logistic.ts";
 import type { LearnedModel } from "./model.ts";
 
@@ -20,8 +20,7 @@ export interface Trained {
 
 /** Fits an L2 logistic regression. Unless `penalty` is given, it is the one with the least out-of-fold loss. */
 export function train(labelled: Example[], penalty?: number): Trained {
-  const encoding = new Encoding(labelled);
-  const { examples, usable } = encoding;
+  const { examples, usable, modelOf } = encode(labelled);
   const rowsWhere = (keep: (fold: number) => boolean) =>
     Uint32Array.from(usable.filter((row) => keep((labelled[row] as Example).fold)));
   const all = Uint32Array.from(usable);
@@ -43,9 +42,5 @@ export function train(labelled: Example[], penalty?: number): Trained {
     if (!(next.loss < best.loss)) break;
     best = next;
   }
-  return {
-    model: encoding.model(best.weights),
-    outOfFold: best.byFold.map((weights) => encoding.model(weights)),
-    penalty: best.strength,
-  };
+  return { model: modelOf(best.weights), outOfFold: best.byFold.map(modelOf), penalty: best.strength };
 }
