@@ -198,23 +198,17 @@ export async function evaluate(
     const rows = rowActions(gate, plan, candidates);
     const pending = run.foresee(plan, rows, hypotheses, asked.positions);
     const foreseen = isThenable(pending) ? await run.deadline.wait(pending) : pending;
-    const grid = measureGrid(run, plan, rows, columns, asked.ordinary, foreseen, findings.lambda);
+    const shape = shapeOf(plan, columns.length, asked.ordinary);
+    const grid = measureGrid(run, plan, rows, columns, shape, foreseen, findings.lambda);
+    const measured = { positions: asked.positions, plausible: columns, grid };
     if (isLearned(run.gate)) {
       const given = run.features(rows, plan.scored.length);
       findings.ownFeatures = (isThenable(given) ? await run.deadline.wait(given) : given)?.map(readFeatures) ?? null;
-      rankByFeatures(
-        run.gate,
-        findings,
-        plan,
-        set,
-        { positions: asked.positions, plausible: columns, grid },
-        asked.ordinary,
-      );
+      rankByFeatures(run.gate, findings, plan, set, measured, asked.ordinary);
       return findings;
     }
-    findings.measured = { positions: set.positions, plausible: columns, grid };
+    findings.measured = measured;
     run.part = "aggregate";
-    const shape = shapeOf(plan, columns.length, set.ordinary);
     findings.ranking = rankingOf(run.gate, plan, shape, grid, columns, findings.lambda);
   } catch (error) {
     findings.failure = failureOf(run.part, error);

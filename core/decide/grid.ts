@@ -44,19 +44,15 @@ export function measureGrid(
   plan: Plan,
   actions: Action[],
   hypotheses: Hypothesis[],
-  ordinary: number,
+  shape: GridShape,
   foreseen: unknown,
   lambda: number,
 ): Grid {
   const { gate } = run;
-  const shape = shapeOf(plan, hypotheses.length, ordinary);
   const given = expectList(foreseen, actions.length, gate.kind === "score" ? "scores" : "predictions", "actions");
   if (gate.kind === "score") {
-    const { margins, scores, ceilings, first } = rankGrid(
-      actions.map((action, row) => readScore(given[row], action)),
-      shape,
-      lambda,
-    );
+    const checked = actions.map((action, row) => readScore(given[row], action));
+    const { margins, scores, ceilings, first } = rankGrid(checked, shape, lambda);
     return { margins, scores, ceilings, first, bindings: [], observations: [] };
   }
   const rows = actions.map((_, row) => expectList(given[row], hypotheses.length, "a row of predictions", "hypotheses"));
