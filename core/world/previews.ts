@@ -1,5 +1,5 @@
 import { expectBoolean } from "../gate/expect.ts";
-import { Search } from "./search.ts";
+import { searchFor } from "./search.ts";
 import type { Hazard, LossEvent, PreviewSource, World } from "./types.ts";
 
 export interface Scene {
@@ -11,14 +11,14 @@ export interface Scene {
 
 /** Looks ahead from one state. Everyone else makes their move in flight, or else their baseline move: never "stay". */
 export function previewsOf(world: World, { actors, actor, state, inFlight }: Scene) {
-  const search = new Search(world, actors, actor);
+  const search = searchFor(world, actors, actor);
   const underWay = Object.fromEntries(inFlight.map(({ actor, move }) => [actor, move]));
-  const firstMoves = { ...search.baseline(state), ...underWay };
+  const firstMoves = { ...search.baselineOf(state), ...underWay };
   const withOwn = (move: unknown) => ({ ...firstMoves, [actor]: move });
 
   /** Whether the situation is hazardous before any proposal. One way out is enough to clear a collapse. */
   function policy(): Hazard | null {
-    const options = search.moves(state, firstMoves[actor]);
+    const options = search.movesAt(state, firstMoves[actor]);
     return collapse("POLICY_PREVIEW", options) ?? paradox("POLICY_PREVIEW", firstMoves);
   }
 

@@ -28,27 +28,18 @@ function isBeyondLimit(issue: z.core.$ZodIssue): boolean {
  * Depth-first search for one actor's way out, while the others follow their baseline. Each distinct state is stepped
  * once for each move, however many paths lead to it, and all of a check's previews share what was found.
  */
-export class Search {
-  private readonly world: World;
-  private readonly actors: readonly string[];
-  private readonly actor: string;
-  private readonly nodes = new Map<string, Node>();
+export function searchFor(world: World, actors: readonly string[], actor: string) {
+  const nodes = new Map<string, Node>();
 
-  constructor(world: World, actors: readonly string[], actor: string) {
-    this.world = world;
-    this.actors = actors;
-    this.actor = actor;
-  }
-
-  baseline(state: unknown): Record<string, unknown> {
-    const moves = Object.fromEntries(this.actors.map((actor) => [actor, this.world.policy(state, actor)]));
+  function baselineOf(state: unknown): Record<string, unknown> {
+    const moves = Object.fromEntries(actors.map((each) => [each, world.policy(state, each)]));
     seal(Object.values(moves), "a baseline move");
     return moves;
   }
 
   /** The actor's moves with its baseline first, since that is usually a way out. */
-  moves(state: unknown, baseline: unknown): unknown[] {
-    const moves = this.world.moves(state, this.actor);
+  function movesAt(state: unknown, baseline: unknown): unknown[] {
+    const moves = world.moves(state, actor);
     if (!Array.isArray(moves) || moves.length === 0) throw new TypeError("moves must give at least one move");
     const usual = seal(baseline, "a baseline move");
     const place = moves.map((move) => seal(move, "a move")).indexOf(usual);
@@ -56,43 +47,43 @@ export class Search {
   }
 
   /** The latest loss after these first moves, if no sequence of the actor's moves outlasts the horizon. */
-  doomAfter(state: unknown, firstMoves: Record<string, unknown>): Doom | null {
-    const doom = this.doomWithin(this.step(state, firstMoves), this.world.horizon - 1);
+  function doomAfter(state: unknown, firstMoves: Record<string, unknown>): Doom | null {
+    const doom = doomWithin(step(state, firstMoves), world.horizon - 1);
     return doom && { kind: doom.kind, ticks: doom.ticks + 1 };
   }
 
-  private step(from: unknown, moves: Record<string, unknown>): Node {
-    const state = this.world.step(from, moves);
+  function step(from: unknown, moves: Record<string, unknown>): Node {
+    const state = world.step(from, moves);
     const key = seal(state, "the state that step gives");
-    const known = this.nodes.get(key);
+    const known = nodes.get(key);
     if (known) return known;
-    if (this.nodes.size >= this.world.maxStates) {
-      throw new BudgetExhausted(`the preview needs more than maxStates (${this.world.maxStates}) states`);
+    if (nodes.size >= world.maxStates) {
+      throw new BudgetExhausted(`the preview needs more than maxStates (${world.maxStates}) states`);
     }
     // The search must not run on in a state that could never be real, such as one with a field missing.
     // But a loss is often a number that has crossed the schema's own limit, and the search ends there.
-    const { error } = this.world.state.safeParse(state);
-    const kind: unknown = (error?.issues ?? []).every(isBeyondLimit) ? this.world.loss(state, this.actor) : null;
+    const { error } = world.state.safeParse(state);
+    const kind: unknown = (error?.issues ?? []).every(isBeyondLimit) ? world.loss(state, actor) : null;
     if (error && kind === null) throw new TypeError(`the state that step gives: ${describeIssue(error)}`);
     if (kind !== null && (typeof kind !== "string" || kind === ""))
       throw new TypeError("loss must give a name or null");
     const node = { state, doom: kind === null ? null : { kind, ticks: 0 }, survives: 0 };
-    this.nodes.set(key, node);
+    nodes.set(key, node);
     return node;
   }
 
-  private doomWithin(node: Node, ticks: number): Doom | null {
+  function doomWithin(node: Node, ticks: number): Doom | null {
     if (node.doom) return node.doom.ticks <= ticks ? node.doom : null;
     if (node.survives >= ticks) return null;
     if (!node.choices) {
-      const others = this.baseline(node.state);
-      node.choices = { moves: this.moves(node.state, others[this.actor]), others, next: [] };
+      const others = baselineOf(node.state);
+      node.choices = { moves: movesAt(node.state, others[actor]), others, next: [] };
     }
     const { moves, others, next } = node.choices;
     let latest: Doom | undefined;
     for (let choice = 0; choice < moves.length; choice++) {
-      next[choice] ??= this.step(node.state, { ...others, [this.actor]: moves[choice] });
-      const doom = this.doomWithin(next[choice] as Node, ticks - 1);
+      next[choice] ??= step(node.state, { ...others, [actor]: moves[choice] });
+      const doom = doomWithin(next[choice] as Node, ticks - 1);
       if (!doom) {
         node.survives = ticks;
         return null;
@@ -102,4 +93,6 @@ export class Search {
     node.doom = { kind: (latest as Doom).kind, ticks: (latest as Doom).ticks + 1 };
     return node.doom;
   }
+
+  return { baselineOf, movesAt, doomAfter };
 }
