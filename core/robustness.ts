@@ -1,4 +1,4 @@
-import { readSignal, stepsOf } from "./decide/signals.ts";
+import { readSignal } from "./decide/signals.ts";
 import { MargingateError } from "./errors.ts";
 import { stl } from "./gate/constraints.ts";
 import type { Formula } from "./gate/formula.ts";
@@ -11,7 +11,8 @@ export function robustness<Key extends string>(formula: Formula<Key>, signals: R
   const program = compileSpec([stl("formula", formula)]);
   const keys = program.slots as Key[];
   const values = keys.map((key) => readSignal(signals[key], key));
-  const trace = traceFormula(program, values, Math.max(...values.map(stepsOf)));
+  const steps = Math.max(...values.map((signal) => (typeof signal === "number" ? 1 : signal.length)));
+  const trace = traceFormula(program, values, steps);
   if (trace) return trace;
   throw new MargingateError(
     "InvalidArgument",

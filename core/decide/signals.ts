@@ -42,10 +42,6 @@ function readOtherSignal(value: unknown, key: string): Signal {
   return trajectory.length > 0 ? trajectory : refuse(key, "is an empty trajectory");
 }
 
-export function stepsOf(signal: Signal): number {
-  return typeof signal === "number" ? 1 : signal.length;
-}
-
 function readStrictly(value: unknown, key: string): unknown {
   if (value === undefined || value === null) refuse(key, "is missing");
   const read = isPacked(value) || value === "Infinity" || value === "-Infinity" ? readSignal(value, key) : value;

@@ -2,7 +2,7 @@ import type { Objection } from "../api/replies/check.ts";
 import { type Decision, type Phase, type ReasonCode, type Row, TABLE, type Verdict } from "./step-table.ts";
 
 export { DECISIONS, REASON_CODES } from "./step-table.ts";
-export type { Decision, Objection, Phase, ReasonCode, Verdict };
+export type { Decision, Objection, ReasonCode, Verdict };
 
 /** Every way that a check can end, in order of precedence: of two steps that apply, the lower `rank` answers. */
 export const STEPS = TABLE.map((row: Row, rank) => {
