@@ -32,13 +32,15 @@ export function isGranted({ passes, binding }: Claim, full: string[]): boolean {
 
 /** After a veto that nobody may override, nothing else is looked at or counted. */
 export function conditionsOf(check: ControlledCheck): Condition[] {
-  const conditions = CONTROLS.flatMap((control) => control(check));
+  const conditions: Condition[] = [];
+  for (const control of CONTROLS) conditions.push(...control(check));
   const final = conditions.find(({ veto, counter }) => !counter && veto?.step.overrideable === false);
   return final ? [final] : conditions;
 }
 
 /** Undefined if the answer needs nothing counted. */
 export function claimOf(check: ControlledCheck, conditions: Condition[]): Claim | undefined {
+  if (conditions.length === 0) return undefined;
   const counters = conditions.flatMap(({ counter }) => counter ?? []);
   if (counters.length === 0) return undefined;
   const passesWith = (full: string[]) => controlledAnswer(check, conditions, full).decision === "PASS";
@@ -48,6 +50,7 @@ export function claimOf(check: ControlledCheck, conditions: Condition[]): Claim 
 
 /** The answer once the controls and any approval have spoken. If it accepts the approval, the caller must spend that. */
 export function controlledAnswer(check: ControlledCheck, conditions: Condition[], full: string[]): CheckResponse {
+  if (conditions.length === 0) return withApproval(check, check.answer);
   const vetoes = conditions.flatMap(({ veto, counter }) =>
     veto && (!counter || full.includes(counter.account)) ? veto : [],
   );

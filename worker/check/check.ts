@@ -6,8 +6,9 @@ import { evaluate, type Findings, noFindings } from "../../core/decide/evaluate.
 import { type CheckRequest, DEFAULT_DOER } from "../../core/decide/request.ts";
 import { respond, unavailable } from "../../core/decide/respond.ts";
 import { stepOf } from "../../core/decide/steps.ts";
-import type { CheckResponse, LiveState } from "../../core/decide/types.ts";
+import type { CheckResponse, Evaluation, LiveState } from "../../core/decide/types.ts";
 import { messageOf } from "../../core/errors.ts";
+import { toJson } from "../../core/json.ts";
 import { formatDecisionId, newNonce } from "../../core/ledger/ids.ts";
 import type { Invocation } from "../env.ts";
 import { log } from "../log.ts";
@@ -56,6 +57,7 @@ export class Check {
   private needsSpec = false;
   private ledgerFailed = false;
   private firstContext?: string;
+  private serialised?: { evaluation: Evaluation; text: string };
   private evaluated?: { findings: Findings; past: CallHistory };
 
   constructor(
@@ -85,6 +87,12 @@ export class Check {
     const answer = await this.settle().catch((error) => this.giveUp(error));
     if (answer.decision !== "PASS" && stepOf(answer.reasonCode).transient) await this.claims.releaseStage();
     return answer;
+  }
+
+  /** An evaluation is most of both the entry and the reply, so it is serialised once. */
+  textOf(evaluation: Evaluation): string {
+    if (this.serialised?.evaluation !== evaluation) this.serialised = { evaluation, text: toJson(evaluation) };
+    return this.serialised.text;
   }
 
   private async settle(): Promise<CheckResponse> {
@@ -151,7 +159,7 @@ export class Check {
   private async control(check: ControlledCheck): Promise<{ answer: CheckResponse; taken?: Taken }> {
     const conditions = conditionsOf(check);
     const claim = claimOf(check, conditions);
-    if (!claim) await this.counting?.release();
+    if (!claim && this.counting) await this.counting.release();
     const taken = claim && (await this.counting?.take(claim));
     const answer = controlledAnswer(check, conditions, taken?.full ?? []);
     if (!claim || (taken && (answer.decision === "PASS") === isGranted(claim, taken.full))) return { answer, taken };
@@ -192,7 +200,14 @@ export class Check {
     if (approval && this.request.resumed === "retry")
       Object.assign(provenance, { callId: approval.callId, turn: approval.status.turn });
     provenance.certified = this.certifiedIn(findings, answer);
-    const { head, body } = draftEntry(this.served, provenance, findings, this.session.view, answer);
+    const { head, body } = draftEntry(
+      this.served,
+      provenance,
+      findings,
+      this.session.view,
+      answer,
+      this.textOf(answer.evaluation),
+    );
     return { head, body, memo };
   }
 

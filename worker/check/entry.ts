@@ -1,6 +1,6 @@
 import { digestsOf, metadataDigest } from "../../core/calls/digests.ts";
 import { type Findings, monitoredValue, reachedThreshold } from "../../core/decide/evaluate.ts";
-import { actionsOf, type CheckRequest, callFields } from "../../core/decide/request.ts";
+import { actionsOf, type CheckRequest } from "../../core/decide/request.ts";
 import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { toJson, wireNumber } from "../../core/json.ts";
@@ -31,10 +31,6 @@ export type Provenance = Pick<
   | "callDigest"
 >;
 
-const NOT_KEPT = Object.fromEntries(
-  ["gate", "overrideToken", ...Object.keys(callFields)].map((field) => [field, undefined]),
-);
-
 /** Tells apart the calls that share an id. It is of what the ledger keeps, so it gives no redacted value away. */
 export function callDigestOf({ redact }: ServedGate, { candidates, metadata, incidental }: CheckRequest): string {
   const kept = redact({ candidates, metadata });
@@ -51,8 +47,7 @@ function fits(text: string): boolean {
 }
 
 /** Sheds the bulkiest detail first, until it fits. */
-function storedEvaluation(evaluation: Evaluation): string {
-  const whole = toJson(evaluation);
+function storedEvaluation(evaluation: Evaluation, whole = toJson(evaluation)): string {
   if (fits(whole)) return whole;
   const candidates = evaluation.candidates.map(({ margins: _, bindings: __, ...rest }) => rest);
   const brief = { ...evaluation, plausible: [], candidates, error: evaluation.error?.slice(0, 1000) };
@@ -61,6 +56,11 @@ function storedEvaluation(evaluation: Evaluation): string {
   const hazardGate = brief.hazardGate && { ...brief.hazardGate, prophecies: [] };
   const objections = brief.objections.map((objection) => ({ ...objection, message: objection.message.slice(0, 1000) }));
   return toJson({ ...brief, candidates: [], hazardGate, objections });
+}
+
+/** The JSON of `fields`, with an evaluation that is JSON already. */
+export function withEvaluation(fields: object, evaluation: string): string {
+  return `${toJson(fields).slice(0, -1)},"evaluation":${evaluation}}`;
 }
 
 function storedInputs(kept: CheckRequest, candidate: number): string {
@@ -72,16 +72,32 @@ function storedInputs(kept: CheckRequest, candidate: number): string {
   return `"request":null,"cut":"${sha256HexSync(text)}"${metadata}${fits(subject) && name ? `,"subject":${subject}` : ""}`;
 }
 
-/** The two texts of a decision's ledger entry. */
+/** Without the token, and whatever else only asks the worker to see the call through. */
+function inputsOf(request: CheckRequest, context: unknown, world: SessionView | undefined) {
+  return {
+    ...request,
+    gate: undefined,
+    overrideToken: undefined,
+    askOn: undefined,
+    resumed: undefined,
+    renews: undefined,
+    incidental: undefined,
+    context,
+    world,
+  };
+}
+
+/** The two texts of a decision's ledger entry. `evaluationText` is the answer's evaluation, as JSON. */
 export function draftEntry(
   served: ServedGate,
   provenance: Provenance,
   findings: Findings,
   world: SessionView | undefined,
   answer: CheckResponse,
+  evaluationText: string,
 ): EntryTexts {
   const { request, context, actions, plan } = findings;
-  const kept = served.redact({ ...request, ...NOT_KEPT, context, world });
+  const kept = served.redact(inputsOf(request, context, world));
   const monitored = monitoredValue(findings);
   const redacts = served.gate.audit.redact.length > 0;
   const stored = redacts ? withoutQuotes(answer) : answer;
@@ -142,6 +158,6 @@ export function draftEntry(
   };
   // The large parts were serialised to be measured, so they are spliced in and not serialised again.
   const inputs = storedInputs(kept, candidate);
-  const answered = `${toJson(response).slice(0, -1)},"evaluation":${storedEvaluation(stored.evaluation)}}`;
+  const answered = withEvaluation(response, storedEvaluation(stored.evaluation, redacts ? undefined : evaluationText));
   return { head: JSON.stringify(head), body: `${JSON.stringify(rest).slice(0, -1)},${inputs},"response":${answered}}` };
 }

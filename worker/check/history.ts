@@ -21,7 +21,11 @@ export type Assumed = Pick<ControlledCheck, "history" | "wasRefused"> & { unmark
 /** How a roll of the score came out. Being told to probe bars only another first stage. */
 type Roll = "refused" | "probe";
 
-const rollMarks = (ids: string[], rolls: Roll[]) => ids.flatMap((id) => rolls.map((roll) => `${id} ${roll}`));
+function rollMarks(ids: string[], rolls: Roll[]): string[] {
+  const marks: string[] = [];
+  for (const id of ids) for (const roll of rolls) marks.push(`${id} ${roll}`);
+  return marks;
+}
 
 /**
  * What one evaluated check knows of its call's past. It assumes that there is none until the request or a mark says
@@ -31,8 +35,6 @@ export class CallHistory {
   private readonly caller: Pick<Call, "key" | "doer" | "group">;
   private readonly marked = new Set<string>();
   private readonly digests: ActionDigests[] = [];
-  /** By digest. */
-  private readonly ids = new Map<string, string>();
   private context?: string;
   private read?: { position: number; history: History };
 
@@ -107,11 +109,8 @@ export class CallHistory {
 
   private idsAt(position: number, ...kinds: (keyof ActionDigests)[]): string[] {
     const digests = this.digestsAt(position);
-    return [...new Set(kinds.map((kind) => digests[kind]))].map((digest) => {
-      const id = this.ids.get(digest) ?? historyId(this.caller, digest);
-      this.ids.set(digest, id);
-      return id;
-    });
+    const distinct = kinds.map((kind) => digests[kind]).filter((digest, at, all) => all.indexOf(digest) === at);
+    return distinct.map((digest) => historyId(this.caller, digest));
   }
 
   private digestsAt(position: number): ActionDigests {

@@ -85,8 +85,10 @@ export function splitEndpoint(endpoint: Endpoint): { method: string; path: strin
 
 const AS_JSON = { headers: new Headers({ "content-type": "application/json", "cache-control": "no-store" }) };
 
+export const jsonResponse = (text: string) => new Response(text, AS_JSON);
+
 function responseOf(reply: unknown): Response {
-  return reply instanceof Response ? reply : new Response(toJson(reply), AS_JSON);
+  return reply instanceof Response ? reply : jsonResponse(toJson(reply));
 }
 
 async function serve(route: KeyedRoute, c: RouteContext, fleet: Fleet): Promise<Response> {

@@ -7,7 +7,7 @@ import { LIMITS } from "../../core/limits.ts";
 import type { AppEnv } from "../http/context.ts";
 import { readBody, validated } from "../http/input.ts";
 import { Problem } from "../http/problem.ts";
-import { route } from "../http/route.ts";
+import { jsonResponse, route } from "../http/route.ts";
 import { answerCheck, checkBodySchema, traceparent } from "./check.ts";
 
 export const EVALUATION_PATH = "/access/v1/evaluation";
@@ -90,8 +90,8 @@ export const evaluateAccess = route({
   problems: ["UnknownGate"],
   async handle(request) {
     try {
-      const reply = await answerCheck(request, validated(checkBodySchema, checkOf(request.body)));
-      return { decision: reply.decision === "PASS", context: reply };
+      const { decision, text } = await answerCheck(request, validated(checkBodySchema, checkOf(request.body)));
+      return jsonResponse(`{"decision":${decision === "PASS"},"context":${text}}`);
     } catch (error) {
       throw relocated(error, request.body);
     }

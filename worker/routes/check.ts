@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type CheckReply, checkReply } from "../../core/api/replies/check.ts";
+import { checkReply } from "../../core/api/replies/check.ts";
 import { text } from "../../core/api/replies/components.ts";
 import { misplacedField, suppliedFields } from "../../core/decide/parts.ts";
 import {
@@ -9,15 +9,18 @@ import {
   DEFAULT_DOER,
   idSchema,
 } from "../../core/decide/request.ts";
+import type { Decision } from "../../core/decide/steps.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
+import { toJson } from "../../core/json.ts";
 import { hasScope } from "../../core/scopes.ts";
 import { Check } from "../check/check.ts";
+import { withEvaluation } from "../check/entry.ts";
 import { refuseRoundedArguments } from "../check/rounding.ts";
 import { beyondConfinement } from "../http/confinement.ts";
 import { invocationOf } from "../http/context.ts";
 import { confined, describePrincipal, type Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
-import { type Authorized, route } from "../http/route.ts";
+import { type Authorized, jsonResponse, route } from "../http/route.ts";
 import { traceOf } from "../http/trace.ts";
 import { regionOf } from "../ledger/regions.ts";
 import { parseToken } from "../objects/approval/record.ts";
@@ -37,10 +40,11 @@ function refuseEvidence(principal: Principal, gate: AnyGate, request: CheckReque
     throw new Problem("Forbidden", `${lacks}, and this gate needs a context`, "context");
 }
 
+/** `text` is the reply as JSON. */
 export async function answerCheck(
   { c, fleet, principal }: Authorized,
   request: z.infer<typeof checkBodySchema>,
-): Promise<CheckReply> {
+): Promise<{ decision: Decision; text: string }> {
   refuseRoundedArguments(request, c.get("bodyText") ?? "");
   const served = fleet.get(principal, request.gate);
   if (served.gate.world) request.actor ??= principal.actor;
@@ -69,8 +73,11 @@ export async function answerCheck(
     trace: traceOf(c),
     reservation: c.get("reservation"),
   };
-  const answer = await new Check(invocation, served, served.calibrationOf(doer), arrival).answer();
-  return trusted ? answer : { ...answer, evaluation: { hazardGate: answer.evaluation.hazardGate } };
+  const checking = new Check(invocation, served, served.calibrationOf(doer), arrival);
+  const answer = await checking.answer();
+  const { decision, evaluation } = answer;
+  const shown = trusted ? checking.textOf(evaluation) : toJson({ hazardGate: evaluation.hazardGate });
+  return { decision, text: withEvaluation({ ...answer, evaluation: undefined }, shown) };
 }
 
 export const check = route({
@@ -81,5 +88,5 @@ export const check = route({
   body: { id: "CheckRequest", schema: checkBodySchema },
   reply: checkReply,
   problems: ["UnknownGate"],
-  handle: (request) => answerCheck(request, request.body),
+  handle: async (request) => jsonResponse((await answerCheck(request, request.body)).text),
 });
