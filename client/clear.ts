@@ -42,6 +42,8 @@ export interface Pass {
   decision: CheckReply | undefined;
   /** When it was given. */
   at: number;
+  /** If it came after a probe. A check that takes its place is a second stage too. */
+  probed?: { parent: string; probe: Call["probe"] };
   /** Call it when the tool has ended, however it ended. It never rejects. */
   finish(): Promise<void>;
 }
@@ -100,6 +102,7 @@ class GatedCall<Runtime> {
       const isSame = sameJson(attempt.pass?.args, call.action.args);
       if (attempt.pass && isSame && isFresh(attempt.pass)) return attempt.pass;
       if (!isSame) await attempt.pass?.finish();
+      else if (attempt.pass?.probed) ({ parent: this.parent, probe: call.probe } = attempt.pass.probed);
       this.session = await this.read("session", options.session);
       return await this.pursue();
     } catch (error) {
@@ -226,7 +229,8 @@ class GatedCall<Runtime> {
       const reported = this.refresh([decision.id]).catch((error) => this.report(error));
       await within("the report", FINISH_MS, this.call.signal, () => reported).catch(() => {});
     };
-    return { args, decision, at: decision ? this.decidedAt : Date.now(), finish };
+    const probed = this.parent === undefined ? undefined : { parent: this.parent, probe: this.call.probe };
+    return { args, decision, at: decision ? this.decidedAt : Date.now(), probed, finish };
   }
 
   private async refuse(why: RefusalDetails["why"], feedback: string, error?: unknown): Promise<Refusal> {

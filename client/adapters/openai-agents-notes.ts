@@ -28,6 +28,8 @@ export interface Paused {
   ended?: true;
 }
 
+export const wholeTurn = ({ turn }: Paused) => turn.split("/")[0];
+
 /** By a run's `usage`, which its agents share and a restored run has anew: the notes that it has written or come by. */
 const met = new WeakMap<object, Set<string>>();
 
@@ -51,6 +53,11 @@ export class PausedCalls {
   add(call: Paused): void {
     this.isNewlyMet(this.#all.length);
     writeNote(this.#run, this.#name, [...this.#all, { ...call, input: this.#input }]);
+  }
+
+  /** A turn within `turn`. Calls with other ids share it, and other agents' calls with this id do not. */
+  partOf(turn: string): string {
+    return `${turn}/${this.#all.filter((call) => wholeTurn(call) === turn).length}`;
   }
 
   end(at: number): void {

@@ -16,7 +16,7 @@ import { sameJson } from "../json.ts";
 import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
 import { addedTo, withDefaultsOf, withoutGenerated } from "./defaults.ts";
-import { PausedCalls, readNote, writeNote } from "./openai-agents-notes.ts";
+import { PausedCalls, readNote, wholeTurn, writeNote } from "./openai-agents-notes.ts";
 import { type AdapterOptions, type Fitting, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
@@ -91,7 +91,7 @@ export function gatedTool<
     }
     calls.end(paused.at);
     // Among like calls that differ in their defaults or turns, this may be another agent's, which only its context may claim.
-    const others = alike.filter(({ ended, turn }) => !ended || turn === paused.turn);
+    const others = alike.filter((call) => !call.ended || wholeTurn(call) === wholeTurn(paused));
     const resumed = others.every(({ turn, args }) => turn === paused.turn && sameJson(args, paused.args));
     return { ...attemptOf(run, callId, paused.args), turn: paused.turn, resumed };
   }
@@ -115,7 +115,7 @@ export function gatedTool<
         !asksItself && settings.pause && (await steps.before(run, { ...attemptOf(run, callId, args), turn }));
       const approval = outcome && isPending(outcome) ? outcome.details.approval?.id : undefined;
       // The gate has not seen a call that asks itself, so only a turn of its own keeps it from another agent's approval.
-      if (asksItself || approval) calls.add({ turn: asksItself ? crypto.randomUUID() : turn, args, approval });
+      if (asksItself || approval) calls.add({ turn: asksItself ? calls.partOf(turn) : turn, args, approval });
       return Boolean(asksItself || approval);
     },
     async execute(parsed, run, details) {

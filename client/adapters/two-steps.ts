@@ -45,7 +45,7 @@ export class TwoSteps<Runtime> {
     const { attempt, outcome, hasTwin } = held;
     const again = { ...call, group: attempt.group, turn: attempt.turn };
     if (outcome instanceof Refusal) return hasTwin ? clear(this.#settings, again) : outcome;
-    return clear(this.#settings, { ...again, pass: hasTwin ? { ...outcome, at: 0 } : outcome });
+    return clear(this.#settings, { ...again, pass: hasTwin ? { ...outcome, at: 0, probed: undefined } : outcome });
   }
 }
 

@@ -14,7 +14,7 @@ export interface MarkPage {
   cursor: MarkCursor;
 }
 
-/** A refused action leaves seven at most. Past this, the oldest are forgotten early. */
+/** A refused action leaves eleven at most, with its probe. Past this, the oldest are forgotten early. */
 const KEPT = 100_000;
 const SLACK = 1000;
 

@@ -156,3 +156,46 @@ test("an OpenAI tool with its own needsApproval runs once on one approval, howev
   await served.answer(approvals[0], "approve");
   expect([await runsAfterResuming(), await runsAfterResuming(), approvals.length]).toEqual([1, 1, 1]);
 });
+
+describe("an OpenAI tool with its own needsApproval", () => {
+  const fill = (execute, options, more) =>
+    gatedTool(
+      { name: "fill", description: "", parameters: schema, needsApproval: true, execute, ...more },
+      { gate: served.client().gate("desk"), ...options },
+    );
+  async function resume(agent, saved) {
+    const state = await RunState.fromString(agent, saved);
+    for (const interruption of state.getInterruptions()) state.approve(interruption);
+    await runner.run(agent, state);
+  }
+
+  test("makes identical calls in one message two approvals", async () => {
+    const approvals = [];
+    const tool = fill(() => "ran", { context: () => ({ ask: true }), onApproval: ({ id }) => approvals.push(id) });
+    const { state } = await runner.run(agentWith(tool, [[CALL, { ...CALL, id: "call_1" }]]), "Fill.");
+    await resume(agentWith(tool, []), `${state}`);
+    expect(new Set(approvals).size).toBe(2);
+  });
+
+  test("does not run on another agent's approval when they are resumed in another order", async () => {
+    const [ran, approvals, customers] = [[], {}, ["Ann", "Bob"]];
+    const done = [assistantMessage("done")];
+    let delays = { start: { Bob: 300 }, context: {} };
+    const helpers = customers.map((name) => {
+      const wait = { name: "wait", run: () => sleep(delays.start[name] ?? 0, { behavior: { type: "allow" } }) };
+      const context = () => sleep(delays.context[name] ?? 0, { name, ask: true });
+      const onApproval = (approval) => Object.assign(approvals, { [name]: approval });
+      const tool = fill(() => ran.push(name), { context, onApproval }, { inputGuardrails: [wait] });
+      const model = new ScriptedModel([[functionCall("fill", CALL.args, { callId: CALL.id })], done, done]);
+      return new Agent({ name, tools: [tool], model }).asTool({ toolDescription: "" });
+    });
+    const starts = customers.map((name) => functionCall(name, { input: "Fill." }, { callId: name }));
+    const agent = new Agent({ name: "manager", tools: helpers, model: new ScriptedModel([starts, done, done]) });
+    const saved = `${(await runner.run(agent, "Fill the tanks.")).state}`;
+    await resume(agent, saved);
+    await served.answer(approvals.Bob, "approve");
+    delays = { start: { Ann: 300 }, context: { Bob: 600 } };
+    await resume(agent, saved);
+    expect(ran).toEqual(["Bob"]);
+  });
+});

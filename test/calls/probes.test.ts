@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { guard, Refusal } from "../../client/index.ts";
+import { clear, guard, Refusal } from "../../client/index.ts";
 import { leaks } from "./gates.ts";
 import { serveGates } from "./served.ts";
 
@@ -9,20 +9,23 @@ import { serveGates } from "./served.ts";
 const served = serveGates();
 const ROLLS = { safe: leaks(30), unsafe: leaks(0), unsure: leaks(0, 30) };
 
-/** A tool whose checks come out as `rolls` say. It gives "ran", or the reason why not. */
-function toolWith(rolls, options = {}) {
+/** The checks come out as `rolls` say. */
+function optionsWith(rolls, options = {}) {
   let readings = 0;
-  const tool = guard(() => "ran", {
+  return {
     ...{ gate: served.client().gate("gauged"), action: "fill", group: crypto.randomUUID(), waitMs: 0 },
     fields: () => ROLLS[rolls.shift()],
     probes: { readGauge: () => ++readings },
     context: ({ probe }) => ({ level: 50, leak: probe?.result }),
     ...options,
-  });
-  return async () => {
-    const result = await tool({ litres: 60 });
-    return result instanceof Refusal ? result.details.decision.reasonCode : result;
   };
+}
+
+const said = (result) => (result instanceof Refusal ? result.details.decision.reasonCode : "ran");
+
+function toolWith(rolls, options) {
+  const tool = guard(() => "ran", optionsWith(rolls, options));
+  return async () => said(await tool({ litres: 60 }));
 }
 
 test.each([
@@ -66,4 +69,18 @@ describe.concurrent("a second stage's pass that has waited too long is renewed a
     const { stage, renews } = await served.ok("admin", `GET /admin/gates/gauged/decisions/${passes[1]}`);
     expect([stage, renews, rolls]).toEqual([2, passes[0], []]);
   });
+});
+
+test.each([
+  [["unsure", "safe", "safe"], ["ran"]],
+  [
+    ["unsure", "safe", "unsafe", "unsure", "safe"],
+    ["ACTION_PREVIEW_UNSAFE", "ATTEMPTS_EXHAUSTED"],
+  ],
+])("so is an adapter's, and a refusal then holds through another probe: %j", async (rolls, ends) => {
+  const [options, attempt] = [optionsWith(rolls), { name: "fill", args: { litres: 60 }, callId: "call_0" }];
+  const pass = { ...(await clear(options, attempt)), at: 0 };
+  const results = [await clear(options, { ...attempt, pass })];
+  if (rolls.length > 0) results.push(await clear(options, attempt));
+  expect(results.map(said)).toEqual(ends);
 });

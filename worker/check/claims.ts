@@ -27,7 +27,7 @@ export class Claims {
   /** A check is at stage 2 only if it is the first to follow its parent, or takes the place of that very check. */
   async stageTwo(request: CheckRequest, token: Token | undefined): Promise<SecondStage | undefined> {
     const { parent } = request;
-    if (parent !== undefined && parent === this.renewed?.parent) return { parent, task: this.renewed.task };
+    if (parent !== undefined && parent === this.renewed?.parent) return this.again(parent, this.renewed.task);
     const approved = token && (await approvalObject(this.env, this.gate).approvedStage(token));
     const isSentAgain =
       approved &&
@@ -35,7 +35,7 @@ export class Claims {
       approved.parent === parent &&
       approved.key === this.follower.key &&
       actionsOf(request).some((action) => actionDigest(action) === approved.actionDigest);
-    if (isSentAgain) return { parent };
+    if (isSentAgain) return this.again(parent);
     const { head, memo, address } = (await this.follow(parent, "stage")) ?? {};
     this.parent = address;
     return head && { parent, task: taskOf(head) ?? head.nonce, firstContext: memo?.contextDigest };
@@ -57,6 +57,12 @@ export class Claims {
     if (!this.parent) return;
     const shard = ledgerShard(this.env, this.parent);
     await shard.unfollow(this.parent, this.follower.nonce).catch(() => {});
+  }
+
+  private async again(parent: string, task?: string): Promise<SecondStage> {
+    const address = parseDecisionId(parent) as DecisionAddress;
+    const [found] = await ledgerShard(this.env, address).read([address]);
+    return { parent, task, firstContext: found?.memo?.contextDigest };
   }
 
   private async follow(id: string | undefined, as: "stage" | "renewal") {
