@@ -145,6 +145,23 @@ describe("a pass is renewed", () => {
     expect(await used("once")).toBe(900);
   });
 
+  test.each([
+    ["overloaded", 800],
+    ["loseReply", 400],
+  ])("by no check that cannot give it back (%s), and is never given back twice", async (how, total) => {
+    const { id: renews } = await pay(how, 400);
+    const request = {
+      gate: "till",
+      doer: how,
+      callId: "1",
+      candidates: [{ name: "pay", args: { litres: 400 } }],
+      renews,
+    };
+    const faults = { "x-faults": JSON.stringify({ APPROVALS: { how, method: "takeBack" } }) };
+    expect((await worker.ok("harness", "POST /check", request, faults)).reasonCode).toBe("STORAGE_UNAVAILABLE");
+    expect([(await worker.check(request)).decision, await used(how)]).toEqual(["PASS", total]);
+  });
+
   test("and gives back what it took, so that a call which now needs a person is not refused by its own count", async () => {
     const { id: renews } = await pay("asked", 600);
     const asking = { context: { ask: true }, askOn: ["ASK"] };
