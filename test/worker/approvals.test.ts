@@ -258,3 +258,12 @@ test("sessions, pending approvals and spent tokens survive a restart; a token do
   const { overrideToken } = await worker.ok("harness", `GET /approvals/${id}`);
   expect((await worker.check({ ...waiting, overrideToken })).decision).toBe("PASS");
 });
+
+test("a call with an id is approved for its true arguments, though the ledger cannot tell them from others", async () => {
+  const paying = (card) =>
+    scoreCheck(0.5, { callId: "paying", askOn: ["ASK"], candidates: [{ name: "pay", args: { card }, score: 0.5 }] });
+  const { approval } = await worker.check(paying("4111"));
+  await worker.ok("reviewer", `POST /approvals/${approval.id}/approve`);
+  const resume = async (card) => (await worker.check({ ...paying(card), resumed: true })).decision;
+  expect([await resume("5500"), await resume("4111")]).toEqual(["ASK", "PASS"]);
+});

@@ -1,4 +1,5 @@
 import type { History } from "../../core/calls/call.ts";
+import type { ActionDigests } from "../../core/calls/digests.ts";
 import { claimOf, conditionsOf, controlledAnswer, isGranted } from "../../core/controls/apply.ts";
 import { isCounted } from "../../core/controls/charges.ts";
 import type { ControlledCheck } from "../../core/controls/control.ts";
@@ -52,6 +53,7 @@ export class Check {
   private readonly session: SeenSession;
   /** Unset for a gate with no budgets and no attempts. */
   private readonly counting?: Counting;
+  private readonly digests: ActionDigests[] = [];
   private request: CheckRequest;
   private live: Live;
   private needsSpec = false;
@@ -69,7 +71,7 @@ export class Check {
     const { env } = invocation;
     const { request, key, region, origin, trace, reservation } = arrival;
     const { doer = DEFAULT_DOER, callId, turn, group } = request;
-    const [nonce, callDigest] = [newNonce(), callId && callDigestOf(served, request)];
+    const [nonce, callDigest] = [newNonce(), callId && callDigestOf(served, request, this.digests)];
     this.request = request;
     this.session = new SeenSession(env, served.name, reservation);
     this.shard = served.ledger.shardIn(env, region);
@@ -127,7 +129,8 @@ export class Check {
       session: this.session.view,
       whyUnrecordable: (context) => whyUnrecordable(served.redact({ context }).context),
     });
-    return { findings, past: new CallHistory(invocation.env, served, this.arrival, findings, this.firstContext) };
+    const past = new CallHistory(invocation.env, served, this.arrival, findings, this.digests, this.firstContext);
+    return { findings, past };
   }
 
   /** Undefined if something changed under the decision. */

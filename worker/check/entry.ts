@@ -1,4 +1,4 @@
-import { digestsOf, metadataDigest } from "../../core/calls/digests.ts";
+import { type ActionDigests, digestsOf, metadataDigest } from "../../core/calls/digests.ts";
 import { type Findings, monitoredValue, reachedThreshold } from "../../core/decide/evaluate.ts";
 import { actionsOf, type CheckRequest } from "../../core/decide/request.ts";
 import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
@@ -31,10 +31,16 @@ export type Provenance = Pick<
   | "callDigest"
 >;
 
-/** Tells apart the calls that share an id. It is of what the ledger keeps, so it gives no redacted value away. */
-export function callDigestOf({ redact }: ServedGate, { candidates, metadata, incidental }: CheckRequest): string {
+/**
+ * Tells apart the calls that share an id. It is of what the ledger keeps, so it gives no redacted value away. If that is
+ * all of each action, their digests are left in `known`, to spare hashing them again.
+ */
+export function callDigestOf({ redact }: ServedGate, request: CheckRequest, known: ActionDigests[]): string {
+  const { candidates, metadata, incidental } = request;
   const kept = redact({ candidates, metadata });
-  const digests = actionsOf(kept).map((action) => digestsOf(action, incidental).approval);
+  const ofKept = actionsOf(kept).map((action) => digestsOf(action, incidental));
+  if (kept.candidates === candidates) known.push(...ofKept);
+  const digests = ofKept.map(({ approval }) => approval);
   const all = digests.sort().join() + (metadataDigest(kept) ?? "");
   return (all === digests[0] ? all : sha256HexSync(all)).slice(0, 16);
 }

@@ -34,7 +34,6 @@ function rollMarks(ids: string[], rolls: Roll[]): string[] {
 export class CallHistory {
   private readonly caller: Pick<Call, "key" | "doer" | "group">;
   private readonly marked = new Set<string>();
-  private readonly digests: ActionDigests[] = [];
   private context?: string;
   private read?: { position: number; history: History };
 
@@ -43,6 +42,8 @@ export class CallHistory {
     private readonly served: ServedGate,
     private readonly arrival: Arrival,
     private readonly findings: Findings,
+    /** By candidate, as far as they have been worked out. */
+    private readonly digests: ActionDigests[],
     /** For a second stage: the digest of its parent's context. */
     private readonly firstContext?: string,
   ) {
