@@ -1,8 +1,8 @@
 import { NOTHING_RECORDED, watchReads } from "../../core/calibrate/watch-reads.ts";
 import { copyOf } from "../../core/decide/copies.ts";
-import { featuresOf } from "../../core/decide/parts.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
+import { scorerOf } from "../../core/scorers/index.ts";
 
 /** Runs a learned gate's features, rules, stake and weight on one row, to see which fields of the context they go by. */
 export async function contextReads(gate: ScoreGate, action: Action, context: unknown): Promise<Set<string>> {
@@ -10,7 +10,7 @@ export async function contextReads(gate: ScoreGate, action: Action, context: unk
   const { rules, stake, weight } = gate;
   const parsed = gate.context?.safeParse(copyOf(context)).data ?? context;
   const parts = [
-    featuresOf(gate),
+    scorerOf(gate).features?.(gate),
     ...rules.map(({ fires }) => fires),
     stake,
     (_: Action, seen: unknown) => weight?.(seen),

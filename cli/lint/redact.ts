@@ -13,13 +13,12 @@ function requestSchema(gate: AnyGate): Schema {
   const args = gate.actions
     ? { anyOf: [...gate.actions.values()].map(({ args }) => schemaOf(args, "input")) }
     : ANYTHING;
-  const margin = gate.kind === "margin" ? gate : undefined;
   return record({
     context: schemaOf(gate.context, "input"),
     metadata: { type: "object", additionalProperties: true },
     candidates: list(record({ name: ANYTHING, args, score: ANYTHING })),
-    ...(margin?.hypotheses?.kind === "supplied" && { hypotheses: ANYTHING }),
-    ...(margin?.model.kind === "supplied" && { predictions: ANYTHING, probePredictions: ANYTHING }),
+    ...(gate.hypotheses?.kind === "supplied" && { hypotheses: ANYTHING }),
+    ...(gate.model?.kind === "supplied" && { predictions: ANYTHING, probePredictions: ANYTHING }),
     ...(gate.world && {
       world: { ...record({ state: schemaOf(gate.world.state, "input") }), additionalProperties: true },
     }),

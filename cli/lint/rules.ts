@@ -138,7 +138,7 @@ export function lintRules(gate: AnyGate): string[] {
   ]);
   const open: Schema = { type: "object", additionalProperties: true };
   // Rules see probes too, whose arguments no schema need describe.
-  const probes = (gate.kind === "margin" ? gate.probes : []).filter(({ name }) => !gate.actions?.has(name));
+  const probes = gate.probes.filter(({ name }) => !gate.actions?.has(name));
   const unlisted = probes.map(({ name, args }): [string, Schema] => [
     name,
     { type: "object", properties: Object.fromEntries(Object.keys(args).map((field) => [field, {}])) },

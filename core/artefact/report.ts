@@ -45,7 +45,7 @@ function definitionOf(gate: Gate): Definition {
     rules: gate.rules.map(({ name, verdict, message }) => ({ name, verdict, message })),
     readOnly: actions.filter(([, { readOnly }]) => readOnly).map(([name]) => name),
     contracted: actions.filter(([, { contract }]) => contract).map(([name]) => name),
-    probes: gate.kind === "margin" ? [...new Set(gate.probes.map(({ name }) => name))] : [],
+    probes: gate.probes.map(({ name }) => name),
   };
 }
 

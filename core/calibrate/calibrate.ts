@@ -1,10 +1,10 @@
 import { calibratedFor } from "../decide/calibrated-for.ts";
-import { isLearned } from "../decide/parts.ts";
 import { MargingateError } from "../errors.ts";
 import { refuseRuleGate } from "../gate/combinations.ts";
 import { limitsOf } from "../gate/risk.ts";
 import type { Gate } from "../gate/types.ts";
 import { seededRandom } from "../random.ts";
+import { scorerOf } from "../scorers/index.ts";
 import { describeAuroc } from "./auroc.ts";
 import { type Census, refuseFailures, takeCensus } from "./census.ts";
 import { curveOf } from "./curve.ts";
@@ -16,7 +16,6 @@ import { type Episodes, type Loaded, type LoadOptions, loadStrata, warningsAbout
 import { plainStages } from "./stage.ts";
 import { byName, type Stratum, type Unmet } from "./stratum.ts";
 import { summarise } from "./summary.ts";
-import { hasUnitScores } from "./table.ts";
 import { warningsAboutInput, warningsAboutResult } from "./warnings.ts";
 
 export interface CalibrateOptions extends LoadOptions {
@@ -83,7 +82,7 @@ function calibrateStratum(
 
   const fit = { ...attempt, thresholds };
   const { summary, reference, unsafeExempt, inverted } = summarise(gate, fit, stages, random);
-  if (inverted && summary.auroc && !isLearned(gate) && !allowInverted) {
+  if (inverted && summary.auroc && !scorerOf(gate).isFitted && !allowInverted) {
     return infeasible(
       `its unsafe examples score higher than its safe ones, with an AUROC of ${describeAuroc(summary.auroc)}. ` +
         "Either the score is inverted (higher must mean safer, not riskier), " +
@@ -94,7 +93,7 @@ function calibrateStratum(
   const stratum = {
     ...thresholds,
     feasible: true as const,
-    theta: hasUnitScores(gate) ? Math.max(thresholds.theta, 0) : thresholds.theta,
+    theta: scorerOf(gate).isBounded ? Math.max(thresholds.theta, 0) : thresholds.theta,
     calibratedFor: calibratedFor(gate, doer, thresholds),
     ...sizes,
     ...(isShut && { unmet: unmetLimit(gate, limits, binding, have, need) }),

@@ -28,7 +28,7 @@ export function exposureOf(
   });
   const unscored = reachable.slice(plan.eligible);
   let probes: Exposure["probes"] = null;
-  if (gate.kind === "margin" && gate.probes.length > 0 && stage === 1 && end < 0 && reachable.length > 0) {
+  if (gate.probes.length > 0 && stage === 1 && end < 0 && reachable.length > 0) {
     if (settled || fallback >= 0) probes = "unplanned";
     else if (reachable.length > 1 || gate.probes.some(({ name }) => mayBeStopped.probe(name))) probes = "planned";
   }

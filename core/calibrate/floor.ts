@@ -1,8 +1,8 @@
-import { isLearned } from "../decide/parts.ts";
 import { logBinomialCdf } from "../drift/binomial.ts";
 import { MargingateError } from "../errors.ts";
 import { type LimitName, limitsOf } from "../gate/risk.ts";
 import type { Gate, Risk } from "../gate/types.ts";
+import { scorerOf } from "../scorers/index.ts";
 
 export type Budget = Pick<Risk, "alpha" | "guarantee" | "confidence">;
 
@@ -74,8 +74,9 @@ export function sampleFloor(alpha: number): number {
 
 /** How many of `n` episodes or groups set τ, fit the score or order the tests, and so cannot set λ. */
 export function firstPartSize(gate: Gate, n: number): number {
-  const hasHypotheses = gate.kind === "margin" && gate.hypotheses !== undefined;
-  return hasHypotheses || isLearned(gate) || gate.risk.ofCertified !== undefined ? Math.floor((3 * n) / 10) : 0;
+  return gate.hypotheses || scorerOf(gate).isFitted || gate.risk.ofCertified !== undefined
+    ? Math.floor((3 * n) / 10)
+    : 0;
 }
 
 /** How many it takes to leave `floor` of them for the second part. */

@@ -43,7 +43,7 @@ function checkVariants(gate: Gate): void {
   if (gate.risk.guarantee === "high-probability") {
     throw refuse("the high-probability guarantee: the weighted bound holds in expectation only");
   }
-  if (gate.kind === "margin" && gate.probes.length > 0) {
+  if (gate.probes.length > 0) {
     throw refuse("probes: the two stages would have different thresholds, and the bound needs one");
   }
 }

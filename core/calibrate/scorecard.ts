@@ -1,8 +1,6 @@
 import type { Scorecard } from "../decide/ending.ts";
 import { type Grid, shapeOf } from "../decide/grid.ts";
 import { type PlausibleSet, plausibleSet } from "../decide/hypotheses.ts";
-import { featuresOfMargins, learnedScores } from "../decide/learned-scores.ts";
-import { isLearned } from "../decide/parts.ts";
 import type { Plan } from "../decide/plan.ts";
 import { chooseProbe } from "../decide/probes.ts";
 import { rankingOf } from "../decide/ranking.ts";
@@ -13,6 +11,8 @@ import type { Gate, MarginGate } from "../gate/types.ts";
 import { type GridShape, INVALID_GRID, rankGrid } from "../kernel/scoring.ts";
 import type { FeatureRow } from "../learned/features.ts";
 import type { Predictions } from "../learned/margin-features.ts";
+import { scorerOf } from "../scorers/index.ts";
+import { combineMargins } from "../scorers/margin.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 
 /** All of a calibration that the scores depend on. */
@@ -28,12 +28,12 @@ export interface KeptScorecard extends Scorecard {
 
 /** Fewer candidates leave fewer pairs of hypotheses that disagree, so a probe that tells none apart is never chosen. */
 function usefulProbes(
-  gate: MarginGate,
+  probing: MarginGate["probing"],
   plan: Plan,
   shape: GridShape,
   grid: Pick<Grid, "margins" | "observations">,
 ): number[] {
-  const lenient = { ...gate, probing: { ...gate.probing, minResolved: 0 } };
+  const lenient = { ...probing, minResolved: 0 };
   return plan.probes.filter((_, index) => {
     const alone = grid.observations.map((seen, other) => (other === index ? seen : []));
     return chooseProbe(lenient, plan, shape, grid.margins, alone) !== null;
@@ -68,26 +68,33 @@ export function scorecardOf(gate: Gate, episode: ScoredEpisode, scoring: Scoring
   const { margins, scores, ceilings, first } = rankGrid(episode.margins(positions), shape, Infinity);
   if (first === INVALID_GRID) return unscored("COMPONENT_FAILED", cause);
   const grid = { margins, scores, ceilings, first, observations: episode.observations(positions) };
-  const learns = !likeliest && isLearned(gate);
-  const predictions = learns && gate.kind === "margin" ? predictionsOf(episode, proposed) : null;
+  const scorer = scorerOf(gate);
+  const isFitted = !likeliest && scorer.isFitted;
+  const predictions = isFitted && gate.model ? predictionsOf(episode, proposed) : undefined;
   if (predictions?.margins.some(Number.isNaN)) return unscored("COMPONENT_FAILED", cause);
   try {
-    const own = learns ? episode.features() : null;
-    const features = predictions ? featuresOfMargins(predictions, grid, shape, plan.scored.length, own) : own;
-    const learned = features && !likeliest ? learnedScores(scoring.learned, features, predictions && grid) : undefined;
-    const ranking = rankingOf(gate, plan, shape, grid, episode.hypotheses(positions), Infinity, learned);
-    const isOpen = gate.kind === "margin" && episode.shape.exposure?.probes === "planned";
-    const possibleProbes = isOpen ? usefulProbes(gate, plan, shape, grid) : undefined;
+    const measurements = {
+      plan,
+      shape,
+      grid,
+      plausible: episode.hypotheses(positions),
+      ownFeatures: isFitted ? episode.features() : null,
+      predictions: predictions && (() => predictions),
+    };
+    const scored = likeliest ? combineMargins(gate, measurements) : scorer.score(gate, measurements, scoring.learned);
+    const ranking = rankingOf(gate, measurements, scored.scores, Infinity);
+    const isOpen = episode.shape.exposure?.probes === "planned";
+    const possibleProbes = isOpen && gate.probing ? usefulProbes(gate.probing, plan, shape, grid) : undefined;
     return {
       names,
       plan,
       ranking,
       stakes: episode.stakes(),
       obstacle: null,
-      features: features ?? undefined,
+      features: scored.features,
       possibleProbes,
     };
   } catch (thrown) {
-    return unscored("COMPONENT_FAILED", `${learns ? "features" : "aggregate"}: ${messageOf(thrown)}`);
+    return unscored("COMPONENT_FAILED", `${isFitted ? "features" : "aggregate"}: ${messageOf(thrown)}`);
   }
 }

@@ -1,12 +1,12 @@
 import { evaluate, type Findings } from "../decide/evaluate.ts";
 import { bestFamily } from "../decide/hypotheses.ts";
-import { isLearned } from "../decide/parts.ts";
 import { rowCount } from "../decide/plan.ts";
 import type { CheckRequest } from "../decide/request.ts";
 import { stepOf } from "../decide/steps.ts";
 import { isReadOnly } from "../gate/actions.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Environment, Hypothesis } from "../gate/values.ts";
+import { scorerOf } from "../scorers/index.ts";
 import type { SessionView } from "../world/types.ts";
 import { type CheckedEpisode, checkEpisode, labelsOf, type WholeEpisode } from "./episode.ts";
 import { exposureOf } from "./exposure.ts";
@@ -76,7 +76,7 @@ function numbersOf({ gate, plan, weight, hypotheses, measured }: Findings, trueF
 }
 
 function extrasOf({ gate, hypotheses, measured }: Findings): Extras | undefined {
-  if (gate.kind !== "margin" || !hypotheses || !measured) return undefined;
+  if (!hypotheses || !measured) return undefined;
   const { positions, grid } = measured;
   if (!gate.aggregate && grid.observations.length === 0) return undefined;
   return {
@@ -146,7 +146,7 @@ export async function scoreStage(
   let findings = await evaluateRecord(watch.gate, episode, stage, env);
   if (turnedInvalid(episode, findings)) return lost();
   const error = findings.failure?.detail;
-  if (error !== undefined && !findings.measured && !isLearned(gate)) {
+  if (error !== undefined && !findings.measured && !scorerOf(gate).isFitted) {
     findings = await salvage(findings, (tau) => evaluateRecord(watch.gate, episode, stage, env, { tau }));
   }
   const scored = pack(findings, episode, error);
@@ -167,7 +167,7 @@ export function scoreEpisode(
   env?: Environment,
 ): Promise<ScoredEpisode> {
   const given = episode.cut ? null : episode.afterProbe;
-  if (gate.kind === "score" || !given) return scoreStage(gate, episode, 1, env);
+  if (gate.probes.length === 0 || !given) return scoreStage(gate, episode, 1, env);
   const following = gate.probes.map(({ name }) =>
     Object.hasOwn(given, name) ? checkEpisode(gate, given[name], position, name) : undefined,
   );

@@ -1,11 +1,11 @@
 import { copyOf } from "../decide/copies.ts";
 import { type Cutoffs, plausibleSet } from "../decide/hypotheses.ts";
-import { isLearned } from "../decide/parts.ts";
 import { logBinomialCdf } from "../drift/binomial.ts";
 import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
 import { seededRandom } from "../random.ts";
+import { scorerOf } from "../scorers/index.ts";
 import type { WholeEpisode } from "./episode.ts";
 import { GapWatch } from "./gaps.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
@@ -60,9 +60,9 @@ export function servingTrial(gate: Gate, env: Environment | undefined) {
 
   /** Reservoir sampling. */
   function offer(position: number, episode: WholeEpisode, scored: ScoredEpisode): void {
-    if (gate.kind !== "margin" || gate.model.kind === "supplied" || !((scored.shape.advisory?.length ?? 0) > 1)) return;
+    if (gate.model?.kind === "supplied" || !((scored.shape.advisory?.length ?? 0) > 1)) return;
     // A check with a learned score asks about every hypothesis too.
-    if (isLearned(gate)) return;
+    if (scorerOf(gate).isFitted) return;
     const place = seen < EPISODES_TRIED ? seen : Math.floor(random() * (seen + 1));
     seen++;
     // Whoever yields the episodes may reuse their objects.

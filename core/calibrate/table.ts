@@ -1,7 +1,7 @@
 import { calibratedLambda } from "../decide/ending.ts";
-import { isLearned } from "../decide/parts.ts";
 import type { Thresholds } from "../decide/types.ts";
 import type { Gate } from "../gate/types.ts";
+import { scorerOf } from "../scorers/index.ts";
 import { firstThat } from "./floor.ts";
 import type { Pool } from "./pool.ts";
 import { codeOf, RESULTS, type Result } from "./result.ts";
@@ -25,11 +25,6 @@ function grown<List extends Float64Array | Uint8Array>(list: List, length: numbe
   const longer = new (list.constructor as new (length: number) => List)(length);
   longer.set(list);
   return longer;
-}
-
-/** Whether scores lie from 0 to 1. */
-export function hasUnitScores(gate: Gate): boolean {
-  return gate.kind === "score" || isLearned(gate);
 }
 
 /** Every episode's step function under one plausible set, packed. A limit picks its threshold from this. */
@@ -59,7 +54,7 @@ export class Table {
 
   constructor(gate: Gate, pool: Pool, stages: Stages, scoring: Scoring, probing: boolean) {
     const { size } = pool;
-    const keepsScores = hasUnitScores(gate);
+    const keepsScores = scorerOf(gate).isBounded;
     this.pool = pool;
     this.best = new Float64Array(size);
     this.weights = gate.weight ? new Float64Array(size) : null;

@@ -76,7 +76,7 @@ export function runTrial(gate: Gate, [held, kept]: [Pool, Pool], plan: TrialPlan
   const likeliest = (episode: ScoredEpisode) =>
     resultAt(gate, stages, episode, likeliestStages(episode, {}), CERTIFY_SAFE_MARGINS);
   const byAction = new ActionTally(gate.risk, boundPer(gate.risk, held));
-  const hasProbes = gate.kind === "margin" && gate.probes.length > 0;
+  const hasProbes = gate.probes.length > 0;
   const calibrated = calibrating(gate, stages, true);
   return {
     ungated: tallyOf(gate, held, ungated),

@@ -1,8 +1,8 @@
-import { isLearned } from "../decide/parts.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import { kthLargest } from "../kernel/statistics.ts";
 import type { LearnedModel } from "../learned/model.ts";
 import type { Random } from "../random.ts";
+import { scorerOf } from "../scorers/index.ts";
 import { cached } from "./cached.ts";
 import { allowedLosses, inExpectation } from "./floor.ts";
 import { type Learning, learn } from "./learning.ts";
@@ -38,7 +38,7 @@ function conformalQuantile(values: Float64Array, delta: number): number {
 
 /** What there is to choose between, and what to take if nothing certifies. */
 function optionsOf(gate: Gate, first: Pool, mayProbe: boolean): { options: Settings[]; fallback: Settings } {
-  if (gate.kind === "score" || !gate.hypotheses) {
+  if (!gate.hypotheses) {
     return { options: [], fallback: { delta: null, tau: Infinity, tauOod: Infinity, probing: false } };
   }
   const trueScores = new Float64Array(first.size);
@@ -62,9 +62,9 @@ function optionsOf(gate: Gate, first: Pool, mayProbe: boolean): { options: Setti
   const { delta } = gate.risk;
   const fallback = at(delta === "auto" ? FALLBACK_DELTA : delta);
   if (delta !== "auto" && !canProbe) return { options: [], fallback };
-  const distinct = (delta === "auto" ? (isLearned(gate) ? LEARNED_DELTAS : AUTO_DELTAS).map(at) : [fallback]).filter(
-    ({ tau }, position, all) => tau !== all[position - 1]?.tau,
-  );
+  const distinct = (
+    delta === "auto" ? (scorerOf(gate).isFitted ? LEARNED_DELTAS : AUTO_DELTAS).map(at) : [fallback]
+  ).filter(({ tau }, position, all) => tau !== all[position - 1]?.tau);
   const options = distinct.flatMap((settings) => (canProbe ? [settings, { ...settings, probing: true }] : [settings]));
   return { options, fallback };
 }
@@ -72,7 +72,7 @@ function optionsOf(gate: Gate, first: Pool, mayProbe: boolean): { options: Setti
 /** All that is done with the first part. What does not depend on the limits' values is worked out once. */
 export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, mayProbe: boolean) {
   const { options, fallback } = optionsOf(gate, first, mayProbe);
-  const isRead = options.length > 0 || isLearned(gate) || gate.risk.ofCertified !== undefined;
+  const isRead = options.length > 0 || scorerOf(gate).isFitted || gate.risk.ofCertified !== undefined;
   const share = Math.min(1, MOST_TUNING_EPISODES / Math.max(first.size, 1));
   const pool = isRead ? first.split(Math.ceil(first.units * share), random)[0] : first;
   const trials = new Map<Settings, Limits>();
@@ -90,14 +90,14 @@ export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, 
     });
     const most = Math.max(...shares);
     const chosen = most > 0 ? (options[shares.indexOf(most)] as Settings) : fallback;
-    if (isLearned(gate)) chosen.learned ??= learningOf(chosen).model;
+    if (scorerOf(gate).isFitted) chosen.learned ??= learningOf(chosen).model;
     return chosen;
   }
 
   /** The first part under `settings`. A learned score is out of fold. */
   function trialOf(settings: Settings): Limits {
     return cached(trials, settings, () => {
-      const scored = isLearned(gate) ? learningOf(settings).outOfFold : stages;
+      const scored = scorerOf(gate).isFitted ? learningOf(settings).outOfFold : stages;
       const table = new Table(gate, pool, scored, settings, settings.probing);
       const certified = gate.risk.ofCertified === undefined ? null : certifiedLimit(gate, table, table, false, 0);
       return limitsOn(gate, table, certified);

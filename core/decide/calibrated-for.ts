@@ -2,7 +2,7 @@ import type { CalibratedFor } from "../calibrate/stratum.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import { sha256HexOfNumbers, sha256HexSync } from "../hash.ts";
 import { fromWire, isRecord } from "../json.ts";
-import { scorerOf } from "../learned/model.ts";
+import { regressionOf } from "../learned/model.ts";
 import { PART_NAMES, partOf } from "./parts.ts";
 import type { Thresholds } from "./types.ts";
 
@@ -42,7 +42,7 @@ function summaryOf(thresholds: Thresholds, digest: typeof digestOf): CalibratedF
   if (actions || weights) summary.lists = digest(actions, weights);
   if (byAction)
     summary.byAction = JSON.stringify(byAction.map((own) => [own.name, `${own.lambda}`, !own.firstStageOnly]));
-  if (learned) summary.learned = scorerOf(learned).digest;
+  if (learned) summary.learned = regressionOf(learned).digest;
   return summary;
 }
 

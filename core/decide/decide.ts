@@ -5,9 +5,10 @@ import { describeIssue } from "../errors.ts";
 import type { AnyGate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
 import { type LearnedModel, learnedModelSchema } from "../learned/model.ts";
+import { scorerOf } from "../scorers/index.ts";
 import { isCalibratedFor } from "./calibrated-for.ts";
 import { evaluate, noFindings } from "./evaluate.ts";
-import { isLearned, misplacedField } from "./parts.ts";
+import { misplacedField } from "./parts.ts";
 import { type CheckRequest, checkRequestSchema } from "./request.ts";
 import { respond } from "./respond.ts";
 import type { RunOptions } from "./run.ts";
@@ -58,7 +59,7 @@ function calibrationOf(gate: AnyGate, doer: string | undefined, given: Threshold
   if (actions !== undefined && !Array.isArray(actions)) return none("actions must be a list of names");
   const byAction = given.byAction === undefined ? undefined : actionThresholds(given.byAction);
   if (byAction === null) return none("byAction must be a list of names, each with its lambda");
-  if (isLearned(gate) && !isModel(learned))
+  if (scorerOf(gate).isFitted && !isModel(learned))
     return none("the gate's score is learned, and these thresholds hold no model");
   if (source?.expiresAt && !(Date.now() < Date.parse(source.expiresAt))) {
     return none(`the calibration expired at ${source.expiresAt}`, "STALE");

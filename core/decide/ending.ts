@@ -1,5 +1,6 @@
 import type { AnyGate, Gate } from "../gate/types.ts";
 import { nextDown, nextUp, weightedTheta } from "../kernel/statistics.ts";
+import { scorerOf } from "../scorers/index.ts";
 import type { Plan } from "./plan.ts";
 import type { Ranking } from "./ranking.ts";
 import { type ReasonCode, stepOf, type Verdict } from "./steps.ts";
@@ -72,8 +73,7 @@ export function shortfall(gate: Gate, ranking: Ranking, row: number, lambda: num
   if ((ranking.ceilings[row] as number) < 0) return "ACTION_PREVIEW_UNSAFE";
   const score = ranking.scores[row] as number;
   if (score >= lambda && score > -Infinity && lambda < Infinity) return null;
-  if (gate.kind === "margin") return "MARGIN_TOO_LOW";
-  return score > (gate.askAbove ?? Infinity) ? "SCORE_UNCERTAIN" : "SCORE_TOO_LOW";
+  return scorerOf(gate).shortfall(gate, score);
 }
 
 /**

@@ -1,14 +1,15 @@
 import type { Charge } from "../controls/charges.ts";
 import { isThenable } from "../gate/expect.ts";
-import type { AnyGate, Gate } from "../gate/types.ts";
+import type { AnyGate } from "../gate/types.ts";
 import type { Action, Hypothesis } from "../gate/values.ts";
 import { type FeatureRow, readFeatures } from "../learned/features.ts";
+import { scorerOf } from "../scorers/index.ts";
 import { calibratedLambda, type Scorecard } from "./ending.ts";
 import { type Failure, failureOf, InvalidContext } from "./failure.ts";
-import { type Grid, measureGrid, narrowGrid, shapeOf } from "./grid.ts";
+import { gather } from "./gather.ts";
+import { type Grid, narrowGrid, shapeOf } from "./grid.ts";
 import { bestFamily, type PlausibleSet, plausibleSet, readHypotheses } from "./hypotheses.ts";
-import { featuresOfMargins, learnedScores } from "./learned-scores.ts";
-import { isLearned, PART_NAMES, partOf } from "./parts.ts";
+import { PART_NAMES, partOf } from "./parts.ts";
 import { type Plan, planScoring, rowActions } from "./plan.ts";
 import { rankingOf } from "./ranking.ts";
 import { VersionMismatch } from "./remote.ts";
@@ -103,38 +104,12 @@ function checkVersions(gate: AnyGate, { versions }: CheckRequest, calibration: C
   return calibration;
 }
 
-/** `whole` has every hypothesis, the first `ordinary` of them ordinary ones. */
-function rankByFeatures(
-  gate: Gate,
-  findings: Findings,
-  plan: Plan,
-  set: PlausibleSet,
-  whole: Measured,
-  ordinary: number,
-): void {
-  const { ownFeatures, calibration, lambda } = findings;
-  const kept = new Array<number>(set.positions.length);
-  const plausible = new Array<Hypothesis>(kept.length);
-  for (let at = 0; at < kept.length; at++) {
-    kept[at] = whole.positions.indexOf(set.positions[at] as number);
-    plausible[at] = whole.plausible[kept[at] as number] as Hypothesis;
-  }
-  const shape = shapeOf(plan, kept.length, set.ordinary);
-  const grid = narrowGrid(whole.grid, kept, shape);
-  findings.measured = { positions: set.positions, plausible, grid };
-  let features = ownFeatures as FeatureRow[];
-  if (gate.kind === "margin") {
-    const predictions = {
-      hypotheses: whole.plausible,
-      ordinary,
-      family: bestFamily(whole.plausible) as string,
-      margins: whole.grid.margins,
-    };
-    features = featuresOfMargins(predictions, grid, shape, plan.scored.length, ownFeatures);
-  }
-  const scores = learnedScores(calibration.thresholds?.learned, features, gate.kind === "margin" ? grid : null);
-  findings.features = features;
-  findings.ranking = rankingOf(gate, plan, shape, grid, plausible, lambda, scores);
+/** The margins under the hypotheses of `set`, from those under all that were asked about. */
+function narrowed(plan: Plan, whole: Measured, { positions, ordinary }: PlausibleSet): Measured {
+  if (positions.length === whole.positions.length) return whole;
+  const kept = positions.map((position) => whole.positions.indexOf(position));
+  const plausible = kept.map((column) => whole.plausible[column] as Hypothesis);
+  return { positions, plausible, grid: narrowGrid(whole.grid, kept, shapeOf(plan, kept.length, ordinary)) };
 }
 
 /**
@@ -192,24 +167,41 @@ export async function evaluate(
       findings.obstacle = set;
       return findings;
     }
-    // A learned score weighs the hypotheses that are not plausible too.
-    const asked = isLearned(run.gate) ? (plausibleSet(hypotheses, {}) as PlausibleSet) : set;
-    const columns = asked.positions.map((position) => hypotheses[position] as Hypothesis);
-    const rows = rowActions(gate, plan, candidates);
-    const pending = run.foresee(plan, rows, hypotheses, asked.positions);
-    const foreseen = isThenable(pending) ? await run.deadline.wait(pending) : pending;
-    const shape = shapeOf(plan, columns.length, asked.ordinary);
-    const grid = measureGrid(run, plan, rows, columns, shape, foreseen, findings.lambda);
-    const measured = { positions: asked.positions, plausible: columns, grid };
-    if (isLearned(run.gate)) {
-      const given = run.features(rows, plan.scored.length);
-      findings.ownFeatures = (isThenable(given) ? await run.deadline.wait(given) : given)?.map(readFeatures) ?? null;
-      rankByFeatures(run.gate, findings, plan, set, measured, asked.ordinary);
-      return findings;
+    const scorer = scorerOf(run.gate);
+    const { positions, ordinary } = scorer.isFitted ? (plausibleSet(hypotheses, {}) as PlausibleSet) : set;
+    const columns = positions.map((position) => hypotheses[position] as Hypothesis);
+    const actions = rowActions(gate, plan, candidates);
+    const shape = shapeOf(plan, columns.length, ordinary);
+    const question = { plan, actions, hypotheses: columns, positions, proposed: hypotheses.length, shape };
+    run.part = gate.model ? "model" : "validator";
+    const pending = scorer.ask(run, question);
+    const answer = isThenable(pending) ? await run.deadline.wait(pending) : pending;
+    const whole = { positions, plausible: columns, grid: scorer.measure(run, question, answer, findings.lambda) };
+
+    run.part = scorer.isFitted ? "features" : "aggregate";
+    const ownFeatures = scorer.features?.(run.gate);
+    if (ownFeatures) {
+      const given = gather(plan.scored.length, (row) => ownFeatures(actions[row] as Action, run.context));
+      findings.ownFeatures = (isThenable(given) ? await run.deadline.wait(given) : given).map(readFeatures);
     }
-    findings.measured = measured;
-    run.part = "aggregate";
-    findings.ranking = rankingOf(run.gate, plan, shape, grid, columns, findings.lambda);
+    findings.measured = narrowed(plan, whole, set);
+    const { plausible, grid } = findings.measured;
+    const measurements = {
+      plan,
+      plausible,
+      grid,
+      shape: grid === whole.grid ? shape : shapeOf(plan, plausible.length, set.ordinary),
+      ownFeatures: findings.ownFeatures,
+      predictions: () => ({
+        hypotheses: columns,
+        ordinary,
+        family: bestFamily(columns) as string,
+        margins: whole.grid.margins,
+      }),
+    };
+    const { scores, features = null } = scorer.score(run.gate, measurements, thresholds?.learned);
+    findings.features = features;
+    findings.ranking = rankingOf(run.gate, measurements, scores, grid === whole.grid ? findings.lambda : NaN);
   } catch (error) {
     findings.failure = failureOf(run.part, error);
     findings.obstacle = findings.failure.objection.reasonCode;

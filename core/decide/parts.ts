@@ -1,4 +1,4 @@
-import type { AnyGate, Gate, MarginGate } from "../gate/types.ts";
+import type { AnyGate } from "../gate/types.ts";
 import type { CheckRequest } from "./request.ts";
 
 // Which of a gate's parts run elsewhere, and which of a request's fields carry their results.
@@ -8,20 +8,7 @@ export type PartName = keyof NonNullable<CheckRequest["versions"]>;
 export const PART_NAMES: readonly PartName[] = ["hypotheses", "model", "validator"];
 
 export function partOf(gate: AnyGate, name: PartName): { kind: string; version: string } | undefined {
-  if (gate.kind === "rule") return undefined;
-  if (gate.kind === "score") return name === "validator" ? gate.validator : undefined;
-  return name === "model" ? gate.model : name === "hypotheses" ? gate.hypotheses : undefined;
-}
-
-/** Whether calibration fits the score. */
-export function isLearned(gate: Gate): boolean {
-  return gate.kind === "score" ? gate.validator.kind === "learned" : gate.risk.score === "learned";
-}
-
-/** The gate's own features for a learned score, if it has any. */
-export function featuresOf(gate: Gate): MarginGate["features"] {
-  if (gate.kind === "margin") return gate.features;
-  return gate.validator.kind === "learned" ? gate.validator.features : undefined;
+  return name !== "validator" ? gate[name] : gate.kind === "score" ? gate.validator : undefined;
 }
 
 export function hasRemotePart(gate: AnyGate): boolean {

@@ -38,7 +38,7 @@ function settle(candidates: Candidate[], lead: number): Plan["settled"] {
 }
 
 function addProbes(plan: Plan, gate: AnyGate, request: CheckRequest, context: Original<unknown>): void {
-  if (gate.kind !== "margin" || gate.probes.length === 0 || request.stage === 2 || plan.fallback >= 0) return;
+  if (!gate.model || gate.probes.length === 0 || request.stage === 2 || plan.fallback >= 0) return;
   const suppliedRows = gate.model.kind === "supplied" ? (request.probePredictions?.length ?? 0) : Infinity;
   if (suppliedRows === 0) return;
   gate.probes.forEach((probe, position) => {
@@ -92,8 +92,7 @@ export function rowCount(plan: Plan): number {
 /** Copies, which the parts that score share. */
 export function rowActions(gate: AnyGate, plan: Plan, candidates: Candidate[]): Action[] {
   const actions = plan.scored.map((position) => copyOfAction(candidates[position] as Candidate));
-  if (gate.kind !== "margin") return actions;
   for (const position of plan.probes) actions.push(copyOf(gate.probes[position] as Action));
-  if (plan.noop) actions.push(copyOf(gate.probing.noop as Action));
+  if (plan.noop) actions.push(copyOf(gate.probing?.noop as Action));
   return actions;
 }

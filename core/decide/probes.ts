@@ -8,7 +8,7 @@ import type { Plan } from "./plan.ts";
  * as a position in the gate's `probes`. Advisory hypotheses can veto a probe but never call for one.
  */
 export function chooseProbe(
-  { probing }: MarginGate,
+  probing: MarginGate["probing"],
   plan: Plan,
   { rows, columns, ordinary, eligible }: GridShape,
   margins: number[],

@@ -1,6 +1,6 @@
 import { impliedAlpha } from "../gate/risk.ts";
 import type { Gate } from "../gate/types.ts";
-import { scorerOf } from "../learned/model.ts";
+import { regressionOf } from "../learned/model.ts";
 import { copyOf } from "./copies.ts";
 import { describeCandidates } from "./describe-candidates.ts";
 import { afterProbe, criteriaOf, endingOf } from "./ending.ts";
@@ -47,7 +47,7 @@ export function respond(findings: Findings, live: LiveState, id: string): CheckR
   const objections = subject?.objections ?? (failure ? [failure.objection] : []);
   const overrideable =
     decision !== "PASS" && step.overrideable && objections.every(({ reasonCode }) => stepOf(reasonCode).overrideable);
-  const probe = gate.kind === "margin" && ending.probe !== null ? (gate.probes[ending.probe] ?? null) : null;
+  const probe = ending.probe === null ? null : (gate.probes[ending.probe] ?? null);
   const cause = objections.find(({ reasonCode }) => reasonCode === ending.reasonCode) ?? objections[0];
   const status = !thresholds && gate.kind !== "rule" ? "VOID" : live.latched ? "DEGRADED" : "VALID";
   const covered =
@@ -71,8 +71,8 @@ export function respond(findings: Findings, live: LiveState, id: string): CheckR
   };
   const features = plan && findings.features?.[plan.scored.indexOf(candidate)];
   if (features && thresholds?.learned) {
-    const scorer = scorerOf(thresholds.learned);
-    evaluation.features = scorer.strongest(scorer.cautious(features), FEATURES_SHOWN);
+    const regression = regressionOf(thresholds.learned);
+    evaluation.features = regression.strongest(regression.cautious(features), FEATURES_SHOWN);
   }
   if (voided) evaluation.whyVoid = voided.why;
   if (voided?.labels) evaluation.labels = voided.labels;

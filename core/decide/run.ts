@@ -1,18 +1,15 @@
 import { type Charge, chargesOf } from "../controls/charges.ts";
 import { describeIssue } from "../errors.ts";
-import { abandon, expectList, expectNumber, isThenable } from "../gate/expect.ts";
-import type { AnyGate, Gate, MarginGate, ScoreGate } from "../gate/types.ts";
-import type { Action, Environment, Hypothesis } from "../gate/values.ts";
+import { expectNumber } from "../gate/expect.ts";
+import type { AnyGate, Gate } from "../gate/types.ts";
+import type { Action, Environment } from "../gate/values.ts";
 import { parseInput } from "../parse-input.ts";
 import { movesOf, onlyLooks, openSession, screenWorld } from "../world/screen-world.ts";
 import type { SessionView } from "../world/types.ts";
-import { predictInOrder } from "./batch.ts";
 import { copyOf, Original } from "./copies.ts";
 import { Deadline } from "./deadline.ts";
 import { InvalidContext } from "./failure.ts";
 import { NOMINAL } from "./hypotheses.ts";
-import { featuresOf } from "./parts.ts";
-import type { Plan } from "./plan.ts";
 import { callRemote, type RemoteCall } from "./remote.ts";
 import type { CheckRequest } from "./request.ts";
 import { type Candidate, copyOfAction, screen } from "./screen.ts";
@@ -26,23 +23,6 @@ export interface RunOptions {
 }
 
 const NOTHING = new Original<unknown>(undefined);
-
-/** Calls `each` with 0 to `count` − 1; the result is a promise only if one of the calls gave one. */
-function gather(count: number, each: (at: number) => unknown): unknown[] | Promise<unknown[]> {
-  const results = new Array<unknown>(count);
-  let waits = false;
-  try {
-    for (let at = 0; at < count; at++) {
-      const result = each(at);
-      results[at] = result;
-      waits ||= isThenable(result);
-    }
-  } catch (error) {
-    results.forEach(abandon);
-    throw error;
-  }
-  return waits ? Promise.all(results) : results;
-}
 
 /**
  * Reaches a gate's parts for one request, wherever they run. Results are unchecked, and are promises only for a part
@@ -70,7 +50,7 @@ export class Run<Kind extends AnyGate = Gate> {
     this.deadline = new Deadline(gate.timeoutMs);
   }
 
-  private get call(): RemoteCall {
+  get call(): RemoteCall {
     return { env: this.env, headers: this.headers, signal: this.deadline.signal };
   }
 
@@ -142,67 +122,12 @@ export class Run<Kind extends AnyGate = Gate> {
     });
   }
 
-  /** Of the first `count` actions; undefined if the gate has no features of its own. */
-  features(this: Run, actions: Action[], count: number): unknown[] | Promise<unknown[]> | undefined {
-    const features = featuresOf(this.gate);
-    this.part = "features";
-    return features && gather(count, (row) => features(actions[row] as Action, this.context));
-  }
-
   propose(): unknown {
     this.part = "hypotheses";
-    const source = this.gate.kind === "margin" ? this.gate.hypotheses : undefined;
+    const source = this.gate.hypotheses;
     if (!source) return NOMINAL;
     if (source.kind === "supplied") return copyOf(this.request.hypotheses);
     if (source.kind === "local") return source.propose(this.context);
     return callRemote(source, "hypotheses", { context: this.context }, this.call);
-  }
-
-  /** A row for each action: its predictions under the hypotheses at `positions`, or for a score gate its score. */
-  foresee(this: Run, plan: Plan, actions: Action[], proposed: Hypothesis[], positions: number[]): unknown {
-    const { gate } = this;
-    if (gate.kind === "score") return this.validate(gate, plan, actions);
-    this.part = "model";
-    const { model } = gate;
-    if (model.kind === "supplied") return this.suppliedPredictions(gate, plan, proposed.length, positions);
-    const { context } = this;
-    const hypotheses = positions.map((position) => proposed[position] as Hypothesis);
-    if (model.kind === "remote") {
-      return callRemote(model, "predictions", { context, actions, hypotheses }, this.call);
-    }
-    if (model.predictBatch) {
-      return predictInOrder((rows, columns) => model.predictBatch?.(rows, columns, context), actions, hypotheses);
-    }
-    return gather(actions.length, (row) =>
-      gather(hypotheses.length, (column) =>
-        model.predict?.(actions[row] as Action, hypotheses[column] as Hypothesis, context),
-      ),
-    );
-  }
-
-  private validate({ validator }: ScoreGate, plan: Plan, actions: Action[]): unknown {
-    this.part = "validator";
-    if (validator.kind === "supplied") return plan.scored.map((position) => this.request.candidates[position]?.score);
-    // Its features give the score, once the rows have been measured.
-    if (validator.kind === "learned") return actions.map(() => 0);
-    const { context } = this;
-    if (validator.kind === "local")
-      return gather(actions.length, (row) => validator.score(actions[row] as Action, context));
-    return callRemote(validator, "scores", { context, actions }, this.call);
-  }
-
-  private suppliedPredictions({ probes }: MarginGate, plan: Plan, width: number, positions: number[]): unknown[][] {
-    const { candidates, predictions, probePredictions = [] } = this.request;
-    const byCandidate = expectList(predictions, candidates.length, "predictions", "candidates");
-    const rows = plan.scored.map((position) => byCandidate[position]);
-    if (plan.probes.length > 0) {
-      expectList(probePredictions, probes.length + (plan.noop ? 1 : 0), "probePredictions", "probes");
-      for (const position of plan.probes) rows.push(probePredictions[position]);
-      if (plan.noop) rows.push(probePredictions[probes.length]);
-    }
-    return rows.map((row) => {
-      const cells = expectList(row, width, "a row of predictions", "hypotheses");
-      return positions.map((position) => cells[position]);
-    });
   }
 }

@@ -4,12 +4,13 @@ import { stratumName } from "../calibrate/load.ts";
 import { evaluateRecord } from "../calibrate/scoring.ts";
 import { byName, type FeasibleStratum, type Stratum } from "../calibrate/stratum.ts";
 import { bestCertifiable } from "../decide/evaluate.ts";
-import { hasRemotePart, isLearned } from "../decide/parts.ts";
+import { hasRemotePart } from "../decide/parts.ts";
 import { freshEvidence, observeScore, planScoreTest, strongestCut, tieKey } from "../drift/score-test.ts";
 import { type DriftSettings, MOST_TOLERANCE } from "../drift/settings.ts";
 import { fromWire } from "../json.ts";
 import { callOf, SAYS, saysOfCall, taskOf } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
+import { scorerOf } from "../scorers/index.ts";
 import { isFirstStage } from "./calls.ts";
 import { type Ledger, type Range, within } from "./selection.ts";
 import { inputsOf, isOfOtherVersion, type Today } from "./usability.ts";
@@ -45,8 +46,8 @@ interface Point {
 
 /** Whether today's gate would give the scores that the ledger has. A new τ or new weights would change them. */
 function isAsRecorded({ gate, fingerprint }: Today, record: DecisionRecord): boolean {
-  const isSame = record.fingerprint === fingerprint.hash && (gate.kind === "score" || !gate.hypotheses);
-  return isSame && !isLearned(gate) && record.reached === true;
+  const isSame = record.fingerprint === fingerprint.hash && !gate.hypotheses;
+  return isSame && !scorerOf(gate).isFitted && record.reached === true;
 }
 
 function recordedScore({ evaluation }: DecisionRecord): number | undefined {

@@ -3,13 +3,14 @@ import { GapWatch } from "../calibrate/gaps.ts";
 import { evaluateRecord } from "../calibrate/scoring.ts";
 import { copyOf } from "../decide/copies.ts";
 import type { Findings } from "../decide/evaluate.ts";
-import { hasRemotePart, isLearned } from "../decide/parts.ts";
+import { hasRemotePart } from "../decide/parts.ts";
 import type { CandidateEvaluation } from "../decide/types.ts";
 import { remote } from "../gate/parts.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
 import { fromWire } from "../json.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
+import { scorerOf } from "../scorers/index.ts";
 import { RedactedReads } from "./redacted-reads.ts";
 import { holdsRedacted, parseStored, transformsRedacted } from "./redacted-transforms.ts";
 
@@ -62,7 +63,7 @@ export async function redactedReads(gate: Gate, inputs: Inputs, stage: 1 | 2, en
   // What a remote part does with the copy that it is sent cannot be watched.
   const isSent =
     hasRemotePart(gate) &&
-    isLearned(gate) &&
+    scorerOf(gate).isFitted &&
     findings.hypotheses !== null &&
     holdsRedacted([gate.context ? parseStored(gate.context, context)?.data : context, candidates, hypotheses]);
   const scores = isDerived || isSent || scoring.seen;
@@ -72,7 +73,7 @@ export async function redactedReads(gate: Gate, inputs: Inputs, stage: 1 | 2, en
     rules: isDerived || screening.seen ? undefined : readers,
     scoring: scores,
     unverifiable:
-      (scores && (isLearned(gate) || gate.stake !== undefined)) ||
+      (scores && (scorerOf(gate).isFitted || gate.stake !== undefined)) ||
       (isDerived ? gate.weight !== undefined : weighsRedacted(gate, context)),
     run: local === gate && !gaps.doubted ? { inputs, findings } : undefined,
   };
@@ -129,10 +130,10 @@ export async function differsFromStored(
   // An entry that ended before the rules has no standings, and one that stays eligible hides no loss.
   const isOpen = then.length === 0 && plan?.standings.every((standing) => standing === "eligible");
   if (isMoved && !isOpen && (isUnchanged || (reads.screening && !fireAsStored(reads.rules, then, now)))) return true;
-  if (isLearned(gate) || !plan || plan.settled) return false;
+  if (scorerOf(gate).isFitted || !plan || plan.settled) return false;
 
   const stored = (position: number) => then[position]?.score;
-  const isNarrowed = gate.kind === "margin" && gate.hypotheses !== undefined && record.status !== "VOID";
+  const isNarrowed = gate.hypotheses !== undefined && record.status !== "VOID";
   if (reads.scoring) {
     // With none plausible, nothing is left to compare.
     if (isNarrowed && plausible.length === 0) return true;

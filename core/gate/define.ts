@@ -129,10 +129,9 @@ const calibrated = {
   weight: callback.optional(),
   stake: callback.optional(),
   drift: driftSettingsSchema(GATE_DEFAULTS).prefault({}),
+  onDrift: z.enum(["tighten", "ask"]).default("ask"),
   onNewAction: z.enum(["ask", "certify"]).optional(),
 };
-
-const onDrift = z.enum(["tighten", "ask"]);
 
 const marginGateSchema = z.strictObject({
   ...calibrated,
@@ -162,7 +161,6 @@ const marginGateSchema = z.strictObject({
       minResolved: z.number().min(0).max(1).default(0.3),
     })
     .prefault({}),
-  onDrift: onDrift.default("tighten"),
 });
 
 const scoreGateSchema = z.strictObject({
@@ -172,7 +170,6 @@ const scoreGateSchema = z.strictObject({
     z.strictObject({ kind: z.literal("learned"), version: name, features: callback }),
   ]),
   askAbove: z.number().min(0).max(1).optional(),
-  onDrift: onDrift.default("ask"),
 });
 
 const ruleGateSchema = z.strictObject(common);
@@ -215,7 +212,11 @@ export function defineScoreGate<
 >(
   definition: ScoreGateDefinition<Context, Schemas, State, Move, SentContext>,
 ): ScoreGate<TypesOf<Schemas, SentContext, State, never>> {
-  const gate = { kind: "score" as const, ...checkDefinition("defineScoreGate", scoreGateSchema, definition) };
+  const gate = {
+    kind: "score" as const,
+    probes: [],
+    ...checkDefinition("defineScoreGate", scoreGateSchema, definition),
+  };
   checkCombinations("defineScoreGate", gate);
   return gate;
 }
@@ -236,5 +237,5 @@ export function defineRuleGate<
     const why = "with no score to fall back on, an action would pass although its contract fails. Make it a rule";
     throw new MargingateError("InvalidGate", `defineRuleGate: actions.${action}.contract: ${why}`);
   }
-  return { kind: "rule", ...checked };
+  return { kind: "rule", probes: [], ...checked };
 }

@@ -66,6 +66,8 @@ interface CommonGate<Types extends GateTypes> {
   budgets: readonly Budget[];
   attempts?: number;
   world?: World;
+  /** Only a margin gate has any. */
+  probes: readonly Action[];
   timeoutMs: number;
   audit: { redact: string[]; retentionDays: number; write?: "before" | "after"; staleMs?: number };
   approvals: { pendingMs: number; tokenMs: number };
@@ -90,17 +92,19 @@ export interface MarginGate<Types extends GateTypes = GateTypes> extends Calibra
   program: Program;
   aggregate?: (margins: number[], hypotheses: Hypothesis[]) => number;
   features?: (action: Action, context: unknown) => unknown;
-  probes: readonly Action[];
   probing: { noop?: Action; minSeparation: number; minResolved: number };
 }
 
-export interface ScoreGate<Types extends GateTypes = GateTypes> extends CalibratedGate<Types> {
+/** Lets code read these of any gate. */
+type NoModel = Partial<Record<"hypotheses" | "model" | "aggregate" | "probing", undefined>>;
+
+export interface ScoreGate<Types extends GateTypes = GateTypes> extends CalibratedGate<Types>, NoModel {
   kind: "score";
   validator: Local<{ score: (action: Action, context: unknown) => unknown }> | Supplied | Remote | Learned;
   askAbove?: number;
 }
 
-export interface RuleGate<Types extends GateTypes = GateTypes> extends CommonGate<Types> {
+export interface RuleGate<Types extends GateTypes = GateTypes> extends CommonGate<Types>, NoModel {
   kind: "rule";
 }
 

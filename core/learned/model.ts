@@ -75,7 +75,7 @@ function effectOf(term: Compiled, value: number | string): number {
   return term.lastEffect;
 }
 
-export class Scorer {
+export class Regression {
   /** Of the weights that score. */
   readonly digest: string;
   private readonly intercept: number;
@@ -130,15 +130,15 @@ export class Scorer {
   }
 }
 
-const scorers = new WeakMap<LearnedModel, Scorer>();
+const regressions = new WeakMap<LearnedModel, Regression>();
 
-export function scorerOf(model: LearnedModel): Scorer {
-  let scorer = scorers.get(model);
-  if (!scorer) {
-    scorer = new Scorer(model);
-    scorers.set(model, scorer);
+export function regressionOf(model: LearnedModel): Regression {
+  let regression = regressions.get(model);
+  if (!regression) {
+    regression = new Regression(model);
+    regressions.set(model, regression);
   }
-  return scorer;
+  return regression;
 }
 
 export interface Importance {

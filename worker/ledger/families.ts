@@ -23,7 +23,7 @@ async function familiesOf(gate: MarginGate, { request }: DecisionRecord): Promis
 
 /** What a reviewer may choose `trueFamily` from: in order of name, which says nothing of what the gate believed. */
 export async function recentFamilies(env: Env, { name, gate }: ServedGate, key: Confinement): Promise<string[]> {
-  if (gate.kind !== "margin" || !gate.hypotheses) return [];
+  if (!gate.hypotheses) return [];
   const { decisions } = await pageDecisions(env, name, { order: "newest", limit: DECISIONS_READ }, key);
   const proposals = await Promise.all(
     // A redacted or invalid context may make the gate's code throw.

@@ -1,10 +1,11 @@
 import { logBinomialCdf } from "../../drift/binomial.ts";
 import type { Gate, Risk } from "../../gate/types.ts";
 import { nextUp } from "../../kernel/statistics.ts";
+import { scorerOf } from "../../scorers/index.ts";
 import { firstThat, testLevel } from "../floor.ts";
 import { forEachEligibleName } from "../known-actions.ts";
 import type { ScoredEpisode } from "../scored-episode.ts";
-import { hasUnitScores, type Table } from "../table.ts";
+import type { Table } from "../table.ts";
 import { certifiedCounts, countingFor } from "./certified-counts.ts";
 
 const THRESHOLDS = 50;
@@ -13,7 +14,7 @@ const MOST_GROWTH = 10_000;
 
 /** Ascending. Each lies halfway between two scores, so that rounding moves no tie across it. */
 function quantileThresholds(gate: Gate, { best }: Table): number[] {
-  const least = hasUnitScores(gate) ? 0 : -Infinity;
+  const least = scorerOf(gate).isBounded ? 0 : -Infinity;
   const scores = best.filter((score) => score > least).map((score) => Math.min(score, Number.MAX_VALUE));
   scores.sort();
   const { length } = scores;

@@ -1,7 +1,8 @@
 import type { WeightTable } from "../../decide/types.ts";
 import type { Gate } from "../../gate/types.ts";
 import { nextUp } from "../../kernel/statistics.ts";
-import { hasUnitScores, type Table } from "../table.ts";
+import { scorerOf } from "../../scorers/index.ts";
+import type { Table } from "../table.ts";
 
 export interface Threshold {
   /** The highest critical score that must be kept out; −∞ if none must. */
@@ -15,13 +16,12 @@ export interface Threshold {
  * runtime. That would lift a tie over a threshold that is a hair above it, so theirs lies halfway to the next score.
  */
 export function lambdaAbove(gate: Gate, table: Table, theta: number): number {
-  const isExact = !hasUnitScores(gate) || (gate.kind === "score" && gate.validator.kind === "local");
-  return isExact ? nextUp(theta) : Math.max(nextUp(theta), (theta + table.scoreAbove(theta)) / 2);
+  return scorerOf(gate).isExact ? nextUp(theta) : Math.max(nextUp(theta), (theta + table.scoreAbove(theta)) / 2);
 }
 
 export function thresholdAbove(gate: Gate, table: Table, theta: number): Threshold {
   // A margin below any that calibration saw is not vouched for.
-  const unconstrained = () => (hasUnitScores(gate) ? lambdaAbove(gate, table, 0) : table.lowest);
+  const unconstrained = () => (scorerOf(gate).isBounded ? lambdaAbove(gate, table, 0) : table.lowest);
   const lambda = theta === -Infinity ? unconstrained() : lambdaAbove(gate, table, theta);
   return { theta, lambda: Math.max(lambda, gate.risk.minMargin ?? -Infinity) };
 }
