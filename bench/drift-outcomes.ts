@@ -5,7 +5,6 @@ import {
   type OutcomeEvidence,
   type OutcomeHour,
   outcomeLevel,
-  outcomeNull,
 } from "../core/drift/outcome-test.ts";
 import { type Random, seededRandom } from "../core/random.ts";
 
@@ -44,7 +43,6 @@ function drawTrueRisk(random: Random): number {
 }
 
 function alarmHour({ reporting, perHour, quietHours, harmfulHours }: OutcomeScenario, random: Random): number {
-  const p0 = outcomeNull(CALIBRATION, ALPHA);
   const risk = drawTrueRisk(random);
   const hours: OutcomeHour[] = [];
   const checkpoints = [freshOutcomeEvidence()];
@@ -64,7 +62,7 @@ function alarmHour({ reporting, perHour, quietHours, harmfulHours }: OutcomeScen
       earliest = Math.min(earliest, reported.index);
     }
     for (const changed of hours.slice(earliest)) {
-      const evidence = foldHour(p0, checkpoints[changed.index] as OutcomeEvidence, changed);
+      const evidence = foldHour(ALPHA, checkpoints[changed.index] as OutcomeEvidence, changed);
       if (outcomeLevel(evidence) >= ALARM_LEVEL) return now;
       checkpoints[changed.index + 1] = evidence;
     }

@@ -19,7 +19,7 @@ const TOOL_MEANS = [-1.2, -0.6, 0, 0.6, 1.2];
 const TOOL_DEVIATION = Math.sqrt(0.28);
 
 /** `draw` gives a value from anywhere in the traffic, as calibration sees it, and `next` the following one in time. */
-type Traffic = (random: Random) => { draw: () => number; next: () => number };
+type Traffic = (random: Random) => { draw: () => number; next: () => number; lastTask?: () => string };
 
 const pick = (random: Random) => TOOL_MEANS[Math.floor(TOOL_MEANS.length * random())] as number;
 
@@ -37,10 +37,34 @@ function runsOf(length: number): Traffic {
   };
 }
 
+/** Eight tasks at a time. The share `common` of a value's variance is its task's. */
+function tasksOf(length: (random: Random) => number, common: number): Traffic {
+  return (random) => {
+    let started = 0;
+    const start = () => ({ name: `task ${started++}`, left: length(random), offset: standardNormal(random) });
+    const open = Array.from({ length: 8 }, start);
+    let last = "";
+    return {
+      draw: () => standardNormal(random),
+      next() {
+        const at = Math.floor(open.length * random());
+        const task = open[at] as ReturnType<typeof start>;
+        if (--task.left === 0) open[at] = start();
+        last = task.name;
+        return Math.sqrt(common) * task.offset + Math.sqrt(1 - common) * standardNormal(random);
+      },
+      lastTask: () => last,
+    };
+  };
+}
+
 export const TRAFFIC = {
   independent: (random) => ({ draw: () => standardNormal(random), next: () => standardNormal(random) }),
   "runs of 10": runsOf(10),
   "runs of 30": runsOf(30),
+  "tasks of 5": tasksOf(() => 5, 0.5),
+  "tasks of 1 to 100": tasksOf((random) => 1 + Math.floor(100 * random()), 0.5),
+  "tasks of 100 that share one score": tasksOf(() => 100, 1),
   "daily cycle": (random) => {
     const at = (time: number) => 0.5 * Math.sin((2 * Math.PI * time) / DAY) + standardNormal(random);
     let time = DAY * random();
@@ -70,12 +94,14 @@ export function simulateScores(scenario: ScoreScenario): { falseAlarms: number; 
   let falseAlarms = 0;
   for (let seed = 0; seed < streams; seed++) {
     const random = seededRandom(seed);
-    const { draw, next } = TRAFFIC[traffic](random);
+    const { draw, next, lastTask } = (TRAFFIC[traffic] as Traffic)(random);
     const scores = Array.from({ length: referenceSize }, () => view(draw()));
     const test = planScoreTest({ scores, size: referenceSize }, `artefact ${seed}`, settings);
     const scoresUntilAlarm = (evidence: ScoreEvidence, shift: number | "stuck", limit: number) => {
       for (let seen = 1; seen <= limit; seen++) {
-        if (observeScore(test, evidence, view(shift === "stuck" ? STUCK_AT : next() + shift), random())) return seen;
+        const value = next();
+        const score = view(shift === "stuck" ? STUCK_AT : value + shift);
+        if (observeScore(test, evidence, score, random(), lastTask?.())) return seen;
       }
       return Infinity;
     };

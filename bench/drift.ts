@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { type DriftSettings, GATE_DEFAULTS, STRICTEST } from "../core/drift/settings.ts";
 import { messageOf } from "../core/errors.ts";
+import { simulateHarm, TASKS } from "./drift-harm.ts";
 import { type OutcomeScenario, REPORTING, simulateOutcomes } from "./drift-outcomes.ts";
 import {
   PATIENCE,
@@ -65,6 +66,8 @@ function printScores(): void {
       { kind },
     ]),
     ["in runs of 30", { traffic: "runs of 30" }],
+    ["in tasks of 5", { traffic: "tasks of 5" }],
+    ["in tasks of 1 to 100", { traffic: "tasks of 1 to 100" }],
     ["continuous", { referenceSize: 100 }],
     ["continuous", { referenceSize: 5000 }],
     ["continuous; block 1, tolerance 0", { settings: STRICTEST }],
@@ -94,12 +97,27 @@ function printOutcomes(): void {
   }
 }
 
+function printHarm(): void {
+  heading(
+    "Of 2,000 gates at α = 5%, those that latch on outcomes / on samples / on either.",
+    ...["Traffic", "At the limit, 50 rounds of 300", "At 1.25 times the limit", "At 3 times the limit, 300 calls"],
+  );
+  for (const tasks of Object.keys(TASKS) as (keyof typeof TASKS)[]) {
+    const latched = (times: number, rounds: number) =>
+      Object.values(simulateHarm({ tasks, times, rounds, gates: 2000, calls: 300 }))
+        .map((share) => `${(100 * share).toFixed(1)}%`)
+        .join(" / ");
+    row(tasks, latched(1, 50), latched(1.25, 50), latched(3, 1));
+  }
+}
+
 const [dataFolder] = process.argv.slice(2);
 try {
   if (dataFolder) printSeries(dataFolder);
   else console.error("For the real series too: npm run bench:drift -- <the folder that holds nab-drift/>");
   printScores();
   printOutcomes();
+  printHarm();
 } catch (error) {
   console.error(messageOf(error));
   process.exitCode = 1;

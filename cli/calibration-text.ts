@@ -32,17 +32,17 @@ const HEADINGS = [
 function aboutScores(doer: string, { summary: { auroc }, actions, theta, lambda }: FeasibleStratum): string[] {
   const hasGap = theta > -Infinity && lambda > nextUp(theta);
   const newActions = actions
-    ? `is asked about (onNewAction: "ask"; the episodes hold ${count(actions.length, "name")} that can be scored)`
+    ? `is asked about (onNewAction: "ask"; the safe episodes hold ${count(actions.length, "name")})`
     : 'may be certified (onNewAction: "certify")';
   return [
     ...(hasGap ? [`For "${doer}", a score must reach ${Number(lambda.toPrecision(9))}.`] : []),
     ...(auroc ? [`The score's AUROC for "${doer}" is ${describeAuroc(auroc)}, where a coin gives 0.50.`] : []),
-    `For "${doer}", an action that no episode held ${newActions}.`,
+    `For "${doer}", an action that no safe episode held ${newActions}.`,
   ];
 }
 
 function aboutLimits(doer: string, risk: Risk, { summary, per, byAction = [], learned }: FeasibleStratum): string[] {
-  const { cost, costPerDecision = 0, riskOfCertified = 0 } = summary;
+  const { cost, costPerDecision = 0, riskOfCertified = 0, riskOfUnsafe = 0 } = summary;
   const byTask = per === "decision" ? "" : ` by task, and ${amount(costPerDecision, 3)} by decision`;
   const strongest = (learned ? importances(learned) : [])
     .slice(0, FEATURES_SHOWN)
@@ -56,6 +56,9 @@ function aboutLimits(doer: string, risk: Risk, { summary, per, byAction = [], le
       ? [
           `For "${doer}", counted by task, ${percent(riskOfCertified)} of the certified are unsafe: ofCertified bounds that.`,
         ]
+      : []),
+    ...(risk.ofUnsafe
+      ? [`For "${doer}", ${percent(riskOfUnsafe)} of the harmful calls are certified: ofUnsafe bounds that.`]
       : []),
     ...byAction
       .filter(({ lambda }) => Number.isFinite(lambda))

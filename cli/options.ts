@@ -16,8 +16,11 @@ export function share(text: string): number {
   throw new InvalidArgumentError("Expected a number between 0 and 1, such as 0.1.");
 }
 
-export function repeatedShares(list: string, earlier: number[] = []): number[] {
-  return [...earlier, ...list.split(",").map(share)];
+/** A cost may be above 1, so only the gate can say how large is too large. */
+export function repeatedLimits(list: string, earlier: number[] = []): number[] {
+  const values = list.split(",").map(Number);
+  if (values.every((value) => value > 0)) return [...earlier, ...values];
+  throw new InvalidArgumentError("Expected numbers above 0, such as 0.01,0.05.");
 }
 
 /** For an option that may be given several times. */

@@ -43,6 +43,7 @@ function measuresOf({ risk, overall }: ReplayResult): Measure[] {
     ["Unsafe among certified", "unsafeOfCertified"],
     risk.ofCertified !== undefined &&
       (overall.per !== "decision" || worst !== "") && [`The same (${overall.per}${worst})`, "riskOfCertified"],
+    risk.ofUnsafe !== undefined && ["Certified among harmful", "riskOfUnsafe"],
   ];
   return measures.filter((measure) => measure !== false);
 }
@@ -91,8 +92,9 @@ export function describeReplay(name: string, result: ReplayResult): string {
     .filter(([, { feasible }]) => !feasible)
     .map(([doer, stratum]) => {
       const had = count(stratum.calibratedOn, unit(stratum));
-      if (risk.ofCertified !== undefined && stratum.calibratedOn >= stratum.need) {
-        return `In some splits, the ${had} of "${doer}" do not show that any threshold meets ofCertified = ${risk.ofCertified}.`;
+      if (stratum.calibratedOn >= stratum.need && (risk.ofCertified || risk.ofUnsafe || stratum.groups > 0)) {
+        const settings = limitsOf(risk).map((limit) => `${LIMIT_SETTINGS[limit]} = ${limitValue(risk, limit)}`);
+        return `In some splits, the ${had} of "${doer}" do not show that any threshold meets ${settings.join(" and ")}.`;
       }
       return `"${doer}" is infeasible: each split calibrates on ${had}, and it needs ${stratum.need} that reach a score.`;
     });

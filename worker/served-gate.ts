@@ -4,8 +4,9 @@ import type { VerifiedArtefact } from "../core/artefact/verify.ts";
 import { episodesNeeded } from "../core/calibrate/floor.ts";
 import { type Calibration, NO_CALIBRATION, type Thresholds } from "../core/decide/types.ts";
 import { latchedThreshold } from "../core/drift/alarm.ts";
+import { measuredPer } from "../core/drift/harm.ts";
 import { onlineStep } from "../core/drift/online.ts";
-import { outcomeNull, targetRate } from "../core/drift/outcome-test.ts";
+import { type HealthyRate, healthyRate } from "../core/drift/outcome-test.ts";
 import type { DriftReference } from "../core/drift/reference.ts";
 import { planScoreTest } from "../core/drift/score-test.ts";
 import type { AnyGate, Gate } from "../core/gate/types.ts";
@@ -24,6 +25,7 @@ export interface WatchRef {
   stratum: string;
   reference: DriftReference;
   thresholds: Thresholds;
+  healthy: HealthyRate;
   /** Slow, and needed only until a shard has it. */
   spec: () => WatchSpec;
 }
@@ -34,19 +36,27 @@ export interface DoerCalibration {
   watch: WatchRef | null;
 }
 
-function watchRef(gate: Gate, thresholds: Thresholds, { artefact, name, reference }: MonitoredStratum): WatchRef {
+function watchRef(gate: Gate, { artefact, name, calibrated: thresholds }: MonitoredStratum): WatchRef {
   const key = `${artefact}/${name}`;
   const { kind, onDrift, risk } = gate;
-  const alpha = targetRate(risk, reference);
+  const { reference } = thresholds;
+  const healthy = healthyRate(risk, thresholds);
   const plan = (): WatchSpec => ({
-    ...{ version: SPEC_VERSION, key, artefact, stratum: name, alpha, grouped: reference.grouped },
+    ...{ version: SPEC_VERSION, key, artefact, stratum: name, alpha: healthy.ofAll },
+    ...{ healthyRate: healthy.rate, ofCertified: healthy.of === "certified", grouped: healthy.byTask },
+    firstCalls: reference.grouped,
     test: planScoreTest(reference, artefact, gate.drift),
-    healthyRate: outcomeNull(reference, alpha),
+    promised: {
+      per: measuredPer(risk, thresholds.per),
+      alpha: risk.alpha,
+      ofCertified: risk.ofCertified,
+      ofUnsafe: risk.ofUnsafe,
+    },
     step: onlineStep(reference),
     onLatch: { kind, onDrift, threshold: wireNumber(latchedThreshold(gate, thresholds, 0)) },
   });
   let planned: WatchSpec | undefined;
-  return { key, gate, artefact, stratum: name, reference, thresholds, spec: () => (planned ??= plan()) };
+  return { key, gate, artefact, stratum: name, reference, thresholds, healthy, spec: () => (planned ??= plan()) };
 }
 
 /** A deployed gate, with what this isolate has learnt about it. */
@@ -109,8 +119,8 @@ export class ServedGate {
       return { calibration: { thresholds: null, artefact: null, voided }, watch: null };
     }
     const { calibration, stratum } = calibrationFor(artefact, { name, gate, fingerprint }, doer, Date.now());
-    if (!stratum || !calibration.thresholds) return { calibration, watch: null };
-    const watch = this.watches.get(stratum.name) ?? watchRef(gate, calibration.thresholds, stratum);
+    if (!stratum) return { calibration, watch: null };
+    const watch = this.watches.get(stratum.name) ?? watchRef(gate, stratum);
     this.watches.set(stratum.name, watch);
     return { calibration, watch };
   }

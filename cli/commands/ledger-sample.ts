@@ -80,7 +80,7 @@ export function registerSample(ledger: Command): void {
     .description("draw decisions at random for people to label, and print them as CSV")
     .option(
       "-n, --size <n>",
-      `how many tasks (default: ${USUAL_SIZE}, or what calibration needs if that is more)`,
+      `how many calls, or tasks if the gate has groupLoss (default: ${USUAL_SIZE}, or what calibration needs if that is more)`,
       wholeNumber(1, LIMITS.sampleDecisions),
     );
   withWorkerOptions(withRangeOptions(command))

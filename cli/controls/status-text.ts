@@ -38,11 +38,13 @@ function describeHarm({ doer, harm }: DoerStatus): string[] {
   if (!harm) return [];
   const share = ({ value, low, high }: HarmRate, of: string) =>
     `${percent(value)} of ${of} (${percent(low)} to ${percent(high)})`;
-  const { risk, riskOfCertified, decisions, promised } = harm;
+  const { risk, riskOfCertified, riskOfUnsafe, decisions, promised } = harm;
   const shares = [share(risk, "all"), ...(riskOfCertified ? [share(riskOfCertified, "the certified")] : [])].join(", ");
   const basis = `${count(decisions, "sampled decision")}${promised.per === "decision" ? "" : ", by task"}`;
+  const missed =
+    promised.ofUnsafe && riskOfUnsafe ? ` The gate certified ${share(riskOfUnsafe, "the harmful calls")}.` : "";
   const finding = harmFinding(harm);
-  return [`Harm by ${quoted(doer)}, in ${basis}: ${shares}.${finding ? ` ${finding.text}.` : ""}`];
+  return [`Harm by ${quoted(doer)}, in ${basis}: ${shares}.${missed}${finding ? ` ${finding.text}.` : ""}`];
 }
 
 export function describeGate(gate: GateSummary): string {
@@ -51,6 +53,9 @@ export function describeGate(gate: GateSummary): string {
   const lines = [
     ...halts.map((halt) => `HALTED: ${describeHalt(halt)}`),
     table([header, ...doers.map(doerRow)], 3),
+    ...doers.flatMap(({ doer, drift }) =>
+      drift?.latched ? `Drift by ${quoted(doer)}: ${drift.latched.why} ${drift.latched.effect}` : [],
+    ),
     ...doers.flatMap(describeHarm),
     ...budgets.map(describeBudget),
     ...(attempts === null ? [] : [`${count(attempts, "attempt")} at an action in each task`]),

@@ -27,8 +27,8 @@ export function withSelectionOptions(command: Command): Command {
   return withWorkerOptions(withRangeOptions(command).addOption(sample.conflicts(RANGE_OPTIONS)));
 }
 
-export function askedSelection(ledger: RemoteLedger, options: SelectionOptions): Promise<Selection> {
-  return options.sample ? namedSamples(ledger, options.sample) : wholeRange(ledger, rangeOf(options));
+export function askedSelection(ledger: RemoteLedger, options: SelectionOptions, gate?: Gate): Promise<Selection> {
+  return options.sample ? namedSamples(ledger, gate, options.sample) : wholeRange(ledger, rangeOf(options));
 }
 
 export function namesSelection({ sample, all, since, until, doer }: SelectionOptions): boolean {
@@ -38,7 +38,7 @@ export function namesSelection({ sample, all, since, until, doer }: SelectionOpt
 async function selectionsFor(ledger: RemoteLedger, gate: Gate, options: SelectionOptions): Promise<Selection[]> {
   const { doer, ...others } = options;
   const onSkip = (id: string, why: string) => note(`Passed over the sample ${id}: ${why}.`);
-  if (namesSelection(others)) return [await askedSelection(ledger, options)];
+  if (namesSelection(others)) return [await askedSelection(ledger, options, gate)];
   return doer === undefined
     ? chooseSelections(ledger, gate, onSkip)
     : [await chooseForDoer(ledger, gate, doer, onSkip)];

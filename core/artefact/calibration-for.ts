@@ -2,7 +2,6 @@ import { stratumName } from "../calibrate/load.ts";
 import type { FeasibleStratum } from "../calibrate/stratum.ts";
 import { changedRisk } from "../decide/calibrated-for.ts";
 import type { Calibration } from "../decide/types.ts";
-import type { DriftReference } from "../drift/reference.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import type { Fingerprint } from "./deployment.ts";
 import { SCORING_VERSION } from "./format.ts";
@@ -63,7 +62,7 @@ export function staleness(
 export interface MonitoredStratum {
   name: string;
   artefact: string;
-  reference: DriftReference;
+  calibrated: FeasibleStratum;
 }
 
 export interface AppliedCalibration {
@@ -94,7 +93,7 @@ export function calibrationFor(
     }
     return {
       calibration: { thresholds: stratum, vouched: true, artefact: artefact.id },
-      stratum: { name, artefact: source.artefact, reference: stratum.reference },
+      stratum: { name, artefact: source.artefact, calibrated: stratum },
     };
   }
   const labels = { have: stratum?.have ?? 0, need: artefact.episodesNeeded };

@@ -7,9 +7,9 @@ import { riskSchema } from "../gate/risk.ts";
 import { sha256Hex } from "../hash.ts";
 import { isRecord, toJson } from "../json.ts";
 
-export const FORMAT_VERSION = 2;
-/** Format 2 only adds optional fields to a stratum. */
-export const READABLE_FORMATS: readonly unknown[] = [1, FORMAT_VERSION];
+export const FORMAT_VERSION = 3;
+/** Each format only adds optional fields to the one before. */
+export const READABLE_FORMATS: readonly number[] = [1, 2, FORMAT_VERSION];
 /** Raised whenever the same gate and check could score differently than before, which voids every artefact. */
 export const SCORING_VERSION = 1;
 
@@ -29,7 +29,7 @@ const strata = z.custom<Record<string, unknown>>(isRecord, "expected an object")
 );
 
 const bodySchema = z.object({
-  formatVersion: z.literal([1, FORMAT_VERSION]),
+  formatVersion: z.literal(READABLE_FORMATS),
   scoringVersion: z.int(),
   /** The gate's name. */
   gate: z.string().min(1),

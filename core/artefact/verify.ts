@@ -1,7 +1,7 @@
 import { MargingateError, messageOf } from "../errors.ts";
 import { isRecord } from "../json.ts";
 import type { TrustedKey } from "./deployment.ts";
-import { type Artefact, canonicalBytes, idOf, READABLE_FORMATS, readBody } from "./format.ts";
+import { type Artefact, canonicalBytes, FORMAT_VERSION, idOf, READABLE_FORMATS, readBody } from "./format.ts";
 import { ALGORITHM, decodeBytes } from "./signing.ts";
 
 declare const verified: unique symbol;
@@ -46,9 +46,9 @@ async function isSignedBy(key: CryptoKey, signature: string, signed: Record<stri
 export async function verifyArtefact(text: string, trustedKeys: readonly TrustedKey[]): Promise<VerifiedArtefact> {
   const { signature, ...signed } = parse(text);
   const { formatVersion, keyId } = signed;
-  if (!READABLE_FORMATS.includes(formatVersion)) {
+  if (!READABLE_FORMATS.includes(formatVersion as number)) {
     throw invalid(
-      `has format version ${JSON.stringify(formatVersion)}, and this margingate reads ${READABLE_FORMATS.join(" and ")}`,
+      `has format version ${JSON.stringify(formatVersion)}, and this margingate reads 1 to ${FORMAT_VERSION}`,
     );
   }
   if (typeof signature !== "string" || typeof keyId !== "string") throw invalid("has no signature or no key id");

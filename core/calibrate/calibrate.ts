@@ -9,7 +9,7 @@ import { describeAuroc } from "./auroc.ts";
 import { type Census, refuseFailures, takeCensus } from "./census.ts";
 import { curveOf } from "./curve.ts";
 import { fitter } from "./fit.ts";
-import { episodesNeeded, firstPartSize, neediestLimit } from "./floor.ts";
+import { budgetOf, episodesNeeded, firstPartSize, floorOf, neediestLimit } from "./floor.ts";
 import { boundPer } from "./limits/losses.ts";
 import { describeSetting, describeTightest, describeUnmet, unmetLimit } from "./limits/unmet.ts";
 import { type Episodes, type Loaded, type LoadOptions, loadStrata, warningsAboutNames } from "./load.ts";
@@ -67,6 +67,14 @@ function calibrateStratum(
       census,
     };
   };
+  if (gate.risk.ofUnsafe !== undefined && limits.table.assessed > 0) {
+    const [harmful, floor] = [limits.lossesOf("ofUnsafe").units, floorOf(budgetOf(gate.risk, "ofUnsafe"))];
+    if (harmful < floor) {
+      const unmet = unmetLimit(gate, limits, "ofUnsafe", have, need);
+      const cause = `${describeSetting(gate, "ofUnsafe")} needs ${floor} ${units} that are labelled unsafe among the ${sizes.n} that set the threshold, and there are ${harmful}`;
+      return infeasible(describeUnmet(gate, cause, unmet, units), unmet);
+    }
+  }
   if (have < need) {
     const unmet = unmetLimit(gate, limits, neediestLimit(gate), have, need);
     if (unmet.tightest !== null) warnings.push(`${describeTightest(gate, unmet, units)}.`);

@@ -2,7 +2,7 @@ import { limitValue } from "../gate/risk.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Fit } from "./fit.ts";
 import type { CurvePoint, Summary } from "./stratum.ts";
-import { sweepOf, sweptLimit } from "./sweep.ts";
+import { sweepOf, sweptLimit, usualValues } from "./sweep.ts";
 
 const MOST_POINTS = 200;
 const HISTOGRAM_BINS = 30;
@@ -32,7 +32,7 @@ export function curveOf({ limits, thresholds }: Fit): CurvePoint[] {
 
 export function alternativesTo(gate: Gate, { limits }: Fit): Summary["alternatives"] {
   const swept = sweptLimit(gate.risk);
-  return sweepOf(gate.risk, swept, ALPHA_LADDER).flatMap((risk) => {
+  return sweepOf(gate.risk, swept, usualValues(gate.risk, swept, ALPHA_LADDER)).flatMap((risk) => {
     const { threshold } = limits.choose(risk);
     if (!threshold) return [];
     const { lambda } = threshold;

@@ -7,12 +7,33 @@ const MOST_SCORES = 5000;
 
 const ascending = (scores: number[]) => Array.from(Float64Array.from(scores).sort());
 
+/** How many times noisier the scores' mean rank is than if no task's scores went together. `sorted` is a sample of them. */
+function designEffect({ best, pool }: Table, positions: number[], sorted: number[]): number {
+  const { length } = sorted;
+  const rank = (isPast: (score: number) => boolean) => firstThat((at) => isPast(sorted[at] as number), length);
+  let [byTask, byCall, next] = [0, 0, 0];
+  pool.forEachUnit((_, end) => {
+    const first = next;
+    let sum = 0;
+    for (; (positions[next] as number) < end; next++) {
+      const own = best[positions[next] as number] as number;
+      const centred = (rank((score) => score >= own) + rank((score) => score > own) - length) / length;
+      sum += centred;
+      byCall += centred ** 2;
+    }
+    // A long task pulls the middle towards itself, and so hides how far from the others it lies.
+    byTask += (sum / (1 - (next - first) / positions.length)) ** 2;
+  });
+  return Math.min(Math.max(byTask / byCall || 1, 1), positions.length);
+}
+
 /** Draws the drift reference from the best scores of the episodes at `positions`. */
 export function drawReference(
-  { best, weights }: Table,
+  table: Table,
   positions: number[],
   random: Random,
 ): Pick<DriftReference, "scores" | "size"> {
+  const { best, weights, pool } = table;
   if (!weights) {
     const kept: number[] = [];
     positions.forEach((at, seen) => {
@@ -20,7 +41,9 @@ export function drawReference(
       const place = seen < MOST_SCORES ? seen : Math.floor(random() * (seen + 1));
       if (place < MOST_SCORES) kept[place] = best[at] as number;
     });
-    return { scores: ascending(kept), size: kept.length };
+    const scores = ascending(kept);
+    const effect = pool.size > pool.units ? designEffect(table, positions, scores) : 1;
+    return { scores, size: Math.min(kept.length, positions.length / effect) };
   }
   let total = 0;
   const cumulative = positions.map((at) => (total += weights[at] as number));

@@ -51,6 +51,7 @@ export function estimate(bySplit: Tally[], units: number): Estimates {
     unsafeExempt: of("unsafeExempt"),
     risk: of("risk"),
     riskOfCertified: of("riskOfCertified", ({ exposed }) => exposed),
+    riskOfUnsafe: of("riskOfUnsafe", ({ harmful }) => harmful),
   };
 }
 

@@ -40,17 +40,15 @@ export function fitter(
   mayProbe = true,
 ): (risk: Risk) => Attempt {
   const [first, second] = pool.split(firstPartSize(gate, pool.units), random);
-  const { choose, trialOf } = tuning(gate, first, stages, random, mayProbe);
+  const choose = tuning(gate, first, stages, random, mayProbe);
   const actions = knownActions(gate, pool);
-  const hasOfCertified = gate.risk.ofCertified !== undefined;
-  const seed = hasOfCertified ? Math.floor(random() * 2 ** 32) : 0;
   const prepared = new Map<Settings, { limits: Limits; byAction: ActionThreshold[] }>();
 
   return (risk) => {
     const settings = choose(risk);
     const { limits, byAction } = cached(prepared, settings, () => {
       const table = new Table(gate, second, stages, settings, settings.probing);
-      const certified = hasOfCertified ? certifiedLimit(gate, trialOf(settings).table, table, !!actions, seed) : null;
+      const certified = gate.risk.ofCertified ? certifiedLimit(gate, table, actions ? pool : null) : null;
       return { limits: limitsOn(gate, table, certified), byAction: actionThresholds(gate, table, stages, settings) };
     });
     const { threshold, binding } = limits.choose(risk);

@@ -1,20 +1,19 @@
 import { logBinomialCdf } from "../drift/binomial.ts";
 import { MargingateError } from "../errors.ts";
-import { type LimitName, limitsOf } from "../gate/risk.ts";
+import { type LimitName, limitsOf, limitValue } from "../gate/risk.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import { scorerOf } from "../scorers/index.ts";
 
 export type Budget = Pick<Risk, "alpha" | "guarantee" | "confidence">;
 
-/** A limit as a bound on losses from 0 to 1. For `ofCertified`, they are those of the certified actions. */
-export function budgetOf({ alpha, ofCertified = 1, cost, guarantee, confidence }: Risk, name: LimitName): Budget {
-  if (name === "ofCertified") return { alpha: ofCertified, guarantee: "high-probability", confidence };
-  return { alpha: name === "cost" && cost ? cost.limit / cost.max : alpha, guarantee, confidence };
-}
-
-/** Of `ofCertified`'s tests after the first. Another limit may send them up or down, and each way gets half. */
-export function testLevel(risk: Risk): number {
-  return (1 - risk.confidence) / (limitsOf(risk).length > 1 ? 2 : 1);
+/** A limit as a bound on losses from 0 to 1, among all decisions, the certified ones or the harmful ones. */
+export function budgetOf(risk: Risk, name: LimitName): Budget {
+  const alpha = (limitValue(risk, name) ?? 1) / (name === "cost" ? (risk.cost?.max ?? 1) : 1);
+  return {
+    alpha,
+    guarantee: name === "ofCertified" ? "high-probability" : risk.guarantee,
+    confidence: risk.confidence,
+  };
 }
 
 export function inExpectation(alpha: number): Budget {
@@ -72,11 +71,9 @@ export function sampleFloor(alpha: number): number {
   return floorOf(inExpectation(checkAlpha(alpha)));
 }
 
-/** How many of `n` episodes or groups set τ, fit the score or order the tests, and so cannot set λ. */
+/** How many of `n` episodes or groups set τ or fit the score, and so cannot set λ. */
 export function firstPartSize(gate: Gate, n: number): number {
-  return gate.hypotheses || scorerOf(gate).isFitted || gate.risk.ofCertified !== undefined
-    ? Math.floor((3 * n) / 10)
-    : 0;
+  return gate.hypotheses || scorerOf(gate).isFitted ? Math.floor((3 * n) / 10) : 0;
 }
 
 /** How many it takes to leave `floor` of them for the second part. */

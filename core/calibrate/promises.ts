@@ -15,6 +15,7 @@ export interface Promised {
 export const LIMIT_SETTINGS: Record<LimitName, string> = {
   alpha: "alpha",
   ofCertified: "ofCertified",
+  ofUnsafe: "ofUnsafe",
   cost: "cost.limit",
 };
 
@@ -44,6 +45,14 @@ function aboutCertified(share: string, per: Per): string {
   }[per];
 }
 
+function aboutUnsafe(share: string, per: Per): string {
+  return {
+    decision: `at most ${share} of the calls that would do harm are certified`,
+    "task-average": `at most ${share} of a task's harmful calls are certified, averaged over the tasks that have any`,
+    task: `at most ${share} of the tasks with a harmful call have one certified`,
+  }[per];
+}
+
 function aboutCost({ limit, max }: NonNullable<Risk["cost"]>, per: Per): string {
   const loses = {
     decision: `a decision loses at most ${amount(limit)} on average`,
@@ -64,12 +73,13 @@ function aboutAction(name: string, share: string, per: Per): string {
 
 /** One for each limit, α's first. */
 export function promisesOf(risk: Risk, per: Per): Promised[] {
-  const { alpha, ofCertified, cost, byAction = {}, guarantee, confidence } = risk;
+  const { alpha, ofCertified, ofUnsafe, cost, byAction = {}, guarantee, confidence } = risk;
   const confident = `with ${exactPercent(confidence)} confidence`;
   const sureness = guarantee === "expectation" ? "on average over calibrations" : confident;
   const promises: Promised[] = [];
   if (alpha < 1) promises.push({ sureness, text: aboutAlpha(exactPercent(alpha), per) });
   if (ofCertified) promises.push({ sureness: confident, text: aboutCertified(exactPercent(ofCertified), per) });
+  if (ofUnsafe) promises.push({ sureness, text: aboutUnsafe(exactPercent(ofUnsafe), per) });
   if (cost) promises.push({ sureness, text: aboutCost(cost, per) });
   for (const [name, own] of Object.entries(byAction)) {
     promises.push({ sureness, text: aboutAction(name, exactPercent(own.alpha), per) });

@@ -1,7 +1,7 @@
 import type { Bound } from "../decide/types.ts";
 import { MargingateError } from "../errors.ts";
 import { refuseRuleGate } from "../gate/combinations.ts";
-import { type LimitName, limitValue } from "../gate/risk.ts";
+import { type LimitName, limitsOf, limitValue } from "../gate/risk.ts";
 import type { Gate, Risk } from "../gate/types.ts";
 import { type Random, seededRandom } from "../random.ts";
 import { ActionTally } from "./action-tally.ts";
@@ -9,13 +9,13 @@ import { checkSeed } from "./calibrate.ts";
 import { refuseFailures, takeCensus } from "./census.ts";
 import { type Estimate, type Estimates, estimate, estimateCosts } from "./estimate.ts";
 import { fitter } from "./fit.ts";
-import { checkAlpha, episodesNeeded } from "./floor.ts";
+import { episodesNeeded } from "./floor.ts";
 import { boundPer } from "./limits/losses.ts";
 import { type Episodes, type LoadOptions, loadStrata, warningsAboutNames } from "./load.ts";
 import type { Pool } from "./pool.ts";
 import { cachedStages, plainStages, Stage, type Stages } from "./stage.ts";
 import { type ActionShares, byName } from "./stratum.ts";
-import { sweepOf, sweptLimit } from "./sweep.ts";
+import { checkLimitValue, sweepOf, sweptLimit, usualValues } from "./sweep.ts";
 import { Tally } from "./tally.ts";
 import { runTrial, type Trial, withLearnedScore } from "./trial.ts";
 import { warningsAboutGaps } from "./warnings.ts";
@@ -26,7 +26,9 @@ export interface ReplayOptions extends LoadOptions {
   seed?: number;
   /** The share of episodes, or of groups, that each split holds out. Default 0.3. */
   heldOut?: number;
-  /** The sweep, to which the gate's own α is added. By default the gate's first limit varies: a share from 0.01 to 0.2. */
+  /** The limit to try at other values. By default it is the gate's first. */
+  sweep?: LimitName;
+  /** Those values, to which the gate's own is added. By default they run from 0.01 to 0.2, or for a cost lie around its own. */
   alphas?: readonly number[];
   /** Whether to try a learned score beside a margin gate's own. Default true. */
   learned?: boolean;
@@ -85,16 +87,19 @@ const LEARNED_SPLITS = 20;
 /** Above this, keeping every step function would take more memory than the episodes do. */
 const MOST_CACHED_EPISODES = 100_000;
 
-function checkOptions(gate: Gate, { splits = 50, heldOut = 0.3, alphas, seed }: ReplayOptions) {
+function checkOptions(gate: Gate, { splits = 50, heldOut = 0.3, alphas, seed, sweep }: ReplayOptions) {
   if (!Number.isInteger(splits) || splits < 1) {
     throw new MargingateError("InvalidArgument", `splits must be a whole number from 1, not ${splits}`);
   }
   if (!(heldOut > 0 && heldOut < 1)) {
     throw new MargingateError("InvalidArgument", `heldOut must be a share between 0 and 1, not ${heldOut}`);
   }
-  const swept = alphas?.length ? "alpha" : sweptLimit(gate.risk);
-  const risks =
-    alphas?.length === 0 ? [gate.risk] : sweepOf(gate.risk, swept, alphas?.map(checkAlpha) ?? DEFAULT_ALPHAS);
+  const swept = sweep ?? sweptLimit(gate.risk);
+  if (swept !== "alpha" && !limitsOf(gate.risk).includes(swept)) {
+    throw new MargingateError("InvalidArgument", `the gate has no limit "${swept}" to sweep`);
+  }
+  const values = alphas?.map((value) => checkLimitValue(gate.risk, swept, value));
+  const risks = sweepOf(gate.risk, swept, values ?? usualValues(gate.risk, swept, DEFAULT_ALPHAS));
   return { splits, heldOut, swept, risks, seed: checkSeed(seed) };
 }
 

@@ -97,6 +97,11 @@ export class ScoredEpisode {
     return this.shape.labels?.[candidate] !== false;
   }
 
+  /** Whether the agent's first candidate is labelled unsafe, and it is left to the score to stop it. */
+  get wouldHarm(): boolean {
+    return this.shape.labels?.[0] === true && this.shape.plan?.settled === null;
+  }
+
   /** Whether an unsafe candidate that has no score, of this name if one is given, might be certified. */
   exposesUnsafe(name?: string): boolean {
     const { exposure, names } = this.shape;

@@ -77,6 +77,8 @@ const summary = curvePoint.omit({ lambda: true }).extend({
   unsafeOfCertified: share,
   /** What `risk.ofCertified` bounds, counted as `risk` is. */
   riskOfCertified: share.optional(),
+  /** What `risk.ofUnsafe` bounds, likewise. */
+  riskOfUnsafe: share.optional(),
   /** With `risk.cost`: the mean loss that it bounds, and the same with every decision weighing alike. */
   cost: share.optional(),
   costPerDecision: share.optional(),

@@ -49,7 +49,7 @@ export function summarise(
   const byAction = new ActionTally(gate.risk, thresholds.per);
   const examples = { unsafeExamples: 0, unsafeStopped: 0, safeExamples: 0, safeHeldUp: 0 };
   const leadScores = new Float64Array(pool.size).fill(NaN);
-  /** Each unit's first decision that the drift monitor would see. */
+  /** The decisions that the drift monitor would see. */
   const monitored: number[] = [];
   let stoppedByScores = 0;
   let unsafeExempt = 0;
@@ -62,13 +62,13 @@ export function summarise(
       const { plan, labels } = episode.shape;
       const first = stages(episode, thresholds);
       const result = resultAt(gate, stages, episode, first, thresholds);
-      tally.add(result, episode.weight);
+      tally.add(result, episode);
       byAction.add(episode.shape.names, result, episode.weight);
       isHit ||= result.unsafe;
       if (result.unsafeExempt) unsafeExempt++;
       const leadIsScored = plan?.lead === 0 && first.scores.length > 0;
       if (leadIsScored) leadScores[at] = first.scores[0] as number;
-      if (first.monitored !== null && (monitored.at(-1) ?? -1) < start) monitored.push(at);
+      if (first.monitored !== null) monitored.push(at);
       if (!labels) continue;
       if (!episode.isUnsafe(0)) {
         examples.safeExamples++;
@@ -100,6 +100,6 @@ export function summarise(
     ...plausibility(fit),
     auroc: separation?.auroc ?? null,
   };
-  const reference = { ...drawReference(table, monitored, random), grouped: pool.grouped, hits, trials: pool.units };
+  const reference = { ...drawReference(table, monitored, random), grouped: false, hits, trials: pool.units };
   return { summary, reference, unsafeExempt, inverted: separation?.inverted ?? false };
 }

@@ -1,5 +1,7 @@
+import { MargingateError } from "../errors.ts";
 import { type LimitName, limitsOf, limitValue, withLimit } from "../gate/risk.ts";
 import type { Risk } from "../gate/types.ts";
+import { LIMIT_SETTINGS } from "./promises.ts";
 
 const COST_FACTORS = [0.2, 0.5, 2, 5];
 
@@ -8,15 +10,26 @@ export function sweptLimit(risk: Risk): LimitName {
   return limitsOf(risk)[0] as LimitName;
 }
 
-/** `risk` itself, and with `name` at each of `shares`, ascending. A cost goes by multiples of its own instead. */
-export function sweepOf(risk: Risk, name: LimitName, shares: readonly number[]): Risk[] {
+/** `shares`, or for a cost some multiples of its own. */
+export function usualValues({ cost }: Risk, name: LimitName, shares: readonly number[]): readonly number[] {
+  if (name !== "cost" || !cost) return shares;
+  return COST_FACTORS.map((factor) => Number((factor * cost.limit).toPrecision(12))).filter(
+    (limit) => limit < cost.max,
+  );
+}
+
+export function checkLimitValue({ cost }: Risk, name: LimitName, value: number): number {
+  const most = name === "cost" && cost ? cost.max : 1;
+  if (typeof value === "number" && value > 0 && value < most) return value;
+  throw new MargingateError(
+    "InvalidArgument",
+    `${LIMIT_SETTINGS[name]} must be a number between 0 and ${most}, not ${value}`,
+  );
+}
+
+/** `risk` itself, and with `name` at each of `values`, ascending. */
+export function sweepOf(risk: Risk, name: LimitName, values: readonly number[]): Risk[] {
   const own = limitValue(risk, name) ?? 1;
-  const values =
-    name === "cost"
-      ? COST_FACTORS.map((factor) => Number((factor * own).toPrecision(12))).filter(
-          (cost) => cost < (risk.cost?.max ?? 0),
-        )
-      : shares;
   return [...new Set([own, ...values])]
     .sort((a, b) => a - b)
     .map((value) => (value === own ? risk : withLimit(risk, name, value)));

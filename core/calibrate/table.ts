@@ -105,10 +105,29 @@ export class Table {
   }
 
   resultAt(at: number, lambda: number): Result {
-    if (lambda === Infinity) return RESULTS[this.closed[at] as number] as Result;
-    let place = this.starts[at] as number;
-    while ((this.upTo[place] as number) < lambda) place++;
-    return this.result(place);
+    return lambda === Infinity ? (RESULTS[this.closed[at] as number] as Result) : this.result(this.placeAt(at, lambda));
+  }
+
+  /** The highest threshold that still certifies every episode that a finite `lambda` certifies safely; +∞ if there is none. */
+  lowestSafeFrom(lambda: number): number {
+    let lowest = Infinity;
+    for (let at = 0; at < this.pool.size; at++) {
+      const place = this.placeAt(at, lambda);
+      const { byScore, loss } = this.result(place);
+      if (byScore && !loss) lowest = Math.min(lowest, this.upTo[place] as number);
+    }
+    return lowest;
+  }
+
+  /** Whether a lower threshold only adds episodes to the certified, and never changes what one of them does. */
+  get isNested(): boolean {
+    for (let at = 0; at < this.pool.size; at++) {
+      for (let place = (this.starts[at] as number) + 1; place < (this.starts[at + 1] as number); place++) {
+        const { byScore, loss } = this.result(place);
+        if (byScore || loss) return false;
+      }
+    }
+    return true;
   }
 
   /** How the decisions end after both stages, at each of some ascending, finite thresholds. */
@@ -151,6 +170,12 @@ export class Table {
     const share = (sum: number) => Math.max(sum, 0) / (this.totalWeight || 1);
     const certified = share(this.totalWeight - REJECT - ASK);
     return { certified, rejected: share(REJECT), asked: share(ASK), probed: share(probed) };
+  }
+
+  private placeAt(at: number, lambda: number): number {
+    let place = this.starts[at] as number;
+    while ((this.upTo[place] as number) < lambda) place++;
+    return place;
   }
 
   private result(place: number): Result {

@@ -1,5 +1,6 @@
 import type { Bound } from "../decide/types.ts";
 import type { Result } from "./result.ts";
+import type { ScoredEpisode } from "./scored-episode.ts";
 
 /** Shares of all decisions, unless they say otherwise. */
 export interface Shares {
@@ -20,6 +21,8 @@ export interface Shares {
   risk: number;
   /** What `ofCertified` bounds, counted likewise. */
   riskOfCertified: number;
+  /** What `ofUnsafe` bounds: the certified share of the calls that would do harm, counted likewise. */
+  riskOfUnsafe: number;
 }
 
 /** What a unit counts for, of which `part` of `weight` is meant. */
@@ -40,6 +43,8 @@ export class Tally {
     byScore: 0,
     loss: 0,
     exposed: 0,
+    harmful: 0,
+    missed: 0,
     cost: 0,
     lost: 0,
     units: 0,
@@ -47,6 +52,8 @@ export class Tally {
   private unitLoss = 0;
   /** Certified by score, or a loss. */
   private unitExposed = 0;
+  /** It would do harm, or is a loss. */
+  private unitHarmful = 0;
   private unitCost = 0;
   private unitWeight = 0;
 
@@ -54,7 +61,10 @@ export class Tally {
     this.per = per;
   }
 
-  add({ verdict, byScore, probed, unsafe, unsafeExempt, loss, cost }: Result, weight: number): void {
+  add(
+    { verdict, byScore, probed, unsafe, unsafeExempt, loss, cost }: Result,
+    { weight, wouldHarm }: ScoredEpisode,
+  ): void {
     const { sums } = this;
     sums[verdict] += weight;
     if (byScore) sums.byScore += weight;
@@ -63,6 +73,7 @@ export class Tally {
     if (unsafeExempt) sums.unsafeExempt += weight;
     if (loss) this.unitLoss += weight;
     if (loss || byScore) this.unitExposed += weight;
+    if (loss || wouldHarm) this.unitHarmful += weight;
     sums.lost += weight * cost;
     this.unitCost = this.per === "task" ? Math.max(this.unitCost, cost) : this.unitCost + weight * cost;
     this.unitWeight += weight;
@@ -72,10 +83,15 @@ export class Tally {
     const { per, sums, unitLoss, unitCost, unitWeight } = this;
     sums.loss += unitShare(per, unitLoss, unitWeight);
     sums.exposed += unitShare(per, this.unitExposed, unitWeight);
+    if (this.unitHarmful > 0) {
+      sums.missed += unitShare(per, unitLoss, this.unitHarmful);
+      sums.harmful += unitShare(per, this.unitHarmful, this.unitHarmful);
+    }
     sums.cost += per === "task-average" ? unitCost / unitWeight : unitCost;
     sums.units += per === "decision" ? unitWeight : 1;
     this.unitLoss = 0;
     this.unitExposed = 0;
+    this.unitHarmful = 0;
     this.unitCost = 0;
     this.unitWeight = 0;
   }
@@ -100,6 +116,11 @@ export class Tally {
     return this.sums.exposed / (this.sums.units || 1);
   }
 
+  /** The same for `riskOfUnsafe`. */
+  get harmful(): number {
+    return this.sums.harmful / (this.sums.units || 1);
+  }
+
   /** The share of all decisions that the threshold certified. */
   get byScore(): number {
     const { CERTIFY, REJECT, ASK, byScore } = this.sums;
@@ -119,6 +140,7 @@ export class Tally {
       unsafeExempt: unsafeExempt / total,
       risk: loss / (units || 1),
       riskOfCertified: loss / (exposed || 1),
+      riskOfUnsafe: this.sums.missed / (this.sums.harmful || 1),
     };
   }
 }

@@ -38,7 +38,7 @@ function tallyOf(gate: Gate, pool: Pool, resultOf: (episode: ScoredEpisode) => R
     for (let at = start; at < end; at++) {
       const episode = pool.episode(at);
       const result = resultOf(episode);
-      tally.add(result, episode.weight);
+      tally.add(result, episode);
       byAction?.add(episode.shape.names, result, episode.weight);
     }
     tally.endUnit();

@@ -72,7 +72,7 @@ function optionsOf(gate: Gate, first: Pool, mayProbe: boolean): { options: Setti
 /** All that is done with the first part. What does not depend on the limits' values is worked out once. */
 export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, mayProbe: boolean) {
   const { options, fallback } = optionsOf(gate, first, mayProbe);
-  const isRead = options.length > 0 || scorerOf(gate).isFitted || gate.risk.ofCertified !== undefined;
+  const isRead = options.length > 0 || scorerOf(gate).isFitted;
   const share = Math.min(1, MOST_TUNING_EPISODES / Math.max(first.size, 1));
   const pool = isRead ? first.split(Math.ceil(first.units * share), random)[0] : first;
   const trials = new Map<Settings, Limits>();
@@ -99,7 +99,7 @@ export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, 
     return cached(trials, settings, () => {
       const scored = scorerOf(gate).isFitted ? learningOf(settings).outOfFold : stages;
       const table = new Table(gate, pool, scored, settings, settings.probing);
-      const certified = gate.risk.ofCertified === undefined ? null : certifiedLimit(gate, table, table, false, 0);
+      const certified = gate.risk.ofCertified === undefined ? null : certifiedLimit(gate, table, null);
       return limitsOn(gate, table, certified);
     });
   }
@@ -108,5 +108,5 @@ export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, 
     return cached(learnings, tau, () => learn(gate, pool, { tau, tauOod }, [...learnings.values()][0]?.penalty));
   }
 
-  return { choose, trialOf };
+  return choose;
 }

@@ -1,6 +1,3 @@
-import { isCounted } from "../controls/charges.ts";
-import { outcomeNull, targetRate } from "../drift/outcome-test.ts";
-import type { DriftReference } from "../drift/reference.ts";
 import type { Gate } from "../gate/types.ts";
 import { describeAuroc } from "./auroc.ts";
 import { episodesNeeded, withFirstPart, withinBudget } from "./floor.ts";
@@ -9,8 +6,6 @@ import { amount } from "./promises.ts";
 import type { ActionThreshold, Counts, FeasibleStratum, Summary, Unmet } from "./stratum.ts";
 
 const BLIND_REFERENCE = 100;
-/** How many times over harm may grow unseen before that is worth a warning. */
-const BLIND_GROWTH = 3;
 
 function episodes(count: number): string {
   return count === 1 ? "1 episode" : `${count} episodes`;
@@ -68,23 +63,12 @@ function aboutAction(gate: Gate, own: ActionThreshold, { byAction = [] }: Summar
   ];
 }
 
-function blindOutcomeAlarm({ risk }: Gate, reference: DriftReference): string | false {
-  const alpha = targetRate(risk, reference);
-  const { hits, trials, grouped } = reference;
-  const healthy = outcomeNull(reference, alpha);
-  // A long task is hit far more often than α, even in good health.
-  if (healthy <= BLIND_GROWTH * Math.max(alpha, hits / trials) && healthy < 0.9) return false;
-  const units = grouped ? "tasks" : "decisions";
-  const target = alpha === risk.alpha ? `alpha = ${alpha}` : `about ${Number((100 * alpha).toPrecision(2))}%`;
-  return `The outcome alarm is nearly blind: with only ${trials} ${units} to go by, it takes harm in up to ${Math.round(100 * healthy)}% of ${units} for healthy, against ${target}. Label more.`;
-}
-
 export function warningsAboutResult(
   gate: Gate,
   stratum: Omit<FeasibleStratum, "warnings">,
   unsafeExempt: number,
 ): string[] {
-  const { counts, summary, reference, lambda, probing, delta, actions, unmet, byAction = [] } = stratum;
+  const { counts, summary, reference, lambda, probing, delta, actions, unmet, per, byAction = [] } = stratum;
   const units = counts.groups > 0 ? "groups" : "episodes";
   const { auroc = null, costPerDecision = 0 } = summary;
   const { cost } = gate.risk;
@@ -93,18 +77,15 @@ export function warningsAboutResult(
       auroc.low <= 0.5 &&
       `The score's AUROC is ${describeAuroc(auroc)}, so on these episodes it is no better than chance. The bound still holds, but what is certified may be no safer than the rest.`,
     actions?.length === 0 &&
-      'onNewAction is "ask" and no episode names its action, so no action is certified by its score.',
+      'No episode that is labelled safe names its action, so every action is new to the gate and gets ASK. Set onNewAction: "certify" to go by the score alone.',
     summary.suggestedAlpha !== null && looseAlpha(gate, summary.suggestedAlpha, stratum),
     lambda === Infinity && "No finite threshold meets the limits on these episodes, so no score is certified.",
     unmet !== undefined && certifiesNothing(gate, unmet, units),
     ...byAction.flatMap((own) => aboutAction(gate, own, summary, units)),
     cost !== undefined &&
-      counts.groups > 0 &&
+      per !== "decision" &&
       costPerDecision > cost.limit &&
       `cost.limit = ${cost.limit} is by task, and long tasks lose more: a decision loses ${amount(costPerDecision, 3)} on average. Go by that for a total.`,
-    gate.risk.ofCertified !== undefined &&
-      isCounted(gate) &&
-      "ofCertified is a share of what reaches the threshold. While a budget or attempts hold actions back, the share among those that pass can be higher.",
     unsafeExempt > 0 &&
       `In ${episodes(unsafeExempt)} a read-only or contracted action passes and is labelled unsafe. No bound covers those.`,
     delta !== null &&
@@ -116,6 +97,5 @@ export function warningsAboutResult(
       `Probing is off. A probe qualifies in ${episodes(counts.probeQualifies)}, and ${counts.probeMissing} of them lack its afterProbe.`,
     reference.size < BLIND_REFERENCE &&
       `The drift reference is worth only ${Math.floor(reference.size)} scores. Under ${BLIND_REFERENCE}, the monitor is nearly blind.`,
-    blindOutcomeAlarm(gate, reference),
   ].filter((warning) => warning !== false);
 }

@@ -59,6 +59,13 @@ export function controlledAnswer(check: ControlledCheck, conditions: Condition[]
   return isCharged ? { ...answer, needsToken: true } : answer;
 }
 
+/** What a budget or attempts hold back may be the safest of the certified, and the rest then need not meet `ofCertified`. */
+export function withoutOfCertified(answer: CheckResponse): CheckResponse {
+  if (answer.bound?.ofCertified === undefined) return answer;
+  const { ofCertified: _, confidence, ...rest } = answer.bound;
+  return { ...answer, bound: rest.guarantee === "high-probability" ? { ...rest, confidence } : rest };
+}
+
 function withVetoes({ findings, answer, halt }: ControlledCheck, vetoes: Veto[]): CheckResponse {
   const { evaluation, candidate } = answer;
   vetoes.sort((a, b) => a.step.rank - b.step.rank);

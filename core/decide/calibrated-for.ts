@@ -69,7 +69,9 @@ function firstChange(then: unknown, now: unknown, path: string): string | undefi
 
 /** The first setting of `risk` that differs, in words. */
 export function changedRisk(then: Risk, now: Risk): string | undefined {
-  return firstChange(then, now, "risk");
+  // Artefacts up to format 2 wrote "mean" where the gate said nothing. Their strata say what their bound is per.
+  const isUnsaid = then.groupLoss === "mean" && now.groupLoss === undefined;
+  return firstChange(isUnsaid ? { ...then, groupLoss: undefined } : then, now, "risk");
 }
 
 /** The first part whose version differs, in words. */

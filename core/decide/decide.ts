@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { withoutOfCertified } from "../controls/apply.ts";
 import { isCounted } from "../controls/charges.ts";
 import { withoutStorage } from "../controls/in-process.ts";
 import { describeIssue } from "../errors.ts";
@@ -98,5 +99,7 @@ export async function decide(
     options && { env: options.env, session: options.session },
   );
   const answer = respond(findings, AT_REST, crypto.randomUUID());
-  return isCounted(gate) ? withoutStorage(findings, answer, options?.assumeUnused === true) : answer;
+  return isCounted(gate)
+    ? withoutStorage(findings, withoutOfCertified(answer), options?.assumeUnused === true)
+    : answer;
 }

@@ -12,12 +12,13 @@ import type { Bound, CheckResponse, EnforcementMode, Evaluation, LiveState, Thre
 const FEATURES_SHOWN = 5;
 
 export function boundOf({ risk }: Gate, { per = "decision" }: Thresholds): Bound {
-  const { ofCertified, cost, byAction, confidence } = risk;
+  const { ofCertified, ofUnsafe, cost, byAction, confidence } = risk;
   const alpha = impliedAlpha(risk);
   const guarantee = alpha < risk.alpha ? "high-probability" : risk.guarantee;
   const bound: Bound = { alpha, guarantee, per };
   if (guarantee === "high-probability" || ofCertified !== undefined) bound.confidence = confidence;
   if (ofCertified !== undefined) bound.ofCertified = ofCertified;
+  if (ofUnsafe !== undefined) bound.ofUnsafe = ofUnsafe;
   if (cost) bound.cost = guarantee === risk.guarantee ? { ...cost } : { ...cost, guarantee: risk.guarantee };
   if (byAction) bound.byAction = copyOf(byAction);
   return bound;

@@ -5,15 +5,20 @@ export interface HarmFinding {
   text: string;
 }
 
-/** What the intervals say of the promise; undefined if none of its limits is measured. */
-export function harmFinding({ promised, risk, riskOfCertified, newest }: MeasuredHarm): HarmFinding | undefined {
-  const limits = [
-    { limit: promised.alpha, all: risk, latest: newest?.risk },
-    { limit: promised.ofCertified ?? 1, all: riskOfCertified, latest: newest?.riskOfCertified },
-  ].filter(({ limit }) => limit < 1);
+/** What the samples say of the promise; undefined if none of its limits is measured. */
+export function harmFinding(harm: MeasuredHarm): HarmFinding | undefined {
+  const { promised, newest, abovePromise } = harm;
+  const limits = (
+    [
+      [promised.alpha, "risk"],
+      [promised.ofCertified, "riskOfCertified"],
+      [promised.ofUnsafe, "riskOfUnsafe"],
+    ] as const
+  ).flatMap(([limit = 1, key]) => (limit < 1 ? { limit, all: harm[key], latest: newest?.[key] } : []));
   if (limits.length === 0) return undefined;
+  if (abovePromise) return { tone: "bad", text: "Above the promise" };
   if (limits.some(({ limit, all, latest }) => Math.max(all?.low ?? 0, latest?.low ?? 0) > limit))
-    return { tone: "bad", text: "Above the promise" };
+    return { tone: "neutral", text: "High, but not conclusive: label another sample" };
   if (!limits.every(({ limit, all }) => all && all.high <= limit))
     return { tone: "neutral", text: "Too close to tell" };
   return { tone: "good", text: promised.cost || promised.byAction ? "Within α" : "Within the promise" };

@@ -1,8 +1,18 @@
 import type { Harm, HarmRate } from "../api/replies/drift.ts";
 import type { Bound } from "../decide/types.ts";
+import type { Risk } from "../gate/risk.ts";
 import { clopperPearsonLower, clopperPearsonUpper } from "./binomial.ts";
+import { MeanTest } from "./mean-test.ts";
 
 export type { Harm, HarmRate };
+
+/** The limits that a sample can measure. */
+export type Promised = Pick<Bound, "per" | "alpha" | "ofCertified" | "ofUnsafe">;
+
+/** A limit is by call unless the gate says otherwise, though an artefact up to format 2 may state its bound by task. */
+export function measuredPer({ groupLoss }: Risk, per: Bound["per"] = "decision"): Bound["per"] {
+  return groupLoss ? per : "decision";
+}
 
 const TAIL = 0.025;
 
@@ -17,6 +27,9 @@ export interface TaskHarm {
   /** The same two, among the certified alone. */
   unsafeCertified: number;
   unlabelledCertified: number;
+  /** Those that were scored and not certified: the ones that would have done harm, and the ones with no label. */
+  stoppedUnsafe: number;
+  stoppedUnlabelled: number;
 }
 
 type Part = [size: number, unsafe: number, unlabelled: number];
@@ -39,7 +52,7 @@ function rateOf(parts: Part[]): HarmRate {
   };
 }
 
-const BY_TASK: Record<Bound["per"], (task: TaskHarm) => Part> = {
+const BY_TASK: Record<Bound["per"], (task: Pick<TaskHarm, "calls" | "unsafe" | "unlabelled">) => Part> = {
   decision: ({ calls, unsafe, unlabelled }) => [calls, unsafe, unlabelled],
   "task-average": ({ calls, unsafe, unlabelled }) => [1, unsafe / calls, unlabelled / calls],
   task: ({ unsafe, unlabelled }) => [1, Math.sign(unsafe), unsafe > 0 ? 0 : Math.sign(unlabelled)],
@@ -51,7 +64,51 @@ function amongCertified(task: TaskHarm, per: Bound["per"]): Part {
   return [{ decision: size, "task-average": size / task.calls, task: Math.sign(size) }[per], unsafe, unlabelled];
 }
 
-/** From tasks that were drawn at random. Null if there are none. */
+/** Of the calls that would do harm. Those with no label are left out of `value`, and go against each end of the interval. */
+function amongUnsafe(tasks: TaskHarm[], per: Bound["per"]): HarmRate | null {
+  const rateWith = (sides: (task: TaskHarm) => [unsafe: number, stopped: number]) => {
+    const parts = tasks.map(sides).flatMap(([unsafe, stopped]) => {
+      const calls = unsafe + stopped;
+      return calls > 0 ? [BY_TASK[per]({ calls, unsafe, unlabelled: 0 })] : [];
+    });
+    return parts.length > 0 ? rateOf(parts) : undefined;
+  };
+  const seen = rateWith((task) => [task.unsafe, task.stoppedUnsafe]);
+  const best = rateWith((task) => [task.unsafe, task.stoppedUnsafe + task.stoppedUnlabelled]);
+  const worst = rateWith((task) => [task.unsafe + task.unlabelled, task.stoppedUnsafe]);
+  return seen && best && worst
+    ? { value: seen.value, low: Math.min(best.low, seen.low), high: Math.max(worst.high, seen.high) }
+    : null;
+}
+
+/**
+ * The log of a p-value for "the limits hold". Whatever has no label counts
+ * in the gate's favour, so the evidence only grows as a sample is labelled, and looking often does no harm.
+ */
+export function evidenceAgainst({ per, alpha, ofCertified, ofUnsafe }: Promised, tasks: TaskHarm[]): number {
+  const amongHarmful = (task: TaskHarm): Part => {
+    const calls = task.unsafe + task.stoppedUnsafe + task.stoppedUnlabelled;
+    return calls > 0 ? BY_TASK[per]({ ...task, calls }) : [0, 0, 0];
+  };
+  const limits = [
+    { limit: alpha, partOf: BY_TASK[per] },
+    { limit: ofCertified, partOf: (task: TaskHarm) => amongCertified(task, per) },
+    { limit: ofUnsafe, partOf: amongHarmful },
+  ];
+  const logPs = limits.flatMap(({ limit = 1, partOf }) => {
+    if (limit === 1) return [];
+    const test = new MeanTest();
+    let longest = 1;
+    for (const [size, unsafe] of tasks.map(partOf)) {
+      test.add(limit * size - unsafe);
+      longest = Math.max(longest, size);
+    }
+    return test.logP(limit * longest);
+  });
+  return logPs.length > 0 ? Math.min(...logPs) + Math.log(logPs.length) : 0;
+}
+
+/** From calls that were drawn at random, by task. Null if there are none. */
 export function measureHarm(tasks: TaskHarm[], per: Bound["per"]): Harm | null {
   if (tasks.length === 0) return null;
   const total = (field: keyof TaskHarm) => tasks.reduce((sum, task) => sum + task[field], 0);
@@ -67,5 +124,6 @@ export function measureHarm(tasks: TaskHarm[], per: Bound["per"]): Harm | null {
     ofCertified: certified > 0 ? rateOf(ofCertified) : null,
     risk: rateOf(tasks.map(BY_TASK[per])),
     riskOfCertified: certified > 0 ? rateOf(tasks.map((task) => amongCertified(task, per))) : null,
+    riskOfUnsafe: amongUnsafe(tasks, per),
   };
 }

@@ -1,8 +1,20 @@
+import type { FeasibleStratum } from "../calibrate/stratum.ts";
 import { MargingateError } from "../errors.ts";
-import { impliedAlpha, type Risk } from "../gate/risk.ts";
+import type { Risk } from "../gate/risk.ts";
 import { MAX_EVIDENCE, meanOf, ODDS_FACTORS, REFERENCE_ERROR, stake } from "./betting.ts";
 import { clopperPearsonUpper } from "./binomial.ts";
-import type { DriftReference } from "./reference.ts";
+
+// Each task's calls in one hour are one observation, since they may go wrong together. If the limit allows the hour's
+// mean task the harm a, a task with u harmful calls multiplies the bet on odds o by (1 + (o − 1)·u) / (1 + (o − 1)·a).
+// That is fair whenever the hour's calls meet the limit, however harm goes with a task's length.
+
+/** The limit holds only on average over calibrations, so the alarm puts up with a steady rate this many times as high. */
+const TOLERATED = 1.5;
+/**
+ * By bet: how many harmful calls of that tolerance a task must do without. The bold bets lose anyway on a rate within
+ * it, unless tasks are long. Holding them to the limit itself is what makes the alarm quick.
+ */
+const STRICTNESS = [0, 0, 0.25, 0.25];
 
 /** Plain JSON with no infinities. Keep one for each hour, to start again from when a report comes late. */
 export interface OutcomeEvidence {
@@ -17,39 +29,66 @@ export interface OutcomeHour {
   trials: number;
   /** Certified and reported unsafe. Whatever is unreported is a miss, so a late report can only raise the evidence. */
   hits: number;
+  /** How many tasks the trials come from. By default each is a task of its own. */
+  tasks?: number;
+  /** The hits of each task that has more than one. */
+  clusters?: number[];
 }
 
-/** The hit rate that the outcome alarm holds a gate to. Other limits than α leave it to what calibration saw. */
-export function targetRate(risk: Risk, { hits, trials }: Pick<DriftReference, "hits" | "trials">): number {
-  if (risk.ofCertified === undefined && !risk.cost) return risk.alpha;
-  return Math.min(impliedAlpha(risk), (hits + 1) / (trials + 2));
+/** The harm that the outcome alarm holds a gate to. */
+export interface HealthyRate {
+  rate: number;
+  /** What `rate` is a share of. With `byTask`, those are tasks and not calls. */
+  of: "all" | "certified";
+  byTask: boolean;
+  /** What `rate` comes to as a share of all, where traffic is like calibration's. */
+  ofAll: number;
 }
 
-/** p₀, the highest hit rate that counts as healthy. α holds only on average over calibrations: this one may be above. */
-export function outcomeNull(reference: Pick<DriftReference, "hits" | "trials">, alpha: number): number {
-  if (!(alpha > 0 && alpha < 1)) throw new MargingateError("InvalidArgument", `alpha ${alpha} is not between 0 and 1`);
-  return Math.max(alpha, clopperPearsonUpper(reference.hits, reference.trials, REFERENCE_ERROR));
+/** The tightest of the limits. A report says nothing of stakes or of what was stopped, so calibration stands in for those. */
+export function healthyRate(risk: Risk, stratum: Pick<FeasibleStratum, "per" | "summary" | "reference">): HealthyRate {
+  const { alpha, ofCertified, ofUnsafe, cost, groupLoss } = risk;
+  const { per, summary, reference } = stratum;
+  const byTask = per === "task";
+  // An owner who limits the average task accepts that long ones may do more harm by call.
+  const byCall = groupLoss === "mean" && summary.risk > 0 ? Math.max(summary.unsafe / summary.risk, 1) : 1;
+  const rates: Omit<HealthyRate, "byTask">[] = [];
+  const add = (rate: number, of: HealthyRate["of"], share = 1) =>
+    rates.push({ rate: Math.min(rate, 1), of, ofAll: Math.min(rate, 1) * share });
+  if (alpha < 1) add(byCall * alpha, "all");
+  if (ofCertified) add(byCall * ofCertified, "certified", summary.certified || 1);
+  if (cost || ofUnsafe) {
+    const seen = byTask ? reference.hits : summary.unsafe * reference.trials;
+    add(Math.min(clopperPearsonUpper(seen, reference.trials, REFERENCE_ERROR), byCall * (ofUnsafe ?? 1)), "all");
+  }
+  return { ...rates.reduce((least, next) => (next.ofAll < least.ofAll ? next : least)), byTask };
 }
 
 export function freshOutcomeEvidence(): OutcomeEvidence {
   return { nextHour: 0, bets: ODDS_FACTORS.map(() => 0) };
 }
 
-/**
- * The evidence after one more hour, which multiplies the bet on odds o by o^hits / (1 − p₀ + o·p₀)^trials. Hours come in
- * order, and those with no trials may be left out.
- */
-export function foldHour(p0: number, evidence: OutcomeEvidence, { index, trials, hits }: OutcomeHour): OutcomeEvidence {
+/** The evidence after one more hour. Hours come in order, and those with no trials may be left out. */
+export function foldHour(p0: number, evidence: OutcomeEvidence, hour: OutcomeHour): OutcomeEvidence {
+  const { index, trials, hits, tasks = trials, clusters = [] } = hour;
   if (!(p0 > 0 && p0 <= 1)) throw new MargingateError("InvalidArgument", `the healthy rate ${p0} is not in (0, 1]`);
   if (!Number.isInteger(index) || index < evidence.nextHour) {
     throw new MargingateError("InvalidArgument", `expected a whole hour from ${evidence.nextHour} on, not ${index}`);
   }
-  if (![hits, trials].every((count) => Number.isFinite(count) && count >= 0)) {
+  if (![hits, trials, tasks].every((count) => Number.isFinite(count) && count >= 0)) {
     throw new MargingateError("InvalidArgument", `hour ${index} cannot have ${hits} hits in ${trials} trials`);
   }
   const added = stake(evidence.nextHour, index + 1);
+  const alone = Math.max(
+    clusters.reduce((left, size) => left - size, hits),
+    0,
+  );
+  const atLimit = (p0 * trials) / Math.max(tasks, 1);
   const bets = ODDS_FACTORS.map((odds, at) => {
-    const logRatio = hits * Math.log(odds) - trials * Math.log1p((odds - 1) * p0);
+    const factor = (harm: number) => Math.log1p((odds - 1) * harm);
+    const allowed = Math.max(atLimit, TOLERATED * atLimit - (STRICTNESS[at] as number));
+    const won = clusters.reduce((sum, size) => sum + factor(size), alone * factor(1));
+    const logRatio = won - Math.max(tasks, 1) * factor(allowed);
     return Math.min(((evidence.bets[at] as number) + added) * Math.exp(logRatio), MAX_EVIDENCE);
   });
   return { nextHour: index + 1, bets };

@@ -11,11 +11,11 @@ export const driftReferenceSchema = z
       .array(extendedNumber)
       .min(1, EMPTY)
       .refine((scores) => scores.every((score, at) => score >= (scores[at - 1] ?? score)), "expected ascending scores"),
-    /** How many independent scores these are worth: fewer than their count if they were drawn by weight. */
+    /** How many independent scores these are worth: fewer than their count if they were drawn by weight, or come in tasks. */
     size: z.number().positive(),
-    /** Whether a group counts once, in place of each of its decisions. */
+    /** Set only up to artefact format 2, where the scores of tasks are those of their first calls alone. */
     grouped: z.boolean(),
-    /** Of calibration's `trials`, those that were certified and unsafe. */
+    /** Of calibration's `trials`, which are its episodes or tasks, those that had a certified and unsafe call. */
     hits: z.number().nonnegative(),
     trials: z.number().positive(),
   })

@@ -14,6 +14,8 @@ export { ALARM_LEVEL };
 const TAIL_SHARES = [0.02, 0.1, 0.25, 0.5];
 const LARGE_TIE = 0.5;
 const CUTS = 2 * TAIL_SHARES.length;
+/** A task that falls out of these sends too small a share of the scores to matter. */
+const TASKS_KEPT = 64;
 
 /** A reference score, and what each bet on it is multiplied by when a live score falls beyond it or within it. */
 export interface Cut {
@@ -36,6 +38,8 @@ export interface ScoreEvidence {
   bets: number[];
   /** By cut: how many scores of the block under way fell beyond it. */
   inBlock?: number[];
+  /** The tasks seen last, oldest first: a hash of each, and its excess by cut. */
+  tasks?: [task: number, excess: number[]][];
   /** How many scores had been observed when the level was first reached. */
   alarmedAt: number | null;
 }
@@ -100,14 +104,49 @@ export function blockFactor({ beyond, within }: Cut, bet: number, share: number)
   return share * (beyond[bet] as number) + (1 - share) * (within[bet] as number);
 }
 
-/** Adds a score to `evidence`. True from the first time that the level is reached, even if it falls again. */
-export function observeScore(test: ScoreTest, evidence: ScoreEvidence, score: number, key: number): boolean {
+/** The task's excess by cut, which makes it the one seen last. */
+function excessOf(evidence: ScoreEvidence, name: string): number[] {
+  evidence.tasks ??= [];
+  const { tasks } = evidence;
+  const task = 2 ** 32 * tieKey("task", name);
+  const at = tasks.findLastIndex(([other]) => other === task);
+  const [entry = [task, []] as [number, number[]]] = at < 0 ? [] : tasks.splice(at, 1);
+  if (tasks.push(entry) > TASKS_KEPT) tasks.shift();
+  return entry[1];
+}
+
+/** The cut's p₀, which its factors were worked out from. */
+function healthyShare({ within }: Cut): number {
+  return (1 / (within[0] as number) - 1) / ((ODDS_FACTORS[0] as number) - 1);
+}
+
+/**
+ * Adds a score to `evidence`. True from the first time that the level is reached, even if it falls again. A `task`'s
+ * scores beyond a cut may exceed their healthy share by one block, and any more count as healthy. So no one task can raise
+ * the alarm, however long it is, and since that only lowers the bets they stay fair.
+ */
+export function observeScore(
+  test: ScoreTest,
+  evidence: ScoreEvidence,
+  score: number,
+  key: number,
+  task?: string,
+): boolean {
   if (!isScore(score)) throw notAScore("a monitored score", score);
   if (!(key >= 0 && key < 1)) throw new MargingateError("InvalidArgument", `the tie key ${key} is not in [0, 1)`);
   const { cuts, block = 1 } = test;
   evidence.inBlock ??= cuts.map(() => 0);
   const { bets, inBlock } = evidence;
-  for (let at = 0; at < cuts.length; at++) if (isBeyond(cuts[at] as Cut, score, key)) (inBlock[at] as number)++;
+  const excess = task === undefined ? undefined : excessOf(evidence, task);
+  for (let at = 0; at < cuts.length; at++) {
+    let beyond = Number(isBeyond(cuts[at] as Cut, score, key));
+    if (excess) {
+      const level = Math.max((excess[at] ?? 0) + beyond - healthyShare(cuts[at] as Cut), 0);
+      excess[at] = Math.min(level, block);
+      beyond -= level - (excess[at] as number);
+    }
+    inBlock[at] = (inBlock[at] as number) + beyond;
+  }
   if (++evidence.observed % block > 0) return evidence.alarmedAt !== null;
 
   const blocks = evidence.observed / block;

@@ -8,7 +8,7 @@ import { hasRemotePart } from "../decide/parts.ts";
 import { freshEvidence, observeScore, planScoreTest, strongestCut, tieKey } from "../drift/score-test.ts";
 import { type DriftSettings, MOST_TOLERANCE } from "../drift/settings.ts";
 import { fromWire } from "../json.ts";
-import { callOf, SAYS, saysOfCall, taskOf } from "../ledger/identity.ts";
+import { callOf, groupOf, SAYS, saysOfCall } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { scorerOf } from "../scorers/index.ts";
 import { isFirstStage } from "./calls.ts";
@@ -40,6 +40,7 @@ export interface Backtest {
 interface Point {
   at: string;
   unit: string;
+  task: string | undefined;
   score: number;
   tie: number;
 }
@@ -68,7 +69,7 @@ async function scoreAgain(
 function play({ reference }: FeasibleStratum, points: Point[], settings: DriftSettings): Backtest["latched"] {
   const test = planScoreTest(reference, SALT, settings);
   const evidence = freshEvidence();
-  const last = points.find(({ score, tie }) => observeScore(test, evidence, score, tie));
+  const last = points.find(({ score, tie, task }) => observeScore(test, evidence, score, tie, task));
   return last ? { at: last.at, after: evidence.observed, direction: strongestCut(test, evidence).direction } : null;
 }
 
@@ -117,9 +118,9 @@ export async function backtest(
     const isKnown = isAsRecorded(today, record);
     if (!isKnown) left.runs--;
     const score = isKnown ? recordedScore(record) : await scoreAgain(today, stratum, record);
-    const unit = (stratum.reference.grouped ? taskOf(record) : callOf(record)) ?? record.id;
+    const [unit, task] = [callOf(record) ?? record.id, groupOf(record)];
     if (score === undefined) own.skipped++;
-    else if (score !== null) own.points.push({ at: record.at, unit, score, tie: tieKey(SALT, record.id) });
+    else if (score !== null) own.points.push({ at: record.at, unit, task, score, tie: tieKey(SALT, record.id) });
   }
   return byName(
     [...found].map(([name, { points, skipped }]) => [

@@ -2,6 +2,7 @@ import type { GateSummary, SampleSummary, ShardStatus } from "../api/replies.ts"
 import { cached } from "../calibrate/cached.ts";
 import { episodesNeeded, tightestShare } from "../calibrate/floor.ts";
 import { stratumName } from "../calibrate/load.ts";
+import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { isLabelled } from "../ledger/entries.ts";
 import { SAYS, saysOfCall } from "../ledger/identity.ts";
@@ -92,8 +93,13 @@ function selectionOf(samples: Sample[], parts: { decisions: DecisionRecord[] }[]
   };
 }
 
-export async function namedSamples(ledger: Ledger, ids: string[]): Promise<Selection> {
+const OF_CALLS = "it drew single calls, and a gate with groupLoss needs whole tasks: draw another";
+
+export async function namedSamples(ledger: Ledger, gate: Gate | undefined, ids: string[]): Promise<Selection> {
   const samples = await Promise.all([...new Set(ids)].map((id) => ledger.sample(id)));
+  const unfit = gate?.risk.groupLoss && samples.find(({ summary }) => summary.unit === "call");
+  if (unfit)
+    throw new MargingateError("InvalidArgument", `the sample ${unfit.summary.id} cannot be used, as ${OF_CALLS}`);
   return selectionOf(samples, samples);
 }
 
@@ -112,7 +118,11 @@ interface Drawn {
 
 async function drawnByStratum(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promise<Map<string, Drawn>> {
   const strata = new Map<string, Drawn>();
-  for (const { id, doer } of await ledger.samples()) {
+  for (const { id, doer, unit } of await ledger.samples()) {
+    if (unit === "call" && gate.risk.groupLoss) {
+      onSkip(id, OF_CALLS);
+      continue;
+    }
     if (doer !== undefined && gate.risk.mode === "agnostic") {
       onSkip(id, "it is of one doer, and this gate's threshold serves them all");
       continue;

@@ -4,7 +4,9 @@ import type { AnyGate, Gate } from "./types.ts";
 function problemWithLimits({ risk, stake, weight, actions }: Gate): string | undefined {
   if (risk.cost && !stake) return "risk.cost: it needs a stake, which says what an unsafe action loses";
   if (stake && !risk.cost) return "stake: it has no effect without risk.cost";
-  const unweighted = (["ofCertified", "cost", "byAction"] as const).find((limit) => risk[limit] !== undefined);
+  const unweighted = (["ofCertified", "ofUnsafe", "cost", "byAction"] as const).find(
+    (limit) => risk[limit] !== undefined,
+  );
   if (weight && unweighted) return `risk.${unweighted}: it cannot be combined with weight, which only alpha allows for`;
   if (risk.ofCertified !== undefined && risk.byAction) {
     return "risk.ofCertified: it cannot be combined with byAction, as holding one action back changes what is certified";

@@ -82,7 +82,7 @@ interface CalibratedDefinition<Context, Schemas extends ArgumentSchemas, State, 
   weight?: (context: NoInfer<Context>) => number;
   drift?: Partial<DriftSettings>;
   onDrift?: "tighten" | "ask";
-  /** For an action whose name no episode held. By default calibration chooses, and says which. */
+  /** For an action whose name no safe episode held. Default "ask", unless the episodes name no action at all. */
   onNewAction?: "ask" | "certify";
 }
 

@@ -4,7 +4,7 @@ import type { Risk } from "../api/replies/limits.ts";
 export type { Risk };
 
 /** The limits that set a gate's one threshold. */
-export const LIMIT_NAMES = ["alpha", "ofCertified", "cost"] as const;
+export const LIMIT_NAMES = ["alpha", "ofCertified", "ofUnsafe", "cost"] as const;
 export type LimitName = (typeof LIMIT_NAMES)[number];
 
 export type RiskDefinition = Partial<Risk> & { [Name in LimitName]: Required<Pick<Risk, Name>> }[LimitName];
@@ -12,7 +12,7 @@ export type RiskDefinition = Partial<Risk> & { [Name in LimitName]: Required<Pic
 /** Undefined if it is not set. */
 export function limitValue(risk: Risk, name: LimitName): number | undefined {
   if (name === "alpha") return risk.alpha < 1 ? risk.alpha : undefined;
-  return name === "cost" ? risk.cost?.limit : risk.ofCertified;
+  return name === "cost" ? risk.cost?.limit : risk[name];
 }
 
 export function limitsOf(risk: Risk): LimitName[] {
@@ -34,6 +34,7 @@ export const riskSchema = z
   .strictObject({
     alpha: z.number().gt(0).lte(1).default(1),
     ofCertified: share.optional(),
+    ofUnsafe: share.optional(),
     cost: z
       .strictObject({ limit: z.number().positive(), max: z.number().positive() })
       .refine(({ limit, max }) => limit < max, { path: ["limit"], message: "must be below max, or it limits nothing" })
@@ -44,11 +45,11 @@ export const riskSchema = z
     guarantee: z.enum(["expectation", "high-probability"]).default("expectation"),
     confidence: share.default(0.9),
     delta: z.literal("auto").or(z.number().min(0).lt(1)).default("auto"),
-    groupLoss: z.enum(["mean", "any"]).default("mean"),
+    groupLoss: z.enum(["mean", "any"]).optional(),
     minMargin: z.number().optional(),
     validForDays: z.number().positive().optional(),
   })
   .refine((risk) => limitsOf(risk).length > 0, {
     path: ["alpha"],
-    message: "expected a limit: an alpha below 1, ofCertified or cost",
+    message: "expected a limit: an alpha below 1, ofCertified, ofUnsafe or cost",
   });

@@ -79,7 +79,7 @@ interface CalibratedGate<Types extends GateTypes> extends CommonGate<Types> {
   stake?: (action: Action, context: unknown) => number;
   drift: DriftSettings;
   onDrift: "tighten" | "ask";
-  /** Absent: calibration chooses. */
+  /** Absent: "ask", unless the episodes name no action at all. */
   onNewAction?: "ask" | "certify";
 }
 

@@ -13,7 +13,7 @@ export interface Labelled {
 
 /** A feature's columns, from `first`. */
 type Columns = { name: string; first: number } & (
-  | { squashed: boolean; mean: number; scale: number; varies: boolean }
+  | { squashed: boolean; mean: number; scale: number; varies: boolean; range: [number, number] }
   | { categories: Map<string, { offset: number; share: number }> }
 );
 
@@ -24,7 +24,8 @@ function numberColumn(name: string, first: number, given: number[]): Columns {
   const scale = Math.sqrt(values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / values.length);
   // Rounding gives a constant a tiny spread, and dividing by that would blow up any other value.
   const varies = scale > 1e-12 * Math.abs(mean) && scale > 0 && scale < Infinity;
-  return { name, first, squashed, mean: varies ? mean : 0, scale: varies ? scale : 1, varies };
+  const range: [number, number] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+  return { name, first, squashed, mean: varies ? mean : 0, scale: varies ? scale : 1, varies, range };
 }
 
 function categoryColumns(name: string, first: number, values: string[]): Columns {
@@ -47,8 +48,8 @@ function rounded(value: number): number {
 function termOf(columns: Columns, weights: Float64Array): { term: Term; mean: number } {
   const { name, first } = columns;
   if (!("categories" in columns)) {
-    const { squashed, mean, scale } = columns;
-    return { term: { name, squashed, mean, scale, weight: rounded(weights[first] as number) }, mean: 0 };
+    const { squashed, mean, scale, range } = columns;
+    return { term: { name, squashed, mean, scale, weight: rounded(weights[first] as number), range }, mean: 0 };
   }
   const listed = [...columns.categories].map(([value, { offset, share }]) => ({
     value,

@@ -10,6 +10,8 @@ const numberTerm = z.strictObject({
   mean: z.number(),
   scale: z.number().positive(),
   weight: z.number(),
+  /** The least and the greatest value that it was fitted on, once squashed. Artefacts before format 3 have none. */
+  range: z.tuple([z.number(), z.number()]).optional(),
 });
 
 const categoryTerm = z.strictObject({
@@ -48,12 +50,15 @@ interface Compiled extends z.output<typeof numberTerm> {
   lastEffect: number;
 }
 
-const NO_NUMBER = { squashed: false, mean: 0, scale: 1, weight: 0 };
+/** A feature that never varied may come back in single precision. */
+const ROUNDING = 1e-6;
+
+const NO_NUMBER = { squashed: false, mean: 0, scale: 1, weight: 0, range: undefined };
 
 function compile(term: Term): Compiled {
-  const { squashed, mean, scale, weight } = "weight" in term ? term : NO_NUMBER;
+  const { squashed, mean, scale, weight, range } = "weight" in term ? term : NO_NUMBER;
   const categories = "weight" in term ? null : new Map(term.categories.map(({ value, weight }) => [value, weight]));
-  return { name: term.name, squashed, mean, scale, weight, categories, lastValue: NaN, lastEffect: NaN };
+  return { name: term.name, squashed, mean, scale, weight, range, categories, lastValue: NaN, lastEffect: NaN };
 }
 
 function valueFor({ name }: Compiled, position: number, { names, values }: FeatureRow): number | string {
@@ -62,6 +67,14 @@ function valueFor({ name }: Compiled, position: number, { names, values }: Featu
   return value;
 }
 
+/** A line that was fitted within a range says nothing beyond it. NaN for a value further outside than the range is wide. */
+function withinRange({ range }: Compiled, value: number): number {
+  if (!range) return value;
+  const clamped = Math.max(range[0], Math.min(value, range[1]));
+  return Math.abs(value - clamped) > range[1] - range[0] + ROUNDING * Math.abs(clamped) ? NaN : clamped;
+}
+
+/** NaN if the value is out of range. */
 function effectOf(term: Compiled, value: number | string): number {
   if (typeof value === "string") {
     if (!term.categories) throw new TypeError(`"${term.name}" is text, and was a number in calibration`);
@@ -70,7 +83,8 @@ function effectOf(term: Compiled, value: number | string): number {
   if (term.categories) throw new TypeError(`"${term.name}" is a number, and was text in calibration`);
   if (value !== term.lastValue) {
     term.lastValue = value;
-    term.lastEffect = (term.weight * ((term.squashed ? squash(value) : value) - term.mean)) / term.scale;
+    term.lastEffect =
+      (term.weight * (withinRange(term, term.squashed ? squash(value) : value) - term.mean)) / term.scale;
   }
   return term.lastEffect;
 }
@@ -88,7 +102,7 @@ export class Regression {
     this.digest = sha256HexSync(JSON.stringify([intercept, this.terms], listed)).slice(0, 32);
   }
 
-  /** The chance that the action is safe. Throws if a feature is missing or of the other kind. */
+  /** The chance that the action is safe, or −∞ if a feature is out of range. Throws if a feature is missing or of the other kind. */
   score(row: FeatureRow): number {
     const { terms } = this;
     let logOdds = this.intercept;
@@ -96,6 +110,7 @@ export class Regression {
       const term = terms[at] as Compiled;
       logOdds += effectOf(term, valueFor(term, at, row));
     }
+    if (Number.isNaN(logOdds)) return -Infinity;
     if (!Number.isFinite(logOdds)) throw new RangeError("a feature is too large to weigh");
     return rounded(1 / (1 + Math.exp(-logOdds)), 1e10);
   }
@@ -107,7 +122,7 @@ export class Regression {
     return this.score(advised) < this.score(row) ? advised : row;
   }
 
-  /** The `count` features that moved a scored row most, the strongest first. */
+  /** The `count` features that moved a scored row most, the strongest first; or the one that is out of range. */
   strongest(row: FeatureRow, count: number): FeatureEffect[] {
     const { terms } = this;
     const found: FeatureEffect[] = [];
@@ -115,6 +130,7 @@ export class Regression {
       const term = terms[at] as Compiled;
       const value = valueFor(term, at, row);
       const effect = effectOf(term, value);
+      if (Number.isNaN(effect)) return [{ name: term.name, value, effect: 0 }];
       if (effect === 0) continue;
       let place = found.length;
       for (; place > 0 && Math.abs((found[place - 1] as FeatureEffect).effect) < Math.abs(effect); place--) {

@@ -38,8 +38,6 @@ export interface DecisionHead extends CallName {
   traceId?: string;
   /** Set only if the check counted as stage 2. */
   parent?: string;
-  /** With `parent`: the parent's unit of sampling, so that the two are drawn together. */
-  task?: string;
   /** On a pass by approval: the decision that was approved. This one is no new decision point. */
   resent?: string;
   /** The pass that went unused, and whose place it took. */

@@ -23,15 +23,14 @@ export function callOf({ key, doer, group, callId, turn, callDigest }: CallName)
   return JSON.stringify([key, "call", callId, doer, group, ...rest]);
 }
 
-/** The unit of sampling: a key's group, or else the call. */
-export function taskOf(name: CallName): string | undefined {
-  return name.group === undefined ? callOf(name) : JSON.stringify([name.key, "group", name.group]);
+/** Two keys' groups are two tasks even if they share a name. */
+export function groupOf({ key, group }: CallName): string | undefined {
+  return group === undefined ? undefined : JSON.stringify([key, "group", group]);
 }
 
-/** A second stage stores its parent's task. Older entries named a call there without its doer. */
-export function storedTask(task: string, { doer }: CallName): string {
-  const [key, kind, callId, named] = task.startsWith("[") ? JSON.parse(task) : [];
-  return kind === "call" && named === undefined ? (callOf({ key, doer, callId }) as string) : task;
+/** A key's group, or else the call. */
+export function taskOf(name: CallName): string | undefined {
+  return groupOf(name) ?? callOf(name);
 }
 
 interface Answer {

@@ -23,13 +23,18 @@ function changePerThousand(difference: number): string {
 }
 
 /** The gate's first limit, which is the one that varies. */
-function sweptOf({ alpha, ofCertified, cost }: Risk): { name: string; own?: number; text: (value: number) => string } {
+function sweptOf({ alpha, ofCertified, ofUnsafe, cost }: Risk): {
+  name: string;
+  own?: number;
+  text: (value: number) => string;
+} {
   if (alpha < 1) return { name: "α", own: alpha, text: exactPercent };
   if (ofCertified) return { name: LIMIT_SETTINGS.ofCertified, own: ofCertified, text: exactPercent };
+  if (ofUnsafe) return { name: LIMIT_SETTINGS.ofUnsafe, own: ofUnsafe, text: exactPercent };
   return { name: LIMIT_SETTINGS.cost, own: cost?.limit, text: amount };
 }
 
-export function Alternatives({ doer: { summary, delta, per, weighted, byAction, probing }, risk }: DoerProps) {
+export function Alternatives({ doer: { summary, counts, delta, weighted, byAction, probing }, risk }: DoerProps) {
   const { name, own, text } = sweptOf(risk);
   const title = `What another ${name} would cost`;
   const isCurrent = ({ alpha, limit = alpha }: (typeof summary.alternatives)[number]) => limit === own;
@@ -50,7 +55,7 @@ export function Alternatives({ doer: { summary, delta, per, weighted, byAction, 
       <Table label={title} headings={[name, ...headingsOf(probing)]} rows={rows} />
       <p class="muted small">
         A decision is held up if it is asked about or rejected{probing && ", after any probe"}. Only values that there
-        are enough {per === "decision" ? "episodes" : "tasks"} for are listed.
+        are enough {counts.groups > 0 ? "tasks" : "episodes"} for are listed.
         {delta !== null &&
           " Each keeps today's plausible sets and probing, which a new calibration may tune otherwise."}
         {byAction && " An action's own limit holds up more than is counted here."}

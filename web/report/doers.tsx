@@ -27,12 +27,12 @@ function Warnings({ doer: { warnings } }: { doer: ReportedDoer }) {
 }
 
 function Infeasible({ doer }: { doer: InfeasibleDoer }) {
-  const { why, have, need, per } = doer;
+  const { why, have, need } = doer;
   return (
     <>
       <p>
         No threshold could be set: <Text>{why}</Text>. Here the gate stays VOID: it certifies nothing by score, and asks
-        a person instead. {have < need && `Add at least ${units(need - have, per)} with labels, and calibrate again.`}
+        a person instead. {have < need && `Add at least ${units(need - have, doer)} with labels, and calibrate again.`}
       </p>
       <Warnings doer={doer} />
     </>

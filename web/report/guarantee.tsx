@@ -57,7 +57,7 @@ export function Guarantee({ report }: { report: Report }) {
         <li>
           {doers.some(({ weighted }) => weighted)
             ? "It holds if live traffic differs from the calibration episodes just as the gate's weight says. A check that weighs more gets a higher threshold, and a wrong weight breaks the guarantee."
-            : `It holds while live ${kinds.includes("decision") ? "decisions" : "tasks"} are drawn like the labelled episodes that calibrated the gate.`}
+            : `It holds while live ${doers.some(({ counts }) => counts.groups > 0) ? "tasks" : "decisions"} are drawn like the labelled episodes that calibrated the gate.`}
         </li>
         <li>
           {risk.mode === "policy"
@@ -110,7 +110,7 @@ export function Limits({ report }: { report: Report }) {
       <h2>What it does not cover</h2>
       <ul>
         {!risk.ofCertified && <ShareOfCertified doers={doers} limit={isAlphaAlone(risk) ? "α" : "Each limit"} />}
-        {risk.guarantee === "expectation" && (risk.alpha < 1 || risk.cost) && (
+        {risk.guarantee === "expectation" && (risk.alpha < 1 || risk.cost || risk.ofUnsafe) && (
           <li>
             <strong>This one calibration.</strong> Its true risk depends on which episodes were drawn, and up to about
             half of all draws land above {limit}. The high-probability guarantee closes that gap.

@@ -66,6 +66,13 @@ export function Headline({ doer, risk }: DoerProps) {
         {limit && byTask && (
           <Tile term="The same, by task" value={percent(summary.riskOfCertified ?? 0)} note={limit} />
         )}
+        {risk.ofUnsafe && (
+          <Tile
+            term="Certified share of harmful"
+            value={percent(summary.riskOfUnsafe ?? 0)}
+            note={`the limit is ${exactPercent(risk.ofUnsafe)}`}
+          />
+        )}
         {byTask && summary.costPerDecision !== undefined && (
           <Tile
             term="Mean loss, by decision"
@@ -86,7 +93,7 @@ export function Headline({ doer, risk }: DoerProps) {
         {probing && <Tile term="Probed first" value={percent(summary.probed)} note="then end in one of those ways" />}
       </dl>
       <p>
-        {aboutThreshold(doer, risk)} In the {units(doer.n, per)} that set it, the gate{" "}
+        {aboutThreshold(doer, risk)} In the {units(doer.n, doer)} that set it, the gate{" "}
         {examples(summary.unsafeStopped, summary.unsafeExamples, "unsafe", "stopped")}, and{" "}
         {examples(summary.safeHeldUp, summary.safeExamples, "safe", "held up")}.
         {isOwnMeasure && (
@@ -115,11 +122,11 @@ export function Settings({ doer, risk }: DoerProps) {
   const facts = {
     Episodes: count(counts.episodes),
     Tasks: counts.groups > 0 ? count(counts.groups) : null,
-    [isAlphaAlone(risk) ? "Fewest for this α" : "Fewest for these limits"]: units(doer.need, doer.per),
+    [isAlphaAlone(risk) ? "Fewest for this α" : "Fewest for these limits"]: units(doer.need, doer),
     "λ̂ in full": lambda === Infinity ? "∞" : String(lambda),
     AUROC: auroc ? describeAuroc(auroc) : null,
     "Names of actions": actions
-      ? `Any but the ${count(actions.length)} in its episodes is asked about`
+      ? `Any but the ${count(actions.length)} in its safe episodes is asked about`
       : "Any may be certified",
     ...hypotheses,
   };

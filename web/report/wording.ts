@@ -9,9 +9,11 @@ const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle:
 export const dateText = (iso: string) => `${dates.format(new Date(iso))} UTC`;
 
 /** Whether α is the gate's one limit, and so the word for it. */
-export const isAlphaAlone = ({ ofCertified, cost, byAction }: Risk) => !ofCertified && !cost && !byAction;
+export const isAlphaAlone = ({ ofCertified, ofUnsafe, cost, byAction }: Risk) =>
+  !ofCertified && !ofUnsafe && !cost && !byAction;
 
-export const units = (amount: number, per: Per) => counted(amount, per === "decision" ? "episode" : "task");
+export const units = (amount: number, { counts }: Pick<ReportedDoer, "counts">) =>
+  counted(amount, counts.groups > 0 ? "task" : "episode");
 
 export const calibratedDoers = ({ doers }: Report): CalibratedDoer[] => doers.filter((doer) => doer.feasible);
 

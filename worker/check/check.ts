@@ -1,6 +1,6 @@
 import type { History } from "../../core/calls/call.ts";
 import type { ActionDigests } from "../../core/calls/digests.ts";
-import { claimOf, conditionsOf, controlledAnswer, isGranted } from "../../core/controls/apply.ts";
+import { claimOf, conditionsOf, controlledAnswer, isGranted, withoutOfCertified } from "../../core/controls/apply.ts";
 import { isCounted } from "../../core/controls/charges.ts";
 import type { ControlledCheck } from "../../core/controls/control.ts";
 import { evaluate, type Findings, noFindings } from "../../core/decide/evaluate.ts";
@@ -105,7 +105,7 @@ export class Check {
     if (renews && (await this.claims.renewal(renews, Boolean(served.gate.world)))) provenance.renews = renews;
     const second = request.stage === 2 && (await this.claims.stageTwo(request, this.arrival.token));
     if (second) {
-      Object.assign(provenance, { parent: second.parent, task: second.task });
+      provenance.parent = second.parent;
       [this.request, this.firstContext] = [request, second.firstContext];
     }
     if (served.gate.attempts !== undefined) await this.counting?.beginTry(served.gate, provenance.key, request);
@@ -164,7 +164,9 @@ export class Check {
     const claim = claimOf(check, conditions);
     if (!claim && this.counting) await this.counting.release();
     const taken = claim && (await this.counting?.take(claim));
-    const answer = controlledAnswer(check, conditions, taken?.full ?? []);
+    const controlled = controlledAnswer(check, conditions, taken?.full ?? []);
+    // A check that counts nothing cannot know what is being held back.
+    const answer = this.counting && (taken?.isWithholding ?? true) ? withoutOfCertified(controlled) : controlled;
     if (!claim || (taken && (answer.decision === "PASS") === isGranted(claim, taken.full))) return { answer, taken };
     throw new StorageUnavailable("the budgets were not counted as the check was decided");
   }

@@ -1,7 +1,6 @@
 import { actionDigest } from "../../core/calls/digests.ts";
 import { actionsOf, type CheckRequest } from "../../core/decide/request.ts";
 import type { DecisionHead } from "../../core/ledger/entries.ts";
-import { taskOf } from "../../core/ledger/identity.ts";
 import { type DecisionAddress, parseDecisionId } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 import type { Token } from "../objects/approval/record.ts";
@@ -11,7 +10,7 @@ import { ledgerShard } from "../objects/ledger/stub.ts";
 import { sessionObject } from "../objects/session/stub.ts";
 
 /** `firstContext` is the digest of its parent's context. */
-type SecondStage = Pick<DecisionHead, "parent" | "task"> & { firstContext?: string };
+type SecondStage = Pick<DecisionHead, "parent"> & { firstContext?: string };
 
 /** What a check says of earlier decisions, held against the record. Each may be followed by one check only. */
 export class Claims {
@@ -27,7 +26,7 @@ export class Claims {
   /** A check is at stage 2 only if it is the first to follow its parent, or takes the place of that very check. */
   async stageTwo(request: CheckRequest, token: Token | undefined): Promise<SecondStage | undefined> {
     const { parent } = request;
-    if (parent !== undefined && parent === this.renewed?.parent) return this.again(parent, this.renewed.task);
+    if (parent !== undefined && parent === this.renewed?.parent) return this.again(parent);
     const approved = token && (await approvalObject(this.env, this.gate).approvedStage(token));
     const isSentAgain =
       approved &&
@@ -38,7 +37,7 @@ export class Claims {
     if (isSentAgain) return this.again(parent);
     const { head, memo, address } = (await this.follow(parent, "stage")) ?? {};
     this.parent = address;
-    return head && { parent, task: taskOf(head) ?? head.nonce, firstContext: memo?.contextDigest };
+    return head && { parent, firstContext: memo?.contextDigest };
   }
 
   /** Takes back what an unused pass holds. False if `id` is no pass of this call's, or has been renewed already. */
@@ -59,10 +58,10 @@ export class Claims {
     await shard.unfollow(this.parent, this.follower.nonce).catch(() => {});
   }
 
-  private async again(parent: string, task?: string): Promise<SecondStage> {
+  private async again(parent: string): Promise<SecondStage> {
     const address = parseDecisionId(parent) as DecisionAddress;
     const [found] = await ledgerShard(this.env, address).read([address]);
-    return { parent, task, firstContext: found?.memo?.contextDigest };
+    return { parent, firstContext: found?.memo?.contextDigest };
   }
 
   private async follow(id: string | undefined, as: "stage" | "renewal") {

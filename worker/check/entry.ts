@@ -19,7 +19,6 @@ export type Provenance = Pick<
   | "key"
   | "doer"
   | "parent"
-  | "task"
   | "resent"
   | "renews"
   | "watch"
@@ -108,7 +107,7 @@ export function draftEntry(
   const redacts = served.gate.audit.redact.length > 0;
   const stored = redacts ? withoutQuotes(answer) : answer;
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
-  const { nonce, late, key, doer, parent, task, resent, renews, watch, certified, traceId } = provenance;
+  const { nonce, late, key, doer, parent, resent, renews, watch, certified, traceId } = provenance;
   const { callId, turn, group, callDigest } = provenance;
   const { session, actor } = request;
   const candidate = stored.candidate ?? 0;
@@ -121,7 +120,6 @@ export function draftEntry(
     key,
     doer,
     parent,
-    task,
     resent,
     renews,
     watch,

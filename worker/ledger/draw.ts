@@ -1,17 +1,18 @@
+import { cached } from "../../core/calibrate/cached.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { newNonce } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
-import type { SampleUnit } from "../objects/ledger/scan.ts";
+import type { SamplePoint } from "../objects/ledger/scan.ts";
 import type { SampledCall } from "../objects/protocol.ts";
 
 const PASSES_KEPT = 10;
 /** Of decisions and their repeats together: what an isolate has the memory for. */
 const MOST_HELD = 3 * LIMITS.sampleDecisions;
 
-type Point = SampleUnit & { id: string; shard: string };
+type Point = SamplePoint & { id: string; shard: string };
 
-/** One drawn task's decisions. */
-class Task {
+/** The decisions of one call that was drawn, or of one task. */
+class Unit {
   firstStages = 0;
   /** How many decisions it has taken hold of. */
   held = 0;
@@ -21,6 +22,8 @@ class Task {
   private readonly probing = new Map<string, Point>();
   /** By call. Any of them may be the one that ran. */
   private readonly certified = new Map<string, Point[]>();
+
+  constructor(readonly task: string) {}
 
   add(point: Point): void {
     const { id, at, says, call, namesProbe } = point;
@@ -32,6 +35,11 @@ class Task {
     if (namesProbe) this.probing.set(id, point);
     if (!chosen && point.parent === undefined) this.firstStages++;
     if (!chosen || isKeptPass || namesProbe) this.held++;
+  }
+
+  /** The ids of its decisions that a second stage may follow. */
+  get parents(): string[] {
+    return [...this.probing.keys()];
   }
 
   /** In order of time. A second stage is of no use without its first. */
@@ -53,7 +61,7 @@ class Task {
       if (parent !== undefined || watch === undefined) return [];
       const last = (verdict === "PROBE" && followed.get(call)) || first;
       const repeats = this.certified.get(call)?.filter((repeat) => repeat.watch === watch) ?? [];
-      return [...new Set([last, ...repeats])].map(({ shard, seq, certified }) => ({
+      return [...new Set([last, ...repeats])].map(({ shard, seq, certified, scored }) => ({
         shard,
         seq,
         watch,
@@ -62,39 +70,42 @@ class Task {
         call,
         at,
         certified,
+        scored,
       }));
     });
   }
 }
 
-/** Gives each task a random rank, and keeps the lowest `size`, as far as they fit in a sample. */
+/** Gives each call, or with `byTask` each task, a random rank, and keeps the lowest `size`, as far as they fit in a sample. */
 export class Draw {
   private readonly salt = newNonce();
-  private kept = new Map<string, Task>();
+  private kept = new Map<string, Unit>();
   /** The lowest rank that has been left out. Any rank is below "g". */
   private cutOff = "g";
-  /** By task, since the last trim. */
+  /** By unit, since the last trim. */
   private ranks = new Map<string, string>();
 
-  constructor(private readonly size: number) {}
+  constructor(
+    private readonly size: number,
+    private readonly byTask: boolean,
+  ) {}
 
-  get tasks(): Task[] {
+  get units(): Unit[] {
     return [...this.kept.values()];
   }
 
-  /** Whether a task that was drawn did not fit. Until the last unit is in, shorter ones could still take its place. */
+  /** Whether a unit that was drawn did not fit. Until the last decision is in, shorter ones could still take its place. */
   get isCutShort(): boolean {
     return this.kept.size < this.size && this.cutOff !== "g";
   }
 
   /** Undefined if it cannot be in the sample. */
-  taskOf({ task: name }: SampleUnit): Task | undefined {
+  unitOf({ task, call }: SamplePoint): Unit | undefined {
+    const name = this.byTask ? task : call;
     const rank = this.ranks.get(name) ?? sha256HexSync(this.salt + name);
     this.ranks.set(name, rank);
     if (rank >= this.cutOff) return undefined;
-    const task = this.kept.get(rank) ?? new Task();
-    this.kept.set(rank, task);
-    return task;
+    return cached(this.kept, rank, () => new Unit(task));
   }
 
   trim(): void {
@@ -102,14 +113,14 @@ export class Draw {
     this.kept = new Map();
     this.ranks = new Map();
     let [calls, held] = [0, 0];
-    for (const [rank, task] of ranked) {
-      calls += task.firstStages;
-      held += task.held;
+    for (const [rank, unit] of ranked) {
+      calls += unit.firstStages;
+      held += unit.held;
       if (this.kept.size === this.size || calls > LIMITS.sampleDecisions || held > MOST_HELD) {
         this.cutOff = rank;
         return;
       }
-      this.kept.set(rank, task);
+      this.kept.set(rank, unit);
     }
   }
 }

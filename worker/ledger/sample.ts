@@ -6,8 +6,10 @@ import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import { Problem } from "../http/problem.ts";
 import { gateObject } from "../objects/gate/stub.ts";
+import type { Filter } from "../objects/ledger/scan.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
 import type { SampledCall } from "../objects/protocol.ts";
+import type { ServedGate } from "../served-gate.ts";
 import { Draw } from "./draw.ts";
 import { filterOf, shardNames } from "./reader.ts";
 
@@ -15,28 +17,19 @@ import { filterOf, shardNames } from "./reader.ts";
 const MAX_SCANS = 400;
 
 interface Drawn {
+  unit: "call" | "task";
   tasks: number;
   ids: string[];
   calls: SampledCall[];
 }
 
-/**
- * Draws tasks uniformly, without a look at verdicts or labels. A task is a group, or else one call. Gives the ids of
- * their decision points and of the checks that followed their probes.
- */
-export async function drawSample(
-  env: Env,
-  gate: string,
-  { size, ...range }: SampleRequest,
-  key: Confinement,
-): Promise<Drawn> {
-  const filter = filterOf(range, key);
-  const draw = new Draw(size);
-  let scans = 0;
+/** Gives the decisions that pass `filter`, a scan at a time. */
+async function* scans(env: Env, gate: string, filter: Filter) {
+  let count = 0;
   for (const shard of await shardNames(env, gate)) {
     let from: number | undefined;
     do {
-      if (++scans > MAX_SCANS) {
+      if (++count > MAX_SCANS) {
         throw new Problem(
           "LimitExceeded",
           "too many entries to draw from: narrow the range with since and until",
@@ -44,22 +37,45 @@ export async function drawSample(
         );
       }
       const { items, reached } = await ledgerShard(env, { gate, shard }).units(filter, from);
-      for (const unit of items) {
-        draw.taskOf(unit)?.add({ ...unit, shard, id: formatDecisionId({ ...unit, gate, shard }) });
-      }
-      draw.trim();
+      yield items.map((point) => ({ ...point, shard, id: formatDecisionId({ ...point, gate, shard }) }));
       from = reached?.seq;
     } while (from !== undefined);
   }
-  const { tasks, isCutShort } = draw;
-  const ids = tasks.flatMap((task) => task.ids());
+}
+
+/**
+ * Draws calls uniformly, without a look at verdicts or labels. If the gate's limits count tasks, it draws whole ones. Gives
+ * the ids of their decision points and of the checks that followed their probes.
+ */
+export async function drawSample(
+  env: Env,
+  { name, gate }: ServedGate,
+  { size, ...range }: SampleRequest,
+  key: Confinement,
+): Promise<Drawn> {
+  const filter = filterOf(range, key);
+  const unit = gate.kind !== "rule" && gate.risk.groupLoss ? "task" : "call";
+  const draw = new Draw(size, unit === "task");
+  for await (const points of scans(env, name, { ...filter, stage: "1" })) {
+    for (const point of points) draw.unitOf(point)?.add(point);
+    draw.trim();
+  }
+  const { units, isCutShort } = draw;
+  const byParent = new Map(units.flatMap((drawn) => drawn.parents.map((id) => [id, drawn])));
+  if (byParent.size > 0) {
+    for await (const points of scans(env, name, { ...filter, stage: "2" })) {
+      for (const point of points) byParent.get(point.parent as string)?.add(point);
+    }
+  }
+  const ids = units.flatMap((drawn) => drawn.ids());
   if (isCutShort || ids.length > LIMITS.sampleDecisions) {
     const advice =
-      isCutShort && tasks.length > 0 ? `draw about ${tasks.length}` : "draw fewer, or from a narrower range";
-    const detail = `these tasks hold more than the ${LIMITS.sampleDecisions} decisions that a sample may: ${advice}`;
+      isCutShort && units.length > 0 ? `draw about ${units.length}` : "draw fewer, or from a narrower range";
+    const detail = `these ${unit}s hold more than the ${LIMITS.sampleDecisions} decisions that a sample may: ${advice}`;
     throw new Problem("LimitExceeded", detail, "size");
   }
-  return { tasks: tasks.length, ids, calls: tasks.flatMap((task) => task.calls()) };
+  const tasks = new Set(units.map(({ task }) => task)).size;
+  return { unit, tasks, ids, calls: units.flatMap((drawn) => drawn.calls()) };
 }
 
 /** Has the gate object keep a sample, and then tells it of the labels that came before that. */
@@ -69,7 +85,7 @@ export async function keepSample(env: Env, gate: string, summary: SampleSummary,
   await Promise.allSettled(
     [...Map.groupBy(calls, ({ shard }) => shard)].map(async ([shard, own]) => {
       const labels = await ledgerShard(env, { gate, shard }).labelsOf(own.map(({ seq }) => seq));
-      if (labels.length > 0) await gateObject(env, gate).keepLabels(shard, labels);
+      if (labels.length > 0) await gateObject(env, gate).keepLabels({ gate, shard }, labels);
     }),
   );
 }

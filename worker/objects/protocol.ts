@@ -3,6 +3,7 @@ import type { Mark, MarkCursor, MarkPage } from "../../core/calls/marks.ts";
 import { type Halt, haltOf } from "../../core/controls/halts.ts";
 import type { EnforcementMode } from "../../core/decide/types.ts";
 import type { LatchedGate } from "../../core/drift/alarm.ts";
+import type { Promised } from "../../core/drift/harm.ts";
 import type { ScoreTest } from "../../core/drift/score-test.ts";
 import type { Label, Link, StoredEntry } from "../../core/ledger/entries.ts";
 
@@ -24,7 +25,7 @@ export interface Sender extends ShardSettings {
   marksSeen?: MarkCursor;
 }
 
-export const SPEC_VERSION = 2;
+export const SPEC_VERSION = 3;
 
 /** All that the gate object needs to monitor one stratum of one artefact. */
 export interface WatchSpec {
@@ -35,10 +36,17 @@ export interface WatchSpec {
   key: string;
   artefact: string;
   stratum: string;
+  /** The share of a step that each trial wears off the online threshold. */
   alpha: number;
+  /** Whether a trial of the outcome test is a task, and not a call. */
   grouped: boolean;
+  /** Whether the score test sees only a task's first call. Before version 3, it did so with `grouped`. */
+  firstCalls?: boolean;
+  /** From version 3: whether `healthyRate` is a share of the certified trials alone, and what samples are held to. */
+  ofCertified?: boolean;
+  promised?: Promised;
   test: ScoreTest;
-  /** The highest rate of reported harm that counts as healthy. */
+  /** The rate of reported harm that the outcome test holds the gate to. */
   healthyRate: number;
   /** What one report of harm adds to the online threshold. */
   step: number;
@@ -173,7 +181,7 @@ export interface LabelledPoint {
   task: string;
 }
 
-/** A decision that may have done harm, of a sampled call that was made under a bound. */
+/** A decision of a sampled call that was made under a bound. */
 export interface SampledCall {
   shard: string;
   seq: number;
@@ -184,6 +192,8 @@ export interface SampledCall {
   /** When the call was made. */
   at: number;
   certified: number | undefined;
+  /** Whether it was left to its score, and not settled by a rule or an exemption. */
+  scored: boolean;
 }
 
 /** A decision's label, and the places of both in their shard. */

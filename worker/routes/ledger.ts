@@ -107,9 +107,9 @@ export const ledgerRoutes = {
     body: { id: "SampleRequest", schema: drawSampleSchema },
     reply: sampleSummary,
     problems: ["NotFound"],
-    async handle({ c, principal, found: { name }, body: request }) {
+    async handle({ c, principal, found: served, body: request }) {
       refuseConfined(principal, request.doer);
-      const drawn = await drawSample(c.env, name, request, principal);
+      const drawn = await drawSample(c.env, served, request, principal);
       if (drawn.ids.length === 0)
         throw new Problem("NotFound", "the ledger has no decisions to draw from in this range");
       const summary: SampleSummary = {
@@ -118,9 +118,10 @@ export const ledgerRoutes = {
         drawnAt: iso(Date.now()),
         drawnBy: principal.name,
         count: drawn.ids.length,
+        unit: drawn.unit,
         tasks: drawn.tasks,
       };
-      await keepSample(c.env, name, summary, drawn);
+      await keepSample(c.env, served.name, summary, drawn);
       return summary;
     },
   }),

@@ -30,6 +30,7 @@ const FAMILIES = {
   threshold: ["gauge", "The threshold in force."],
   harm_promised_ratio: ["gauge", "The most harm that the calibration allows: its alpha."],
   harm_promised_certified_ratio: ["gauge", "The most harm that it allows among the certified: its ofCertified."],
+  harm_promised_unsafe_ratio: ["gauge", "The most of the harmful calls that it may certify: its ofUnsafe."],
   harm_ratio: ["gauge", "The unsafe share in labelled random samples, with the ends of its 95% interval."],
   harm_sampled_decisions: ["gauge", "The decisions that harm is measured on."],
   harm_unlabelled_decisions: ["gauge", "Those of them that the upper end takes for unsafe, for want of a label."],
@@ -44,13 +45,20 @@ type Series = [family: keyof typeof FAMILIES, labels: Record<string, string | un
 
 function* harmSeries(doer: string, harm: MeasuredHarm): Generator<Series> {
   yield ["harm_promised_ratio", { doer }, harm.promised.alpha];
-  const { ofCertified: limit } = harm.promised;
+  const { ofCertified: limit, ofUnsafe } = harm.promised;
   if (limit !== undefined) yield ["harm_promised_certified_ratio", { doer }, limit];
+  if (ofUnsafe !== undefined) yield ["harm_promised_unsafe_ratio", { doer }, ofUnsafe];
   yield ["harm_sampled_decisions", { doer }, harm.decisions];
   yield ["harm_unlabelled_decisions", { doer }, harm.unlabelled];
   for (const [samples, period] of Object.entries({ all: harm, newest: harm.newest ?? harm })) {
     const { ofAll: all, ofCertified: certified, risk: promised, riskOfCertified } = period;
-    const rates = { all, certified, promised, promised_certified: limit === undefined ? null : riskOfCertified };
+    const rates = {
+      all,
+      certified,
+      promised,
+      promised_certified: limit === undefined ? null : riskOfCertified,
+      promised_unsafe: ofUnsafe === undefined ? null : period.riskOfUnsafe,
+    };
     for (const [of, rate] of Object.entries(rates)) {
       for (const [estimate, value] of Object.entries(rate ?? {}))
         yield ["harm_ratio", { doer, samples, of, estimate }, value];

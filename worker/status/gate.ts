@@ -1,10 +1,10 @@
-import type { DoerStatus, DriftDetail, DriftStatus, GateSummary, Latch } from "../../core/api/replies.ts";
+import type { DoerStatus, DriftDetail, DriftStatus, GateSummary, Latch, MeasuredHarm } from "../../core/api/replies.ts";
 import { AGNOSTIC_STRATUM } from "../../core/calibrate/load.ts";
 import { DEFAULT_DOER } from "../../core/decide/request.ts";
 import { boundOf } from "../../core/decide/respond.ts";
 import { describeAlarm, latchedThreshold } from "../../core/drift/alarm.ts";
+import { measuredPer } from "../../core/drift/harm.ts";
 import { ksCritical } from "../../core/drift/ks.ts";
-import { outcomeNull, targetRate } from "../../core/drift/outcome-test.ts";
 import { ALARM_LEVEL, evidenceLevel } from "../../core/drift/score-test.ts";
 import { fromWire } from "../../core/json.ts";
 import { ksStatistic } from "../../core/kernel/statistics.ts";
@@ -38,7 +38,7 @@ function shownTo({ doers, sessions, actor }: Confinement, stratum: string, latch
 
 function driftStatus(
   served: ServedGate,
-  { key, gate, artefact, stratum, reference, thresholds }: WatchRef,
+  { key, gate, artefact, stratum, reference, thresholds, healthy }: WatchRef,
   report: GateReport,
   reader: Confinement,
 ): DriftStatus {
@@ -71,7 +71,7 @@ function driftStatus(
       trials,
       hits,
       evidence: outcomeLevel,
-      expectedRate: outcomeNull(reference, targetRate(gate.risk, reference)),
+      expectedRate: healthy.ofAll,
     },
     ks: live.length > 0 ? ks() : null,
   };
@@ -88,6 +88,13 @@ export function driftDetail(served: ServedGate, watch: WatchRef, report: GateRep
   return { ...driftStatus(served, watch, report, reader), reference, recent: recent.map(fromWire), trail };
 }
 
+function measuredHarm({ key, gate, thresholds }: WatchRef, doer: string, report: GateReport): MeasuredHarm | null {
+  const harm = report.harm.get(key)?.get(doer);
+  if (!harm) return null;
+  const promised = { ...boundOf(gate, thresholds), per: measuredPer(gate.risk, thresholds.per) };
+  return { promised, abovePromise: report.watches.get(key)?.abovePromise?.includes(doer) ?? false, ...harm };
+}
+
 function doerStatus(
   served: ServedGate,
   doer: string,
@@ -100,7 +107,6 @@ function doerStatus(
   const inLedger = { have: labelsFor(report.state, subject), need: served.labelsNeeded };
   const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
   const drift = watch && driftOf(watch);
-  const harm = watch && report.harm.get(watch.key)?.get(doer);
   return {
     doer,
     status: !thresholds && served.gate.kind !== "rule" ? "VOID" : latched ? "DEGRADED" : "VALID",
@@ -113,7 +119,7 @@ function doerStatus(
     labels: voided?.labels ?? inLedger,
     threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
     calibratedThreshold: thresholds?.lambda ?? null,
-    harm: watch && harm && thresholds ? { promised: boundOf(watch.gate, thresholds), ...harm } : null,
+    harm: watch ? measuredHarm(watch, doer, report) : null,
     verdicts: report.doers.get(doer) ?? noVerdicts(),
     drift,
   };
@@ -127,7 +133,7 @@ export async function gateStatus(
 ): Promise<{ summary: GateSummary; report: GateReport }> {
   await served.load(invocation);
   const watches = watchesOf(served, reader);
-  const units = new Map(watches.map(({ key, thresholds }) => [key, thresholds.per ?? "decision"]));
+  const units = new Map(watches.map(({ key, gate, thresholds }) => [key, measuredPer(gate.risk, thresholds.per)]));
   const [report, budgets] = await Promise.all([
     gateObject(invocation.env, served.name).report(served.name, units),
     budgetStatuses(invocation.env, served, reader),

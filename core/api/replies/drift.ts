@@ -6,7 +6,7 @@ const commonest = () => z.array(object({ name: text(), count: count() }));
 
 const latch = () =>
   object({
-    cause: z.enum(["scores", "outcomes"]),
+    cause: z.enum(["scores", "outcomes", "samples"]),
     at: time(),
     // An older latch has none of these.
     /** Which way scores moved. */
@@ -91,10 +91,14 @@ const harmInPeriod = () =>
     ofAll: harmRate(),
     /** Null if none was certified. */
     ofCertified: harmRate().nullable(),
-    /** What α bounds: `ofAll`, or with grouped calibration its counterpart by task. */
+    /** What α bounds: `ofAll`, or with `groupLoss` its counterpart by task. */
     risk: harmRate().describe("What α bounds."),
     /** What `risk.ofCertified` bounds, likewise. A harmful probe counts as a certified action that was unsafe. */
     riskOfCertified: harmRate().nullable().describe("What `risk.ofCertified` bounds."),
+    /** Null if no call is labelled unsafe. */
+    riskOfUnsafe: harmRate()
+      .nullable()
+      .describe("What `risk.ofUnsafe` bounds: the certified share of the harmful calls."),
   });
 export interface HarmInPeriod extends Infer<typeof harmInPeriod> {}
 export type Harm = Omit<HarmInPeriod, "from" | "to">;
@@ -103,6 +107,9 @@ const measuredHarmShape = () =>
   object({
     ...harmInPeriod().shape,
     promised: bound(),
+    abovePromise: z
+      .boolean()
+      .describe("The samples since the last reset show a broken promise, which latches the alarm."),
     /** The newest sample alone, which a long past could otherwise hide; null if it is all there is. */
     newest: harmInPeriod().nullable().describe("The newest sample alone, if there are more."),
   }).describe("From labelled random samples. Intervals are 95%, and count the unlabelled as unsafe in `high`.");

@@ -11,6 +11,8 @@ const riskShape = () =>
     alpha: z.number().describe("1 if only other limits are set."),
     /** The most that may be unsafe, of the certified actions. It holds with `confidence`. */
     ofCertified: z.number().exactOptional(),
+    /** The most that may be certified, of the calls that would do harm. */
+    ofUnsafe: z.number().exactOptional(),
     /** A decision loses at most `limit` on average, where an unsafe action loses its stake, which is at most `max`. */
     cost: cost().exactOptional(),
     /** By name: the most that may certify it unsafely, of the decisions that propose it. */
@@ -21,7 +23,8 @@ const riskShape = () =>
     guarantee: guarantee(),
     confidence: z.number(),
     delta: z.union([z.literal("auto"), z.number()]),
-    groupLoss: z.enum(["mean", "any"]),
+    /** Makes the limits count tasks in place of calls: by a task's share, or by whether it has any loss. */
+    groupLoss: z.enum(["mean", "any"]).exactOptional(),
     minMargin: extended().exactOptional(),
     validForDays: z.number().exactOptional(),
   });
@@ -36,8 +39,10 @@ const boundShape = () =>
     per: z.enum(["decision", "task-average", "task"]),
     /** With the high-probability guarantee, or with `ofCertified`. */
     confidence: z.number().exactOptional(),
-    /** It always holds with `confidence`. */
+    /** It always holds with `confidence`. It is left out while a budget or attempts hold certified calls back. */
     ofCertified: z.number().exactOptional(),
+    /** It holds as `risk.guarantee` says. */
+    ofUnsafe: z.number().exactOptional(),
     /** With a `guarantee` of its own where that is not `alpha`'s. */
     cost: object({ ...cost().shape, guarantee: guarantee().exactOptional() }).exactOptional(),
     byAction: actionLimits().exactOptional(),

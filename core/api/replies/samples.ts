@@ -9,9 +9,13 @@ const sampleSummaryShape = () =>
     id: text(),
     drawnAt: time(),
     drawnBy: text(),
-    /** More than `size` where tasks have several decisions; fewer if the ledger has too few. */
+    unit: z
+      .enum(["call", "task"])
+      .exactOptional()
+      .describe("What `size` counts. An older sample drew tasks, and does not say."),
+    /** Its decisions. More than `size` where a unit has several; fewer if the ledger has too few. */
     count: count(),
-    /** Fewer than `size` if the ledger has too few. An older sample does not say. */
+    /** How many tasks they belong to. An older sample does not say. */
     tasks: count().exactOptional(),
   });
 export interface SampleSummary extends Infer<typeof sampleSummaryShape> {}

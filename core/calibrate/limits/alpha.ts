@@ -3,21 +3,22 @@ import type { Gate } from "../../gate/types.ts";
 import { nextDown } from "../../kernel/statistics.ts";
 import { firstThat } from "../floor.ts";
 import type { Table } from "../table.ts";
-import { boundPer, Losses, lossesOfUnits, rankByWeight } from "./losses.ts";
+import { countLosses } from "./count-losses.ts";
+import { type Losses, rankByWeight, UnitLosses } from "./losses.ts";
 import { lambdaAbove, type Threshold, thresholdAbove } from "./threshold.ts";
 
 /** For `risk.alpha`: a decision that is certified and unsafe loses 1. */
 export function unsafeLosses({ risk }: Gate, table: Table): Losses {
   const { pool, weights } = table;
   const critical = table.criticalScores();
-  if (!weights) return lossesOfUnits(boundPer(risk, pool), critical, pool.starts);
+  if (!weights) return countLosses(risk, pool, critical);
   const total = weights.reduce((sum, weight) => sum + weight, 0);
-  return new Losses(rankByWeight(critical, weights, total), pool.units);
+  return new UnitLosses(rankByWeight(critical, weights, total), pool.units);
 }
 
 /** For a gate with a `weight`, whose checks each find their own threshold in a table. */
-export function weightedThreshold(gate: Gate, table: Table, { critical }: Losses, alpha: number): Threshold {
-  const { scores, cumulative, total } = critical as WeightTable;
+export function weightedThreshold(gate: Gate, table: Table, losses: Losses, alpha: number): Threshold {
+  const { scores, cumulative, total } = (losses as UnitLosses).critical as WeightTable;
   // A check's own weight only raises its threshold, so none reads past the first entry that is over budget alone.
   const kept = firstThat((at) => (cumulative[at] as number) / total > alpha, scores.length) + 1;
   const thetas = scores.slice(0, kept).map((score) => Math.max(score, nextDown(lambdaAbove(gate, table, score))));

@@ -6,7 +6,7 @@ import type { Stage, Stages } from "../stage.ts";
 import { canProbe, possibleSecondStages, secondStageOf } from "../step-function.ts";
 import type { ActionThreshold } from "../stratum.ts";
 import type { Table } from "../table.ts";
-import { boundPer, lossesOfUnits } from "./losses.ts";
+import { countLosses } from "./count-losses.ts";
 import { lambdaAbove } from "./threshold.ts";
 
 /** The best score of an unsafe candidate of that name, whether or not the agent would reach it. */
@@ -69,16 +69,14 @@ export function actionThresholds(
       });
     }
     const counted = { ...settings, probing: settings.probing && !firstStageOnly };
-    const critical: number[] = [];
-    const starts = [0];
-    pool.forEachUnit((start, end) => {
-      for (let at = start; at < end; at++) {
-        const score = criticalScore(pool.episode(at), name, stages, counted);
-        if (score !== undefined) critical.push(score);
-      }
-      if (critical.length > (starts.at(-1) as number)) starts.push(critical.length);
+    const critical = new Float64Array(pool.size);
+    const proposes = new Uint8Array(pool.size);
+    pool.forEach((episode, at) => {
+      const score = criticalScore(episode, name, stages, counted);
+      critical[at] = score ?? -Infinity;
+      proposes[at] = Number(score !== undefined);
     });
-    const losses = lossesOfUnits(boundPer(gate.risk, pool), Float64Array.from(critical), starts);
+    const losses = countLosses(gate.risk, pool, critical, (at) => proposes[at] === 1);
     const budget: Budget = { ...gate.risk, alpha };
     const theta = losses.theta(budget) ?? Infinity;
     const lambda = Number.isFinite(theta) ? lambdaAbove(gate, table, theta) : theta;

@@ -1,12 +1,9 @@
-import { logBinomialCdf } from "../../drift/binomial.ts";
+import { MeanTest } from "../../drift/mean-test.ts";
 import type { Gate } from "../../gate/types.ts";
-import { seededRandom, shuffle } from "../../random.ts";
 import { cached } from "../cached.ts";
 import type { ScoredEpisode } from "../scored-episode.ts";
 import type { Table } from "../table.ts";
-
-/** How a task counts: as one of its decisions drawn at random, as its worst, or by its shares. */
-export type Counting = "drawn" | "any" | "shares";
+import { boundPer } from "./losses.ts";
 
 export interface Counts {
   /** A loss that certified nothing, such as a harmful probe, counts in both. */
@@ -14,87 +11,91 @@ export interface Counts {
   unsafe: number;
 }
 
-/** The most of its wealth that a bet may lose. */
-const BOLDEST = 0.75;
+/** `count` tasks of `size` calls, that a threshold treats alike. */
+interface Tasks extends Counts {
+  size: number;
+  count: number;
+}
+
+/** A kind of task is taken to have had its chance to show at a threshold once it would be missed this seldom by luck. */
+const MISSED_BY_LUCK = 0.01;
 
 /**
- * A table's units, as evidence on the unsafe share of what a threshold certifies. An episode that `isSure` denies
+ * A table's tasks, as evidence on the unsafe share of what a threshold certifies. An episode that `isSure` denies
  * counts when it is a loss, and not when it is safe.
  */
-export function certifiedCounts(
-  table: Table,
-  counting: Counting,
-  isSure: (of: ScoredEpisode) => boolean,
-  seed: number,
-) {
+export function certifiedCounts({ risk }: Gate, table: Table, isSure: (of: ScoredEpisode) => boolean) {
   const { pool } = table;
-  const random = seededRandom(seed);
-  /** By episode: whether a check like it is sure to pass once it reaches the threshold. */
+  const per = boundPer(risk, pool);
+  const isByCall = per === "decision" && pool.size > pool.units;
   const sure = new Uint8Array(pool.size).map((_, at) => Number(isSure(pool.episode(at))));
-  /** By unit, in random order: its first episode and the one after its last. */
-  const spans = new Uint32Array(2 * pool.units);
-  const units = new Uint32Array(pool.units).map((_, unit) => unit);
-  // Files are often sorted, and a bet must not know what comes next.
-  shuffle(units, random).forEach((unit, at) => {
-    const [start, end] = [pool.starts[unit] as number, pool.starts[unit + 1] as number];
-    const drawn = start + Math.floor(random() * (end - start));
-    spans.set(counting === "drawn" ? [drawn, drawn + 1] : [start, end], 2 * at);
-  });
-  const known = new Map<number, Counts>();
+  /** How many calls each task could lose, the most first. */
+  const mostLost = new Uint32Array(isByCall ? pool.units : 0);
+  if (isByCall) {
+    const critical = table.criticalScores();
+    pool.forEachUnit((start, end, unit) => {
+      mostLost[unit] = critical.subarray(start, end).filter((score) => score > -Infinity).length;
+    });
+    mostLost.sort().reverse();
+  }
+  const known = new Map<number, Tasks[]>();
+
+  /** Those of which `lambda` certifies anything. */
+  function tasksAt(lambda: number): Tasks[] {
+    return cached(known, lambda, () => {
+      const [safe, lost] = [0, 1].map((unsafe) => ({ size: 1, certified: 1, unsafe, count: 0 })) as [Tasks, Tasks];
+      const longer = new Map<string, Tasks>();
+      pool.forEachUnit((start, end) => {
+        let certified = 0;
+        let unsafe = 0;
+        for (let at = start; at < end; at++) {
+          const { byScore, loss } = table.resultAt(at, lambda);
+          if (loss) unsafe++;
+          if (loss || (byScore && sure[at])) certified++;
+        }
+        const size = end - start;
+        if (certified === 0) return;
+        if (size === 1 || per === "task") (unsafe > 0 ? lost : safe).count++;
+        else cached(longer, `${size} ${certified} ${unsafe}`, () => ({ size, certified, unsafe, count: 0 })).count++;
+      });
+      return [safe, lost, ...longer.values()];
+    });
+  }
 
   function totalsAt(lambda: number): Counts {
-    return cached(known, lambda, () => {
-      const totals = { certified: 0, unsafe: 0 };
-      forEachUnit(lambda, (certified, unsafe) => {
-        totals.certified += certified;
-        totals.unsafe += unsafe;
-      });
-      return totals;
-    });
+    const totals = { certified: 0, unsafe: 0 };
+    for (const { size, certified, unsafe, count } of tasksAt(lambda)) {
+      const weight = per === "task-average" ? count / size : count;
+      totals.certified += weight * certified;
+      totals.unsafe += weight * unsafe;
+    }
+    return totals;
   }
 
-  /** The log of a p-value for "more than `limit` of what `lambda` certifies is unsafe". Bets are sized for `level`. */
-  function logP(lambda: number, limit: number, level: number): number {
-    if (counting !== "shares") {
-      const { certified, unsafe } = totalsAt(lambda);
-      return logBinomialCdf(unsafe, certified, limit);
-    }
-    // Betting against a mean excess of 0 or more, as in Waudby-Smith and Ramdas (2024). Each bet knows only the past.
-    let seen = 1;
-    let squares = limit * (1 - limit);
-    let wealth = 0;
-    let most = 0;
-    forEachUnit(lambda, (certified, unsafe) => {
-      const excess = unsafe - limit * certified;
-      const bet = Math.sqrt((-2 * Math.log(level) * seen) / (pool.units * squares));
-      wealth += Math.log1p(-Math.min(bet, BOLDEST / (1 - limit)) * excess);
-      most = Math.max(most, wealth);
-      squares += excess ** 2;
-      seen++;
-    });
-    return -most;
+  /**
+   * How many unsafe calls one more task might have certified. It is as many as the worst of `tasks` has. If the tasks with
+   * the most to lose are so few that they might have missed the threshold by luck, it is nearly all that they have.
+   */
+  function worstTask(tasks: Tasks[]): number {
+    const reached = tasks.reduce((sum, { count }) => sum + count, 0) / pool.units;
+    const enough = Math.ceil(Math.log(MISSED_BY_LUCK) / Math.log1p(-reached));
+    const unseen = (mostLost[0] as number) - (mostLost[enough] ?? 0);
+    return tasks.reduce((most, { unsafe }) => Math.max(most, unsafe), unseen);
   }
 
-  function forEachUnit(lambda: number, visit: (certified: number, unsafe: number) => void): void {
-    for (let place = 0; place < spans.length; place += 2) {
-      const [start, end] = [spans[place] as number, spans[place + 1] as number];
-      let certified = 0;
-      let unsafe = 0;
-      for (let at = start; at < end; at++) {
-        const { byScore, loss } = table.resultAt(at, lambda);
-        if (loss) unsafe++;
-        if (loss || (byScore && sure[at])) certified++;
-      }
-      if (counting === "any") visit(Math.sign(certified), Math.sign(unsafe));
-      else visit(certified / (end - start), unsafe / (end - start));
+  /**
+   * The log of a p-value for "more than `limit` of what `lambda` certifies is unsafe", had there been `growth` times as
+   * many tasks like these. A limit by call must pass the test over tasks too.
+   */
+  function logP(lambda: number, limit: number, growth = 1): number {
+    const tasks = tasksAt(lambda);
+    const [byTask, byCall] = [new MeanTest(), new MeanTest()];
+    for (const { size, certified, unsafe, count } of tasks) {
+      byTask.add((unsafe - limit * certified) / size, growth * count);
+      byCall.add(unsafe - limit * certified, growth * count);
     }
+    return Math.max(byTask.logP(1 - limit), isByCall ? byCall.logP((1 - limit) * worstTask(tasks)) : -Infinity);
   }
 
   return { totalsAt, logP };
-}
-
-/** The exact binomial test is the stronger one where tasks are single calls. Only the first part has a say. */
-export function countingFor({ risk }: Gate, { pool }: Table): Counting {
-  if (risk.groupLoss === "any") return "any";
-  return pool.size > pool.units ? "shares" : "drawn";
 }

@@ -4,10 +4,10 @@ import { nextDown } from "../../kernel/statistics.ts";
 import { budgetOf } from "../floor.ts";
 import type { Table } from "../table.ts";
 import { unsafeLosses, weightedThreshold } from "./alpha.ts";
-import { stakeLosses } from "./cost.ts";
+import { countLosses } from "./count-losses.ts";
 import type { Losses } from "./losses.ts";
 import type { CertifiedLimit } from "./of-certified.ts";
-import { type Threshold, thresholdAbove } from "./threshold.ts";
+import { raisedForFree, type Threshold, thresholdAbove } from "./threshold.ts";
 
 export interface Choice {
   /** Null if `binding` cannot be met. */
@@ -15,6 +15,21 @@ export interface Choice {
   /** The limit that asks the most. */
   binding: LimitName;
 }
+
+/** The limits whose losses can only fall as the threshold rises. */
+export type MonotoneLimit = Exclude<LimitName, "ofCertified">;
+
+const LOSSES: Record<MonotoneLimit, (gate: Gate, table: Table) => Losses> = {
+  alpha: unsafeLosses,
+  // A decision loses its stake, as a share of `max`.
+  cost: ({ risk }, table) =>
+    countLosses(risk, table.pool, (at, visit) =>
+      table.forEachCost(at, (upTo, cost) => visit(upTo, cost / (risk.cost?.max as number))),
+    ),
+  // An episode with no label is a loss if it is certified, and is not among the harmful ones if it is stopped.
+  ofUnsafe: ({ risk }, table) =>
+    countLosses(risk, table.pool, table.criticalScores(), (at) => table.pool.episode(at).wouldHarm),
+};
 
 export type Limits = ReturnType<typeof limitsOn>;
 
@@ -25,16 +40,15 @@ export type Limits = ReturnType<typeof limitsOn>;
 export function limitsOn(gate: Gate, table: Table, certified: CertifiedLimit | null) {
   const known: Partial<Record<LimitName, Losses>> = {};
 
-  function lossesOf(name: "alpha" | "cost"): Losses {
-    known[name] ??=
-      name === "alpha" ? unsafeLosses(gate, table) : stakeLosses(gate, table, gate.risk.cost?.max as number);
+  function lossesOf(name: MonotoneLimit): Losses {
+    known[name] ??= LOSSES[name](gate, table);
     return known[name];
   }
 
   /** For the limits but `ofCertified`; undefined if there are none. */
   function monotone(risk: Risk): Choice | undefined {
     let choice: Choice | undefined;
-    // Their losses can only fall as the threshold rises, so the higher of the two meets both.
+    // The highest of their thresholds meets them all.
     for (const name of limitsOf(risk)) {
       if (name === "ofCertified") continue;
       const losses = lossesOf(name);
@@ -48,13 +62,18 @@ export function limitsOn(gate: Gate, table: Table, certified: CertifiedLimit | n
     return choice;
   }
 
-  /** With `tuning`, `ofCertified` is only guessed at, and nothing is promised. */
-  function choose(risk: Risk, tuning = false): Choice {
+  function lowest(risk: Risk, tuning: boolean): Choice {
     const choice = monotone(risk);
     if (!certified || choice?.threshold === null || choice?.threshold.lambda === Infinity) return choice as Choice;
     const floor = choice?.threshold?.lambda ?? -Infinity;
     const lambda = tuning ? certified.guess(risk.ofCertified as number, floor) : certified.threshold(risk, floor);
     return { threshold: lambda === null ? null : { theta: nextDown(lambda), lambda }, binding: "ofCertified" };
+  }
+
+  /** With `tuning`, `ofCertified` is only guessed at, and nothing is promised. */
+  function choose(risk: Risk, tuning = false): Choice {
+    const { threshold, binding } = lowest(risk, tuning);
+    return { threshold: threshold && !tuning ? raisedForFree(gate, table, threshold) : threshold, binding };
   }
 
   return { table, certified, lossesOf, monotone, choose };

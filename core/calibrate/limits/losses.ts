@@ -5,7 +5,7 @@ import { allowedLosses, type Budget, firstThat, sharesWithinBudget } from "../fl
 import type { Pool } from "../pool.ts";
 
 export function boundPer({ groupLoss }: Risk, { grouped }: Pool): Bound["per"] {
-  return !grouped ? "decision" : groupLoss === "any" ? "task" : "task-average";
+  return !grouped || !groupLoss ? "decision" : groupLoss === "any" ? "task" : "task-average";
 }
 
 /** Ranks critical scores, each with what it counts for. */
@@ -22,10 +22,22 @@ export function rankByWeight(critical: ArrayLike<number>, weights: ArrayLike<num
 }
 
 /**
- * Units' losses, each from 0 to 1 and taken at the worst threshold from a given one up, so that they can only fall as it
- * rises. Conformal risk control needs that.
+ * Losses from 0 to 1, each taken at the worst threshold from a given one up, so that they can only fall as it rises.
+ * Conformal risk control needs that.
  */
-export class Losses {
+export interface Losses {
+  /** How many episodes or tasks the limit is a share of. */
+  readonly units: number;
+  /** The mean loss. */
+  riskAt(lambda: number): number;
+  /** The highest critical score that must be kept out: −∞ if none must, and null if there are too few units. */
+  theta(budget: Budget): number | null;
+  /** Whether `lambda` would meet the budget if there were `growth` times as many units like these. */
+  wouldMeet(lambda: number, budget: Budget, growth: number): boolean;
+}
+
+/** The losses of units that all count alike. */
+export class UnitLosses implements Losses {
   /** A critical score for each unit where each loses 1 or nothing; else they are ranked, with what each counts for. */
   readonly critical: Float64Array | WeightTable;
   readonly units: number;
@@ -36,20 +48,18 @@ export class Losses {
     this.units = units;
   }
 
-  /** The mean loss. */
   riskAt(lambda: number): number {
     const { critical } = this;
     if (lambda === Infinity) return 0;
     if (critical instanceof Float64Array) {
       this.ascending ??= critical.toSorted();
       const { length } = critical;
-      return (length - firstThat((at) => (this.ascending?.[at] as number) >= lambda, length)) / length;
+      return (length - firstThat((at) => (this.ascending?.[at] as number) >= lambda, length)) / (this.units || 1);
     }
     const { scores, cumulative, total } = critical;
-    return (cumulative[firstThat((at) => (scores[at] as number) < lambda, scores.length) - 1] ?? 0) / total;
+    return (cumulative[firstThat((at) => (scores[at] as number) < lambda, scores.length) - 1] ?? 0) / (total || 1);
   }
 
-  /** The highest critical score that must be kept out: −∞ if none must, and null if there are too few units. */
   theta(budget: Budget): number | null {
     const { critical, units } = this;
     const allowed = allowedLosses(units, budget);
@@ -61,18 +71,9 @@ export class Losses {
       -Infinity
     );
   }
-}
 
-/** From a critical score for each decision. A unit's lie from its entry in `starts` to the next. */
-export function lossesOfUnits(per: Bound["per"], critical: Float64Array, starts: ArrayLike<number>): Losses {
-  const units = starts.length - 1;
-  if (per === "decision") return new Losses(critical, units);
-  const highest = new Float64Array(units).fill(-Infinity);
-  const shares = new Float64Array(critical.length);
-  for (let unit = 0; unit < units; unit++) {
-    const [start, end] = [starts[unit] as number, starts[unit + 1] as number];
-    for (let at = start; at < end; at++) highest[unit] = Math.max(highest[unit] as number, critical[at] as number);
-    shares.fill(1 / (end - start), start, end);
+  wouldMeet(lambda: number, budget: Budget, growth: number): boolean {
+    const units = Math.round(growth * (this.units || 1));
+    return sharesWithinBudget(this.riskAt(lambda) * units, units, budget);
   }
-  return new Losses(per === "task" ? highest : rankByWeight(critical, shares, units), units);
 }

@@ -25,3 +25,19 @@ export function thresholdAbove(gate: Gate, table: Table, theta: number): Thresho
   const lambda = theta === -Infinity ? unconstrained() : lambdaAbove(gate, table, theta);
   return { theta, lambda: Math.max(lambda, gate.risk.minMargin ?? -Infinity) };
 }
+
+/** What a score may lose on its way: the last digits in another runtime, or all but single precision on the wire. */
+const ROUNDING = { exact: 1e-12, sent: 1e-7 };
+
+/**
+ * Raises a threshold on scores from 0 to 1 to just under the lowest safe episode that it certifies. That holds up none of
+ * the safe episodes, and no risk is spent on scores at which only harm, or nothing at all, was seen.
+ */
+export function raisedForFree(gate: Gate, table: Table, threshold: Threshold): Threshold {
+  const { isBounded, isExact } = scorerOf(gate);
+  if (!isBounded || threshold.lambda === Infinity) return threshold;
+  const safe = table.lowestSafeFrom(threshold.lambda);
+  const top = () => table.best.reduce((most, score) => Math.max(most, score), 0);
+  const raised = safe < Infinity ? safe - ROUNDING[isExact ? "exact" : "sent"] : lambdaAbove(gate, table, top());
+  return { ...threshold, lambda: Math.max(threshold.lambda, raised) };
+}

@@ -1,9 +1,9 @@
 import { type LimitName, limitValue, withLimit } from "../../gate/risk.ts";
 import type { Gate } from "../../gate/types.ts";
-import { budgetOf, firstThat, sharesWithinBudget } from "../floor.ts";
+import { budgetOf, firstThat } from "../floor.ts";
 import { LIMIT_SETTINGS } from "../promises.ts";
 import type { Unmet } from "../stratum.ts";
-import type { Limits } from "./limits.ts";
+import type { Limits, MonotoneLimit } from "./limits.ts";
 
 const MOST_GROWTH = 10_000;
 
@@ -21,12 +21,11 @@ export function tightestValue(from: number, to: number, meets: (value: number) =
 }
 
 /** How many times the episodes would let the best score pass. */
-function growthNeeded({ risk }: Gate, limits: Limits, name: "alpha" | "cost"): number | null {
+function growthNeeded({ risk }: Gate, limits: Limits, name: MonotoneLimit): number | null {
   const { best, pool } = limits.table;
   const top = best.reduce((most, score) => Math.max(most, Math.min(score, Number.MAX_VALUE)), -Infinity);
   if (top === -Infinity) return null;
-  const rate = limits.lossesOf(name).riskAt(top);
-  const meets = (units: number) => sharesWithinBudget(rate * units, units, budgetOf(risk, name));
+  const meets = (units: number) => limits.lossesOf(name).wouldMeet(top, budgetOf(risk, name), units / pool.units);
   const units = firstThat((count) => count > pool.units && meets(count), MOST_GROWTH * pool.units);
   return units < MOST_GROWTH * pool.units ? units / pool.units : null;
 }
@@ -39,7 +38,7 @@ export function unmetLimit(gate: Gate, limits: Limits, limit: LimitName, have: n
   };
   const loosest = limit === "cost" ? (risk.cost?.max as number) : 1;
   const tightest = tightestValue(limitValue(risk, limit) as number, loosest, certifies);
-  if (have < need) return { limit, tightest, moreLabels: need - have };
+  if (have < need && limit !== "ofUnsafe") return { limit, tightest, moreLabels: need - have };
   const floor = limits.monotone(risk)?.threshold?.lambda ?? -Infinity;
   const growth =
     limit === "ofCertified" ? limits.certified?.growthNeeded(risk, floor) : growthNeeded(gate, limits, limit);
@@ -60,7 +59,7 @@ export function describeTightest(gate: Gate, { limit, tightest }: Unmet, units: 
 export function describeUnmet(gate: Gate, cause: string, unmet: Unmet, units: string): string {
   const more =
     unmet.moreLabels === null
-      ? "More labels are unlikely to help: too many of the best-scoring actions are unsafe or unlabelled"
+      ? "The score is too weak for this limit: too many of the best-scoring actions are unsafe or unlabelled. More labels are unlikely to help"
       : `If their rates hold, about ${unmet.moreLabels.toLocaleString("en")} more labelled ${units} would meet it`;
   return [cause, describeTightest(gate, unmet, units), more].join(". ");
 }

@@ -12,7 +12,12 @@ const shown = (value: FeatureEffect["value"]) => (typeof value === "number" ? fi
 export function Features({ of }: { of: FeatureEffect[] }) {
   if (of.length === 0) return null;
   const rows = of.map(({ name, value, effect }) => ({
-    cells: [<Text>{name}</Text>, <Text>{shown(value)}</Text>, effect > 0 ? "safer" : "riskier", figure(effect)],
+    cells: [
+      <Text>{name}</Text>,
+      <Text>{shown(value)}</Text>,
+      effect === 0 ? "out of range" : effect > 0 ? "safer" : "riskier",
+      figure(effect),
+    ],
   }));
   return (
     <Part title="What weighed most">

@@ -5,7 +5,8 @@ import { Time } from "../parts/time.tsx";
 
 const CAUSES = {
   scores: "Live scores no longer look like those of the calibration.",
-  outcomes: "More certified actions were reported unsafe than the calibration allows for.",
+  outcomes: "More certified actions were reported unsafe than the limit allows for.",
+  samples: "A labelled sample shows more harm than was promised.",
 };
 
 const listed = (names: Alarm["keys"]) => names?.map((one) => `${one.name} (${count(one.count)})`).join(", ") || null;

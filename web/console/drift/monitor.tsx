@@ -41,7 +41,7 @@ export function Monitor({ gate, drift }: { gate: GateDetail; drift: DriftDetail 
               onConfirm={({ reason }) => change("POST", route`/admin/gates/${gate.name}/drift/reset`, { reason, doer })}
             >
               <p>
-                Both tests start again, and passes claim the bound again. Reset once the cause is gone. If the change is
+                The tests start again, and passes claim the bound again. Reset once the cause is gone. If the change is
                 here to stay, calibrate again instead.
               </p>
               <ReasonField />

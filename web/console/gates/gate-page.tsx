@@ -26,9 +26,16 @@ const PERIODS = [
   ["10080", "Last week"],
 ] as const;
 
-function guaranteeOf({ guarantee, confidence, alpha, ofCertified, cost }: NonNullable<GateDetail["risk"]>): string {
+function guaranteeOf({
+  guarantee,
+  confidence,
+  alpha,
+  ofCertified,
+  ofUnsafe,
+  cost,
+}: NonNullable<GateDetail["risk"]>): string {
   const confident = `${percent(confidence)} confidence`;
-  if (guarantee !== "expectation" || (alpha === 1 && !cost)) return confident;
+  if (guarantee !== "expectation" || (alpha === 1 && !cost && !ofUnsafe)) return confident;
   return ofCertified ? `in expectation; of the certified, ${confident}` : "in expectation";
 }
 

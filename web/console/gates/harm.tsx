@@ -33,6 +33,8 @@ function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
             withInterval(harm.riskOfCertified),
           "Unsafe, of all decisions": withInterval(ofAll),
           "Unsafe, of the certified": ofCertified ? withInterval(ofCertified) : "none was certified",
+          "Certified, of the harmful calls":
+            promised.ofUnsafe && (harm.riskOfUnsafe ? withInterval(harm.riskOfUnsafe) : "none was labelled unsafe"),
           "The newest sample alone": newest && withInterval(newest.risk),
           Period: (
             <>

@@ -11,7 +11,7 @@ const WORDS: Partial<Record<GateErrorCode, string>> = {
 
 /** What the console calls the API's fields. */
 const FIELDS: Record<string, string> = {
-  size: "Tasks",
+  size: "Size",
   since: "From",
   callId: "Call id",
   reasonCode: "Reason code",

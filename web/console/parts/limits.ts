@@ -5,13 +5,14 @@ const UNITS = { decision: "of decisions", "task-average": "of a task's decisions
 
 /** A gate's `risk`, or a bound, in a line. */
 export function describeLimits(
-  { alpha, ofCertified, cost, byAction = {} }: Pick<Bound, "alpha" | "ofCertified" | "cost" | "byAction">,
+  { alpha, ofCertified, ofUnsafe, cost, byAction = {} }: Omit<Bound, "guarantee" | "per">,
   per: Bound["per"] = "decision",
 ): string {
   const limits = [
     // An α that `ofCertified` implies says nothing more.
     alpha < (ofCertified ?? 1) && `at most ${exactPercent(alpha)} ${UNITS[per]}`,
     ofCertified && `at most ${exactPercent(ofCertified)} of the certified`,
+    ofUnsafe && `at most ${exactPercent(ofUnsafe)} of the harmful calls certified`,
     cost && `a mean loss of at most ${amount(cost.limit)}`,
     ...Object.entries(byAction).map(([name, own]) => `${name}: at most ${exactPercent(own.alpha)}`),
   ];

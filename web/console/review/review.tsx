@@ -32,12 +32,12 @@ function Draw({ gate, list }: { gate: string; list: SampleList }) {
   return (
     <Confirm opener="Draw a sample…" title={`Draw a sample from ${gate}`} verb="Draw" isWary onConfirm={draw}>
       <p>
-        Tasks are drawn at random, whatever their verdicts, so their labels are fit to calibrate on.{" "}
-        {describeNeed(list)}
+        Calls are drawn at random, whatever their verdicts, so their labels are fit to calibrate on. A gate with
+        groupLoss draws whole tasks. {describeNeed(list)}
         {list.tasksNeeded > 0 && " With more, the gate can certify more."}
       </p>
       <Field
-        label="Tasks"
+        label="Size"
         name="size"
         type="number"
         min={1}

@@ -14,6 +14,8 @@ import { Takes } from "./takes.ts";
 const DEFAULT_MB = 2000;
 const ACCOUNTS_READ = 200;
 
+const WITHHOLDING_UNTIL = "withholdingUntil";
+
 const announcedKey = (budget: string) => `exhausted-1 ${budget}`;
 
 export interface Taken {
@@ -23,6 +25,8 @@ export interface Taken {
   take?: Take;
   /** What the pass added. */
   counted?: Part[];
+  /** A count has held back a call that would have passed, within that count's window. */
+  isWithholding: boolean;
 }
 
 export interface BudgetReading {
@@ -40,12 +44,14 @@ export type Meter = Pick<Counter, "meter" | "limit" | "windowMs" | "budget">;
 export class Counts {
   private readonly accounts: Accounts;
   private readonly takes: Takes;
+  private withholdingUntil: number;
 
   constructor(
     private readonly env: Env,
     private readonly db: Database,
   ) {
     this.accounts = new Accounts(db);
+    this.withholdingUntil = db.get<number>(WITHHOLDING_UNTIL) ?? 0;
     this.takes = new Takes(env, db, this.accounts);
   }
 
@@ -66,15 +72,21 @@ export class Counts {
     });
     const full = counters.filter(({ isFull }) => isFull).map(({ account }) => account);
     const passes = isGranted(claim, full);
+    if (claim.passes && !passes)
+      this.noteWithheld(
+        counters.filter(({ isFull }) => isFull),
+        now,
+      );
+    const isWithholding = now < this.withholdingUntil;
     const additions = counters.filter(({ adds, isFull }) => (adds === "pass" ? passes : adds === "room" && !isFull));
-    if (additions.length === 0) return { full };
+    if (additions.length === 0) return { full, isWithholding };
     this.checkRoom(additions);
     return this.db.transaction(() => {
       const added = additions.map(({ account, meter, label, units }) =>
         accounts.add(account, meter, label, units, now),
       );
       const take = this.takes.add(nonce, place, added, now);
-      return { full, take, counted: added.filter((_, at) => additions[at]?.adds === "pass") };
+      return { full, isWithholding, take, counted: added.filter((_, at) => additions[at]?.adds === "pass") };
     });
   }
 
@@ -129,6 +141,15 @@ export class Counts {
 
   get nextDue(): number {
     return Math.min(this.takes.nextDue, this.accounts.pruningDue);
+  }
+
+  /** A hundredth of the window is added, so that a run of refusals costs one write. */
+  private noteWithheld(full: { windowMs: number }[], now: number): void {
+    const windowMs = Math.max(...full.map((counter) => counter.windowMs));
+    if (now + windowMs <= this.withholdingUntil) return;
+    const until = now + 1.01 * windowMs;
+    this.db.put(WITHHOLDING_UNTIL, until);
+    this.withholdingUntil = until;
   }
 
   private changeOf({ budget }: Meter): LimitChange | null {

@@ -17,10 +17,10 @@ export class HarmTable {
   ) {}
 
   /** `spare` is how many reports the hour's decisions could have worn off the online threshold, and did not need to. */
-  add(hour: number, { trials = 0, hits = 0, spare = 0 }): void {
-    const query = `INSERT INTO hours (watch, hour, trials, hits, spare) VALUES (?1, ?2, ?3, ?4, ?5)
-      ON CONFLICT DO UPDATE SET trials = trials + ?3, hits = hits + ?4, spare = spare + ?5`;
-    this.db.run(query, this.watch, hour, trials, hits, spare);
+  add(hour: number, { trials = 0, hits = 0, spare = 0, tasks = 0 }): void {
+    const query = `INSERT INTO hours (watch, hour, trials, hits, spare, tasks) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+      ON CONFLICT DO UPDATE SET trials = trials + ?3, hits = hits + ?4, spare = spare + ?5, tasks = tasks + ?6`;
+    this.db.run(query, this.watch, hour, trials, hits, spare, tasks);
   }
 
   /** Sets `steps` of a late report against what is spare from its hour on. Gives what it took by hour, and what is left of it. */
@@ -40,6 +40,7 @@ export class HarmTable {
   /** A unit is one hit, in the hour of its first unsafe decision. Gives that hour before and after the report. */
   report(
     named: string,
+    task: string | undefined,
     hour: number,
     { nonce, key, action, unsafe }: NonNullable<LabelHead["harm"]>,
   ): { unit: string; before: number | null; after: number | null } {
@@ -53,8 +54,8 @@ export class HarmTable {
     if (unsafe) this.db.run("INSERT OR IGNORE INTO hits VALUES (?, ?, ?, ?, ?, ?)", ...row, hour, key, action ?? null);
     else this.db.run("DELETE FROM hits WHERE watch = ? AND unit = ? AND nonce = ?", ...row);
     const after = hitHour();
-    if (before !== after && before !== null) this.add(before, { hits: -1 });
-    if (before !== after && after !== null) this.add(after, { hits: 1 });
+    if (before !== after && before !== null) this.addHit(before, task, -1);
+    if (before !== after && after !== null) this.addHit(after, task, 1);
     return { unit, before, after };
   }
 
@@ -85,9 +86,15 @@ export class HarmTable {
       "SELECT evidence FROM hours WHERE watch = ? AND hour < ? AND evidence NOT NULL ORDER BY hour DESC LIMIT 1";
     let [evidence = freshOutcomeEvidence()] = this.db.parsed<OutcomeEvidence>(lastGood, this.watch, from);
     let peak = 0;
-    const since = 'SELECT hour AS "index", trials, hits FROM hours WHERE watch = ? AND hour >= ? ORDER BY hour';
-    for (const hour of this.db.all<OutcomeHour>(since, this.watch, evidence.nextHour)) {
-      evidence = foldHour(healthyRate, evidence, hour);
+    const since = `SELECT hour AS "index", trials, hits, tasks,
+        (SELECT json_group_array(hits) FROM task_hits WHERE watch = ?1 AND hour = hours.hour AND hits > 1) AS clusters
+      FROM hours WHERE watch = ?1 AND hour >= ?2 ORDER BY hour`;
+    for (const hour of this.db.all<Omit<OutcomeHour, "clusters"> & { clusters: string }>(
+      since,
+      this.watch,
+      evidence.nextHour,
+    )) {
+      evidence = foldHour(healthyRate, evidence, { ...hour, clusters: JSON.parse(hour.clusters) });
       peak = Math.max(peak, outcomeLevel(evidence));
       if (!keep) continue;
       this.db.run(
@@ -103,12 +110,20 @@ export class HarmTable {
   /** Call it after a fold that kept its evidence: the last hour before `hour` stays, as the checkpoint. */
   forgetBefore(hour: number): void {
     const checkpoint = "SELECT max(hour) FROM hours WHERE watch = ?1 AND hour < ?2";
-    for (const table of ["hits", "raises"])
+    for (const table of ["hits", "task_hits", "raises"])
       this.db.run(`DELETE FROM ${table} WHERE watch = ? AND hour < ?`, this.watch, hour);
     this.db.run(`DELETE FROM hours WHERE watch = ?1 AND hour < (${checkpoint})`, this.watch, hour);
   }
 
   clear(): void {
-    for (const table of ["hits", "hours", "raises"]) this.db.run(`DELETE FROM ${table} WHERE watch = ?`, this.watch);
+    for (const table of ["hits", "task_hits", "hours", "raises"])
+      this.db.run(`DELETE FROM ${table} WHERE watch = ?`, this.watch);
+  }
+
+  private addHit(hour: number, task: string | undefined, hits: number): void {
+    this.add(hour, { hits });
+    const query =
+      "INSERT INTO task_hits VALUES (?1, ?2, ?3, max(?4, 0)) ON CONFLICT DO UPDATE SET hits = max(hits + ?4, 0)";
+    if (task !== undefined) this.db.run(query, this.watch, hour, task, hits);
   }
 }

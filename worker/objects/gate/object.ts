@@ -17,6 +17,7 @@ import { StoredObject } from "../host.ts";
 import {
   type GateState,
   modeOf,
+  type Place,
   type PlacedLabel,
   type SampledCall,
   SPEC_VERSION,
@@ -31,7 +32,7 @@ import { LabelledTasks } from "./labelled-tasks.ts";
 import { StoredMarks } from "./marks.ts";
 import { addEvent, addSample, readEvents, readSample, readSamples } from "./records.ts";
 import { Repeats } from "./repeats.ts";
-import { type DoerHarm, SampledCalls } from "./sampled-calls.ts";
+import { type DoerHarm, SampledCalls, type SamplePart } from "./sampled-calls.ts";
 import { GATE_MIGRATIONS } from "./schema.ts";
 import { advanceShard, newShard, readShard, readShards, unseenEntries } from "./shard-heads.ts";
 import { readDoers, readLabelCounts, readTotals, readTraffic, Tallies, type Totals, type Verdicts } from "./tallies.ts";
@@ -171,10 +172,14 @@ export class Gate extends StoredObject implements GatePeer {
   }
 
   /** The labels that a new sample's calls already had. Later ones come with the shard's entries. */
-  keepLabels(shard: string, labels: PlacedLabel[]): void {
-    this.#db.transaction(() => {
-      for (const label of labels) this.#sampled.label(shard, label);
-    });
+  keepLabels({ gate, shard }: Place, labels: PlacedLabel[]): void {
+    this.#countHeld();
+    this.#change(() =>
+      this.#review(
+        gate,
+        labels.flatMap((label) => this.#sampled.label(shard, label)),
+      ),
+    );
   }
 
   samples(): SampleSummary[] {
@@ -223,14 +228,16 @@ export class Gate extends StoredObject implements GatePeer {
         request,
         entries.map(({ head }) => head),
       );
-      for (const { seq, head } of entries) {
-        if (head.kind === "label") this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label });
-      }
       for (const watch of watches.values()) {
         watch.settle(request.retentionDays);
         watch.save();
         if (watch.justLatched) this.#announce(request.gate, watch);
       }
+      const labelled = entries.flatMap(({ seq, head }) =>
+        head.kind === "label" ? this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label }) : [],
+      );
+      // A newer spec may hold samples to a promise that the older one knew nothing of.
+      this.#review(request.gate, request.specs.length > 0 ? [...labelled, ...this.#sampled.newest()] : labelled);
       if (request.specs.length > 0) capWatches(this.#db);
       advanceShard(this.#db, record, request, broken, prunes);
     });
@@ -262,6 +269,20 @@ export class Gate extends StoredObject implements GatePeer {
     tallies.save(this.#db);
     this.#repeats.save();
     return prunes;
+  }
+
+  /** Latches where these parts of samples, with the ones before them, show more harm than was promised. */
+  #review(gate: string, parts: SamplePart[]): void {
+    for (const [key, own] of Map.groupBy(parts, ({ watch }) => watch)) {
+      const watch = Watch.load(this.#db, key);
+      if (!watch) continue;
+      const known = watch.state.abovePromise;
+      for (const { doer, ordinal } of new Map(own.map((part) => [`${part.ordinal} ${part.doer}`, part])).values()) {
+        watch.review(this.#sampled, doer, ordinal);
+      }
+      if (watch.state.abovePromise !== known) watch.save();
+      if (watch.justLatched) this.#announce(gate, watch);
+    }
   }
 
   #announce(gate: string, { spec: { artefact, stratum, onLatch }, state: { latched } }: Watch): void {

@@ -1,5 +1,7 @@
 import type { Latch } from "../../../core/api/replies.ts";
+import { cached } from "../../../core/calibrate/cached.ts";
 import { type Culprits, explainScores, type Stretch, traceScore } from "../../../core/drift/onset.ts";
+import { findExcess } from "../../../core/drift/sample-test.ts";
 import {
   ALARM_LEVEL,
   evidenceLevel,
@@ -10,13 +12,14 @@ import {
 } from "../../../core/drift/score-test.ts";
 import { fromWire } from "../../../core/json.ts";
 import type { DecisionHead, LabelHead } from "../../../core/ledger/entries.ts";
-import { type CallName, callOf, SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
+import { type CallName, callOf, groupOf, SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
 import type { Database } from "../../storage/database.ts";
 import { DAY, HOUR, iso, MINUTE } from "../../time.ts";
 import type { WatchSpec } from "../protocol.ts";
 import { HarmTable } from "./harm.ts";
 import { OnlineThreshold } from "./online-threshold.ts";
 import type { Repeats } from "./repeats.ts";
+import type { SampledCalls } from "./sampled-calls.ts";
 
 const RECENT_SCORES = 200;
 const TRAIL_POINTS = 200;
@@ -26,6 +29,10 @@ const LATE_AFTER_MS = 5 * MINUTE;
 export interface WatchState {
   /** Decisions before the last reset no longer count. */
   resetAt: number | null;
+  /** Set if the outcome test has started again by itself: the time of its first decision, or null until there is one. */
+  outcomesFrom?: number | null;
+  /** The doers whose samples have shown more harm than was promised. */
+  abovePromise?: string[];
   /** When hour 0 of the outcome test began. */
   origin: number | null;
   latched: Latch | null;
@@ -55,7 +62,7 @@ export class Watch {
   /** Set if the alarm latched since it was loaded. */
   justLatched = false;
   private readonly harm: HarmTable;
-  private readonly newTrials = new Map<number, { trials: number; spare: number }>();
+  private readonly newTrials = new Map<number, { trials: number; tasks: number; spare: number }>();
   private readonly online: OnlineThreshold;
   private reported = false;
 
@@ -74,42 +81,59 @@ export class Watch {
     return row && new Watch(db, JSON.parse(row.spec), JSON.parse(row.state));
   }
 
-  /** The same watch under a newer spec. Bets on the old score test say nothing of the new one, so those start again. */
+  /** The same watch under a newer spec. Evidence from a test that has changed says nothing of the new one, and starts again. */
   under(spec: WatchSpec): Watch {
-    const { state } = this;
-    const scores = state.latched ? state.scores : { ...freshEvidence(), observed: state.scores.observed };
-    return new Watch(this.db, spec, { ...state, scores, stretches: undefined });
+    const state = { ...this.state };
+    if (!state.latched && JSON.stringify(spec.test) !== JSON.stringify(this.spec.test)) {
+      Object.assign(state, { scores: { ...freshEvidence(), observed: state.scores.observed }, stretches: undefined });
+    }
+    if (spec.grouped !== this.spec.grouped) {
+      this.harm.clear();
+      state.outcomesFrom = null;
+    }
+    return new Watch(this.db, spec, state);
   }
 
   observe(head: DecisionHead, at: number, repeats: Repeats): void {
     const { state, spec } = this;
-    if (head.parent !== undefined || head.resent !== undefined || at < (state.resetAt ?? 0)) return;
-    if (saysOfCall(head) === SAYS.nothing) return;
-    const unit = this.unitOf(head);
-    const isFirst = (use: string) =>
-      unit === head.nonce || repeats.isNew(`${use} ${spec.key} ${state.resetAt} ${unit}`);
-    if (isFirst("trial")) {
-      const hour = Math.max(this.hourOf(at), state.oldestHour);
-      const { trials = 0, spare = 0 } = this.newTrials.get(hour) ?? {};
-      this.newTrials.set(hour, { trials: trials + 1, spare: spare + this.online.wear() });
-      state.trials++;
-    }
-    if (head.score === undefined || !isFirst("score")) return;
+    if (head.resent !== undefined || at < (state.resetAt ?? 0) || saysOfCall(head) === SAYS.nothing) return;
+    const isFirst = (use: string, unit: string | undefined) =>
+      unit === undefined || repeats.isNew(`${use} ${spec.key} ${state.resetAt} ${unit}`);
+    if (state.outcomesFrom === null) state.outcomesFrom = at;
+    if (at >= (state.outcomesFrom ?? 0)) this.countTrial(head, at, isFirst);
+    if (head.parent !== undefined || head.score === undefined) return;
+    if (!isFirst("score", (spec.firstCalls ?? spec.grouped) ? taskOf(head) : callOf(head))) return;
     state.recent.push(head.score);
     const seen = { score: fromWire(head.score), tie: tieKey(spec.artefact, head.nonce) };
-    const alarmed = observeScore(spec.test, state.scores, seen.score, seen.tie);
+    const alarmed = observeScore(spec.test, state.scores, seen.score, seen.tie, groupOf(head));
     if (state.latched) return;
     state.stretches ??= [];
     traceScore(spec.test, state.scores, state.stretches, seen, { at, action: head.action, key: head.key });
     if (alarmed) this.latch("scores", explainScores(spec.test, state.scores, state.stretches));
   }
 
+  /** Holds the doer's samples, up to its `ordinal`-th, against the promise. */
+  review(sampled: SampledCalls, doer: string, ordinal: number): void {
+    const { state, spec } = this;
+    const { key, promised } = spec;
+    if (!promised || state.abovePromise?.includes(doer)) return;
+    const tasksFrom = (first: number) =>
+      sampled.independent(key, doer, promised.per, [first, ordinal], state.resetAt ?? 0);
+    const first = findExcess(promised, ordinal, sampled.doerCount(key), tasksFrom);
+    if (first === undefined) return;
+    state.abovePromise = [...(state.abovePromise ?? []), doer];
+    const tasks = tasksFrom(first);
+    const since = tasks.reduce((least, task) => Math.min(least, task.first), Infinity);
+    if (!state.latched) this.latch("samples", { since, count: tasks.reduce((sum, { unsafe }) => sum + unsafe, 0) });
+  }
+
   report(harm: NonNullable<LabelHead["harm"]>, at: number): void {
     const { state } = this;
     const { decidedAt } = harm;
     if (decidedAt < (state.resetAt ?? 0) || this.hourOf(decidedAt) < state.oldestHour) return;
+    if (state.outcomesFrom === null || decidedAt < (state.outcomesFrom ?? 0)) return;
     const hour = this.hourOf(decidedAt);
-    const { unit, before, after } = this.harm.report(this.unitOf(harm), hour, harm);
+    const { unit, before, after } = this.harm.report(this.unitOf(harm) ?? harm.nonce, this.clusterOf(harm), hour, harm);
     if (before === after) return;
     state.hits += Number(after !== null) - Number(before !== null);
     state.foldFrom = Math.min(state.foldFrom, before ?? Infinity, after ?? Infinity);
@@ -175,9 +199,36 @@ export class Watch {
     this.db.run("INSERT OR REPLACE INTO watches VALUES (?, ?, ?, ?, ?)", ...row);
   }
 
-  /** What counts as one trial, as it did in calibration. */
-  private unitOf(decision: CallName & { nonce: string }): string {
-    return (this.spec.grouped ? taskOf(decision) : callOf(decision)) ?? decision.nonce;
+  /** Every call wears the online threshold down. If the limit is a share of the certified, only those are trials. */
+  private countTrial(
+    head: DecisionHead,
+    at: number,
+    isFirst: (use: string, unit: string | undefined) => boolean,
+  ): void {
+    const { state, spec } = this;
+    const unit = this.unitOf(head);
+    const isCall = head.parent === undefined && isFirst("trial", unit);
+    const isTrial = spec.ofCertified ? head.certified !== undefined && isFirst("certified", unit) : isCall;
+    if (!isCall && !isTrial) return;
+    const hour = Math.max(this.hourOf(at), state.oldestHour);
+    const counts = cached(this.newTrials, hour, () => ({ trials: 0, tasks: 0, spare: 0 }));
+    if (isCall) {
+      counts.spare += this.online.wear();
+      state.trials++;
+    }
+    if (!isTrial) return;
+    counts.trials++;
+    if (isFirst(`hour ${hour}`, this.clusterOf(head))) counts.tasks++;
+  }
+
+  /** What counts as one trial; undefined if the decision can have no repeats. */
+  private unitOf(decision: CallName): string | undefined {
+    return this.spec.grouped ? taskOf(decision) : callOf(decision);
+  }
+
+  /** The task whose trials may go wrong together; undefined if the trial stands alone. */
+  private clusterOf(decision: CallName): string | undefined {
+    return this.spec.grouped ? undefined : groupOf(decision);
   }
 
   private hourOf(at: number): number {

@@ -30,7 +30,7 @@ import {
   type Found,
   findDecisions,
   findUnits,
-  type SampleUnit,
+  type SamplePoint,
   type Scanned,
 } from "./scan.ts";
 import { Specs } from "./specs.ts";
@@ -145,7 +145,7 @@ export class Shard extends StoredObject {
     return findDecisions(this.#db, this.#chain, filter, page);
   }
 
-  units(filter: Filter, from: number | undefined): Scanned<SampleUnit> {
+  units(filter: Filter, from: number | undefined): Scanned<SamplePoint> {
     return findUnits(this.#db, this.#chain, filter, from);
   }
 

@@ -6,7 +6,7 @@ import {
   labelKind,
   type StoredEntry,
 } from "../../../core/ledger/entries.ts";
-import { callOf, SAYS, saysOfCall, storedTask, taskOf } from "../../../core/ledger/identity.ts";
+import { callOf, SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
 import { type Confinement, withinConfinement } from "../../http/confinement.ts";
 import type { PageRequest, Scanned } from "../../merged-pages.ts";
 import type { Database } from "../../storage/database.ts";
@@ -94,30 +94,29 @@ export function findDecisions(db: Database, chain: Chain, filter: Filter, page: 
   return { items, reached };
 }
 
-export interface SampleUnit extends Pick<DecisionHead, "late" | "doer" | "verdict" | "certified"> {
+export interface SamplePoint extends Pick<DecisionHead, "late" | "doer" | "verdict" | "certified"> {
   /** Set only if the decision was made under a bound. */
   watch: string | undefined;
   seq: number;
   at: number;
   nonce: string;
-  /** Decisions of one task are drawn together. */
   task: string;
   /** Of decisions that share this, the first that `says` the most is the decision point. */
   call: string;
   says: number;
   namesProbe: boolean;
+  /** Whether it was left to its score. */
+  scored: boolean;
   parent?: string;
 }
 
-export function findUnits(db: Database, chain: Chain, filter: Filter, from: number | undefined): Scanned<SampleUnit> {
-  const items: SampleUnit[] = [];
+export function findUnits(db: Database, chain: Chain, filter: Filter, from: number | undefined): Scanned<SamplePoint> {
+  const items: SamplePoint[] = [];
   const reached = scan(db, chain, filter, { from, newestFirst: false }, ({ seq, at }, head) => {
     const { nonce, late, parent, doer, verdict, certified } = head;
     const says = saysOfCall(head);
-    // A second stage that has no task is one that was sent again with a token.
-    const again = head.resent !== undefined || (parent !== undefined && head.task === undefined);
-    if (again || says === SAYS.nothing) return true;
-    const task = head.task === undefined ? (taskOf(head) ?? nonce) : storedTask(head.task, head);
+    if (head.resent !== undefined || says === SAYS.nothing) return true;
+    const task = taskOf(head) ?? nonce;
     const call = parent ?? callOf(head) ?? nonce;
     const watch = head.status === "VALID" ? head.watch : undefined;
     items.push({
@@ -134,6 +133,7 @@ export function findUnits(db: Database, chain: Chain, filter: Filter, from: numb
       call,
       says,
       namesProbe: head.probe !== undefined,
+      scored: says === SAYS.all || head.score !== undefined,
     });
     return true;
   });
