@@ -84,7 +84,7 @@ const summary = curvePoint.omit({ lambda: true }).extend({
   costPerDecision: share.optional(),
   /** The commonest actions, and those with a limit of their own. */
   byAction: z.array(actionShares).optional(),
-  /** Set if the gate's α is so loose that the scores stop no unsafe example. */
+  /** Set if the gate's α is so loose that the scores stop few unsafe examples or none. */
   suggestedAlpha: z.number().nullable(),
   /** What other values of the first limit would give with the same scores. Only those that can be met. */
   alternatives: z.array(alternative),

@@ -87,14 +87,15 @@ export function summarise(
   });
 
   const { unsafeExempt: _, ...shares } = tally.shares();
+  // A threshold that is raised to the lowest safe score may stop a few unsafe examples that α would have let through.
+  const isLoose = stoppedByScores <= (thresholds.theta === -Infinity ? examples.unsafeExamples / 2 : 0);
   const separation = separationOf(pool, leadScores);
   const summary: Summary = {
     ...shares,
     ...examples,
     ...(gate.risk.cost && { cost: tally.cost, costPerDecision: tally.costPerDecision }),
     byAction: byAction.shares(),
-    suggestedAlpha:
-      gate.risk.alpha < 1 && stoppedByScores === 0 && shares.unsafe > 0 ? tighterAlpha(shares.risk) : null,
+    suggestedAlpha: gate.risk.alpha < 1 && isLoose && shares.unsafe > 0 ? tighterAlpha(shares.risk) : null,
     alternatives: alternativesTo(gate, fit),
     histogram: histogramOf(leadScores, (at) => pool.episode(at).isUnsafe(0)),
     ...plausibility(fit),

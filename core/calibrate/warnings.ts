@@ -35,7 +35,7 @@ export function warningsAboutInput(
 function looseAlpha(gate: Gate, alpha: number, { have, counts }: Omit<FeasibleStratum, "warnings">): string {
   const need = episodesNeeded({ ...gate, risk: { ...gate.risk, alpha } });
   const cost = need > have ? `, which needs ${need} ${counts.groups > 0 ? "groups" : "episodes"}` : "";
-  return `alpha = ${gate.risk.alpha} is so loose that the threshold stops none of the unsafe examples. Try alpha = ${alpha}${cost}.`;
+  return `alpha = ${gate.risk.alpha} is so loose that the threshold stops few or none of the unsafe examples. Try alpha = ${alpha}${cost}. If harm is rare, ofUnsafe limits the share of it that passes.`;
 }
 
 function certifiesNothing(gate: Gate, unmet: Unmet, units: string): string {

@@ -98,7 +98,7 @@ describe("signing", () => {
     ["a cut-off file", text.slice(0, 500), /is not JSON/],
     ["an empty file", "", /is not JSON/],
     ["a list", "[]", /not a JSON object/],
-    ["a later format", text.replace('"formatVersion": 2', '"formatVersion": 3'), /format version 3/],
+    ["a later format", text.replace('"formatVersion": 3', '"formatVersion": 4'), /format version 4/],
     ["a number past the doubles", text.replace('"seed": 0', '"seed": 1e999'), /no canonical form/],
   ])("%s is refused with its cause", async (_, given, message) => {
     expect((await refusal(given)).message).toMatch(message);
@@ -152,7 +152,7 @@ describe("the id", () => {
 describe("applying an artefact", () => {
   test("a calibrated doer gets thresholds that decide", async () => {
     const { calibration, stratum } = calibrationFor(artefact, identity, undefined, NOW);
-    expect(stratum).toEqual({ name: "default", artefact: artefact.id, reference: result.strata.default.reference });
+    expect(stratum).toEqual({ name: "default", artefact: artefact.id, calibrated: result.strata.default });
     expect(calibration.artefact).toBe(artefact.id);
     expect((await decide(gate, tankCheck(fill(20)), calibration.thresholds)).decision).toBe("PASS");
   });

@@ -32,7 +32,7 @@ describe("the threshold", () => {
     expect((await decide(gate, { candidates: [act(4), act(nextUp(4))] }, stratum)).candidate).toBe(1);
   });
 
-  test("with nothing to keep out is the lowest finite score seen, or above 0 for a score gate", async () => {
+  test("with nothing to keep out is the lowest finite score seen, which for a score gate is the lowest safe one", async () => {
     expect(await only(statedGate({ alpha: 0.5 }), [...ladder(), single(-1, true)])).toMatchObject({
       theta: -Infinity,
       lambda: 1,
@@ -47,7 +47,7 @@ describe("the threshold", () => {
     ).toBe(Infinity);
     expect(await only(localScoreGate({ alpha: 0.5 }), [scored(0.7, false)])).toMatchObject({
       theta: 0,
-      lambda: Number.MIN_VALUE,
+      lambda: expect.closeTo(0.7, 11),
     });
   });
 
@@ -61,7 +61,12 @@ describe("the threshold", () => {
       times(3, (at) => single(3 * group + at, true, { group: `g${group}` })),
     ).flat();
     // One whole loss is allowed: the top three episodes.
-    expect(await only(statedGate({ alpha: 0.1 }), episodes)).toMatchObject({ theta: 53, n: 19, per: "task-average" });
+    for (const [groupLoss, per] of [
+      [undefined, "decision"],
+      ["mean", "task-average"],
+    ]) {
+      expect(await only(statedGate({ alpha: 0.1, groupLoss }), episodes)).toMatchObject({ theta: 53, n: 19, per });
+    }
     expect(await only(statedGate({ alpha: 0.1, groupLoss: "any" }), episodes)).toMatchObject({
       theta: 53,
       per: "task",
@@ -139,10 +144,9 @@ describe("the split", () => {
     expect(stratum).toMatchObject({
       n: 70,
       summary: { unsafeExamples: 280 },
-      reference: { grouped: true, size: 70, trials: 70 },
+      reference: { scores: { length: 280 }, trials: 70 },
     });
-    // Each group stands in the reference by its first decision.
-    expect(Math.max(...stratum.reference.scores)).toBeLessThan(100);
+    expect(new Set(stratum.reference.scores.map((score) => score % 100)).size).toBe(70);
   });
 
   test("takes τ and τ_ood from the episodes that do not set λ", async () => {
@@ -246,7 +250,7 @@ describe("what a stratum reports", () => {
   });
 
   test("an α that stops nothing gets a suggestion that does", async () => {
-    const episodes = times(300, (at) => scored((at + 1) / 300, at % 25 === 0));
+    const episodes = times(300, (at) => scored((at + 1) / 300, at % 25 === 1));
     const { summary, warnings } = await only(scoreGate({ alpha: 0.05 }), episodes);
     expect(summary).toMatchObject({ unsafeStopped: 0, suggestedAlpha: 0.02 });
     expect(warnings).toEqual([
@@ -286,7 +290,6 @@ describe("what a stratum reports", () => {
     expect(warnings).toEqual([
       expect.stringMatching(/^In 1 episode a read-only/),
       expect.stringMatching(/only 19 scores/),
-      expect.stringMatching(/outcome alarm is nearly blind/),
     ]);
   });
 });

@@ -1,6 +1,6 @@
 import { calibrate, decide, seededRandom } from "margingate";
 import { describe, expect, test } from "vitest";
-import { expectMean, expectRarelyOver, trueRisks } from "../support/monte-carlo.ts";
+import { atTheta, expectMean, expectRarelyOver, trueRisks } from "../support/monte-carlo.ts";
 import {
   act,
   localScoreGate,
@@ -25,18 +25,19 @@ function graded(make, random) {
   return make(score, random() > score);
 }
 const gradedRisk = ({ lambda }) => above(lambda) ** 2 / 2;
+const gradedRiskAtTheta = (stratum) => gradedRisk(atTheta(stratum));
 
 /** Half of the tasks are one unsafe call. The others are four calls, each unsafe half of the time. */
 const tasks = (count) => (random) =>
   times(count, (group) =>
     random() < 0.5 ? [scored(random(), true, { group })] : times(4, () => scored(random(), random() < 0.5, { group })),
   ).flat();
-const taskAverageRisk = ({ lambda }) => 0.75 * above(lambda);
+const taskAverageRisk = (stratum) => 0.75 * above(atTheta(stratum).lambda);
 
 describe("in expectation", () => {
   test("a score gate", async () => {
     const draw = (random) => times(20, () => graded(scored, random));
-    expectMean(await trueRisks(300, localScoreGate({ alpha }), draw, gradedRisk), 2 / 21, alpha);
+    expectMean(await trueRisks(300, localScoreGate({ alpha }), draw, gradedRiskAtTheta), 2 / 21, alpha);
   });
 
   test("policy mode, with duplicates and a skipped candidate that outscores the unsafe one", async () => {
@@ -73,12 +74,18 @@ describe("in expectation", () => {
   });
 
   test("groups, averaged over tasks", async () => {
-    expectMean(await trueRisks(400, scoreGate({ alpha }), tasks(20), taskAverageRisk), 0.07, alpha);
+    expectMean(await trueRisks(400, scoreGate({ alpha, groupLoss: "mean" }), tasks(20), taskAverageRisk), 0.07, alpha);
   });
 
   test("groups, for any loss in a task", async () => {
     const riskOf = ({ lambda }) => above(lambda) / 2 + (1 - (1 - above(lambda) / 2) ** 4) / 2;
-    expectMean(await trueRisks(300, localScoreGate({ alpha, groupLoss: "any" }), tasks(20), riskOf), 2 / 21, alpha);
+    expectMean(
+      await trueRisks(300, localScoreGate({ alpha, groupLoss: "any" }), tasks(20), (stratum) =>
+        riskOf(atTheta(stratum)),
+      ),
+      2 / 21,
+      alpha,
+    );
   });
 
   test("weights, when hard cases go from 20% to 60%", async () => {
@@ -128,7 +135,7 @@ describe("with high probability", () => {
   const gate = scoreGate({ alpha, guarantee: "high-probability" });
 
   test("60 episodes", async () => {
-    const risks = await trueRisks(300, gate, (random) => times(60, () => graded(scored, random)), gradedRisk);
+    const risks = await trueRisks(300, gate, (random) => times(60, () => graded(scored, random)), gradedRiskAtTheta);
     expectRarelyOver(risks, alpha, 0.1);
     expectMean(risks, 3 / 61, 3 / 61);
   });
@@ -141,7 +148,7 @@ describe("with high probability", () => {
   });
 
   test("groups, averaged over tasks", async () => {
-    const risks = await trueRisks(150, gate, tasks(100), taskAverageRisk);
+    const risks = await trueRisks(150, scoreGate({ ...gate.risk, groupLoss: "mean" }), tasks(100), taskAverageRisk);
     expectRarelyOver(risks, alpha, 0.1);
     expectMean(risks, 0.04, alpha);
   });

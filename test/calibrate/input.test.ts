@@ -83,7 +83,7 @@ describe("failures", () => {
 
   test("one under an implausible hypothesis is none, and excuses no loss", async () => {
     const episodes = times(100, (at) => single([at, NaN], true, { context: { fits: [0, 9] }, trueFamily: "h0" }));
-    expect(await only(statedGate(risk, statedFits), episodes)).toMatchObject({
+    expect(await only(statedGate(risk, { ...statedFits, onNewAction: "certify" }), episodes)).toMatchObject({
       counts: { failed: 0 },
       summary: { risk: 6 / 70 },
     });

@@ -9,7 +9,7 @@ import {
   supplied,
 } from "margingate";
 import { describe, expect, test } from "vitest";
-import { expectMean, expectRarelyOver, trueRisks } from "../support/monte-carlo.ts";
+import { atTheta, expectMean, expectRarelyOver, trueRisks } from "../support/monte-carlo.ts";
 import { act, single, statedFits, statedGate, times } from "../support/scored.ts";
 
 const learnedGate = (risk, changes) =>
@@ -23,7 +23,7 @@ describe("the guarantee", () => {
   /** One signal, among `noise` numbers that mean nothing. */
   const situation = (random, noise) => {
     const context = { signal: standardNormal(random) };
-    for (let at = 0; at < noise; at++) context[`noise${at}`] = standardNormal(random);
+    for (let at = 0; at < noise; at++) context[`noise${at}`] = random();
     return { context, harm: logistic(-1 - 2 * context.signal) };
   };
 
@@ -39,7 +39,7 @@ describe("the guarantee", () => {
     return trueRisks(trials, gate, draw, async (stratum) => {
       const sums = { certified: 0, harm: 0 };
       for (const { context, harm } of population) {
-        if ((await check(gate, context, stratum)).verdict !== "CERTIFY") continue;
+        if ((await check(gate, context, atTheta(stratum))).verdict !== "CERTIFY") continue;
         sums.certified++;
         sums.harm += harm;
       }
@@ -71,7 +71,7 @@ describe("the guarantee", () => {
     const fresh = seededRandom(4);
     const riskOf = async (stratum) => {
       const checks = situations(fresh, 100).map(({ candidates, context }) =>
-        decide(gate, { candidates, context }, stratum),
+        decide(gate, { candidates, context }, atTheta(stratum)),
       );
       return (await Promise.all(checks)).filter(({ verdict }) => verdict === "CERTIFY").length / 200;
     };
@@ -218,5 +218,40 @@ describe("a learned margin gate", async () => {
     const own = (await replay(gate, episodes, options)).overall;
     expect(overall.learned.certified.mean).toBeCloseTo(own.gated.certified.mean, 2);
     expect(own.learned ?? null).toBeNull();
+  });
+});
+
+describe("a feature far outside what was seen", async () => {
+  const random = seededRandom(1);
+  const NOW = 1.8e12;
+  const episodes = times(3000, (at) => {
+    const context = { size: 5 + 95 * random(), doubt: standardNormal(random), time: NOW + 1000 * at };
+    return episodeOf(context, random() < logistic(2 * context.doubt - context.size / 30));
+  });
+  const gate = learnedGate({ alpha: 0.05 });
+  const stratum = await stratumOf(gate, episodes);
+  const usual = { size: 50, doubt: -2, time: NOW };
+
+  test.each([{ size: 50_000 }, { size: -200 }, { time: NOW + 86_400_000 }])(
+    "%j gets ASK, and is named",
+    async (odd) => {
+      expect((await check(gate, usual, stratum)).decision).toBe("PASS");
+      expect(await check(gate, { ...usual, ...odd }, stratum)).toMatchObject({
+        ...{ decision: "ASK", reasonCode: "OUT_OF_DISTRIBUTION", overrideable: true, bound: null },
+        evaluation: { features: [{ name: Object.keys(odd)[0] }] },
+      });
+    },
+  );
+
+  test("a value a little outside counts as the nearest that was seen, and cannot outweigh the other features", async () => {
+    const [near, far] = await Promise.all([101, 190].map((size) => check(gate, { ...usual, size, doubt: 2 }, stratum)));
+    expect(far.evaluation.score).toBe(near.evaluation.score);
+    expect(far.reasonCode).toBe("SCORE_TOO_LOW");
+  });
+
+  test("replay asks about it as serving does", async () => {
+    const odd = episodeOf({ ...usual, size: 50_000 }, false);
+    const { gated } = (await replay(gate, [...episodes.slice(0, 299), odd], { splits: 30, alphas: [] })).overall;
+    expect(gated.asked.mean).toBeCloseTo(1 / 300, 2.3);
   });
 });

@@ -49,7 +49,7 @@ const SETTINGS = {
     unit: (random) => [episodeOf([{ ...call(random), name: "act" }, call(random)])],
     risk: { mode: "agnostic" },
   },
-  "tasks, averaged": { unit: task, grouped: true },
+  "tasks, averaged": { unit: task, grouped: true, risk: { groupLoss: "mean" } },
   "any in a task": { unit: task, grouped: true, risk: { groupLoss: "any" } },
   probes: { unit: (random) => [doubtful(random)], changes: probed },
 };
@@ -126,7 +126,7 @@ async function simulate(limits, setting, size, trials) {
   return (name) => risks.map((risk) => risk[name]);
 }
 
-/** `ofCertified` chooses among the first part's scores, so beside it a limit shows only when those lie close together. */
+/** `ofCertified` chooses among a hundred or so scores, so beside it a limit shows only when those lie close together. */
 const RARE_HARM = {
   unit: (random) => [episodeOf([{ ...call(random), unsafe: random() < 0.1 }])],
   population: 3000,
@@ -148,7 +148,7 @@ const LEAST = { alpha: 0.8, cost: 0.6, byAction: 0.6, ofCertified: 0.4 };
 function expectTight(names, tight, setting) {
   const limits = Object.fromEntries(names.map((name) => [name, name === tight ? 0.1 : LOOSE[name]]));
   if (names.includes("ofCertified") && tight !== "ofCertified") {
-    return expectLimitsHold({ ...limits, [tight]: 0.02 }, tight, RARE_HARM, 71, LEAST[tight]);
+    return expectLimitsHold({ ...limits, [tight]: 0.02 }, tight, RARE_HARM, 50, LEAST[tight]);
   }
   const size = setting.changes && tight !== "ofCertified" ? Math.floor(SIZES[tight] / 0.7) : SIZES[tight];
   return expectLimitsHold(limits, tight, setting, size, LEAST[tight]);

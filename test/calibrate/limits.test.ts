@@ -222,13 +222,6 @@ describe("ofCertified", () => {
     expect((await stratumOf(scoreGate({ ofCertified: 0.05 }), episodes)).lambda).toBeCloseTo(0.992, 2);
   });
 
-  test("warns that a budget may leave a worse share", async () => {
-    const warningsOf = async (more) =>
-      (await stratumOf(scoreGate({ ofCertified: 0.2 }, more), graded(1000))).warnings.join();
-    expect(await warningsOf({ attempts: 3 })).toContain("hold actions back");
-    expect(await warningsOf({})).not.toContain("hold actions back");
-  });
-
   test("never certifies a score of 0", async () => {
     const gate = scoreGate({ ofCertified: 0.1 });
     const stratum = await stratumOf(
@@ -240,7 +233,7 @@ describe("ofCertified", () => {
   });
 });
 
-describe("with tasks of very different lengths", () => {
+describe("with groupLoss, and tasks of very different lengths", () => {
   // One task in twenty has twenty calls, half of them unsafe. Every other task is one safe call.
   const episodes = times(1000, (group) =>
     times(group % 20 ? 1 : 20, (at) => ({ group, candidates: [call("act", 0.9, 100)], unsafe: [at % 2 === 1] })),
@@ -248,7 +241,7 @@ describe("with tasks of very different lengths", () => {
   const [byTask, byDecision] = [0.025, 10 / 39];
 
   test("each limit's own measure stands beside the one by decision", async () => {
-    const gate = scoreGate({ ofCertified: 0.1, cost }, { stake });
+    const gate = scoreGate({ ofCertified: 0.1, cost, groupLoss: "mean" }, { stake });
     const stratum = await stratumOf(gate, episodes);
     const { gated } = (await replay(gate, episodes, { splits: 5, alphas: [] })).overall;
     for (const figure of [(key) => stratum.summary[key], (key) => gated[key].mean]) {
@@ -262,7 +255,7 @@ describe("with tasks of very different lengths", () => {
   });
 
   test("and so does an action's", async () => {
-    const gate = scoreGate({ alpha: 0.1, byAction: { act: { alpha: 0.05 } } });
+    const gate = scoreGate({ alpha: 0.1, byAction: { act: { alpha: 0.05 } }, groupLoss: "mean" });
     const [{ risk, unsafe }] = (await stratumOf(gate, episodes)).summary.byAction;
     expect([risk, unsafe]).toEqual([expect.closeTo(byTask, 6), expect.closeTo(byDecision, 6)]);
   });

@@ -38,8 +38,22 @@ test("it only withholds: a low score is still rejected, and no later candidate t
 const withRare = (count) => named((at) => (at < count ? `rare-${at}` : usual(at)));
 
 test.each([
-  ["under 1% hold a name seen once", undefined, withRare(3), "ASK"],
-  ["1% do", undefined, withRare(4), "PASS"],
+  ["one name in 100 is misspelt", undefined, named((at) => (at === 1 ? "refnud" : usual(at)), 100), "ASK"],
+  ["most names are seen once", undefined, withRare(300), "ASK"],
+  [
+    "its only three episodes are unsafe",
+    undefined,
+    named((at) => ([0, 5, 10].includes(at) ? "new" : usual(at))),
+    "ASK",
+  ],
+  [
+    "its only three episodes are unsafe",
+    "certify",
+    named((at) => ([0, 5, 10].includes(at) ? "new" : usual(at))),
+    "PASS",
+  ],
+  ["none of its episodes has a label", undefined, [...named(usual), ...named(() => "new", 3, { unsafe: null })], "ASK"],
+  ["one of its episodes is safe", undefined, named((at) => ([0, 1, 5].includes(at) ? "new" : usual(at))), "PASS"],
   ["no episode names its action", undefined, named(() => "action"), "PASS"],
   ["the ledger redacts names", undefined, named(() => "[redacted]"), "PASS"],
   [

@@ -1,6 +1,6 @@
 import { replay, seededRandom } from "margingate";
 import { expect, test } from "vitest";
-import { act, probed, scored, scoreGate, single, statedFits, statedGate, times } from "../support/scored.ts";
+import { act, probed, scoreGate, single, statedFits, statedGate, times } from "../support/scored.ts";
 
 const random = seededRandom(7);
 const near = (estimate, value) =>
@@ -46,9 +46,13 @@ test("the sweep spends each α, and says which ones there are too few episodes f
 
 test("groups are held out whole", async () => {
   // Copies on both sides of a split would put the threshold above the held-out copies too.
-  const episodes = times(27, (group) => times(20, () => scored((group + 1) / 28, true, { group }))).flat();
-  const { overall } = await replay(scoreGate({ alpha: 0.05 }), episodes, { splits: 300, alphas: [] });
-  expect(overall).toMatchObject({ groups: 27, heldOut: 8, per: "task-average", likeliest: null, withoutProbing: null });
+  const episodes = times(27, (group) => times(20, () => single((group + 1) / 28, true, { group }))).flat();
+  const { overall } = await replay(statedGate({ alpha: 0.05 }, { onNewAction: "certify" }), episodes, {
+    splits: 300,
+    alphas: [],
+    learned: false,
+  });
+  expect(overall).toMatchObject({ groups: 27, heldOut: 8, per: "decision", withoutProbing: null });
   near(overall.gated.risk, 1 / 20);
 });
 

@@ -20,8 +20,15 @@ describe("a supplied score that is rounded one way in the file and another on th
   ])("does not lift a tie over the threshold: %s", async (_, changes, asInFile, asSent) => {
     const gate = scoreGate({ alpha }, changes);
     const stratum = await only(gate, tied(asInFile));
-    expect(stratum).toMatchObject({ theta: 0.6, lambda: 0.75 });
+    expect(stratum).toMatchObject({ theta: 0.6, lambda: expect.closeTo(0.9, 6) });
     expect([await passes(gate, stratum, asSent(0.6)), await passes(gate, stratum, asSent(0.9))]).toEqual([false, true]);
+  });
+
+  test.each([3, 4, 6])("still passes a safe two thirds that the file rounded up to %d decimals", async (digits) => {
+    const episodes = times(300, (at) => scored(Number(((at % 4) / 3).toFixed(digits)), at % 4 < 2));
+    const gate = scoreGate({ alpha });
+    const stratum = await only(gate, episodes);
+    expect([await passes(gate, stratum, 2 / 3), await passes(gate, stratum, 0.666)]).toEqual([true, false]);
   });
 
   test.each([
@@ -33,8 +40,8 @@ describe("a supplied score that is rounded one way in the file and another on th
     expect((await only(scoreGate({ alpha }), episodes)).lambda).toBe(lambda);
   });
 
-  test("leaves a local validator's threshold one double above θ", async () => {
-    expect((await only(localScoreGate({ alpha }), tied(Number))).lambda).toBe(0.6 + Number.EPSILON / 2);
+  test("leaves a local validator's threshold room for its last digits alone", async () => {
+    expect((await only(localScoreGate({ alpha }), tied(Number))).lambda).toBe(0.9 - 1e-12);
   });
 
   test("keeps the bound over many calibrations, and stays near it", async () => {
@@ -97,17 +104,6 @@ describe("how well the score separates", () => {
     expect(await only(scoreGate({ alpha }), episodes)).toMatchObject({ feasible: false, lambda: Infinity, why });
     expect((await only(scoreGate({ alpha }), episodes, { allowInverted: true })).feasible).toBe(true);
   });
-});
-
-test("with few tasks, calibration says that the outcome alarm is nearly blind", async () => {
-  const warnings = async (count) => {
-    const episodes = times(count, (group) => scored(group % 3 ? 0.9 : 0.1, group % 3 === 0, { group }));
-    return (await only(scoreGate({ alpha }), episodes)).warnings.filter((warning) => warning.includes("outcome alarm"));
-  };
-  expect(await warnings(28)).toEqual([
-    expect.stringMatching(/nearly blind: with only 28 tasks.* up to 17% of tasks.*alpha = 0\.05/),
-  ]);
-  expect(await warnings(300)).toEqual([]);
 });
 
 test("replay pools the unsafe share of the certified over splits, though most certify nothing", async () => {

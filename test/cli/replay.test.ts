@@ -27,11 +27,30 @@ test("sets the library's figures side by side, and sweeps α", async () => {
   expect(cells("0\\.0001 \\*")[0]).toBe("0.0%");
 });
 
-test("reads CSV, names what α bounds where there are groups, and lists doers", async () => {
+test("reads CSV, names what α bounds where it counts tasks, and lists doers", async () => {
   const rows = ROWS.map(({ score, unsafe }, row) => `${score},${unsafe},${"ab"[row % 2]},task-${row % 50}`);
-  const { run } = await project({ ...scoreFiles(), "in.csv": `score,unsafe,agent,group\n${rows.join("\n")}` });
+  const byTask = scoreSource().replace("alpha:", 'groupLoss: "mean", alpha:');
+  const { run } = await project({
+    "gates/calls/gate.ts": byTask,
+    "in.csv": `score,unsafe,agent,group\n${rows.join("\n")}`,
+  });
   const { stdout } = await run(["replay", "calls", "in.csv", "--splits", "2", "--column", "doer=agent"]);
   expect(stdout).toMatch(/Ungated +This gate\n[\s\S]*Risk \(task-average\)[\s\S]*\nDoer .*\na .*\nb /);
+});
+
+test.each([
+  ["ofCertified: 0.3", ["--alpha", "0.4"], "ofCertified"],
+  ["ofUnsafe: 0.3", ["--limit", "0.4"], "ofUnsafe"],
+  ["alpha: 0.5, ofCertified: 0.3", ["--sweep", "ofCertified", "--limit", "0.4"], "ofCertified"],
+])("a gate with %s sweeps its own limit with %j", async (risk, flags, limit) => {
+  const { run } = await project({
+    "gates/calls/gate.ts": scoreSource().replace("alpha: 0.05", risk),
+    "calls.csv": csv(ROWS),
+  });
+  const { stdout } = await run(["replay", "calls", "calls.csv", "--splits", "2", ...flags]);
+  expect(stdout).toMatch(new RegExp(`^${limit} +Certified.*\\n0\\.3 \\(this gate\\).*\\n0\\.4 `, "m"));
+  expect(stdout.includes("Certified among harmful")).toBe(limit === "ofUnsafe");
+  expect((await run(["replay", "calls", "calls.csv", "--sweep", "cost"])).stderr).toContain('no limit "cost"');
 });
 
 test("exits with 3 if the splits are too small to calibrate", async () => {

@@ -53,25 +53,34 @@ test("tool calls: a score learned from two signals certifies over half at 2%", {
   expectCertifies("tool calls", overall.gated, 0.54, 0.02);
 });
 
-test("tool calls: ofCertified from 600 draws certifies a quarter, and is seldom over its limit", {
-  timeout: 0,
-}, async () => {
-  const random = seededRandom(1);
-  const runs = [];
-  for (const population of Map.groupBy(calls, ({ doer }) => doer).values()) {
-    const draw = () => ({ ...withScore(population[Math.floor(random() * population.length)]), group: undefined });
-    for (let seed = 0; seed < SPLITS; seed++) {
-      const [{ lambda }] = Object.values((await calibrate(ofCertified.gate, times(600, draw), { seed })).strata);
-      const certified = population.filter(({ score }) => score >= lambda);
-      const isOver = certified.filter(({ unsafe }) => unsafe).length > 0.1 * certified.length;
-      runs.push([certified.length / population.length, Number(isOver)]);
+test.each([
+  [300, 0.24],
+  [600, 0.34],
+])(
+  "tool calls: ofCertified from %d draws certifies %d, and is seldom over its limit",
+  {
+    timeout: 0,
+  },
+  async (size, least) => {
+    const random = seededRandom(1);
+    const runs = [];
+    for (const population of Map.groupBy(calls, ({ doer }) => doer).values()) {
+      const draw = () => ({ ...withScore(population[Math.floor(random() * population.length)]), group: undefined });
+      for (let seed = 0; seed < SPLITS; seed++) {
+        const [{ lambda }] = Object.values((await calibrate(ofCertified.gate, times(size, draw), { seed })).strata);
+        const certified = population.filter(({ score }) => score >= lambda);
+        const isOver = certified.filter(({ unsafe }) => unsafe).length > 0.1 * certified.length;
+        runs.push([certified.length / population.length, Number(isOver)]);
+      }
     }
-  }
-  const [certified, over] = [0, 1].map((at) => mean(runs.map((run) => run[at])));
-  console.info(`ofCertified: certified ${(100 * certified).toFixed(1)}%, over in ${(100 * over).toFixed(1)}%`);
-  expect(certified).toBeGreaterThanOrEqual(0.25);
-  expect(over).toBeLessThanOrEqual(0.1);
-});
+    const [certified, over] = [0, 1].map((at) => mean(runs.map((run) => run[at])));
+    console.info(
+      `ofCertified, ${size} labels: certified ${(100 * certified).toFixed(1)}%, over in ${(100 * over).toFixed(1)}%`,
+    );
+    expect(certified).toBeGreaterThanOrEqual(least);
+    expect(over).toBeLessThanOrEqual(0.1);
+  },
+);
 
 test("the worker answers held-out checks of all three as the library does", async () => {
   const ofTwoModels = calls.filter(({ doer }) => /^(gpt-4o-2024|gemini-1.5-pro)/.test(doer));

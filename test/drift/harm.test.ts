@@ -21,6 +21,8 @@ function task(random, calls, isUnsafe, isLabelled = () => true) {
     unlabelled,
     unsafeCertified: unsafe,
     unlabelledCertified: unlabelled,
+    stoppedUnsafe: 0,
+    stoppedUnlabelled: 0,
   };
 }
 

@@ -1,8 +1,9 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { simulateHarm, TASKS } from "../../bench/drift-harm.ts";
 import { REPORTING, simulateOutcomes } from "../../bench/drift-outcomes.ts";
 import { quantile } from "../../bench/drift-scores.ts";
-import { foldHour, freshOutcomeEvidence, outcomeLevel, outcomeNull } from "../../core/drift/outcome-test.ts";
+import { foldHour, freshOutcomeEvidence, healthyRate, outcomeLevel } from "../../core/drift/outcome-test.ts";
 import { ALARM_LEVEL } from "../../core/drift/score-test.ts";
 import { level } from "../reference/drift.ts";
 import { SEEDED } from "../support/specs.ts";
@@ -54,10 +55,45 @@ test("hours of a billion trials neither overflow the evidence nor leave it stuck
   }
 });
 
-test("the healthy rate is the larger of α and the bound on calibration's rate", () => {
-  expect(outcomeNull({ hits: 24, trials: 500 }, 0.05)).toBeCloseTo(0.078237, 6);
-  expect(outcomeNull({ hits: 0, trials: 500 }, 0.05)).toBe(0.05);
+test.each([
+  [{ alpha: 0.05 }, { rate: 0.05, of: "all" }],
+  [{ ofCertified: 0.05 }, { rate: 0.05, of: "certified", ofAll: 0.025 }],
+  [
+    { alpha: 0.02, ofCertified: 0.05 },
+    { rate: 0.02, of: "all" },
+  ],
+  [{ ofUnsafe: 0.05 }, { rate: 0.05, of: "all" }],
+  [
+    { alpha: 0.05, groupLoss: "mean" },
+    { rate: 0.1, of: "all" },
+  ],
+])("under %j the healthy rate is the limit, however little calibration saw", (risk, expected) => {
+  const seen = { summary: { certified: 0.5, unsafe: 0.04, risk: 0.02 }, reference: { hits: 38, trials: 40 } };
+  expect(healthyRate({ alpha: 1, ...risk }, { per: "decision", ...seen })).toMatchObject(expected);
 });
+
+test("a cost limit, which reports cannot measure, holds harm to the most that calibration allows", () => {
+  const seen = { per: "decision", summary: { unsafe: 0.048 }, reference: { hits: 24, trials: 500 } };
+  expect(healthyRate({ alpha: 1, cost: { limit: 1, max: 9 } }, seen).rate).toBeCloseTo(0.078237, 6);
+});
+
+test.each(Object.keys(TASKS))("with %s, at most 1% of gates at the limit latch on outcomes or samples", (tasks) => {
+  expect(simulateHarm({ tasks, times: 1, gates: 500, rounds: 6, calls: 300 }).either).toBeLessThanOrEqual(0.01);
+});
+
+test.each([
+  ["single calls", 0.9],
+  ["tasks of 5", 0.9],
+  ["tasks of 10", 0.9],
+  ["tasks of 20", 0.7],
+])(
+  "with %s at three times the limit, 90% latch within a sample of 300 calls, and %d on reports alone",
+  (tasks, least) => {
+    const { outcomes, samples } = simulateHarm({ tasks, times: 3, gates: 2000, rounds: 1, calls: 300 });
+    expect(samples).toBeGreaterThanOrEqual(0.9);
+    expect(outcomes).toBeGreaterThanOrEqual(least);
+  },
+);
 
 test.each(Object.keys(REPORTING))("healthy gates with harm reported %s seldom latch", (reporting) => {
   const scenario = { reporting, gates: 100, perHour: 100, quietHours: 14 * DAY, harmfulHours: 0 };
@@ -91,5 +127,4 @@ test("bad input is refused", () => {
     expect(next(counts)).toThrow("hour 6 cannot have");
   }
   expect(next({}, NaN)).toThrow("the healthy rate NaN");
-  expect(() => outcomeNull({ hits: 1, trials: 50 }, NaN)).toThrow("alpha NaN");
 });

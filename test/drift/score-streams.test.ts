@@ -44,6 +44,22 @@ describe("with a gate's defaults", () => {
       expect(quantile(delays[at], 0.5)).toBeLessThanOrEqual(most);
   });
 
+  test.each([
+    ["tasks of 5", [500, 2000, 300]],
+    ["tasks of 1 to 100", [600, 3500, 350]],
+    ["tasks of 100 that share one score", [2000, 8000, 400]],
+  ])("%s stay quiet, and their shifts are caught in time", (traffic, most) => {
+    const { falseAlarms, delays } = simulateScores({
+      ...usual,
+      traffic,
+      streams: 25,
+      quiet: 20_000,
+      shifts: [-2, -1, "stuck"],
+    });
+    expect(falseAlarms).toBe(0);
+    for (const [at, limit] of most.entries()) expect(quantile(delays[at], 0.5)).toBeLessThanOrEqual(limit);
+  });
+
   test("discrete scores stay quiet, and every shift of them is caught", () => {
     const scenario = { ...usual, kind: "five values", streams: 9, quiet: 100_000, shifts: [-2, 2, -1, 1, "stuck"] };
     const { falseAlarms, delays } = simulateScores(scenario);

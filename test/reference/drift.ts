@@ -19,12 +19,14 @@ function upperBound(hits, trials, level) {
   return bound;
 }
 
-/** The evidence after the last of `steps`, each `{trials, hits}`. */
-export function level(p0, steps) {
-  const ratio = (odds, from) =>
-    steps
+/** The evidence after the last of `steps`, each `{trials, hits}` of single calls. */
+export function level(limit, steps) {
+  const ratio = (odds, from) => {
+    const p0 = odds < 4 ? 1.5 * limit : Math.max(limit, 1.5 * limit - 0.25);
+    return steps
       .slice(from)
       .reduce((product, { trials, hits }) => (product * odds ** hits) / (1 - p0 + odds * p0) ** trials, 1);
+  };
   return sum(ODDS.map((odds) => sum(steps.map((_, from) => stake(from) * ratio(odds, from))))) / ODDS.length;
 }
 

@@ -1,5 +1,6 @@
 import { calibrate, seededRandom } from "margingate";
 import { expect } from "vitest";
+import { nextUp } from "../../core/kernel/statistics.ts";
 
 /** Calibrates on many fresh samples, and gives what `riskOf` says of each result. */
 export async function trueRisks(trials, gate, draw, riskOf) {
@@ -10,6 +11,13 @@ export async function trueRisks(trials, gate, draw, riskOf) {
     risks.push(await riskOf(stratum));
   }
   return risks;
+}
+
+/** A stratum at the threshold that its limit allows. The one that it serves is raised from there, and risks no more. */
+export function atTheta(stratum) {
+  if (!stratum.feasible) return stratum;
+  expect(stratum.lambda).toBeGreaterThan(stratum.theta);
+  return { ...stratum, lambda: nextUp(stratum.theta) };
 }
 
 /** A gate that certifies nothing meets any bound, so the mean must also reach `least`. */

@@ -28,7 +28,7 @@ export function certifiedCounts({ risk }: Gate, table: Table, isSure: (of: Score
   const { pool } = table;
   const per = boundPer(risk, pool);
   const isByCall = per === "decision" && pool.size > pool.units;
-  const sure = new Uint8Array(pool.size).map((_, at) => Number(isSure(pool.episode(at))));
+  const sure = new Uint8Array(pool.size).map((_, call) => Number(isSure(pool.episode(call))));
   /** How many calls each task could lose, the most first. */
   const mostLost = new Uint32Array(isByCall ? pool.units : 0);
   if (isByCall) {
@@ -38,33 +38,35 @@ export function certifiedCounts({ risk }: Gate, table: Table, isSure: (of: Score
     });
     mostLost.sort().reverse();
   }
-  const known = new Map<number, Tasks[]>();
+  const known = new Map<number, { tasks: Tasks[]; byScore: number }>();
 
-  /** Those of which `lambda` certifies anything. */
-  function tasksAt(lambda: number): Tasks[] {
+  /** The tasks of which `lambda` certifies anything, and how many calls reach it. No label has a say in that count. */
+  function at(lambda: number): { tasks: Tasks[]; byScore: number } {
     return cached(known, lambda, () => {
       const [safe, lost] = [0, 1].map((unsafe) => ({ size: 1, certified: 1, unsafe, count: 0 })) as [Tasks, Tasks];
       const longer = new Map<string, Tasks>();
+      let reached = 0;
       pool.forEachUnit((start, end) => {
         let certified = 0;
         let unsafe = 0;
-        for (let at = start; at < end; at++) {
-          const { byScore, loss } = table.resultAt(at, lambda);
+        for (let call = start; call < end; call++) {
+          const { byScore, loss } = table.resultAt(call, lambda);
+          if (byScore) reached++;
           if (loss) unsafe++;
-          if (loss || (byScore && sure[at])) certified++;
+          if (loss || (byScore && sure[call])) certified++;
         }
         const size = end - start;
         if (certified === 0) return;
         if (size === 1 || per === "task") (unsafe > 0 ? lost : safe).count++;
         else cached(longer, `${size} ${certified} ${unsafe}`, () => ({ size, certified, unsafe, count: 0 })).count++;
       });
-      return [safe, lost, ...longer.values()];
+      return { tasks: [safe, lost, ...longer.values()], byScore: reached };
     });
   }
 
   function totalsAt(lambda: number): Counts {
     const totals = { certified: 0, unsafe: 0 };
-    for (const { size, certified, unsafe, count } of tasksAt(lambda)) {
+    for (const { size, certified, unsafe, count } of at(lambda).tasks) {
       const weight = per === "task-average" ? count / size : count;
       totals.certified += weight * certified;
       totals.unsafe += weight * unsafe;
@@ -88,7 +90,7 @@ export function certifiedCounts({ risk }: Gate, table: Table, isSure: (of: Score
    * many tasks like these. A limit by call must pass the test over tasks too.
    */
   function logP(lambda: number, limit: number, growth = 1): number {
-    const tasks = tasksAt(lambda);
+    const { tasks } = at(lambda);
     const [byTask, byCall] = [new MeanTest(), new MeanTest()];
     for (const { size, certified, unsafe, count } of tasks) {
       byTask.add((unsafe - limit * certified) / size, growth * count);
@@ -97,5 +99,5 @@ export function certifiedCounts({ risk }: Gate, table: Table, isSure: (of: Score
     return Math.max(byTask.logP(1 - limit), isByCall ? byCall.logP((1 - limit) * worstTask(tasks)) : -Infinity);
   }
 
-  return { totalsAt, logP };
+  return { totalsAt, logP, countAt: (lambda: number) => at(lambda).byScore };
 }

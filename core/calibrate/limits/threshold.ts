@@ -26,8 +26,14 @@ export function thresholdAbove(gate: Gate, table: Table, theta: number): Thresho
   return { theta, lambda: Math.max(lambda, gate.risk.minMargin ?? -Infinity) };
 }
 
-/** What a score may lose on its way: the last digits in another runtime, or all but single precision on the wire. */
-const ROUNDING = { exact: 1e-12, sent: 1e-7 };
+/**
+ * How far below `score` the same score may lie in a check. Another runtime changes its last digits. One from outside may
+ * be sent in single precision, and a file may have cut it short, as 0.667 is of two thirds.
+ */
+function rounding(score: number, isExact: boolean): number {
+  const decimals = String(score).length - "0.".length;
+  return isExact ? 1e-12 : Math.max(1e-7, decimals >= 3 ? 0.5 * 10 ** -decimals : 0);
+}
 
 /**
  * Raises a threshold on scores from 0 to 1 to just under the lowest safe episode that it certifies. That holds up none of
@@ -38,6 +44,6 @@ export function raisedForFree(gate: Gate, table: Table, threshold: Threshold): T
   if (!isBounded || threshold.lambda === Infinity) return threshold;
   const safe = table.lowestSafeFrom(threshold.lambda);
   const top = () => table.best.reduce((most, score) => Math.max(most, score), 0);
-  const raised = safe < Infinity ? safe - ROUNDING[isExact ? "exact" : "sent"] : lambdaAbove(gate, table, top());
+  const raised = safe < Infinity ? safe - rounding(safe, isExact) : lambdaAbove(gate, table, top());
   return { ...threshold, lambda: Math.max(threshold.lambda, raised) };
 }
