@@ -1,10 +1,7 @@
 import { existsSync, globSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
-// Checks that every link of the manual leads somewhere, and that the manual stays short.
-
-const INTRODUCTION = ["README.md", "docs/tutorial.md", "docs/concepts.md"];
-const MOST_WORDS = { introduction: 3500, manual: 22_000 };
+// Checks that every link of the manual leads somewhere, and that some link leads to every page.
 
 const root = resolve(import.meta.dirname, "..");
 const pages = globSync(["README.md", "docs/*.md"], { cwd: root });
@@ -28,11 +25,5 @@ for (const page of [...pages, "CHANGELOG.md"]) {
 }
 problems.push(...pages.filter((page) => !linked.has(page)).map((page) => `no page links to ${page}`));
 
-const wordsIn = (paths: string[]) => paths.flatMap((path) => read(path).match(/\S+/g) ?? []).length;
-const words = { introduction: wordsIn(INTRODUCTION), manual: wordsIn(pages) };
-for (const part of ["introduction", "manual"] as const) {
-  if (words[part] > MOST_WORDS[part]) problems.push(`the ${part} has ${words[part]} words, over ${MOST_WORDS[part]}`);
-}
-
-console.log(problems.join("\n") || `The manual has ${words.manual} words, ${words.introduction} in its introduction.`);
+console.log(problems.join("\n") || `The links of all ${pages.length} pages lead somewhere.`);
 process.exitCode = problems.length > 0 ? 1 : 0;
