@@ -1,6 +1,5 @@
 import { SHEET, type SheetRecord } from "../../core/calibrate/episode.ts";
 import { UNNAMED_ACTION } from "../../core/calibrate/known-actions.ts";
-import { maySeeMetadata } from "../../core/calibrate/sees-metadata.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { isRecord } from "../../core/json.ts";
@@ -12,7 +11,7 @@ import { METADATA_FIELD, metadataColumns, metadataOf } from "./metadata-columns.
 import { contextReader } from "./row-context.ts";
 import type { OtherColumns, Row, Sheet, Table } from "./rows.ts";
 import { type Header, headerKey } from "./sheet-header.ts";
-import { hasGaps, readsInputs, sheetRecords } from "./sheet-record.ts";
+import { hasGaps, readsInputs, sheetRecords, takesMetadata } from "./sheet-record.ts";
 import type { TextKind } from "./text-column.ts";
 import { textKindOf } from "./typed-cells.ts";
 
@@ -63,7 +62,7 @@ function otherColumns(
   );
   if (contextOf) notify(`the context takes the ${columns.length === 1 ? "column" : "columns"} ${sources.join(", ")}.`);
 
-  const metadata = maySeeMetadata(gate.rules) ? metadataColumns(header, renamed.metadata) : [];
+  const metadata = takesMetadata(gate) ? metadataColumns(header, renamed.metadata) : [];
   const recordOf = sheetRecords(gate, header, columns, metadata);
   const isTyped = gate.context !== undefined && !header.positions.has("context");
   // What it reads cannot be watched.

@@ -1,7 +1,7 @@
-import { NOTHING_RECORDED, watchReads } from "../../core/calibrate/watch-reads.ts";
 import { copyOf } from "../../core/decide/copies.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
+import { NOTHING_RECORDED, watchReads } from "../../core/reads/watch.ts";
 import { scorerOf } from "../../core/scorers/index.ts";
 
 /** Runs a learned gate's features, rules, stake and weight on one row, to see which fields of the context they go by. */

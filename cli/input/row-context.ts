@@ -4,6 +4,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { isRecord, toJson } from "../../core/json.ts";
+import { scorerOf } from "../../core/scorers/index.ts";
 import { shown } from "./cells.ts";
 import { type ContextColumn, fieldName } from "./context-columns.ts";
 import { contextReads } from "./field-reads.ts";
@@ -112,7 +113,7 @@ export function contextReader(gate: ScoreGate, given: ContextColumn[], { header,
    * the column. Another validator may be slow or remote, so it is not run to find out.
    */
   async function weigh(doubtful: Map<Column, string>, line: number, action: Action, context: Fields): Promise<void> {
-    const reads = gate.validator.kind === "learned" ? await contextReads(gate, action, context) : null;
+    const reads = scorerOf(gate).isFitted ? await contextReads(gate, action, context) : null;
     for (const [column, problem] of doubtful) {
       if (reads?.has(column.path[0] as string)) throw new Error(problem);
       if (reads || reported.has(column)) continue;

@@ -1,9 +1,9 @@
 import type { SheetRecord } from "../../core/calibrate/episode.ts";
 import { UNNAMED_ACTION } from "../../core/calibrate/known-actions.ts";
-import { maySeeMetadata } from "../../core/calibrate/sees-metadata.ts";
-import type { Recorded } from "../../core/calibrate/watch-reads.ts";
 import { actionProblem } from "../../core/gate/actions.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
+import { maySee } from "../../core/reads/parameters.ts";
+import type { Recorded } from "../../core/reads/watch.ts";
 import { allowsExtras, branchesOf, type Schema, schemaOf } from "../lint/schemas.ts";
 import type { ContextColumn } from "./context-columns.ts";
 import type { MetadataColumn } from "./metadata-columns.ts";
@@ -30,6 +30,11 @@ export function readsInputs({ rules, actions, stake, weight, validator }: ScoreG
   return rules.length > 0 || validator.kind !== "supplied" || Boolean(actions ?? stake ?? weight);
 }
 
+/** Logs often have a column called `metadata`, which is passed over if no rule could read it. */
+export function takesMetadata({ rules }: ScoreGate): boolean {
+  return rules.some(({ fires }) => maySee(fires, 2));
+}
+
 export function hasGaps({ name, args, context, metadata }: SheetRecord): boolean {
   return !(name && args && context === true && metadata === true);
 }
@@ -47,7 +52,7 @@ export function sheetRecords(
     name: true,
     args: positions.has("args"),
     context: recordedBy(contextPaths, schemaOf(gate.context, "input")),
-    metadata: !maySeeMetadata(gate.rules) || recordedBy(metadataPaths, {}),
+    metadata: !takesMetadata(gate) || recordedBy(metadataPaths, {}),
   };
   const unnamed = { ...named, name: false };
   const listed = new Map<string, SheetRecord>();

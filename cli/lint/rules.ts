@@ -3,6 +3,7 @@ import { abandon } from "../../core/gate/expect.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import type { Action, Metadata } from "../../core/gate/values.ts";
 import { seededRandom } from "../../core/random.ts";
+import { isBuiltIn, NOTHING_RECORDED, watchReads } from "../../core/reads/watch.ts";
 import { allowsExtras, branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
 
 // A rule that reads a misspelt field never fires, and nothing shows that. So each is tried on made-up values that fit
@@ -11,13 +12,16 @@ import { allowsExtras, branchesOf, otherFieldsOf, type Schema, schemaOf } from "
 const TRIES = 64;
 const PATIENCE_MS = 1000;
 const QUOTED = /(["'`])(.*?)\1/g;
-/** What the language itself looks up. */
-const BUILT_IN = new Set(["then", "toJSON", ...Object.getOwnPropertyNames(Object.prototype)]);
 
 type Callback = (action: Action, context: unknown, metadata: Metadata) => unknown;
 
 function names(schema: Schema, field: string): boolean {
   return Object.hasOwn(schema.properties ?? {}, field) || otherFieldsOf(schema) !== undefined;
+}
+
+/** `onRead` hears the name of each field just before its value is taken. */
+function watched<Fields extends object>(fields: Fields, onRead: (name: string) => void): Fields {
+  return watchReads(fields, NOTHING_RECORDED, "", (path, read) => read === "value" && onRead(path.slice(1))) as Fields;
 }
 
 /** Values near the callback's own constants take it down each of its branches. */
@@ -59,7 +63,8 @@ function inputsFor(callback: Callback) {
 
   /** Any name may be there. */
   function metadata(): Metadata {
-    return new Proxy({}, { get: () => pick(texts) });
+    const fields: Record<string, string> = {};
+    return watched(fields, (name) => Reflect.set(fields, name, pick(texts)));
   }
 
   function number({
@@ -77,14 +82,10 @@ function inputsFor(callback: Callback) {
     const { properties = {}, required = [] } = schema;
     const present = Object.entries(properties).filter(([name]) => required.includes(name) || random() < 0.75);
     const fields = Object.fromEntries(present.map(([name, field]) => [name, make(field, `${path}.${name}`)]));
-    return new Proxy(fields, {
-      get: (target, name) => {
-        if (typeof name === "symbol" || BUILT_IN.has(name)) return Reflect.get(target, name);
-        const field = `${path}.${name}`;
-        if (branches.some((branch) => names(branch, name))) reads.set(field, true);
-        else if (!branches.some(allowsExtras) && !reads.has(field)) reads.set(field, false);
-        return target[name];
-      },
+    return watched(fields, (name) => {
+      const field = `${path}.${name}`;
+      if (branches.some((branch) => names(branch, name))) reads.set(field, true);
+      else if (!branches.some(allowsExtras) && !reads.has(field)) reads.set(field, false);
     });
   }
 
@@ -121,7 +122,7 @@ function readInSource(callback: Callback, actions: [string, Schema][]): string[]
   const code = String(callback).replace(QUOTED, "");
   const fields = [...code.matchAll(/(?:^|[^\w$.]|\baction\.)args\??\.([\w$]+)/g)].map(([, name]) => name as string);
   return fields
-    .filter((name) => !BUILT_IN.has(name) && !branches.some((branch) => names(branch, name)))
+    .filter((name) => !isBuiltIn(name) && !branches.some((branch) => names(branch, name)))
     .map((name) => `args.${name}`);
 }
 

@@ -5,8 +5,8 @@ import { describeIssue, MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { isRecord } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import type { Recorded } from "../reads/watch.ts";
 import { sessionViewSchema } from "../world/types.ts";
-import type { Recorded } from "./watch-reads.ts";
 
 const request = checkRequestSchema.shape;
 const label = z.boolean().nullable();

@@ -1,15 +1,14 @@
 import { isThenable } from "../gate/expect.ts";
-import type { ActionEntry, Gate, Rule } from "../gate/types.ts";
+import type { Gate, Rule, ScoreGate } from "../gate/types.ts";
 import type { Action, Metadata } from "../gate/values.ts";
 import { toJson } from "../json.ts";
+import { type Callback, type Wrap, wrapCallbacks } from "../reads/callbacks.ts";
+import { maySee } from "../reads/parameters.ts";
+import { NOTHING_RECORDED, type Read, type Recorded, type Report, watchField, watchReads } from "../reads/watch.ts";
 import type { SheetRecord, WholeEpisode } from "./episode.ts";
-import { maySee, maySeeMetadata } from "./sees-metadata.ts";
-import { NOTHING_RECORDED, type Recorded, type Report, watchReads } from "./watch-reads.ts";
 
 // An episode may lack what its check had: a sheet has no column for it, or the harness did not yet send it. What the
 // gate's code makes of such a gap says nothing of what it does live, so reads of one are watched.
-
-type Test = (action: Action, context: unknown, metadata: Metadata) => boolean;
 
 const WHOLE: SheetRecord = { name: true, args: true, context: true, metadata: true };
 
@@ -62,78 +61,47 @@ export class GapWatch {
   constructor(gate: Gate, { sheet, strayMetadata }: WholeEpisode) {
     this.sheet = sheet ?? WHOLE;
     this.strayMetadata = strayMetadata;
-    const ruled =
-      sheet || maySeeMetadata(gate.rules) ? { ...gate, rules: gate.rules.map((rule) => this.watchRule(rule)) } : gate;
-    this.gate = sheet ? this.watchParts(ruled) : ruled;
+    const { rules, actions, stake, weight, validator } = gate as ScoreGate;
+    const lacksInputs = this.sheet.args !== true || this.sheet.context !== true;
+    const parts = sheet ? { rules, stake, weight, validator, ...(lacksInputs && { actions }) } : { rules };
+    this.gate = { ...gate, ...wrapCallbacks(parts, this.watch) } as Gate;
   }
 
-  private watchRule(rule: Rule): Rule {
-    const { name, verdict, message } = rule;
-    return {
-      name,
-      verdict,
-      message,
-      fires: (action, context, metadata) => this.holds(rule.fires, rule, action, context, metadata),
-    };
-  }
-
-  private watchParts(gate: Gate): Gate {
-    const { actions, stake, weight } = gate;
-    const watched = { ...gate };
-    if (actions && (this.sheet.args !== true || this.sheet.context !== true)) {
-      watched.actions = new Map(Array.from(actions, ([name, entry]) => [name, this.watchContract(entry)]));
+  private readonly watch: Wrap = (code, name, owner) => {
+    if (name === "fires" || name === "contract") {
+      const rule = name === "fires" ? (owner as Rule) : null;
+      return (action, context, metadata) => this.holds(code, rule, action as Action, context, metadata as Metadata);
     }
-    if (stake) watched.stake = this.watchNumber("stake", stake);
-    if (weight) {
-      const weigh = this.watchNumber("weight", (_, context) => weight(context));
-      watched.weight = (context) => weigh({ name: "", args: {} }, context);
+    if (name === "weight") {
+      const weigh = this.watchNumber((_, context) => code(context), name);
+      return (context) => weigh({ name: "", args: {} }, context);
     }
-    if (watched.kind !== "score") return watched;
-    const { validator } = watched;
-    if (validator.kind === "local") {
-      watched.validator = { ...validator, score: this.watchNumber("validator", validator.score, false, validator) };
-    } else if (validator.kind === "learned") {
-      watched.validator = { ...validator, features: this.watchNumber("validator", validator.features, true) };
-    }
-    return watched;
-  }
+    // These two belong to a remote validator, and get no part of the episode.
+    if (name === "url" || name === "headers") return code;
+    return this.watchNumber(code, name, name === "score" ? owner : undefined);
+  };
 
-  private watchContract(entry: ActionEntry): ActionEntry {
-    const { contract } = entry;
-    return contract ? { ...entry, contract: (action, context) => this.holds(contract, null, action, context) } : entry;
-  }
-
-  /** With `mayList`, it may list the context: features that are not among them are simply not learned. */
-  private watchNumber<Value>(
-    part: string,
-    code: (action: Action, context: unknown) => Value,
-    mayList = false,
-    owner?: object,
-  ) {
-    const refuse: Report = (path, isListing) => {
-      if (
-        isListing &&
-        mayList &&
-        path.startsWith("context") &&
-        this.sheet.context !== true &&
-        this.sheet.context.size > 0
-      )
-        return;
+  private watchNumber(code: Callback, name: string, owner?: object): Callback {
+    const part = name === "score" || name === "features" ? "validator" : name;
+    // Features may list the context, since those that are not among its columns are simply not learned.
+    const mayList = name === "features" && this.sheet.context !== true && this.sheet.context.size > 0;
+    const refuse = (path: string, read?: Read) => {
+      if (mayList && read === "whole" && path.startsWith("context")) return;
       this.refusal ??= `the gate's ${part} reads ${described(path)}, which this row does not give. ${remedyFor(this.gate, path, this.sheet)}`;
     };
     const fail = (error: unknown): never => {
       if (isCloneError(error) && this.firstGap) refuse(this.firstGap);
       throw error;
     };
-    const call = (action: Action, context: unknown, then: (value: unknown) => unknown): unknown => {
+    const call = (action: unknown, context: unknown, then: (value: unknown) => unknown): unknown => {
       try {
-        const result = code.call(owner, this.action(action, refuse), context);
+        const result = code.call(owner, this.action(action as Action, refuse), context);
         return isThenable(result) ? Promise.resolve(result).then(then, fail) : then(result);
       } catch (error) {
         return fail(error);
       }
     };
-    return (action: Action, context: unknown) => {
+    return (action, context) => {
       const watched = this.context(context, refuse);
       return call(action, watched, (value) => {
         if (context !== undefined || watched === undefined || this.refusal || !maySee(code, 1)) return value;
@@ -142,7 +110,7 @@ export class GapWatch {
           if (toJson(without) !== toJson(value)) refuse("context");
           return without;
         });
-      }) as Value;
+      });
     };
   }
 
@@ -152,17 +120,17 @@ export class GapWatch {
   }
 
   /** `rule` is null for a contract. */
-  private holds(test: Test, rule: Rule | null, action: Action, context: unknown, metadata: Metadata = {}): boolean {
+  private holds(test: Callback, rule: Rule | null, action: Action, context: unknown, metadata: Metadata = {}): unknown {
     const { name } = action;
     let gap: string | undefined;
     // With optionalMetadata, the rule's author says that the episodes hold what callers send.
     const isMetadataWhole = rule?.optionalMetadata !== undefined;
-    const report: Report = (path, isListing) => {
+    const report: Report = (path, read) => {
       if (path.startsWith("metadata")) this.refusal ??= this.strayMetadata;
-      if (!(isListing && path === "metadata" && isMetadataWhole)) gap ??= path;
+      if (!(read === "whole" && path === "metadata" && isMetadataWhole)) gap ??= path;
     };
     const recorded = rule ? recordedMetadata(rule, metadata, this.sheet.metadata) : true;
-    const stated = watchReads(metadata, recorded, "metadata", report) as Metadata;
+    const stated = watchReads(metadata, recorded, "metadata", report);
     const seen = this.action(action, report);
     try {
       const watched = this.context(context, report);
@@ -174,7 +142,7 @@ export class GapWatch {
     } catch (error) {
       if (gap === undefined && !isCloneError(error)) throw error;
       gap ??= this.firstGap;
-      if (gap === undefined) report("metadata", true);
+      if (gap === undefined) report("metadata", "whole");
       if (gap === undefined) return test.call(rule, action, context, metadata);
     }
     this.doubts ??= new Map();
@@ -198,17 +166,10 @@ export class GapWatch {
   private action(action: Action, report: Report): Action {
     const { sheet } = this;
     if (sheet.name && sheet.args) return action;
-    const args = sheet.args
-      ? action.args
-      : (watchReads(action.args, NOTHING_RECORDED, "args", report) as Action["args"]);
-    if (sheet.name) return { name: action.name, args };
-    return {
-      get name() {
-        report("name");
-        return action.name;
-      },
-      args,
-    };
+    const args = watchReads(action.args, sheet.args || NOTHING_RECORDED, "args", report) as Action["args"];
+    const watched = { name: action.name, args };
+    if (!sheet.name) watchField(watched, "name", () => report("name", "value"));
+    return watched;
   }
 
   private context(context: unknown, report: Report): unknown {

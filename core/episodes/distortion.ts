@@ -10,8 +10,8 @@ import type { Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
 import { fromWire } from "../json.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
+import { RedactedReads } from "../reads/redacted.ts";
 import { scorerOf } from "../scorers/index.ts";
-import { RedactedReads } from "./redacted-reads.ts";
 import { holdsRedacted, parseStored, transformsRedacted } from "./redacted-transforms.ts";
 
 // Whether the gate makes something else of an entry's redacted copy than it would of the check.
@@ -41,9 +41,9 @@ function withoutRemoteScores(gate: Gate): Gate {
 
 function weighsRedacted({ weight, context }: Gate, sent: unknown): boolean {
   if (!weight) return false;
-  const reads = new RedactedReads(weight);
+  const reads = new RedactedReads({ weight });
   try {
-    reads.code(context ? parseStored(context, sent)?.data : copyOf(sent));
+    reads.code.weight(context ? parseStored(context, sent)?.data : copyOf(sent));
   } catch {
     // Calibration meets the same failure, and reports it.
   }

@@ -8,13 +8,13 @@ import { respond } from "../decide/respond.ts";
 import { findStep } from "../decide/steps.ts";
 import { type Calibration, type CheckResponse, type EnforcementMode, NO_CALIBRATION } from "../decide/types.ts";
 import type { Inputs } from "../episodes/distortion.ts";
-import { RedactedReads } from "../episodes/redacted-reads.ts";
 import { transformsRedacted } from "../episodes/redacted-transforms.ts";
 import { isOfOtherVersion, isRedacted, type Today } from "../episodes/usability.ts";
 import type { AnyGate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
 import { REDACTED } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
+import { RedactedReads } from "../reads/redacted.ts";
 import { type Answer, answerBeneathControls, answerOf, isControl, isSameAnswer } from "./answers.ts";
 import { withContext } from "./cases.ts";
 

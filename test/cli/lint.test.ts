@@ -50,6 +50,8 @@ test.each([
   [({ args }) => args.tree?.children[0]?.leaves > 0, "args.tree.children[].leaves"],
   [({ name, args }) => name === "refund" && args.amount > 90_000 && args.tokn === "x", "args.tokn"],
   [({ name, args }) => name === "cancel" && args.amount > 500, "args.amount"],
+  [({ name, args }) => Object.keys(args).length > 0 && name === "cancel" && args.amount > 500, "args.amount"],
+  [(_, { user }, { stage }) => stage === "live" && user?.teir === "gold", "context.user.teir"],
   [({ args }) => args.items?.some((item) => item.skew === "gold") === true, "args.items[].skew"],
   [(_, { user }) => user?.tier === "gold" && user.email === "", "context.user.email"],
 ])("a rule that reads a field its schema lacks is named %#", (fires, path) => {
@@ -64,6 +66,7 @@ test.each([
   ({ args }) => JSON.stringify(args).includes("drop") || `${args}` === "",
   ({ args }) => args.tree?.children[0]?.leaf > 0,
   (_, { tags }) => tags.anything > 1,
+  ({ name, args }) => name === "cancel" && "amount" in args,
   () => {
     throw new Error("not today");
   },

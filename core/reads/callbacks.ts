@@ -1,0 +1,22 @@
+export type Callback = (...inputs: unknown[]) => unknown;
+
+/** Gives the function that takes the place of `owner[name]`. */
+export type Wrap = (callback: Callback, name: string, owner: object) => Callback;
+
+/** Schemas, typed arrays and the like are not plain. */
+export function isPlain(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  return Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
+}
+
+/** Copies a gate, or some of its parts, and wraps every function in the copy. */
+export function wrapCallbacks<Part>(part: Part, wrap: Wrap): Part {
+  if (part instanceof Map) return new Map(Array.from(part, ([key, each]) => [key, wrapCallbacks(each, wrap)])) as Part;
+  if (!isPlain(part) || "_zod" in part) return part;
+  const wrapped = (value: unknown, name: string) =>
+    typeof value === "function" ? wrap(value as Callback, name, part) : wrapCallbacks(value, wrap);
+  if (Array.isArray(part)) return part.map((each) => wrapped(each, "")) as Part;
+  const copy: Record<string, unknown> = { ...part };
+  for (const name in copy) copy[name] = wrapped(copy[name], name);
+  return copy as Part;
+}
