@@ -33,13 +33,26 @@ function partsOf(schema: z.core.$ZodTypes, sent: unknown): [z.core.$ZodType | nu
   }
 }
 
-/** Whether a transform, a preprocessor or a catch gets a redacted value, or anything that holds one. */
+/** False only if the schema refuses `sent` for something that is not redacted. */
+function mayAccept(schema: z.core.$ZodType, sent: unknown): boolean {
+  const issues = parseStored(schema as z.ZodType, sent)?.error?.issues ?? [];
+  return issues.every(({ code, path }) => {
+    const refused = path.reduce((value, name) => Object(value)[name], sent);
+    return refused === REDACTED || code === "custom" || (code === "invalid_union" && holdsRedacted(refused));
+  });
+}
+
+/** Whether a redacted value, or anything that holds one, reaches a transform, a preprocessor, a catch or a choice. */
 function reachesFunction(schema: z.core.$ZodType | null | undefined, sent: unknown): boolean {
   if (!schema || !holdsRedacted(sent)) return false;
-  const { def } = schema._zod;
+  const { def } = (schema as z.core.$ZodTypes)._zod;
   if (def.type === "transform" || def.type === "catch" || "transform" in def) return true;
-  // Trimming a string overwrites it too, and there the result shows whether it changed.
-  if (sent !== REDACTED && def.checks?.some((check) => check._zod.def.check === "overwrite")) return true;
+  // A bare value may be trimmed or fit several options, and there the result shows whether it changed.
+  if (sent !== REDACTED) {
+    if (def.checks?.some((check) => check._zod.def.check === "overwrite")) return true;
+    // The real value may have picked another option, which has other fields and defaults.
+    if (def.type === "union" && def.options.filter((option) => mayAccept(option, sent)).length > 1) return true;
+  }
   return partsOf(schema as z.core.$ZodTypes, sent).some(([part, value]) => reachesFunction(part, value));
 }
 

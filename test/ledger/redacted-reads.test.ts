@@ -181,3 +181,40 @@ test("so must a model, under the hypotheses that were plausible", async () => {
   };
   expect([await of(isStaff), await of(byLevel)]).toEqual(["distorted", "whole"]);
 });
+
+const cloned = (action, context) => {
+  try {
+    return isStaff(action, structuredClone(context));
+  } catch {
+    return 0;
+  }
+};
+
+test.each([
+  ["a clone whose failure would be caught", cloned],
+  ["a spread", (_, context) => isStaff(_, { ...context })],
+  ["JSON", (_, context) => JSON.stringify(context).length],
+  ["an await", async (...inputs) => (await Promise.resolve(0)) + isStaff(...inputs)],
+])("a redacted value is seen to be read through %s", async (_, read) => {
+  const features = async (...inputs) => ({ value: await read(...inputs) });
+  const gate = defineScoreGate({ validator: learned({ version: "1", features }), risk: { alpha: 0.1 } });
+  expect(await usability(gate)).toBe("distorted");
+});
+
+test("a model may count on what the hypotheses did to the context, and its reads are still seen", async () => {
+  const propose = (context) => {
+    context.self = context;
+    return [{ name: "only", score: 0 }];
+  };
+  const of = (read) =>
+    GATES["a learned gate's model"]((_, { self }) => read(_, self), { hypotheses: { version: "1", propose } });
+  expect([await usability(of(isStaff)), await usability(of(byLevel))]).toEqual(["distorted", "whole"]);
+});
+
+test("a union that takes another option for a redacted value may pass it on", async () => {
+  const option = (email, staff) => z.object({ email, staff: z.number().default(staff) });
+  const byAddress = z.union([option(z.email(), 1), option(z.string(), 0)]);
+  expect(await usability(GATES.stake(byStaff, { context: byAddress }))).toBe("distorted");
+  const byOther = z.union([z.null(), z.object({ email: z.email(), level: z.literal(2) }), asSent]);
+  expect(await usability(GATES.stake(byLevel, { context: byOther }))).toBe("whole");
+});
