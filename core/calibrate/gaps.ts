@@ -62,9 +62,11 @@ export class GapWatch {
     this.sheet = sheet ?? WHOLE;
     this.strayMetadata = strayMetadata;
     const { rules, actions, stake, weight, validator } = gate as ScoreGate;
-    const lacksInputs = this.sheet.args !== true || this.sheet.context !== true;
-    const parts = sheet ? { rules, stake, weight, validator, ...(lacksInputs && { actions }) } : { rules };
-    this.gate = { ...gate, ...wrapCallbacks(parts, this.watch) } as Gate;
+    this.gate = rules.length > 0 ? { ...gate, rules: wrapCallbacks(rules, this.watch) } : gate;
+    // Only rules get the metadata, and only a sheet can lack anything else.
+    if (!sheet) return;
+    const parts = { stake, weight, validator, ...(!(sheet.args && sheet.context === true) && { actions }) };
+    this.gate = { ...this.gate, ...wrapCallbacks(parts, this.watch) } as Gate;
   }
 
   private readonly watch: Wrap = (code, name, owner) => {
