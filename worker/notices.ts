@@ -1,6 +1,7 @@
 import type { Alarm } from "../core/api/replies.ts";
 import { amountText } from "../core/controls/wording.ts";
 import { toJson } from "../core/json.ts";
+import { maskSecrets } from "../core/ledger/secrets.ts";
 import type { ApprovalRecord } from "./objects/approval/record.ts";
 import type { HaltAct } from "./objects/registry/peers.ts";
 import { iso } from "./time.ts";
@@ -53,7 +54,7 @@ export function approvalOpened(record: ApprovalRecord): Notice {
 
 export function approvalAnswered(record: ApprovalRecord, answer: NonNullable<ApprovalRecord["answer"]>): Notice {
   const { data, text, path } = aboutApproval(record);
-  const { approved, by, note } = answer;
+  const { approved, by, note } = maskSecrets(answer);
   const state = approved ? "approved" : "denied";
   return {
     type: "approval.answered",
@@ -69,7 +70,8 @@ export function queueFull(data: { gate: string; key: string; limit: number }): N
   return { type: "approval.queue_full", data, text, path: pathTo("approvals", { gate }) };
 }
 
-export function haltChanged({ kind, gate, doer, reason, by }: HaltAct): Notice {
+export function haltChanged(act: HaltAct): Notice {
+  const { kind, gate, doer, reason, by } = maskSecrets(act);
   const done = kind === "halt" ? "halted" : "resumed";
   const who = doer === undefined ? "every agent" : quoted(doer);
   return {

@@ -12,6 +12,7 @@ import { planScoreTest } from "../core/drift/score-test.ts";
 import type { AnyGate, Gate } from "../core/gate/types.ts";
 import { wireNumber } from "../core/json.ts";
 import { redactor } from "../core/ledger/redact.ts";
+import { maskSecrets } from "../core/ledger/secrets.ts";
 import { ArtefactLoader } from "./artefact-loader.ts";
 import type { Invocation } from "./env.ts";
 import { LedgerWriter } from "./ledger/writer.ts";
@@ -66,7 +67,9 @@ export class ServedGate {
   readonly isPooled: boolean;
   readonly fingerprint: Fingerprint;
   readonly ledger: LedgerWriter;
+  /** Each hides a part of what must not be stored: what `audit.redact` names, and secrets. */
   readonly redact: ReturnType<typeof redactor>;
+  readonly mask: typeof maskSecrets;
   /** Unset if there is no artefact. */
   private readonly loader?: ArtefactLoader;
   private readonly watches = new Map<string, WatchRef>();
@@ -83,6 +86,7 @@ export class ServedGate {
     if (artefact && gate.kind !== "rule") this.loader = new ArtefactLoader(name, artefact, trustedKeys);
     this.ledger = new LedgerWriter(name, gate.audit);
     this.redact = redactor(gate.audit.redact);
+    this.mask = gate.audit.maskSecrets ? maskSecrets : (value) => value;
   }
 
   get isLoaded(): boolean {

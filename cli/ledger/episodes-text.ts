@@ -44,7 +44,7 @@ export function describeEpisodes(episodes: LedgerEpisodes): string {
 export function episodeWarnings({ counts: { redacted }, lacksLabels }: LedgerEpisodes): string[] {
   return [
     redacted > 0 &&
-      `Inputs were redacted in ${count(redacted, "episode")}. The bound holds only if the gate reads no redacted value.`,
+      `Inputs were redacted in ${count(redacted, "episode")}. The bound holds only if the gate reads no redacted value. Secrets are redacted too, unless the gate has audit: {maskSecrets: false}.`,
     lacksLabels &&
       `More than α of the episodes are unlabelled, which may hold up most actions. Label them, or a "ledger sample".`,
   ].filter((warning) => warning !== false);

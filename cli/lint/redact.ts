@@ -1,5 +1,5 @@
 import type { AnyGate } from "../../core/gate/types.ts";
-import { placesOf } from "../../core/ledger/redact.ts";
+import { ANY_DEPTH, isPosition, placesOf } from "../../core/ledger/redact.ts";
 import { ANYTHING, branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
 
 /** In rising order. */
@@ -29,13 +29,18 @@ function requestSchema(gate: AnyGate): Schema {
 function match(schema: Schema, path: string[]): number {
   const [step, ...rest] = path;
   if (step === undefined) return MATCH.named;
+  if (step === ANY_DEPTH) {
+    const deeper = branchesOf(schema).flatMap(({ type, properties = {}, prefixItems = [], items = [] }) =>
+      type === undefined ? [] : [Object.values(properties), prefixItems, items].flat(),
+    );
+    return Math.max(match(schema, rest), ...deeper.map((inner) => match(inner, path)));
+  }
   const inBranch = (branch: Schema): number[] => {
     if (branch.type === undefined) return [MATCH.maybe];
     if (branch.type === "array") {
-      const isPosition = step === "*" || /^\d+$/.test(step);
       return [...(branch.prefixItems ?? []), branch.items ?? []]
         .flat()
-        .map((item) => match(item, isPosition ? rest : path));
+        .map((item) => match(item, isPosition(step) ? rest : path));
     }
     const fields = Object.entries(branch.properties ?? {}).filter(
       ([name]) => step === "*" || step === name.toLowerCase(),

@@ -1,5 +1,5 @@
 import type { Gate } from "../gate/types.ts";
-import { REDACTED } from "../ledger/entries.ts";
+import { isRedactedText } from "../ledger/entries.ts";
 import type { Pool } from "./pool.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 
@@ -33,7 +33,7 @@ export function tasksWithSafe(pool: Pool): Map<string, number> {
 /** The only names that the stratum may certify, in order; undefined if it may certify any. */
 export function knownActions(gate: Gate, pool: Pool): string[] | undefined {
   if (gate.onNewAction === "certify") return undefined;
-  const isName = (name: string) => name !== REDACTED && (name !== UNNAMED_ACTION || gate.actions?.has(name));
+  const isName = (name: string) => !isRedactedText(name) && (name !== UNNAMED_ACTION || gate.actions?.has(name));
   // Episodes that name no action at all say nothing of which ones are new.
   let namesAny = gate.onNewAction === "ask";
   for (let at = 0; at < pool.size && !namesAny; at++) namesAny = pool.episode(at).shape.names.some(isName);

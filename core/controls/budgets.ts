@@ -1,7 +1,9 @@
 import { objectionKey } from "../calls/call.ts";
+import type { Findings } from "../decide/evaluate.ts";
 import { DEFAULT_DOER } from "../decide/request.ts";
 import { objection, STEPS, type Step, stepOf } from "../decide/steps.ts";
 import type { Budget } from "../gate/types.ts";
+import { maskSecrets } from "../ledger/secrets.ts";
 import { LIMITS } from "../limits.ts";
 import { idOf } from "./accounts.ts";
 import { perOf } from "./charges.ts";
@@ -19,17 +21,23 @@ export function budgetMeter(budget: Budget): Pick<Counter, "meter" | "limit" | "
   return { meter: `budget ${per} ${name}`, limit, windowMs, budget: { name, per } };
 }
 
+/** Whether a value that the gate made from this check may give away what the ledger hides. */
+function mayQuoteHidden({ gate: { audit }, actions, context }: Findings, made: string | undefined): boolean {
+  const inputs = [actions, context, made];
+  return audit.redact.length > 0 || (audit.maskSecrets && maskSecrets(inputs) !== inputs);
+}
+
 /** An approver should see that an action would go over a budget, so a refusal reads the budgets too. */
 export function budgets({ findings, answer, key, history }: ControlledCheck): Condition[] {
-  const { gate, request, charges } = findings;
+  const { request, charges } = findings;
   const { doer = DEFAULT_DOER, group } = request;
   const seen = approvedObjections(history, answer);
   return ((mayRun(answer) && charges[answer.candidate ?? 0]) || []).map(({ budget, amount, custom }) => {
     const per = perOf(budget);
     // As everywhere, two keys' groups are two tasks even if they share a name.
     const values = { gate: [], key: [key], doer: [doer], group: [group, key], custom: [custom] }[per];
-    const mayBeRedacted = per === "custom" && gate.audit.redact.length > 0;
-    const label = (mayBeRedacted ? undefined : values[0]?.slice(0, LIMITS.idLength)) ?? null;
+    const label =
+      (per === "custom" && mayQuoteHidden(findings, custom) ? undefined : values[0]?.slice(0, LIMITS.idLength)) ?? null;
     const account = idOf("budget", budget.name, per, ...values);
     const exhausted = objection("BUDGET_EXHAUSTED", budget.name);
     // An approver hears of a budget that they may go over beside the other objections.

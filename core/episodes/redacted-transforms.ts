@@ -1,10 +1,10 @@
 import type { z } from "zod";
 import { copyOf } from "../decide/copies.ts";
 import { isRecord } from "../json.ts";
-import { REDACTED } from "../ledger/entries.ts";
+import { isRedactedText } from "../ledger/entries.ts";
 
 export function holdsRedacted(value: unknown): boolean {
-  return JSON.stringify(value)?.includes(REDACTED) ?? false;
+  return isRedactedText(JSON.stringify(value));
 }
 
 /** The schemas that get the value itself, or parts of it, each with what it gets. */
@@ -38,7 +38,7 @@ function mayAccept(schema: z.core.$ZodType, sent: unknown): boolean {
   const issues = parseStored(schema as z.ZodType, sent)?.error?.issues ?? [];
   return issues.every(({ code, path }) => {
     const refused = path.reduce((value, name) => Object(value)[name], sent);
-    return refused === REDACTED || code === "custom" || (code === "invalid_union" && holdsRedacted(refused));
+    return isRedactedText(refused) || code === "custom" || (code === "invalid_union" && holdsRedacted(refused));
   });
 }
 
@@ -48,7 +48,7 @@ function reachesFunction(schema: z.core.$ZodType | null | undefined, sent: unkno
   const { def } = (schema as z.core.$ZodTypes)._zod;
   if (def.type === "transform" || def.type === "catch" || "transform" in def) return true;
   // A bare value may be trimmed or fit several options, and there the result shows whether it changed.
-  if (sent !== REDACTED) {
+  if (!isRedactedText(sent)) {
     if (def.checks?.some((check) => check._zod.def.check === "overwrite")) return true;
     // The real value may have picked another option, which has other fields and defaults.
     if (def.type === "union" && def.options.filter((option) => mayAccept(option, sent)).length > 1) return true;
@@ -57,7 +57,7 @@ function reachesFunction(schema: z.core.$ZodType | null | undefined, sent: unkno
 }
 
 function isChanged(sent: unknown, parsed: unknown): boolean {
-  if (sent === REDACTED) return parsed !== REDACTED && parsed !== undefined;
+  if (isRedactedText(sent)) return parsed !== sent && parsed !== undefined;
   if (typeof sent !== "object" || typeof parsed !== "object" || !sent || !parsed) return false;
   return Object.entries(sent).some(([name, value]) => isChanged(value, Reflect.get(parsed, name)));
 }

@@ -110,6 +110,7 @@ const common = {
   audit: z
     .strictObject({
       redact: z.array(name).default([]),
+      maskSecrets: z.boolean().default(true),
       retentionDays: positive.default(90),
       write: z.enum(["before", "after"]).default("before"),
       staleMs: positive.max(60_000).default(5000),

@@ -64,6 +64,8 @@ export interface RuleGateDefinition<Context, Schemas extends ArgumentSchemas, St
   timeoutMs?: number;
   audit?: {
     redact?: readonly string[];
+    /** False stores and sends secrets as they came. */
+    maskSecrets?: boolean;
     retentionDays?: number;
     /** With "after", the worker may reply first. An isolate that dies can then lose about a second of entries. */
     write?: "before" | "after";

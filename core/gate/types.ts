@@ -69,7 +69,13 @@ interface CommonGate<Types extends GateTypes> {
   /** Only a margin gate has any. */
   probes: readonly Action[];
   timeoutMs: number;
-  audit: { redact: string[]; retentionDays: number; write?: "before" | "after"; staleMs?: number };
+  audit: {
+    redact: string[];
+    maskSecrets: boolean;
+    retentionDays: number;
+    write?: "before" | "after";
+    staleMs?: number;
+  };
   approvals: { pendingMs: number; tokenMs: number };
 }
 

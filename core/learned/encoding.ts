@@ -1,9 +1,9 @@
 import { LIMITS } from "../limits.ts";
 import { BUILT_IN, type FeatureRow } from "./features.ts";
-import { type LearnedModel, squash, type Term } from "./model.ts";
+import { categoryDigest, type LearnedModel, squash, type Term } from "./model.ts";
 
 const MOST_CATEGORIES = 256;
-/** One that is seen once is more likely an id than a kind, and it would be written into the artefact. */
+/** One that is seen once is more likely an id than a kind. */
 const LEAST_SEEN = 2;
 
 export interface Labelled {
@@ -31,9 +31,8 @@ function numberColumn(name: string, first: number, given: number[]): Columns {
 function categoryColumns(name: string, first: number, values: string[]): Columns {
   const counts = new Map<string, number>();
   for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  // Broken Unicode has no canonical form to sign.
   const kept = [...counts]
-    .filter(([value, seen]) => seen >= LEAST_SEEN && value.length <= LIMITS.idLength && !/\p{Surrogate}/u.test(value))
+    .filter(([value, seen]) => seen >= LEAST_SEEN && value.length <= LIMITS.idLength)
     .sort(([, a], [, b]) => b - a)
     .slice(0, MOST_CATEGORIES);
   const categories = new Map(kept.map(([value, seen], offset) => [value, { offset, share: seen / values.length }]));
@@ -58,8 +57,11 @@ function termOf(columns: Columns, weights: Float64Array): { term: Term; mean: nu
   }));
   const mean = listed.reduce((sum, { share, weight }) => sum + share * weight, 0);
   const variance = listed.reduce((sum, { share, weight }) => sum + share * (weight - mean) ** 2, 0);
-  const categories = listed.map(({ value, weight }) => ({ value, weight: rounded(weight - mean) }));
-  return { term: { name, categories, spread: rounded(Math.sqrt(variance)) }, mean };
+  const categories = listed.map(({ value, weight }) => ({
+    value: categoryDigest(name, value),
+    weight: rounded(weight - mean),
+  }));
+  return { term: { name, categories, hashed: true, spread: rounded(Math.sqrt(variance)) }, mean };
 }
 
 /** A feature is of the kind that most examples give it. */

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import type { FeatureEffect } from "../api/replies/check.ts";
+import { cached } from "../calibrate/cached.ts";
 import { sha256HexSync } from "../hash.ts";
+import { LIMITS } from "../limits.ts";
 import { BUILT_IN, type FeatureRow } from "./features.ts";
 
 const numberTerm = z.strictObject({
@@ -18,6 +20,8 @@ const categoryTerm = z.strictObject({
   name: z.string(),
   /** Weights average 0 over the training examples, so a category that is not listed is neutral. */
   categories: z.array(z.strictObject({ value: z.string(), weight: z.number() })),
+  /** Each value is a `categoryDigest`. Artefacts before format 3 hold the values themselves. */
+  hashed: z.literal(true).optional(),
   /** Their standard deviation, to compare with a number's weight. */
   spread: z.number(),
 });
@@ -38,6 +42,14 @@ function rounded(value: number, steps: number): number {
   return Math.round(value * steps) / steps;
 }
 
+/**
+ * An artefact is committed, and a category may be a customer's address. The digest is short enough that many other texts
+ * share it, and long enough that two categories hardly ever do.
+ */
+export function categoryDigest(feature: string, value: string): string {
+  return sha256HexSync(JSON.stringify([feature, value])).slice(0, 8);
+}
+
 export function squash(value: number): number {
   return value < 0 ? -Math.log(1 - value) : Math.log(1 + value);
 }
@@ -45,6 +57,8 @@ export function squash(value: number): number {
 /** Terms of one layout, which keeps the scoring loop fast. */
 interface Compiled extends z.output<typeof numberTerm> {
   categories: Map<string, number> | null;
+  /** If the categories are hashed: the effects of the values that came lately, since a digest costs more than a score. */
+  recent: Map<string, number> | undefined;
   /** A check's candidates share many of their values, and a logarithm is the dearest part of a score. */
   lastValue: number;
   lastEffect: number;
@@ -53,12 +67,15 @@ interface Compiled extends z.output<typeof numberTerm> {
 /** A feature that never varied may come back in single precision. */
 const ROUNDING = 1e-6;
 
+const MOST_RECENT = 300;
+
 const NO_NUMBER = { squashed: false, mean: 0, scale: 1, weight: 0, range: undefined };
 
 function compile(term: Term): Compiled {
   const { squashed, mean, scale, weight, range } = "weight" in term ? term : NO_NUMBER;
   const categories = "weight" in term ? null : new Map(term.categories.map(({ value, weight }) => [value, weight]));
-  return { name: term.name, squashed, mean, scale, weight, range, categories, lastValue: NaN, lastEffect: NaN };
+  const recent = "hashed" in term && term.hashed ? new Map<string, number>() : undefined;
+  return { name: term.name, squashed, mean, scale, weight, range, categories, recent, lastValue: NaN, lastEffect: NaN };
 }
 
 function valueFor({ name }: Compiled, position: number, { names, values }: FeatureRow): number | string {
@@ -78,7 +95,12 @@ function withinRange({ range }: Compiled, value: number): number {
 function effectOf(term: Compiled, value: number | string): number {
   if (typeof value === "string") {
     if (!term.categories) throw new TypeError(`"${term.name}" is text, and was a number in calibration`);
-    return term.categories.get(value) ?? 0;
+    const { name, categories, recent } = term;
+    if (!recent) return categories.get(value) ?? 0;
+    // Text of that length was never made a category.
+    if (value.length > LIMITS.idLength) return 0;
+    if (recent.size >= MOST_RECENT) recent.clear();
+    return cached(recent, value, () => categories.get(categoryDigest(name, value)) ?? 0);
   }
   if (term.categories) throw new TypeError(`"${term.name}" is a number, and was text in calibration`);
   if (value !== term.lastValue) {

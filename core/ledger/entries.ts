@@ -10,8 +10,13 @@ export type { Label, Link, StoredEntry };
 
 export const LEDGER_FORMAT = 1;
 
-/** Stands in for a value that `audit.redact` names. */
+/** Stands in for a value that `audit.redact` names, or that a member such as `password` holds. */
 export const REDACTED = "[redacted]";
+
+/** Whether it is text of which all or a part has been hidden. */
+export function isRedactedText(value: unknown): boolean {
+  return typeof value === "string" && value.includes("[redacted");
+}
 
 export const GENESIS: Link = { seq: 0, hash: "" };
 

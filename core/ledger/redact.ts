@@ -1,6 +1,5 @@
 import type { Objection } from "../decide/steps.ts";
 import type { CheckResponse } from "../decide/types.ts";
-import { isRecord } from "../json.ts";
 import { REDACTED } from "./entries.ts";
 
 // Paths are kept in lower case, and match names in any.
@@ -22,29 +21,43 @@ const OWN_DATA = [
   ["world", "inflight", "*", "move"],
 ];
 
-/** Copies only what lies on the path. A name reaches into every item of a list; `*` is any name or position. */
-function hide(value: unknown, path: string[]): unknown {
+/** In a path, it stands for any number of steps. */
+export const ANY_DEPTH = "**";
+
+/** Copies `value` only if `change` changes one of its members. */
+function mapMembers(value: unknown, change: (member: unknown, name: string) => unknown): unknown {
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return value;
+  const members = Object.entries(value);
+  const changed = members.map(([name, member]) => [name, change(member, name)] as const);
+  if (changed.every(([, member], at) => Object.is(member, members[at]?.[1]))) return value;
+  return Array.isArray(value) ? changed.map(([, member]) => member) : Object.fromEntries(changed);
+}
+
+/** A name reaches into every item of a list; `*` is any name or position. `within` guards against a snapshot's cycles. */
+function hide(value: unknown, path: string[], within: unknown[] = []): unknown {
   const [step, ...rest] = path;
   if (step === undefined) return value === undefined ? value : REDACTED;
-  if (Array.isArray(value)) {
-    if (step !== "*" && !/^\d+$/.test(step)) return value.map((item) => hide(item, path));
-    return value.map((item, position) => (step === "*" || step === String(position) ? hide(item, rest) : item));
+  if (typeof value !== "object" || within.includes(value)) return value;
+  if (step === ANY_DEPTH) {
+    // Items are reached from here, so a name need not look into the list as well.
+    const here = Array.isArray(value) && !isPosition(rest[0] as string) ? value : hide(value, rest);
+    const inner = [...within, value];
+    return mapMembers(here, (member) => hide(member, path, inner));
   }
-  if (!isRecord(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([name, item]) => [
-      name,
-      step === "*" || step === name.toLowerCase() ? hide(item, rest) : item,
-    ]),
+  if (Array.isArray(value) && !isPosition(step)) return mapMembers(value, (item) => hide(item, path));
+  return mapMembers(value, (member, name) =>
+    step === "*" || step === name.toLowerCase() ? hide(member, rest) : member,
   );
 }
+
+export const isPosition = (step: string) => step === "*" || /^\d+$/.test(step);
 
 /** Whatever is hidden, readers expect `metadata` to be an object, and a list of candidates, each with one as `args`. */
 function keepingShape(path: string[]): string[][] {
   const [field, position = "*", ...rest] = path;
   if (field === "metadata") return [[field, position, ...rest]];
   if (field !== "candidates") return [path];
-  if (position !== "*" && !/^\d+$/.test(position)) return keepingShape([field, "*", position, ...rest]);
+  if (!isPosition(position)) return keepingShape([field, "*", position, ...rest]);
   const [member = "*", ...within] = rest;
   if (within.length > 0) return [path];
   const members = member === "*" ? ["name", "args", "score"] : [member];
@@ -53,24 +66,26 @@ function keepingShape(path: string[]): string[][] {
 
 /**
  * The places in a stored request that a path names. It may start at the request or at `args`, which is `stated`. And
- * it applies wherever the caller's own data lies.
+ * it applies at any depth of the caller's own data.
  */
 export function placesOf(text: string): { stated: string[] | undefined; bare: string[][] } {
   const path = text
     .toLowerCase()
     .replace(/\[(\*|\d*)\]/g, (_, position) => `.${position || "*"}`)
     .split(".");
-  const bare = OWN_DATA.map((root) => [...root, ...path]);
+  const bare = OWN_DATA.map((root) => [...root, ANY_DEPTH, ...path]);
   if (path[0] === "args") return { stated: ["candidates", "*", ...path], bare };
   return { stated: WHOLE_FIELDS.has(path[0] as string) ? path : undefined, bare };
 }
 
+/** Gives a function that hides what the paths name. */
 export function redactor(paths: readonly string[]): <Request>(request: Request) => Request {
   const anchoredPaths = paths
     .map(placesOf)
     .flatMap(({ stated, bare }) => (stated ? [stated, ...bare] : bare))
     .flatMap(keepingShape);
-  return <Request>(request: Request) => anchoredPaths.reduce<unknown>(hide, request) as Request;
+  return <Request>(request: Request) =>
+    anchoredPaths.reduce<unknown>((rest, path) => hide(rest, path), request) as Request;
 }
 
 /** Exceptions, validation messages, previewed moves, stakes and features may quote the very values that are redacted. */

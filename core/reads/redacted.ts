@@ -1,4 +1,4 @@
-import { REDACTED } from "../ledger/entries.ts";
+import { isRedactedText } from "../ledger/entries.ts";
 import { type Callback, isPlain, wrapCallbacks } from "./callbacks.ts";
 import { watchField } from "./watch.ts";
 
@@ -7,7 +7,9 @@ function watchRedacted(input: unknown, report: () => void, visited = new Set<unk
   if (!isPlain(input) || visited.has(input)) return;
   visited.add(input);
   for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(input))) {
-    if (value === REDACTED) watchField(input, name, report);
+    // Nothing shows a read of a name.
+    if (isRedactedText(name)) report();
+    if (isRedactedText(value)) watchField(input, name, report);
     else watchRedacted(value, report, visited);
   }
 }
@@ -27,7 +29,7 @@ export class RedactedReads<Code extends object> {
     };
     const watch = (callback: Callback) =>
       function (this: unknown, ...inputs: unknown[]) {
-        if (inputs.includes(REDACTED)) report();
+        if (inputs.some(isRedactedText)) report();
         else watchRedacted(inputs, report);
         return callback.apply(this, inputs);
       };

@@ -8,11 +8,11 @@ import { respond } from "../decide/respond.ts";
 import { findStep } from "../decide/steps.ts";
 import { type Calibration, type CheckResponse, type EnforcementMode, NO_CALIBRATION } from "../decide/types.ts";
 import type { Inputs } from "../episodes/distortion.ts";
-import { transformsRedacted } from "../episodes/redacted-transforms.ts";
+import { holdsRedacted, transformsRedacted } from "../episodes/redacted-transforms.ts";
 import { isOfOtherVersion, isRedacted, type Today } from "../episodes/usability.ts";
 import type { AnyGate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
-import { REDACTED } from "../ledger/entries.ts";
+import { isRedactedText } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { RedactedReads } from "../reads/redacted.ts";
 import { type Answer, answerBeneathControls, answerOf, isControl, isSameAnswer } from "./answers.ts";
@@ -63,7 +63,7 @@ function isDistorted(gate: AnyGate, record: DecisionRecord, request: Inputs, now
   if (transformsRedacted(gate.context, request.context)) return true;
   return request.candidates.some(({ name, args }, position) => {
     const isValid = evaluation.candidates[position]?.standing !== "invalid";
-    return name === REDACTED || (isValid !== record.valid?.[position] && JSON.stringify(args)?.includes(REDACTED));
+    return isRedactedText(name) || (isValid !== record.valid?.[position] && holdsRedacted(args));
   });
 }
 

@@ -37,7 +37,7 @@ function callOf(head: DecisionHead, body: DecisionBody): Call {
 }
 
 /** Puts a decision to a person. Everything comes from its entry: the caller can only add the action that it checked. */
-export async function ask(env: Env, { name, gate }: ServedGate, question: Question): Promise<ApprovalStatus> {
+export async function ask(env: Env, { name, gate, mask }: ServedGate, question: Question): Promise<ApprovalStatus> {
   const { decisionId, entry, action: exactAction, subject, origin } = question;
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
@@ -58,7 +58,17 @@ export async function ask(env: Env, { name, gate }: ServedGate, question: Questi
     throw new Problem("InvalidRequest", detail, "action");
   }
   const request = {
-    ...{ ...call, gate: name, subject, parent, decisionId, decision, reasonCode, action, exactAction },
+    ...{
+      ...call,
+      gate: name,
+      subject,
+      parent,
+      decisionId,
+      decision,
+      reasonCode,
+      action,
+      exactAction: mask(exactAction),
+    },
     metadata: body.request?.metadata ?? body.metadata,
     objections: body.response.evaluation.objections,
     context: body.request?.context ?? null,

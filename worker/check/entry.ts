@@ -34,9 +34,9 @@ export type Provenance = Pick<
  * Tells apart the calls that share an id. It is of what the ledger keeps, so it gives no redacted value away. If that is
  * all of each action, their digests are left in `known`, to spare hashing them again.
  */
-export function callDigestOf({ redact }: ServedGate, request: CheckRequest, known: ActionDigests[]): string {
+export function callDigestOf({ redact, mask }: ServedGate, request: CheckRequest, known: ActionDigests[]): string {
   const { candidates, metadata, incidental } = request;
-  const kept = redact({ candidates, metadata });
+  const kept = mask(redact({ candidates, metadata }));
   const ofKept = actionsOf(kept).map((action) => digestsOf(action, incidental));
   if (kept.candidates === candidates) known.push(...ofKept);
   const digests = ofKept.map(({ approval }) => approval);
@@ -92,6 +92,14 @@ function inputsOf(request: CheckRequest, context: unknown, world: SessionView | 
   };
 }
 
+/** An answer may quote its check, and an exception may quote anything, such as the address of a remote part. */
+function storedAnswer({ gate, mask }: ServedGate, answer: CheckResponse, hidesInputs: boolean): CheckResponse {
+  const redacts = hidesInputs || gate.audit.redact.length > 0;
+  if (!redacts && answer.evaluation.error === undefined) return answer;
+  const { feedback, evaluation } = redacts ? withoutQuotes(answer) : answer;
+  return { ...answer, feedback: mask(feedback), evaluation: mask(evaluation) };
+}
+
 /** The two texts of a decision's ledger entry. `evaluationText` is the answer's evaluation, as JSON. */
 export function draftEntry(
   served: ServedGate,
@@ -102,10 +110,10 @@ export function draftEntry(
   evaluationText: string,
 ): EntryTexts {
   const { request, context, actions, plan } = findings;
-  const kept = served.redact(inputsOf(request, context, world));
+  const sent = inputsOf(request, context, world);
+  const kept = served.mask(served.redact(sent));
   const monitored = monitoredValue(findings);
-  const redacts = served.gate.audit.redact.length > 0;
-  const stored = redacts ? withoutQuotes(answer) : answer;
+  const stored = storedAnswer(served, answer, kept !== sent);
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
   const { nonce, late, key, doer, parent, resent, renews, watch, certified, traceId } = provenance;
   const { callId, turn, group, callDigest } = provenance;
@@ -162,6 +170,9 @@ export function draftEntry(
   };
   // The large parts were serialised to be measured, so they are spliced in and not serialised again.
   const inputs = storedInputs(kept, candidate);
-  const answered = withEvaluation(response, storedEvaluation(stored.evaluation, redacts ? undefined : evaluationText));
+  const answered = withEvaluation(
+    response,
+    storedEvaluation(stored.evaluation, stored === answer ? evaluationText : undefined),
+  );
   return { head: JSON.stringify(head), body: `${JSON.stringify(rest).slice(0, -1)},${inputs},"response":${answered}}` };
 }

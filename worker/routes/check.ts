@@ -16,6 +16,7 @@ import { hasScope } from "../../core/scopes.ts";
 import { Check } from "../check/check.ts";
 import { withEvaluation } from "../check/entry.ts";
 import { refuseRoundedArguments } from "../check/rounding.ts";
+import { maskIds } from "../check/secret-ids.ts";
 import { beyondConfinement } from "../http/confinement.ts";
 import { invocationOf } from "../http/context.ts";
 import { confined, describePrincipal, type Principal } from "../http/principal.ts";
@@ -48,6 +49,7 @@ export async function answerCheck(
   refuseRoundedArguments(request, c.get("bodyText") ?? "");
   const served = fleet.get(principal, request.gate);
   if (served.gate.world) request.actor ??= principal.actor;
+  if (served.gate.audit.maskSecrets) maskIds(request);
   const doer = request.doer ?? DEFAULT_DOER;
   const beyond = beyondConfinement(principal, { doer, session: request.session, actor: request.actor });
   if (beyond) throw confined(principal, beyond);

@@ -118,7 +118,7 @@ function line([family, labels, value]: Series): string {
 export const getMetrics = route({
   endpoint: "GET /metrics",
   summary: "Prometheus metrics",
-  scopes: ["read"],
+  scopes: ["metrics"],
   reply: "text/plain",
   async handle({ c, fleet, principal }) {
     const byGate = fleet.all(principal).map(async (served) => {

@@ -1,6 +1,6 @@
 import { isRecord } from "../../../client/json.ts";
 import type { Action, Metadata } from "../../../core/gate/values.ts";
-import { REDACTED } from "../../../core/ledger/entries.ts";
+import { isRedactedText, REDACTED } from "../../../core/ledger/entries.ts";
 import { count } from "../../shared/format.ts";
 import { Part, Scroll } from "../../shared/layout.tsx";
 import { hasUnseen, spelledOut, Text } from "../../shared/text.tsx";
@@ -18,7 +18,7 @@ function holds(value: unknown, test: (text: string) => boolean): boolean {
   return isRecord(value) && Object.entries(value).some(([name, item]) => test(name) || holds(item, test));
 }
 
-export const isRedacted = (value: unknown) => holds(value, (text) => text === REDACTED);
+export const isRedacted = (value: unknown) => holds(value, isRedactedText);
 
 function Tree({ value, depth }: { value: unknown; depth: number }) {
   if (value === REDACTED) return <span class="badge warn">redacted</span>;

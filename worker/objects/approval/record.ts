@@ -14,7 +14,7 @@ export interface ApprovalRequest
   subject?: string;
   /** As the ledger keeps it. */
   action: Action | null;
-  /** With nothing redacted. Held only until a person answers or the wait ends. */
+  /** With only its secrets masked. Held only until a person answers or the wait ends. */
   exactAction?: Action;
   context: unknown;
   pendingMs: number;
