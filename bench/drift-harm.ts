@@ -59,7 +59,7 @@ function latchesOnOutcomes(rounds: Task[][]): boolean {
   let evidence = freshOutcomeEvidence();
   return rounds.some((round, index) => {
     const sum = (of: keyof Task) => round.reduce((total, task) => total + task[of], 0);
-    const clusters = round.map(({ unsafe }) => unsafe).filter((unsafe) => unsafe > 1);
+    const clusters = round.filter(({ unsafe }) => unsafe > 1).map(({ unsafe }): [number, number] => [unsafe, 0]);
     evidence = foldHour(ALPHA, evidence, {
       index,
       trials: sum("calls"),
@@ -74,7 +74,7 @@ function latchesOnOutcomes(rounds: Task[][]): boolean {
 function latchesOnSamples(rounds: Task[][]): boolean {
   const samples = rounds.map((round) => round.map(asSampled));
   const promised = { per: "decision", alpha: ALPHA } as const;
-  return samples.some((_, at) => findExcess(promised, at + 1, 1, (first) => samples.slice(first - 1, at + 1).flat()));
+  return samples.some((_, at) => findExcess(promised, at + 1, (first) => samples.slice(first - 1, at + 1).flat()));
 }
 
 /** The share of gates that latch on reported outcomes, on samples, and on either. */

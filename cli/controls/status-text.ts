@@ -34,7 +34,7 @@ function doerRow({ doer, status, halted, enforcement, ownEnforcement, verdicts }
   return [doer.replaceAll("\n", " "), halted ? `${status}, HALTED` : status, mode, ...counts];
 }
 
-function describeHarm({ doer, harm }: DoerStatus): string[] {
+function describeHarm({ doer, harm, drift }: DoerStatus): string[] {
   if (!harm) return [];
   const share = ({ value, low, high }: HarmRate, of: string) =>
     `${percent(value)} of ${of} (${percent(low)} to ${percent(high)})`;
@@ -43,7 +43,7 @@ function describeHarm({ doer, harm }: DoerStatus): string[] {
   const basis = `${count(decisions, "sampled decision")}${promised.per === "decision" ? "" : ", by task"}`;
   const missed =
     promised.ofUnsafe && riskOfUnsafe ? ` The gate certified ${share(riskOfUnsafe, "the harmful calls")}.` : "";
-  const finding = harmFinding(harm);
+  const finding = harmFinding(harm, drift?.resetAt);
   return [`Harm by ${quoted(doer)}, in ${basis}: ${shares}.${missed}${finding ? ` ${finding.text}.` : ""}`];
 }
 

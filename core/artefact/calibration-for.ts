@@ -42,7 +42,8 @@ export function mismatch(artefact: VerifiedArtefact, risk: Risk, now: number | D
   }
   // The fingerprint cannot see a value that the source reads from its environment, and a check states these as its bound.
   return (
-    changedRisk(artefact.risk, risk) ?? (hasExpired(artefact, now) ? `the artefact expired at ${expiresAt}` : null)
+    changedRisk(artefact.risk, risk, artefact.formatVersion) ??
+    (hasExpired(artefact, now) ? `the artefact expired at ${expiresAt}` : null)
   );
 }
 

@@ -72,7 +72,8 @@ function calibrateStratum(
     if (harmful < floor) {
       const unmet = unmetLimit(gate, limits, "ofUnsafe", have, need);
       const cause = `${describeSetting(gate, "ofUnsafe")} needs ${floor} ${units} that are labelled unsafe among the ${sizes.n} that set the threshold, and there are ${harmful}`;
-      return infeasible(describeUnmet(gate, cause, unmet, units), unmet);
+      if (harmful > 0) return infeasible(describeUnmet(gate, cause, unmet, units), unmet);
+      return infeasible(`${cause}. Label harmful calls, or set alpha instead`, { ...unmet, moreLabels: null });
     }
   }
   if (have < need) {

@@ -47,7 +47,7 @@ export function fitter(
   return (risk) => {
     const settings = choose(risk);
     const { limits, byAction } = cached(prepared, settings, () => {
-      const table = new Table(gate, second, stages, settings, settings.probing);
+      const table = new Table(gate, second, stages, settings, settings.probing, actions && new Set(actions));
       const certified = gate.risk.ofCertified ? certifiedLimit(gate, table, actions ? pool : null) : null;
       return { limits: limitsOn(gate, table, certified), byAction: actionThresholds(gate, table, stages, settings) };
     });

@@ -30,6 +30,17 @@ export function tasksWithSafe(pool: Pool): Map<string, number> {
   return tasks;
 }
 
+/**
+ * Whether its one candidate has never been seen to be safe. With no name known at all nothing is certified either way,
+ * and the threshold is left to say what the scores allow.
+ */
+export function isNeverCertified(
+  { shape: { names, exposure } }: ScoredEpisode,
+  known: ReadonlySet<string> | undefined,
+): boolean {
+  return known !== undefined && known.size > 0 && names.length === 1 && !exposure && !known.has(names[0] as string);
+}
+
 /** The only names that the stratum may certify, in order; undefined if it may certify any. */
 export function knownActions(gate: Gate, pool: Pool): string[] | undefined {
   if (gate.onNewAction === "certify") return undefined;

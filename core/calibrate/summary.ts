@@ -6,6 +6,7 @@ import { separationOf } from "./auroc.ts";
 import { ALPHA_LADDER, alternativesTo, histogramOf } from "./curve.ts";
 import { drawReference } from "./drift-reference.ts";
 import type { Fit } from "./fit.ts";
+import { isNeverCertified } from "./known-actions.ts";
 import type { Stages } from "./stage.ts";
 import { resultAt } from "./step-function.ts";
 import type { Summary } from "./stratum.ts";
@@ -51,6 +52,7 @@ export function summarise(
   const leadScores = new Float64Array(pool.size).fill(NaN);
   /** The decisions that the drift monitor would see. */
   const monitored: number[] = [];
+  const known = thresholds.actions && new Set(thresholds.actions);
   let stoppedByScores = 0;
   let unsafeExempt = 0;
   let hits = 0;
@@ -67,7 +69,7 @@ export function summarise(
       isHit ||= result.unsafe;
       if (result.unsafeExempt) unsafeExempt++;
       const leadIsScored = plan?.lead === 0 && first.scores.length > 0;
-      if (leadIsScored) leadScores[at] = first.scores[0] as number;
+      if (leadIsScored && !isNeverCertified(episode, known)) leadScores[at] = first.scores[0] as number;
       if (first.monitored !== null) monitored.push(at);
       if (!labels) continue;
       if (!episode.isUnsafe(0)) {

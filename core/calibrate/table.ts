@@ -3,8 +3,9 @@ import type { Thresholds } from "../decide/types.ts";
 import type { Gate } from "../gate/types.ts";
 import { scorerOf } from "../scorers/index.ts";
 import { firstThat } from "./floor.ts";
+import { isNeverCertified } from "./known-actions.ts";
 import type { Pool } from "./pool.ts";
-import { codeOf, RESULTS, type Result } from "./result.ts";
+import { ASKED, codeOf, RESULTS, type Result } from "./result.ts";
 import type { Scoring } from "./scorecard.ts";
 import type { Interval, Stages } from "./stage.ts";
 import { stepFunction } from "./step-function.ts";
@@ -25,6 +26,11 @@ function grown<List extends Float64Array | Uint8Array>(list: List, length: numbe
   const longer = new (list.constructor as new (length: number) => List)(length);
   longer.set(list);
   return longer;
+}
+
+/** What gets ASK for its name does no harm, and must not push the threshold up for the other actions. */
+function askingInstead(interval: Interval): Interval {
+  return interval.byScore && !interval.probed ? { ...interval, ...ASKED } : interval;
 }
 
 /** Every episode's step function under one plausible set, packed. A limit picks its threshold from this. */
@@ -52,7 +58,8 @@ export class Table {
   private readonly closed: Uint8Array;
   private readonly totalWeight: number;
 
-  constructor(gate: Gate, pool: Pool, stages: Stages, scoring: Scoring, probing: boolean) {
+  /** `known` are the only names that may be certified, unless any may. */
+  constructor(gate: Gate, pool: Pool, stages: Stages, scoring: Scoring, probing: boolean, known?: ReadonlySet<string>) {
     const { size } = pool;
     const keepsScores = scorerOf(gate).isBounded;
     this.pool = pool;
@@ -67,7 +74,8 @@ export class Table {
     this.closed = new Uint8Array(size);
     pool.forEach((episode, at) => {
       const first = stages(episode, scoring);
-      this.append(at, stepFunction(gate, stages, episode, first, scoring, probing));
+      const intervals = stepFunction(gate, stages, episode, first, scoring, probing);
+      this.append(at, isNeverCertified(episode, known) ? intervals.map(askingInstead) : intervals);
       this.closed[at] = codeOf(first.closed);
       this.best[at] = first.monitored ?? -Infinity;
       if (this.weights) this.weights[at] = episode.weight;

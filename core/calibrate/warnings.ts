@@ -46,7 +46,8 @@ function certifiesNothing(gate: Gate, unmet: Unmet, units: string): string {
 function alwaysAsks(gate: Gate, { name, have, need }: ActionThreshold, units: string): string {
   const alpha = gate.risk.byAction?.[name]?.alpha as number;
   const opening = `"${name}" always asks: its alpha = ${alpha}`;
-  if (have >= need) return `${opening} is used up by ${units} that are cut, or lack what followed their probe.`;
+  if (have >= need)
+    return `${opening} is used up at every threshold, by a few long tasks or by ${units} whose ending is not known.`;
   const tightest = tightestValue(alpha, 1, (looser) => withinBudget(0, have, { ...gate.risk, alpha: looser }));
   const looser = tightest === null ? "" : ` The tightest that they allow is alpha = ${tightest}.`;
   return `${opening} needs ${need} ${units} that propose it to set its threshold, and ${have} do.${looser} Label about ${withFirstPart(gate, need - have)} more.`;

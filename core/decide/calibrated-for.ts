@@ -67,10 +67,10 @@ function firstChange(then: unknown, now: unknown, path: string): string | undefi
   return undefined;
 }
 
-/** The first setting of `risk` that differs, in words. */
-export function changedRisk(then: Risk, now: Risk): string | undefined {
+/** The first setting of `risk` that differs, in words. `format` is that of the artefact, if it is known. */
+export function changedRisk(then: Risk, now: Risk, format = 1): string | undefined {
   // Artefacts up to format 2 wrote "mean" where the gate said nothing. Their strata say what their bound is per.
-  const isUnsaid = then.groupLoss === "mean" && now.groupLoss === undefined;
+  const isUnsaid = format < 3 && then.groupLoss === "mean" && now.groupLoss === undefined;
   return firstChange(isUnsaid ? { ...then, groupLoss: undefined } : then, now, "risk");
 }
 

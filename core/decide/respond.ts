@@ -19,6 +19,7 @@ export function boundOf({ risk }: Gate, { per = "decision" }: Thresholds): Bound
   if (guarantee === "high-probability" || ofCertified !== undefined) bound.confidence = confidence;
   if (ofCertified !== undefined) bound.ofCertified = ofCertified;
   if (ofUnsafe !== undefined) bound.ofUnsafe = ofUnsafe;
+  if (ofUnsafe !== undefined && guarantee !== risk.guarantee) bound.ofUnsafeGuarantee = risk.guarantee;
   if (cost) bound.cost = guarantee === risk.guarantee ? { ...cost } : { ...cost, guarantee: risk.guarantee };
   if (byAction) bound.byAction = copyOf(byAction);
   return bound;

@@ -22,7 +22,8 @@ export function latchedThreshold(gate: Gate, thresholds: Thresholds, raisedBy: n
 
 function causeOf({ cause, direction, since }: Latch): string {
   const from = since === undefined ? "" : ` since ${since}`;
-  if (cause === "outcomes") return `More certified actions were reported unsafe${from} than the limit allows for.`;
+  if (cause === "outcomes")
+    return `More certified actions were reported unsafe${from} than the calibration allows for.`;
   if (cause === "samples") return `A labelled sample of the calls${from} shows more harm than was promised.`;
   return direction ? `Scores have moved ${direction}${from}.` : "Scores no longer look like the calibration's.";
 }

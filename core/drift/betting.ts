@@ -9,6 +9,9 @@ export const REFERENCE_ERROR = 0.005;
 /** By how much each bet supposes that the event's odds have grown. */
 export const ODDS_FACTORS: readonly number[] = [1.3, 2, 4, 12];
 
+/** A longer task counts as several, or a connection that lasts for weeks could do any harm and be one observation. */
+export const LONGEST_OBSERVATION = 100;
+
 /** Keeps evidence finite, and so storable as JSON, however long drift goes on. Far above the alarm, so it hides none. */
 export const MAX_EVIDENCE = 1e100;
 

@@ -6,7 +6,7 @@ export interface HarmFinding {
 }
 
 /** What the samples say of the promise; undefined if none of its limits is measured. */
-export function harmFinding(harm: MeasuredHarm): HarmFinding | undefined {
+export function harmFinding(harm: MeasuredHarm, resetAt: string | null | undefined): HarmFinding | undefined {
   const { promised, newest, abovePromise } = harm;
   const limits = (
     [
@@ -16,9 +16,14 @@ export function harmFinding(harm: MeasuredHarm): HarmFinding | undefined {
     ] as const
   ).flatMap(([limit = 1, key]) => (limit < 1 ? { limit, all: harm[key], latest: newest?.[key] } : []));
   if (limits.length === 0) return undefined;
-  if (abovePromise) return { tone: "bad", text: "Above the promise" };
+  // In agnostic mode the promise is about all doers together, and need not have been broken by this one.
+  if (abovePromise && limits.some(({ limit, all, latest }) => Math.max(all?.value ?? 0, latest?.value ?? 0) > limit))
+    return { tone: "bad", text: "Above the promise" };
   if (limits.some(({ limit, all, latest }) => Math.max(all?.low ?? 0, latest?.low ?? 0) > limit))
-    return { tone: "neutral", text: "High, but not conclusive: label another sample" };
+    return {
+      tone: "neutral",
+      text: `High, but ${resetAt && harm.from < resetAt ? "it counts calls from before the reset" : "not conclusive"}: label another sample`,
+    };
   if (!limits.every(({ limit, all }) => all && all.high <= limit))
     return { tone: "neutral", text: "Too close to tell" };
   return { tone: "good", text: promised.cost || promised.byAction ? "Within α" : "Within the promise" };

@@ -1,20 +1,30 @@
 import type { FeasibleStratum } from "../calibrate/stratum.ts";
 import { MargingateError } from "../errors.ts";
 import type { Risk } from "../gate/risk.ts";
-import { MAX_EVIDENCE, meanOf, ODDS_FACTORS, REFERENCE_ERROR, stake } from "./betting.ts";
+import { LONGEST_OBSERVATION, MAX_EVIDENCE, REFERENCE_ERROR, stake } from "./betting.ts";
 import { clopperPearsonUpper } from "./binomial.ts";
 
-// Each task's calls in one hour are one observation, since they may go wrong together. If the limit allows the hour's
-// mean task the harm a, a task with u harmful calls multiplies the bet on odds o by (1 + (o − 1)·u) / (1 + (o − 1)·a).
-// That is fair whenever the hour's calls meet the limit, however harm goes with a task's length.
+// A task's calls are one observation, since they may go wrong together. If the limit allows the hour's mean task the harm
+// a, a task with u harmful calls multiplies the bet on odds o by (1 + (o − 1)·u) / (1 + (o − 1)·a). That is fair whenever
+// the hour's calls meet the limit, however harm goes with a task's length. A task that goes on for hours pays in each, and
+// wins once for all its harm.
 
 /** The limit holds only on average over calibrations, so the alarm puts up with a steady rate this many times as high. */
 const TOLERATED = 1.5;
+
 /**
- * By bet: how many harmful calls of that tolerance a task must do without. The bold bets lose anyway on a rate within
- * it, unless tasks are long. Holding them to the limit itself is what makes the alarm quick.
+ * `strictness` is how many harmful calls of that tolerance a task must do without. The bold bets lose anyway on a rate
+ * within it, unless tasks are long, and holding them to the limit itself is what makes the alarm quick. The timid ones find
+ * harm that lies in a few long tasks. Stored evidence goes by position, so a new bet goes last.
  */
-const STRICTNESS = [0, 0, 0.25, 0.25];
+const BETS = [
+  { odds: 1.3, weight: 0.1, strictness: 0 },
+  { odds: 2, weight: 0.1, strictness: 0 },
+  { odds: 4, weight: 0.4, strictness: 0.25 },
+  { odds: 12, weight: 0.25, strictness: 0.25 },
+  { odds: 1.05, weight: 0.1, strictness: 0 },
+  { odds: 1.01, weight: 0.05, strictness: 0 },
+];
 
 /** Plain JSON with no infinities. Keep one for each hour, to start again from when a report comes late. */
 export interface OutcomeEvidence {
@@ -31,8 +41,8 @@ export interface OutcomeHour {
   hits: number;
   /** How many tasks the trials come from. By default each is a task of its own. */
   tasks?: number;
-  /** The hits of each task that has more than one. */
-  clusters?: number[];
+  /** For each task with a `group` that has hits: how many in this hour, and how many in those before. */
+  clusters?: [hits: number, before: number][];
 }
 
 /** The harm that the outcome alarm holds a gate to. */
@@ -59,13 +69,16 @@ export function healthyRate(risk: Risk, stratum: Pick<FeasibleStratum, "per" | "
   if (ofCertified) add(byCall * ofCertified, "certified", summary.certified || 1);
   if (cost || ofUnsafe) {
     const seen = byTask ? reference.hits : summary.unsafe * reference.trials;
-    add(Math.min(clopperPearsonUpper(seen, reference.trials, REFERENCE_ERROR), byCall * (ofUnsafe ?? 1)), "all");
+    const plausible = clopperPearsonUpper(seen, reference.trials, REFERENCE_ERROR);
+    // The rate at which losses like those that were seen would use up the limit.
+    const atCost = cost && summary.cost ? (seen / reference.trials) * (cost.limit / summary.cost) : 1;
+    add(Math.min(plausible, TOLERATED * atCost, byCall * (ofUnsafe ?? 1)), "all");
   }
   return { ...rates.reduce((least, next) => (next.ofAll < least.ofAll ? next : least)), byTask };
 }
 
 export function freshOutcomeEvidence(): OutcomeEvidence {
-  return { nextHour: 0, bets: ODDS_FACTORS.map(() => 0) };
+  return { nextHour: 0, bets: BETS.map(() => 0) };
 }
 
 /** The evidence after one more hour. Hours come in order, and those with no trials may be left out. */
@@ -80,21 +93,23 @@ export function foldHour(p0: number, evidence: OutcomeEvidence, hour: OutcomeHou
   }
   const added = stake(evidence.nextHour, index + 1);
   const alone = Math.max(
-    clusters.reduce((left, size) => left - size, hits),
+    clusters.reduce((left, [own]) => left - own, hits),
     0,
   );
-  const atLimit = (p0 * trials) / Math.max(tasks, 1);
-  const bets = ODDS_FACTORS.map((odds, at) => {
+  const observations = Math.max(tasks, trials / LONGEST_OBSERVATION, 1);
+  const atLimit = (p0 * trials) / observations;
+  const bets = BETS.map(({ odds, strictness }, at) => {
     const factor = (harm: number) => Math.log1p((odds - 1) * harm);
-    const allowed = Math.max(atLimit, TOLERATED * atLimit - (STRICTNESS[at] as number));
-    const won = clusters.reduce((sum, size) => sum + factor(size), alone * factor(1));
-    const logRatio = won - Math.max(tasks, 1) * factor(allowed);
-    return Math.min(((evidence.bets[at] as number) + added) * Math.exp(logRatio), MAX_EVIDENCE);
+    const wonBy = (harm: number) =>
+      Math.floor(harm / LONGEST_OBSERVATION) * factor(LONGEST_OBSERVATION) + factor(harm % LONGEST_OBSERVATION);
+    const won = clusters.reduce((sum, [own, before]) => sum + wonBy(before + own) - wonBy(before), alone * factor(1));
+    const logRatio = won - observations * factor(Math.max(atLimit, TOLERATED * atLimit - strictness));
+    return Math.min(((evidence.bets[at] ?? 0) + added) * Math.exp(logRatio), MAX_EVIDENCE);
   });
   return { nextHour: index + 1, bets };
 }
 
 /** The alarm is due if this reaches `ALARM_LEVEL` after any hour, not only after the last. */
 export function outcomeLevel(evidence: OutcomeEvidence): number {
-  return meanOf(evidence.bets);
+  return BETS.reduce((sum, { weight }, at) => sum + weight * (evidence.bets[at] ?? 0), 0);
 }

@@ -14,8 +14,10 @@ export { ALARM_LEVEL };
 const TAIL_SHARES = [0.02, 0.1, 0.25, 0.5];
 const LARGE_TIE = 0.5;
 const CUTS = 2 * TAIL_SHARES.length;
-/** A task that falls out of these sends too small a share of the scores to matter. */
-const TASKS_KEPT = 64;
+/** The tasks seen last are all remembered, and as many more of those with the most excess. */
+const RECENT_TASKS = 32;
+/** After this many scores, a task's unusual ones are left out, or one that polls would drown the others' drift. */
+const LONG_TASK = 500;
 
 /** A reference score, and what each bet on it is multiplied by when a live score falls beyond it or within it. */
 export interface Cut {
@@ -33,13 +35,20 @@ export interface ScoreTest {
   block?: number;
 }
 
+interface SeenTask {
+  hash: number;
+  scores: number;
+  /** By cut: how far its scores beyond the cut exceed their healthy share. */
+  excess: number[];
+}
+
 export interface ScoreEvidence {
   observed: number;
   bets: number[];
   /** By cut: how many scores of the block under way fell beyond it. */
   inBlock?: number[];
-  /** The tasks seen last, oldest first: a hash of each, and its excess by cut. */
-  tasks?: [task: number, excess: number[]][];
+  /** In the order in which they were last seen. */
+  tasks?: SeenTask[];
   /** How many scores had been observed when the level was first reached. */
   alarmedAt: number | null;
 }
@@ -104,15 +113,19 @@ export function blockFactor({ beyond, within }: Cut, bet: number, share: number)
   return share * (beyond[bet] as number) + (1 - share) * (within[bet] as number);
 }
 
-/** The task's excess by cut, which makes it the one seen last. */
-function excessOf(evidence: ScoreEvidence, name: string): number[] {
+/** Finds or adds the task, as the one seen last. */
+function see(evidence: ScoreEvidence, name: string): SeenTask {
   evidence.tasks ??= [];
   const { tasks } = evidence;
-  const task = 2 ** 32 * tieKey("task", name);
-  const at = tasks.findLastIndex(([other]) => other === task);
-  const [entry = [task, []] as [number, number[]]] = at < 0 ? [] : tasks.splice(at, 1);
-  if (tasks.push(entry) > TASKS_KEPT) tasks.shift();
-  return entry[1];
+  const hash = 2 ** 32 * tieKey("task", name);
+  const at = tasks.findLastIndex((task) => task.hash === hash);
+  const [task = { hash, scores: 0, excess: [] }] = at < 0 ? [] : tasks.splice(at, 1);
+  if (tasks.push(task) > 2 * RECENT_TASKS) {
+    const peaks = tasks.slice(0, -RECENT_TASKS).map(({ excess }) => Math.max(...excess));
+    tasks.splice(peaks.indexOf(Math.min(...peaks)), 1);
+  }
+  task.scores++;
+  return task;
 }
 
 /** The cut's p₀, which its factors were worked out from. */
@@ -137,7 +150,9 @@ export function observeScore(
   const { cuts, block = 1 } = test;
   evidence.inBlock ??= cuts.map(() => 0);
   const { bets, inBlock } = evidence;
-  const excess = task === undefined ? undefined : excessOf(evidence, task);
+  const { excess, scores = 0 } = task === undefined ? {} : see(evidence, task);
+  const overflows = (cut: Cut, at: number) => isBeyond(cut, score, key) && (excess?.[at] as number) + 1 > block;
+  if (scores > LONG_TASK && cuts.some(overflows)) return evidence.alarmedAt !== null;
   for (let at = 0; at < cuts.length; at++) {
     let beyond = Number(isBeyond(cuts[at] as Cut, score, key));
     if (excess) {

@@ -244,12 +244,12 @@ describeInBrowser("the console", () => {
     await worker.ok(
       "reviewer",
       "POST /outcomes",
-      passes.slice(2).map(({ id }, at) => ({ decisionId: id, unsafe: at < 5 })),
+      passes.slice(2).map(({ id }, at) => ({ decisionId: id, unsafe: at < 6 })),
     );
     const harm = page.getByRole("region", { name: "Harm by default" });
     await sees(harm, "Above the promise");
     expect(await harm.textContent()).toMatch(
-      /at most 5% of decisions.*of all decisions25% \(8\.66% to 59\.2%\).*Still to label2/,
+      /at most 5% of decisions.*of all decisions30% \(11\.9% to 63\.9%\).*Still to label2/,
     );
     expect(await seriousViolations(page)).toEqual([]);
   });

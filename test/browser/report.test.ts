@@ -300,7 +300,7 @@ describeInBrowser("the report", () => {
     },
     {
       variant: "task-average for one doer only",
-      gate: scoreGate({}),
+      gate: scoreGate({ groupLoss: "mean" }),
       episodes: [...grouped, ...scoreEpisodes(100, 2, { doer: "loose" })],
       says: [
         "For default:On average over calibrations, the gate certifies an unsafe action in at most 5% of a task's decisions, averaged over tasks.",
@@ -337,11 +337,12 @@ describeInBrowser("the report", () => {
       variant: "one supplied score, which is kept out by half the way to 1",
       gate: scoreGate({}),
       episodes: scoreEpisodes(100, 1, { candidates: [{ name: "call", score: 0.57 }] }),
-      says: ["at a score ≥ 0.785,", "AUROC0.50 (95% interval", "Any but the 1 in its episodes is asked about"],
+      says: ["at a score ≥ 0.785,", "AUROC0.50 (95% interval", "Any but the 1 in its safe episodes is asked about"],
     },
     {
       variant: "a threshold just under 1",
       gate: scoreGate({ minMargin: 0.9996 }),
+      episodes: [...scoreEpisodes(200), ...scoreEpisodes(1, 1, { candidates: [{ name: "call", score: 0.9996 }], unsafe: [false] })],
       says: ["at a score ≥ 0.9996,", "minMargin sets it"],
     },
     {
@@ -358,7 +359,13 @@ describeInBrowser("the report", () => {
       variant: "no unsafe episode",
       gate: scoreGate({}, { validator: { version: "1", score: () => 0.57 } }),
       episodes: scoreEpisodes(100, 1, { unsafe: [false] }),
-      says: ["at a score > 0,", "saw no unsafe proposal"],
+      says: ["at a score ≥ 0.57,", "saw no unsafe proposal"],
+    },
+    {
+      variant: "ofUnsafe, by call in tasks",
+      gate: scoreGate({ alpha: undefined, ofUnsafe: 0.2 }),
+      episodes: grouped,
+      says: ["at most 20% of the calls that would do harm are certified.", "Certified share of harmful", "the 100 tasks that set it"],
     },
   ])("words it rightly: $variant", async ({ gate, episodes = scoreEpisodes(200), says }) => {
     const { page, problems } = await show(gate, episodes);

@@ -146,7 +146,7 @@ describe("the split", () => {
       summary: { unsafeExamples: 280 },
       reference: { scores: { length: 280 }, trials: 70 },
     });
-    expect(new Set(stratum.reference.scores.map((score) => score % 100)).size).toBe(70);
+    expect(new Set(stratum.reference.scores.filter(Number.isFinite).map((score) => score % 100)).size).toBe(70);
   });
 
   test("takes τ and τ_ood from the episodes that do not set λ", async () => {

@@ -12,8 +12,8 @@ test("says what it guarantees, what it stops and what it holds up, and writes a 
   const { code, stdout, stderr } = await run(CALIBRATE);
   expect(code).toBe(0);
   expect(stdout).toContain("at most 10% of decisions are certified and unsafe");
-  expect(stdout).toMatch(/default +100 +0\.210 +79\.0% +21\.0% +0\.0% +11\.4% +21 of 30 +0 of 70/);
-  expect(stdout).toMatch(/must reach 0\.215\.\n.*AUROC.* 1\.00 \(95% interval.*\n.*no episode held may be certified/);
+  expect(stdout).toMatch(/default +100 +0\.210 +70\.0% +30\.0% +0\.0% +0\.0% +30 of 30 +0 of 70/);
+  expect(stdout).toMatch(/must reach 0\.3099999\.\n.*AUROC.* 1\.00 \(95% interval.*\n.*no safe episode held may be certified/);
   expect(stderr).toContain("first signing key");
   expect(JSON.parse(read("artefacts/calls.json")).strata.default.theta).toBe(0.21);
   expect(await run(["validate"])).toMatchObject({ code: 0, stdout: expect.stringContaining("calls is valid") });
@@ -27,7 +27,7 @@ test("JSON Lines on standard input give the same artefact as the CSV, and --json
     feasible: true,
     episodes: 100,
     artefact: { id, path: "artefacts/calls.json" },
-    strata: { default: { theta: 0.21, tau: "Infinity", summary: { unsafeStopped: 21 } } },
+    strata: { default: { theta: 0.21, tau: "Infinity", summary: { unsafeStopped: 30 } } },
   });
 });
 

@@ -1,4 +1,5 @@
 import * as fc from "fast-check";
+import { seededRandom } from "margingate";
 import { expect, test } from "vitest";
 import { simulateHarm, TASKS } from "../../bench/drift-harm.ts";
 import { REPORTING, simulateOutcomes } from "../../bench/drift-outcomes.ts";
@@ -75,6 +76,53 @@ test.each([
 test("a cost limit, which reports cannot measure, holds harm to the most that calibration allows", () => {
   const seen = { per: "decision", summary: { unsafe: 0.048 }, reference: { hits: 24, trials: 500 } };
   expect(healthyRate({ alpha: 1, cost: { limit: 1, max: 9 } }, seen).rate).toBeCloseTo(0.078237, 6);
+});
+
+test("a cost limit is not left blind by a small calibration", () => {
+  const seen = { per: "decision", summary: { unsafe: 0.025, cost: 2.5 }, reference: { hits: 1, trials: 40 } };
+  expect(healthyRate({ alpha: 1, cost: { limit: 5, max: 100 } }, seen).rate).toBeCloseTo(0.075, 6);
+});
+
+test.each([
+  [24, 100, 34],
+  [99, 100, 100],
+  [199, 1000, 1000],
+])("beside %d safe calls, a task of %d with %d harmful latches within a day", (short, length, harmful) => {
+  const hour = (index) => ({
+    index,
+    trials: short + length,
+    tasks: short + 1,
+    hits: harmful,
+    clusters: [[harmful, 0]],
+  });
+  expect(
+    outcomeLevel(
+      fold(
+        0.05,
+        Array.from({ length: DAY }, (_, index) => hour(index)),
+      ),
+    ),
+  ).toBeGreaterThan(ALARM_LEVEL);
+});
+
+test("tasks that last 8 hours and go wrong as one, at the limit, seldom latch in a month", () => {
+  const latches = Array.from({ length: 200 }, (_, seed) => {
+    const random = seededRandom(seed);
+    let [evidence, isBad] = [freshOutcomeEvidence(), false];
+    for (let index = 0; index < 30 * DAY && outcomeLevel(evidence) < ALARM_LEVEL; index++) {
+      if (index % 8 === 0) isBad = random() < 0.05;
+      const hits = isBad ? 12 : 0;
+      evidence = foldHour(0.05, evidence, {
+        index,
+        trials: 12,
+        tasks: 1,
+        hits,
+        clusters: [[hits, hits * (index % 8)]],
+      });
+    }
+    return outcomeLevel(evidence) >= ALARM_LEVEL;
+  });
+  expect(latches.filter(Boolean).length).toBeLessThanOrEqual(2);
 });
 
 test.each(Object.keys(TASKS))("with %s, at most 1% of gates at the limit latch on outcomes or samples", (tasks) => {

@@ -168,9 +168,9 @@ describe("reading across shards", () => {
   });
 });
 
-test("a sample takes whole tasks with equal chances, whatever their shard, size, repeats or labels", async () => {
+test("a sample takes calls with equal chances, whatever their shard, task, repeats or labels", async () => {
   const send = (region, more) => checkFrom(worker, region, { ...scoreCheck(0.5, more), gate: "drawn" });
-  for (const region of [...REGIONS, ...REGIONS]) await send(region, { group: "long" });
+  for (const [at, region] of REGIONS.entries()) await send(region, { group: "long", callId: `long-${at}` });
   const first = await send("weur", { callId: "retried" });
   for (const region of REGIONS) await send(region, { callId: "retried" });
   await report({ decisionId: (await send("apac", { callId: "incident" })).id, unsafe: true });
@@ -180,14 +180,14 @@ test("a sample takes whole tasks with equal chances, whatever their shard, size,
   const drawn = await inFlight(
     Array.from({ length: DRAWS }),
     async () => {
-      const { id } = await worker.ok("admin", "POST /admin/gates/drawn/samples", { size: 2 });
+      const { id } = await worker.ok("admin", "POST /admin/gates/drawn/samples", { size: 3 });
       return (await worker.ok("reviewer", `GET /gates/drawn/samples/${id}`)).decisions;
     },
     4,
   );
-  for (const [task, size] of Object.entries({ long: 6, retried: 1, incident: 1, quiet: 1 })) {
-    const sizes = drawn.map((sample) => sample.filter(({ group, callId }) => (group ?? callId) === task).length);
-    expect(new Set(sizes)).toEqual(new Set([0, size]));
+  for (const call of ["long-0", "long-1", "long-2", "retried", "incident", "quiet"]) {
+    const sizes = drawn.map((sample) => sample.filter(({ callId }) => callId === call).length);
+    expect(new Set(sizes)).toEqual(new Set([0, 1]));
     // The ledger's draws cannot be seeded. Five standard deviations: a fair one fails about once in a million runs.
     expect(Math.abs(sizes.filter(Boolean).length - DRAWS / 2)).toBeLessThan(5 * Math.sqrt(DRAWS / 4));
   }

@@ -54,6 +54,7 @@ beforeAll(async () => {
     budgeted: ownScore("{ ofCertified: 0.05 }", BUDGET),
     recall: ownScore("{ ofUnsafe: 0.1 }"),
     tasks: scoreSource().replace("alpha:", 'groupLoss: "mean", alpha:'),
+    pooled: scoreSource().replace("alpha:", 'mode: "agnostic", alpha:'),
     tank: tankSource(),
   };
   worker = await deployScored(["polled", "sampled", "oneBadTask"], {
@@ -61,6 +62,7 @@ beforeAll(async () => {
     episodes: {
       talks: fills(1000, 1, (at) => ({ group: Math.floor(at / 10) })),
       ...Object.fromEntries(["swapped", "budgeted", "recall"].map((name) => [name, fills(2000, 1)])),
+      pooled: scoreEpisodes(2000),
       tank: tankEpisodes(1000),
     },
     bindings: {
@@ -165,6 +167,7 @@ test("a sample that shows 15 of 114 calls unsafe at α = 5% latches, sends a web
   await worker.ok("admin", "POST /admin/gates/swapped/drift/reset", { reason: "the old model is back" });
   await review("swapped", 200, () => true);
   expect(await statusOf("swapped")).toMatchObject({ status: "VALID", harm: { abovePromise: false } });
+  expect((await command(worker, "status swapped")).stdout).toContain("it counts calls from before the reset");
 });
 
 test("a sample measures ofUnsafe on the stopped calls too, and latches when too many harmful ones pass", async () => {
@@ -197,25 +200,47 @@ test("a defineGate that has latched asks", async () => {
 
 test("one session that polls latches nothing, however long it goes on", async () => {
   await inFlight(times(1000, Number), () => worker.send(scoreCheck(0.999, { gate: "polled", group: "poller" })));
-  expect(await worker.drift("polled")).toMatchObject({ latched: null, scores: { seen: 1000 } });
+  expect(await worker.drift("polled")).toMatchObject({ latched: null, scores: { seen: 500 } });
   expect(await worker.check(scoreCheck(0.9, { gate: "polled", group: "other" }))).toMatchObject({
     status: "VALID",
     decision: "PASS",
   });
 });
 
-test("one task that goes wrong as a whole is one observation in its hour, and latches if it goes on for hours", async () => {
+test("one task that goes wrong as a whole is one observation however many hours it lasts, unless it is very long", async () => {
   const random = seededRandom(5);
-  const levels = [];
-  for (let hour = 0; hour < 5; hour++) {
-    const answers = await inFlight(times(40, random), (score) =>
-      worker.send(scoreCheck(score, { gate: "oneBadTask", group: "one", context: { score } })),
-    );
+  const harm = async (calls) => {
+    const send = (score) => worker.send(scoreCheck(score, { gate: "oneBadTask", group: "one", context: { score } }));
+    const answers = await inFlight(times(calls, random), send);
     await report(answers.map(({ id }) => ({ decisionId: id, unsafe: true })));
-    levels.push((await worker.drift("oneBadTask")).latched?.cause);
     await worker.advanceClock(3_600_000);
-  }
-  expect([levels[0], levels[1], levels.at(-1)]).toEqual([undefined, undefined, "outcomes"]);
+    return worker.drift("oneBadTask");
+  };
+  for (let hour = 0; hour < 5; hour++) expect((await harm(30)).latched).toBeNull();
+  expect((await harm(2000)).latched).toMatchObject({ cause: "outcomes" });
+});
+
+test("in agnostic mode, samples are held to the promise for all doers together", async () => {
+  const random = seededRandom(6);
+  const send = (doer, count) =>
+    inFlight(times(count, random), (score) => worker.send(scoreCheck(score, { gate: "pooled", doer })));
+  const [small, large] = [await send("small", 60), await send("large", 500)];
+  const harmful = new Set(
+    small
+      .filter(({ bound }) => bound)
+      .slice(0, 15)
+      .map(({ id }) => id),
+  );
+  await review("pooled", 560, ({ decisionId }) => harmful.has(decisionId));
+  await review("pooled", "60 --doer small", ({ decisionId }) => harmful.has(decisionId));
+  expect((await worker.drift("pooled")).latched).toBeNull();
+  await report(
+    large
+      .filter(({ bound }) => bound)
+      .slice(0, 36)
+      .map(({ id }) => ({ decisionId: id, unsafe: true })),
+  );
+  expect((await worker.drift("pooled")).latched).toMatchObject({ cause: "samples" });
 });
 
 test("a pass does not claim ofCertified while a budget holds certified calls back", async () => {
@@ -230,6 +255,8 @@ test("a pass does not claim ofCertified while a budget holds certified calls bac
   expect(await boundOf(1)).toEqual({ ...implied, ofCertified: 0.05 });
   expect([await boundOf(20_000), await boundOf(1), await boundOf(0)]).toEqual(["REJECT_BUDGET", implied, implied]);
   await worker.advanceClock(61_000);
+  expect(await boundOf(1)).toEqual(implied);
+  await worker.advanceClock(32 * 86_400_000);
   expect(await boundOf(1)).toEqual({ ...implied, ofCertified: 0.05 });
 });
 

@@ -27,7 +27,12 @@ export function level(limit, steps) {
       .slice(from)
       .reduce((product, { trials, hits }) => (product * odds ** hits) / (1 - p0 + odds * p0) ** trials, 1);
   };
-  return sum(ODDS.map((odds) => sum(steps.map((_, from) => stake(from) * ratio(odds, from))))) / ODDS.length;
+  const weights = { 1.01: 0.05, 1.05: 0.1, 1.3: 0.1, 2: 0.1, 4: 0.4, 12: 0.25 };
+  return sum(
+    Object.entries(weights).map(
+      ([odds, weight]) => weight * sum(steps.map((_, from) => stake(from) * ratio(Number(odds), from))),
+    ),
+  );
 }
 
 /** Φ, by Simpson's rule. */

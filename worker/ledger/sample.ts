@@ -18,6 +18,8 @@ const MAX_SCANS = 400;
 
 interface Drawn {
   unit: "call" | "task";
+  /** Whether it speaks for all the traffic under each calibration that it meets. */
+  isFair: boolean;
   tasks: number;
   ids: string[];
   calls: SampledCall[];
@@ -49,7 +51,7 @@ async function* scans(env: Env, gate: string, filter: Filter) {
  */
 export async function drawSample(
   env: Env,
-  { name, gate }: ServedGate,
+  { name, gate, isPooled }: ServedGate,
   { size, ...range }: SampleRequest,
   key: Confinement,
 ): Promise<Drawn> {
@@ -75,12 +77,18 @@ export async function drawSample(
     throw new Problem("LimitExceeded", detail, "size");
   }
   const tasks = new Set(units.map(({ task }) => task)).size;
-  return { unit, tasks, ids, calls: units.flatMap((drawn) => drawn.calls()) };
+  const isFair = !key.sessions && key.actor === undefined && !(isPooled && (range.doer ?? key.doers));
+  return { unit, isFair, tasks, ids, calls: units.flatMap((drawn) => drawn.calls()) };
 }
 
 /** Has the gate object keep a sample, and then tells it of the labels that came before that. */
-export async function keepSample(env: Env, gate: string, summary: SampleSummary, { ids, calls }: Drawn): Promise<void> {
-  await gateObject(env, gate).keepSample(summary, ids, calls);
+export async function keepSample(
+  env: Env,
+  gate: string,
+  summary: SampleSummary,
+  { ids, calls, isFair }: Drawn,
+): Promise<void> {
+  await gateObject(env, gate).keepSample(summary, ids, calls, isFair);
   // A shard that fails only leaves its calls unlabelled, which counts against the gate.
   await Promise.allSettled(
     [...Map.groupBy(calls, ({ shard }) => shard)].map(async ([shard, own]) => {

@@ -92,7 +92,7 @@ function measuredHarm({ key, gate, thresholds }: WatchRef, doer: string, report:
   const harm = report.harm.get(key)?.get(doer);
   if (!harm) return null;
   const promised = { ...boundOf(gate, thresholds), per: measuredPer(gate.risk, thresholds.per) };
-  return { promised, abovePromise: report.watches.get(key)?.abovePromise?.includes(doer) ?? false, ...harm };
+  return { promised, abovePromise: report.watches.get(key)?.abovePromise ?? false, ...harm };
 }
 
 function doerStatus(

@@ -41,8 +41,9 @@ const boundShape = () =>
     confidence: z.number().exactOptional(),
     /** It always holds with `confidence`. It is left out while a budget or attempts hold certified calls back. */
     ofCertified: z.number().exactOptional(),
-    /** It holds as `risk.guarantee` says. */
     ofUnsafe: z.number().exactOptional(),
+    /** Set where that is not `alpha`'s. */
+    ofUnsafeGuarantee: guarantee().exactOptional(),
     /** With a `guarantee` of its own where that is not `alpha`'s. */
     cost: object({ ...cost().shape, guarantee: guarantee().exactOptional() }).exactOptional(),
     byAction: actionLimits().exactOptional(),

@@ -11,7 +11,7 @@ import { lambdaAbove, type Threshold, thresholdAbove } from "./threshold.ts";
 export function unsafeLosses({ risk }: Gate, table: Table): Losses {
   const { pool, weights } = table;
   const critical = table.criticalScores();
-  if (!weights) return countLosses(risk, pool, critical);
+  if (!weights) return countLosses(risk, table, critical);
   const total = weights.reduce((sum, weight) => sum + weight, 0);
   return new UnitLosses(rankByWeight(critical, weights, total), pool.units);
 }

@@ -76,7 +76,7 @@ export function actionThresholds(
       critical[at] = score ?? -Infinity;
       proposes[at] = Number(score !== undefined);
     });
-    const losses = countLosses(gate.risk, pool, critical, (at) => proposes[at] === 1);
+    const losses = countLosses(gate.risk, table, critical, (at) => proposes[at] === 1);
     const budget: Budget = { ...gate.risk, alpha };
     const theta = losses.theta(budget) ?? Infinity;
     const lambda = Number.isFinite(theta) ? lambdaAbove(gate, table, theta) : theta;

@@ -1,6 +1,7 @@
 import { MeanTest } from "../../drift/mean-test.ts";
 import { type Budget, firstThat, withinBudget } from "../floor.ts";
 import type { Losses } from "./losses.ts";
+import { MissedTasks } from "./missed-tasks.ts";
 
 /** The task `task` loses `amount` more at every threshold up to `upTo`. */
 export interface Rise {
@@ -9,29 +10,45 @@ export interface Rise {
   task: number;
 }
 
+export const byFallingScore = (a: Rise, b: Rise) => b.upTo - a.upTo || 0;
+
+/** How many of the sorted `rises` come about at `lambda`. */
+function countFrom(rises: Rise[], lambda: number): number {
+  return lambda === Infinity ? 0 : firstThat((at) => (rises[at] as Rise).upTo < lambda, rises.length);
+}
+
+/** How many thresholds are tried above the lowest that fits, if the tasks that it misses rule that one out. */
+const RETREATS = 20;
+
 /**
- * The losses of calls that come in tasks. A task's calls may go wrong together, so the threshold must pass the test
- * over tasks. Long tasks may be the riskier ones, so it must also meet the limit by call, with room for one more task as
- * bad as the worst that was seen.
+ * The losses of calls that come in tasks. A task's calls may go wrong together, so the threshold must pass the test over
+ * tasks. Long tasks may be the riskier ones, so it must also meet the limit by call, with room for one more task that has
+ * as many certified calls as any, and loses them all.
  */
 export class CallLosses implements Losses {
   private readonly byTask: Losses;
-  /** By task: how many of its calls the limit is a share of, and what it would lose with no threshold. */
+  /** By task: how many of its calls the limit is a share of. */
   private readonly sizes: number[];
-  private readonly most: Float64Array;
   private readonly calls: number;
-  /** The highest `upTo` first. */
-  private readonly rises: Rise[];
+  /** What the calls lose, and what they would if every label were unsafe. Each has the highest `upTo` first. */
+  private readonly losses: Rise[];
+  private readonly exposure: Rise[];
   private readonly cumulative: number[];
+  /** Every score at which either changes, the highest first. */
+  private readonly scores: number[];
+  private readonly missed: MissedTasks;
 
-  constructor(byTask: Losses, sizes: number[], rises: Rise[]) {
+  constructor(byTask: Losses, sizes: number[], losses: Rise[], exposure: Rise[], ofHarm: boolean) {
     this.byTask = byTask;
     this.sizes = sizes;
     this.calls = sizes.reduce((sum, size) => sum + size, 0);
-    this.rises = rises.sort((a, b) => b.upTo - a.upTo || 0);
+    this.losses = losses.sort(byFallingScore);
+    this.exposure = exposure.sort(byFallingScore);
     let sum = 0;
-    this.cumulative = rises.map(({ amount }) => (sum += amount));
-    this.most = this.lostByTask(rises.length);
+    this.cumulative = losses.map(({ amount }) => (sum += amount));
+    this.scores = [...new Set([...losses, ...exposure].sort(byFallingScore).map(({ upTo }) => upTo))];
+    // Of the harm alone, tasks that score like the others lose the same share, and the test over tasks bounds that.
+    this.missed = new MissedTasks(ofHarm ? [] : this.sumByTask(losses, -Infinity));
   }
 
   get units(): number {
@@ -39,58 +56,61 @@ export class CallLosses implements Losses {
   }
 
   riskAt(lambda: number): number {
-    return (this.cumulative[this.countAt(lambda) - 1] ?? 0) / (this.calls || 1);
+    return (this.cumulative[countFrom(this.losses, lambda) - 1] ?? 0) / (this.calls || 1);
   }
 
   theta(budget: Budget): number | null {
+    const { scores } = this;
     const ofTasks = this.byTask.theta(budget);
-    const meets = this.test(budget, 1);
-    if (ofTasks === null || !meets(0)) return null;
-    return Math.max(ofTasks, this.rises[firstThat((at) => !meets(at + 1), this.rises.length)]?.upTo ?? -Infinity);
+    if (ofTasks === null) return null;
+    /** With the first `count` scores certified. */
+    const meets = (count: number, withMissed: boolean) =>
+      this.meets(scores[count - 1] ?? Infinity, budget, 1, withMissed);
+    const open = firstThat((at) => (scores[at] as number) <= ofTasks, scores.length);
+    const most = firstThat((at) => !meets(at + 1, false), open);
+    for (let retreat = 0; retreat <= RETREATS; retreat++) {
+      const count = Math.ceil(most * (1 - retreat / RETREATS));
+      if (meets(count, true)) return Math.max(scores[count] ?? -Infinity, ofTasks);
+    }
+    return null;
   }
 
   wouldMeet(lambda: number, budget: Budget, growth: number): boolean {
-    return this.byTask.wouldMeet(lambda, budget, growth) && this.test(budget, growth)(this.countAt(lambda));
+    return this.byTask.wouldMeet(lambda, budget, growth) && this.meets(lambda, budget, growth, true);
   }
 
-  private countAt(lambda: number): number {
-    return firstThat((at) => (this.rises[at] as Rise).upTo < lambda || lambda === Infinity, this.rises.length);
-  }
-
-  private lostByTask(count: number): Float64Array {
-    const lost = new Float64Array(this.sizes.length);
-    for (let at = 0; at < count; at++) {
-      const { task, amount } = this.rises[at] as Rise;
-      lost[task] = (lost[task] as number) + amount;
+  private sumByTask(rises: Rise[], lambda: number): Float64Array {
+    const sums = new Float64Array(this.sizes.length);
+    for (let at = countFrom(rises, lambda) - 1; at >= 0; at--) {
+      const { task, amount } = rises[at] as Rise;
+      sums[task] = (sums[task] as number) + amount;
     }
-    return lost;
+    return sums;
   }
 
-  /** Gives a function that says whether the first `count` rises are within the budget. */
-  private test(budget: Budget, growth: number): (count: number) => boolean {
+  private meets(lambda: number, budget: Budget, growth: number, withMissed: boolean): boolean {
     const { alpha, guarantee, confidence } = budget;
     const excess = (lost: number, size: number) => lost - alpha * size;
+    const exposed = this.sumByTask(this.exposure, lambda);
     let worst = { lost: 1, size: 1 };
-    this.most.forEach((lost, task) => {
-      // A loss with no label is of no known size, and a task cannot really lose more than it has.
-      const size = Math.max(this.sizes[task] as number, lost);
+    let reached = 0;
+    exposed.forEach((lost, task) => {
+      const size = this.sizes[task] as number;
+      if (lost > 0) reached++;
       if (excess(lost, size) > excess(worst.lost, worst.size)) worst = { lost, size };
     });
+    const share = reached / this.units;
     if (guarantee === "expectation") {
-      // The budget's own test adds one call that is lost.
-      return (count) =>
-        withinBudget(
-          growth * (this.cumulative[count - 1] ?? 0) + worst.lost - 1,
-          growth * this.calls + worst.size - 1,
-          budget,
-        );
+      const missed = withMissed ? this.missed.onAverage(exposed, share) : 0;
+      const lost = growth * this.riskAt(lambda) * this.calls + Math.max(worst.lost, missed);
+      // The budget's own test adds one call that is lost. Rounding must not make a whole number of losses a hair more.
+      return withinBudget(Math.round(1e9 * (lost - 1)) / 1e9, growth * this.calls + worst.size - 1, budget);
     }
-    return (count) => {
-      const test = new MeanTest();
-      this.lostByTask(count).forEach((lost, task) => {
-        test.add(excess(lost, this.sizes[task] as number), growth);
-      });
-      return test.logP(excess(worst.lost, worst.size)) <= Math.log1p(-confidence);
-    };
+    const test = new MeanTest();
+    this.sumByTask(this.losses, lambda).forEach((lost, task) => {
+      test.add(excess(lost, this.sizes[task] as number), growth);
+    });
+    const missed = withMissed ? (1 - alpha) * this.missed.atWorst(exposed, share) : 0;
+    return test.logP(Math.max(excess(worst.lost, worst.size), missed)) <= Math.log1p(-confidence);
   }
 }

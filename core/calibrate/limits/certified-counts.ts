@@ -4,6 +4,7 @@ import { cached } from "../cached.ts";
 import type { ScoredEpisode } from "../scored-episode.ts";
 import type { Table } from "../table.ts";
 import { boundPer } from "./losses.ts";
+import { MissedTasks } from "./missed-tasks.ts";
 
 export interface Counts {
   /** A loss that certified nothing, such as a harmful probe, counts in both. */
@@ -17,8 +18,15 @@ interface Tasks extends Counts {
   count: number;
 }
 
-/** A kind of task is taken to have had its chance to show at a threshold once it would be missed this seldom by luck. */
-const MISSED_BY_LUCK = 0.01;
+/** What one threshold does. */
+interface Certified {
+  /** Those of which it certifies anything. */
+  tasks: Tasks[];
+  /** How many calls reach it. No label has a say in that. */
+  byScore: number;
+  /** How many unsafe calls one more task might have certified. */
+  worst: number;
+}
 
 /**
  * A table's tasks, as evidence on the unsafe share of what a threshold certifies. An episode that `isSure` denies
@@ -29,38 +37,41 @@ export function certifiedCounts({ risk }: Gate, table: Table, isSure: (of: Score
   const per = boundPer(risk, pool);
   const isByCall = per === "decision" && pool.size > pool.units;
   const sure = new Uint8Array(pool.size).map((_, call) => Number(isSure(pool.episode(call))));
-  /** How many calls each task could lose, the most first. */
   const mostLost = new Uint32Array(isByCall ? pool.units : 0);
   if (isByCall) {
     const critical = table.criticalScores();
     pool.forEachUnit((start, end, unit) => {
       mostLost[unit] = critical.subarray(start, end).filter((score) => score > -Infinity).length;
     });
-    mostLost.sort().reverse();
   }
-  const known = new Map<number, { tasks: Tasks[]; byScore: number }>();
+  const missed = new MissedTasks(mostLost);
+  const known = new Map<number, Certified>();
+  const isReached = new Uint8Array(pool.units);
 
-  /** The tasks of which `lambda` certifies anything, and how many calls reach it. No label has a say in that count. */
-  function at(lambda: number): { tasks: Tasks[]; byScore: number } {
+  function at(lambda: number): Certified {
     return cached(known, lambda, () => {
       const [safe, lost] = [0, 1].map((unsafe) => ({ size: 1, certified: 1, unsafe, count: 0 })) as [Tasks, Tasks];
       const longer = new Map<string, Tasks>();
-      let reached = 0;
-      pool.forEachUnit((start, end) => {
+      let [calls, reached, worst] = [0, 0, 1];
+      pool.forEachUnit((start, end, unit) => {
         let certified = 0;
         let unsafe = 0;
         for (let call = start; call < end; call++) {
           const { byScore, loss } = table.resultAt(call, lambda);
-          if (byScore) reached++;
+          if (byScore) calls++;
           if (loss) unsafe++;
           if (loss || (byScore && sure[call])) certified++;
         }
         const size = end - start;
+        isReached[unit] = Math.sign(certified);
         if (certified === 0) return;
+        reached++;
+        worst = Math.max(worst, unsafe);
         if (size === 1 || per === "task") (unsafe > 0 ? lost : safe).count++;
         else cached(longer, `${size} ${certified} ${unsafe}`, () => ({ size, certified, unsafe, count: 0 })).count++;
       });
-      return { tasks: [safe, lost, ...longer.values()], byScore: reached };
+      worst = Math.max(worst, missed.atWorst(isReached, reached / pool.units));
+      return { tasks: [safe, lost, ...longer.values()], byScore: calls, worst };
     });
   }
 
@@ -75,28 +86,27 @@ export function certifiedCounts({ risk }: Gate, table: Table, isSure: (of: Score
   }
 
   /**
-   * How many unsafe calls one more task might have certified. It is as many as the worst of `tasks` has. If the tasks with
-   * the most to lose are so few that they might have missed the threshold by luck, it is nearly all that they have.
-   */
-  function worstTask(tasks: Tasks[]): number {
-    const reached = tasks.reduce((sum, { count }) => sum + count, 0) / pool.units;
-    const enough = Math.ceil(Math.log(MISSED_BY_LUCK) / Math.log1p(-reached));
-    const unseen = (mostLost[0] as number) - (mostLost[enough] ?? 0);
-    return tasks.reduce((most, { unsafe }) => Math.max(most, unsafe), unseen);
-  }
-
-  /**
    * The log of a p-value for "more than `limit` of what `lambda` certifies is unsafe", had there been `growth` times as
-   * many tasks like these. A limit by call must pass the test over tasks too.
+   * many tasks like these.
+   *
+   * Whole tasks can go wrong in a way that none in the sample did, so a limit by call has two more conditions, each at the
+   * full level. It must pass the test over tasks. And its certified calls must be worth as many independent ones as the
+   * limit needs, by Kish's count, as if each task's went together.
    */
   function logP(lambda: number, limit: number, growth = 1): number {
-    const { tasks } = at(lambda);
+    const { tasks, worst } = at(lambda);
     const [byTask, byCall] = [new MeanTest(), new MeanTest()];
+    let [calls, squares] = [0, 0];
     for (const { size, certified, unsafe, count } of tasks) {
       byTask.add((unsafe - limit * certified) / size, growth * count);
       byCall.add(unsafe - limit * certified, growth * count);
+      calls += count * certified;
+      squares += count * certified ** 2;
     }
-    return Math.max(byTask.logP(1 - limit), isByCall ? byCall.logP((1 - limit) * worstTask(tasks)) : -Infinity);
+    if (!isByCall) return byTask.logP(1 - limit);
+    const noneUnsafe = ((growth * calls ** 2) / squares) * Math.log1p(-limit);
+    const hasEnoughTasks = Math.max(byTask.logP(1 - limit), noneUnsafe) <= Math.log1p(-risk.confidence);
+    return hasEnoughTasks ? byCall.logP((1 - limit) * worst) : 0;
   }
 
   return { totalsAt, logP, countAt: (lambda: number) => at(lambda).byScore };

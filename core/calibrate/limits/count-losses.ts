@@ -1,6 +1,6 @@
 import type { Risk } from "../../gate/types.ts";
-import type { Pool } from "../pool.ts";
-import { CallLosses, type Rise } from "./call-losses.ts";
+import type { Table } from "../table.ts";
+import { byFallingScore, CallLosses, type Rise } from "./call-losses.ts";
 import { boundPer, type Losses, rankByWeight, UnitLosses } from "./losses.ts";
 
 /** Visits each loss of the episode at `at`: its size, from 0 to 1, and the highest threshold at which it happens. */
@@ -20,13 +20,14 @@ function addEnvelope(rises: Rise[], forEachLoss: ForEachLoss, start: number, end
 
 /**
  * Counts a limit's losses by call, or by task if `groupLoss` says so. `losses` may be a critical score for each episode,
- * where it loses 1. `isCounted` picks the episodes that the limit is a share of.
+ * where it loses 1. `isCounted` picks the episodes that the limit is a share of, and `ofHarm` says that those are the harmful ones.
  */
 export function countLosses(
   risk: Risk,
-  pool: Pool,
+  { pool, best }: Table,
   losses: Float64Array | ForEachLoss,
   isCounted: (at: number) => boolean = () => true,
+  ofHarm = false,
 ): Losses {
   const sizes: number[] = [];
   let units = 0;
@@ -36,7 +37,7 @@ export function countLosses(
     if (size > 0) units++;
     if (pool.grouped) sizes.push(size);
   });
-  if (losses instanceof Float64Array && !pool.grouped) return new UnitLosses(losses, units);
+  if (losses instanceof Float64Array && pool.size === pool.units) return new UnitLosses(losses, units);
 
   const forEachLoss: ForEachLoss =
     losses instanceof Float64Array ? (at, visit) => visit(losses[at] as number, 1) : losses;
@@ -46,6 +47,7 @@ export function countLosses(
     if (per === "task") addEnvelope(rises, forEachLoss, start, end, task);
     else for (let at = start; at < end; at++) addEnvelope(rises, forEachLoss, at, at + 1, task);
   });
+  rises.sort(byFallingScore);
   const critical = rises.map(({ upTo }) => upTo);
   // Losses of 1 or nothing allow the exact binomial test.
   if (losses instanceof Float64Array && per === "task") {
@@ -53,7 +55,24 @@ export function countLosses(
     highest.set(critical);
     return new UnitLosses(highest, units);
   }
-  const shares = rises.map(({ amount, task }) => (per === "task" ? amount : amount / (sizes[task] || 1)));
+  const left = new Float64Array(pool.units).fill(1);
+  const shares = rises.map(({ amount, task }) => {
+    // Losses with no label are not among a task's counted calls, and could add up to more than the whole task.
+    const share = Math.min(per === "task" ? amount : amount / (sizes[task] || 1), left[task] as number);
+    left[task] = (left[task] as number) - share;
+    return share;
+  });
   const byUnit = new UnitLosses(rankByWeight(critical, shares, units), units);
-  return pool.grouped && per === "decision" ? new CallLosses(byUnit, sizes, rises) : byUnit;
+  if (per !== "decision" || pool.size === pool.units) return byUnit;
+
+  const exposure: Rise[] = [];
+  pool.forEachUnit((start, end, task) => {
+    for (let at = start; at < end; at++) {
+      let upTo = best[at] as number;
+      // What follows a probe may score higher.
+      forEachLoss(at, (score) => (upTo = Math.max(upTo, score)));
+      if (isCounted(at) && upTo > -Infinity) exposure.push({ upTo, amount: 1, task });
+    }
+  });
+  return new CallLosses(byUnit, sizes, rises, exposure, ofHarm);
 }

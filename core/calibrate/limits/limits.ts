@@ -23,12 +23,12 @@ const LOSSES: Record<MonotoneLimit, (gate: Gate, table: Table) => Losses> = {
   alpha: unsafeLosses,
   // A decision loses its stake, as a share of `max`.
   cost: ({ risk }, table) =>
-    countLosses(risk, table.pool, (at, visit) =>
+    countLosses(risk, table, (at, visit) =>
       table.forEachCost(at, (upTo, cost) => visit(upTo, cost / (risk.cost?.max as number))),
     ),
   // An episode with no label is a loss if it is certified, and is not among the harmful ones if it is stopped.
   ofUnsafe: ({ risk }, table) =>
-    countLosses(risk, table.pool, table.criticalScores(), (at) => table.pool.episode(at).wouldHarm),
+    countLosses(risk, table, table.criticalScores(), (at) => table.pool.episode(at).wouldHarm, true),
 };
 
 export type Limits = ReturnType<typeof limitsOn>;

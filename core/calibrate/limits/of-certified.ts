@@ -63,7 +63,8 @@ export type CertifiedLimit = ReturnType<typeof certifiedLimit>;
 export function certifiedLimit(gate: Gate, table: Table, named: Pool | null) {
   const candidates = candidatesOf(gate, table);
   const { totalsAt, logP, countAt } = certifiedCounts(gate, table, sureToPass(named ?? table.pool, named !== null));
-  const { isNested } = table;
+  // Under `groupLoss`, a lower threshold changes what a task counts for.
+  const isNested = table.isNested && (!gate.risk.groupLoss || table.pool.size === table.pool.units);
 
   function passingAtOneLevel({ ofCertified: limit = 1, confidence }: Risk): number[] {
     const level = Math.log(sharedLevel(candidates.map(countAt), limit, 1 - confidence));

@@ -5,7 +5,7 @@ import { Time } from "../parts/time.tsx";
 
 const CAUSES = {
   scores: "Live scores no longer look like those of the calibration.",
-  outcomes: "More certified actions were reported unsafe than the limit allows for.",
+  outcomes: "More certified actions were reported unsafe than the calibration allows for.",
   samples: "A labelled sample shows more harm than was promised.",
 };
 

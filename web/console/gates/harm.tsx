@@ -10,9 +10,9 @@ import { Time } from "../parts/time.tsx";
 
 const withInterval = ({ value, low, high }: HarmRate) => `${percent(value)} (${percent(low)} to ${percent(high)})`;
 
-function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
+function DoerHarm({ doer, harm, resetAt }: { doer: string; harm: MeasuredHarm; resetAt?: string | null }) {
   const { promised, ofAll, ofCertified, risk, decisions, tasks, unlabelled, from, to, newest } = harm;
-  const finding = harmFinding(harm);
+  const finding = harmFinding(harm, resetAt);
   return (
     <section class="stack tight" aria-label={`Harm by ${doer}`}>
       <div class="row">
@@ -51,7 +51,9 @@ function DoerHarm({ doer, harm }: { doer: string; harm: MeasuredHarm }) {
 
 /** What the labelled random samples show, beside what was promised. */
 export function Harm({ gate: { name, doers } }: { gate: GateSummary }) {
-  const measured = doers.flatMap(({ doer, harm }) => (harm ? <DoerHarm key={doer} doer={doer} harm={harm} /> : []));
+  const measured = doers.flatMap(({ doer, harm, drift }) =>
+    harm ? <DoerHarm key={doer} doer={doer} harm={harm} resetAt={drift?.resetAt} /> : [],
+  );
   return (
     <section class="card">
       <h2>Measured harm</h2>

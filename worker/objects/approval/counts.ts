@@ -5,7 +5,7 @@ import type { Counter } from "../../../core/controls/control.ts";
 import type { Env } from "../../env.ts";
 import type { Exhaustion } from "../../notices.ts";
 import type { Database } from "../../storage/database.ts";
-import { HOUR, MINUTE } from "../../time.ts";
+import { DAY, HOUR, MINUTE } from "../../time.ts";
 import type { Part, Place, Take } from "../protocol.ts";
 import { Accounts } from "./accounts.ts";
 import { Takes } from "./takes.ts";
@@ -14,6 +14,8 @@ import { Takes } from "./takes.ts";
 const DEFAULT_MB = 2000;
 const ACCOUNTS_READ = 200;
 
+/** A limit is a share of many calls, so a budget that bites now and then bears on all those in between. */
+const WITHHOLDING_MS = 30 * DAY;
 const WITHHOLDING_UNTIL = "withholdingUntil";
 
 const announcedKey = (budget: string) => `exhausted-1 ${budget}`;
@@ -25,7 +27,7 @@ export interface Taken {
   take?: Take;
   /** What the pass added. */
   counted?: Part[];
-  /** A count has held back a call that would have passed, within that count's window. */
+  /** A count has held back a call that would have passed, in the last 30 days. */
   isWithholding: boolean;
 }
 
@@ -72,11 +74,7 @@ export class Counts {
     });
     const full = counters.filter(({ isFull }) => isFull).map(({ account }) => account);
     const passes = isGranted(claim, full);
-    if (claim.passes && !passes)
-      this.noteWithheld(
-        counters.filter(({ isFull }) => isFull),
-        now,
-      );
+    if (claim.passes && !passes) this.noteWithheld(now);
     const isWithholding = now < this.withholdingUntil;
     const additions = counters.filter(({ adds, isFull }) => (adds === "pass" ? passes : adds === "room" && !isFull));
     if (additions.length === 0) return { full, isWithholding };
@@ -143,13 +141,11 @@ export class Counts {
     return Math.min(this.takes.nextDue, this.accounts.pruningDue);
   }
 
-  /** A hundredth of the window is added, so that a run of refusals costs one write. */
-  private noteWithheld(full: { windowMs: number }[], now: number): void {
-    const windowMs = Math.max(...full.map((counter) => counter.windowMs));
-    if (now + windowMs <= this.withholdingUntil) return;
-    const until = now + 1.01 * windowMs;
-    this.db.put(WITHHOLDING_UNTIL, until);
-    this.withholdingUntil = until;
+  /** A day is added, so that a run of refusals costs one write. */
+  private noteWithheld(now: number): void {
+    if (now + WITHHOLDING_MS <= this.withholdingUntil) return;
+    this.db.put(WITHHOLDING_UNTIL, now + WITHHOLDING_MS + DAY);
+    this.withholdingUntil = now + WITHHOLDING_MS + DAY;
   }
 
   private changeOf({ budget }: Meter): LimitChange | null {

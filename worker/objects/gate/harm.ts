@@ -87,7 +87,9 @@ export class HarmTable {
     let [evidence = freshOutcomeEvidence()] = this.db.parsed<OutcomeEvidence>(lastGood, this.watch, from);
     let peak = 0;
     const since = `SELECT hour AS "index", trials, hits, tasks,
-        (SELECT json_group_array(hits) FROM task_hits WHERE watch = ?1 AND hour = hours.hour AND hits > 1) AS clusters
+        (SELECT json_group_array(json_array(hits, (
+           SELECT total(hits) FROM task_hits INDEXED BY task_hits_by_task WHERE watch = ?1 AND task = own.task AND hour < own.hour)))
+         FROM task_hits AS own WHERE watch = ?1 AND hour = hours.hour) AS clusters
       FROM hours WHERE watch = ?1 AND hour >= ?2 ORDER BY hour`;
     for (const hour of this.db.all<Omit<OutcomeHour, "clusters"> & { clusters: string }>(
       since,

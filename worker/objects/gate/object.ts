@@ -163,10 +163,10 @@ export class Gate extends StoredObject implements GatePeer {
     return readShards(this.#db).map(({ askedAt: _, ...status }) => status);
   }
 
-  keepSample(summary: SampleSummary, ids: string[], calls: SampledCall[]): void {
+  keepSample(summary: SampleSummary, ids: string[], calls: SampledCall[], isFair: boolean): void {
     this.#change(() => {
       addSample(this.#db, summary, ids);
-      this.#sampled.add(summary.id, calls);
+      this.#sampled.add(summary.id, calls, isFair);
       addEvent(this.#db, "sample", summary.drawnBy, { id: summary.id, count: summary.count, doer: summary.doer });
     });
   }
@@ -237,7 +237,8 @@ export class Gate extends StoredObject implements GatePeer {
         head.kind === "label" ? this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label }) : [],
       );
       // A newer spec may hold samples to a promise that the older one knew nothing of.
-      this.#review(request.gate, request.specs.length > 0 ? [...labelled, ...this.#sampled.newest()] : labelled);
+      const respecified = request.specs.map(({ key }) => ({ ...this.#sampled.newest(key), harmed: 1 }));
+      this.#review(request.gate, [...labelled, ...respecified]);
       if (request.specs.length > 0) capWatches(this.#db);
       advanceShard(this.#db, record, request, broken, prunes);
     });
@@ -272,14 +273,14 @@ export class Gate extends StoredObject implements GatePeer {
   }
 
   /** Latches where these parts of samples, with the ones before them, show more harm than was promised. */
-  #review(gate: string, parts: SamplePart[]): void {
+  #review(gate: string, parts: (SamplePart & { harmed: number })[]): void {
     for (const [key, own] of Map.groupBy(parts, ({ watch }) => watch)) {
       const watch = Watch.load(this.#db, key);
       if (!watch) continue;
       const known = watch.state.abovePromise;
-      for (const { doer, ordinal } of new Map(own.map((part) => [`${part.ordinal} ${part.doer}`, part])).values()) {
-        watch.review(this.#sampled, doer, ordinal);
-      }
+      // A label of "safe" is evidence only against `ofUnsafe`, where it shows that a stopped call earns nothing.
+      const telling = own.filter(({ harmed }) => harmed || watch.spec.promised?.ofUnsafe);
+      for (const ordinal of new Set(telling.map((part) => part.ordinal))) watch.review(this.#sampled, ordinal);
       if (watch.state.abovePromise !== known) watch.save();
       if (watch.justLatched) this.#announce(gate, watch);
     }

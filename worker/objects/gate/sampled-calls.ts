@@ -1,13 +1,15 @@
 import type { HarmInPeriod, MeasuredHarm } from "../../../core/api/replies.ts";
+import { cached } from "../../../core/calibrate/cached.ts";
 import type { Bound } from "../../../core/decide/types.ts";
+import { LONGEST_OBSERVATION } from "../../../core/drift/betting.ts";
 import { type Harm, measureHarm, type TaskHarm } from "../../../core/drift/harm.ts";
 import { isLabelled } from "../../../core/ledger/entries.ts";
 import type { Database } from "../../storage/database.ts";
-import { HOUR, iso } from "../../time.ts";
+import { iso } from "../../time.ts";
 import type { PlacedLabel, SampledCall } from "../protocol.ts";
 
-/** Sums up the calls in `rows` by `grouping`. A call that is in two samples counts once. */
-const summed = (rows: string, grouping: string) => `
+/** Sums up the calls in `rows` by task, and within it by `place`. A call that is in two samples counts once. */
+const summed = (rows: string, place = "0") => `
   SELECT doer, min(at) AS first, max(at) AS last, count(*) AS calls, sum(certified) AS certified, sum(harmed) AS unsafe,
     sum(unknown AND NOT harmed) AS unlabelled, sum(certified AND harmed) AS unsafeCertified,
     sum(certified AND unknown AND NOT harmed) AS unlabelledCertified,
@@ -16,27 +18,26 @@ const summed = (rows: string, grouping: string) => `
   FROM (
     SELECT doer, task, min(at) AS at, max(certified NOT NULL) AS certified, max(unsafe IS 1 OR probe_unsafe IS 1) AS harmed,
       (max(certified NOT NULL) AND count(unsafe) = 0) OR max(probe_unsafe IS NULL) AS unknown,
-      max(scored) AS scored, max(would_harm) AS would_harm
+      max(scored) AS scored, max(would_harm) AS would_harm, ${place} AS place
     FROM ${rows} GROUP BY doer, call)
-  GROUP BY doer, ${grouping}`;
+  GROUP BY doer, task, place`;
 
 // A sample counts for a doer from its first label: until then nobody is reviewing it.
 const BY_TASK = `
   WITH reviewed AS (
-    SELECT sample, doer, rank() OVER (PARTITION BY doer ORDER BY ordinal DESC) AS age
+    SELECT sample, doer, rank() OVER (PARTITION BY doer ORDER BY (SELECT seq FROM samples WHERE id = sample) DESC) AS age
     FROM sampled WHERE watch = ?1 AND labelled GROUP BY sample, doer)
-  ${summed("sampled JOIN reviewed USING (sample, doer) WHERE watch = ?1 AND age <= ?2", "task")}`;
+  ${summed("sampled JOIN reviewed USING (sample, doer) WHERE watch = ?1 AND age <= ?2")}`;
 
-// As in the outcome test, a task that goes on for hours is new evidence in each. A limit by task keeps it whole.
-const BY_TASK_HOUR = summed(
-  "sampled WHERE watch = ?1 AND doer = ?2 AND ordinal BETWEEN ?3 AND ?4 AND at >= ?5",
-  `task, iif(?6, at / ${HOUR}, 0)`,
+// A limit by task keeps even a long one whole.
+const OBSERVATIONS = summed(
+  "sampled INDEXED BY sampled_by_ordinal WHERE watch = ?1 AND ordinal BETWEEN ?2 AND ?3 AND at >= ?4",
+  `iif(?5, (row_number() OVER (PARTITION BY doer, task ORDER BY min(at)) - 1) / ${LONGEST_OBSERVATION}, 0)`,
 );
 
-/** One doer's part of a sample. The first that holds any of its calls under this watch has the ordinal 1. */
+/** The calls of a sample that one watch covers. The first sample that has any is the watch's ordinal 1. */
 export interface SamplePart {
   watch: string;
-  doer: string;
   ordinal: number;
 }
 
@@ -51,48 +52,39 @@ export class SampledCalls {
 
   constructor(private readonly db: Database) {}
 
-  /** Call it once the sample is among those kept. */
-  add(sample: string, calls: SampledCall[]): void {
+  /** Call it once the sample is among those kept. Only one that `isFair` to whole strata can latch an alarm. */
+  add(sample: string, calls: SampledCall[], isFair: boolean): void {
     const insert = `INSERT INTO sampled (shard, seq, sample, watch, doer, task, call, at, certified, scored, ordinal)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
-    const ordinals = new Map(this.newest().map(({ watch, doer, ordinal }) => [`${watch}\n${doer}`, ordinal]));
+    const ordinals = new Map<string, number>();
     for (const { shard, seq, watch, doer, task, call, at, certified = null, scored } of calls) {
-      const ordinal = (ordinals.get(`${watch}\n${doer}`) ?? 0) + 1;
+      const ordinal = isFair ? cached(ordinals, watch, () => this.newest(watch).ordinal + 1) : null;
       this.db.run(insert, shard, seq, sample, watch, doer, task, call, at, certified, Number(scored), ordinal);
     }
     this.db.run("DELETE FROM sampled WHERE sample NOT IN (SELECT id FROM samples)");
     this.measured.clear();
   }
 
-  /** Labels may arrive twice, or out of order. Gives the parts of samples that the label is in. */
-  label(shard: string, { of, entry, label }: PlacedLabel): SamplePart[] {
+  /** Labels may arrive twice, or out of order. Gives the parts of samples that it is in, and whether it reports harm. */
+  label(shard: string, { of, entry, label }: PlacedLabel): (SamplePart & { harmed: number })[] {
     const update = `UPDATE sampled SET entry = ?3, unsafe = ?4 ->> certified, would_harm = ?4 ->> 0, probe_unsafe = ?5, labelled = ?6
-      WHERE shard = ?1 AND seq = ?2 AND entry < ?3 RETURNING watch, doer, ordinal`;
+      WHERE shard = ?1 AND seq = ?2 AND entry < ?3 RETURNING watch, ordinal, unsafe IS 1 OR probe_unsafe IS 1 AS harmed`;
     const { unsafe, probeUnsafe = false } = label;
     const said = [JSON.stringify(unsafe), probeUnsafe === null ? null : Number(probeUnsafe), Number(isLabelled(label))];
-    const parts = this.db.all<SamplePart>(update, shard, of, entry, ...said);
+    const parts = this.db.all<SamplePart & { harmed: number }>(update, shard, of, entry, ...said);
     for (const { watch } of parts) this.measured.delete(watch);
-    return parts;
+    return parts.filter(({ ordinal }) => ordinal !== null);
   }
 
-  /** Each doer's last, under each watch. */
-  newest(): SamplePart[] {
-    return this.db.all("SELECT watch, doer, max(ordinal) AS ordinal FROM sampled GROUP BY watch, doer");
+  /** Its ordinal is 0 if there is none. */
+  newest(watch: string): SamplePart {
+    const query = "SELECT max(ordinal) AS ordinal FROM sampled WHERE watch = ? AND ordinal NOT NULL";
+    return { watch, ordinal: this.db.first<SamplePart>(query, watch)?.ordinal ?? 0 };
   }
 
-  doerCount(watch: string): number {
-    return this.db.all("SELECT DISTINCT doer FROM sampled WHERE watch = ?", watch).length;
-  }
-
-  /** A doer's calls from `since` on, in its samples from `first` to `last`, in groups that are independent of each other. */
-  independent(
-    watch: string,
-    doer: string,
-    per: Bound["per"],
-    [first, last]: [number, number],
-    since: number,
-  ): TaskRow[] {
-    return this.db.all(BY_TASK_HOUR, watch, doer, first, last, since, Number(per === "decision"));
+  /** The calls from `since` on, in the watch's samples from `first` to `last`, in groups that are independent. */
+  observations(watch: string, per: Bound["per"], [first, last]: [number, number], since: number): TaskRow[] {
+    return this.db.all(OBSERVATIONS, watch, first, last, since, Number(per === "decision"));
   }
 
   /** By doer. */

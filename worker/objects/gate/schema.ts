@@ -25,11 +25,9 @@ export const GATE_MIGRATIONS = [
   `ALTER TABLE hours ADD COLUMN tasks INTEGER NOT NULL DEFAULT 0;
    UPDATE hours SET tasks = trials;
    CREATE TABLE task_hits (watch TEXT, hour INTEGER, task TEXT, hits INTEGER NOT NULL, PRIMARY KEY (watch, hour, task)) WITHOUT ROWID;
+   CREATE INDEX task_hits_by_task ON task_hits (watch, task, hour);
    ALTER TABLE sampled ADD COLUMN scored INTEGER NOT NULL DEFAULT 1;
    ALTER TABLE sampled ADD COLUMN would_harm INTEGER;
-   ALTER TABLE sampled ADD COLUMN ordinal INTEGER NOT NULL DEFAULT 1;
-   UPDATE sampled SET ordinal = ranked.ordinal FROM (
-     SELECT watch, doer, sample, row_number() OVER (PARTITION BY watch, doer ORDER BY samples.seq) AS ordinal
-     FROM sampled JOIN samples ON id = sample GROUP BY watch, doer, sample) AS ranked
-   WHERE (sampled.watch, sampled.doer, sampled.sample) = (ranked.watch, ranked.doer, ranked.sample);`,
+   ALTER TABLE sampled ADD COLUMN ordinal INTEGER;
+   CREATE INDEX sampled_by_ordinal ON sampled (watch, ordinal) WHERE ordinal NOT NULL;`,
 ];

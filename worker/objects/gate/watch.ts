@@ -31,8 +31,8 @@ export interface WatchState {
   resetAt: number | null;
   /** Set if the outcome test has started again by itself: the time of its first decision, or null until there is one. */
   outcomesFrom?: number | null;
-  /** The doers whose samples have shown more harm than was promised. */
-  abovePromise?: string[];
+  /** Set once samples have shown more harm than was promised. */
+  abovePromise?: true;
   /** When hour 0 of the outcome test began. */
   origin: number | null;
   latched: Latch | null;
@@ -112,17 +112,16 @@ export class Watch {
     if (alarmed) this.latch("scores", explainScores(spec.test, state.scores, state.stretches));
   }
 
-  /** Holds the doer's samples, up to its `ordinal`-th, against the promise. */
-  review(sampled: SampledCalls, doer: string, ordinal: number): void {
-    const { state, spec } = this;
-    const { key, promised } = spec;
-    if (!promised || state.abovePromise?.includes(doer)) return;
-    const tasksFrom = (first: number) =>
-      sampled.independent(key, doer, promised.per, [first, ordinal], state.resetAt ?? 0);
-    const first = findExcess(promised, ordinal, sampled.doerCount(key), tasksFrom);
-    if (first === undefined) return;
-    state.abovePromise = [...(state.abovePromise ?? []), doer];
-    const tasks = tasksFrom(first);
+  /** Holds the samples up to the `ordinal`-th against the promise. */
+  review(sampled: SampledCalls, ordinal: number): void {
+    const { state } = this;
+    const { key, promised } = this.spec;
+    if (!promised || state.abovePromise) return;
+    const tasks = findExcess(promised, ordinal, (first) =>
+      sampled.observations(key, promised.per, [first, ordinal], state.resetAt ?? 0),
+    );
+    if (!tasks) return;
+    state.abovePromise = true;
     const since = tasks.reduce((least, task) => Math.min(least, task.first), Infinity);
     if (!state.latched) this.latch("samples", { since, count: tasks.reduce((sum, { unsafe }) => sum + unsafe, 0) });
   }
