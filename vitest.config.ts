@@ -5,6 +5,7 @@ import { SlowFirst } from "./test/support/slow-first.ts";
 
 const root = fileURLToPath(new URL(".", import.meta.url)).replaceAll("\\", "/");
 const escaped = (text: string) => text.replace(/[$()*+.?[\]^{|}]/g, "\\$&");
+const cores = availableParallelism();
 const PYTHON = "test/scenarios/python.test.ts";
 
 export default defineConfig({
@@ -13,8 +14,8 @@ export default defineConfig({
   },
   test: {
     globalSetup: ["test/support/fresh-build.ts", "test/support/chromium.ts"],
-    // Many tests spend their time waiting for leases and alarms, so even a small machine gains from two at once.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    // Many tests spend their time waiting for leases and alarms, so a small machine runs two on each core.
+    maxWorkers: Math.max(Math.min(2 * cores, 4), cores - 1),
     // A new process for each file would load Miniflare and the library, and compile their hot code, a hundred times.
     isolate: false,
     setupFiles: ["test/support/between-files.ts"],
