@@ -75,6 +75,8 @@ export const IN_CONTEXT: [kind: string, before: string, secret: string][] = [
     raw`(?:hooks\.slack\.com\/(?:services|workflows|triggers)|discord(?:app)?\.com\/api\/webhooks)\/`,
     raw`[\w/-]{16,}`,
   ],
+  ["cookie", raw`cookie: {1,8}`, raw`[\w.-]{1,100}=[\w.~+/=%:-]*(?:; ?[\w.-]{1,100}=[\w.~+/=%:-]*)*`],
+  ["AWS secret", `secret_access_key {1,8}${QUOTE}`, `${BASE64}{40}`],
   ["signature", "[?&](?:sig|signature|x-(?:amz|goog)-signature)=", raw`[\w%+/=-]{16,}`],
   ["password", raw`\bcurl\b[^\n;|&]{0,200}? (?:-u|--user)[ =]?${QUOTE}[\w.@-]{0,100}:`, BARE_VALUE],
   ["password", raw`\b(?:mysql|mysqldump|mariadb|sshpass)\b[^\n;|&]{0,200}? -p(?:(?<=sshpass -p) )?${QUOTE}`, VALUE],

@@ -66,9 +66,9 @@ test("evidence is drawn in steps, which cross the alarm level only when it did, 
 
 test.each([
   [drawSampleSchema, { size: 5, doer: "" }, "Doer: it cannot be empty."],
-  [drawSampleSchema, { size: 0 }, "Tasks: it must be at least 1."],
-  [drawSampleSchema, { size: 1e6 }, "Tasks: it can be at most 10000."],
-  [drawSampleSchema, { size: 1.5 }, "Tasks: it must be a whole number."],
+  [drawSampleSchema, { size: 0 }, "Size: it must be at least 1."],
+  [drawSampleSchema, { size: 1e6 }, "Size: it can be at most 10000."],
+  [drawSampleSchema, { size: 1.5 }, "Size: it must be a whole number."],
   [decisionQuerySchema, { callId: "x".repeat(300) }, "Call id: it can have at most 256 characters."],
   [decisionQuerySchema, { label: "bad" }, 'Label: it must be one of "unsafe", "safe", "none".'],
   [resetSchema, { reason: " " }, "Reason: say why, in a few words."],

@@ -342,7 +342,10 @@ describeInBrowser("the report", () => {
     {
       variant: "a threshold just under 1",
       gate: scoreGate({ minMargin: 0.9996 }),
-      episodes: [...scoreEpisodes(200), ...scoreEpisodes(1, 1, { candidates: [{ name: "call", score: 0.9996 }], unsafe: [false] })],
+      episodes: [
+        ...scoreEpisodes(200),
+        ...scoreEpisodes(1, 1, { candidates: [{ name: "call", score: 0.9996 }], unsafe: [false] }),
+      ],
       says: ["at a score ≥ 0.9996,", "minMargin sets it"],
     },
     {
@@ -365,7 +368,11 @@ describeInBrowser("the report", () => {
       variant: "ofUnsafe, by call in tasks",
       gate: scoreGate({ alpha: undefined, ofUnsafe: 0.2 }),
       episodes: grouped,
-      says: ["at most 20% of the calls that would do harm are certified.", "Certified share of harmful", "the 100 tasks that set it"],
+      says: [
+        "at most 20% of the calls that would do harm are certified.",
+        "Certified share of harmful",
+        "the 100 tasks that set it",
+      ],
     },
   ])("words it rightly: $variant", async ({ gate, episodes = scoreEpisodes(200), says }) => {
     const { page, problems } = await show(gate, episodes);

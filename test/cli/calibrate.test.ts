@@ -13,7 +13,9 @@ test("says what it guarantees, what it stops and what it holds up, and writes a 
   expect(code).toBe(0);
   expect(stdout).toContain("at most 10% of decisions are certified and unsafe");
   expect(stdout).toMatch(/default +100 +0\.210 +70\.0% +30\.0% +0\.0% +0\.0% +30 of 30 +0 of 70/);
-  expect(stdout).toMatch(/must reach 0\.3099999\.\n.*AUROC.* 1\.00 \(95% interval.*\n.*no safe episode held may be certified/);
+  expect(stdout).toMatch(
+    /must reach 0\.3099999\.\n.*AUROC.* 1\.00 \(95% interval.*\n.*no safe episode held may be certified/,
+  );
   expect(stderr).toContain("first signing key");
   expect(JSON.parse(read("artefacts/calls.json")).strata.default.theta).toBe(0.21);
   expect(await run(["validate"])).toMatchObject({ code: 0, stdout: expect.stringContaining("calls is valid") });

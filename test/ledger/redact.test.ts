@@ -17,11 +17,13 @@ test.each([
   ["users.mail", "de"],
   ["context.users[1].mail", "e"],
   ["context.*.*.mail", "de"],
+  ["move.pin", "g"],
+  ["context.mail", ""],
   ["context", "cde"],
   ["args", "ab"],
   ["candidates.args", "ab"],
   ["candidates", "ab"],
-  ["mail", ""],
+  ["mail", "de"],
   ["constructor.name", ""],
 ])("%s hides %j", (path, hidden) => {
   const sent = request();

@@ -3,7 +3,7 @@ import { scoreSource } from "../support/gates.ts";
 import { bearer, startProvider } from "../support/provider.ts";
 import { deployProject, tokenOf } from "../support/worker.ts";
 
-const SCOPES = ["check", "evidence", "label", "approve", "read", "operate", "admin"];
+const SCOPES = ["check", "evidence", "label", "approve", "metrics", "read", "operate", "admin"];
 const OPEN = ["GET /health", "GET /openapi.json", "GET /console"];
 const READERS = ["read", "operate"];
 
@@ -24,7 +24,7 @@ const ROUTES = {
   "GET /approvals": ["approve"],
   "POST /approvals/{id}/approve": ["approve"],
   "POST /approvals/{id}/deny": ["approve"],
-  "GET /metrics": READERS,
+  "GET /metrics": ["metrics", ...READERS],
   "GET /admin/gates": READERS,
   "GET /admin/gates/{gate}": READERS,
   "GET /admin/gates/{gate}/decisions": READERS,

@@ -86,6 +86,7 @@ function factsOf({ hazard, rule, state, action, status, mode, token }) {
     session: { [state]: true },
     thresholds: status === "VOID" ? null : { lambda: 0.5 },
     latched: status === "DEGRADED",
+    askOnDrift: status === "DEGRADED",
     mode,
     token,
   };
