@@ -22,6 +22,8 @@ const oidcSchema = z.strictObject({
   ),
   claim: text,
   scopes: z.record(z.string(), z.array(z.enum(SCOPES))),
+  /** For a provider that checks every address, and does not say so in its tokens. */
+  verifiesEmail: z.boolean().default(false),
   algorithms: z.array(z.enum(ALGORITHMS)).min(1).default(["RS256", "ES256", "EdDSA"]),
 });
 export type OidcSettings = z.infer<typeof oidcSchema>;

@@ -23,7 +23,8 @@ async function storedText(
   gate: string,
   { hash, text }: Bundled,
 ): Promise<string | null> {
-  if (!env.ARTEFACTS || text.length > LONGEST_IN_KV) return null;
+  // A KV namespace may keep its data anywhere, and a worker cannot tell whether its own does.
+  if (!env.ARTEFACTS || env.MARGINGATE_JURISDICTION || text.length > LONGEST_IN_KV) return null;
   const complain = (error: unknown) => log("warn", "artefact.kv_unavailable", { gate, cause: messageOf(error) });
   try {
     const stored = await within(KV_TIMEOUT_MS, "KV", env.ARTEFACTS.get(hash));

@@ -8,6 +8,8 @@ import { repeated } from "../options.ts";
 import { changeKeyring, KEYRING_FILE, keyringOf, newToken, readKeyring } from "../project/keyring.ts";
 import { type JsonOption, jsonOption, note, printResult } from "../terminal.ts";
 
+const SECRETS_FILE = ".margingate/secrets.json";
+
 interface KeyringOptions extends JsonOption {
   keyring: string;
 }
@@ -35,8 +37,8 @@ function noteNextStep(path: string, keyring: Keyring): void {
   const next =
     partsOf(keyring) === 0
       ? `npx wrangler secret put MARGINGATE_KEYS < ${path}`
-      : `npx margingate key secrets${path === KEYRING_FILE ? "" : ` --keyring ${path}`} | npx wrangler secret bulk`;
-  note(`The deployed worker is unchanged until you run: ${next}\nRestart "margingate serve" if you use that.`);
+      : `npx margingate key secrets${path === KEYRING_FILE ? "" : ` --keyring ${path}`} > ${SECRETS_FILE} && npx wrangler secret bulk ${SECRETS_FILE}`;
+  note(`"margingate serve" sees this within a second. A worker on Cloudflare is unchanged until you run: ${next}`);
 }
 
 async function add(name: string, options: AddOptions): Promise<void> {
@@ -79,9 +81,15 @@ async function revoke(name: string, options: KeyringOptions): Promise<void> {
 }
 
 async function secrets({ keyring: path }: KeyringOptions): Promise<void> {
-  // An empty keyring in place of a mistyped path would lock every caller out.
-  if (!existsSync(path)) throw new Error(`there is no ${path}. "margingate key add" makes one.`);
-  printResult({ json: true }, secretsOf(await readKeyring(path)), "");
+  let result: Record<string, string> | null = null;
+  try {
+    // An empty keyring in place of a mistyped path would lock every caller out.
+    if (!existsSync(path)) throw new Error(`there is no ${path}. "margingate key add" makes one.`);
+    result = secretsOf(await readKeyring(path));
+  } finally {
+    // At the end of a pipe, wrangler succeeds on empty input, and fails on null.
+    printResult({ json: true }, result, "");
+  }
 }
 
 export function register(program: Command): void {

@@ -13,10 +13,11 @@ async function resume(options: HaltOptions): Promise<void> {
     ...reply.lifted.map((halt) => `Lifted the halt of ${describeHalt(halt)}`),
     ...(reply.lifted.length > 0 ? ["That takes up to 5 seconds to reach every region."] : []),
     ...reply.halts.map((halt) => `Still halted: ${describeHalt(halt)}`),
+    ...(reply.halts.length > 0 ? ["To lift one, resume with the --gate and --doer that it names."] : []),
   ];
   printResult(options, reply, lines.join("\n"));
 }
 
 export function register(program: Command): void {
-  withScopeOptions(program.command("resume")).description("lift every halt within a scope").action(resume);
+  withScopeOptions(program.command("resume")).description("lift the halt of exactly this scope").action(resume);
 }

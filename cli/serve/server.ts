@@ -1,16 +1,17 @@
 import { once } from "node:events";
 import { mkdtemp, readdir, rm } from "node:fs/promises";
-import { request } from "node:http";
+import { type RequestOptions, request } from "node:http";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { sha256HexSync } from "../../core/hash.ts";
-import { DRAIN_HEADER } from "../../core/host-settings.ts";
+import { DRAIN_HEADER, KEYS_HEADER } from "../../core/host-settings.ts";
 import { bundleWorker, type Project } from "../bundle/worker.ts";
 import { packageRoot } from "../package.ts";
 import { newToken } from "../project/keyring.ts";
 import { warn } from "../terminal.ts";
 import { bindableAddress, joinAddress } from "./address.ts";
 import type { WorkerdOptions } from "./config.ts";
+import { followKeyring } from "./follow-keyring.ts";
 import type { ServeSettings } from "./settings.ts";
 import { openState } from "./state.ts";
 import { lockState, type StateLock } from "./state-lock.ts";
@@ -20,6 +21,7 @@ const BUNDLE = "worker.js";
 /** What a check may need beside its gate's own time: its calls to objects, and the write after its reply. */
 const STORAGE_MS = 8000;
 const LONGEST_DRAIN_MS = 60_000;
+const SEND_KEYS_MS = 5000;
 
 const ENTRY = `
 import { createHostedWorker } from ${JSON.stringify(join(packageRoot, "dist/worker/self-hosted/worker.js"))};
@@ -46,10 +48,10 @@ async function launch(project: Project, options: Omit<WorkerdOptions, "modules">
   }
 }
 
-/** Has the worker refuse new requests and finish the rest. False if it does not within `limitMs`. */
-async function drain(host: string, port: number, token: string, limitMs: number): Promise<boolean> {
-  const asking = request({ host, port, headers: { [DRAIN_HEADER]: token }, agent: false, timeout: limitMs });
-  asking.on("timeout", () => asking.destroy()).end();
+/** Gives the worker one of the orders that only its host may. False if it is not carried out within `timeout`. */
+function order(options: RequestOptions & { timeout: number }, body?: string): Promise<boolean> {
+  const asking = request({ ...options, method: "POST", agent: false });
+  asking.on("timeout", () => asking.destroy()).end(body);
   return once(asking, "response").then(
     ([reply]) => reply.resume().statusCode === 204,
     () => false,
@@ -59,17 +61,18 @@ async function drain(host: string, port: number, token: string, limitMs: number)
 /** Serves until `stopped` resolves. Throws if workerd ends first. */
 export async function runServer(
   project: Project,
-  { host, port, stateDir, rateLimit, ...settings }: ServerOptions,
+  { host, port, stateDir, rateLimit, keyringFile, ...settings }: ServerOptions,
   { onReady, stopped }: { onReady: (url: string) => void; stopped: Promise<unknown> },
 ): Promise<void> {
   const lock = await lockState(stateDir);
+  const ended = new AbortController();
   try {
     const ip = await bindableAddress(host, port);
-    const { objectsDir, isCopy, restoredAt } = await openState(stateDir);
+    const { objectsDir, isCopy, restoredAt, haltAt } = await openState(stateDir);
     if (isCopy) {
       warn(
         `${stateDir} is a copy or a restored backup, or was last opened by an older dev. Any halts, denials and spending since a backup are undone, ` +
-          "and its override tokens are refused.",
+          'so every gate is halted until you run "margingate resume".',
       );
     }
     const token = newToken();
@@ -81,20 +84,25 @@ export async function runServer(
         ...settings,
         objectsDir,
         address: joinAddress(ip, port),
-        hostSettings: { rateLimit, restoredAt, drainHash: sha256HexSync(token) },
+        hostSettings: { rateLimit, restoredAt, haltAt, tokenHash: sha256HexSync(token) },
         // A supervisor may signal every process at once, and workerd must wait for the drain.
         shutdownDelayMs: drainMs,
       },
       lock,
     );
+    const worker = { host: ip, port: workerd.port };
+    const sendKeys = (secrets: Record<string, string>) =>
+      order({ ...worker, headers: { [KEYS_HEADER]: token }, timeout: SEND_KEYS_MS }, JSON.stringify(secrets));
+    void followKeyring(keyringFile, sendKeys, ended.signal);
     onReady(`http://${joinAddress(ip, workerd.port)}`);
     const death = await Promise.race([workerd.exited, stopped.then(() => undefined)]);
     if (death) throw new Error(`workerd ended unexpectedly (${death}).`);
-    if (!(await drain(ip, workerd.port, token, drainMs))) {
+    if (!(await order({ ...worker, headers: { [DRAIN_HEADER]: token }, timeout: drainMs }))) {
       warn(`some work had not finished, and is cut off. The limit is ${drainMs / 1000} seconds.`);
     }
     await workerd.stop();
   } finally {
+    ended.abort();
     await lock.release();
   }
 }

@@ -22,7 +22,7 @@ const WITHHELD = [
 /** The keyring comes from its file. npm's variables can hold a registry's token, or the script's whole command. */
 const WITHHELD_PATTERN = /^(MARGINGATE_KEYS(_\d+)?$|npm_)/;
 
-export type ServeSettings = { rateLimit: number } & Pick<
+export type ServeSettings = { rateLimit: number; keyringFile: string } & Pick<
   WorkerdOptions,
   "variables" | "compatibilityDate" | "compatibilityFlags" | "certificates"
 >;
@@ -37,11 +37,10 @@ function readRateLimit(given: unknown, wrangler: Settings): number {
   throw new Error("MARGINGATE_RATE_LIMIT must be a whole number of requests a minute, or 0 for no limit");
 }
 
-async function keyringSecrets(dir: string, given: string | undefined, hasOidc: boolean) {
-  const path = given ?? join(dir, KEYRING_FILE);
+async function keyringSecrets(path: string, isNamed: boolean, hasOidc: boolean) {
   const isMissing = !existsSync(path);
   const keyring = await readKeyring(path);
-  if (keyring.keys.length === 0 && (!hasOidc || (isMissing && given !== undefined))) {
+  if (keyring.keys.length === 0 && (!hasOidc || (isMissing && isNamed))) {
     throw new Error(
       `the keyring ${path} ${isMissing ? "does not exist" : "holds no key"}. Add a key with "margingate key add", ` +
         `${hasOidc ? "or leave out --keyring" : "name another file with --keyring, or set MARGINGATE_OIDC"}.`,
@@ -69,7 +68,7 @@ async function extraCertificates(path: string | undefined): Promise<string[]> {
 }
 
 /** The environment, laid over the top level of wrangler.toml. Throws on what the worker could not serve with. */
-export async function readServeSettings(dir: string, keyringFile: string | undefined): Promise<ServeSettings> {
+export async function readServeSettings(dir: string, keyring: string | undefined): Promise<ServeSettings> {
   const wrangler = await readWrangler(dir);
   const given = { ...wrangler.vars, ...process.env };
   checkSettings(given);
@@ -82,8 +81,11 @@ export async function readServeSettings(dir: string, keyringFile: string | undef
   if (given.MARGINGATE_KEYS) warn("MARGINGATE_KEYS is not used. Keys come from the keyring file; see --keyring.");
   webhookWarnings(given).forEach(warn);
   const passed = Object.entries(given).filter(([name]) => !WITHHELD.includes(name) && !WITHHELD_PATTERN.test(name));
-  const keys = await keyringSecrets(dir, keyringFile, readSetting(given, "MARGINGATE_OIDC") !== undefined);
+  const keyringFile = keyring ?? join(dir, KEYRING_FILE);
+  const hasOidc = readSetting(given, "MARGINGATE_OIDC") !== undefined;
+  const keys = await keyringSecrets(keyringFile, keyring !== undefined, hasOidc);
   return {
+    keyringFile,
     variables: { ...Object.fromEntries(passed), ...keys },
     compatibilityDate: wrangler.compatibility_date ?? COMPATIBILITY_DATE,
     compatibilityFlags: wrangler.compatibility_flags,

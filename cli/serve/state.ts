@@ -1,24 +1,32 @@
 import { existsSync } from "node:fs";
-import { mkdir, stat } from "node:fs/promises";
+import { mkdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
+import type { HostSettings } from "../../core/host-settings.ts";
 import { readJson, replaceFile } from "../project/files.ts";
 
 const VERSION = 1;
 const RECORD_FILE = "serve.json";
-/** Made anew at each start. No copy can keep a file's time of change, so the record then no longer matches it. */
-const STAMP_FILE = "serve.stamp";
+/**
+ * One is made anew at each start. No copy can keep a file's time of change, so the record then no longer matches it.
+ * They take turns, so that a start that is killed halfway leaves the record's own stamp as it was.
+ */
+const STAMP_FILES = ["serve.stamp", "serve.stamp-2"] as const;
 
-const recordSchema = z.object({ stamp: z.string(), restoredAt: z.number() });
+// The defaults are for the records of earlier releases, which have already served whatever they found restored.
+const recordSchema = z.object({
+  stamp: z.string(),
+  stampFile: z.enum(STAMP_FILES).default(STAMP_FILES[0]),
+  restoredAt: z.number(),
+  haltAt: z.number().default(0),
+});
 type StateRecord = z.infer<typeof recordSchema>;
 
-export interface State {
+export interface State extends Pick<HostSettings, "restoredAt" | "haltAt"> {
   /** Where Miniflare keeps the objects too. */
   objectsDir: string;
   /** Whether the folder has been copied or restored since it was last served. */
   isCopy: boolean;
-  /** When that was last found; 0 if never. */
-  restoredAt: number;
 }
 
 async function stampOf(path: string): Promise<string | undefined> {
@@ -35,14 +43,17 @@ async function readRecord(path: string): Promise<StateRecord | null> {
 
 /** Call it with the folder locked. */
 export async function openState(dir: string): Promise<State> {
-  const [recordFile, stampFile, objectsDir] = [join(dir, RECORD_FILE), join(dir, STAMP_FILE), join(dir, "do")];
+  const [recordFile, objectsDir] = [join(dir, RECORD_FILE), join(dir, "do")];
   const record = await readRecord(recordFile);
   // An older `dev` kept no record, so its state cannot be told from a backup of it.
-  const isCopy = record ? record.stamp !== (await stampOf(stampFile)) : existsSync(objectsDir);
+  const isCopy = record ? record.stamp !== (await stampOf(join(dir, record.stampFile))) : existsSync(objectsDir);
   const restoredAt = isCopy ? Date.now() : (record?.restoredAt ?? 0);
+  const haltAt = isCopy ? restoredAt : (record?.haltAt ?? 0);
+  const stampFile = STAMP_FILES[record?.stampFile === STAMP_FILES[0] ? 1 : 0];
+  await replaceFile(join(dir, stampFile), crypto.randomUUID());
+  const stamp = await stampOf(join(dir, stampFile));
+  await replaceFile(recordFile, `${JSON.stringify({ version: VERSION, stamp, stampFile, restoredAt, haltAt })}\n`);
+  if (record) await rm(join(dir, record.stampFile), { force: true });
   await mkdir(objectsDir, { recursive: true });
-  await replaceFile(stampFile, crypto.randomUUID());
-  const stamp = await stampOf(stampFile);
-  await replaceFile(recordFile, `${JSON.stringify({ version: VERSION, stamp, restoredAt })}\n`);
-  return { objectsDir, isCopy, restoredAt };
+  return { objectsDir, isCopy, restoredAt, haltAt };
 }

@@ -10,6 +10,10 @@ export function contains(outer: HaltScope, inner: HaltScope): boolean {
   return (outer.gate ?? inner.gate) === inner.gate && (outer.doer ?? inner.doer) === inner.doer;
 }
 
+export function isSameScope(one: HaltScope, other: HaltScope): boolean {
+  return one.gate === other.gate && one.doer === other.doer;
+}
+
 export function reachesGate(scope: HaltScope, gate: string): boolean {
   return (scope.gate ?? gate) === gate;
 }

@@ -75,6 +75,12 @@ describeInBrowser("the console's controls, on a phone", () => {
     expect(await halts()).toMatchObject([{ gate: "depot", doer: MARKUP }]);
     await page.reload();
     await sees(page.getByRole("row").filter({ hasText: MARKUP }), "HALTED");
+    await worker.ok("admin", "POST /admin/halt", { reason: "all" });
+    await tap("Resume… every gate");
+    await sees(dialog(), /Still halted afterwards: the doer .* at the gate "depot"/);
+    await confirm("Resume", "all over");
+    expect(await halts()).toMatchObject([{ gate: "depot", doer: MARKUP }]);
+    await bannerOf(page).getByText("Halted: every gate").waitFor({ state: "detached" });
     await tap("Resume…");
     await confirm("Resume", "over");
     expect(await halts()).toEqual([]);

@@ -42,7 +42,7 @@ test("halt stops the agents, status says who did and why, and resume lets them g
     code: 1,
     stderr: expect.stringContaining("every gate is halted"),
   });
-  expect((await run("resume", "--reason", "mended")).stdout).toMatch(
+  expect((await run("resume", "--doer", "night", "--reason", "mended")).stdout).toMatch(
     /^Lifted the halt of the doer "night"[^\n]*\nThat takes up to 5 seconds[^\n]*\n$/,
   );
   await eventually(async () => (await worker.check(depotCheck(0, { doer: "night" }))).decision === "PASS");

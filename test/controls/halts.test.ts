@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { command, jsonLines } from "../ledger/support.ts";
 import { LEASE_MS } from "../operations/support/regions.ts";
@@ -17,7 +19,12 @@ beforeAll(async () => {
     ],
   });
 });
-afterEach(() => act("resume"));
+afterEach(async () => {
+  // The widest first, since nothing under it can be resumed.
+  const { halts } = await worker.ok("admin", "GET /admin/halts");
+  const named = ({ gate, doer }) => [gate, doer].filter(Boolean).length;
+  for (const { gate, doer } of halts.toSorted((a, b) => named(a) - named(b))) await act("resume", { gate, doer });
+});
 afterAll(() => worker?.stop());
 
 /** Then lets one lease pass, to the millisecond or later. */
@@ -56,7 +63,7 @@ test("the ledger and the gate's events name who halted and why, and the agent is
   expect(halts).toEqual([evaluation.halt]);
 });
 
-test("a halt stops only its gate and doer, and a resume lifts only what lies within it", async () => {
+test("a halt stops only its gate and doer, and a resume lifts only the halt that it names", async () => {
   const stopped = async () => {
     const names = ["pay mine", "pay other", "counted mine", "counted other"];
     const decisions = names.map((name) =>
@@ -72,6 +79,25 @@ test("a halt stops only its gate and doer, and a resume lifts only what lies wit
   expect(narrow.body.code).toBe("StillHalted");
   expect(await act("resume", { gate: "pay" })).toMatchObject({ halts: [{ doer: "mine" }], lifted: [{ gate: "pay" }] });
   expect(await stopped()).toEqual(["pay mine", "counted mine"]);
+});
+
+test("one person's halt of a gate or doer outlasts another's halt and resume of all", async () => {
+  await worker.ok("one-gate", "POST /admin/halt", { reason: "paying twice", gate: "pay" });
+  await worker.ok("one-doer", "POST /admin/halt", { reason: "looping", gate: "counted", doer: "mine" });
+  await act("halt");
+  const halts = [{ by: "one-gate" }, { by: "one-doer" }];
+  expect(await act("resume")).toMatchObject({ lifted: [{ by: "admin" }], halts });
+  expect(await act("resume", { gate: "counted" })).toMatchObject({ lifted: [], halts });
+  expect([await decisionOn(payCheck("pay", 5)), await decisionOn(scoreCheck(0.99))]).toEqual(["REJECT_HALTED", "PASS"]);
+
+  const { stdout } = await command(worker, "resume --reason again");
+  expect(stdout).toMatch(
+    /no halt to lift.*\nStill halted: the gate "pay".*\nStill halted: the doer "mine".*\n.*--gate/,
+  );
+  const { events } = await worker.ok("admin", "GET /admin/gates/pay");
+  expect(events[0].detail.reason).toBe("a drill");
+  await act("resume", { gate: "pay" });
+  expect(await decisionOn(payCheck("pay", 5))).toBe("PASS");
 });
 
 test.each([
@@ -111,8 +137,10 @@ test("a gate that cannot be told is named, and is told when it can be", async ()
 });
 
 test("a halt survives SIGKILL and a deploy, and stops a gate that is deployed after it", async () => {
+  await act("halt", { gate: "observed" });
   await act("halt");
   await worker.kill();
+  rmSync(join(worker.project.dir, "gates/observed"), { recursive: true });
   expect(await decisionOn(payCheck("pay", 5))).toBe("REJECT_HALTED");
   worker.project.write("gates/pay/gate.ts", paySource("timeoutMs: 500"));
   worker.project.write("gates/later/gate.ts", paySource());
@@ -120,4 +148,7 @@ test("a halt survives SIGKILL and a deploy, and stops a gate that is deployed af
   for (const gate of ["pay", "later"]) expect(await decisionOn(payCheck(gate, 5))).toBe("REJECT_HALTED");
   await act("resume");
   expect(await decisionOn(payCheck("later", 5))).toBe("PASS");
+  // The halt of a gate that has been removed can still be named.
+  expect((await worker.call("one-gate", "POST /admin/resume", { reason: "r", gate: "observed" })).status).toBe(403);
+  expect(await act("resume", { gate: "observed" })).toMatchObject({ halts: [] });
 });

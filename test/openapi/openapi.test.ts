@@ -156,7 +156,7 @@ describe("/openapi.json", () => {
     expect(await codeOf("admin", "POST /admin/resume", { reason: "over", gate: "ruled", doer: "a" })).toBe(
       "StillHalted",
     );
-    await ok("admin", "POST /admin/resume", { reason: "over" });
+    await ok("admin", "POST /admin/resume", { reason: "over", gate: "ruled" });
 
     for (const gate of ["tank", "scored", "cluster", "ruled"]) {
       await ok("admin", `GET /admin/gates/${gate}?minutes=5`);

@@ -36,7 +36,7 @@ async function putSecrets() {
 }
 
 test("no keyring gives no secrets", async () => {
-  expect(await run("secrets")).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining(KEYRING) });
+  expect(await run("secrets")).toMatchObject({ code: 1, stdout: "null\n", stderr: expect.stringContaining(KEYRING) });
 });
 
 test("500 confined keys are served, and no left-over secret brings a revoked one back", async () => {
@@ -45,7 +45,7 @@ test("500 confined keys are served, and no left-over secret brings a revoked one
   expect(await Promise.all(["k0", "k250", "k499", "k500"].map(statusOf))).toEqual([200, 200, 200, 401]);
   expect(await worker.ok("k499", "GET /me")).toMatchObject({ name: "k499" });
 
-  expect((await run("revoke", "k499")).stderr).toContain("key secrets | npx wrangler secret bulk");
+  expect((await run("revoke", "k499")).stderr).toMatch(/key secrets > (\S+) && npx wrangler secret bulk \1/);
   await putSecrets();
   expect(await Promise.all(["k498", "k499"].map(statusOf))).toEqual([200, 401]);
   for (const count of [100, 2]) {

@@ -90,6 +90,16 @@ test("an object whose alarm the platform has dropped sets it again when it start
   await eventually(async () => (await worker.check(scoreCheck(0.9))).decision === "REJECT_HALTED");
 });
 
+test("a call is tried again by us or by the runtime, never by both, and not after it is given up", async () => {
+  await worker.send(scoreCheck(0.9));
+  await worker.ok("admin", "PUT /admin/gates/scored/enforcement", { mode: "enforce" });
+  expect((await worker.rig()).retries).toMatchObject({
+    "LEDGER append": { maxRetries: 0 },
+    "GATES sync": { maxRetries: 0 },
+    "GATES setEnforcement": { timeoutMs: 3000 },
+  });
+});
+
 test("a gate's objects are made where the setting says, whoever calls first, and its shards near their callers", async () => {
   await worker.send(scoreCheck(0.9, { gate: "counted" }), "oc");
   expect((await worker.rig()).hints).toMatchObject({ GATES: "weur", APPROVALS: "weur" });

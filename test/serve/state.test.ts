@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, symlinkSync } from "node:fs";
+import { readdirSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openState } from "../../cli/serve/state.ts";
 import { lockState } from "../../cli/serve/state-lock.ts";
 import { project } from "../cli/fixtures.ts";
@@ -16,7 +16,7 @@ const IN_USE = /the state folder .* is in use by another/;
 const on = (state, command = "serve") => ({ command, args: ["--state", state] });
 const used = async (server) => (await budgetsOf(server, "pay"))[0].used;
 
-test("takes over the state of a dev that was killed, whole; and a restored backup verifies, and revives no token", async () => {
+test("takes over the state of a dev that was killed, whole; and a restored backup verifies, starts halted, and revives no token", async () => {
   const made = await project(FILES);
   const verify = ({ url }) =>
     made.run(["ledger", "verify", "pay", "--url", url], { env: { MARGINGATE_KEY: TOKENS.admin } });
@@ -43,9 +43,19 @@ test("takes over the state of a dev that was killed, whole; and a restored backu
   expect((await later.stop()).stderr).not.toContain("restored");
 
   execFileSync("sh", ["-c", "mv state old && mkdir state && tar -xzf backup.tgz -C state"], { cwd: made.dir });
+  // It dies before it has served anything.
+  const { stderr } = await (await serving(made, on("state"))).stop("SIGKILL");
+  expect(stderr).toMatch(/is a copy or a restored backup.*margingate resume/);
+  const halted = await serving(made, on("state"));
+  expect((await halted.check(payCheck("pay", 1))).decision).toBe("REJECT_HALTED");
+  expect(await halted.ok("admin", "POST /admin/resume", { reason: "checked" })).toMatchObject({
+    lifted: [{ by: "margingate serve", reason: expect.stringContaining("restored") }],
+    halts: [{ doer: "halted" }],
+  });
+  await halted.stop("SIGKILL");
+
   const restored = await serving(made, on("state"));
   expect(await verify(restored)).toMatchObject({ code: 0 });
-  expect(restored.output.stderr).toContain("is a copy or a restored backup");
   expect(await used(restored)).toBe(100);
   expect((await restored.check(payCheck("pay", 1, "pot", { doer: "halted" }))).decision).toBe("REJECT_HALTED");
   expect((await restored.check(payCheck("pay", 1))).decision).toBe("PASS");
@@ -95,4 +105,25 @@ test("a restore is remembered at later starts, and a newer version's state is re
   expect(await openState(join(dir, "copy"))).toMatchObject({ isCopy: false, restoredAt });
   write("serve.json", '{"version": 2}');
   await expect(openState(dir)).rejects.toThrow("has version 2");
+});
+
+test("a start that dies while it renews its record is not taken for a restore", async () => {
+  const { dir } = await project();
+  await openState(dir);
+  // It dies with the new stamp made, and the record not yet written.
+  const { stringify } = JSON;
+  const dying = vi.spyOn(JSON, "stringify").mockImplementation((value, ...rest) => {
+    if (value?.stamp) throw new Error("killed");
+    return stringify(value, ...rest);
+  });
+  await expect(openState(dir)).rejects.toThrow("killed");
+  dying.mockRestore();
+  expect((await openState(dir)).isCopy).toBe(false);
+});
+
+test("a restore that an earlier release has served since brings no halt", async () => {
+  const { dir, write } = await project({ "serve.stamp": "" });
+  const stamp = String(statSync(join(dir, "serve.stamp"), { bigint: true }).ctimeNs);
+  write("serve.json", JSON.stringify({ version: 1, stamp, restoredAt: 5 }));
+  expect(await openState(dir)).toMatchObject({ isCopy: false, restoredAt: 5, haltAt: 0 });
 });

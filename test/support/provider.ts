@@ -23,7 +23,8 @@ export async function startProvider() {
   function tokenFor(name, groups, changes = {}, { kid, alg, privateKey } = provider.keys[0]) {
     const exp = Math.floor(Date.now() / 1000) + 86_400;
     const claims = { iss: issuer, aud: "margingate", sub: `id-of-${name}`, email: `${name}@example.com`, exp, groups };
-    return new SignJWT({ ...claims, ...changes }).setProtectedHeader({ alg, kid }).sign(privateKey);
+    const token = new SignJWT({ ...claims, email_verified: true, ...changes });
+    return token.setProtectedHeader({ alg, kid }).sign(privateKey);
   }
 
   const provider = {

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { deployScored } from "../operations/support/rig.ts";
+import { scoreCheck } from "../support/gates.ts";
 import { yardState } from "../support/yard.ts";
 import { YARD_SOURCE } from "../support/yard-worker.ts";
 
@@ -36,6 +37,13 @@ test("with a jurisdiction, every object that holds a gate's data is in it", asyn
   expect(jurisdictions).toEqual({ GATES: "eu", LEDGER: "eu", SESSIONS: "eu", APPROVALS: "eu" });
   await worker.moveTo("europe");
   expect(await worker.check()).toMatchObject(refused("must be one of eu"));
+});
+
+test("with a jurisdiction, no artefact goes to KV", async () => {
+  const worker = await deployScored(["scored"], { bindings: { MARGINGATE_JURISDICTION: "eu" } });
+  onTestFinished(() => worker.stop());
+  expect(await worker.check(scoreCheck(0.9))).toMatchObject({ decision: "PASS", status: "VALID" });
+  expect((await worker.rig()).counts).not.toHaveProperty(["ARTEFACTS calls"]);
 });
 
 test.each([

@@ -99,8 +99,11 @@ test("a halt and its end are told, and a resume that lifts nothing is not", asyn
     text: `\`admin\` halted every agent at \`refunds\`: \`paying twice\`\n${url}`,
     data: { gate: "refunds", reason: "paying twice", by: "admin", url },
   });
+  await worker.ok("admin", "POST /admin/halt", { reason: "looping", doer: "night" });
   await act("resume", "mended");
-  expect((await next("agents.resumed")).data.reason).toBe("mended");
+  const { text, data } = await next("agents.resumed");
+  await worker.ok("admin", "POST /admin/resume", { reason: "over", doer: "night" });
+  expect([data.reason, text]).toEqual(["mended", expect.stringContaining("\nOther halts still in force: 1\n")]);
 });
 
 test("an exhausted budget is told once an hour, and again after its limit changes", async () => {

@@ -55,15 +55,56 @@ test.each([
   [{ email: undefined }, "id-of-ada"],
   [{ email_verified: false }, "id-of-ada"],
   [{ email_verified: "false" }, "id-of-ada"],
+  [{ email_verified: undefined }, "id-of-ada"],
+  [{ email_verified: null }, "id-of-ada"],
+  [{ email_verified: [true] }, "id-of-ada"],
+  [{ email_verified: undefined, xms_edov: false }, "id-of-ada"],
+  [{ email_verified: false, xms_edov: true }, "id-of-ada"],
+  [{ email_verified: undefined, xms_edov: true }, "ada@example.com"],
+  [{ email_verified: "true", email: "Ada@Example.COM" }, "ada@example.com"],
   [{ groups: "approve", aud: ["other", "margingate"], email_verified: true }, "ada@example.com"],
   [{ groups: ["approve", ...Array.from({ length: 200 }, () => crypto.randomUUID())] }, "ada@example.com"],
 ])("the name is the checked email, else the sub (%#)", async (changes, name) => {
   expect((await me(ada(changes))).body.name).toBe(name);
 });
 
-test("an email that the provider has not checked gives no scope", async () => {
-  await withSettings(provider.bindings({ claim: "email", scopes: { "ada@example.com": ["admin"] } }));
-  expect([(await me(ada())).status, (await me(ada({ email_verified: false }))).status]).toEqual([200, 403]);
+const statusesOf = (...changes) => Promise.all(changes.map(async (each) => (await me(ada(each))).status));
+const BY_EMAIL = { claim: "email", scopes: { "ada@example.com": ["admin"], "Kim@Example.com": ["read"] } };
+const UNSTATED = { email_verified: undefined };
+
+test("an email gives scopes in any letter case, and none if the provider has not checked it", async () => {
+  await withSettings(provider.bindings(BY_EMAIL));
+  expect(await statusesOf({}, { email: "ADA@example.com" }, { email: "kim@example.com" })).toEqual([200, 200, 200]);
+  // The Kelvin sign's lower case is a "k".
+  const others = [{ email: "\u212aim@example.com" }, { email: "x ada@example.com" }];
+  expect(await statusesOf({ email_verified: false }, UNSTATED, ...others)).toEqual([403, 403, 403, 403]);
+  expect((await me(ada(UNSTATED))).body.detail).toMatch(/email_verified.*verifiesEmail/);
+});
+
+test.each([
+  [{ verifiesEmail: true }, 200],
+  [{ issuer: "https://team.cloudflareaccess.com" }, 200],
+  [{ issuer: "https://team.cloudflareaccess.com.example" }, 403],
+])("with %j, an email of which nothing is said gets %i", async (settings, status) => {
+  await withSettings(provider.bindings({ ...BY_EMAIL, ...settings }));
+  const iss = settings.issuer && { iss: settings.issuer };
+  expect(await statusesOf({ ...iss, ...UNSTATED }, { ...iss, email_verified: false })).toEqual([status, 403]);
+});
+
+test("Google's issuer may be spelt in either way", async () => {
+  await withSettings(provider.bindings({ issuer: "https://accounts.google.com" }));
+  const issuers = ["https://accounts.google.com", "accounts.google.com", "http://accounts.google.com"];
+  expect(await statusesOf(...issuers.map((iss) => ({ iss })))).toEqual([200, 200, 401]);
+});
+
+test("roles may be an object's keys, or separated by spaces", async () => {
+  const scopes = { read: ["read"], label: ["label"], admin: ["admin"], "admin trainee": ["read"] };
+  await withSettings(provider.bindings({ claim: "roles", scopes }));
+  const scopesOf = async (roles) => (await me(ada({ roles }))).body.scopes;
+  expect(await scopesOf({ read: { org: "example.com" }, label: true, admin: false })).toEqual(["read", "label"]);
+  expect(await scopesOf("read  other label")).toEqual(["read", "label"]);
+  expect(await scopesOf("admin trainee")).toEqual(["read"]);
+  expect(await scopesOf(["former admin"])).toBeUndefined();
 });
 
 const now = () => Math.floor(Date.now() / 1000);
@@ -82,7 +123,10 @@ test.each([
   ["a service token, which is nobody", () => ada({ sub: "", email: undefined }), 401, /names nobody/],
   ["a name that is not text", () => ada({ email: { a: 1 } }), 401, /names nobody/],
   ["a wrong group", () => ada({ groups: ["Approve", "constructor", ["approve"]] }), 403, /claim "groups"/],
-  ["no group", () => ada({ groups: undefined }), 403, /claim "groups"/],
+  ["one group with a space in its name", () => ada({ groups: "former admin" }), 403, /claim "groups"/],
+  ["no group", () => ada({ groups: undefined }), 403, /has no claim "groups"/],
+  ["too many groups", () => ada({ groups: undefined, _claim_names: { groups: "src1" } }), 403, /Entra.*200 groups/],
+  ["the same in a short token", () => ada({ groups: undefined, hasgroups: true }), 403, /Entra.*200 groups/],
 ])("%s is refused", async (_, token, status, detail) => {
   await worker.rig({ clockShift: 0 });
   expect((await me(token())).body).toMatchObject({ status, detail: expect.stringMatching(detail) });

@@ -33,15 +33,16 @@ test.each([
 describe("in workerd", () => {
   const ASKS = `import { defineRuleGate } from "margingate";
     export default defineRuleGate({ rules: [{ name: "always", verdict: "ASK", message: "No.", fires: () => true }] });`;
-  const received = { slow: [], busy: [], gone: [] };
+  const received = { slow: [], busy: [], gone: [], guarded: [] };
   const answers = {
     slow: () => sleep(11_000, [204]),
     busy: (count) => (count === 1 ? [429, { "retry-after": "4" }] : [204]),
     gone: (_, path) => [path === "/first" ? 410 : 204],
+    guarded: (count) => [count === 1 ? 500 : 204],
   };
   const receiver = createServer(async (request, reply) => {
     const { gate, id } = (await json(request)).data;
-    const message = { id, at: Date.now(), path: request.url, isAnswered: false };
+    const message = { id, at: Date.now(), path: request.url, headers: request.headers, isAnswered: false };
     reply.writeHead(...(await answers[gate](received[gate].push(message), request.url))).end();
     message.isAnswered = true;
   });
@@ -95,5 +96,24 @@ describe("in workerd", () => {
     await worker.restart({ bindings: bindingsFor("/second") });
     const id = await open("gone", "c");
     await eventually(() => received.gone.some((message) => message.id === id && message.path === "/second"));
+  });
+
+  test("an address's user and password are sent as Basic authorization, and never logged", async () => {
+    const bindings = bindingsFor("/third");
+    const at = (start) => ({
+      ...bindings,
+      MARGINGATE_WEBHOOK_URL: bindings.MARGINGATE_WEBHOOK_URL.replace("http://", start),
+    });
+    await worker.restart({ bindings: at("http://ann:hush%40é:5%@") });
+    await open("guarded", "a");
+    await eventually(() => received.guarded.length === 2);
+    const credentials = Buffer.from("ann:hush@é:5%").toString("base64");
+    expect.soft(received.guarded[1].headers.authorization).toBe(`Basic ${credentials}`);
+
+    // With no scheme, the user's name is read as one.
+    await worker.restart({ bindings: at("ann:hush@") });
+    await open("guarded", "b");
+    await eventually(() => failures(/not an http or https|hush/).length > 0);
+    expect(worker.logs.join()).not.toMatch(new RegExp(`hush|${credentials}`));
   });
 });

@@ -1,11 +1,11 @@
 import { createRemoteJWKSet, customFetch, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
 import { messageOf } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type OidcSettings, readSetting } from "../../core/worker-settings.ts";
 import type { Env } from "../env.ts";
 import { log } from "../log.ts";
 import { isRecent } from "../time.ts";
+import { issuersOf, scopesOf, verifiedEmail, whyNoScope } from "./claims.ts";
 import type { Principal } from "./principal.ts";
 import { Problem } from "./problem.ts";
 
@@ -53,13 +53,6 @@ function keySetAt(url: string): JWTVerifyGetKey {
   };
 }
 
-/** Some providers put dots in a claim's name, and others nest it. */
-function valuesOf(claims: JWTPayload, claim: string): unknown[] {
-  const step = (value: unknown, name: string) =>
-    isRecord(value) && Object.hasOwn(value, name) ? value[name] : undefined;
-  return [step(claims, claim) ?? claim.split(".").reduce(step, claims)].flat();
-}
-
 const isName = (value: unknown): value is string =>
   typeof value === "string" &&
   value !== "" &&
@@ -94,26 +87,23 @@ export class People {
 
   async find(token: string, keyNames: Set<string>): Promise<Principal> {
     const claims = await this.verify(token);
-    // Anyone can claim an address that the provider has not checked, so it gives neither a name nor a scope.
-    if (String(claims.email_verified) === "false") claims.email = undefined;
     const subject = claims.sub;
-    const name = claims.email || subject;
+    const name = verifiedEmail(claims, this.settings) || subject;
     if (!isName(subject) || !isName(name))
       throw refusal("its sub or email names nobody. With a service token, send an API key too");
     const id = ID_PREFIX + name;
     if (keyNames.has(id))
       throw new Problem("Forbidden", `a key is named "${id}": rename it, so that "${name}" can sign in`);
 
-    const { claim, scopes: granted } = this.settings;
-    const values = valuesOf(claims, claim);
-    const scopes = new Set(Object.entries(granted).flatMap(([value, some]) => (values.includes(value) ? some : [])));
-    if (scopes.size === 0)
-      throw new Problem("Forbidden", `nothing in the claim "${claim}" gives "${name}" a scope here`);
-    return { kind: "person", id, subject, name: keyNames.has(name) ? id : name, scopes: [...scopes] };
+    const scopes = scopesOf(claims, this.settings);
+    if (scopes.length === 0)
+      throw new Problem("Forbidden", `"${name}" has no scope here: ${whyNoScope(claims, this.settings)}`);
+    return { kind: "person", id, subject, name: keyNames.has(name) ? id : name, scopes };
   }
 
   private async verify(token: string): Promise<JWTPayload> {
-    const { issuer, audience, algorithms } = this.settings;
+    const { audience, algorithms } = this.settings;
+    const issuer = issuersOf(this.settings);
     const options = { issuer, audience, algorithms, requiredClaims: ["exp"], clockTolerance: SKEW_S };
     const { payload } = await jwtVerify(token, this.keySet, options).catch((error: unknown) => {
       throw error instanceof Problem ? error : refusal(messageOf(error));

@@ -1,10 +1,10 @@
-import { MAX_SHARDS_PER_REGION, type Region } from "../../core/ledger/ids.ts";
+import { MAX_SHARDS_PER_REGION, REGIONS, type Region } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 
 type Location = Pick<IncomingRequestCfProperties, "continent" | "longitude">;
 
-/** The Durable Object location nearest to where a request came from. */
-export function regionOf(location: Location | undefined): Region {
+/** The Durable Object location nearest to where a request came from. One through a service binding does not say. */
+export function regionOf(location: Location | undefined, env: Env): Region {
   const longitude = Number(location?.longitude);
   switch (location?.continent) {
     case "NA":
@@ -21,7 +21,7 @@ export function regionOf(location: Location | undefined): Region {
     case "AN":
       return "oc";
     default:
-      return "enam";
+      return REGIONS.find((region) => region === env.MARGINGATE_LOCATION) ?? "enam";
   }
 }
 

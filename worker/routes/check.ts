@@ -58,7 +58,7 @@ export async function answerCheck(
 
   const invocation = invocationOf(c);
   if (!served.isLoaded) await served.load(invocation);
-  const region = regionOf(c.req.raw.cf as IncomingRequestCfProperties | undefined);
+  const region = regionOf(c.req.raw.cf as IncomingRequestCfProperties | undefined, c.env);
   const origin = request.askOn || served.gate.budgets.length > 0 ? trustedOrigin(c.env, c.req.raw) : undefined;
   const { overrideToken } = request;
   const isAnotherGate = (gate: string) => gate !== served.name && fleet.has(gate);

@@ -33,13 +33,21 @@ let lastRead = { halts: [] as Halt[], at: -Infinity };
 
 const haltRequest = { id: "HaltRequest", schema: haltSchema };
 
+/** A halt outlives its gate, and is lifted only by name. */
+async function isHaltedAndRemoved({ c, fleet, principal }: Authorized, gate: string): Promise<boolean> {
+  if (fleet.has(gate)) return false;
+  return haltsShownTo(principal, await registry<Registry>(c.env).halts()).some((halt) => halt.gate === gate);
+}
+
 async function changeHalts(
-  { c, fleet, principal }: Authorized,
+  request: Authorized,
   kind: "halt" | "resume",
   { reason, gate, doer }: HaltRequest,
 ): Promise<HaltReply> {
-  if (gate !== undefined) fleet.get(principal, gate);
-  else if (principal.gates) {
+  const { c, fleet, principal } = request;
+  if (gate !== undefined) {
+    if (kind === "halt" || !(await isHaltedAndRemoved(request, gate))) fleet.get(principal, gate);
+  } else if (principal.gates) {
     const detail = `${describePrincipal(principal)} may not ${kind} every gate, so name a gate (--gate): ${principal.gates.join(", ")}`;
     throw new Problem("Forbidden", detail, "gate");
   }
@@ -126,7 +134,7 @@ export const controlRoutes = {
 
   resume: route({
     endpoint: "POST /admin/resume",
-    summary: "Lift every halt that lies within a scope",
+    summary: "Lift the halt of exactly this scope; narrower ones stay",
     scopes: ["operate"],
     body: haltRequest,
     reply: haltReply,

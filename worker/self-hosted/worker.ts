@@ -1,6 +1,6 @@
 import type { Deployment } from "../../core/artefact/deployment.ts";
 import { sha256HexSync } from "../../core/hash.ts";
-import { DRAIN_HEADER, HOST_BINDING, type HostSettings } from "../../core/host-settings.ts";
+import { DRAIN_HEADER, HOST_BINDING, type HostSettings, KEYS_HEADER } from "../../core/host-settings.ts";
 import type { Env } from "../env.ts";
 import { Problem } from "../http/problem.ts";
 import { createApp } from "../index.ts";
@@ -14,14 +14,20 @@ function withRateLimit(env: HostedEnv): Env {
   return rateLimit > 0 ? { ...env, RATE_LIMIT: new MemoryRateLimit(rateLimit) } : env;
 }
 
+function isFromHost({ headers }: Request, header: string, env: HostedEnv): boolean {
+  const token = headers.get(header);
+  return token !== null && sha256HexSync(token) === env[HOST_BINDING].tokenHash;
+}
+
 /**
  * The worker for plain workerd, which has no rate limiter, and which on SIGTERM drops work that was left for after a
- * reply. So `margingate serve` first asks the worker to drain.
+ * reply. So `margingate serve` first asks the worker to drain. It also sends the keyring when that changes, since
+ * workerd cannot change a binding.
  */
 export function createHostedWorker(deployment: Deployment): ExportedHandler<HostedEnv> {
   const app = createApp(deployment);
   const work = new PendingWork();
-  let limitedEnv: Env | undefined;
+  let ownEnv: Env | undefined;
   let isDraining = false;
 
   async function drain(): Promise<Response> {
@@ -30,14 +36,19 @@ export function createHostedWorker(deployment: Deployment): ExportedHandler<Host
     return new Response(null, { status: 204 });
   }
 
+  async function replaceKeys(request: Request, env: Env): Promise<Response> {
+    ownEnv = { ...env, ...(await request.json<Record<string, string>>()) };
+    return new Response(null, { status: 204 });
+  }
+
   return {
     fetch(request, env, ctx) {
-      const token = request.headers.get(DRAIN_HEADER);
-      if (token && sha256HexSync(token) === env[HOST_BINDING].drainHash) return drain();
+      ownEnv ??= withRateLimit(env);
+      if (isFromHost(request, DRAIN_HEADER, env)) return drain();
+      if (isFromHost(request, KEYS_HEADER, env)) return replaceKeys(request, ownEnv);
       if (isDraining) return new Problem("Unavailable", "the server is stopping").reply();
-      limitedEnv ??= withRateLimit(env);
       const waitUntil = (promise: Promise<unknown>) => ctx.waitUntil(work.track(promise));
-      const reply = Promise.resolve(app.fetch(request, limitedEnv, { waitUntil } as ExecutionContext));
+      const reply = Promise.resolve(app.fetch(request, ownEnv, { waitUntil } as ExecutionContext));
       // A GET changes nothing, and may be a long poll.
       if (request.method !== "GET" && request.method !== "HEAD") waitUntil(reply);
       return reply;

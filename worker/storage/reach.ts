@@ -39,20 +39,20 @@ interface Stub {
   call(protocol: number, method: string, args: unknown[]): Promise<unknown>;
 }
 
+/** Makes a stub, for which the runtime's own retries are as given. */
+type StubMaker = (retry: DurableObjectRetryOptions) => unknown;
+
 /** Every call gets a time limit, and every try a new stub: one that has thrown stays broken, and none outlives its request. */
-export function reach<T>(
-  what: string,
-  stub: () => unknown,
-  retries: Retries<T>,
-  timeoutMs = CALL_TIMEOUT_MS,
-): Remote<T> {
+export function reach<T>(what: string, stub: StubMaker, retries: Retries<T>, timeoutMs = CALL_TIMEOUT_MS): Remote<T> {
   const call = async (first: string, args: unknown[]) => {
     const began = Date.now();
+    const again = retries.get(first);
+    // The runtime retries only a call that never arrived. That suits those that we may not repeat, until we give up.
+    const retry = again ? { maxRetries: 0 } : { timeoutMs: Math.min(timeoutMs, CALL_TIMEOUT_MS) };
     for (let tries = 0, method = first, leftMs = timeoutMs; ; tries++) {
       try {
-        return await within(leftMs, "it", (stub() as Stub).call(PROTOCOL, method, args));
+        return await within(leftMs, "it", (stub(retry) as Stub).call(PROTOCOL, method, args));
       } catch (error) {
-        const again = retries.get(first);
         const pauseMs = (PAUSES_MS[tries] ?? Infinity) * (0.5 + Math.random() / 2);
         if (!again || !wasInterrupted(error) || !isRecent(began, timeoutMs - pauseMs)) {
           throw new StorageUnavailable(`${what} is unavailable: ${messageOf(error)}`, { cause: error });
@@ -76,9 +76,9 @@ export function namespace(env: Env, binding: "GATES" | "LEDGER" | "SESSIONS" | "
 }
 
 /** Without a hint, an object stays for good near whoever first called it, who may be an operator on another continent. */
-export function atHome(env: Env, binding: "GATES" | "APPROVALS", name: string): () => unknown {
-  return () => {
+export function atHome(env: Env, binding: "GATES" | "APPROVALS", name: string): StubMaker {
+  return (retry) => {
     const locationHint = readSetting(env, "MARGINGATE_LOCATION");
-    return namespace(env, binding).getByName(name, locationHint && { locationHint });
+    return namespace(env, binding).getByName(name, { locationHint, retry });
   };
 }

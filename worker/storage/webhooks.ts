@@ -33,6 +33,20 @@ interface Message {
   tries: number;
 }
 
+/** `fetch` would drop an address's user and password, so they go in a header. */
+function splitAddress(address = ""): { url: URL; headers: Record<string, string> } {
+  const url = URL.parse(address);
+  // The address may hold a secret, so it stays out of the error that is logged. The error of `fetch` would quote it.
+  if (!url || !/^https?:$/.test(url.protocol)) throw new Error("MARGINGATE_WEBHOOK_URL is not an http or https URL");
+  if (!url.username && !url.password) return { url, headers: {} };
+  // It is decoded by bytes, since `decodeURIComponent` throws on a password with a bare "%".
+  const toByte = (_: string, hex: string) => String.fromCharCode(Number.parseInt(hex, 16));
+  const credentials = `${url.username}:${url.password}`.replace(/%([\da-f]{2})/gi, toByte);
+  url.username = "";
+  url.password = "";
+  return { url, headers: { authorization: `Basic ${btoa(credentials)}` } };
+}
+
 /** Signed notices to the operator's address. One is queued in the transaction that it reports, so none is lost. */
 export class WebhookOutbox {
   constructor(
@@ -102,10 +116,9 @@ export class WebhookOutbox {
   }
 
   private async post(id: string, payload: string): Promise<Response> {
-    const { MARGINGATE_WEBHOOK_URL: url, MARGINGATE_WEBHOOK_SECRET: secret } = this.env;
+    const { MARGINGATE_WEBHOOK_URL: address, MARGINGATE_WEBHOOK_SECRET: secret } = this.env;
     if (!secret) throw new Error("MARGINGATE_WEBHOOK_SECRET is not set, and nothing is sent unsigned");
-    // The address may hold a secret, so it stays out of the error that is logged.
-    if (!url || !URL.canParse(url)) throw new Error("MARGINGATE_WEBHOOK_URL is not a URL");
+    const { url, headers } = splitAddress(address);
     const now = new Date();
     const reply = await fetch(url, {
       method: "POST",
@@ -113,6 +126,7 @@ export class WebhookOutbox {
       redirect: "manual",
       signal: AbortSignal.timeout(SEND_TIMEOUT_MS),
       headers: {
+        ...headers,
         "content-type": "application/json",
         "webhook-id": id,
         "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),

@@ -6,7 +6,7 @@ import { createWorker } from "margingate/worker";
 import * as objects from "margingate/worker/objects";
 
 /** `faults` is by binding: `{how, method?, ms?}`, for methods that begin so. `bytes` is by binding and name. `uuids` are given out before any random one. */
-const rig = { faults: {}, clockShift: 0, counts: {}, bytes: {}, hints: {}, jurisdictions: {}, uuids: [] };
+const rig = { faults: {}, clockShift: 0, counts: {}, bytes: {}, hints: {}, retries: {}, jurisdictions: {}, uuids: [] };
 const realNow = Date.now;
 Date.now = () => (rig.frozenAt ?? realNow()) + rig.clockShift;
 const randomUuid = crypto.randomUUID.bind(crypto);
@@ -32,13 +32,14 @@ const FAULTS = {
   slow: (call, { ms }) => scheduler.wait(ms).then(call),
 };
 
-function faulty(binding, target, own = {}) {
+function faulty(binding, target, own = {}, retry = undefined) {
   const get =
     (_, entry) =>
     (...args) => {
       // An object has one way in, which is given the method's name.
       const method = entry === "call" ? args[1] : entry;
       if (entry === "call") args[0] = rig.protocol ?? args[0];
+      rig.retries[`${binding} ${method}`] = retry;
       const fault = own[binding] ?? rig.faults[binding];
       const strike = method.startsWith(fault?.method ?? "") && FAULTS[fault?.how];
       const call = async () => {
@@ -67,7 +68,7 @@ function rigged(env, own) {
   for (const binding of ["GATES", "LEDGER", "SESSIONS", "APPROVALS"]) {
     const getByName = (name, options) => {
       rig.hints[binding] = options?.locationHint;
-      return faulty(binding, env[binding].getByName(name, options), own);
+      return faulty(binding, env[binding].getByName(name, options), own, options?.retry);
     };
     const jurisdiction = (name) => {
       rig.jurisdictions[binding] = name;

@@ -9,8 +9,10 @@ import { noteShift } from "../steady.ts";
 
 export type Halts = Remote<{ halts: Halt[] }>;
 
-function Resume({ halt: { gate, doer }, onChange }: { halt: Halt; onChange(): void }) {
+function Resume({ halt, halts, onChange }: { halt: Halt; halts: Halt[]; onChange(): void }) {
   const { request } = useSession();
+  const { gate, doer } = halt;
+  const others = halts.filter((other) => other !== halt);
   const scope = describeScope({ gate, doer });
   return (
     <Confirm
@@ -23,7 +25,12 @@ function Resume({ halt: { gate, doer }, onChange }: { halt: Halt; onChange(): vo
       verb="Resume"
       onConfirm={({ reason }) => request("POST", "/admin/resume", { reason, gate, doer }).finally(onChange)}
     >
-      <p>This lifts every halt within that scope. Modes, budgets and approvals are as they were.</p>
+      <p>This lifts only this halt. Modes, budgets and approvals are as they were.</p>
+      {others.length > 0 && (
+        <p>
+          Still halted afterwards: <Text>{others.map(describeScope).join("; ")}</Text>.
+        </p>
+      )}
       <ReasonField />
     </Confirm>
   );
@@ -78,7 +85,7 @@ export function HaltBanner({ remote: { data, error, loadedAt, reload } }: { remo
               {error && ` Not updated since ${clockTime(loadedAt ?? 0)}.`}
             </p>
           </div>
-          {may("operate") && <Resume halt={halt} onChange={reload} />}
+          {may("operate") && <Resume halt={halt} halts={halts} onChange={reload} />}
         </div>
       ))}
       {isOpen && !isHalted && (

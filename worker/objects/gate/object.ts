@@ -3,6 +3,7 @@ import type { Mark } from "../../../core/calls/marks.ts";
 import { reachesGate } from "../../../core/controls/halts.ts";
 import type { Bound, EnforcementMode } from "../../../core/decide/types.ts";
 import { describeAlarm } from "../../../core/drift/alarm.ts";
+import { HOST_BINDING } from "../../../core/host-settings.ts";
 import { fromWire } from "../../../core/json.ts";
 import type { EntryHead, PruneHead } from "../../../core/ledger/entries.ts";
 import { LIMITS } from "../../../core/limits.ts";
@@ -26,7 +27,7 @@ import {
   type WatchSpec,
 } from "../protocol.ts";
 import { checkJurisdiction } from "../registry/jurisdiction.ts";
-import { type GatePeer, type HaltList, registry } from "../registry/peers.ts";
+import { type GatePeer, type HaltList, RESTORE_HALTED, registry } from "../registry/peers.ts";
 import { HeldEntries } from "./held-entries.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
 import { StoredMarks } from "./marks.ts";
@@ -197,11 +198,14 @@ export class Gate extends StoredObject implements GatePeer {
     if (due < Infinity) await this.ctx.storage.setAlarm(due);
   }
 
-  /** Once in a gate's life, so that a halt of all gates also stops one that is deployed after it. */
+  /** Once in a gate's life and once after a restore, so that it knows of any halt of all gates before its first lease. */
   async #enrol(gate: string): Promise<void> {
     if (!this.#isInJurisdiction) await checkJurisdiction(this.env, this.#db, [gate]);
     this.#isInJurisdiction = true;
-    if (!this.#db.get("halts")) this.acceptHalts(gate, await registry(this.env).enrol(gate));
+    const haltAt = this.env[HOST_BINDING]?.haltAt;
+    const isRestored = haltAt && this.#db.get(RESTORE_HALTED) !== haltAt;
+    if (isRestored || !this.#db.get("halts")) this.acceptHalts(gate, await registry(this.env).enrol(gate));
+    if (isRestored) this.#db.put(RESTORE_HALTED, haltAt);
   }
 
   #take(request: SyncRequest, lastTry: boolean): Counted {

@@ -12,5 +12,9 @@ const RETRIES = idempotent<Shard>(
 export function ledgerShard(env: Env, { gate, shard }: Place): Remote<Shard> {
   // A region may lie outside the jurisdiction. With no hint, a shard is made as near its first agent as it may be.
   const hint = env.MARGINGATE_JURISDICTION ? undefined : { locationHint: regionOfShard(shard) };
-  return reach(`ledger shard ${shard}`, () => namespace(env, "LEDGER").getByName(`${gate}/${shard}`, hint), RETRIES);
+  return reach(
+    `ledger shard ${shard}`,
+    (retry) => namespace(env, "LEDGER").getByName(`${gate}/${shard}`, { ...hint, retry }),
+    RETRIES,
+  );
 }

@@ -1,28 +1,39 @@
-import { contains, type Halt, type HaltScope, reachesGate } from "../../../core/controls/halts.ts";
+import { contains, type Halt, isSameScope, reachesGate } from "../../../core/controls/halts.ts";
 import { messageOf } from "../../../core/errors.ts";
+import { HOST_BINDING } from "../../../core/host-settings.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { Env } from "../../env.ts";
 import { log } from "../../log.ts";
-import { haltChanged } from "../../notices.ts";
+import { haltChanged, type Notice } from "../../notices.ts";
 import { restoreAlarm } from "../../storage/alarm.ts";
 import { Database } from "../../storage/database.ts";
 import { checkDeadline } from "../../storage/deadline.ts";
 import { WEBHOOKS_TABLE, WebhookOutbox } from "../../storage/webhooks.ts";
+import { iso } from "../../time.ts";
 import { StoredObject } from "../host.ts";
 import { checkJurisdiction } from "./jurisdiction.ts";
-import { gatePeer, type HaltAct, type HaltList, type RegistryPeer } from "./peers.ts";
+import { gatePeer, type HaltAct, type HaltList, RESTORE_HALTED, type RegistryPeer } from "./peers.ts";
 
 /** Shorter than a worker's patience, so that it hears which gate was not reached. */
 const TELL_TIMEOUT_MS = 2000;
 const RETELL_AFTER_MS = 2500;
 const ACTS_KEPT = 50;
 const JURISDICTION = "jurisdiction-1";
+const RESTORE_REASON =
+  "The state was copied or restored from a backup, so later halts, denials and spending are forgotten.";
 
 export type HaltResult =
   | { halts: Halt[]; lifted: Halt[]; unreached: string[] }
   /** A resume that a wider halt would leave without effect. */
   | { covering: Halt }
   | "TooManyHalts";
+
+/** Whoever reads that every agent was resumed must also learn that some are still halted. */
+function noticeOf(act: HaltAct, halts: Halt[]): Notice {
+  const notice = haltChanged(act);
+  if (act.kind === "halt" || halts.length === 0) return notice;
+  return { ...notice, text: `${notice.text}\nOther halts still in force: ${halts.length}` };
+}
 
 /**
  * What holds for all gates: the halts, and the jurisdiction that the worker began in. It is off every check's path: a
@@ -35,6 +46,7 @@ export class Registry extends StoredObject implements RegistryPeer {
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
+    this.haltAfterRestore(env[HOST_BINDING]?.haltAt);
     restoreAlarm(ctx, () => this.nextDue);
   }
 
@@ -54,30 +66,27 @@ export class Registry extends StoredObject implements RegistryPeer {
     return this.list;
   }
 
-  /** A halt replaces one of the same scope, and a resume lifts all that lie within its scope. */
+  /** A halt replaces one of the same scope, and a resume lifts only that one: a narrower halt may be someone else's. */
   async change(act: HaltAct, deployed: string[], deadline: number, origin?: string): Promise<HaltResult> {
     await checkJurisdiction(this.env, this.db, deployed);
     // A halt is better late than never.
     if (act.kind === "resume") checkDeadline(deadline);
     const { kind, ...halt } = act;
     const { list } = this;
-    const isWider = (other: HaltScope) => contains(other, act) && !contains(act, other);
-    const covering = list.halts.find(isWider);
+    const covering = list.halts.find((other) => contains(other, act) && !isSameScope(other, act));
     if (kind === "resume" && covering) return { covering };
-    const goes = (other: Halt) => contains(act, other) && (kind === "resume" || contains(other, act));
+    const goes = (other: Halt) => isSameScope(other, act);
     const halts = [...list.halts.filter((other) => !goes(other)), ...(kind === "halt" ? [halt] : [])];
     const isAdded = halts.length > list.halts.length;
     if (isAdded && act.doer !== undefined && halts.length > LIMITS.halts) return "TooManyHalts";
 
-    const version = list.version + 1;
     const { gates } = this;
     const concerned = [...new Set([...gates.keys(), ...deployed])].filter((gate) => reachesGate(act, gate));
     for (const gate of concerned) gates.set(gate, true);
     const lifted = kind === "resume" ? list.halts.filter(goes) : [];
     this.db.transaction(() => {
-      this.db.put("haltList", { version, halts, acts: [...list.acts, { ...act, version }].slice(-ACTS_KEPT) });
+      if (kind === "halt" || lifted.length > 0) this.record(act, halts, list.version + 1, origin);
       this.db.put("enrolled", gates);
-      if (kind === "halt" || lifted.length > 0) this.webhooks.add(haltChanged(act), origin);
     });
     // Stored with the change, in case a gate cannot be told or this object dies first.
     void this.ctx.storage.setAlarm(Math.min(this.webhooks.nextDue, Date.now() + RETELL_AFTER_MS));
@@ -87,6 +96,25 @@ export class Registry extends StoredObject implements RegistryPeer {
   async alarm(): Promise<void> {
     await Promise.all([this.webhooks.sendDue(), this.tell(this.owed)]);
     if (this.nextDue < Infinity) await this.ctx.storage.setAlarm(this.nextDue);
+  }
+
+  private record(act: HaltAct, halts: Halt[], version: number, origin?: string): void {
+    this.db.put("haltList", { version, halts, acts: [...this.list.acts, { ...act, version }].slice(-ACTS_KEPT) });
+    this.webhooks.add(noticeOf(act, halts), origin);
+  }
+
+  /** Once for each restore. No gate needs to be told, since each enrols again before it gives a lease. */
+  private haltAfterRestore(haltAt: number | undefined): void {
+    if (!haltAt || this.db.get(RESTORE_HALTED) === haltAt) return;
+    const { version, halts } = this.list;
+    const halt = { reason: RESTORE_REASON, by: "margingate serve", at: iso(haltAt) };
+    // Someone's halt of every gate keeps its reason.
+    const isHalted = halts.some((other) => isSameScope(other, {}));
+    this.db.transaction(() => {
+      // The version jumps, since in a backup of a running server a gate may know a later one than this object does.
+      this.record({ kind: "halt", ...halt }, isHalted ? halts : [...halts, halt], Math.max(version + 1, haltAt));
+      this.db.put(RESTORE_HALTED, haltAt);
+    });
   }
 
   private get nextDue(): number {

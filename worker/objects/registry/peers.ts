@@ -7,11 +7,14 @@ import { atHome, idempotent, type Remote, reach } from "../../storage/reach.ts";
 /** No gate's folder can have this name. */
 export const REGISTRY = "/halts";
 
+/** Under this key, each of them stores the time of the last restore whose halt it has. */
+export const RESTORE_HALTED = "restore-halted-1";
+
 export interface HaltAct extends Halt {
   kind: "halt" | "resume";
 }
 
-/** Every halt in force, and the latest acts. Each act raises the version by one. */
+/** Every halt in force, and the latest acts. Each act raises the version. */
 export interface HaltList {
   version: number;
   halts: Halt[];

@@ -1,0 +1,65 @@
+import type { JWTPayload } from "jose";
+import { isRecord } from "../../core/json.ts";
+import type { Scope } from "../../core/scopes.ts";
+import type { OidcSettings } from "../../core/worker-settings.ts";
+
+// What a verified token says of a person, in each provider's way of saying it.
+
+const GOOGLE_ISSUERS = ["https://accounts.google.com", "accounts.google.com"];
+/** Cloudflare Access verifies every address, and does not say so. */
+const ACCESS_ISSUER = /^https:\/\/[\w-]+\.cloudflareaccess\.com$/;
+/** Only these are split at spaces. In another claim, a group called "former admin" must not count as "admin". */
+const LIST_CLAIM = /(roles|scopes?|scp|permissions)$/i;
+
+export const issuersOf = ({ issuer }: OidcSettings): string[] =>
+  GOOGLE_ISSUERS.includes(issuer) ? GOOGLE_ISSUERS : [issuer];
+
+/** Only ASCII is folded, since the lower case of some other letters would be another person's address. */
+const foldCase = (address: string) => address.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+
+/** Anyone can claim an address that the provider has not checked, so such a one is taken to be absent. */
+export function verifiedEmail(claims: JWTPayload, { issuer, verifiesEmail }: OidcSettings): unknown {
+  const { email, email_verified, xms_edov } = claims;
+  const isVerified = email_verified ?? xms_edov ?? (verifiesEmail || ACCESS_ISSUER.test(issuer));
+  if (isVerified !== true && isVerified !== "true") return undefined;
+  return typeof email === "string" ? foldCase(email) : email;
+}
+
+/** Some providers put dots in a claim's name, and others nest it. */
+function claimIn(claims: JWTPayload, claim: string): unknown {
+  const step = (value: unknown, name: string) =>
+    isRecord(value) && Object.hasOwn(value, name) ? value[name] : undefined;
+  return step(claims, claim) ?? claim.split(".").reduce(step, claims);
+}
+
+/** Whether a role is held, going by what an object of roles has under its name. */
+const isHeld = (value: unknown) => (Array.isArray(value) ? value.length > 0 : value === true || isRecord(value));
+
+function valuesOf(claims: JWTPayload, { claim, scopes }: OidcSettings): unknown[] {
+  const value = claimIn(claims, claim);
+  if (Array.isArray(value)) return value;
+  if (isRecord(value)) return Object.keys(value).filter((role) => isHeld(value[role]));
+  const isList = typeof value === "string" && LIST_CLAIM.test(claim) && !Object.hasOwn(scopes, value);
+  return isList ? value.split(" ") : [value];
+}
+
+export function scopesOf(claims: JWTPayload, settings: OidcSettings): Scope[] {
+  const isByEmail = settings.claim === "email";
+  const values = isByEmail ? [verifiedEmail(claims, settings)] : valuesOf(claims, settings);
+  const granted = Object.entries(settings.scopes).filter(([key]) => values.includes(isByEmail ? foldCase(key) : key));
+  return [...new Set(granted.flatMap(([, scopes]) => scopes))];
+}
+
+export function whyNoScope(claims: JWTPayload, settings: OidcSettings): string {
+  const { claim } = settings;
+  if (claimIn(claims, claim) === undefined) {
+    const isOverage = claim === "groups" && (claims.hasgroups || claimIn(claims, "_claim_names.groups"));
+    const cause = ". Entra leaves it out above 200 groups: have it send only the application's groups, or use roles";
+    return `the token has no claim "${claim}"${isOverage ? cause : ""}`;
+  }
+  if (claim === "email" && verifiedEmail(claims, settings) === undefined) {
+    const remedy = "If the provider checks every address and does not say so, set verifiesEmail in MARGINGATE_OIDC";
+    return `the token's email is not marked as verified, by email_verified or xms_edov. ${remedy}`;
+  }
+  return `nothing in the claim "${claim}" gives one`;
+}
