@@ -50,16 +50,16 @@ export function scopesOf(claims: JWTPayload, settings: OidcSettings): Scope[] {
   return [...new Set(granted.flatMap(([, scopes]) => scopes))];
 }
 
-export function whyNoScope(claims: JWTPayload, settings: OidcSettings): string {
+export function whyNoScope(name: string, claims: JWTPayload, settings: OidcSettings): string {
   const { claim } = settings;
   if (claimIn(claims, claim) === undefined) {
     const isOverage = claim === "groups" && (claims.hasgroups || claimIn(claims, "_claim_names.groups"));
     const cause = ". Entra leaves it out above 200 groups: have it send only the application's groups, or use roles";
-    return `the token has no claim "${claim}"${isOverage ? cause : ""}`;
+    return `the token of "${name}" has no claim "${claim}"${isOverage ? cause : ""}`;
   }
   if (claim === "email" && verifiedEmail(claims, settings) === undefined) {
     const remedy = "If the provider checks every address and does not say so, set verifiesEmail in MARGINGATE_OIDC";
-    return `the token's email is not marked as verified, by email_verified or xms_edov. ${remedy}`;
+    return `the email of "${name}" is not marked as verified, by email_verified or xms_edov. ${remedy}`;
   }
-  return `nothing in the claim "${claim}" gives one`;
+  return `nothing in the claim "${claim}" gives "${name}" a scope here`;
 }

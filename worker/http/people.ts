@@ -96,8 +96,7 @@ export class People {
       throw new Problem("Forbidden", `a key is named "${id}": rename it, so that "${name}" can sign in`);
 
     const scopes = scopesOf(claims, this.settings);
-    if (scopes.length === 0)
-      throw new Problem("Forbidden", `"${name}" has no scope here: ${whyNoScope(claims, this.settings)}`);
+    if (scopes.length === 0) throw new Problem("Forbidden", whyNoScope(name, claims, this.settings));
     return { kind: "person", id, subject, name: keyNames.has(name) ? id : name, scopes };
   }
 
