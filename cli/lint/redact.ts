@@ -33,7 +33,8 @@ function match(schema: Schema, path: string[]): number {
     const deeper = branchesOf(schema).flatMap(({ type, properties = {}, prefixItems = [], items = [] }) =>
       type === undefined ? [] : [Object.values(properties), prefixItems, items].flat(),
     );
-    return Math.max(match(schema, rest), ...deeper.map((inner) => match(inner, path)));
+    // One open object somewhere inside would excuse every misspelling.
+    return deeper.some((inner) => match(inner, path) === MATCH.named) ? MATCH.named : match(schema, rest);
   }
   const inBranch = (branch: Schema): number[] => {
     if (branch.type === undefined) return [MATCH.maybe];

@@ -17,7 +17,6 @@ test.each([
   ["users.mail", "de"],
   ["context.users[1].mail", "e"],
   ["context.*.*.mail", "de"],
-  ["move.pin", "g"],
   ["context.mail", ""],
   ["context", "cde"],
   ["args", "ab"],

@@ -93,10 +93,11 @@ export class CallLosses implements Losses {
     const excess = (lost: number, size: number) => lost - alpha * size;
     const exposed = this.sumByTask(this.exposure, lambda);
     let worst = { lost: 1, size: 1 };
+    // A task's calls may all have one score, so it is no likelier to reach the threshold than one call is.
     let reached = 0;
     exposed.forEach((lost, task) => {
       const size = this.sizes[task] as number;
-      if (lost > 0) reached++;
+      if (lost > 0) reached += lost / size;
       if (excess(lost, size) > excess(worst.lost, worst.size)) worst = { lost, size };
     });
     const share = reached / this.units;
