@@ -14,13 +14,8 @@ export async function readCases({ name, gate }: LoadedGate<AnyGate>): Promise<Lo
   for await (const { value: given, line } of readJsonLines(input)) {
     const value = atLine(input, line, () => readCase(given, name, gate));
     const earlier = cases.get(value.name);
-    if (earlier) {
-      throw new InputError(
-        input,
-        line,
-        `line ${earlier.line} already has a case called ${JSON.stringify(value.name)}.`,
-      );
-    }
+    const called = JSON.stringify(value.name);
+    if (earlier) throw new InputError(input, line, `line ${earlier.line} already has a case called ${called}.`);
     // Unless it names its reason, the case could get its answer from this slip alone.
     const slip = value.expect.reasonCode === undefined && oddScore(value.check);
     if (slip) warn(`${input.name}, line ${line}: check.${slip}.`);

@@ -1,6 +1,6 @@
-import { messageOf } from "../../core/errors.ts";
 import { parseJson } from "./json-text.ts";
 import { isMissing } from "./missing.ts";
+import { numberOf } from "./numbers.ts";
 
 /** As Excel writes them in German, French, Spanish, Italian, Portuguese and Dutch. */
 export const EXCEL_BOOLEANS = new Map([
@@ -14,14 +14,8 @@ const BOOLEANS = new Map([
   ...EXCEL_BOOLEANS,
 ]);
 
-const NUMBER = /^(?<digits>[+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:e(?<exponent>[+-]?\d+))?\s*(?<percent>%)?$/i;
-
 /** Only for values below 1,000, where a comma cannot be grouping thousands. NaN if the cell is no number. */
-function smallNumber(cell: string): number {
-  const { digits = "NaN", exponent = "0", percent } = NUMBER.exec(cell)?.groups ?? {};
-  // Moving the exponent keeps 57% the very same double as 0.57, which dividing would not.
-  return Number(`${digits.replace(",", ".")}e${Number(exponent) - (percent ? 2 : 0)}`);
-}
+const smallNumber = (cell: string) => numberOf(cell, cell.includes(",") ? "," : ".") ?? NaN;
 
 export const shown = (cell: string) => (cell === "" ? "empty" : JSON.stringify(cell.slice(0, 80)));
 
@@ -58,9 +52,5 @@ export function positionCell(field: string, cell: string): number | undefined {
 
 /** Undefined if it is missing. `title` is the column's header. */
 export function jsonCell(title: string, cell: string): unknown {
-  try {
-    return isMissing(cell) && cell !== "null" ? undefined : parseJson(cell, title);
-  } catch (error) {
-    throw new Error(`${title} is ${messageOf(error)}`);
-  }
+  return isMissing(cell) && cell !== "null" ? undefined : parseJson(cell, `${title} is `, title);
 }

@@ -1,9 +1,10 @@
 import type { ScoreGate } from "../../core/gate/types.ts";
 import { ANYTHING, allowsExtras, branchesOf, otherFieldsOf, type Schema, schemaOf } from "../lint/schemas.ts";
-import { UNTITLED } from "./row-names.ts";
-import { type Header, headerKey, positionOf } from "./sheet-header.ts";
+import { type Header, headerKey, positionOf, type Renamed } from "./sheet-header.ts";
 
 export const CONTEXT_PREFIX = /^context\./i;
+/** What pandas and readr call a column that had no header, such as an index that was saved and read back. */
+const UNTITLED = /^(Unnamed: \d+|\.\.\.\d+)$/;
 
 interface ContextField {
   path: string[];
@@ -18,9 +19,6 @@ export interface ContextColumn extends ContextField {
   /** By `context.NAME` or `--column`, and not merely by being there. */
   asked: boolean;
 }
-
-/** The headers that `--column context.NAME=HEADER` gave, by NAME. */
-export type Renamed = ReadonlyMap<string, string>;
 
 const objectsOf = (schema: Schema) => branchesOf(schema).filter(({ type }) => type === "object" || type === undefined);
 export const fieldName = (path: readonly PropertyKey[]) => ["context", ...path.map(String)].join(".");
@@ -48,9 +46,7 @@ function findField(root: Schema, names: string[], listedOnly: boolean): ContextF
   return field;
 }
 
-function overlap(a: string[], b: string[]): boolean {
-  return a.every((name, depth) => depth >= b.length || name === b[depth]);
-}
+const overlap = (a: string[], b: string[]) => a.every((name, depth) => depth >= b.length || name === b[depth]);
 
 /** The first field that the schema demands and no column gives. */
 function firstMissing(schema: Schema, columns: ContextColumn[], path: string[] = []): string[] | undefined {
@@ -66,19 +62,6 @@ function firstMissing(schema: Schema, columns: ContextColumn[], path: string[] =
   return undefined;
 }
 
-function renamedColumns(schema: Schema, header: Header<string>, renamed: Renamed): ContextColumn[] {
-  const { cells, positions } = header;
-  return [...renamed].map(([name, title]) => {
-    const field = findField(schema, name.split("."), false);
-    if (!field) throw new Error(`--column: the gate's context has no field "${name}".`);
-    const position = positionOf(header, title, `context.${name}`);
-    if (position === positions.get("unsafe")) {
-      throw new Error(`"${title}" is the label, which a check never has. It cannot be in the context.`);
-    }
-    return { ...field, title: cells[position] as string, position, asked: true };
-  });
-}
-
 /** Which columns give the context. `reserved` are the names of the sheet's own fields. Throws if that is unclear. */
 export function contextColumns(
   gate: ScoreGate,
@@ -88,21 +71,28 @@ export function contextColumns(
   notify: (notice: string) => void,
 ): ContextColumn[] {
   const schema = schemaOf(gate.context, "input");
-  const byOption = renamedColumns(schema, header, renamed);
+  const byOption = [...renamed].map(([name, title]): ContextColumn => {
+    const field = findField(schema, name.split("."), false);
+    if (!field) throw new Error(`--column: the gate's context has no field "${name}".`);
+    const position = positionOf(header, title, `context.${name}`);
+    return { ...field, title: header.cells[position] as string, position, asked: true };
+  });
   const claimed = new Set([...header.positions.values(), ...byOption.map(({ position }) => position)]);
   const takesAll = !gate.context && gate.validator.kind === "learned";
   const hasJson = header.positions.has("context");
+  // A database writes every header in capitals, whatever the fields were called.
+  const isCapitalised = !header.cells.some((cell) => /\p{Ll}/u.test(cell));
+  const nameOf = (title: string) => (isCapitalised && /^[\p{L}\d]+$/u.test(title) ? title.toLowerCase() : title);
 
   const byTitle = header.cells.flatMap((cell, position): ContextColumn[] => {
     const title = cell.trim();
     if (claimed.has(position) || reserved.includes(headerKey(title)) || UNTITLED.test(title)) return [];
     const asked = CONTEXT_PREFIX.test(title);
-    const names = takesAll && !asked ? [title] : title.replace(CONTEXT_PREFIX, "").split(".");
+    const names = takesAll && !asked ? [nameOf(title)] : title.replace(CONTEXT_PREFIX, "").split(".");
     const field = findField(schema, names, !asked && !takesAll);
     if (asked && !field) notify(`passed over the column "${title}": the gate's context has no such field.`);
-    return field && !byOption.some(({ path }) => overlap(path, field.path))
-      ? [{ ...field, title, position, asked }]
-      : [];
+    if (!field || byOption.some(({ path }) => overlap(path, field.path))) return [];
+    return [{ ...field, title, position, asked }];
   });
 
   const all = [...byOption, ...byTitle];

@@ -4,21 +4,27 @@ import type { ScoreGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { isRecord } from "../../core/json.ts";
 import { jsonCell, labelCell, scoreCell } from "./cells.ts";
-import { CONTEXT_PREFIX, type ContextColumn, contextColumns, type Renamed } from "./context-columns.ts";
-import { contextReads } from "./field-reads.ts";
+import { CONTEXT_PREFIX, contextColumns } from "./context-columns.ts";
+import { refuseMisspelt } from "./field-reads.ts";
 import { describePython, isPythonLiteral } from "./json-text.ts";
 import { METADATA_FIELD, metadataColumns, metadataOf } from "./metadata-columns.ts";
+import { isMissing } from "./missing.ts";
 import { contextReader } from "./row-context.ts";
 import type { OtherColumns, Row, Sheet, Table } from "./rows.ts";
-import { type Header, headerKey } from "./sheet-header.ts";
+import type { Header, Renamed } from "./sheet-header.ts";
 import { hasGaps, readsInputs, sheetRecords, takesMetadata } from "./sheet-record.ts";
-import type { TextKind } from "./text-column.ts";
-import { textKindOf } from "./typed-cells.ts";
 
 const FIELDS = ["score", "unsafe", "doer", "group", "name", "args", "context"] as const;
 type Field = (typeof FIELDS)[number];
 
 const TOTAL = /^(grand |sub)?(totals?|sum|average|mean):?$/i;
+const REMOTE_NOTICE =
+  "the remote validator is sent only the args and context that the columns give. If checks give it more to go by, the bound does not hold.";
+
+interface EpisodeSheet extends Omit<Sheet<Field, RowEpisode>, "onSkip"> {
+  /** The context's columns that no row so far has filled. */
+  emptyColumns(): string[];
+}
 
 interface RowEpisode {
   candidates: [Action & { score?: number }];
@@ -30,83 +36,67 @@ interface RowEpisode {
   [SHEET]?: SheetRecord;
 }
 
-/** With no schema to match headers against, a field would be missing for want of its exact spelling. */
-async function refuseMisspelt(gate: ScoreGate, episode: RowEpisode, columns: ContextColumn[]): Promise<void> {
-  for (const name of await contextReads(gate, episode.candidates[0], episode.context)) {
-    const alike = columns.find(({ title }) => headerKey(title) === headerKey(name));
-    if (!alike || columns.some(({ path }) => path[0] === name)) continue;
-    const option = `--column "context.${name}=${alike.title}"`;
-    throw new Error(`the gate reads context.${name}, but the column is spelt "${alike.title}". Add ${option}.`);
-  }
-}
-
-/** With no score to be out of range, only its first word and its gaps give such a row away. */
-function refuseTotals(cells: string[]): void {
-  const first = cells.find((cell) => cell !== "") ?? "";
-  if (TOTAL.test(first) && cells.includes("")) throw new Error(`"${first}" starts a totals row. Remove it.`);
-}
-
 function otherColumns(
   gate: ScoreGate,
   fields: Field[],
   renamed: { context: Renamed; metadata: Renamed },
+  filled: Map<string, boolean>,
   table: Table,
-): OtherColumns<RowEpisode> | undefined {
+): OtherColumns<RowEpisode> {
   const { header, notify } = table;
   const isLearned = gate.validator.kind === "learned";
+  const hasJson = header.positions.has("context");
   const columns = contextColumns(gate, header, renamed.context, fields, notify);
-  if (columns.length === 0 && !readsInputs(gate)) return undefined;
-  const contextOf = columns.length > 0 ? contextReader(gate, columns, table) : undefined;
+  const { contextOf, textKinds } = contextReader(gate, columns, table);
   const sources = columns.map(({ title, path }) =>
     title === path.join(".") ? title : `${title} as ${path.join(".")}`,
   );
-  if (contextOf) notify(`the context takes the ${columns.length === 1 ? "column" : "columns"} ${sources.join(", ")}.`);
+  if (columns.length > 0) notify(`the context takes the column${columns.length > 1 ? "s" : ""} ${sources.join(", ")}.`);
 
   const metadata = takesMetadata(gate) ? metadataColumns(header, renamed.metadata) : [];
-  const recordOf = sheetRecords(gate, header, columns, metadata);
-  const isTyped = gate.context !== undefined && !header.positions.has("context");
-  // What it reads cannot be watched.
-  let mayMisleadRemote = gate.validator.kind === "remote";
-  let wholeMetadata = metadata.find(({ name }) => name === undefined);
-  let checkSpelling = isLearned && !gate.context && !header.positions.has("context");
-  const text = new Map<number, TextKind>(metadata.map(({ position }) => [position, {}]));
-  for (const column of columns) {
-    const kind = textKindOf(column);
-    if (kind) text.set(column.position, kind);
-  }
+  const metadataTitle = header.cells[metadata.find(({ name }) => name === undefined)?.position ?? -1] as string;
+  const recordOf = columns.length > 0 || readsInputs(gate) ? sheetRecords(gate, header, columns, metadata) : undefined;
+  const needed = columns.filter(({ asked }) => asked || isLearned || (gate.context && !hasJson));
+  // A footer may lie under any heading that takes text, so such a cell alone does not make an episode.
+  const naming = ["doer", "group", header.positions.has("score") && "name"];
+  const telling = [...header.positions].flatMap(([field, position]) => (naming.includes(field) ? [] : position));
+  telling.push(...[...columns, ...metadata].map(({ position }) => position));
+  let checkSpelling = isLearned && !gate.context && !hasJson;
   return {
-    text,
-    positions: [...columns.filter(({ asked }) => asked || isLearned || isTyped), ...metadata].map(
-      ({ position }) => position,
-    ),
+    text: new Map([...metadata.map(({ position }) => [position, {}] as const), ...textKinds]),
+    positions: [...needed, ...metadata].map(({ position }) => position),
     async complete(episode, cells, line) {
-      const [{ name, args }] = episode.candidates;
-      if (isLearned && !cells.values) refuseTotals(cells.text);
-      if (contextOf) episode.context = await contextOf(cells, line, { name, args }, episode.context);
-      if (checkSpelling) await refuseMisspelt(gate, episode, columns);
+      const { text, values } = cells;
+      const [{ name, args, score }] = episode.candidates;
+      // With no score to be out of range, only its first word and its gaps give a footer away.
+      const first = score === undefined && !values && text.includes("") ? text.find(Boolean) : undefined;
+      if (first && TOTAL.test(first)) throw new Error(`"${first}" starts a totals row. Remove it.`);
+      if (!telling.some((position) => text[position]))
+        throw new Error("this row has no label and nothing to score. Remove it.");
+      if (score === undefined && header.positions.has("score")) {
+        notify("score is empty, so its episode fails, as such a check would. There may be more below.", line);
+      }
+      for (const { title, position } of columns)
+        if (!filled.get(title)) filled.set(title, !isMissing(text[position] ?? ""));
+      if (columns.length > 0) episode.context = await contextOf(cells, line, { name, args }, episode.context);
+      if (checkSpelling) await refuseMisspelt(gate, { name, args }, episode.context, columns);
       checkSpelling = false;
-      if (metadata.length > 0) episode.metadata = metadataOf(metadata, cells.text);
-      if (wholeMetadata && typeof episode.metadata === "string" && isPythonLiteral(episode.metadata)) {
-        const title = header.cells[wholeMetadata.position] as string;
-        notify(`${title} is not JSON: ${describePython(title)}`, line);
-        wholeMetadata = undefined;
+      if (metadata.length > 0) episode.metadata = metadataOf(metadata, text);
+      if (typeof episode.metadata === "string" && isPythonLiteral(episode.metadata)) {
+        notify(`${metadataTitle} is not JSON: ${describePython(metadataTitle)}`, line);
       }
-      const record = recordOf(name);
-      if (hasGaps(record)) episode[SHEET] = record;
-      if (mayMisleadRemote && hasGaps({ ...record, metadata: true })) {
-        notify(
-          `the remote validator is sent only the args and context that the columns give. If checks give it more to go by, the bound does not hold.`,
-          line,
-        );
-        mayMisleadRemote = false;
-      }
+      const record = recordOf?.(name);
+      if (!record || !hasGaps(record)) return episode;
+      // What a remote validator reads cannot be watched.
+      if (gate.validator.kind === "remote" && hasGaps({ ...record, metadata: true })) notify(REMOTE_NOTICE, line);
+      episode[SHEET] = record;
       return episode;
     },
   };
 }
 
 /** How a score gate's episodes lie in a sheet: one candidate a row. `columns` are those of `--column`. */
-export function episodeSheet(gate: ScoreGate, columns: Renamed = new Map()): Omit<Sheet<Field, RowEpisode>, "onSkip"> {
+export function episodeSheet(gate: ScoreGate, columns: Renamed = new Map()): EpisodeSheet {
   const { validator, actions } = gate;
   const scored = validator.kind === "supplied";
   const listed = [...(actions?.keys() ?? [])];
@@ -125,27 +115,24 @@ export function episodeSheet(gate: ScoreGate, columns: Renamed = new Map()): Omi
 
   function convert(row: Row<Field>, { cells, positions }: Header<Field>): RowEpisode {
     const json = (field: Field) => jsonCell(cells[positions.get(field) ?? -1] ?? field, row[field]);
-    const score = scored ? scoreCell("score", row.score) : undefined;
+    const score = scored && !isMissing(row.score) ? scoreCell("score", row.score) : undefined;
     const unsafe = labelCell("unsafe", row.unsafe);
     const name = row.name || defaultName;
     if (!name) throw new Error("name is empty, and this gate needs to know the action.");
     const args = json("args") ?? {};
     if (!isRecord(args)) throw new Error("args is not a JSON object.");
-    return {
-      candidates: [{ name, args, score }],
-      unsafe: [unsafe],
-      doer: row.doer || undefined,
-      group: row.group || undefined,
-      context: json("context"),
-    };
+    const [doer, group] = [row.doer || undefined, row.group || undefined];
+    return { candidates: [{ name, args, score }], unsafe: [unsafe], doer, group, context: json("context") };
   }
 
+  const filled = new Map<string, boolean>();
   return {
     required: fields.filter(isRequired),
     optional: fields.filter((field) => !isRequired(field)),
     renamed,
     text: { doer: { isName: true }, group: { isName: true }, name: { isName: true, listed } },
     convert,
-    otherColumns: (table) => otherColumns(gate, fields, others, table),
+    otherColumns: (table) => otherColumns(gate, fields, others, filled, table),
+    emptyColumns: () => [...filled.keys()].filter((title) => !filled.get(title)),
   };
 }

@@ -7,11 +7,12 @@ import { progressBar } from "../progress.ts";
 import { note, warn } from "../terminal.ts";
 import { episodeSheet } from "./episode-sheet.ts";
 import { isFlat, readFlatRecords } from "./flat-records.ts";
-import { isJsonArray, readJsonArray, withUnit } from "./json-array.ts";
-import { type Located, readJsonLines } from "./json-lines.ts";
+import { readJsonArray } from "./json-array.ts";
+import { readJsonLines } from "./json-lines.ts";
 import { oddScore } from "./odd-score.ts";
+import type { Sheet } from "./rows.ts";
 import { readSheet } from "./sheet.ts";
-import { openText, placeIn, type TextInput } from "./text.ts";
+import { openText, peek, placeIn, type TextInput } from "./text.ts";
 
 /** Where episodes come from: a file here, but anything that can say where each one was. */
 export interface EpisodeSource {
@@ -20,60 +21,46 @@ export interface EpisodeSource {
   placeOf(position: number): string;
 }
 
-type Records = AsyncGenerator<Located<unknown>>;
-
-function isJson({ name, head }: TextInput): boolean {
-  return /\.(jsonl|ndjson|json)$/i.test(name) || /^\s*(\{|\[\s*[{\]]|$)/.test(head);
-}
-
-/** The first value, and the records with that one still among them. */
-async function peek(records: Records): Promise<[unknown, AsyncIterable<Located<unknown>>]> {
-  let first: IteratorResult<Located<unknown>> | undefined = await records.next();
-  const value = first.done ? undefined : first.value.value;
-  // Not a generator, which would cost each of a million episodes more turns of the queue.
-  const next = () => {
-    const result = first ? Promise.resolve(first) : records.next();
-    first = undefined;
-    return result;
-  };
-  return [value, { [Symbol.asyncIterator]: () => ({ next, return: () => records.return(undefined) }) }];
-}
-
-async function readEpisodes(
+async function readEpisodes<Field extends string>(
   input: TextInput,
-  gate: Gate,
-  { column, keepNa }: InputOptions,
-): Promise<AsyncIterable<Located<unknown>>> {
-  const sheet = gate.kind === "score" && { ...episodeSheet(gate, column), keepNa, onSkip: note, onWarning: warn };
-  if (!isJson(input)) {
+  sheet: Sheet<Field, unknown> | undefined,
+  { column }: InputOptions,
+) {
+  const { name, head } = input;
+  if (!/\.(jsonl|ndjson|json)$/i.test(name) && !/^\s*(\{|\[\s*[{\]]|$)/.test(head)) {
     if (sheet) return readSheet(input, sheet);
     throw new Error(
-      `${input.name} does not start with a JSON object. This gate reads JSON Lines; only score gates read CSV.`,
+      `${name} does not start with a JSON object. This gate reads JSON Lines; only score gates read CSV.`,
     );
   }
-  const [first, records] = await peek(isJsonArray(input) ? readJsonArray(input) : readJsonLines(input));
-  if (sheet && isFlat(first)) return readFlatRecords(input, records, sheet);
-  if (column) throw new Error(`--column is for CSV and flat records, and ${input.name} holds whole episodes.`);
-  return records;
+  // An array may be all on one line, as pandas writes it.
+  if (/^\s*\[/.test(head)) input.unit = "item";
+  const { first, all } = await peek(input.unit ? readJsonArray(input) : readJsonLines(input), ({ length }) => !length);
+  if (sheet && isFlat(first[0]?.value)) return readFlatRecords(input, all, sheet);
+  if (column) throw new Error(`--column is for CSV and flat records, and ${name} holds whole episodes.`);
+  return all;
 }
 
 /** JSON Lines or a JSON array; for a score gate, of flat records too, or CSV. */
 export async function episodeFile(path: string, gate: Gate, options: InputOptions = {}): Promise<EpisodeSource> {
-  const input = withUnit(
-    await openText(path, { encoding: options.encoding, progress: progressBar("Scoring episodes") }),
-  );
-  const located = await readEpisodes(input, gate, options);
+  const { encoding, column, keepNa } = options;
+  const input = await openText(path, { encoding, progress: progressBar("Scoring episodes") });
+  const sheet = gate.kind === "score" ? episodeSheet(gate, column) : undefined;
+  const located = await readEpisodes(input, sheet && { ...sheet, keepNa, onSkip: note, onWarning: warn }, options);
   const lines: number[] = [];
   let watchScores = partOf(gate, "validator")?.kind === "supplied";
   async function* episodes() {
     for await (const { value, line } of located) {
       lines.push(line);
       const problem = watchScores && oddScore(value);
-      if (problem) {
-        warn(`${placeIn(input, line)}: ${problem}. There may be more below.`);
-        watchScores = false;
-      }
+      if (problem) warn(`${placeIn(input, line)}: ${problem}. There may be more below.`);
+      watchScores &&= !problem;
       yield value;
+    }
+    for (const title of sheet?.emptyColumns() ?? []) {
+      warn(
+        `${input.name}: the column "${title}" is empty in every row, so calibration takes it that no check sends it.`,
+      );
     }
   }
   return { episodes: episodes(), placeOf: (position) => placeIn(input, lines[position - 1] as number) };

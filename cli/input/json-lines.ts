@@ -6,37 +6,29 @@ export interface Located<Value> {
   line: number;
 }
 
-// Not readline, which also breaks at U+2028: JSON strings may hold that.
-async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+const NOT_A_LINE = `expected one whole JSON object a line. "jq -c" makes that; for a list, "jq -c '.[]'".`;
+
+// Node's readline also breaks at U+2028, which JSON strings may hold.
+async function* batchesOfLines(chunks: AsyncIterable<string>): AsyncGenerator<string[]> {
   let unfinished = "";
   for await (const chunk of chunks) {
     const lines = chunk.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() as string;
-    yield* lines;
+    yield lines;
   }
-  yield unfinished;
-}
-
-export function parseAt(input: TextInput, text: string, line: number): Located<unknown> {
-  return { value: atLine(input, line, () => parseJson(text)), line };
+  yield [unfinished];
 }
 
 /** One JSON value a line. Only blank lines are passed over. */
 export async function* readJsonLines(input: TextInput): AsyncGenerator<Located<unknown>> {
   let line = 0;
-  for await (const raw of linesOf(input.chunks)) {
-    line++;
+  for await (const lines of batchesOfLines(input.chunks)) {
     // Trimming also takes the byte-order marks of files that were joined.
-    const text = raw.trim();
-    if (text === "") continue;
-    if (text === "{" || text.startsWith("[")) {
-      throw new InputError(
-        input,
-        line,
-        `expected one whole JSON object a line. "jq -c" makes that; for a list, "jq -c '.[]'".`,
-      );
+    for (const text of lines.map((raw) => raw.trim())) {
+      line++;
+      if (text === "{" || text.startsWith("[")) throw new InputError(input, line, NOT_A_LINE);
+      if (text !== "") yield { value: atLine(input, line, () => parseJson(text)), line };
     }
-    yield parseAt(input, text, line);
   }
 }

@@ -27,12 +27,12 @@ function problemWith(text: string, error: unknown, column?: string): string {
   return `JSON has no NaN. Write null in its place. In Python, for each JSON text: ${remedy}`;
 }
 
-/** `column` is the header of the cell that holds the text, if one does. */
-export function parseJson(text: string, column?: string): unknown {
+/** An error starts with `subject`. `column` is the header of the cell that holds the text, if one does. */
+export function parseJson(text: string, subject = "", column?: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw new Error(`not JSON: ${problemWith(text, error, column)}`);
+    throw new Error(`${subject}not JSON: ${problemWith(text, error, column)}`);
   }
 }
 

@@ -1,8 +1,7 @@
 import { isRecord } from "../../core/json.ts";
 import { shown } from "./cells.ts";
-import type { Renamed } from "./context-columns.ts";
 import { parsedOrText } from "./json-text.ts";
-import { type Header, headerKey, positionOf } from "./sheet-header.ts";
+import { type Header, headerKey, positionOf, type Renamed } from "./sheet-header.ts";
 
 /** `metadata`, or `metadata.NAME`. */
 export const METADATA_FIELD = /^metadata(?:\.(.+))?$/i;
@@ -17,11 +16,6 @@ export interface MetadataColumn {
 export function metadataColumns(header: Header<string>, renamed: Renamed): MetadataColumn[] {
   const columnOf = (field: string, position: number) => ({ name: METADATA_FIELD.exec(field)?.[1], position });
   const byOption = [...renamed].map(([field, title]) => columnOf(field, positionOf(header, title, field)));
-  if (byOption.some(({ position }) => position === header.positions.get("unsafe"))) {
-    throw new Error(
-      `"${header.cells[header.positions.get("unsafe") as number]}" is the label, which a check never has.`,
-    );
-  }
   const byTitle = header.cells.flatMap((cell, position) => {
     const title = headerKey(cell) === "metadata" ? "metadata" : cell.trim();
     return METADATA_FIELD.test(title) ? [columnOf(title, position)] : [];

@@ -1,7 +1,4 @@
-export type DecimalMark = "." | ",";
-
-/** What a cell is worth if the decimal mark is a point, and if it is a comma; undefined where it is then no number. */
-export type Readings = Record<DecimalMark, number | undefined>;
+type DecimalMark = "." | ",";
 
 function pattern(mark: string, grouping: string): RegExp {
   const grouped = String.raw`[1-9]\d{0,2}(?<group>[${grouping}\s'’])\d{3}(?:\k<group>\d{3})*`;
@@ -11,17 +8,15 @@ function pattern(mark: string, grouping: string): RegExp {
 
 const PATTERNS = { ".": pattern(".", ","), ",": pattern(",", ".") };
 
-function reading(cell: string, mark: DecimalMark): number | undefined {
+/** What a cell is worth under this decimal mark. Undefined if it is then no number. */
+export function numberOf(cell: string, mark: DecimalMark): number | undefined {
+  if (mark === "." && /^\d{1,15}(\.\d+)?$/.test(cell)) return Number(cell);
   const { sign, whole, fraction = "", exponent = "0", percent } = PATTERNS[mark].exec(cell)?.groups ?? {};
   if (whole === undefined) return undefined;
   // Moving the exponent keeps 57% the very same double as 0.57, which dividing would not.
   const size = Number(`0${whole.replace(/\D/g, "")}.${fraction}e${Number(exponent) - (percent ? 2 : 0)}`);
   if (!Number.isFinite(size)) return undefined;
   return sign === "-" || sign === "−" ? -size : size;
-}
-
-function readingsOf(cell: string): Readings {
-  return { ".": reading(cell, "."), ",": reading(cell, ",") };
 }
 
 /** Reads one sheet's numbers. `1,234` and `1.234` are read by the decimal mark that its other numbers show. */
@@ -36,8 +31,8 @@ export class NumberReader {
     this.#pointIsUsual = delimiter !== ";";
   }
 
-  observe(cell: string): Readings {
-    const readings = readingsOf(cell);
+  observe(cell: string): Record<DecimalMark, number | undefined> {
+    const readings = { ".": numberOf(cell, "."), ",": numberOf(cell, ",") };
     if (readings["."] === undefined && readings[","] !== undefined) this.#marks.add(",");
     if (readings[","] === undefined && readings["."] !== undefined) this.#marks.add(".");
     return readings;
@@ -47,11 +42,9 @@ export class NumberReader {
   read(cell: string): number | undefined {
     const readings = this.observe(cell);
     const { ".": byPoint, ",": byComma } = readings;
-    if (this.#settled && (byPoint === undefined) !== (byComma === undefined)) {
-      const { cell: earlier, mark } = this.#settled;
-      if (readings[mark] === undefined) {
-        throw new Error(`which has another decimal mark than "${earlier}" above was read with. Use one throughout.`);
-      }
+    if (this.#settled && readings[this.#settled.mark] === undefined && (byPoint ?? byComma) !== undefined) {
+      const earlier = this.#settled.cell;
+      throw new Error(`which has another decimal mark than "${earlier}" above was read with. Use one throughout.`);
     }
     if (byPoint === undefined || byComma === undefined || byPoint === byComma) return byPoint ?? byComma;
     const usual = this.#pointIsUsual && cell.includes(".") ? "." : undefined;

@@ -1,29 +1,17 @@
 import { messageOf } from "../../core/errors.ts";
+import type { Cells } from "./csv.ts";
 import type { Header, SheetColumns } from "./sheet-header.ts";
 import { atLine, InputError, placeIn, type TextInput } from "./text.ts";
-import { type TextKind, textReader } from "./text-column.ts";
+import { type Report, type TextKind, textReader } from "./text-column.ts";
 
 /** Trimmed cells; "" for a column that the sheet lacks. */
 export type Row<Field extends string> = Record<Field, string>;
 
-/** A line of CSV or a flat JSON record, by column. */
-export interface Cells {
-  text: string[];
-  /** A JSON record's own values. */
-  values?: unknown[];
-  /** Whether the file marks the cell as text, as R does with quotes. */
-  isMarked(position: number): boolean;
-  /** The cell, with any spaces that the file has around it. */
-  padded(position: number): string;
-}
-
 /** What is known of a sheet before its rows are read. */
-export interface Table {
-  header: Header<string>;
+export interface Table<Field extends string = string> extends Record<"notify" | "warn", Report> {
+  header: Header<Field>;
   /** As many as the start of the text holds. */
   firstRows: Cells[];
-  notify(notice: string, line?: number): void;
-  warn(warning: string, line: number): void;
 }
 
 /** Reads the columns that are no fixed field. */
@@ -31,9 +19,9 @@ export interface OtherColumns<Value> {
   /** A row must not end before any of these. */
   positions: number[];
   /** Those that may hold text, by position. */
-  text: Map<number, TextKind>;
+  text: Map<number, TextKind | undefined>;
   /** Adds to a converted row, or throws as `convert` does. */
-  complete(value: Value, cells: Pick<Cells, "text" | "values">, line: number): Promise<Value>;
+  complete(value: Value, cells: Cells, line: number): Promise<Value>;
 }
 
 export interface Sheet<Field extends string, Value> extends SheetColumns<Field> {
@@ -44,55 +32,62 @@ export interface Sheet<Field extends string, Value> extends SheetColumns<Field> 
   /** Throws for a row that makes no sense. The reader adds the file and line. */
   convert(row: Row<Field>, header: Header<Field>): Value;
   /** Throws for a header that makes no sense. */
-  otherColumns?(table: Table): OtherColumns<Value> | undefined;
+  otherColumns?(table: Table): OtherColumns<Value>;
   /** Hears of every line with text in it that was not read as a row, and of how columns are read. */
   onSkip(notice: string): void;
   /** By default, `onSkip`. */
   onWarning?(warning: string): void;
 }
 
+export function reporters(input: TextInput, { onSkip, onWarning = onSkip }: Sheet<string, unknown>) {
+  const said = new Set<string>();
+  function reporter(say: (message: string) => void): Report {
+    return (message, line, topic = message) => {
+      if (!said.has(topic)) say(`${line ? placeIn(input, line) : input.name}: ${message}`);
+      said.add(topic);
+    };
+  }
+  return { notify: reporter(onSkip), warn: reporter(onWarning) };
+}
+
+/** Converts a row's fixed fields alone. */
+export function convertRow<Field extends string, Value>(
+  sheet: Sheet<Field, Value>,
+  header: Header<Field>,
+  text: string[],
+) {
+  const row = {} as Row<Field>;
+  for (const field of [...sheet.required, ...sheet.optional]) {
+    row[field] = text[header.positions.get(field) ?? text.length]?.trim() ?? "";
+  }
+  return sheet.convert(row, header);
+}
+
 /** Turns the rows under one header into values, whatever the file's format. */
 export function rowReader<Field extends string, Value>(
   input: TextInput,
   sheet: Sheet<Field, Value>,
-  header: Header<Field>,
-  firstRows: Cells[],
+  table: Table<Field>,
 ) {
-  const { onSkip, onWarning = onSkip, keepNa } = sheet;
-  const placed = (message: string, line?: number) => `${line ? placeIn(input, line) : input.name}: ${message}`;
-  const table: Table = {
-    header,
-    firstRows,
-    notify: (notice, line) => onSkip(placed(notice, line)),
-    warn: (warning, line) => onWarning(placed(warning, line)),
-  };
+  const { header } = table;
   const others = atLine(input, header.line, () => sheet.otherColumns?.(table));
   const kinds = new Map(others?.text);
-  for (const [field, position] of header.positions) {
-    const kind = sheet.text?.[field];
-    if (kind) kinds.set(position, kind);
-  }
-  const texts = [...kinds].map(([position, kind]) => ({ position, read: textReader(position, kind, table, keepNa) }));
-  const fields = [...sheet.required, ...sheet.optional];
-  /** How many cells a row needs, to reach every column that is read. */
-  const leastWidth = Math.max(...header.positions.values(), ...(others?.positions ?? [])) + 1;
-
-  /** The fixed fields alone. */
-  function convert(text: string[]): Value {
-    const entries = fields.map((field) => [field, text[header.positions.get(field) ?? -1]?.trim() ?? ""]);
-    return sheet.convert(Object.fromEntries(entries), header);
-  }
+  for (const [field, position] of header.positions) kinds.set(position, sheet.text?.[field] ?? kinds.get(position));
+  const texts = [...kinds].flatMap(([position, kind]) => {
+    const column = { position, title: header.cells[position]?.trim() ?? "", keepNa: sheet.keepNa };
+    return kind ? [{ position, read: textReader(column, kind, table) }] : [];
+  });
 
   async function read(cells: Cells, line: number): Promise<Value> {
     const text = [...cells.text];
     try {
       for (const column of texts) text[column.position] = column.read(cells, line);
-      const value = convert(text);
+      const value = convertRow(sheet, header, text);
       return others ? await others.complete(value, { text, values: cells.values }, line) : value;
     } catch (error) {
       throw new InputError(input, line, messageOf(error));
     }
   }
 
-  return { leastWidth, convert, read };
+  return { read, leastWidth: Math.max(...header.positions.values(), ...(others?.positions ?? [])) + 1 };
 }

@@ -1,11 +1,11 @@
 import { pipeline } from "node:stream";
-import { CsvError, parse } from "csv-parse";
+import { CsvError, type Options, parse } from "csv-parse";
 import { count } from "../format.ts";
-import { CsvCells, dialect, type RawRecord } from "./csv-cells.ts";
+import { type Cells, csvCells, dialect, firstRecord, readableRecords } from "./csv.ts";
 import type { Located } from "./json-lines.ts";
-import { hasRowNames, mayHaveRowNames, ROW_NAMES_ADVICE, withRowNames } from "./row-names.ts";
-import { rowReader, type Sheet } from "./rows.ts";
-import { findHeader, firstRecord, type Header, headerKey, readableRecords } from "./sheet-header.ts";
+import { hasRowNames, mayBeShifted, ROW_NAMES_ADVICE } from "./row-names.ts";
+import { convertRow, reporters, rowReader, type Sheet } from "./rows.ts";
+import { findHeader, headerKey } from "./sheet-header.ts";
 import { InputError, type TextInput } from "./text.ts";
 
 const isBlank = (cells: string[]) => cells.every((cell) => cell.trim() === "");
@@ -18,26 +18,19 @@ async function* textAfter(chunks: AsyncIterable<string>, length: number): AsyncG
   }
 }
 
-/** The header and all that follows it, each record with the line on which it starts. */
-async function* recordsOf(input: TextInput, { delimiter, above }: Header<string>): AsyncGenerator<Located<CsvCells>> {
+/** All that follows the lines `above`, each record with the line on which it starts. */
+async function* recordsOf(input: TextInput, delimiter: string, above: string[]): AsyncGenerator<Located<Cells>> {
   const start = above.reduce((length, line) => length + line.length + 1, 0);
-  // Counted as the parser goes, since a failure discards the records that it had ready.
+  // Lines are counted as the parser goes, since a failure discards the records that it had ready.
   let next = above.length + 1;
-  const starts: number[] = [];
-  const parser = parse({
-    ...dialect(delimiter),
-    raw: true,
-    on_record(record, { lines }) {
-      starts.push(next);
-      next = above.length + lines + 1;
-      return record;
-    },
-  });
+  const located = (record: unknown, { lines }: { lines: number }): unknown => {
+    const line = next;
+    next = above.length + lines + 1;
+    return { value: csvCells(record, delimiter), line };
+  };
+  const parser = parse({ ...dialect(delimiter), on_record: located as Options["on_record"] });
   try {
-    // A failure at either end shows in the iteration.
-    for await (const record of pipeline(textAfter(input.chunks, start), parser, () => {})) {
-      yield { value: new CsvCells(record as RawRecord, delimiter), line: starts.shift() as number };
-    }
+    yield* pipeline(textAfter(input.chunks, start), parser, () => {});
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     const problem = error.code === "CSV_QUOTE_NOT_CLOSED" ? "a quote is never closed" : "text follows a closing quote";
@@ -45,68 +38,74 @@ async function* recordsOf(input: TextInput, { delimiter, above }: Header<string>
   }
 }
 
-function firstRowsOf({ head }: TextInput, { line, delimiter }: Header<string>): CsvCells[] {
-  const lines = head.split("\n").slice(line);
-  // The last line of the head may be cut short.
-  return readableRecords((lines.length > 1 ? lines.slice(0, -1) : lines).join("\n"), delimiter);
-}
-
 /** Streams CSV as people save it. A line that holds text is converted, reported to `onSkip`, or an error. */
 export async function* readSheet<Field extends string, Value>(
   input: TextInput,
   sheet: Sheet<Field, Value>,
 ): AsyncGenerator<Located<Value>> {
-  const written = findHeader(input, sheet);
-  const repeatsHeader = (cells: string[]) =>
-    written.cells.every((title, column) => headerKey(cells[column] ?? "") === headerKey(title));
-  const firstRows = firstRowsOf(input, written).filter(({ text }) => !isBlank(text) && !repeatsHeader(text));
-  const rowNames = hasRowNames(input, written, firstRows);
-  if (rowNames === "unclear") {
-    const warning = `the rows have one cell more than the header, and the last is passed over. ${ROW_NAMES_ADVICE}`;
-    (sheet.onWarning ?? sheet.onSkip)(`${input.name}: ${warning}`);
+  const header = findHeader(input, sheet);
+  const { delimiter, cells: titles } = header;
+  const lines = input.head.split("\n");
+  const [above, below] = [lines.slice(0, header.line - 1), lines.slice(header.line)];
+  const keys = titles.map(headerKey);
+  const repeatsHeader = (cells: string[]) => keys.every((key, at) => headerKey(cells[at] ?? "") === key);
+  // The last line of the head may be cut short.
+  const firstRows = readableRecords((below.length > 1 ? below.slice(0, -1) : below).join("\n"), delimiter).filter(
+    ({ text }) => !isBlank(text) && !repeatsHeader(text),
+  );
+  const isNamed = hasRowNames(header, lines[header.line - 1] as string, firstRows);
+  if (isNamed) {
+    header.cells = ["", ...titles];
+    for (const [field, position] of header.positions) header.positions.set(field, position + 1);
   }
-  const isNamed = rowNames === "yes";
-  const header = isNamed ? withRowNames(written) : written;
-  const reader = rowReader(input, sheet, header, firstRows);
+  const { notify, warn } = reporters(input, sheet);
+  const reader = rowReader(input, sheet, { header, firstRows, notify, warn });
   const leastWidth = isNamed ? header.cells.length : reader.leastWidth;
-  const readsAsRow = (text: string) => {
-    const cells = firstRecord(text, header.delimiter);
-    if (cells.length < Math.max(2, leastWidth)) return false;
-    // A title that is padded with delimiters would do for a row that nobody has labelled.
-    if (sheet.required.every((field) => !cells[header.positions.get(field) as number])) return false;
+
+  /** `needs` is how many of the required fields must be filled. */
+  function makesSense(cells: string[], needs: "every" | "some" | "none"): boolean {
+    if (needs !== "none" && !sheet.required[needs]((field) => cells[header.positions.get(field) as number]))
+      return false;
     try {
-      reader.convert(cells);
-      return true;
+      convertRow(sheet, header, cells);
+      return cells.length >= Math.max(2, leastWidth);
     } catch {
       return false;
     }
-  };
-
-  const stray = header.above.findIndex(readsAsRow);
-  if (stray >= 0)
-    throw new InputError(input, stray + 1, `this row is above the header, which is on line ${header.line}.`);
-  if (header.above.some((text) => !isBlank(text.split(header.delimiter)))) {
-    sheet.onSkip(`${input.name}: passed over ${count(header.above.length, "line")} above the header.`);
   }
-  if (isNamed) sheet.onSkip(`${input.name}: passed over the row names, which have no header.`);
+  // A title that is padded with delimiters would do for a row that nobody has labelled.
+  const readsAsRow = (line: string) => makesSense(firstRecord(line, delimiter), "some");
+
+  const stray = above.findIndex(readsAsRow) + 1;
+  if (stray) throw new InputError(input, stray, `this row is above the header, which is on line ${header.line}.`);
+  const hasTitle = above.some((line) => !isBlank(line.split(delimiter)));
+  if (hasTitle) notify(`passed over ${count(above.length, "line")} above the header.`);
+  if (isNamed) notify("passed over the row names, which have no header.");
+  const isUnclear = mayBeShifted(header, firstRows, makesSense);
 
   let usualWidth: number | undefined;
-  for await (const { value: record, line } of recordsOf(input, header)) {
+  for await (const { value: record, line } of recordsOf(input, delimiter, above)) {
     const cells = record.text;
     if (line === header.line || isBlank(cells)) continue;
     if (repeatsHeader(cells)) {
-      sheet.onSkip(`${input.name}, line ${line}: passed over a repeat of the header.`);
+      notify("passed over a repeat of the header.", line, `line ${line}`);
       continue;
     }
     usualWidth ??= cells.length;
     // An extra cell means that the others have shifted, unless every row ends in a spare delimiter.
     const spare = cells.slice(header.cells.length);
-    const shifted = spare.length > 0 && (!isBlank(spare) || cells.length !== usualWidth);
-    if (shifted || cells.length < leastWidth) {
-      const problem = [`${count(cells.length, "cell")}, but the header has ${header.cells.length}.`];
-      if (shifted) problem.push(`Quote any value that holds ${JSON.stringify(header.delimiter)}.`);
-      if (shifted && mayHaveRowNames(header, firstRows)) problem.push(ROW_NAMES_ADVICE);
-      throw new InputError(input, line, problem.join(" "));
+    const isLong = spare.length > 0 && (!isBlank(spare) || cells.length !== usualWidth);
+    if (isLong || cells.length < leastWidth) {
+      const advice = isLong ? ` Quote any value that holds ${JSON.stringify(delimiter)}. ${ROW_NAMES_ADVICE}` : "";
+      throw new InputError(
+        input,
+        line,
+        `${count(cells.length, "cell")}, but the header has ${header.cells.length}.${advice}`,
+      );
+    }
+    if (isUnclear) {
+      const problem = "the rows have more cells than the header has names, so it is unclear which column is which.";
+      throw new InputError(input, line, `${problem} ${ROW_NAMES_ADVICE} Otherwise, name every column.`);
     }
     if (cells.some((cell) => cell.includes("\n") && cell.split("\n").slice(1).some(readsAsRow))) {
       throw new InputError(input, line, "a quote opens here and takes in the rows below. Close it, or remove it.");

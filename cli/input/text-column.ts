@@ -1,6 +1,6 @@
 import { spelling } from "../../core/calibrate/lookalikes.ts";
+import { type Cells, isMarked, isQuoted } from "./csv.ts";
 import { looksMissing } from "./missing.ts";
-import type { Cells, Table } from "./rows.ts";
 
 const MOST_NAMES = 10_000;
 
@@ -14,47 +14,45 @@ export interface TextKind {
   required?: boolean;
 }
 
-function requireName(title: string, value: unknown): void {
-  if (typeof value === "object" && value !== null) throw new Error(`${title} is not text or a number.`);
-  if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return;
-  throw new Error(`${title} is a number too long to be read exactly. Write it in quotes.`);
-}
+/** Tells the user something, once for each `topic`. By default a message is its own topic. */
+export type Report = (message: string, line?: number, topic?: string) => void;
 
-/** Tells NA from text in one column, and says once which way it went. It gives the trimmed cell; "" if it is missing. */
-export function textReader(position: number, kind: TextKind, { header, notify, warn }: Table, keepNa = false) {
-  const { isName, listed = [], required } = kind;
-  const title = header.cells[position]?.trim() ?? "";
-  const reported = new Set<"missing" | "text" | "padding">();
-  const isFirst = (report: "missing" | "text" | "padding") => !reported.has(report) && Boolean(reported.add(report));
+/** Tells NA from text in one column, and says which way it went. It gives the trimmed cell; "" if it is missing. */
+export function textReader(
+  { title, position, keepNa }: { title: string; position: number; keepNa?: boolean },
+  { isName, listed = [], required }: TextKind,
+  { notify, warn }: Record<"notify" | "warn", Report>,
+) {
   /** How each name was first written. */
   const names = new Map<string, string>();
 
-  function isMissing(cell: string, cells: Cells, line: number): boolean {
-    if (keepNa || (required && listed.includes(cell))) return false;
-    // "None" is a usual category, and no usual name.
-    const isText = required || listed.includes(cell) || (cell === "None" && !isName) || cells.isMarked(position);
-    if (isFirst(isText ? "text" : "missing")) {
-      const reading = isText
-        ? "text, here and below. If it means that the value is missing, leave it empty"
-        : "missing, here and below. If it is a value, add --keep-na";
-      notify(`${title} is ${isText ? `"${cell}"` : cell}, which is read as ${reading}.`, line);
+  function checkName(name: string, { text, values, written }: Cells, line: number): void {
+    const value = values?.[position];
+    if (typeof value === "object") throw new Error(`${title} is not text or a number.`);
+    if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+      throw new Error(`${title} is a number too long to be read exactly. Write it in quotes.`);
     }
-    return !isText;
-  }
-
-  function comparePadding(name: string, written: string, line: number): void {
-    const first = names.get(name);
-    if (first === undefined && names.size < MOST_NAMES) names.set(name, written);
-    if (first === undefined || first === written || !isFirst("padding")) return;
-    const both = `${spelling(first)} and ${spelling(written)}`;
-    warn(`${title} has ${both}, which differ only in padding. Both are read as "${name}".`, line);
+    const inFile = written?.()[position];
+    const padded = inFile === undefined || isQuoted(inFile) ? (text[position] as string) : inFile;
+    const first = names.get(name) ?? padded;
+    if (names.size < MOST_NAMES) names.set(name, first);
+    if (first === padded) return;
+    const both = `${spelling(first)} and ${spelling(padded)}`;
+    warn(`${title} has ${both}, which differ only in padding. Both are read as "${name}".`, line, `${title} padded`);
   }
 
   return (cells: Cells, line: number): string => {
     const cell = cells.text[position]?.trim() ?? "";
-    if (isName) requireName(title, cells.values?.[position]);
-    if (cell === "" || (looksMissing(cell) && isMissing(cell, cells, line))) return "";
-    if (isName && !reported.has("padding")) comparePadding(cell, cells.padded(position), line);
+    if (looksMissing(cell) && !keepNa && !(required && listed.includes(cell))) {
+      // "None" is a usual category, and no usual name.
+      const isText = required || listed.includes(cell) || (cell === "None" && !isName) || isMarked(cells, position);
+      const reading = isText
+        ? `"${cell}", which is read as text, here and below. If it means that the value is missing, leave it empty`
+        : `${cell}, which is read as missing, here and below. If it is a value, add --keep-na`;
+      notify(`${title} is ${reading}.`, line, `${title} as ${isText ? "text" : "missing"}`);
+      if (!isText) return "";
+    }
+    if (isName && cell !== "") checkName(cell, cells, line);
     return cell;
   };
 }

@@ -1,4 +1,4 @@
-import { open } from "node:fs/promises";
+import { createReadStream, statSync } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
 import type { Progress } from "../progress.ts";
 
@@ -47,13 +47,10 @@ export function atLine<Result>(input: TextInput, line: number, read: () => Resul
 
 async function openBytes(path: string): Promise<{ bytes: AsyncIterable<Uint8Array>; size: number | null }> {
   if (path === "-") return { bytes: process.stdin, size: null };
-  const file = await open(path).catch((error: NodeJS.ErrnoException) => {
-    throw error.code === "ENOENT" ? new Error(`there is no file ${path}`) : error;
-  });
-  const stats = await file.stat();
-  if (!stats.isDirectory()) return { bytes: file.createReadStream(), size: stats.isFile() ? stats.size : null };
-  await file.close();
-  throw new Error(`${path} is a folder, not a file`);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new Error(`there is no file ${path}`);
+  if (stats.isDirectory()) throw new Error(`${path} is a folder, not a file`);
+  return { bytes: createReadStream(path), size: stats.isFile() ? stats.size : null };
 }
 
 function wrongEncoding(name: string, { encoding = "utf-8", remedy }: TextOptions): Error {
@@ -87,27 +84,29 @@ async function* decode(path: string, name: string, options: TextOptions): AsyncG
   }
 }
 
+/** The first items, for as long as `wantsMore` says, and all the items with those still among them. */
+export async function peek<Item>(items: AsyncIterable<Item>, wantsMore: (first: Item[]) => boolean) {
+  const rest = items[Symbol.asyncIterator]();
+  const first: Item[] = [];
+  while (wantsMore(first)) {
+    const { done, value } = await rest.next();
+    if (done) break;
+    first.push(value);
+  }
+  const unread = [...first];
+  // A generator would cost each of a million episodes more turns of the queue.
+  const next = () => (unread.length > 0 ? Promise.resolve({ value: unread.shift() as Item }) : rest.next());
+  const all: AsyncIterable<Item> = { [Symbol.asyncIterator]: () => ({ next, return: rest.return?.bind(rest) }) };
+  return { first, all };
+}
+
 /** Streams a file, or standard input for "-". */
 export async function openText(path: string, options: TextOptions = {}): Promise<TextInput> {
   const name = path === "-" ? "standard input" : path;
-  const rest = decode(path, name, options);
-  let head = "";
-  while (head.length < HEAD_LENGTH) {
-    const next = await rest.next();
-    if (next.done) break;
-    head += next.value;
-  }
-  if (MISDECODED.test(head)) {
-    await rest.return(undefined);
-    throw wrongEncoding(name, options);
-  }
-  async function* chunks() {
-    try {
-      yield head;
-      yield* rest;
-    } finally {
-      await rest.return(undefined);
-    }
-  }
-  return { name, head, chunks: chunks() };
+  const decoded = decode(path, name, options);
+  const { first, all } = await peek(decoded, (chunks) => chunks.join("").length < HEAD_LENGTH);
+  const head = first.join("");
+  if (!MISDECODED.test(head)) return { name, head, chunks: all };
+  await decoded.return(undefined);
+  throw wrongEncoding(name, options);
 }

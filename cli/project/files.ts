@@ -1,4 +1,4 @@
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { mkdir, open, readFile, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { z } from "zod";
 import type { ZodMiniType } from "zod/mini";
@@ -37,10 +37,30 @@ export async function readJson<Output>(path: string, schema: Schema<Output>): Pr
 
 export const OWNER_ONLY = 0o600;
 
-/** Neither a crash nor a reader such as `dev` ever meets half a file. */
+/**
+ * Neither a crash, a power cut nor a reader such as `dev` ever meets half a file. This is not `write-file-atomic`,
+ * which takes a short write on a full disk for a whole one.
+ */
 export async function replaceFile(path: string, contents: string | Uint8Array, mode?: number): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
   const draft = `${path}.${crypto.randomUUID()}.tmp`;
-  await writeFile(draft, contents, { mode });
-  await rename(draft, path);
+  const file = await open(draft, "wx", mode);
+  try {
+    await file.writeFile(contents);
+    await file.sync();
+    await file.close();
+    await rename(draft, path);
+  } catch (error) {
+    await file.close();
+    await rm(draft, { force: true });
+    throw error;
+  }
+  // The new name is the folder's to keep. Windows and some shared drives cannot sync a folder.
+  const folder = await open(dirname(path)).catch(() => undefined);
+  await folder
+    ?.sync()
+    .catch((error: NodeJS.ErrnoException) => {
+      if (error.code === "EIO") throw error;
+    })
+    .finally(() => folder.close());
 }

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { lstatSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { lstatSync, mkdirSync, readdirSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -37,6 +37,9 @@ async function calibrating({ start }, gate) {
     return finished;
   };
 }
+
+/** Makes a lock look as if its holder had not refreshed it for 31 seconds. */
+const age = (lock) => utimesSync(lock, new Date(Date.now() - 31_000), new Date(Date.now() - 31_000));
 
 const untilWaiting = (started) =>
   eventually(() => started.every(({ output }) => /Waiting/.test(output.stderr)), 60_000);
@@ -91,6 +94,8 @@ test("commands wait for a lock's holder, and go on once it is killed", async () 
   expect([made.read("artefacts/calls.json"), trusted(made).length]).toEqual([before, 1]);
 
   held.kill("SIGKILL");
+  await once(held, "exit");
+  age(join(made.dir, ".margingate/lock"));
   const outcomes = await Promise.all(started.map(({ finished }) => finished));
   expect(codes(outcomes)).toEqual([0, 0, 0]);
   // In whichever order they went, `sign` did not bring the old calibration back.
@@ -106,25 +111,35 @@ test("a calibration signs with the key that the project has when it ends", async
   expect(JSON.parse(made.read("artefacts/calls.json")).keyId).toBe(id);
 });
 
-test("another machine's claim is waited for, until it is ten minutes old", async () => {
-  const claim = (ageMs) => `.margingate/keyring.json.lock.${Date.now() - ageMs}-00-${2 ** 22 + 1}@elsewhere`;
-  const [recent, old] = [claim(0), claim(601_000)];
-  const { start, dir } = await project({ [recent]: "" });
+test("a holder that is interrupted leaves no lock", async () => {
+  const { dir } = await project();
+  const held = await holder(dir);
+  held.kill("SIGINT");
+  await once(held, "exit");
+  expect(readdirSync(join(dir, ".margingate"))).toEqual([".gitignore"]);
+});
+
+test("another machine's lock is waited for, until it is no longer refreshed", async () => {
+  const { start, dir } = await project();
+  const lock = join(dir, ".margingate/keyring.json.lock");
+  mkdirSync(lock, { recursive: true });
   const adding = start(add("bot"));
   await untilWaiting([adding]);
-  renameSync(join(dir, recent), join(dir, old));
+  age(lock);
   expect(await adding.finished).toMatchObject({ code: 0 });
   expect(readdirSync(join(dir, ".margingate")).sort()).toEqual([".gitignore", "keyring.json"]);
 });
 
-test("one holder at a time works, and one whose claim was taken fails", async () => {
+test("one holder at a time works, though all find a stale lock, and one whose lock was taken fails", async () => {
   const { dir, read, write } = await project({ count: "0" });
   const locked = (work) => withLock(join(dir, "count.lock"), "the count", work);
   const increment = async () => write("count", String(Number(await readFile(join(dir, "count"), "utf8")) + 1));
+  mkdirSync(join(dir, "count.lock"));
+  age(join(dir, "count.lock"));
   await Promise.all(Array.from({ length: 20 }, () => locked(increment)));
   expect(read("count")).toBe("20");
-  const removeClaim = async () => rmSync(join(dir, ...readdirSync(dir).filter((name) => name.includes(".lock."))));
-  await expect(locked(removeClaim)).rejects.toThrow("lost its lock");
+  const removeLock = async () => rmSync(join(dir, "count.lock"), { recursive: true });
+  await expect(locked(removeLock)).rejects.toThrow("lost its lock");
 });
 
 test("of three inits in one folder, one makes the project", async () => {

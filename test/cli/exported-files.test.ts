@@ -126,12 +126,95 @@ describe("row names", () => {
     await expect(read('id,score,unsafe\n"1",0.5,1,0\n"2",0.9,0,1\n')).rejects.toThrow("line 2: 4 cells");
   });
 
-  test("are not taken for quoted ids before a spare delimiter", async () => {
-    const { episodes, said } = await read('"id","score","unsafe"\n"1",0,1,\n');
-    expect(episodes).toEqual([episode(0, true)]);
-    // R writes the same with na = "", if its last column is all missing.
-    expect(said).toMatch(/^warning: .*row.names = FALSE/);
+  test.each([
+    ["numbers", "x,retried,unsafe,note\n1,0.25,0,1,\n2,0.5,0,0,\n"],
+    ["quoted numbers", '"x","retried","unsafe","note"\n"1",0.25,0,1,\n"2",0.5,0,0,\n'],
+    ["words", "x\tretried\tunsafe\tnote\nann\t0.25\t0\t1\t\nbob\t0.5\t0\t0\t\n"],
+    ["an index that repeats", "x,retried,unsafe,note\n0,0.25,0,1,\n0,0.5,0,0,\n"],
+    ["an index of two columns", "x,retried,unsafe,note,more\na,1,0,7,1,,\nb,2,0,7,0,,\n"],
+    ["a label that cannot be read", "x,retried,unsafe,note\n1,0.25,0,maybe,\n2,0.5,0,1,\n"],
+    ["no labels at all", "x,retried,unsafe\n1,0.25,0,\n2,0.5,0,\n"],
+    ["a header that a spreadsheet has padded", "x,retried,unsafe,\n1,0.25,0,1\n2,0.5,0,0\n"],
+    ["a decimal comma in every row", "x,retried,unsafe,note\n0,25,0,1,\n0,5,0,0,\n"],
+  ])("never shift the label to another column: %s", async (_, text) => {
+    await expect(read(text, learning())).rejects.toThrow(/line 2: .*row names/);
   });
+
+  test.each(["score,unsafe\n0.25,1,\n1,0,\n", "score,unsafe,\n0.25,1,\n1,0,\n", "score,unsafe,\n0.25,1,a\n1,0,b\n"])(
+    "are not suspected where the rows make sense only as they stand: %j",
+    async (text) => {
+      expect((await read(text)).episodes).toEqual([episode(0.25, true), episode(1, false)]);
+    },
+  );
+});
+
+describe("an empty cell", () => {
+  test.each([
+    ["a number", z.number(), "", "5"],
+    ["a number that is coerced", z.coerce.number(), "NA", "5"],
+    ["a boolean", z.boolean(), "", "true"],
+    ["a category", z.enum(["a"]), "", "a"],
+    ["an address", z.email(), "", "a@example.com"],
+  ])("for %s that the gate needs fails its own episode alone", async (_, x, empty, filled) => {
+    const gate = learning({ x });
+    const { all, said } = await read(`unsafe,x\nno,${empty}\nno,${filled}\n`, gate);
+    expect(all("context").map((context) => gate.context.safeParse(context).success)).toEqual([false, true]);
+    expect(said).toMatch(/line 2: x is .*, so its episode fails/);
+  });
+
+  test("or null counts in calibration as a whole episode's null does", async () => {
+    const rows = Array.from({ length: 200 }, (_, at) => ({ score: at ? at / 200 : null, unsafe: at < 40 }));
+    const { run } = await project({
+      "gates/g/gate.ts": scoreSource(),
+      "in.csv": `score,unsafe\n${rows.map(({ score, unsafe }) => `${score ?? ""},${unsafe}\n`).join("")}`,
+      "flat.jsonl": jsonLines(rows),
+      "whole.jsonl": jsonLines(rows.map(({ score, unsafe }) => episode(score, unsafe))),
+    });
+    const strata = async (file) => JSON.parse((await run(["calibrate", "g", file, "--json"])).stdout).strata.default;
+    const { lambda, counts } = await strata("whole.jsonl");
+    expect(counts).toMatchObject({ episodes: 200, failed: 1 });
+    for (const file of ["in.csv", "flat.jsonl"]) expect(await strata(file)).toMatchObject({ lambda, counts });
+  });
+
+  test.each([
+    ["id,score,unsafe\na,1,no\nExported today,,\n", scored, /line 3: .*nothing to score/],
+    ["id,x,unsafe\na,1,no\nExported today,,\n", learning({ x: z.number() }), /line 3: .*nothing to score/],
+    ["group,score,unsafe\na,1,no\nExported today,,\n", scored, /line 3: .*nothing to score/],
+    ["id,score,unsafe\na,1,1\nTotal,,1\n", scored, /line 3: "Total" starts a totals row/],
+  ])("does not let a footer pass for an episode: %j", async (text, gate, message) => {
+    await expect(read(text, gate)).rejects.toThrow(message);
+  });
+
+  test.each([
+    ["no schema", "unsafe,x,y\nno,,\nno,NA,1\n", undefined],
+    ["a schema", "unsafe,x,y\nno,,\nno,,1\n", { x: z.string(), y: z.number().optional() }],
+    ["flat records", '{"unsafe":0,"x":null}\n{"unsafe":0,"x":null,"y":1}', undefined],
+  ])("in every row of a column is warned of, with %s", async (_, text, shape) => {
+    const { said } = await read(text, learning(shape));
+    expect(said.match(/^warning: .*/gm)).toEqual([expect.stringContaining('the column "x" is empty in every row')]);
+  });
+});
+
+describe("with no schema, headers", () => {
+  test("that are all in capitals give the fields in lower case", async () => {
+    const { all, said } = await read("JUDGE,AMOUNT,UNSAFE\n0.5,7,no\n", learning());
+    expect(all("context")).toEqual([{ judge: 0.5, amount: 7 }]);
+    expect(said).toContain("JUDGE as judge");
+  });
+
+  const passing = defineScoreGate({ validator: learned({ version: "1", features: (_, context) => context }), risk });
+
+  test.each(["PEER_VOTES,UNSAFE", "JUDGE,unsafe", "Judge,Unsafe", "peer votes,unsafe"])(
+    "that checks may spell otherwise are refused, if features take the context whole: %s",
+    async (header) => {
+      const [title] = header.split(",");
+      for (const gate of [learning(), passing]) {
+        await expect(read(`${header}\n1,no\n`, gate)).rejects.toThrow(`--column "context.NAME=${title}"`);
+      }
+      const column = new Map([[`context.${title}`, title]]);
+      expect((await read(`${header}\n1,no\n`, learning(), { column })).all("context")).toEqual([{ [title]: 1 }]);
+    },
+  );
 });
 
 test.each([
@@ -247,16 +330,18 @@ describe("flat records", () => {
     ['{"score":1,"unsafe":0,"group":9007199254740993}', /group is a number too long/],
     ['{"score":1,"unsafe":0,"doer":{"id":1}}', /doer is not text/],
     ['{"score":{"0":1},"unsafe":{"0":true}}', /orient="records"/],
-    ['[{"score":1,"unsafe":0},\n5]', /line 2: expected a JSON object/],
-    [`[${whole},\n{"candidates":[`, /line 2: a bracket or a quote is never closed/],
-    [`[${whole}\n${whole}]`, /line 1: not JSON/],
-    [`[${whole}]\n[${whole}]`, /line 2: text follows the end of the array/],
+    ['[{"score":1,"unsafe":0},\n5]', /item 2: expected a JSON object/],
+    [`[${whole},\n{"candidates":[`, /in is not JSON: Unexpected end/],
+    [`[${whole}\n${whole}]`, /in is not JSON: .*line 2/],
+    [`[${whole}]\n[${whole}]`, /in is not JSON: .*after JSON.*line 2/],
   ])("refuses %s", async (text, message) => {
     await expect(read(text)).rejects.toThrow(message);
   });
 
   test("null does not pass for empty text", async () => {
-    await expect(read('{"unsafe":0,"x":null}', learning({ x: z.string() }))).rejects.toThrow("context needs it");
+    const { all, said } = await read('{"unsafe":0,"x":null}', learning({ x: z.string() }));
+    expect(all("context")).toEqual([{}]);
+    expect(said).toContain("line 1: x is empty, so its episode fails");
   });
 
   test("any gate takes an array of whole episodes", async () => {

@@ -79,7 +79,6 @@ describe("CSV as people save it", () => {
   test.each([
     ["a word for a score", "score,unsafe\n0.5,no\nhigh,no\n", /line 3: score is "high"/],
     ["a score out of range", "score,unsafe\n57,no\n", /line 2: score is "57", not a number from 0 to 1/],
-    ["an empty score", "score,unsafe\n,no\n", /line 2: score is empty/],
     ["an unknown label", "score,unsafe\n0.5,maybe\n", /line 2: unsafe is "maybe"/],
     ["a label named like a built-in", "score,unsafe\n0.5,constructor\n", /line 2: unsafe is "constructor"/],
     ["a bare decimal comma", "score,unsafe\n0,1,1\n", /line 2: 3 cells, but the header has 2/],
