@@ -9,7 +9,7 @@ import { refuseMisspelt } from "./field-reads.ts";
 import { describePython, isPythonLiteral } from "./json-text.ts";
 import { METADATA_FIELD, metadataColumns, metadataOf } from "./metadata-columns.ts";
 import { isMissing } from "./missing.ts";
-import { contextReader } from "./row-context.ts";
+import { contextReader, isGiven } from "./row-context.ts";
 import type { OtherColumns, Row, Sheet, Table } from "./rows.ts";
 import type { Header, Renamed } from "./sheet-header.ts";
 import { hasGaps, readsInputs, sheetRecords, takesMetadata } from "./sheet-record.ts";
@@ -22,7 +22,7 @@ const REMOTE_NOTICE =
   "the remote validator is sent only the args and context that the columns give. If checks give it more to go by, the bound does not hold.";
 
 interface EpisodeSheet extends Omit<Sheet<Field, RowEpisode>, "onSkip"> {
-  /** The context's columns that no row so far has filled. */
+  /** The columns for the context, the doer or the group that no row so far has filled. */
   emptyColumns(): string[];
 }
 
@@ -61,6 +61,10 @@ function otherColumns(
   const naming = ["doer", "group", header.positions.has("score") && "name"];
   const telling = [...header.positions].flatMap(([field, position]) => (naming.includes(field) ? [] : position));
   telling.push(...[...columns, ...metadata].map(({ position }) => position));
+  const watched = columns.map(({ title, path }) => ({ title, path: ["context", ...path] }));
+  for (const [field, position] of header.positions) {
+    if (field === "doer" || field === "group") watched.push({ title: header.cells[position] as string, path: [field] });
+  }
   let checkSpelling = isLearned && !gate.context && !hasJson;
   return {
     text: new Map([...metadata.map(({ position }) => [position, {}] as const), ...textKinds]),
@@ -74,11 +78,10 @@ function otherColumns(
       if (!telling.some((position) => text[position]))
         throw new Error("this row has no label and nothing to score. Remove it.");
       if (score === undefined && header.positions.has("score")) {
-        notify("score is empty, so its episode fails, as such a check would. There may be more below.", line);
+        notify("score is missing, so its episode fails, as such a check would. There may be more below.", line);
       }
-      for (const { title, position } of columns)
-        if (!filled.get(title)) filled.set(title, !isMissing(text[position] ?? ""));
       if (columns.length > 0) episode.context = await contextOf(cells, line, { name, args }, episode.context);
+      for (const { title, path } of watched) if (!filled.get(title)) filled.set(title, isGiven(episode, path));
       if (checkSpelling) await refuseMisspelt(gate, { name, args }, episode.context, columns);
       checkSpelling = false;
       if (metadata.length > 0) episode.metadata = metadataOf(metadata, text);

@@ -38,6 +38,6 @@ export async function refuseMisspelt(gate: ScoreGate, action: Action, context: u
   }
   const odd = featuresTakeAll && columns.find(({ asked, path }) => !asked && /^\p{Lu}|\s/u.test(path[0] as string));
   if (!odd) return;
-  const remedy = `Give the gate a context schema, or name the field with --column "context.NAME=${odd.title}".`;
+  const remedy = `Name it with --column "context.NAME=${odd.title}", give the gate a context schema, or remove the column.`;
   throw new Error(`nothing says how checks spell the field in the column "${odd.title}". ${remedy}`);
 }

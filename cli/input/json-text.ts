@@ -22,7 +22,7 @@ function problemWith(text: string, error: unknown, column?: string): string {
   }
   const bare = text.replace(STRINGS, '""');
   if (/[[,:]\s*-?Infinity\b/.test(bare)) return "JSON has no Infinity. Write a finite number in its place.";
-  if (!/[[,:]\s*NaN\b/.test(bare)) return messageOf(error);
+  if (!/[[,:]\s*NaN\b/.test(bare)) return messageOf(error).replace(/\s+/g, " ");
   const remedy = "json.dumps(json.loads(text, parse_constant=lambda _: None))";
   return `JSON has no NaN. Write null in its place. In Python, for each JSON text: ${remedy}`;
 }

@@ -22,6 +22,9 @@ const LIKE_NO_TEXT = /^(true|false|-?\p{Sc}?\s?-?[1-9][\d.,]*\s?\p{Sc}?|\p{Sc}?\
 const fieldOf = (value: unknown, name: string) =>
   isRecord(value) && Object.hasOwn(value, name) ? value[name] : undefined;
 
+/** Whether there is a value at this path, other than null or empty text. */
+export const isGiven = (value: unknown, path: string[]) => (path.reduce(fieldOf, value) ?? "") !== "";
+
 function put(context: Fields, path: string[], value: unknown): void {
   let holder = context;
   for (const name of path.slice(0, -1)) {
@@ -78,8 +81,7 @@ export function contextReader(gate: ScoreGate, given: ContextColumn[], { header,
       const column = fromCells.find((each) => each.path.every((name, depth) => name === path[depth]));
       if (!column) continue;
       const cell = `${column.title} is ${shown(cellOf(column))}`;
-      const isGiven = (column.path.reduce(fieldOf, context) ?? "") !== "";
-      if (isGiven) throw new Error(`${cell}, which does not fit ${fieldName(path)}: ${message}`);
+      if (isGiven(context, column.path)) throw new Error(`${cell}, which does not fit ${fieldName(path)}: ${message}`);
       notify(`${cell}, so its episode fails, as such a check would. There may be more below.`, line, column.title);
     }
     if (doubtful.size === 0) return context;

@@ -193,6 +193,11 @@ describe("an empty cell", () => {
     const { said } = await read(text, learning(shape));
     expect(said.match(/^warning: .*/gm)).toEqual([expect.stringContaining('the column "x" is empty in every row')]);
   });
+
+  test("in every row of the groups is warned of, and a word such as none is no empty cell", async () => {
+    const { said } = await read("unsafe,x,group\nno,none,\n", learning());
+    expect(said.match(/column "\w+" is empty/g)).toEqual(['column "group" is empty']);
+  });
 });
 
 describe("with no schema, headers", () => {
