@@ -20,7 +20,9 @@ const MODES = ["enforce", "rules", "observe"];
 const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';
 
 const source = (limit: number) => `import { defineScoreGate, supplied } from "margingate";
+import { z } from "zod";
 export default defineScoreGate({
+  actions: { "*": { args: z.looseObject({ dollars: z.number().optional(), card: z.string().optional() }) } },
   validator: supplied({ version: "1" }),
   rules: [
     { name: "large", verdict: "ASK", message: "Ask.", fires: ({ args }) => args.dollars > ${limit} },

@@ -7,6 +7,7 @@ import { messageOf } from "../core/errors.ts";
 import { checkSettings } from "../core/worker-settings.ts";
 import type { ProjectGate } from "./bundle/worker.ts";
 import { bundleWorker, loadProject } from "./bundle/worker.ts";
+import { requireSound } from "./lint/lint.ts";
 import { COMPATIBILITY_DATE, type LocalWorkerOptions, startLocalWorker } from "./local-worker.ts";
 import { checkArtefacts, describeFinding, isValid } from "./project/artefacts.ts";
 import { type DevTokens, devKeys, KEYRING_FILE, readKeyring } from "./project/keyring.ts";
@@ -23,6 +24,7 @@ const NO_JURISDICTION = "MARGINGATE_JURISDICTION is left out: it works only on C
 
 async function prepare(dir: string, environment?: string) {
   const project = await loadProject(dir);
+  await requireSound(project.gates);
   const findings = await checkArtefacts(project);
   const settings = await readSettings(dir, environment);
   checkSettings(settings.vars);

@@ -1,10 +1,37 @@
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, type ErrorOptions, type Option } from "commander";
 import { messageOf } from "../core/errors.ts";
 import { EXIT, note } from "./terminal.ts";
 
+const UNKNOWN_WORD = /^(error: unknown (?:option|command) '(?:--[\w-]*|-\w?|[\w-]*))(.*)$/s;
+const NO_VALUE = /^'(\n\(Did you mean [\w ,-]+\?\))?$/;
+const OPTION_WITH_VALUE = /^--[\w-]+=/;
+
+/** A mistyped option may hold a secret, and a model may read the error, so only the option's name is quoted. */
+class DiscreetCommand extends Command {
+  override createCommand(name?: string): Command {
+    return new DiscreetCommand(name);
+  }
+
+  override error(message: string, options?: ErrorOptions): never {
+    const [, start, rest = ""] = UNKNOWN_WORD.exec(message) ?? [];
+    return super.error(start && !NO_VALUE.test(rest) ? `${start}…'` : message, options);
+  }
+
+  /** An option whose value was left out takes the next word, and would quote that as a bad number, file or gate. */
+  override addOption(option: Option): this {
+    this.on(`option:${option.name()}`, (value: unknown) => {
+      if (OPTION_WITH_VALUE.test(String(value))) this.error(`error: option '${option.flags}' argument missing`);
+    });
+    return super.addOption(option);
+  }
+}
+
 /** Runs the commands that `register` adds, and leaves the outcome in `process.exitCode`. */
 export async function runProgram(args: string[], register: (program: Command) => unknown): Promise<void> {
-  const program = new Command("margingate").enablePositionalOptions().allowExcessArguments(false).exitOverride();
+  const program = new DiscreetCommand("margingate")
+    .enablePositionalOptions()
+    .allowExcessArguments(false)
+    .exitOverride();
   try {
     await register(program);
     await program.parseAsync(args, { from: "user" });

@@ -18,7 +18,14 @@ export function withWorkerOptions(command: Command, fallback: string | null = "h
       "--header <name: value>",
       "for a proxy in front (repeatable; or one a line in MARGINGATE_HEADERS)",
       repeated,
-    );
+    )
+    .hook("preAction", () => {
+      // Wrong quotes leave a secret where it would be taken for a path, a gate or a command, and be named in an error.
+      const { url: address, header = [] } = command.opts<WorkerOptions>();
+      if (/[\s#]/.test(address.trim())) command.error("error: --url takes an address alone, with no space or #");
+      const isSplit = command.args.length > 0 && header.some((line) => !/:\s*\S/.test(line));
+      if (isSplit) command.error('error: give a header as "Name: value", in quotes.');
+    });
 }
 
 /** Not parsed as an option, since commander's error would quote the secret. */

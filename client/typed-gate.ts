@@ -8,10 +8,14 @@ export type ActionOf<G extends AnyGate> = TypesOf<G>["action"];
 export type ContextOf<G extends AnyGate> = TypesOf<G>["context"];
 export type StateOf<G extends AnyGate> = TypesOf<G>["state"];
 export type ProbeOf<G extends AnyGate> = TypesOf<G>["probe"];
-/** A gate that lists no actions leaves their types to the caller. */
+/** A gate that accepts actions which it does not list leaves their types to the caller. */
 export type ArgsOf<G extends AnyGate, Name, Unlisted = Action["args"]> = string extends ActionOf<G>["name"]
-  ? Unlisted
+  ? Name extends ListedName<ActionOf<G>>
+    ? Extract<ActionOf<G>, { name: Name }>["args"]
+    : Unlisted
   : Extract<ActionOf<G>, { name: Name }>["args"];
+
+export type ListedName<A extends Action> = A extends unknown ? (string extends A["name"] ? never : A["name"]) : never;
 
 /**
  * `Given`, with every field that `Shape` lacks made an error. TypeScript does not look for such fields in what a

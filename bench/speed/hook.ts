@@ -14,7 +14,9 @@ import { token } from "./project.ts";
 
 const GATE = `
 import { defineRuleGate } from "margingate";
+import { z } from "zod";
 export default defineRuleGate({
+  actions: { Bash: { args: z.looseObject({ command: z.string() }) } },
   rules: [{ name: "no rm", verdict: "REJECT", message: "It removes files.", fires: ({ args }) => /^rm /.test(args.command) }],
 });`;
 const WARM_UP = 15;

@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { bundleWorker } from "../../cli/bundle/worker.ts";
@@ -39,7 +39,9 @@ export default new Hono().post("/check", async (c) => {
 });`;
 
 async function sizeOf(bundle: string): Promise<string> {
-  const files = await Promise.all([bundle, join(dirname(bundle), "margingate.wasm")].map((file) => readFile(file)));
+  const folder = dirname(bundle);
+  const wasm = (await readdir(folder)).filter((file) => file.endsWith(".wasm")).map((file) => join(folder, file));
+  const files = await Promise.all([bundle, ...wasm].map((file) => readFile(file)));
   const kilobytes = (parts: Buffer[]) => brief(parts.reduce((sum, part) => sum + part.length, 0) / 1000);
   return `Bundle with one gate: ${kilobytes(files)} kB, ${kilobytes(files.map((file) => gzipSync(file)))} kB gzipped.`;
 }

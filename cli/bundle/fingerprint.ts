@@ -10,8 +10,10 @@ const INNERMOST_PACKAGE = /^(?<folder>(?:.*\/)?node_modules\/(?<name>(?:@[^/]+\/
 const versioned = z.object({ version: z.string() });
 
 /** A binary file has no line ends, and decoding it would make different bytes read alike. */
-function hashOf(bytes: Buffer): Promise<string> {
-  return sha256Hex(isUtf8(bytes) ? new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n") : bytes.toString("hex"));
+function hashOf(path: string, bytes: Buffer): Promise<string> {
+  // A small WebAssembly module can be valid UTF-8.
+  const isText = isUtf8(bytes) && !path.endsWith(".wasm");
+  return sha256Hex(isText ? new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n") : bytes.toString("hex"));
 }
 
 /** `sources` are the absolute paths of all that a gate imports. Where the project lies makes no difference. */
@@ -23,7 +25,7 @@ export async function fingerprintOf(dir: string, sources: Iterable<string>): Pro
     const { folder, name } = INNERMOST_PACKAGE.exec(path)?.groups ?? {};
     const installed = folder && (await readJson(join(dir, folder, "package.json"), versioned));
     if (name && installed) add(name, installed.version);
-    else add(path, await hashOf(await readFile(source)));
+    else add(path, await hashOf(path, await readFile(source)));
   }
   const files = [...entries]
     .map(([name, values]) => [name, [...values].sort().join(" ")] as const)

@@ -1,4 +1,4 @@
-import { realpath } from "node:fs/promises";
+import { readFile, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { BuildOptions, Plugin } from "esbuild";
@@ -25,12 +25,21 @@ function leaveOut(filter: RegExp): Plugin {
         if (path === "margingate") return { path: pathToFileURL(libraryEntry).href, external: true };
         const from = OWN_PACKAGE.test(path) ? packageRoot : resolveDir;
         const found = await build.resolve(path, { kind, resolveDir: from, pluginData: RESOLVING });
-        if (found.errors.length > 0 || found.external || /\.m?ts$/.test(found.path)) return undefined;
+        if (found.errors.length > 0 || found.external || /\.(m?ts|wasm)$/.test(found.path)) return undefined;
         return { path: kind === "require-call" ? found.path : pathToFileURL(found.path).href, external: true };
       });
     },
   };
 }
+
+/** As in a worker, importing a `.wasm` file gives its compiled module. */
+const compileWasm: Plugin = {
+  name: "compile WebAssembly",
+  setup: (build) =>
+    build.onLoad({ filter: /\.wasm$/ }, async ({ path }) => ({
+      contents: `export default new WebAssembly.Module(Buffer.from("${await readFile(path, "base64")}", "base64"));`,
+    })),
+};
 
 async function importBundled(dir: string, file: string, options: BuildOptions): Promise<Record<string, unknown>> {
   const url = JSON.stringify(pathToFileURL(join(dir, file)).href);
@@ -42,6 +51,7 @@ async function importBundled(dir: string, file: string, options: BuildOptions): 
     // Keeps stack traces from quoting the whole data URL.
     footer: { js: `//# sourceURL=${encodeURI(file)}` },
     ...options,
+    plugins: [...(options.plugins ?? []), compileWasm],
   });
   try {
     return await import(`data:text/javascript;base64,${Buffer.from(output?.contents ?? []).toString("base64")}`);

@@ -1,5 +1,6 @@
-import { join, resolve } from "node:path";
-import type { Plugin } from "esbuild";
+import { readdir, rm } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import type { OutputFile, Plugin } from "esbuild";
 import { requireFresh } from "#freshness";
 import type { TrustedKey } from "../../core/artefact/deployment.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
@@ -63,6 +64,14 @@ function workerModules(project: Project): Plugin {
   };
 }
 
+/** Every `.wasm` file beside a worker is served with it, so those of earlier builds must go. */
+async function removeOtherWasm(folder: string, outputs: OutputFile[]): Promise<void> {
+  for (const file of await readdir(folder)) {
+    const path = join(folder, file);
+    if (file.endsWith(".wasm") && !outputs.some((output) => output.path === path)) await rm(path, { force: true });
+  }
+}
+
 export interface BundleOptions {
   /** TypeScript in place of the usual entry. It may `import deployment from "margingate:deployment"`. */
   entry?: string;
@@ -80,12 +89,15 @@ export async function bundleWorker(project: Project, { entry = ENTRY, outfile }:
     stdin: { contents: entry, resolveDir: dir, sourcefile: "entry.ts", loader: "ts" },
     outfile: path,
     loader: { ...AS_IN_WORKER.loader, ".wasm": "copy" },
-    assetNames: "[name]",
+    // Two gates may each have a file of the same name.
+    assetNames: "[name]-[hash]",
     plugins: [workerModules(project)],
   });
   // A project that is served may be read-only.
-  if (path.startsWith(localPath(dir, ""))) await prepareLocalFolder(dir);
+  const isLocal = path.startsWith(localPath(dir, ""));
+  if (isLocal) await prepareLocalFolder(dir);
   for (const output of outputs) await replaceFile(output.path, output.contents);
+  if (isLocal) await removeOtherWasm(dirname(path), outputs);
   return path;
 }
 

@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { bundleWorker, loadProject } from "../bundle/worker.ts";
 import { count } from "../format.ts";
 import { admitArtefacts } from "../project/admit-artefacts.ts";
+import { requireRoom } from "../project/artefact-size.ts";
 import { checkDeploy } from "../project/deploy-checks.ts";
 import { wranglerTarget } from "../project/wrangler-target.ts";
 import { type JsonOption, jsonOption, printResult, warn } from "../terminal.ts";
@@ -18,6 +19,7 @@ interface BuildOptions extends JsonOption {
 async function build(options: BuildOptions): Promise<void> {
   const publishing = !LOCAL_COMMANDS.includes(process.env.WRANGLER_COMMAND ?? "");
   const project = await loadProject(process.cwd());
+  requireRoom(project.gates);
   const findings = await admitArtefacts(project, { purpose: "deploy", allowStale: options.allowStale || !publishing });
   if (!findings) return;
   if (publishing || options.env !== undefined) {

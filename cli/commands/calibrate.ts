@@ -13,7 +13,7 @@ import { describeBacktests } from "../ledger/backtest-text.ts";
 import { describeEpisodes, describeSelections, episodeWarnings } from "../ledger/episodes-text.ts";
 import { backtestsOf, describeDrop, objectionsTo } from "../ledger/safeguards.ts";
 import { ledgerSource, namesSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
-import { lintGate } from "../lint/lint.ts";
+import { gateWarnings, requireSound } from "../lint/lint.ts";
 import { type EpisodeOptions, withEpisodeOptions } from "../options.ts";
 import { readArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, TRUSTED_KEYS_FILE } from "../project/layout.ts";
@@ -64,7 +64,8 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const { gate } = loaded;
   // These come first, so that a missing key or a misspelt field does not waste a long run.
   await withProjectLock(dir, () => findSigningKey(dir));
-  const mistakes = lintGate(gate);
+  await requireSound([loaded]);
+  const mistakes = gateWarnings(gate);
   mistakes.forEach(warn);
   const { seed, allowFailures, force } = options;
   const settings = { seed, allowFailures, allowInverted: force, env: await gateEnvironment(dir) };

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { loadProject } from "../bundle/worker.ts";
-import { lintGate } from "../lint/lint.ts";
+import { gateErrors, gateWarnings } from "../lint/lint.ts";
 import { checkArtefacts, describeFinding, isValid } from "../project/artefacts.ts";
 import { requireGate } from "../project/layout.ts";
-import { EXIT, type JsonOption, jsonOption, printResult, warn } from "../terminal.ts";
+import { EXIT, type JsonOption, jsonOption, note, printResult, warn } from "../terminal.ts";
 
 async function validate(names: string[], options: JsonOption): Promise<void> {
   const dir = process.cwd();
@@ -11,13 +11,14 @@ async function validate(names: string[], options: JsonOption): Promise<void> {
   const project = await loadProject(dir);
   const isAsked = (name: string) => names.length === 0 || names.includes(name);
   const findings = (await checkArtefacts(project)).filter(({ gate }) => isAsked(gate));
-  const warnings = project.gates
-    .filter(({ name }) => isAsked(name))
-    .flatMap(({ name, gate }) => lintGate(gate).map((warning) => `${name}: ${warning}`));
-  const valid = findings.every((finding) => isValid(finding) || finding.state === "orphan");
-  printResult(options, { valid, gates: findings, warnings }, findings.map(describeFinding).join("\n"));
+  const gates = project.gates.filter(({ name }) => isAsked(name));
+  const errors = (await Promise.all(gates.map(gateErrors))).flat();
+  const warnings = gates.flatMap(({ name, gate }) => gateWarnings(gate).map((warning) => `${name}: ${warning}`));
+  const valid = errors.length === 0 && findings.every((finding) => isValid(finding) || finding.state === "orphan");
+  printResult(options, { valid, gates: findings, errors, warnings }, findings.map(describeFinding).join("\n"));
   warnings.forEach(warn);
-  if (!valid) process.exitCode = EXIT.void;
+  for (const error of errors) note(`error: ${error}`);
+  if (!valid) process.exitCode = errors.length > 0 ? EXIT.error : EXIT.void;
 }
 
 export function register(program: Command): void {

@@ -1,163 +1,131 @@
-import { runInNewContext } from "node:vm";
-import { abandon } from "../../core/gate/expect.ts";
+import type { z } from "zod";
+import { OTHER_ACTIONS } from "../../core/gate/actions.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
-import type { Action, Metadata } from "../../core/gate/values.ts";
-import { seededRandom } from "../../core/random.ts";
-import { isBuiltIn, NOTHING_RECORDED, watchReads } from "../../core/reads/watch.ts";
-import { allowsExtras, branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
+import { isBuiltIn } from "../../core/reads/watch.ts";
+import { declares, isOpen, QUOTED, UNTYPED } from "./inputs.ts";
+import { branchesOf, type Schema, schemaOf } from "./schemas.ts";
+import { type Handling, type Subject, type Trial, type TriedAction, tryOut } from "./trials.ts";
 
-// A rule that reads a misspelt field never fires, and nothing shows that. So each is tried on made-up values that fit
-// the schemas and note what is read of them.
+// A rule that reads a misspelt field never fires, nor does one that compares "1,500" with a number, and no check would
+// show that. So each callback is tried on made-up values.
 
-const TRIES = 64;
-const PATIENCE_MS = 1000;
-const QUOTED = /(["'`])(.*?)\1/g;
+const MOST_GUESSES = 200;
 
-type Callback = (action: Action, context: unknown, metadata: Metadata) => unknown;
+/** With "lacking" the field is never there. With "unchecked" it may be anything. */
+type Fault = "lacking" | "unchecked";
 
-function names(schema: Schema, field: string): boolean {
-  return Object.hasOwn(schema.properties ?? {}, field) || otherFieldsOf(schema) !== undefined;
+/** A callback checks a field itself if it lets an action go on with one type of value at most. */
+function isChecked({ passed }: Handling): boolean {
+  return passed.size <= 1 && !passed.has("missing") && !passed.has("null");
 }
 
-/** `onRead` hears the name of each field just before its value is taken. */
-function watched<Fields extends object>(fields: Fields, onRead: (name: string) => void): Fields {
-  return watchReads(fields, NOTHING_RECORDED, "", (path, read) => read === "value" && onRead(path.slice(1))) as Fields;
-}
-
-/** Values near the callback's own constants take it down each of its branches. */
-function inputsFor(callback: Callback) {
-  /** By path: whether any schema that it was read under has it. */
-  const reads = new Map<string, boolean>();
-  const random = seededRandom(1);
-  const source = String(callback);
-  const constants = [...source.matchAll(/\b\d+(\.\d+)?(e\d+)?/g)].map(([digits]) => Number(digits));
-  const numbers = [0, 1, 1e4, ...constants].flatMap((value) => [value - 1, value, value + 1, -value]);
-  const texts = ["", "a", ...[...source.matchAll(QUOTED)].map(([, , text]) => text as string)];
-  const pick = <Item>(items: Item[]): Item | undefined => items[Math.floor(random() * items.length)];
-
-  function make(schema: Schema, path: string): unknown {
-    const branches = branchesOf(schema);
-    const branch = pick(branches) ?? {};
-    if ("const" in branch) return branch.const;
-    if (branch.enum) return pick(branch.enum);
-    switch (branch.type) {
-      case "object":
-        return record(branch, branches, path);
-      case "array":
-        return (branch.prefixItems ?? Array(pick([0, 1, 2])).fill(branch.items ?? {})).map((item) =>
-          make(item, `${path}[]`),
-        );
-      case "number":
-      case "integer":
-        return number(branch);
-      case "string":
-        return pick(texts);
-      case "boolean":
-        return random() < 0.5;
-      case "null":
-        return null;
-      default:
-        return pick([{}, pick(numbers), pick(texts)]);
-    }
-  }
-
-  /** Any name may be there. */
-  function metadata(): Metadata {
-    const fields: Record<string, string> = {};
-    return watched(fields, (name) => Reflect.set(fields, name, pick(texts)));
-  }
-
-  function number({
-    minimum = -Infinity,
-    maximum = Infinity,
-    exclusiveMinimum = -Infinity,
-    exclusiveMaximum = Infinity,
-  }: Schema): number | undefined {
-    const fits = (value: number) =>
-      value >= minimum && value <= maximum && value > exclusiveMinimum && value < exclusiveMaximum;
-    return pick([...numbers, 0.5, minimum, maximum].filter((value) => fits(value) && Math.abs(value) < 1e15));
-  }
-
-  function record(schema: Schema, branches: Schema[], path: string): object {
-    const { properties = {}, required = [] } = schema;
-    const present = Object.entries(properties).filter(([name]) => required.includes(name) || random() < 0.75);
-    const fields = Object.fromEntries(present.map(([name, field]) => [name, make(field, `${path}.${name}`)]));
-    return watched(fields, (name) => {
-      const field = `${path}.${name}`;
-      if (branches.some((branch) => names(branch, name))) reads.set(field, true);
-      else if (!branches.some(allowsExtras) && !reads.has(field)) reads.set(field, false);
+function faultsIn(trials: Trial[]): Map<string, Fault> {
+  const isDeclared = (path: string) => trials.some(({ declared }) => declared.has(path));
+  const isCheckedSomewhere = (path: string) =>
+    trials.some(({ untyped }) => {
+      const handling = untyped.get(path);
+      return handling?.passed.size === 1 && isChecked(handling);
     });
-  }
-
-  return { reads, make, metadata };
-}
-
-function tryOut(callback: Callback, actions: [string, Schema][], context: Schema): string[] {
-  const inputs = inputsFor(callback);
-  const run = () => {
-    for (const [name, schema] of actions) {
-      for (let tries = 0; tries < TRIES; tries++) {
-        const args = inputs.make(schema, "args") as Action["args"];
-        try {
-          abandon(callback({ name, args }, inputs.make(context, "context"), inputs.metadata()));
-        } catch {
-          // A made-up value need not make sense to it.
-        }
-      }
+  const faults = new Map<string, Fault>();
+  for (const { lacking, untyped } of trials) {
+    for (const path of lacking) {
+      if (!isDeclared(path) && !trials.some((other) => other.untyped.has(path))) faults.set(path, "lacking");
     }
-  };
-  try {
-    // Nor need it end on one, and only this can interrupt a loop.
-    runInNewContext("run()", { run }, { timeout: PATIENCE_MS });
-  } catch {
-    return [];
+    for (const [path, handling] of untyped) {
+      if (isChecked(handling)) continue;
+      // A callback may unpack one action's field before it looks at the name.
+      if (handling.isUsed || !(isDeclared(path) || isCheckedSomewhere(path))) faults.set(path, "unchecked");
+    }
   }
-  return [...inputs.reads].filter(([, exists]) => !exists).map(([path]) => path);
+  // The innermost field is the one to declare.
+  const paths = [...faults.keys()];
+  const isOuter = (path: string) => paths.some((other) => other.startsWith(`${path}.`) || other.startsWith(`${path}[`));
+  return new Map([...faults].filter(([path]) => !isOuter(path)));
 }
 
-/** Finds a plain `args.name` in a branch that no made-up value reaches. */
-function readInSource(callback: Callback, actions: [string, Schema][]): string[] {
-  const branches = actions.flatMap(([, schema]) => branchesOf(schema));
-  if (branches.some(allowsExtras)) return [];
-  const code = String(callback).replace(QUOTED, "");
-  const fields = [...code.matchAll(/(?:^|[^\w$.]|\baction\.)args\??\.([\w$]+)/g)].map(([, name]) => name as string);
-  return fields
-    .filter((name) => !isBuiltIn(name) && !branches.some((branch) => names(branch, name)))
-    .map((name) => `args.${name}`);
+/** Finds a plain `args.name` or `context.name` in a branch that no made-up value reaches. */
+function faultsInSource(code: string, root: string, schemas: Schema[]): [string, Fault][] {
+  // A variable of that name may hold anything.
+  if (new RegExp(String.raw`\b(const|let|var) ${root} =(?! action\.args\b)`).test(code)) return [];
+  const branches = schemas.flatMap(branchesOf);
+  const reads = new RegExp(String.raw`(?:^|[^\w$.]|\baction\.)${root}\??\.([\w$]+)(?![\w$(])`, "g");
+  return [...code.matchAll(reads)]
+    .map(([, name]) => name as string)
+    .filter((name) => !isBuiltIn(name) && name !== "length" && !branches.some((branch) => declares(branch, name)))
+    .map((name) => [`${root}.${name}`, branches.some(isOpen) ? "unchecked" : "lacking"]);
 }
 
-function unknownReads(callback: Callback, actions: [string, Schema][], context: Schema): string[] {
-  return [...new Set([...tryOut(callback, actions, context), ...readInSource(callback, actions)])];
+function faultsOf(subject: Subject, actions: TriedAction[], context: Schema): [string, Fault][] {
+  const trials = tryOut(subject, actions, context);
+  const code = String(subject.callback).replace(QUOTED, "");
+  const args = [...new Set(actions.map((action) => action.args))];
+  const unreached = [...faultsInSource(code, "args", args), ...faultsInSource(code, "context", [context])].filter(
+    ([path]) => !trials.some(({ untyped }) => untyped.has(path)),
+  );
+  return [...new Map([...faultsIn(trials), ...unreached])];
 }
 
-/** Names each field that a rule, a budget or a contract reads and no schema has. */
-export function lintRules(gate: AnyGate): string[] {
-  const context = schemaOf(gate.context, "output");
-  const listed = [...(gate.actions ?? [])].map(([name, { args }]): [string, Schema] => [
+function describe(who: string, [path, fault]: [string, Fault]): string {
+  if (fault === "lacking") return `${who} reads ${path}, which its schema lacks, so that is always undefined.`;
+  const remedy = path.startsWith("args")
+    ? `Give it a type in the action's args, and test the action's name first. actions: {"*": {}} accepts the tools that you do not list.`
+    : "Give it a type in the gate's context.";
+  return `${who} reads ${path}, which no schema checks, so a missing value or one of another type gets past it. ${remedy}`;
+}
+
+const outputOf = (schema: z.ZodType | undefined) => (schema ? schemaOf(schema, "output") : UNTYPED);
+
+/** Names that a callback may test an unlisted action for: the words of its own source, then any text in the gate's. */
+function guessedNames(callback: Subject["callback"], source: string): string[] {
+  const texts = [...`${callback}\n${source}`.matchAll(QUOTED)].map(([, , text]) => text as string);
+  const words = String(callback).match(/[\w-]+/g) ?? [];
+  return [...new Set([...words, ...texts.filter((text) => /^\S+$/.test(text))])].slice(0, MOST_GUESSES);
+}
+
+/** Names each field that a rule, a budget or a contract relies on and no schema checks. `source` is the gate's code. */
+export function lintRules(gate: AnyGate, source = ""): string[] {
+  const context = outputOf(gate.context);
+  const entries = [...(gate.actions ?? [])].map(([name, { args, contract }]) => ({
     name,
-    schemaOf(args, "output"),
-  ]);
-  const open: Schema = { type: "object", additionalProperties: true };
-  // Rules see probes too, whose arguments no schema need describe.
-  const probes = gate.probes.filter(({ name }) => !gate.actions?.has(name));
-  const unlisted = probes.map(({ name, args }): [string, Schema] => [
-    name,
-    { type: "object", properties: Object.fromEntries(Object.keys(args).map((field) => [field, {}])) },
-  ]);
-  const say = (who: string, paths: string[]) =>
-    paths.map((path) => `${who} reads ${path}, which its schema lacks, so that is always undefined.`);
-  const readsOf = (callback: Callback, actions: [string, Schema][]) =>
-    unknownReads(callback, gate.actions ? actions : [["", open]], context);
+    args: outputOf(args),
+    contract,
+  }));
+  const listed = entries.filter(({ name }) => name !== OTHER_ACTIONS);
+  const others = gate.actions ? entries.find(({ name }) => name === OTHER_ACTIONS)?.args : UNTYPED;
+  // Rules see probes too, whose arguments are the gate's own.
+  const probes = gate.probes
+    .filter(({ name }) => !gate.actions?.has(name))
+    .map(({ name, args }) => ({
+      name,
+      args: { type: "object", properties: Object.fromEntries(Object.keys(args).map((field) => [field, {}])) },
+    }));
+
+  function actionsFor(callback: Subject["callback"]): TriedAction[] {
+    if (!others) return listed;
+    const guesses = guessedNames(callback, source).filter((name) => !gate.actions?.has(name));
+    return [...listed, { name: "", args: others }, ...guesses.map((name) => ({ name, args: others, isGuess: true }))];
+  }
+  const lint = (who: string, subject: Subject, actions = actionsFor(subject.callback)) =>
+    faultsOf(subject, actions, context).map((fault) => describe(who, fault));
+  const isAmount = (result: unknown) => Number.isFinite(result) && (result as number) >= 0;
+
   return [
-    ...gate.rules.flatMap(({ name, fires }) => say(`The rule "${name}"`, readsOf(fires, [...listed, ...unlisted]))),
-    ...gate.budgets.flatMap(({ name, amount, per }) =>
-      [amount, per].flatMap((part) =>
-        typeof part === "function" ? say(`The budget "${name}"`, readsOf(part, listed)) : [],
-      ),
+    ...gate.rules.flatMap(({ name, fires }) =>
+      lint(`The rule "${name}"`, { callback: fires, lets: (result) => result === false }, [
+        ...actionsFor(fires),
+        ...(others ? [] : probes),
+      ]),
     ),
-    ...listed.flatMap((action) => {
-      const contract = gate.actions?.get(action[0])?.contract;
-      return contract ? say(`The contract of "${action[0]}"`, unknownReads(contract, [action], context)) : [];
-    }),
+    ...gate.budgets.flatMap(({ name, amount, per }) => [
+      ...(amount ? lint(`The budget "${name}"`, { callback: amount, lets: isAmount }) : []),
+      ...(typeof per === "function"
+        ? lint(`The budget "${name}"`, { callback: per, lets: (result) => typeof result === "string" })
+        : []),
+    ]),
+    ...listed.flatMap(({ contract, ...action }) =>
+      contract
+        ? lint(`The contract of "${action.name}"`, { callback: contract, lets: (result) => result === true }, [action])
+        : [],
+    ),
   ];
 }

@@ -17,6 +17,8 @@ export interface Schema {
   prefixItems?: Schema[];
   anyOf?: Schema[];
   oneOf?: Schema[];
+  /** Set for `z.any()` and `z.unknown()`, to tell them from a check that has no JSON form. */
+  untyped?: boolean;
 }
 
 export const ANYTHING: Schema = {};
@@ -39,7 +41,14 @@ function inlined(node: unknown, root: { $defs?: Record<string, unknown> }, depth
 export function schemaOf(given: z.ZodType | undefined, io: "input" | "output"): Schema {
   if (!given) return ANYTHING;
   try {
-    const root = z.toJSONSchema(given, { io, unrepresentable: "any" });
+    const root = z.toJSONSchema(given, {
+      io,
+      unrepresentable: "any",
+      override: ({ zodSchema, jsonSchema }) => {
+        const { type, checks = [] } = zodSchema._zod.def;
+        if ((type === "any" || type === "unknown") && checks.length === 0) jsonSchema.untyped = true;
+      },
+    });
     return inlined(root, root, 0) as Schema;
   } catch {
     // Two parts may share an id, for one.

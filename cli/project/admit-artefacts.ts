@@ -1,12 +1,17 @@
 import type { Project } from "../bundle/worker.ts";
+import { requireSound } from "../lint/lint.ts";
 import { EXIT, note, warn } from "../terminal.ts";
 import { checkArtefacts, describeFinding, type Finding, isValid } from "./artefacts.ts";
 
-/** Reports each artefact that is not valid. If a stale one must stop `purpose`, sets the exit code and gives null. */
+/**
+ * Throws if a gate is unsound, and reports each artefact that is not valid. If a stale one must stop `purpose`, sets the
+ * exit code and gives null.
+ */
 export async function admitArtefacts(
   project: Project,
   { purpose, allowStale }: { purpose: "deploy" | "serve"; allowStale?: boolean },
 ): Promise<Finding[] | null> {
+  await requireSound(project.gates);
   const strict = !allowStale && !["1", "true"].includes(process.env.MARGINGATE_ALLOW_STALE ?? "");
   const findings = await checkArtefacts(project);
   for (const finding of findings) {

@@ -1,7 +1,7 @@
 import type { AnyGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
 import { type GateOptions, untyped } from "../options.ts";
-import type { ActionOf, ArgsOf, ContextOf, Exactly } from "../typed-gate.ts";
+import type { ActionOf, ArgsOf, ContextOf, Exactly, ListedName } from "../typed-gate.ts";
 
 export interface AdapterOptions<G extends AnyGate = AnyGate, Runtime = unknown, Context = ContextOf<G>>
   extends GateOptions<G, Runtime, Context> {
@@ -19,10 +19,12 @@ export function settingsOf<G extends AnyGate, Runtime, Context>(
 }
 
 /** Nothing more if the gate has an action of this name and these arguments; else something that no tool is. */
-export type Fitting<G extends AnyGate, Name, Input> = string extends ActionOf<G>["name"] | Name
+export type Fitting<G extends AnyGate, Name, Input> = string extends Name
   ? unknown
-  : Name extends ActionOf<G>["name"]
+  : Name extends ListedName<ActionOf<G>>
     ? [Input] extends [ArgsOf<G, Name> & Exactly<Input, ArgsOf<G, Name>>]
       ? unknown
       : { "its arguments must be those of the gate's action": ArgsOf<G, Name> }
-    : { "its name must be one of the gate's actions": Action["name"] & ActionOf<G>["name"] };
+    : string extends ActionOf<G>["name"]
+      ? unknown
+      : { "its name must be one of the gate's actions": Action["name"] & ActionOf<G>["name"] };

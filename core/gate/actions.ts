@@ -3,6 +3,9 @@ import { parseInput } from "../parse-input.ts";
 import type { AnyGate } from "./types.ts";
 import type { Action } from "./values.ts";
 
+/** The entry of `actions` for every name that has none of its own. */
+export const OTHER_ACTIONS = "*";
+
 /** The usual case, and several times cheaper to see than where two values differ. */
 function haveSameFields(before: Record<string, unknown>, after: Record<string, unknown>): boolean {
   let surplus = 0;
@@ -36,7 +39,7 @@ function firstChange(sent: unknown, parsed: unknown): string[] | undefined {
  */
 export function actionProblem({ actions }: AnyGate, action: Action, copy = action.args): string | undefined {
   if (!actions) return undefined;
-  const listed = actions.get(action.name);
+  const listed = actions.get(action.name) ?? actions.get(OTHER_ACTIONS);
   if (!listed) return "the gate has no such action";
   const parsed = parseInput(listed.args, copy);
   if (!parsed.success) return describeIssue(parsed.error);

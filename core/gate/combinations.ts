@@ -1,4 +1,5 @@
 import { MargingateError } from "../errors.ts";
+import { OTHER_ACTIONS } from "./actions.ts";
 import type { AnyGate, Gate } from "./types.ts";
 
 function problemWithLimits({ risk, stake, weight, actions }: Gate): string | undefined {
@@ -12,7 +13,9 @@ function problemWithLimits({ risk, stake, weight, actions }: Gate): string | und
     return "risk.ofCertified: it cannot be combined with byAction, as holding one action back changes what is certified";
   }
   for (const name of Object.keys(risk.byAction ?? {})) {
-    if (actions && !actions.has(name)) return `risk.byAction.${name}: the gate has no such action`;
+    if (name === OTHER_ACTIONS) return `risk.byAction.${name}: a limit is for one action, so give its name`;
+    const isAccepted = !actions || actions.has(name) || actions.has(OTHER_ACTIONS);
+    if (!isAccepted) return `risk.byAction.${name}: the gate has no such action`;
     if (actions?.get(name)?.readOnly) return `risk.byAction.${name}: a read-only action passes without a threshold`;
   }
   return undefined;

@@ -4,7 +4,7 @@ import { checkDefinition, MargingateError } from "../errors.ts";
 import { isRecord } from "../json.ts";
 import { compileSpec } from "../kernel/program.ts";
 import { LIMITS } from "../limits.ts";
-import { actionProblem } from "./actions.ts";
+import { actionProblem, OTHER_ACTIONS } from "./actions.ts";
 import { checkCombinations } from "./combinations.ts";
 import type { Constraint } from "./constraints.ts";
 import type {
@@ -31,6 +31,7 @@ const schema = z
   .transform((given) => z.compile(given));
 
 const noArguments = z.compile(z.strictObject({}));
+const anyArguments = z.compile(z.unknown());
 const call = z.strictObject({ name, args: z.record(z.string(), z.unknown()).default({}) });
 
 function part<Shape extends z.ZodRawShape>(local: Shape) {
@@ -68,19 +69,30 @@ const budget = z.strictObject({
   verdict: z.enum(["ASK", "REJECT"]).default("ASK"),
 });
 
+const actions = z
+  .record(
+    name,
+    z.strictObject({ args: schema.optional(), readOnly: z.boolean().default(false), contract: callback.optional() }),
+  )
+  .refine(({ [OTHER_ACTIONS]: others }) => !others?.readOnly && !others?.contract, {
+    path: [OTHER_ACTIONS],
+    error: "it stands for tools that you do not know, so it cannot be read-only or have a contract",
+  })
+  .transform((given) => {
+    const entries = Object.entries(given).map(([action, entry]) => {
+      const args = entry.args ?? (action === OTHER_ACTIONS ? anyArguments : noArguments);
+      return [action, { ...entry, args }] as const;
+    });
+    return new Map(entries);
+  })
+  .refine((entries) => entries.get(OTHER_ACTIONS)?.args.safeParse({}).success !== false, {
+    path: [OTHER_ACTIONS, "args"],
+    error: "it stands for tools that you do not know, so each of its fields must be optional",
+  });
+
 const common = {
   context: schema.optional(),
-  actions: z
-    .record(
-      name,
-      z.strictObject({
-        args: schema.default(noArguments),
-        readOnly: z.boolean().default(false),
-        contract: callback.optional(),
-      }),
-    )
-    .transform((actions) => new Map(Object.entries(actions)))
-    .optional(),
+  actions: actions.optional(),
   snapshot: callback.optional(),
   rules: z.array(rule).default([]),
   budgets: z

@@ -16,15 +16,28 @@ type ActionNamed<Name, Schema> = {
   args: Schema extends z.ZodType ? z.output<Schema> : Record<never, never>;
 };
 
+/**
+ * TypeScript has no type for "any other name". A test of the name cannot rule out the second member, so that one adds
+ * nothing to `args`: a listed name then gives exactly its own arguments, and any other name can still be tested for.
+ */
+type OtherActions<Schema> =
+  { name: "*"; args: Schema extends z.ZodType ? z.output<Schema> : Action["args"] } | { name: string; args: never };
+
 export type ActionOf<Schemas extends ArgumentSchemas> = string extends keyof Schemas
   ? Action
-  : { [Name in keyof Schemas]: ActionNamed<Name, Schemas[Name]> }[keyof Schemas];
+  : {
+      [Name in keyof Schemas]: Name extends "*" ? OtherActions<Schemas[Name]> : ActionNamed<Name, Schemas[Name]>;
+    }[keyof Schemas];
 
 /** A gate's types as its callers see them: what its schemas take in, before any default. */
 export interface TypesOf<Schemas extends ArgumentSchemas, SentContext, State, Probe extends string> {
   action: string extends keyof Schemas
     ? Action
-    : { [Name in keyof Schemas & string]: { name: Name; args: SentArguments<Schemas[Name]> } }[keyof Schemas & string];
+    : {
+        [Name in keyof Schemas & string]: Name extends "*"
+          ? Action
+          : { name: Name; args: SentArguments<Schemas[Name]> };
+      }[keyof Schemas & string];
   context: SentContext;
   state: State;
   probe: Probe;
@@ -45,6 +58,7 @@ type Grid<Cell> = readonly (readonly Cell[])[];
 
 export interface RuleGateDefinition<Context, Schemas extends ArgumentSchemas, State, Move, SentContext> {
   context?: z.ZodType<Context, SentContext>;
+  /** By name. `"*": {}` accepts every tool that is not listed, with any arguments. */
   actions?: {
     [Name in keyof Schemas]: {
       args?: Schemas[Name];

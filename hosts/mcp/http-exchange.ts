@@ -81,10 +81,18 @@ export async function* messagesOf(response: IncomingMessage, cursor: Cursor): As
     },
   });
 
+  // The parser holds back a last CR until it sees whether LF follows, which may be never.
+  let endedWithCr = false;
+  function feed(chunk: string): void {
+    const rest = endedWithCr ? chunk.replace(/^\n/, "") : chunk;
+    endedWithCr = chunk.endsWith("\r");
+    parser.feed(endedWithCr ? `${rest}\n` : rest);
+  }
+
   let body = "";
   try {
     for await (const chunk of response.setEncoding("latin1")) {
-      if (isEventStream(response)) parser.feed(chunk);
+      if (isEventStream(response)) feed(chunk);
       else body += chunk;
       if (body.length > MESSAGE_BYTES) throw tooLarge;
       yield* events.splice(0).map(onOneLine);

@@ -1,4 +1,5 @@
 // From 2026-07-28, a request repeats parts of its body in headers, and the server refuses it if they are missing.
+import { isRecord } from "../../core/json.ts";
 import type { JsonSource } from "./json-source.ts";
 import type { Message } from "./messages.ts";
 
@@ -36,6 +37,39 @@ function headerValue(argument: JsonSource): string | undefined {
   const hasNoForm =
     typeof value === "object" || (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER);
   return hasNoForm ? undefined : encoded(String(value));
+}
+
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const HEADER_TYPES: unknown[] = ["string", "integer", "boolean"];
+const HOLDS_SCHEMAS =
+  /^(items|prefixItems|contains|additionalProperties|unevaluated(Properties|Items)|propertyNames|(one|any|all)Of|not|if|then|else)$/;
+const HOLDS_NAMED_SCHEMAS = /^(properties|patternProperties|dependentSchemas|\$defs|definitions)$/;
+
+/** Why a tool's `x-mcp-header` marks are invalid, if they are. A client over HTTP must leave such a tool out. */
+export function faultOfMarks(inputSchema?: JsonSource): string | undefined {
+  const names = new Set<string>();
+  const queue = [{ schema: inputSchema?.parse(), place: "root" }];
+  for (const { schema, place } of queue) {
+    if (!isRecord(schema)) continue;
+    const name = schema["x-mcp-header"];
+    if (name !== undefined) {
+      if (place !== "property") return "an x-mcp-header is not on a plain property";
+      if (typeof name !== "string" || !HEADER_NAME.test(name)) return "an x-mcp-header is not a header's name";
+      if (!HEADER_TYPES.includes(schema.type)) return "an x-mcp-header is not on a string, an integer or a boolean";
+      if (names.has(name.toLowerCase())) return "an x-mcp-header is used twice";
+      names.add(name.toLowerCase());
+    }
+    for (const [keyword, value] of Object.entries(schema)) {
+      const inner = HOLDS_NAMED_SCHEMAS.test(keyword)
+        ? Object.values(value ?? {})
+        : HOLDS_SCHEMAS.test(keyword)
+          ? [value].flat()
+          : [];
+      const isPlain = keyword === "properties" && place !== "elsewhere";
+      for (const each of inner) queue.push({ schema: each, place: isPlain ? "property" : "elsewhere" });
+    }
+  }
+  return undefined;
 }
 
 /** The arguments that a tool's schema marks with `x-mcp-header`. */

@@ -2,9 +2,9 @@ import { type IncomingMessage, STATUS_CODES } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Endpoint, holdsSecret } from "./endpoint.ts";
 import { type Cursor, exchange, type HttpRequest, isEventStream, messagesOf } from "./http-exchange.ts";
-import { argumentHeaders, routingHeaders, versionOf } from "./http-headers.ts";
+import { argumentHeaders, faultOfMarks, routingHeaders, versionOf } from "./http-headers.ts";
 import type { JsonSource } from "./json-source.ts";
-import { ERROR_CODE, Message, ownRequest } from "./messages.ts";
+import { ERROR_CODE, Message, ownRequest, withTools } from "./messages.ts";
 import { Failure, type Receiver, report, type Upstream } from "./upstream.ts";
 import { within } from "./within.ts";
 
@@ -13,9 +13,16 @@ const LONGEST_RETRY_MS = 30_000;
 const FAILED_RESUMPTIONS = 2;
 const CLOSE_MS = 1000;
 const TOOL_PAGES = 100;
+const POST_HEADERS = { accept: "application/json, text/event-stream", "content-type": "application/json" };
 const INITIALIZED = new Message(Buffer.from('{"jsonrpc":"2.0","method":"notifications/initialized"}'));
 
 const isOk = ({ statusCode = 0 }: IncomingMessage) => statusCode >= 200 && statusCode < 300;
+
+function isUsable(tool: JsonSource): boolean {
+  const fault = faultOfMarks(tool.get("inputSchema"));
+  if (fault) report(`the tool ${tool.get("name")?.text} is left out, since ${fault}`);
+  return !fault;
+}
 
 function pause({ retryMs }: Cursor, failures: number, signal: AbortSignal): Promise<void> {
   const backoff = failures === 0 ? 0 : RETRY_MS * 2 ** (failures - 1);
@@ -108,7 +115,7 @@ export class HttpUpstream implements Upstream {
       this.#version = reply.get("result")?.get("protocolVersion")?.string;
     } else if (method === INITIALIZED.method) this.#listen();
     else if (reply?.get("error")?.get("code")?.parse() === ERROR_CODE.headerMismatch) this.#inputSchemas.clear();
-    return reply;
+    return reply && method === "tools/list" && versionOf(message) ? withTools(reply, isUsable) : reply;
   }
 
   /** The schema is looked up first, since a call that the server refuses for want of a header is not sent again. */
@@ -124,7 +131,10 @@ export class HttpUpstream implements Upstream {
       cursor = reply?.get("result")?.get("nextCursor")?.string;
       if (cursor === undefined) break;
     }
-    return argumentHeaders(this.#inputSchemas.get(tool), call.params?.get("arguments"));
+    const schema = this.#inputSchemas.get(tool);
+    const fault = faultOfMarks(schema);
+    if (fault) throw new Failure(`the MCP server's schema of this tool is invalid: ${fault}`, { mayHaveRun: false });
+    return argumentHeaders(schema, call.params?.get("arguments"));
   }
 
   /** Returns a request's reply, and relays whatever else comes with it. */
@@ -132,16 +142,18 @@ export class HttpUpstream implements Upstream {
     signal.throwIfAborted();
     const isHandshake = message.method === "initialize";
     const session = isHandshake ? undefined : this.#session;
-    const accept = "application/json, text/event-stream";
-    const headers = { accept, "content-type": "application/json", ...routingHeaders(message), ...more };
+    const headers = { ...POST_HEADERS, ...routingHeaders(message), ...more };
     const request = { method: "POST", headers, body: message.bytes, signal } as const;
     const response = await (isHandshake ? exchange(this.#endpoint, request) : this.#exchange(request));
-    if (response.statusCode === 404 && session !== undefined) {
+    if (session !== undefined && (await this.#hasEnded(session, response, message, signal))) {
       response.destroy();
       if (session === this.#session) this.#isSessionLost = true;
-      throw new Failure("the MCP server has ended the session (HTTP 404), and the next request will start a new one", {
-        mayHaveRun: false,
-      });
+      throw new Failure(
+        `the MCP server has ended the session (HTTP ${response.statusCode}), and the next request will start a new one`,
+        {
+          mayHaveRun: false,
+        },
+      );
     }
     if (!isOk(response)) return this.#errorOf(response, message);
     if (isHandshake) {
@@ -151,6 +163,21 @@ export class HttpUpstream implements Upstream {
     if (message.isRequest) return this.#replyTo(message, response, signal);
     response.destroy();
     return undefined;
+  }
+
+  /** Many servers answer 400, and not 404, for a session that they have lost. A ping tells that from a bad request. */
+  async #hasEnded(
+    session: string,
+    { statusCode }: IncomingMessage,
+    cause: Message,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    if (statusCode !== 400) return statusCode === 404;
+    const headers = { ...POST_HEADERS, "mcp-session-id": session };
+    const body = ownRequest("ping", {}, cause).bytes;
+    const response = await this.#exchange({ method: "POST", headers, body, signal }).catch(() => undefined);
+    response?.destroy();
+    return response?.statusCode === 400 || response?.statusCode === 404;
   }
 
   /** The server's own JSON-RPC error, if it sent one. No other body is passed on, since it may echo a credential. */

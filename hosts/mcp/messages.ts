@@ -84,11 +84,29 @@ export function refusalReply(
 }
 
 function joined(open: string, items: { bytes: Buffer }[], close: string): Message {
-  const parts = items.flatMap(({ bytes }, position) => [Buffer.from(position === 0 ? open : ","), bytes]);
-  return new Message(Buffer.concat([...parts, Buffer.from(close)]));
+  const parts = items.flatMap(({ bytes }, position) => (position === 0 ? [bytes] : [Buffer.from(","), bytes]));
+  return new Message(Buffer.concat([Buffer.from(open), ...parts, Buffer.from(close)]));
 }
 
 export const batchOf = (messages: Message[]) => joined("[", messages, "]");
+
+function withMember({ members }: JsonSource, name: string, { bytes }: JsonSource): Message {
+  const replacement = { bytes: Buffer.concat([Buffer.from(`"${name}":`), bytes]) };
+  return joined(
+    "{",
+    members.map((member) => (member.key === name ? replacement : member)),
+    "}",
+  );
+}
+
+/** A reply to `tools/list` with only the tools that `keeps` accepts, and every other byte as it was. */
+export function withTools(reply: Message, keeps: (tool: JsonSource) => boolean): Message {
+  const result = reply.get("result");
+  const tools = result?.get("tools")?.members ?? [];
+  const kept = tools.filter(({ value }) => keeps(value));
+  if (!result || kept.length === tools.length) return reply;
+  return withMember(reply, "result", withMember(result, "tools", joined("[", kept, "]")));
+}
 
 /** The official SDK ignores a message that has null for a field that is not set, so its request would go unanswered. */
 export function withoutUnsetField(message: Message): Message {

@@ -48,6 +48,17 @@ test("a deploy takes the wrangler.toml that init writes, and refuses a wrong set
   });
 });
 
+test("build refuses artefacts that a Worker cannot hold, although each alone would fit", async () => {
+  const { run, read, write } = await calibratedProject({ "gates/more/gate.ts": scoreGate() });
+  write(ARTEFACT, read(ARTEFACT).padEnd(8 * 2 ** 20));
+  expect((await run(["build"], { env: DEPLOY })).code).toBe(0);
+  write("artefacts/more.json", read(ARTEFACT).slice(0, 7 * 2 ** 20));
+  expect(await run(["build"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/15\.0 MiB.*128 MB.*artefacts\/calls\.json.*fewer doers/),
+  });
+});
+
 describe("environments", () => {
   const today = readFileSync(join(checkout, "wrangler.toml"), "utf8");
   const bare = `${today}\n[env.bare]\n`;

@@ -4,7 +4,8 @@ import { defineScoreGate, supplied } from "margingate";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { loadGate } from "../../cli/bundle/load.ts";
-import { lintGate } from "../../cli/lint/lint.ts";
+import { gateErrors, gateWarnings } from "../../cli/lint/lint.ts";
+import { lintRules } from "../../cli/lint/rules.ts";
 import { checkout } from "../support/project.ts";
 import { project } from "./fixtures.ts";
 
@@ -36,6 +37,7 @@ const SHAPES = {
     plant: { args: z.object({ tree: Tree, when: z.date().optional() }) },
   },
 };
+const lintGate = (gate) => [...lintRules(gate), ...gateWarnings(gate)];
 const lint = (changes) =>
   lintGate(defineScoreGate({ validator: supplied({ version: "1" }), risk: { alpha: 0.1 }, ...SHAPES, ...changes }));
 const BIG = 5e7;
@@ -74,13 +76,12 @@ test.each([
   expect(lint({ rules: [{ name: "fine", verdict: "ASK", message: "", fires }] })).toEqual([]);
 });
 
-test("a contract is held to its own action's schema, and a gate with no schemas to none", () => {
+test("a contract is held to its own action's schema, and a gate with no schemas may redact anything", () => {
   const refund = { ...SHAPES.actions.refund, contract: ({ args }) => !(args.days > 3) };
   expect(lint({ actions: { ...SHAPES.actions, refund } })).toEqual([
     expect.stringContaining('contract of "refund" reads args.days'),
   ]);
-  const rules = [{ name: "any", verdict: "ASK", message: "", fires: ({ args }, context) => args.a > context.b }];
-  expect(lint({ actions: undefined, context: undefined, rules, audit: { redact: ["args.x", "y"] } })).toEqual([]);
+  expect(lint({ actions: undefined, context: undefined, audit: { redact: ["args.x", "y"] } })).toEqual([]);
 });
 
 test("a path to redact is named if it leads nowhere, in any letter case", () => {
@@ -105,17 +106,18 @@ test("a path to redact is named if it leads nowhere, in any letter case", () => 
 });
 
 test.each(readdirSync(join(checkout, "gates")))("the example %s is clean", async (name) => {
-  expect(lintGate((await loadGate(checkout, name)).gate)).toEqual([]);
+  const loaded = await loadGate(checkout, name);
+  expect([...(await gateErrors(loaded)), ...gateWarnings(loaded.gate)]).toEqual([]);
 });
 
-test("calibrate and validate both say it", async () => {
+test("calibrate and validate both warn of a redaction", async () => {
   const { run } = await project({
     "gates/pay/gate.ts": `
       import { defineScoreGate, supplied } from "margingate";
       import { z } from "zod";
       export default defineScoreGate({
         actions: { refund: { args: z.object({ amount: z.number().optional(), token: z.string().optional() }) } },
-        rules: [{ name: "large", verdict: "ASK", message: "", fires: ({ args }) => args.ammount > 500 }],
+        rules: [{ name: "large", verdict: "ASK", message: "", fires: ({ args }) => args.amount > 500 }],
         audit: { redact: ["args.tokn"] },
         validator: supplied({ version: "1" }),
         risk: { alpha: 0.1 },
@@ -126,7 +128,7 @@ test("calibrate and validate both say it", async () => {
     const { code, stderr } = await run(command);
     expect({ code, stderr }).toEqual({
       code: 0,
-      stderr: expect.stringMatching(/"large" reads args\.ammount[\s\S]*names args\.tokn/),
+      stderr: expect.stringMatching(/names args\.tokn/),
     });
   }
 });

@@ -50,10 +50,10 @@ function eventStore() {
 }
 
 /** The SDK's server for the versions with a handshake. */
-export function withSessions(factory, sessions = new Map(), options = {}) {
+export function withSessions(factory, sessions = new Map(), { lostStatus = 404, ...options } = {}) {
   return fromFetch(async (request) => {
     const id = request.headers.get("mcp-session-id");
-    if (id) return sessions.get(id)?.handleRequest(request) ?? new Response(null, { status: 404 });
+    if (id) return sessions.get(id)?.handleRequest(request) ?? new Response(null, { status: lostStatus });
     const transport = new WebStandardStreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (opened) => void sessions.set(opened, transport),

@@ -118,6 +118,20 @@ describe("under the official client", () => {
     expect(sessions.size).toBe(0);
   });
 
+  test("a session that the server answers 400 for is renewed, and one bad request does not end a session", async () => {
+    const sessions = new Map();
+    const server = withSessions(factory, sessions, { lostStatus: 400 });
+    const { call, upstream } = await connect((seen, response) =>
+      seen.body.includes('"bad"') ? response.writeHead(400).end() : server(seen, response),
+    );
+    await expect(call("call", { bad: true })).rejects.toThrow(/answered HTTP 400/);
+    expect([textOf(await call("call")), sessions.size]).toEqual(["call ran", 1]);
+    sessions.clear();
+    await expect(call("call")).rejects.toThrow(/ended the session.*was not carried out/);
+    expect(textOf(await call("fill"))).toBe("fill ran");
+    expect([runs, callsTo(upstream).length]).toEqual([["call", "fill"], 4]);
+  });
+
   test("a probe runs on the server, and each credential goes only where it belongs", async () => {
     const front = await listening(async ({ method, headers, body }, response) => {
       const { authorization } = headers;
@@ -235,12 +249,57 @@ describe.concurrent("under a client that writes its own lines", () => {
       [JSON_TYPE, reply.replace(" ", "\n"), [reply]],
       [JSON_TYPE, `[${progress},${reply}]`, [progress, reply]],
       [SSE_TYPE, events, [progress, reply]],
+      [SSE_TYPE, events.replaceAll("\r\n", "\r"), [progress, reply]],
     ]) {
       upstream.handle = (_, response) => response.writeHead(200, type).end(body, "latin1");
       send(call);
       for (const line of lines) expect(await nextLine()).toBe(line);
     }
-    expect(upstream.seen.map(({ body }) => body)).toEqual([call, call, call, call]);
+    expect(upstream.seen.map(({ body }) => body)).toEqual([call, call, call, call, call]);
+  });
+
+  test("an event is relayed at its last CR, and a CR LF that comes in two parts is one line end", async (context) => {
+    let stream;
+    const upstream = await listening((_, response) => {
+      stream = response.writeHead(200, SSE_TYPE);
+      stream.write('data: {"jsonrpc":"2.0","method":"first"}\r\rdata: {"jsonrpc":"2.0",\r');
+    }, context);
+    const { send, next } = rawProxy(launch(upstream.url), context);
+    send(request(1, "ping"));
+    expect((await next()).method).toBe("first");
+    stream.write('\ndata: "id":1,"result":{}}\r\r');
+    expect(await next()).toMatchObject({ id: 1, result: {} });
+  });
+
+  test("a tool with an invalid x-mcp-header is not listed and not called", async (context) => {
+    const marked = (name, type = "string") => ({ type, "x-mcp-header": name });
+    const invalid = {
+      empty: { properties: { a: marked("") } },
+      spaced: { properties: { a: marked("A B") } },
+      number: { properties: { a: marked("A", "number") } },
+      twice: { properties: { a: marked("A"), b: { properties: { c: marked("a") } } } },
+      inList: { properties: { a: { items: { properties: { b: marked("B") } } } } },
+      inUnion: { anyOf: [{ properties: { a: marked("A") } }] },
+      root: marked("A"),
+    };
+    const valid = { properties: { a: marked("A"), "x-mcp-header": { default: marked("") } } };
+    let tools = Object.entries({ ...invalid, valid }).map(([name, inputSchema]) => ({ name, inputSchema }));
+    const listing = (id, listed) =>
+      `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":{"n":${BIG},"tools":${JSON.stringify(listed)}}}`;
+    const upstream = await listening(
+      ({ body }, response) => response.writeHead(200, JSON_TYPE).end(listing(JSON.parse(body).id, tools)),
+      context,
+    );
+    const { send, next, nextLine } = rawProxy(launch(upstream.url), context);
+    const _meta = { "io.modelcontextprotocol/protocolVersion": MODERN.pin };
+    send(request(1, "tools/list", JSON.stringify({ _meta })));
+    expect(await nextLine()).toBe(listing(1, tools.slice(-1)));
+    send(request(2, "tools/call", JSON.stringify({ name: "twice", arguments: { a: "x" }, _meta })));
+    expect((await next()).error.message).toMatch(/x-mcp-header is used twice.*was not carried out/);
+    expect(callsTo(upstream)).toEqual([]);
+    tools = tools.slice(0, -1);
+    send(request(3, "tools/list", JSON.stringify({ _meta })));
+    expect(await nextLine()).toBe(listing(3, []));
   });
 
   test("whatever the server does, a call is answered, is sent once, and shows no credential", async (context) => {

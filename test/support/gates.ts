@@ -7,7 +7,7 @@ import { defineGate, envelope } from "margingate";
 import { z } from "zod";
 
 export default defineGate({
-  context: z.looseObject({ level: z.number(), flow: z.number() }),
+  context: z.looseObject({ level: z.number(), flow: z.number(), night: z.boolean().optional() }),
   actions: { fill: { args: z.object({ litres: z.number(), note: z.string().optional() }) }, readGauge: { readOnly: true } },
   hypotheses: {
     version: "1",

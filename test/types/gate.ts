@@ -16,6 +16,7 @@ import {
   supplied,
   upper,
 } from "margingate";
+import { type GateHandle, guard } from "margingate/client";
 import { z } from "zod";
 
 const context = z.object({ level: z.number(), flow: z.number() });
@@ -116,6 +117,43 @@ defineScoreGate({
     conflicts: (a, b) => a.by * b.by < 0,
   },
 });
+
+// Beside "*", a listed name still gives its own arguments.
+const rule = { name: "", verdict: "ASK", message: "" } as const;
+export const open = defineScoreGate({
+  validator,
+  risk,
+  actions: { pay: { args: z.object({ cents: z.number() }) }, "*": {} },
+  rules: [
+    { ...rule, fires: (action) => action.name === "pay" && action.args.cents > 100 },
+    { ...rule, fires: ({ name, args }) => name === "pay" && args.cents > 100 },
+    { ...rule, fires: ({ name, args }) => name === "wipe" || JSON.stringify(args).includes("wipe") },
+    // @ts-expect-error a misspelt argument
+    { ...rule, fires: (action) => action.name === "pay" && action.args.cent > 100 },
+    // @ts-expect-error another tool's argument may be anything
+    { ...rule, fires: ({ args }) => args.cents > 100 },
+  ],
+});
+defineScoreGate({
+  validator,
+  risk,
+  actions: {
+    pay: { args: z.object({ cents: z.number() }) },
+    "*": { args: z.looseObject({ path: z.string().optional() }) },
+  },
+  rules: [
+    {
+      ...rule,
+      fires: (action) =>
+        action.name === "pay" ? action.args.cents > 1 : "path" in action.args && !!action.args.path?.endsWith("/"),
+    },
+  ],
+});
+declare const handle: GateHandle<typeof open>;
+guard(({ cents }) => cents.toFixed(), { gate: handle, action: "pay" });
+guard(({ path }: { path: string }) => path, { gate: handle, action: "read" });
+// @ts-expect-error a misspelt argument of a listed tool
+guard(({ cent }) => cent, { gate: handle, action: "pay" });
 
 // One gate's rules and risk can go into another.
 declare const other: Gate;

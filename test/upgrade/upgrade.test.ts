@@ -77,9 +77,14 @@ describe.each(RELEASES)("what %s stored", (name) => {
   });
 
   test("its chains verify, its artefacts validate, and its episodes export as they did", async () => {
-    for (const line of ["ledger verify scored", "ledger verify tank", "validate scored tank"]) {
+    for (const line of ["ledger verify scored", "ledger verify tank", "validate scored"]) {
       expect(await command(worker, line), line).toMatchObject({ code: 0 });
     }
+    // Its rule compares a field that has no schema.
+    expect(JSON.parse((await command(worker, "validate tank --json")).stdout)).toMatchObject({
+      gates: [{ state: "ok" }],
+      errors: [expect.stringContaining('"large" reads args.litres')],
+    });
     expect(jsonLines((await command(worker, "ledger export tank --episodes")).stdout)).toEqual(then.episodes);
   });
 
