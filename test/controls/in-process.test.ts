@@ -1,7 +1,7 @@
 import { calibrate, decide, defineRuleGate, defineScoreGate, loadCalibration, replay, supplied } from "margingate";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { lintGate } from "../../cli/lint/lint.ts";
+import { lintRules } from "../../cli/lint/rules.ts";
 import { redactor } from "../../core/ledger/redact.ts";
 import { scoreCheck, scoreEpisodes } from "../support/gates.ts";
 import { makeProject } from "../support/project.ts";
@@ -55,9 +55,9 @@ describe("a gate of rules alone", () => {
     expect(() => defineRuleGate({ actions: { pay } })).toThrow("actions.pay.contract");
   });
 
-  test("is warned of a misspelt amount", () => {
+  test("has a misspelt amount named", () => {
     const gate = defineRuleGate({ actions, budgets: [budget({ amount: ({ args }) => args.dolars ?? 0 })] });
-    expect(lintGate(gate)).toEqual([expect.stringContaining("reads args.dolars")]);
+    expect(lintRules(gate)).toEqual([expect.stringContaining("reads args.dolars")]);
   });
 });
 

@@ -15,7 +15,9 @@ const [SETTINGS, ROUTES, READING] = [...manual.matchAll(/^```\w+\n(.*?)^```/gms)
 
 const CODING = `
 import { defineRuleGate } from "margingate";
+import { z } from "zod";
 export default defineRuleGate({
+  actions: { "*": { args: z.looseObject({ command: z.string().optional() }) } },
   rules: [{ name: "rm", verdict: "ASK", message: "It removes files.", fires: ({ args }) => /^rm /.test(args.command) }],
 });`;
 

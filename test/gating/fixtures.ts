@@ -14,7 +14,9 @@ export const BASE_ENV = { PATH: process.env.PATH, NODE_COMPILE_CACHE: join(check
 /** It needs nothing from the caller, so a key with the scope check is enough. */
 const SIMPLE_GATE = `
 import { defineScoreGate } from "margingate";
+import { z } from "zod";
 export default defineScoreGate({
+  actions: { "*": { args: z.looseObject({ review: z.boolean().optional() }) } },
   validator: { version: "1", score: ({ args }) => args.score ?? 0.99 },
   rules: [{ name: "review", verdict: "ASK", message: "It needs a review.", fires: ({ args }) => args.review === true }],
   onNewAction: "certify",

@@ -5,7 +5,10 @@ import { scoreSource } from "../support/gates.ts";
 /** Takes any arguments. A call with `ask` needs a person, and so does each new `worry` in the context. */
 const desk = (approvals = {}) => `
 import { defineRuleGate } from "margingate";
+import { z } from "zod";
 export default defineRuleGate({
+  actions: { "*": { args: z.looseObject({ ask: z.boolean().optional() }) } },
+  context: z.looseObject({ closed: z.boolean().optional(), worry: z.number().optional() }).nullish(),
   rules: [
     { name: "ask", verdict: "ASK", message: "Ask.", fires: ({ args }) => args.ask === true },
     { name: "closed", verdict: "REJECT", message: "Closed.", fires: (_, context) => context?.closed === true },

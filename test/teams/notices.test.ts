@@ -11,7 +11,9 @@ import { eventually, inFlight, tokenOf } from "../support/worker.ts";
 const SECRET = `whsec_${randomBytes(24).toString("base64")}`;
 const CARD = "4111-private-4111";
 const REFUNDS = `import { defineRuleGate } from "margingate";
+import { z } from "zod";
 export default defineRuleGate({
+  actions: { "*": { args: z.looseObject({ dollars: z.number().optional() }) } },
   rules: [{ name: "large", verdict: "ASK", message: "A large refund needs a person.", fires: ({ args }) => args.dollars > 500 }],
   budgets: [{ name: "refunds a day", limit: 100, windowMs: 86_400_000, amount: ({ args }) => args.dollars > 500 ? 0 : args.dollars }],
   audit: { redact: ["args.card"] },

@@ -17,7 +17,9 @@ const KINDS = {
 };
 const PLAIN = `
 import { defineRuleGate } from "margingate";
+import { z } from "zod";
 export default defineRuleGate({
+  actions: { "*": { args: z.looseObject({ over: z.string().optional() }) } },
   rules: [{ name: "road", verdict: "ASK", message: "Close the road first.", fires: ({ args }) => args.over === "road" }],
   budgets: [{ name: "lifts", limit: 100, windowMs: 1e6 }],
 });`;
