@@ -7,6 +7,7 @@ import { allPages, approvalStorage, checkFrom, copyEntry, REGIONS } from "./supp
 // Reads of much data, with a Worker's heap. The bulk is made of copies, put straight into the objects' databases.
 
 const MB = 1_000_000;
+const BY_TASK = scoreSource().replace("alpha:", 'groupLoss: "mean", alpha:');
 const idsOf = (items) => items.map(({ id }) => id);
 
 let worker;
@@ -14,12 +15,15 @@ let worker;
 beforeAll(async () => {
   process.env.MINIFLARE_WORKERD_V8_FLAGS = "--max-old-space-size=128";
   const gates = ["scored", "busy", "crowded", "wide", "long"];
-  worker = await deployProject(Object.fromEntries(gates.map((name) => [`gates/${name}/gate.ts`, scoreSource()])), {
-    episodes: { crowded: scoreEpisodes(100, 1, { doer: "calibrated" }) },
-    keys: [{ name: "only-b", scopes: ["approve"], doers: ["b"] }],
-    bindings: { MARGINGATE_SHARDS: "4" },
-    inspectObjects: true,
-  });
+  worker = await deployProject(
+    Object.fromEntries(gates.map((name) => [`gates/${name}/gate.ts`, name === "long" ? BY_TASK : scoreSource()])),
+    {
+      episodes: { crowded: scoreEpisodes(100, 1, { doer: "calibrated" }) },
+      keys: [{ name: "only-b", scopes: ["approve"], doers: ["b"] }],
+      bindings: { MARGINGATE_SHARDS: "4" },
+      inspectObjects: true,
+    },
+  );
 });
 afterAll(() => worker.stop());
 

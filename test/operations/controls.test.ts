@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { scoreCheck, scoreEpisodes } from "../support/gates.ts";
+import { scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
 import { inFlight } from "../support/worker.ts";
 import { deployScored } from "./support/rig.ts";
 
@@ -11,7 +11,8 @@ let worker;
 
 beforeAll(async () => {
   const grouped = scoreEpisodes(1000).map((episode, position) => ({ ...episode, group: `task-${position >> 1}` }));
-  worker = await deployScored(["scored", "calls", "tasks"], { more: RULES, episodes: { tasks: grouped } });
+  const files = { "gates/tasks/gate.ts": scoreSource().replace("alpha:", 'groupLoss: "any", alpha:') };
+  worker = await deployScored(["scored", "calls"], { more: RULES, files, episodes: { tasks: grouped } });
 });
 afterAll(() => worker?.stop());
 

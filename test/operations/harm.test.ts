@@ -22,7 +22,10 @@ beforeAll(async () => {
     afterProbe: { look: { ...act(margin, false), unsafe } },
   }));
   const grouped = scoreEpisodes(900).map((episode, at) => ({ ...episode, group: at % 300 }));
-  const files = { "gates/loop/gate.ts": GATE_SOURCE, "gates/grouped/gate.ts": scoreSource() };
+  const files = {
+    "gates/loop/gate.ts": GATE_SOURCE,
+    "gates/grouped/gate.ts": scoreSource().replace("alpha:", 'groupLoss: "mean", alpha:'),
+  };
   worker = await deployScored(["scored", "retried", "worsened"], { files, episodes: { loop: probed, grouped } });
 });
 afterAll(() => worker?.stop());
@@ -85,6 +88,10 @@ test("harm is measured on labelled samples alone, with whatever is unlabelled in
     ...{ tasks: sample.length, decisions: sample.length, certified: certified(sample).length, unsafe, unlabelled },
     ...{ ofAll, risk: ofAll, ofCertified: rate(unsafe, unlabelled, certified(sample).length) },
     riskOfCertified: rate(unsafe, unlabelled, certified(sample).length),
+    riskOfUnsafe: expect.objectContaining({
+      value: expect.closeTo(unsafe / labelled.filter(({ id }) => truth.get(id)).length, 12),
+    }),
+    abovePromise: false,
   });
   expect(await harmOf("scored", "uncalibrated")).toBeNull();
 
@@ -185,5 +192,5 @@ test("status gives it in words", async () => {
   const { ofAll, decisions } = await harmOf("worsened");
   const { stdout } = await command(worker, "status worsened");
   expect(stdout).toContain(`Harm by "default", in ${decisions} sampled decisions: ${percent(ofAll.value)} of all (`);
-  expect(stdout).toMatch(/of the certified \(.*\)\. Above the promise\.\n/);
+  expect(stdout).toMatch(/of the certified \(.*\)\. High, but it counts calls from before the reset/);
 });

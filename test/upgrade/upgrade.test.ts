@@ -46,8 +46,15 @@ describe.each(RELEASES)("what %s stored", (name) => {
   const doerNow = async (name) =>
     (await worker.ok("admin", "GET /admin/gates/scored")).doers.find(({ doer }) => doer === name);
 
+  /** The counts are stored. Their evidence is worked out, against the limit itself. */
+  const counted = ({ outcomes: { evidence: _, ...outcomes }, ...drift }) => ({
+    ...drift,
+    outcomes: { ...outcomes, expectedRate: 0.05 },
+  });
+
   /** What the first release got wrong: it counted labels by decision, and showed a latched score gate's unused threshold. */
-  function corrected({ mend: _, ...doer }) {
+  function corrected({ mend: _, ...then }) {
+    const doer = then.drift ? { ...then, drift: counted(then.drift) } : then;
     if (name !== "0d31e63.json.br") return doer;
     if (doer.doer === "grouped") return { ...doer, labels: { have: 12, need: 19 } };
     if (doer.status !== "DEGRADED") return doer;
@@ -64,11 +71,14 @@ describe.each(RELEASES)("what %s stored", (name) => {
   function lasting({ traffic: _, shards, doers, drift, mend: __, ...rest }) {
     if (!doers) return rest;
     const heads = shards.map(({ shard, head, breaks }) => ({ shard, head, breaks }));
+    // It showed a default, which is now to count by call.
+    const { groupLoss: ___, ...risk } = rest.risk;
     return {
       ...rest,
+      risk,
       shards: heads,
       doers: doers.map(corrected),
-      drift: drift.map(({ raisedBy: _, ...kept }) => kept),
+      drift: drift.map(({ raisedBy: _, ...kept }) => counted(kept)),
     };
   }
 

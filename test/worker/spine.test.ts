@@ -48,7 +48,12 @@ test("a gate goes from VOID to VALID, latches on drift, stays latched over a res
 
   await inFlight(tankEpisodes(600, 3, { levels: [120, 150] }), (episode) => worker.check(checkOf("tank", episode)));
   await eventually(async () => (await worker.check(SAFE)).status === "DEGRADED");
-  expect(await worker.check(SAFE)).toMatchObject({ decision: "PASS", bound: null, evaluation: { readiness: "STALE" } });
+  expect(await worker.check(SAFE)).toMatchObject({
+    decision: "ASK",
+    reasonCode: "DRIFT_ALARM",
+    bound: null,
+    evaluation: { readiness: "STALE" },
+  });
 
   await worker.restart();
   expect((await worker.check(SAFE)).status).toBe("DEGRADED");
