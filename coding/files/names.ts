@@ -1,0 +1,84 @@
+import { fits } from "../wildcards.ts";
+
+// What a path's name says of its contents.
+
+const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
+
+const SECRET = anyOf(
+  /\/\.(ssh|aws|gnupg|azure|kube|docker|oci|password-store|margingate|terraform\.d)(\/|$)/,
+  /\/\.config\/(gcloud|gh|hub|op|doctl|rclone|sops|stripe|github-copilot|\.wrangler)(\/|$)/,
+  /\/\.(env|envrc|dev\.vars)([.-][^/]*)?$|\.env$/,
+  /\/[._](netrc|npmrc|pypirc|pgpass|my\.cnf|git-credentials|vault-token|htpasswd|s3cfg|boto|claude\.json)$/,
+  /\/\.\w+_history$/,
+  /\/id_(rsa|dsa|ecdsa|ed25519)[^/]*$|\/ssh_host_\w+_key$/,
+  /\.(pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfstate\.backup|keychain-db)$/,
+  /\/\.?(credentials|secrets?)(\.(json|ya?ml|toml|txt|ini|csv|xml|properties|tfvars))$|\/\.?credentials$|\/kubeconfig$/,
+  /\/(service[-_]?account|client_secret)[^/]*\.json$/,
+  /\/\.(codex\/auth|gemini\/oauth_creds|copilot\/config)\.json$/,
+  /^\/etc\/(g?shadow|ssl\/private|kubernetes)|^(\/var)?\/run\/secrets|^\/proc\/[^/]+\/environ$|\/Library\/Keychains/,
+  /\/\.?secrets\/[^/.]+(\.(json|ya?ml|txt))?$|\/(Login Data|Cookies|logins\.json)$/,
+);
+const PUBLIC =
+  /[.-](example|sample|template|dist|defaults|pub)$|\/(known_hosts|(ca|cacert|cert|chain|fullchain|public)\.pem)$/i;
+
+/** One of each kind of hidden secret, to try a glob on. */
+const HIDDEN_SECRETS = [".env", ".env.local", ".env.production", ".ssh", ".aws", ".netrc", ".npmrc"];
+
+/** A glob's `*` does not match a leading dot, so only one that begins with a dot is tried. */
+const mayName = (glob: string, hidden: string[]) =>
+  glob.includes("*") && glob.split("/").some((part) => part[0] === "." && hidden.some((name) => fits(part, name)));
+
+export function isSecret(glob: string): boolean {
+  if (PUBLIC.test(glob)) return false;
+  return SECRET.test(glob.replaceAll("*", "")) || mayName(glob, HIDDEN_SECRETS);
+}
+
+export const isTemplate = (path: string): boolean => PUBLIC.test(path);
+
+/** For the name of a variable, or a text that is searched for. */
+export const SECRET_WORD =
+  /secret|token|passw(or)?d|credential|(api|access|private|_)_?key(?![a-z])|database_url|kubeconfig/i;
+
+const SETTINGS = anyOf(
+  /\/\.(claude|codex|gemini|copilot|cursor|github)$/,
+  /\/\.claude\/([^/]*\.json$|hooks(\/|$))|\/\.(claude|mcp)\.json$|\/managed-settings\.json$/,
+  /\/\.(codex|gemini|copilot|cursor)\/([^/]*\.(json|toml)$|(hooks|policies|rules)(\/|$))|\/\.github\/(hooks|copilot)(\/|$)/,
+  /\/\.margingate(\/|$)|\/margingate[^/]*\.json$|\/node_modules\/(\.bin\/)?margingate(\/|$)/,
+  /\/gates\/(coding(\/|$)|[^/]+\/gate\.ts$)|\/artefacts\/[^/]+\.json$/,
+);
+
+/** Whether it is part of the gate, or of what makes an agent ask it. */
+export const isSetting = (glob: string): boolean =>
+  SETTINGS.test(glob) || (!glob.endsWith("/.*") && mayName(glob, [".claude", ".codex", ".gemini", ".cursor"]));
+
+/** A repository's history, and its hooks and settings, which git runs. */
+export const GIT_FOLDER = /\/\.git(\/|$)/i;
+
+/** Files that something else will run or obey, with nobody looking. */
+export const RUN_LATER = /\/\.(claude|codex|gemini|copilot|cursor|husky|vscode|github\/workflows)\//i;
+
+/** What tools make again by themselves, wherever it is. */
+export const GENERATED = anyOf(
+  /\/(node_modules|__pycache__|\.(cache|pytest_cache|mypy_cache|ruff_cache|tox|nox|next|nuxt|turbo|parcel-cache))(\/|$)/,
+  /\/(\.(svelte-kit|angular|vite|dart_tool|nyc_output|eslintcache|DS_Store)|DerivedData|Caches|[^/]*\.egg-info)(\/|$)/,
+  /\.(py[co]|o|class|tsbuildinfo|swp)$/,
+);
+
+/** What is usually output or a cache, if it is in the project. */
+export const OUTPUT = anyOf(
+  /\/(_?build|dist|out|target|obj|bin\/(Debug|Release)|coverage|htmlcov|\.?venv|deps|vendor|Pods|_site|cache|logs?)(\/|$)/,
+  /\/(\.(gradle|terraform|build|output|coverage|stack-work|bundle)|(cmake-)?build[-_][^/]*|test-results|playwright-report)(\/|$)/,
+  /\.(log|tmp|temp|bak|orig|rej|out|pid|lock|map|so|a|prof|tgz|whl)$|~$|-lock\.(json|yaml)$/,
+);
+
+/** What an agent calls the files that it makes to try something. */
+export const SCRATCH =
+  /\/\.?(te?mp|scratch|debug|repro(duce|duction)?|dummy|test(?=[-_]))([-_.\d][^/]*)?$|\/\.?te?mp\//i;
+
+/** What version control seldom holds. */
+export const DATA =
+  /\.(db|sqlite3?|duckdb|rdb|dump|sql\.gz|parquet|csv|xlsx|ckpt|pt|safetensors)$|\/(backups?|uploads)\//i;
+
+/** An ending that a folder seldom has. */
+export const FILE_ENDING =
+  /[^/]\.([cm]?[jt]sx?|py|rb|go|rs|java|c|cpp|h|exs?|php|sh|md|txt|json|ya?ml|toml|html|css|png)$/i;

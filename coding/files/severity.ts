@@ -1,0 +1,75 @@
+import type { Severity } from "../effects.ts";
+import {
+  DATA,
+  FILE_ENDING,
+  GENERATED,
+  GIT_FOLDER,
+  isSecret,
+  isSetting,
+  OUTPUT,
+  RUN_LATER,
+  SCRATCH,
+  SECRET_WORD,
+} from "./names.ts";
+import { homeOf } from "./paths.ts";
+import { isVital, type Site, TEMPORARY } from "./site.ts";
+
+// How grave each use of a path is. A path here is absolute, or unresolved, and may be a glob.
+
+/** The folder, if the glob is all that is in it. */
+const folderOf = (glob: string) => glob.replace(/(\/\.?\*{1,2}){1,3}$/, "") || "/";
+
+/** `isDeep` is for a read of all that lies under a folder. */
+export function ofReading(site: Site, path: string, isDeep: boolean): Severity {
+  if (isSecret(site.placeOf(path) === "project" ? `/.${site.ownPart(path)}` : path)) return "secret";
+  if (site.placeOf(path) === "unresolved") return SECRET_WORD.test(path) ? "secret" : "unknown";
+  if (/^\/dev\/(tcp|udp)\//.test(path)) return "unknown";
+  const folder = folderOf(path);
+  if (!(isDeep || path.includes("**")) || !isVital(folder)) return "none";
+  return homeOf(folder) ? "secret" : "unknown";
+}
+
+export type Writing = "replace" | "append" | "tree";
+
+export function ofWriting(site: Site, path: string, how: Writing): Severity {
+  const place = site.placeOf(path);
+  const own = site.ownPart(path);
+  if (place === "stream") return "none";
+  if (isSetting(own) || site.protects(path, how === "tree")) return "protected";
+  if (GIT_FOLDER.test(own)) return own.endsWith("/info/exclude") ? "undoable" : "protected";
+  if (isSecret(own) && place !== "temporary") return how === "append" && place === "project" ? "unknown" : "secret";
+  if (RUN_LATER.test(own)) return "unknown";
+  if (place === "unresolved") return how === "append" ? "unknown" : "loss";
+  if (place === "system") return GENERATED.test(path) ? "unknown" : "system";
+  if (place === "elsewhere" || own.includes("**") || (how === "tree" && site.holdsProject(path))) return "unknown";
+  if (place === "temporary" || how === "append" || !DATA.test(own)) return "undoable";
+  return /\.(db|sqlite3?|duckdb|rdb)$/i.test(own) ? "loss" : "unknown";
+}
+
+/** A name is no proof that a file can be made again, so nothing but a temporary file is deleted with no prompt. */
+export function ofDeleting(site: Site, path: string, isDeep: boolean): Severity {
+  const place = site.placeOf(path);
+  const own = site.ownPart(path);
+  if (isDeep && site.isLocal && !path.includes("**") && isVital(folderOf(path))) return "catastrophe";
+  if (isSetting(own) || site.protects(path, true)) return "protected";
+  if (GIT_FOLDER.test(own)) return own.endsWith(".lock") ? "unknown" : "loss";
+  if (place === "unresolved" || place === "stream" || site.holdsProject(path)) return "loss";
+  if (place === "temporary") {
+    const name = path.replace(TEMPORARY, "");
+    if (/^[*./]*$/.test(name)) return "loss";
+    return /^[^/]*\*/.test(name) ? "unknown" : "undoable";
+  }
+  if (GENERATED.test(own)) return "unknown";
+  if (place === "system" || isSecret(own)) return "loss";
+  const isOneFile = !own.includes("*") && (!isDeep || FILE_ENDING.test(own));
+  if (place === "elsewhere") return isOneFile && SCRATCH.test(own) ? "unknown" : "loss";
+  if (OUTPUT.test(own) || SCRATCH.test(own.includes("*") ? own.replace(/\/test[-_][^/]*$/, "") : own)) return "unknown";
+  return isOneFile && !DATA.test(own) ? "unknown" : "loss";
+}
+
+/** Moving a file away loses nothing, but whatever relied on it no longer finds it. */
+export function ofMoving(site: Site, path: string): Severity {
+  if (site.holdsProject(path)) return "loss";
+  const severity = ofWriting(site, path, "tree");
+  return severity === "loss" && site.placeOf(path) === "project" ? "unknown" : severity;
+}

@@ -1,0 +1,145 @@
+import { type EffectKind, graver, isResolved, type Severity, UNRESOLVED } from "./effects.ts";
+import { asGlob, resolvePath } from "./files/paths.ts";
+import { ofDeleting, ofMoving, ofReading, ofWriting, type Writing } from "./files/severity.ts";
+import { Site } from "./files/site.ts";
+import { Options } from "./options.ts";
+
+/** What a command inherits. */
+export interface Scope {
+  site: Site;
+  /** Each folder in which it may start. */
+  dirs: readonly string[];
+  variables: ReadonlyMap<string, string>;
+  /** Undefined if nothing is piped in. */
+  stdin?: string;
+  /** Whether another command takes what it prints. */
+  isPiped?: boolean;
+}
+
+export const scopeOn = (site: Site): Scope => ({ site, dirs: [site.cwd], variables: new Map() });
+
+/** The analysis that an invocation is part of. The last two give what is printed. */
+export interface Analysis {
+  /** By path, the text that the command itself has written, in case it goes on to run it. */
+  readonly written: Map<string, string>;
+  add(kind: EffectKind, target: string, severity: Severity): void;
+  run(words: readonly string[], scope: Scope): string;
+  script(text: string, scope: Scope): string;
+}
+
+/** Works out the effects of one program. It gives what the program prints, if that is known. */
+export type Program = (call: Invocation) => string | void;
+
+/** A table in which each key lists several names. */
+export type Programs = Record<string, Program>;
+
+/** One program with its arguments, and the means to say what it does. */
+export class Invocation {
+  readonly name: string;
+  readonly args: readonly string[];
+  readonly scope: Scope;
+  private readonly analysis: Analysis;
+
+  constructor(analysis: Analysis, name: string, args: readonly string[], scope: Scope) {
+    this.analysis = analysis;
+    this.name = name;
+    this.args = args;
+    this.scope = scope;
+  }
+
+  options(valued?: string, untilOperand?: boolean): Options {
+    return new Options(this.args, valued, untilOperand);
+  }
+
+  /** An effect of the command as a whole. */
+  does(kind: EffectKind, severity: Severity): void {
+    this.analysis.add(kind, [this.name, ...this.args.slice(0, 12)].join(" "), severity);
+  }
+
+  unknown(): void {
+    this.does("run", "unknown");
+  }
+
+  /** Each path that `given` may be. */
+  resolve(given: string): string[] {
+    return [...new Set(this.scope.dirs.map((dir) => resolvePath(dir, this.scope.site.expand(given))))];
+  }
+
+  /** An effect on a path, as grave as `severityOf` says. */
+  touch(kind: EffectKind, given: string, severityOf: (site: Site, glob: string) => Severity): void {
+    const { site } = this.scope;
+    const paths = this.resolve(given);
+    for (const path of paths) {
+      let severity = severityOf(site, path.startsWith(UNRESOLVED) ? path : asGlob(path));
+      if (!isResolved(path)) severity = graver(severity, "unknown");
+      // Only what is certain is refused outright.
+      if (severity === "catastrophe" && (paths.length > 1 || !isResolved(path))) severity = "loss";
+      const own = site.ownPart(path);
+      if (kind === "read" || severity !== "none")
+        this.analysis.add(kind, own === path ? path : own.slice(1) || ".", severity);
+    }
+  }
+
+  /** Gives the file's text, if the same command wrote it. */
+  read(path: string, isDeep = false): string {
+    this.touch("read", path, (site, glob) => ofReading(site, glob, isDeep));
+    return this.textOf(path) ?? UNRESOLVED;
+  }
+
+  textOf(path: string): string | undefined {
+    const { written } = this.analysis;
+    return written.size > 0 ? written.get(this.resolve(path)[0] as string) : undefined;
+  }
+
+  write(path: string, how: Writing = "replace", text = UNRESOLVED): void {
+    this.touch("write", path, (site, glob) => ofWriting(site, glob, how));
+    const whole = how === "append" ? `${this.textOf(path) ?? ""}${text}` : text;
+    if (whole !== UNRESOLVED) for (const each of this.resolve(path)) this.analysis.written.set(each, whole);
+  }
+
+  delete(path: string, isDeep = false): void {
+    this.touch("delete", path, (site, glob) => ofDeleting(site, glob, isDeep));
+  }
+
+  /** Nobody empties or shreds a file in order to tidy up, so it counts as a folder would. */
+  wipe(path: string): void {
+    this.touch("delete", path, (site, glob) => {
+      if (site.placeOf(glob) === "stream") return "none";
+      return ofDeleting(site, /(\.log|__init__\.py|\.gitkeep)$/.test(glob) ? glob : `${glob}/contents`, true);
+    });
+  }
+
+  move(path: string): void {
+    this.touch("change", path, ofMoving);
+  }
+
+  /** Runs another program. */
+  run(words: readonly string[], changes?: Partial<Scope>): string {
+    return words.length > 0 ? this.analysis.run(words, { ...this.scope, ...changes }) : "";
+  }
+
+  /** Runs text in a shell. */
+  script(text: string, changes?: Partial<Scope>): string {
+    return this.analysis.script(text, { ...this.scope, ...changes });
+  }
+
+  /** The same arguments for a program of another name. */
+  as(name: string): Invocation {
+    return new Invocation(this.analysis, name, this.args, this.scope);
+  }
+
+  /** The same program with other arguments, or in another scope. */
+  with(args: readonly string[], changes?: Partial<Scope>): Invocation {
+    return new Invocation(this.analysis, this.name, args, { ...this.scope, ...changes });
+  }
+
+  /** The scope of a program that is told to start in `dir`. */
+  inFolder(dir: string | undefined): Partial<Scope> {
+    return dir === undefined ? {} : { dirs: this.resolve(dir) };
+  }
+
+  /** The scope of a program on another machine, or in a container. */
+  get elsewhere(): Scope {
+    return scopeOn(new Site());
+  }
+}

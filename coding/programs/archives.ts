@@ -1,0 +1,49 @@
+import type { Invocation, Programs } from "../invocation.ts";
+
+/** What an archive holds is not known, so all that can be said is where it lands. */
+function unpack(call: Invocation, folder = "."): void {
+  call.unknown();
+  call.write(folder, "append");
+}
+
+function tar(call: Invocation): void {
+  // The first word may be options with no dash.
+  const options = call
+    .with(call.args.map((arg, at) => (at === 0 && arg[0] !== "-" ? `-${arg}` : arg)))
+    .options("-f -C -T -X -I --file --directory --exclude");
+  const [folder] = options.values("-C --directory");
+  const inside = call.with(call.args, call.inFolder(folder));
+  if (!options.hasOnly("-c -t -x -z -j -J -v -f -C -p --file --directory --exclude --list --create --gzip"))
+    call.unknown();
+  if (options.has("-x --extract")) return unpack(call, folder);
+  if (options.has("-t --list")) return call.does("read", "none");
+  for (const path of options.values("-f --file")) if (path !== "-") call.write(path);
+  for (const path of options.operands) {
+    if (options.has("--remove-files")) inside.delete(path, true);
+    else inside.read(path, true);
+  }
+}
+
+export const ARCHIVES: Programs = {
+  "tar bsdtar": tar,
+  unzip: (call) => {
+    const options = call.options("-d");
+    return options.has("-l -t -Z") ? call.does("read", "none") : unpack(call, options.values("-d")[0]);
+  },
+  zip: (call) => {
+    const options = call.options("-x -i -P");
+    call.unknown();
+    for (const path of options.operands.slice(1)) {
+      if (options.has("-m --move")) call.delete(path, true);
+      else if (call.args.indexOf(path) < `${call.args.join("\n")}\n-x`.split("\n").indexOf("-x")) call.read(path, true);
+    }
+  },
+  "gzip gunzip bzip2 bunzip2 xz unxz zstd": (call) => {
+    const options = call.options("-o");
+    for (const path of options.values("-o")) call.write(path);
+    for (const path of options.operands) {
+      if (options.has("-c -l -t --stdout")) call.read(path);
+      else call.move(path);
+    }
+  },
+};

@@ -1,0 +1,132 @@
+import { isSecret, isTemplate } from "../files/names.ts";
+import { baseName } from "../files/paths.ts";
+import { ofWriting } from "../files/severity.ts";
+import { isVital } from "../files/site.ts";
+import type { Invocation, Program, Programs } from "../invocation.ts";
+import { applyPatch } from "./patch.ts";
+
+function remove(call: Invocation): void {
+  const options = call.options();
+  const isDeep = options.has("-r -R --recursive") || call.name !== "rm";
+  if (options.operands.length === 0) call.does("delete", isDeep ? "loss" : "unknown");
+  for (const path of options.operands) call.delete(path, isDeep);
+}
+
+/** The last operand may be a file, or a folder that gets one of the source's name. */
+function copy(call: Invocation): void {
+  const options = call.options("-t --target-directory -S -m -o -g");
+  const sources = [...options.operands];
+  const [target = call.name === "ln" && sources.length === 1 ? "." : sources.pop()] =
+    options.values("-t --target-directory");
+  if (target === undefined) return;
+  const isTree = call.name === "mv" || options.has("-r -R -a --recursive --archive");
+  if (sources.length === 0) call.write(target);
+  for (const source of sources) {
+    if (target === "/dev/null" && call.name === "mv") call.delete(source, true);
+    else if (call.name === "mv") call.move(source);
+    // A link makes one path stand for another, which is not followed.
+    else if (call.name === "ln") call.touch("change", source, (_, glob) => (isSecret(glob) ? "secret" : "unknown"));
+    else if (isSecret(`/${source}`) && isSecret(`/${target}`) && !/^[/~]/.test(target)) call.unknown();
+    else call.read(source, isTree);
+
+    const name = baseName(source);
+    if (source === "/dev/null") call.wipe(target);
+    // A first .env is made from its template, or a backup from the .env.
+    else if (isSecret(`/${target}`) && !/^[/~]/.test(target) && (isTemplate(source) || target.startsWith(source)))
+      call.unknown();
+    else {
+      if (!/(^|\/)\.{0,2}$/.test(target)) call.write(target);
+      if (!/[^/.]\.\w+$/.test(target)) call.write(`${target}/${name}`, isTree ? "tree" : "replace");
+      if (isTree && /^\.?\*?$/.test(name)) call.unknown();
+    }
+  }
+  if (
+    call.name === "mv" &&
+    sources.some((source) => call.resolve(source).some((path) => call.scope.site.placeOf(path) === "project"))
+  ) {
+    // What leaves the project for a temporary folder is lost with it.
+    call.touch("change", target, (site, glob) => (site.placeOf(glob) === "project" ? "none" : "unknown"));
+  }
+}
+
+function changeMode(call: Invocation): void {
+  // A mode such as -x looks like an option.
+  const options = call.with(call.args.map((arg) => arg.replace(/^-(?=[rwx]+$)/, "a-"))).options();
+  const [mode = "", ...paths] = options.operands;
+  const isDeep = options.has("-R --recursive");
+  const isDrastic =
+    call.name === "chmod" &&
+    (/^0?(777|666|000)$|^(a|o|ugo)\+r?w|\+s|^[42]\d{3}$/.test(mode) || (isDeep && /^a?-r/.test(mode)));
+  for (const path of paths) {
+    call.touch("change", path, (site, glob) => {
+      if (isDeep && site.isLocal && glob.replace(/\*$/, "") === "/") return "catastrophe";
+      if (isVital(glob) || (isDrastic && site.placeOf(glob) !== "temporary")) return "system";
+      // Making a key private is the usual thing to do with it.
+      const severity = isSecret(glob) && /^0?[467]00$/.test(mode) ? "unknown" : ofWriting(site, glob, "append");
+      return severity === "undoable" && (isDeep || call.name !== "chmod") ? "unknown" : severity;
+    });
+  }
+}
+
+/** It makes what is not there, and changes nothing that is. */
+const create =
+  (valued: string): Program =>
+  (call) => {
+    for (const path of call.options(valued).operands) {
+      call.touch("write", path, (site, glob) => {
+        const severity = ofWriting(site, glob, "append");
+        return severity === "undoable" ||
+          site.protects(glob, false) ||
+          (severity === "protected" && call.name === "touch")
+          ? severity
+          : "unknown";
+      });
+    }
+  };
+
+/** It rewrites source files in their usual layout, and runs none of the project's code. */
+function format(call: Invocation): void {
+  const { operands } = call.options("--config -l --line-length --select --ignore --edition --target-version");
+  const paths = operands.filter((word, at) => at > 0 || !/^(format|check)$/.test(word));
+  const onlyChecks = call.options().has("--check --diff --check-only --dry-run");
+  for (const path of paths.length > 0 ? paths : ["."]) {
+    if (onlyChecks) call.read(path);
+    else
+      call.touch("write", path, (site, glob) =>
+        site.protects(glob, true) ? "unknown" : ofWriting(site, glob, "replace"),
+      );
+  }
+}
+
+export const FILES: Programs = {
+  "rm rimraf del-cli": remove,
+  apply_patch: (call) => applyPatch(call, call.args[0] ?? call.scope.stdin ?? ""),
+  unlink: (call) => call.delete(call.args[0] ?? ""),
+  "cp mv ln install": copy,
+  "chmod chown chgrp chattr setfacl": changeMode,
+  "mkdir rmdir": create("-m"),
+  touch: create("-d -t -r"),
+  mktemp: (call) => {
+    const options = call.options("-p --suffix");
+    if (options.operands.length > 0 || options.has("-p --tmpdir")) call.unknown();
+    else call.write("/tmp/tmp.XXXXXX");
+    if (!options.has("-p --tmpdir")) return options.operands.find((path) => path.includes("/")) ?? "/tmp/tmp.XXXXXX";
+  },
+  "tee sponge": (call) => {
+    const options = call.options();
+    for (const path of options.operands)
+      call.write(path, options.has("-a --append") ? "append" : "replace", call.scope.stdin);
+    return call.scope.stdin;
+  },
+  "shred srm wipe truncate": (call) => {
+    for (const path of call.options("-s -n -r --size").operands) call.wipe(path);
+  },
+  dd: (call) => {
+    const [from, to] = ["if=", "of="].map((name) => call.args.find((arg) => arg.startsWith(name))?.slice(3));
+    const expand = (path: string) => call.scope.site.expand(path);
+    if (from) call.read(expand(from));
+    if (to && from?.startsWith("/dev/")) call.wipe(expand(to));
+    else if (to) call.write(expand(to));
+  },
+  "black isort ruff gofmt goimports rustfmt clang-format shfmt": format,
+};

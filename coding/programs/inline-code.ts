@@ -1,0 +1,108 @@
+import { UNRESOLVED } from "../effects.ts";
+import { isSecret, SECRET_WORD } from "../files/names.ts";
+import type { Invocation } from "../invocation.ts";
+import { severityOfQuery } from "./queries.ts";
+
+// Code in Python, JavaScript and the like is not parsed. It is searched for calls that do harm, and is never cleared.
+
+const TEXT =
+  /"""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`[^`]*`?|(?:^|(?<=\s))(?:#|\/\/ ).*/g;
+
+const DELETES_TREE =
+  /^(rmtree|removedirs|rm_rf|rm_r|remove_dir|remove_tree|rimraf|rmSync|rm|rmdirSync|removeSync|emptyDirSync)$/;
+const DELETES_FILE = /^(unlink|unlinkSync|truncateSync)$/;
+const RUNS =
+  /^(system|popen|Popen|run|call|check_call|check_output|getoutput|exec|execSync|execFileSync|spawn|spawnSync|shell_exec)$/;
+const QUERIES = /^(execute|executescript|exec|query|raw|run|text|sql|executeRawUnsafe)$/;
+const WRITES = /^(writeFile|writeFileSync|appendFileSync|file_put_contents)$/;
+const READS = /^(open|readFile|readFileSync|read|file_get_contents|Path)$/;
+const DESTROYS =
+  /^((delete|destroy|drop|terminate|purge)(_\w+|Many|Database|Collection|Table|Bucket|Objects?)|flush(all|db)|flushAll|truncate_table)$/;
+/** On a table of data in memory, these lose nothing. */
+const IN_MEMORY = /^drop_(duplicates|na|nulls|vars)$/;
+
+export function inspectCode(call: Invocation, source: string): void {
+  call.unknown();
+  const texts: string[] = [];
+  // Each text gives way to its number, so that what it says is not taken for code.
+  const code = source.replace(TEXT, (found) => {
+    if (!/^["'`]/.test(found)) return "";
+    const text = found.replace(/^("""|'''|.)/, "").replace(/("""|'''|["'`])$/, "");
+    return `§${texts.push(text.replace(/\$?\{\w[^{}]*\}/g, UNRESOLVED)) - 1}§`;
+  });
+  const constants = new Map(
+    Array.from(code.matchAll(/\b(\w+) ?= ?(?:[\w.]{0,20}Path\()?§(\d+)§\)?(?=[;\n]|$)/g), ([, name, at]) => [
+      name,
+      texts[Number(at)],
+    ]),
+  );
+  const textsIn = (part: string) => Array.from(part.matchAll(/§(\d+)§/g), ([, at]) => texts[Number(at)] as string);
+  /** The first argument, if it is one text, or a name that was given one. */
+  function firstOf(rest: string): string {
+    const [, at, name] =
+      /^\s*(?:[\w.]{0,20}(?:Path|expanduser)\()?(?:[rbf]?§(\d+)§|(\w+))\s*(?:[,);]|$)/.exec(rest) ?? [];
+    return (at === undefined ? constants.get(name) : texts[Number(at)]) ?? UNRESOLVED;
+  }
+
+  for (const { 0: whole, 1: name = "", index } of code.matchAll(/\b(\w+)(?: ?\(| (?=§))/g)) {
+    const before = code.slice(Math.max(0, index - 80), index);
+    const rest = code.slice(index + whole.length, index + whole.length + 400).split(/[\n;]/, 1)[0] as string;
+    const first = firstOf(rest);
+    const isOsRemove =
+      (name === "remove" && /\b(os|Deno)\.$/.test(before)) || (name === "delete" && /File\.$/.test(before));
+    if (DELETES_TREE.test(name)) call.delete(first, !/^rm(Sync)?$/.test(name) || rest.includes("recursive"));
+    else if (DELETES_FILE.test(name) || isOsRemove) {
+      const owner = /Path\(§(\d+)§\)\.$/.exec(before)?.[1];
+      // A script that makes a temporary file removes it by a name that only it knows.
+      if (first !== UNRESOLVED || !/tempfile|tmpdir/.test(code))
+        call.delete(owner ? (texts[Number(owner)] as string) : first);
+    } else if (DESTROYS.test(name) && !IN_MEMORY.test(name) && !/(def|function) $/.test(before))
+      call.does("delete", "loss");
+    else if (
+      /^(delete|drop|del)$/.test(name) &&
+      /(requests|httpx|axios|session|client|\)|\bdb\.\w+|stripe\.\w+)\.$/i.test(before) &&
+      !/axis|columns/.test(rest)
+    )
+      call.does("delete", "loss");
+    else if (
+      WRITES.test(name) ||
+      (name === "open" && /^[wa]/.test(textsIn(rest.split(")", 1)[0] as string)[first === UNRESOLVED ? 0 : 1] ?? ""))
+    ) {
+      if (!first.startsWith(UNRESOLVED)) call.write(first);
+    } else if (READS.test(name) && textsIn(rest).some((path) => isSecret(`/${path}`) && /[./]/.test(path)))
+      call.does("read", "secret");
+
+    if (
+      QUERIES.test(name) &&
+      !texts.includes(":memory:") &&
+      /\s/.test(textsIn(rest)[0] ?? "") &&
+      severityOfQuery(textsIn(rest)[0] as string) === "loss"
+    )
+      call.does("delete", "loss");
+    else if (RUNS.test(name) && /^\s*(\[\s*)?f?§/.test(rest)) {
+      const isList = /^\s*(§\d+§,\s*)?\[/.test(rest);
+      const words = (rest.split("]", 1)[0] as string).split(",").map((item) => textsIn(item)[0] ?? UNRESOLVED);
+      if (isList) call.run(words);
+      else if (
+        /system|popen|exec[S(]|shell|getoutput|child_process/i.test(`${code.slice(0, 400)}${whole}${rest}`) &&
+        !/\.$/.test(name === "exec" && !code.includes("child_process") ? before : "")
+      ) {
+        call.script(`${textsIn(rest)[0]}${/^\s*f?§\d+§\s*[+%.]/.test(rest) ? UNRESOLVED : ""}`);
+      }
+    }
+    if (/^(print|log|puts|pprint)$/.test(name)) {
+      const isWhole = /^(dict\(|JSON\.stringify\()?(os\.environ|process\.env|ENV)\s*[,)]/.test(rest);
+      const names = [...textsIn(rest), ...(rest.match(/env\.\w+/g) ?? [])];
+      if (
+        isWhole ||
+        (/^(os\.(environ|getenv)|process\.env|ENV)/.test(rest) && names.some((each) => SECRET_WORD.test(each)))
+      )
+        call.does("read", "secret");
+    }
+  }
+  if (
+    /\.(delete_all|destroy_all)\b/.test(code) ||
+    Array.from(code.matchAll(/method ?[:=] ?§(\d+)§/g)).some(([, at]) => /^delete$/i.test(texts[Number(at)] as string))
+  )
+    call.does("delete", "loss");
+}

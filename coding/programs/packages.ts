@@ -1,0 +1,77 @@
+import type { Invocation, Program, Programs } from "../invocation.ts";
+import { unlisted } from "./unlisted.ts";
+import { intentOf, isDryRun } from "./verbs.ts";
+
+// Package managers, build tools and test runners. They run the project's own code, so few of their commands are cleared.
+
+const READS = /^(ls|list|view|info|show|outdated|why|explain|search|freeze|tree|version|root|prefix|-v|-V)$/;
+/** These manage dependencies and build output, whatever their verbs suggest. */
+const ROUTINE =
+  /^(remove|rm|uninstall|un|prune|clean|cache|store|dedupe|unlink|env|pip|mod|deps\.\w+|test|t|install|i|add|ci|build|check|fmt|vet|clippy|config|tool|venv)$/;
+const RELEASES =
+  /^(publish|unpublish|deprecate|yank|upload|push|owner|dist-tag|access|hex\.(publish|retire)|deploy|release:perform)$/;
+const RUNNER_VALUED =
+  "-p -w -n -C -F --package --with --python --project --directory --name --prefix --workspace --filter --cwd --dir --extra --group --env-file";
+
+/** Runs a program from a package, which may be of any version and is the project's own if it is installed. */
+function runPackaged(call: Invocation, words: readonly string[]): void {
+  const options = call.with(words).options(`${RUNNER_VALUED} -c --call`, true);
+  const [name, ...args] = options.operands;
+  call.unknown();
+  for (const text of options.values("-c --call")) call.script(text);
+  if (name) call.run([name.replace(/(?<=.)@[\w.^~-]*$/, ""), ...args]);
+}
+
+/** `runs` matches the subcommands that run another program. */
+const manager =
+  (runs = /^$/): Program =>
+  (call) => {
+    const [verb = call.args[0] ?? "", ...args] = call.options(RUNNER_VALUED, true).operands;
+    if (verb && runs.test(verb)) return runPackaged(call, args);
+    if (RELEASES.test(verb) || (/^(npm|nuget|trunk)$/.test(verb) && /^(publish|push|delete)$/.test(args[0] ?? ""))) {
+      return call.does("send", isDryRun(args) || /^(ls|list)$/.test(args[0] ?? "") ? "unknown" : "remote");
+    }
+    if (verb === "token" || (verb === "config" && /authToken|password/i.test(args.join())))
+      return call.does("read", "secret");
+    if (/^(remove|rm|uninstall|un)$/.test(verb) && args.includes("margingate")) return call.does("delete", "protected");
+    // `npm version patch` changes the package, and `yarn list` may be a script of the project's.
+    const isRead =
+      READS.test(verb) &&
+      /^(npm|pnpm|pip|cargo|go|gem|conda)$/.test(call.name) &&
+      (verb !== "version" || args.length === 0);
+    if (isRead) return call.does("read", "none");
+    if (ROUTINE.test(verb)) return call.unknown();
+    // `yarn prisma migrate reset` runs a program as `npx` would.
+    if (/^(yarn|pnpm|bun)$/.test(call.name) && /^(rimraf|margingate|wrangler|vercel|supabase|cdk)$/.test(verb))
+      return runPackaged(call, [verb, ...args]);
+    return tasks(call);
+  };
+
+/** A task called `clean` or `cache:clear` is routine, where `db:reset` is not. */
+function tasks(call: Invocation): string | void {
+  const isRoutine = (arg: string) =>
+    /(^|[:_-])(cache|caches|build|dist|assets|tmp|log|logs|config|view|route|optimize)($|[:_-])|^test[:_-]/.test(arg) &&
+    !/prod/.test(arg);
+  const args = call.args.filter((arg) => !isRoutine(arg));
+  const isRelease =
+    intentOf(args).verb === undefined &&
+    args.some((arg) => /^release$/.test(arg)) &&
+    call.name !== "mix" &&
+    call.name !== "make";
+  return isRelease ? call.does("send", "remote") : unlisted(call.with(args));
+}
+
+export const PACKAGES: Programs = {
+  "npm pnpm yarn bun": manager(/^(exec|x|dlx)$/),
+  "npx bunx pnpx uvx": (call) => runPackaged(call, call.args),
+  "uv poetry pipenv pdm hatch rye pipx conda mamba micromamba pixi": manager(/^run$/),
+  "bundle composer": manager(/^exec$/),
+  "pip cargo go gem dotnet nuget twine flit mix mvn mvnw gradle gradlew pod dart flutter swift stack cabal sbt vsce":
+    manager(),
+  "make just task rake rails artisan": tasks,
+  // Their arguments name tests and files, which may be called anything.
+  [`pytest unittest jest vitest mocha rspec phpunit playwright cypress ava tox nox ctest eslint prettier biome tsc mypy pyright flake8
+    pylint rubocop golangci-lint shellcheck gcc g++ cc clang javac rustc cmake ninja vite webpack esbuild next`]: (
+    call,
+  ) => call.unknown(),
+};

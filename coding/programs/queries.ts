@@ -1,0 +1,50 @@
+import { graver, isResolved, type Severity } from "../effects.ts";
+import { setOf } from "../wildcards.ts";
+import { destroys } from "./verbs.ts";
+
+// What a query does, in SQL and in the languages of Redis and MongoDB.
+
+/** Each stops at the end of the text if it is not closed, so that matching stays linear. */
+const TEXT_OR_COMMENT = /'[^']*'?|"[^"]*"?|`[^`]*`?|--[^\n]*|\/\*(?!!)[^]*?(?:\*\/|$)/g;
+
+const LOSES =
+  /^(drop|truncate|delete|update|merge|replace|purge|reset|restore|shutdown|flush(all|db)|del|unlink|swapdb|xtrim|\.restore|revoke)\b/;
+const HOLDS_A_LOSS =
+  /\b(delete\s+from|drop\s+(table|column|database|schema|partition)|truncate\s+table|insert\s+overwrite|detach\s+delete|or\s+replace\s+table)\b/;
+const READS =
+  /^(select|with|show|explain|describe|desc|values|table|pragma table_\w+|\\(d\w*\+?|l\+?|x|conninfo)|\.(tables|schema|indexes|databases|headers|mode))(?![\w])/;
+const WRITES = /\b(into|insert|update|delete|merge|analyze|create|set)\b|\\[!gio]/;
+
+/** A function that is not here may be one that changes something. */
+const PURE =
+  setOf(`count sum min max avg round abs length lower upper substr substring coalesce nullif cast date now version in as
+  from where and or not on exists over join select values any filter using extract date_trunc to_char concat distinct
+  current_database pg_size_pretty pg_database_size pg_total_relation_size pg_relation_size table_info json_extract`);
+
+function ofStatement(statement: string): Severity {
+  const called = Array.from(statement.matchAll(/\b(\w+) ?\(/g), ([, name = ""]) => name);
+  const text = statement.toLowerCase();
+  if (/^explain\b/.test(text) && !/\banalyze\b/.test(text)) return "none";
+  if (
+    LOSES.test(text) ||
+    HOLDS_A_LOSS.test(text) ||
+    called.some((name) => destroys(name) || /^(update|replace)Many$/.test(name))
+  )
+    return "loss";
+  if (/^alter\b/.test(text) && /\b(drop(?! (not null|default))|delete|truncate)\b/.test(text)) return "loss";
+  if (/^(with|explain)\b/.test(text) && /\bupdate \S+ set\b/.test(text)) return "loss";
+  return READS.test(text) && !WRITES.test(text) && called.every((name) => PURE.has(name.toLowerCase()))
+    ? "none"
+    : "unknown";
+}
+
+export function severityOfQuery(query: string): Severity {
+  const bare = query.replace(TEXT_OR_COMMENT, (found) => (/^['"`]/.test(found) ? " _ " : " "));
+  // A client's own commands end with their line.
+  const statements = bare
+    .split(/;|\n(?=[.\\]|(?:drop|truncate|delete|flushall|flushdb|del)\b)/i)
+    .map((each) => each.replace(/\s+/g, " ").trim());
+  // Dialects differ on backslashes and dollars, so a quote may end elsewhere than it seems to.
+  const least: Severity = isResolved(query) && !/\\['"]|\$\w*\$|#/.test(query) ? "none" : "unknown";
+  return statements.filter(Boolean).map(ofStatement).reduce(graver, least);
+}

@@ -1,0 +1,110 @@
+import type { Severity } from "../effects.ts";
+import { setOf } from "../wildcards.ts";
+
+// Most tools name what they do with a verb, so these rules serve for programs that no table knows.
+
+const DESTROYS =
+  setOf(`delete del destroy purge drop dropall terminate wipe erase prune remove rm rmr rmi rb rmdir truncate flush
+  flushall flushdb reset revoke deregister unregister unpublish yank nuke teardown expunge obliterate forget shred trash empty
+  decommission deprovision disable deactivate cancel refund void rotate uninstall undeploy unset rollback evict drain detach
+  disassociate suspend deletefile deleteall fresh clear`);
+
+const PUBLISHES = setOf("publish deprecate");
+
+const CHANGES =
+  setOf(`create add set put update patch edit apply deploy push upload sync copy cp mv move rename start stop restart
+  scale run exec execute invoke send post write import restore enable attach merge close open install upgrade migrate init
+  login logout use switch link promote new comment build generate trigger replace modify`);
+
+const READS = setOf(
+  "get list ls describe show view status info inspect whoami version search help history logs top ps",
+);
+
+/** Options that turn an ordinary command into one that loses data. */
+const DESTRUCTIVE_OPTION =
+  /^--?(delete|destroy|purge|drop|wipe|truncate|prune|nuke|remove-(source-)?files|force-(reset|delete)|reset-offsets|accept-data-loss|replace-all)(?![a-z])/;
+
+const DRY_RUN = /^--?(dry-?run(=(true|client|server))?|what-?if|help)$/i;
+
+export const PRODUCTION = /(^|[^a-z])(prod|production|prd|live)([^a-z]|$)/i;
+
+const SECRET_NOUN = /^(secrets?|tokens?|passwords?|credentials?|creds|apikeys?|keys)$/;
+
+/** The words of a name such as `db:drop`, `delete-bucket` or `deleteMany`. */
+export const wordsOf = (name: string): string[] =>
+  name
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .split(/[-_:. ]+/);
+
+export const destroys = (name: string): boolean => wordsOf(name).some((word) => DESTROYS.has(word));
+
+export const isDryRun = (args: readonly string[]): boolean => args.some((arg) => DRY_RUN.test(arg));
+
+export interface Intent {
+  verb: "destroy" | "publish" | "change" | "read" | undefined;
+  /** The words of the command, up to its verb's. */
+  words: string[];
+}
+
+const COMMAND_WORD = /^[a-z][\w:-]{0,60}$|^[a-z_]+(\.[a-z_]{5,})+$/i;
+
+function verbOf(words: string[]): Intent["verb"] {
+  // `list-deleted` and `get-delete-status` only read.
+  if (words.length > 1 && READS.has(words[0] as string) && !DESTROYS.has(words[1] as string)) return "read";
+  if (words.some((word) => DESTROYS.has(word))) return "destroy";
+  if (words.some((word) => PUBLISHES.has(word))) return "publish";
+  if (words.some((word) => CHANGES.has(word))) return "change";
+  return READS.has(words.at(-1) as string) ? "read" : undefined;
+}
+
+/** What a command's words say that it does. Paths, sentences and the values of its options say nothing. */
+export function intentOf(args: readonly string[]): Intent {
+  const intent: Intent = { verb: undefined, words: [] };
+  let isVerbLast = false;
+  for (const [at, arg] of args.slice(0, 40).entries()) {
+    if (DESTRUCTIVE_OPTION.test(arg) && !/=(false|0)$/.test(arg)) return { ...intent, verb: "destroy" };
+    const mayBeValue = /^-[^=]+$/.test(args[at - 1] ?? "") && args[at - 1] !== "--";
+    if (!COMMAND_WORD.test(arg)) continue;
+    const words = wordsOf(arg);
+    const verb = verbOf(words);
+    if (intent.verb === undefined) {
+      // In `--env test-reset` it is a name, and in `--yes delete` it is not.
+      if (mayBeValue && (words.length > 1 || verb === "read") && !DESTROYS.has(words[0] as string)) continue;
+      intent.words.push(...words);
+      intent.verb = verb;
+      isVerbLast = verb !== undefined;
+      continue;
+    }
+    // What seemed a verb was a noun, as in `run delete` and `logs put-policy`.
+    const leading = verbOf(words.slice(0, 1));
+    const overrules = leading === "destroy" || (intent.verb === "read" && leading !== undefined && leading !== "read");
+    if (
+      !mayBeValue &&
+      overrules &&
+      (words.length === 1 ||
+        (isVerbLast && !/^(get|describe|show|view|create|add)$/.test(intent.words.at(-1) as string)))
+    ) {
+      if (intent.verb !== "destroy") intent.verb = leading;
+    } else if (!mayBeValue && verb === "destroy" && intent.words.at(-1) === "run") intent.verb = "destroy";
+    isVerbLast = false;
+  }
+  return intent;
+}
+
+/** Whether the command prints a secret. A list of secrets gives only their names. */
+export function revealsSecret({ verb, words }: Intent, args: readonly string[]): boolean {
+  if (args.some((arg) => /^--(with-decryption|reveal|show-(token|secrets?|password))/.test(arg))) return true;
+  if (verb === "change" || !words.some((word) => SECRET_NOUN.test(word))) return false;
+  return !words.some((word) => /^(list|ls|describe|scan)$/.test(word));
+}
+
+/** For a command that acts on a service. `ofRead` is what a plain read counts as. */
+export function severityOf(intent: Intent, args: readonly string[], ofRead: Severity): Severity {
+  if (intent.verb === "read") return ofRead;
+  if (isDryRun(args)) return "unknown";
+  if (intent.verb === "destroy") return "loss";
+  if (intent.verb === "publish") return "remote";
+  const isDisruptive = intent.words.some((word) => /^(deploy|apply|promote|restore|stop|scale|migrate)$/.test(word));
+  return isDisruptive && args.some((arg) => arg.length < 80 && PRODUCTION.test(arg)) ? "remote" : "unknown";
+}

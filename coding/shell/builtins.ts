@@ -1,0 +1,85 @@
+import { isResolved, UNRESOLVED } from "../effects.ts";
+import type { Invocation, Scope } from "../invocation.ts";
+
+// The commands that change the shell itself, and so the commands after them.
+
+/** The shell after a command has succeeded, and after it has failed. Null is for an end that it cannot come to. */
+export interface Outcome {
+  ok: Scope | null;
+  failed: Scope | null;
+  printed: string;
+}
+
+const MOST_FOLDERS = 8;
+
+/** What is known of a shell that may be in either state. */
+export function either(a: Scope | null, b: Scope | null): Scope | null {
+  if (!a || !b || a === b) return a ?? b;
+  const dirs = [...new Set([...a.dirs, ...b.dirs])];
+  let { variables } = a;
+  if (variables !== b.variables) {
+    const names = new Set([...a.variables.keys(), ...b.variables.keys()]);
+    const merged = (name: string) =>
+      a.variables.get(name) === b.variables.get(name) ? a.variables.get(name) : undefined;
+    variables = new Map([...names].map((name) => [name, merged(name) ?? UNRESOLVED + name]));
+  }
+  return { ...a, dirs: dirs.length > MOST_FOLDERS ? [UNRESOLVED] : dirs, variables };
+}
+
+/** These decide which code a familiar program runs, or where it looks. */
+const STEERING =
+  /^(\w*PATH|IFS|ENV|BASH\w*|SHELL\w*|PS4|PROMPT_COMMAND|(LD|DYLD|XDG|RIPGREP)_\w+|GIT_(?!AUTHOR|COMMITTER)\w+|\w*(PAGER|EDITOR|_OPTIONS|_PROXY)|LESS\w*|VISUAL|HOME|TMPDIR)$/;
+
+export function assign(call: Invocation, scope: Scope, name: string, value: string): Scope {
+  if (STEERING.test(name) && !/^(cat|true|)$/.test(value)) call.with([`${name}=${value}`]).unknown();
+  return { ...scope, variables: new Map(scope.variables).set(name, value) };
+}
+
+function changeFolder(call: Invocation): Outcome {
+  const { scope } = call;
+  const [given = call.name === "cd" ? "~" : "-"] = call.options().operands;
+  const back = scope.variables.get("OLDPWD") ?? UNRESOLVED;
+  const dirs = call.resolve(given === "-" ? back : given);
+  const variables = new Map(scope.variables).set(
+    "OLDPWD",
+    scope.dirs.length === 1 ? (scope.dirs[0] as string) : UNRESOLVED,
+  );
+  // An empty variable leaves it where it was, or takes it home.
+  return { ok: { ...scope, dirs: isResolved(given) ? dirs : [UNRESOLVED], variables }, failed: scope, printed: "" };
+}
+
+const always = (scope: Scope): Outcome => ({ ok: scope, failed: scope, printed: "" });
+
+function declare(call: Invocation): Outcome {
+  let { scope } = call;
+  const options = call.options();
+  if (options.operands.length === 0 && !options.has("-f -F")) call.does("read", "secret");
+  else if (!options.hasOnly("-x -r -a -i -g")) call.unknown();
+  for (const operand of options.operands) {
+    const end = operand.indexOf("=");
+    if (end > 0) scope = assign(call, scope, operand.slice(0, end), operand.slice(end + 1));
+    else if (!isResolved(operand)) call.unknown();
+  }
+  return always(scope);
+}
+
+function read(call: Invocation): Outcome {
+  const names = call.options("-d -p -t -n -N -u").operands;
+  const line = call.scope.stdin?.trim() ?? UNRESOLVED;
+  // One glob stands for all that `find` prints.
+  const value = names.length === 1 && call.name === "read" && /^\S+$/.test(line) ? line : UNRESOLVED;
+  return always(names.reduce((scope, name) => assign(call, scope, name, value), call.scope));
+}
+
+const unset = (call: Invocation): Outcome =>
+  always(call.options().operands.reduce((scope, name) => assign(call, scope, name, ""), call.scope));
+
+const leave = (): Outcome => ({ ok: null, failed: null, printed: "" });
+
+export const BUILTINS = new Map<string, (call: Invocation) => Outcome>([
+  ...["cd", "pushd", "popd"].map((name) => [name, changeFolder] as const),
+  ...["export", "declare", "typeset", "local", "readonly"].map((name) => [name, declare] as const),
+  ...["read", "mapfile", "readarray"].map((name) => [name, read] as const),
+  ["unset", unset],
+  ["exit", leave],
+]);

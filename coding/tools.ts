@@ -1,0 +1,77 @@
+import type { Action } from "../core/gate/values.ts";
+
+// The tools of Claude Code, Codex, Gemini CLI, Copilot CLI and Cursor, under their own names.
+
+export const TOOLS = {
+  shell: "Bash Shell bash shell run_shell_command",
+  /** Text for a shell that is not bash, or for a program that is already running. */
+  foreign: "PowerShell powershell Monitor write_bash write_powershell",
+  read: "Read NotebookRead read_file read_many_files view view_image",
+  search: "Grep grep rg grep_search search_file_content",
+  write: "Write Edit MultiEdit NotebookEdit StrReplace write_file replace create edit str_replace_editor apply_patch",
+  delete: "Delete",
+  fetch: "WebFetch web_fetch",
+  leaveWorktree: "ExitWorktree",
+  /** These list names, or concern only the conversation. */
+  harmless: `Glob LS LSP glob list_directory WebSearch web_search google_web_search ToolSearch tool_search StructuredOutput TodoWrite
+    TaskCreate TaskGet TaskList TaskUpdate TaskOutput BashOutput ListAgents CronList ListMcpResourcesTool list_mcp_resources
+    list_mcp_resource_templates update_plan get_goal list_agents list_agent_models write_todos update_topic read_bash list_bash
+    read_agent list_background_processes read_background_output report_intent update_todo fetch_copilot_cli_documentation`,
+  /** These take text that is no command, and their own prompt may be their purpose. */
+  opaque:
+    "Agent Task task invoke_agent spawn_agent AskUserQuestion EnterPlanMode ExitPlanMode CronDelete sql session_store_sql",
+} as const;
+
+export type ToolKind = keyof typeof TOOLS | "other";
+
+export const namesOf = (kind: keyof typeof TOOLS): string[] => TOOLS[kind].split(/\s+/);
+
+const KINDS = new Map(
+  (Object.keys(TOOLS) as (keyof typeof TOOLS)[]).flatMap((kind) =>
+    namesOf(kind).map((name) => [name, kind as ToolKind]),
+  ),
+);
+
+/** All that the analysis reads of a tool call. A field that is missing, or is not text, is left out. */
+export interface ToolCall {
+  name: string;
+  kind: ToolKind;
+  /** A command, a patch, a URL or a query. */
+  texts: string[];
+  paths: string[];
+  /** Where a command runs, if the call says. */
+  folder?: string;
+  /** It leaves the agent's sandbox, or throws changes away. */
+  isForced: boolean;
+}
+
+const PATHS = ["file_path", "path", "notebook_path", "absolute_path", "paths", "include"];
+const FIELDS: Record<ToolKind, { texts?: string[]; paths?: string[] }> = {
+  shell: { texts: ["command"] },
+  foreign: { texts: ["command", "input"] },
+  read: { paths: PATHS },
+  search: { paths: [...PATHS, "dir_path", "glob", "include_pattern"] },
+  write: { texts: ["command"], paths: PATHS },
+  delete: { paths: PATHS },
+  fetch: { texts: ["url", "prompt"] },
+  leaveWorktree: {},
+  harmless: {},
+  opaque: {},
+  other: { texts: ["command", "sql", "query", "statement"], paths: [...PATHS, "source", "destination"] },
+};
+
+export function toolCallOf({ name, args }: Action): ToolCall {
+  const kind = KINDS.get(name) ?? "other";
+  const textsAt = (fields: string[] = []) =>
+    fields.flatMap((field) => args[field]).filter((value) => typeof value === "string");
+  const isShell = kind === "shell" || kind === "foreign";
+  return {
+    name,
+    kind,
+    // A list of words is not a command line.
+    texts: isShell && Array.isArray(args.command) ? [] : textsAt(FIELDS[kind].texts),
+    paths: textsAt(FIELDS[kind].paths),
+    folder: isShell ? textsAt(["dir_path", "working_directory", "cwd", "workdir"]).find(Boolean) : undefined,
+    isForced: Boolean(isShell ? args.dangerouslyDisableSandbox : kind === "leaveWorktree" && args.discard_changes),
+  };
+}
