@@ -51,6 +51,8 @@ export class Inputs {
   readonly #random = seededRandom(1);
   readonly #numbers: number[];
   readonly #texts: string[];
+  /** The values of this call. A field that one of them names is looked up, and not misspelt. */
+  readonly #given = new Set<string>();
   /** The kinds that took the callback furthest, so that it gets past its own checks of several fields. */
   #furthest = new Map<string, Kind>();
 
@@ -65,6 +67,7 @@ export class Inputs {
   next(): Reads {
     if (this.reads.undeclared.size >= this.#furthest.size) this.#furthest = this.reads.undeclared;
     this.reads = noReads();
+    this.#given.clear();
     return this.reads;
   }
 
@@ -80,7 +83,9 @@ export class Inputs {
   }
 
   #pick<Item>(items: readonly Item[]): Item {
-    return items[Math.floor(this.#random() * items.length)] as Item;
+    const item = items[Math.floor(this.#random() * items.length)] as Item;
+    if (typeof item === "string" || typeof item === "number") this.#given.add(String(item));
+    return item;
   }
 
   #make(schema: Schema, path: string): unknown {
@@ -157,8 +162,9 @@ export class Inputs {
       if (branches.some((branch) => declares(branch, name))) {
         this.reads.declared.add(field);
         if (isNew && extras && !extras.untyped) fields[name] = this.#make(extras, field);
-      } else if (!branches.some(isOpen)) this.reads.lacking.add(field);
-      else if (isNew && extras) {
+      } else if (!branches.some(isOpen)) {
+        if (!this.#given.has(name) && name !== "undefined") this.reads.lacking.add(field);
+      } else if (isNew && extras) {
         const kind = (this.#random() < 0.75 && this.#furthest.get(field)) || this.#pick(KINDS);
         this.reads.undeclared.set(field, kind);
         fields[name] = this.#ofKind(kind, field);

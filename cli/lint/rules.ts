@@ -43,13 +43,29 @@ function faultsIn(trials: Trial[]): Map<string, Fault> {
   return new Map([...faults].filter(([path]) => !isOuter(path)));
 }
 
+const PARAMETERS = /^[^(=]*\(\s*(?:(\w+)|\{((?:[^{}]|\{[^{}]*\})*)\})\s*(?:,\s*(\w+))?[^)]*\)/;
+
+/** How a callback's body spells its arguments or its context. */
+function spellingsOf(code: string, root: "args" | "context"): string[] {
+  const [head = "", action, unpacked = "", context] = PARAMETERS.exec(code) ?? [];
+  const body = code.slice(head.length);
+  // An inner variable or parameter of the same name may hold anything.
+  const isOwn = (name: string | undefined): name is string =>
+    name !== undefined &&
+    !new RegExp(String.raw`\b(const|let|var) ${name}\b|\b${name}\b(?!\??\.)[\w\s,}]*\)?\s*=>`).test(body);
+  if (root === "context") return [context].filter(isOwn);
+  if (!isOwn(action)) return [/\bargs: (\w+)/.exec(unpacked)?.[1] ?? /\bargs\b/.exec(unpacked)?.[0]].filter(isOwn);
+  const alias = new RegExp(
+    String.raw`\bconst (?:(\w+) = ${action}\.args;|\{[\w\s,]*\b(args)\b[\w\s,]*\} = ${action};)`,
+  ).exec(body);
+  return [`${action}\\.args`, ...(alias ? [alias[1] ?? "args"] : [])];
+}
+
 /** Finds a plain `args.name` or `context.name` in a branch that no made-up value reaches. */
-function faultsInSource(code: string, root: string, schemas: Schema[]): [string, Fault][] {
-  // A variable of that name may hold anything.
-  if (new RegExp(String.raw`\b(const|let|var) ${root} =(?! action\.args\b)`).test(code)) return [];
+function faultsInSource(code: string, root: "args" | "context", schemas: Schema[]): [string, Fault][] {
   const branches = schemas.flatMap(branchesOf);
-  const reads = new RegExp(String.raw`(?:^|[^\w$.]|\baction\.)${root}\??\.([\w$]+)(?![\w$(])`, "g");
-  return [...code.matchAll(reads)]
+  return spellingsOf(code, root)
+    .flatMap((spelt) => [...code.matchAll(new RegExp(String.raw`(?<![\w$.])${spelt}\??\.([\w$]+)(?![\w$(])`, "g"))])
     .map(([, name]) => name as string)
     .filter((name) => !isBuiltIn(name) && name !== "length" && !branches.some((branch) => declares(branch, name)))
     .map((name) => [`${root}.${name}`, branches.some(isOpen) ? "unchecked" : "lacking"]);
