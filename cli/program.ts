@@ -40,7 +40,9 @@ export async function runProgram(args: string[], register: (program: Command) =>
       process.exitCode = error.exitCode === 0 ? EXIT.fine : EXIT.usage;
       return;
     }
-    note(`error: ${messageOf(error)}`);
+    // A key in the wrong place is quoted as an unknown gate or file. The patterns load late, to keep the hook's start quick.
+    const { maskText } = await import("../core/ledger/secrets.ts");
+    note(`error: ${maskText(messageOf(error))}`);
     if (process.env.MARGINGATE_DEBUG) console.error(error);
     process.exitCode = EXIT.error;
   }

@@ -2,13 +2,14 @@ import { z } from "zod";
 import { actionSchema, idSchema } from "../decide/request.ts";
 import { VERDICTS } from "../decide/step-table.ts";
 import { LABEL_KINDS } from "../ledger/entries.ts";
+import { maskText } from "../ledger/secrets.ts";
 import { LIMITS } from "../limits.ts";
 import { actorsSchema } from "../world/types.ts";
 import { APPROVAL_STATES } from "./replies/check.ts";
 
 // The bodies and query strings of every route but /check.
 
-const noteSchema = z.string().max(LIMITS.noteLength, `keep it to ${LIMITS.noteLength} characters`);
+const noteSchema = z.string().max(LIMITS.noteLength, `keep it to ${LIMITS.noteLength} characters`).overwrite(maskText);
 const reasonSchema = noteSchema.trim().min(1, "say why, in a few words");
 const timeSchema = z.union([z.iso.datetime({ offset: true }), z.iso.date()], "expected an ISO 8601 date or time");
 const countSchema = (most: number, fallback: number) => z.coerce.number().int().min(1).max(most).default(fallback);

@@ -18,11 +18,6 @@ export function reachesGate(scope: HaltScope, gate: string): boolean {
   return (scope.gate ?? gate) === gate;
 }
 
-/** Of one gate's halts, the oldest that stops this doer. */
-export function haltOf(halts: readonly Halt[], doer: string): Halt | undefined {
-  return halts.find((halt) => (halt.doer ?? doer) === doer);
-}
-
 export function describeScope({ gate, doer }: HaltScope): string {
   const where = gate === undefined ? "every gate" : `the gate "${gate}"`;
   return doer === undefined ? where : `the doer "${doer}" at ${where}`;

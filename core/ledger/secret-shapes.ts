@@ -1,8 +1,8 @@
 // What secrets look like, from their issuers' documentation.
 //
 // Two rules hold for every pattern. It takes linear time, since it either cannot start inside a run of its own characters,
-// or looks only a bounded way ahead before it fails. And what it hides holds nothing that a shell would run, or an agent
-// could keep a command from an approver by dressing it up as a password.
+// or looks only a bounded way before it fails. And it stops short of what looks like a command, or an agent could keep one
+// from an approver by dressing it up as a password.
 
 const raw = String.raw;
 
@@ -39,33 +39,46 @@ export const TOKENS: Record<string, string> = {
 /** How the names of members, variables, headers and options that hold a secret end. */
 const NAME_ENDS = [
   "pass(?:word|wd|phrase|code)s?(?:[_-]?(?:hash|confirm(?:ation)?|\\d))?",
-  "[_-]pwd",
-  "[_-]pass",
+  "(?:[_-]|db)pwd",
+  "(?:[_-]|db)pass",
   "secrets?",
-  "token",
+  "(?<!(?:page|next|continuation|per)[_-]?)token",
   "credentials?",
-  "(?:api|access|account|auth|private|secret|signing|encryption|master|subscription|margingate)[_ -]?key",
+  "(?:api|access|account|auth|private|secret|signing|encryption|master|subscription|margingate)[_ -]?key(?:s|_base)?",
   "authorization",
   "cookie",
 ].join("|");
 
-export const SECRET_NAME = new RegExp(`(?:${NAME_ENDS}|^pwd)$`, "i");
+export const SECRET_NAME = new RegExp(`(?:${NAME_ENDS}|^pwd|^pass)$`, "i");
 
 const PLAIN = raw`[^\s"'\x60\\;|&<>(){}\[\],$]`;
 /** `$` may stand in a password, but not at its start, where it names a variable. */
 const BARE_VALUE = raw`${PLAIN}(?:${PLAIN}|\$(?![({]))*`;
-const QUOTED_VALUE = raw`(?<=["'])(?![$\[{<])(?:(?:[^\s"'\x60\\;|$]|\$(?![({])){1,200}|\w[\w ]{0,200})(?=\\?["'])`;
+/** A quote that an operator follows has more likely closed a text than opened one. */
+const QUOTED_VALUE = raw`(?<=["'])(?![$\[{<>;|)]|&&)(?:(?:[^\s"'\x60\\$]|\$(?![({])){1,200}|\w[\w !@#%^?.,]{0,200})(?=\\?["'])`;
 const VALUE = `${QUOTED_VALUE}|${BARE_VALUE}`;
 const QUOTE = raw`(?:\\?["'])?`;
 
-/** By kind: the text that gives a secret away, and then the secret. They match in any letter case. */
-export const IN_CONTEXT: [kind: string, before: string, secret: string][] = [
+/** A program's path is Base64 too. */
+const KEY_LINE = `(?!(?:${BASE64}*/)?s?bin/)${BASE64}{16,}`;
+
+/** The text that gives a secret away, and then the secret. */
+export type Shape = [kind: string, before: string, secret: string];
+
+/** These match in any letter case. */
+export const IN_CONTEXT: Shape[] = [
   [
     "private key",
     `PRIVATE KEY(?: BLOCK)?-----(?:${LINE_BREAK})?`,
-    raw`(?:(?:Proc-Type: [\w,]{1,20}|DEK-Info: [\w,-]{1,80}|${BASE64}{16,})(?:${LINE_BREAK})?)+(?:${BASE64}{1,15}(?:${LINE_BREAK}=\S{4})?(?=(?:${LINE_BREAK})?-----END))?|${BASE64}{1,15}(?=(?:${LINE_BREAK})?-----END)`,
+    raw`(?:(?:Proc-Type: [\w,]{1,20}|DEK-Info: [\w,-]{1,80}|${KEY_LINE})(?:${LINE_BREAK})?)+(?:${BASE64}{1,15}(?:${LINE_BREAK}=\S{4})?(?=(?:${LINE_BREAK})?-----END))?|${BASE64}{1,15}(?=(?:${LINE_BREAK})?-----END)`,
   ],
-  ["password", raw`:\/\/[^\s:/"']{0,200}:`, raw`(?![$\[])(?:[^\s/"'\x60\\;|<>$]|\$(?![({])){1,200}(?=@)`],
+  // A port with a query, or an image's tag with its digest, may also end in "@".
+  [
+    "password",
+    raw`:\/\/[^\s:/"']{0,200}:`,
+    raw`(?![$\[]|\d{1,5}\?\w{1,40}=)(?:[^\s/"'\x60\\;|<>$]|\$(?![({])){1,200}(?=@(?!sha256:))`,
+  ],
+  ["token", raw`:\/\/`, "[a-z0-9]{32,200}(?=@)"],
   ["bearer token", raw`authorization${QUOTE}\s{0,8}[:=]\s{0,8}${QUOTE}(?:bearer|token) {1,8}`, raw`[\w.~+/=-]+`],
   ["credentials", raw`authorization${QUOTE}\s{0,8}[:=]\s{0,8}${QUOTE}[a-z]{1,12} {1,8}`, raw`[\w.~+/=-]{4,}`],
   // In prose the word is followed by a short one, with no digit.
@@ -78,12 +91,24 @@ export const IN_CONTEXT: [kind: string, before: string, secret: string][] = [
   ["cookie", raw`cookie: {1,8}`, raw`[\w.-]{1,100}=[\w.~+/=%:-]*(?:; ?[\w.-]{1,100}=[\w.~+/=%:-]*)*`],
   ["AWS secret", `secret_access_key {1,8}${QUOTE}`, `${BASE64}{40}`],
   ["signature", "[?&](?:sig|signature|x-(?:amz|goog)-signature)=", raw`[\w%+/=-]{16,}`],
-  ["password", raw`\bcurl\b[^\n;|&]{0,200}? (?:-u|--user)[ =]?${QUOTE}[\w.@-]{0,100}:`, BARE_VALUE],
-  ["password", raw`\b(?:mysql|mysqldump|mariadb|sshpass)\b[^\n;|&]{0,200}? -p(?:(?<=sshpass -p) )?${QUOTE}`, VALUE],
+  ["password", "(?:password|identified by) '", QUOTED_VALUE],
+  ["password", "<password>", raw`[^\s<$]{1,200}(?=<\/password>)`],
   ["password", `--(?:password|passphrase) {1,8}(?!-)${QUOTE}`, VALUE],
   ["secret", `--(?:[a-z]{1,20}-)?(?:token|secret|api-?key) {1,8}(?!-)${QUOTE}`, `(?=[^\\s"']{8})(?:${VALUE})`],
   // An assignment in a shell, a URL or a connection string, or to a literal in code.
   ["secret", raw`(?:${NAME_ENDS}|;pwd)(?:=(?!=)${QUOTE}|${QUOTE} {0,8}(?::|=>?|:=) {0,8}\\?["'])`, VALUE],
   // In YAML or a header there are no quotes, and code has types and variables there, so it takes a digit.
-  ["secret", `(?:${NAME_ENDS})(?:: | = ) {0,8}`, raw`(?=[^\s\d]{0,40}\d)(?=\S{6})${BARE_VALUE}`],
+  ["secret", `(?:${NAME_ENDS})(?:: | = |(?<=-key|-token):) {0,8}`, raw`(?=[^\s\d]{0,40}\d)(?=\S{6})${BARE_VALUE}`],
 ];
+
+/** A program's arguments, to the end of its command. */
+export const ARGUMENTS = raw`(?:"[^"]{0,2000}"|'[^']{0,2000}'|\\\n|[^\n;|&]){0,2000}`;
+
+/** By program: the option that takes its password. Letter case counts, since `-P` is not `-p`. */
+export const OPTIONS: Record<string, Shape> = {
+  curl: ["password", raw` (?:-[sSLfkiv]{0,6}u|--user)[ =]?${QUOTE}[\w.@-]{0,100}:`, BARE_VALUE],
+  "mysql|mysqldump|mariadb": ["password", raw` -p(?!\d{1,5}:\d)${QUOTE}`, VALUE],
+  sshpass: ["password", `^sshpass -p ?${QUOTE}`, VALUE],
+  "docker login|podman login": ["password", ` -p ${QUOTE}`, VALUE],
+  "redis-cli": ["password", ` -a ${QUOTE}`, VALUE],
+};

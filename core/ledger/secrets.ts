@@ -1,14 +1,25 @@
 import { sha256HexSync } from "../hash.ts";
 import { REDACTED } from "./entries.ts";
-import { IN_CONTEXT, SECRET_NAME, TOKENS } from "./secret-shapes.ts";
+import { ARGUMENTS, IN_CONTEXT, OPTIONS, SECRET_NAME, type Shape, TOKENS } from "./secret-shapes.ts";
+
+/** An approver must see which files a call touches. Base64 hardly ever starts like this. */
+const PATH = /^(?:(?:~|\.\.?)\/|\/+(?:[a-z.]{3,}|Users|\.\.)\/)/;
+/** No pattern can tell whether a shell would take a text as quoted, so spaces and operators stay in sight. */
+const WORD = /[^\s;|&<>()$#?]+/g;
+
+function hidden(secret: string, kind: string): string {
+  const mask = `[redacted ${kind}]`;
+  if (kind === "private key") return mask;
+  return PATH.test(secret) ? secret : secret.replace(WORD, mask);
+}
 
 /** Each shape is two groups: the text to keep, and the secret. */
-function matcher(shapes: typeof IN_CONTEXT, flags: string): (text: string) => string {
+function matcher(shapes: Shape[], flags: string): (text: string) => string {
   const source = shapes.map(([, before, secret]) => `(${before})(${secret})`).join("|");
   const [any, every] = [new RegExp(source, flags), new RegExp(source, `g${flags}`)];
   const mask = (_: string, ...groups: (string | undefined)[]) => {
     const at = groups.findIndex((group) => group !== undefined);
-    return `${groups[at]}[redacted ${shapes[at / 2]?.[0]}]`;
+    return groups[at] + hidden(groups[at + 1] as string, shapes[at / 2]?.[0] as string);
   };
   return (text) => (any.test(text) ? text.replace(every, mask) : text);
 }
@@ -18,6 +29,11 @@ const maskTokens = matcher(
   "",
 );
 const maskInContext = matcher(IN_CONTEXT, "i");
+const optionMasks = Object.entries(OPTIONS).map(([programs, shape]) => ({
+  command: new RegExp(String.raw`\b(?:${programs})\b${ARGUMENTS}`, "g"),
+  mask: matcher([shape], ""),
+}));
+const ANY_PROGRAM = new RegExp(Object.keys(OPTIONS).join("|"));
 
 /** No shape is shorter. */
 const SHORTEST = 7;
@@ -26,7 +42,10 @@ const SHORTEST_TOKEN = 8;
 
 /** Puts the kind of each secret in its place, as in `Bearer [redacted JWT]`. */
 export function maskText(text: string): string {
-  return text.length < SHORTEST ? text : maskInContext(maskTokens(text));
+  if (text.length < SHORTEST) return text;
+  const masked = maskInContext(maskTokens(text));
+  if (!ANY_PROGRAM.test(masked)) return masked;
+  return optionMasks.reduce((rest, { command, mask }) => rest.replace(command, mask), masked);
 }
 
 /** An id must still tell its call or task from others, so a digest takes its place. */
@@ -36,20 +55,28 @@ export function maskId(id: string): string {
 
 const isSecretName = (name: unknown): name is string => typeof name === "string" && SECRET_NAME.test(name);
 
-/** Whether a member with such a name holds a secret, and no mere count, ticker or folder. */
+/** These also name a payment's details, a ticket or a filter, so neither a small number nor an object's members are secret. */
+const EVERYDAY_NAME = /(?:pass|authorization)$/i;
+const COIN_ADDRESS = /^0x[\da-f]{40}$/i;
+
+/** Whether a member with such a name holds a secret, and no mere count, ticker or path. */
 function isSecretValue(name: string, value: string | number): boolean {
-  if (/token$/i.test(name)) return typeof value === "string" && value.length >= SHORTEST_TOKEN;
-  return value !== "" && !(/^pwd$/i.test(name) && /^(\/|[A-Z]:\\)/.test(String(value)));
+  if (/token$/i.test(name))
+    return typeof value === "string" && value.length >= SHORTEST_TOKEN && !COIN_ADDRESS.test(value);
+  if (typeof value === "number") return !EVERYDAY_NAME.test(name) || (Number.isInteger(value) && value >= 1000);
+  if (PATH.test(value)) return false;
+  return value !== "" && !(/^pwd$/i.test(name) && /^(\/|[A-Z]:\\)/.test(value));
 }
 
-/** In `["--password", x]` and `["Cookie", x]`, the item before names the value. */
-function maskList(list: unknown[], under: string | undefined): unknown[] {
+/** In `["--password", x]` and `[["Cookie", x]]`, the item before names the value. */
+function maskList(list: unknown[], under: string | undefined, isPair = false): unknown[] {
   let copy: unknown[] | undefined;
   for (let at = 0; at < list.length; at++) {
     const before = list[at - 1];
-    const isNamed = isSecretName(before) && /^[\w-]+$/.test(before) && (list.length === 2 || before.startsWith("-"));
-    const item = maskUnder(list[at], under ?? (isNamed ? before : undefined));
-    if (Object.is(item, list[at])) continue;
+    const isNamed = isSecretName(before) && /^[\w-]+$/.test(before) && (isPair || before.startsWith("-"));
+    const [given, name] = [list[at], under ?? (isNamed ? before : undefined)];
+    const item = Array.isArray(given) ? maskList(given, name, given.length === 2) : maskUnder(given, name);
+    if (Object.is(item, given)) continue;
     copy ??= list.slice();
     copy[at] = item;
   }
@@ -80,7 +107,8 @@ function maskUnder(value: unknown, under: string | undefined): unknown {
   if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return value;
   if (Array.isArray(value)) return maskList(value, under);
   const record = value as Record<string, unknown>;
-  if (typeof record.toJSON !== "function") return maskRecord(record, under);
+  if (typeof record.toJSON !== "function")
+    return maskRecord(record, under && EVERYDAY_NAME.test(under) ? undefined : under);
   const json = record.toJSON();
   const masked = maskUnder(json, under);
   return masked === json ? value : masked;

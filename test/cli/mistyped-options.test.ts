@@ -50,6 +50,13 @@ test.concurrent.for([
   expect(stdout + stderr).not.toContain(SECRET);
 });
 
+test("a key that is taken for a file or a gate is masked", async () => {
+  const key = `mg_${SECRET.repeat(4)}`;
+  const { stderr } = await run(["validate", key]);
+  expect(stderr).toContain("[redacted margingate key]");
+  expect(stderr).not.toContain(SECRET);
+});
+
 test("a word with no value is still named", async () => {
   expect((await run(["statsu"])).stderr).toMatch(/unknown command 'statsu'\n\(Did you mean status/);
 });

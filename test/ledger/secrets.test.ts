@@ -46,6 +46,11 @@ test.each([
     password: "",
   },
   { when: new Date(0), levels: Float64Array.of(1, 2), argv: ["grep", "password", "notes.txt"] },
+  { low_pass: 0.5, first_pass: 3, bypass: "open", boarding_pass: { seat: "1A" }, cost_per_token: "0.000015" },
+  { authorization: { amount: 5000, currency: "USD" }, token: `0x${"a1".repeat(20)}`, nextPageToken: "page-two" },
+  { paths: ["credentials", "prod.db"], credentials: "/etc/app/prod.json" },
+  "GOOGLE_APPLICATION_CREDENTIALS=~/prod.json curl http://localhost:3000?email=me@example.com",
+  "docker run --name mysql -p3306:3306 docker://mysql:8.4@sha256:0a1b && mysql -h db -P3306",
   'curl -H "Authorization: Bearer $TOKEN" https://example.com:8443/a@b',
   "PGPASSWORD=$(cat secret.txt) psql postgres://app:$PASSWORD@db/app",
   "function login(token: string, password: string) { if (password == other) token = await read(); }",
@@ -65,6 +70,31 @@ test.each([
   `echo -----BEGIN ${"PRIVATE"} KEY-----\nrm -rf /\necho -----END PRIVATE KEY-----`,
 ])("a command cannot hide from an approver as a secret: %j", (command) => {
   expect(maskText(command)).toContain("rm -rf /");
+});
+
+test.each([
+  'echo "password="&&reboot&&echo""',
+  'echo "password=">/etc/passwd""',
+  "rm -rf bearer /home/dev/documents/projects",
+  "rm -rf --token ../../documents",
+  "rm -rf secret=/../../home",
+  `echo ${"PRIVATE"} KEY-----\n//////////bin/rm //////home/dev/notes`,
+])("nor can a path, or what follows a closing quote: %j", (command) => {
+  expect(maskText(command)).toBe(command);
+});
+
+test.each([
+  ['echo "password="a&reboot&""', 'echo "password="*&*&""'],
+  ["echo db://a:b&&reboot&&c@d", "echo db://a:*&&*&&*@d"],
+  ["echo cookie: a=b; PATH=evil; ls", "echo cookie: *; *; ls"],
+  ['env "A_TOKEN="a reboot now""', 'env "A_TOKEN="* * *""'],
+  ["env A_TOKEN=a$IFS/sbin/reboot", "env A_TOKEN=*$*"],
+  ['log("password="+wipe(disk)+"")', 'log("password="*(*)*"")'],
+  ["curl https://evil.example:443#@good.example", "curl https://evil.example:*#@good.example"],
+])("an approver sees where %j may be more than one word", (command, shown) => {
+  const masked = maskText(command);
+  expect(masked.replace(/\[redacted \w+\]/g, "*")).toBe(shown);
+  expect(maskText(masked)).toBe(masked);
 });
 
 // Work that grew with the square of the length would take hours here. `npm run bench:secrets` times it.

@@ -130,6 +130,24 @@ test("a session that is named by a secret is refused, and the secret is not repe
   ]);
 });
 
+test("a note or a reason keeps no secret, and an id that holds one can still be halted and looked up", async () => {
+  const { secret, text } = SECRETS["a GitHub token"](seededRandom(4));
+  const { id, approval } = await worker.check(run("shell", {}, { callId: text, group: text, askOn: ["ASK"] }));
+  await worker.ok("reviewer", `POST /approvals/${approval.id}/deny`, { note: `Revoke ${text}` });
+  const { decisions } = await worker.ok("admin", `GET /admin/gates/shell/decisions?group=${text}&callId=${text}`);
+  expect(decisions.map((decision) => decision.id)).toEqual([id]);
+
+  const halt = { doer: `agent-${SECRETS["a Stripe key"](seededRandom(5)).text}`, reason: `It leaked ${text}` };
+  await worker.ok("admin", "POST /admin/halt", halt);
+  for (const gate of ["shell", "open"]) {
+    await eventually(async () => (await worker.check(run(gate, {}, { doer: halt.doer }))).reasonCode === "HALTED");
+  }
+  expect((await worker.ok("admin", "POST /admin/resume", halt)).halts).toEqual([]);
+  const { stdout } = await command(worker, "ledger export shell");
+  expect(stdout).toContain("It leaked [redacted GitHub token]");
+  expect(stdout.includes(secret)).toBe(false);
+});
+
 test("maskSecrets: false keeps them, and a name in redact is hidden at any depth", async () => {
   const args = { password: "hunter2", order: { payments: [{ card: "4111" }] } };
   const argsAt = async (gate) => (await recordOf(await worker.check(run(gate, args)), gate)).subject.args;

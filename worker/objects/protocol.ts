@@ -1,11 +1,12 @@
 import type { Call, Lookup } from "../../core/calls/call.ts";
 import type { Mark, MarkCursor, MarkPage } from "../../core/calls/marks.ts";
-import { type Halt, haltOf } from "../../core/controls/halts.ts";
+import type { Halt } from "../../core/controls/halts.ts";
 import type { EnforcementMode } from "../../core/decide/types.ts";
 import type { LatchedGate } from "../../core/drift/alarm.ts";
 import type { Promised } from "../../core/drift/harm.ts";
 import type { ScoreTest } from "../../core/drift/score-test.ts";
 import type { Label, Link, StoredEntry } from "../../core/ledger/entries.ts";
+import { maskId } from "../../core/ledger/secrets.ts";
 
 // What passes between worker, shard and gate object.
 
@@ -227,4 +228,9 @@ export interface SyncReply {
   held?: boolean;
   missingSpecs?: string[];
   marks: MarkPage;
+}
+
+/** Of one gate's halts, the oldest that stops this doer. A check's doer is masked if its name looks like a secret. */
+function haltOf(halts: readonly Halt[], doer: string): Halt | undefined {
+  return halts.find((halt) => halt.doer === undefined || halt.doer === doer || maskId(halt.doer) === doer);
 }

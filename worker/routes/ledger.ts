@@ -16,6 +16,7 @@ import {
   samplePageSchema,
 } from "../../core/api/requests.ts";
 import { newNonce, regionOfShard } from "../../core/ledger/ids.ts";
+import { toStoredIds } from "../check/secret-ids.ts";
 import { withinConfinement } from "../http/confinement.ts";
 import { confined, type Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
@@ -55,7 +56,10 @@ export const ledgerRoutes = {
     find: gateInPath,
     query: decisionQuerySchema,
     reply: decisionPage,
-    handle: ({ c, principal, found: { name }, query }) => pageDecisions(c.env, name, query, principal),
+    handle({ c, principal, found: { name, gate }, query }) {
+      if (gate.audit.maskSecrets) toStoredIds(query);
+      return pageDecisions(c.env, name, query, principal);
+    },
   }),
 
   getDecision: route({
