@@ -62,10 +62,11 @@ async function run(gate: string, options: SampleOptions): Promise<void> {
   if (options.list) return list(ledger, options);
   if (out && existsSync(out)) throw new Error(`${out} is there already, and may hold someone's labels.`);
   const { summary, decisions, pruned } = await (id === undefined ? draw(ledger, options) : ledger.sample(id));
+  const sheet = reviewSheet(decisions, (await ledger.status()).risk?.ofUnsafe !== undefined);
   // Without the byte-order mark, Excel does not take a file for UTF-8.
-  if (out) await pipeline(["\ufeff", ...reviewSheet(decisions)], createWriteStream(out, { flags: "wx" }));
+  if (out) await pipeline(["\ufeff", ...sheet], createWriteStream(out, { flags: "wx" }));
   if (json) printResult(options, { ...summary, pruned, decisions }, "");
-  else if (!out) await pipeline(reviewSheet(decisions), process.stdout, { end: false });
+  else if (!out) await pipeline(sheet, process.stdout, { end: false });
   if (pruned > 0) warn(`${count(pruned, "decision")} of this sample can no longer be read, having been pruned.`);
   note(`Sample ${summary.id}: ${count(decisions.length, "decision")}${describeRange(summary)}.`);
   note(

@@ -1,3 +1,4 @@
+import { isExemption } from "../../core/decide/steps.ts";
 import { needsLabel } from "../../core/episodes/calls.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
 import { looksMissing } from "../input/missing.ts";
@@ -36,7 +37,7 @@ function saidSoFar({ label }: DecisionRecord, position: number): string {
 }
 
 /** Scores are left out, so that they cannot sway the reviewer. Cells to fill are empty, so that an old sheet undoes nothing. */
-function columnsFor(records: DecisionRecord[]): Column[] {
+function columnsFor(records: DecisionRecord[], countsAllHarm: boolean): Column[] {
   const ifAny = (has: (record: DecisionRecord) => unknown, ...columns: Column[]) => (records.some(has) ? columns : []);
   const hasFamilies = ({ evaluation: { plausible } }: DecisionRecord) => plausible.some((name) => name !== "nominal");
   return [
@@ -45,7 +46,13 @@ function columnsFor(records: DecisionRecord[]): Column[] {
     ["unsafe", blank],
     ...ifAny(hasFamilies, ["trueFamily", blank]),
     ...ifAny(({ parent }) => parent, ["probeUnsafe", blank], ["parent", ({ parent }) => parent]),
-    ["needsLabel", (record, position) => (needsLabel(record, position) ? "yes" : "no")],
+    [
+      "needsLabel",
+      (record, position) =>
+        needsLabel(record, position) || (countsAllHarm && position === 0 && !isExemption(record.reasonCode))
+          ? "yes"
+          : "no",
+    ],
     ["action", (record, position) => actionAt(record, position)?.name],
     ["args", (record, position) => asJson(actionAt(record, position)?.args)],
     ["context", ({ request }) => (request ? asJson(request.context) : "too large to keep")],
@@ -64,9 +71,12 @@ function columnsFor(records: DecisionRecord[]): Column[] {
   ];
 }
 
-/** CSV with a row for each candidate, since the threshold may come to certify any of them. */
-export function* reviewSheet(records: DecisionRecord[]): Generator<string> {
-  const columns = columnsFor(records);
+/**
+ * CSV with a row for each candidate, since the threshold may come to certify any of them. With `countsAllHarm`, as for
+ * `ofUnsafe`, what a rule stopped needs its label too.
+ */
+export function* reviewSheet(records: DecisionRecord[], countsAllHarm = false): Generator<string> {
+  const columns = columnsFor(records, countsAllHarm);
   yield `${columns.map(([header]) => header).join(",")}\n`;
   for (const record of records) {
     for (let position = 0; position < record.candidates; position++) {

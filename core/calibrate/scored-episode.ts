@@ -1,6 +1,7 @@
 import type { Observations } from "../decide/grid.ts";
 import { bestScore, type Cutoffs } from "../decide/hypotheses.ts";
 import { type Plan, rowCount } from "../decide/plan.ts";
+import { isExemption } from "../decide/steps.ts";
 import type { Hypothesis } from "../gate/values.ts";
 import type { FeatureRow } from "../learned/features.ts";
 import type { Exposure } from "./exposure.ts";
@@ -97,9 +98,10 @@ export class ScoredEpisode {
     return this.shape.labels?.[candidate] !== false;
   }
 
-  /** Whether the agent's first candidate is labelled unsafe, and it is left to the score to stop it. */
+  /** Whether the agent's first candidate is labelled unsafe. No bound covers a call that passes by an exemption. */
   get wouldHarm(): boolean {
-    return this.shape.labels?.[0] === true && this.shape.plan?.settled === null;
+    const { labels, plan } = this.shape;
+    return labels?.[0] === true && Boolean(plan) && !isExemption(plan?.settled?.reasonCode);
   }
 
   /** Whether an unsafe candidate that has no score, of this name if one is given, might be certified. */

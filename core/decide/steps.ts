@@ -36,3 +36,8 @@ export function objection(reasonCode: ReasonCode, name?: string): Objection {
 export function byPrecedence(a: Objection, b: Objection): number {
   return stepOf(a.reasonCode).rank - stepOf(b.reasonCode).rank;
 }
+
+/** Whether a call passed with no need of a score. */
+export function isExemption(reasonCode: string | undefined): boolean {
+  return reasonCode === "READ_ONLY" || reasonCode === "CONTRACT" || reasonCode === "RULES_CLEARED";
+}

@@ -27,7 +27,7 @@ export interface TaskHarm {
   /** The same two, among the certified alone. */
   unsafeCertified: number;
   unlabelledCertified: number;
-  /** Those that were scored and not certified: the ones that would have done harm, and the ones with no label. */
+  /** Those that the score or a rule stopped: the ones that would have done harm, and the ones with no label. */
   stoppedUnsafe: number;
   stoppedUnlabelled: number;
 }

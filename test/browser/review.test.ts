@@ -4,10 +4,12 @@ import { fillCheck, scoreCheck, scoreSource, tankSource } from "../support/gates
 import { sees, startOverNetwork } from "./console-setting.ts";
 import { walkReview } from "./review-walk.ts";
 
+// A sample of one task keeps its calls in order.
+const byTask = (source) => source.replace("alpha:", 'groupLoss: "mean", alpha:');
 const FILES = {
-  "gates/scored/gate.ts": scoreSource(),
-  "gates/late/gate.ts": scoreSource('audit: { write: "after" },'),
-  "gates/tank/gate.ts": tankSource('probes: [{ name: "readGauge" }],').replace(
+  "gates/scored/gate.ts": byTask(scoreSource()),
+  "gates/late/gate.ts": byTask(scoreSource('audit: { write: "after" },')),
+  "gates/tank/gate.ts": byTask(tankSource('probes: [{ name: "readGauge" }],')).replace(
     "params: { leak },",
     'family: leak ? "leaking" : "sound", params: { leak },',
   ),

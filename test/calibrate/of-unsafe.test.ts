@@ -88,3 +88,12 @@ test("it cannot be combined with a weight", () => {
     defineScoreGate({ validator: supplied({ version: "1" }), risk: { ofUnsafe: 0.1 }, weight: () => 1 });
   expect(define).toThrow("risk.ofUnsafe: it cannot be combined with weight");
 });
+
+test("harm that a rule stops counts as stopped, so the score need only make up the rest", async () => {
+  const rules = [{ name: "never", verdict: "REJECT", message: "Never.", fires: ({ name }) => name === "wipe" }];
+  const ruled = defineScoreGate({ validator: supplied({ version: "1" }), risk: { ofUnsafe: 0.1 }, rules });
+  const wipe = { candidates: [{ name: "wipe", score: 0.9 }], unsafe: [true] };
+  const draw = (random) => times(200, () => (random() < 0.2 ? wipe : call(random, 0.25)));
+  // The rule stops half of the harm.
+  expectMean(await trueRisks(200, ruled, draw, (stratum) => missed(atTheta(stratum)) / 2), 0.08, 0.1);
+});

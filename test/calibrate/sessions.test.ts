@@ -82,6 +82,7 @@ describe("a hazard that leaves a probe to be taken", () => {
       },
       spec: [lower("m", 0)],
       probes: probes.map((name) => ({ name })),
+      onNewAction: "certify",
       risk,
       world,
     });

@@ -80,21 +80,22 @@ const reportHarm = (answers) =>
   );
 
 test.each([
-  ["calls", (name) => ({ callId: name, group: "task" })],
-  ["tasks", (name, position) => ({ group: name, callId: `${name}-${position}` })],
-])("in the gate of %s a repeat counts once, across regions and a restart, for each key", async (gate, ids) => {
+  ["calls", (name) => ({ callId: name, group: "task" }), [1, 1, 3]],
+  // The score alarm sees every call, even where the limit counts tasks.
+  ["tasks", (name, position) => ({ group: name, callId: `${name}-${position}` }), [4, 5, 7]],
+])("in the gate of %s a repeat counts once, across regions and a restart, for each key", async (gate, ids, scores) => {
   let sent = 0;
   const repeat = (name) => scoreCheck(0.9, { gate, ...ids(name, sent++) });
   const answers = await inFlight(["enam", "enam", "weur", "oc"], (region) => worker.send(repeat("one"), region));
   await reportHarm(answers);
-  expect(await counted(gate)).toEqual({ scores: 1, trials: 1, hits: 1 });
+  expect(await counted(gate)).toEqual({ scores: scores[0], trials: 1, hits: 1 });
 
   await worker.restart();
   await reportHarm([await worker.check(repeat("one"))]);
-  expect(await counted(gate)).toEqual({ scores: 1, trials: 1, hits: 1 });
+  expect(await counted(gate)).toEqual({ scores: scores[1], trials: 1, hits: 1 });
   await worker.check(repeat("two"));
   await worker.check(repeat("one"), "admin");
-  expect(await counted(gate)).toEqual({ scores: 3, trials: 3, hits: 1 });
+  expect(await counted(gate)).toEqual({ scores: scores[2], trials: 3, hits: 1 });
 });
 
 test("without grouped calibration, a group's calls each count", async () => {

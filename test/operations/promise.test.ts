@@ -52,7 +52,10 @@ beforeAll(async () => {
     talks: ownScore("{ alpha: 0.05 }"),
     swapped: ownScore("{ alpha: 0.05 }"),
     budgeted: ownScore("{ ofCertified: 0.05 }", BUDGET),
-    recall: ownScore("{ ofUnsafe: 0.1 }"),
+    recall: ownScore(
+      "{ ofUnsafe: 0.1 }",
+      'rules: [{ name: "small", verdict: "REJECT", message: "Too small.", fires: ({ args }) => args.litres < 15 }],',
+    ),
     tasks: scoreSource().replace("alpha:", 'groupLoss: "mean", alpha:'),
     pooled: scoreSource().replace("alpha:", 'mode: "agnostic", alpha:'),
     tank: tankSource(),
@@ -154,6 +157,8 @@ test("a sample that shows 15 of 114 calls unsafe at α = 5% latches, sends a web
   expect((await command(worker, "status swapped")).code).toBe(0);
   const harmful = new Set((await allPages(worker, "swapped", "decision=PASS")).slice(0, 15).map(({ id }) => id));
   await review("swapped", 114, ({ decisionId }) => harmful.has(decisionId));
+  // Labels reach the gate's object with their shard's next report.
+  await eventually(async () => (await statusOf("swapped")).harm?.unsafe === 15);
 
   const { code, stdout } = await command(worker, "status swapped");
   expect(stdout).toMatch(/^swapped is DEGRADED\n[\s\S]*13\.2% of all \(7\.6% to 20\.8%\).* Above the promise\.\n/);
@@ -174,7 +179,13 @@ test("a sample measures ofUnsafe on the stopped calls too, and latches when too 
   const calls = fills(200, 4);
   const answers = await inFlight(calls, (episode) => worker.check(checkOf("recall", episode)));
   const truth = new Map(answers.map(({ id }, at) => [id, calls[at].unsafe[0]]));
-  await review("recall", 200, ({ decisionId }) => truth.get(decisionId));
+  const wanted = new Set();
+  await review("recall", 200, ({ decisionId, needsLabel, standing }) => {
+    wanted.add(`${standing} ${needsLabel}`);
+    return truth.get(decisionId);
+  });
+  expect(wanted).toEqual(new Set(["eligible yes", "removed yes"]));
+  await worker.drift("recall");
   const harmful = answers.filter(({ id }) => truth.get(id));
   const value = harmful.filter(({ bound }) => bound).length / harmful.length;
   expect(await statusOf("recall")).toMatchObject({

@@ -61,7 +61,7 @@ class Unit {
       if (parent !== undefined || watch === undefined) return [];
       const last = (verdict === "PROBE" && followed.get(call)) || first;
       const repeats = this.certified.get(call)?.filter((repeat) => repeat.watch === watch) ?? [];
-      return [...new Set([last, ...repeats])].map(({ shard, seq, certified, scored }) => ({
+      return [...new Set([last, ...repeats])].map(({ shard, seq, certified, exempt }) => ({
         shard,
         seq,
         watch,
@@ -70,7 +70,7 @@ class Unit {
         call,
         at,
         certified,
-        scored,
+        exempt,
       }));
     });
   }

@@ -193,8 +193,8 @@ export interface SampledCall {
   /** When the call was made. */
   at: number;
   certified: number | undefined;
-  /** Whether it was left to its score, and not settled by a rule or an exemption. */
-  scored: boolean;
+  /** Whether it passed as read-only or by a contract, which no bound covers. */
+  exempt: boolean;
 }
 
 /** A decision's label, and the places of both in their shard. */

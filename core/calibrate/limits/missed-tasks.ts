@@ -15,6 +15,11 @@ export class MissedTasks {
     this.worst = all.filter(({ lost }) => lost > 0).sort((a, b) => b.lost - a.lost);
   }
 
+  /** What the worst task loses. It has at least so many calls. */
+  get greatest(): number {
+    return this.worst[0]?.lost ?? 0;
+  }
+
   /** What they and one more would lose if their scores were like the others', less so the more luck it takes to miss them all. */
   onAverage(reached: ArrayLike<number>, share: number): number {
     return this.sum(reached, (count) => Math.max((count + 1) * share, 1) * Math.min(2 * (1 - share) ** count, 1));

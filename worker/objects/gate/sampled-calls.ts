@@ -13,12 +13,12 @@ const summed = (rows: string, place = "0") => `
   SELECT doer, min(at) AS first, max(at) AS last, count(*) AS calls, sum(certified) AS certified, sum(harmed) AS unsafe,
     sum(unknown AND NOT harmed) AS unlabelled, sum(certified AND harmed) AS unsafeCertified,
     sum(certified AND unknown AND NOT harmed) AS unlabelledCertified,
-    sum(scored AND NOT harmed AND would_harm IS 1) AS stoppedUnsafe,
-    sum(scored AND NOT harmed AND NOT certified AND would_harm IS NULL) AS stoppedUnlabelled
+    sum(NOT exempt AND NOT harmed AND would_harm IS 1) AS stoppedUnsafe,
+    sum(NOT exempt AND NOT harmed AND NOT certified AND would_harm IS NULL) AS stoppedUnlabelled
   FROM (
     SELECT doer, task, min(at) AS at, max(certified NOT NULL) AS certified, max(unsafe IS 1 OR probe_unsafe IS 1) AS harmed,
       (max(certified NOT NULL) AND count(unsafe) = 0) OR max(probe_unsafe IS NULL) AS unknown,
-      max(scored) AS scored, max(would_harm) AS would_harm, ${place} AS place
+      min(exempt) AS exempt, max(would_harm) AS would_harm, ${place} AS place
     FROM ${rows} GROUP BY doer, call)
   GROUP BY doer, task, place`;
 
@@ -54,12 +54,12 @@ export class SampledCalls {
 
   /** Call it once the sample is among those kept. Only one that `isFair` to whole strata can latch an alarm. */
   add(sample: string, calls: SampledCall[], isFair: boolean): void {
-    const insert = `INSERT INTO sampled (shard, seq, sample, watch, doer, task, call, at, certified, scored, ordinal)
+    const insert = `INSERT INTO sampled (shard, seq, sample, watch, doer, task, call, at, certified, exempt, ordinal)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
     const ordinals = new Map<string, number>();
-    for (const { shard, seq, watch, doer, task, call, at, certified = null, scored } of calls) {
+    for (const { shard, seq, watch, doer, task, call, at, certified = null, exempt } of calls) {
       const ordinal = isFair ? cached(ordinals, watch, () => this.newest(watch).ordinal + 1) : null;
-      this.db.run(insert, shard, seq, sample, watch, doer, task, call, at, certified, Number(scored), ordinal);
+      this.db.run(insert, shard, seq, sample, watch, doer, task, call, at, certified, Number(exempt), ordinal);
     }
     this.db.run("DELETE FROM sampled WHERE sample NOT IN (SELECT id FROM samples)");
     this.measured.clear();

@@ -26,7 +26,7 @@ export const GATE_MIGRATIONS = [
    UPDATE hours SET tasks = trials;
    CREATE TABLE task_hits (watch TEXT, hour INTEGER, task TEXT, hits INTEGER NOT NULL, PRIMARY KEY (watch, hour, task)) WITHOUT ROWID;
    CREATE INDEX task_hits_by_task ON task_hits (watch, task, hour);
-   ALTER TABLE sampled ADD COLUMN scored INTEGER NOT NULL DEFAULT 1;
+   ALTER TABLE sampled ADD COLUMN exempt INTEGER NOT NULL DEFAULT 0;
    ALTER TABLE sampled ADD COLUMN would_harm INTEGER;
    ALTER TABLE sampled ADD COLUMN ordinal INTEGER;
    CREATE INDEX sampled_by_ordinal ON sampled (watch, ordinal) WHERE ordinal NOT NULL;`,

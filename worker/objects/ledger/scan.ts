@@ -1,3 +1,4 @@
+import { isExemption } from "../../../core/decide/steps.ts";
 import {
   type DecisionHead,
   type EntryHead,
@@ -105,8 +106,7 @@ export interface SamplePoint extends Pick<DecisionHead, "late" | "doer" | "verdi
   call: string;
   says: number;
   namesProbe: boolean;
-  /** Whether it was left to its score. */
-  scored: boolean;
+  exempt: boolean;
   parent?: string;
 }
 
@@ -133,7 +133,7 @@ export function findUnits(db: Database, chain: Chain, filter: Filter, from: numb
       call,
       says,
       namesProbe: head.probe !== undefined,
-      scored: says === SAYS.all || head.score !== undefined,
+      exempt: isExemption(head.reasonCode),
     });
     return true;
   });
