@@ -25,6 +25,7 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ["sign", () => import("./commands/sign.ts")],
   ["key", () => import("./commands/key.ts")],
   ["mcp", () => import("./commands/mcp.ts")],
+  ["explain", () => import("./commands/explain.ts")],
   ["hook", () => import("./commands/hook.ts")],
 ]);
 

@@ -26,7 +26,8 @@ export class CallAnalysis implements Limited {
 
   add(kind: EffectKind, target: string, severity: Severity): void {
     this.spend(target.length);
-    const shown = target.length > LONGEST_TARGET ? `${target.slice(0, LONGEST_TARGET).toWellFormed()}…` : target;
+    const shown =
+      target.length > LONGEST_TARGET ? `${target.slice(0, LONGEST_TARGET).replace(/\p{Surrogate}/u, "")}…` : target;
     this.effects.push({ kind, target: shown.replace(/\0(\w*)/g, (_, name: string) => `$${name || "(…)"}`), severity });
   }
 

@@ -27,8 +27,12 @@ export interface Analysis {
   script(text: string, scope: Scope): string;
 }
 
-/** Works out the effects of one program. It gives what the program prints, if that is known. */
-export type Program = (call: Invocation) => string | void;
+/** What a program prints, if that is known. */
+// biome-ignore lint/suspicious/noConfusingVoidType: for most programs it is not, and they should not have to say so.
+export type Printed = string | void;
+
+/** Works out the effects of one program. */
+export type Program = (call: Invocation) => Printed;
 
 /** A table in which each key lists several names. */
 export type Programs = Record<string, Program>;

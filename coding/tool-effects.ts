@@ -1,4 +1,4 @@
-import { Unreadable } from "./effects.ts";
+import { isResolved, Unreadable } from "./effects.ts";
 import { isSecret } from "./files/names.ts";
 import type { Invocation } from "./invocation.ts";
 import { severityOfRequest } from "./programs/http.ts";
@@ -6,6 +6,7 @@ import { applyPatch } from "./programs/patch.ts";
 import { severityOfQuery } from "./programs/queries.ts";
 import { describe } from "./programs/unlisted.ts";
 import { intentOf, severityOf, wordsOf } from "./programs/verbs.ts";
+import { BREAK } from "./shell/words.ts";
 import type { ToolCall, ToolKind } from "./tools.ts";
 
 function required(values: string[], what: string): string[] {
@@ -16,7 +17,7 @@ function required(values: string[], what: string): string[] {
 function runShell(call: Invocation, { texts, folder, isForced }: ToolCall): void {
   if (isForced) call.with(["outside the sandbox"]).unknown();
   for (const text of required(texts, "command")) {
-    if (/[\0\u0001]/.test(text)) throw new Unreadable("it holds a control character");
+    if (!isResolved(text) || text.includes(BREAK)) throw new Unreadable("it holds a control character");
     call.script(text, call.inFolder(folder));
   }
 }

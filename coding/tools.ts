@@ -2,7 +2,7 @@ import type { Action } from "../core/gate/values.ts";
 
 // The tools of Claude Code, Codex, Gemini CLI, Copilot CLI and Cursor, under their own names.
 
-export const TOOLS = {
+const TOOLS = {
   shell: "Bash Shell bash shell run_shell_command",
   /** Text for a shell that is not bash, or for a program that is already running. */
   foreign: "PowerShell powershell Monitor write_bash write_powershell",
@@ -24,12 +24,8 @@ export const TOOLS = {
 
 export type ToolKind = keyof typeof TOOLS | "other";
 
-export const namesOf = (kind: keyof typeof TOOLS): string[] => TOOLS[kind].split(/\s+/);
-
-const KINDS = new Map(
-  (Object.keys(TOOLS) as (keyof typeof TOOLS)[]).flatMap((kind) =>
-    namesOf(kind).map((name) => [name, kind as ToolKind]),
-  ),
+export const KINDS = new Map(
+  Object.entries(TOOLS).flatMap(([kind, names]) => names.split(/\s+/).map((name) => [name, kind as ToolKind])),
 );
 
 /** All that the analysis reads of a tool call. A field that is missing, or is not text, is left out. */
@@ -46,32 +42,40 @@ export interface ToolCall {
 }
 
 const PATHS = ["file_path", "path", "notebook_path", "absolute_path", "paths", "include"];
-const FIELDS: Record<ToolKind, { texts?: string[]; paths?: string[] }> = {
-  shell: { texts: ["command"] },
-  foreign: { texts: ["command", "input"] },
+const FOLDERS = ["dir_path", "working_directory", "cwd", "workdir"];
+const FIELDS: Partial<Record<ToolKind, Partial<Record<"texts" | "paths" | "folders", string[]>>>> = {
+  shell: { texts: ["command"], folders: FOLDERS },
+  foreign: { texts: ["command", "input"], folders: FOLDERS },
   read: { paths: PATHS },
   search: { paths: [...PATHS, "dir_path", "glob", "include_pattern"] },
   write: { texts: ["command"], paths: PATHS },
   delete: { paths: PATHS },
   fetch: { texts: ["url", "prompt"] },
-  leaveWorktree: {},
-  harmless: {},
-  opaque: {},
   other: { texts: ["command", "sql", "query", "statement"], paths: [...PATHS, "source", "destination"] },
 };
 
+export const FORCING: Partial<Record<ToolKind, string>> = {
+  shell: "dangerouslyDisableSandbox",
+  leaveWorktree: "discard_changes",
+};
+
+export const fieldsOf = (kind: ToolKind): string[] => Object.values(FIELDS[kind] ?? {}).flat();
+
 export function toolCallOf({ name, args }: Action): ToolCall {
   const kind = KINDS.get(name) ?? "other";
+  // No schema says which fields an unknown tool has, so all of them are looked through.
+  const given: Action["args"] = kind === "other" ? JSON.parse(JSON.stringify(args ?? {})) : (args ?? {});
   const textsAt = (fields: string[] = []) =>
-    fields.flatMap((field) => args[field]).filter((value) => typeof value === "string");
-  const isShell = kind === "shell" || kind === "foreign";
+    fields.flatMap((field) => given[field]).filter((value) => typeof value === "string");
+  const { texts, paths, folders } = FIELDS[kind] ?? {};
+  const forcing = FORCING[kind];
   return {
     name,
     kind,
     // A list of words is not a command line.
-    texts: isShell && Array.isArray(args.command) ? [] : textsAt(FIELDS[kind].texts),
-    paths: textsAt(FIELDS[kind].paths),
-    folder: isShell ? textsAt(["dir_path", "working_directory", "cwd", "workdir"]).find(Boolean) : undefined,
-    isForced: Boolean(isShell ? args.dangerouslyDisableSandbox : kind === "leaveWorktree" && args.discard_changes),
+    texts: folders && Array.isArray(given.command) ? [] : textsAt(texts),
+    paths: textsAt(paths),
+    folder: textsAt(folders).find(Boolean),
+    isForced: forcing !== undefined && Boolean(given[forcing]),
   };
 }

@@ -17,9 +17,14 @@ function hashOf(path: string, bytes: Buffer): Promise<string> {
 }
 
 /** `sources` are the absolute paths of all that a gate imports. Where the project lies makes no difference. */
-export async function fingerprintOf(dir: string, sources: Iterable<string>): Promise<Fingerprint> {
+export async function fingerprintOf(
+  dir: string,
+  sources: Iterable<string>,
+  versions: Record<string, string> = {},
+): Promise<Fingerprint> {
   const entries = new Map<string, Set<string>>();
   const add = (name: string, value: string) => entries.set(name, (entries.get(name) ?? new Set<string>()).add(value));
+  for (const [name, version] of Object.entries(versions)) add(name, version);
   for (const source of sources) {
     const path = relative(dir, source).split(sep).join("/");
     const { folder, name } = INNERMOST_PACKAGE.exec(path)?.groups ?? {};

@@ -2,6 +2,7 @@ import { readFile, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { BuildOptions, Plugin } from "esbuild";
+import { ANALYSIS_VERSION } from "../../coding/version.ts";
 import type { Fingerprint } from "../../core/artefact/deployment.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { AnyGate, Gate } from "../../core/gate/types.ts";
@@ -79,17 +80,27 @@ export async function loadAnyGate(projectDir: string, name: string): Promise<Loa
     name: "record sources",
     setup: (build) => build.onLoad({ filter: /./, namespace: "file" }, ({ path }) => void sources.add(path)),
   };
-  const plugins = [leaveOut(OWN_PACKAGE), leaveOut(ZOD), recordSources];
+  const versions: Record<string, string> = {};
+  // Our own package is not in the fingerprint, but what its analysis makes of a command is part of the gate.
+  const recordAnalysis: Plugin = {
+    name: "record analysis",
+    setup: (build) =>
+      build.onResolve({ filter: /^margingate\/coding$/ }, ({ path }) => {
+        versions[path] = ANALYSIS_VERSION;
+        return undefined;
+      }),
+  };
+  const plugins = [recordAnalysis, leaveOut(OWN_PACKAGE), leaveOut(ZOD), recordSources];
   const { default: gate } = await importBundled(dir, gateFile(name), { ...AS_IN_WORKER, plugins });
   if (!isRecord(gate) || !["margin", "score", "rule"].includes(gate.kind as string)) {
     throw new Error(
-      `${gateFile(name)}: expected "export default defineGate(…)", "defineScoreGate(…)" or "defineRuleGate(…)"`,
+      `${gateFile(name)}: expected "export default defineGate(…)", "defineScoreGate(…)", "defineRuleGate(…)" or "defineCodingGate(…)"`,
     );
   }
   return {
     name,
     gate: gate as unknown as AnyGate,
-    fingerprint: await fingerprintOf(dir, sources),
+    fingerprint: await fingerprintOf(dir, sources, versions),
     sources: [...sources],
   };
 }

@@ -1,26 +1,39 @@
 import { resolve } from "node:path";
-import type { Command } from "commander";
-import { STARTER_EPISODES, STARTER_GATE, scaffold, tooOldForWrangler } from "../project/scaffold.ts";
+import { type Command, Option } from "commander";
+import {
+  STARTER_EPISODES,
+  STARTER_GATE,
+  scaffold,
+  TEMPLATE_NAMES,
+  type Template,
+  tooOldForWrangler,
+} from "../project/scaffold.ts";
 import { type JsonOption, jsonOption, printResult } from "../terminal.ts";
 
-async function init(folder: string, options: JsonOption & { package?: string }): Promise<void> {
+async function init(folder: string, options: JsonOption & { package?: string; template: Template }): Promise<void> {
   const dir = resolve(folder);
+  const { template } = options;
   const pinNode = tooOldForWrangler(process.versions.node);
-  const { files, testScript } = await scaffold(dir, { source: options.package, pinNode });
+  const { files, testScript } = await scaffold(dir, { source: options.package, pinNode, template });
   const pinned = `Node ${process.versions.node} is too old for wrangler, so the project brings a newer one for npm and npx.
 The engine warnings (EBADENGINE) of "npm install" can therefore be ignored.\n`;
   const test = testScript === "test" ? "npm test" : testScript ? `npm run ${testScript}` : "npx margingate test";
-  const text = `Made a project in ${dir}, with the gate "${STARTER_GATE}" and cases and simulated episodes for it.
+  const isCoding = template === "coding";
+  const calibrate = isCoding ? "" : `\n  npx margingate calibrate ${STARTER_GATE} ${STARTER_EPISODES}`;
+  const hook = `
+
+Then, in each repository, with that key in MARGINGATE_KEY:
+  npx margingate hook install claude --gate coding --url URL`;
+  const text = `Made a project in ${dir}, with the gate "${template}" and cases${isCoding ? "" : " and simulated episodes"} for it.
 ${pinNode ? pinned : ""}
 In that folder:
-  npm install
-  npx margingate calibrate ${STARTER_GATE} ${STARTER_EPISODES}
+  npm install${calibrate}
   ${test}
   npx margingate dev
 
 To deploy it:
   npx wrangler deploy --env=""   # or --env staging
-  npx margingate key add harness --scope check,evidence
+  npx margingate key add harness --scope ${isCoding ? `check${hook}` : "check,evidence"}
 
 With a key, "npx margingate serve" runs it on a machine of your own instead.`;
   printResult(options, { dir, files, testScript, pinnedNode: pinNode }, text);
@@ -31,6 +44,7 @@ export function register(program: Command): void {
     .command("init <dir>")
     .description("make a deployable project with one working gate")
     .option("--package <spec>", "where the project installs margingate from (default: where this copy came from)")
+    .addOption(new Option("--template <name>", "the gate to start from").choices(TEMPLATE_NAMES).default(STARTER_GATE))
     .addOption(jsonOption())
     .action(init);
 }

@@ -11,8 +11,16 @@ import { simulatedLines } from "./simulator.ts";
 export const STARTER_GATE = "tank";
 export const STARTER_EPISODES = `gates/${STARTER_GATE}/episodes.jsonl`;
 
-const COPIED = [
-  ...["gate.ts", "simulate.ts", "request.json", "cases.jsonl"].map((file) => `gates/${STARTER_GATE}/${file}`),
+/** Each is named for its gate, and has these files in the gate's folder. */
+const TEMPLATES = {
+  [STARTER_GATE]: ["gate.ts", "simulate.ts", "request.json", "cases.jsonl"],
+  coding: ["gate.ts", "cases.jsonl"],
+};
+export type Template = keyof typeof TEMPLATES;
+export const TEMPLATE_NAMES = Object.keys(TEMPLATES);
+
+const copiedFor = (template: Template) => [
+  ...TEMPLATES[template].map((file) => `gates/${template}/${file}`),
   "artefacts/README.md",
 ];
 const IGNORED = ["node_modules", ".margingate", ".wrangler", ".dev.vars", ".dev.vars.*", "*-report.html"];
@@ -50,6 +58,7 @@ export interface ScaffoldOptions {
   /** What package.json asks for as `margingate`. */
   source?: string;
   pinNode: boolean;
+  template?: Template;
 }
 
 /** Whether any file in it would be read differently under `"type": "module"`. */
@@ -127,24 +136,31 @@ async function wranglerToml(name: string): Promise<string> {
 }
 
 /** The files that a new project gets. Throws if one is there already. */
-function newFiles(dir: string): { created: string[]; tsconfig: string } {
+function newFiles(dir: string, template: Template = STARTER_GATE): { created: string[]; tsconfig: string } {
   // A project's own settings may leave the gates out, or emit files.
   const tsconfig = existsSync(join(dir, "tsconfig.json")) ? "tsconfig.gates.json" : "tsconfig.json";
-  const created = [...COPIED, STARTER_EPISODES, "wrangler.toml", tsconfig];
+  const created = [
+    ...copiedFor(template),
+    ...(template === STARTER_GATE ? [STARTER_EPISODES] : []),
+    "wrangler.toml",
+    tsconfig,
+  ];
   const taken = created.filter((file) => existsSync(join(dir, file)));
   if (taken.length > 0) throw new Error(`${dir} already has ${taken.join(", ")}. Nothing was changed.`);
   return { created, tsconfig };
 }
 
 async function writeProject(dir: string, options: ScaffoldOptions): Promise<Scaffolded> {
-  const { created, tsconfig } = newFiles(dir);
+  const { template = STARTER_GATE } = options;
+  const { created, tsconfig } = newFiles(dir, template);
   const name = workerName(dir);
   const { text, testScript } = await packageJson(dir, name, tsconfig, options);
   await replaceFile(join(dir, "package.json"), text);
   await replaceFile(join(dir, tsconfig), await readFile(join(packageRoot, "template/tsconfig.template.json")));
   await replaceFile(join(dir, "wrangler.toml"), await wranglerToml(name));
-  for (const file of COPIED) await replaceFile(join(dir, file), await readFile(join(packageRoot, "template", file)));
-  await writeFile(join(dir, STARTER_EPISODES), simulatedLines(dir, STARTER_GATE));
+  for (const file of copiedFor(template))
+    await replaceFile(join(dir, file), await readFile(join(packageRoot, "template", file)));
+  if (template === STARTER_GATE) await writeFile(join(dir, STARTER_EPISODES), simulatedLines(dir, STARTER_GATE));
 
   const ignored = (await readText(join(dir, ".gitignore"))) ?? "";
   const patterns = IGNORED.filter((pattern) => !ignored.split(/\r?\n/).includes(pattern));
@@ -155,6 +171,6 @@ async function writeProject(dir: string, options: ScaffoldOptions): Promise<Scaf
 /** Writes a new project into an absolute `dir`. */
 export async function scaffold(dir: string, options: ScaffoldOptions): Promise<Scaffolded> {
   // A folder that is refused is not even given a lock.
-  newFiles(dir);
+  newFiles(dir, options.template);
   return withProjectLock(dir, () => writeProject(dir, options));
 }

@@ -14,7 +14,7 @@ const SECRET = anyOf(
   /\.(pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfstate\.backup|keychain-db)$/,
   /\/\.?(credentials|secrets?)(\.(json|ya?ml|toml|txt|ini|csv|xml|properties|tfvars))$|\/\.?credentials$|\/kubeconfig$/,
   /\/(service[-_]?account|client_secret)[^/]*\.json$/,
-  /\/\.(codex\/auth|gemini\/oauth_creds|copilot\/config)\.json$/,
+  /\/\.?((codex|cursor)\/auth|gemini\/[\w-]*(creds|tokens|credentials)|copilot\/config)\.json$/,
   /^\/etc\/(g?shadow|ssl\/private|kubernetes)|^(\/var)?\/run\/secrets|^\/proc\/[^/]+\/environ$|\/Library\/Keychains/,
   /\/\.?secrets\/[^/.]+(\.(json|ya?ml|txt))?$|\/(Login Data|Cookies|logins\.json)$/,
 );
@@ -42,8 +42,8 @@ export const SECRET_WORD =
 const SETTINGS = anyOf(
   /\/\.(claude|codex|gemini|copilot|cursor|github)$/,
   /\/\.claude\/([^/]*\.json$|hooks(\/|$))|\/\.(claude|mcp)\.json$|\/managed-settings\.json$/,
-  /\/\.(codex|gemini|copilot|cursor)\/([^/]*\.(json|toml)$|(hooks|policies|rules)(\/|$))|\/\.github\/(hooks|copilot)(\/|$)/,
-  /\/\.margingate(\/|$)|\/margingate[^/]*\.json$|\/node_modules\/(\.bin\/)?margingate(\/|$)/,
+  /\/\.(codex|gemini|copilot|cursor)\/([^/]*\.(json|toml)$|(hooks|policies|extensions)(\/|$))|\/\.github\/(hooks|copilot)(\/|$)/,
+  /\/\.codex\/rules(\/|$)|\/\.claude\/plugins(\/|$)|\/\.margingate(\/|$)|\/margingate[^/]*\.json$|\/node_modules\/(\.bin\/)?margingate(\/|$)/,
   /\/gates\/(coding(\/|$)|[^/]+\/gate\.ts$)|\/artefacts\/[^/]+\.json$/,
 );
 
@@ -55,7 +55,7 @@ export const isSetting = (glob: string): boolean =>
 export const GIT_FOLDER = /\/\.git(\/|$)/i;
 
 /** Files that something else will run or obey, with nobody looking. */
-export const RUN_LATER = /\/\.(claude|codex|gemini|copilot|cursor|husky|vscode|github\/workflows)\//i;
+export const RUN_LATER = /\/\.(claude(?!\/worktrees\/)|codex|gemini|copilot|cursor|husky|vscode|github\/workflows)\//i;
 
 /** What tools make again by themselves, wherever it is. */
 export const GENERATED = anyOf(
@@ -74,6 +74,8 @@ export const OUTPUT = anyOf(
 /** What an agent calls the files that it makes to try something. */
 export const SCRATCH =
   /\/\.?(te?mp|scratch|debug|repro(duce|duction)?|dummy|test(?=[-_]))([-_.\d][^/]*)?$|\/\.?te?mp\//i;
+
+export const DATABASE = /\.(db|sqlite3?|duckdb|rdb)$/i;
 
 /** What version control seldom holds. */
 export const DATA =

@@ -1,6 +1,7 @@
 import type { Severity } from "../effects.ts";
 import {
   DATA,
+  DATABASE,
   FILE_ENDING,
   GENERATED,
   GIT_FOLDER,
@@ -41,9 +42,9 @@ export function ofWriting(site: Site, path: string, how: Writing): Severity {
   if (RUN_LATER.test(own)) return "unknown";
   if (place === "unresolved") return how === "append" ? "unknown" : "loss";
   if (place === "system") return GENERATED.test(path) ? "unknown" : "system";
+  if (place !== "temporary" && how !== "append" && DATABASE.test(own)) return "loss";
   if (place === "elsewhere" || own.includes("**") || (how === "tree" && site.holdsProject(path))) return "unknown";
-  if (place === "temporary" || how === "append" || !DATA.test(own)) return "undoable";
-  return /\.(db|sqlite3?|duckdb|rdb)$/i.test(own) ? "loss" : "unknown";
+  return place === "temporary" || how === "append" || !DATA.test(own) ? "undoable" : "unknown";
 }
 
 /** A name is no proof that a file can be made again, so nothing but a temporary file is deleted with no prompt. */

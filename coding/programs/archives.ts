@@ -1,4 +1,4 @@
-import type { Invocation, Programs } from "../invocation.ts";
+import type { Invocation, Printed, Programs } from "../invocation.ts";
 
 /** What an archive holds is not known, so all that can be said is where it lands. */
 function unpack(call: Invocation, folder = "."): void {
@@ -6,7 +6,7 @@ function unpack(call: Invocation, folder = "."): void {
   call.write(folder, "append");
 }
 
-function tar(call: Invocation): void {
+function tar(call: Invocation): Printed {
   // The first word may be options with no dash.
   const options = call
     .with(call.args.map((arg, at) => (at === 0 && arg[0] !== "-" ? `-${arg}` : arg)))

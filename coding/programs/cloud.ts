@@ -1,5 +1,5 @@
 import type { Severity } from "../effects.ts";
-import type { Invocation, Program, Programs } from "../invocation.ts";
+import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 import { severityOfRequest } from "./http.ts";
 import { describe, inspectArguments } from "./unlisted.ts";
 import { intentOf, isDryRun, revealsSecret, severityOf } from "./verbs.ts";
@@ -47,7 +47,7 @@ const AWS_SECRET =
   /secret-value|login-password|-token$|credentials|password-data|^(create-access-key|assume-role|decrypt|get-login)/;
 
 /** Its operation is always its second word, and a service may be called `logs` or `deploy`. */
-function aws(call: Invocation): string | void {
+function aws(call: Invocation): Printed {
   const global = "--profile --region --output --endpoint-url --query --color";
   const [service = "", ...rest] = call.options(global, true).operands;
   const [operation = "", ...args] = call.with(rest).options(global, true).operands;
@@ -58,6 +58,7 @@ function aws(call: Invocation): string | void {
   ) {
     return call.does("read", call.scope.isPiped && operation === "get-login-password" ? "unknown" : "secret");
   }
+  if (args.join() === "help") return call.does("read", "none");
   if (AWS_READ.test(operation))
     return call.does("read", /^get-(object|function|parameter)/.test(operation) ? "unknown" : "none");
   return tool([
@@ -109,6 +110,10 @@ export const CLOUD: Programs = {
     [/(^| )(delete|destroy|rm|revoke|disable|seal|delete-\S+)( |$)/, "loss"],
     [/^run |^(status|list|ls|whoami)( |$)| list( |$)/, "unknown"],
     [/(^| )(get|read|show|export|download|-d|--decrypt|decrypt|find-\w+-password|dump-keychain)( |$)/, "secret"],
+  ]),
+  "bd jira linear": tool([
+    [/^(ready|blocked|stats)( |$)/, "none"],
+    [/^dep /, "unknown"],
   ]),
   "rclone restic borg kopia velero": tool([
     [/^(sync|move|cleanup|compact|dedupe)( |$)/, "loss"],

@@ -1,6 +1,6 @@
 import { isResolved, type Severity } from "../effects.ts";
 import { ofReading } from "../files/severity.ts";
-import type { Invocation, Programs } from "../invocation.ts";
+import type { Invocation, Printed, Programs } from "../invocation.ts";
 import { intentOf } from "./verbs.ts";
 
 const RUN_VALUED =
@@ -28,7 +28,7 @@ function severityOf(call: Invocation, noun: string, verb: string, args: string[]
   const options = call.with(args).options("-t --filter --format");
   const isMany = !options.operands.every(isResolved);
   if (READS.test(verb)) return "none";
-  if (options.has("--dry-run")) return "unknown";
+  if (options.has("--dry-run --help")) return "unknown";
   if (verb === "push") return "remote";
   if (verb === "down") return options.has("-v --volumes --rmi") ? "loss" : "unknown";
   if (verb === "prune") return /^(image|builder|buildx)$/.test(noun) && !options.has("-a --all") ? "unknown" : "loss";
@@ -42,7 +42,7 @@ function severityOf(call: Invocation, noun: string, verb: string, args: string[]
 const NOUN =
   /^(compose|container|image|volume|network|system|builder|buildx|stack|service|secret|config|swarm|node|context|machine|pod|manifest)$/;
 
-function docker(call: Invocation): void {
+function docker(call: Invocation): Printed {
   const valued = "-H -c -f -p --host --context --config --file --project-name --profile --env-file --project-directory";
   const words = call.options(valued, true).operands;
   const noun = call.name.endsWith("-compose") ? "compose" : NOUN.test(words[0] ?? "") ? (words.shift() as string) : "";

@@ -1,5 +1,5 @@
 import { graver, isResolved, type Severity } from "../effects.ts";
-import type { Invocation, Program, Programs } from "../invocation.ts";
+import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 import { setOf } from "../wildcards.ts";
 import { severityOfQuery } from "./queries.ts";
 import { unlisted } from "./unlisted.ts";
@@ -32,7 +32,7 @@ const REDIS_READS = setOf(
   "get mget keys scan info ping ttl pttl type exists dbsize hget hgetall hkeys llen lrange smembers scard zrange zcard strlen xlen",
 );
 
-function redis(call: Invocation): string | void {
+function redis(call: Invocation): Printed {
   const options = call.options("-h -p -a -n -u -s -r -i --user --pass --pattern --count", true);
   const [command = ""] = options.operands;
   const isRead = REDIS_READS.has(command.toLowerCase()) || (command === "" && options.has("--scan"));

@@ -1,4 +1,4 @@
-import type { Invocation, Programs } from "../invocation.ts";
+import type { Invocation, Printed, Programs } from "../invocation.ts";
 
 const RUNS = /^-(exec|ok)(dir)?$/;
 const NAMES = /^-i?(name|path|wholename)$/;
@@ -27,7 +27,7 @@ function runFor(call: Invocation, command: readonly string[], globs: string[]): 
   for (const glob of globs) call.run(words.map((word) => word.replaceAll("{}", glob)));
 }
 
-function find(call: Invocation): string | void {
+function find(call: Invocation): Printed {
   const args = call.args.slice(call.args.findIndex((arg) => !/^-[HLPEx]$/.test(arg)));
   const start = args.findIndex((arg) => /^[-(!]/.test(arg));
   const given = start < 0 ? args : args.slice(0, start);
@@ -58,7 +58,7 @@ function find(call: Invocation): string | void {
   if (!args.some((arg) => RUNS.test(arg) || arg === "-printf")) return selected(roots, tests).join("\n");
 }
 
-function fd(call: Invocation): string | void {
+function fd(call: Invocation): Printed {
   const start = call.args.findIndex((arg) => /^(-[a-zA-Z]*[xX]|--exec(-batch)?)$/.test(arg));
   const options = call
     .with(start < 0 ? call.args : call.args.slice(0, start))

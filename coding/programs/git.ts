@@ -1,7 +1,7 @@
 import { type EffectKind, isResolved, type Severity } from "../effects.ts";
 import { FILE_ENDING, isSecret } from "../files/names.ts";
 import { ofWriting } from "../files/severity.ts";
-import type { Invocation, Programs } from "../invocation.ts";
+import type { Invocation, Printed, Programs } from "../invocation.ts";
 import type { Options } from "../options.ts";
 
 /** Gives how grave a subcommand is, beyond the effects on paths that it notes itself. */
@@ -174,7 +174,7 @@ const SUBCOMMANDS = new Map(
 
 const KINDS: Partial<Record<Severity, EffectKind>> = { none: "read", secret: "read", loss: "delete", remote: "send" };
 
-function git(given: Invocation): string | void {
+function git(given: Invocation): Printed {
   const global = given.options("-C -c --git-dir --work-tree --namespace", true);
   const [name = "version", ...args] = global.operands;
   const call = global

@@ -10,7 +10,7 @@ const METADATA_SERVICE = /169\.254\.(169\.254|170\.2)|metadata\.google\.internal
 const endOf = (url: string) =>
   url
     .replace(/^\w+:\/\/[^/]*/, "")
-    .replace(/[?#][^]*/, "")
+    .replace(/[?#][\s\S]*/, "")
     .split("/")
     .slice(-2);
 
@@ -38,7 +38,8 @@ export function severityOfRequest(method: string, urls: readonly string[], bodie
 }
 
 function request(call: Invocation, method: string, urls: string[], bodies: string[], isPlain: boolean): void {
-  const severity = graver(severityOfRequest(method, urls, bodies), isPlain ? "none" : "unknown");
+  const sent = bodies.map((body) => (body === "@-" ? (call.scope.stdin ?? body) : body));
+  const severity = graver(severityOfRequest(method, urls, sent), isPlain ? "none" : "unknown");
   call.does(severity === "loss" ? "delete" : /^(GET|HEAD)$/i.test(method) ? "read" : "send", severity);
   for (const url of urls) if (url.startsWith("file://")) call.read(url.slice(7));
   for (const body of bodies) {

@@ -1,6 +1,6 @@
 import { isResolved } from "../effects.ts";
 import { baseName } from "../files/paths.ts";
-import type { Invocation, Program } from "../invocation.ts";
+import type { Invocation, Printed, Program } from "../invocation.ts";
 import { ARCHIVES } from "./archives.ts";
 import { CLOUD } from "./cloud.ts";
 import { CONTAINERS } from "./containers.ts";
@@ -51,7 +51,7 @@ const INSTALLED = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\/[^/]+$/;
 /** Where text that is not known can do nothing but be printed or compared. */
 const INERT = /^(echo|printf|test|\[|sleep|basename|dirname|seq|:)$/;
 
-export function runProgram(given: Invocation): string | void {
+export function runProgram(given: Invocation): Printed {
   const file = baseName(given.name);
   if (!isResolved(file) || file.includes("*")) return given.does("run", "unreadable");
   // A version or a kind may follow the name, as in python3.12 and mkfs.ext4.

@@ -6,7 +6,7 @@ import { severityOfQuery } from "./queries.ts";
 // Code in Python, JavaScript and the like is not parsed. It is searched for calls that do harm, and is never cleared.
 
 const TEXT =
-  /"""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`[^`]*`?|(?:^|(?<=\s))(?:#|\/\/ ).*/g;
+  /"""[\s\S]*?(?:"""|$)|'''[\s\S]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`[^`]*`?|(?:^|(?<=\s))(?:#|\/\/ ).*/g;
 
 const DELETES_TREE =
   /^(rmtree|removedirs|rm_rf|rm_r|remove_dir|remove_tree|rimraf|rmSync|rm|rmdirSync|removeSync|emptyDirSync)$/;
@@ -44,7 +44,7 @@ export function inspectCode(call: Invocation, source: string): void {
     return (at === undefined ? constants.get(name) : texts[Number(at)]) ?? UNRESOLVED;
   }
 
-  for (const { 0: whole, 1: name = "", index } of code.matchAll(/\b(\w+)(?: ?\(| (?=§))/g)) {
+  for (const { 0: whole, 1: name = "", index } of code.matchAll(/\b(\w+)(?: ?\(| (?=[§$@<]|glob))/g)) {
     const before = code.slice(Math.max(0, index - 80), index);
     const rest = code.slice(index + whole.length, index + whole.length + 400).split(/[\n;]/, 1)[0] as string;
     const first = firstOf(rest);
@@ -102,6 +102,7 @@ export function inspectCode(call: Invocation, source: string): void {
   }
   if (
     /\.(delete_all|destroy_all)\b/.test(code) ||
+    (texts.includes("unlink") && code.includes("array_map")) ||
     Array.from(code.matchAll(/method ?[:=] ?§(\d+)§/g)).some(([, at]) => /^delete$/i.test(texts[Number(at)] as string))
   )
     call.does("delete", "loss");

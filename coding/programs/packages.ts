@@ -1,4 +1,4 @@
-import type { Invocation, Program, Programs } from "../invocation.ts";
+import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 import { unlisted } from "./unlisted.ts";
 import { intentOf, isDryRun } from "./verbs.ts";
 
@@ -40,6 +40,8 @@ const manager =
       /^(npm|pnpm|pip|cargo|go|gem|conda)$/.test(call.name) &&
       (verb !== "version" || args.length === 0);
     if (isRead) return call.does("read", "none");
+    if (verb === "fmt" && /^(cargo|go)$/.test(call.name))
+      return call.run(["gofmt", ...args.filter((arg) => arg !== "--")]);
     if (ROUTINE.test(verb)) return call.unknown();
     // `yarn prisma migrate reset` runs a program as `npx` would.
     if (/^(yarn|pnpm|bun)$/.test(call.name) && /^(rimraf|margingate|wrangler|vercel|supabase|cdk)$/.test(verb))
@@ -48,7 +50,7 @@ const manager =
   };
 
 /** A task called `clean` or `cache:clear` is routine, where `db:reset` is not. */
-function tasks(call: Invocation): string | void {
+function tasks(call: Invocation): Printed {
   const isRoutine = (arg: string) =>
     /(^|[:_-])(cache|caches|build|dist|assets|tmp|log|logs|config|view|route|optimize)($|[:_-])|^test[:_-]/.test(arg) &&
     !/prod/.test(arg);

@@ -5,7 +5,7 @@ import { destroys } from "./verbs.ts";
 // What a query does, in SQL and in the languages of Redis and MongoDB.
 
 /** Each stops at the end of the text if it is not closed, so that matching stays linear. */
-const TEXT_OR_COMMENT = /'[^']*'?|"[^"]*"?|`[^`]*`?|--[^\n]*|\/\*(?!!)[^]*?(?:\*\/|$)/g;
+const TEXT_OR_COMMENT = /'[^']*'?|"[^"]*"?|`[^`]*`?|--[^\n]*|\/\*(?!!)[\s\S]*?(?:\*\/|$)/g;
 
 const LOSES =
   /^(drop|truncate|delete|update|merge|replace|purge|reset|restore|shutdown|flush(all|db)|del|unlink|swapdb|xtrim|\.restore|revoke)\b/;

@@ -1,6 +1,6 @@
 import { UNRESOLVED } from "../effects.ts";
 import { SECRET_WORD } from "../files/names.ts";
-import type { Invocation, Program, Programs } from "../invocation.ts";
+import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 
 // Programs that only read, but for the options that are named here.
 
@@ -26,7 +26,7 @@ const reader =
     if (options.operands.some((path) => path.endsWith("**/*"))) call.unknown();
     for (const path of options.values(writes)) call.write(path);
     if (call.name === "cat" && options.operands.join() === "/dev/null") return "";
-    if (filters) return texts.length > 0 ? texts.join("\n") : call.scope.stdin;
+    if (filters && !options.has("-c --bytes")) return texts.length > 0 ? texts.join("\n") : call.scope.stdin;
   };
 
 /** It tells of files or of the machine, and prints nothing that is in a file. */
@@ -50,7 +50,7 @@ function echo(call: Invocation): string {
 const GREP_VALUED = "-e -f -m -A -B -C -d --regexp --file --max-count --include --exclude --exclude-dir --context";
 const RIPGREP_VALUED = `${GREP_VALUED} -g -t -T -r -j -M --glob --iglob --type --type-not --replace --max-depth --sort --pre`;
 
-function grep(call: Invocation): string | void {
+function grep(call: Invocation): Printed {
   const isGrep = call.name.endsWith("grep");
   const options = call.options(isGrep ? GREP_VALUED : RIPGREP_VALUED);
   if (options.has("--pre --hostname-bin --pager")) call.unknown();
@@ -134,9 +134,10 @@ export const READERS: Programs = {
   },
   set: (call) => (call.args.length === 0 ? printEnvironment(call) : undefined),
   "test [ sleep wait seq expr basename dirname tr yes shift return break continue jobs bc cal": () => undefined,
-  [`wc stat du df realpath readlink which whereis type whoami id groups uname arch nproc uptime free ps pgrep pstree lsof netstat
+  [`wc stat du df realpath readlink hash apropos whatis which whereis type whoami id groups uname arch nproc uptime free ps pgrep pstree lsof netstat
     lsblk lscpu locale getconf md5sum sha1sum sha256sum sha512sum shasum cksum md5 cloc tokei eza exa tty who w vm_stat sw_vers
     lsb_release dig nslookup host ping ldd top`]: lister("--out --report-file"),
+  "man info help tldr": lister("-P --pager -H -o"),
   tree: lister("-o -R"),
   file: lister("-C"),
   ss: lister("-K --kill"),

@@ -46,6 +46,10 @@ function ansible(call: Invocation): void {
 
 export const REMOTE: Programs = {
   "ssh autossh mosh": ssh,
+  "sftp ftp lftp smbclient": (call) => {
+    call.unknown();
+    call.script([...call.options("-e -c").values("-e -c"), call.scope.stdin ?? ""].join("\n"), call.elsewhere);
+  },
   sshpass: (call) => call.run(call.options("-p -f", true).operands),
   "scp rsync": copy,
   "pssh parallel-ssh pdsh clush": (call) => {

@@ -1,12 +1,12 @@
 import type { Invocation, Programs } from "../invocation.ts";
 
-const BODY = String.raw`(?:\\[^]|(?!\1)[^\\\n])*`;
+const BODY = String.raw`(?:\\[\s\S]|(?!\1)[^\\\n])*`;
 /** One part of a sed script that neither runs a command nor names a file. */
 const PLAIN_PART = new RegExp(
   [
     String.raw`s([^\w\s\\])${BODY}\1${BODY}\1[gpiImM\d]*(?=[\s;}]|$)`,
-    String.raw`\/(?:\\[^]|[^\\/\n])*\/I?`,
-    String.raw`[aic](?:\\[^]|[^\\\n])*`,
+    String.raw`\/(?:\\[\s\S]|[^\\/\n])*\/I?`,
+    String.raw`[aic](?:\\[\s\S]|[^\\\n])*`,
     String.raw`[\s\d$,;~+!{}=pPdDqQnNgGhHxlz]+`,
   ].join("|"),
   "y",
@@ -38,7 +38,7 @@ function sed(call: Invocation): void {
 function awk(call: Invocation): void {
   const options = call.options("-F -v -f -i");
   const [program = ""] = options.operands;
-  const code = program.replace(/"(?:\\[^]|[^"\\])*"?/g, '""');
+  const code = program.replace(/"(?:\\[\s\S]|[^"\\])*"?/g, '""');
   const redirects = code.split(/[;}\n]/).some((statement) => />/.test(statement.split(/\bprintf?\b/)[1] ?? ""));
   if (!options.hasOnly("-F -v") || redirects || /system|getline|ENVIRON|@|(?<!\|)\|(?!\|)/.test(code)) call.unknown();
   // What is joined to the text is not known.

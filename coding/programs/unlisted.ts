@@ -1,7 +1,7 @@
 import { graver, type Severity } from "../effects.ts";
 import { isSecret, isSetting } from "../files/names.ts";
 import { baseName } from "../files/paths.ts";
-import type { Invocation } from "../invocation.ts";
+import type { Invocation, Printed } from "../invocation.ts";
 import { severityOfQuery } from "./queries.ts";
 import { type Intent, intentOf, isDryRun, severityOf, wordsOf } from "./verbs.ts";
 
@@ -45,7 +45,7 @@ export function inspectArguments(call: Invocation): void {
 }
 
 /** A program that no table names, such as a project's own script. It is never cleared, and its words may show a harm. */
-export function unlisted(call: Invocation): string | void {
+export function unlisted(call: Invocation): Printed {
   const words = wordsOf(baseName(call.name));
   const isCmdlet = /^(Remove|Clear|Format)-[A-Z]/.test(call.name);
   const isNamedSo = isCmdlet || (!words.includes("test") && words.some((word) => DESTRUCTIVE_NAME.test(word)));

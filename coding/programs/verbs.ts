@@ -7,7 +7,7 @@ const DESTROYS =
   setOf(`delete del destroy purge drop dropall terminate wipe erase prune remove rm rmr rmi rb rmdir truncate flush
   flushall flushdb reset revoke deregister unregister unpublish yank nuke teardown expunge obliterate forget shred trash empty
   decommission deprovision disable deactivate cancel refund void rotate uninstall undeploy unset rollback evict drain detach
-  disassociate suspend deletefile deleteall fresh clear`);
+  disassociate suspend undefine fresh clear`);
 
 const PUBLISHES = setOf("publish deprecate");
 
@@ -16,13 +16,17 @@ const CHANGES =
   scale run exec execute invoke send post write import restore enable attach merge close open install upgrade migrate init
   login logout use switch link promote new comment build generate trigger replace modify`);
 
-const READS = setOf(
-  "get list ls describe show view status info inspect whoami version search help history logs top ps",
-);
+const READS = setOf("get list ls describe show view inspect whoami");
+
+/** These are as often nouns, so they read only where no other word follows. */
+const MAY_READ = setOf("status info version search help history logs top ps");
+
+/** As in `deletetable`. */
+const isDestructive = (word: string) => DESTROYS.has(word) || /^(delete|destroy|purge)[a-z]{3}/.test(word);
 
 /** Options that turn an ordinary command into one that loses data. */
 const DESTRUCTIVE_OPTION =
-  /^--?(delete|destroy|purge|drop|wipe|truncate|prune|nuke|remove-(source-)?files|force-(reset|delete)|reset-offsets|accept-data-loss|replace-all)(?![a-z])/;
+  /^--?(delete|destroy|purge|drop|wipe|truncate|prune|nuke|remove-(all|files|source-files)|force-(reset|delete)|reset-offsets|accept-data-loss|replace-all)(?![a-z])/;
 
 const DRY_RUN = /^--?(dry-?run(=(true|client|server))?|what-?if|help)$/i;
 
@@ -37,7 +41,7 @@ export const wordsOf = (name: string): string[] =>
     .toLowerCase()
     .split(/[-_:. ]+/);
 
-export const destroys = (name: string): boolean => wordsOf(name).some((word) => DESTROYS.has(word));
+export const destroys = (name: string): boolean => wordsOf(name).some(isDestructive);
 
 export const isDryRun = (args: readonly string[]): boolean => args.some((arg) => DRY_RUN.test(arg));
 
@@ -50,10 +54,12 @@ export interface Intent {
 const COMMAND_WORD = /^[a-z][\w:-]{0,60}$|^[a-z_]+(\.[a-z_]{5,})+$/i;
 
 function verbOf(words: string[]): Intent["verb"] {
-  // `list-deleted` and `get-delete-status` only read.
-  if (words.length > 1 && READS.has(words[0] as string) && !DESTROYS.has(words[1] as string)) return "read";
-  if (words.some((word) => DESTROYS.has(word))) return "destroy";
-  if (words.some((word) => PUBLISHES.has(word))) return "publish";
+  // `list-deleted` and `get-delete-status` only read, and `get-and-delete` does not.
+  if (READS.has(words[0] as string) && !words.slice(1).some((word) => word === "and" || word === "or")) {
+    return words.length === 2 && isDestructive(words[1] as string) ? "destroy" : "read";
+  }
+  if (words.some(isDestructive)) return "destroy";
+  if (words.some((word) => PUBLISHES.has(word)) && !words.includes("local")) return "publish";
   if (words.some((word) => CHANGES.has(word))) return "change";
   return READS.has(words.at(-1) as string) ? "read" : undefined;
 }
@@ -61,34 +67,24 @@ function verbOf(words: string[]): Intent["verb"] {
 /** What a command's words say that it does. Paths, sentences and the values of its options say nothing. */
 export function intentOf(args: readonly string[]): Intent {
   const intent: Intent = { verb: undefined, words: [] };
-  let isVerbLast = false;
   for (const [at, arg] of args.slice(0, 40).entries()) {
     if (DESTRUCTIVE_OPTION.test(arg) && !/=(false|0)$/.test(arg)) return { ...intent, verb: "destroy" };
-    const mayBeValue = /^-[^=]+$/.test(args[at - 1] ?? "") && args[at - 1] !== "--";
     if (!COMMAND_WORD.test(arg)) continue;
+    const mayBeValue = /^-[^=]+$/.test(args[at - 1] ?? "") && args[at - 1] !== "--";
     const words = wordsOf(arg);
     const verb = verbOf(words);
     if (intent.verb === undefined) {
       // In `--env test-reset` it is a name, and in `--yes delete` it is not.
-      if (mayBeValue && (words.length > 1 || verb === "read") && !DESTROYS.has(words[0] as string)) continue;
+      if (mayBeValue && (words.length > 1 || verb !== "destroy") && !isDestructive(words[0] as string)) continue;
       intent.words.push(...words);
       intent.verb = verb;
-      isVerbLast = verb !== undefined;
-      continue;
+    } else if (!mayBeValue && verb && verb !== "read" && intent.verb !== "destroy") {
+      // What seemed a verb was a noun, as in `run delete` and `list create`. A longer word is more likely a name.
+      const isVerb = words.length === 1 || /^(run|exec|migrate|deploy)$/.test(intent.words.at(-1) as string);
+      if (isVerb && (verb !== "change" || intent.verb === "read")) intent.verb = verb;
     }
-    // What seemed a verb was a noun, as in `run delete` and `logs put-policy`.
-    const leading = verbOf(words.slice(0, 1));
-    const overrules = leading === "destroy" || (intent.verb === "read" && leading !== undefined && leading !== "read");
-    if (
-      !mayBeValue &&
-      overrules &&
-      (words.length === 1 ||
-        (isVerbLast && !/^(get|describe|show|view|create|add)$/.test(intent.words.at(-1) as string)))
-    ) {
-      if (intent.verb !== "destroy") intent.verb = leading;
-    } else if (!mayBeValue && verb === "destroy" && intent.words.at(-1) === "run") intent.verb = "destroy";
-    isVerbLast = false;
   }
+  if (intent.verb === undefined && MAY_READ.has(intent.words.at(-1) as string)) intent.verb = "read";
   return intent;
 }
 

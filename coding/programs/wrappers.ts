@@ -1,5 +1,5 @@
 import { isResolved } from "../effects.ts";
-import type { Invocation, Program, Programs, Scope } from "../invocation.ts";
+import type { Invocation, Printed, Program, Programs, Scope } from "../invocation.ts";
 import { assign } from "../shell/builtins.ts";
 import { printEnvironment } from "./readers.ts";
 import { unlisted } from "./unlisted.ts";
@@ -36,7 +36,7 @@ function runInShell(call: Invocation, text: string, args: readonly string[]): st
   return call.script(text, { variables, stdin: text === call.scope.stdin ? undefined : call.scope.stdin });
 }
 
-function runFile(call: Invocation, [path = "", ...args]: readonly string[]): string | void {
+function runFile(call: Invocation, [path = "", ...args]: readonly string[]): Printed {
   // This is the output of another command, such as a download.
   if (/^\/dev\/(fd\/|stdin)/.test(path))
     return runInShell(call, call.scope.stdin ?? call.textOf(path) ?? "\0", [path, ...args]);
@@ -45,7 +45,7 @@ function runFile(call: Invocation, [path = "", ...args]: readonly string[]): str
   unlisted(call.as(path).with(args));
 }
 
-function shell(call: Invocation): string | void {
+function shell(call: Invocation): Printed {
   const options = call
     .with(call.args.map((arg) => arg.replace(/^\+o$/, "-o")))
     .options("-o -O --rcfile --init-file", true);
@@ -60,7 +60,7 @@ function shell(call: Invocation): string | void {
     : runInShell(call, call.scope.stdin, [call.name, ...options.operands]);
 }
 
-function env(call: Invocation): string | void {
+function env(call: Invocation): Printed {
   const options = call.options("-u -C -S --unset --chdir --split-string", true);
   const [split] = options.values("-S --split-string");
   if (split !== undefined) return call.script([split, ...options.operands].join(" "));

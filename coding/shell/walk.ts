@@ -123,10 +123,10 @@ export class Walker {
         return this.loop(scope, (start) => after(this.node(node.body, start), start));
       case "ArithmeticCommand":
         words.arithmetic(node.expression);
-        return unchanged(scope, "");
+        return unchanged(scope, UNRESOLVED);
       case "TestCommand":
         this.test(node.expression, words);
-        return unchanged(scope, "");
+        return unchanged(scope, UNRESOLVED);
       case "Function": {
         // It may be called anywhere, and may take the name of a program that we know.
         this.shell(scope)

@@ -6,11 +6,11 @@ import type { Scope } from "../invocation.ts";
 export type Substitute = (script: ParsedScript | undefined) => string;
 
 /** Stands between two arguments that one word expands to. */
-const BREAK = "\u0001";
+export const BREAK = "\u0001";
 const MOST_ALTERNATIVES = 64;
 const LONGEST = 1 << 19;
 
-function valueOf(name: string, { site, dirs, variables }: Scope): string {
+function variableIn(name: string, { site, dirs, variables }: Scope): string {
   const assigned = variables.get(name);
   if (assigned !== undefined) return assigned;
   if (name === "HOME") return site.home;
@@ -106,14 +106,14 @@ export class Expander {
         this.join(part.parts ?? []);
         return "*";
       case "SimpleExpansion":
-        return split(valueOf(part.text.slice(1), this.scope));
+        return split(variableIn(part.text.slice(1), this.scope));
       case "ParameterExpansion": {
         const { parameter, prefix, index, operation } = part;
         this.text(index);
         const given = operation as Partial<Record<"operand" | "pattern" | "replacement" | "offset" | "length", Word>>;
         for (const name of ["operand", "pattern", "replacement", "offset", "length"] as const) this.text(given?.[name]);
         if (prefix === "#") return "99";
-        const value = valueOf(parameter, this.scope);
+        const value = variableIn(parameter, this.scope);
         const isKept =
           !operation || (operation.type === "Default" && !operation.operator.includes("+") && value !== "");
         if (isKept && !prefix && !index) return split(value);

@@ -1,10 +1,11 @@
 import { isThenable } from "../gate/expect.ts";
-import type { Gate, Rule, ScoreGate } from "../gate/types.ts";
+import type { Gate, MarginGate, Rule, ScoreGate } from "../gate/types.ts";
 import type { Action, Metadata } from "../gate/values.ts";
 import { toJson } from "../json.ts";
 import { type Callback, type Wrap, wrapCallbacks } from "../reads/callbacks.ts";
 import { maySee } from "../reads/parameters.ts";
 import { NOTHING_RECORDED, type Read, type Recorded, type Report, watchField, watchReads } from "../reads/watch.ts";
+import { scorerOf } from "../scorers/index.ts";
 import type { SheetRecord, WholeEpisode } from "./episode.ts";
 
 // An episode may lack what its check had: a sheet has no column for it, or the harness did not yet send it. What the
@@ -30,17 +31,34 @@ function remedyFor(gate: Gate, path: string, { metadata }: SheetRecord): string 
   const column = isJson ? "context" : path.startsWith("args") ? "args" : path;
   const add = `Add a column "${column}",${isJson ? " as JSON," : ""} or say which it is with --column ${column}=HEADER.`;
   if (!path.startsWith("metadata")) return `${add} An empty cell says that none was sent.`;
-  if (path === "metadata") return "If the episodes hold all that callers send, give the rule optionalMetadata: [].";
-  return `${metadata === true ? "Record it." : add} If callers may leave it out, list it in the rule's optionalMetadata.`;
+  if (path === "metadata") return "If the episodes hold all that callers send, give the gate optionalMetadata: [].";
+  return `${metadata === true ? "Record it." : add} If callers may leave it out, list it in optionalMetadata.`;
 }
 
 /** `structuredClone` refuses a watched value, so it cannot be told what the clone was for. */
 const isCloneError = (error: unknown) => (error as Error | undefined)?.name === "DataCloneError";
 
-function recordedMetadata({ optionalMetadata }: Rule, metadata: Metadata, columns: Recorded): Recorded {
+function recordedMetadata(
+  optionalMetadata: readonly string[] | undefined,
+  metadata: Metadata,
+  columns: Recorded,
+): Recorded {
   const names = Object.keys(metadata);
   for (const name of optionalMetadata ?? []) if (columns === true || columns.has(name)) names.push(name);
   return names.length > 0 ? new Map(names.map((name) => [name, true])) : NOTHING_RECORDED;
+}
+
+const metadataReaders = new WeakMap<Gate, boolean>();
+
+/** Whether a contract or the features may. Watching them costs time in each episode. */
+function readsMetadata(gate: Gate): boolean {
+  let reads = metadataReaders.get(gate);
+  if (reads === undefined) {
+    const proofs = [...(gate.actions?.values() ?? [])].flatMap(({ contract, readOnlyIf }) => [contract, readOnlyIf]);
+    reads = [...proofs, scorerOf(gate).features?.(gate)].some((code) => code && maySee(code, 2));
+    metadataReaders.set(gate, reads);
+  }
+  return reads;
 }
 
 /**
@@ -57,20 +75,22 @@ export class GapWatch {
   doubted: Set<string> | undefined;
   private readonly sheet: SheetRecord;
   private readonly strayMetadata: string | undefined;
+  private readonly optionalMetadata: readonly string[] | undefined;
 
   constructor(gate: Gate, { sheet, strayMetadata }: WholeEpisode) {
     this.sheet = sheet ?? WHOLE;
     this.strayMetadata = strayMetadata;
-    const { rules, actions, stake, weight, validator } = gate as ScoreGate;
+    this.optionalMetadata = gate.optionalMetadata;
+    const { rules, actions, stake, weight, validator, features } = gate as ScoreGate & Pick<MarginGate, "features">;
     this.gate = rules.length > 0 ? { ...gate, rules: wrapCallbacks(rules, this.watch) } : gate;
-    // Only rules get the metadata, and only a sheet can lack anything else.
-    if (!sheet) return;
-    const parts = { stake, weight, validator, ...(!(sheet.args && sheet.context === true) && { actions }) };
+    // Any episode can lack metadata, and only a sheet can lack anything else.
+    if (!sheet && !readsMetadata(gate)) return;
+    const parts = { stake, weight, validator, features, actions };
     this.gate = { ...this.gate, ...wrapCallbacks(parts, this.watch) } as Gate;
   }
 
   private readonly watch: Wrap = (code, name, owner) => {
-    if (name === "fires" || name === "contract") {
+    if (name === "fires" || name === "contract" || name === "readOnlyIf") {
       const rule = name === "fires" ? (owner as Rule) : null;
       return (action, context, metadata) => this.holds(code, rule, action as Action, context, metadata as Metadata);
     }
@@ -95,20 +115,21 @@ export class GapWatch {
       if (isCloneError(error) && this.firstGap) refuse(this.firstGap);
       throw error;
     };
-    const call = (action: unknown, context: unknown, then: (value: unknown) => unknown): unknown => {
+    const call = (action: unknown, context: unknown, metadata: unknown, then: (value: unknown) => unknown): unknown => {
       try {
-        const result = code.call(owner, this.action(action as Action, refuse), context);
+        const stated = metadata && this.metadata(metadata as Metadata, null, refuse);
+        const result = code.call(owner, this.action(action as Action, refuse), context, stated);
         return isThenable(result) ? Promise.resolve(result).then(then, fail) : then(result);
       } catch (error) {
         return fail(error);
       }
     };
-    return (action, context) => {
+    return (action, context, metadata) => {
       const watched = this.context(context, refuse);
-      return call(action, watched, (value) => {
+      return call(action, watched, metadata, (value) => {
         if (context !== undefined || watched === undefined || this.refusal || !maySee(code, 1)) return value;
         // Asking whether there is a context at all is no read of its stand-in.
-        return call(action, undefined, (without) => {
+        return call(action, undefined, metadata, (without) => {
           if (toJson(without) !== toJson(value)) refuse("context");
           return without;
         });
@@ -125,14 +146,10 @@ export class GapWatch {
   private holds(test: Callback, rule: Rule | null, action: Action, context: unknown, metadata: Metadata = {}): unknown {
     const { name } = action;
     let gap: string | undefined;
-    // With optionalMetadata, the rule's author says that the episodes hold what callers send.
-    const isMetadataWhole = rule?.optionalMetadata !== undefined;
-    const report: Report = (path, read) => {
-      if (path.startsWith("metadata")) this.refusal ??= this.strayMetadata;
-      if (!(read === "whole" && path === "metadata" && isMetadataWhole)) gap ??= path;
+    const report: Report = (path) => {
+      gap ??= path;
     };
-    const recorded = rule ? recordedMetadata(rule, metadata, this.sheet.metadata) : true;
-    const stated = watchReads(metadata, recorded, "metadata", report);
+    const stated = this.metadata(metadata, rule, report);
     const seen = this.action(action, report);
     try {
       const watched = this.context(context, report);
@@ -144,7 +161,8 @@ export class GapWatch {
     } catch (error) {
       if (gap === undefined && !isCloneError(error)) throw error;
       gap ??= this.firstGap;
-      if (gap === undefined) report("metadata", "whole");
+      // Only the metadata is left to have been cloned.
+      if (gap === undefined) Reflect.ownKeys(stated as object);
       if (gap === undefined) return test.call(rule, action, context, metadata);
     }
     this.doubts ??= new Map();
@@ -163,6 +181,16 @@ export class GapWatch {
           `${reader} reads ${described(path)}, which is not given, so it is left out, and the threshold may be stricter than it need be. ${remedyFor(this.gate, path, this.sheet)}`,
       )
     );
+  }
+
+  private metadata(metadata: Metadata, rule: Rule | null, report: Report): unknown {
+    const [own, shared] = [rule?.optionalMetadata, this.optionalMetadata];
+    const optional = own && shared ? [...own, ...shared] : (own ?? shared);
+    return watchReads(metadata, recordedMetadata(optional, metadata, this.sheet.metadata), "metadata", (path, read) => {
+      this.refusal ??= this.strayMetadata;
+      // With optionalMetadata, the gate's author says that the episodes hold what callers send.
+      if (!(read === "whole" && path === "metadata" && optional)) report(path, read);
+    });
   }
 
   private action(action: Action, report: Report): Action {

@@ -3,6 +3,7 @@ import { type Candidate, copyOfAction } from "../decide/screen.ts";
 import { isReadOnly } from "../gate/actions.ts";
 import { expectNumber, expectText } from "../gate/expect.ts";
 import type { AnyGate, Budget } from "../gate/types.ts";
+import type { Metadata } from "../gate/values.ts";
 
 /** What an action would take from one budget. */
 export interface Charge {
@@ -17,23 +18,35 @@ export function perOf({ per }: Budget): Exclude<Budget["per"], CallableFunction>
   return typeof per === "function" ? "custom" : per;
 }
 
-function chargeOf(budget: Budget, candidate: Candidate, context: Original<unknown>): Charge[] {
+function chargeOf(budget: Budget, candidate: Candidate, context: Original<unknown>, metadata?: Metadata): Charge[] {
   const { name, per } = budget;
-  const given = budget.amount ? budget.amount(copyOfAction(candidate), context.copy()) : 1;
+  const given = budget.amount ? budget.amount(copyOfAction(candidate), context.copy(), { ...metadata }) : 1;
   const amount = expectNumber(given, "the amount of", name);
   if (amount < 0 || amount === Infinity) {
     throw new RangeError(`the amount of "${name}" must be finite and at least 0, not ${amount}`);
   }
   if (amount === 0) return [];
   if (typeof per !== "function") return [{ budget, amount }];
-  return [{ budget, amount, custom: expectText(per(copyOfAction(candidate), context.copy()), "the per of", name) }];
+  return [
+    {
+      budget,
+      amount,
+      custom: expectText(per(copyOfAction(candidate), context.copy(), { ...metadata }), "the per of", name),
+    },
+  ];
 }
 
 /** Like rules, budgets never see an invalid call. */
-export function chargesOf(gate: AnyGate, candidate: Candidate, context: Original<unknown>): Charge[] {
-  if (candidate.standing === "invalid" || isReadOnly(gate, candidate.name)) return [];
+export function chargesOf(
+  gate: AnyGate,
+  candidate: Candidate,
+  context: Original<unknown>,
+  metadata?: Metadata,
+): Charge[] {
+  if (candidate.standing === "invalid" || candidate.exemption === "READ_ONLY" || isReadOnly(gate, candidate.name))
+    return [];
   try {
-    return gate.budgets.flatMap((budget) => chargeOf(budget, candidate, context));
+    return gate.budgets.flatMap((budget) => chargeOf(budget, candidate, context, metadata));
   } catch (error) {
     // A removed candidate runs only under `observe`. The rule that removed it may be there to stop this very amount.
     if (candidate.standing === "removed") return [];

@@ -5,7 +5,9 @@ import { type Condition, type ControlledCheck, isApproved, mayRun, veto } from "
 
 /** Whatever the answer and the mode, unless it is about a read-only action. */
 export function halts({ findings, answer, halt }: ControlledCheck): Condition[] {
-  if (!halt || isReadOnly(findings.gate, findings.names[answer.candidate ?? 0] as string)) return [];
+  const at = answer.candidate ?? 0;
+  if (!halt || isReadOnly(findings.gate, findings.names[at] as string)) return [];
+  if (findings.candidates[at]?.exemption === "READ_ONLY") return [];
   return [{ veto: veto("HALTED", { inEveryMode: true }) }];
 }
 

@@ -181,7 +181,9 @@ export async function evaluate(
     run.part = scorer.isFitted ? "features" : "aggregate";
     const ownFeatures = scorer.features?.(run.gate);
     if (ownFeatures) {
-      const given = gather(plan.scored.length, (row) => ownFeatures(actions[row] as Action, run.context));
+      const given = gather(plan.scored.length, (row) =>
+        ownFeatures(actions[row] as Action, run.context, { ...run.request.metadata }),
+      );
       findings.ownFeatures = (isThenable(given) ? await run.deadline.wait(given) : given).map(readFeatures);
     }
     findings.measured = narrowed(plan, whole, set);

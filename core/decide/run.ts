@@ -87,7 +87,7 @@ export class Run<Kind extends AnyGate = Gate> {
   /** By candidate. */
   charges(candidates: Candidate[]): Charge[][] {
     this.part = "budgets";
-    return candidates.map((candidate) => chargesOf(this.gate, candidate, this.parsedContext));
+    return candidates.map((candidate) => chargesOf(this.gate, candidate, this.parsedContext, this.request.metadata));
   }
 
   applyWorld(candidates: Candidate[], view: SessionView | undefined): void {

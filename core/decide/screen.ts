@@ -1,6 +1,6 @@
-import { actionProblem } from "../gate/actions.ts";
+import { actionProblem, OTHER_ACTIONS } from "../gate/actions.ts";
 import { expectBoolean } from "../gate/expect.ts";
-import type { AnyGate, Rule } from "../gate/types.ts";
+import type { AnyGate, Proof, Rule } from "../gate/types.ts";
 import type { Action, Metadata } from "../gate/values.ts";
 import type { Hazard } from "../world/types.ts";
 import { Original } from "./copies.ts";
@@ -39,13 +39,14 @@ function exemptionOf(
   { kind, actions }: AnyGate,
   candidate: Candidate,
   context: Original<unknown>,
+  metadata?: Metadata,
 ): Candidate["exemption"] {
-  const listed = actions?.get(candidate.name);
-  if (listed?.readOnly) return "READ_ONLY";
-  const otherwise = kind === "rule" ? "RULES_CLEARED" : null;
-  if (!listed?.contract) return otherwise;
-  const proven = listed.contract(copyOfAction(candidate), context.copy());
-  return expectBoolean(proven, "contract", candidate.name) ? "CONTRACT" : otherwise;
+  const listed = actions?.get(candidate.name) ?? actions?.get(OTHER_ACTIONS);
+  const holds = (proof: Proof | undefined) =>
+    proof && expectBoolean(proof(copyOfAction(candidate), context.copy(), { ...metadata }), "contract", candidate.name);
+  if (listed?.readOnly || holds(listed?.readOnlyIf)) return "READ_ONLY";
+  if (holds(listed?.contract)) return "CONTRACT";
+  return kind === "rule" ? "RULES_CLEARED" : null;
 }
 
 /** Validates one candidate and applies the rules. Rules never see invalid arguments, which could slip past them. */
@@ -67,7 +68,7 @@ export function screen(gate: AnyGate, action: Action, context: Original<unknown>
     if (candidate.standing !== "removed") candidate.standing = rejects ? "removed" : "skipped";
   }
   if (candidate.standing === "removed") return candidate;
-  candidate.exemption = exemptionOf(gate, candidate, context);
+  candidate.exemption = exemptionOf(gate, candidate, context, metadata);
   if (candidate.exemption && candidate.standing === "eligible") candidate.standing = "exempt";
   return candidate;
 }

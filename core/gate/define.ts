@@ -95,6 +95,7 @@ const common = {
   actions: actions.optional(),
   snapshot: callback.optional(),
   rules: z.array(rule).default([]),
+  optionalMetadata: z.array(name).optional(),
   budgets: z
     .array(budget)
     .max(LIMITS.budgets)

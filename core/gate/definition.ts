@@ -6,7 +6,7 @@ import type { Constraint } from "./constraints.ts";
 import type { Learned, Remote, Supplied } from "./parts.ts";
 import type { RiskDefinition } from "./risk.ts";
 import type { BudgetDefinition, Rule } from "./types.ts";
-import type { Action, Awaitable, Environment, Features, Hypothesis } from "./values.ts";
+import type { Action, Awaitable, Environment, Features, Hypothesis, Metadata } from "./values.ts";
 
 /** Each action's `args` schema, by name; `unknown` for an action that takes none. */
 export type ArgumentSchemas = Record<string, unknown>;
@@ -64,12 +64,18 @@ export interface RuleGateDefinition<Context, Schemas extends ArgumentSchemas, St
       args?: Schemas[Name];
       readOnly?: boolean;
       /** A deterministic proof that the action is safe. */
-      contract?: (action: NoInfer<ActionNamed<Name, Schemas[Name]>>, context: NoInfer<Context>) => boolean;
+      contract?: (
+        action: NoInfer<ActionNamed<Name, Schemas[Name]>>,
+        context: NoInfer<Context>,
+        metadata: Metadata,
+      ) => boolean;
     };
   };
   /** Fetches the context, in place of any that the caller sends. Its result must fit `context`. */
   snapshot?(request: CheckRequest, env: Environment): unknown;
   rules?: readonly NoInfer<Rule<ActionOf<Schemas>, Context>>[];
+  /** Metadata that callers may leave out, for every part that reads it. */
+  optionalMetadata?: readonly string[];
   budgets?: readonly NoInfer<BudgetDefinition<ActionOf<Schemas>, Context>>[];
   /** How many refusals of an action's name one task may have, before a person must approve it. */
   attempts?: number;
@@ -135,7 +141,7 @@ export interface GateDefinition<
   /** Takes the place of the least margin over hypotheses. */
   aggregate?: (margins: number[], hypotheses: NoInfer<H>[]) => number;
   /** With `risk.score: "learned"`: more for the score to go by. */
-  features?: (action: NoInfer<ActionOf<Schemas>>, context: NoInfer<Context>) => Awaitable<Features>;
+  features?: (action: NoInfer<ActionOf<Schemas>>, context: NoInfer<Context>, metadata: Metadata) => Awaitable<Features>;
   probes?: readonly Call<Extra>[];
   probing?: { noop?: Call<Extra> | Extra; minSeparation?: number; minResolved?: number };
 }

@@ -1,4 +1,4 @@
-import type { Action, Awaitable, Environment, Features } from "./values.ts";
+import type { Action, Awaitable, Environment, Features, Metadata } from "./values.ts";
 
 export interface Supplied {
   kind: "supplied";
@@ -26,7 +26,7 @@ export function remote({ version, url, headers }: Omit<Remote, "kind">): Remote 
 export interface Learned<A = Action, Context = unknown> {
   kind: "learned";
   version: string;
-  features: (action: A, context: Context) => Awaitable<Features>;
+  features: (action: A, context: Context, metadata: Metadata) => Awaitable<Features>;
 }
 
 /** TypeScript infers a gate's `actions` before it looks into a call only if that call seems to give a function. */

@@ -25,9 +25,9 @@ export interface BudgetDefinition<A = Action, Context = unknown> {
   limit: number;
   windowMs: number;
   /** Default: 1. At 0 the budget is not touched. */
-  amount?: (action: A, context: Context) => number;
+  amount?: (action: A, context: Context, metadata: Metadata) => number;
   /** Whose passes add up. Default: "gate". */
-  per?: "gate" | "key" | "doer" | "group" | ((action: A, context: Context) => string);
+  per?: "gate" | "key" | "doer" | "group" | ((action: A, context: Context, metadata: Metadata) => string);
   /** Default: "ASK". */
   verdict?: "ASK" | "REJECT";
 }
@@ -42,10 +42,14 @@ type LocalModel = Local<{
   predictBatch?: (actions: Action[], hypotheses: Hypothesis[], context: unknown) => unknown;
 }>;
 
+export type Proof = (action: Action, context: unknown, metadata: Metadata) => boolean;
+
 export interface ActionEntry {
   args: z.ZodType;
   readOnly: boolean;
-  contract?: (action: Action, context: unknown) => boolean;
+  /** For a tool such as a shell, of which only some calls are read-only. */
+  readOnlyIf?: Proof;
+  contract?: Proof;
 }
 
 /** What a gate's callers send, for typed clients. */
@@ -63,6 +67,7 @@ interface CommonGate<Types extends GateTypes> {
   actions?: ReadonlyMap<string, ActionEntry>;
   snapshot?: (request: CheckRequest, env: Environment) => unknown;
   rules: readonly Rule[];
+  optionalMetadata?: readonly string[];
   budgets: readonly Budget[];
   attempts?: number;
   world?: World;
@@ -97,7 +102,7 @@ export interface MarginGate<Types extends GateTypes = GateTypes> extends Calibra
   spec: readonly Constraint[];
   program: Program;
   aggregate?: (margins: number[], hypotheses: Hypothesis[]) => number;
-  features?: (action: Action, context: unknown) => unknown;
+  features?: (action: Action, context: unknown, metadata: Metadata) => unknown;
   probing: { noop?: Action; minSeparation: number; minResolved: number };
 }
 

@@ -3,7 +3,7 @@ import type { Plan } from "../decide/plan.ts";
 import type { Run } from "../decide/run.ts";
 import type { ReasonCode } from "../decide/steps.ts";
 import type { Gate } from "../gate/types.ts";
-import type { Action, Hypothesis } from "../gate/values.ts";
+import type { Action, Hypothesis, Metadata } from "../gate/values.ts";
 import type { GridShape, RankedGrid } from "../kernel/scoring.ts";
 import type { FeatureRow } from "../learned/features.ts";
 import type { Predictions } from "../learned/margin-features.ts";
@@ -54,7 +54,7 @@ export interface Scorer<Kind extends Gate = Gate> {
   /** Checks that answer and ranks it. */
   measure(run: Run<Kind>, question: Question, answer: unknown, lambda: number): Grid;
   /** The gate's own features, if the score has any. */
-  features?(gate: Kind): ((action: Action, context: unknown) => unknown) | undefined;
+  features?(gate: Kind): ((action: Action, context: unknown, metadata: Metadata) => unknown) | undefined;
   score(gate: Kind, measurements: Measurements, model: LearnedModel | undefined): Scores;
   /** The reason to give for a score that misses the threshold. */
   shortfall(gate: Kind, score: number): ReasonCode;
