@@ -40,5 +40,7 @@ export function register(program: Command): void {
     .option("--allow <pattern>", "as in the gate's allow; may be repeated", collect)
     .option("--protect <path>", "as in the gate's protect; may be repeated", collect)
     .addOption(jsonOption())
+    // What follows the first word belongs to the command.
+    .passThroughOptions()
     .action(explain);
 }

@@ -51,7 +51,7 @@ export interface Intent {
   words: string[];
 }
 
-const COMMAND_WORD = /^[a-z][\w:-]{0,60}$|^[a-z_]+(\.[a-z_]{5,})+$/i;
+const COMMAND_WORD = /^[a-z][\w:-]{0,60}$|^[a-z_]+(\.[a-z_]{4,})+$/i;
 
 function verbOf(words: string[]): Intent["verb"] {
   // `list-deleted` and `get-delete-status` only read, and `get-and-delete` does not.

@@ -1,4 +1,4 @@
-import { isResolved, UNRESOLVED } from "../effects.ts";
+import { isResolved, UNRESOLVED, Unreadable } from "../effects.ts";
 import type { Invocation, Scope } from "../invocation.ts";
 
 // The commands that change the shell itself, and so the commands after them.
@@ -11,6 +11,8 @@ export interface Outcome {
 }
 
 const MOST_FOLDERS = 8;
+/** Each assignment copies them all. */
+const MOST_VARIABLES = 200;
 
 /** What is known of a shell that may be in either state. */
 export function either(a: Scope | null, b: Scope | null): Scope | null {
@@ -32,6 +34,7 @@ const STEERING =
 
 export function assign(call: Invocation, scope: Scope, name: string, value: string): Scope {
   if (STEERING.test(name) && !/^(cat|true|)$/.test(value)) call.with([`${name}=${value}`]).unknown();
+  if (scope.variables.size > MOST_VARIABLES) throw new Unreadable("it sets too many variables");
   return { ...scope, variables: new Map(scope.variables).set(name, value) };
 }
 
