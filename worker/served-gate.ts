@@ -46,6 +46,7 @@ function watchRef(gate: Gate, { artefact, name, calibrated: thresholds }: Monito
     ...{ version: SPEC_VERSION, key, artefact, stratum: name, alpha: healthy.ofAll },
     ...{ healthyRate: healthy.rate, ofCertified: healthy.of === "certified", grouped: healthy.byTask },
     firstCalls: reference.grouped,
+    hasWorld: Boolean(gate.world),
     test: planScoreTest(reference, artefact, gate.drift),
     promised: {
       per: measuredPer(risk, thresholds.per),

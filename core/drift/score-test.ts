@@ -14,7 +14,7 @@ export { ALARM_LEVEL };
 const TAIL_SHARES = [0.02, 0.1, 0.25, 0.5];
 const LARGE_TIE = 0.5;
 const CUTS = 2 * TAIL_SHARES.length;
-/** The tasks seen last are all remembered, and as many more of those with the most excess. */
+/** The tasks seen last are all remembered, and as many more of those with the most excess for the time since they were seen. */
 const RECENT_TASKS = 32;
 /** After this many scores, a task's unusual ones are left out, or one that polls would drown the others' drift. */
 const LONG_TASK = 500;
@@ -38,6 +38,8 @@ export interface ScoreTest {
 interface SeenTask {
   hash: number;
   scores: number;
+  /** How many scores had been observed when it was last seen. */
+  seenAt?: number;
   /** By cut: how far its scores beyond the cut exceed their healthy share. */
   excess: number[];
 }
@@ -116,14 +118,17 @@ export function blockFactor({ beyond, within }: Cut, bet: number, share: number)
 /** Finds or adds the task, as the one seen last. */
 function see(evidence: ScoreEvidence, name: string): SeenTask {
   evidence.tasks ??= [];
-  const { tasks } = evidence;
+  const { tasks, observed } = evidence;
   const hash = 2 ** 32 * tieKey("task", name);
   const at = tasks.findLastIndex((task) => task.hash === hash);
   const [task = { hash, scores: 0, excess: [] }] = at < 0 ? [] : tasks.splice(at, 1);
   if (tasks.push(task) > 2 * RECENT_TASKS) {
-    const peaks = tasks.slice(0, -RECENT_TASKS).map(({ excess }) => Math.max(...excess));
-    tasks.splice(peaks.indexOf(Math.min(...peaks)), 1);
+    const claims = tasks
+      .slice(0, -RECENT_TASKS)
+      .map(({ excess, seenAt = 0 }) => Math.max(...excess) / (observed - seenAt + 1));
+    tasks.splice(claims.indexOf(Math.min(...claims)), 1);
   }
+  task.seenAt = observed;
   task.scores++;
   return task;
 }

@@ -8,7 +8,7 @@ import { hasRemotePart } from "../decide/parts.ts";
 import { freshEvidence, observeScore, planScoreTest, strongestCut, tieKey } from "../drift/score-test.ts";
 import { type DriftSettings, MOST_TOLERANCE } from "../drift/settings.ts";
 import { fromWire } from "../json.ts";
-import { callOf, groupOf, SAYS, saysOfCall } from "../ledger/identity.ts";
+import { callOf, SAYS, saysOfCall, scoreSourceOf } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { scorerOf } from "../scorers/index.ts";
 import { isFirstStage } from "./calls.ts";
@@ -118,7 +118,7 @@ export async function backtest(
     const isKnown = isAsRecorded(today, record);
     if (!isKnown) left.runs--;
     const score = isKnown ? recordedScore(record) : await scoreAgain(today, stratum, record);
-    const [unit, task] = [callOf(record) ?? record.id, groupOf(record)];
+    const [unit, task] = [callOf(record) ?? record.id, scoreSourceOf(record, Boolean(gate.world))];
     if (score === undefined) own.skipped++;
     else if (score !== null) own.points.push({ at: record.at, unit, task, score, tie: tieKey(SALT, record.id) });
   }

@@ -28,6 +28,15 @@ export function groupOf({ key, group }: CallName): string | undefined {
   return group === undefined ? undefined : JSON.stringify([key, "group", group]);
 }
 
+/**
+ * Whose scores may count for only so much towards the score alarm. A `session` stands in for a group, unless the gate has a
+ * world: then it may be all the traffic that there ever is, and the alarm would be blind.
+ */
+export function scoreSourceOf(name: CallName & { session?: string }, hasWorld: boolean): string | undefined {
+  const { key, session } = name;
+  return groupOf(name) ?? (session === undefined || hasWorld ? undefined : JSON.stringify([key, "session", session]));
+}
+
 /** A key's group, or else the call. */
 export function taskOf(name: CallName): string | undefined {
   return groupOf(name) ?? callOf(name);

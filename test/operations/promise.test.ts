@@ -57,7 +57,7 @@ beforeAll(async () => {
     pooled: scoreSource().replace("alpha:", 'mode: "agnostic", alpha:'),
     tank: tankSource(),
   };
-  worker = await deployScored(["polled", "sampled", "oneBadTask"], {
+  worker = await deployScored(["polled", "inSession", "sampled", "oneBadTask"], {
     files: Object.fromEntries(Object.entries(sources).map(([name, source]) => [`gates/${name}/gate.ts`, source])),
     episodes: {
       talks: fills(1000, 1, (at) => ({ group: Math.floor(at / 10) })),
@@ -205,6 +205,14 @@ test("one session that polls latches nothing, however long it goes on", async ()
     status: "VALID",
     decision: "PASS",
   });
+});
+
+test("a session stands in for a group, so one that polls latches nothing, and many that shift do", async () => {
+  const send = (session) => worker.send(scoreCheck(0.999, { gate: "inSession", session }));
+  await inFlight(Array(182).fill("poller"), send);
+  expect((await worker.drift("inSession")).latched).toBeNull();
+  await inFlight(times(300, String), send);
+  expect((await worker.drift("inSession")).latched).toMatchObject({ cause: "scores" });
 });
 
 test("one task that goes wrong as a whole is one observation however many hours it lasts, unless it is very long", async () => {

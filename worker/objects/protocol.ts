@@ -42,6 +42,8 @@ export interface WatchSpec {
   grouped: boolean;
   /** Whether the score test sees only a task's first call. Before version 3, it did so with `grouped`. */
   firstCalls?: boolean;
+  /** From version 3. Without one, the score test takes a `session` for a task. */
+  hasWorld?: boolean;
   /** From version 3: whether `healthyRate` is a share of the certified trials alone, and what samples are held to. */
   ofCertified?: boolean;
   promised?: Promised;

@@ -12,7 +12,15 @@ import {
 } from "../../../core/drift/score-test.ts";
 import { fromWire } from "../../../core/json.ts";
 import type { DecisionHead, LabelHead } from "../../../core/ledger/entries.ts";
-import { type CallName, callOf, groupOf, SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
+import {
+  type CallName,
+  callOf,
+  groupOf,
+  SAYS,
+  saysOfCall,
+  scoreSourceOf,
+  taskOf,
+} from "../../../core/ledger/identity.ts";
 import type { Database } from "../../storage/database.ts";
 import { DAY, HOUR, iso, MINUTE } from "../../time.ts";
 import type { WatchSpec } from "../protocol.ts";
@@ -105,7 +113,8 @@ export class Watch {
     if (!isFirst("score", (spec.firstCalls ?? spec.grouped) ? taskOf(head) : callOf(head))) return;
     state.recent.push(head.score);
     const seen = { score: fromWire(head.score), tie: tieKey(spec.artefact, head.nonce) };
-    const alarmed = observeScore(spec.test, state.scores, seen.score, seen.tie, groupOf(head));
+    const source = scoreSourceOf(head, spec.hasWorld ?? true);
+    const alarmed = observeScore(spec.test, state.scores, seen.score, seen.tie, source);
     if (state.latched) return;
     state.stretches ??= [];
     traceScore(spec.test, state.scores, state.stretches, seen, { at, action: head.action, key: head.key });
