@@ -16,7 +16,7 @@ import { type Episodes, type Loaded, type LoadOptions, loadStrata, warningsAbout
 import { plainStages } from "./stage.ts";
 import { byName, type Stratum, type Unmet } from "./stratum.ts";
 import { summarise } from "./summary.ts";
-import { warningsAboutInput, warningsAboutResult } from "./warnings.ts";
+import { warningsAboutInput, warningsAboutResult, warningsAboutUnnamed } from "./warnings.ts";
 
 export interface CalibrateOptions extends LoadOptions {
   /** Of the split. Default 0. Trying seeds and keeping the best result voids the guarantee. */
@@ -58,6 +58,7 @@ function calibrateStratum(
   const need = episodesNeeded(gate);
   const sizes = { n: have - firstPartSize(gate, have), have, need, counts };
   const warnings = warningsAboutInput(counts, gaps);
+  if (gate.onNewAction !== "certify") warnings.push(...warningsAboutUnnamed(gate, pool));
   const units = pool.grouped ? "groups" : "episodes";
   const infeasible = (why: string, unmet?: Unmet) => {
     const closed = { tau: Infinity, tauOod: Infinity, lambda: Infinity, probing: false };

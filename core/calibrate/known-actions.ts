@@ -6,6 +6,11 @@ import type { ScoredEpisode } from "./scored-episode.ts";
 /** Stands for the name in an episode that does not say which action it was. */
 export const UNNAMED_ACTION = "action";
 
+/** Whether it stands for a name that the episode does not give. Live, that action may be one that is certified. */
+export function isPlaceholder({ actions }: Gate, name: string): boolean {
+  return isRedactedText(name) || (name === UNNAMED_ACTION && !actions?.has(name));
+}
+
 /** Of both stages. An action that a rule always stopped has shown nothing of its scores. */
 export function forEachSafeName(episode: ScoredEpisode, visit: (name: string) => void): void {
   const { names, plan } = episode.shape;
@@ -35,16 +40,18 @@ export function tasksWithSafe(pool: Pool): Map<string, number> {
  * and the threshold is left to say what the scores allow.
  */
 export function isNeverCertified(
+  gate: Gate,
   { shape: { names, exposure } }: ScoredEpisode,
   known: ReadonlySet<string> | undefined,
 ): boolean {
-  return known !== undefined && known.size > 0 && names.length === 1 && !exposure && !known.has(names[0] as string);
+  if (!known?.size || names.length !== 1 || exposure) return false;
+  return names.every((name) => !known.has(name) && !isPlaceholder(gate, name));
 }
 
 /** The only names that the stratum may certify, in order; undefined if it may certify any. */
 export function knownActions(gate: Gate, pool: Pool): string[] | undefined {
   if (gate.onNewAction === "certify") return undefined;
-  const isName = (name: string) => !isRedactedText(name) && (name !== UNNAMED_ACTION || gate.actions?.has(name));
+  const isName = (name: string) => !isPlaceholder(gate, name);
   // Episodes that name no action at all say nothing of which ones are new.
   let namesAny = gate.onNewAction === "ask";
   for (let at = 0; at < pool.size && !namesAny; at++) namesAny = pool.episode(at).shape.names.some(isName);

@@ -1,6 +1,7 @@
 import { afterProbe, calibratedLambda, criteriaOf, mayProbe, withholding } from "../decide/ending.ts";
 import type { Thresholds } from "../decide/types.ts";
 import type { Gate } from "../gate/types.ts";
+import { isPlaceholder } from "./known-actions.ts";
 import { ASKED, type Result } from "./result.ts";
 import type { Scoring } from "./scorecard.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
@@ -78,11 +79,10 @@ export function resultAt(
   const intervals = stepFunction(gate, stages, episode, first, thresholds, mayProbe(criteria));
   const reached = intervals.find(({ upTo }) => upTo >= criteria.lambda) as Interval;
   const { byScore, action, score, probed } = reached;
-  if (
-    !byScore ||
-    withholding(gate, probed ? afterProbe(criteria) : criteria, action as string, score as number).length === 0
-  )
-    return reached;
+  if (!byScore) return reached;
+  let held = probed ? afterProbe(criteria) : criteria;
+  if (held.actions?.size && isPlaceholder(gate, action as string)) held = { ...held, actions: undefined };
+  if (withholding(gate, held, action as string, score as number).length === 0) return reached;
   const harm = probed && secondStageOf(episode, first)?.shape.probeUnsafe && { unsafe: true, ...fullLoss(gate) };
   return { ...ASKED, probed, ...harm };
 }

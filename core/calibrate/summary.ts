@@ -69,7 +69,7 @@ export function summarise(
       isHit ||= result.unsafe;
       if (result.unsafeExempt) unsafeExempt++;
       const leadIsScored = plan?.lead === 0 && first.scores.length > 0;
-      if (leadIsScored && !isNeverCertified(episode, known)) leadScores[at] = first.scores[0] as number;
+      if (leadIsScored && !isNeverCertified(gate, episode, known)) leadScores[at] = first.scores[0] as number;
       if (first.monitored !== null) monitored.push(at);
       if (!labels) continue;
       if (!episode.isUnsafe(0)) {

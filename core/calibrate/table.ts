@@ -38,6 +38,8 @@ export class Table {
   readonly pool: Pool;
   /** By episode: the first stage's best score. */
   readonly best: Float64Array;
+  /** By episode: 1 if its name keeps its first stage from being certified at any score. */
+  readonly alwaysAsks: Uint8Array;
   /** By episode; null unless the gate has a `weight`. */
   readonly weights: Float64Array | null;
   /** The lowest finite first-stage score; +∞ if there is none. */
@@ -71,11 +73,13 @@ export class Table {
     this.upTo = new Float64Array(4 * size);
     this.codes = new Uint8Array(4 * size);
     this.costs = gate.stake ? new Float64Array(4 * size) : null;
+    this.alwaysAsks = new Uint8Array(size);
     this.closed = new Uint8Array(size);
     pool.forEach((episode, at) => {
       const first = stages(episode, scoring);
       const intervals = stepFunction(gate, stages, episode, first, scoring, probing);
-      this.append(at, isNeverCertified(episode, known) ? intervals.map(askingInstead) : intervals);
+      this.alwaysAsks[at] = Number(isNeverCertified(gate, episode, known));
+      this.append(at, this.alwaysAsks[at] ? intervals.map(askingInstead) : intervals);
       this.closed[at] = codeOf(first.closed);
       this.best[at] = first.monitored ?? -Infinity;
       if (this.weights) this.weights[at] = episode.weight;

@@ -1,7 +1,9 @@
 import type { Gate } from "../gate/types.ts";
 import { describeAuroc } from "./auroc.ts";
 import { episodesNeeded, withFirstPart, withinBudget } from "./floor.ts";
+import { isPlaceholder } from "./known-actions.ts";
 import { describeSetting, describeUnmet, tightestValue } from "./limits/unmet.ts";
+import type { Pool } from "./pool.ts";
 import { amount } from "./promises.ts";
 import type { ActionThreshold, Counts, FeasibleStratum, Summary, Unmet } from "./stratum.ts";
 
@@ -30,6 +32,18 @@ export function warningsAboutInput(
       `Left out ${episodes(transient)} that met a stale session or a move in flight: such a call is sent again.`,
     ...warningsAboutGaps(gaps),
   ].filter((warning) => warning !== false);
+}
+
+/** For a stratum that certifies only the names that it knows. */
+export function warningsAboutUnnamed(gate: Gate, pool: Pool): string[] {
+  let unnamed = 0;
+  pool.forEach(({ shape }) => {
+    if (shape.names.some((name) => isPlaceholder(gate, name))) unnamed++;
+  });
+  if (unnamed === 0 || unnamed === pool.size) return [];
+  return [
+    `In ${episodes(unnamed)} an action has no name. Its harm counts, but if it is safe it makes no tool known and earns ofCertified nothing. Name it, or set onNewAction: "certify".`,
+  ];
 }
 
 function looseAlpha(gate: Gate, alpha: number, { have, counts }: Omit<FeasibleStratum, "warnings">): string {

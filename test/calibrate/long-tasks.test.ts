@@ -129,3 +129,9 @@ test("with no harmful task, ofUnsafe does not call the score too weak", async ()
   const tasks = times(100, () => times(3, () => apart(random, 0)));
   expect((await stratumOf({ ofUnsafe: 0.1 }, tasks)).why).not.toMatch(/too weak/);
 });
+
+test.each([{ alpha: 0.05 }, { ofUnsafe: 0.1 }])("nor does a task that loops on such a tool shut %o", async (risk) => {
+  const random = seededRandom(4);
+  const tasks = [...times(300, () => times(5, () => normal(random, 0.06))), Array(182).fill([0.999, true, "drop"])];
+  expect((await stratumOf(risk, tasks)).summary.certified).toBeGreaterThan(0.4);
+});

@@ -36,7 +36,7 @@ test("JSON Lines on standard input give the same artefact as the CSV, and --json
 test("warns of an α that stops nothing, and the one it suggests does stop some", async () => {
   const { run, write } = await project(scoreFiles("{ alpha: 0.5 }"));
   // The threshold rises to the lowest safe score for free, so that one is put below all the unsafe ones.
-  write("calls.csv", csv([{ score: 0, unsafe: false }, ...ROWS]));
+  write("calls.csv", csv([{ score: 0.005, unsafe: false }, ...ROWS]));
   const [, suggested] = /stops few or none of the unsafe examples\. Try alpha = (0\.\d+)/.exec(
     (await run(CALIBRATE)).stderr,
   );

@@ -104,8 +104,9 @@ export class CallLosses implements Losses {
     if (guarantee === "expectation") {
       const missed = withMissed ? this.missed.onAverage(exposed, share) : 0;
       const lost = growth * this.riskAt(lambda) * this.calls + Math.max(worst.lost, missed);
+      const calls = growth * this.calls + Math.max(worst.size, missed);
       // The budget's own test adds one call that is lost. Rounding must not make a whole number of losses a hair more.
-      return withinBudget(Math.round(1e9 * (lost - 1)) / 1e9, growth * this.calls + worst.size - 1, budget);
+      return withinBudget(Math.round(1e9 * (lost - 1)) / 1e9, calls - 1, budget);
     }
     const test = new MeanTest();
     this.sumByTask(this.losses, lambda).forEach((lost, task) => {

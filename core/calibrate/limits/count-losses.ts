@@ -24,7 +24,7 @@ function addEnvelope(rises: Rise[], forEachLoss: ForEachLoss, start: number, end
  */
 export function countLosses(
   risk: Risk,
-  { pool, best }: Table,
+  { pool, best, alwaysAsks }: Table,
   losses: Float64Array | ForEachLoss,
   isCounted: (at: number) => boolean = () => true,
   ofHarm = false,
@@ -68,7 +68,7 @@ export function countLosses(
   const exposure: Rise[] = [];
   pool.forEachUnit((start, end, task) => {
     for (let at = start; at < end; at++) {
-      let upTo = best[at] as number;
+      let upTo = alwaysAsks[at] ? -Infinity : (best[at] as number);
       // What follows a probe may score higher.
       forEachLoss(at, (score) => (upTo = Math.max(upTo, score)));
       if (isCounted(at) && upTo > -Infinity) exposure.push({ upTo, amount: 1, task });

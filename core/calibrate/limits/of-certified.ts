@@ -4,7 +4,7 @@ import { nextUp } from "../../kernel/statistics.ts";
 import { scorerOf } from "../../scorers/index.ts";
 import { separationOf } from "../auroc.ts";
 import { budgetOf, firstThat, floorOf } from "../floor.ts";
-import { forEachSafeName, tasksWithSafe } from "../known-actions.ts";
+import { forEachSafeName, isPlaceholder, tasksWithSafe } from "../known-actions.ts";
 import type { Pool } from "../pool.ts";
 import type { ScoredEpisode } from "../scored-episode.ts";
 import type { Table } from "../table.ts";
@@ -39,14 +39,14 @@ function candidatesOf(gate: Gate, { best }: Table): number[] {
   return [...new Set(lambdas)];
 }
 
-/** Whether nothing could hold a safe episode back: no hazard or rule that it cannot show, and no name that is only its task's. */
-function sureToPass(pool: Pool, asksIfNew: boolean): (episode: ScoredEpisode) => boolean {
+/** Whether nothing could hold a safe episode back: no hazard or rule that it cannot show, and no name that is missing or only its task's. */
+function sureToPass(gate: Gate, pool: Pool, asksIfNew: boolean): (episode: ScoredEpisode) => boolean {
   const tasks = asksIfNew ? tasksWithSafe(pool) : undefined;
   return (episode) => {
     let isSure = ![episode, ...(episode.extras?.afterProbe ?? [])].some((stage) => stage?.shape.plan?.unscreened);
     if (tasks) {
       forEachSafeName(episode, (name) => {
-        isSure &&= (tasks.get(name) as number) > 1;
+        isSure &&= (tasks.get(name) as number) > 1 && !isPlaceholder(gate, name);
       });
     }
     return isSure;
@@ -62,7 +62,11 @@ export type CertifiedLimit = ReturnType<typeof certifiedLimit>;
  */
 export function certifiedLimit(gate: Gate, table: Table, named: Pool | null) {
   const candidates = candidatesOf(gate, table);
-  const { totalsAt, logP, countAt } = certifiedCounts(gate, table, sureToPass(named ?? table.pool, named !== null));
+  const { totalsAt, logP, countAt } = certifiedCounts(
+    gate,
+    table,
+    sureToPass(gate, named ?? table.pool, named !== null),
+  );
   // Under `groupLoss`, a lower threshold changes what a task counts for.
   const isNested = table.isNested && (!gate.risk.groupLoss || table.pool.size === table.pool.units);
 
