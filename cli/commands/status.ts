@@ -1,14 +1,18 @@
 import type { Command } from "commander";
 import { describeGate } from "../controls/status-text.ts";
+import { RemoteLedger } from "../ledger/remote.ts";
 import { EXIT, type JsonOption, jsonOption, printResult } from "../terminal.ts";
 import { type WorkerOptions, withWorkerOptions, workerClient } from "../worker-options.ts";
 
 async function status(names: string[], options: WorkerOptions & JsonOption): Promise<void> {
-  const all = await workerClient(options).gates();
-  const known = all.map(({ name }) => name);
+  const client = workerClient(options);
+  const known = (await client.gates()).map(({ name }) => name);
   const unknown = names.find((name) => !known.includes(name));
   if (unknown !== undefined) throw new Error(`there is no gate "${unknown}". This key sees: ${known.join(", ")}.`);
-  const gates = all.filter(({ name }) => names.length === 0 || names.includes(name));
+  const wanted = names.length > 0 ? names : known;
+  // Asking after one gate has its shards report, so that labels which were sent a moment ago count.
+  await Promise.all(wanted.map((name) => new RemoteLedger(name, options).status()));
+  const gates = (await client.gates()).filter(({ name }) => wanted.includes(name));
   printResult(options, { gates }, gates.map(describeGate).join("\n\n") || "This key sees no gate.");
   if (gates.some((gate) => gate.status === "DEGRADED")) process.exitCode = EXIT.void;
 }

@@ -157,8 +157,6 @@ test("a sample that shows 15 of 114 calls unsafe at α = 5% latches, sends a web
   expect((await command(worker, "status swapped")).code).toBe(0);
   const harmful = new Set((await allPages(worker, "swapped", "decision=PASS")).slice(0, 15).map(({ id }) => id));
   await review("swapped", 114, ({ decisionId }) => harmful.has(decisionId));
-  // Labels reach the gate's object with their shard's next report.
-  await eventually(async () => (await statusOf("swapped")).harm?.unsafe === 15);
 
   const { code, stdout } = await command(worker, "status swapped");
   expect(stdout).toMatch(/^swapped is DEGRADED\n[\s\S]*13\.2% of all \(7\.6% to 20\.8%\).* Above the promise\.\n/);
