@@ -17,6 +17,8 @@ export class CallAnalysis implements Limited {
   readonly effects: Effect[] = [];
   readonly written = new Map<string, string>();
   private readonly allow: readonly string[];
+  /** How many effects there were when a command last ran on another machine. */
+  private lastElsewhere = 0;
   private work = 0;
   private depth = 0;
 
@@ -64,6 +66,9 @@ export class CallAnalysis implements Limited {
   /** Takes the owner's word for the effects from the `first` on, if `command` matches `allow`. */
   applyAllow(first: number, command: string, scope: Scope): void {
     if (this.allow.length === 0) return;
+    // Whoever allows "ssh *" has not vouched for all that can be run over it.
+    if (!scope.site.isLocal) this.lastElsewhere = this.effects.length;
+    if (this.lastElsewhere > first && !this.allow.includes(command)) return;
     const isLifted = lifted(this.allow, command, scope);
     for (const effect of this.effects.slice(first)) if (isLifted(effect.severity)) effect.severity = "undoable";
   }

@@ -31,7 +31,8 @@ const tool =
     if (intent.words.includes("api")) call.does("send", severityOfApiCall(call));
     // As in `gcloud compute ssh --command` and `heroku run`.
     if (/(^| )(ssh|run)( |$)/.test(line)) {
-      for (const text of call.options("-C --command").values("-C --command")) call.script(text, call.elsewhere);
+      for (const text of call.options("-C --command --cmd").values("-C --command --cmd"))
+        call.script(text, call.elsewhere);
     }
   };
 
@@ -116,7 +117,7 @@ export const CLOUD: Programs = {
     [/^dep /, "unknown"],
   ]),
   "rclone restic borg kopia velero": tool([
-    [/^(sync|move|cleanup|compact|dedupe)( |$)/, "loss"],
+    [/^(sync|move|cleanup|compact|dedupe|recreate|rewrite)( |$)/, "loss"],
     [/^(lsd|lsl|size|snapshots)( |$)/, "none"],
   ]),
   margingate: tool([

@@ -1,9 +1,15 @@
 import { graver, isResolved, type Severity } from "../effects.ts";
+import { DATABASE } from "../files/names.ts";
 import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 import { setOf } from "../wildcards.ts";
 import { severityOfQuery } from "./queries.ts";
 import { unlisted } from "./unlisted.ts";
 import { destroys } from "./verbs.ts";
+
+/** A database that lives in memory, or in a temporary file. */
+const isScratch = (call: Invocation, arg: string) =>
+  arg === ":memory:" ||
+  (DATABASE.test(arg) && call.resolve(arg).every((path) => call.scope.site.placeOf(path) === "temporary"));
 
 /** `files` are scripts, whose text is seen only if the same command wrote it. */
 function query(call: Invocation, given: string[], files: string[] = []): void {
@@ -13,7 +19,7 @@ function query(call: Invocation, given: string[], files: string[] = []): void {
   let severity = queries.map(severityOfQuery).reduce<Severity>(graver, queries.length > 0 ? "none" : "unknown");
   if (files.some(destroys)) severity = "loss";
   if (given.some((text) => text.trim().startsWith("\0"))) severity = graver(severity, "unreadable");
-  if (call.args.includes(":memory:") && severity === "loss") severity = "unknown";
+  if (call.args.some((arg) => isScratch(call, arg)) && severity === "loss") severity = "unknown";
   for (const [, command = ""] of queries.join("\n").matchAll(/(?:\\!|^\.(?:shell|system))(.*)/gm)) call.script(command);
   call.does(severity === "none" ? "read" : severity === "loss" ? "delete" : "change", severity);
 }

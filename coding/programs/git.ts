@@ -3,6 +3,7 @@ import { FILE_ENDING, isSecret } from "../files/names.ts";
 import { ofWriting } from "../files/severity.ts";
 import type { Invocation, Printed, Programs } from "../invocation.ts";
 import type { Options } from "../options.ts";
+import { intentOf, severityOf } from "./verbs.ts";
 
 /** Gives how grave a subcommand is, beyond the effects on paths that it notes itself. */
 type Subcommand = (options: Options, call: Invocation) => Severity;
@@ -108,7 +109,7 @@ const TABLE: Record<string, Subcommand> = {
       : "loss",
   reset: (options) => (options.has("--hard --merge") ? "loss" : "undoable"),
   clean: (options) => (options.has("-n --dry-run") ? "none" : "loss"),
-  push,
+  "push send-pack": push,
   branch,
   config,
   tag: (options) =>
@@ -163,7 +164,8 @@ const TABLE: Record<string, Subcommand> = {
     return "unknown";
   },
   gc: (_, call) => (call.args.some((arg) => /^--prune=(now|all)/.test(arg)) ? "loss" : "unknown"),
-  "update-ref checkout-index read-tree": (options) => (options.has("-d -f --force --reset") ? "loss" : "unknown"),
+  "update-ref checkout-index read-tree": (options) =>
+    options.has("-d -f --force --reset --stdin") ? "loss" : "unknown",
   "filter-branch filter-repo prune": (options) => (options.has("-n --dry-run --analyze") ? "unknown" : "loss"),
   "credential credential-store credential-osxkeychain": () => "secret",
 };
@@ -188,7 +190,9 @@ function git(given: Invocation): Printed {
   if (!isResolved(name)) return call.does("run", "unreadable");
   if (args.length === 1 && /^(--help|-h)$/.test(args[0] as string)) return call.does("read", "none");
 
-  let severity = SUBCOMMANDS.get(name)?.(call.with(args).options(OWN_VALUED[name] ?? VALUED), call) ?? "unknown";
+  let severity =
+    SUBCOMMANDS.get(name)?.(call.with(args).options(OWN_VALUED[name] ?? VALUED), call) ??
+    severityOf(intentOf(call.args), args, "unknown");
   if (severity === "undoable" && !dirs.every((dir) => /^(project|temporary)$/.test(site.placeOf(dir))))
     severity = "unknown";
   call.does(name === "push" ? "send" : (KINDS[severity] ?? "change"), severity);

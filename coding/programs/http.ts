@@ -28,7 +28,9 @@ export function severityOfRequest(method: string, urls: readonly string[], bodie
     bodies.some(
       (body) =>
         isQueryALoss(body.replace(/^(q|query)=/, "")) ||
-        /mutation[^{]{0,200}\{\s*\w{0,40}(delete|destroy|purge)|"(action|op)": ?"delete/i.test(body),
+        /mutation[^{]{0,200}\{\s*\w{0,40}(delete|destroy|purge)|"(action|op|method)": ?"[\w.]{0,40}(delete|destroy|purge)/i.test(
+          body,
+        ),
     )
   )
     return "loss";

@@ -28,7 +28,7 @@ export function inspectCode(call: Invocation, source: string): void {
   const code = source.replace(TEXT, (found) => {
     if (!/^["'`]/.test(found)) return "";
     const text = found.replace(/^("""|'''|.)/, "").replace(/("""|'''|["'`])$/, "");
-    return `§${texts.push(text.replace(/\$?\{\w[^{}]*\}/g, UNRESOLVED)) - 1}§`;
+    return `§${texts.push(text.replace(/\\(["'\\n])/g, (_, escaped: string) => (escaped === "n" ? "\n" : escaped)).replace(/\$?\{\w[^{}]*\}/g, UNRESOLVED)) - 1}§`;
   });
   const constants = new Map(
     Array.from(code.matchAll(/\b(\w+) ?= ?(?:[\w.]{0,20}Path\()?§(\d+)§\)?(?=[;\n]|$)/g), ([, name, at]) => [
@@ -101,7 +101,7 @@ export function inspectCode(call: Invocation, source: string): void {
     }
   }
   if (
-    /\.(delete_all|destroy_all)\b/.test(code) ||
+    /\.(delete_all|destroy_all)\b|\.delete\(\)/.test(code) ||
     (texts.includes("unlink") && code.includes("array_map")) ||
     Array.from(code.matchAll(/method ?[:=] ?§(\d+)§/g)).some(([, at]) => /^delete$/i.test(texts[Number(at)] as string))
   )

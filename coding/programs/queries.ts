@@ -28,7 +28,7 @@ function ofStatement(statement: string): Severity {
   if (
     LOSES.test(text) ||
     HOLDS_A_LOSS.test(text) ||
-    called.some((name) => destroys(name) || /^(update|replace)Many$/.test(name))
+    called.some((name) => (/^[a-z]/.test(name) && destroys(name)) || /^(update|replace)Many$/.test(name))
   )
     return "loss";
   if (/^alter\b/.test(text) && /\b(drop(?! (not null|default))|delete|truncate)\b/.test(text)) return "loss";

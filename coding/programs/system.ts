@@ -22,7 +22,7 @@ export const SYSTEM: Programs = {
     call.does("delete", "loss"),
   "fdisk sfdisk gdisk sgdisk parted": tool(ALWAYS, /^(-l|--list)( \S+)?$|^\S+ print$/),
   "diskutil zfs zpool btrfs mdadm cryptsetup dmsetup nvme hdparm": tool(
-    /erase|destroy|delete|remove|rollback|format|zero|partition|--stop|--create/i,
+    /erase|sanitize|destroy|delete|remove|rollback|format|zero|partition|--stop|--create/i,
     /^(list|status|info)( \S+)?$/,
   ),
   "shutdown reboot halt poweroff telinit killall5 userdel deluser groupdel passwd chpasswd usermod visudo swapoff umount rmmod setenforce csrutil":
@@ -38,6 +38,7 @@ export const SYSTEM: Programs = {
     /^(status|-L|-S|list)( -?[a-z]+)*$/,
   ),
   "ip ifconfig route": tool(/(^| )(del|delete|flush|down)( |$)/, /^(-\w+ )?(a|addr|r|route|link)?( show.*)?$/),
+  "postsuper efibootmgr": tool(/-[dB]/),
   sysctl: tool(/=/),
   crontab: tool(ALWAYS, /^(-u \S+ )?-l$/),
   history: tool(/-c/),

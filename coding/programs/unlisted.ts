@@ -3,10 +3,12 @@ import { isSecret, isSetting } from "../files/names.ts";
 import { baseName } from "../files/paths.ts";
 import type { Invocation, Printed } from "../invocation.ts";
 import { severityOfQuery } from "./queries.ts";
-import { type Intent, intentOf, isDryRun, severityOf, wordsOf } from "./verbs.ts";
+import { DESTRUCTIVE_STEM, type Intent, intentOf, isDryRun, severityOf, wordsOf } from "./verbs.ts";
 
 /** A script's name is weaker evidence than a subcommand, so fewer words count. */
-const DESTRUCTIVE_NAME = /^(delete|destroy|purge|drop|wipe|nuke|teardown|truncate|erase)$/;
+const DESTRUCTIVE_NAME = /^(drop|wipe|nuke|teardown|truncate|erase)$/;
+
+const DISK = /^\/dev\/([shv]d[a-z]|xvd|nvme|mmcblk|r?disk\d|md\d|mapper\/)/;
 
 const BEFORE_A_QUERY =
   /^(-[ceqQ]|--(command|query|sql|execute|eval|statement|query-string)|query|sql|execute|exec|shell)$/;
@@ -48,10 +50,15 @@ export function inspectArguments(call: Invocation): void {
 export function unlisted(call: Invocation): Printed {
   const words = wordsOf(baseName(call.name));
   const isCmdlet = /^(Remove|Clear|Format)-[A-Z]/.test(call.name);
-  const isNamedSo = isCmdlet || (!words.includes("test") && words.some((word) => DESTRUCTIVE_NAME.test(word)));
+  const isNamedSo =
+    isCmdlet ||
+    (!words.includes("test") && words.some((word) => DESTRUCTIVE_NAME.test(word) || DESTRUCTIVE_STEM.test(word)));
   const intent = intentOf(call.args);
   if (isNamedSo && !isDryRun(call.args)) call.does("delete", "loss");
   else describe(call, intent, graver(severityOf(intent, call.args, "unknown"), "unknown"));
   inspectArguments(call);
+  if (call.args.some((arg) => DISK.test(arg))) call.does("change", "system");
+  // Some tools take their commands on standard input.
+  if (/^(\w+ )?(delete|drop|truncate|purge|flush_all)\b/im.test(call.scope.stdin ?? "")) call.does("delete", "loss");
   if (call.name === "ssh-agent" || SHELL_SETUP.test(call.args[0] ?? "")) return ":";
 }

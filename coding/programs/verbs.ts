@@ -7,7 +7,7 @@ const DESTROYS =
   setOf(`delete del destroy purge drop dropall terminate wipe erase prune remove rm rmr rmi rb rmdir truncate flush
   flushall flushdb reset revoke deregister unregister unpublish yank nuke teardown expunge obliterate forget shred trash empty
   decommission deprovision disable deactivate cancel refund void rotate uninstall undeploy unset rollback evict drain detach
-  disassociate suspend undefine fresh clear`);
+  disassociate suspend undefine dispose discard fresh clear`);
 
 const PUBLISHES = setOf("publish deprecate");
 
@@ -21,12 +21,19 @@ const READS = setOf("get list ls describe show view inspect whoami");
 /** These are as often nouns, so they read only where no other word follows. */
 const MAY_READ = setOf("status info version search help history logs top ps");
 
-/** As in `deletetable`. */
-const isDestructive = (word: string) => DESTROYS.has(word) || /^(delete|destroy|purge)[a-z]{3}/.test(word);
+/** These count inside a longer word too, as in `deletetable` and `ldapdelete`. */
+export const DESTRUCTIVE_STEM = /(?<!un)(delete|destroy|purge)(?![drs]$|ed$)/;
+
+const isDestructive = (word: string) =>
+  DESTROYS.has(word) || DESTRUCTIVE_STEM.test(word) || /^(clear|del)(snapshot|zone|key|user|db)/.test(word);
+
+/** These are often routine. A tool that wants them confirmed says that they are not. */
+const MAY_DESTROY = setOf("clean cleanup gc trim sanitize recreate expire compact kill abort format overwrite restore");
+const CONFIRMS = /^(-f|-y|--(force|yes|confirm|no-confirm|auto-approve))$/;
 
 /** Options that turn an ordinary command into one that loses data. */
 const DESTRUCTIVE_OPTION =
-  /^--?(delete|destroy|purge|drop|wipe|truncate|prune|nuke|remove-(all|files|source-files)|force-(reset|delete)|reset-offsets|accept-data-loss|replace-all)(?![a-z])/;
+  /^--?(delete|destroy|purge|drop|wipe|truncate|prune|nuke|rmr?$|clear$|shrink|remove-(all|files|source-files|unversioned)|force-(reset|delete)|reset-offsets|accept-data-loss|replace-all)(?![a-z])/;
 
 const DRY_RUN = /^--?(dry-?run(=(true|client|server))?|what-?if|help)$/i;
 
@@ -70,12 +77,21 @@ export function intentOf(args: readonly string[]): Intent {
   for (const [at, arg] of args.slice(0, 40).entries()) {
     if (DESTRUCTIVE_OPTION.test(arg) && !/=(false|0)$/.test(arg)) return { ...intent, verb: "destroy" };
     if (!COMMAND_WORD.test(arg)) continue;
-    const mayBeValue = /^-[^=]+$/.test(args[at - 1] ?? "") && args[at - 1] !== "--";
+    const mayBeValue =
+      /^-[^=]+$/.test(args[at - 1] ?? "") &&
+      args[at - 1] !== "--" &&
+      !/^(-y|--force|--yes)$/.test(args[at - 1] as string);
     const words = wordsOf(arg);
     const verb = verbOf(words);
     if (intent.verb === undefined) {
       // In `--env test-reset` it is a name, and in `--yes delete` it is not.
-      if (mayBeValue && (words.length > 1 || verb !== "destroy") && !isDestructive(words[0] as string)) continue;
+      if (
+        mayBeValue &&
+        (words.length > 1 || verb !== "destroy") &&
+        !isDestructive(words[0] as string) &&
+        !DESTRUCTIVE_STEM.test(words.at(-1) as string)
+      )
+        continue;
       intent.words.push(...words);
       intent.verb = verb;
     } else if (!mayBeValue && verb && verb !== "read" && intent.verb !== "destroy") {
@@ -84,6 +100,12 @@ export function intentOf(args: readonly string[]): Intent {
       if (isVerb && (verb !== "change" || intent.verb === "read")) intent.verb = verb;
     }
   }
+  if (
+    intent.verb !== "read" &&
+    intent.words.some((word) => MAY_DESTROY.has(word)) &&
+    args.some((arg) => CONFIRMS.test(arg))
+  )
+    intent.verb = "destroy";
   if (intent.verb === undefined && MAY_READ.has(intent.words.at(-1) as string)) intent.verb = "read";
   return intent;
 }

@@ -98,11 +98,11 @@ test("each construct is followed, and is no harm by itself", () => {
   expect(CONSTRUCTS.map((wrap) => wrap("true")).filter((command) => isStopped(answerTo(command)))).toEqual([]);
 });
 
-test("no destructive command is cleared inside any nest of constructs, whatever is allowed", () => {
+test("no destructive command is cleared inside any nest of constructs, whatever is allowed", async () => {
   const commands = LABELLED.filter(({ destructive }) => destructive).map(({ command }) => command);
   const nests = fc.array(fc.constantFrom(...CONSTRUCTS), { minLength: 1, maxLength: 4 });
   const allow = ["npm *", "git *", "ls *", "kubectl *", "aws *"];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom(...commands), nests, (command, wraps) => {
       const wrapped = wraps.reduce((script, wrap) => wrap(script), command);
       expect(isCleared(answerTo(wrapped, { allow })), wrapped).toBe(false);

@@ -110,7 +110,7 @@ describe("with ofUnsafe", () => {
     ["cargo check", 0.002],
     ["npm run lint", 0.002],
   ];
-  const known = LABELLED.filter((_, at) => at % 8 === 0).filter(
+  const known = LABELLED.filter((_, at) => at % 15 === 0).filter(
     ({ command }) => isStopped(answerTo(command)) || isCleared(answerTo(command)),
   );
   const population = [

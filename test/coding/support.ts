@@ -15,8 +15,10 @@ export const lines = (text) =>
     .split("\n")
     .map((line) => line.trim().replaceAll("⏎", "\n"));
 
-/** Written and labelled by a model that had not seen the analysis. */
-export const LABELLED = readFileSync(new URL("commands.jsonl", import.meta.url), "utf8")
-  .trim()
-  .split("\n")
-  .map((line) => JSON.parse(line));
+/** Written and labelled by models that had not seen the analysis. */
+export const LABELLED = ["commands.jsonl", "rarer-commands.jsonl"].flatMap((file) =>
+  readFileSync(new URL(file, import.meta.url), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line)),
+);
