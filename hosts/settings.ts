@@ -25,6 +25,7 @@ export interface Settings {
 /** A shorter header is no secret, and could be part of any variable. */
 const SHORTEST_SECRET = 16;
 const DAY_S = 24 * 60 * 60;
+export const DEFAULT_TIMEOUT_S = 25;
 
 /** What `mcp` and `hook` both take. */
 export function withGatingOptions(command: Command): Command {
@@ -32,13 +33,22 @@ export function withGatingOptions(command: Command): Command {
     .addOption(new Option("--gate <name>", "check every tool at this gate").conflicts("config"))
     .option("--config <file>", "a JSON file that says which tools go to which gate")
     .option("--doer <name>", "the agent's model and prompt, as in calibration")
-    .option("--timeout <seconds>", "refuse a call that is still undecided by then", wholeNumber(1, DAY_S), 25)
-    .option("--wait <seconds>", "for an approver's answer (default: half of --timeout)", wholeNumber(0, DAY_S))
-    .hook("preAction", () => {
-      const { gate, config, wait = 0, timeout } = command.opts<GatingFlags>();
-      if (!gate && !config) command.error("error: give --gate NAME or --config FILE");
-      if (wait >= timeout) command.error(`error: --wait must be less than --timeout, which is ${timeout}`);
-    });
+    .option(
+      "--timeout <seconds>",
+      "refuse a call that is still undecided by then",
+      wholeNumber(1, DAY_S),
+      DEFAULT_TIMEOUT_S,
+    )
+    .option("--wait <seconds>", "for an approver's answer (default: half of --timeout)", wholeNumber(0, DAY_S));
+}
+
+export function checkGatingFlags(
+  command: Command,
+  { url, gate, config, wait = 0, timeout }: Partial<GatingFlags>,
+): void {
+  if (!gate && !config) command.error("error: give --gate NAME or --config FILE");
+  if (url === undefined) command.error("error: give the worker's address, as --url URL or in MARGINGATE_URL");
+  if (wait >= (timeout ?? 0)) command.error(`error: --wait must be less than --timeout, which is ${timeout}`);
 }
 
 /** This process's environment, less margingate's own variables and any other copy of a credential. */

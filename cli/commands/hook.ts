@@ -1,58 +1,49 @@
-import { resolve } from "node:path";
-import { type Command, Option } from "commander";
-import { type Answer, failure, leave, printAnswer } from "../../hosts/hook/answer.ts";
-import { APPROVERS, type Approver } from "../../hosts/hook/attended.ts";
-import { decide } from "../../hosts/hook/decide.ts";
-import { readInput } from "../../hosts/hook/event.ts";
-import { send } from "../../hosts/hook/send.ts";
-import { type GatingFlags, readSettings, withGatingOptions } from "../../hosts/settings.ts";
+import { Argument, type Command, Option } from "commander";
+import { AGENT_NAMES, type AgentName } from "../../hosts/hook/agents/all.ts";
+import { blockAnyAgent, leave } from "../../hosts/hook/answer.ts";
+import { checkFlags, type HookFlags, withHookOptions, workerFlagGiven } from "../../hosts/hook/flags.ts";
+import { runHook } from "../../hosts/hook/run.ts";
 
-// Claude Code runs the tool if its hook crashes or is late, so every way out of here prints an answer.
-
-type HookFlags = GatingFlags & { approver: Approver };
-
-async function answerInTime(flags: HookFlags): Promise<Answer> {
-  const work = new AbortController();
-  let timer: NodeJS.Timeout | undefined;
-  const interrupted = new Promise<never>((_, reject) => {
-    const late = new Error(`no answer within --timeout, which is ${flags.timeout} s`);
-    // Claude Code's clock has been running since the process began.
-    timer = setTimeout(reject, Math.max(0, 1000 * (flags.timeout - process.uptime())), late);
-    process.on("uncaughtException", reject);
-  });
-  async function answer() {
-    const input = await readInput();
-    // A hook runs wherever Claude last went with cd, and a file of the same name there may be one that Claude wrote.
-    const config = flags.config && resolve(process.env.CLAUDE_PROJECT_DIR ?? "", flags.config);
-    return decide(await readSettings({ ...flags, config }, { fetch: send }), flags.approver, input, work.signal);
-  }
-  try {
-    return await Promise.race([answer(), interrupted]);
-  } catch (error) {
-    return failure(error);
-  } finally {
-    clearTimeout(timer);
-    work.abort();
-  }
-}
+/** Loaded on need, since the hook itself starts before each tool call. */
+const setup = () => import("../../hosts/hook/setup/commands.ts");
 
 export function register(program: Command): void {
-  withGatingOptions(program.command("hook"))
-    .description("answer Claude Code's PreToolUse event, read from standard input")
-    .addOption(
-      new Option(
-        "--approver <where>",
-        "who answers an ASK: the user at Claude Code's prompt, or an approver's key; auto prompts only if a person is there",
-      )
-        .choices(APPROVERS)
-        .default("auto"),
-    )
+  const hook = program.command("hook").description("gate a coding agent's tool call, read from standard input");
+
+  withHookOptions(hook.command("install"))
+    .description("add the hook to an agent's settings; with no worker named, it is --local")
+    .addArgument(new Argument("<agent>").choices(AGENT_NAMES))
+    .option("--user", "in your own settings, for every project")
+    .action(async (agent: AgentName, given: HookFlags & { user?: boolean }, command: Command) => {
+      const flags = { ...given, local: given.local ?? !workerFlagGiven(command) };
+      checkFlags(command, flags);
+      await (await setup()).install(agent, flags);
+    });
+
+  hook
+    .command("doctor")
+    .description("check that each installed hook would block a call that it refuses")
+    .addArgument(new Argument("[agent]").choices(AGENT_NAMES))
+    .addOption(new Option("--agent <name>", "the same as the argument").choices(AGENT_NAMES).hideHelp())
+    .action(async (agent: AgentName | undefined, flags: { agent?: AgentName }) => {
+      await (await setup()).doctor(agent ?? flags.agent);
+    });
+
+  // After the commands above, which would otherwise inherit the override.
+  withHookOptions(hook)
+    .addOption(new Option("--agent <name>", "whose protocol to speak").choices(AGENT_NAMES).default("claude"))
+    .hook("preSubcommand", () => {
+      // They would be dropped, and another hook installed than the one that was meant.
+      const early = hook.options.find((option) => hook.getOptionValueSource(option.attributeName()) === "cli");
+      if (early) hook.error(`error: put ${early.long} after "install" or "doctor"`);
+    })
     .exitOverride((error) => {
-      if (error.exitCode !== 0) printAnswer(failure(error));
+      if (error.exitCode !== 0) blockAnyAgent(error);
       throw error;
     })
-    .action(async (flags: HookFlags) => {
-      printAnswer(await answerInTime(flags));
+    .action(async (flags: HookFlags & { agent: AgentName }) => {
+      checkFlags(hook, flags);
+      await runHook(flags);
       leave();
     });
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { readEndpoint, secretsOf } from "../../hosts/mcp/endpoint.ts";
 import type { CommandLine } from "../../hosts/routes-file.ts";
-import { type GatingFlags, readSettings, withGatingOptions } from "../../hosts/settings.ts";
+import { checkGatingFlags, type GatingFlags, readSettings, withGatingOptions } from "../../hosts/settings.ts";
 import { repeated } from "../options.ts";
 
 interface McpFlags extends GatingFlags {
@@ -21,6 +21,7 @@ export function register(program: Command): void {
     )
     .passThroughOptions()
     .action(async (server: string[], { upstream, upstreamHeader, ...flags }: McpFlags, command: Command) => {
+      checkGatingFlags(command, flags);
       if (server.length > 0 === (upstream !== undefined)) {
         command.error("error: give either the server's command, after --, or --upstream URL");
       }

@@ -73,6 +73,7 @@ export const openApprovalSchema = z.strictObject({
   action: actionSchema.optional(),
 });
 export type OpenApproval = z.infer<typeof openApprovalSchema>;
+export const promptAnswerSchema = z.strictObject({ decisionId: idSchema, state: z.enum(["approved", "denied"]) });
 export const approvalNoteSchema = z.strictObject({ note: noteSchema.optional() });
 export const approvalWaitSchema = z.strictObject({ wait: z.coerce.number().min(0).default(0) });
 export const approvalQuerySchema = z.strictObject({

@@ -96,6 +96,16 @@ export interface LabelHead {
   harm?: { watch: string; unsafe: boolean; decidedAt: number; nonce: string; action?: string } & CallName;
 }
 
+/** What a caller says that its user answered at the agent's own prompt. Nothing is decided by it. */
+export interface PromptHead {
+  format: typeof LEDGER_FORMAT;
+  kind: "prompt";
+  key: string;
+  /** The decision's place in the same shard. */
+  of: number;
+  state: "approved" | "denied";
+}
+
 export interface PruneHead {
   format: typeof LEDGER_FORMAT;
   kind: "prune";
@@ -105,7 +115,7 @@ export interface PruneHead {
   labels: [doer: string, count: number][];
 }
 
-export type EntryHead = DecisionHead | LabelHead | PruneHead;
+export type EntryHead = DecisionHead | LabelHead | PromptHead | PruneHead;
 
 /** Whether it says of any candidate that it was safe or unsafe. */
 export function isLabelled(label: Label | null): boolean {

@@ -1,6 +1,6 @@
-import type { DecisionRecord } from "../api/replies/ledger.ts";
+import type { DecisionRecord, PromptAnswer } from "../api/replies/ledger.ts";
 import type { Action } from "../gate/values.ts";
-import type { DecisionBody, DecisionHead, LabelHead, StoredEntry } from "./entries.ts";
+import type { DecisionBody, DecisionHead, LabelHead, PromptHead, StoredEntry } from "./entries.ts";
 import { formatDecisionId } from "./ids.ts";
 
 export type { DecisionRecord };
@@ -10,10 +10,16 @@ export function subjectOf({ candidate }: DecisionHead, { request, subject }: Dec
   return sent ? { name: sent.name, args: sent.args ?? {} } : (subject ?? null);
 }
 
+export function promptAnswerIn({ at, head }: Pick<StoredEntry, "at" | "head">): PromptAnswer {
+  const { state, key }: PromptHead = JSON.parse(head);
+  return { state, reportedBy: key, at: new Date(at).toISOString() };
+}
+
 export function decisionRecord(
   place: { gate: string; shard: string },
   entry: Pick<StoredEntry, "seq" | "at" | "head" | "body">,
   labelEntry: Pick<StoredEntry, "at" | "head"> | undefined,
+  promptEntry?: Pick<StoredEntry, "at" | "head">,
 ): DecisionRecord {
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
@@ -35,5 +41,6 @@ export function decisionRecord(
       labelEntry && labelHead
         ? { ...labelHead.label, by: labelHead.key, at: new Date(labelEntry.at).toISOString() }
         : null,
+    promptAnswer: promptEntry && promptAnswerIn(promptEntry),
   };
 }

@@ -1,29 +1,37 @@
 import { note } from "../../cli/terminal.ts";
 import { messageOf } from "../../core/errors.ts";
+import type { Agent, Answer } from "./agents/agent.ts";
+import { AGENTS } from "./agents/all.ts";
 
-/** There is no "allow": it would skip the prompts that the user's own settings call for. */
-export type Answer = "no objection" | { decision: "deny" | "ask"; reason: string; cause?: string };
-
+/** With text on standard error, this exit code blocks the tool in every agent. */
+export const BLOCKING_EXIT = 2;
 const EXIT_GRACE_MS = 1000;
 
 /** The cause goes to the user alone: an evidence command's error may hold what the model must not steer by. */
-export function failure(error: unknown): Answer {
+export function failure(error: unknown): Answer & { cause: string } {
   const reason = "Do not run this tool. The margingate hook could not check it. Tell a person.";
-  return { decision: "deny", reason, cause: messageOf(error) };
+  return { decision: "deny", reason, cause: `margingate: ${messageOf(error).slice(0, 2000)}` };
 }
 
-export function printAnswer(answer: Answer): void {
-  if (answer === "no objection") return;
-  const { decision, reason, cause } = answer;
-  if (cause) note(`margingate: ${cause}`);
-  const output = {
-    hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: decision, permissionDecisionReason: reason },
-    systemMessage: cause && `margingate: ${cause.slice(0, 2000)}`,
-  };
-  process.stdout.write(`${JSON.stringify(output)}\n`);
+export function printAnswer(agent: Agent, answer: Answer): void {
+  if (answer.decision !== "none" && answer.cause) note(answer.cause);
+  const reply = agent.reply(answer);
+  if (reply) process.stdout.write(`${JSON.stringify(reply)}\n`);
 }
 
-/** Claude Code waits for the process to end, so nothing that is still pending may keep it alive. */
+/**
+ * For when it is not known which agent is calling. The denial is in every agent's shape at once, since Gemini CLI goes
+ * by any JSON that it finds, whatever the exit code.
+ */
+export function blockAnyAgent(error: unknown): void {
+  const answer = failure(error);
+  note(answer.cause);
+  const replies = Object.values(AGENTS).map((agent) => agent.reply(answer));
+  process.stdout.write(`${JSON.stringify(Object.assign({}, ...replies))}\n`);
+  process.exitCode = BLOCKING_EXIT;
+}
+
+/** The agent waits for the process to end, so nothing that is still pending may keep it alive. */
 export function leave(): void {
   process.stdin.destroy();
   setTimeout(() => {

@@ -1,53 +1,18 @@
-import { messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { extremesAsSent, isRounded } from "../../core/rounding.ts";
-
-/** The fields that the hook reads. The others are kept, for the evidence command. */
-export interface ToolEvent {
-  hook_event_name: "PreToolUse";
-  session_id?: string;
-  cwd?: string;
-  permission_mode?: string;
-  tool_name: string;
-  tool_input: Record<string, unknown>;
-}
+import type { HookEvent, ToolCall } from "./agents/agent.ts";
+import { AGENT_NAMES, AGENTS, type AgentName } from "./agents/all.ts";
+import { parseObject } from "./json.ts";
+import { repositoryRoot } from "./project.ts";
 
 export interface HookInput {
-  event: ToolEvent;
+  event: HookEvent;
   /** Before parsing. */
   text: string;
 }
 
-const ID = `text of 1 to ${LIMITS.idLength} characters`;
-const isId = (value: unknown) => typeof value === "string" && value.length > 0 && value.length <= LIMITS.idLength;
-const isOptionalText = (value: unknown) => value === undefined || typeof value === "string";
-
-// Not a zod schema, since loading zod would add a third to each run.
-const FIELDS: Record<keyof ToolEvent, [expected: string, fits: (value: unknown) => boolean]> = {
-  hook_event_name: ['"PreToolUse"', (value) => value === "PreToolUse"],
-  session_id: ["text that is not empty", (value) => isOptionalText(value) && value !== ""],
-  cwd: ["text", isOptionalText],
-  permission_mode: ["text", isOptionalText],
-  tool_name: [ID, isId],
-  tool_input: ["an object", isRecord],
-};
-
-function parseEvent(text: string): ToolEvent {
-  let event: unknown;
-  try {
-    event = JSON.parse(text);
-  } catch (error) {
-    throw new Error(`the input is not JSON: ${messageOf(error)}`);
-  }
-  if (!isRecord(event)) throw new Error("the input: expected an object");
-  for (const [field, [expected, fits]] of Object.entries(FIELDS)) {
-    if (!fits(event[field])) throw new Error(`the input: ${field}: expected ${expected}`);
-  }
-  return event as unknown as ToolEvent;
-}
-
-/** What Claude Code writes to a hook's standard input. */
+/** What the agent writes to a hook's standard input. */
 export async function readInput(): Promise<HookInput> {
   const chunks: Buffer[] = [];
   let bytes = 0;
@@ -58,14 +23,60 @@ export async function readInput(): Promise<HookInput> {
     chunks.push(chunk);
   }
   const text = new TextDecoder().decode(Buffer.concat(chunks));
-  return { event: parseEvent(text), text };
+  return { event: parseObject("the input", text), text };
 }
 
-/** Claude Code has parsed the model's call too. An integer that no double equals is what its rounding leaves. */
+export function senderOf(event: HookEvent): AgentName | undefined {
+  return AGENT_NAMES.find((name) => AGENTS[name].phaseOf(event));
+}
+
+function checkShape(name: AgentName, event: HookEvent): void {
+  if (AGENTS[name].phaseOf(event)) return;
+  const sender = senderOf(event);
+  if (sender) throw new Error(`the event is ${AGENTS[sender].title}'s, and the hook needs --agent ${sender} for it`);
+  const field = name === "copilot" ? "toolName" : "hook_event_name";
+  throw new Error(`the input: ${field}: expected an event that ${AGENTS[name].title} sends about a tool`);
+}
+
+function optionalText(event: HookEvent, field: string | undefined): string | undefined {
+  const value = field === undefined ? undefined : event[field];
+  if (value === undefined || typeof value === "string") return value;
+  throw new Error(`the input: ${field}: expected text`);
+}
+
+/** Copilot sends a patch as bare text, where Codex calls it `command`. Some versions send any arguments as JSON text. */
+function argumentsIn({ event, text }: HookInput, field: string): { args: Record<string, unknown>; text: string } {
+  const value = event[field];
+  if (isRecord(value)) return { args: value, text };
+  if (typeof value !== "string") throw new Error(`the input: ${field}: expected an object`);
+  if (value.trimStart().startsWith("*** Begin Patch")) return { args: { command: value }, text };
+  return { args: parseObject(`the input: ${field}`, value), text: value };
+}
+
+/** Throws if the event is not of this agent's shape. */
+export function callIn(input: HookInput, agentName: AgentName): ToolCall {
+  const { event } = input;
+  const agent = AGENTS[agentName];
+  const { fields } = agent;
+  checkShape(agentName, event);
+  const name = optionalText(event, fields.tool);
+  if (!name || name.length > LIMITS.idLength)
+    throw new Error(`the input: ${fields.tool}: expected text of 1 to ${LIMITS.idLength} characters`);
+  const session = optionalText(event, fields.session);
+  if (session === "") throw new Error(`the input: ${fields.session}: expected text that is not empty`);
+  const { args, text } = argumentsIn(input, fields.args);
+  // Cursor's is empty or absent for a tool that runs at the project's root.
+  const cwd = optionalText(event, "cwd");
+  const project = agent.project(event) || (cwd ? repositoryRoot(cwd) : undefined);
+  const [id, mode] = [optionalText(event, fields.id), optionalText(event, fields.mode)];
+  return { action: { name, args }, session, id, mode, cwd: cwd || project, project, event, text };
+}
+
+/** The agent has parsed the model's call too. An integer that no double equals is what its rounding leaves. */
 const wasRounded = (sent: string) => /^-?\d+$/.test(sent) && BigInt(sent) !== BigInt(Number(sent));
 
 /** A number in the tool's input that parsing has changed, as it was written. */
-export function roundedNumber({ event, text }: HookInput): string | undefined {
-  for (const { sent } of extremesAsSent([event.tool_input], text)) if (isRounded(sent) || wasRounded(sent)) return sent;
+export function roundedNumber({ action, text }: ToolCall): string | undefined {
+  for (const { sent } of extremesAsSent([action.args], text)) if (isRounded(sent) || wasRounded(sent)) return sent;
   return undefined;
 }

@@ -1,17 +1,35 @@
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { checkout, makeProject } from "../support/project.ts";
+import { makeProject } from "../support/project.ts";
 import { deployProject, tokenOf } from "../support/worker.ts";
 import { COMMAND } from "./fixtures.ts";
+import { programOf } from "./real-agents.ts";
 import { scriptedModel } from "./scripted-model.ts";
 
-const PROGRAM = process.env.MARGINGATE_CLAUDE_CODE;
+const PROGRAM = programOf("claude");
 
-const manual = readFileSync(join(checkout, "docs/hook.md"), "utf8");
-const [SETTINGS, ROUTES, READING] = [...manual.matchAll(/^```\w+\n(.*?)^```/gms)].map(([, block]) => block);
+// These are written by hand, as the manual of release 0.1 showed them.
+const command = (flags) =>
+  `"$CLAUDE_PROJECT_DIR"/node_modules/.bin/margingate hook --config .claude/margingate.json ${flags} || exit 2`;
+const settingsWith = (flags) => ({
+  hooks: { PreToolUse: [{ matcher: "*", hooks: [{ type: "command", command: command(flags), timeout: 40 }] }] },
+});
+const ROUTES = {
+  version: 1,
+  tools: [
+    { match: ["ToolSearch", "AskUserQuestion", "TodoWrite"], always: "allow" },
+    { match: ["Read", "Glob", "Grep"], gate: "reading" },
+    { match: "*", gate: "coding" },
+  ],
+};
+const READING = `
+import { defineRuleGate } from "margingate";
+export default defineRuleGate({
+  rules: [{ name: "secrets", verdict: "ASK", message: "It names .env.", fires: ({ args }) => JSON.stringify(args).includes(".env") }],
+});`;
 
 const CODING = `
 import { defineRuleGate } from "margingate";
@@ -21,7 +39,7 @@ export default defineRuleGate({
   rules: [{ name: "rm", verdict: "ASK", message: "It removes files.", fires: ({ args }) => /^rm /.test(args.command) }],
 });`;
 
-describe.skipIf(!PROGRAM)("headless Claude Code, set up as in the manual", () => {
+describe.skipIf(!PROGRAM)("headless Claude Code, set up by hand", () => {
   let worker;
   beforeAll(async () => {
     worker = await deployProject({ "gates/coding/gate.ts": CODING, "gates/reading/gate.ts": READING });
@@ -38,8 +56,8 @@ describe.skipIf(!PROGRAM)("headless Claude Code, set up as in the manual", () =>
   /** A new project and home. Each `run` goes on through the steps, and gives the results of all calls so far. */
   async function claude(steps, hookFlags = "--wait 0") {
     const project = await makeProject({
-      ".claude/settings.json": SETTINGS.replace("https://gate.example.com", `${worker.url} ${hookFlags}`),
-      ".claude/margingate.json": ROUTES,
+      ".claude/settings.json": JSON.stringify(settingsWith(`--url ${worker.url} ${hookFlags}`)),
+      ".claude/margingate.json": JSON.stringify(ROUTES),
       ...{ "a/out/file": "", "b/out/file": "", "notes.txt": "plain words", ".env": "hidden words" },
     });
     const [home, model] = await Promise.all([makeProject(), scriptedModel(steps)]);
@@ -57,7 +75,7 @@ describe.skipIf(!PROGRAM)("headless Claude Code, set up as in the manual", () =>
     const session = crypto.randomUUID();
     async function run(start = "--session-id") {
       const args = ["-p", "Go.", start, session, "--permission-mode", "default", "--allowedTools", "Bash"];
-      const running = promisify(execFile)(resolve(PROGRAM), args, { cwd: project.dir, env, timeout: 60_000 });
+      const running = promisify(execFile)(PROGRAM, args, { cwd: project.dir, env, timeout: 60_000 });
       running.child.stdin.end();
       await running.finally(() => expect(model.failure).toBeUndefined());
       return model.results;

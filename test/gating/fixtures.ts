@@ -9,7 +9,8 @@ import { yardEpisodes } from "../support/yard.ts";
 
 /** As built, since the build changes how the hook is loaded. */
 export const COMMAND = join(checkout, "dist/cli/main.js");
-export const BASE_ENV = { PATH: process.env.PATH, NODE_COMPILE_CACHE: join(checkout, "node_modules/.cache/compiled") };
+const CACHE = join(checkout, "node_modules/.cache");
+export const BASE_ENV = { PATH: process.env.PATH, NODE_COMPILE_CACHE: join(CACHE, "compiled"), XDG_CACHE_HOME: CACHE };
 
 /** It needs nothing from the caller, so a key with the scope check is enough. */
 const SIMPLE_GATE = `

@@ -329,7 +329,7 @@ describe("whatever goes wrong is a denial", () => {
     ["with a mode that is no text", event("Bash", {}, { permission_mode: ["default"] }), "permission_mode"],
     ["that never stops", (stdin) => Readable.from(flood()).pipe(stdin), "over 8 MiB"],
   ])("input %s", async (_, input, cause) => {
-    expect(await hook(SIMPLE, input)).toMatchObject(failed(cause));
+    expect(await hook(SIMPLE, input)).toMatchObject(failed(cause, 2));
   });
 
   test("an https address is not spoken to in the clear", async () => {
@@ -338,7 +338,9 @@ describe("whatever goes wrong is a denial", () => {
   });
 
   test("input that never ends", async () => {
-    expect(await hook([...SIMPLE, "--timeout", "1"], (stdin) => stdin.write("{"))).toMatchObject(failed("--timeout"));
+    expect(await hook([...SIMPLE, "--timeout", "1"], (stdin) => stdin.write("{"))).toMatchObject(
+      failed("--timeout", 2),
+    );
   });
 
   test("an evidence command that fails or stalls, whose output the model does not see", async () => {

@@ -129,6 +129,8 @@ describe("/openapi.json", () => {
     const [first, second] = [await ask(81), await ask(82)];
     await ok("reviewer", `POST /approvals/${first.id}/approve`, { note: "fine" });
     await ok("reviewer", `POST /approvals/${second.id}/deny`);
+    await ok("harness", "POST /prompt-answers", { decisionId: second.decisionId, state: "denied" });
+    await ok("admin", `GET /admin/gates/tank/decisions/${second.decisionId}`);
     await ok("reviewer", `GET /approvals/${first.id}`);
     const { overrideToken } = await ok("harness", `GET /approvals/${first.id}?wait=1`);
     for (const accepted of [true, false])

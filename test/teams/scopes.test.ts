@@ -13,6 +13,7 @@ const ROUTES = {
   "POST /check": ["check"],
   "POST /access/v1/evaluation": ["check"],
   "POST /approvals": ["check"],
+  "POST /prompt-answers": ["check"],
   "GET /halted": ["check"],
   "GET /approvals/{id}": ["check", "approve"],
   "PUT /gates/{gate}/sessions/{id}": ["evidence"],

@@ -104,6 +104,7 @@ const ROUTES = {
   "GET /gates/{gate}/sessions/{id}": { when: ofSession, path: sessionPath },
   "DELETE /gates/{gate}/sessions/{id}": { when: (it) => it.hasWorld, path: sessionPath },
   "POST /approvals": { body: (it) => ({ decisionId: it.decision }) },
+  "POST /prompt-answers": { body: (it) => ({ decisionId: it.decision, state: "approved" }) },
   "GET /halted": { reads: true, path: ({ doer }) => `/halted?doer=${doer}` },
   "GET /approvals": { reads: true, path: () => "/approvals?state=all" },
   "GET /approvals/{id}": { path: (it) => `/approvals/${it.approval}` },

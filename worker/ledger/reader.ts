@@ -43,7 +43,7 @@ export async function readDecisions(env: Env, gate: string, ids: string[]): Prom
       const found = await ledgerShard(env, { gate, shard }).read(rows);
       for (const [index, { position }] of rows.entries()) {
         const item = found[index];
-        if (item) records[position] = decisionRecord({ gate, shard }, item.entry, item.label);
+        if (item) records[position] = decisionRecord({ gate, shard }, item.entry, item.label, item.prompt);
       }
     }),
   );
@@ -63,12 +63,14 @@ export async function pageDecisions(
   const asked = { cursor, limit, newestFirst: order === "newest" };
   const { items, next } = await mergedPage(await shardNames(env, gate), asked, async (shard, page) => {
     const { items, reached } = await ledgerShard(env, { gate, shard }).find(filter, page);
-    const placed = items.map(({ entry, label }) => {
-      return { shard, entry, label, seq: entry.seq, at: entry.at, bytes: entry.body.length };
+    const placed = items.map(({ entry, label, prompt }) => {
+      return { shard, entry, label, prompt, seq: entry.seq, at: entry.at, bytes: entry.body.length };
     });
     return { items: placed, reached };
   });
-  const decisions = items.map(({ shard, entry, label }) => decisionRecord({ gate, shard }, entry, label));
+  const decisions = items.map(({ shard, entry, label, prompt }) =>
+    decisionRecord({ gate, shard }, entry, label, prompt),
+  );
   await addAnswers(env, gate, decisions);
   return { decisions, next };
 }

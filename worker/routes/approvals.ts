@@ -2,14 +2,17 @@ import { z } from "zod";
 import { type Approval, approval, approvalPage } from "../../core/api/replies/callers.ts";
 import { approvalStatus } from "../../core/api/replies/check.ts";
 import { named } from "../../core/api/replies/components.ts";
+import { promptAnswer } from "../../core/api/replies/ledger.ts";
 import {
   approvalNoteSchema,
   approvalQuerySchema,
   approvalWaitSchema,
   openApprovalSchema,
+  promptAnswerSchema,
 } from "../../core/api/requests.ts";
-import type { DecisionHead } from "../../core/ledger/entries.ts";
+import type { DecisionBody, DecisionHead } from "../../core/ledger/entries.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
+import { promptAnswerIn } from "../../core/ledger/records.ts";
 import { hasScope } from "../../core/scopes.ts";
 import { ask } from "../check/ask.ts";
 import { Problem } from "../http/problem.ts";
@@ -26,6 +29,17 @@ const LONGEST_WAIT_S = 60;
 const unknownApproval = () => new Problem("UnknownApproval", "this key has no such approval", "id");
 
 const approvalNote = { id: "ApprovalNote", schema: approvalNoteSchema };
+
+async function ownDecision({ c, fleet, principal }: Pick<Authorized, "c" | "fleet" | "principal">, decisionId: string) {
+  const address = parseDecisionId(decisionId);
+  if (address?.seq === 0) throw new Problem("DecisionNotOverrideable", "the decision was never recorded", "decisionId");
+  const served = fleet.find(principal, address?.gate);
+  const [found] = address && served ? await ledgerShard(c.env, address).read([address]) : [];
+  if (!address || !served || !found || (JSON.parse(found.entry.head) as DecisionHead).key !== principal.id) {
+    throw new Problem("UnknownDecision", "this key has made no such decision", "decisionId");
+  }
+  return { address, served, found };
+}
 
 async function answer(
   { c, fleet, principal, params: { id } }: Authorized<"id">,
@@ -55,14 +69,7 @@ export const approvalRoutes = {
     reply: approvalStatus,
     problems: ["UnknownDecision", "DecisionNotOverrideable", "TooManyApprovals"],
     async handle({ c, fleet, principal, body: { decisionId, action } }) {
-      const address = parseDecisionId(decisionId);
-      if (address?.seq === 0)
-        throw new Problem("DecisionNotOverrideable", "the decision was never recorded", "decisionId");
-      const served = fleet.find(principal, address?.gate);
-      const [found] = address && served ? await ledgerShard(c.env, address).read([address]) : [];
-      if (!served || !found || (JSON.parse(found.entry.head) as DecisionHead).key !== principal.id) {
-        throw new Problem("UnknownDecision", "this key has made no such decision", "decisionId");
-      }
+      const { served, found } = await ownDecision({ c, fleet, principal }, decisionId);
       const entry = { ...found.entry, memo: found.memo };
       const origin = trustedOrigin(c.env, c.req.raw);
       return ask(c.env, served, {
@@ -72,6 +79,24 @@ export const approvalRoutes = {
         subject: principal.subject,
         origin,
       });
+    },
+  }),
+
+  reportPromptAnswer: route({
+    endpoint: "POST /prompt-answers",
+    summary: "Record what the user answered at the agent's own prompt. It lets nothing through, and the first stands",
+    scopes: ["check"],
+    body: { id: "PromptAnswerReport", schema: promptAnswerSchema },
+    reply: promptAnswer,
+    problems: ["UnknownDecision", "DecisionNotOverrideable"],
+    async handle({ c, fleet, principal, body: { decisionId, state } }) {
+      const { address, found } = await ownDecision({ c, fleet, principal }, decisionId);
+      const { overrideable, decision, reasonCode } = (JSON.parse(found.entry.body) as DecisionBody).response;
+      if (!overrideable) {
+        throw new Problem("DecisionNotOverrideable", `nobody is asked about ${decision} (${reasonCode})`, "decisionId");
+      }
+      const answer = { of: found.entry.seq, key: principal.name, state };
+      return promptAnswerIn(await ledgerShard(c.env, address).answerPrompt(answer));
     },
   }),
 

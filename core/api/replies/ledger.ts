@@ -68,6 +68,15 @@ const personsAnswer = () =>
   });
 export interface PersonsAnswer extends Infer<typeof personsAnswer> {}
 
+const promptAnswerShape = () =>
+  object({
+    state: z.enum(["approved", "denied"]),
+    reportedBy: text().describe("The key that made the check."),
+    at: time().describe("When it was reported. The hook does so when the tool has ended."),
+  }).describe("What the user answered at the agent's own prompt. It is only the caller's word, and is no approval.");
+export interface PromptAnswer extends Infer<typeof promptAnswerShape> {}
+export const promptAnswer = named<PromptAnswer>("PromptAnswer", promptAnswerShape);
+
 const decisionRecordShape = () =>
   object({
     ...checkResponse().omit({ approval: true }).shape,
@@ -98,6 +107,7 @@ const decisionRecordShape = () =>
     valid: z.array(z.boolean()).nullable(),
     label: recordedLabel().nullable(),
     answer: personsAnswer().exactOptional().describe("What the person said to whom this decision was put."),
+    promptAnswer: promptAnswer().exactOptional(),
   });
 /** A decision as people and programs read it: the answer that was given, its inputs and its label. */
 export interface DecisionRecord extends Infer<typeof decisionRecordShape> {}

@@ -56,6 +56,20 @@ function Answered({ answer: { state, by, at, note } }: { answer: PersonsAnswer }
   );
 }
 
+function AnsweredAtPrompt({
+  answer: { state, reportedBy, at },
+}: {
+  answer: NonNullable<DecisionRecord["promptAnswer"]>;
+}) {
+  return (
+    <Part title="At the agent's prompt">
+      <p>
+        <Badge word={state} /> as reported by <Text>{reportedBy}</Text>, <Time at={at} />
+      </p>
+    </Part>
+  );
+}
+
 function Account({ record }: { record: DecisionRecord }) {
   const { gate, evaluation, subject, probe, bound, parent, resent } = record;
   const stake = evaluation.candidates[record.candidate ?? -1]?.stake;
@@ -85,6 +99,7 @@ function Account({ record }: { record: DecisionRecord }) {
         </Part>
       )}
       {record.answer && <Answered answer={record.answer} />}
+      {record.promptAnswer && <AnsweredAtPrompt answer={record.promptAnswer} />}
       <Facts
         of={{
           Verdict: <Badge word={record.verdict} />,

@@ -12,6 +12,7 @@ export const SHARD_MIGRATIONS = [
   "CREATE TABLE takes (ticket INTEGER, nonce TEXT, PRIMARY KEY (ticket, nonce)) WITHOUT ROWID",
   "CREATE TABLE batches (id TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL) WITHOUT ROWID",
   "ALTER TABLE entries ADD COLUMN memo TEXT",
+  "CREATE TABLE prompts (decision INTEGER PRIMARY KEY, entry INTEGER NOT NULL)",
 ];
 
 const nativeSha256 = (text: string) => digest("sha256", text, "hex");

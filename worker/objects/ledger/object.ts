@@ -1,6 +1,12 @@
 import type { Outcome } from "../../../core/api/requests.ts";
 import type { Mark } from "../../../core/calls/marks.ts";
-import { type DecisionHead, type EntryHead, isAnswered, type StoredEntry } from "../../../core/ledger/entries.ts";
+import {
+  type DecisionHead,
+  type EntryHead,
+  isAnswered,
+  type PromptHead,
+  type StoredEntry,
+} from "../../../core/ledger/entries.ts";
 import type { DecisionAddress } from "../../../core/ledger/ids.ts";
 import type { Env } from "../../env.ts";
 import { type Confinement, withinConfinement } from "../../http/confinement.ts";
@@ -12,6 +18,7 @@ import {
   type Batch,
   type BatchReceipt,
   type Draft,
+  type HeadRow,
   liveFor,
   type Memo,
   type PlacedLabel,
@@ -23,6 +30,7 @@ import {
 import { Batches } from "./batches.ts";
 import { Chain, SHARD_MIGRATIONS } from "./chain.ts";
 import { applyOutcome, type LabelResult, labelEntryOf, placedLabels } from "./labels.ts";
+import { promptEntryOf, recordPrompt } from "./prompts.ts";
 import { RecentWrites } from "./recent-writes.ts";
 import {
   entriesAfter,
@@ -111,6 +119,12 @@ export class Shard extends StoredObject {
     );
   }
 
+  /** For a decision that has been read, and found to be one that a person may answer. */
+  answerPrompt(answer: Pick<PromptHead, "of" | "key" | "state">): HeadRow {
+    if (this.#settings) this.#upkeep.wake();
+    return this.#chain.write((append) => recordPrompt(this.#db, append, answer));
+  }
+
   /** Lets one check follow a decision: the second stage of one that named a probe, or the renewal of a pass. */
   async follow(
     row: Row,
@@ -137,7 +151,9 @@ export class Shard extends StoredObject {
     return rows.map((row) => {
       const found = this.#decision(row);
       const entry = found && this.#chain.entry(found.seq);
-      return entry ? { entry, label: labelEntryOf(this.#db, entry.seq), memo: this.#chain.memos(entry.seq)[0] } : null;
+      if (!entry) return null;
+      const [label, prompt] = [labelEntryOf(this.#db, entry.seq), promptEntryOf(this.#db, entry.seq)];
+      return { entry, label, prompt, memo: this.#chain.memos(entry.seq)[0] };
     });
   }
 

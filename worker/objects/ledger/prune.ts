@@ -64,6 +64,7 @@ export function prune(env: Env, db: Database, chain: Chain, settings: ShardSetti
   chain.write((append) => {
     db.run("DELETE FROM entries WHERE seq <= ?", last);
     db.run("DELETE FROM labels WHERE decision <= ?", last);
+    db.run("DELETE FROM prompts WHERE decision <= ?", last);
     db.run("DELETE FROM children WHERE parent <= ?", last);
     forgetBatches(db, last, lastAt);
     append(JSON.stringify(head));

@@ -13,6 +13,7 @@ import type { Database } from "../../storage/database.ts";
 import type { HeadRow } from "../protocol.ts";
 import type { Chain } from "./chain.ts";
 import { labelEntryOf } from "./labels.ts";
+import { promptEntryOf } from "./prompts.ts";
 
 // A shard serves checks between these calls, so each does a bounded piece of work.
 const HEADS_PER_CALL = 5000;
@@ -43,6 +44,7 @@ export interface Filter extends Partial<Record<(typeof MATCHED_FIELDS)[number], 
 export interface Found {
   entry: StoredEntry;
   label?: HeadRow;
+  prompt?: HeadRow;
 }
 
 export type { Scanned };
@@ -87,7 +89,7 @@ export function findDecisions(db: Database, chain: Chain, filter: Filter, page: 
     if (filter.label && filter.label !== labelKind(label ? (JSON.parse(label.head) as LabelHead).label : null))
       return true;
     const entry = chain.entry(seq) as StoredEntry;
-    items.push({ entry, label });
+    items.push({ entry, label, prompt: promptEntryOf(db, seq) });
     bytes += entry.body.length;
     return items.length < page.limit && bytes < (page.bytes ?? BYTES_PER_CALL);
   });

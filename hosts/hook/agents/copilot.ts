@@ -1,0 +1,31 @@
+import type { Agent, Incidental } from "./agent.ts";
+
+/** The prompt of these tools is how the user answers them. */
+const DIALOGS = ["ask_user", "exit_plan_mode"];
+
+const SHELL: Incidental = { labels: ["description"], options: ["shellId", "mode", "detach", "initial_wait"] };
+
+export const copilot: Agent = {
+  title: "Copilot CLI",
+  phaseOf(event) {
+    if (event.toolName === undefined || event.hook_event_name !== undefined) return undefined;
+    // Its events have no name, so only what the tool gave tells them apart.
+    return (event.toolResult ?? event.error ?? undefined) === undefined ? "before" : "after";
+  },
+  fields: { session: "sessionId", tool: "toolName", args: "toolArgs" },
+  project: () => process.env.COPILOT_PROJECT_DIR,
+  // Nothing tells a hook whether a person is there.
+  canPrompt: (approver) => approver === "terminal",
+  canAllow: ({ action }) => !DIALOGS.includes(action.name),
+  reply: (answer) =>
+    answer.decision === "none"
+      ? undefined
+      : { permissionDecision: answer.decision, permissionDecisionReason: answer.reason },
+  // From the schemas of version 1.0.102.
+  incidental: new Map([
+    ["bash", SHELL],
+    ["powershell", SHELL],
+    ["task", { labels: ["description"], options: ["name", "model", "reasoning_effort", "context_tier", "mode"] }],
+    ["view", { options: ["view_range", "forceReadLargeFiles"] }],
+  ]),
+};

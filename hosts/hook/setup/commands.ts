@@ -1,0 +1,2 @@
+export { doctor } from "./doctor.ts";
+export { install } from "./install.ts";

@@ -1,0 +1,43 @@
+import { DEFAULT_TIMEOUT_S } from "../../settings.ts";
+import { AGENTS, type AgentName } from "../agents/all.ts";
+import type { Entry } from "./host.ts";
+import { HOSTS } from "./hosts.ts";
+import { hasComments, parseSettings } from "./settings-file.ts";
+
+const EVERY_TOOL: unknown[] = [undefined, "", "*", ".*"];
+/** The hook's own limit does not cover the start of a shell and of Node. */
+const LEAST_SPARE_SECONDS = 2;
+
+function flagIn(command: string, name: string): string | undefined {
+  return [...command.matchAll(new RegExp(`\\s--${name}[ =]+["']?([\\w.]+)`, "g"))].at(-1)?.[1];
+}
+
+/** Each way in which these settings let a tool run unchecked, with its remedy. */
+export function faultsOfSettings(agent: AgentName, entry: Entry, root: string): string[] {
+  const [host, { title }] = [HOSTS[agent], AGENTS[agent]];
+  const { file, scope, matcher, handler, command } = entry;
+  const speaks = flagIn(command, "agent") ?? "claude";
+  const needed = Number(flagIn(command, "timeout") ?? DEFAULT_TIMEOUT_S) + LEAST_SPARE_SECONDS;
+  const seconds = host.timeoutOf(handler);
+  const [setting, value] = host.failClosed ?? [];
+  const missing = Object.entries(host.header ?? {}).filter(([name, wanted]) => parseSettings(file)[name] !== wanted);
+  const faults = [
+    !host.readsComments && hasComments(file) && `${title} ignores all of ${file}, since it has comments. Remove them.`,
+    ...missing.map(([name, wanted]) => `${title} may ignore the file. Set "${name}" to ${wanted} in it.`),
+    scope === "project" &&
+      host.skipsProject?.(root) &&
+      `${title} skips the hooks of a folder that it does not trust. Trust this one in ${title}, or install with --user.`,
+    speaks !== agent && `The hook speaks the protocol of ${speaks}. Give it --agent ${agent}.`,
+    !EVERY_TOOL.includes(matcher) && `The matcher ${JSON.stringify(matcher)} leaves other tools unchecked. Remove it.`,
+    handler.if !== undefined && 'The condition "if" leaves other calls unchecked. Remove it.',
+    handler.type !== undefined && handler.type !== "command" && 'The hook is not run. Set its "type" to "command".',
+    Boolean(handler.async || handler.asyncRewake) && 'The tool does not wait for an "async" hook. Remove that setting.',
+    !(seconds >= needed) &&
+      `The time-out of ${seconds} s can pass before the hook answers. Raise it to at least ${needed} s, in ${title}'s own unit.`,
+    setting &&
+      handler[setting] !== value &&
+      `A hook that fails or is late lets the tool run. Add "${setting}": ${JSON.stringify(value)}.`,
+    ...(host.obstacles?.(entry, root) ?? []),
+  ];
+  return faults.filter((fault) => typeof fault === "string");
+}

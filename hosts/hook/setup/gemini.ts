@@ -1,0 +1,52 @@
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { isWithin } from "../project.ts";
+import type { Host, Scope } from "./host.ts";
+import { parseSettings, valueAt } from "./settings-file.ts";
+
+const SYSTEM = process.platform === "darwin" ? "/Library/Application Support/GeminiCli" : "/etc/gemini-cli";
+
+const home = () => join(process.env.GEMINI_CLI_HOME || homedir(), ".gemini");
+const files = (scope: Scope, root: string) => [
+  join(scope === "user" ? home() : join(root, ".gemini"), "settings.json"),
+];
+
+/** A folder that it has not been told about is no risk: it asks before it starts there, or refuses to. */
+function isDistrusted(root: string): boolean {
+  const rules = parseSettings(process.env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || join(home(), "trustedFolders.json"));
+  const [nearest] = Object.entries(rules)
+    .filter(([folder, level]) => isWithin(level === "TRUST_PARENT" ? dirname(folder) : folder, root))
+    .sort(([a], [b]) => b.length - a.length);
+  return nearest?.[1] === "DO_NOT_TRUST";
+}
+
+export const gemini: Host = {
+  files,
+  readsComments: true,
+  events: { before: "BeforeTool", after: ["AfterTool"] },
+  item: (command, seconds) => ({
+    matcher: "*",
+    hooks: [{ type: "command", name: "margingate", command, timeout: 1000 * seconds }],
+  }),
+  rootInShell: ".",
+  timeoutOf: ({ timeout = 60_000 }) => Number(timeout) / 1000,
+  isDenial: ({ decision }) => decision === "deny",
+  sample(command, cwd) {
+    const call = { tool_name: "run_shell_command", tool_input: { command } };
+    return {
+      event: { hook_event_name: "BeforeTool", session_id: "doctor", cwd, ...call },
+      env: { GEMINI_PROJECT_DIR: cwd },
+    };
+  },
+  obstacles({ handler, command }, root) {
+    const system = process.env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(SYSTEM, "settings.json");
+    const byPrecedence = [system, ...files("project", root), ...files("user", root)];
+    const setting = (file: string, name: string) => valueAt(parseSettings(file), "hooksConfig", name);
+    const deciding = byPrecedence.find((file) => setting(file, "enabled") !== undefined);
+    if (deciding && !setting(deciding, "enabled")) return [`"hooksConfig.enabled" is false in ${deciding}. Remove it.`];
+    const listing = byPrecedence.find((file) => [setting(file, "disabled")].flat().includes(handler.name ?? command));
+    if (listing) return [`The hook is under "hooksConfig.disabled" in ${listing}. Remove it from there.`];
+    if (!isDistrusted(root)) return [];
+    return ["Gemini CLI distrusts this folder, so it runs no hooks here. Trust it with /permissions."];
+  },
+};

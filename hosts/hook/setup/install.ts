@@ -1,0 +1,86 @@
+import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { printResult } from "../../../cli/terminal.ts";
+import { createClient } from "../../../client/index.ts";
+import { isRecord } from "../../../core/json.ts";
+import { readRoutes } from "../../routes.ts";
+import { AGENTS, type AgentName } from "../agents/all.ts";
+import type { HookFlags } from "../flags.ts";
+import { readPolicy } from "../policy.ts";
+import { commandLine, OR_BLOCK, OR_CARRY_ON } from "./command-line.ts";
+import { entriesIn } from "./entries.ts";
+import { faultsOfSettings } from "./faults.ts";
+import type { Json, Scope } from "./host.ts";
+import { HOSTS, rootFor } from "./hosts.ts";
+import { parseSettings, textOf, valueAt, withValue, writeSettings } from "./settings-file.ts";
+
+/** How much longer the agent waits than the hook does, so that a slow start cannot make the hook late. */
+const SPARE_SECONDS = 15;
+
+/** A hook that is installed with any of these mistakes would block every tool. */
+async function checkInputs({ local, url = "", header, config, policy }: HookFlags): Promise<void> {
+  if (process.platform === "win32") throw new Error("the hook's command needs a POSIX shell. Install it under WSL.");
+  if (header) throw new Error("a header may be a secret, so it is kept out of settings. Put it in MARGINGATE_HEADERS.");
+  if (!local) createClient({ url, key: null });
+  if (config !== undefined) await readRoutes(config);
+  if (policy !== undefined) await readPolicy(resolve(policy));
+}
+
+/** Leaves `item` as the event's only margingate hook. Others keep their places, by which Codex knows them. */
+function withItem(file: string, scope: Scope, before: string, event: string, item: Json | undefined): string {
+  const { hooks = {} } = parseSettings(file, before);
+  const items = valueAt(hooks, event) ?? [];
+  if (!isRecord(hooks) || !Array.isArray(items)) {
+    throw new Error(`${file}: expected "hooks" to be an object, with a list for ${event}. Mend it first.`);
+  }
+  let [text, unplaced] = [before, item];
+  for (const { position } of entriesIn(file, scope, event, before).reverse()) {
+    const [index, place] = position;
+    const hasOthers = place !== undefined && items[index].hooks.length > 1;
+    if (hasOthers) text = withValue(text, ["hooks", event, index, "hooks", place], undefined);
+    else {
+      if (!isDeepStrictEqual(items[index], unplaced)) text = withValue(text, ["hooks", event, index], unplaced);
+      unplaced = undefined;
+    }
+  }
+  return unplaced ? withValue(text, ["hooks", event, -1], unplaced) : text;
+}
+
+export async function install(agent: AgentName, flags: HookFlags & { user?: boolean }): Promise<void> {
+  await checkInputs(flags);
+  const [host, { title }, root] = [HOSTS[agent], AGENTS[agent], rootFor(agent)];
+  const isUntrusted = !flags.user && host.skipsProject?.(root);
+  const scope = flags.user || isUntrusted ? "user" : "project";
+  const file = host.files(scope, root)[0] as string;
+  const command = commandLine(agent, flags, root, scope === "project" ? host.rootInShell : undefined);
+  const seconds = flags.timeout + SPARE_SECONDS;
+  const { before, after } = host.events;
+
+  const original = textOf(file);
+  let text = original.trim() === "" ? "{}\n" : original;
+  for (const [name, value] of Object.entries(host.header ?? {})) {
+    if (parseSettings(file, text)[name] === undefined) text = withValue(text, [name], value);
+  }
+  text = withItem(file, scope, text, before, host.item(`${command} ${OR_BLOCK}`, seconds, true));
+  // Without a worker there is nobody to tell that a tool has ended.
+  const reporter = flags.local ? undefined : host.item(`${command} ${OR_CARRY_ON}`, seconds, false);
+  for (const event of after) text = withItem(file, scope, text, event, reporter);
+
+  const entries = [before, ...after].flatMap((event) => entriesIn(file, scope, event, text));
+  const gate = entries.find(({ event }) => event === before);
+  if (!gate) throw new Error(`${file} names "hooks" or ${before} twice. Mend it first.`);
+  const trustedIn = await host.trust?.(entries);
+  const replaces = entriesIn(file, scope, before, original).length > 0;
+  if (text !== original) await writeSettings(file, text);
+
+  const faults = faultsOfSettings(agent, gate, root);
+  const lines = [
+    text === original ? `The hook is already in ${file}.` : `${replaces ? "Replaced" : "Added"} the hook in ${file}.`,
+    isUntrusted && `${title} skips the hooks of a folder that it does not trust, so this one is for all your projects.`,
+    trustedIn && `Marked it as trusted in ${trustedIn}.`,
+    !flags.local && `Set MARGINGATE_KEY where ${title} starts, or every tool will be refused.`,
+    faults.length === 0 && `Restart ${title} to load it. To check it, run: margingate hook doctor`,
+  ];
+  printResult({}, undefined, lines.filter(Boolean).join("\n"));
+  if (faults.length > 0) throw new Error(`${title} is not protected yet. ${faults.join(" ")}`);
+}
