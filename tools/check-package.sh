@@ -77,6 +77,13 @@ check_exports() {
     --compatibility-date 2026-12-01 --compatibility-flags nodejs_compat
 }
 
+# In the same folder. The doctor runs the installed command, and has it judge a harmless call and a destructive one.
+check_hook() {
+  npx --no -- margingate hook install claude
+  grep -q CLAUDE_PROJECT_DIR .claude/settings.json || fail "the hook's command does not name the project's copy"
+  npx --no -- margingate hook doctor claude
+}
+
 check_install() {
   local name=$1 source=$2
   echo "== $name"
@@ -85,6 +92,7 @@ check_install() {
   echo '{}' >package.json
   npm install --loglevel warn "$source" 2>&1 | tee install.log
   check_weight install.log
+  [ "$name" = git ] || check_hook
   [ "$name" = git ] || check_exports
   npx --no -- margingate init "$scratch/$name-project"
 

@@ -66,9 +66,11 @@ export async function* hookStart(scratch: string): AsyncGenerator<Row> {
       [...hook, "--config", config],
     ];
     expectSame("the rule's denial", (await run(withGate, eventOf("rm a"))).includes("It removes files."), true);
-    const sides = [withGate, withConfig, [empty]].map(timed);
+    const withNoWorker = [join(packageRoot, "dist/cli/main.js"), "hook", "--local"];
+    expectSame("the local denial", (await run(withNoWorker, eventOf("rm -rf /"))).includes('"deny"'), true);
+    const sides = [withGate, withConfig, withNoWorker, [empty]].map(timed);
     await interleave(WARM_UP, sides);
-    const [ours = [], configured = [], baseline = []] = await interleave(ROUNDS, sides);
+    const [ours = [], configured = [], local = [], baseline = []] = await interleave(ROUNDS, sides);
     const client = createClient({ url: worker.url, key: token });
     const { decisions } = await client.request<{ decisions: unknown[] }>(
       "GET",
@@ -78,6 +80,7 @@ export async function* hookStart(scratch: string): AsyncGenerator<Row> {
     const row = { unit: "ms", target: { atMost: 2.5 }, baseline };
     yield { ...row, work: "`margingate hook --gate`, against starting a bare Node", ours };
     yield { ...row, work: "The same, with `--config`", ours: configured };
+    yield { ...row, work: "The same, with `--local`", ours: local };
   } finally {
     await worker.stop();
   }

@@ -1,7 +1,13 @@
 import { Argument, type Command, Option } from "commander";
 import { AGENT_NAMES, type AgentName } from "../../hosts/hook/agents/all.ts";
 import { blockAnyAgent, leave } from "../../hosts/hook/answer.ts";
-import { checkFlags, type HookFlags, withHookOptions, workerFlagGiven } from "../../hosts/hook/flags.ts";
+import {
+  checkFlags,
+  type HookFlags,
+  type InstallFlags,
+  withHookOptions,
+  workerFlagGiven,
+} from "../../hosts/hook/flags.ts";
 import { runHook } from "../../hosts/hook/run.ts";
 
 /** Loaded on need, since the hook itself starts before each tool call. */
@@ -14,7 +20,10 @@ export function register(program: Command): void {
     .description("add the hook to an agent's settings; with no worker named, it is --local")
     .addArgument(new Argument("<agent>").choices(AGENT_NAMES))
     .option("--user", "in your own settings, for every project")
-    .action(async (agent: AgentName, given: HookFlags & { user?: boolean }, command: Command) => {
+    .addOption(
+      new Option("--project", "in the project's settings, even if the agent does not trust it yet").conflicts("user"),
+    )
+    .action(async (agent: AgentName, given: InstallFlags, command: Command) => {
       const flags = { ...given, local: given.local ?? !workerFlagGiven(command) };
       checkFlags(command, flags);
       await (await setup()).install(agent, flags);

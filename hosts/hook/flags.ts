@@ -11,6 +11,11 @@ export interface HookFlags extends Omit<GatingFlags, "url"> {
   policy?: string;
 }
 
+export interface InstallFlags extends HookFlags {
+  user?: boolean;
+  project?: boolean;
+}
+
 const ONLY_FOR_A_WORKER = ["url", "header", "gate", "config", "doer", "wait"];
 
 export function withHookOptions(command: Command): Command {

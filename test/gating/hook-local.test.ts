@@ -40,6 +40,11 @@ test.concurrent.for(["gemini", "copilot"])("%s prompts when told that a person i
   expect(await decisions(local(agent, "--approver", "terminal"), LOSES_WORK)).toEqual(["ask"]);
 });
 
+test.concurrent("an interactive Copilot prompts by itself", async ({ expect }) => {
+  const session = sessionOf("copilot", project.dir, ["--agent", "copilot", "--local"], { COPILOT_LOADER_PID: "1" });
+  expect(await decisions(session, LOSES_WORK)).toEqual(["ask"]);
+});
+
 test.concurrent("with nobody at a prompt, the model is told to turn to the user", async ({ expect }) => {
   const answer = await local("claude").before(LOSES_WORK, { permission_mode: "bypassPermissions" });
   expect(answer).toMatchObject({ decision: "deny", reason: expect.stringContaining("Tell the user") });

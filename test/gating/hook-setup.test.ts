@@ -10,7 +10,7 @@ const [ROOT, HOME] = ["it's a project", "home"];
 const FILES = {
   claude: `${ROOT}/.claude/settings.json`,
   codex: `${HOME}/.codex/hooks.json`,
-  gemini: `${ROOT}/.gemini/settings.json`,
+  gemini: `${HOME}/.gemini/settings.json`,
   copilot: `${HOME}/.copilot/hooks/margingate.json`,
   cursor: `${ROOT}/.cursor/hooks.json`,
 };
@@ -44,8 +44,8 @@ describe.concurrent("install", () => {
     const { expect } = context;
     const theirs = '{ "matcher": "glob", "hooks": [{ "type": "command", "command": "lint" }] }';
     const text = `// Mine.\r\n{\r\n\t"ui": { "theme": "x" }, /* Dark. */\r\n\t"hooks": {\r\n\t\t"BeforeTool": [\r\n\t\t\t${theirs}\r\n\t\t]\r\n\t}\r\n}\r\n`;
-    const { hook, read, dir, cwd } = await machine(context, { "dotfiles/gemini.json": text });
-    mkdirSync(join(cwd, ".gemini"));
+    const { hook, read, dir } = await machine(context, { "dotfiles/gemini.json": text });
+    mkdirSync(join(dir, HOME, ".gemini"), { recursive: true });
     symlinkSync(join(dir, "dotfiles/gemini.json"), join(dir, FILES.gemini));
     chmodSync(join(dir, "dotfiles/gemini.json"), 0o600);
     expect((await hook("install", "gemini")).code).toBe(0);
@@ -90,6 +90,19 @@ describe.concurrent("install", () => {
     expect(added).toBe(`\n[hooks.state."${cwd}/.codex/hooks.json:pre_tool_use:0:0"]\ntrusted_hash = "sha256:…"\n`);
     write(`${HOME}/.codex/config.toml`, read(`${HOME}/.codex/config.toml`).replace(config, ""));
     expect(await hook("doctor")).toMatchObject({ code: 1, stdout: expect.stringContaining("does not trust") });
+  });
+
+  test.for([
+    ["gemini", ".gemini/trustedFolders.json", (cwd) => ({ [cwd]: "TRUST_FOLDER" }), ".gemini/settings.json"],
+    ["copilot", ".copilot/config.json", (cwd) => ({ trustedFolders: [cwd] }), ".github/hooks/margingate.json"],
+  ])("in the project protects %s only once it trusts the folder", async ([agent, path, trust, file], context) => {
+    const { expect } = context;
+    const { hook, read, write, cwd } = await machine(context);
+    const untrusted = await hook("install", agent, "--project");
+    expect(untrusted).toMatchObject({ code: 1, stderr: expect.stringContaining("does not trust") });
+    write(`${HOME}/${path}`, JSON.stringify(trust(cwd)));
+    expect(await hook("install", agent)).toMatchObject({ code: 0, stdout: expect.stringContaining("already") });
+    expect(read(`${ROOT}/${file}`)).toContain('"./node_modules/.bin/margingate hook');
   });
 
   test("with --user leaves the project alone", async (context) => {
@@ -148,10 +161,11 @@ describe.concurrent("doctor fails", () => {
     ["gemini", "time-out of 0.04 s", edit("40000", "40")],
     ["gemini", "End its command with", edit(/ \|\| .*'/, " 2>/dev/null || exit 2")],
     ["gemini", 'does not refuse "rm -rf /"', edit("--local", "--local >/dev/null")],
-    ["gemini", "hooksConfig.enabled", put(`${HOME}/.gemini/settings.json`, '{"hooksConfig": {"enabled": false}}')],
+    ["gemini", "hooksConfig.enabled", put(`${ROOT}/.gemini/settings.json`, '{"hooksConfig": {"enabled": false}}')],
     ["gemini", "hooksConfig.disabled", edit("{", '{"hooksConfig": {"disabled": ["margingate"]},')],
     ["gemini", "distrusts", put(`${HOME}/.gemini/trustedFolders.json`, '{"ROOT": "DO_NOT_TRUST"}')],
     ["copilot", "time-out of 25 s", edit('"timeoutSec": 40', '"timeoutSec": 25')],
+    ["copilot", "bad pattern", edit('"type"', '"matcher": "*", "type"')],
     ["copilot", "disableAllHooks", put(`${HOME}/.copilot/settings.json`, '{"disableAllHooks": true}')],
     ["cursor", 'Add "failClosed": true', edit("true", "false")],
   ])("for %s, and says: %s", async ([agent, cause, spoil], context) => {

@@ -14,8 +14,8 @@ export const copilot: Agent = {
   },
   fields: { session: "sessionId", tool: "toolName", args: "toolArgs" },
   project: () => process.env.COPILOT_PROJECT_DIR,
-  // Nothing tells a hook whether a person is there.
-  canPrompt: (approver) => approver === "terminal",
+  // Only an interactive session sets this variable. If that misleads, Copilot refuses a call that it cannot ask about.
+  canPrompt: (approver) => (approver === "auto" ? Boolean(process.env.COPILOT_LOADER_PID) : approver === "terminal"),
   canAllow: ({ action }) => !DIALOGS.includes(action.name),
   reply: (answer) =>
     answer.decision === "none"

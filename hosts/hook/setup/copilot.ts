@@ -18,7 +18,8 @@ export const copilot: Host = {
   },
   rootOf: repositoryRoot,
   skipsProject(root) {
-    const trusted = userSettings().flatMap((file) => parseSettings(file).trustedFolders);
+    if (process.env.COPILOT_ALLOW_ALL === "true") return false;
+    const trusted = [parseSettings(join(home(), "config.json")).trustedFolders].flat();
     return !trusted.some((folder) => typeof folder === "string" && isWithin(folder, root));
   },
   readsComments: false,
@@ -32,7 +33,8 @@ export const copilot: Host = {
     event: { sessionId: "doctor", cwd, toolName: "bash", toolArgs: { command } },
     env: { COPILOT_PROJECT_DIR: cwd },
   }),
-  obstacles({ file: own }, root) {
+  obstacles({ file: own, matcher }, root) {
+    if (matcher === "*") return ['Copilot CLI takes the matcher "*" for a bad pattern, and skips the hook. Remove it.'];
     const ofProject = ["settings.local.json", "settings.json"].map((name) => join(root, ".github/copilot", name));
     const off = [own, ...ofProject, ...userSettings()].find((file) => parseSettings(file).disableAllHooks);
     return off ? [`"disableAllHooks" is set in ${off}. Remove it.`] : [];

@@ -11,17 +11,22 @@ const files = (scope: Scope, root: string) => [
   join(scope === "user" ? home() : join(root, ".gemini"), "settings.json"),
 ];
 
-/** A folder that it has not been told about is no risk: it asks before it starts there, or refuses to. */
-function isDistrusted(root: string): boolean {
+/** Undefined for a folder that it has not been told about. There `--skip-trust` runs the user's hooks alone. */
+function isTrusted(root: string): boolean | undefined {
+  const stated = process.env.GEMINI_CLI_TRUST_WORKSPACE;
+  if (stated === "true" || stated === "false") return stated === "true";
+  if (valueAt(parseSettings(join(home(), "settings.json")), "security", "folderTrust", "enabled") === false)
+    return true;
   const rules = parseSettings(process.env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || join(home(), "trustedFolders.json"));
   const [nearest] = Object.entries(rules)
     .filter(([folder, level]) => isWithin(level === "TRUST_PARENT" ? dirname(folder) : folder, root))
     .sort(([a], [b]) => b.length - a.length);
-  return nearest?.[1] === "DO_NOT_TRUST";
+  return nearest && nearest[1] !== "DO_NOT_TRUST";
 }
 
 export const gemini: Host = {
   files,
+  skipsProject: (root) => !isTrusted(root),
   readsComments: true,
   events: { before: "BeforeTool", after: ["AfterTool"] },
   item: (command, seconds) => ({
@@ -46,7 +51,7 @@ export const gemini: Host = {
     if (deciding && !setting(deciding, "enabled")) return [`"hooksConfig.enabled" is false in ${deciding}. Remove it.`];
     const listing = byPrecedence.find((file) => [setting(file, "disabled")].flat().includes(handler.name ?? command));
     if (listing) return [`The hook is under "hooksConfig.disabled" in ${listing}. Remove it from there.`];
-    if (!isDistrusted(root)) return [];
+    if (isTrusted(root) !== false) return [];
     return ["Gemini CLI distrusts this folder, so it runs no hooks here. Trust it with /permissions."];
   },
 };

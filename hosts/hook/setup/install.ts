@@ -5,7 +5,7 @@ import { createClient } from "../../../client/index.ts";
 import { isRecord } from "../../../core/json.ts";
 import { readRoutes } from "../../routes.ts";
 import { AGENTS, type AgentName } from "../agents/all.ts";
-import type { HookFlags } from "../flags.ts";
+import type { HookFlags, InstallFlags } from "../flags.ts";
 import { readPolicy } from "../policy.ts";
 import { commandLine, OR_BLOCK, OR_CARRY_ON } from "./command-line.ts";
 import { entriesIn } from "./entries.ts";
@@ -46,10 +46,10 @@ function withItem(file: string, scope: Scope, before: string, event: string, ite
   return unplaced ? withValue(text, ["hooks", event, -1], unplaced) : text;
 }
 
-export async function install(agent: AgentName, flags: HookFlags & { user?: boolean }): Promise<void> {
+export async function install(agent: AgentName, flags: InstallFlags): Promise<void> {
   await checkInputs(flags);
   const [host, { title }, root] = [HOSTS[agent], AGENTS[agent], rootFor(agent)];
-  const isUntrusted = !flags.user && host.skipsProject?.(root);
+  const isUntrusted = !flags.user && !flags.project && host.skipsProject?.(root);
   const scope = flags.user || isUntrusted ? "user" : "project";
   const file = host.files(scope, root)[0] as string;
   const command = commandLine(agent, flags, root, scope === "project" ? host.rootInShell : undefined);
