@@ -1,6 +1,6 @@
-import { register } from "../../cli/commands/hook.ts";
 import { runProgram } from "../../cli/program.ts";
 import { quitOnClosedPipe } from "../../cli/terminal.ts";
+import { addHookCommand } from "./command.ts";
 
 quitOnClosedPipe();
-await runProgram(process.argv.slice(2), register);
+await runProgram(process.argv.slice(2), addHookCommand);

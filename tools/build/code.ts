@@ -69,12 +69,7 @@ const usedPartsOfZod: Plugin = {
 };
 
 /** What the hook imports only on need stays a file apart, with its own copy of what it uses. */
-const LOADED_ON_NEED = [
-  "hosts/routes-file.ts",
-  "hosts/evidence.ts",
-  "hosts/hook/local.ts",
-  "hosts/hook/setup/commands.ts",
-];
+const LOADED_ON_NEED = ["hosts/routes-file.ts", "hosts/evidence.ts", "hosts/hook/local.ts"];
 const filesApart: Plugin = {
   name: "files apart",
   setup(build) {
@@ -93,8 +88,6 @@ export async function bundleHook(): Promise<Metafile> {
     outdir: "dist/hosts/hook",
     entryNames: "[name]",
     minify: true,
-    // jsonc-parser's main file cannot be bundled.
-    mainFields: ["module", "main"],
     // commander is CommonJS.
     banner: { js: 'import nodeModule from "node:module"; const require = nodeModule.createRequire(import.meta.url);' },
     plugins: [usedPartsOfZod, filesApart],

@@ -1,2 +1,0 @@
-export { doctor } from "./doctor.ts";
-export { install } from "./install.ts";
