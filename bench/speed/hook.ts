@@ -48,7 +48,7 @@ export async function* hookStart(scratch: string): AsyncGenerator<Row> {
 
   async function run(args: string[], input: string): Promise<string> {
     // Nothing is inherited: NODE_EXTRA_CA_CERTS, for one, can double the start of a bare Node.
-    const running = promisify(execFile)(process.execPath, args, { env: { MARGINGATE_KEY: token } });
+    const running = promisify(execFile)(process.execPath, args, { env: { MARGINGATE_KEY: token, HOME: dir } });
     running.child.stdin?.on("error", () => {}).end(input);
     return (await running).stdout;
   }

@@ -2,11 +2,13 @@ import { Argument, type Command, Option } from "commander";
 import { AGENT_NAMES, type AgentName } from "../../hosts/hook/agents/all.ts";
 import { addHookCommand } from "../../hosts/hook/command.ts";
 import { checkFlags, type InstallFlags, withHookOptions, workerFlagGiven } from "../../hosts/hook/flags.ts";
+import { local } from "../../hosts/hook/local.ts";
+import { remote } from "../../hosts/hook/remote.ts";
 import { doctor } from "../../hosts/hook/setup/doctor.ts";
 import { install } from "../../hosts/hook/setup/install.ts";
 
 export function register(program: Command): void {
-  const hook = addHookCommand(program);
+  const hook = addHookCommand(program, { local, remote });
   // A person runs these, so their mistakes are not answered with a denial.
   const subcommand = (name: string) => hook.command(name).exitOverride();
 

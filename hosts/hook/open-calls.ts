@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { sha256HexSync } from "../../core/hash.ts";
@@ -26,7 +26,7 @@ function fileOf({ session, id, action }: ToolCall): string {
 export function rememberCall(call: ToolCall, open: OpenCall | undefined): void {
   if (!open) {
     // A call with no id must not be taken for an equal one that was refused at the prompt.
-    if (call.id === undefined) rmSync(fileOf(call), { force: true });
+    if (call.id === undefined) takeCall(call);
     return;
   }
   mkdirSync(folder(), { recursive: true, mode: 0o700 });
@@ -40,8 +40,8 @@ export function rememberCall(call: ToolCall, open: OpenCall | undefined): void {
 
 /** Gives each call once. */
 export function takeCall(call: ToolCall): OpenCall | undefined {
-  const file = fileOf(call);
-  if (!statSync(file, { throwIfNoEntry: false })) return undefined;
+  const file = existsSync(folder()) && fileOf(call);
+  if (!file || !existsSync(file)) return undefined;
   const { version, ...open } = JSON.parse(readFileSync(file, "utf8"));
   rmSync(file, { force: true });
   return version === VERSION ? open : undefined;

@@ -1,75 +1,37 @@
-import { isForAPerson } from "../../client/clear.ts";
-import { Refusal } from "../../client/index.ts";
-import type { CheckReply } from "../../client/replies.ts";
-import { sha256HexSync } from "../../core/hash.ts";
-import { LIMITS } from "../../core/limits.ts";
-import { admit, feedbackOf } from "../admit.ts";
-import { routeOf } from "../routes.ts";
-import type { Settings } from "../settings.ts";
-import type { Agent, Answer, ToolCall } from "./agents/agent.ts";
-import { failure } from "./answer.ts";
-import { roundedNumber } from "./event.ts";
-import type { OpenCall } from "./open-calls.ts";
+import { resolve } from "node:path";
+import { note } from "../../cli/terminal.ts";
+import { messageOf } from "../../core/errors.ts";
+import { readSettings, type Settings } from "../settings.ts";
+import type { Agent, ToolCall } from "./agents/agent.ts";
+import { checkAtWorker } from "./check.ts";
+import type { HookFlags } from "./flags.ts";
+import { rememberCall, takeCall } from "./open-calls.ts";
+import { reportEnd } from "./report.ts";
+import type { Decider } from "./run.ts";
+import { send } from "./send.ts";
 
-/** Text that is too long keeps both ends, with a digest between them so that it stays unlike any other. */
-function shorten(text: string, limit: number): string {
-  if (text.length <= limit) return text;
-  const middle = `…${sha256HexSync(text)}…`;
-  const kept = Math.floor((limit - middle.length) / 2);
-  // A cut may leave half a character.
-  return `${text.slice(0, kept)}${middle}${text.slice(-kept)}`.replace(/\p{Surrogate}/gu, "");
+function settingsFor(agent: Agent, { event }: ToolCall, { url = "", ...flags }: HookFlags): Promise<Settings> {
+  // A hook may run wherever the model last went with cd, and a file of the same name there may be one that it wrote.
+  const config = flags.config && resolve(agent.project(event) ?? "", flags.config);
+  return readSettings({ ...flags, url, config }, { fetch: send });
 }
 
-function metadataOf({ cwd, project }: ToolCall): Record<string, string> | undefined {
-  if (cwd === undefined || project === undefined) return undefined;
-  return { cwd: shorten(cwd, LIMITS.metadataLength), project: shorten(project, LIMITS.metadataLength) };
-}
-
-/** Whether a pass was proven, certified or approved, and not merely met with no objection. */
-function isVouchedFor({ override, reasonCode, status, evaluation: { enforcement } }: CheckReply): boolean {
-  if (override?.accepted) return true;
-  if (reasonCode === "CERTIFIED") return enforcement === "enforce" && status === "VALID";
-  return (reasonCode === "READ_ONLY" || reasonCode === "CONTRACT") && enforcement !== "observe";
-}
-
-/** Puts a call to the worker. `open` is what will be left to report when the tool has ended. */
-export async function decideRemotely(
-  settings: Settings,
-  agent: Agent,
-  call: ToolCall,
-  { prompts, signal }: { prompts: boolean; signal: AbortSignal },
-): Promise<{ answer: Answer; open?: OpenCall }> {
-  const { action, event, session: group = "no session" } = call;
-  const route = routeOf(settings.routes, action.name);
-  const rounded = typeof route === "object" && roundedNumber(call);
-  if (rounded) {
-    const reason = `Do not run "${action.name}". The number ${rounded.slice(0, 40)} cannot be checked exactly, and may have been rounded already. Give it as a string, if the tool takes one.`;
-    return { answer: { decision: "deny", reason } };
-  }
-
-  let cause: string | undefined;
-  const outcome = await admit(settings, action, {
-    ...{ host: event, group, signal, incidental: agent.incidental.get(action.name), metadata: metadataOf(call) },
-    // An answer at the prompt is reported only afterwards, so no budget would count the call.
-    askIf: prompts ? ({ needsToken }) => needsToken === true : undefined,
-    onError: (error) => {
-      cause = failure(error).cause;
-    },
-  });
-  if (!(outcome instanceof Refusal)) {
-    const { decision } = outcome;
-    if (!decision) return { answer: { decision: "none" } };
-    const moves = typeof route === "object" && route.session?.read !== undefined;
-    return {
-      answer: isVouchedFor(decision) ? { decision: "allow", reason: decision.feedback } : { decision: "none" },
-      open: moves ? { decisionId: decision.id, awaits: "move" } : undefined,
-    };
-  }
-
-  const { why, decision } = outcome.details;
-  const reason = feedbackOf(outcome);
-  if (prompts && why === "blocked" && decision && isForAPerson(decision) && !decision.needsToken) {
-    return { answer: { decision: "ask", reason, cause }, open: { decisionId: decision.id, awaits: "answer" } };
-  }
-  return { answer: { decision: "deny", reason, cause } };
-}
+export const remote: Decider = {
+  async before(agent, call, flags, signal) {
+    const prompts = agent.canPrompt(flags.approver, call);
+    const { answer, open } = await checkAtWorker(await settingsFor(agent, call, flags), agent, call, {
+      prompts,
+      signal,
+    });
+    try {
+      rememberCall(call, open);
+    } catch (error) {
+      if (open) note(`margingate: the end of this call will not be recorded: ${messageOf(error)}`);
+    }
+    return answer;
+  },
+  async after(agent, call, flags, signal) {
+    const open = takeCall(call);
+    if (open) await reportEnd(await settingsFor(agent, call, flags), call, open, signal);
+  },
+};

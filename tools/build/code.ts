@@ -69,7 +69,7 @@ const usedPartsOfZod: Plugin = {
 };
 
 /** What the hook imports only on need stays a file apart, with its own copy of what it uses. */
-const LOADED_ON_NEED = ["hosts/routes-file.ts", "hosts/evidence.ts", "hosts/hook/local.ts"];
+const LOADED_ON_NEED = ["hosts/routes-file.ts", "hosts/evidence.ts"];
 const filesApart: Plugin = {
   name: "files apart",
   setup(build) {
@@ -84,7 +84,7 @@ const filesApart: Plugin = {
 export async function bundleHook(): Promise<Metafile> {
   const { metafile } = await build({
     ...COMMON,
-    entryPoints: ["hosts/hook/main.ts", ...LOADED_ON_NEED],
+    entryPoints: ["hosts/hook/main.ts", "hosts/hook/main-local.ts", ...LOADED_ON_NEED],
     outdir: "dist/hosts/hook",
     entryNames: "[name]",
     minify: true,

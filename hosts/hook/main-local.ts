@@ -1,0 +1,7 @@
+import { runProgram } from "../../cli/program.ts";
+import { quitOnClosedPipe } from "../../cli/terminal.ts";
+import { addHookCommand } from "./command.ts";
+import { local } from "./local.ts";
+
+quitOnClosedPipe();
+await runProgram(process.argv.slice(2), (program) => addHookCommand(program, { local }));
