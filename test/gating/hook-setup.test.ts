@@ -153,6 +153,7 @@ describe.concurrent("doctor fails", () => {
     ["claude", 'Add "onFailure": "block"', edit(/,\s*"onFailure": "block"/, "")],
     ["claude", '"async"', edit('"type"', '"async": true, "type"')],
     ["claude", "disableAllHooks", put(`${ROOT}/.claude/settings.local.json`, '{"disableAllHooks": true}')],
+    ["claude", "End its command with", edit(/ \|\| .*'/, " || true")],
     ["claude", "cannot run", removeProgram],
     ["claude", "not valid JSON", edit(/}\s*$/, "")],
     ["codex", "Give it --agent codex", edit("--agent codex", "")],

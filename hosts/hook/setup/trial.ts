@@ -45,7 +45,8 @@ export function faultsInTrial(host: Host, entry: Entry, root: string): string[] 
       `The hook does not refuse "${DESTRUCTIVE}". Send the shell to an enforced gate that does, or use --local.`,
     );
   }
-  if (!host.failClosed && !attempt(host, entry, root, HARMLESS, CANNOT_START).blocks) {
+  const crash = attempt(host, entry, root, HARMLESS, CANNOT_START);
+  if (!(host.failClosed ? crash.failed : crash.blocks)) {
     faults.push(`A hook that cannot start lets the tool run. End its command with: ${OR_BLOCK}`);
   }
   return faults;
