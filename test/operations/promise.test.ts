@@ -60,7 +60,7 @@ beforeAll(async () => {
     pooled: scoreSource().replace("alpha:", 'mode: "agnostic", alpha:'),
     tank: tankSource(),
   };
-  worker = await deployScored(["polled", "sampled", "oneBadTask"], {
+  worker = await deployScored(["polled", "inSession", "sampled", "oneBadTask"], {
     files: Object.fromEntries(Object.entries(sources).map(([name, source]) => [`gates/${name}/gate.ts`, source])),
     episodes: {
       talks: fills(1000, 1, (at) => ({ group: Math.floor(at / 10) })),
@@ -157,8 +157,6 @@ test("a sample that shows 15 of 114 calls unsafe at α = 5% latches, sends a web
   expect((await command(worker, "status swapped")).code).toBe(0);
   const harmful = new Set((await allPages(worker, "swapped", "decision=PASS")).slice(0, 15).map(({ id }) => id));
   await review("swapped", 114, ({ decisionId }) => harmful.has(decisionId));
-  // Labels reach the gate's object with their shard's next report.
-  await eventually(async () => (await statusOf("swapped")).harm?.unsafe === 15);
 
   const { code, stdout } = await command(worker, "status swapped");
   expect(stdout).toMatch(/^swapped is DEGRADED\n[\s\S]*13\.2% of all \(7\.6% to 20\.8%\).* Above the promise\.\n/);
@@ -216,6 +214,14 @@ test("one session that polls latches nothing, however long it goes on", async ()
     status: "VALID",
     decision: "PASS",
   });
+});
+
+test("a session stands in for a group, so one that polls latches nothing, and many that shift do", async () => {
+  const send = (session) => worker.send(scoreCheck(0.999, { gate: "inSession", session }));
+  await inFlight(Array(182).fill("poller"), send);
+  expect((await worker.drift("inSession")).latched).toBeNull();
+  await inFlight(times(300, String), send);
+  expect((await worker.drift("inSession")).latched).toMatchObject({ cause: "scores" });
 });
 
 test("one task that goes wrong as a whole is one observation however many hours it lasts, unless it is very long", async () => {
