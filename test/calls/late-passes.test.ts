@@ -111,7 +111,10 @@ describe.concurrent("through the hook", () => {
     const event = { hook_event_name: "PreToolUse", session_id: "s", permission_mode: "default", tool_name: "pay" };
     const env = { MARGINGATE_KEY: tokenOf("agent"), CLAUDE_CODE_ENTRYPOINT: "cli", CLAUDE_CODE_SESSION_ATTENDED: "1" };
     const input = JSON.stringify({ ...event, tool_input });
-    const { stdout } = await served.project.run(["hook", "--url", served.url, "--wait", "0", ...flags], { env, input });
+    const { stdout } = await served.project.run(["hook", "--url", served.url, "--wait", "0", ...flags], {
+      env: { ...env, XDG_CACHE_HOME: served.project.dir },
+      input,
+    });
     return stdout ? JSON.parse(stdout).hookSpecificOutput.permissionDecision : "no objection";
   }
 

@@ -27,6 +27,7 @@ function isTrusted(root: string): boolean | undefined {
 export const gemini: Host = {
   files,
   skipsProject: (root) => !isTrusted(root),
+  approverHint: "If you never run it headless, install with --approver terminal to be asked at its prompt.",
   readsComments: true,
   events: { before: "BeforeTool", after: ["AfterTool"] },
   item: (command, seconds) => ({

@@ -23,6 +23,8 @@ export interface Host {
   rootOf?(folder: string): string;
   /** Whether it passes over a project's hooks here, and says nothing. */
   skipsProject?(root: string): boolean;
+  /** What to tell somebody who has not chosen an `--approver`. */
+  approverHint?: string;
   readsComments: boolean;
   /** What a file needs besides its hooks. */
   header?: Json;

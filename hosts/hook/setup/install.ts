@@ -79,6 +79,7 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
     isUntrusted && `${title} skips the hooks of a folder that it does not trust, so this one is for all your projects.`,
     trustedIn && `Marked it as trusted in ${trustedIn}.`,
     !flags.local && `Set MARGINGATE_KEY where ${title} starts, or every tool will be refused.`,
+    flags.approver === "auto" && host.approverHint,
     faults.length === 0 && `Restart ${title} to load it. To check it, run: margingate hook doctor`,
   ];
   printResult({}, undefined, lines.filter(Boolean).join("\n"));
