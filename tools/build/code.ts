@@ -84,7 +84,7 @@ const filesApart: Plugin = {
 export async function bundleHook(): Promise<Metafile> {
   const { metafile } = await build({
     ...COMMON,
-    entryPoints: ["hosts/hook/main.ts", ...LOADED_ON_NEED],
+    entryPoints: ["hosts/hook/main.ts", "hosts/hook/main-local.ts", ...LOADED_ON_NEED],
     outdir: "dist/hosts/hook",
     entryNames: "[name]",
     minify: true,

@@ -1,0 +1,53 @@
+import { note } from "../../cli/terminal.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Agent, Answer, ToolCall } from "./agents/agent.ts";
+import { AGENTS, type AgentName } from "./agents/all.ts";
+import { blockAnyAgent, failure, printAnswer } from "./answer.ts";
+import { callIn, readInput, senderOf } from "./event.ts";
+import type { HookFlags } from "./flags.ts";
+
+/** Where calls are decided: at a worker, or in this process. */
+export interface Decider {
+  /** It answers "allow" for any pass that may skip a prompt, whatever the flags say. */
+  before(agent: Agent, call: ToolCall, flags: HookFlags, signal: AbortSignal): Promise<Answer>;
+  after?(agent: Agent, call: ToolCall, flags: HookFlags, signal: AbortSignal): Promise<void>;
+}
+
+/** Answers the event on standard input. An agent may run the tool if its hook crashes or is late, so this never does. */
+export async function runHook(decider: Decider, flags: HookFlags & { agent: AgentName }): Promise<void> {
+  const agent = AGENTS[flags.agent];
+  const work = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const interrupted = new Promise<never>((_, reject) => {
+    const late = new Error(`no answer within --timeout, which is ${flags.timeout} s`);
+    // The agent's clock has been running since the process began.
+    timer = setTimeout(reject, Math.max(0, 1000 * (flags.timeout - process.uptime())), late);
+    process.on("uncaughtException", reject);
+  });
+
+  // What a failure must do depends on how much of the event has been understood.
+  let fail: (error: unknown) => void = blockAnyAgent;
+  async function handle(): Promise<Answer | undefined> {
+    const input = await readInput();
+    const hasEnded = AGENTS[senderOf(input.event) ?? flags.agent].phaseOf(input.event) === "after";
+    if (hasEnded) {
+      fail = (error) => note(`margingate: the end of this call was not recorded: ${messageOf(error)}`);
+      await decider.after?.(agent, callIn(input, flags.agent), flags, work.signal);
+      return undefined;
+    }
+    const call = callIn(input, flags.agent);
+    fail = (error) => printAnswer(agent, failure(error));
+    const answer = await decider.before(agent, call, flags, work.signal);
+    return answer.decision === "allow" && !(flags.allow && agent.canAllow(call)) ? { decision: "none" } : answer;
+  }
+
+  try {
+    const answer = await Promise.race([handle(), interrupted]);
+    if (answer) printAnswer(agent, answer);
+  } catch (error) {
+    fail(error);
+  } finally {
+    clearTimeout(timer);
+    work.abort();
+  }
+}
