@@ -80,7 +80,12 @@ export const IN_CONTEXT: Shape[] = [
   ],
   ["token", raw`:\/\/`, "[a-z0-9]{32,200}(?=@)"],
   ["bearer token", raw`authorization${QUOTE}\s{0,8}[:=]\s{0,8}${QUOTE}(?:bearer|token) {1,8}`, raw`[\w.~+/=-]+`],
-  ["credentials", raw`authorization${QUOTE}\s{0,8}[:=]\s{0,8}${QUOTE}[a-z]{1,12} {1,8}`, raw`[\w.~+/=-]{4,}`],
+  // A sentence about the header has an article where its scheme would be.
+  [
+    "credentials",
+    raw`authorization${QUOTE}\s{0,8}[:=]\s{0,8}${QUOTE}(?!(?:the|an?|is|not?) )[a-z]{1,12} {1,8}`,
+    raw`[\w.~+/=-]{4,}`,
+  ],
   // In prose the word is followed by a short one, with no digit.
   ["bearer token", "bearer {1,8}", raw`(?:(?=[a-z.~+/=_-]{0,20}\d)[\w.~+/=-]{8,}|[\w.~+/=-]{20,})`],
   [
