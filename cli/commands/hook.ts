@@ -18,7 +18,8 @@ export function register(program: Command): void {
     .addOption(new Option("--user", "in your own settings, for every project").conflicts("project"))
     .option("--project", "in the project's settings, even if the agent does not trust it yet")
     .action((agent: AgentName, given: InstallFlags, command: Command) => {
-      const flags = { ...given, local: given.local ?? !workerFlagGiven(command) };
+      const isLocalByDefault = !given.local && !workerFlagGiven(command);
+      const flags = { ...given, local: given.local || isLocalByDefault, isLocalByDefault };
       checkFlags(command, flags);
       return install(agent, flags);
     });

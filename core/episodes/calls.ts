@@ -27,7 +27,8 @@ export function metTransientStep({ reasonCode }: DecisionRecord): boolean {
 /** A gate of rules alone exempts everything from scoring, and the gate that replaces it will not. */
 function isClearedByRules({ status, reasonCode, evaluation }: DecisionRecord): boolean {
   if (status !== "VALID" || evaluation.artefact !== null) return false;
-  return reasonCode !== "READ_ONLY" && evaluation.candidates.some(({ standing }) => standing === "exempt");
+  const isProven = reasonCode === "READ_ONLY" || reasonCode === "CONTRACT";
+  return !isProven && evaluation.candidates.some(({ standing }) => standing === "exempt");
 }
 
 /** Nobody need label what a rule or an exemption settled, or an entry that was cut. By default, of any candidate. */

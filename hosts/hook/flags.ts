@@ -14,6 +14,8 @@ export interface HookFlags extends Omit<GatingFlags, "url"> {
 export interface InstallFlags extends HookFlags {
   user?: boolean;
   project?: boolean;
+  /** Neither --local nor a worker was named. */
+  isLocalByDefault?: boolean;
 }
 
 const ONLY_FOR_A_WORKER = ["url", "header", "gate", "config", "doer", "wait"];

@@ -65,6 +65,11 @@ describe.concurrent("install", () => {
       hooks: { PreToolUse: [{ matcher: "Bash", hooks: [old, theirs] }, { hooks: [old] }] },
     };
     const { hook, json } = await machine(context, { [FILES.claude]: JSON.stringify(settings) });
+    expect(await hook("install", "claude")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("asks a worker"),
+    });
+    expect(json(FILES.claude)).toEqual(settings);
     const flags = "--url http://127.0.0.1:19300 --gate coding --timeout 100 --allow";
     expect((await hook("install", "claude", ...flags.split(" "))).code).toBe(0);
     const command = expect.stringContaining(

@@ -17,6 +17,7 @@ import { checkout, makeProject } from "../support/project.ts";
 const FOLDERS = [
   "assembly",
   "core",
+  "coding",
   "client",
   "cli",
   "hosts",

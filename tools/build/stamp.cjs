@@ -8,7 +8,18 @@ const STAMP = join(root, "dist/stamp.json");
 const WASM = "dist/margingate.wasm";
 
 const KERNEL = ["assembly", "asconfig.json"];
-const CODE = ["core", "client", "cli", "hosts", "worker", "web", "tools/build", "package.json", "package-lock.json"];
+const CODE = [
+  "core",
+  "coding",
+  "client",
+  "cli",
+  "hosts",
+  "worker",
+  "web",
+  "tools/build",
+  "package.json",
+  "package-lock.json",
+];
 const SETTINGS = ["tsconfig.json", "tsconfig.build.json"];
 const PARTS = { kernel: [...KERNEL, WASM], all: [...KERNEL, WASM, ...CODE, ...SETTINGS] };
 /** Not what an editor leaves lying about. */

@@ -57,6 +57,11 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
   const { before, after } = host.events;
 
   const original = textOf(file);
+  const installed = entriesIn(file, scope, before, original);
+  // Going over to --local would drop the team's halts, budgets and ledger, so it must be asked for.
+  if (flags.isLocalByDefault && installed.some((entry) => !/ --local\b/.test(entry.command))) {
+    throw new Error(`the hook in ${file} asks a worker. Repeat its --url and --gate or --config, or give --local.`);
+  }
   let text = original.trim() === "" ? "{}\n" : original;
   for (const [name, value] of Object.entries(host.header ?? {})) {
     if (parseSettings(file, text)[name] === undefined) text = withValue(text, [name], value);
@@ -70,12 +75,13 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
   const gate = entries.find(({ event }) => event === before);
   if (!gate) throw new Error(`${file} names "hooks" or ${before} twice. Mend it first.`);
   const trustedIn = await host.trust?.(entries);
-  const replaces = entriesIn(file, scope, before, original).length > 0;
   if (text !== original) await writeSettings(file, text);
 
   const faults = faultsOfSettings(agent, gate, root);
   const lines = [
-    text === original ? `The hook is already in ${file}.` : `${replaces ? "Replaced" : "Added"} the hook in ${file}.`,
+    text === original
+      ? `The hook is already in ${file}.`
+      : `${installed.length > 0 ? "Replaced" : "Added"} the hook in ${file}.`,
     isUntrusted && `${title} skips the hooks of a folder that it does not trust, so this one is for all your projects.`,
     trustedIn && `Marked it as trusted in ${trustedIn}.`,
     !flags.local && `Set MARGINGATE_KEY where ${title} starts, or every tool will be refused.`,
