@@ -79,7 +79,7 @@ describe.concurrent("install", () => {
     const before = [{ matcher: "Bash", hooks: [theirs] }, ours({ onFailure: "block" })];
     const hooks = { PreToolUse: before, PostToolUse: [ours()], PostToolUseFailure: [ours()] };
     expect(json(FILES.claude)).toEqual({ model: "x", hooks });
-    await hook("install", "claude");
+    await hook("install", "claude", "--local");
     expect(json(FILES.claude).hooks).toMatchObject({ PreToolUse: { length: 2 }, PostToolUse: [] });
   });
 
