@@ -16,6 +16,8 @@ export const HOSTILE: Record<string, (length: number) => string> = {
   "one open quote": after('password="', "a "),
   "names alone": repeated("password"),
   "names with no digit": repeated("token: "),
+  "keys with no digit": repeated("_key=aaaaaaaaaaaaaaaaaaaa"),
+  machines: repeated("machine a login "),
   "curl with no user": repeated("curl "),
   "mysql options": repeated("mysql -"),
   "options with no value": repeated(`curl mysql redis-cli ${" -p -u -a".repeat(50)}`),

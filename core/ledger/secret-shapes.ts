@@ -49,7 +49,7 @@ const NAME_ENDS = [
   "cookie",
 ].join("|");
 
-export const SECRET_NAME = new RegExp(`(?:${NAME_ENDS}|^pwd|^pass)$`, "i");
+export const SECRET_NAME = new RegExp(`(?:${NAME_ENDS}|^pwd|^pass|^auth|cookies)$`, "i");
 
 const PLAIN = raw`[^\s"'\x60\\;|&<>(){}\[\],$]`;
 /** `$` may stand in a password, but not at its start, where it names a variable. */
@@ -78,6 +78,8 @@ export const IN_CONTEXT: Shape[] = [
     raw`:\/\/[^\s:/"']{0,200}:`,
     raw`(?![$\[]|\d{1,5}\?\w{1,40}=)(?:[^\s/"'\x60\\;|<>$]|\$(?![({])){1,200}(?=@(?!sha256:))`,
   ],
+  // Base64 has slashes. So has a host's path, but a host has a dot or a port.
+  ["password", raw`:\/\/[\w-]{0,200}:`, raw`(?!\d{0,5}\/)[\w+/=]{8,200}(?=@(?!sha256:))`],
   ["token", raw`:\/\/`, "[a-z0-9]{32,200}(?=@)"],
   ["bearer token", raw`authorization${QUOTE}\s{0,8}[:=]\s{0,8}${QUOTE}(?:bearer|token) {1,8}`, raw`[\w.~+/=-]+`],
   // A sentence about the header has an article where its scheme would be.
@@ -102,6 +104,13 @@ export const IN_CONTEXT: Shape[] = [
   ["secret", `--(?:[a-z]{1,20}-)?(?:token|secret|api-?key) {1,8}(?!-)${QUOTE}`, `(?=[^\\s"']{8})(?:${VALUE})`],
   // An assignment in a shell, a URL or a connection string, or to a literal in code.
   ["secret", raw`(?:${NAME_ENDS}|;pwd)(?:=(?!=)${QUOTE}|${QUOTE} {0,8}(?::|=>?|:=) {0,8}\\?["'])`, VALUE],
+  // These names also stand for ids and counts, so it takes a value that looks drawn at random.
+  ["secret", `(?:[_?&]key|_auth)=${QUOTE}`, raw`(?=[\w+/-]{0,20}[a-z0-9]{16})(?=[^\s\d]{0,40}\d)${BARE_VALUE}`],
+  [
+    "password",
+    raw`(?:\bpass=${QUOTE}|\bmachine \S{1,100}\s{1,8}login \S{1,100}\s{1,8}password )`,
+    raw`(?=[^\s"']{6})(?:${VALUE})`,
+  ],
   // In YAML or a header there are no quotes, and code has types and variables there, so it takes a digit.
   ["secret", `(?:${NAME_ENDS})(?:: | = |(?<=-key|-token):) {0,8}`, raw`(?=[^\s\d]{0,40}\d)(?=\S{6})${BARE_VALUE}`],
 ];

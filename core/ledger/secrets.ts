@@ -61,6 +61,8 @@ const COIN_ADDRESS = /^0x[\da-f]{40}$/i;
 
 /** Whether a member with such a name holds a secret, and no mere count, ticker or path. */
 function isSecretValue(name: string, value: string | number): boolean {
+  if (/^auth$|cookies$/i.test(name))
+    return typeof value === "string" && value.length >= SHORTEST_TOKEN && /[\d:=]/.test(value);
   if (/token$/i.test(name))
     return typeof value === "string" && value.length >= SHORTEST_TOKEN && !COIN_ADDRESS.test(value);
   if (typeof value === "number") return !EVERYDAY_NAME.test(name) || (Number.isInteger(value) && value >= 1000);

@@ -24,6 +24,15 @@ test.each(MEMBERS.map((member) => [JSON.stringify(member("…")), member]))("the
   expect(maskSecrets({ deep: [member("plain words")] })).toEqual({ deep: [member("[redacted]")] });
 });
 
+test("credentials under `auth` and `cookies` are masked, and a mere word is not", () => {
+  const given = [{ auth: "admin:opensesame" }, { cookies: { sid: "a81f03c2d9" } }, { cookies: "theme=dark" }];
+  expect(maskSecrets(given)).toEqual([
+    { auth: "[redacted]" },
+    { cookies: { sid: "[redacted]" } },
+    { cookies: "[redacted]" },
+  ]);
+});
+
 test("numbers, names of members and what has a JSON form are masked too, and the value given is not changed", () => {
   const [one, two] = [0, 1].map(() => SECRETS["a GitHub token"](random).text);
   const given = { passcode: 123456, uses: { [one]: 1, [two]: 2 }, url: new URL("https://app:hunter2@example.com/") };
@@ -48,6 +57,8 @@ test.each([
   { when: new Date(0), levels: Float64Array.of(1, 2), argv: ["grep", "password", "notes.txt"] },
   { low_pass: 0.5, first_pass: 3, bypass: "open", boarding_pass: { seat: "1A" }, cost_per_token: "0.000015" },
   { authorization: { amount: 5000, currency: "USD" }, token: `0x${"a1".repeat(20)}`, nextPageToken: "page-two" },
+  { auth: "oauth2", cookies: 12, order: { cookies: "chocolate chip" }, oauth: "a:b:c:d:e" },
+  "sort_key=created_at CACHE_KEY=linux-node-20-modules-v2 ./run pass=2 && curl 'https://example.com/?key=PROJ-1234'",
   { paths: ["credentials", "prod.db"], credentials: "/etc/app/prod.json" },
   "GOOGLE_APPLICATION_CREDENTIALS=~/prod.json curl http://localhost:3000?email=me@example.com",
   "docker run --name mysql -p3306:3306 docker://mysql:8.4@sha256:0a1b && mysql -h db -P3306",
@@ -55,6 +66,7 @@ test.each([
   "PGPASSWORD=$(cat secret.txt) psql postgres://app:$PASSWORD@db/app",
   "function login(token: string, password: string) { if (password == other) token = await read(); }",
   "git checkout task-1234567890-fix-the-long-standing-bug && pip install sk-learn-contrib-something-long",
+  "npm i git+ssh://git@example.com:org/repo.git#x@1 # so that the login form password fields work",
   "The bearer of this letter may pass. mkdir -p img_20270101_0123456789012345678901234567890123456789",
 ])("%j is no secret, and comes back as it is", (value) => {
   expect(maskSecrets(value)).toBe(value);

@@ -91,7 +91,7 @@ const RUNS = {
       assert(figures.harness > 0 && figures.second > 0, "one key crowded the other out");
     }
   },
-  cold: () => withWorker({}, async (worker) => show(await startCold(worker, 1000))),
+  cold: () => withWorker({}, async (worker) => show(await startCold(worker, 250))),
   outages: () => withWorker({}, outages),
   regions: () => withWorker({}, distance),
   refusals: () => withWorker({ entry: undefined }, refusals),

@@ -72,6 +72,12 @@ export const SECRETS = {
   "a password in MySQL's SQL": shape((secret) => `ALTER USER app IDENTIFIED BY '${secret}'`, 10),
   "a password in XML": shape((secret) => `<password>${secret}</password>`, 10),
   "Rails's secret": shape((secret) => `SECRET_KEY_BASE=${secret}`, 64, HEX),
+  "a key of no known issuer": shape((secret) => `MAILGUN_KEY=${secret} npm start`, 32, HEX),
+  "a key in a query": shape((secret) => `https://example.com/maps?key=${secret}&q=paris`, 24),
+  "npm's settings": shape((secret) => `//registry.example.com/:_auth=${secret}`, 24),
+  "a variable named PASS": shape((secret) => `USER=me PASS=${secret} ./login`, 10),
+  "a line of .netrc": shape((secret) => `machine example.com login me password ${secret}`, 10),
+  "a URL whose password has a slash": shape((secret) => `postgres://app:x/${secret}@db/app`, 12),
 };
 
 /** Each puts a value under a name that gives it away. */
