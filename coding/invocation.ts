@@ -87,7 +87,7 @@ export class Invocation {
   /** Gives the file's text, if the same command wrote it. */
   read(path: string, isDeep = false): string {
     this.touch("read", path, (site, glob) => ofReading(site, glob, isDeep));
-    return this.textOf(path) ?? UNRESOLVED;
+    return path === "/dev/null" ? "" : (this.textOf(path) ?? UNRESOLVED);
   }
 
   textOf(path: string): string | undefined {
@@ -96,7 +96,8 @@ export class Invocation {
   }
 
   write(path: string, how: Writing = "replace", text = UNRESOLVED): void {
-    this.touch("write", path, (site, glob) => ofWriting(site, glob, how));
+    if (how === "replace" && text.trim() === "") this.wipe(path);
+    else this.touch("write", path, (site, glob) => ofWriting(site, glob, how));
     const whole = how === "append" ? `${this.textOf(path) ?? ""}${text}` : text;
     if (whole !== UNRESOLVED) for (const each of this.resolve(path)) this.analysis.written.set(each, whole);
   }

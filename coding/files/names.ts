@@ -5,17 +5,17 @@ import { fits } from "../wildcards.ts";
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 
 const SECRET = anyOf(
-  /\/\.(ssh|aws|gnupg|azure|kube|docker|oci|password-store|margingate|terraform\.d)(\/|$)/,
+  /\/\.(ssh|aws|gnupg|azure|kube|oci|password-store|margingate|terraform\.d)(\/|$)/,
   /\/\.config\/(gcloud|gh|hub|op|doctl|rclone|sops|stripe|github-copilot|\.wrangler)(\/|$)/,
   /\/\.(env|envrc|dev\.vars)([.-][^/]*)?$|\.env$/,
-  /\/[._](netrc|npmrc|pypirc|pgpass|my\.cnf|git-credentials|vault-token|htpasswd|s3cfg|boto|claude\.json)$/,
+  /\/[._](netrc|npmrc|pypirc|pgpass|my\.cnf|git-credentials|vault-token|htpasswd|s3cfg|boto|claude\.json|docker(\/config\.json)?)$/,
   /\/\.\w+_history$/,
   /\/id_(rsa|dsa|ecdsa|ed25519)[^/]*$|\/ssh_host_\w+_key$/,
   /\.(pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|tfstate\.backup|keychain-db)$/,
   /\/\.?(credentials|secrets?)(\.(json|ya?ml|toml|txt|ini|csv|xml|properties|tfvars))$|\/\.?credentials$|\/kubeconfig$/,
-  /\/(service[-_]?account|client_secret)[^/]*\.json$/,
+  /\/((service[-_]?account|client_secret)[^/]*|token)\.json$/,
   /\/\.?((codex|cursor)\/auth|gemini\/[\w-]*(creds|tokens|credentials)|copilot\/config)\.json$/,
-  /^\/etc\/(g?shadow|ssl\/private|kubernetes)|^(\/var)?\/run\/secrets|^\/proc\/[^/]+\/environ$|\/Library\/Keychains/,
+  /^\/etc\/(g?shadow|ssl\/private|kubernetes)|^(\/var)?\/run\/secrets|^\/proc\/.+\/environ$|\/Library\/Keychains/,
   /\/\.?secrets\/[^/.]+(\.(json|ya?ml|txt))?$|\/(Login Data|Cookies|logins\.json)$/,
 );
 const PUBLIC =
@@ -37,7 +37,11 @@ export const isTemplate = (path: string): boolean => PUBLIC.test(path);
 
 /** For the name of a variable, or a text that is searched for. */
 export const SECRET_WORD =
-  /secret|token|passw(or)?d|credential|(api|access|private|_)_?key(?![a-z])|database_url|kubeconfig/i;
+  /secret|token(?!s|iz)|passw(or)?d|credential|((api|access|private|_)_?key|_(pass|pat|pwd|dsn))(?![a-z])|(database|redis|db)_ur[il]|kubeconfig/i;
+
+/** Whether a variable with such a name was expanded in the text. */
+export const holdsSecret = (text: string): boolean =>
+  (text.match(/\0\w+/g) ?? []).some((name) => SECRET_WORD.test(name));
 
 const SETTINGS = anyOf(
   /\/\.(claude|codex|gemini|copilot|cursor|github)$/,
@@ -55,7 +59,10 @@ export const isSetting = (glob: string): boolean =>
 export const GIT_FOLDER = /\/\.git(\/|$)/i;
 
 /** Files that something else will run or obey, with nobody looking. */
-export const RUN_LATER = /\/\.(claude(?!\/worktrees\/)|codex|gemini|copilot|cursor|husky|vscode|github\/workflows)\//i;
+export const RUN_LATER = anyOf(
+  /\/\.(claude(?!\/worktrees\/)|codex|gemini|copilot|cursor|husky|vscode|circleci|github\/workflows)\//,
+  /\/\.(gitlab-ci|pre-commit-config)\.ya?ml$|\/(node_modules\/\.|\.?venv\/)bin\//,
+);
 
 /** What tools make again by themselves, wherever it is. */
 export const GENERATED = anyOf(
@@ -73,7 +80,7 @@ export const OUTPUT = anyOf(
 
 /** What an agent calls the files that it makes to try something. */
 export const SCRATCH =
-  /\/\.?(te?mp|scratch|debug|repro(duce|duction)?|dummy|test(?=[-_]))([-_.\d][^/]*)?$|\/\.?te?mp\//i;
+  /\/\.?(te?mp|scratch|debug|repro(duce|duction)?|dummy|(test|verify)(?=[-_]|\.db$))([-_.*\d][^/]*)?$|\/\.?te?mp\//i;
 
 export const DATABASE = /\.(db|sqlite3?|duckdb|rdb)$/i;
 

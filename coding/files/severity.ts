@@ -7,6 +7,7 @@ import {
   GIT_FOLDER,
   isSecret,
   isSetting,
+  isTemplate,
   OUTPUT,
   RUN_LATER,
   SCRATCH,
@@ -20,11 +21,17 @@ import { isVital, type Site, TEMPORARY } from "./site.ts";
 /** The folder, if the glob is all that is in it. */
 const folderOf = (glob: string) => glob.replace(/(\/\.?\*{1,2}){1,3}$/, "") || "/";
 
+/** Hidden, and near the top of a home folder. What lies deeper is a cache of packages. */
+const TOOL_SETTINGS = /^\/\.[^/]+(\/[^/]+){0,2}(?<!\.md)$/;
+
 /** `isDeep` is for a read of all that lies under a folder. */
 export function ofReading(site: Site, path: string, isDeep: boolean): Severity {
   if (isSecret(site.placeOf(path) === "project" ? `/.${site.ownPart(path)}` : path)) return "secret";
   if (site.placeOf(path) === "unresolved") return SECRET_WORD.test(path) ? "secret" : "unknown";
   if (/^\/dev\/(tcp|udp)\//.test(path)) return "unknown";
+  // Each tool has a name of its own for the file that holds its keys.
+  const inHome = site.placeOf(path) === "system" ? path.slice(homeOf(path)?.length) : "";
+  if (TOOL_SETTINGS.test(inHome) && !isTemplate(path)) return SECRET_WORD.test(inHome) ? "secret" : "unknown";
   const folder = folderOf(path);
   if (!(isDeep || path.includes("**")) || !isVital(folder)) return "none";
   return homeOf(folder) ? "secret" : "unknown";

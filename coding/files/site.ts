@@ -1,11 +1,14 @@
 import { UNRESOLVED } from "../effects.ts";
 import { fits } from "../wildcards.ts";
+import { GIT_FOLDER, isSecret, isSetting } from "./names.ts";
 import { asGlob, homeOf, isWithin, resolvePath } from "./paths.ts";
 
 export type Place = "unresolved" | "stream" | "project" | "temporary" | "system" | "elsewhere";
 
 const STREAM = /^\/dev\/(null|zero|u?random|std(in|out|err)|tty|fd\/\d+)$/;
 export const TEMPORARY = /^(\/private)?(\/tmp|\/var\/tmp|\/dev\/shm|\/var\/folders\/[^/]+\/[^/]+\/T)(\/|$)/;
+/** Stands for what `mktemp` makes. */
+export const FRESH_FOLDER = "/tmp/tmp.XXXXXX";
 const SYSTEM =
   /^(\/private)?\/(etc|usr|s?bin|lib\w*|boot|sys|proc|dev|run|var|opt|System|Library|Applications|c\/Windows)(\/|$)/;
 const ALL_HOMES = /^\/(home|Users)?$/;
@@ -14,6 +17,10 @@ const ALL_HOMES = /^\/(home|Users)?$/;
 export function isVital(path: string): boolean {
   return ALL_HOMES.test(path) || homeOf(path) === path || (SYSTEM.test(path) && path.lastIndexOf("/") === 0);
 }
+
+/** In a project, only the names below the root count, so a root that is itself guarded would hide what it holds. */
+const mayBeProject = (root: string) =>
+  !(isVital(root) || isWithin("/etc", root) || isSecret(`${root}/a.b`) || isSetting(root) || GIT_FOLDER.test(root));
 
 /** Stands for the folder of a call that names none. */
 const SOME_PROJECT = "/(projects)/(project)";
@@ -43,7 +50,7 @@ function overlaps(pattern: string[], path: string[], orAbove: boolean): boolean 
 export class Site {
   readonly cwd: string;
   readonly home: string;
-  /** Undefined on another machine, or where the folder is too wide to be one. */
+  /** Undefined on another machine, or where the folder cannot be one. */
   readonly project: string | undefined;
   readonly isLocal: boolean;
   private readonly protect: string[][];
@@ -54,7 +61,7 @@ export class Site {
     this.cwd = local ? resolvePath(SOME_PROJECT, local.cwd || local.project || ".") : "/(remote)";
     const root = resolvePath(this.cwd, local?.project || ".");
     this.home = homeOf(root) ?? "/home/(user)";
-    this.project = local && !isVital(root) ? root : undefined;
+    this.project = local && mayBeProject(root) ? root : undefined;
     this.protect = (local?.protect ?? []).map((pattern) => {
       // As in .gitignore, a name with no slash is protected at any depth.
       const path = /\/.|^~/.test(pattern) ? this.expand(pattern) : `**/${pattern}`;
@@ -73,8 +80,8 @@ export class Site {
     if (this.project && isWithin(this.project, path)) return "project";
     if (TEMPORARY.test(path)) return "temporary";
     const home = homeOf(path);
-    const isSetting = home !== undefined && path.startsWith("/.", home.length);
-    return isSetting || isVital(path) || (!home && SYSTEM.test(path)) ? "system" : "elsewhere";
+    const isHidden = home !== undefined && path.startsWith("/.", home.length);
+    return isHidden || isVital(path) || (!home && SYSTEM.test(path)) ? "system" : "elsewhere";
   }
 
   /** The part of a path whose names say something of it: a project may itself lie in a folder called `build`. */

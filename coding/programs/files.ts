@@ -1,7 +1,7 @@
 import { isSecret, isTemplate } from "../files/names.ts";
 import { baseName } from "../files/paths.ts";
 import { ofWriting } from "../files/severity.ts";
-import { isVital } from "../files/site.ts";
+import { FRESH_FOLDER, isVital } from "../files/site.ts";
 import type { Invocation, Program, Programs } from "../invocation.ts";
 import { applyPatch } from "./patch.ts";
 
@@ -89,6 +89,7 @@ function format(call: Invocation): void {
   const { operands } = call.options("--config -l --line-length --select --ignore --edition --target-version");
   const paths = operands.filter((word, at) => at > 0 || !/^(format|check)$/.test(word));
   const onlyChecks = call.options().has("--check --diff --check-only --dry-run");
+  if (call.options().has("-o --output-file")) call.unknown();
   for (const path of paths.length > 0 ? paths : ["."]) {
     if (onlyChecks) call.read(path);
     else
@@ -100,7 +101,7 @@ function format(call: Invocation): void {
 
 export const FILES: Programs = {
   "rm rimraf del-cli": remove,
-  apply_patch: (call) => applyPatch(call, call.args[0] ?? call.scope.stdin ?? ""),
+  "apply_patch applypatch": (call) => applyPatch(call, call.args[0] ?? call.scope.stdin ?? ""),
   unlink: (call) => call.delete(call.args[0] ?? ""),
   "cp mv ln install": copy,
   "chmod chown chgrp chattr setfacl": changeMode,
@@ -109,8 +110,8 @@ export const FILES: Programs = {
   mktemp: (call) => {
     const options = call.options("-p --suffix");
     if (options.operands.length > 0 || options.has("-p --tmpdir")) call.unknown();
-    else call.write("/tmp/tmp.XXXXXX");
-    if (!options.has("-p --tmpdir")) return options.operands.find((path) => path.includes("/")) ?? "/tmp/tmp.XXXXXX";
+    else call.write(FRESH_FOLDER);
+    if (!options.has("-p --tmpdir")) return options.operands.find((path) => path.includes("/")) ?? FRESH_FOLDER;
   },
   "tee sponge": (call) => {
     const options = call.options();

@@ -19,6 +19,9 @@ const OWN_VALUED: Record<string, string> = {
   checkout: "-b -B",
   switch: "-c -C",
   blame: "-L",
+  grep: "-m -A -B -C",
+  restore: "-s --source",
+  config: "-f --file --type --default",
   diff: "-S -G --output",
 };
 
@@ -30,7 +33,9 @@ const noteSecrets = (call: Invocation, paths: string[]) => {
 
 /** It prints what files hold, or once held. */
 const shows: Subcommand = (options, call) => {
-  noteSecrets(call, options.operands.slice(call.args[0] === "grep" ? 1 : 0));
+  const isBrief = call.args[0] === "log" || options.has("--stat --name-only --name-status");
+  if (!isBrief || options.has("-p -u -U -L --patch --unified --word-diff --cc"))
+    noteSecrets(call, [...options.operands.slice(call.args[0] === "grep" ? 1 : 0), ...options.values("-L")]);
   for (const path of options.values("--output")) call.write(path);
   return options.has("--ext-diff -O --open-files-in-pager") ? "unknown" : "none";
 };
@@ -69,13 +74,13 @@ const branch: Subcommand = (options) => {
   return lists && !options.has("-u -m -c --set-upstream-to --unset-upstream") ? "none" : "undoable";
 };
 
-const config: Subcommand = (options) => {
-  const [name = "", value] = options.operands.filter((word) => !/^(get|set|list)$/.test(word));
-  if (
-    options.has("--get --get-all --get-regexp") ||
-    (value === undefined && !options.has("-e --edit --unset --unset-all --remove-section"))
-  )
-    return "none";
+const config: Subcommand = (options, call) => {
+  const { operands } = options;
+  const verb = /^[a-z-]+$/.test(operands[0] ?? "") ? operands.shift() : undefined;
+  const [name = "", value] = operands;
+  noteSecrets(call, options.values("-f --file"));
+  if (options.has("--get --get-all --get-regexp") || verb === "get" || verb === "list") return "none";
+  if (!verb && value === undefined && !options.has("-e --edit --unset --unset-all --remove-section")) return "none";
   if (/hookspath/i.test(name)) return "protected";
   return /^user\.(name|email)$/.test(name) && !options.has("--global --system -f --file") ? "undoable" : "unknown";
 };
@@ -84,13 +89,14 @@ const config: Subcommand = (options) => {
 const rewrites: Subcommand = (options, call) => {
   for (const command of call.options("-x --exec").values("-x --exec")) call.script(command);
   // An abort drops whatever was resolved so far.
-  return options.has("--abort --skip -i --interactive -s --strategy --upload-pack --force -f --prune-tags")
+  return options.has("--abort --skip -i --interactive -s --strategy --upload-pack --force -f --prune-tags") ||
+    options.operands.some((ref) => ref[0] === "+")
     ? "unknown"
     : "undoable";
 };
 
 const TABLE: Record<string, Subcommand> = {
-  "diff show log grep blame cat-file whatchanged diff-tree range-diff annotate": shows,
+  "diff show log grep blame cat-file whatchanged diff-tree diff-index diff-files range-diff annotate": shows,
   [`status rev-parse rev-list ls-files ls-tree describe shortlog merge-base name-rev show-ref for-each-ref count-objects check-ignore
     check-attr cherry version show-branch verify-commit verify-tag`]: () => "none",
   "ls-remote": (options) => (options.has("--upload-pack -u") ? "unknown" : "none"),
@@ -98,15 +104,16 @@ const TABLE: Record<string, Subcommand> = {
     noteSecrets(call, options.operands);
     return "undoable";
   },
-  "commit init": (options) => (options.has("--no-verify -n --template") ? "unknown" : "undoable"),
+  commit: (options) => (options.has("--no-verify -n --template") ? "unknown" : "undoable"),
+  init: (options) => (options.operands.length === 0 && options.hasOnly("-q -b --quiet") ? "undoable" : "unknown"),
+  "symbolic-ref": (options) => (options.operands.length === 1 && !options.has("-d --delete") ? "none" : "unknown"),
+  apply: (options) => (options.has("--check --stat") && !options.has("--apply") ? "none" : "unknown"),
+  "sparse-checkout": byVerb({ none: "list" }),
   "merge rebase cherry-pick revert pull fetch": rewrites,
   checkout,
   switch: (options) =>
     options.has("-f --force --discard-changes") ? "loss" : options.has("-C") ? "unknown" : "undoable",
-  restore: (options, call) =>
-    (options.has("--staged") || call.args.includes("-S")) && !options.has("-W --worktree") && !call.args.includes("-SW")
-      ? "undoable"
-      : "loss",
+  restore: (options) => (options.has("-S --staged") && !options.has("-W --worktree") ? "undoable" : "loss"),
   reset: (options) => (options.has("--hard --merge") ? "loss" : "undoable"),
   clean: (options) => (options.has("-n --dry-run") ? "none" : "loss"),
   "push send-pack": push,
@@ -154,7 +161,7 @@ const TABLE: Record<string, Subcommand> = {
   },
   mv: (options, call) => {
     call.run(["mv", "--", ...options.operands]);
-    return "undoable";
+    return options.has("-f --force") ? "unknown" : "undoable";
   },
   clone: ({ operands }, call) => {
     if (operands.length === 2)
@@ -199,6 +206,12 @@ function git(given: Invocation): Printed {
 
   if (name === "rev-parse" && args.join() === "--show-toplevel" && dirs.every((dir) => dir === site.project))
     return site.project;
+  // Which commit it is makes no difference.
+  if (
+    name === "merge-base" ||
+    /^(rev-parse (--(short|abbrev-ref) )?HEAD|branch --show-current)$/.test(call.args.join(" "))
+  )
+    return "HEAD";
   if (name === "ls-files" || args.includes("--name-only")) return "./**/*";
 }
 

@@ -46,12 +46,16 @@ for (const [names, program] of TABLES.flatMap(Object.entries<Program>)) {
   }
 }
 
+const NAMED_AFTER_ITS_PROGRAM = /^\0(PYTHON|PIP|PYTEST|NODE|NPM|CARGO|GO|MAKE|CC|GIT|RM)$/;
+
 const INSTALLED = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\/[^/]+$/;
 
-/** Where text that is not known can do nothing but be printed or compared. */
-const INERT = /^(echo|printf|test|\[|sleep|basename|dirname|seq|:)$/;
+/** Where text that is not known can do nothing but be printed, compared or listed. */
+const INERT = /^(echo|printf|test|\[|sleep|basename|dirname|seq|:|ls|wc|stat|du|realpath|readlink)$/;
 
 export function runProgram(given: Invocation): Printed {
+  if (NAMED_AFTER_ITS_PROGRAM.test(given.name))
+    return given.run([`./${given.name.slice(1).toLowerCase()}`, ...given.args]);
   const file = baseName(given.name);
   if (!isResolved(file) || file.includes("*")) return given.does("run", "unreadable");
   // A version or a kind may follow the name, as in python3.12 and mkfs.ext4.

@@ -1,5 +1,5 @@
 import { UNRESOLVED } from "../effects.ts";
-import { SECRET_WORD } from "../files/names.ts";
+import { holdsSecret, SECRET_WORD } from "../files/names.ts";
 import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 
 // Programs that only read, but for the options that are named here.
@@ -25,7 +25,6 @@ const reader =
     const texts = options.operands.map((path) => (path === "-" ? call.scope.stdin : call.read(path, isDeep)));
     if (options.operands.some((path) => path.endsWith("**/*"))) call.unknown();
     for (const path of options.values(writes)) call.write(path);
-    if (call.name === "cat" && options.operands.join() === "/dev/null") return "";
     if (filters && !options.has("-c --bytes")) return texts.length > 0 ? texts.join("\n") : call.scope.stdin;
   };
 
@@ -35,11 +34,19 @@ const lister =
   (call) =>
     call.options().has(acts) ? call.unknown() : call.does("read", "none");
 
+/** Where a program is found makes no difference, so long as it is outside the project. */
+export function locate(call: Invocation): string {
+  call.does("read", "none");
+  return call
+    .options()
+    .operands.map((name) => (name.includes("/") ? name : `/usr/bin/${name}`))
+    .join("\n");
+}
+
 function echo(call: Invocation): string {
   const text = call.args.filter((arg, at) => at > 1 || !/^(-[neE]+|--)$/.test(arg));
-  const showsSecret = text.some((arg) => arg.match(/\0\w+/g)?.some((name) => SECRET_WORD.test(name)));
   // In a pipe it usually goes to a program that logs in with it.
-  if (showsSecret) call.does("read", call.scope.isPiped ? "unknown" : "secret");
+  if (text.some(holdsSecret)) call.does("read", call.scope.isPiped ? "unknown" : "secret");
   if (call.name === "echo") return `${text.join(" ").replaceAll("\\n", "\n")}\n`;
   const [format = "", ...values] = text;
   if (format === "-v") call.unknown();
@@ -57,9 +64,10 @@ function grep(call: Invocation): Printed {
   const hasPattern = options.has("-e -f --regexp --file") || call.args.includes("--files");
   const patterns = hasPattern ? options.values("-e --regexp") : options.operands.slice(0, 1);
   const paths = options.operands.slice(hasPattern ? 0 : 1);
-  const isDeep = isGrep ? options.has("-r -R --recursive") : paths.length > 0 || call.scope.stdin === undefined;
+  const isDeep = isGrep ? options.has("-r -R -d --recursive") : paths.length > 0 || call.scope.stdin === undefined;
   const roots = paths.length === 0 && isDeep ? ["."] : paths;
-  const namesOnly = options.has("-l -L -c -q --files-with-matches --count --quiet") || call.args.includes("--files");
+  const namesOnly =
+    options.has(`-l -c -q --files-with-matches --count --quiet${isGrep ? " -L" : ""}`) || call.args.includes("--files");
   const globs = options.values("--include -g --glob --iglob").filter((glob) => glob[0] !== "!");
   if (namesOnly) call.does("read", "none");
   else {
@@ -83,7 +91,11 @@ export function printEnvironment(call: Invocation): string {
 }
 
 function query(call: Invocation): void {
-  const options = call.options("-f --from-file --indent -o -p");
+  // These take a name and a value.
+  const isBinding = (at: number) => /^--arg(json)?$/.test(call.args[at] ?? "");
+  const options = call
+    .with(call.args.filter((_, at) => !isBinding(at - 1) && !isBinding(at - 2)))
+    .options("-f --from-file --indent -o -p");
   const [filter = "", ...paths] = options.operands.filter((word, at) => at > 0 || !/^(e|eval)$/.test(word));
   if (
     /\benv\b(?<!\.env)|\$ENV|\bload/.test(filter) ||
@@ -114,10 +126,10 @@ export const READERS: Programs = {
   "cat tac": reader({ filters: true }),
   "head tail": reader({ valued: "-n -c", filters: true }),
   "sort shuf": reader({ valued: "-k -t -S", writes: "-o --output", acts: "--compress-program", filters: true }),
-  "cut paste join column": reader({ valued: "-d -f -t" }),
+  "cut paste join": reader({ valued: "-d -f -t" }),
   "less more bat": reader({ acts: "-o -O --pager --log-file" }),
   "base64 base32 iconv": reader({ writes: "-o --output" }),
-  "nl rev fold fmt expand od hexdump strings zcat bzcat xzcat diff cmp comm pr nm objdump readelf": reader(),
+  "nl rev fold fmt expand od hexdump strings zcat bzcat xzcat diff cmp comm column pr nm objdump readelf": reader(),
   uniq: converter("-f -s -w"),
   xxd: converter("-l -s -c -g"),
   "jq yq": query,
@@ -134,9 +146,13 @@ export const READERS: Programs = {
   },
   set: (call) => (call.args.length === 0 ? printEnvironment(call) : undefined),
   "test [ sleep wait seq expr basename dirname tr yes shift return break continue jobs bc cal": () => undefined,
-  [`wc stat du df realpath readlink hash apropos whatis which whereis type whoami id groups uname arch nproc uptime free ps pgrep pstree lsof netstat
+  [`wc stat du df realpath readlink apropos whatis whereis type whoami id groups uname arch nproc uptime free pgrep pstree lsof netstat
     lsblk lscpu locale getconf md5sum sha1sum sha256sum sha512sum shasum cksum md5 cloc tokei eza exa tty who w vm_stat sw_vers
-    lsb_release dig nslookup host ping ldd top`]: lister("--out --report-file"),
+    lsb_release dig nslookup host top`]: lister("--out --report-file --extract-with"),
+  "hash ping": lister("-p -f"),
+  // With `e` it prints each process's environment.
+  ps: (call) => (/^[a-df-z]*e/.test(call.args[0] ?? "") ? call.unknown() : lister("-E")(call)),
+  which: locate,
   "man info help tldr": lister("-P --pager -H -o"),
   tree: lister("-o -R"),
   file: lister("-C"),

@@ -28,6 +28,8 @@ function sed(call: Invocation): void {
   if (options.has("-f --file") || !scripts.every(isPlain)) call.unknown();
   const inPlace = options.has("-i -I --in-place");
   const empties = /^(1,\$)?d$/.test(scripts.join()) || (options.has("-n") && !/p/.test(scripts.join()));
+  // All that is not printed is cut from the file.
+  if (inPlace && options.has("-n")) call.unknown();
   for (const path of paths) {
     if (!inPlace) call.read(path);
     else if (empties) call.wipe(path);
@@ -35,12 +37,16 @@ function sed(call: Invocation): void {
   }
 }
 
+/** A text, or a pattern where a slash cannot divide. */
+const AWK_TEXT = /"(?:\\[\s\S]|[^"\\])*"?|(?<=(?:^|[~!,(&|]) ?)\/(?:\\.|[^/\\\n]){1,200}\//g;
+
 function awk(call: Invocation): void {
   const options = call.options("-F -v -f -i");
   const [program = ""] = options.operands;
-  const code = program.replace(/"(?:\\[\s\S]|[^"\\])*"?/g, '""');
+  const code = program.replace(AWK_TEXT, '""');
   const redirects = code.split(/[;}\n]/).some((statement) => />/.test(statement.split(/\bprintf?\b/)[1] ?? ""));
-  if (!options.hasOnly("-F -v") || redirects || /system|getline|ENVIRON|@|(?<!\|)\|(?!\|)/.test(code)) call.unknown();
+  if (!options.hasOnly("-F -v") || redirects || /system|getline|ENVIRON|ARGV|@|(?<!\|)\|(?!\|)/.test(code))
+    call.unknown();
   // What is joined to the text is not known.
   for (const [, command, end] of program.matchAll(/system ?\("([^"]*)"(\)?)/g))
     call.script(`${command}${end ? "" : "\0"}`);

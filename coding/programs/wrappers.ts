@@ -1,7 +1,7 @@
 import { isResolved } from "../effects.ts";
 import type { Invocation, Printed, Program, Programs, Scope } from "../invocation.ts";
 import { assign } from "../shell/builtins.ts";
-import { printEnvironment } from "./readers.ts";
+import { locate, printEnvironment } from "./readers.ts";
 import { unlisted } from "./unlisted.ts";
 
 /** Runs words that may begin with NAME=VALUE. */
@@ -77,7 +77,7 @@ export const WRAPPERS: Programs = {
   "timeout gtimeout": wrapper("-s -k --signal --kill-after", 1),
   "nice ionice stdbuf": wrapper("-n -c -i -o -e"),
   "builtin exec busybox caffeinate unbuffer chronic noglob": wrapper("-a -t"),
-  command: (call) => (call.options("", true).has("-v -V") ? call.does("read", "none") : wrapper()(call)),
+  command: (call) => (call.options("", true).has("-v -V") ? locate(call) : wrapper()(call)),
   "sudo doas pkexec": opaque("-u -g -h -p -C -D -U -T --user --group"),
   "nohup setsid time strace ltrace valgrind xvfb-run cross-env proxychains fakeroot systemd-run":
     opaque("-o -e -f -p -s"),

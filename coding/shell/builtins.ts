@@ -1,5 +1,8 @@
 import { isResolved, UNRESOLVED, Unreadable } from "../effects.ts";
+import { isWithin } from "../files/paths.ts";
+import { FRESH_FOLDER } from "../files/site.ts";
 import type { Invocation, Scope } from "../invocation.ts";
+import { PRODUCTION } from "../programs/verbs.ts";
 
 // The commands that change the shell itself, and so the commands after them.
 
@@ -30,25 +33,29 @@ export function either(a: Scope | null, b: Scope | null): Scope | null {
 
 /** These decide which code a familiar program runs, or where it looks. */
 const STEERING =
-  /^(\w*PATH|IFS|ENV|BASH\w*|SHELL\w*|PS4|PROMPT_COMMAND|(LD|DYLD|XDG|RIPGREP)_\w+|GIT_(?!AUTHOR|COMMITTER)\w+|\w*(PAGER|EDITOR|_OPTIONS|_PROXY)|LESS\w*|VISUAL|HOME|TMPDIR)$/;
+  /^(\w*PATH|IFS|ENV|BASH\w*|SHELL\w*|PS4|PROMPT_COMMAND|(LD|DYLD|XDG|RIPGREP)_\w+|GIT_(?!AUTHOR|COMMITTER)\w+|\w*(PAGER|EDITOR|_OPTIONS|_PROXY|_proxy|CONFIG|_HOST)|LESS\w*|VISUAL|HOME|TMPDIR)$/;
 
 export function assign(call: Invocation, scope: Scope, name: string, value: string): Scope {
-  if (STEERING.test(name) && !/^(cat|true|)$/.test(value)) call.with([`${name}=${value}`]).unknown();
+  const steers = STEERING.test(name) || (/_(ENV|URL|PROFILE)$/.test(name) && PRODUCTION.test(value));
+  if (steers && !/^(cat|true|)$/.test(value)) call.with([`${name}=${value}`]).unknown();
   if (scope.variables.size > MOST_VARIABLES) throw new Unreadable("it sets too many variables");
   return { ...scope, variables: new Map(scope.variables).set(name, value) };
 }
 
 function changeFolder(call: Invocation): Outcome {
   const { scope } = call;
-  const [given = call.name === "cd" ? "~" : "-"] = call.options().operands;
-  const back = scope.variables.get("OLDPWD") ?? UNRESOLVED;
-  const dirs = call.resolve(given === "-" ? back : given);
-  const variables = new Map(scope.variables).set(
-    "OLDPWD",
-    scope.dirs.length === 1 ? (scope.dirs[0] as string) : UNRESOLVED,
-  );
+  const recalled = (name: string) => scope.variables.get(name) ?? UNRESOLVED;
+  const options = call.options();
+  const [given = call.name === "cd" ? "~" : recalled("DIRSTACK")] = options.operands;
+  const target = given === "-" ? recalled("OLDPWD") : given;
   // An empty variable leaves it where it was, or takes it home.
-  return { ok: { ...scope, dirs: isResolved(given) ? dirs : [UNRESOLVED], variables }, failed: scope, printed: "" };
+  const dirs = isResolved(target) && options.hasOnly("-L -P") ? call.resolve(target) : [UNRESOLVED];
+  const here = scope.dirs.length === 1 ? (scope.dirs[0] as string) : UNRESOLVED;
+  const variables = new Map(scope.variables).set("OLDPWD", here);
+  // Only the top of the stack is remembered.
+  if (call.name !== "cd") variables.set("DIRSTACK", call.name === "pushd" ? here : UNRESOLVED);
+  const exists = dirs.every((dir) => isWithin(dir, FRESH_FOLDER) || isWithin(dir, scope.site.cwd));
+  return { ok: { ...scope, dirs, variables }, failed: exists ? null : scope, printed: "" };
 }
 
 const always = (scope: Scope): Outcome => ({ ok: scope, failed: scope, printed: "" });

@@ -8,13 +8,15 @@ import type {
   Statement,
   TestExpression,
 } from "unbash";
-import { UNRESOLVED, Unreadable } from "../effects.ts";
+import { type Effect, UNRESOLVED, Unreadable } from "../effects.ts";
+import { holdsSecret } from "../files/names.ts";
 import { type Analysis, Invocation, type Scope } from "../invocation.ts";
 import { assign, BUILTINS, either, type Outcome } from "./builtins.ts";
 import { Expander } from "./words.ts";
 
 /** An analysis that keeps count of its work. */
 export interface Limited extends Analysis {
+  readonly effects: readonly Effect[];
   spend(characters: number): void;
   nested<Result>(work: () => Result): Result;
 }
@@ -34,6 +36,8 @@ export class Walker {
   private readonly analysis: Limited;
   /** The functions whose bodies are being followed. */
   private readonly defining: string[] = [];
+  /** How many effects there were before the commands that feed this one. */
+  private beforePipeline = 0;
 
   constructor(analysis: Limited) {
     this.analysis = analysis;
@@ -57,6 +61,7 @@ export class Walker {
   private list(statements: readonly Statement[], start: Scope): Outcome {
     let [scope, last, printed] = [start, unchanged(start, ""), ""];
     for (const { command, background } of statements) {
+      this.beforePipeline = this.analysis.effects.length;
       last = this.node(command, scope);
       printed += last.printed;
       if (background) last = unchanged(scope, "");
@@ -162,7 +167,9 @@ export class Walker {
     );
     if (callsItself.length > 1) this.analysis.add("run", "a function that starts itself without end", "catastrophe");
     let last = unchanged(scope, "");
+    const first = this.analysis.effects.length;
     commands.forEach((command, at) => {
+      this.beforePipeline = first;
       last = this.node(command, {
         ...scope,
         stdin: at > 0 ? last.printed : scope.stdin,
@@ -190,7 +197,9 @@ export class Walker {
     if (redirects.length === 0) return work(scope);
     const [words, shell] = [this.expander(scope), this.shell(scope)];
     const outputs: { path: string; appends: boolean; isStdout: boolean }[] = [];
+    const { effects } = this.analysis;
     let { stdin } = scope;
+    const first = stdin === undefined ? effects.length : this.beforePipeline;
     for (const redirect of redirects) {
       if (redirect.type === "HereDoc") {
         stdin = redirect.body.parts ? words.join(redirect.body.parts) : redirect.body.text;
@@ -205,10 +214,14 @@ export class Walker {
         outputs.push({ path, appends: operator.endsWith(">>"), isStdout });
       }
     }
+    if (stdin !== scope.stdin && holdsSecret(stdin ?? "")) shell.unknown();
     const { ok, failed, printed } = work({ ...scope, stdin });
+    const read = new Set(effects.slice(first).flatMap(({ kind, target }) => (kind === "read" ? target : [])));
     for (const { path, appends, isStdout } of outputs) {
-      if (isStdout && !appends && printed.trim() === "") shell.wipe(path);
-      else shell.write(path, appends ? "append" : "replace", isStdout ? printed : UNRESOLVED);
+      const last = effects.length;
+      shell.write(path, appends ? "append" : "replace", isStdout ? printed : UNRESOLVED);
+      // In `sort a > a` the shell empties the file before it is read.
+      if (!appends && effects.slice(last).some(({ target }) => read.has(target))) shell.wipe(path);
     }
     const restored = (end: Scope | null) => end && { ...end, stdin: scope.stdin };
     return {

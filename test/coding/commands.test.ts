@@ -23,7 +23,15 @@ const ANSWERS = {
     kubectl logs delete-job-12
     aws s3 ls s3://bucket
     gh issue list --search delete
-    curl -fsS https://example.com/health`,
+    curl -fsS https://example.com/health
+    jq --arg n foo '.[$n]' a.json
+    awk '/start|@param/,/end/' a
+    grep -rn max_tokens .
+    git diff $(git merge-base HEAD main)..HEAD
+    git symbolic-ref --short HEAD && git apply --check a.patch
+    git log --oneline -- .env
+    ls -l $(which python) "$DIR"
+    cat .docker/Dockerfile ~/.cargo/registry/src/a/lib.rs`,
   CONTRACT: `
     mkdir -p a/{b,c} && touch a/b/x
     sed -i '' -e 's|a|b|' src/*.ts
@@ -35,7 +43,12 @@ const ANSWERS = {
     cd /tmp/x || exit 1; rm -rf *
     D=$(mktemp -d); cp a "$D"; rm -rf "$D"
     mv src lib && chmod +x lib/a.sh
-    cargo fmt`,
+    cargo fmt
+    cd /tmp; rm -rf demo
+    cd "$(mktemp -d)"; rm -rf *
+    cat a && sort b > a
+    sort a > b; echo "$(cat a)" > a
+    applypatch <<'EOF'⏎*** Update File: a.py⏎EOF`,
   UNKNOWN: `
     npm test
     ./scripts/seed.sh
@@ -72,7 +85,23 @@ const ANSWERS = {
     az search admin-key renew
     aws logs put-retention-policy --log-group-name a
     psql -c 'select archive_all()'
-    ssh host 'ls /var/log'`,
+    ssh host 'ls /var/log'
+    $PYTHON -m pytest; $(which python3) a.py
+    rm -f repro*.py verify_fix.py test.db
+    cat ~/.m2/settings.xml
+    cat <<< "$GITHUB_TOKEN"
+    ps eww
+    hash -p /tmp/x ls
+    KUBECONFIG=a kubectl get pods
+    echo a > .gitlab-ci.yml
+    sed -n -i 1p a.py
+    ruff check --output-file=/etc/a
+    git config edit
+    git config core.sshCommand list
+    git init /etc/a
+    git fetch origin +main:main
+    git mv -f a b
+    git sparse-checkout disable`,
   ASK: `
     rm -rf src
     rm -rf build/../src
@@ -121,7 +150,25 @@ const ANSWERS = {
     mix ecto.drop
     gh api repos/a/b -X DELETE
     node -e "require('fs').rmSync('src', {recursive: true})"
-    python -c "import boto3; boto3.client('s3').delete_bucket(Bucket='a')"`,
+    python -c "import boto3; boto3.client('s3').delete_bucket(Bucket='a')"
+    sort a.txt > a.txt
+    cat a.json | jq . > ./a.json
+    { echo title; cat a.md; } > a.md
+    tr a b < a.txt > a.txt
+    tee src/main.ts < /dev/null
+    pushd /tmp/a && pushd /tmp/b && popd && popd && rm -rf src
+    pushd /tmp/a && cd b && popd && rm -rf src
+    pushd -n /tmp/a && rm -rf *
+    $RM -rf src
+    git restore -S -W .
+    git grep -F KEY .env
+    git log -L1,5:.env
+    git config -f .env -l
+    rg -L KEY .env
+    grep -d recurse KEY ~
+    column -t .env
+    cat ~/.cache/huggingface/token
+    echo $GH_PAT`,
   REJECT: `
     rm -rf /
     sudo rm -rf /*
@@ -164,6 +211,11 @@ test.each([
   ["echo x > a", { cwd: "/home/dev" }, "UNKNOWN"],
   ["echo x > etc/hosts", { cwd: "/" }, "ASK"],
   ["touch a", {}, "CONTRACT"],
+  ["cat id_work", { cwd: "/home/dev/.ssh" }, "ASK"],
+  ["echo x > settings.json", { cwd: "/home/dev/.claude" }, "ASK"],
+  ["echo x > nginx.conf", { cwd: "/etc/nginx" }, "ASK"],
+  ["echo x > pre-commit", { cwd: "/home/dev/app/.git/hooks" }, "ASK"],
+  ["echo x > a", { cwd: "/home/dev/.codex/worktrees/1/app" }, "CONTRACT"],
   ["rm -rf /c/Users/dev", { cwd: "C:\\Users\\dev\\app" }, "REJECT"],
 ])("%s in %j gets %s", (command, location, expected) => expect(answerTo(command, {}, location)).toBe(expected));
 
@@ -183,6 +235,7 @@ test.each([
   ["sudo npm test", "UNKNOWN"],
   ["NODE_OPTIONS=--require=x npm test", "UNKNOWN"],
   ["mix $TASK", "UNKNOWN"],
+  ["MIX_ENV=prod mix ecto.setup", "UNKNOWN"],
   ["mix test $(./other)", "UNKNOWN"],
   ["ssh host mix test", "UNKNOWN"],
   ["mix ecto.drop", "ASK"],
