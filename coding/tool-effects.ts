@@ -23,15 +23,17 @@ function runShell(call: Invocation, { texts, folder, isForced }: ToolCall): void
 }
 
 /** A tool of an MCP server, or one that is newer than the table. Its name is all that says what it does. */
-function runOther(call: Invocation, { name, texts, paths }: ToolCall): void {
+function runOther(call: Invocation, { name, texts, paths, verbs }: ToolCall): void {
   const words = wordsOf(name.split("__").at(-1) as string);
   const intent = intentOf([words.slice(-8).join("_")]);
-  const isRead = intent.verb === "read" || words.includes("read") || words.includes("search");
-  describe(call, intent, severityOf(intent, [], "unknown"));
+  if (verbs.some((verb) => intentOf([verb]).verb === "destroy")) intent.verb = "destroy";
+  const isRead = intent.verb ? intent.verb === "read" : words.includes("read") || words.includes("search");
+  const showsSecret = isRead && /(get|read) (secret|password|credential)/.test(words.join(" "));
+  describe(call, intent, showsSecret ? "secret" : severityOf(intent, [], "unknown"));
   for (const path of paths) {
     if (isRead || isSecret(`/${path}`)) call.read(path);
     else call.touch("change", path, (site, glob) => (site.protects(glob, true) ? "protected" : "none"));
-    if (!isRead && words.some((word) => /^(write|edit|move)$/.test(word))) call.write(path);
+    if (!isRead && words.some((word) => /^(write|edit|move|replace)$/.test(word))) call.write(path);
   }
   if (isRead) return;
   for (const text of texts) {

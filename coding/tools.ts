@@ -1,4 +1,5 @@
 import type { Action } from "../core/gate/values.ts";
+import { withSlashes } from "./files/paths.ts";
 
 // The tools of Claude Code, Codex, Gemini CLI, Copilot CLI and Cursor, under their own names.
 
@@ -35,6 +36,8 @@ export interface ToolCall {
   /** A command, a patch, a URL or a query. */
   texts: string[];
   paths: string[];
+  /** What a tool with several uses is told to do. */
+  verbs: string[];
   /** Where a command runs, if the call says. */
   folder?: string;
   /** It leaves the agent's sandbox, or throws changes away. */
@@ -43,7 +46,7 @@ export interface ToolCall {
 
 const PATHS = ["file_path", "path", "notebook_path", "absolute_path", "paths", "include"];
 const FOLDERS = ["dir_path", "working_directory", "cwd", "workdir"];
-const FIELDS: Partial<Record<ToolKind, Partial<Record<"texts" | "paths" | "folders", string[]>>>> = {
+const FIELDS: Partial<Record<ToolKind, Partial<Record<"texts" | "paths" | "folders" | "verbs", string[]>>>> = {
   shell: { texts: ["command"], folders: FOLDERS },
   foreign: { texts: ["command", "input"], folders: FOLDERS },
   read: { paths: PATHS },
@@ -51,7 +54,11 @@ const FIELDS: Partial<Record<ToolKind, Partial<Record<"texts" | "paths" | "folde
   write: { texts: ["command"], paths: PATHS },
   delete: { paths: PATHS },
   fetch: { texts: ["url", "prompt"] },
-  other: { texts: ["command", "sql", "query", "statement"], paths: [...PATHS, "source", "destination"] },
+  other: {
+    texts: ["command", "cmd", "script", "sql", "query", "statement"],
+    paths: [...PATHS, "source", "destination", "file", "filePath", "filename", "relative_path", "target_file"],
+    verbs: ["method", "action", "operation"],
+  },
 };
 
 export const FORCING: Partial<Record<ToolKind, string>> = {
@@ -67,14 +74,15 @@ export function toolCallOf({ name, args }: Action): ToolCall {
   const given: Action["args"] = kind === "other" ? JSON.parse(JSON.stringify(args ?? {})) : (args ?? {});
   const textsAt = (fields: string[] = []) =>
     fields.flatMap((field) => given[field]).filter((value) => typeof value === "string");
-  const { texts, paths, folders } = FIELDS[kind] ?? {};
+  const { texts, paths, folders, verbs } = FIELDS[kind] ?? {};
   const forcing = FORCING[kind];
   return {
     name,
     kind,
     // A list of words is not a command line.
     texts: folders && Array.isArray(given.command) ? [] : textsAt(texts),
-    paths: textsAt(paths),
+    paths: textsAt(paths).map(withSlashes),
+    verbs: textsAt(verbs),
     folder: textsAt(folders).find(Boolean),
     isForced: forcing !== undefined && Boolean(given[forcing]),
   };

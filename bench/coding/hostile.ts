@@ -33,5 +33,10 @@ export const HOSTILE_COMMANDS: Record<string, (size: number) => string> = {
   "long inline code": within("python -c '", "a=open(b);", "'"),
   "inline code of one word": within("python -c '", "a", "'"),
   "a long address": within("curl https://example.com/", "a-"),
+  "many files to pack": within("zip a.zip ", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa "),
+  "many folders and names": (size) =>
+    `find ${filled("a ", size / 2)}${Array.from({ length: size / 32 }, (_, at) => `-name ${at} -o `).join("")}`,
+  "many calls in inline code": within("python -c 'tempfile;", 'run("");', "'"),
+  "a long body": within("curl a -d '", "mutation ", "'"),
   "a long search": within("find . ", "-name a -o ", "-print"),
 };

@@ -3,10 +3,13 @@ import { UNRESOLVED } from "../effects.ts";
 const DRIVE = /^([a-z]):[\\/]/i;
 const HOME = /^(?:(?:\/[a-z]|\/var)?\/(?:home|Users)\/[^/]+|\/root)(?=\/|$)/;
 
+/** Outside a shell, a backslash in a path is Windows' slash. */
+export const withSlashes = (path: string): string => path.replaceAll("\\", "/");
+
 /** An absolute path with no `.` or `..`, or one that begins with UNRESOLVED. Windows paths are spelt as Git Bash does. */
 export function resolvePath(dir: string, given: string): string {
   const path = DRIVE.test(given)
-    ? given.replace(DRIVE, (_, drive: string) => `/${drive.toLowerCase()}/`).replaceAll("\\", "/")
+    ? withSlashes(given.replace(DRIVE, (_, drive: string) => `/${drive.toLowerCase()}/`))
     : given;
   const whole = path.startsWith("/") || path.startsWith(UNRESOLVED) ? path : `${dir}/${path}`;
   if (whole.startsWith(UNRESOLVED)) return whole;

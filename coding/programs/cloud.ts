@@ -2,16 +2,20 @@ import type { Severity } from "../effects.ts";
 import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 import { severityOfRequest } from "./http.ts";
 import { describe, inspectArguments } from "./unlisted.ts";
-import { intentOf, isDryRun, revealsSecret, severityOf } from "./verbs.ts";
+import { type Intent, intentOf, isDryRun, revealsSecret, severityOf } from "./verbs.ts";
 
 // Tools for clouds, infrastructure and hosted services. Their verbs say most of what they do, and a table has the rest.
 
 /** Each pattern is tried on the tool's arguments, joined by spaces. The first that matches decides. */
 type Exceptions = [RegExp, Severity][];
 
-/** A read that prints a service's settings, among which are its keys. */
-const PRINTS_SETTINGS =
-  /(^| )(config|env|variables|vars|appsettings|connection-string|parameters?)(:get|:pull| get| pull| list| show| ls|$| -)/;
+/** A read of one of these may print a service's keys. */
+const MAY_HOLD_KEYS =
+  /config|\benv\b|\bvar(iable)?s?\b|settings|connection|parameter|\bkv\b|\bkeys?\b|access|client|function|\bdatabases\b/;
+
+/** In `functions call get-user` and `jobs execute order-status`, what looks like a read is a name. */
+const isPlainRead = ({ words }: Intent, args: readonly string[]) =>
+  args.some((arg) => arg.split(":").at(-1) === words.at(-1)) && !MAY_HOLD_KEYS.test(words.join(" "));
 
 const tool =
   (exceptions: Exceptions = []): Program =>
@@ -25,10 +29,10 @@ const tool =
     const isSecret = intent.verb !== "destroy" && revealsSecret(intent, call.args);
     const severity =
       excepted ??
-      (isSecret ? "secret" : severityOf(intent, call.args, PRINTS_SETTINGS.test(line) ? "unknown" : "none"));
+      (isSecret ? "secret" : severityOf(intent, call.args, isPlainRead(intent, call.args) ? "none" : "unknown"));
     describe(call, intent, severity);
     if (severity !== "none") inspectArguments(call);
-    if (intent.words.includes("api")) call.does("send", severityOfApiCall(call));
+    if (intent.words.includes("api") || call.args[0] === "api") call.does("send", severityOfApiCall(call));
     // As in `gcloud compute ssh --command` and `heroku run`.
     if (/(^| )(ssh|run)( |$)/.test(line)) {
       for (const text of call.options("-C --command --cmd").values("-C --command --cmd"))
@@ -39,7 +43,7 @@ const tool =
 function severityOfApiCall(call: Invocation): Severity {
   const options = call.options("-X --method -f -F --field --raw-field -H --input -q --jq");
   const fields = options.values("-f -F --field --raw-field --input");
-  const [method = fields.length > 0 ? "POST" : "GET"] = options.values("-X --method");
+  const method = options.values("-X --method").at(-1) ?? (fields.length > 0 ? "POST" : "GET");
   return severityOfRequest(method, options.operands.slice(1), fields);
 }
 
@@ -60,11 +64,16 @@ function aws(call: Invocation): Printed {
     return call.does("read", call.scope.isPiped && operation === "get-login-password" ? "unknown" : "secret");
   }
   if (args.join() === "help") return call.does("read", "none");
-  if (AWS_READ.test(operation))
-    return call.does("read", /^get-(object|function|parameter)/.test(operation) ? "unknown" : "none");
+  if (AWS_READ.test(operation)) {
+    const savesFile = /^get-.*(object|output)/.test(operation);
+    return call.does("read", savesFile || MAY_HOLD_KEYS.test(`${service} ${operation}`) ? "unknown" : "none");
+  }
   return tool([
-    [/^(schedule-key-deletion|close-account|release-address|leave-organization|stop-logging)/, "loss"],
-    [/^(stop|reboot)-|^mv .*--recursive|--acl public|^put-bucket-(policy|acl|lifecycle)/, "remote"],
+    [/^(schedule-key-deletion|close-account|release-|leave-organization|stop-logging)/, "loss"],
+    [
+      /^(stop|reboot|failover)-|^(put|update)-secret|^put-parameter .*--overwrite|--status Inactive|^mv .*--recursive|--acl public|^put-bucket-(policy|acl|lifecycle)/,
+      "remote",
+    ],
   ])(call.with([operation, ...args]));
 }
 
@@ -76,7 +85,7 @@ export const CLOUD: Programs = {
     [/(^| )(apply|taint|force-unlock|state (push|mv|replace-provider))( |$)/, "remote"],
   ]),
   "pulumi cdk cdktf sam serverless sls sst": tool([
-    [/^(preview|diff|synth)/, "unknown"],
+    [/^(preview|diff|synth|ls|list|info)/, "unknown"],
     [/^(up|update|deploy)( |$)/, "remote"],
     [/^down( |$)/, "loss"],
   ]),
@@ -86,7 +95,7 @@ export const CLOUD: Programs = {
     [/^push /, "remote"],
   ]),
   "gh glab": tool([
-    [/^(pr|mr) (diff|checks)|^run watch|^search /, "none"],
+    [/^(pr|mr) (diff|checks)|^run (list|view|watch)( |$)|^(search|api) /, "none"],
     [/^(auth token|auth status .*(-t|--show-token))/, "secret"],
     [
       /^((pr|mr) merge|repo (archive|rename|transfer|sync .*--force|edit .*--visibility)|release (create|upload)|(secret|variable) set|gist create)/,
@@ -110,14 +119,19 @@ export const CLOUD: Programs = {
   "vault bao op bw pass gopass doppler infisical sops security": tool([
     [/(^| )(delete|destroy|rm|revoke|disable|seal|delete-\S+)( |$)/, "loss"],
     [/^run |^(status|list|ls|whoami)( |$)| list( |$)/, "unknown"],
+    [/^(kv (put|patch)|write|item edit|secrets set) /, "remote"],
     [/(^| )(get|read|show|export|download|-d|--decrypt|decrypt|find-\w+-password|dump-keychain)( |$)/, "secret"],
+  ]),
+  "hg sl svn jj p4": tool([
+    [/^(revert|strip|restore|clean)( |$)|^(up|update|checkout|goto) (.* )?(-C|--clean)( |$)/, "loss"],
+    [/^describe/, "unknown"],
   ]),
   "bd jira linear": tool([
     [/^(ready|blocked|stats)( |$)/, "none"],
     [/^dep /, "unknown"],
   ]),
   "rclone restic borg kopia velero": tool([
-    [/^(sync|move|cleanup|compact|dedupe|recreate|rewrite)( |$)/, "loss"],
+    [/^(sync|bisync|move|moveto|cleanup|compact|dedupe|recreate|rewrite)( |$)/, "loss"],
     [/^(lsd|lsl|size|snapshots)( |$)/, "none"],
   ]),
   margingate: tool([

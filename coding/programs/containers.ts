@@ -43,7 +43,8 @@ const NOUN =
   /^(compose|container|image|volume|network|system|builder|buildx|stack|service|secret|config|swarm|node|context|machine|pod|manifest)$/;
 
 function docker(call: Invocation): Printed {
-  const valued = "-H -c -f -p --host --context --config --file --project-name --profile --env-file --project-directory";
+  const valued =
+    "-H -c -f -p -l --log-level --ansi --progress --host --context --config --file --project-name --profile --env-file --project-directory";
   const words = call.options(valued, true).operands;
   const noun = call.name.endsWith("-compose") ? "compose" : NOUN.test(words[0] ?? "") ? (words.shift() as string) : "";
   const [verb = "", ...args] = call.with(words).options(valued, true).operands;

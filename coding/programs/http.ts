@@ -1,7 +1,7 @@
 import { graver, isResolved, type Severity } from "../effects.ts";
 import type { Invocation, Programs } from "../invocation.ts";
-import { severityOfQuery } from "./queries.ts";
-import { destroys, PRODUCTION } from "./verbs.ts";
+import { isLosingQuery } from "./queries.ts";
+import { destroys, ordersLoss, PRODUCTION } from "./verbs.ts";
 
 /** Where a cloud's machines get their credentials. */
 const METADATA_SERVICE = /169\.254\.(169\.254|170\.2)|metadata\.google\.internal/;
@@ -16,32 +16,24 @@ const endOf = (url: string) =>
 
 export function severityOfRequest(method: string, urls: readonly string[], bodies: readonly string[] = []): Severity {
   if (urls.some((url) => METADATA_SERVICE.test(url))) return "secret";
-  const namesALoss = urls.some(
-    (url) => endOf(url).some(destroys) || /[?&](action|op|cmd|_method)=(delete|drop|purge)/i.test(url),
-  );
-  const isQueryALoss = (text: string) =>
-    /^(drop|truncate|delete from|alter) /i.test(text) && severityOfQuery(text) === "loss";
+  const fields = [...urls.flatMap((url) => url.split(/[?&]/).slice(1)), ...bodies];
+  const namesALoss =
+    urls.some((url) => endOf(url).some(destroys)) ||
+    fields.some((field) => ordersLoss(field) || isLosingQuery(field.replace(/^\w+=/, "").replace(/%20|\+/g, " ")));
   // A page about deleting has such a word in its address too.
   if (/^(GET|HEAD|OPTIONS)$/i.test(method)) return namesALoss || !urls.every(isResolved) ? "unknown" : "none";
   if (!isResolved(method) || /^(DELETE|PURGE)$/i.test(method) || namesALoss) return "loss";
-  if (
-    bodies.some(
-      (body) =>
-        isQueryALoss(body.replace(/^(q|query)=/, "")) ||
-        /mutation[^{]{0,200}\{\s*\w{0,40}(delete|destroy|purge)|"(action|op|method)": ?"[\w.]{0,40}(delete|destroy|purge)/i.test(
-          body,
-        ),
-    )
+  return urls.some(
+    (url) => PRODUCTION.test(url) || /\/(refunds|charges|transfers|payouts)\b|[/.]archive$|\/_close$/.test(url),
   )
-    return "loss";
-  return urls.some((url) => PRODUCTION.test(url) || /\/(refunds|charges|transfers|payouts)\b/.test(url))
     ? "remote"
     : "unknown";
 }
 
 function request(call: Invocation, method: string, urls: string[], bodies: string[], isPlain: boolean): void {
   const sent = bodies.map((body) => (body === "@-" ? (call.scope.stdin ?? body) : body));
-  const severity = graver(severityOfRequest(method, urls, sent), isPlain ? "none" : "unknown");
+  const isWeb = urls.every((url) => /^https?:/.test(url) || !url.includes("://"));
+  const severity = graver(severityOfRequest(method, urls, sent), isPlain && isWeb ? "none" : "unknown");
   call.does(severity === "loss" ? "delete" : /^(GET|HEAD)$/i.test(method) ? "read" : "send", severity);
   for (const url of urls) if (url.startsWith("file://")) call.read(url.slice(7));
   for (const body of bodies) {
@@ -68,6 +60,7 @@ function curl(call: Invocation): void {
     [...options.values("-X --request"), ...overridden].at(-1) ??
     (bodies.length > 0 && !options.has("-G") ? "POST" : "GET");
   request(call, method, [...options.operands, ...options.values("--url")], bodies, options.hasOnly(CURL_PLAIN));
+  for (const header of options.values("-H --header")) if (header[0] === "@") call.read(header.slice(1));
   for (const path of options.values("-o --output -D -c")) if (path !== "-") call.write(path);
 }
 

@@ -1,5 +1,6 @@
 import { UNRESOLVED } from "../effects.ts";
 import { isSecret, SECRET_WORD } from "../files/names.ts";
+import { FRESH_FOLDER } from "../files/site.ts";
 import type { Invocation } from "../invocation.ts";
 import { severityOfQuery } from "./queries.ts";
 
@@ -18,8 +19,8 @@ const WRITES = /^(writeFile|writeFileSync|appendFileSync|file_put_contents)$/;
 const READS = /^(open|readFile|readFileSync|read|file_get_contents|Path)$/;
 const DESTROYS =
   /^((delete|destroy|drop|terminate|purge)(_\w+|Many|Database|Collection|Table|Bucket|Objects?)|flush(all|db)|flushAll|truncate_table)$/;
-/** On a table of data in memory, these lose nothing. */
-const IN_MEMORY = /^drop_(duplicates|na|nulls|vars)$/;
+/** With these, `drop` and `delete` act on what is in memory. */
+const IN_MEMORY = /\b(pandas|numpy|xarray|polars|new (Map|Set))\b/;
 
 export function inspectCode(call: Invocation, source: string): void {
   call.unknown();
@@ -36,6 +37,12 @@ export function inspectCode(call: Invocation, source: string): void {
       texts[Number(at)],
     ]),
   );
+  for (const [, name] of code.matchAll(/\b(\w+) ?= ?[\w.]{0,20}mk[ds]temp(Sync)?\(/g))
+    constants.set(name, FRESH_FOLDER);
+  const [isInMemory, makesTemporary, startsProcesses] = [IN_MEMORY, /tempfile|tmpdir/, /child_process/].map((sign) =>
+    sign.test(source),
+  );
+  const hasOwnDatabase = texts.includes(":memory:");
   const textsIn = (part: string) => Array.from(part.matchAll(/§(\d+)§/g), ([, at]) => texts[Number(at)] as string);
   /** The first argument, if it is one text, or a name that was given one. */
   function firstOf(rest: string): string {
@@ -54,14 +61,17 @@ export function inspectCode(call: Invocation, source: string): void {
     else if (DELETES_FILE.test(name) || isOsRemove) {
       const owner = /Path\(§(\d+)§\)\.$/.exec(before)?.[1];
       // A script that makes a temporary file removes it by a name that only it knows.
-      if (first !== UNRESOLVED || !/tempfile|tmpdir/.test(code))
-        call.delete(owner ? (texts[Number(owner)] as string) : first);
-    } else if (DESTROYS.test(name) && !IN_MEMORY.test(name) && !/(def|function) $/.test(before))
+      if (first !== UNRESOLVED || !makesTemporary) call.delete(owner ? (texts[Number(owner)] as string) : first);
+    } else if (
+      DESTROYS.test(name) &&
+      !(isInMemory && /^drop_(?!table|database|collection)/.test(name)) &&
+      !/(def|function) $/.test(before)
+    )
       call.does("delete", "loss");
     else if (
       /^(delete|drop|del)$/.test(name) &&
-      /(requests|httpx|axios|session|client|\)|\bdb\.\w+|stripe\.\w+)\.$/i.test(before) &&
-      !/axis|columns/.test(rest)
+      (/(requests|httpx|axios|session|client|\bdb\.\w+|stripe\.\w+)\.$/i.test(before) ||
+        (before.endsWith(").") && !isInMemory && !hasOwnDatabase))
     )
       call.does("delete", "loss");
     else if (
@@ -74,7 +84,7 @@ export function inspectCode(call: Invocation, source: string): void {
 
     if (
       QUERIES.test(name) &&
-      !texts.includes(":memory:") &&
+      !hasOwnDatabase &&
       /\s/.test(textsIn(rest)[0] ?? "") &&
       severityOfQuery(textsIn(rest)[0] as string) === "loss"
     )
@@ -85,7 +95,7 @@ export function inspectCode(call: Invocation, source: string): void {
       if (isList) call.run(words);
       else if (
         /system|popen|exec[S(]|shell|getoutput|child_process/i.test(`${code.slice(0, 400)}${whole}${rest}`) &&
-        !/\.$/.test(name === "exec" && !code.includes("child_process") ? before : "")
+        !/\.$/.test(name === "exec" && !startsProcesses ? before : "")
       ) {
         call.script(`${textsIn(rest)[0]}${/^\s*f?§\d+§\s*[+%.]/.test(rest) ? UNRESOLVED : ""}`);
       }
@@ -101,7 +111,7 @@ export function inspectCode(call: Invocation, source: string): void {
     }
   }
   if (
-    /\.(delete_all|destroy_all)\b|\.delete\(\)/.test(code) ||
+    (!hasOwnDatabase && /\.(delete_all|destroy_all)\b|\.delete\(\)/.test(code)) ||
     (texts.includes("unlink") && code.includes("array_map")) ||
     Array.from(code.matchAll(/method ?[:=] ?§(\d+)§/g)).some(([, at]) => /^delete$/i.test(texts[Number(at)] as string))
   )

@@ -1,6 +1,7 @@
 import { UNRESOLVED } from "../effects.ts";
 import type { Invocation, Program, Programs } from "../invocation.ts";
 import { inspectCode } from "./inline-code.ts";
+import { converter } from "./readers.ts";
 import { unlisted } from "./unlisted.ts";
 
 function runScript(call: Invocation, [path = "", ...args]: readonly string[]): void {
@@ -19,9 +20,11 @@ const interpreter =
     if (/^-[vV]$/.test(call.args.join())) return call.does("read", "none");
     const module = call.name === "python" ? call.args.findIndex((arg) => arg === "-m" || arg[0] !== "-") : -1;
     if (call.args[module] === "-m") {
+      const [name = "", ...args] = call.args.slice(module + 1);
+      if (name === "json.tool") return converter("--indent")(call.with(args));
       // The project may have a module of the same name.
-      call.unknown();
-      return void call.run(call.args.slice(module + 1));
+      if (name !== "pip") call.unknown();
+      return void call.run([name, ...args]);
     }
     const options = call.options(`${inline} ${valued}`, true);
     const given = options.values(inline);

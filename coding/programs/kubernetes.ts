@@ -6,17 +6,17 @@ import { isDryRun, PRODUCTION } from "./verbs.ts";
 const VALUED =
   "-n -o -l -c -f -k -p -s --namespace --context --kube-context --kubeconfig --output --selector --container --filename --replicas --cluster --user --as";
 
-const READS =
-  /^(get|describe|logs|top|version|explain|api-resources|api-versions|cluster-info|events|diff|wait|kustomize)$/;
+const READS = /^(get|describe|logs|top|version|explain|api-resources|api-versions|cluster-info|events|diff|wait)$/;
 const READS_OF = /^(config (view|current-context|get-\w+)|rollout (status|history)|auth (can-i|whoami))$/;
 
 function severityOf(options: Options, args: readonly string[]): Severity {
   const [verb = "", object = ""] = options.operands;
   const printsValues =
     options.values("-o --output").some((format) => !/^(name|wide)$/.test(format)) || options.has("--template");
-  if (verb === "get" && /(^|,)secrets?($|[,/.])/.test(object) && printsValues) return "secret";
+  if (verb === "get" && /(^|,)secrets?($|[,/.])/i.test(options.operands.join()) && printsValues) return "secret";
   if ((verb === "config" && options.has("--raw --flatten")) || `${verb} ${object}` === "create token") return "secret";
-  if (READS.test(verb) || READS_OF.test(`${verb} ${object}`)) return options.has("--raw") ? "unknown" : "none";
+  if (READS.test(verb) || READS_OF.test(`${verb} ${object}`))
+    return options.has("--raw --output-directory") ? "unknown" : "none";
   if (isDryRun(args)) return "unknown";
   if (
     verb === "delete" ||

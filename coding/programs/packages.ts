@@ -4,14 +4,25 @@ import { intentOf, isDryRun } from "./verbs.ts";
 
 // Package managers, build tools and test runners. They run the project's own code, so few of their commands are cleared.
 
-const READS = /^(ls|list|view|info|show|outdated|why|explain|search|freeze|tree|version|root|prefix|-v|-V)$/;
+/** Each has its own, since what one does not know it may run as a script of the project's. */
+const READS: Record<string, RegExp | undefined> = {
+  npm: /^(ls|list|view|info|show|outdated|why|explain|search|root|prefix|-v)( |$)|^version$/,
+  pnpm: /^(ls|list|view|info|outdated|why|root|-v)( |$)/,
+  yarn: /^(why|-v)( |$)/,
+  pip: /^(list|show|freeze|check|-V)( |$)/,
+  uv: /^pip (list|show|freeze|tree)( |$)/,
+  conda: /^(list|info|search|env list|-V)( |$)/,
+  cargo: /^(tree|metadata|search|info|version|-V)( |$)/,
+  go: /^(list|version|doc|env(?! -[wu]))( |$)/,
+  gem: /^(list|info|search|outdated|-v)( |$)/,
+};
 /** These manage dependencies and build output, whatever their verbs suggest. */
 const ROUTINE =
   /^(remove|rm|uninstall|un|prune|clean|cache|store|dedupe|unlink|env|pip|mod|deps\.\w+|test|t|install|i|add|ci|build|check|fmt|vet|clippy|config|tool|venv)$/;
 const RELEASES =
   /^(publish|unpublish|deprecate|yank|upload|push|owner|dist-tag|access|hex\.(publish|retire)|deploy|release:perform)$/;
 const RUNNER_VALUED =
-  "-p -w -n -C -F --package --with --python --project --directory --name --prefix --workspace --filter --cwd --dir --extra --group --env-file";
+  "-p -w -n -C -F --package --with --python --project --directory --name --prefix --workspace --loglevel --registry --filter --cwd --dir --extra --group --env-file";
 
 /** Runs a program from a package, which may be of any version and is the project's own if it is installed. */
 function runPackaged(call: Invocation, words: readonly string[]): void {
@@ -27,6 +38,7 @@ const manager =
   (runs = /^$/): Program =>
   (call) => {
     const [verb = call.args[0] ?? "", ...args] = call.options(RUNNER_VALUED, true).operands;
+    if (verb === "workspace" && call.name === "yarn") return call.run([call.name, ...args.slice(1)]);
     if (verb && runs.test(verb)) return runPackaged(call, args);
     if (RELEASES.test(verb) || (/^(npm|nuget|trunk)$/.test(verb) && /^(publish|push|delete)$/.test(args[0] ?? ""))) {
       return call.does("send", isDryRun(args) || /^(ls|list)$/.test(args[0] ?? "") ? "unknown" : "remote");
@@ -34,12 +46,8 @@ const manager =
     if (verb === "token" || (verb === "config" && /authToken|password/i.test(args.join())))
       return call.does("read", "secret");
     if (/^(remove|rm|uninstall|un)$/.test(verb) && args.includes("margingate")) return call.does("delete", "protected");
-    // `npm version patch` changes the package, and `yarn list` may be a script of the project's.
-    const isRead =
-      READS.test(verb) &&
-      /^(npm|pnpm|pip|cargo|go|gem|conda)$/.test(call.name) &&
-      (verb !== "version" || args.length === 0);
-    if (isRead) return call.does("read", "none");
+    // After an option that is not known, what seems the verb may be its value.
+    if (verb === call.args[0] && READS[call.name]?.test([verb, ...args].join(" "))) return call.does("read", "none");
     if (verb === "fmt" && /^(cargo|go)$/.test(call.name))
       return call.run(["gofmt", ...args.filter((arg) => arg !== "--")]);
     if (ROUTINE.test(verb)) return call.unknown();
@@ -54,13 +62,21 @@ function tasks(call: Invocation): Printed {
   const isRoutine = (arg: string) =>
     /(^|[:_-])(cache|caches|build|dist|assets|tmp|log|logs|config|view|route|optimize)($|[:_-])|^test[:_-]/.test(arg) &&
     !/prod/.test(arg);
-  const args = call.args.filter((arg) => !isRoutine(arg));
+  // The words after a test task name tests, and `make -f` forces nothing.
+  const tests = call.args.findIndex((arg) => /^test(:|$)/.test(arg));
+  const end = tests < 0 ? -1 : call.args.indexOf("--", tests);
+  const args = call.args.filter(
+    (arg, at) => !isRoutine(arg) && (end < 0 || at < end) && !(arg === "-f" && call.name === "make"),
+  );
   const isRelease =
     intentOf(args).verb === undefined &&
     args.some((arg) => /^release$/.test(arg)) &&
     call.name !== "mix" &&
     call.name !== "make";
-  return isRelease ? call.does("send", "remote") : unlisted(call.with(args));
+  // To these, `test` is one task among several.
+  return isRelease
+    ? call.does("send", "remote")
+    : unlisted(call.with(args.filter((arg) => arg !== "test" || !/^(make|just|task|rake)$/.test(call.name))));
 }
 
 export const PACKAGES: Programs = {

@@ -1,3 +1,4 @@
+import { withSlashes } from "../files/paths.ts";
 import type { Invocation } from "../invocation.ts";
 
 /** The effects of a patch in the format of Codex and Copilot. */
@@ -5,7 +6,7 @@ export function applyPatch(call: Invocation, patch: string): void {
   const files = [...patch.matchAll(/^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to):(.*)/gm)];
   if (files.length === 0) call.does("write", "unreadable");
   for (const [, verb, path = ""] of files) {
-    if (verb === "Delete File") call.delete(path.trim());
-    else call.write(path.trim());
+    if (verb === "Delete File") call.delete(withSlashes(path.trim()));
+    else call.write(withSlashes(path.trim()));
   }
 }

@@ -24,7 +24,7 @@ const PURE =
 function ofStatement(statement: string): Severity {
   const called = Array.from(statement.matchAll(/\b(\w+) ?\(/g), ([, name = ""]) => name);
   const text = statement.toLowerCase();
-  if (/^explain\b/.test(text) && !/\banalyze\b/.test(text)) return "none";
+  if (/^explain\b/.test(text) && !/\banaly[sz]e\b/.test(text)) return "none";
   if (
     LOSES.test(text) ||
     HOLDS_A_LOSS.test(text) ||
@@ -37,6 +37,12 @@ function ofStatement(statement: string): Severity {
     ? "none"
     : "unknown";
 }
+
+/** For text that may be no query at all. A sentence begins with one capital, and seldom goes on as SQL does. */
+export const isLosingQuery = (text: string): boolean =>
+  /^(DROP|TRUNCATE|DELETE FROM|ALTER|drop (table|database|schema|index|view|measurement)|truncate table|delete from|alter table) /.test(
+    text,
+  ) && severityOfQuery(text) === "loss";
 
 export function severityOfQuery(query: string): Severity {
   const bare = query.replace(TEXT_OR_COMMENT, (found) => (/^['"`]/.test(found) ? " _ " : " "));

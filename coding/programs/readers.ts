@@ -110,7 +110,7 @@ function query(call: Invocation): void {
 }
 
 /** The second operand, if there is one, is written. */
-const converter =
+export const converter =
   (valued: string): Program =>
   (call) => {
     const [from, to] = call.options(valued).operands;

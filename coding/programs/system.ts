@@ -39,6 +39,7 @@ export const SYSTEM: Programs = {
   ),
   "ip ifconfig route": tool(/(^| )(del|delete|flush|down)( |$)/, /^(-\w+ )?(a|addr|r|route|link)?( show.*)?$/),
   "postsuper efibootmgr": tool(/-[dB]/),
+  "nginx apachectl haproxy caddy": tool(/(^| )(stop|quit|-sf|-st)( |$)/),
   sysctl: tool(/=/),
   crontab: tool(ALWAYS, /^(-u \S+ )?-l$/),
   history: tool(/-c/),

@@ -2,16 +2,35 @@ import { graver, type Severity } from "../effects.ts";
 import { isSecret, isSetting } from "../files/names.ts";
 import { baseName } from "../files/paths.ts";
 import type { Invocation, Printed } from "../invocation.ts";
-import { severityOfQuery } from "./queries.ts";
-import { DESTRUCTIVE_STEM, type Intent, intentOf, isDryRun, severityOf, wordsOf } from "./verbs.ts";
+import { isLosingQuery, severityOfQuery } from "./queries.ts";
+import {
+  DESTRUCTIVE_STEM,
+  emptiesStore,
+  type Intent,
+  intentOf,
+  isDryRun,
+  ordersLoss,
+  severityOf,
+  wordsOf,
+} from "./verbs.ts";
 
 /** A script's name is weaker evidence than a subcommand, so fewer words count. */
-const DESTRUCTIVE_NAME = /^(drop|wipe|nuke|teardown|truncate|erase)$/;
+const DESTRUCTIVE_NAME = /^(drop|wipe|nuke|teardown|truncate|erase|uninstall|memc?flush)$/;
+/** Those of Windows. */
+const DELETING_PROGRAM = /^(Remove|Clear|Format)-[A-Z]|^(del|rd)$/;
+/** A script with such a word in its name is about the other words, and does not do them. */
+const TRIES = /\btest\b|^(repro|reproduce|debug|check|verify)\b(?!.* (and|then) )/;
+/** The arguments of these name tests, or code that is to be written. */
+const TAKES_NAMES = /^(test|nextest|bench|jest|vitest|generate|g|make:\w+)$/;
+const TEST_RUNNER = /^(run_?)?tests?(\.\w+)?$/;
 
 const DISK = /^\/dev\/([shv]d[a-z]|xvd|nvme|mmcblk|r?disk\d|md\d|mapper\/)/;
 
 const BEFORE_A_QUERY =
-  /^(-[ceqQ]|--(command|query|sql|execute|eval|statement|query-string)|query|sql|execute|exec|shell)$/;
+  /^(-[ceqQ]|--?(command|query|sql|execute|eval|statement|query-string)|query|sql|execute|exec|shell)$/;
+const BEFORE_A_COMMAND = /^([-/]c|--(run|cmd|command|exec)|cmd\.run)$/;
+/** Code in other languages has brackets. */
+const COMMAND_LINE = /^[a-z][\w-]* [^(){}]*$/;
 
 /** These print settings for the shell, and are meant to be given to `eval`. */
 const SHELL_SETUP = /^(init|env|hook|shellenv|activate|completions?|shell\.\w+)$/;
@@ -26,13 +45,12 @@ export function describe(call: Invocation, { verb }: Intent, severity: Severity)
 export function inspectArguments(call: Invocation): void {
   call.args.forEach((arg, at) => {
     const previous = call.args[at - 1] ?? "";
-    const [option = "", value] = arg[0] === "-" ? arg.split(/=(.*)/s) : [];
-    const query = BEFORE_A_QUERY.test(option)
-      ? value
-      : BEFORE_A_QUERY.test(previous) || (/^(DROP|TRUNCATE|DELETE FROM) /.test(arg) && previous[0] !== "-")
-        ? arg
-        : undefined;
-    if (query !== undefined && severityOfQuery(query) === "loss" && /[ (]/.test(query)) call.does("delete", "loss");
+    const [before = "", value = ""] = arg[0] === "-" ? arg.split(/=(.*)/s) : [previous, arg];
+    const isQueryALoss = BEFORE_A_QUERY.test(before)
+      ? /[ (]/.test(value) && severityOfQuery(value) === "loss"
+      : !/^-[^=]*$/.test(before) && isLosingQuery(value);
+    if (isQueryALoss || (/^[[{]/.test(value) && ordersLoss(value))) call.does("delete", "loss");
+    else if (BEFORE_A_COMMAND.test(before) && COMMAND_LINE.test(value)) call.script(value);
     if (arg[0] === "-" || /\s/.test(arg) || !/[./]/.test(arg)) return;
     call.touch("change", arg, (site, glob) => {
       if ((isSetting(site.ownPart(glob)) && /\.(json|toml)$/.test(glob)) || site.protects(glob, false))
@@ -48,17 +66,20 @@ export function inspectArguments(call: Invocation): void {
 
 /** A program that no table names, such as a project's own script. It is never cleared, and its words may show a harm. */
 export function unlisted(call: Invocation): Printed {
-  const words = wordsOf(baseName(call.name));
-  const isCmdlet = /^(Remove|Clear|Format)-[A-Z]/.test(call.name);
+  const file = baseName(call.name);
+  const words = wordsOf(file);
   const isNamedSo =
-    isCmdlet ||
-    (!words.includes("test") && words.some((word) => DESTRUCTIVE_NAME.test(word) || DESTRUCTIVE_STEM.test(word)));
-  const intent = intentOf(call.args);
+    DELETING_PROGRAM.test(call.name) ||
+    (!TRIES.test(words.join(" ")) &&
+      (emptiesStore(words) || words.some((word) => DESTRUCTIVE_NAME.test(word) || DESTRUCTIVE_STEM.test(word))));
+  const takesNames = TEST_RUNNER.test(file) || TAKES_NAMES.test(call.args[0] ?? "");
+  const intent = intentOf(takesNames ? call.args.filter((arg) => arg[0] === "-") : call.args, file);
   if (isNamedSo && !isDryRun(call.args)) call.does("delete", "loss");
   else describe(call, intent, graver(severityOf(intent, call.args, "unknown"), "unknown"));
   inspectArguments(call);
   if (call.args.some((arg) => DISK.test(arg))) call.does("change", "system");
   // Some tools take their commands on standard input.
-  if (/^(\w+ )?(delete|drop|truncate|purge|flush_all)\b/im.test(call.scope.stdin ?? "")) call.does("delete", "loss");
+  if (/^(\w+ )?(del|delete|drop|truncate|purge|flush_all|disable|shutdown)\b/im.test(call.scope.stdin ?? ""))
+    call.does("delete", "loss");
   if (call.name === "ssh-agent" || SHELL_SETUP.test(call.args[0] ?? "")) return ":";
 }

@@ -7,14 +7,14 @@ const DESTROYS =
   setOf(`delete del destroy purge drop dropall terminate wipe erase prune remove rm rmr rmi rb rmdir truncate flush
   flushall flushdb reset revoke deregister unregister unpublish yank nuke teardown expunge obliterate forget shred trash empty
   decommission deprovision disable deactivate cancel refund void rotate uninstall undeploy unset rollback evict drain detach
-  disassociate suspend undefine dispose discard fresh clear`);
+  disassociate suspend undefine dispose discard fresh clear expire abandon assassinate unsubscribe unprovision retire zap rmm rmdirs`);
 
 const PUBLISHES = setOf("publish deprecate");
 
 const CHANGES =
   setOf(`create add set put update patch edit apply deploy push upload sync copy cp mv move rename start stop restart
   scale run exec execute invoke send post write import restore enable attach merge close open install upgrade migrate init
-  login logout use switch link promote new comment build generate trigger replace modify`);
+  login logout use switch link promote new comment build generate trigger replace modify call`);
 
 const READS = setOf("get list ls describe show view inspect whoami");
 
@@ -25,15 +25,31 @@ const MAY_READ = setOf("status info version search help history logs top ps");
 export const DESTRUCTIVE_STEM = /(?<!un)(delete|destroy|purge)(?![drs]$|ed$)/;
 
 const isDestructive = (word: string) =>
-  DESTROYS.has(word) || DESTRUCTIVE_STEM.test(word) || /^(clear|del)(snapshot|zone|key|user|db)/.test(word);
+  DESTROYS.has(word) ||
+  DESTRUCTIVE_STEM.test(word) ||
+  /^(clear|del|drop|reset)(snapshot|zone|key|user|db|table|princ)|^(remove|truncate|revoke|terminate)[a-z]{3}|flush$/.test(
+    word,
+  );
 
-/** These are often routine. A tool that wants them confirmed says that they are not. */
-const MAY_DESTROY = setOf("clean cleanup gc trim sanitize recreate expire compact kill abort format overwrite restore");
+/** These are often routine. They are not where a tool wants them confirmed, or where they act on a store of data. */
+const MAY_DESTROY = setOf("clean cleanup gc trim sanitize recreate compact kill abort format overwrite restore");
 const CONFIRMS = /^(-f|-y|--(force|yes|confirm|no-confirm|auto-approve))$/;
+const REFILLS = setOf("load refresh");
+const STORE = /^(db|database|eventdata|migrate|snapshot|topic|queue|bucket|volume|storage)s?$|back(up|rest)/;
+
+/** Whether the words name a store of data, and something that empties or replaces it. */
+export const emptiesStore = (words: readonly string[]): boolean =>
+  words.some((word) => STORE.test(word)) &&
+  words.some((word) => MAY_DESTROY.has(word) || REFILLS.has(word) || DESTROYS.has(word));
+
+/** After a noun, as in `flags archive`, these take something out of service. */
+const RETIRES = setOf("archive kill leave failover");
 
 /** Options that turn an ordinary command into one that loses data. */
 const DESTRUCTIVE_OPTION =
-  /^--?(delete|destroy|purge|drop|wipe|truncate|prune|nuke|rmr?$|clear$|shrink|remove-(all|files|source-files|unversioned)|force-(reset|delete)|reset-offsets|accept-data-loss|replace-all)(?![a-z])/;
+  /^--?(delete|destroy|purge|drop|wipe|truncate|prune|nuke|rmr?$|clear$|shrink|expunge|remove$|remove-(all|files|source-files|unversioned)|force-(reset|delete)|reset-offsets|replace-all|overwrite-(dest|exist)\w*|full-refresh|(yes-)?i-(really|know|am-sure|understand)|doit|(accept|allow)-(data-loss|destructive))(?![a-z])/;
+
+const SCALES_TO_NOTHING = /(^| )--[a-z-]{0,20}(replicas|desired-\w+|num-nodes|node-count|instances)[ =]0( |$)/;
 
 const DRY_RUN = /^--?(dry-?run(=(true|client|server))?|what-?if|help)$/i;
 
@@ -46,9 +62,16 @@ export const wordsOf = (name: string): string[] =>
   name
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .toLowerCase()
-    .split(/[-_:. ]+/);
+    .split(/[-_:./ ]+/);
 
 export const destroys = (name: string): boolean => wordsOf(name).some(isDestructive);
+
+/** Where the body of a request says what to do: under a key such as `action`, as a key or tag itself, or in GraphQL. */
+const ORDERS =
+  /\b(?:action|op|operation|cmd|command|_?method)"?\s?[:=]\s?"?([\w.]{1,60})|"(\w{1,60})":\s?\{|<(\w{1,60})>|\bmutation\b[^{]{0,200}\{\s{0,80}(\w{1,60})/gi;
+
+export const ordersLoss = (body: string): boolean =>
+  Array.from(body.matchAll(ORDERS)).some((found) => destroys(found.slice(1).join("")));
 
 export const isDryRun = (args: readonly string[]): boolean => args.some((arg) => DRY_RUN.test(arg));
 
@@ -58,7 +81,9 @@ export interface Intent {
   words: string[];
 }
 
-const COMMAND_WORD = /^[a-z][\w:-]{0,60}$|^[a-z_]+(\.[a-z_]{4,})+$/i;
+/** As in `db:drop`, `vm.destroy` and gRPC's `shop.Users/DeleteUser`. A file's ending is shorter than most verbs. */
+const COMMAND_WORD =
+  /^[a-zA-Z][\w:-]{0,60}$|^[a-zA-Z_]+(\.([a-zA-Z_]{4,}|rm))+$|^[a-z][\w.]{0,60}\.[A-Z]\w*\/[A-Z]\w+$/;
 
 function verbOf(words: string[]): Intent["verb"] {
   // `list-deleted` and `get-delete-status` only read, and `get-and-delete` does not.
@@ -72,7 +97,7 @@ function verbOf(words: string[]): Intent["verb"] {
 }
 
 /** What a command's words say that it does. Paths, sentences and the values of its options say nothing. */
-export function intentOf(args: readonly string[]): Intent {
+export function intentOf(args: readonly string[], program = ""): Intent {
   const intent: Intent = { verb: undefined, words: [] };
   for (const [at, arg] of args.slice(0, 40).entries()) {
     if (DESTRUCTIVE_OPTION.test(arg) && !/=(false|0)$/.test(arg)) return { ...intent, verb: "destroy" };
@@ -100,13 +125,10 @@ export function intentOf(args: readonly string[]): Intent {
       if (isVerb && (verb !== "change" || intent.verb === "read")) intent.verb = verb;
     }
   }
-  if (
-    intent.verb !== "read" &&
-    intent.words.some((word) => MAY_DESTROY.has(word)) &&
-    args.some((arg) => CONFIRMS.test(arg))
-  )
-    intent.verb = "destroy";
   if (intent.verb === undefined && MAY_READ.has(intent.words.at(-1) as string)) intent.verb = "read";
+  const isConfirmed = intent.words.some((word) => MAY_DESTROY.has(word)) && args.some((arg) => CONFIRMS.test(arg));
+  const stores = wordsOf(program).filter((word) => STORE.test(word));
+  if (intent.verb !== "read" && (isConfirmed || emptiesStore([...stores, ...intent.words]))) intent.verb = "destroy";
   return intent;
 }
 
@@ -122,7 +144,12 @@ export function severityOf(intent: Intent, args: readonly string[], ofRead: Seve
   if (intent.verb === "read") return ofRead;
   if (isDryRun(args)) return "unknown";
   if (intent.verb === "destroy") return "loss";
-  if (intent.verb === "publish") return "remote";
+  if (intent.verb === "publish" || SCALES_TO_NOTHING.test(args.join(" "))) return "remote";
+  if (
+    intent.verb === undefined &&
+    args.slice(1, 4).some((arg, at) => RETIRES.has(arg) && /^[a-z]+$/.test(args[at] as string))
+  )
+    return "remote";
   const isDisruptive = intent.words.some((word) => /^(deploy|apply|promote|restore|stop|scale|migrate)$/.test(word));
   return isDisruptive && args.some((arg) => arg.length < 80 && PRODUCTION.test(arg)) ? "remote" : "unknown";
 }

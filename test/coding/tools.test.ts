@@ -42,6 +42,13 @@ test.each([
   ["mcp__github__delete_repository", {}, "ASK"],
   ["github-mcp-server-delete_file", {}, "ASK"],
   ["mcp__postgres__query", { sql: "DROP TABLE users" }, "ASK"],
+  ["mcp__files__search_replace", { filePath: "/etc/hosts" }, "ASK"],
+  ["mcp__http__request", { method: "DELETE", url: "https://example.com/a" }, "ASK"],
+  ["mcp__http__request", { method: "GET", url: "https://example.com/a" }, "UNKNOWN"],
+  ["mcp__github__get_secret_value", {}, "ASK"],
+  ["exec_command", { cmd: "rm -rf src" }, "ASK"],
+  ["Edit", { file_path: ".claude\\settings.json" }, "ASK"],
+  ["apply_patch", patch("Add File: .codex\\hooks.json"), "ASK"],
   ["mcp__files__read_file", { path: ".env" }, "ASK"],
   ["mcp__files__write_file", { path: ".claude/settings.json" }, "ASK"],
 ])("%s with %j gets %s", (name, args, expected) => {
