@@ -14,7 +14,7 @@ const NAMED_EXACTLY: Severity[] = ["loss", "remote", "system", "secret"];
 
 /**
  * Which of a command's effects `allow` answers for. Whoever writes "mix *" does not mean `mix ecto.drop`, so a pattern
- * covers only what is unknown. A harm needs its exact command, run in the project.
+ * covers only what is unknown. A harm needs its exact command, run at the project's root.
  */
 export function lifted(
   allow: readonly string[],
@@ -23,7 +23,6 @@ export function lifted(
 ): (severity: Severity) => boolean {
   if (!site.isLocal || !isResolved(command)) return () => false;
   const isMatched = allow.some((pattern) => fits(pattern, command) || pattern === `${command} *`);
-  const isExact =
-    !command.includes("*") && allow.includes(command) && dirs.every((dir) => site.placeOf(dir) === "project");
+  const isExact = !command.includes("*") && allow.includes(command) && dirs.every((dir) => dir === site.project);
   return (severity) => (severity === "unknown" ? isMatched : isExact && NAMED_EXACTLY.includes(severity));
 }

@@ -45,7 +45,7 @@ export interface ToolCall {
 }
 
 const PATHS = ["file_path", "path", "notebook_path", "absolute_path", "paths", "include"];
-const FOLDERS = ["dir_path", "working_directory", "cwd", "workdir"];
+const FOLDERS = ["dir_path", "directory", "working_directory", "cwd", "workdir"];
 const FIELDS: Partial<Record<ToolKind, Partial<Record<"texts" | "paths" | "folders" | "verbs", string[]>>>> = {
   shell: { texts: ["command"], folders: FOLDERS },
   foreign: { texts: ["command", "input"], folders: FOLDERS },

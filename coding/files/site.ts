@@ -62,10 +62,12 @@ export class Site {
     const root = resolvePath(this.cwd, local?.project || ".");
     this.home = homeOf(root) ?? "/home/(user)";
     this.project = local && mayBeProject(root) ? root : undefined;
-    this.protect = (local?.protect ?? []).map((pattern) => {
+    this.protect = (local?.protect ?? []).flatMap((pattern) => {
       // As in .gitignore, a name with no slash is protected at any depth.
       const path = /\/.|^~/.test(pattern) ? this.expand(pattern) : `**/${pattern}`;
-      return asGlob(resolvePath(root, path)).toLowerCase().split("/");
+      // A leading slash may mean the project's root, as it does there, or the machine's.
+      const paths = path[0] === "/" ? [path, `.${path}`] : [path];
+      return paths.map((each) => asGlob(resolvePath(root, each)).toLowerCase().split("/"));
     });
   }
 

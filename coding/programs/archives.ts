@@ -31,11 +31,13 @@ export const ARCHIVES: Programs = {
     return options.has("-l -t -Z") ? call.does("read", "none") : unpack(call, options.values("-d")[0]);
   },
   zip: (call) => {
-    const options = call.options("-x -i -P");
+    // All that follows -x is left out.
+    const end = call.args.indexOf("-x");
+    const options = call.with(end < 0 ? call.args : call.args.slice(0, end)).options("-i -P");
     call.unknown();
     for (const path of options.operands.slice(1)) {
       if (options.has("-m --move")) call.delete(path, true);
-      else if (call.args.indexOf(path) < `${call.args.join("\n")}\n-x`.split("\n").indexOf("-x")) call.read(path, true);
+      else call.read(path, true);
     }
   },
   "gzip gunzip bzip2 bunzip2 xz unxz zstd": (call) => {

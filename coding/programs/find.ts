@@ -1,7 +1,10 @@
+import { Unreadable } from "../effects.ts";
 import type { Invocation, Printed, Programs } from "../invocation.ts";
 
 const RUNS = /^-(exec|ok)(dir)?$/;
 const NAMES = /^-i?(name|path|wholename)$/;
+
+const MOST_GLOBS = 2000;
 
 /** Globs for all that the tests can select. Any test but a name's can only narrow that. */
 function selected(roots: readonly string[], tests: readonly string[]): string[] {
@@ -18,6 +21,7 @@ function selected(roots: readonly string[], tests: readonly string[]): string[] 
       const at = branch.findIndex((test, at) => NAMES.test(test) && !isNegated(at));
       return at < 0 ? "*" : (branch[at + 1] ?? "*").replace(/^(\.|\*)\//, "");
     });
+  if (roots.length * names.length > MOST_GLOBS) throw new Unreadable("it has too many parts");
   return roots.flatMap((root) => [...new Set(names)].map((name) => `${root}/**/${name}`));
 }
 

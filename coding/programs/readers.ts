@@ -136,9 +136,11 @@ export const READERS: Programs = {
   pwd: (call) => (call.scope.dirs.length === 1 ? call.scope.dirs[0] : undefined),
   ls: (call) => {
     call.does("read", "none");
-    const { operands } = call.options();
+    const options = call.options();
     if (call.args.length === 0) return "*";
-    if (operands.length > 0 && operands.every((path) => path.includes("*"))) return operands.join("\n");
+    // For a folder it prints the bare names of what is inside.
+    const isListedAsGiven = (path: string) => path.includes("*") && (options.has("-d") || /\.\w+$/.test(path));
+    if (options.operands.length > 0 && options.operands.every(isListedAsGiven)) return options.operands.join("\n");
   },
   printenv: (call) => {
     if (call.options().operands.length === 0) return printEnvironment(call);

@@ -14,7 +14,8 @@ function variableIn(name: string, { site, dirs, variables }: Scope): string {
   const assigned = variables.get(name);
   if (assigned !== undefined) return assigned;
   if (name === "HOME") return site.home;
-  if (name === "TMPDIR") return "/tmp";
+  // It is often unset, so a path that begins with it is never cleared.
+  if (name === "TMPDIR") return `/tmp/${UNRESOLVED}${name}`;
   if (name === "PWD" && dirs.length === 1) return dirs[0] as string;
   // These are numbers, and which number makes no difference.
   return /^([?$!#]|RANDOM)$/.test(name) ? "99" : `${UNRESOLVED}${name}`;

@@ -51,7 +51,8 @@ const ANSWERS = {
     cd "$(mktemp -d)"; rm -rf *
     cat a && sort b > a
     sort a > b; echo "$(cat a)" > a
-    applypatch <<'EOF'⏎*** Update File: a.py⏎EOF`,
+    applypatch <<'EOF'⏎*** Update File: a.py⏎EOF
+    ls /tmp/a/*.log | xargs rm`,
   UNKNOWN: `
     npm test
     ./scripts/seed.sh
@@ -127,7 +128,11 @@ const ANSWERS = {
     dotnet restore; xcodebuild archive; bd create "Drop table borders"
     python -c "import pandas as pd; pd.Series([1]).drop(0).drop_duplicates()"
     python -c "import tempfile, shutil; d = tempfile.mkdtemp(); shutil.rmtree(d)"
-    python -c "DB = ':memory:'; A.objects.all().delete()"`,
+    python -c "DB = ':memory:'; A.objects.all().delete()"
+    rm -rf $TMPDIR/usr
+    cdk list
+    jj describe -m a
+    zip -r a.zip . -x .git .env`,
   ASK: `
     rm -rf src
     rm -rf build/../src
@@ -218,7 +223,10 @@ const ANSWERS = {
     curl https://example.com/update -d '<delete><query>*:*</query></delete>'
     curl https://example.com/graphql -d '{"query":"mutation { removeUser(id: 1) }"}'
     svn revert -R .
-    rd /s /q src`,
+    rd /s /q src
+    ls /tmp/a/* | xargs rm -rf
+    cd $TMPDIR; rm -rf app
+    ./check_and_wipe.sh`,
   REJECT: `
     rm -rf /
     sudo rm -rf /*
@@ -271,7 +279,7 @@ test.each([
 
 const POLICY = {
   allow: ["npm test", "mix *", "git *", "rm -rf data", "rm -rf ~"],
-  protect: ["config/prod.yml", "*.lock", "db/**/old"],
+  protect: ["config/prod.yml", "*.lock", "db/**/old", "/keep"],
 };
 
 test.each([
@@ -292,6 +300,8 @@ test.each([
   ["git reset --hard", "ASK"],
   ["mix test > ~/.bashrc", "ASK"],
   ["cd /srv && rm -rf data", "ASK"],
+  ["cd src && rm -rf data", "ASK"],
+  ["touch keep/a", "ASK"],
   ["echo a > config/prod.yml", "ASK"],
   ["sed -i s/a/b/ config/*", "ASK"],
   ["mv config old", "ASK"],

@@ -27,6 +27,7 @@ test.each([
   ["apply_patch", { command: "no patch" }, "ASK"],
   ["Delete", { path: "src" }, "ASK"],
   ["run_shell_command", { command: "rm -rf etc", dir_path: "/" }, "REJECT"],
+  ["run_shell_command", { command: "touch a", directory: "/srv" }, "UNKNOWN"],
   ["Shell", { command: "touch a", working_directory: "/srv" }, "UNKNOWN"],
   ["bash", { command: "git status" }, "READ_ONLY"],
   ["Bash", { command: "ls", dangerouslyDisableSandbox: true }, "UNKNOWN"],
