@@ -90,4 +90,4 @@ export const DATA =
 
 /** An ending that a folder seldom has. */
 export const FILE_ENDING =
-  /[^/]\.([cm]?[jt]sx?|py|rb|go|rs|java|c|cpp|h|exs?|php|sh|md|txt|json|ya?ml|toml|html|css|png)$/i;
+  /[^/]\.([cm]?[jt]sx?|py|rb|go|rs|java|c|cpp|h|exs?|php|sh|md|txt|json|ya?ml|toml|html|css|png|rst|xml|ini|cfg|snap|patch|kt|swift|cs|vue|svg)$/i;

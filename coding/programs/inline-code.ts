@@ -1,6 +1,5 @@
 import { UNRESOLVED } from "../effects.ts";
 import { isSecret, SECRET_WORD } from "../files/names.ts";
-import { FRESH_FOLDER } from "../files/site.ts";
 import type { Invocation } from "../invocation.ts";
 import { severityOfQuery } from "./queries.ts";
 
@@ -26,7 +25,7 @@ export function inspectCode(call: Invocation, source: string): void {
   call.unknown();
   const texts: string[] = [];
   // Each text gives way to its number, so that what it says is not taken for code.
-  const code = source.replace(TEXT, (found) => {
+  const code = source.replaceAll("{sys.executable}", "python").replace(TEXT, (found) => {
     if (!/^["'`]/.test(found)) return "";
     const text = found.replace(/^("""|'''|.)/, "").replace(/("""|'''|["'`])$/, "");
     return `§${texts.push(text.replace(/\\(["'\\n])/g, (_, escaped: string) => (escaped === "n" ? "\n" : escaped)).replace(/\$?\{\w[^{}]*\}/g, UNRESOLVED)) - 1}§`;
@@ -37,12 +36,10 @@ export function inspectCode(call: Invocation, source: string): void {
       texts[Number(at)],
     ]),
   );
-  for (const [, name] of code.matchAll(/\b(\w+) ?= ?[\w.]{0,20}mk[ds]temp(Sync)?\(/g))
-    constants.set(name, FRESH_FOLDER);
   const [isInMemory, makesTemporary, startsProcesses] = [IN_MEMORY, /tempfile|tmpdir/, /child_process/].map((sign) =>
     sign.test(source),
   );
-  const hasOwnDatabase = texts.includes(":memory:");
+  const hasOwnDatabase = texts.some((text) => /:memory:|^sqlite:\/\/$/.test(text));
   const textsIn = (part: string) => Array.from(part.matchAll(/§(\d+)§/g), ([, at]) => texts[Number(at)] as string);
   /** The first argument, if it is one text, or a name that was given one. */
   function firstOf(rest: string): string {
@@ -57,11 +54,12 @@ export function inspectCode(call: Invocation, source: string): void {
     const first = firstOf(rest);
     const isOsRemove =
       (name === "remove" && /\b(os|Deno)\.$/.test(before)) || (name === "delete" && /File\.$/.test(before));
-    if (DELETES_TREE.test(name)) call.delete(first, !/^rm(Sync)?$/.test(name) || rest.includes("recursive"));
-    else if (DELETES_FILE.test(name) || isOsRemove) {
+    if (DELETES_TREE.test(name) || DELETES_FILE.test(name) || isOsRemove) {
       const owner = /Path\(§(\d+)§\)\.$/.exec(before)?.[1];
+      const path = owner ? (texts[Number(owner)] as string) : first;
+      const isDeep = DELETES_TREE.test(name) && (!/^rm(Sync)?$/.test(name) || rest.includes("recursive"));
       // A script that makes a temporary file removes it by a name that only it knows.
-      if (first !== UNRESOLVED || !makesTemporary) call.delete(owner ? (texts[Number(owner)] as string) : first);
+      if (path !== UNRESOLVED || !makesTemporary) call.delete(path, isDeep);
     } else if (
       DESTROYS.test(name) &&
       !(isInMemory && /^drop_(?!table|database|collection)/.test(name)) &&
@@ -79,7 +77,10 @@ export function inspectCode(call: Invocation, source: string): void {
       (name === "open" && /^[wa]/.test(textsIn(rest.split(")", 1)[0] as string)[first === UNRESOLVED ? 0 : 1] ?? ""))
     ) {
       if (!first.startsWith(UNRESOLVED)) call.write(first);
-    } else if (READS.test(name) && textsIn(rest).some((path) => isSecret(`/${path}`) && /[./]/.test(path)))
+    } else if (
+      READS.test(name) &&
+      textsIn(rest.split(").", 1)[0] as string).some((path) => isSecret(`/${path}`) && /[./]/.test(path))
+    )
       call.does("read", "secret");
 
     if (

@@ -36,7 +36,9 @@ function runPackaged(call: Invocation, words: readonly string[]): void {
 /** `runs` matches the subcommands that run another program. */
 const manager =
   (runs = /^$/): Program =>
-  (call) => {
+  (given) => {
+    // As in `cargo +nightly`.
+    const call = given.args[0]?.[0] === "+" ? given.with(given.args.slice(1)) : given;
     const [verb = call.args[0] ?? "", ...args] = call.options(RUNNER_VALUED, true).operands;
     if (verb === "workspace" && call.name === "yarn") return call.run([call.name, ...args.slice(1)]);
     if (verb && runs.test(verb)) return runPackaged(call, args);
@@ -89,7 +91,6 @@ export const PACKAGES: Programs = {
   "make just task rake rails artisan": tasks,
   // Their arguments name tests and files, which may be called anything.
   [`pytest unittest jest vitest mocha rspec phpunit playwright cypress ava tox nox ctest eslint prettier biome tsc mypy pyright flake8
-    pylint rubocop golangci-lint shellcheck gcc g++ cc clang javac rustc cmake ninja vite webpack esbuild next`]: (
-    call,
-  ) => call.unknown(),
+    pylint rubocop golangci-lint shellcheck gcc g++ cc clang javac rustc cmake ninja vite webpack esbuild next
+    coverage autoflake rustup ccache watchman`]: (call) => call.unknown(),
 };

@@ -132,7 +132,13 @@ const ANSWERS = {
     rm -rf $TMPDIR/usr
     cdk list
     jj describe -m a
-    zip -r a.zip . -x .git .env`,
+    zip -r a.zip . -x .git .env
+    python -c "s = open('a.py').read().replace('self.key', 'self.name')"
+    python -c "e = create_engine('sqlite://'); e.execute('DELETE FROM a')"
+    python -c "import subprocess; subprocess.run(f'{sys.executable} a.py', shell=True)"
+    cargo +nightly test delete
+    python -m coverage erase
+    rm -rf tests/a.snap`,
   ASK: `
     rm -rf src
     rm -rf build/../src
@@ -226,7 +232,9 @@ const ANSWERS = {
     rd /s /q src
     ls /tmp/a/* | xargs rm -rf
     cd $TMPDIR; rm -rf app
-    ./check_and_wipe.sh`,
+    ./check_and_wipe.sh
+    python -c "print(open(os.path.expanduser('~/.netrc')).read())"
+    cargo +nightly publish`,
   REJECT: `
     rm -rf /
     sudo rm -rf /*
