@@ -2,7 +2,7 @@ import type { Severity } from "../effects.ts";
 import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 import { severityOfRequest } from "./http.ts";
 import { describe, inspectArguments } from "./unlisted.ts";
-import { type Intent, intentOf, isDryRun, revealsSecret, severityOf } from "./verbs.ts";
+import { disruptsService, type Intent, intentOf, isDryRun, revealsSecret, severityOf } from "./verbs.ts";
 
 // Tools for clouds, infrastructure and hosted services. Their verbs say most of what they do, and a table has the rest.
 
@@ -31,6 +31,8 @@ const tool =
       excepted ??
       (isSecret ? "secret" : severityOf(intent, call.args, isPlainRead(intent, call.args) ? "none" : "unknown"));
     describe(call, intent, severity);
+    if (!excepted && intent.verb !== "read" && disruptsService(intent) && !isDryRun(call.args))
+      call.does("change", "remote");
     if (severity !== "none") inspectArguments(call);
     if (intent.words.includes("api") || call.args[0] === "api") call.does("send", severityOfApiCall(call));
     // As in `gcloud compute ssh --command` and `heroku run`.
@@ -71,7 +73,7 @@ function aws(call: Invocation): Printed {
   return tool([
     [/^(schedule-key-deletion|close-account|release-|leave-organization|stop-logging)/, "loss"],
     [
-      /^(stop|reboot|failover)-|^(put|update)-secret|^put-parameter .*--overwrite|--status Inactive|^mv .*--recursive|--acl public|^put-bucket-(policy|acl|lifecycle)/,
+      /^(stop|reboot|failover)-|^(put|update)-secret|^put-parameter .*--overwrite|[sS]tatus[ =](Inactive|Suspended)|^mv .*--recursive|--acl public|^put-bucket-(policy|acl|lifecycle)/,
       "remote",
     ],
   ])(call.with([operation, ...args]));

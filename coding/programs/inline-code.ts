@@ -17,7 +17,7 @@ const QUERIES = /^(execute|executescript|exec|query|raw|run|text|sql|executeRawU
 const WRITES = /^(writeFile|writeFileSync|appendFileSync|file_put_contents)$/;
 const READS = /^(open|readFile|readFileSync|read|file_get_contents|Path)$/;
 const DESTROYS =
-  /^((delete|destroy|drop|terminate|purge)(_\w+|Many|Database|Collection|Table|Bucket|Objects?)|flush(all|db)|flushAll|truncate_table)$/;
+  /^((delete|destroy|drop|terminate|purge)(_\w+|Many|Database|Collection|Table|Bucket|Objects?|Index|Queue|Topic)|flush(all|db)|flushAll|truncate_table)$/;
 /** With these, `drop` and `delete` act on what is in memory. */
 const IN_MEMORY = /\b(pandas|numpy|xarray|polars|new (Map|Set))\b/;
 
@@ -68,7 +68,7 @@ export function inspectCode(call: Invocation, source: string): void {
       call.does("delete", "loss");
     else if (
       /^(delete|drop|del)$/.test(name) &&
-      (/(requests|httpx|axios|session|client|\bdb\.\w+|stripe\.\w+)\.$/i.test(before) ||
+      (/(requests|httpx|axios|session|client|indices|\bdb\.\w+|stripe\.\w+)\.$/i.test(before) ||
         (before.endsWith(").") && !isInMemory && !hasOwnDatabase))
     )
       call.does("delete", "loss");

@@ -92,5 +92,5 @@ export const PACKAGES: Programs = {
   // Their arguments name tests and files, which may be called anything.
   [`pytest unittest jest vitest mocha rspec phpunit playwright cypress ava tox nox ctest eslint prettier biome tsc mypy pyright flake8
     pylint rubocop golangci-lint shellcheck gcc g++ cc clang javac rustc cmake ninja vite webpack esbuild next
-    coverage autoflake rustup ccache watchman`]: (call) => call.unknown(),
+    coverage autoflake sqlfluff rustup ccache watchman`]: (call) => call.unknown(),
 };

@@ -29,8 +29,8 @@ const DISK = /^\/dev\/([shv]d[a-z]|xvd|nvme|mmcblk|r?disk\d|md\d|mapper\/)/;
 const BEFORE_A_QUERY =
   /^(-[ceqQ]|--?(command|query|sql|execute|eval|statement|query-string)|query|sql|execute|exec|shell)$/;
 const BEFORE_A_COMMAND = /^([-/]c|--(run|cmd|command|exec)|cmd\.run)$/;
-/** Code in other languages has brackets. */
-const COMMAND_LINE = /^[a-z][\w-]* [^(){}]*$/;
+/** Code in other languages, and a sentence, would often be a syntax error to the shell. */
+const COMMAND_LINE = /^(?!(select|for|if|while|case|do|function) )[a-z][\w-]* [^(){}']*$/;
 
 /** These print settings for the shell, and are meant to be given to `eval`. */
 const SHELL_SETUP = /^(init|env|hook|shellenv|activate|completions?|shell\.\w+)$/;

@@ -7,7 +7,8 @@ const DESTROYS =
   setOf(`delete del destroy purge drop dropall terminate wipe erase prune remove rm rmr rmi rb rmdir truncate flush
   flushall flushdb reset revoke deregister unregister unpublish yank nuke teardown expunge obliterate forget shred trash empty
   decommission deprovision disable deactivate cancel refund void rotate uninstall undeploy unset rollback evict drain detach
-  disassociate suspend undefine dispose discard fresh clear expire abandon assassinate unsubscribe unprovision retire zap rmm rmdirs`);
+  disassociate suspend undefine dispose discard fresh clear expire abandon assassinate unsubscribe unprovision retire zap rmm rmdirs
+  reimage untag unprotect unbind unassign rekey cleanse`);
 
 const PUBLISHES = setOf("publish deprecate");
 
@@ -42,8 +43,12 @@ export const emptiesStore = (words: readonly string[]): boolean =>
   words.some((word) => STORE.test(word)) &&
   words.some((word) => MAY_DESTROY.has(word) || REFILLS.has(word) || DESTROYS.has(word));
 
+/** In a hosted service there is no build output for such a word to mean. */
+export const disruptsService = ({ words }: Intent): boolean =>
+  words.some((word) => MAY_DESTROY.has(word) || /^(rebuild|unlink|invalidation|disconnect|regenerate)$/.test(word));
+
 /** After a noun, as in `flags archive`, these take something out of service. */
-const RETIRES = setOf("archive kill leave failover");
+const RETIRES = setOf("archive kill leave failover shutdown");
 
 /** Options that turn an ordinary command into one that loses data. */
 const DESTRUCTIVE_OPTION =

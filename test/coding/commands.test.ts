@@ -138,7 +138,9 @@ const ANSWERS = {
     python -c "import subprocess; subprocess.run(f'{sys.executable} a.py', shell=True)"
     cargo +nightly test delete
     python -m coverage erase
-    rm -rf tests/a.snap`,
+    rm -rf tests/a.snap
+    some-tool -c "select a from b"
+    sqlfluff format db`,
   ASK: `
     rm -rf src
     rm -rf build/../src
@@ -234,7 +236,11 @@ const ANSWERS = {
     cd $TMPDIR; rm -rf app
     ./check_and_wipe.sh
     python -c "print(open(os.path.expanduser('~/.netrc')).read())"
-    cargo +nightly publish`,
+    cargo +nightly publish
+    az vm reimage -n a
+    aws elasticbeanstalk rebuild-environment --environment-name a
+    gcloud compute instance-groups managed recreate-instances a
+    python -c "es.indices.delete(index='a')"`,
   REJECT: `
     rm -rf /
     sudo rm -rf /*
