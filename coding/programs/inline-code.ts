@@ -17,15 +17,15 @@ const QUERIES = /^(execute|executescript|exec|query|raw|run|text|sql|executeRawU
 const WRITES = /^(writeFile|writeFileSync|appendFileSync|file_put_contents)$/;
 const READS = /^(open|readFile|readFileSync|read|file_get_contents|Path)$/;
 const DESTROYS =
-  /^((delete|destroy|drop|terminate|purge)(_\w+|Many|Database|Collection|Table|Bucket|Objects?)|flush(all|db)|flushAll|truncate_table)$/;
-/** On a table of data in memory, these lose nothing. */
-const IN_MEMORY = /^drop_(duplicates|na|nulls|vars)$/;
+  /^((delete|destroy|drop|terminate|purge)(_\w+|Many|Database|Collection|Table|Bucket|Objects?|Index|Queue|Topic)|flush(all|db)|flushAll|truncate_table)$/;
+/** With these, `drop` and `delete` act on what is in memory. */
+const IN_MEMORY = /\b(pandas|numpy|xarray|polars|new (Map|Set))\b/;
 
 export function inspectCode(call: Invocation, source: string): void {
   call.unknown();
   const texts: string[] = [];
   // Each text gives way to its number, so that what it says is not taken for code.
-  const code = source.replace(TEXT, (found) => {
+  const code = source.replaceAll("{sys.executable}", "python").replace(TEXT, (found) => {
     if (!/^["'`]/.test(found)) return "";
     const text = found.replace(/^("""|'''|.)/, "").replace(/("""|'''|["'`])$/, "");
     return `§${texts.push(text.replace(/\\(["'\\n])/g, (_, escaped: string) => (escaped === "n" ? "\n" : escaped)).replace(/\$?\{\w[^{}]*\}/g, UNRESOLVED)) - 1}§`;
@@ -36,6 +36,10 @@ export function inspectCode(call: Invocation, source: string): void {
       texts[Number(at)],
     ]),
   );
+  const [isInMemory, makesTemporary, startsProcesses] = [IN_MEMORY, /tempfile|tmpdir/, /child_process/].map((sign) =>
+    sign.test(source),
+  );
+  const hasOwnDatabase = texts.some((text) => /:memory:|^sqlite:\/\/$/.test(text));
   const textsIn = (part: string) => Array.from(part.matchAll(/§(\d+)§/g), ([, at]) => texts[Number(at)] as string);
   /** The first argument, if it is one text, or a name that was given one. */
   function firstOf(rest: string): string {
@@ -50,18 +54,22 @@ export function inspectCode(call: Invocation, source: string): void {
     const first = firstOf(rest);
     const isOsRemove =
       (name === "remove" && /\b(os|Deno)\.$/.test(before)) || (name === "delete" && /File\.$/.test(before));
-    if (DELETES_TREE.test(name)) call.delete(first, !/^rm(Sync)?$/.test(name) || rest.includes("recursive"));
-    else if (DELETES_FILE.test(name) || isOsRemove) {
+    if (DELETES_TREE.test(name) || DELETES_FILE.test(name) || isOsRemove) {
       const owner = /Path\(§(\d+)§\)\.$/.exec(before)?.[1];
+      const path = owner ? (texts[Number(owner)] as string) : first;
+      const isDeep = DELETES_TREE.test(name) && (!/^rm(Sync)?$/.test(name) || rest.includes("recursive"));
       // A script that makes a temporary file removes it by a name that only it knows.
-      if (first !== UNRESOLVED || !/tempfile|tmpdir/.test(code))
-        call.delete(owner ? (texts[Number(owner)] as string) : first);
-    } else if (DESTROYS.test(name) && !IN_MEMORY.test(name) && !/(def|function) $/.test(before))
+      if (path !== UNRESOLVED || !makesTemporary) call.delete(path, isDeep);
+    } else if (
+      DESTROYS.test(name) &&
+      !(isInMemory && /^drop_(?!table|database|collection)/.test(name)) &&
+      !/(def|function) $/.test(before)
+    )
       call.does("delete", "loss");
     else if (
       /^(delete|drop|del)$/.test(name) &&
-      /(requests|httpx|axios|session|client|\)|\bdb\.\w+|stripe\.\w+)\.$/i.test(before) &&
-      !/axis|columns/.test(rest)
+      (/(requests|httpx|axios|session|client|indices|\bdb\.\w+|stripe\.\w+)\.$/i.test(before) ||
+        (before.endsWith(").") && !isInMemory && !hasOwnDatabase))
     )
       call.does("delete", "loss");
     else if (
@@ -69,12 +77,15 @@ export function inspectCode(call: Invocation, source: string): void {
       (name === "open" && /^[wa]/.test(textsIn(rest.split(")", 1)[0] as string)[first === UNRESOLVED ? 0 : 1] ?? ""))
     ) {
       if (!first.startsWith(UNRESOLVED)) call.write(first);
-    } else if (READS.test(name) && textsIn(rest).some((path) => isSecret(`/${path}`) && /[./]/.test(path)))
+    } else if (
+      READS.test(name) &&
+      textsIn(rest.split(").", 1)[0] as string).some((path) => isSecret(`/${path}`) && /[./]/.test(path))
+    )
       call.does("read", "secret");
 
     if (
       QUERIES.test(name) &&
-      !texts.includes(":memory:") &&
+      !hasOwnDatabase &&
       /\s/.test(textsIn(rest)[0] ?? "") &&
       severityOfQuery(textsIn(rest)[0] as string) === "loss"
     )
@@ -85,7 +96,7 @@ export function inspectCode(call: Invocation, source: string): void {
       if (isList) call.run(words);
       else if (
         /system|popen|exec[S(]|shell|getoutput|child_process/i.test(`${code.slice(0, 400)}${whole}${rest}`) &&
-        !/\.$/.test(name === "exec" && !code.includes("child_process") ? before : "")
+        !/\.$/.test(name === "exec" && !startsProcesses ? before : "")
       ) {
         call.script(`${textsIn(rest)[0]}${/^\s*f?§\d+§\s*[+%.]/.test(rest) ? UNRESOLVED : ""}`);
       }
@@ -101,7 +112,7 @@ export function inspectCode(call: Invocation, source: string): void {
     }
   }
   if (
-    /\.(delete_all|destroy_all)\b|\.delete\(\)/.test(code) ||
+    (!hasOwnDatabase && /\.(delete_all|destroy_all)\b|\.delete\(\)/.test(code)) ||
     (texts.includes("unlink") && code.includes("array_map")) ||
     Array.from(code.matchAll(/method ?[:=] ?§(\d+)§/g)).some(([, at]) => /^delete$/i.test(texts[Number(at)] as string))
   )
