@@ -12,3 +12,10 @@ export function parseObject(source: string, text: string): Record<string, unknow
   if (!isRecord(value)) throw new Error(`${source}: expected an object`);
   return value;
 }
+
+const countKeys = (json: string) => json.match(/"(?:[^"\\]|\\.)*"\s*:?/g)?.filter((text) => text.endsWith(":")).length;
+
+/** Parsing keeps only the last of two equal keys. */
+export function repeatsAKey(json: string): boolean {
+  return countKeys(json) !== countKeys(JSON.stringify(JSON.parse(json)));
+}

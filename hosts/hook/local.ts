@@ -1,17 +1,18 @@
 import { resolve } from "node:path";
 import { judge } from "../../coding/judge.ts";
 import { readPolicy } from "./policy.ts";
-import type { Decider } from "./run.ts";
+import { type Decider, inTime } from "./run.ts";
 
 const NOBODY =
   "It needs a person's approval, and there is no prompt to ask at. Tell the user, who can do it themselves.";
 
 /** Decides with the coding gate, in this process. */
 export const local: Decider = {
-  async before(agent, call, { approver, policy }) {
+  async before(agent, call, flags) {
+    const { approver, policy } = flags;
     const { action, cwd, project } = call;
     const rules = policy === undefined ? undefined : await readPolicy(resolve(project ?? "", policy));
-    const { answer, reason } = judge(action, { cwd, project }, rules);
+    const { answer, reason } = inTime(flags, () => judge(action, { cwd, project }, rules));
     if (answer === "READ_ONLY" || answer === "CONTRACT") return { decision: "allow", reason };
     if (answer === "UNKNOWN") return { decision: "none" };
     if (answer === "ASK" && agent.canPrompt(approver, call)) return { decision: "ask", reason };

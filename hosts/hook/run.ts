@@ -1,3 +1,4 @@
+import { runInNewContext } from "node:vm";
 import { note } from "../../cli/terminal.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Agent, Answer, ToolCall } from "./agents/agent.ts";
@@ -13,15 +14,26 @@ export interface Decider {
   after?(agent: Agent, call: ToolCall, flags: HookFlags, signal: AbortSignal): Promise<void>;
 }
 
+const lateness = ({ timeout }: HookFlags) => new Error(`no answer within --timeout, which is ${timeout} s`);
+/** The agent's clock has been running since the process began. */
+const msLeft = ({ timeout }: HookFlags) => Math.max(1, Math.ceil(1000 * (timeout - process.uptime())));
+
+/** For work that never yields, and so would keep the hook's timer from firing. */
+export function inTime<Result>(flags: HookFlags, work: () => Result): Result {
+  try {
+    return runInNewContext("work()", { work }, { timeout: msLeft(flags) });
+  } catch (error) {
+    throw (error as NodeJS.ErrnoException).code === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? lateness(flags) : error;
+  }
+}
+
 /** Answers the event on standard input. An agent may run the tool if its hook crashes or is late, so this never does. */
 export async function runHook(decider: Decider, flags: HookFlags & { agent: AgentName }): Promise<void> {
   const agent = AGENTS[flags.agent];
   const work = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const interrupted = new Promise<never>((_, reject) => {
-    const late = new Error(`no answer within --timeout, which is ${flags.timeout} s`);
-    // The agent's clock has been running since the process began.
-    timer = setTimeout(reject, Math.max(0, 1000 * (flags.timeout - process.uptime())), late);
+    timer = setTimeout(reject, msLeft(flags), lateness(flags));
     process.on("uncaughtException", reject);
   });
 

@@ -84,12 +84,29 @@ describe.concurrent("a policy", () => {
     expect(decision).toBe(agent === "claude" ? "ask" : "deny");
   });
 
+  test("may have stray spaces, and accents in either form", async ({ expect }) => {
+    const policy = { version: 1, allow: [" make\u00a0all "], protect: ["data ", "caf\u00e9", "the\u0301"] };
+    project.write("pasted.json", JSON.stringify(policy));
+    const calls = ["make all", "touch data", "touch cafe\u0301", "touch th\u00e9"].map((command) => ({ command }));
+    const session = local("claude", "--allow", "--policy", "pasted.json");
+    expect(await decisions(session, ...calls)).toEqual(["allow", "ask", "ask", "ask"]);
+  });
+
+  test("that is slow to apply cannot make the hook late", async ({ expect }) => {
+    project.write("long.json", JSON.stringify({ version: 1, allow: Array(200_000).fill("*x*y") }));
+    const session = local("gemini", "--policy", "long.json", "--timeout", "1");
+    const answer = await session.before({ command: "./build.sh; ".repeat(1000) });
+    expect(answer).toMatchObject({ decision: "deny", stderr: expect.stringContaining("--timeout") });
+  });
+
   test.for([
     ["missing", undefined, "there is no file"],
     ["cut", '{"version": 1', "is not JSON"],
     ["newer", '{"version": 2}', "version: expected 1"],
     ["mistyped", '{"version": 1, "protects": []}', "protects: expected only"],
     ["no-list", '{"version": 1, "protect": "data"}', "protect: expected a list"],
+    ["repetitive", '{"version": 1, "protect": ["data"], "protect": []}', "twice"],
+    ["in Latin-1", Buffer.from('{"version": 1, "protect": ["caf\u00e9"]}', "latin1"), "UTF-8"],
   ])("that is %s blocks", async ([name, text, cause], { expect }) => {
     if (text) project.write(name, text);
     const answer = await local("gemini", "--policy", name).before(READS);
