@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, lstatSync, mkdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
 import { makeProject } from "../support/project.ts";
@@ -117,6 +117,52 @@ describe.concurrent("install", () => {
     context.expect(existsSync(join(cwd, ".claude"))).toBe(false);
   });
 
+  test("removes a hook from the end of a list that is on one line", async (context) => {
+    const [theirs, old] = ["lint", "margingate hook --local"].map((command) => ({ type: "command", command }));
+    const settings = { hooks: { PreToolUse: [{ hooks: [theirs, old] }] } };
+    const { hook, json } = await machine(context, { [FILES.claude]: JSON.stringify(settings) });
+    context.expect(await hook("install", "claude")).toMatchObject({ code: 0 });
+    context.expect(json(FILES.claude).hooks.PreToolUse).toMatchObject([{ hooks: [theirs] }, { matcher: "*" }]);
+  });
+
+  test("in the home folder writes a command that works in any project", async (context) => {
+    const { cwd, read } = await machine(context);
+    await margingate(["hook", "install", "claude"], { cwd, env: { HOME: cwd } });
+    context.expect(read(FILES.claude)).toContain(COMMAND);
+  });
+
+  test("does not count on Codex to read the hooks of a linked worktree", async (context) => {
+    const { expect } = context;
+    const { hook, read, write, cwd } = await machine(context, { [`${ROOT}/.git`]: "gitdir: /a/.git/worktrees/b\n" });
+    write(`${HOME}/.codex/config.toml`, `[projects.${JSON.stringify(cwd)}]\ntrust_level = "trusted"`);
+    expect((await hook("install", "codex")).code).toBe(0);
+    expect(read(FILES.codex)).toContain(COMMAND);
+    const inProject = await hook("install", "codex", "--project");
+    expect(inProject).toMatchObject({ code: 1, stderr: expect.stringContaining("worktree") });
+  });
+
+  test("leaves a file that is not UTF-8 untouched", async (context) => {
+    const bytes = Buffer.from('{"env": {"AUTHOR": "Zo\u00eb"}}', "latin1");
+    const { hook, dir } = await machine(context, { [FILES.claude]: bytes });
+    const { stderr } = await hook("install", "claude");
+    context
+      .expect([stderr, readFileSync(join(dir, FILES.claude))])
+      .toEqual([context.expect.stringContaining("UTF-8"), bytes]);
+  });
+
+  // Each real agent was seen to run no hook from such a file.
+  test.for([
+    ["claude", "hooks.PreToolUse.0.hooks", '{"hooks": {"PreToolUse": [{"type": "command", "command": "lint"}]}}'],
+    ["claude", "matcher", '{"hooks": {"PreToolUse": [{"matcher": ["Bash"], "hooks": []}]}}'],
+    ["codex", "$schema", '{"$schema": ""}'],
+    ["codex", "twice", '{"description": "a", "description": "b"}'],
+    ["codex", "hooks.Stop.0.hooks.0.type", '{"hooks": {"Stop": [{"hooks": [{"type": "http"}]}]}}'],
+    ["copilot", "sessionStart", '{"hooks": {"sessionStart": {"bash": "lint"}}}'],
+  ])("fails where %s would ignore the file, and names %s", async ([agent, cause, text], context) => {
+    const { code, stderr } = await (await machine(context, { [FILES[agent]]: text })).hook("install", agent);
+    context.expect([code, stderr]).toEqual([1, context.expect.stringContaining(cause)]);
+  });
+
   test("fails where the agent would ignore the file for its comments", async (context) => {
     const { hook, read } = await machine(context, { [FILES.claude]: "// Mine.\n{}" });
     const { code, stderr } = await hook("install", "claude");
@@ -161,6 +207,9 @@ describe.concurrent("doctor fails", () => {
     ["claude", "End its command with", edit(/ \|\| .*'/, " || true")],
     ["claude", "cannot run", removeProgram],
     ["claude", "not valid JSON", edit(/}\s*$/, "")],
+    ["claude", "timeout: ", edit('"timeout": 40', '"timeout": "40"')],
+    ["codex", "byte-order mark", edit("{", "\ufeff{")],
+    ["gemini", "type: ", edit('"type": "command",', "")],
     ["codex", "Give it --agent codex", edit("--agent codex", "")],
     ["codex", "does not trust the hook", edit('"timeout": 40', '"timeout": 50')],
     ["codex", "switched off", put(`${ROOT}/.codex/config.toml`, "[features]\nhooks = false")],

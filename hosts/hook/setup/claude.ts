@@ -1,6 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { z } from "zod";
 import type { Host, Scope } from "./host.ts";
+import { groupsSchema } from "./schemas.ts";
 import { parseSettings, valueAt } from "./settings-file.ts";
 
 const MANAGED = join(
@@ -15,7 +17,8 @@ function files(scope: Scope, root: string): string[] {
 
 export const claude: Host = {
   files,
-  readsComments: false,
+  tolerates: ["a byte-order mark", "a key twice"],
+  schema: z.looseObject({ hooks: z.looseObject({ PreToolUse: groupsSchema() }) }),
   events: { before: "PreToolUse", after: ["PostToolUse", "PostToolUseFailure"] },
   item: (command, timeout, isGate) => ({
     matcher: "*",

@@ -1,12 +1,14 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import canonicalize from "canonicalize";
 import { parse } from "smol-toml";
+import { z } from "zod";
 import { sha256HexSync } from "../../../core/hash.ts";
 import { repositoryRoot } from "../project.ts";
 import { claude } from "./claude.ts";
-import type { Entry, Host } from "./host.ts";
+import { type Entry, type Host, UNTRUSTED } from "./host.ts";
+import { groupsSchema } from "./schemas.ts";
 import { textOf, valueAt, writeSettings } from "./settings-file.ts";
 
 function home(): string {
@@ -59,12 +61,18 @@ function parses(text: string): boolean {
   }
 }
 
-function skipsProject(root: string): boolean {
+function isLinkedWorktree(root: string): boolean {
+  const link = join(repositoryRoot(root), ".git");
+  return existsSync(link) && statSync(link).isFile() && /\/worktrees\/[^/]+$/.test(textOf(link));
+}
+
+function skipsProject(root: string): string | undefined {
+  if (isLinkedWorktree(root)) return "a linked git worktree";
   const config = configIn(configFile());
   const [own, ofRepository] = [root, repositoryRoot(root)].map((dir) =>
     valueAt(config, "projects", dir, "trust_level"),
   );
-  return (own ?? ofRepository) !== "trusted";
+  return (own ?? ofRepository) === "trusted" ? undefined : UNTRUSTED;
 }
 
 function isSwitchedOff(file: string): boolean {
@@ -75,7 +83,11 @@ function isSwitchedOff(file: string): boolean {
 export const codex: Host = {
   files: (scope, root) => [join(scope === "user" ? home() : join(root, ".codex"), "hooks.json")],
   skipsProject,
-  readsComments: false,
+  tolerates: [],
+  schema: z.strictObject({
+    description: z.string().optional(),
+    hooks: z.looseRecord(z.string().regex(/^[A-Z]/), groupsSchema(z.enum(["command", "mcp_tool", "prompt", "agent"]))),
+  }),
   events: { before: "PreToolUse", after: ["PostToolUse"] },
   item: claude.item,
   timeoutOf: claude.timeoutOf,

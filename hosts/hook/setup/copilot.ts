@@ -1,8 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { z } from "zod";
 import { isWithin, repositoryRoot } from "../project.ts";
-import type { Host } from "./host.ts";
+import { type Host, UNTRUSTED } from "./host.ts";
+import { timeout } from "./schemas.ts";
 import { parseSettings } from "./settings-file.ts";
 
 const OWN_FILE = "margingate.json";
@@ -18,11 +20,12 @@ export const copilot: Host = {
   },
   rootOf: repositoryRoot,
   skipsProject(root) {
-    if (process.env.COPILOT_ALLOW_ALL === "true") return false;
+    if (process.env.COPILOT_ALLOW_ALL === "true") return undefined;
     const trusted = [parseSettings(join(home(), "config.json")).trustedFolders].flat();
-    return !trusted.some((folder) => typeof folder === "string" && isWithin(folder, root));
+    return trusted.some((folder) => typeof folder === "string" && isWithin(folder, root)) ? undefined : UNTRUSTED;
   },
-  readsComments: false,
+  tolerates: ["a key twice"],
+  schema: z.looseObject({ hooks: z.record(z.string(), z.array(z.looseObject({ timeout, timeoutSec: timeout }))) }),
   header: { version: 1 },
   events: { before: "preToolUse", after: ["postToolUse", "postToolUseFailure"] },
   item: (bash, timeoutSec) => ({ type: "command", bash, timeoutSec }),

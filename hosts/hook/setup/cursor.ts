@@ -1,10 +1,13 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { z } from "zod";
 import type { Host } from "./host.ts";
+import { hookSchema } from "./schemas.ts";
 
 export const cursor: Host = {
   files: (scope, root) => [join(scope === "user" ? homedir() : root, ".cursor/hooks.json")],
-  readsComments: true,
+  tolerates: ["comments", "a key twice"],
+  schema: z.looseObject({ hooks: z.record(z.string(), z.array(hookSchema)) }),
   header: { version: 1 },
   events: { before: "preToolUse", after: ["postToolUse", "postToolUseFailure"] },
   item: (command, timeout, isGate) => ({ command, timeout, ...(isGate && { failClosed: true }) }),

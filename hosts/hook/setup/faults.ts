@@ -1,8 +1,9 @@
+import { describeIssue } from "../../../core/errors.ts";
 import { DEFAULT_TIMEOUT_S } from "../../settings.ts";
 import { AGENTS, type AgentName } from "../agents/all.ts";
-import type { Entry } from "./host.ts";
+import { type Entry, UNTRUSTED } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
-import { hasComments, parseSettings } from "./settings-file.ts";
+import { libertiesIn, parseSettings } from "./settings-file.ts";
 
 const EVERY_TOOL: unknown[] = [undefined, "", "*", ".*"];
 /** The hook's own limit does not cover the start of a shell and of Node. */
@@ -20,13 +21,17 @@ export function faultsOfSettings(agent: AgentName, entry: Entry, root: string): 
   const needed = Number(flagIn(command, "timeout") ?? DEFAULT_TIMEOUT_S) + LEAST_SPARE_SECONDS;
   const seconds = host.timeoutOf(handler);
   const [setting, value] = host.failClosed ?? [];
-  const missing = Object.entries(host.header ?? {}).filter(([name, wanted]) => parseSettings(file)[name] !== wanted);
+  const settings = parseSettings(file);
+  const missing = Object.entries(host.header ?? {}).filter(([name, wanted]) => settings[name] !== wanted);
+  const liberties = libertiesIn(file).filter((liberty) => !host.tolerates.includes(liberty));
+  const { error } = host.schema.safeParse(settings);
+  const skipped = scope === "project" && host.skipsProject?.(root);
   const faults = [
-    !host.readsComments && hasComments(file) && `${title} ignores all of ${file}, since it has comments. Remove them.`,
+    ...liberties.map((liberty) => `${title} cannot read ${file}, since it has ${liberty}. Save it without.`),
+    error && `${title} may ignore every hook in ${file}, until this is mended: ${describeIssue(error)}.`,
     ...missing.map(([name, wanted]) => `${title} may ignore the file. Set "${name}" to ${wanted} in it.`),
-    scope === "project" &&
-      host.skipsProject?.(root) &&
-      `${title} skips the hooks of a folder that it does not trust. Trust this one in ${title}, or install with --user.`,
+    skipped &&
+      `${title} skips the hooks of ${skipped}. Install with --user${skipped === UNTRUSTED ? ", or trust it there" : ""}.`,
     speaks !== agent && `The hook speaks the protocol of ${speaks}. Give it --agent ${agent}.`,
     !EVERY_TOOL.includes(matcher) && `The matcher ${JSON.stringify(matcher)} leaves other tools unchecked. Remove it.`,
     handler.if !== undefined && 'The condition "if" leaves other calls unchecked. Remove it.',

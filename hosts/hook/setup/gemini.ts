@@ -1,7 +1,9 @@
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { z } from "zod";
 import { isWithin } from "../project.ts";
-import type { Host, Scope } from "./host.ts";
+import { type Host, type Scope, UNTRUSTED } from "./host.ts";
+import { groupsSchema } from "./schemas.ts";
 import { parseSettings, valueAt } from "./settings-file.ts";
 
 const SYSTEM = process.platform === "darwin" ? "/Library/Application Support/GeminiCli" : "/etc/gemini-cli";
@@ -26,9 +28,10 @@ function isTrusted(root: string): boolean | undefined {
 
 export const gemini: Host = {
   files,
-  skipsProject: (root) => !isTrusted(root),
+  skipsProject: (root) => (isTrusted(root) ? undefined : UNTRUSTED),
   approverHint: "If you never run it headless, install with --approver terminal to be asked at its prompt.",
-  readsComments: true,
+  tolerates: ["comments", "a key twice"],
+  schema: z.looseObject({ hooks: z.looseObject({ BeforeTool: groupsSchema() }) }),
   events: { before: "BeforeTool", after: ["AfterTool"] },
   item: (command, seconds) => ({
     matcher: "*",

@@ -1,7 +1,11 @@
+import type { z } from "zod";
 import type { HookEvent } from "../agents/agent.ts";
 
 export type Scope = "project" | "user";
 export type Json = Record<string, unknown>;
+export type Liberty = "comments" | "a byte-order mark" | "a key twice";
+
+export const UNTRUSTED = "a folder that it does not trust";
 
 /** One command that an agent's settings run for an event. */
 export interface Entry {
@@ -21,11 +25,14 @@ export interface Host {
   files(scope: Scope, root: string): string[];
   /** Where it looks for a project's settings when it is started in `folder`. Default: there. */
   rootOf?(folder: string): string;
-  /** Whether it passes over a project's hooks here, and says nothing. */
-  skipsProject?(root: string): boolean;
+  /** What this folder is, if that makes it pass over a project's hooks and say nothing. */
+  skipsProject?(root: string): string | undefined;
   /** What to tell somebody who has not chosen an `--approver`. */
   approverHint?: string;
-  readsComments: boolean;
+  /** What it reads besides strict JSON. */
+  tolerates: Liberty[];
+  /** One mistake in a file, even in another hook, can make it run none of the file's hooks and say nothing. */
+  schema: z.ZodType;
   /** What a file needs besides its hooks. */
   header?: Json;
   events: { before: string; after: string[] };

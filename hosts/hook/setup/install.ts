@@ -12,7 +12,7 @@ import { entriesIn } from "./entries.ts";
 import { faultsOfSettings } from "./faults.ts";
 import type { Json, Scope } from "./host.ts";
 import { HOSTS, rootFor } from "./hosts.ts";
-import { parseSettings, textOf, valueAt, withValue, writeSettings } from "./settings-file.ts";
+import { parseSettings, textOf, valueAt, withoutItem, withValue, writeSettings } from "./settings-file.ts";
 
 /** How much longer the agent waits than the hook does, so that a slow start cannot make the hook late. */
 const SPARE_SECONDS = 15;
@@ -37,7 +37,8 @@ function withItem(file: string, scope: Scope, before: string, event: string, ite
   for (const { position } of entriesIn(file, scope, event, before).reverse()) {
     const [index, place] = position;
     const hasOthers = place !== undefined && items[index].hooks.length > 1;
-    if (hasOthers) text = withValue(text, ["hooks", event, index, "hooks", place], undefined);
+    if (hasOthers) text = withoutItem(text, ["hooks", event, index, "hooks", place]);
+    else if (!unplaced) text = withoutItem(text, ["hooks", event, index]);
     else {
       if (!isDeepStrictEqual(items[index], unplaced)) text = withValue(text, ["hooks", event, index], unplaced);
       unplaced = undefined;
@@ -49,8 +50,9 @@ function withItem(file: string, scope: Scope, before: string, event: string, ite
 export async function install(agent: AgentName, flags: InstallFlags): Promise<void> {
   await checkInputs(flags);
   const [host, { title }, root] = [HOSTS[agent], AGENTS[agent], rootFor(agent)];
-  const isUntrusted = !flags.user && !flags.project && host.skipsProject?.(root);
-  const scope = flags.user || isUntrusted ? "user" : "project";
+  const isHome = host.files("project", root)[0] === host.files("user", root)[0];
+  const skipped = !flags.user && !flags.project && host.skipsProject?.(root);
+  const scope = flags.user || isHome || skipped ? "user" : "project";
   const file = host.files(scope, root)[0] as string;
   const command = commandLine(agent, flags, root, scope === "project" ? host.rootInShell : undefined);
   const seconds = flags.timeout + SPARE_SECONDS;
@@ -82,7 +84,7 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
     text === original
       ? `The hook is already in ${file}.`
       : `${installed.length > 0 ? "Replaced" : "Added"} the hook in ${file}.`,
-    isUntrusted && `${title} skips the hooks of a folder that it does not trust, so this one is for all your projects.`,
+    skipped && `${title} skips the hooks of ${skipped}, so this one is for all your projects.`,
     trustedIn && `Marked it as trusted in ${trustedIn}.`,
     !flags.local && `Set MARGINGATE_KEY where ${title} starts, or every tool will be refused.`,
     flags.approver === "auto" && host.approverHint,

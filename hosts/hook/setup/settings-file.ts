@@ -1,8 +1,20 @@
+import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import {
+  applyEdits,
+  findNodeAtLocation,
+  type JSONPath,
+  modify,
+  type Node,
+  type ParseError,
+  parse,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
 import { replaceFile } from "../../../cli/project/files.ts";
 import { isRecord } from "../../../core/json.ts";
-import type { Json } from "./host.ts";
+import { repeatsAKey } from "../json.ts";
+import type { Json, Liberty } from "./host.ts";
 
 /** Empty if there is no such file. */
 export function textOf(file: string): string {
@@ -23,25 +35,35 @@ export function parseSettings(file: string, text = textOf(file)): Json {
   return settings;
 }
 
-export function hasComments(file: string): boolean {
-  const errors: ParseError[] = [];
-  parse(textOf(file), errors, { disallowComments: true });
-  return errors.length > 0;
+/** How a file that can be parsed departs from strict JSON. */
+export function libertiesIn(file: string): Liberty[] {
+  const [text, errors]: [string, ParseError[]] = [textOf(file), []];
+  parse(text, errors, { disallowComments: true });
+  const found: Liberty[] = errors.length > 0 ? ["comments"] : repeatsAKey(text) ? ["a key twice"] : [];
+  return readFileSync(file, "utf8").startsWith("\ufeff") ? [...found, "a byte-order mark"] : found;
 }
 
 export function valueAt(value: unknown, ...path: string[]): unknown {
   return path.reduce((outer, name) => (isRecord(outer) ? outer[name] : undefined), value);
 }
 
-/** Sets or removes one value, in the file's own indentation and line ends. The index -1 appends. */
+/** Sets one value, in the file's own indentation and line ends. The index -1 appends. */
 export function withValue(text: string, path: JSONPath, value: unknown): string {
   const [indent = "  "] = /^[ \t]+(?=")/m.exec(text) ?? [];
   const formattingOptions = { insertSpaces: !indent.startsWith("\t"), tabSize: indent.length, eol: "\n" };
   return applyEdits(text, modify(text, path, value, { formattingOptions }));
 }
 
+/** Removes an item of a list. `modify` spoils a list whose last item touches the bracket. */
+export function withoutItem(text: string, path: JSONPath): string {
+  const { offset, length } = findNodeAtLocation(parseTree(text) as Node, path) as Node;
+  const end = offset + length;
+  return withValue(text[end] === "]" ? `${text.slice(0, end)} ${text.slice(end)}` : text, path, undefined);
+}
+
 /** Keeps the file's permissions, and any link that leads to it. */
 export async function writeSettings(file: string, text: string): Promise<void> {
-  if (existsSync(file)) await replaceFile(realpathSync(file), text, statSync(file).mode & 0o777);
-  else await replaceFile(file, text);
+  if (!existsSync(file)) return replaceFile(file, text);
+  if (!isUtf8(readFileSync(file))) throw new Error(`${file} is not in UTF-8. Save it as that first.`);
+  await replaceFile(realpathSync(file), text, statSync(file).mode & 0o777);
 }
