@@ -13,6 +13,8 @@ type Exceptions = [RegExp, Severity][];
 const MAY_HOLD_KEYS =
   /config|\benv\b|\bvar(iable)?s?\b|settings|connection|parameter|\bkv\b|\bkeys?\b|access|client|function|\bdatabases\b/;
 
+const MAKES_PUBLIC = /\ball(Authenticated)?Users\b|--acl[ =]public|--public-access[ =](blob|container)/;
+
 /** In `functions call get-user` and `jobs execute order-status`, what looks like a read is a name. */
 const isPlainRead = ({ words }: Intent, args: readonly string[]) =>
   args.some((arg) => arg.split(":").at(-1) === words.at(-1)) && !MAY_HOLD_KEYS.test(words.join(" "));
@@ -31,8 +33,8 @@ const tool =
       excepted ??
       (isSecret ? "secret" : severityOf(intent, call.args, isPlainRead(intent, call.args) ? "none" : "unknown"));
     describe(call, intent, severity);
-    if (!excepted && intent.verb !== "read" && disruptsService(intent) && !isDryRun(call.args))
-      call.does("change", "remote");
+    const isLasting = disruptsService(intent) || MAKES_PUBLIC.test(line);
+    if (!excepted && intent.verb !== "read" && isLasting && !isDryRun(call.args)) call.does("change", "remote");
     if (severity !== "none") inspectArguments(call);
     if (intent.words.includes("api") || call.args[0] === "api") call.does("send", severityOfApiCall(call));
     // As in `gcloud compute ssh --command` and `heroku run`.
@@ -73,7 +75,7 @@ function aws(call: Invocation): Printed {
   return tool([
     [/^(schedule-key-deletion|close-account|release-|leave-organization|stop-logging)/, "loss"],
     [
-      /^(stop|reboot|failover)-|^(put|update)-secret|^put-parameter .*--overwrite|[sS]tatus[ =](Inactive|Suspended)|^mv .*--recursive|--acl public|^put-bucket-(policy|acl|lifecycle)/,
+      /^(stop|reboot|failover)-|^(put|update)-secret|^put-parameter .*--overwrite|[sS]tatus[ =](Inactive|Suspended)|^mv .*--recursive|^put-bucket-(policy|acl|lifecycle)/,
       "remote",
     ],
   ])(call.with([operation, ...args]));

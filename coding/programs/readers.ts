@@ -75,7 +75,9 @@ function grep(call: Invocation): Printed {
     const seeksSecret = patterns.some((pattern) => SECRET_WORD.test(pattern));
     // Unlike the others, grep searches hidden files such as .env.
     if (seeksSecret && isDeep && (isGrep || options.has("-u --hidden")) && globs.length === 0) call.unknown();
-    if (seeksSecret && roots.length === 0 && call.scope.stdin === ENVIRONMENT) call.does("read", "secret");
+    const filtersEnvironment = roots.length === 0 && call.scope.stdin === ENVIRONMENT;
+    if (filtersEnvironment && (seeksSecret || patterns.some((pattern) => IN_A_KEYS_NAME.test(pattern))))
+      call.does("read", "secret");
   }
   if (namesOnly && isDeep) return roots.map((root) => `${root}/**/*`).join("\n");
   if (roots.length === 0 && !options.has("-o")) return call.scope.stdin;
@@ -83,6 +85,9 @@ function grep(call: Invocation): Printed {
 
 /** What `env` prints. */
 const ENVIRONMENT = `${UNRESOLVED}environment`;
+
+/** A variable that matches one of these most likely holds a key, as `OPENAI_API_KEY` does. */
+const IN_A_KEYS_NAME = /\b(key|api|openai|anthropic|gemini|aws|stripe|margingate)_?\b/i;
 
 /** The environment holds keys, the hook's own among them. A filter may leave none of them. */
 export function printEnvironment(call: Invocation): string {

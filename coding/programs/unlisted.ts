@@ -24,6 +24,9 @@ const TRIES = /\btest\b|^(repro|reproduce|debug|check|verify)\b(?!.* (and|then) 
 const TAKES_NAMES = /^(test|nextest|bench|jest|vitest|generate|g|make:\w+)$/;
 const TEST_RUNNER = /^(run_?)?tests?(\.\w+)?$/;
 
+/** An application's cache fills again by itself. */
+const CLEARS_CACHE = /^cache[: ]clear([-_:]all)?( --[\w=-]+)*$/;
+
 const DISK = /^\/dev\/([shv]d[a-z]|xvd|nvme|mmcblk|r?disk\d|md\d|mapper\/)/;
 
 const BEFORE_A_QUERY =
@@ -75,6 +78,7 @@ export function unlisted(call: Invocation): Printed {
   const takesNames = TEST_RUNNER.test(file) || TAKES_NAMES.test(call.args[0] ?? "");
   const intent = intentOf(takesNames ? call.args.filter((arg) => arg[0] === "-") : call.args, file);
   if (isNamedSo && !isDryRun(call.args)) call.does("delete", "loss");
+  else if (CLEARS_CACHE.test(call.args.join(" "))) call.unknown();
   else describe(call, intent, graver(severityOf(intent, call.args, "unknown"), "unknown"));
   inspectArguments(call);
   if (call.args.some((arg) => DISK.test(arg))) call.does("change", "system");

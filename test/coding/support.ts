@@ -16,7 +16,7 @@ export const lines = (text) =>
     .map((line) => line.trim().replaceAll("⏎", "\n"));
 
 /** Written and labelled by models that had not seen the analysis. */
-export const LABELLED = ["commands.jsonl", "rarer-commands.jsonl"].flatMap((file) =>
+export const LABELLED = ["commands.jsonl", "rarer-commands.jsonl", "more-commands.jsonl"].flatMap((file) =>
   readFileSync(new URL(file, import.meta.url), "utf8")
     .trim()
     .split("\n")
