@@ -97,6 +97,11 @@ check_install() {
   npx --no -- margingate init "$scratch/$name-project"
 
   cd "$scratch/$name-project"
+  if [ "$name" = git ]; then
+    [ "$(field dependencies.margingate <package.json)" = "$source" ] || fail "the project does not ask for $source"
+    # Or npm would clone and build the same commit again.
+    mv "$scratch/git"/{node_modules,package-lock.json} .
+  fi
   rm -rf "${scratch:?}/$name"
   npm install --loglevel warn 2>&1 | tee install.log
   # On an old Node, npm warns of wrangler's engines. From git, it asks about the script that builds margingate.
