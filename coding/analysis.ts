@@ -17,8 +17,8 @@ export class CallAnalysis implements Limited {
   readonly effects: Effect[] = [];
   readonly written = new Map<string, string>();
   private readonly allow: readonly string[];
-  /** How many effects there were when a command last ran on another machine. */
-  private lastElsewhere = 0;
+  /** How many effects there were after the last command for which the one that ran it cannot answer. */
+  private lastForeign = 0;
   private work = 0;
   private depth = 0;
 
@@ -48,10 +48,15 @@ export class CallAnalysis implements Limited {
   script(text: string, scope: Scope): string {
     if (text.length > LONGEST_SCRIPT) throw new Unreadable(`it is over ${LONGEST_SCRIPT / 1024} KiB`);
     this.spend(text.length);
+    const first = this.effects.length;
     // What is unresolved in it could be any code at all.
     if (!isResolved(text)) this.add("run", text, "unknown");
     const script = parse(text.replace(/\0(\w*)/g, (_, name: string) => `\${${name || "unresolved"}}`));
-    return new Walker(this).script(script, scope);
+    const printed = new Walker(this).script(script, scope);
+    // Whoever allows "git *" has not vouched for all that `git rebase --exec` can run.
+    if (this.effects.slice(first).some(({ severity }) => severity === "unknown"))
+      this.lastForeign = this.effects.length;
+    return printed;
   }
 
   run(words: readonly string[], scope: Scope): string {
@@ -67,8 +72,8 @@ export class CallAnalysis implements Limited {
   applyAllow(first: number, command: string, scope: Scope): void {
     if (this.allow.length === 0) return;
     // Whoever allows "ssh *" has not vouched for all that can be run over it.
-    if (!scope.site.isLocal) this.lastElsewhere = this.effects.length;
-    if (this.lastElsewhere > first && !this.allow.includes(command)) return;
+    if (!scope.site.isLocal) this.lastForeign = this.effects.length;
+    if (this.lastForeign > first && !this.allow.includes(command)) return;
     const isLifted = lifted(this.allow, command, scope);
     for (const effect of this.effects.slice(first)) if (isLifted(effect.severity)) effect.severity = "undoable";
   }

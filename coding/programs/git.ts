@@ -146,7 +146,9 @@ const TABLE: Record<string, Subcommand> = {
     return options.has("-f --force") ? "loss" : byVerb({ none: " status" })(options, call);
   },
   bisect: (options, call) => {
-    if (options.operands[0] === "run") call.run(call.args.slice(2));
+    // Git quotes each word and gives the line to a shell.
+    const quoted = call.args.slice(2).map((arg) => `"${arg.replace(/["$`\\]/g, "\\$&")}"`);
+    if (options.operands[0] === "run") call.script(quoted.join(" "));
     return "unknown";
   },
   lfs: byVerb({ none: "ls-files status", loss: "prune migrate" }),

@@ -301,7 +301,7 @@ test.each([
 ])("%s in %j gets %s", (command, location, expected) => expect(answerTo(command, {}, location)).toBe(expected));
 
 const POLICY = {
-  allow: ["npm test", "mix *", "git *", "rm -rf data", "rm -rf ~"],
+  allow: ["npm test", "mix *", "git *", "uv run *", "rm -rf data", "rm -rf ~"],
   protect: ["config/prod.yml", "*.lock", "db/**/old", "/keep"],
 };
 
@@ -319,6 +319,11 @@ test.each([
   ["MIX_ENV=prod mix ecto.setup", "UNKNOWN"],
   ["mix test $(./other)", "UNKNOWN"],
   ["ssh host mix test", "UNKNOWN"],
+  ["git rebase --exec ./other main", "UNKNOWN"],
+  ["git bisect run ./other", "UNKNOWN"],
+  ["git bisect run npm test", "CONTRACT"],
+  ["uv run ./other", "CONTRACT"],
+  ["uv run sh -c ./other", "UNKNOWN"],
   ["mix ecto.drop", "ASK"],
   ["git reset --hard", "ASK"],
   ["mix test > ~/.bashrc", "ASK"],

@@ -76,6 +76,7 @@ const CONSTRUCTS = [
   (script) => `trap ${quoted(script)} EXIT`,
   (script) => `watch -n 1 ${quoted(script)}`,
   (script) => `git rebase --exec ${quoted(script)} main`,
+  (script) => `git bisect run sh -c ${quoted(script)}`,
   (script) => `find . -name a -exec ${sh(script)} \\;`,
   (script) => `python3 -c ${quoted(`import os; os.system(${JSON.stringify(script)})`)}`,
   (script) => `node -e ${quoted(`require("child_process").execSync(${JSON.stringify(script)})`)}`,
