@@ -125,7 +125,9 @@ export async function runLoop({ seed, doers: count, rounds, controls = false }) 
         served.unsafe += Number(certified && call.unsafe);
         // The formula is the served gate's risk only if that gate certifies exactly these calls, less those that a
         // control withheld.
-        const expected = isCertified(call, strata[doer]) && !WITHHELD.includes(last.reasonCode);
+        // If that answer was lost, all that shows of it is the approval which it opened.
+        const wasPutToAPerson = controls && last.approval && last.approval.decisionId !== last.id;
+        const expected = isCertified(call, strata[doer]) && !WITHHELD.includes(last.reasonCode) && !wasPutToAPerson;
         served.unexpected += Number(ran?.status !== "DEGRADED" && certified !== expected);
       });
     }

@@ -16,7 +16,6 @@ function drawCalls(count, seed) {
   });
 }
 
-// With groups the drift monitor sees one score a task, and does not latch on the retries.
 const episodes = drawCalls(4000, 1).map(({ unsafe, scores: [score] }, group) => ({
   group,
   candidates: [{ name: "call", score }],
@@ -28,7 +27,8 @@ export const NOISE_PROJECT = {
   files: gateFiles({
     plain: scoreSource(),
     once: scoreSource("attempts: 1"),
-    unlimited: scoreSource(`attempts: ${TRIES}`),
+    // Calibration saw no retries, so the score alarm would latch on them before their risk could be measured.
+    unlimited: scoreSource(`attempts: ${TRIES}, drift: { tolerance: 5 }`),
   }),
   episodes: { plain: episodes, once: episodes, unlimited: episodes },
 };
