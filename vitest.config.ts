@@ -39,6 +39,8 @@ export default defineConfig({
       },
       // These need the Python package installed, which python/check.sh sees to.
       { extends: true, test: { name: "python", include: [PYTHON] } },
+      // Each of these simulations takes about a minute, which CI cannot spare.
+      { extends: true, test: { name: "long", include: ["bench/long/*.test.ts"] } },
       // These read cases and data sets that are kept outside the repository.
       { extends: true, test: { name: "conformance", include: ["test/conformance/**/*.test.ts"] } },
     ],

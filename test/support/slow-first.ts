@@ -2,8 +2,8 @@ import { BaseSequencer } from "vitest/node";
 
 /** Short files that run long. With no earlier timings, Vitest goes by size, and would end on one of these with a core idle. */
 const SLOW = [
-  ...["demo", "loop", "durability", "regions", "score-streams", "real-data", "many-values", "tennessee-eastman"],
-  ...["scenarios/typescript", "life-cycle", "calls/walk", "jurisdiction", "serve/stop", "webhooks", "leases"],
+  ...["demo", "promise", "durability", "regions", "score-streams", "real-data", "many-values", "tennessee-eastman"],
+  ...["scenarios/typescript", "jurisdiction", "serve/stop", "webhooks", "leases"],
 ];
 
 export class SlowFirst extends BaseSequencer {
