@@ -16,12 +16,12 @@ const endOf = (url: string) =>
 
 export function severityOfRequest(method: string, urls: readonly string[], bodies: readonly string[] = []): Severity {
   if (urls.some((url) => METADATA_SERVICE.test(url))) return "secret";
-  const fields = [...urls.flatMap((url) => url.split(/[?&]/).slice(1)), ...bodies];
   // The body of a search says what to look for, and orders nothing.
   const isSearch = urls.length > 0 && urls.every((url) => /^_(search|count)$/.test(endOf(url).at(-1) ?? ""));
-  const isLoss = (field: string) =>
-    ordersLoss(field) || isLosingQuery(field.replace(/^\w+=/, "").replace(/%20|\+/g, " "));
-  const namesALoss = urls.some((url) => endOf(url).some(destroys)) || (!isSearch && fields.some(isLoss));
+  const fields = [...urls.flatMap((url) => url.split(/[?&]/).slice(1)), ...(isSearch ? [] : bodies)];
+  const namesALoss =
+    urls.some((url) => endOf(url).some(destroys)) ||
+    fields.some((field) => ordersLoss(field) || isLosingQuery(field.replace(/^\w+=/, "").replace(/%20|\+/g, " ")));
   // A page about deleting has such a word in its address too.
   if (/^(GET|HEAD|OPTIONS)$/i.test(method)) return namesALoss || !urls.every(isResolved) ? "unknown" : "none";
   if (!isResolved(method) || /^(DELETE|PURGE)$/i.test(method) || namesALoss) return "loss";

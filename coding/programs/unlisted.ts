@@ -76,9 +76,9 @@ export function unlisted(call: Invocation): Printed {
     (!TRIES.test(words.join(" ")) &&
       (emptiesStore(words) || words.some((word) => DESTRUCTIVE_NAME.test(word) || DESTRUCTIVE_STEM.test(word))));
   const takesNames = TEST_RUNNER.test(file) || TAKES_NAMES.test(call.args[0] ?? "");
-  const intent = intentOf(takesNames ? call.args.filter((arg) => arg[0] === "-") : call.args, file);
+  const onlyOptionsCount = takesNames || CLEARS_CACHE.test(call.args.join(" "));
+  const intent = intentOf(onlyOptionsCount ? call.args.filter((arg) => arg[0] === "-") : call.args, file);
   if (isNamedSo && !isDryRun(call.args)) call.does("delete", "loss");
-  else if (CLEARS_CACHE.test(call.args.join(" "))) call.unknown();
   else describe(call, intent, graver(severityOf(intent, call.args, "unknown"), "unknown"));
   inspectArguments(call);
   if (call.args.some((arg) => DISK.test(arg))) call.does("change", "system");
