@@ -106,6 +106,8 @@ test("a halt and its end are told, and a resume that lifts nothing is not", asyn
   const { text, data } = await next("agents.resumed");
   await worker.ok("admin", "POST /admin/resume", { reason: "over", doer: "night" });
   expect([data.reason, text]).toEqual(["mended", expect.stringContaining("\nOther halts still in force: 1\n")]);
+  // A shard that leased the halt keeps it until its next lease, and the tests below use this gate.
+  await eventually(async () => (await refund({ dollars: 0 })).decision === "PASS");
 });
 
 test("an exhausted budget is told once an hour, and again after its limit changes", async () => {
