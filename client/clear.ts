@@ -2,6 +2,7 @@ import type { ApprovalStatus } from "../core/api/replies.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
 import type { AnyGate } from "../core/gate/types.ts";
 import type { Action, Awaitable } from "../core/gate/values.ts";
+import { lastMessages, type Message, SENT_BYTES } from "../core/transcript.ts";
 import { awaitAnswer } from "./approvals.ts";
 import { GateError } from "./error.ts";
 import { plainArguments, sameJson } from "./json.ts";
@@ -28,6 +29,8 @@ export interface Attempt<Runtime = unknown> extends Pick<CheckRequest, "resumed"
   turn?: string;
   /** The framework's name for the conversation. The options' `group` comes first. */
   group?: string;
+  /** The framework's conversation, which is sent only with the option `transcript`. */
+  messages?: readonly unknown[];
   /** An unused pass of this call. It is given back while it is good; after that the call is checked again, and counts once. */
   pass?: Pass;
   runtime: Runtime;
@@ -178,6 +181,7 @@ class GatedCall<Runtime> {
       group: fields.group ?? (await this.read("group", options.group ?? attempt.group)),
       metadata: stated ? ({ ...stated, ...fields.metadata } as MoreFields["metadata"]) : fields.metadata,
       context: await this.read("context", options.context),
+      transcript: options.transcript ? await this.transcript(options.transcript) : undefined,
       candidates: [{ ...call.action, score }],
       ...{ callId: call.callId, turn: attempt.turn, session: session?.id, actor: session?.actor },
       ...{ overrideToken: approval?.overrideToken, renews: unused?.id, incidental: attempt.incidental },
@@ -191,6 +195,12 @@ class GatedCall<Runtime> {
     // An observer that has outlasted one pass would outlast the next too.
     if (!unused || unused === attempt.pass?.decision) await told;
     return decision;
+  }
+
+  private async transcript(option: Exclude<typeof this.options.transcript, false>): Promise<Message[] | undefined> {
+    const messages = option === true ? this.attempt.messages : await this.read("transcript", option);
+    if (option !== true || messages) return messages && lastMessages(messages, SENT_BYTES);
+    throw new GateError("InvalidArgument", "transcript: tools get no conversation here, so give a function for it");
   }
 
   private noteOutage<Reply>(request: Promise<Reply>): Promise<Reply> {

@@ -43,6 +43,11 @@ export interface GateOptions<G extends AnyGate = AnyGate, Runtime = unknown, Con
   group?: string | ((call: Call<NoInfer<G>, Runtime>) => Awaitable<string | undefined>);
   /** For rules and approvers. An approval holds only while it stays the same. */
   metadata?: Metadata | ((call: Call<NoInfer<G>, Runtime>) => Awaitable<Metadata | undefined>);
+  /**
+   * The messages before the call, for approvers and reviewers. With true, the adapters for the AI SDK and LangChain send
+   * their conversation.
+   */
+  transcript?: boolean | ((call: Call<NoInfer<G>, Runtime>) => Awaitable<readonly unknown[] | undefined>);
   /** Called before every check, so that one after a probe or a long wait sees the present. */
   context?: (call: Call<NoInfer<G>, Runtime>) => Awaitable<Context & NoInfer<Exactly<Context, ContextOf<G>>>>;
   fields?: (call: Call<NoInfer<G>, Runtime>) => Awaitable<MoreFields>;

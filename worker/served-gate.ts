@@ -11,6 +11,7 @@ import type { DriftReference } from "../core/drift/reference.ts";
 import { planScoreTest } from "../core/drift/score-test.ts";
 import type { AnyGate, Gate } from "../core/gate/types.ts";
 import { wireNumber } from "../core/json.ts";
+import type { Hide } from "../core/ledger/conversation.ts";
 import { redactor } from "../core/ledger/redact.ts";
 import { maskSecrets } from "../core/ledger/secrets.ts";
 import { ArtefactLoader } from "./artefact-loader.ts";
@@ -71,6 +72,7 @@ export class ServedGate {
   /** Each hides a part of what must not be stored: what `audit.redact` names, and secrets. */
   readonly redact: ReturnType<typeof redactor>;
   readonly mask: typeof maskSecrets;
+  readonly hide: Hide = (request) => this.mask(this.redact(request));
   /** Unset if there is no artefact. */
   private readonly loader?: ArtefactLoader;
   private readonly watches = new Map<string, WatchRef>();

@@ -51,6 +51,7 @@ function gated(
     { toolCallId: callId, messages, context, abortSignal: signal }: Execution,
   ) => ({
     ...{ name, args, incidental: addedTo(proposalOf(args), args), callId, runtime: { messages, context }, signal },
+    messages,
     ...(await placeOf(messages, names, callId)),
   });
 

@@ -10,6 +10,12 @@ function messagesOf(input: unknown): BaseMessage[] {
   return Array.isArray(messages) ? messages.filter(BaseMessage.isInstance) : [];
 }
 
+/** Up to the message that makes the call. */
+export function conversationOf({ state }: ToolRunnableConfig & { state?: unknown }): BaseMessage[] {
+  const messages = messagesOf(state);
+  return messages.slice(0, messages.findLastIndex(AIMessage.isInstance));
+}
+
 /** Resuming runs a whole node again, so pausing one that holds several calls would run the others twice. */
 export function sharesItsNode(config: ToolRunnableConfig): boolean {
   const input = getCurrentTaskInput(config);

@@ -10,7 +10,7 @@ import { sameJson } from "../json.ts";
 import { Refusal } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
 import { addedTo } from "./defaults.ts";
-import { earlierInterrupts, sharesItsNode, turnOf } from "./langchain-graph.ts";
+import { conversationOf, earlierInterrupts, sharesItsNode, turnOf } from "./langchain-graph.ts";
 import { type AdapterOptions, type Fitting, type Settings, settingsOf } from "./options.ts";
 import { isPending } from "./two-steps.ts";
 
@@ -51,6 +51,7 @@ async function outcomeOf(
     callId,
     turn: turnOf(config),
     group,
+    messages: conversationOf(config),
     incidental: addedTo(proposed, parsed),
     runtime: config,
     signal,

@@ -66,6 +66,10 @@ export const checkRequestSchema = z.strictObject({
     .max(LIMITS.candidates),
   context: z.unknown().optional(),
   metadata: metadataSchema.optional(),
+  transcript: z
+    .array(z.unknown())
+    .optional()
+    .describe("The messages before the call, for approvers and reviewers. The last 16 KiB are kept."),
   callId: idSchema.optional(),
   turn: idSchema.optional(),
   group: idSchema.optional(),

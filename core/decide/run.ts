@@ -67,7 +67,8 @@ export class Run<Kind extends AnyGate = Gate> {
 
   snapshot(): unknown {
     this.part = "snapshot";
-    return this.gate.snapshot?.(copyOf(this.request), this.env);
+    const { transcript: _, ...request } = this.request;
+    return this.gate.snapshot?.(copyOf(request), this.env);
   }
 
   acceptContext(given: unknown): void {

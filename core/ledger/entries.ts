@@ -66,7 +66,7 @@ export interface DecisionHead extends CallName {
   score?: number | string;
 }
 
-export interface DecisionBody extends Pick<DecisionRecord, "fingerprint" | "request" | "cut" | "valid"> {
+export interface DecisionBody extends Pick<DecisionRecord, "fingerprint" | "request" | "cut" | "valid" | "transcript"> {
   /** With `cut`: the action that the decision is about, if that alone fits. */
   subject?: Action;
   /** With `cut`: the check's metadata. */

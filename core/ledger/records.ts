@@ -26,7 +26,7 @@ export function decisionRecord(
   const labelHead: LabelHead | undefined = labelEntry && JSON.parse(labelEntry.head);
   const { key, doer, callId, turn, group, callDigest, session, actor, traceId, parent, resent, reached, candidates } =
     head;
-  const { fingerprint, request, cut, valid, response } = body;
+  const { fingerprint, request, cut, valid, transcript, response } = body;
   const subject = subjectOf(head, body);
   return {
     id: formatDecisionId({ ...place, seq: entry.seq, late: head.late, nonce: head.nonce }),
@@ -36,7 +36,7 @@ export function decisionRecord(
     ...{ stage: parent ? 2 : 1, parent, resent, renews: head.renews, reached, candidates, subject },
     ...response,
     action: response.decision === "PASS" ? subject : null,
-    ...{ fingerprint, request, cut, valid },
+    ...{ fingerprint, request, cut, valid, transcript },
     label:
       labelEntry && labelHead
         ? { ...labelHead.label, by: labelHead.key, at: new Date(labelEntry.at).toISOString() }

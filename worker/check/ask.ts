@@ -70,6 +70,7 @@ export async function ask(env: Env, { name, gate, mask }: ServedGate, question: 
       exactAction: mask(exactAction),
     },
     metadata: body.request?.metadata ?? body.metadata,
+    transcript: body.transcript,
     objections: body.response.evaluation.objections,
     context: body.request?.context ?? null,
     cut: body.cut !== undefined,

@@ -4,6 +4,7 @@ import { actionsOf, type CheckRequest } from "../../core/decide/request.ts";
 import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { toJson, wireNumber } from "../../core/json.ts";
+import { keptTranscript } from "../../core/ledger/conversation.ts";
 import { type DecisionBody, type DecisionHead, LEDGER_FORMAT } from "../../core/ledger/entries.ts";
 import { withoutQuotes } from "../../core/ledger/redact.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -34,9 +35,9 @@ export type Provenance = Pick<
  * Tells apart the calls that share an id. It is of what the ledger keeps, so it gives no redacted value away. If that is
  * all of each action, their digests are left in `known`, to spare hashing them again.
  */
-export function callDigestOf({ redact, mask }: ServedGate, request: CheckRequest, known: ActionDigests[]): string {
+export function callDigestOf({ hide }: ServedGate, request: CheckRequest, known: ActionDigests[]): string {
   const { candidates, metadata, incidental } = request;
-  const kept = mask(redact({ candidates, metadata }));
+  const kept = hide({ candidates, metadata });
   const ofKept = actionsOf(kept).map((action) => digestsOf(action, incidental));
   if (kept.candidates === candidates) known.push(...ofKept);
   const digests = ofKept.map(({ approval }) => approval);
@@ -87,6 +88,7 @@ function inputsOf(request: CheckRequest, context: unknown, world: SessionView | 
     resumed: undefined,
     renews: undefined,
     incidental: undefined,
+    transcript: undefined,
     context,
     world,
   };
@@ -111,7 +113,7 @@ export function draftEntry(
 ): EntryTexts {
   const { request, context, actions, plan } = findings;
   const sent = inputsOf(request, context, world);
-  const kept = served.mask(served.redact(sent));
+  const kept = served.hide(sent);
   const monitored = monitoredValue(findings);
   const stored = storedAnswer(served, answer, kept !== sent);
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
@@ -164,9 +166,10 @@ export function draftEntry(
     override,
     feedback,
   };
-  const rest: Pick<DecisionBody, "fingerprint" | "valid"> = {
+  const rest: Pick<DecisionBody, "fingerprint" | "valid" | "transcript"> = {
     fingerprint: served.fingerprint.hash,
     valid: plan?.standings.map((standing) => standing !== "invalid") ?? null,
+    transcript: request.transcript && keptTranscript(request.transcript, sent, served.hide),
   };
   // The large parts were serialised to be measured, so they are spliced in and not serialised again.
   const inputs = storedInputs(kept, candidate);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { SCOPES } from "../../scopes.ts";
 import { action, approvalStatusShape, decision, objection, reasonCode } from "./check.ts";
-import { anything, cursor, type Infer, named, object, text, time } from "./components.ts";
+import { anything, cursor, type Infer, named, object, text, time, transcript } from "./components.ts";
 import { actorMove } from "./hazards.ts";
 
 // Replies to agents, harnesses and reviewers.
@@ -47,6 +47,7 @@ const approvalShape = () =>
     callId: text().exactOptional(),
     /** What the caller stated with the check, as the ledger keeps it. */
     metadata: z.record(text(), text()).exactOptional(),
+    transcript: transcript().exactOptional(),
     openedAt: time(),
     decision: decision(),
     reasonCode: reasonCode(),

@@ -41,3 +41,8 @@ export const extended = named("ExtendedNumber", () =>
 
 export const cursor = () =>
   text().nullable().describe("The next `cursor`; null at the end. A page may be empty before that.");
+
+export const transcript = () =>
+  z
+    .array(object({ role: text(), name: text().exactOptional(), content: text() }))
+    .describe('The messages before the call. A tool\'s call has the role "tool_call", and its result "tool".');

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { checkRequestSchema } from "../../decide/request.ts";
 import { type SessionView, sessionViewSchema } from "../../world/types.ts";
 import { action, checkResponse } from "./check.ts";
-import { count, cursor, type Infer, named, object, text, time } from "./components.ts";
+import { count, cursor, type Infer, named, object, text, time, transcript } from "./components.ts";
 
 const link = () => object({ seq: count(), hash: text() });
 /** A place in a shard's chain. */
@@ -56,7 +56,9 @@ export interface RecordedLabel extends Infer<typeof recordedLabelShape> {}
 export const recordedLabel = named<RecordedLabel>("Label", recordedLabelShape);
 
 const keptRequest = () =>
-  checkRequestSchema.extend({ world: (sessionViewSchema as z.ZodType<SessionView>).exactOptional() });
+  checkRequestSchema
+    .omit({ transcript: true })
+    .extend({ world: (sessionViewSchema as z.ZodType<SessionView>).exactOptional() });
 
 const personsAnswer = () =>
   object({
@@ -105,6 +107,7 @@ const decisionRecordShape = () =>
     cut: text().exactOptional().describe("The SHA-256 of inputs that were too large to keep."),
     /** Which candidates passed validation; null if the context or a rule failed. */
     valid: z.array(z.boolean()).nullable(),
+    transcript: transcript().exactOptional(),
     label: recordedLabel().nullable(),
     answer: personsAnswer().exactOptional().describe("What the person said to whom this decision was put."),
     promptAnswer: promptAnswer().exactOptional(),

@@ -5,6 +5,7 @@ import { Facts, Part } from "../../shared/layout.tsx";
 import { spelledOut, Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { Badge } from "../parts/badge.tsx";
+import { Conversation } from "../parts/conversation.tsx";
 import { Objections } from "../parts/objections.tsx";
 import { Time } from "../parts/time.tsx";
 import { ActionView, Disguises, isRedacted, Stated, Value } from "../parts/value.tsx";
@@ -33,6 +34,7 @@ function RequestDetails({ approval }: { approval: Approval }) {
       <Part title="Why it was stopped">
         <Objections of={objections} />
       </Part>
+      <Conversation of={approval.transcript} />
       {(cut || context !== null) && (
         <Part title="Context">
           {cut ? (

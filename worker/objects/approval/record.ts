@@ -8,7 +8,10 @@ import { iso } from "../../time.ts";
 /** What a decision puts before an approver. */
 export interface ApprovalRequest
   extends Call,
-    Pick<Approval, "gate" | "decisionId" | "metadata" | "decision" | "reasonCode" | "objections" | "cut"> {
+    Pick<
+      Approval,
+      "gate" | "decisionId" | "metadata" | "decision" | "reasonCode" | "objections" | "cut" | "transcript"
+    > {
   parent?: string;
   /** Of the person who opened it, if it was one. */
   subject?: string;
@@ -82,6 +85,7 @@ export function approverView(record: ApprovalRecord, now: number): Approval {
     ...status,
     ...{ gate, key, doer, session, actor, callId, decision, reasonCode, context, metadata, cut, objections },
     action: record.exactAction ?? record.action,
+    transcript: record.transcript,
     openedAt: iso(record.openedAt),
     decidedBy: answer?.by,
     decidedAt: answer && iso(answer.at),

@@ -1,0 +1,28 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { describeSpeaker, type Message } from "../../../core/transcript.ts";
+import { Part } from "../../shared/layout.tsx";
+import { Text } from "../../shared/text.tsx";
+import "./conversation.css";
+
+/** What was said before a call. It opens at its end, which is what led to the call. */
+export function Conversation({ of: messages }: { of: Message[] | undefined }) {
+  const list = useRef<HTMLOListElement>(null);
+  useLayoutEffect(() => list.current?.scrollTo(0, list.current.scrollHeight), [messages?.length]);
+  if (!messages?.length) return null;
+  return (
+    <Part title="The conversation, as the caller gave it">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a list that scrolls must be reachable by keyboard */}
+      <ol ref={list} class="conversation" aria-label="Conversation" tabIndex={0}>
+        {messages.map((message, position) => (
+          <li
+            key={position}
+            class={message.role === "user" ? "from-user" : message.role.startsWith("tool") ? "from-tool" : ""}
+          >
+            <Text as="strong">{describeSpeaker(message)}</Text>
+            <Text as="p">{message.content.replaceAll("\r\n", "\n")}</Text>
+          </li>
+        ))}
+      </ol>
+    </Part>
+  );
+}
