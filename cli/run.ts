@@ -14,6 +14,7 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ["diff", () => import("./commands/diff.ts")],
   ["ledger", () => import("./commands/ledger.ts")],
   ["status", () => import("./commands/status.ts")],
+  ["summary", () => import("./commands/summary.ts")],
   ["approvals", () => import("./commands/approvals.ts")],
   ["halt", () => import("./commands/halt.ts")],
   ["resume", () => import("./commands/resume.ts")],

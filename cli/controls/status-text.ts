@@ -3,6 +3,7 @@ import { describeScope, type Halt } from "../../core/controls/halts.ts";
 import { amountText, budgetSpan } from "../../core/controls/wording.ts";
 import { harmFinding } from "../../core/drift/finding.ts";
 import type { HarmRate } from "../../core/drift/harm.ts";
+import { answersIn } from "../../core/summary-wording.ts";
 import { count, percent, table } from "../format.ts";
 
 const quoted = (text: string) => JSON.stringify(text);
@@ -28,13 +29,13 @@ export function describeBudget(budget: BudgetStatus): string {
   );
 }
 
-function doerRow({ doer, status, halted, enforcement, ownEnforcement, verdicts }: DoerStatus): string[] {
-  const counts = [verdicts.CERTIFY, verdicts.REJECT, verdicts.PROBE, verdicts.ASK].map(amountText);
+function doerRow({ doer, status, halted, enforcement, ownEnforcement, ...tally }: DoerStatus): string[] {
+  const counts = Object.values(answersIn(tally)).map((count) => amountText(count));
   const mode = ownEnforcement ? `${enforcement} (its own)` : enforcement;
   return [doer.replaceAll("\n", " "), halted ? `${status}, HALTED` : status, mode, ...counts];
 }
 
-function describeHarm({ doer, harm, drift }: DoerStatus): string[] {
+export function describeHarm({ doer, harm, drift }: DoerStatus): string[] {
   if (!harm) return [];
   const share = ({ value, low, high }: HarmRate, of: string) =>
     `${percent(value)} of ${of} (${percent(low)} to ${percent(high)})`;
@@ -49,7 +50,7 @@ function describeHarm({ doer, harm, drift }: DoerStatus): string[] {
 
 export function describeGate(gate: GateSummary): string {
   const { name, kind, status, whyVoid, halts, budgets, attempts, doers } = gate;
-  const header = ["Doer", "Status", "Mode", "Certify", "Reject", "Probe", "Ask"];
+  const header = ["Doer", "Status", "Mode", "Certify", "Reject", "Probe", "Ask", "Ran anyway"];
   const lines = [
     ...halts.map((halt) => `HALTED: ${describeHalt(halt)}`),
     table([header, ...doers.map(doerRow)], 3),

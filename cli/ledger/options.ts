@@ -14,11 +14,14 @@ function time(text: string): string {
 
 export const RANGE_OPTIONS = ["since", "until", "doer"];
 
-export function withRangeOptions(command: Command): Command {
+export function withPeriodOptions(command: Command): Command {
   return command
     .option("--since <time>", "from this date, time or age, such as 7d", time)
-    .option("--until <time>", "up to but not including this one", time)
-    .option("--doer <name>", "only this doer's decisions");
+    .option("--until <time>", "up to but not including this one", time);
+}
+
+export function withRangeOptions(command: Command): Command {
+  return withPeriodOptions(command).option("--doer <name>", "only this doer's decisions");
 }
 
 export function rangeOf({ since, until, doer }: Range): Range {

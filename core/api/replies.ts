@@ -9,3 +9,4 @@ export type * from "./replies/gates.ts";
 export type * from "./replies/ledger.ts";
 export type * from "./replies/problems.ts";
 export type * from "./replies/samples.ts";
+export type * from "./replies/summary.ts";

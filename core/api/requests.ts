@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { actionSchema, idSchema } from "../decide/request.ts";
 import { VERDICTS } from "../decide/step-table.ts";
+import { COUNTED_AS } from "../ledger/counted.ts";
 import { LABEL_KINDS } from "../ledger/entries.ts";
 import { maskText } from "../ledger/secrets.ts";
 import { LIMITS } from "../limits.ts";
@@ -113,6 +114,12 @@ export const decisionQuerySchema = z.strictObject({
   status: z.enum(["VALID", "DEGRADED", "VOID"]).optional(),
   decision: idSchema.optional(),
   reasonCode: idSchema.optional(),
+  /** The rule or budget that gave the reason. */
+  rule: z.string().min(1).optional(),
+  action: idSchema.optional(),
+  /** These two give the decisions behind a figure of the summary. */
+  countedAs: z.enum(COUNTED_AS).optional(),
+  approval: z.enum(["opened", ...APPROVAL_STATES]).optional(),
   key: idSchema.optional(),
   callId: idSchema.optional(),
   group: idSchema.optional(),
@@ -125,6 +132,12 @@ export const decisionQuerySchema = z.strictObject({
   cursor: cursorSchema,
 });
 export type DecisionQuery = z.infer<typeof decisionQuerySchema>;
+
+export const summaryQuerySchema = z.strictObject({
+  gate: idSchema.optional(),
+  since: timeSchema.optional(),
+  until: timeSchema.optional(),
+});
 
 export const chainQuerySchema = z.strictObject({ after: z.coerce.number().int().min(0).default(0) });
 export const trafficQuerySchema = z.strictObject({ minutes: countSchema(7 * 24 * 60, 24 * 60) });

@@ -47,6 +47,8 @@ export interface DecisionHead extends CallName {
   resent?: string;
   /** The pass that went unused, and whose place it took. */
   renews?: string;
+  /** Unless it passed by approval: the decision under which its call had already been put to a person. */
+  repeats?: string;
   decision: Decision;
   verdict: Verdict;
   reasonCode: ReasonCode;
@@ -58,8 +60,10 @@ export interface DecisionHead extends CallName {
   /** The candidate that reached the threshold. Outside `enforce` it need not be the one that ran. */
   certified?: number;
   probe?: string;
-  /** With `watch`: the name of the action that it certified or is about, as the ledger keeps it. */
+  /** The name of the action that it certified or is about, as the ledger keeps it. Older entries may lack it, and `rule`. */
   action?: string;
+  /** The rule or budget that gave the reason. */
+  rule?: string;
   /** The drift monitor of the artefact and stratum that decided. */
   watch?: string;
   /** The monitored value. */

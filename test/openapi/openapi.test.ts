@@ -164,7 +164,7 @@ describe("/openapi.json", () => {
       await ok("admin", `GET /admin/gates/${gate}?minutes=5`);
       await ok("admin", `GET /admin/gates/${gate}/decisions?order=oldest`);
     }
-    for (const path of ["/health", "/openapi.json", "/console", "/me", "/admin/gates", "/metrics"])
+    for (const path of ["/health", "/openapi.json", "/console", "/me", "/admin/gates", "/admin/summary", "/metrics"])
       await ok("admin", `GET ${path}`);
 
     expect(routesOf(document).filter((route) => !seen.has(`${route} 200`))).toEqual([]);

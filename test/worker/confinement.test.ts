@@ -119,6 +119,7 @@ const ROUTES = {
   },
   "PUT /admin/gates/{gate}/budgets/{name}": { path: ofGate("/budgets/lifts"), body: () => ({ ...NOTE, limit: 1 }) },
   "GET /admin/halts": { reads: true },
+  "GET /admin/summary": { path: ({ gate }) => `/admin/summary?gate=${gate}` },
   "POST /admin/halt": { body: wholly },
   "POST /admin/resume": { body: wholly },
   "GET /admin/gates/{gate}/decisions": { reads: true, path: ofGate("/decisions") },

@@ -201,6 +201,7 @@ export class Check {
     // A part of the wrong version makes this one check VOID, and the monitor does not cover that.
     if (answer.status !== "VOID") provenance.watch = this.subject.watch;
     if (answer.override?.accepted) provenance.resent = approval?.status.decisionId;
+    else provenance.repeats = approval?.status.decisionId;
     // A retry is the same call as the one that was put to a person, whatever its host calls it.
     if (approval && this.request.resumed === "retry")
       Object.assign(provenance, { callId: approval.callId, turn: approval.status.turn });

@@ -5,6 +5,7 @@ import type { CheckResponse, Evaluation } from "../../core/decide/types.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { toJson, wireNumber } from "../../core/json.ts";
 import { keptTranscript } from "../../core/ledger/conversation.ts";
+import { ruleOf } from "../../core/ledger/counted.ts";
 import { type DecisionBody, type DecisionHead, LEDGER_FORMAT } from "../../core/ledger/entries.ts";
 import { withoutQuotes } from "../../core/ledger/redact.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -22,6 +23,7 @@ export type Provenance = Pick<
   | "parent"
   | "resent"
   | "renews"
+  | "repeats"
   | "watch"
   | "certified"
   | "traceId"
@@ -117,7 +119,7 @@ export function draftEntry(
   const monitored = monitoredValue(findings);
   const stored = storedAnswer(served, answer, kept !== sent);
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
-  const { nonce, late, key, doer, parent, resent, renews, watch, certified, traceId } = provenance;
+  const { nonce, late, key, doer, parent, resent, renews, repeats, watch, certified, traceId } = provenance;
   const { callId, turn, group, callDigest } = provenance;
   const { session, actor } = request;
   const candidate = stored.candidate ?? 0;
@@ -132,6 +134,7 @@ export function draftEntry(
     parent,
     resent,
     renews,
+    repeats,
     watch,
     certified,
     callId,
@@ -149,7 +152,8 @@ export function draftEntry(
     candidate,
     candidates: actions.length,
     probe: probe?.name,
-    action: watch && kept.candidates[certified ?? candidate]?.name,
+    action: kept.candidates[certified ?? candidate]?.name,
+    rule: ruleOf(reasonCode, stored.evaluation.objections),
     score: monitored === null ? undefined : wireNumber(monitored),
   };
   // Feedback quotes a validation message, which may list every key of a huge argument.

@@ -13,6 +13,7 @@ import { ledgerRoutes } from "./ledger.ts";
 import { getMetrics } from "./metrics.ts";
 import { reportOutcomes } from "./outcomes.ts";
 import { sessionRoutes } from "./sessions.ts";
+import { getSummary } from "./summary.ts";
 
 // Every route, by its operation id.
 
@@ -54,6 +55,7 @@ export const KEYED_ROUTES: Record<string, KeyedRoute> = {
   ...sessionRoutes,
   ...approvalRoutes,
   ...gateRoutes,
+  getSummary,
   ...controlRoutes,
   ...ledgerRoutes,
   getMetrics,

@@ -50,7 +50,10 @@ export const gateRoutes = {
       ]);
       const drift = watchesOf(served, principal).map((watch) => driftDetail(served, watch, report, principal));
       const events = history.events.filter((event) => concerns(principal, event));
-      return { ...summary, drift, traffic: history.traffic, events, shards: report.shards };
+      const calibrations = history.calibrations.filter(
+        ({ stratum }) => served.isPooled || (principal.doers?.includes(stratum) ?? true),
+      );
+      return { ...summary, drift, traffic: history.traffic, events, calibrations, shards: report.shards };
     },
   }),
 

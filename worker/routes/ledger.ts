@@ -21,6 +21,7 @@ import { withinConfinement } from "../http/confinement.ts";
 import { confined, type Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { type Authorized, gateInPath, route } from "../http/route.ts";
+import { pageAsked } from "../ledger/asked.ts";
 import { recentFamilies } from "../ledger/families.ts";
 import { flushShards, pageDecisions, readDecisions } from "../ledger/reader.ts";
 import { countAnswered, drawSample, keepSample } from "../ledger/sample.ts";
@@ -58,7 +59,7 @@ export const ledgerRoutes = {
     reply: decisionPage,
     handle({ c, principal, found: { name, gate }, query }) {
       if (gate.audit.maskSecrets) toStoredIds(query);
-      return pageDecisions(c.env, name, query, principal);
+      return (query.approval ? pageAsked : pageDecisions)(c.env, name, query, principal);
     },
   }),
 

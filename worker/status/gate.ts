@@ -12,7 +12,7 @@ import type { Invocation } from "../env.ts";
 import { type Confinement, haltsShownTo } from "../http/confinement.ts";
 import type { GateReport } from "../objects/gate/object.ts";
 import { gateObject } from "../objects/gate/stub.ts";
-import { noVerdicts } from "../objects/gate/tallies.ts";
+import { emptyTally } from "../objects/gate/tallies.ts";
 import { freshWatchState } from "../objects/gate/watch.ts";
 import { labelsFor, liveFor, modeOf } from "../objects/protocol.ts";
 import type { ServedGate, WatchRef } from "../served-gate.ts";
@@ -107,6 +107,7 @@ function doerStatus(
   const inLedger = { have: labelsFor(report.state, subject), need: served.labelsNeeded };
   const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
   const drift = watch && driftOf(watch);
+  const { ranAnyway, ...verdicts } = report.doers.get(doer) ?? emptyTally();
   return {
     doer,
     status: !thresholds && served.gate.kind !== "rule" ? "VOID" : latched ? "DEGRADED" : "VALID",
@@ -120,7 +121,8 @@ function doerStatus(
     threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
     calibratedThreshold: thresholds?.lambda ?? null,
     harm: watch ? measuredHarm(watch, doer, report) : null,
-    verdicts: report.doers.get(doer) ?? noVerdicts(),
+    verdicts,
+    ranAnyway,
     drift,
   };
 }

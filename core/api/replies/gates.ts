@@ -7,6 +7,10 @@ import { shardStatus } from "./ledger.ts";
 import { risk } from "./limits.ts";
 
 const verdictCounts = () => object({ CERTIFY: count(), REJECT: count(), PROBE: count(), ASK: count() });
+const ranAnyway = () =>
+  verdictCounts()
+    .omit({ CERTIFY: true })
+    .describe("Of those verdicts: the ones that passed, by the mode or an approval.");
 const statusFields = () => ({
   /** A gate is DEGRADED if any doer is, else VALID if any is, else VOID. */
   status: status(),
@@ -39,6 +43,8 @@ const doerStatusShape = () =>
     /** From the labelled random samples of decisions under the present calibration; null if there are none. */
     harm: measuredHarm().nullable(),
     verdicts: verdictCounts(),
+    /** Of those verdicts: the ones that passed, by the mode or an approval. */
+    ranAnyway: ranAnyway(),
     drift: driftStatus().nullable(),
   });
 export interface DoerStatus extends Infer<typeof doerStatusShape> {}
@@ -76,8 +82,15 @@ const gateDetailShape = () =>
   object({
     ...gateSummaryShape().shape,
     drift: z.array(driftDetail()),
-    traffic: object({ stepMinutes: z.number(), buckets: z.array(object({ ...verdictCounts().shape, at: time() })) }),
+    traffic: object({
+      stepMinutes: z.number(),
+      buckets: z.array(object({ ...verdictCounts().shape, ranAnyway: ranAnyway(), at: time() })),
+    }),
     events: z.array(gateEvent()),
+    /** When each calibration first decided a check, newest first. */
+    calibrations: z
+      .array(object({ artefact: text(), stratum: text(), at: time() }))
+      .describe("When each calibration first decided a check, newest first."),
     shards: z.array(shardStatus()),
   });
 export interface GateDetail extends Infer<typeof gateDetailShape> {}

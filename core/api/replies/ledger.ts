@@ -97,6 +97,7 @@ const decisionRecordShape = () =>
     parent: text().exactOptional(),
     resent: text().exactOptional().describe("On a pass by approval: the decision that was approved."),
     renews: text().exactOptional().describe("The pass that went unused, and whose place this decision took."),
+    repeats: text().exactOptional().describe("The decision under which its call had already been put to a person."),
     reached: z.boolean().exactOptional().describe("Whether it got as far as the threshold. Absent in older entries."),
     candidates: count(),
     /** Null if it was too large to keep. */

@@ -1,4 +1,11 @@
-import type { Approval, ApprovalState, ApprovalStatus, LimitChange, PersonsAnswer } from "../../../core/api/replies.ts";
+import type {
+  Approval,
+  ApprovalCounts,
+  ApprovalState,
+  ApprovalStatus,
+  LimitChange,
+  PersonsAnswer,
+} from "../../../core/api/replies.ts";
 import type { ApprovalQuery } from "../../../core/api/requests.ts";
 import { type History, type Lookup, objectionKey, sawAll } from "../../../core/calls/call.ts";
 import type { Mark } from "../../../core/calls/marks.ts";
@@ -15,10 +22,12 @@ import { approvalAnswered, approvalOpened, budgetExhausted, queueFull } from "..
 import { restoreAlarm } from "../../storage/alarm.ts";
 import { Database } from "../../storage/database.ts";
 import { checkDeadline } from "../../storage/deadline.ts";
+import type { Period, Sums } from "../../storage/hourly-sums.ts";
 import { WebhookOutbox } from "../../storage/webhooks.ts";
 import { HOUR, MINUTE } from "../../time.ts";
 import { StoredObject } from "../host.ts";
 import type { Memo, Place } from "../protocol.ts";
+import { type AskedDecisions, decisionsAsked } from "./asked.ts";
 import { Calls, type HistoryQuery, marksOfDenial } from "./calls.ts";
 import { type BudgetReading, Counts, type Meter, type Taken } from "./counts.ts";
 import {
@@ -33,6 +42,7 @@ import {
 } from "./record.ts";
 import { APPROVAL_MIGRATIONS } from "./schema.ts";
 import { ApprovalStore, type Listed } from "./store.ts";
+import { ApprovalSums } from "./sums.ts";
 import { SETTLE_AFTER_MS } from "./takes.ts";
 import { Turns } from "./turns.ts";
 
@@ -52,7 +62,8 @@ function answers(earlier: AskedRecord, request: ApprovalRequest): boolean {
 /** What one gate's calls have been granted: approvals, denials and counts. */
 export class Approvals extends StoredObject {
   readonly #db = new Database(this.ctx.storage, APPROVAL_MIGRATIONS);
-  readonly #store = new ApprovalStore(this.#db, this.env[HOST_BINDING]?.restoredAt ?? 0);
+  readonly #sums = new ApprovalSums(this.#db);
+  readonly #store = new ApprovalStore(this.#db, this.env[HOST_BINDING]?.restoredAt ?? 0, this.#sums);
   readonly #calls = new Calls(this.#db, this.#store);
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #polls = new Set<{ id: string; wake: () => void }>();
@@ -139,6 +150,14 @@ export class Approvals extends StoredObject {
     const now = Date.now();
     const seen = this.#store.waiting(now).filter((record) => withinConfinement(reader, record));
     return { count: seen.length, oldestMs: seen.reduce((most, { openedAt }) => Math.max(most, now - openedAt), 0) };
+  }
+
+  sums(period: Period): Sums {
+    return this.#sums.read(period, this.#store.waiting(Date.now()));
+  }
+
+  decisionsAsked(end: keyof ApprovalCounts, period: Period, page: PageRequest, reader: Confinement): AskedDecisions {
+    return decisionsAsked(this.#store, end, period, page, reader);
   }
 
   answers(decisionIds: string[]): Map<string, PersonsAnswer> {

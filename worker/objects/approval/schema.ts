@@ -1,3 +1,4 @@
+import { SUMS_TABLE } from "../../storage/hourly-sums.ts";
 import { WEBHOOKS_TABLE } from "../../storage/webhooks.ts";
 
 // An approval is `due` when its wait ends, and then when it is deleted.
@@ -36,4 +37,7 @@ export const APPROVAL_MIGRATIONS = [
    CREATE INDEX answers_due ON answers (due);
    INSERT OR IGNORE INTO answers SELECT record ->> '$.decisionId', id, due, record ->> '$.answer' FROM approvals
      WHERE record ->> '$.answer' IS NOT NULL;`,
+  `${SUMS_TABLE};
+   CREATE TABLE summed (through INTEGER NOT NULL, since INTEGER NOT NULL);
+   INSERT INTO summed SELECT coalesce(max(seq), 0), coalesce((SELECT record ->> '$.openedAt' + 1 FROM approvals ORDER BY seq DESC LIMIT 1), 0) FROM approvals;`,
 ];

@@ -4,6 +4,7 @@ import type { PageRequest, Position, Scanned } from "../../merged-pages.ts";
 import type { Database } from "../../storage/database.ts";
 import { iso } from "../../time.ts";
 import { type ApprovalRecord, stateOf } from "./record.ts";
+import type { ApprovalSums } from "./sums.ts";
 
 const APPROVALS_KEPT = 50_000;
 // The object serves checks between these calls, so each does a bounded piece of work.
@@ -29,6 +30,7 @@ export class ApprovalStore {
   constructor(
     private readonly db: Database,
     private readonly restoredAt: number,
+    private readonly sums: ApprovalSums,
   ) {}
 
   get(id: string): ApprovalRecord | undefined {
@@ -68,9 +70,11 @@ export class ApprovalStore {
   }
 
   /** It is kept for as long as its decision, however many approvals follow. */
-  saveAnswer({ id, decisionId, retentionMs, answer }: ApprovalRecord, now: number): void {
+  saveAnswer(record: ApprovalRecord, now: number): void {
+    const { id, decisionId, retentionMs, answer } = record;
     const row = [decisionId, id, Math.ceil(now + retentionMs), JSON.stringify(answer)];
     this.db.run("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", ...row);
+    this.sums.noteAnswer(record);
   }
 
   /** By decision. */
@@ -146,11 +150,14 @@ export class ApprovalStore {
     for (const record of overdue) this.save(record, now);
     this.db.run("DELETE FROM answers WHERE due <= ?", now);
     this.db.run("DELETE FROM denials WHERE expires <= ?", now);
+    const due = "SELECT max(seq) AS seq FROM approvals INDEXED BY approvals_due WHERE due <= ? AND NOT waiting";
+    this.sums.storeIfDue(this.db.first<{ seq: number | null }>(due, now)?.seq ?? null);
     this.db.run("DELETE FROM approvals WHERE due <= ? AND NOT waiting", now);
     this.db.run(
       "DELETE FROM approvals WHERE seq <= (SELECT max(seq) FROM approvals) - ? AND NOT waiting",
       APPROVALS_KEPT,
     );
+    this.sums.followDeletion();
   }
 
   get nextDue(): number {

@@ -4,7 +4,7 @@ import type { Approvals } from "./object.ts";
 
 const RETRIES = idempotent<Approvals>(
   ...(["open", "spend", "beginTry", "history", "approvedStage"] as const),
-  ...(["read", "page", "waiting", "answers", "marksOfDenial", "readBudgets"] as const),
+  ...(["read", "page", "waiting", "sums", "decisionsAsked", "answers", "marksOfDenial", "readBudgets"] as const),
 );
 
 export function approvalObject(env: Env, gate: string, waitMs = 0): Remote<Approvals> {

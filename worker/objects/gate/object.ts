@@ -13,6 +13,7 @@ import { driftLatched } from "../../notices.ts";
 import { restoreAlarm } from "../../storage/alarm.ts";
 import { Database } from "../../storage/database.ts";
 import { checkDeadline } from "../../storage/deadline.ts";
+import type { Period } from "../../storage/hourly-sums.ts";
 import { WebhookOutbox } from "../../storage/webhooks.ts";
 import { StoredObject } from "../host.ts";
 import {
@@ -28,6 +29,7 @@ import {
 } from "../protocol.ts";
 import { checkJurisdiction } from "../registry/jurisdiction.ts";
 import { type GatePeer, type HaltList, RESTORE_HALTED, registry } from "../registry/peers.ts";
+import { noteCalibration, readCalibrations } from "./calibrations.ts";
 import { HeldEntries } from "./held-entries.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
 import { StoredMarks } from "./marks.ts";
@@ -36,7 +38,8 @@ import { Repeats } from "./repeats.ts";
 import { type DoerHarm, SampledCalls, type SamplePart } from "./sampled-calls.ts";
 import { GATE_MIGRATIONS } from "./schema.ts";
 import { advanceShard, newShard, readShard, readShards, unseenEntries } from "./shard-heads.ts";
-import { readDoers, readLabelCounts, readTotals, readTraffic, Tallies, type Totals, type Verdicts } from "./tallies.ts";
+import { readDoers, readLabelCounts, readTraffic, Tallies, type Tally } from "./tallies.ts";
+import { readDecisionSums, readRunning, type Totals } from "./totals.ts";
 import { capWatches, Watch, type WatchState } from "./watch.ts";
 
 type Modes = Pick<GateState, "enforcement" | "doerEnforcement">;
@@ -48,8 +51,11 @@ export interface GateReport {
   watches: Map<string, WatchState>;
   /** By watch, then by doer. */
   harm: Map<string, Map<string, DoerHarm>>;
-  doers: Map<string, Verdicts>;
+  doers: Map<string, Tally>;
+  /** By doer: how many decisions have a label. */
+  labelled: Map<string, number>;
   totals: Totals;
+  lastCalibratedAt?: number;
   shards: ShardStatus[];
 }
 
@@ -144,19 +150,31 @@ export class Gate extends StoredObject implements GatePeer {
       const watch = Watch.load(this.#db, key);
       if (watch) watches.set(key, { ...watch.state, outcomeLevel: watch.outcomeLevel() });
     }
+    const { totals, lastCalibratedAt } = readRunning(this.#db);
     return {
       state: this.#state(),
       watches,
       harm: new Map([...units].map(([key, per]) => [key, this.#sampled.harm(key, per)])),
       doers: readDoers(this.#db),
-      totals: readTotals(this.#db),
+      labelled: readLabelCounts(this.#db),
+      totals,
+      lastCalibratedAt,
       shards: this.shards(),
     };
   }
 
-  history(minutes: number): Pick<GateDetail, "traffic" | "events"> {
+  history(minutes: number): Pick<GateDetail, "traffic" | "events" | "calibrations"> {
     this.#countHeld();
-    return { traffic: readTraffic(this.#db, minutes), events: readEvents(this.#db) };
+    return {
+      traffic: readTraffic(this.#db, minutes),
+      events: readEvents(this.#db),
+      calibrations: readCalibrations(this.#db),
+    };
+  }
+
+  sums(period: Period): ReturnType<typeof readDecisionSums> {
+    this.#countHeld();
+    return readDecisionSums(this.#db, period);
   }
 
   shards(): ShardStatus[] {
@@ -243,6 +261,10 @@ export class Gate extends StoredObject implements GatePeer {
       // A newer spec may hold samples to a promise that the older one knew nothing of.
       const respecified = request.specs.map(({ key }) => ({ ...this.#sampled.newest(key), harmed: 1 }));
       this.#review(request.gate, [...labelled, ...respecified]);
+      for (const spec of request.specs) {
+        const first = entries.find(({ head }) => head.kind === "decision" && head.watch === spec.key);
+        if (first) noteCalibration(this.#db, spec, first.at);
+      }
       if (request.specs.length > 0) capWatches(this.#db);
       advanceShard(this.#db, record, request, broken, prunes);
     });
@@ -266,6 +288,8 @@ export class Gate extends StoredObject implements GatePeer {
         if (head.countsFor !== undefined) tallies.labels(head.countsFor, 1);
         if (head.takenFrom !== undefined) tallies.labels(head.takenFrom, -1);
         if (head.harm) watch?.report(head.harm, at);
+      } else if (head.kind === "prompt") {
+        tallies.totals.prompt(head, at);
       } else if (head.kind === "prune") {
         for (const [doer, count] of head.labels) tallies.labels(doer, -count);
         prunes.push(head);

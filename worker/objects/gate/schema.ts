@@ -1,3 +1,4 @@
+import { SUMS_TABLE } from "../../storage/hourly-sums.ts";
 import { WEBHOOKS_TABLE } from "../../storage/webhooks.ts";
 
 export const GATE_MIGRATIONS = [
@@ -30,4 +31,6 @@ export const GATE_MIGRATIONS = [
    ALTER TABLE sampled ADD COLUMN would_harm INTEGER;
    ALTER TABLE sampled ADD COLUMN ordinal INTEGER;
    CREATE INDEX sampled_by_ordinal ON sampled (watch, ordinal) WHERE ordinal NOT NULL;`,
+  `${SUMS_TABLE};
+   CREATE TABLE calibrations (seq INTEGER PRIMARY KEY, artefact TEXT NOT NULL, stratum TEXT NOT NULL, at INTEGER NOT NULL, UNIQUE (artefact, stratum));`,
 ];

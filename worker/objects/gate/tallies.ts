@@ -1,9 +1,11 @@
-import type { GateDetail } from "../../../core/api/replies.ts";
+import type { DoerStatus, GateDetail } from "../../../core/api/replies.ts";
+import { VERDICTS } from "../../../core/decide/step-table.ts";
 import type { Verdict } from "../../../core/decide/steps.ts";
 import type { DecisionHead } from "../../../core/ledger/entries.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { Database } from "../../storage/database.ts";
 import { DAY, iso, MINUTE } from "../../time.ts";
+import { LotTotals } from "./totals.ts";
 
 const TRAFFIC_KEPT_MS = 7 * DAY;
 const BUCKETS = 120;
@@ -20,37 +22,47 @@ const SURPLUS_DOERS = `
     used DESC
   LIMIT -1 OFFSET ${LIMITS.doers}`;
 
-export type Verdicts = Record<Verdict, number>;
+type Verdicts = Record<Verdict, number>;
 
-export function noVerdicts(): Verdicts {
-  return { CERTIFY: 0, REJECT: 0, PROBE: 0, ASK: 0 };
+/** `ranAnyway` are those of the verdicts whose calls passed, by the mode or by an approval. */
+export type Tally = Verdicts & Pick<DoerStatus, "ranAnyway">;
+
+export function emptyTally(): Tally {
+  return { CERTIFY: 0, REJECT: 0, PROBE: 0, ASK: 0, ranAnyway: { REJECT: 0, PROBE: 0, ASK: 0 } };
 }
 
-function sum(stored: string | undefined, more: Verdicts): Verdicts {
-  const total: Verdicts = stored === undefined ? noVerdicts() : JSON.parse(stored);
-  for (const verdict of Object.keys(total) as Verdict[]) total[verdict] += more[verdict];
+/** An earlier release stored no `ranAnyway`. */
+function parseTally(stored = "{}"): Tally {
+  return { ...emptyTally(), ...JSON.parse(stored) };
+}
+
+function sum(stored: string | undefined, more: Tally): Tally {
+  const total = parseTally(stored);
+  for (const verdict of VERDICTS) {
+    total[verdict] += more[verdict];
+    if (verdict !== "CERTIFY") total.ranAnyway[verdict] += more.ranAnyway[verdict];
+  }
   return total;
 }
 
-/** Checks since the gate's first day, by decision, verdict, status and reason. No caller can add to those names. */
-export type Totals = Map<string, number>;
-
 /** One batch's counts, by doer, by minute and in total. */
 export class Tallies {
-  private readonly doers = new Map<string, { labels: number; verdicts: Verdicts }>();
-  private readonly minutes = new Map<number, Verdicts>();
-  private readonly totals: Totals = new Map();
+  readonly totals = new LotTotals();
+  private readonly doers = new Map<string, { labels: number; verdicts: Tally }>();
+  private readonly minutes = new Map<number, Tally>();
   private readonly watches = new Set<string>();
 
-  decision({ doer, decision, verdict, status, reasonCode, watch }: DecisionHead, at: number): void {
+  decision(head: DecisionHead, at: number): void {
+    const { doer, decision, verdict, watch } = head;
     if (watch !== undefined) this.watches.add(watch);
     const minute = Math.floor(at / MINUTE);
-    const verdicts = this.minutes.get(minute) ?? noVerdicts();
-    verdicts[verdict]++;
-    this.minutes.set(minute, verdicts);
-    this.doer(doer).verdicts[verdict]++;
-    const kind = `${decision} ${verdict} ${status} ${reasonCode}`;
-    this.totals.set(kind, (this.totals.get(kind) ?? 0) + 1);
+    const ofMinute = this.minutes.get(minute) ?? emptyTally();
+    this.minutes.set(minute, ofMinute);
+    for (const tally of [ofMinute, this.doer(doer).verdicts]) {
+      tally[verdict]++;
+      if (decision === "PASS" && verdict !== "CERTIFY") tally.ranAnyway[verdict]++;
+    }
+    this.totals.decision(head, at);
   }
 
   labels(doer: string, change: number): void {
@@ -77,21 +89,14 @@ export class Tallies {
       db.run("INSERT OR REPLACE INTO traffic VALUES (?, ?)", minute, JSON.stringify(sum(row?.verdicts, verdicts)));
       if (!row) db.run("DELETE FROM traffic WHERE minute < ?", minute - TRAFFIC_KEPT_MS / MINUTE);
     }
-    if (this.totals.size === 0) return;
-    const totals = readTotals(db);
-    for (const [kind, count] of this.totals) totals.set(kind, (totals.get(kind) ?? 0) + count);
-    db.put("totals", totals);
+    this.totals.save(db);
   }
 
   private doer(doer: string) {
-    const tally = this.doers.get(doer) ?? { labels: 0, verdicts: noVerdicts() };
+    const tally = this.doers.get(doer) ?? { labels: 0, verdicts: emptyTally() };
     this.doers.set(doer, tally);
     return tally;
   }
-}
-
-export function readTotals(db: Database): Totals {
-  return db.get<Totals>("totals") ?? new Map();
 }
 
 export function readLabelCounts(db: Database): Map<string, number> {
@@ -99,20 +104,20 @@ export function readLabelCounts(db: Database): Map<string, number> {
   return new Map(rows.map(({ doer, labels }) => [doer, labels]));
 }
 
-export function readDoers(db: Database): Map<string, Verdicts> {
+export function readDoers(db: Database): Map<string, Tally> {
   const rows = db.all<{ doer: string; verdicts: string }>("SELECT doer, verdicts FROM doers");
-  return new Map(rows.map(({ doer, verdicts }) => [doer, JSON.parse(verdicts)]));
+  return new Map(rows.map(({ doer, verdicts }) => [doer, parseTally(verdicts)]));
 }
 
 export function readTraffic(db: Database, minutes: number): GateDetail["traffic"] {
   const stepMinutes = Math.ceil(minutes / BUCKETS);
   const last = Math.floor(Date.now() / MINUTE / stepMinutes);
   const first = last - Math.ceil(minutes / stepMinutes) + 1;
-  const buckets = Array.from({ length: last - first + 1 }, noVerdicts);
+  const buckets = Array.from({ length: last - first + 1 }, emptyTally);
   const query = "SELECT * FROM traffic WHERE minute >= ?";
   for (const { minute, verdicts } of db.each<{ minute: number; verdicts: string }>(query, first * stepMinutes)) {
     const position = Math.min(Math.floor(minute / stepMinutes), last) - first;
-    buckets[position] = sum(verdicts, buckets[position] as Verdicts);
+    buckets[position] = sum(verdicts, buckets[position] as Tally);
   }
   return {
     stepMinutes,

@@ -1,5 +1,7 @@
 import { isExemption } from "../../../core/decide/steps.ts";
+import { type CountedAs, countedAs, namesRule, ruleOf } from "../../../core/ledger/counted.ts";
 import {
+  type DecisionBody,
   type DecisionHead,
   type EntryHead,
   type LabelHead,
@@ -8,6 +10,7 @@ import {
   type StoredEntry,
 } from "../../../core/ledger/entries.ts";
 import { callOf, SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
+import { subjectOf } from "../../../core/ledger/records.ts";
 import { type Confinement, withinConfinement } from "../../http/confinement.ts";
 import type { PageRequest, Scanned } from "../../merged-pages.ts";
 import type { Database } from "../../storage/database.ts";
@@ -19,6 +22,7 @@ import { promptEntryOf } from "./prompts.ts";
 // A shard serves checks between these calls, so each does a bounded piece of work.
 const HEADS_PER_CALL = 5000;
 const BYTES_PER_CALL = 1_000_000;
+const BYTES_SEARCHED_PER_CALL = 8_000_000;
 
 export const MATCHED_FIELDS = [
   "doer",
@@ -39,6 +43,9 @@ export interface Filter extends Partial<Record<(typeof MATCHED_FIELDS)[number], 
   until?: number;
   stage?: "1" | "2";
   label?: LabelKind;
+  rule?: string;
+  action?: string;
+  countedAs?: CountedAs;
   reader: Confinement;
 }
 
@@ -55,8 +62,18 @@ function matches(head: EntryHead, filter: Filter): head is DecisionHead {
     head.kind === "decision" &&
     MATCHED_FIELDS.every((field) => filter[field] === undefined || filter[field] === head[field]) &&
     (filter.stage === undefined || filter.stage === (head.parent ? "2" : "1")) &&
+    (filter.countedAs === undefined || countedAs(head).includes(filter.countedAs)) &&
     withinConfinement(filter.reader, head)
   );
+}
+
+/** The body is read only if the head cannot tell: it is older, or names a certified action that is not the subject. */
+function hasNames(head: DecisionHead, { rule, action }: Filter, readBody: () => DecisionBody): boolean {
+  const ownRule = () =>
+    namesRule(head.reasonCode) && (head.rule ?? ruleOf(head.reasonCode, readBody().response.evaluation.objections));
+  const namesSubject = head.action !== undefined && (head.certified ?? head.candidate) === head.candidate;
+  const ownAction = () => (namesSubject ? head.action : subjectOf(head, readBody())?.name);
+  return (rule === undefined || rule === ownRule()) && (action === undefined || action === ownAction());
 }
 
 /** Visits matching decisions beyond `from`, until `visit` returns false. */
@@ -85,7 +102,14 @@ function scan(
 export function findDecisions(db: Database, chain: Chain, filter: Filter, page: PageRequest): Scanned<Found> {
   const items: Found[] = [];
   let bytes = 0;
-  const reached = scan(db, chain, filter, page, ({ seq }) => {
+  let bytesSearched = 0;
+  const readBody = (seq: number): DecisionBody => {
+    const { body } = chain.entry(seq) as StoredEntry;
+    bytesSearched += body.length;
+    return JSON.parse(body);
+  };
+  const reached = scan(db, chain, filter, page, ({ seq }, head) => {
+    if (!hasNames(head, filter, () => readBody(seq))) return bytesSearched < BYTES_SEARCHED_PER_CALL;
     const label = labelEntryOf(db, seq);
     if (filter.label && filter.label !== labelKind(label ? (JSON.parse(label.head) as LabelHead).label : null))
       return true;
