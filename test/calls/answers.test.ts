@@ -130,6 +130,12 @@ test("a call that is approved once runs once, however often it is resumed after 
   expect(ends.map((end) => end.why ?? end)).toEqual(["ran", "used", "used"]);
 });
 
+/** A shard keeps a latch that the test before left until its next lease. */
+async function resetDrift() {
+  await served.ok("admin", "POST /admin/gates/scored/drift/reset", { reason: "another stream" });
+  await eventually(async () => (await served.check(scoreCheck(0.99))).status === "VALID");
+}
+
 test.each([true, false])("five tries against a noisy score carry the risk of one; in groups: %s", async (grouped) => {
   const random = seededRandom(3);
   const calls = Array.from({ length: 150 }, () => {
@@ -137,7 +143,7 @@ test.each([true, false])("five tries against a noisy score carry the risk of one
     const score = () => Math.min(1, Math.max(0, quality + 0.15 * standardNormal(random)));
     return Array.from({ length: 5 }, score);
   });
-  await served.ok("admin", "POST /admin/gates/scored/drift/reset", { reason: "another stream" });
+  await resetDrift();
   const passedAt = await inFlight(calls, async (scores) => {
     const [tool, args] = [
       served.tool("scored", { group: grouped ? crypto.randomUUID() : undefined, askOn: [] }),
@@ -150,7 +156,7 @@ test.each([true, false])("five tries against a noisy score carry the risk of one
 });
 
 test("an agent may re-plan after a refusal by score, and a person may still approve the repeat", async () => {
-  await served.ok("admin", "POST /admin/gates/scored/drift/reset", { reason: "another stream" });
+  await resetDrift();
   const [tool, args] = [served.tool("scored", { group: "planning" }), unique()];
   await eventually(async () => (await tool(unique(), { score: 0.99 })) === "ran");
   expect((await tool(args, { score: 0.01 })).why).toBe("blocked");

@@ -17,6 +17,8 @@ import { serveGates } from "./served.ts";
 
 const served = serveGates();
 const STALE_MS = 5300;
+/** A halt holds for every call that is made this long after it. */
+const HALT_MS = 5000;
 const never = () => new Promise(() => {});
 
 describe.concurrent("an AI SDK call that a stream delays", () => {
@@ -102,7 +104,8 @@ describe.concurrent("through the proxy", () => {
     const { call } = await connect("allowed", "legacy", context);
     context.expect(textOf(await call("fill"))).toBe("fill ran");
     await served.halt("allowed");
-    await context.expect.poll(async () => textOf(await call("fill")), { timeout: 5000 }).toContain("halted");
+    await sleep(HALT_MS);
+    context.expect(textOf(await call("fill"))).toContain("halted");
   });
 });
 
@@ -123,7 +126,8 @@ describe.concurrent("through the hook", () => {
     const flags = ["--config", join(served.project.dir, "allow.json"), "--doer", "hooked"];
     expect(await hook(flags, {})).toBe("no objection");
     await served.halt("hooked");
-    await expect.poll(() => hook(flags, {}), { timeout: 5000 }).toBe("deny");
+    await sleep(HALT_MS);
+    expect(await hook(flags, {})).toBe("deny");
   });
 
   test("what a budget must count is not left to the prompt", async ({ expect }) => {

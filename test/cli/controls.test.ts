@@ -71,8 +71,9 @@ test("budget changes a limit and restores it", async () => {
 });
 
 test("diff takes what a control stopped for no change, and shows an edit through it", async () => {
-  await worker.ok("admin", "POST /admin/halt", { reason: "x", gate: "depot", doer: "day" });
+  // The halt comes last, so a shard that shows it has the switch too.
   await worker.ok("admin", "PUT /admin/gates/depot/enforcement", { mode: "observe", doer: "watched" });
+  await worker.ok("admin", "POST /admin/halt", { reason: "x", gate: "depot", doer: "day" });
   await eventually(async () => (await worker.check(depotCheck(0, { doer: "day" }))).reasonCode === "HALTED");
   const since = new Date().toISOString();
   const asked = await worker.check(depotCheck(50, { group: "one" }));

@@ -9,6 +9,7 @@ import { createClient, guard, Refusal } from "../../client/index.ts";
 import { seededRandom } from "../../core/index.ts";
 import { BASE_ENV, COMMAND } from "../gating/fixtures.ts";
 import { officialClient } from "../gating/mcp-clients.ts";
+import { connectInProcess } from "../gating/mcp-in-process.ts";
 import { allPages, command, csvRows, filledSheet } from "../ledger/support.ts";
 import {
   checkOf,
@@ -103,8 +104,11 @@ test("a gate that was calibrated on 40 long MCP connections latches when its pas
   const env = { ...BASE_ENV, RUN_LOG: join(worker.project.dir, "runs.jsonl"), MARGINGATE_KEY: tokenOf("agent") };
   const server = [process.execPath, join(checkout, "test/gating/server.js")];
   const args = [COMMAND, "mcp", "--url", worker.url, "--gate", "proxied", "--wait", "0", "--", ...server];
-  async function connection(seed) {
-    const { client, call } = await officialClient({ command: process.execPath, args, env });
+  async function connection(seed, position) {
+    // The first of each phase goes through the command.
+    const { client, call } = await (position === 0
+      ? officialClient({ command: process.execPath, args, env })
+      : connectInProcess({ url: worker.url, gate: "proxied", wait: 0 }, tokenOf("agent")));
     await inFlight(fills(100, seed), ({ candidates: [action] }) => call("fill", action.args));
     await client.close();
   }

@@ -4,8 +4,16 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { canShareProcess, runInSharedProcess } from "./commands.ts";
 
 export const checkout = fileURLToPath(new URL("../..", import.meta.url));
+
+// The cache saves stripping the types from the same sources in every run.
+const environmentWith = (env) => ({
+  NODE_COMPILE_CACHE: join(checkout, "node_modules/.cache/compiled"),
+  ...process.env,
+  ...env,
+});
 
 /** A project in a temporary folder, whose `margingate` and `zod` are this checkout's. */
 export async function makeProject(files = {}) {
@@ -23,8 +31,7 @@ export async function makeProject(files = {}) {
   function start(args, { env = {}, input = "" } = {}) {
     const child = spawn(process.execPath, [join(checkout, "cli/main.ts"), ...args], {
       cwd: dir,
-      // The cache saves stripping the types from the same sources in every run.
-      env: { NODE_COMPILE_CACHE: join(checkout, "node_modules/.cache/compiled"), ...process.env, ...env },
+      env: environmentWith(env),
     });
     const output = { stdout: "", stderr: "" };
     for (const stream of ["stdout", "stderr"]) {
@@ -38,13 +45,19 @@ export async function makeProject(files = {}) {
     return { child, output, finished: once(child, "close").then(([code]) => ({ code, ...output })) };
   }
 
+  /** The command's exit code and output. For a process that has run nothing before it, use `start`. */
+  function run(args, { env = {}, input = "" } = {}) {
+    if (input === null || !canShareProcess(args, env)) return start(args, { env, input }).finished;
+    return runInSharedProcess(args, { cwd: dir, env: environmentWith(env), input });
+  }
+
   for (const [path, contents] of Object.entries(files)) write(path, contents);
   return {
     dir,
     write,
     read: (path) => readFileSync(join(dir, path), "utf8"),
     start,
-    run: (args, options = {}) => start(args, options).finished,
+    run,
     remove: () => rmSync(dir, { recursive: true, force: true }),
   };
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Agent, request } from "undici";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { buildWorker } from "../../cli/bundle/worker.ts";
 import { startLocalWorker } from "../../cli/local-worker.ts";
@@ -16,6 +17,8 @@ const USUAL_KEYS = [
   { name: "reviewer", scopes: ["label", "approve"] },
   { name: "admin", scopes: ["admin"] },
 ];
+
+const dispatcher = new Agent();
 
 export const tokenOf = (name) => `token-of-${name}`;
 
@@ -53,8 +56,10 @@ export async function serveProject(project, { keys = [], entry = undefined, ...o
   /** `route` is like "GET /health"; a body that is a string is sent as it is. */
   async function call(key, route, body = undefined, headers = {}) {
     const [method, path] = route.split(" ");
-    const reply = await fetch(local.url + path, {
+    // `fetch` costs this process nearly as much as a check costs the worker.
+    const reply = await request(local.url + path, {
       method,
+      dispatcher,
       headers: {
         "content-type": "application/json",
         ...(key && { authorization: `Bearer ${tokenOf(key)}` }),
@@ -62,11 +67,13 @@ export async function serveProject(project, { keys = [], entry = undefined, ...o
       },
       body: body === undefined || typeof body === "string" ? body : JSON.stringify(body),
     });
-    const text = await reply.text();
+    const text = await reply.body.text();
     return {
-      status: reply.status,
-      headers: reply.headers,
-      body: /json/.test(reply.headers.get("content-type")) ? JSON.parse(text) : text,
+      status: reply.statusCode,
+      get headers() {
+        return new Headers(reply.headers);
+      },
+      body: /json/.test(reply.headers["content-type"]) ? JSON.parse(text) : text,
     };
   }
 

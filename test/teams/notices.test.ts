@@ -107,7 +107,8 @@ test("a halt and its end are told, and a resume that lifts nothing is not", asyn
   await worker.ok("admin", "POST /admin/resume", { reason: "over", doer: "night" });
   expect([data.reason, text]).toEqual(["mended", expect.stringContaining("\nOther halts still in force: 1\n")]);
   // A shard that leased the halt keeps it until its next lease, and the tests below use this gate.
-  await eventually(async () => (await refund({ dollars: 0 })).decision === "PASS");
+  await worker.advanceClock(5000);
+  expect((await refund({ dollars: 0 })).decision).toBe("PASS");
 });
 
 test("an exhausted budget is told once an hour, and again after its limit changes", async () => {

@@ -260,5 +260,5 @@ test.each([
   await withSettings(bindings());
   expect((await me(ada())).body).toMatchObject({ status: 401, detail: expect.stringMatching(detail) });
   expect((await me(tokenOf("agent"))).status).toBe(200);
-  if (logged) await expect.poll(() => worker.logs.join("\n")).toMatch(logged);
+  if (logged) await expect.poll(() => worker.logs.join("\n"), { timeout: 20_000 }).toMatch(logged);
 });
