@@ -71,15 +71,17 @@ function betaFraction(x: number, a: number, b: number): number {
   let value = 1;
   let numerators = 1;
   let denominators = Infinity;
-  const extend = (term: number) => {
-    numerators = 1 + term / numerators || TINY;
-    denominators = 1 + term / denominators || TINY;
-    value *= numerators / denominators;
-  };
   for (let m = 0, before = 0; Math.abs(value / before - 1) > 1e-14; m++) {
     before = value;
-    extend((-(a + m) * (a + b + m) * x) / ((a + 2 * m) * (a + 2 * m + 1)));
-    extend(((m + 1) * (b - m - 1) * x) / ((a + 2 * m + 1) * (a + 2 * m + 2)));
+    const odd = (-(a + m) * (a + b + m) * x) / ((a + 2 * m) * (a + 2 * m + 1));
+    const even = ((m + 1) * (b - m - 1) * x) / ((a + 2 * m + 1) * (a + 2 * m + 2));
+    // A closure over these numbers would allocate at every step.
+    for (let half = 0; half < 2; half++) {
+      const term = half === 0 ? odd : even;
+      numerators = 1 + term / numerators || TINY;
+      denominators = 1 + term / denominators || TINY;
+      value *= numerators / denominators;
+    }
   }
   return value;
 }

@@ -71,8 +71,11 @@ export function certifiedLimit(gate: Gate, table: Table, named: Pool | null) {
   const isNested = table.isNested && (!gate.risk.groupLoss || table.pool.size === table.pool.units);
 
   function passingAtOneLevel({ ofCertified: limit = 1, confidence }: Risk): number[] {
+    const logPs = candidates.map((lambda) => logP(lambda, limit));
+    // The shared level is costly to find, and never above the whole.
+    if (!logPs.some((each) => each <= Math.log(1 - confidence))) return [];
     const level = Math.log(sharedLevel(candidates.map(countAt), limit, 1 - confidence));
-    return candidates.filter((lambda) => logP(lambda, limit) <= level);
+    return candidates.filter((_, at) => (logPs[at] as number) <= level);
   }
 
   /**

@@ -20,32 +20,37 @@ function binomialMass(trials: number, rate: number): number[] {
   return mass;
 }
 
-function convolve(a: Float64Array, b: number[], most: number): Float64Array {
-  const sum = new Float64Array(Math.min(a.length + b.length - 1, most + 1));
-  a.forEach((mass, from) => {
-    if (mass < NEGLIGIBLE) return;
-    for (let more = 0; more < b.length && from + more <= most; more++) {
-      sum[from + more] = (sum[from + more] as number) + mass * (b[more] as number);
-    }
-  });
-  return sum;
+/** Adds to each count of `open`, from `least` up, a number of hits with the chances `mass`. What passes its end is dropped. */
+function convolve(open: Float64Array, least: number, mass: number[]): void {
+  // From the top down, so that no chance is moved twice.
+  for (let from = open.length - 1; from >= least; from--) {
+    const chance = open[from] as number;
+    open[from] = 0;
+    if (chance < NEGLIGIBLE) continue;
+    const end = Math.min(from + mass.length, open.length);
+    for (let to = from; to < end; to++) open[to] = (open[to] as number) + chance * (mass[to - from] as number);
+  }
 }
 
 function search(counts: number[], rate: number, error: number): number {
   const steps = counts.map((count, at) => binomialMass(count - (counts[at - 1] ?? 0), rate));
+  const all = counts.at(-1) ?? 0;
   // A sequence with more unsafe labels than are expected in all can pass no test at a level below a half.
-  const most = error < 0.5 ? Math.ceil(rate * (counts.at(-1) ?? 0)) : Infinity;
+  const most = error < 0.5 ? Math.ceil(rate * all) : all;
+  /** By count of unsafe labels: the chance of it, with no test passed yet. */
+  const open = new Float64Array(most + 1);
+  // Every level that is tried asks for much the same tails.
+  const tails = counts.map(() => new Map<number, number>());
+  const logTail = (at: number, unsafe: number) =>
+    cached(tails[at] as Map<number, number>, unsafe, () => logBinomialCdf(unsafe, counts[at] as number, rate));
   const passesAnywhere = (level: number) => {
-    /** By count of unsafe labels: the chance of it, with no test passed yet. */
-    let open: Float64Array = Float64Array.of(1);
+    open.fill(0)[0] = 1;
     let allowed = -1;
     let passed = 0;
-    counts.forEach((count, at) => {
-      open = convolve(open, steps[at] as number[], most);
-      while (logBinomialCdf(allowed + 1, count, rate) <= Math.log(level)) allowed++;
-      passed += open.subarray(0, allowed + 1).reduce((sum, mass) => sum + mass, 0);
-      open.fill(0, 0, allowed + 1);
-    });
+    for (const [at, step] of steps.entries()) {
+      convolve(open, allowed + 1, step);
+      for (; logTail(at, allowed + 1) <= Math.log(level); allowed++) passed += open[allowed + 1] ?? 0;
+    }
     return passed;
   };
   if (passesAnywhere(error) <= error) return error;
