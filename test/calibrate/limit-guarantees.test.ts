@@ -94,14 +94,24 @@ function play(episode, stratum, isAgnostic) {
 
 function trueLosses(population, stratum, { mode, groupLoss } = {}) {
   const sums = { certified: 0, alpha: 0, cost: 0, proposed: 0, byAction: 0 };
+  const isAny = groupLoss === "any";
+  const join = isAny ? Math.max : (a, b) => a + b;
   for (const unit of population) {
-    const played = unit.map((episode) => play(episode, stratum, mode === "agnostic"));
-    const total = (key) => played.reduce((sum, losses) => sum + losses[key], 0);
-    const worst = (key) => played.reduce((most, losses) => Math.max(most, losses[key]), 0);
-    const isAny = groupLoss === "any";
-    for (const key of ["certified", "alpha", "cost"]) sums[key] += isAny ? worst(key) : total(key) / unit.length;
-    sums.proposed += worst("proposed");
-    sums.byAction += isAny ? worst("byAction") : total("byAction") / (total("proposed") || 1);
+    let [certified, alpha, cost, proposed, byAction] = [0, 0, 0, 0, 0];
+    for (const episode of unit) {
+      const losses = play(episode, stratum, mode === "agnostic");
+      certified = join(certified, losses.certified);
+      alpha = join(alpha, losses.alpha);
+      cost = join(cost, losses.cost);
+      proposed = join(proposed, losses.proposed);
+      byAction = join(byAction, losses.byAction);
+    }
+    const calls = isAny ? 1 : unit.length;
+    sums.certified += certified / calls;
+    sums.alpha += alpha / calls;
+    sums.cost += cost / calls;
+    sums.proposed += Math.min(proposed, 1);
+    sums.byAction += byAction / (proposed || 1);
   }
   return {
     alpha: sums.alpha / population.length,

@@ -95,8 +95,8 @@ const scenarioSchema = z.strictObject({
 /** `{"repeat": "ab", "times": 2}` is "abab", followed by its `end` if it has one. A list is repeated likewise. */
 function expand(_, value) {
   if (!value?.times) return value;
-  const items = [...Array(value.times).fill(value.repeat), value.end ?? []].flat();
-  return Array.isArray(value.repeat) ? items : items.join("");
+  if (!Array.isArray(value.repeat)) return value.repeat.repeat(value.times) + (value.end ?? "");
+  return [...Array(value.times).fill(value.repeat), value.end ?? []].flat();
 }
 const scenarios = z
   .array(scenarioSchema)

@@ -3,8 +3,8 @@ import { registerHooks } from "node:module";
 import { Readable } from "node:stream";
 // It starts its service in the folder where it was loaded, which must outlast every project.
 import "esbuild";
-import { runCommand } from "../../cli/run.ts";
 
+const { runCommand } = await import(process.argv[2]);
 const CHECKOUT = new URL("../..", import.meta.url).href;
 const outputs = [process.stdout, process.stderr];
 let commands = 0;

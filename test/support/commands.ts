@@ -5,16 +5,19 @@ import { once } from "node:events";
 import { join } from "node:path";
 
 /** These have an entry of their own, or take over their process's signals and streams. */
-const NEED_A_PROCESS = ["hook", "mcp", "dev", "serve"];
-const MOST_IDLE = 4;
-const idle = [];
+const NEED_A_PROCESS = /^(hook(?! (install|doctor)$)|mcp|dev|serve) /;
+const MOST_IDLE = 5;
+const POOLS = {
+  source: { entry: "../../cli/run.ts", idle: [] },
+  built: { entry: "../../dist/cli/run.js", idle: [] },
+};
 
 /** Node reads its own variables only as it starts. */
-export const canShareProcess = ([command], env) =>
-  !NEED_A_PROCESS.includes(command) && !Object.keys(env).some((name) => /^(NODE_|TZ$|LANG$|LC_)/.test(name));
+export const canShareProcess = ([command, next], env) =>
+  !NEED_A_PROCESS.test(`${command} ${next}`) && !Object.keys(env).some((name) => /^(NODE_|TZ$|LANG$|LC_)/.test(name));
 
-function startHost(env) {
-  const child = fork(join(import.meta.dirname, "command-host.ts"), {
+function startHost(entry, env) {
+  const child = fork(join(import.meta.dirname, "command-host.ts"), [entry], {
     cwd: import.meta.dirname,
     env,
     execArgv: [],
@@ -51,8 +54,9 @@ function readUntil(stream, endMark) {
 }
 
 /** Commands that run at the same time have a process each. */
-export async function runInSharedProcess(args, { cwd, env, input }) {
-  const host = idle.pop() ?? startHost(env);
+export async function runInSharedProcess(args, { cwd = process.cwd(), env, input = "", from = "source" }) {
+  const { entry, idle } = POOLS[from];
+  const host = idle.pop() ?? startHost(entry, env);
   const { child, closed } = host;
   hold(host, true);
   const endMark = randomUUID();

@@ -42,7 +42,16 @@ export async function writeDeclarations(): Promise<void> {
   try {
     // The types of Workers clash with Node's, so the worker is a project apart.
     for (const project of ["worker", "tsconfig.build.json"]) {
-      await runTool("typescript/bin/tsc", "--project", project, "--emitDeclarationOnly", "--outDir", emitted);
+      // Checking is half of the compiler's work, and `npm run typecheck` does it.
+      await runTool(
+        "typescript/bin/tsc",
+        "--project",
+        project,
+        "--emitDeclarationOnly",
+        "--noCheck",
+        "--outDir",
+        emitted,
+      );
     }
     copyReached(emitted);
   } finally {

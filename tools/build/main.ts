@@ -6,7 +6,7 @@ import { writeDeclarations } from "./declarations.ts";
 import { writeNotices } from "./notices.ts";
 import { writePages } from "./pages.ts";
 import { runTool } from "./run-tool.ts";
-import { withStamp } from "./stamp.cjs";
+import { requireFresh, withStamp } from "./stamp.cjs";
 
 async function writeScripts(): Promise<void> {
   // The worker holds the console.
@@ -15,6 +15,18 @@ async function writeScripts(): Promise<void> {
   // In a checkout, npx sets this only the first time, so after a rebuild wrangler could not run `margingate build`.
   await chmod("dist/cli/main.js", 0o755);
 }
+
+function isFresh(): boolean {
+  try {
+    requireFresh("all");
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+// An install from git has npm run `prepare` twice in the same clone.
+if (process.argv.includes("--if-stale") && isFresh()) process.exit();
 
 process.chdir(packageRoot);
 await withStamp(async () => {
