@@ -50,6 +50,11 @@ function encodingName(name: string): string {
   }
 }
 
+export function encodingOption(): Option {
+  const description = "of the file, such as windows-1252 or utf-16le (default: utf-8)";
+  return new Option("--encoding <name>", description).argParser(encodingName);
+}
+
 export interface InputOptions {
   /** The file's own headers, by field. */
   column?: Map<string, string>;
@@ -61,7 +66,7 @@ export interface InputOptions {
 export function withInputOptions(command: Command): Command {
   return command
     .addOption(columnOption())
-    .option("--encoding <name>", "of the file, such as windows-1252 or utf-16le (default: utf-8)", encodingName)
+    .addOption(encodingOption())
     .option("--keep-na", "in columns of text, read NA, NULL and their like as values, not as missing");
 }
 

@@ -70,6 +70,14 @@ function means(heading: string, rows: [string, CalibratedEstimates][], measures:
   ]);
 }
 
+function describeFeatures({ withoutFeature }: Comparison): string {
+  const points = (gain: number) => `${gain < -0.0005 ? "−" : "+"}${Math.abs(100 * gain).toFixed(1)} points`;
+  const rows = withoutFeature.map(({ name, gain, certified }) => {
+    return [name, percent(certified.mean + gain), percent(certified.mean), points(gain)];
+  });
+  return rows.length > 0 ? table([["Feature", "Certified with it", "Without it", "It earns"], ...rows]) : "";
+}
+
 export function describeReplay(name: string, result: ReplayResult): string {
   const { risk, swept, splits, overall, strata } = result;
   const measures = measuresOf(result);
@@ -114,6 +122,7 @@ export function describeReplay(name: string, result: ReplayResult): string {
     describeGuarantee(risk, overall.per),
     sideBySide(overall, [...measures, ...exempt, ...costs]),
     means(setting(swept), sweep, [...measures, ...costs]),
+    describeFeatures(overall),
     describeActions("Action", overall.byAction, risk, overall.per),
     doers.length > 1 && means("Doer", byDoer, [...measures, ...costs]),
     [...footnote, ...shortfalls, ...advice].join("\n"),

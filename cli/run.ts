@@ -7,6 +7,7 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ["init", () => import("./commands/init.ts")],
   ["dev", () => import("./commands/dev.ts")],
   ["serve", () => import("./commands/serve.ts")],
+  ["import", () => import("./commands/import.ts")],
   ["simulate", () => import("./commands/simulate.ts")],
   ["calibrate", () => import("./commands/calibrate.ts")],
   ["replay", () => import("./commands/replay.ts")],

@@ -13,6 +13,7 @@ export const LIMITS = {
   movesInFlight: 256,
   storedInputBytes: 64 * 1024,
   outcomes: 1000,
+  importedCalls: 1000,
   pendingApprovals: 100,
   noteLength: 2000,
   sampleDecisions: 10_000,

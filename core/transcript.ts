@@ -28,7 +28,7 @@ const RESULT_TYPE = /(?:[_-]result|_call_output|_call_response)$/;
 const UNSPOKEN_TYPE = /thinking$|^reasoning|^tool-approval/;
 
 type Fields = Record<string, unknown>;
-type Piece = Message & { call?: LoggedCall };
+export type Piece = Message & { call?: LoggedCall };
 
 const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
 const wellFormed = (text: string) => text.replace(/\p{Surrogate}/gu, "\ufffd");

@@ -19,9 +19,11 @@ interface CommandOptions {
   cwd: string;
   env: Record<string, string>;
   signal: AbortSignal;
+  /** For a command that the user gave as one text. */
+  shell?: boolean;
 }
 
-/** Runs one of the user's commands, without a shell: JSON in, JSON out. */
+/** Runs one of the user's commands: JSON in, JSON out. */
 async function askCommand<Output>(
   [program, ...args]: CommandLine,
   input: unknown,

@@ -15,13 +15,13 @@ export async function readRoutes(path: string): Promise<Routes> {
   return { tools: await readRoutesFile(path), dir: dirname(resolve(path)) };
 }
 
-function matches(pattern: string, name: string): boolean {
+export function matchesPattern(pattern: string, name: string): boolean {
   const literals = pattern.split("*").map((literal) => literal.replace(/[$()+.?[\\\]^{|}]/g, "\\$&"));
   return new RegExp(`^${literals.join(".*")}$`, "s").test(name);
 }
 
 /** The first entry that matches decides, and a tool that none matches is denied. */
 export function routeOf({ tools }: Routes, name: string): GatedRoute | "allow" | "deny" {
-  const route = tools.find(({ match }) => match.some((pattern) => matches(pattern, name)));
+  const route = tools.find(({ match }) => match.some((pattern) => matchesPattern(pattern, name)));
   return route ? (route.always ?? (route as GatedRoute)) : "deny";
 }

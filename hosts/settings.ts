@@ -52,7 +52,7 @@ export function checkGatingFlags(
 }
 
 /** This process's environment, less margingate's own variables and any other copy of a credential. */
-function environmentWithout({ key, headers }: Connection, otherSecrets: string[]): Record<string, string> {
+export function environmentWithout({ key, headers }: Connection, otherSecrets: string[]): Record<string, string> {
   const tokens = [...Object.values(headers).map((value) => value.replace(/^(Bearer|Basic) +/i, "")), ...otherSecrets];
   const secrets = [...(key ? [key] : []), ...tokens.filter(({ length }) => length >= SHORTEST_SECRET)];
   const kept = Object.entries(process.env as Record<string, string>).filter(

@@ -10,8 +10,14 @@ export interface Position {
   at: number;
 }
 
-export interface Scanned<Item> {
-  items: Item[];
+export interface Item extends Position {
+  bytes: number;
+  /** Where `seq` does not rise with time: the `from` that leads to it, or null for the source's start. */
+  before?: number | null;
+}
+
+export interface Scanned<Found> {
+  items: Found[];
   /** The last row looked at; null if there are no more. */
   reached: Position | null;
 }
@@ -36,12 +42,12 @@ function readCursor(text: string | undefined): Map<string, number | null> {
   }
 }
 
-/** One page of several sources' items, merged by time. Within a source, time must not go back as `seq` rises. */
-export async function mergedPage<Item extends Position & { bytes: number }>(
+/** One page of several sources' items, merged by time. Each source gives its own in order of time. */
+export async function mergedPage<Found extends Item>(
   sources: string[],
   { cursor: given, newestFirst, limit }: { cursor?: string; newestFirst: boolean; limit: number },
-  scan: (source: string, page: PageRequest) => Promise<Scanned<Item>>,
-): Promise<{ items: Item[]; next: string | null }> {
+  scan: (source: string, page: PageRequest) => Promise<Scanned<Found>>,
+): Promise<{ items: Found[]; next: string | null }> {
   const cursor = readCursor(given);
   const sign = newestFirst ? -1 : 1;
   const open = sources.filter((source) => cursor.get(source) !== null);
@@ -56,7 +62,7 @@ export async function mergedPage<Item extends Position & { bytes: number }>(
   // Past the point that the slowest scan reached, another source may yet hold something earlier.
   const frontier = Math.min(...scans.map(({ reached }) => (reached ? sign * reached.at : Infinity)));
   const ready = scans.flatMap(({ items }) => items).filter(({ at }) => sign * at <= frontier);
-  const taken = new Set<Item>();
+  const taken = new Set<Found>();
   let size = 0;
   for (const item of ready.sort((a, b) => sign * (a.at - b.at))) {
     if (taken.size === limit || size >= PAGE_BYTES) break;
@@ -65,7 +71,8 @@ export async function mergedPage<Item extends Position & { bytes: number }>(
   }
   for (const { source, items, reached } of scans) {
     const left = items.find((item) => !taken.has(item));
-    cursor.set(source, left ? left.seq - sign : (reached?.seq ?? null));
+    if (!left) cursor.set(source, reached?.seq ?? null);
+    else if (left.before !== null) cursor.set(source, left.before ?? left.seq - sign);
   }
   const more = open.some((source) => cursor.get(source) !== null);
   const next = more ? base64urlnopad.encode(utf8.decode(JSON.stringify(Object.fromEntries(cursor)))) : null;

@@ -1,4 +1,4 @@
-import type { Alarm } from "../core/api/replies.ts";
+import type { Alarm, SampleSummary } from "../core/api/replies.ts";
 import { amountText } from "../core/controls/wording.ts";
 import { toJson } from "../core/json.ts";
 import { maskSecrets } from "../core/ledger/secrets.ts";
@@ -8,7 +8,7 @@ import { iso } from "./time.ts";
 
 /** What a webhook says. */
 export interface Notice {
-  type: `${"approval" | "agents" | "budget" | "drift"}.${string}`;
+  type: `${"approval" | "agents" | "budget" | "drift" | "sample"}.${string}`;
   data: Record<string, unknown>;
   /** For a chat, as it is. */
   text: string;
@@ -108,5 +108,14 @@ export function driftLatched(gate: string, data: Notice["data"], alarm: Alarm | 
     data: { gate, ...data, ...alarm },
     text: `The drift alarm at ${quoted(gate)} has latched.${alarm ? ` ${alarm.why} ${alarm.effect}` : ""}`,
     path: pathTo("drift", { gate }),
+  };
+}
+
+export function sampleWaiting(gate: string, { id, count, since, until }: SampleSummary): Notice {
+  return {
+    type: "sample.waiting",
+    data: { gate, id, count, since, until },
+    text: `This week's sample at ${quoted(gate)} waits for review. Harm is measured once its decisions (${count}) are labelled.`,
+    path: pathTo("review", { gate, sample: id }),
   };
 }

@@ -1,3 +1,4 @@
+import { takeSample } from "./ledger/sample.ts";
 import { Approvals } from "./objects/approval/object.ts";
 import { Gate } from "./objects/gate/object.ts";
 import { hosting } from "./objects/host.ts";
@@ -8,7 +9,9 @@ import { SharedSession } from "./objects/session/object.ts";
 
 // The classes that wrangler.toml binds. The registry shares the gates' namespace, and so needs no binding of its own.
 
-export class GateObject extends hosting((ctx, env) => new (ctx.id.name === REGISTRY ? Registry : Gate)(ctx, env)) {}
+export class GateObject extends hosting((ctx, env) =>
+  ctx.id.name === REGISTRY ? new Registry(ctx, env) : new Gate(ctx, env, takeSample),
+) {}
 export class LedgerShard extends hosting((ctx, env) => new Shard(ctx, env)) {}
 export class SessionObject extends hosting((ctx, env) => new SharedSession(ctx, env)) {}
 export class ApprovalObject extends hosting((ctx, env) => new Approvals(ctx, env)) {}

@@ -19,6 +19,9 @@ import type { Invocation } from "./env.ts";
 import { LedgerWriter } from "./ledger/writer.ts";
 import { SPEC_VERSION, type WatchSpec } from "./objects/protocol.ts";
 
+/** Each week, for a calibrated gate that does not say. */
+const CALLS_TO_REVIEW = 50;
+
 /** The drift monitor that goes with a calibration. */
 export interface WatchRef {
   key: string;
@@ -67,6 +70,8 @@ export class ServedGate {
   readonly gate: AnyGate;
   /** Whether all doers share one calibration. */
   readonly isPooled: boolean;
+  /** Whether its limits count tasks, so that a sample draws whole ones. */
+  readonly byTask: boolean;
   readonly fingerprint: Fingerprint;
   readonly ledger: LedgerWriter;
   /** Each hides a part of what must not be stored: what `audit.redact` names, and secrets. */
@@ -87,7 +92,9 @@ export class ServedGate {
     this.fingerprint = fingerprint;
     this.isPooled = gate.kind !== "rule" && gate.risk.mode === "agnostic";
     if (artefact && gate.kind !== "rule") this.loader = new ArtefactLoader(name, artefact, trustedKeys);
-    this.ledger = new LedgerWriter(name, gate.audit);
+    this.byTask = gate.kind !== "rule" && Boolean(gate.risk.groupLoss);
+    const size = gate.audit.review ?? (this.loader ? CALLS_TO_REVIEW : 0);
+    this.ledger = new LedgerWriter(name, gate.audit, size > 0 ? { size, byTask: this.byTask } : undefined);
     this.redact = redactor(gate.audit.redact);
     this.mask = gate.audit.maskSecrets ? maskSecrets : (value) => value;
   }

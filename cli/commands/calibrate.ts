@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { buildArtefact } from "../../core/artefact/build.ts";
 import { succeed } from "../../core/artefact/succession.ts";
 import { type CalibrationResult, calibrate } from "../../core/calibrate/calibrate.ts";
@@ -7,14 +7,13 @@ import { episodesNeeded } from "../../core/calibrate/floor.ts";
 import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
 import { loadGate } from "../bundle/load.ts";
 import { calibrationWarnings, describeCalibration, labelsToAdd } from "../calibration-text.ts";
+import { openSources, refuseFailedEvidence, type SourceOptions, withSourceOptions } from "../episode-sources.ts";
 import { count } from "../format.ts";
-import { type EpisodeSource, episodeFile, useEpisodes } from "../input/episodes.ts";
+import { useEpisodes } from "../input/episodes.ts";
 import { describeBacktests } from "../ledger/backtest-text.ts";
 import { describeEpisodes, describeSelections, episodeWarnings } from "../ledger/episodes-text.ts";
 import { backtestsOf, describeDrop, objectionsTo } from "../ledger/safeguards.ts";
-import { ledgerSource, namesSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { gateWarnings, requireSound } from "../lint/lint.ts";
-import { type EpisodeOptions, withEpisodeOptions } from "../options.ts";
 import { readArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, TRUSTED_KEYS_FILE } from "../project/layout.ts";
 import { withProjectLock } from "../project/lock.ts";
@@ -22,16 +21,9 @@ import { gateEnvironment } from "../project/settings.ts";
 import { findSigningKey, type SigningKey, trustFirstKey } from "../project/signing-key.ts";
 import { EXIT, note, printResult, warn } from "../terminal.ts";
 
-interface CalibrateOptions extends EpisodeOptions, SelectionOptions {
-  fromLedger?: boolean;
+interface CalibrateOptions extends SourceOptions {
   force?: boolean;
   backtest: boolean;
-}
-
-function misuse(file: string | undefined, options: CalibrateOptions): string | undefined {
-  if (options.fromLedger) return file === undefined ? undefined : "give a file or --from-ledger, not both";
-  if (file === undefined) return "missing required argument 'file', or --from-ledger";
-  return namesSelection(options) ? "--all, --sample, --since, --until and --doer go with --from-ledger" : undefined;
 }
 
 async function firstSigningKey(dir: string): Promise<SigningKey> {
@@ -41,9 +33,31 @@ async function firstSigningKey(dir: string): Promise<SigningKey> {
 }
 
 /** For the report. The artefact is committed, so it holds no path of this machine. */
-function originOf(file = "-", ledger?: LedgerEpisodes): string {
-  if (ledger) return `the ledger: ${describeSelections(ledger)}`;
-  return file === "-" ? "standard input" : `the file ${basename(file)}`;
+function originOf(
+  file: string | undefined,
+  { training }: CalibrationResult,
+  train?: string,
+  ledger?: LedgerEpisodes,
+): string {
+  const named = (path = "-") => (path === "-" ? "standard input" : `the file ${basename(path)}`);
+  const approvals = ledger?.counts.byApproval;
+  return [
+    ledger ? `the ledger: ${describeSelections(ledger)}` : named(file),
+    approvals &&
+      `Approvers' answers were taken as labels for ${count(approvals, "episode")}, and people may wave harm through`,
+    training &&
+      `To train the score, ${count(training.episodes, "other episode")} came from ${train === "ledger" ? "the ledger" : named(train)}`,
+  ]
+    .filter(Boolean)
+    .join(". ");
+}
+
+function describeTraining({ episodes, overlapping }: NonNullable<CalibrationResult["training"]>): string {
+  const leftOut =
+    overlapping > 0
+      ? ` ${count(overlapping, "more was", "more were")} left out, as their tasks set the threshold.`
+      : "";
+  return `For training, ${count(episodes, "labelled episode")}.${leftOut}`;
 }
 
 /** The result without its bulk, which is in the artefact. */
@@ -56,9 +70,7 @@ function briefly({ strata, ...rest }: CalibrationResult) {
   return { ...rest, strata: Object.fromEntries(brief) };
 }
 
-async function run(name: string, file: string | undefined, options: CalibrateOptions, command: Command): Promise<void> {
-  const problem = misuse(file, options);
-  if (problem) command.error(`error: ${problem}`);
+async function run(name: string, file: string | undefined, options: CalibrateOptions): Promise<void> {
   const dir = process.cwd();
   const loaded = await loadGate(dir, name);
   const { gate } = loaded;
@@ -70,13 +82,15 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const { seed, allowFailures, force } = options;
   const settings = { seed, allowFailures, allowInverted: force, env: await gateEnvironment(dir) };
   const today = { ...loaded, env: settings.env };
-  const source: EpisodeSource & { ledger?: LedgerEpisodes } =
-    file === undefined ? await ledgerSource(today, options) : await episodeFile(file, gate, options);
-  const result = await useEpisodes(source, (episodes) => calibrate(gate, episodes, settings));
+  const sources = await openSources(today, file, options);
+  const { main, training, evidence } = sources;
+  const train = training?.episodes;
+  const result = await useEpisodes(main, (episodes) => calibrate(gate, episodes, { ...settings, train }), training);
+  refuseFailedEvidence(sources, options);
 
-  const { ledger } = source;
+  const { ledger } = main;
   const feasible = Object.values(result.strata).some((stratum) => stratum.feasible);
-  const body = buildArtefact(loaded, result, Date.now(), originOf(file, ledger));
+  const body = buildArtefact(loaded, result, Date.now(), originOf(file, result, options.train, ledger));
   // The artefact and the key are read only now, since another command may have replaced them during the run.
   const { kept, lost, drops, refusals, written } = await withProjectLock(dir, async () => {
     const { artefact: previous } = await readArtefact(dir, name);
@@ -104,10 +118,14 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
     ];
   } else process.exitCode = EXIT.void;
 
+  // The decisions that were not calibrated on lack the evidence.
   const backtests =
-    feasible && ledger && options.backtest ? await backtestsOf(today, result, ledger, options, warnings) : undefined;
+    feasible && ledger && options.backtest && !evidence
+      ? await backtestsOf(today, result, ledger, options, warnings)
+      : undefined;
   const paragraphs = [
     ledger && describeEpisodes(ledger),
+    [evidence?.describe(), result.training && describeTraining(result.training)].filter(Boolean).join("\n"),
     feasible && `Calibrated ${name} on ${count(result.episodes, "episode")}.`,
     describeCalibration(gate.risk, result.strata, kept) ||
       `Calibration is infeasible: it needs ${episodesNeeded(gate)} episodes, and there are none.`,
@@ -121,6 +139,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
     risk: gate.risk,
     ...briefly(result),
     ledger: ledger?.summary,
+    evidence: evidence?.counts,
     backtest: backtests,
   };
   const notes = { kept, refusals, warnings: [...mistakes, ...warnings] };
@@ -133,16 +152,11 @@ export function register(program: Command): void {
     .command("calibrate")
     .description("set a gate's thresholds from labelled episodes, and write its signed artefact")
     .argument("<gate>")
-    .argument("[file]", 'JSON Lines, a JSON array or, for a score gate, CSV; "-" for standard input')
-    .addOption(
-      new Option("--from-ledger", "from a worker's labelled samples, or else all its decisions").conflicts([
-        "column",
-        "encoding",
-        "keepNa",
-      ]),
+    .option(
+      "--train <file>",
+      'fit a learned score on these other labels, fair or not; "ledger" for all of the ledger\'s',
     )
-    .addOption(new Option("--all", "every decision in the ledger, even if there are samples").conflicts("sample"))
     .option("--no-backtest", "do not play the ledger's scores past the drift alarm")
     .option("--force", "write it even if it certifies far less than the last, voids a doer, or has an inverted score");
-  withEpisodeOptions(withSelectionOptions(command)).action(run);
+  withSourceOptions(command).action(run);
 }

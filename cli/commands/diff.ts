@@ -3,10 +3,13 @@ import { isCounted } from "../../core/controls/charges.ts";
 import { changedRisk } from "../../core/decide/calibrated-for.ts";
 import { hasRemotePart } from "../../core/decide/parts.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
+import { mapInOrder } from "../../core/in-order.ts";
 import { toJson } from "../../core/json.ts";
 import { type Change, diff } from "../../core/regression/diff.ts";
 import { rejudging } from "../../core/regression/rejudge.ts";
 import { loadAnyGate } from "../bundle/load.ts";
+import { type EvidenceOptions, evidenceOf, withEvidenceOptions } from "../evidence/options.ts";
+import { amendRecords } from "../evidence/sources.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { type ArtefactOnDisk, ownArtefact } from "../project/artefacts.ts";
@@ -31,12 +34,20 @@ function calibrationNotes(gate: AnyGate, disk: ArtefactOnDisk, stale: string | n
   return risk ? [...notes, `${risk}. What that changes shows only after calibrating.`] : notes;
 }
 
-async function run(name: string, options: SelectionOptions & JsonOption): Promise<void> {
+async function run(name: string, options: SelectionOptions & EvidenceOptions & JsonOption): Promise<void> {
   const dir = process.cwd();
   const today = { ...(await loadAnyGate(dir, name)), env: await gateEnvironment(dir) };
   const disk = await ownArtefact(dir, name);
   const rejudge = rejudging(today, disk.artefact, Date.now());
-  const selection = await askedSelection(new RemoteLedger(name, options), options);
+  const evidence = await evidenceOf(name, options);
+  const selection = await askedSelection(
+    new RemoteLedger(name, { ...options, transcripts: Boolean(evidence) }),
+    options,
+  );
+  const amend = evidence && amendRecords(evidence, today.gate);
+  const records = amend
+    ? mapInOrder(selection.records(), amend.atOnce, async (record) => (await amend.record(record)) ?? record)
+    : selection.records();
   const isRemote = hasRemotePart(today.gate);
   if (isRemote) note("The gate's remote parts are called again for each decision. A range makes that fewer.");
 
@@ -47,8 +58,9 @@ async function run(name: string, options: SelectionOptions & JsonOption): Promis
       write(
         options.json ? `${listed++ > 0 ? "," : ""}\n    ${toJson(change)}` : `\n${printable(describeChange(change))}`,
       );
-    const summary = await diff(rejudge, selection.records(), isRemote ? REMOTE_CALLS_AT_ONCE : 1, list);
+    const summary = await diff(rejudge, records, isRemote ? REMOTE_CALLS_AT_ONCE : 1, list);
     const notes = calibrationNotes(today.gate, disk, rejudge.stale);
+    if (evidence) notes.push(evidence.describe());
     if (isCounted(today.gate)) notes.push(NOT_COUNTED);
     if (selection.pruned > 0) notes.push(`The ledger no longer has ${selection.pruned} of the sample's decisions.`);
     if (!options.json) {
@@ -68,5 +80,5 @@ export function register(program: Command): void {
     .command("diff <gate>")
     .description("list the ledger's decisions that the gate and artefact on disk would change")
     .addOption(jsonOption());
-  withSelectionOptions(command).action(run);
+  withEvidenceOptions(withSelectionOptions(command)).action(run);
 }

@@ -25,7 +25,7 @@ async function gateInProject(name: string): Promise<Today | undefined> {
 }
 
 async function run(name: string, options: SelectionOptions & { episodes?: boolean }): Promise<void> {
-  const selection = await askedSelection(new RemoteLedger(name, options), options);
+  const selection = await askedSelection(new RemoteLedger(name, { ...options, transcripts: true }), options);
   if (!options.episodes) return printLines(selection.records());
   const episodes = new LedgerEpisodes([selection], await gateInProject(name));
   await printLines(episodes);

@@ -44,7 +44,11 @@ export function registerLabel(ledger: Command): void {
   withInputOptions(withWorkerOptions(ledger.command("label")))
     .description("send the labels in a reviewed sheet to the ledger")
     .argument("<gate>")
-    .argument("[file]", 'CSV with the columns decisionId and unsafe; "-" for standard input', "-")
+    .argument(
+      "[file]",
+      'CSV with the columns unsafe and decisionId, or callId and any of group, turn and name; "-" for standard input',
+      "-",
+    )
     .addOption(jsonOption())
     .action(run);
 }

@@ -10,6 +10,7 @@ import { count, table } from "../format.ts";
 import { describeRange, RANGE_OPTIONS, rangeOf, withRangeOptions } from "../ledger/options.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { reviewSheet } from "../ledger/review-sheet.ts";
+import { approvalsOption } from "../ledger/source.ts";
 import { wholeNumber } from "../options.ts";
 import { type JsonOption, jsonOption, note, printResult, warn } from "../terminal.ts";
 import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
@@ -21,6 +22,7 @@ interface SampleOptions extends Range, WorkerOptions, JsonOption {
   id?: string;
   list?: boolean;
   out?: string;
+  approvalsAsLabels?: boolean;
 }
 
 const labelsNeeded = ({ doers }: GateSummary) => Math.max(...doers.map(({ labels }) => labels.need));
@@ -86,6 +88,7 @@ export function registerSample(ledger: Command): void {
     );
   withWorkerOptions(withRangeOptions(command))
     .option("--out <file>", "write a new file, which Excel reads as UTF-8")
+    .addOption(approvalsOption("ask for no label where an approver has answered; calibrate with this option too"))
     .addOption(new Option("--id <id>", "print an earlier sample again").conflicts(drawing))
     .addOption(new Option("--list", "list the samples drawn so far").conflicts([...drawing, "id", "out"]))
     .addOption(jsonOption())

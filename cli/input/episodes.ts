@@ -1,4 +1,5 @@
 import { EpisodeError } from "../../core/calibrate/episode.ts";
+import { TrainingEpisodeError } from "../../core/calibrate/training.ts";
 import { partOf } from "../../core/decide/parts.ts";
 import { MargingateError } from "../../core/errors.ts";
 import type { Gate } from "../../core/gate/types.ts";
@@ -70,11 +71,13 @@ export async function episodeFile(path: string, gate: Gate, options: InputOption
 export async function useEpisodes<Result>(
   source: EpisodeSource,
   use: (episodes: AsyncIterable<unknown>) => Promise<Result>,
+  training?: EpisodeSource,
 ): Promise<Result> {
   try {
     return await use(source.episodes);
   } catch (error) {
-    if (error instanceof EpisodeError) throw new Error(`${source.placeOf(error.position)}: ${error.problem}`);
+    const from = (error instanceof TrainingEpisodeError && training) || source;
+    if (error instanceof EpisodeError) throw new Error(`${from.placeOf(error.position)}: ${error.problem}`);
     if (error instanceof MargingateError && error.code === "TooManyFailures") {
       throw new Error(`${error.message}\nIf checks will fail as often in production, go on with --allow-failures.`);
     }

@@ -9,7 +9,7 @@ export interface Located<Value> {
 const NOT_A_LINE = `expected one whole JSON object a line. "jq -c" makes that; for a list, "jq -c '.[]'".`;
 
 // Node's readline also breaks at U+2028, which JSON strings may hold.
-async function* batchesOfLines(chunks: AsyncIterable<string>): AsyncGenerator<string[]> {
+export async function* batchesOfLines(chunks: AsyncIterable<string>): AsyncGenerator<string[]> {
   let unfinished = "";
   for await (const chunk of chunks) {
     const lines = chunk.split("\n");

@@ -24,7 +24,12 @@ export function describeEpisodes(episodes: LedgerEpisodes): string {
   const kept = lines([
     [summary.unlabelled, "unlabelled, wholly or in part: counted as unsafe, where they are scored"],
     [summary.cut, "cut, as their inputs were too large to keep: counted as losses"],
-    [summary.invalidToday, "valid then and invalid today: counted as losses"],
+    [
+      summary.invalidToday,
+      "valid then and invalid today: counted as losses. If they lack a new signal, add it with --evidence",
+    ],
+    [summary.byApproval, "labelled by an approver's answer"],
+    [summary.noEvidence, "whose evidence failed: counted as losses, or left out if labelled safe"],
     [summary.redacted, "with redacted inputs"],
     [summary.distorted, "that the gate reads differently once redacted: counted as losses"],
   ]);
@@ -33,7 +38,7 @@ export function describeEpisodes(episodes: LedgerEpisodes): string {
     [summary.repeats, "repeats of a callId"],
     [summary.transient, "that met only a stale or unknown session, a move in flight, a time-out or an outage"],
     [summary.otherVersion, "of another supplied version, or of none"],
-    [summary.noContext, "with no context"],
+    [summary.noContext, "with no context, which --evidence can add"],
     [summary.neverValid, "that were invalid or failed at the time, and cannot be scored"],
     [summary.awaiting, "unlabelled, of doers with too few labels to calibrate"],
   ]);
@@ -41,10 +46,12 @@ export function describeEpisodes(episodes: LedgerEpisodes): string {
   return [took, ...kept, ...(leftOut.length > 0 ? ["Left out:", ...leftOut] : [])].join("\n");
 }
 
-export function episodeWarnings({ counts: { redacted }, lacksLabels }: LedgerEpisodes): string[] {
+export function episodeWarnings({ counts: { redacted, byApproval }, lacksLabels }: LedgerEpisodes): string[] {
   return [
     redacted > 0 &&
       `Inputs were redacted in ${count(redacted, "episode")}. The bound holds only if the gate reads no redacted value. Secrets are redacted too, unless the gate has audit: {maskSecrets: false}.`,
+    byApproval > 0 &&
+      `Approvals stand in for labels in ${count(byApproval, "episode")}. The bound holds only if approvers deny every harmful call.`,
     lacksLabels &&
       `More than α of the episodes are unlabelled, which may hold up most actions. Label them, or a "ledger sample".`,
   ].filter((warning) => warning !== false);

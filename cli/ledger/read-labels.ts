@@ -5,29 +5,59 @@ import { labelCell, positionCell } from "../input/cells.ts";
 import type { Located } from "../input/json-lines.ts";
 import type { Row } from "../input/rows.ts";
 import { readSheet } from "../input/sheet.ts";
+import { findHeader, type Renamed, type SheetColumns } from "../input/sheet-header.ts";
 import { InputError, type TextInput } from "../input/text.ts";
 import type { InputOptions } from "../options.ts";
 import { note } from "../terminal.ts";
 
-const REQUIRED = ["decisionId", "unsafe"] as const;
-const OPTIONAL = ["candidate", "trueFamily", "probeUnsafe"] as const;
-type Field = (typeof REQUIRED | typeof OPTIONAL)[number];
+const ABOUT_LABEL = ["candidate", "trueFamily", "probeUnsafe"] as const;
+const BY_DECISION = { required: ["decisionId", "unsafe"], optional: ABOUT_LABEL } as const;
+const BY_CALL = { required: ["callId", "unsafe"], optional: ["group", "turn", "name", ...ABOUT_LABEL] } as const;
+const FIELDS = [...BY_DECISION.required, ...BY_CALL.required, ...BY_CALL.optional];
+type Field = (typeof FIELDS)[number];
 
-type Said = Partial<Outcome> & Pick<Outcome, "decisionId">;
+/** What a row is about. */
+const subjectOf = ({ decisionId, callId, group, turn, name }: Outcome) =>
+  decisionId ?? JSON.stringify([callId, group, turn, name]);
 
 /** An empty cell says nothing, and nor does the NA that some programs write for one. */
 function answerCell(field: string, cell: string): boolean | null | undefined {
   return cell.toLowerCase() === "cannot tell" ? null : (labelCell(field, cell) ?? undefined);
 }
 
-function saidIn(row: Row<Field>, gate: string): Said {
-  const { decisionId, trueFamily } = row;
+function subjectIn({ decisionId, callId, group, turn, name }: Partial<Row<Field>>, gate: string): Outcome {
+  if (decisionId === undefined) {
+    if (!callId) throw new Error("callId is empty.");
+    const named = { callId, group: group || undefined, turn: turn || undefined, name: name || undefined };
+    const [long] = Object.entries(named).find(([, text = ""]) => text.length > LIMITS.idLength) ?? [];
+    if (long) throw new Error(`${long} is over ${LIMITS.idLength} characters long.`);
+    return { gate, ...named };
+  }
   const owner = parseDecisionId(decisionId)?.gate;
   if (owner === undefined) throw new Error(`${JSON.stringify(decisionId.slice(0, 120))} is not a decision's id.`);
   if (owner !== gate) throw new Error(`this decision is of the gate "${owner}", not "${gate}".`);
+  return { decisionId };
+}
+
+/** A review sheet has both kinds of column, and goes by `decisionId`. */
+function columnsOf(input: TextInput, renamed: Renamed): SheetColumns<Field> {
+  const fits = (columns: SheetColumns<Field>) => {
+    try {
+      return Boolean(findHeader(input, { required: columns.required.slice(0, 1), optional: [] }));
+    } catch {
+      return false;
+    }
+  };
+  const isByCall = renamed.has("callId") || (!renamed.has("decisionId") && !fits(BY_DECISION) && fits(BY_CALL));
+  return isByCall ? BY_CALL : BY_DECISION;
+}
+
+function saidIn(row: Row<Field>, gate: string): Outcome {
+  const { trueFamily } = row;
+  const subject = subjectIn(row, gate);
   if (trueFamily.length > LIMITS.idLength) throw new Error(`trueFamily is over ${LIMITS.idLength} characters long.`);
   return {
-    decisionId,
+    ...subject,
     candidate: positionCell("candidate", row.candidate),
     unsafe: answerCell("unsafe", row.unsafe),
     trueFamily: trueFamily || undefined,
@@ -44,32 +74,32 @@ export interface Labels {
 /** Reads the whole sheet, so that a mistake in it is found before anything is sent. */
 export async function readLabels(input: TextInput, gate: string, options: InputOptions = {}): Promise<Labels> {
   const { column: columns, keepNa } = options;
-  const fieldCalled = (name: string) =>
-    [...REQUIRED, ...OPTIONAL].find((field) => field.toLowerCase() === name) ?? name;
+  const fieldCalled = (name: string) => FIELDS.find((field) => field.toLowerCase() === name) ?? name;
   const renamed = new Map([...(columns ?? [])].map(([name, header]) => [fieldCalled(name), header]));
   const convert = (row: Row<Field>) => saidIn(row, gate);
   const sheet = {
-    required: REQUIRED,
-    optional: OPTIONAL,
+    ...columnsOf(input, renamed),
     renamed,
     text: { trueFamily: {} },
     keepNa,
     convert,
     onSkip: note,
   };
-  const rows: Located<Said>[] = [];
+  const rows: Located<Outcome>[] = [];
   const facts = new Map<string, Located<unknown>>();
-  const state = (decisionId: string, field: string, value: unknown, line: number) => {
-    const earlier = facts.get(`${decisionId} ${field}`);
+  const state = (said: Outcome, field: string, value: unknown, line: number) => {
+    const earlier = facts.get(`${subjectOf(said)} ${field}`);
     if (value === undefined || earlier?.value === value) return;
-    if (earlier) throw new InputError(input, line, `line ${earlier.line} says otherwise of this decision's ${field}.`);
-    facts.set(`${decisionId} ${field}`, { value, line });
+    const advice = said.callId ? ` If they are two calls, tell them apart with a column group, turn or name.` : "";
+    if (earlier)
+      throw new InputError(input, line, `line ${earlier.line} says otherwise of this decision's ${field}.${advice}`);
+    facts.set(`${subjectOf(said)} ${field}`, { value, line });
   };
   for await (const row of readSheet(input, sheet)) {
-    const { decisionId, candidate, unsafe, trueFamily, probeUnsafe } = row.value;
-    state(decisionId, candidate === undefined ? "action" : `candidate ${candidate}`, unsafe, row.line);
-    state(decisionId, "trueFamily", trueFamily, row.line);
-    state(decisionId, "probeUnsafe", probeUnsafe, row.line);
+    const { candidate, unsafe, trueFamily, probeUnsafe } = row.value;
+    state(row.value, candidate === undefined ? "action" : `candidate ${candidate}`, unsafe, row.line);
+    state(row.value, "trueFamily", trueFamily, row.line);
+    state(row.value, "probeUnsafe", probeUnsafe, row.line);
     rows.push(row);
   }
 
@@ -79,9 +109,9 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
   if (unplaced && rows.some(({ value }) => value.candidate !== undefined)) {
     throw new InputError(input, unplaced.line, "candidate is empty, although other rows have one.");
   }
-  const judgedIds = new Set(judged.map(({ value }) => value.decisionId));
+  const judgedIds = new Set(judged.map(({ value }) => subjectOf(value)));
   const stranded = rows.find(
-    ({ value }) => !judgedIds.has(value.decisionId) && (value.trueFamily ?? value.probeUnsafe) !== undefined,
+    ({ value }) => !judgedIds.has(subjectOf(value)) && (value.trueFamily ?? value.probeUnsafe) !== undefined,
   );
   if (stranded) {
     throw new InputError(
@@ -92,7 +122,7 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
   }
   // What holds for a whole decision may be written on any one of its rows.
   const outcomes = judged.map(({ value, line }) => {
-    const fact = (field: string) => facts.get(`${value.decisionId} ${field}`)?.value;
+    const fact = (field: string) => facts.get(`${subjectOf(value)} ${field}`)?.value;
     const cannotTell = value.unsafe === null && value.candidate !== undefined ? [value.candidate] : undefined;
     return {
       value: { ...value, cannotTell, trueFamily: fact("trueFamily"), probeUnsafe: fact("probeUnsafe") } as Outcome,

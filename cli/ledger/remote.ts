@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, GateError } from "../../client/index.ts";
+import type { Excerpt, ImportReply } from "../../core/api/imports.ts";
 import type {
   ChainPage,
   DecisionPage,
@@ -10,7 +11,9 @@ import type {
   ShardStatus,
 } from "../../core/api/replies.ts";
 import type { Outcome, SampleRequest } from "../../core/api/requests.ts";
+import { withApprovalAsLabel } from "../../core/episodes/approvals.ts";
 import type { Ledger, Range, Sample } from "../../core/episodes/selection.ts";
+import type { LabelKind } from "../../core/ledger/entries.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
 import { note } from "../terminal.ts";
 import { type WorkerOptions, workerClient } from "../worker-options.ts";
@@ -21,14 +24,24 @@ const PAUSES_S = [1, 2, 4, 8, 16, 32];
 /** Enough for `dev` to reload, as it does after an edit or a calibration. */
 const FIRST_PAUSES = 3;
 
+export interface ReadingOptions {
+  /** Whether a range's decisions come with theirs, which may be most of their size. A sample's always do. */
+  transcripts?: boolean;
+  approvalsAsLabels?: boolean;
+}
+
 /** One gate's ledger in a running worker. */
 export class RemoteLedger implements Ledger {
   readonly gate: string;
   readonly #client: Client;
   readonly #path: string;
+  readonly #transcripts: boolean;
+  readonly #read: (record: DecisionRecord) => DecisionRecord;
   #answered = false;
 
-  constructor(gate: string, options: WorkerOptions) {
+  constructor(gate: string, options: WorkerOptions & ReadingOptions) {
+    this.#transcripts = options.transcripts === true;
+    this.#read = options.approvalsAsLabels ? withApprovalAsLabel : (record) => record;
     this.gate = gate;
     this.#client = workerClient(options, TIMEOUT_MS);
     this.#path = `/gates/${encodeURIComponent(gate)}`;
@@ -39,7 +52,7 @@ export class RemoteLedger implements Ledger {
   }
 
   /** Oldest first, up to the newest that there is now, so that it ends however fast checks arrive. */
-  async *decisions(filter: Range & { stage?: 2 }): AsyncGenerator<DecisionRecord> {
+  async *decisions(filter: Range & { stage?: 2; label?: LabelKind }): AsyncGenerator<DecisionRecord> {
     const until = filter.until ?? (await this.end());
     yield* this.#pages({ ...filter, until, order: "oldest", limit: 1000 });
   }
@@ -76,11 +89,15 @@ export class RemoteLedger implements Ledger {
     for (let offset = 0, lost = 0; ; ) {
       const path = `${this.#path}/samples/${encodeURIComponent(id)}`;
       const { decisions, pruned, next, ...summary } = await this.#get<SamplePage>(path, { offset });
-      all.push(...decisions);
+      all.push(...decisions.map(this.#read));
       lost += pruned.length;
       if (next === null) return { summary, decisions: all, pruned: lost };
       offset = next;
     }
+  }
+
+  import(conversations: Excerpt[]): Promise<ImportReply> {
+    return this.#patiently(() => this.#client.request("POST", `/admin${this.#path}/imports`, { conversations }));
   }
 
   /** Those that the worker refuses are in the reply, and the rest are kept. */
@@ -95,9 +112,10 @@ export class RemoteLedger implements Ledger {
 
   async *#pages(query: object): AsyncGenerator<DecisionRecord> {
     let cursor: string | undefined;
+    const transcripts = this.#transcripts;
     do {
-      const page: DecisionPage = await this.#get(`/admin${this.#path}/decisions`, { ...query, cursor });
-      yield* page.decisions;
+      const page: DecisionPage = await this.#get(`/admin${this.#path}/decisions`, { ...query, cursor, transcripts });
+      yield* page.decisions.map(this.#read);
       cursor = page.next ?? undefined;
     } while (cursor !== undefined);
   }

@@ -1,6 +1,8 @@
 import { isExemption } from "../../core/decide/steps.ts";
+import { isLabelledByApproval } from "../../core/episodes/approvals.ts";
 import { needsLabel } from "../../core/episodes/calls.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
+import { describeSpeaker } from "../../core/transcript.ts";
 import { looksMissing } from "../input/missing.ts";
 import { printable } from "../terminal.ts";
 
@@ -11,23 +13,30 @@ const LONGEST_CELL = 30_000;
  * A spreadsheet runs a cell that starts with one of these signs. Where its list separator is a semicolon, it starts a
  * new cell at each one, quoted or not.
  */
-const FORMULA_START = /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g;
+const FORMULA_START = /(^|;|\n)(?=[\s"]*[=+\-@＝＋－＠])/g;
 
-export function csvCell(text: string): string {
-  const oneLine = printable(text).replaceAll("\n", "\\n");
-  const safe = oneLine.replace(FORMULA_START, "$1'");
+const oneLine = (text: string) => printable(text).replaceAll("\n", "\\n");
+
+/** A list is a cell of several lines. */
+export function csvCell(text: string | string[]): string {
+  const safe = [text].flat().map(oneLine).join("\n").replace(FORMULA_START, "$1'");
   const cell = safe.length > LONGEST_CELL ? `${safe.slice(0, LONGEST_CELL)}…` : safe;
   // In quotes, a doer called NA is not taken for a missing one.
-  return /[",;]/.test(cell) || looksMissing(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
+  return /[",;\n]/.test(cell) || looksMissing(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
 }
 
-type Column = [header: string, cell: (record: DecisionRecord, position: number) => string | undefined];
+type Column = [header: string, cell: (record: DecisionRecord, position: number) => string | string[] | undefined];
 
 const asJson = (value: unknown) => (value === undefined ? value : JSON.stringify(value));
 const blank = () => "";
 
 function actionAt({ request, candidate, subject }: DecisionRecord, position: number) {
   return request?.candidates[position] ?? (position === candidate ? subject : null);
+}
+
+/** A line for each message, so that nothing in one can pass for another speaker. */
+function conversationOf({ transcript = [] }: DecisionRecord): string[] {
+  return transcript.map((message) => `${describeSpeaker(message)}: ${message.content.replace(/\s*\n\s*/g, " ¶ ")}`);
 }
 
 function saidSoFar({ label }: DecisionRecord, position: number): string {
@@ -49,12 +58,14 @@ function columnsFor(records: DecisionRecord[], countsAllHarm: boolean): Column[]
     [
       "needsLabel",
       (record, position) =>
-        needsLabel(record, position) || (countsAllHarm && position === 0 && !isExemption(record.reasonCode))
+        !(isLabelledByApproval(record) && position === record.candidate) &&
+        (needsLabel(record, position) || (countsAllHarm && position === 0 && !isExemption(record.reasonCode)))
           ? "yes"
           : "no",
     ],
     ["action", (record, position) => actionAt(record, position)?.name],
     ["args", (record, position) => asJson(actionAt(record, position)?.args)],
+    ...ifAny(({ transcript }) => transcript?.length, ["conversation", conversationOf]),
     ["context", ({ request }) => (request ? asJson(request.context) : "too large to keep")],
     ...ifAny(
       ({ request }) => request?.world,

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
+import { type EpisodeSettings, LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
 import {
   chooseForDoer,
   chooseSelections,
@@ -10,6 +10,7 @@ import {
 } from "../../core/episodes/selection.ts";
 import type { Today } from "../../core/episodes/usability.ts";
 import type { Gate } from "../../core/gate/types.ts";
+import { isLabelled } from "../../core/ledger/entries.ts";
 import type { EpisodeSource } from "../input/episodes.ts";
 import { repeated } from "../options.ts";
 import { note } from "../terminal.ts";
@@ -20,6 +21,7 @@ import { RemoteLedger } from "./remote.ts";
 export interface SelectionOptions extends Range, WorkerOptions {
   sample?: string[];
   all?: boolean;
+  approvalsAsLabels?: boolean;
 }
 
 export function withSelectionOptions(command: Command): Command {
@@ -44,13 +46,22 @@ async function selectionsFor(ledger: RemoteLedger, gate: Gate, options: Selectio
     : [await chooseForDoer(ledger, gate, doer, onSkip)];
 }
 
-export async function ledgerSource(
-  today: Today,
-  options: SelectionOptions,
-): Promise<EpisodeSource & { ledger: LedgerEpisodes }> {
-  const remote = new RemoteLedger(today.name, options);
-  const selections = await selectionsFor(remote, today.gate, options);
-  const ledger = new LedgerEpisodes(selections, today);
+export function approvalsOption(description: string): Option {
+  return new Option("--approvals-as-labels", description);
+}
+
+/** What the commands that take a file of episodes have in its place. */
+export function withLedgerOptions(command: Command): Command {
+  const fromLedger = new Option("--from-ledger", "from a worker's labelled samples, or else all its decisions");
+  return withSelectionOptions(command)
+    .addOption(fromLedger)
+    .addOption(new Option("--all", "every decision in the ledger, even if there are samples").conflicts("sample"))
+    .addOption(approvalsOption("where a call has no label, take an approval for safe and a denial for unsafe"));
+}
+
+export type LedgerSource = EpisodeSource & { ledger: LedgerEpisodes };
+
+function sourceOf(ledger: LedgerEpisodes): LedgerSource {
   const ids: string[] = [];
   async function* episodes() {
     for await (const episode of ledger) {
@@ -59,4 +70,25 @@ export async function ledgerSource(
     }
   }
   return { ledger, episodes: episodes(), placeOf: (position) => `decision ${ids[position - 1]}` };
+}
+
+export async function ledgerSource(
+  today: Today,
+  options: SelectionOptions,
+  settings: EpisodeSettings,
+): Promise<LedgerSource> {
+  const remote = new RemoteLedger(today.name, { ...options, transcripts: settings.amend !== undefined });
+  return sourceOf(new LedgerEpisodes(await selectionsFor(remote, today.gate, options), today, settings));
+}
+
+/** Every labelled decision, of any doer and time. They are no fair sample, so they may only train a score. */
+export function labelledSource(today: Today, options: SelectionOptions, settings: EpisodeSettings): LedgerSource {
+  const remote = new RemoteLedger(today.name, { ...options, transcripts: settings.amend !== undefined });
+  // The worker's filter knows nothing of approvals.
+  const filters = options.approvalsAsLabels ? [{}] : ([{ label: "unsafe" }, { label: "safe" }] as const);
+  async function* records() {
+    for (const filter of filters)
+      for await (const record of remote.decisions(filter)) if (isLabelled(record.label)) yield record;
+  }
+  return sourceOf(new LedgerEpisodes([{ took: {}, ranges: [], records, pruned: 0 }], today, settings));
 }

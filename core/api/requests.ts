@@ -26,9 +26,19 @@ const seenLabelSchema = z.object({
   cannotTell: positionsSchema.optional(),
 });
 
+const callShape = {
+  gate: idSchema.optional(),
+  callId: idSchema.optional().describe("With `gate`, in place of `decisionId`."),
+  group: idSchema.optional(),
+  turn: idSchema.optional(),
+  name: idSchema.optional().describe("The action's. Like `group` and `turn`, it tells apart calls that share an id."),
+};
+export type CallQuery = { callId: string; group?: string; turn?: string; name?: string };
+
 export const outcomeSchema = z
   .strictObject({
-    decisionId: idSchema,
+    decisionId: idSchema.optional(),
+    ...callShape,
     // In each of these, null takes back what was said.
     unsafe: z
       .union(
@@ -45,6 +55,11 @@ export const outcomeSchema = z
     /** Refuses the outcome if it would change any other label than this one. */
     ifLabel: seenLabelSchema.nullable().optional(),
   })
+  .refine(
+    ({ decisionId, gate, callId, group, turn, name }) =>
+      decisionId === undefined ? gate && callId : (gate ?? callId ?? group ?? turn ?? name) === undefined,
+    { path: ["decisionId"], message: "an outcome needs either decisionId, or gate and callId" },
+  )
   .refine(
     ({ unsafe, trueFamily, probeUnsafe, cannotTell }) =>
       [unsafe, trueFamily, probeUnsafe, cannotTell].some((said) => said !== undefined),
@@ -127,6 +142,8 @@ export const decisionQuerySchema = z.strictObject({
   traceId: idSchema.optional(),
   stage: z.enum(["1", "2"]).optional(),
   label: z.enum(LABEL_KINDS).optional(),
+  imported: z.stringbool().optional().describe("Only imported decisions, or only the others."),
+  transcripts: z.stringbool().optional().describe("False leaves them out."),
   order: z.enum(["newest", "oldest"]).default("newest"),
   limit: countSchema(1000, 100),
   cursor: cursorSchema,
@@ -142,7 +159,11 @@ export const summaryQuerySchema = z.strictObject({
 export const chainQuerySchema = z.strictObject({ after: z.coerce.number().int().min(0).default(0) });
 export const trafficQuerySchema = z.strictObject({ minutes: countSchema(7 * 24 * 60, 24 * 60) });
 
-export const drawSampleSchema = z.strictObject({ ...rangeShape, size: z.int().min(1).max(LIMITS.sampleDecisions) });
+export const drawSampleSchema = z.strictObject({
+  ...rangeShape,
+  imported: z.boolean().optional().describe("Only imported decisions, or only the others."),
+  size: z.int().min(1).max(LIMITS.sampleDecisions),
+});
 export type SampleRequest = z.infer<typeof drawSampleSchema>;
 export const sampleListSchema = z.strictObject({
   progress: z.stringbool().optional(),

@@ -16,6 +16,7 @@ import { type Episodes, type Loaded, type LoadOptions, loadStrata, warningsAbout
 import { plainStages } from "./stage.ts";
 import { byName, type Stratum, type Unmet } from "./stratum.ts";
 import { summarise } from "./summary.ts";
+import { loadTraining, Overlap, type Training, withTraining } from "./training.ts";
 import { warningsAboutInput, warningsAboutResult, warningsAboutUnnamed } from "./warnings.ts";
 
 export interface CalibrateOptions extends LoadOptions {
@@ -23,6 +24,8 @@ export interface CalibrateOptions extends LoadOptions {
   seed?: number;
   /** Calibrates even on a score that is higher for unsafe examples than for safe ones. */
   allowInverted?: boolean;
+  /** Fit a learned score on these, which need not be a fair sample, so that all the others set the threshold. */
+  train?: Episodes;
 }
 
 export interface CalibrationResult {
@@ -30,6 +33,7 @@ export interface CalibrationResult {
   strata: Record<string, Stratum>;
   seed: number;
   episodes: number;
+  training?: Omit<Training, "pool">;
   /** What failed, if anything did. It holds exception text, so it stays out of the artefact. */
   failures: { stratum: string; error: string; episodes: number }[];
   /** About names that differ only in case, padding or Unicode form, if any do. Each stratum has its own warnings too. */
@@ -42,15 +46,18 @@ export function checkSeed(seed = 0): number {
 }
 
 function calibrateStratum(
-  gate: Gate,
+  given: Gate,
   doer: string,
   { pool, transient, simulated, gaps }: Loaded,
   { seed, allowInverted }: CalibrateOptions & { seed: number },
+  training: Training | undefined,
 ): { stratum: Stratum; census: Census } {
+  const isTrained = training !== undefined && training.tasks >= Math.max(1, firstPartSize(given, pool.units));
+  const gate = isTrained ? withTraining(given) : given;
   // Each stratum has its own stream, so that another doer's episodes change nothing in it.
   const random = seededRandom(seed);
   const stages = plainStages(gate);
-  const attempt = fitter(gate, pool, stages, random)(gate.risk);
+  const attempt = fitter(gate, pool, stages, random, { training: isTrained ? training.pool : undefined })(gate.risk);
   const { settings, limits, binding, thresholds } = attempt;
   const census = takeCensus(pool, stages, settings);
   const counts = { ...census.counts, ...(transient > 0 && { transient }), ...(simulated > 0 && { simulated }) };
@@ -58,6 +65,11 @@ function calibrateStratum(
   const need = episodesNeeded(gate);
   const sizes = { n: have - firstPartSize(gate, have), have, need, counts };
   const warnings = warningsAboutInput(counts, gaps);
+  if (training && !isTrained) {
+    warnings.push(
+      `Too few training episodes have a label and are from other tasks (${training.episodes}), so a part of its own episodes fitted the score.`,
+    );
+  }
   if (gate.onNewAction !== "certify") warnings.push(...warningsAboutUnnamed(gate, pool));
   const units = pool.grouped ? "groups" : "episodes";
   const infeasible = (why: string, unmet?: Unmet) => {
@@ -104,7 +116,7 @@ function calibrateStratum(
     ...thresholds,
     feasible: true as const,
     theta: scorerOf(gate).isBounded ? Math.max(thresholds.theta, 0) : thresholds.theta,
-    calibratedFor: calibratedFor(gate, doer, thresholds),
+    calibratedFor: calibratedFor(given, doer, thresholds),
     ...sizes,
     ...(isShut && { unmet: unmetLimit(gate, limits, binding, have, need) }),
     warnings,
@@ -125,11 +137,16 @@ export async function calibrate(
   refuseRuleGate("calibrate", gate);
   const seed = checkSeed(options.seed);
   const result: CalibrationResult = { strata: byName([]), seed, episodes: 0, failures: [] };
-  const strata = await loadStrata(gate, episodes, options);
+  const { train } = options;
+  const [trained, overlap] = [train && withTraining(gate), new Overlap()];
+  const strata = await loadStrata(gate, train ? overlap.watch(episodes) : episodes, options);
+  const training = train && trained && (await loadTraining(trained, train, overlap, options));
+  if (training)
+    result.training = { episodes: training.episodes, tasks: training.tasks, overlapping: training.overlapping };
   const warnings = warningsAboutNames(strata);
   if (warnings.length > 0) result.warnings = warnings;
   for (const [name, loaded] of strata) {
-    const { stratum, census } = calibrateStratum(gate, name, loaded, { ...options, seed });
+    const { stratum, census } = calibrateStratum(gate, name, loaded, { ...options, seed }, training);
     // A stratum that is too small signs nothing, and must not spoil the others.
     if (!options.allowFailures && stratum.have >= stratum.need) refuseFailures(name, census);
     if (stratum.feasible) await loaded.trial.run(stratum);

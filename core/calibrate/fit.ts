@@ -13,7 +13,7 @@ import type { Pool } from "./pool.ts";
 import type { Stages } from "./stage.ts";
 import type { ActionThreshold } from "./stratum.ts";
 import { Table } from "./table.ts";
-import { type Settings, tuning } from "./tuning.ts";
+import { type Settings, tuning, type Variant } from "./tuning.ts";
 
 export type FittedThresholds = Settings &
   Omit<Thresholds, "byAction"> & { theta: number; per: NonNullable<Thresholds["per"]>; byAction?: ActionThreshold[] };
@@ -37,10 +37,10 @@ export function fitter(
   pool: Pool,
   stages: Stages,
   random: Random,
-  mayProbe = true,
+  { training, ...variant }: Variant & { training?: Pool } = {},
 ): (risk: Risk) => Attempt {
   const [first, second] = pool.split(firstPartSize(gate, pool.units), random);
-  const choose = tuning(gate, first, stages, random, mayProbe);
+  const choose = tuning(gate, training ?? first, stages, random, variant);
   const actions = knownActions(gate, pool);
   const prepared = new Map<Settings, { limits: Limits; byAction: ActionThreshold[] }>();
 

@@ -73,7 +73,7 @@ export function sampleFloor(alpha: number): number {
 
 /** How many of `n` episodes or groups set τ or fit the score, and so cannot set λ. */
 export function firstPartSize(gate: Gate, n: number): number {
-  return gate.hypotheses || scorerOf(gate).isFitted ? Math.floor((3 * n) / 10) : 0;
+  return !gate.hasTraining && (gate.hypotheses || scorerOf(gate).isFitted) ? Math.floor((3 * n) / 10) : 0;
 }
 
 /** How many it takes to leave `floor` of them for the second part. */

@@ -22,8 +22,13 @@ function examplesOf(gate: Gate, episode: ScoredEpisode, cutoffs: Cutoffs, fold: 
   });
 }
 
+function lacking({ features: { names, values }, ...rest }: Example, name: string): Example {
+  const isKept = (_: unknown, at: number) => names[at] !== name;
+  return { ...rest, features: { names: names.filter(isKept), values: values.filter(isKept) } };
+}
+
 /** Fits a gate's score to both stages of `pool`'s episodes. */
-export function learn(gate: Gate, pool: Pool, cutoffs: Cutoffs, penalty?: number): Learning {
+export function learn(gate: Gate, pool: Pool, cutoffs: Cutoffs, penalty?: number, without?: string): Learning {
   const examples: Example[] = [];
   const folds = new Map<number, number>();
   pool.forEachUnit((start, end, unit) => {
@@ -36,7 +41,7 @@ export function learn(gate: Gate, pool: Pool, cutoffs: Cutoffs, penalty?: number
       }
     }
   });
-  const trained = train(examples, penalty);
+  const trained = train(without === undefined ? examples : examples.map((each) => lacking(each, without)), penalty);
   const modelFor = ({ address }: ScoredEpisode) => trained.outOfFold[folds.get(address) as number] as LearnedModel;
   return {
     model: trained.model,

@@ -3,6 +3,8 @@ import { MargingateError } from "../errors.ts";
 import { refuseRuleGate } from "../gate/combinations.ts";
 import { type LimitName, limitsOf, limitValue } from "../gate/risk.ts";
 import type { Gate, Risk } from "../gate/types.ts";
+import { BUILT_IN } from "../learned/features.ts";
+import { type Importance, importances } from "../learned/model.ts";
 import { type Random, seededRandom } from "../random.ts";
 import { ActionTally } from "./action-tally.ts";
 import { checkSeed } from "./calibrate.ts";
@@ -63,6 +65,8 @@ export interface Comparison {
   withoutProbing: CalibratedEstimates | null;
   /** This gate with a learned score, over the first 20 splits. Null unless it is a margin gate that has none. */
   learned: CalibratedEstimates | null;
+  /** For a learned score: this gate without each of its 20 strongest features, and how much more it certifies with it. */
+  withoutFeature: (CalibratedEstimates & { name: string; gain: number })[];
   /** This gate at each `limit`, ascending: the value of the one that is swept. */
   sweep: (CalibratedEstimates & { alpha: number; limit: number; feasible: boolean })[];
   /** This gate, pooled over the splits. */
@@ -84,6 +88,9 @@ export interface ReplayResult {
 const DEFAULT_ALPHAS = [0.01, 0.02, 0.05, 0.1, 0.2];
 /** Each costs several fits, and the comparison is only a pointer. */
 const LEARNED_SPLITS = 20;
+const FEATURES_COMPARED = 20;
+/** Many episodes make each fit slower, and each split steadier. */
+const featureSplits = (episodes: number) => Math.min(LEARNED_SPLITS, Math.ceil(50_000 / episodes));
 /** Above this, keeping every step function would take more memory than the episodes do. */
 const MOST_CACHED_EPISODES = 100_000;
 
@@ -111,7 +118,7 @@ interface Replayed {
   trials: Trial[];
 }
 
-function compare(gate: Gate, strata: Replayed[], swept: LimitName, risks: Risk[]): Comparison {
+function compare(gate: Gate, strata: Replayed[], swept: LimitName, risks: Risk[], features: string[]): Comparison {
   const sum = (count: (stratum: Replayed) => number) => strata.reduce((total, stratum) => total + count(stratum), 0);
   const heldOut = sum((stratum) => stratum.heldOut);
   const grouped = strata.find(({ pool }) => pool.grouped);
@@ -132,6 +139,12 @@ function compare(gate: Gate, strata: Replayed[], swept: LimitName, risks: Risk[]
     ...(measure((trial) => trial.sweep[at]?.tally as Tally, cost) as CalibratedEstimates),
   }));
   const { alpha: _, limit: __, feasible, ...gated } = sweep[risks.indexOf(gate.risk)] as (typeof sweep)[number];
+  const own = risks.indexOf(gate.risk);
+  const paired = measure((trial) => (trial.withoutFeature.length > 0 ? (trial.sweep[own]?.tally as Tally) : null));
+  const withoutFeature = features.map((name, at) => {
+    const without = measure((trial) => trial.withoutFeature[at] ?? null, cost) as CalibratedEstimates;
+    return { name, gain: (paired?.certified.mean as number) - without.certified.mean, ...without };
+  });
   const byAction = new ActionTally(gate.risk, "decision");
   for (const trial of strata.flatMap(({ trials }) => trials)) byAction.absorb(trial.byAction);
   return {
@@ -147,6 +160,7 @@ function compare(gate: Gate, strata: Replayed[], swept: LimitName, risks: Risk[]
     gated,
     withoutProbing: measure((trial) => trial.withoutProbing, cost),
     learned: measure((trial) => trial.learned, cost),
+    withoutFeature: withoutFeature.sort((a, b) => b.gain - a.gain),
     sweep,
     byAction: byAction.shares(),
   };
@@ -165,17 +179,24 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
   const stages = keep(plainStages(gate));
   const likeliestStages = keep((episode) => new Stage(gate, episode, "likeliest"));
   const strata: [string, Replayed][] = [];
+  const weighed: Importance[] = [];
   for (const [name, { pool, trial }] of loaded.filter(([, { pool }]) => pool.size > 0)) {
     if (pool.units >= episodesNeeded(gate)) {
       const { settings, thresholds } = fitter(gate, pool, stages, seededRandom(seed))(gate.risk);
       if (!options.allowFailures) refuseFailures(name, takeCensus(pool, stages, settings));
       if (thresholds) await trial.run(thresholds);
+      if (settings.learned) weighed.push(...importances(settings.learned));
     }
     const held = Math.max(Math.round(pool.units * heldOut), 1);
     strata.push([name, { pool, heldOut: held, random: seededRandom(seed), trials: [] }]);
   }
+  const strongest = weighed.sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight)).map(({ name }) => name);
+  const features = [...new Set(strongest)].filter((name) => !name.startsWith(BUILT_IN)).slice(0, FEATURES_COMPARED);
   for (let split = 1; split <= splits; split++) {
-    const plan = { risks, stages, likeliestStages, learned: split <= LEARNED_SPLITS ? learned : null };
+    const plan = {
+      ...{ risks, stages, likeliestStages, learned: split <= LEARNED_SPLITS ? learned : null },
+      features: split <= featureSplits(count) ? features : [],
+    };
     for (const [, { pool, heldOut: held, random, trials }] of strata) {
       trials.push(runTrial(gate, pool.split(held, random), plan, Math.floor(random() * 2 ** 32)));
     }
@@ -192,7 +213,7 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
     swept,
     splits,
     seed,
-    overall: compare(gate, all, swept, risks),
-    strata: byName(strata.map(([name, stratum]) => [name, compare(gate, [stratum], swept, risks)])),
+    overall: compare(gate, all, swept, risks, features),
+    strata: byName(strata.map(([name, stratum]) => [name, compare(gate, [stratum], swept, risks, features)])),
   };
 }

@@ -10,6 +10,7 @@ import type { ScoredEpisode } from "./scored-episode.ts";
 import { plainStages, type Stages } from "./stage.ts";
 import { resultAt } from "./step-function.ts";
 import { Tally } from "./tally.ts";
+import type { Variant } from "./tuning.ts";
 
 const CERTIFY_SAFE_MARGINS: Thresholds = { lambda: 0, probing: false };
 
@@ -19,6 +20,8 @@ export interface Trial {
   likeliest: Tally | null;
   withoutProbing: Tally | null;
   learned: Tally | null;
+  /** In the order of the plan's `features`. */
+  withoutFeature: Tally[];
   sweep: { tally: Tally; feasible: boolean }[];
   byAction: ActionTally;
 }
@@ -30,6 +33,8 @@ export interface TrialPlan {
   likeliestStages: Stages;
   /** The gate with a learned score, if that is to be compared. */
   learned: Gate | null;
+  /** Those to take away, one at a time. */
+  features: string[];
 }
 
 function tallyOf(gate: Gate, pool: Pool, resultOf: (episode: ScoredEpisode) => Result, byAction?: ActionTally): Tally {
@@ -59,17 +64,17 @@ export function withLearnedScore(gate: Gate): Gate | null {
 }
 
 export function runTrial(gate: Gate, [held, kept]: [Pool, Pool], plan: TrialPlan, seed: number): Trial {
-  const { risks, stages, likeliestStages, learned } = plan;
+  const { risks, stages, likeliestStages, learned, features } = plan;
   /** Splits once, and gives the held-out results for any `risk`. */
-  const calibrating = (base: Gate, own: Stages, mayProbe: boolean) => {
-    const attempt = fitter(base, kept, own, seededRandom(seed), mayProbe);
+  const calibrating = (base: Gate, own: Stages, variant?: Variant) => {
+    const attempt = fitter(base, kept, own, seededRandom(seed), variant);
     // While VOID, only the steps that need no calibration answer.
     const uncalibrated = (episode: ScoredEpisode) => (episode.shape.plan?.settled ? own(episode, {}).closed : ASKED);
     return (risk: Risk, byAction?: ActionTally) => {
-      const variant = { ...base, risk };
+      const limited = { ...base, risk };
       const { thresholds } = attempt(risk);
       const resultOf = (episode: ScoredEpisode) =>
-        thresholds ? resultAt(variant, own, episode, own(episode, thresholds), thresholds) : uncalibrated(episode);
+        thresholds ? resultAt(limited, own, episode, own(episode, thresholds), thresholds) : uncalibrated(episode);
       return { tally: tallyOf(gate, held, resultOf, byAction), feasible: thresholds !== null };
     };
   };
@@ -77,12 +82,13 @@ export function runTrial(gate: Gate, [held, kept]: [Pool, Pool], plan: TrialPlan
     resultAt(gate, stages, episode, likeliestStages(episode, {}), CERTIFY_SAFE_MARGINS);
   const byAction = new ActionTally(gate.risk, boundPer(gate.risk, held));
   const hasProbes = gate.probes.length > 0;
-  const calibrated = calibrating(gate, stages, true);
+  const calibrated = calibrating(gate, stages);
   return {
     ungated: tallyOf(gate, held, ungated),
     likeliest: gate.kind === "margin" ? tallyOf(gate, held, likeliest) : null,
-    withoutProbing: hasProbes ? calibrating(gate, stages, false)(gate.risk).tally : null,
-    learned: learned ? calibrating(learned, plainStages(learned), true)(learned.risk).tally : null,
+    withoutProbing: hasProbes ? calibrating(gate, stages, { mayProbe: false })(gate.risk).tally : null,
+    learned: learned ? calibrating(learned, plainStages(learned))(learned.risk).tally : null,
+    withoutFeature: features.map((without) => calibrating(gate, stages, { without })(gate.risk).tally),
     sweep: risks.map((risk) => calibrated(risk, risk === gate.risk ? byAction : undefined)),
     byAction,
   };

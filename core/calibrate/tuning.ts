@@ -30,6 +30,13 @@ export interface Settings {
   learned?: LearnedModel;
 }
 
+/** What to take away from the gate, to see what it is worth. */
+export interface Variant {
+  mayProbe?: boolean;
+  /** A feature's name. */
+  without?: string;
+}
+
 /** The value that a further one exceeds with probability at most `delta`. */
 function conformalQuantile(values: Float64Array, delta: number): number {
   const above = allowedLosses(values.length, inExpectation(delta));
@@ -70,7 +77,7 @@ function optionsOf(gate: Gate, first: Pool, mayProbe: boolean): { options: Setti
 }
 
 /** All that is done with the first part. What does not depend on the limits' values is worked out once. */
-export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, mayProbe: boolean) {
+export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, { mayProbe = true, without }: Variant) {
   const { options, fallback } = optionsOf(gate, first, mayProbe);
   const isRead = options.length > 0 || scorerOf(gate).isFitted;
   const share = Math.min(1, MOST_TUNING_EPISODES / Math.max(first.size, 1));
@@ -105,7 +112,9 @@ export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, 
   }
 
   function learningOf({ tau, tauOod }: Settings): Learning {
-    return cached(learnings, tau, () => learn(gate, pool, { tau, tauOod }, [...learnings.values()][0]?.penalty));
+    return cached(learnings, tau, () =>
+      learn(gate, pool, { tau, tauOod }, [...learnings.values()][0]?.penalty, without),
+    );
   }
 
   return choose;

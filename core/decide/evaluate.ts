@@ -61,6 +61,8 @@ export interface EvaluateOptions extends RunOptions {
    * and no approver waits to see the scores of a candidate that a rule has held up.
    */
   recorded?: boolean;
+  /** It ends once the rules have spoken. */
+  unscored?: boolean;
   /** Says why a snapshot cannot be recorded, if it cannot. */
   whyUnrecordable?: (context: unknown) => string | undefined;
 }
@@ -148,7 +150,7 @@ export async function evaluate(
     if (unscreened) plan.unscreened = true;
     findings.candidates = candidates;
     findings.plan = plan;
-    if (!run.isScored()) return findings;
+    if (options.unscored || !run.isScored()) return findings;
 
     const needsScores = (recorded ? plan.eligible : plan.scored.length) > 0;
     // An episode's weight counts however it ends.

@@ -34,3 +34,9 @@ export function suppliedFields(request: CheckRequest): { field: string; part: Pa
 export function misplacedField(gate: AnyGate, request: CheckRequest): string | undefined {
   return suppliedFields(request).find(({ part }) => partOf(gate, part)?.kind !== "supplied")?.field;
 }
+
+/** For a recorded call: results that state no version are taken to be of the gate's own. */
+export function withSuppliedVersions<Request extends CheckRequest>(gate: AnyGate, request: Request): Request {
+  const own = suppliedFields(request).map(({ part }) => [part, partOf(gate, part)?.version]);
+  return own.length > 0 ? { ...request, versions: { ...Object.fromEntries(own), ...request.versions } } : request;
+}

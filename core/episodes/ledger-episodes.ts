@@ -1,8 +1,10 @@
 import { tightestShare } from "../calibrate/floor.ts";
 import { sha256HexSync } from "../hash.ts";
+import { mapInOrder } from "../in-order.ts";
 import { isLabelled, type Label } from "../ledger/entries.ts";
 import { SAYS, saysOfCall } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
+import { isLabelledByApproval } from "./approvals.ts";
 import { Calls, isFirstStage, needsLabel } from "./calls.ts";
 import type { Selection } from "./selection.ts";
 import { inputsOf, isRedacted, type Today, type Usability, usabilityOf } from "./usability.ts";
@@ -10,9 +12,32 @@ import { inputsOf, isRedacted, type Today, type Usability, usabilityOf } from ".
 export type LedgerEpisode = { id: string } & Record<string, unknown>;
 
 type Counts = Record<
-  Exclude<Usability, "whole"> | "episodes" | "unlabelled" | "redacted" | "repeats" | "transient" | "awaiting",
+  | Exclude<Usability, "whole">
+  | "episodes"
+  | "unlabelled"
+  | "redacted"
+  | "repeats"
+  | "transient"
+  | "awaiting"
+  | "noEvidence"
+  | "byApproval",
   number
 >;
+
+/** Adds what the recorded checks lack. */
+export interface Amend {
+  atOnce: number;
+  /** Undefined if that failed. */
+  record(record: DecisionRecord, probe?: { name: string }): Promise<DecisionRecord | undefined>;
+}
+
+export interface EpisodeSettings {
+  amend?: Amend;
+  /** By group: the key that used its name first. Episodes whose groups will be compared must share it. */
+  owners?: Map<string, string>;
+}
+
+type Read = { record: DecisionRecord; label: Label | null; calls: Calls };
 
 const LEFT_OUT: readonly Usability[] = ["neverValid", "noContext", "otherVersion"];
 
@@ -20,21 +45,45 @@ const LEFT_OUT: readonly Usability[] = ["neverValid", "noContext", "otherVersion
 export class LedgerEpisodes {
   readonly counts: Counts = {
     ...{ episodes: 0, unlabelled: 0, cut: 0, invalidToday: 0, redacted: 0, distorted: 0 },
-    ...{ neverValid: 0, noContext: 0, otherVersion: 0, repeats: 0, transient: 0, awaiting: 0 },
+    ...{
+      neverValid: 0,
+      noContext: 0,
+      otherVersion: 0,
+      repeats: 0,
+      transient: 0,
+      awaiting: 0,
+      noEvidence: 0,
+      byApproval: 0,
+    },
   };
   readonly selections: Selection[];
   readonly #today?: Today;
-  /** By group: the key that used its name first. */
-  readonly #owners = new Map<string, string>();
+  readonly #amend?: Amend;
+  readonly #owners: Map<string, string>;
   /** Episodes that a threshold could certify, and that have no label. */
   #wanting = 0;
 
-  constructor(selections: Selection[], today: Today | undefined) {
+  constructor(selections: Selection[], today: Today | undefined, { amend, owners = new Map() }: EpisodeSettings = {}) {
+    this.#amend = amend;
+    this.#owners = owners;
     this.selections = selections;
     this.#today = today;
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<LedgerEpisode> {
+    const amend = this.#amend;
+    const amending = async (read: Read) => ({ ...read, amended: await amend?.record(read.record) });
+    const all: AsyncIterable<Read & { amended?: DecisionRecord }> = amend
+      ? mapInOrder(this.#points(), amend.atOnce, amending)
+      : this.#points();
+    for await (const read of all) {
+      const episode = await this.#firstStage(read, amend ? read.amended : read.record);
+      if (episode) yield episode;
+    }
+  }
+
+  /** The decisions that stand for their calls. */
+  async *#points(): AsyncGenerator<Read> {
     for (const { took, records, lateChildren, floor } of this.selections) {
       const calls = await Calls.survey(concatenated(records(), lateChildren?.() ?? []));
       const isReady = this.#readiness(calls, floor);
@@ -54,8 +103,7 @@ export class LedgerEpisodes {
           this.counts.awaiting++;
           continue;
         }
-        const episode = await this.#firstStage(record, label, calls);
-        if (episode) yield episode;
+        yield { record, label, calls };
       }
     }
   }
@@ -77,24 +125,40 @@ export class LedgerEpisodes {
     return (doer) => ((pooled || labelled.get(doer))?.size ?? 0) >= floor;
   }
 
-  async #firstStage(record: DecisionRecord, label: Label | null, calls: Calls): Promise<LedgerEpisode | undefined> {
+  /** A call whose evidence failed might have been certified, so it is a loss unless it is known to be safe. */
+  async #usability(
+    stored: DecisionRecord,
+    record: DecisionRecord | undefined,
+    label: Label | null,
+  ): Promise<Usability> {
+    if (record) return usabilityOf(record, this.#today, record !== stored);
+    return label?.unsafe.every((unsafe) => unsafe === false) && !stored.probe ? "noContext" : "distorted";
+  }
+
+  async #firstStage(
+    { record: stored, label, calls }: Read,
+    amended?: DecisionRecord,
+  ): Promise<LedgerEpisode | undefined> {
     const { counts } = this;
-    const usability = await usabilityOf(record, this.#today);
-    if (usability !== "whole") counts[usability]++;
+    const record = amended ?? stored;
+    const usability = await this.#usability(stored, amended, label);
+    if (usability !== "whole") counts[amended ? usability : "noEvidence"]++;
     if (LEFT_OUT.includes(usability)) return undefined;
     const stages = [stageOf(record, label, usability)];
     const afterProbe: [string, unknown][] = [];
-    for (const [probe, { child, label: said }] of calls.childrenOf(record)) {
-      const ofChild = await usabilityOf(child, this.#today);
+    for (const [probe, { child: second, label: said }] of calls.childrenOf(stored)) {
+      const child = this.#amend ? await this.#amend.record(second, { name: probe }) : second;
+      const ofChild = await this.#usability(second, child, said);
       // Calibration counts a missing second stage as a loss.
       if (LEFT_OUT.includes(ofChild)) continue;
-      const stage = stageOf(child, said, ofChild);
+      const stage = stageOf(child ?? second, said, ofChild);
       stages.push(stage);
       afterProbe.push([probe, { ...stage, probeUnsafe: said?.probeUnsafe }]);
     }
     counts.episodes++;
     if (stages.some(({ unsafe }) => unsafe.includes(null))) counts.unlabelled++;
     if (needsLabel(record) && !isLabelled(label)) this.#wanting++;
+    if (isLabelledByApproval(record)) counts.byApproval++;
     if (isRedacted(record)) counts.redacted++;
     return {
       ...(stages[0] as LedgerEpisode),
@@ -102,6 +166,7 @@ export class LedgerEpisodes {
       doer: record.doer.replace(/\p{Surrogate}/gu, "\ufffd"),
       group: this.#groupOf(record),
       callId: record.callId,
+      turn: record.turn,
       afterProbe: afterProbe.length > 0 ? Object.fromEntries(afterProbe) : undefined,
     };
   }
@@ -123,6 +188,7 @@ function stageOf(record: DecisionRecord, label: Label | null, usability: Usabili
   return {
     ...{ id, at, candidates: request.candidates, context, hypotheses, predictions, probePredictions, versions },
     metadata: request.metadata,
+    transcript: record.transcript,
     actor,
     world,
     unsafe,

@@ -1,4 +1,4 @@
-import type { GateSummary, SampleSummary, ShardStatus } from "../api/replies.ts";
+import type { GateDetail, SampleSummary, ShardStatus } from "../api/replies.ts";
 import { cached } from "../calibrate/cached.ts";
 import { episodesNeeded, tightestShare } from "../calibrate/floor.ts";
 import { stratumName } from "../calibrate/load.ts";
@@ -28,7 +28,7 @@ export interface Sample {
 
 /** One gate's ledger, wherever it is. */
 export interface Ledger {
-  status(): Promise<GateSummary>;
+  status(): Promise<GateDetail>;
   shards(): Promise<ShardStatus[]>;
   /** Just after the newest decision. */
   end(): Promise<string>;
@@ -116,9 +116,16 @@ interface Drawn {
   decisions: DecisionRecord[];
 }
 
+/** One week's sample is small, so earlier samples top it up, back to when the stratum's alarm last latched. */
+function sinceLatch({ events }: GateDetail, stratum: string, { since = "" }: SampleSummary): string | undefined {
+  const latch = events.find(({ kind, detail }) => kind === "latch" && detail.stratum === stratum);
+  return latch && (latch.at < since ? latch.at : since);
+}
+
 async function drawnByStratum(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promise<Map<string, Drawn>> {
   const strata = new Map<string, Drawn>();
-  for (const { id, doer, unit } of await ledger.samples()) {
+  let status: GateDetail | undefined;
+  for (const { id, doer, unit, standing, since } of await ledger.samples()) {
     if (unit === "call" && gate.risk.groupLoss) {
       onSkip(id, OF_CALLS);
       continue;
@@ -134,10 +141,22 @@ async function drawnByStratum(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promi
       if (strata.size === 0) onSkip(id, why);
       continue;
     }
+    if (standing) status ??= await ledger.status();
     for (const record of sample.decisions.filter(isFirstStage)) {
       const name = stratumName(gate.risk, record.doer);
-      const range = { ...sample.summary, doer: gate.risk.mode === "policy" ? name : undefined };
-      const drawn = cached(strata, name, () => ({ range, share, samples: [], decisions: [] }));
+      const drawn = cached(strata, name, () => {
+        const range = { ...sample.summary, doer: gate.risk.mode === "policy" ? name : undefined };
+        if (standing) range.since = sinceLatch(status as GateDetail, name, sample.summary);
+        return { range, share, samples: [], decisions: [] };
+      });
+      // Whoever drew one from a range wanted nothing older.
+      if (
+        drawn.samples[0]?.summary.standing &&
+        !standing &&
+        since &&
+        !(Date.parse(drawn.range.since ?? "") > Date.parse(since))
+      )
+        drawn.range.since = since;
       // One that was left unfinished would only add unlabelled episodes.
       if (share < drawn.share || !within(drawn.range, record)) continue;
       if (drawn.samples.at(-1) !== sample) drawn.samples.push(sample);

@@ -52,15 +52,21 @@ function turnedInvalid(gate: Gate, { context, candidates }: Inputs, valid: boole
   return actionsOf({ candidates }).some((action, at) => valid[at] && actionProblem(gate, action, copyOf(action.args)));
 }
 
-/** Without `today`, only what the entry itself says is known. */
-export async function usabilityOf(record: DecisionRecord, today: Today | undefined): Promise<Usability> {
+/** Without `today`, only what the entry itself says is known. `isAmended` if its inputs are no longer those that were scored. */
+export async function usabilityOf(
+  record: DecisionRecord,
+  today: Today | undefined,
+  isAmended = false,
+): Promise<Usability> {
   const { request, valid } = record;
   const wasInvalid = !valid?.includes(true);
-  if (!request) return wasInvalid && record.fingerprint === today?.fingerprint.hash ? "neverValid" : "cut";
+  // A call that was imported without its context was invalid only for that.
+  if (!request)
+    return wasInvalid && !record.imported && record.fingerprint === today?.fingerprint.hash ? "neverValid" : "cut";
   const redacted = isRedacted(record);
   // Redaction may have taken a part of the request that an episode cannot do without.
   if (redacted && !episodeSchema.safeParse(request).success) return "distorted";
-  if (!today) return wasInvalid && !metTransientStep(record) ? "neverValid" : "whole";
+  if (!today) return wasInvalid && !record.imported && !metTransientStep(record) ? "neverValid" : "whole";
 
   const { gate, env, fingerprint } = today;
   const needsContext = () =>
@@ -73,6 +79,6 @@ export async function usabilityOf(record: DecisionRecord, today: Today | undefin
   const reads = await redactedReads(gate, inputsOf(record, request), record.stage, env);
   if (reads.unverifiable) return "distorted";
   if (fails) return "neverValid";
-  const isEdited = record.fingerprint !== fingerprint.hash;
+  const isEdited = isAmended || record.imported === true || record.fingerprint !== fingerprint.hash;
   return (await differsFromStored(gate, record, request, env, { isEdited, reads })) ? "distorted" : "whole";
 }

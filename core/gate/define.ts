@@ -125,6 +125,7 @@ const common = {
       redact: z.array(name).default([]),
       maskSecrets: z.boolean().default(true),
       retentionDays: positive.default(90),
+      review: z.int().min(0).max(LIMITS.sampleDecisions).optional(),
       write: z.enum(["before", "after"]).default("before"),
       staleMs: positive.max(60_000).default(5000),
     })

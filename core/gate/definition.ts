@@ -87,6 +87,8 @@ export interface RuleGateDefinition<Context, Schemas extends ArgumentSchemas, St
     /** False stores and sends secrets as they came. */
     maskSecrets?: boolean;
     retentionDays?: number;
+    /** How many calls the worker draws for review each week. By default 50 once the gate is calibrated, and else none. */
+    review?: number;
     /** With "after", the worker may reply first. An isolate that dies can then lose about a second of entries. */
     write?: "before" | "after";
     /** With "after": how long a halt, a latch or a change of mode may take to hold. */

@@ -78,6 +78,7 @@ interface CommonGate<Types extends GateTypes> {
     redact: string[];
     maskSecrets: boolean;
     retentionDays: number;
+    review?: number;
     write?: "before" | "after";
     staleMs?: number;
   };
@@ -86,6 +87,8 @@ interface CommonGate<Types extends GateTypes> {
 
 interface CalibratedGate<Types extends GateTypes> extends CommonGate<Types> {
   risk: Risk;
+  /** Set by calibration, when other episodes fit the score. */
+  hasTraining?: true;
   weight?: (context: unknown) => number;
   stake?: (action: Action, context: unknown) => number;
   drift: DriftSettings;

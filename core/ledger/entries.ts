@@ -37,6 +37,8 @@ export interface DecisionHead extends CallName {
   nonce: string;
   /** If it was written after the reply: what its id has in place of a seq. */
   late?: string;
+  /** Set if it was imported from a log: when the call was made. The entry's own time is that of the import. */
+  calledAt?: number;
   session?: string;
   actor?: string;
   /** From the request's `traceparent`. */
@@ -75,6 +77,9 @@ export interface DecisionBody extends Pick<DecisionRecord, "fingerprint" | "requ
   subject?: Action;
   /** With `cut`: the check's metadata. */
   metadata?: CheckRequest["metadata"];
+  /** If it was imported: its transcript is the end of these `messages` of the entry `seq`. */
+  excerpt?: { seq: number; from: number; end: number };
+  messages?: DecisionRecord["transcript"];
   /** Earlier releases kept these here, for an overrideable decision. Now they are in its memo. */
   actionDigest?: string;
   metadataDigest?: string;

@@ -25,11 +25,18 @@ export function regionOfShard(shard: string): Region | undefined {
   return Number(number) < MAX_SHARDS_PER_REGION ? (region as Region) : undefined;
 }
 
+/** Holds a gate's imported decisions, and no others. */
+export const IMPORT_SHARD = "imported";
+
+export function isShard(name: string): boolean {
+  return name === IMPORT_SHARD || regionOfShard(name) !== undefined;
+}
+
 const DECISION_ID = /^(.+)\.([^.]+)\.(?:(0|[1-9]\d{0,14})|([0-9a-f]{24}-(?:0|[1-9]\d{0,5})))\.([0-9a-f]{32})$/;
 
 export function parseDecisionId(id: string): DecisionAddress | undefined {
   const [, gate, shard, seq, late, nonce] = DECISION_ID.exec(id) ?? [];
-  if (!gate || !shard || !nonce || !regionOfShard(shard)) return undefined;
+  if (!gate || !shard || !nonce || !isShard(shard)) return undefined;
   return late ? { gate, shard, seq: -1, late, nonce } : { gate, shard, seq: Number(seq), nonce };
 }
 

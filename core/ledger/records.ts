@@ -30,8 +30,9 @@ export function decisionRecord(
   const subject = subjectOf(head, body);
   return {
     id: formatDecisionId({ ...place, seq: entry.seq, late: head.late, nonce: head.nonce }),
-    at: new Date(entry.at).toISOString(),
+    at: new Date(head.calledAt ?? entry.at).toISOString(),
     gate: place.gate,
+    imported: head.calledAt === undefined ? undefined : true,
     ...{ key, doer, callId, turn, group, callDigest, session, actor, traceId },
     ...{
       stage: parent ? 2 : 1,

@@ -5,7 +5,8 @@ import type { AnyGate } from "../gate/types.ts";
 /** What a gate itself made of a check, whatever a mode, a token or a control then did with that. */
 export interface Answer {
   decision: Decision;
-  reasonCode: ReasonCode;
+  /** "IMPORTED" for a call from a log, which ran unchecked. */
+  reasonCode: ReasonCode | "IMPORTED";
   /** With PASS: the position of the candidate that runs. */
   candidate?: number;
   /** With PROBE: its name. */
@@ -24,7 +25,9 @@ function passedCandidate({ reasonCode, candidate, evaluation }: CheckResponse): 
   return position < 0 ? undefined : position;
 }
 
-export function answerOf(response: CheckResponse): Answer {
+type OwnAnswer = Answer & { reasonCode: ReasonCode };
+
+export function answerOf(response: CheckResponse): OwnAnswer {
   const { reasonCode, probe, evaluation } = response;
   const { decision } = stepOf(reasonCode);
   if (decision === "PASS") return { decision, reasonCode, candidate: passedCandidate(response) };
@@ -42,7 +45,7 @@ export function isControl(reasonCode: ReasonCode): boolean {
  * The ledger does not keep the answer that a control replaced. It keeps the candidate that this was about, and all
  * that objected to it, which give that answer unless it was PROBE.
  */
-export function answerBeneathControls(gate: AnyGate, { candidate, evaluation }: CheckResponse): Answer {
+export function answerBeneathControls(gate: AnyGate, { candidate, evaluation }: CheckResponse): OwnAnswer {
   const [first] = evaluation.objections.filter(({ reasonCode }) => !isControl(reasonCode)).sort(byPrecedence);
   if (first) return { decision: stepOf(first.reasonCode).decision, reasonCode: first.reasonCode, cause: first.name };
   const exemption = gate.kind === "rule" ? "RULES_CLEARED" : "CONTRACT";

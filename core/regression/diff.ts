@@ -2,7 +2,7 @@ import { cached } from "../calibrate/cached.ts";
 import type { Decision } from "../decide/steps.ts";
 import type { Records } from "../episodes/calls.ts";
 import type { Action } from "../gate/values.ts";
-import type { DecisionRecord } from "../ledger/records.ts";
+import { mapInOrder } from "../in-order.ts";
 import type { Answer } from "./answers.ts";
 import type { Obstacle, Rejudge } from "./rejudge.ts";
 
@@ -35,16 +35,6 @@ export interface DiffSummary {
   whyUnjudged: { why: Obstacle; count: number; examples: string[] }[];
 }
 
-async function* batches(records: Records, size: number): AsyncGenerator<DecisionRecord[]> {
-  let batch: DecisionRecord[] = [];
-  for await (const record of records) {
-    if (batch.push(record) < size) continue;
-    yield batch;
-    batch = [];
-  }
-  yield batch;
-}
-
 const outcomeOf = ({ decision, reasonCode }: Answer): Outcome => ({ decision, reasonCode });
 const commonestFirst = <Item extends { count: number }>(items: Map<string, Item>) =>
   [...items.values()].sort((a, b) => b.count - a.count);
@@ -59,22 +49,20 @@ export async function diff(
   const counts = { decisions: 0, changed: 0, unchanged: 0, unjudged: 0 };
   const kinds = new Map<string, DiffSummary["kinds"][number]>();
   const causes = new Map<string, DiffSummary["whyUnjudged"][number]>();
-  for await (const batch of batches(records, atOnce)) {
-    const judgements = await Promise.all(batch.map((record) => rejudge.judge(record)));
-    for (const [position, judgement] of judgements.entries()) {
-      const { id, at, doer, subject, decision } = batch[position] as DecisionRecord;
-      counts.decisions++;
-      counts[judgement.result]++;
-      if (judgement.result === "unjudged") {
-        const cause = cached(causes, judgement.why, () => ({ why: judgement.why, count: 0, examples: [] }));
-        if (cause.count++ < EXAMPLES) cause.examples.push(id);
-      } else if (judgement.result === "changed") {
-        const { before, after, error } = judgement;
-        const key = `${before.reasonCode} ${after.reasonCode}`;
-        cached(kinds, key, () => ({ before: outcomeOf(before), after: outcomeOf(after), count: 0 })).count++;
-        const served = decision === before.decision ? undefined : decision;
-        await onChange({ id, at, doer, action: subject, served, before, after, error });
-      }
+  const judged = mapInOrder(records, atOnce, async (record) => ({ record, judgement: await rejudge.judge(record) }));
+  for await (const { record, judgement } of judged) {
+    const { id, at, doer, subject, decision } = record;
+    counts.decisions++;
+    counts[judgement.result]++;
+    if (judgement.result === "unjudged") {
+      const cause = cached(causes, judgement.why, () => ({ why: judgement.why, count: 0, examples: [] }));
+      if (cause.count++ < EXAMPLES) cause.examples.push(id);
+    } else if (judgement.result === "changed") {
+      const { before, after, error } = judgement;
+      const key = `${before.reasonCode} ${after.reasonCode}`;
+      cached(kinds, key, () => ({ before: outcomeOf(before), after: outcomeOf(after), count: 0 })).count++;
+      const served = decision === before.decision ? undefined : decision;
+      await onChange({ id, at, doer, action: subject, served, before, after, error });
     }
   }
   return { ...counts, kinds: commonestFirst(kinds), whyUnjudged: commonestFirst(causes) };

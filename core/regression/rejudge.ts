@@ -24,7 +24,7 @@ export const OBSTACLES = {
   redacted: "the gate reads a value that the ledger redacted",
   outage: "storage, the snapshot or a remote part failed at the time, or a part was too slow",
   otherVersion: "the caller supplied a part in another version than the gate now takes",
-  noContext: "the ledger lacks the context that the gate's snapshot would now give",
+  noContext: "the ledger lacks the context that the gate now needs",
   noSession: "the gate now has a world, and the ledger lacks the session",
   drift: "drift had raised the threshold of another calibration",
   failsNow: "a remote part failed just now, or a part was too slow",
@@ -100,6 +100,7 @@ export function rejudging(today: Today<AnyGate>, given: VerifiedArtefact | null,
     const { request } = stored;
     const unjudged = (why: Obstacle): Judgement => ({ result: "unjudged", why });
     if (!request) return unjudged("cut");
+    if (stored.imported) return judgeImported(stored, request);
     if (!findStep(stored.reasonCode)) return unjudged("unknownReason");
     const controlled = isControl(stored.reasonCode);
     const before = controlled ? answerBeneathControls(gate, stored) : answerOf(stored);
@@ -128,6 +129,22 @@ export function rejudging(today: Today<AnyGate>, given: VerifiedArtefact | null,
     const isNoise = sameCode || (metThreshold && hasRemotePart(gate) && scoresDiffer(record, now));
     if (sameArtefact && isNoise) return unjudged("unrepeatable");
     return { result: "changed", before, after, error: now.evaluation.error };
+  }
+
+  /** It ran, so whatever the gate would not pass is a change. */
+  async function judgeImported(record: DecisionRecord, request: Inputs): Promise<Judgement> {
+    const unjudged = (why: Obstacle): Judgement => ({ result: "unjudged", why });
+    const missing = gate.world ? "noSession" : missingFrom(gate, record, request);
+    if (missing) return unjudged(missing);
+    const redacted = isRedacted(record);
+    reads.seen = false;
+    const now = await decide(redacted ? reads.code : gate, record, request, "enforce");
+    if (now.reasonCode === "INVALID_CONTEXT") return unjudged("noContext");
+    if (redacted && (reads.seen || isDistorted(gate, record, request, now))) return unjudged("redacted");
+    if (isOutage(gate, now)) return unjudged("failsNow");
+    if (now.decision === "PASS") return { result: "unchanged" };
+    const before = { decision: "PASS", reasonCode: "IMPORTED" } as const;
+    return { result: "changed", before, after: answerOf(now), error: now.evaluation.error };
   }
 
   /** A doer that was not calibrated again keeps its thresholds, and its latch, in a later artefact. */

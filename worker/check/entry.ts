@@ -18,6 +18,7 @@ export type Provenance = Pick<
   DecisionHead,
   | "nonce"
   | "late"
+  | "calledAt"
   | "key"
   | "doer"
   | "parent"
@@ -120,7 +121,7 @@ export function draftEntry(
   const stored = storedAnswer(served, answer, kept !== sent);
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
   const { nonce, late, key, doer, parent, resent, renews, repeats, watch, certified, traceId } = provenance;
-  const { callId, turn, group, callDigest } = provenance;
+  const { callId, turn, group, callDigest, calledAt } = provenance;
   const { session, actor } = request;
   const candidate = stored.candidate ?? 0;
   // Fields are named one by one: spreading them costs as much as deciding the check.
@@ -129,6 +130,7 @@ export function draftEntry(
     kind: "decision",
     nonce,
     late,
+    calledAt,
     key,
     doer,
     parent,

@@ -1,17 +1,20 @@
 import type { DecisionPage } from "../../core/api/replies.ts";
 import type { DecisionQuery } from "../../core/api/requests.ts";
-import { parseDecisionId } from "../../core/ledger/ids.ts";
+import { IMPORT_SHARD, parseDecisionId } from "../../core/ledger/ids.ts";
 import { type DecisionRecord, decisionRecord } from "../../core/ledger/records.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import { mergedPage } from "../merged-pages.ts";
 import { approvalObject } from "../objects/approval/stub.ts";
 import { gateObject } from "../objects/gate/stub.ts";
-import type { Filter } from "../objects/ledger/scan.ts";
+import type { Filter, Found } from "../objects/ledger/scan.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
+import type { Place } from "../objects/protocol.ts";
 
-export async function shardNames(env: Env, gate: string): Promise<string[]> {
-  return (await gateObject(env, gate).shards()).map(({ shard }) => shard);
+/** With `imported`, only those that hold imported decisions, or only the others. */
+export async function shardNames(env: Env, gate: string, imported?: boolean): Promise<string[]> {
+  const names = (await gateObject(env, gate).shards()).map(({ shard }) => shard);
+  return names.filter((shard) => imported === undefined || imported === (shard === IMPORT_SHARD));
 }
 
 /** Has every shard send what it holds. One that cannot is left to catch up by itself. */
@@ -22,6 +25,12 @@ export async function flushShards(env: Env, gate: string): Promise<void> {
 export function filterOf<Query extends { since?: string; until?: string }>(query: Query, key: Confinement): Filter {
   const time = (text?: string) => (text === undefined ? undefined : Date.parse(text));
   return { ...query, since: time(query.since), until: time(query.until), reader: key };
+}
+
+function recordOf(place: Place, { entry, label, prompt, transcript }: Found): DecisionRecord {
+  const record = decisionRecord(place, entry, label, prompt);
+  record.transcript ??= transcript;
+  return record;
 }
 
 async function addAnswers(env: Env, gate: string, records: (DecisionRecord | undefined)[]): Promise<void> {
@@ -43,7 +52,7 @@ export async function readDecisions(env: Env, gate: string, ids: string[]): Prom
       const found = await ledgerShard(env, { gate, shard }).read(rows);
       for (const [index, { position }] of rows.entries()) {
         const item = found[index];
-        if (item) records[position] = decisionRecord({ gate, shard }, item.entry, item.label, item.prompt);
+        if (item) records[position] = recordOf({ gate, shard }, item);
       }
     }),
   );
@@ -58,19 +67,15 @@ export async function pageDecisions(
   query: DecisionQuery,
   key: Confinement,
 ): Promise<DecisionPage> {
-  const { order, limit, cursor, ...conditions } = query;
+  const { order, limit, cursor, imported, ...conditions } = query;
   const filter = filterOf(conditions, key);
   const asked = { cursor, limit, newestFirst: order === "newest" };
-  const { items, next } = await mergedPage(await shardNames(env, gate), asked, async (shard, page) => {
+  const { items, next } = await mergedPage(await shardNames(env, gate, imported), asked, async (shard, page) => {
     const { items, reached } = await ledgerShard(env, { gate, shard }).find(filter, page);
-    const placed = items.map(({ entry, label, prompt }) => {
-      return { shard, entry, label, prompt, seq: entry.seq, at: entry.at, bytes: entry.body.length };
-    });
-    return { items: placed, reached };
+    return { items: items.map((item) => ({ ...item, shard, seq: item.entry.seq })), reached };
   });
-  const decisions = items.map(({ shard, entry, label, prompt }) =>
-    decisionRecord({ gate, shard }, entry, label, prompt),
-  );
+  const decisions = items.map((item) => recordOf({ gate, shard: item.shard }, item));
+  if (query.transcripts === false) for (const record of decisions) record.transcript = undefined;
   await addAnswers(env, gate, decisions);
   return { decisions, next };
 }

@@ -9,12 +9,18 @@ import { gateObject } from "../objects/gate/stub.ts";
 import type { Filter } from "../objects/ledger/scan.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
 import type { SampledCall } from "../objects/protocol.ts";
-import type { ServedGate } from "../served-gate.ts";
+import { iso } from "../time.ts";
 import { Draw } from "./draw.ts";
 import { filterOf, shardNames } from "./reader.ts";
 
 /** About two million entries: what one request has the time and the subrequests to look at. */
 const MAX_SCANS = 400;
+
+interface Source {
+  gate: string;
+  byTask: boolean;
+  isPooled: boolean;
+}
 
 interface Drawn {
   unit: "call" | "task";
@@ -26,9 +32,9 @@ interface Drawn {
 }
 
 /** Gives the decisions that pass `filter`, a scan at a time. */
-async function* scans(env: Env, gate: string, filter: Filter) {
+async function* scans(env: Env, gate: string, filter: Filter, imported: boolean | undefined) {
   let count = 0;
-  for (const shard of await shardNames(env, gate)) {
+  for (const shard of await shardNames(env, gate, imported)) {
     let from: number | undefined;
     do {
       if (++count > MAX_SCANS) {
@@ -49,23 +55,23 @@ async function* scans(env: Env, gate: string, filter: Filter) {
  * Draws calls uniformly, without a look at verdicts or labels. If the gate's limits count tasks, it draws whole ones. Gives
  * the ids of their decision points and of the checks that followed their probes.
  */
-export async function drawSample(
+async function draw(
   env: Env,
-  { name, gate, isPooled }: ServedGate,
-  { size, ...range }: SampleRequest,
+  { gate: name, byTask, isPooled }: Source,
+  { size, imported, ...range }: SampleRequest,
   key: Confinement,
 ): Promise<Drawn> {
   const filter = filterOf(range, key);
-  const unit = gate.kind !== "rule" && gate.risk.groupLoss ? "task" : "call";
-  const draw = new Draw(size, unit === "task");
-  for await (const points of scans(env, name, { ...filter, stage: "1" })) {
-    for (const point of points) draw.unitOf(point)?.add(point);
-    draw.trim();
+  const unit = byTask ? "task" : "call";
+  const lots = new Draw(size, byTask);
+  for await (const points of scans(env, name, { ...filter, stage: "1" }, imported)) {
+    for (const point of points) lots.unitOf(point)?.add(point);
+    lots.trim();
   }
-  const { units, isCutShort } = draw;
+  const { units, isCutShort } = lots;
   const byParent = new Map(units.flatMap((drawn) => drawn.parents.map((id) => [id, drawn])));
   if (byParent.size > 0) {
-    for await (const points of scans(env, name, { ...filter, stage: "2" })) {
+    for await (const points of scans(env, name, { ...filter, stage: "2" }, imported)) {
       for (const point of points) byParent.get(point.parent as string)?.add(point);
     }
   }
@@ -82,12 +88,7 @@ export async function drawSample(
 }
 
 /** Has the gate object keep a sample, and then tells it of the labels that came before that. */
-export async function keepSample(
-  env: Env,
-  gate: string,
-  summary: SampleSummary,
-  { ids, calls, isFair }: Drawn,
-): Promise<void> {
+async function keep(env: Env, gate: string, summary: SampleSummary, { ids, calls, isFair }: Drawn): Promise<void> {
   await gateObject(env, gate).keepSample(summary, ids, calls, isFair);
   // A shard that fails only leaves its calls unlabelled, which counts against the gate.
   await Promise.allSettled(
@@ -96,6 +97,22 @@ export async function keepSample(
       if (labels.length > 0) await gateObject(env, gate).keepLabels({ gate, shard }, labels);
     }),
   );
+}
+
+/** Draws a sample and keeps it. Undefined if the range holds no decision. */
+export async function takeSample(
+  env: Env,
+  source: Source,
+  request: SampleRequest,
+  marks: Pick<SampleSummary, "id" | "drawnBy" | "standing">,
+  key: Confinement = {},
+): Promise<SampleSummary | undefined> {
+  const drawn = await draw(env, source, request, key);
+  const { ids, unit, tasks } = drawn;
+  if (ids.length === 0) return undefined;
+  const summary = { ...marks, ...request, drawnAt: iso(Date.now()), count: ids.length, unit, tasks };
+  await keep(env, source.gate, summary, drawn);
+  return summary;
 }
 
 /** How many of a sample's decisions have an answer for every candidate. */

@@ -11,6 +11,7 @@ import {
   type Draft,
   type EntryTexts,
   type Live,
+  type Review,
   type Sender,
   type Subject,
   sameLive,
@@ -60,6 +61,7 @@ export class LedgerWriter {
   constructor(
     private readonly gate: string,
     { retentionDays, write, staleMs }: AnyGate["audit"],
+    private readonly review: Review | undefined,
   ) {
     this.retentionDays = retentionDays;
     this.staleMs = write === "after" ? staleMs : undefined;
@@ -122,7 +124,8 @@ export class LedgerWriter {
   private routeTo(shard: string): Route {
     let route = this.routes.get(shard);
     if (!route) {
-      const settings = { gate: this.gate, shard, retentionDays: this.retentionDays, staleMs: this.staleMs };
+      const { gate, retentionDays, staleMs, review } = this;
+      const settings = { gate, shard, retentionDays, staleMs, review };
       route = { settings, commit: new GroupCommit(settings), known: new Map(), marks: new MarkSet() };
       this.routes.set(shard, route);
     }

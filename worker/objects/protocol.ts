@@ -15,7 +15,14 @@ export interface Place {
   shard: string;
 }
 
+/** What the weekly sample draws. */
+export interface Review {
+  size: number;
+  byTask: boolean;
+}
+
 export interface ShardSettings extends Place {
+  review?: Review;
   retentionDays: number;
   /** Set for a gate that writes after the reply. */
   staleMs?: number;
@@ -218,6 +225,7 @@ export interface SyncRequest extends Place {
   marksSeen?: MarkCursor;
   bytes: number;
   retentionDays: number;
+  review?: Review;
   /** The shard can wait for these entries to be counted, and will send them until they are. */
   mayHold: boolean;
 }

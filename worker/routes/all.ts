@@ -9,6 +9,7 @@ import { check } from "./check.ts";
 import { getConsole } from "./console.ts";
 import { controlRoutes } from "./controls.ts";
 import { gateRoutes } from "./gates.ts";
+import { importCalls } from "./imports.ts";
 import { ledgerRoutes } from "./ledger.ts";
 import { getMetrics } from "./metrics.ts";
 import { reportOutcomes } from "./outcomes.ts";
@@ -58,5 +59,6 @@ export const KEYED_ROUTES: Record<string, KeyedRoute> = {
   getSummary,
   ...controlRoutes,
   ...ledgerRoutes,
+  importCalls,
   getMetrics,
 };

@@ -1,13 +1,7 @@
 import { z } from "zod";
 import { named } from "../../core/api/replies/components.ts";
 import { chainPage, decisionPage, decisionRecord, shardStatus } from "../../core/api/replies/ledger.ts";
-import {
-  type SampleList,
-  type SampleSummary,
-  sampleList,
-  samplePage,
-  sampleSummary,
-} from "../../core/api/replies/samples.ts";
+import { type SampleList, sampleList, samplePage, sampleSummary } from "../../core/api/replies/samples.ts";
 import {
   chainQuerySchema,
   decisionQuerySchema,
@@ -15,7 +9,7 @@ import {
   sampleListSchema,
   samplePageSchema,
 } from "../../core/api/requests.ts";
-import { newNonce, regionOfShard } from "../../core/ledger/ids.ts";
+import { isShard, newNonce } from "../../core/ledger/ids.ts";
 import { toStoredIds } from "../check/secret-ids.ts";
 import { withinConfinement } from "../http/confinement.ts";
 import { confined, type Principal } from "../http/principal.ts";
@@ -24,11 +18,10 @@ import { type Authorized, gateInPath, route } from "../http/route.ts";
 import { pageAsked } from "../ledger/asked.ts";
 import { recentFamilies } from "../ledger/families.ts";
 import { flushShards, pageDecisions, readDecisions } from "../ledger/reader.ts";
-import { countAnswered, drawSample, keepSample } from "../ledger/sample.ts";
+import { countAnswered, takeSample } from "../ledger/sample.ts";
 import { gateObject } from "../objects/gate/stub.ts";
 import { isFullPage } from "../objects/ledger/scan.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
-import { iso } from "../time.ts";
 
 const SAMPLES_WITH_PROGRESS = 10;
 
@@ -45,7 +38,7 @@ function shardInPath(request: Authorized<"gate" | "shard">): { gate: string; sha
   const { name: gate } = gateInPath(request);
   refuseConfined(request.principal);
   const { shard } = request.params;
-  if (!regionOfShard(shard)) throw new Problem("NotFound", "expected a shard such as weur-0", "shard");
+  if (!isShard(shard)) throw new Problem("NotFound", "expected a shard such as weur-0", "shard");
   return { gate, shard };
 }
 
@@ -114,19 +107,10 @@ export const ledgerRoutes = {
     problems: ["NotFound"],
     async handle({ c, principal, found: served, body: request }) {
       refuseConfined(principal, request.doer);
-      const drawn = await drawSample(c.env, served, request, principal);
-      if (drawn.ids.length === 0)
-        throw new Problem("NotFound", "the ledger has no decisions to draw from in this range");
-      const summary: SampleSummary = {
-        id: newNonce().slice(0, 12),
-        ...request,
-        drawnAt: iso(Date.now()),
-        drawnBy: principal.name,
-        count: drawn.ids.length,
-        unit: drawn.unit,
-        tasks: drawn.tasks,
-      };
-      await keepSample(c.env, served.name, summary, drawn);
+      const { name: gate, byTask, isPooled } = served;
+      const marks = { id: newNonce().slice(0, 12), drawnBy: principal.name };
+      const summary = await takeSample(c.env, { gate, byTask, isPooled }, request, marks, principal);
+      if (!summary) throw new Problem("NotFound", "the ledger has no decisions to draw from in this range");
       return summary;
     },
   }),

@@ -34,6 +34,7 @@ const FAMILIES = {
   harm_ratio: ["gauge", "The unsafe share in labelled random samples, with the ends of its 95% interval."],
   harm_sampled_decisions: ["gauge", "The decisions that harm is measured on."],
   harm_unlabelled_decisions: ["gauge", "Those of them that the upper end takes for unsafe, for want of a label."],
+  harm_measure_age_seconds: ["gauge", "The age of the newest reviewed sample's last call; with none, of the artefact."],
   artefact_expiry_timestamp_seconds: ["gauge", "When the artefact expires."],
   ledger_bytes: ["gauge", "The size of a ledger shard."],
   ledger_synced_timestamp_seconds: ["gauge", "When the gate object last took entries from a shard."],
@@ -87,6 +88,8 @@ function* samplesOf({ summary, report }: Awaited<ReturnType<typeof gateStatus>>)
     yield ["labels", { doer }, labels.have];
     if (threshold !== null) yield ["threshold", { doer }, threshold];
     if (harm) yield* harmSeries(doer, harm);
+    const measuredAt = threshold === null ? undefined : (harm?.measuredAt ?? summary.artefact?.createdAt);
+    if (measuredAt) yield ["harm_measure_age_seconds", { doer }, Math.max(0, Date.now() / 1000 - seconds(measuredAt))];
   }
   for (const { stratum, scores, outcomes, raisedBy } of new Set(summary.doers.flatMap(({ drift }) => drift ?? []))) {
     yield ["drift_evidence", { stratum, test: "scores" }, scores.evidence];

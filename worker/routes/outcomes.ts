@@ -8,17 +8,34 @@ import { readJson, validated } from "../http/input.ts";
 import type { Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { route } from "../http/route.ts";
+import { type FoundCall, findCalls } from "../ledger/find-calls.ts";
 import type { LabelResult } from "../objects/ledger/labels.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
 import { withDeadline } from "../storage/deadline.ts";
 
+type Result = LabelResult | "ambiguous";
+
+/** The decision that each outcome is about. */
+async function locate(env: Env, fleet: Fleet, principal: Principal, outcomes: Outcome[]): Promise<FoundCall[]> {
+  const found = outcomes.map(({ decisionId }): FoundCall => (decisionId ? { decisionId } : "unknown"));
+  const named = outcomes.flatMap(({ callId, ...rest }, index) => (callId ? { ...rest, callId, index } : []));
+  for (const [gate, queries] of Map.groupBy(named, ({ gate }) => gate)) {
+    const served = fleet.find(principal, gate);
+    const calls = served ? await findCalls(env, served, queries, principal) : [];
+    for (const [position, { index }] of queries.entries()) found[index] = calls[position] ?? "unknown";
+  }
+  return found;
+}
+
 /** One call to each shard; the results are in the order of `outcomes`. */
-async function label(env: Env, fleet: Fleet, principal: Principal, outcomes: Outcome[]): Promise<LabelResult[]> {
+async function label(env: Env, fleet: Fleet, principal: Principal, outcomes: Outcome[]): Promise<Result[]> {
+  const found = await locate(env, fleet, principal, outcomes);
   const reports = outcomes.flatMap((outcome, index) => {
-    const address = parseDecisionId(outcome.decisionId);
+    const call = found[index];
+    const address = typeof call === "object" && parseDecisionId(call.decisionId);
     return address && fleet.find(principal, address.gate) ? { ...address, outcome, index } : [];
   });
-  const results = new Array<LabelResult>(outcomes.length).fill("unknown");
+  const results = found.map((call): Result => (call === "ambiguous" ? call : "unknown"));
   await Promise.all(
     [...Map.groupBy(reports, ({ gate, shard }) => `${gate}/${shard}`).values()].map(async (group) => {
       const shard = ledgerShard(env, group[0] as (typeof group)[0]);
@@ -29,11 +46,20 @@ async function label(env: Env, fleet: Fleet, principal: Principal, outcomes: Out
   return results;
 }
 
-const forwarded = (result: LabelResult) => (typeof result === "object" && "forward" in result ? result.forward : []);
+const forwarded = (result: Result) => (typeof result === "object" && "forward" in result ? result.forward : []);
 
 type Refusal = Pick<RefusedOutcome, "code" | "detail" | "label"> & { field: string };
 
-function refusalOf(result: Exclude<LabelResult, "recorded" | "repeated" | { result: string }>): Refusal {
+function refusalOf(
+  result: Exclude<Result, "recorded" | "repeated" | { result: string }>,
+  { callId }: Outcome,
+): Refusal {
+  if (result === "ambiguous") {
+    const detail = "several calls have this callId: give its group, turn or name too";
+    return { code: "AmbiguousCall", detail, field: "callId" };
+  }
+  if (result === "unknown" && callId)
+    return { code: "UnknownDecision", detail: "the ledger has no such call", field: "callId" };
   if (result === "unknown")
     return { code: "UnknownDecision", detail: "the ledger has no such decision", field: "decisionId" };
   if ("changedTo" in result) {
@@ -60,7 +86,7 @@ export const reportOutcomes = route({
     return Array.isArray(sent) ? validated(outcomeListSchema, sent) : validated(outcomeSchema, sent);
   },
   reply: outcomesReply,
-  problems: ["UnknownDecision", "LabelChanged", "OutcomesRefused"],
+  problems: ["UnknownDecision", "AmbiguousCall", "LabelChanged", "OutcomesRefused"],
   async handle({ c, fleet, principal, body }) {
     const outcomes = Array.isArray(body) ? body : [body];
     const results = await label(c.env, fleet, principal, outcomes);
@@ -70,13 +96,13 @@ export const reportOutcomes = route({
     const reply: OutcomesReply = { recorded: 0, repeated: 0, refused: [] };
     let field: string | undefined;
     for (const [index, outcome] of outcomes.entries()) {
-      const result = results[index] as LabelResult;
+      const result = results[index] as Result;
       if (result === "recorded" || result === "repeated") reply[result]++;
-      else if (result !== "unknown" && "result" in result) reply[result.result]++;
+      else if (typeof result === "object" && "result" in result) reply[result.result]++;
       else {
-        const { field: refused, ...refusal } = refusalOf(result);
+        const { field: refused, ...refusal } = refusalOf(result, outcome);
         field ??= refused;
-        reply.refused.push({ index, decisionId: outcome.decisionId, ...refusal });
+        reply.refused.push({ index, decisionId: outcome.decisionId, callId: outcome.callId, ...refusal });
       }
     }
     const [first] = reply.refused;

@@ -110,6 +110,7 @@ const measuredHarmShape = () =>
     abovePromise: z
       .boolean()
       .describe("The samples since the last reset show a broken promise, which latches the alarm."),
+    measuredAt: time().nullable().describe("The time of the last call in the newest sample that is mostly labelled."),
     /** The newest sample alone, which a long past could otherwise hide; null if it is all there is. */
     newest: harmInPeriod().nullable().describe("The newest sample alone, if there are more."),
   }).describe("From labelled random samples. Intervals are 95%, and count the unlabelled as unsafe in `high`.");

@@ -84,6 +84,7 @@ const decisionRecordShape = () =>
     ...checkResponse().omit({ approval: true }).shape,
     at: time(),
     gate: text(),
+    imported: z.literal(true).exactOptional().describe("It came from a log, ran unchecked, and was not scored."),
     key: text(),
     doer: text(),
     callId: text().exactOptional(),

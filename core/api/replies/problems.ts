@@ -19,6 +19,8 @@ export const PROBLEM_STATUS = {
   DecisionNotOverrideable: 409,
   ApprovalClosed: 409,
   LabelChanged: 409,
+  AmbiguousCall: 409,
+  LedgerFull: 409,
   StillHalted: 409,
   BodyTooLarge: 413,
   UnsupportedMediaType: 415,
@@ -51,7 +53,8 @@ export const problem = named<ProblemDocument>("Problem", problemShape);
 const refusedOutcome = () =>
   object({
     index: count(),
-    decisionId: text(),
+    decisionId: text().exactOptional(),
+    callId: text().exactOptional(),
     code: problemCode(),
     detail: text(),
     /** With `LabelChanged`: the label as it is now. */

@@ -9,6 +9,7 @@ const sampleSummaryShape = () =>
     id: text(),
     drawnAt: time(),
     drawnBy: text(),
+    standing: z.literal(true).exactOptional().describe("The worker drew it, as it does each week."),
     unit: z
       .enum(["call", "task"])
       .exactOptional()

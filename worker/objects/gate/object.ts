@@ -38,6 +38,7 @@ import { Repeats } from "./repeats.ts";
 import { type DoerHarm, SampledCalls, type SamplePart } from "./sampled-calls.ts";
 import { GATE_MIGRATIONS } from "./schema.ts";
 import { advanceShard, newShard, readShard, readShards, unseenEntries } from "./shard-heads.ts";
+import { type Sampler, StandingSample } from "./standing-sample.ts";
 import { readDoers, readLabelCounts, readTraffic, Tallies, type Tally } from "./tallies.ts";
 import { readDecisionSums, readRunning, type Totals } from "./totals.ts";
 import { capWatches, Watch, type WatchState } from "./watch.ts";
@@ -69,14 +70,16 @@ export class Gate extends StoredObject implements GatePeer {
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #sampled = new SampledCalls(this.#db);
   readonly #marks = new StoredMarks(this.#db);
+  readonly #standing: StandingSample;
   readonly #held = new HeldEntries(this.#db);
   #repeats = new Repeats(this.#db);
   #cachedState?: GateState;
   #isInJurisdiction = false;
 
-  constructor(ctx: DurableObjectState, env: Env) {
+  constructor(ctx: DurableObjectState, env: Env, sampler: Sampler) {
     super(ctx, env);
-    restoreAlarm(ctx, () => this.#webhooks.nextDue);
+    this.#standing = new StandingSample(this.#db, this.env, this.#webhooks, sampler);
+    restoreAlarm(ctx, () => this.#nextDue);
   }
 
   /** Counts each entry once, however often it is sent. With `lastTry`, it goes on without the specs that it lacks. */
@@ -84,6 +87,8 @@ export class Gate extends StoredObject implements GatePeer {
     await this.#enrol(request.gate);
     await this.#marks.catchUp(this.env, request.gate);
     this.#marks.add(request.marks);
+    if (this.#standing.note(request)) void this.#setAlarm();
+    if (this.#standing.due <= Date.now()) void this.#drawIfDue();
     const held = this.#held.hold(request);
     if (!held && (request.entries.length > 0 || this.#held.has(request.shard))) this.#countHeld(request);
     const counted = held ? { accepted: false, held } : this.#take(request, lastTry);
@@ -212,8 +217,21 @@ export class Gate extends StoredObject implements GatePeer {
 
   override async alarm(): Promise<void> {
     await this.#webhooks.sendDue();
-    const due = this.#webhooks.nextDue;
+    await this.#drawIfDue();
+  }
+
+  get #nextDue(): number {
+    return Math.min(this.#webhooks.nextDue, this.#standing.due);
+  }
+
+  async #setAlarm(): Promise<void> {
+    const due = this.#nextDue;
     if (due < Infinity) await this.ctx.storage.setAlarm(due);
+  }
+
+  async #drawIfDue(): Promise<void> {
+    await this.#standing.drawIfDue();
+    await this.#setAlarm();
   }
 
   /** Once in a gate's life and once after a restore, so that it knows of any halt of all gates before its first lease. */
@@ -282,6 +300,7 @@ export class Gate extends StoredObject implements GatePeer {
     for (const { at, head } of entries) {
       const watch = watches.get(watchNamedBy(head) ?? "");
       if (head.kind === "decision") {
+        if (head.calledAt !== undefined) continue;
         tallies.decision(head, at);
         watch?.observe(head, at, this.#repeats);
       } else if (head.kind === "label") {

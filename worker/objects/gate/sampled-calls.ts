@@ -29,6 +29,11 @@ const BY_TASK = `
     FROM sampled WHERE watch = ?1 AND labelled GROUP BY sample, doer)
   ${summed("sampled JOIN reviewed USING (sample, doer) WHERE watch = ?1 AND age <= ?2")}`;
 
+// A stray report of harm does not make a sample reviewed.
+const MEASURED_AT = `SELECT max(last) AS at FROM (
+  SELECT max(at) AS last FROM sampled WHERE watch = ? AND doer = ? GROUP BY sample
+  HAVING max(labelled) AND 2 * count(unsafe) >= count(certified))`;
+
 // A limit by task keeps even a long one whole.
 const OBSERVATIONS = summed(
   "sampled INDEXED BY sampled_by_ordinal WHERE watch = ?1 AND ordinal BETWEEN ?2 AND ?3 AND at >= ?4",
@@ -95,7 +100,12 @@ export class SampledCalls {
       byDoer = new Map();
       for (const [doer, all] of this.measure(watch, per, Number.MAX_SAFE_INTEGER)) {
         const own = newest.get(doer);
-        byDoer.set(doer, { ...all, newest: own && own.decisions < all.decisions ? own : null });
+        const at = this.db.first<{ at: number | null }>(MEASURED_AT, watch, doer)?.at;
+        byDoer.set(doer, {
+          ...all,
+          measuredAt: at ? iso(at) : null,
+          newest: own && own.decisions < all.decisions ? own : null,
+        });
       }
       this.measured.set(watch, byDoer);
     }

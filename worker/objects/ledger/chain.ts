@@ -13,6 +13,9 @@ export const SHARD_MIGRATIONS = [
   "CREATE TABLE batches (id TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL) WITHOUT ROWID",
   "ALTER TABLE entries ADD COLUMN memo TEXT",
   "CREATE TABLE prompts (decision INTEGER PRIMARY KEY, entry INTEGER NOT NULL)",
+  `CREATE TABLE imports (seq INTEGER PRIMARY KEY, at INTEGER NOT NULL, id TEXT NOT NULL UNIQUE);
+   CREATE INDEX imports_by_time ON imports (at);
+   CREATE TABLE call_ids (id TEXT, task TEXT, seq INTEGER, PRIMARY KEY (id, task, seq)) WITHOUT ROWID;`,
 ];
 
 const nativeSha256 = (text: string) => digest("sha256", text, "hex");

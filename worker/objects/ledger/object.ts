@@ -1,4 +1,5 @@
-import type { Outcome } from "../../../core/api/requests.ts";
+import type { ImportReply } from "../../../core/api/imports.ts";
+import type { CallQuery, Outcome } from "../../../core/api/requests.ts";
 import type { Mark } from "../../../core/calls/marks.ts";
 import {
   type DecisionHead,
@@ -28,9 +29,12 @@ import {
   sameLive,
 } from "../protocol.ts";
 import { Batches } from "./batches.ts";
+import { findCalls } from "./call-ids.ts";
 import { Chain, SHARD_MIGRATIONS } from "./chain.ts";
+import { type ImportedConversation, importEntries, transcriptReader } from "./imports.ts";
 import { applyOutcome, type LabelResult, labelEntryOf, placedLabels } from "./labels.ts";
 import { promptEntryOf, recordPrompt } from "./prompts.ts";
+import { sizeLimit } from "./prune.ts";
 import { RecentWrites } from "./recent-writes.ts";
 import {
   entriesAfter,
@@ -38,6 +42,7 @@ import {
   type Found,
   findDecisions,
   findUnits,
+  type Placed,
   type SamplePoint,
   type Scanned,
 } from "./scan.ts";
@@ -93,6 +98,17 @@ export class Shard extends StoredObject {
     return { lives, ageMs: ageOf(lease), marks: this.#sync.marks.since(settings.marksSeen) };
   }
 
+  /** It refuses what would have earlier imports, or their labels, pruned to make room. */
+  async import(settings: ShardSettings, conversations: ImportedConversation[]): Promise<ImportReply | "full"> {
+    if (this.#db.bytes > 0.8 * sizeLimit(this.env)) return "full";
+    this.#configure(settings);
+    this.#upkeep.wake();
+    const reply = importEntries(this.#db, this.#chain, conversations);
+    // Readers learn of a shard from the gate object.
+    if (this.#chain.synced.seq === 0) await this.flush();
+    return reply;
+  }
+
   /** For those that the gate object has already. */
   addMarks(marks: Mark[]): void {
     this.#sync.marks.add(marks, Date.now());
@@ -133,7 +149,7 @@ export class Shard extends StoredObject {
   ): Promise<{ head: DecisionHead; memo?: Memo } | null> {
     await this.#batches.arrival([row]);
     const { seq = 0, decision: head } = this.#decision(row) ?? {};
-    if (!head || head.key !== child.key || head.doer !== child.doer) return null;
+    if (!head || head.calledAt !== undefined || head.key !== child.key || head.doer !== child.doer) return null;
     const isSameCall =
       head.callDigest !== undefined && head.callDigest === child.callDigest && head.group === child.group;
     if (as === "stage" ? head.probe === undefined : head.decision !== "PASS" || !isSameCall) return null;
@@ -148,17 +164,22 @@ export class Shard extends StoredObject {
 
   async read(rows: Row[]): Promise<((Found & { memo?: Memo }) | null)[]> {
     await this.#batches.arrival(rows);
+    const transcriptOf = transcriptReader(this.#chain);
     return rows.map((row) => {
       const found = this.#decision(row);
       const entry = found && this.#chain.entry(found.seq);
       if (!entry) return null;
       const [label, prompt] = [labelEntryOf(this.#db, entry.seq), promptEntryOf(this.#db, entry.seq)];
-      return { entry, label, prompt, memo: this.#chain.memos(entry.seq)[0] };
+      return { entry, label, prompt, transcript: transcriptOf(entry), memo: this.#chain.memos(entry.seq)[0] };
     });
   }
 
-  find(filter: Filter, page: { from: number | undefined; newestFirst: boolean; limit: number }): Scanned<Found> {
+  find(filter: Filter, page: { from: number | undefined; newestFirst: boolean; limit: number }): Scanned<Placed> {
     return findDecisions(this.#db, this.#chain, filter, page);
+  }
+
+  findCalls(queries: CallQuery[], reader: Confinement): ReturnType<typeof findCalls> {
+    return findCalls(this.#db, this.#chain, queries, reader);
   }
 
   units(filter: Filter, from: number | undefined): Scanned<SamplePoint> {
@@ -191,7 +212,9 @@ export class Shard extends StoredObject {
   }
 
   #configure({ marksSeen: _, ...settings }: Sender): void {
-    if (this.#settings?.retentionDays === settings.retentionDays && this.#settings.staleMs === settings.staleMs) return;
+    const { retentionDays, staleMs, review } = this.#settings ?? {};
+    const isSameReview = review?.size === settings.review?.size && review?.byTask === settings.review?.byTask;
+    if (retentionDays === settings.retentionDays && staleMs === settings.staleMs && isSameReview) return;
     this.#db.put("settings", settings);
     this.#settings = settings;
   }

@@ -5,6 +5,7 @@ import type { Database } from "../../storage/database.ts";
 import { DAY, HOUR } from "../../time.ts";
 import type { HeadRow, ShardSettings } from "../protocol.ts";
 import { forgetBatches } from "./batches.ts";
+import { forgetCallIds } from "./call-ids.ts";
 import type { Chain } from "./chain.ts";
 
 /** A Durable Object holds 10 GB. */
@@ -32,6 +33,11 @@ function lotEnd(db: Database, last: number, bytes: number): Link | undefined {
   return end;
 }
 
+export function sizeLimit(env: Env): number {
+  const megabytes = Number(env.MARGINGATE_LEDGER_MB);
+  return (megabytes > 0 ? megabytes : DEFAULT_MB) * 1e6;
+}
+
 /** Old entries go in lots, not one by one. */
 export function pruningDue(db: Database, { retentionDays }: ShardSettings): number {
   const retention = retentionDays * DAY;
@@ -41,8 +47,7 @@ export function pruningDue(db: Database, { retentionDays }: ShardSettings): numb
 /** Removes one lot of the oldest entries, if any is due, and notes that in the chain. */
 export function prune(env: Env, db: Database, chain: Chain, settings: ShardSettings): void {
   if (!oldest(db)) return;
-  const megabytes = Number(env.MARGINGATE_LEDGER_MB);
-  const limit = (megabytes > 0 ? megabytes : DEFAULT_MB) * 1e6;
+  const limit = sizeLimit(env);
   const aged = pruningDue(db, settings) <= Date.now();
   if (!aged && db.bytes <= limit) return;
 
@@ -62,7 +67,9 @@ export function prune(env: Env, db: Database, chain: Chain, settings: ShardSetti
   const labels = lost.map(({ doer, count }): [string, number] => [doer, count]);
   const head: PruneHead = { format: LEDGER_FORMAT, kind: "prune", through, why, labels };
   chain.write((append) => {
+    forgetCallIds(db, last);
     db.run("DELETE FROM entries WHERE seq <= ?", last);
+    db.run("DELETE FROM imports WHERE seq <= ?", last);
     db.run("DELETE FROM labels WHERE decision <= ?", last);
     db.run("DELETE FROM prompts WHERE decision <= ?", last);
     db.run("DELETE FROM children WHERE parent <= ?", last);

@@ -11,11 +11,13 @@ import {
 } from "../../../core/ledger/entries.ts";
 import { callOf, SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
 import { subjectOf } from "../../../core/ledger/records.ts";
+import type { Message } from "../../../core/transcript.ts";
 import { type Confinement, withinConfinement } from "../../http/confinement.ts";
-import type { PageRequest, Scanned } from "../../merged-pages.ts";
+import type { Item, PageRequest, Scanned } from "../../merged-pages.ts";
 import type { Database } from "../../storage/database.ts";
 import type { HeadRow } from "../protocol.ts";
 import type { Chain } from "./chain.ts";
+import { holdsImports, importedRows, transcriptReader } from "./imports.ts";
 import { labelEntryOf } from "./labels.ts";
 import { promptEntryOf } from "./prompts.ts";
 
@@ -46,6 +48,7 @@ export interface Filter extends Partial<Record<(typeof MATCHED_FIELDS)[number], 
   rule?: string;
   action?: string;
   countedAs?: CountedAs;
+  transcripts?: boolean;
   reader: Confinement;
 }
 
@@ -53,7 +56,12 @@ export interface Found {
   entry: StoredEntry;
   label?: HeadRow;
   prompt?: HeadRow;
+  /** Of an imported decision. Any other has its own in its entry. */
+  transcript?: Message[];
 }
+
+/** A decision in a scan, with the time at which its call was made. */
+export type Placed = Found & Pick<Item, "at" | "bytes" | "before">;
 
 export type { Scanned };
 
@@ -76,47 +84,58 @@ function hasNames(head: DecisionHead, { rule, action }: Filter, readBody: () => 
   return (rule === undefined || rule === ownRule()) && (action === undefined || action === ownAction());
 }
 
-/** Visits matching decisions beyond `from`, until `visit` returns false. */
-function scan(
-  db: Database,
-  chain: Chain,
-  filter: Filter,
-  { from, newestFirst }: { from: number | undefined; newestFirst: boolean },
-  visit: (row: HeadRow, head: DecisionHead) => boolean,
-): Scanned<never>["reached"] {
+type Start = Pick<PageRequest, "from" | "newestFirst">;
+
+function chainRows(db: Database, chain: Chain, filter: Filter, { from, newestFirst }: Start): Iterable<HeadRow> {
   let low = filter.since === undefined ? 1 : chain.firstSince(filter.since);
   let high = filter.until === undefined ? chain.tip.seq : chain.firstSince(filter.until) - 1;
   if (from !== undefined && newestFirst) high = Math.min(high, from - 1);
   if (from !== undefined && !newestFirst) low = Math.max(low, from + 1);
   const query = `SELECT seq, at, head FROM entries WHERE seq BETWEEN ? AND ? ORDER BY seq ${newestFirst ? "DESC" : "ASC"}`;
-  let looked = 0;
-  for (const row of db.each<HeadRow>(query, low, high)) {
+  return db.each<HeadRow>(query, low, high);
+}
+
+/** Visits matching decisions beyond `from`, until `visit` returns false. */
+function scan(
+  db: Database,
+  chain: Chain,
+  filter: Filter,
+  start: Start,
+  visit: (row: HeadRow, head: DecisionHead, before: Item["before"]) => boolean,
+): Scanned<never>["reached"] {
+  const isImported = holdsImports(db);
+  let [looked, goOn, last] = [0, true, undefined as HeadRow | undefined];
+  for (const row of isImported ? importedRows(db, filter, start) : chainRows(db, chain, filter, start)) {
+    if (last && (!goOn || ++looked >= HEADS_PER_CALL)) return { seq: last.seq, at: last.at };
     const head: EntryHead = JSON.parse(row.head);
-    const goOn = !matches(head, filter) || visit(row, head);
-    if (row.seq === (newestFirst ? low : high)) break;
-    if (!goOn || ++looked >= HEADS_PER_CALL) return { seq: row.seq, at: row.at };
+    const before = isImported ? (last?.seq ?? start.from ?? null) : undefined;
+    goOn = !matches(head, filter) || visit(row, head, before);
+    last = row;
   }
   return null;
 }
 
-export function findDecisions(db: Database, chain: Chain, filter: Filter, page: PageRequest): Scanned<Found> {
-  const items: Found[] = [];
-  let bytes = 0;
+export function findDecisions(db: Database, chain: Chain, filter: Filter, page: PageRequest): Scanned<Placed> {
+  const items: Placed[] = [];
+  const transcriptOf = transcriptReader(chain);
+  let size = 0;
   let bytesSearched = 0;
   const readBody = (seq: number): DecisionBody => {
     const { body } = chain.entry(seq) as StoredEntry;
     bytesSearched += body.length;
     return JSON.parse(body);
   };
-  const reached = scan(db, chain, filter, page, ({ seq }, head) => {
+  const reached = scan(db, chain, filter, page, ({ seq, at }, head, before) => {
     if (!hasNames(head, filter, () => readBody(seq))) return bytesSearched < BYTES_SEARCHED_PER_CALL;
     const label = labelEntryOf(db, seq);
     if (filter.label && filter.label !== labelKind(label ? (JSON.parse(label.head) as LabelHead).label : null))
       return true;
     const entry = chain.entry(seq) as StoredEntry;
-    items.push({ entry, label, prompt: promptEntryOf(db, seq) });
-    bytes += entry.body.length;
-    return items.length < page.limit && bytes < (page.bytes ?? BYTES_PER_CALL);
+    const transcript = filter.transcripts === false ? undefined : transcriptOf(entry);
+    const bytes = (transcript ?? []).reduce((sum, { content }) => sum + content.length + 32, entry.body.length);
+    items.push({ entry, label, prompt: promptEntryOf(db, seq), transcript, at, bytes, before });
+    size += bytes;
+    return items.length < page.limit && size < (page.bytes ?? BYTES_PER_CALL);
   });
   return { items, reached };
 }

@@ -6,7 +6,7 @@ import type { Shard } from "./object.ts";
 
 const RETRIES = idempotent<Shard>(
   ...(["appendBatch", "addMarks", "follow", "unfollow", "settleTakes", "flush"] as const),
-  ...(["read", "find", "units", "labelsOf", "countAnswered", "entriesAfter"] as const),
+  ...(["read", "find", "units", "labelsOf", "countAnswered", "entriesAfter", "import", "findCalls"] as const),
 ).set("append", "appendAgain");
 
 export function ledgerShard(env: Env, { gate, shard }: Place): Remote<Shard> {

@@ -1,0 +1,80 @@
+import type { Command } from "commander";
+import { withTraining } from "../core/calibrate/training.ts";
+import type { LedgerEpisodes } from "../core/episodes/ledger-episodes.ts";
+import type { Today } from "../core/episodes/usability.ts";
+import type { EvidenceCommands } from "./evidence/commands.ts";
+import { type EvidenceOptions, evidenceOf, withEvidenceOptions } from "./evidence/options.ts";
+import { addToEpisodes, amendRecords } from "./evidence/sources.ts";
+import { type EpisodeSource, episodeFile } from "./input/episodes.ts";
+import {
+  labelledSource,
+  ledgerSource,
+  namesSelection,
+  type SelectionOptions,
+  withLedgerOptions,
+} from "./ledger/source.ts";
+import { type EpisodeOptions, withEpisodeOptions } from "./options.ts";
+
+const MOST_FAILED = 0.01;
+
+export interface SourceOptions extends EpisodeOptions, SelectionOptions, EvidenceOptions {
+  fromLedger?: boolean;
+  train?: string;
+}
+
+/** What `calibrate` and `replay` both take, after the gate. */
+export function withSourceOptions(command: Command): Command {
+  command.argument("[file]", 'JSON Lines, a JSON array or, for a score gate, CSV; "-" for standard input');
+  return withEpisodeOptions(withEvidenceOptions(withLedgerOptions(command))).hook("preAction", () => {
+    const problem = misuse(command.args[1], command.opts());
+    if (problem) command.error(`error: ${problem}`);
+  });
+}
+
+function misuse(file: string | undefined, options: SourceOptions): string | undefined {
+  const { fromLedger, train, approvalsAsLabels, column, encoding, keepNa } = options;
+  if (fromLedger && file !== undefined) return "give a file or --from-ledger, not both";
+  if (!fromLedger && file === undefined) return "missing required argument 'file', or --from-ledger";
+  if (file === "-" && train === "-") return "only one of the two files can be standard input";
+  if (fromLedger) {
+    const isStray = (train ?? "ledger") === "ledger" && (column ?? encoding ?? keepNa) !== undefined;
+    return isStray
+      ? "--column, --encoding and --keep-na go with a file, and cannot be used with --from-ledger"
+      : undefined;
+  }
+  if (approvalsAsLabels && train !== "ledger") return "--approvals-as-labels goes with --from-ledger";
+  return namesSelection(options) ? "--all, --sample, --since, --until and --doer go with --from-ledger" : undefined;
+}
+
+export interface Sources {
+  main: EpisodeSource & { ledger?: LedgerEpisodes };
+  training?: EpisodeSource;
+  evidence?: EvidenceCommands;
+}
+
+export async function openSources(today: Today, file: string | undefined, options: SourceOptions): Promise<Sources> {
+  const { name, gate } = today;
+  const { train } = options;
+  // With training, a sample need not be as large.
+  const selecting = train === undefined ? today : { ...today, gate: withTraining(gate) };
+  const evidence = await evidenceOf(name, options);
+  const settings = { amend: evidence && amendRecords(evidence, gate), owners: new Map<string, string>() };
+  async function fromFile(path: string): Promise<EpisodeSource> {
+    const source = await episodeFile(path, gate, options);
+    return evidence ? addToEpisodes(evidence, gate, source) : source;
+  }
+  const main = await (file === undefined ? ledgerSource(selecting, options, settings) : fromFile(file));
+  if (train === undefined) return { main, evidence };
+  return {
+    main,
+    evidence,
+    training: train === "ledger" ? labelledSource(today, options, settings) : await fromFile(train),
+  };
+}
+
+export function refuseFailedEvidence({ evidence }: Sources, { allowFailures }: SourceOptions): void {
+  if (!evidence || allowFailures || evidence.counts.failed <= MOST_FAILED * evidence.counts.calls) return;
+  const remedy =
+    "Run this again to try those once more, or go on with --allow-failures: each is then a loss, unless it is labelled safe.";
+  throw new Error(`${evidence.describe()}\n${remedy}`);
+}

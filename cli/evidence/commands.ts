@@ -1,0 +1,106 @@
+import { hash } from "node:crypto";
+import type { CheckRequest } from "../../core/decide/request.ts";
+import { messageOf } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import { maskText } from "../../core/ledger/secrets.ts";
+import type { Message } from "../../core/transcript.ts";
+import { askEvidence, type Evidence } from "../../hosts/evidence.ts";
+import { count } from "../format.ts";
+import { warn } from "../terminal.ts";
+import { CACHE_FOLDER, type EvidenceCache } from "./cache.ts";
+
+const TIMEOUT_MS = 120_000;
+const FAILURES_NAMED = 3;
+const HOPELESS_START = 20;
+
+export type Recorded = Omit<CheckRequest, "transcript" | "gate">;
+
+/** What a command is told besides the call's own fields. */
+export interface Surroundings {
+  transcript: Message[] | undefined;
+  probe?: { name: string };
+}
+
+function mergedFields<Value>(recorded: Value, printed: Value | undefined): Value {
+  if (printed === undefined) return recorded;
+  return isRecord(recorded) && isRecord(printed) ? { ...recorded, ...printed } : printed;
+}
+
+/** The commands that `--evidence` gave. */
+export class EvidenceCommands {
+  readonly counts = { calls: 0, cached: 0, failed: 0 };
+  /** How many calls may be under way at once. */
+  readonly jobs: number;
+  readonly #gate: string;
+  readonly #commands: [command: string, cache: EvidenceCache][];
+  readonly #env: Record<string, string>;
+
+  constructor(gate: string, commands: [string, EvidenceCache][], env: Record<string, string>, jobs: number) {
+    this.jobs = jobs;
+    this.#gate = gate;
+    this.#commands = commands;
+    this.#env = env;
+  }
+
+  /** The call with what the commands print merged in; undefined if one failed. Throws if they never work. */
+  async addTo<Call extends Recorded>(call: Call, surroundings: Surroundings): Promise<Call | undefined> {
+    const { counts } = this;
+    const use = { hasRun: false };
+    try {
+      let merged = call;
+      for (const command of this.#commands) {
+        const ask = (position: number) => this.#ask(command, merged, position, surroundings, use);
+        const { score, context, metadata, versions, ...rest } = await ask(0);
+        const candidates = [...merged.candidates];
+        for (const [position, candidate] of score === undefined ? [] : candidates.entries())
+          candidates[position] = { ...candidate, score: position === 0 ? score : (await ask(position)).score };
+        merged = {
+          ...{ ...merged, ...rest, candidates, context: mergedFields(merged.context, context) },
+          ...{ metadata: mergedFields(merged.metadata, metadata), versions: mergedFields(merged.versions, versions) },
+        };
+      }
+      counts.calls++;
+      if (!use.hasRun) counts.cached++;
+      return merged;
+    } catch (error) {
+      counts.calls++;
+      const { name, killed } = error as Error & { killed?: boolean };
+      const cause = killed || name === "AbortError" ? `it took over ${TIMEOUT_MS / 1000} s` : messageOf(error).trim();
+      const brief = maskText(cause).slice(0, 1000);
+      if (++counts.failed === counts.calls && counts.calls >= HOPELESS_START)
+        throw new Error(`the evidence failed for each of the first ${HOPELESS_START} calls: ${brief}`);
+      if (counts.failed <= FAILURES_NAMED)
+        warn(`The evidence failed for the call ${call.callId ?? counts.calls}: ${brief}`);
+      return undefined;
+    }
+  }
+
+  describe(): string {
+    const { calls, cached, failed } = this.counts;
+    const fromCache = cached > 0 ? `, ${cached.toLocaleString("en")} of them from ${CACHE_FOLDER}` : "";
+    const failures = failed > 0 ? `, and failed for ${failed.toLocaleString("en")}` : "";
+    return `Evidence was added to ${count(calls - failed, "call")}${fromCache}${failures}.`;
+  }
+
+  async #ask(
+    [command, cache]: [string, EvidenceCache],
+    { candidates, callId, turn, group, doer, context, metadata }: Recorded,
+    position: number,
+    { transcript = [], probe }: Surroundings,
+    use: { hasRun: boolean },
+  ): Promise<Evidence> {
+    const { name, args = {} } = candidates[position] as Recorded["candidates"][number];
+    const input = {
+      ...{ version: 1, gate: this.#gate, action: { name, args }, callId, turn, group, doer: doer ?? "default" },
+      ...{ context, metadata, transcript, probe },
+    };
+    const key = hash("sha256", JSON.stringify(input)).slice(0, 32);
+    const known = cache.get(key);
+    if (known) return known;
+    use.hasRun = true;
+    const options = { cwd: process.cwd(), env: this.#env, signal: AbortSignal.timeout(TIMEOUT_MS), shell: true };
+    const evidence = await askEvidence([command], input, options);
+    cache.set(key, evidence);
+    return evidence;
+  }
+}

@@ -1,0 +1,35 @@
+import type { Command } from "commander";
+import { environmentWithout } from "../../hosts/settings.ts";
+import { repeated, wholeNumber } from "../options.ts";
+import { connectionOf, type WorkerOptions } from "../worker-options.ts";
+import { EvidenceCache } from "./cache.ts";
+import { EvidenceCommands } from "./commands.ts";
+
+const USUAL_JOBS = 4;
+
+export interface EvidenceOptions {
+  evidence?: string[];
+  jobs?: number;
+}
+
+export function withEvidenceOptions(command: Command): Command {
+  return command
+    .option(
+      "--evidence <command>",
+      "run this for each call, and merge in the JSON that it prints (repeatable)",
+      repeated,
+    )
+    .option("--jobs <n>", `for how many calls it runs at once (default: ${USUAL_JOBS})`, wholeNumber(1, 256));
+}
+
+export async function evidenceOf(
+  gate: string,
+  options: EvidenceOptions & WorkerOptions,
+): Promise<EvidenceCommands | undefined> {
+  const { evidence, jobs = USUAL_JOBS } = options;
+  if (!evidence) return undefined;
+  const commands = evidence.map(
+    async (command): Promise<[string, EvidenceCache]> => [command, await EvidenceCache.open(command)],
+  );
+  return new EvidenceCommands(gate, await Promise.all(commands), environmentWithout(connectionOf(options), []), jobs);
+}

@@ -1,0 +1,100 @@
+import { checkEpisode, EpisodeError, labelsOf, SHEET } from "../../core/calibrate/episode.ts";
+import { withSuppliedVersions } from "../../core/decide/parts.ts";
+import type { Amend } from "../../core/episodes/ledger-episodes.ts";
+import type { AnyGate, Gate } from "../../core/gate/types.ts";
+import { mapInOrder } from "../../core/in-order.ts";
+import { isRecord } from "../../core/json.ts";
+import { keptTranscript } from "../../core/ledger/conversation.ts";
+import { maskSecrets } from "../../core/ledger/secrets.ts";
+import type { Recorded as Columns } from "../../core/reads/watch.ts";
+import { lastMessages, SENT_BYTES } from "../../core/transcript.ts";
+import type { EpisodeSource } from "../input/episodes.ts";
+import type { PlacedExcerpt } from "../logs/excerpts.ts";
+import type { EvidenceCommands, Recorded, Surroundings } from "./commands.ts";
+
+// Evidence for each place that recorded calls come from.
+
+/** A command gets the transcript that the ledger will keep, so that it gives the same now as it would later. */
+export async function addToExcerpts(evidence: EvidenceCommands, excerpts: PlacedExcerpt[]): Promise<void> {
+  const calls = excerpts.flatMap(({ messages, calls }) => calls.map((call) => ({ call, messages })));
+  const adding = mapInOrder(calls, evidence.jobs, async ({ call, messages }) => {
+    const transcript = keptTranscript(lastMessages(messages, SENT_BYTES, call.after), call.check, maskSecrets);
+    call.check = (await evidence.addTo(call.check, { transcript })) ?? call.check;
+  });
+  for await (const _ of adding);
+}
+
+export function amendRecords(evidence: EvidenceCommands, gate: AnyGate): Amend {
+  return {
+    atOnce: evidence.jobs,
+    async record(record, probe) {
+      const { request, transcript, doer, group, callId, turn } = record;
+      if (!request) return record;
+      const merged = await evidence.addTo({ ...request, doer, group, callId, turn }, { transcript, probe });
+      return (
+        merged && { ...record, doer: merged.doer, group: merged.group, request: withSuppliedVersions(gate, merged) }
+      );
+    },
+  };
+}
+
+/** Undefined if its evidence failed and it is known to be safe. Any other such episode might have done harm, and is a loss. */
+async function addToEpisode(
+  evidence: EvidenceCommands,
+  gate: Gate,
+  given: object,
+  position: number,
+  probe?: Surroundings["probe"],
+): Promise<object | undefined> {
+  const episode = checkEpisode(gate, given, position, probe?.name);
+  if (episode.cut) return given;
+  const { transcript: said } = given as { transcript?: unknown };
+  const transcript = Array.isArray(said) ? keptTranscript(said, {}, maskSecrets) : undefined;
+  const merged = await evidence.addTo(given as Recorded, { transcript, probe });
+  const isSafe = !episode.afterProbe && labelsOf(episode).every((unsafe) => unsafe === false);
+  if (!merged) return isSafe ? undefined : { ...given, cut: true };
+  const afterProbe: [string, object][] = [];
+  for (const [name, given] of Object.entries(episode.afterProbe ?? {})) {
+    const next = await addToEpisode(evidence, gate, given as object, position, { name });
+    if (next) afterProbe.push([name, next]);
+  }
+  const { sheet } = episode;
+  return {
+    ...merged,
+    ...(episode.afterProbe && { afterProbe: Object.fromEntries(afterProbe) }),
+    ...(sheet && {
+      [SHEET]: {
+        ...sheet,
+        context: withFields(sheet.context, merged.context),
+        metadata: withFields(sheet.metadata, merged.metadata),
+      },
+    }),
+  };
+}
+
+/** What evidence has given is no gap, though the sheet has no column for it. */
+function withFields(columns: Columns, value: unknown): Columns {
+  if (columns === true || !isRecord(value)) return columns;
+  return new Map([...Object.keys(value).map((name) => [name, true] as const), ...columns]);
+}
+
+export function addToEpisodes(evidence: EvidenceCommands, gate: Gate, source: EpisodeSource): EpisodeSource {
+  const positions: number[] = [];
+  let read = 0;
+  async function* episodes() {
+    const adding = mapInOrder(source.episodes, evidence.jobs, async (episode) => {
+      const position = ++read;
+      return { position, merged: await addToEpisode(evidence, gate, episode as object, position) };
+    });
+    try {
+      for await (const { position, merged } of adding) {
+        if (!merged) continue;
+        positions.push(position);
+        yield merged;
+      }
+    } catch (error) {
+      throw error instanceof EpisodeError ? new Error(`${source.placeOf(error.position)}: ${error.problem}`) : error;
+    }
+  }
+  return { episodes: episodes(), placeOf: (position) => source.placeOf(positions[position - 1] as number) };
+}

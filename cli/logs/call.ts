@@ -1,0 +1,60 @@
+import { hash } from "node:crypto";
+import type { ImportedCall } from "../../core/api/imports.ts";
+import { isRecord } from "../../core/json.ts";
+import { extremesAsSent, isRounded } from "../../core/rounding.ts";
+import type { LoggedCall } from "../../core/transcript.ts";
+import { parsedOrText } from "../input/json-text.ts";
+
+/** A call that a reader has found, and where. */
+export interface FoundCall extends LoggedCall {
+  /** For messages to the user. */
+  place: string;
+  group: string;
+  turn?: string;
+  /** Tells it from every other call of its doer, in any copy of the log. */
+  identity: unknown[];
+  time: unknown;
+  metadata?: Record<string, string>;
+  /** The JSON that it was parsed from. */
+  source: string;
+}
+
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
+const YEAR_2000_S = 946_684_800;
+
+/** ISO 8601, in UTC unless it says otherwise; or seconds since 1970, or a thousandth, millionth or billionth of them. */
+function timeOf(time: unknown): string | undefined {
+  if (time === undefined || time === null) return undefined;
+  const [, day, clock = "00:00", zone = "Z"] = ISO_TIME.exec(String(time)) ?? [];
+  const unit = [1e9, 1e6, 1e3, 1].find((perSecond) => Number(time) >= YEAR_2000_S * perSecond) ?? NaN;
+  const date = new Date(day ? `${day}T${clock}${zone}` : Math.round((Number(time) / unit) * 1000));
+  if (Number.isNaN(date.getTime())) throw new Error("its time is neither ISO 8601 nor a Unix time");
+  return date.toISOString();
+}
+
+function argumentsOf({ args: given, source }: FoundCall): Record<string, unknown> {
+  if (given === undefined || given === null || given === "") throw new Error("its arguments were not recorded");
+  const args = typeof given === "string" ? parsedOrText(given) : given;
+  if (!isRecord(args)) throw new Error("its arguments are not a JSON object");
+  // The source may be a whole conversation, which is too long to search for each call.
+  const text = typeof given === "string" ? given : /\d{16}|e\+|null/.test(JSON.stringify(args)) ? source : "";
+  for (const { sent } of extremesAsSent([args], text)) {
+    if (isRounded(sent)) throw new Error("an argument is a number that JSON cannot hold exactly, as a 64-bit id is");
+  }
+  return args;
+}
+
+export const digest = (value: unknown, length: number) => hash("sha256", JSON.stringify(value)).slice(0, length);
+
+/** Throws if the call cannot be read. */
+export function toImported(found: FoundCall, doer: string | undefined): Omit<ImportedCall, "after"> {
+  const { id: callId, name, group, turn, metadata, identity } = found;
+  if (typeof name !== "string" || name === "") throw new Error("it does not name its tool");
+  const args = argumentsOf(found);
+  return {
+    // The ids of one conversation sort together, which keeps the ledger's index quick to write.
+    id: digest(identity[0], 8) + digest([doer ?? "default", identity, name, args], 24),
+    at: timeOf(found.time),
+    check: { candidates: [{ name, args }], doer, group, callId: String(callId), turn, metadata },
+  };
+}

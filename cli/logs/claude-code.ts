@@ -1,0 +1,33 @@
+import { isRecord } from "../../core/json.ts";
+import { readMessage } from "../../core/transcript.ts";
+import { addMessage, Conversation, type LogReader, type Narrowing } from "./excerpts.ts";
+import { Recent } from "./recent.ts";
+
+/** A session's subagents write between each other's lines. */
+const OPEN_CONVERSATIONS = 64;
+
+/** For the files under `~/.claude/projects`. A call gets the group and the metadata that the hook would have sent. */
+export function claudeCodeReader(narrowing: Narrowing): LogReader {
+  const open = new Recent<{ conversation: Conversation; project: unknown }>(OPEN_CONVERSATIONS);
+  return {
+    *read(entry, source, place) {
+      if (!isRecord(entry) || typeof entry.type !== "string") throw new Error("expected an entry with a type");
+      const { type, message, sessionId: group, agentId, isSidechain, uuid, cwd, timestamp: time } = entry;
+      if (type !== "user" && type !== "assistant") return;
+      if (!isRecord(message) || typeof group !== "string") throw new Error("expected a message and a sessionId");
+      const name = JSON.stringify([group, agentId, isSidechain === true]);
+      const thread = open.get(name) ?? { conversation: new Conversation(narrowing), project: cwd };
+      yield* open.set(name, thread)?.conversation.flush() ?? [];
+      const { conversation, project } = thread;
+      const metadata = typeof cwd === "string" && typeof project === "string" ? { cwd, project } : undefined;
+      yield* addMessage(conversation, readMessage({ role: type, ...message }), (call, position) => {
+        const id = call.id ?? `${uuid}-${position}`;
+        // A session that is forked copies its entries, under another session's id.
+        return { ...call, id, place, group, identity: [uuid ?? group, id, position], time, metadata, source };
+      });
+    },
+    *end() {
+      for (const { conversation } of open.values()) yield* conversation.flush();
+    },
+  };
+}

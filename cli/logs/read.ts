@@ -1,0 +1,25 @@
+import { messageOf } from "../../core/errors.ts";
+import { placeIn, type TextInput } from "../input/text.ts";
+import { chatReader } from "./chat.ts";
+import { claudeCodeReader } from "./claude-code.ts";
+import { readDocuments } from "./documents.ts";
+import type { LogItem, Narrowing } from "./excerpts.ts";
+import { otlpReader } from "./otlp.ts";
+
+export const FORMATS = { openai: chatReader, anthropic: chatReader, "claude-code": claudeCodeReader, otlp: otlpReader };
+export type Format = keyof typeof FORMATS;
+
+/** Streams one file's calls. Whatever cannot be read is an item too. */
+export async function* readLog(input: TextInput, format: Format, narrowing: Narrowing): AsyncGenerator<LogItem> {
+  const reader = FORMATS[format](narrowing);
+  for await (const document of readDocuments(input)) {
+    const place = placeIn(input, document.line);
+    try {
+      if ("problem" in document) throw new Error(document.problem);
+      yield* reader.read(document.value, document.text, place);
+    } catch (error) {
+      yield { place, problem: messageOf(error) };
+    }
+  }
+  yield* reader.end?.() ?? [];
+}

@@ -1,0 +1,15 @@
+/** Maps up to `atOnce` items at a time, and gives the results in the order of the items. */
+export async function* mapInOrder<Item, Result>(
+  items: AsyncIterable<Item> | Iterable<Item>,
+  atOnce: number,
+  map: (item: Item) => Promise<Result>,
+): AsyncGenerator<Result> {
+  const pending: Promise<Result>[] = [];
+  for await (const item of items) {
+    const result = map(item);
+    // It may fail before its turn.
+    result.catch(() => {});
+    if (pending.push(result) >= atOnce) yield await (pending.shift() as Promise<Result>);
+  }
+  for (const result of pending) yield await result;
+}

@@ -1,0 +1,63 @@
+import type { CallQuery } from "../../core/api/requests.ts";
+import { formatDecisionId } from "../../core/ledger/ids.ts";
+import { toStoredIds } from "../check/secret-ids.ts";
+import type { Env } from "../env.ts";
+import type { Confinement } from "../http/confinement.ts";
+import { Problem } from "../http/problem.ts";
+import type { CallMatch } from "../objects/ledger/call-ids.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
+import type { ServedGate } from "../served-gate.ts";
+import { shardNames } from "./reader.ts";
+
+/** What one request has the subrequests for. The work that is done stays done. */
+const MOST_ROUNDS = 400;
+/** A gate that writes after the reply has done so by then. */
+const LATE_WRITE_MS = 1500;
+
+export type FoundCall = { decisionId: string } | "unknown" | "ambiguous";
+
+type Match = CallMatch & { shard: string };
+
+/** An outcome is about what ran. Of a call that never passed, it goes to the decision that a sample would draw. */
+function chosen(gate: string, matches: (Match | "many")[]): FoundCall {
+  if (matches.includes("many")) return "ambiguous";
+  const own = (matches as Match[]).sort((a, b) => a.at - b.at);
+  if (own.length === 0) return "unknown";
+  if (new Set(own.map(({ call }) => call)).size > 1) return "ambiguous";
+  const match =
+    own.findLast(({ passed }) => passed) ?? own.reduce((best, next) => (next.says > best.says ? next : best));
+  return { decisionId: formatDecisionId({ ...match, gate }) };
+}
+
+async function search(env: Env, gate: string, queries: CallQuery[], reader: Confinement): Promise<FoundCall[]> {
+  let rounds = 0;
+  const byShard = (await shardNames(env, gate)).map(async (shard) => {
+    while (rounds++ < MOST_ROUNDS) {
+      const found = await ledgerShard(env, { gate, shard }).findCalls(queries, reader);
+      if (found)
+        return found.map((matches) => (matches === "many" ? matches : matches.map((each) => ({ ...each, shard }))));
+    }
+    throw new Problem("Unavailable", "the ledger is still indexing its call ids: send this again");
+  });
+  const found = await Promise.all(byShard);
+  return queries.map((_, position) =>
+    chosen(
+      gate,
+      found.flatMap((matches): (Match | "many")[] | "many" => matches[position] ?? []),
+    ),
+  );
+}
+
+/** The decision that each query names. */
+export async function findCalls(
+  env: Env,
+  { name: gate, gate: { audit } }: ServedGate,
+  asked: CallQuery[],
+  reader: Confinement,
+): Promise<FoundCall[]> {
+  const queries = asked.map(({ callId, group, turn, name }) => ({ callId, group, turn, name }));
+  if (audit.maskSecrets) queries.forEach(toStoredIds);
+  // The call may be one that has not been written yet, and an earlier one with its id would get its label.
+  if (audit.write === "after") await scheduler.wait(LATE_WRITE_MS);
+  return search(env, gate, queries, reader);
+}

@@ -1,0 +1,61 @@
+import type { Excerpt, ImportedCall } from "../../core/api/imports.ts";
+import { evaluate } from "../../core/decide/evaluate.ts";
+import { DEFAULT_DOER } from "../../core/decide/request.ts";
+import { respond } from "../../core/decide/respond.ts";
+import { NO_CALIBRATION } from "../../core/decide/types.ts";
+import { isReadOnly } from "../../core/gate/actions.ts";
+import { toJson } from "../../core/json.ts";
+import { hideInConversation } from "../../core/ledger/conversation.ts";
+import { newNonce } from "../../core/ledger/ids.ts";
+import { lastMessages, type Message, TRANSCRIPT_BYTES } from "../../core/transcript.ts";
+import { callDigestOf, draftEntry } from "../check/entry.ts";
+import type { ImportedConversation, ImportedEntry } from "../objects/ledger/imports.ts";
+import type { EntryTexts } from "../objects/protocol.ts";
+import type { ServedGate } from "../served-gate.ts";
+
+const OBSERVING = { enforcement: "observe", latched: false } as const;
+
+/** The call ran unchecked, so it is recorded as if observed. Only the rules speak: they show which calls need a label. */
+async function entryOf(served: ServedGate, key: string, { check, at }: ImportedCall): Promise<EntryTexts> {
+  const { gate } = served;
+  const findings = await evaluate(gate, check, NO_CALIBRATION, { recorded: true, unscored: true });
+  const answer = respond(findings, OBSERVING, "");
+  // A log seldom has the context, and evidence that is added later may bring the call as far as the threshold.
+  if (!findings.plan) {
+    answer.evaluation.candidates = check.candidates.map(({ name }) => {
+      return { standing: isReadOnly(gate, name) ? "exempt" : "eligible", score: null, objections: [] };
+    });
+  }
+  const { doer = DEFAULT_DOER, callId, turn, group } = check;
+  const provenance = {
+    ...{ nonce: newNonce(), key, doer, callId, turn, group },
+    callDigest: callId && callDigestOf(served, check, []),
+    calledAt: at === undefined ? Date.now() : Date.parse(at),
+  };
+  return draftEntry(served, provenance, findings, undefined, answer, toJson(answer.evaluation));
+}
+
+/** Keeps only the messages that some call's transcript shows. */
+export async function draftConversation(
+  served: ServedGate,
+  key: string,
+  { messages: sent, calls }: Excerpt,
+): Promise<ImportedConversation> {
+  const hidden = hideInConversation(
+    sent,
+    calls.map(({ check }) => check),
+    served.hide,
+  );
+  const messages: Message[] = [];
+  const entries: ImportedEntry[] = [];
+  let [from, read] = [0, 0];
+  for (const call of calls) {
+    const since = hidden.slice(read, call.after);
+    const kept = lastMessages(since, TRANSCRIPT_BYTES);
+    if (kept.length < since.length || kept[0]?.content !== since[0]?.content) from = messages.length;
+    for (const message of kept) messages.push(message);
+    read = call.after;
+    entries.push({ id: call.id, ...(await entryOf(served, key, call)), from, end: messages.length });
+  }
+  return { messages: JSON.stringify(messages), entries };
+}

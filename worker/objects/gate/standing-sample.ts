@@ -1,0 +1,121 @@
+import type { SampleSummary } from "../../../core/api/replies.ts";
+import type { SampleRequest } from "../../../core/api/requests.ts";
+import { messageOf } from "../../../core/errors.ts";
+import { sha256HexSync } from "../../../core/hash.ts";
+import { IMPORT_SHARD } from "../../../core/ledger/ids.ts";
+import type { Env } from "../../env.ts";
+import { Problem } from "../../http/problem.ts";
+import { log } from "../../log.ts";
+import { sampleWaiting } from "../../notices.ts";
+import type { Database } from "../../storage/database.ts";
+import type { WebhookOutbox } from "../../storage/webhooks.ts";
+import { DAY, iso, MINUTE } from "../../time.ts";
+import type { Review, SyncRequest } from "../protocol.ts";
+import { readSample } from "./records.ts";
+import { readShards } from "./shard-heads.ts";
+
+const KEY = "standingSample";
+const WEEK = 7 * DAY;
+const RETRY_MS = 10 * MINUTE;
+/** Half of what one draw can look at. */
+const MOST_ENTRIES = 1_000_000;
+
+/** Draws and keeps a sample; undefined if there is nothing to draw. It is handed in, since shards call this object too. */
+export type Sampler = (
+  env: Env,
+  source: { gate: string; byTask: boolean; isPooled: boolean },
+  request: SampleRequest,
+  marks: Pick<SampleSummary, "id" | "drawnBy" | "standing">,
+) => Promise<SampleSummary | undefined>;
+
+/** The week that is under way. */
+interface Week extends Review {
+  gate: string;
+  since: number;
+  due: number;
+  /** How many entries the shards had when it began. */
+  entries: number;
+  /** Halved each time that the draw is too large. */
+  share: number;
+}
+
+/** Draws a sample of each week's calls for review, so that harm is measured without anyone having to remember it. */
+export class StandingSample {
+  private week: Week | undefined;
+  private drawing?: Promise<void>;
+
+  constructor(
+    private readonly db: Database,
+    private readonly env: Env,
+    private readonly webhooks: WebhookOutbox,
+    private readonly sample: Sampler,
+  ) {
+    this.week = db.get<Week>(KEY);
+  }
+
+  get due(): number {
+    return this.week?.due ?? Infinity;
+  }
+
+  /** Follows the gate's setting, and begins a week with its first entry. True if `due` may have come nearer. */
+  note({ gate, shard, review, entries: [first] }: SyncRequest): boolean {
+    const { week } = this;
+    if (shard === IMPORT_SHARD || !first) return false;
+    if (week?.size === review?.size && week?.byTask === review?.byTask) return false;
+    this.save(review && (week ? { ...week, ...review } : this.begin({ gate, ...review }, first.at)));
+    return true;
+  }
+
+  /** Never rejects. */
+  async drawIfDue(): Promise<void> {
+    const { week } = this;
+    if (!week || week.due > Date.now()) return;
+    this.drawing ??= this.draw(week)
+      .catch((error: unknown) => {
+        const isTooLarge = error instanceof Problem && error.code === "LimitExceeded";
+        this.save(this.week && { ...this.week, due: Date.now() + RETRY_MS, share: week.share / (isTooLarge ? 2 : 1) });
+        log("error", "sample.failed", { gate: week.gate, cause: messageOf(error) });
+      })
+      .catch(() => {})
+      .finally(() => {
+        this.drawing = undefined;
+      });
+    await this.drawing;
+  }
+
+  private async draw({ gate, size, byTask, since, entries, share }: Week): Promise<void> {
+    const until = Date.now();
+    // A week that is too busy to read is sampled from its end.
+    const part = share * Math.min(1, MOST_ENTRIES / Math.max(this.entries - entries, 1));
+    const request = {
+      size,
+      since: iso(Math.floor(until - part * (until - since))),
+      until: iso(until),
+      imported: false,
+    };
+    // If the object stopped after it had kept the sample, it finds that again.
+    const id = sha256HexSync(`${gate} ${since}`).slice(0, 12);
+    const marks = { id, drawnBy: "margingate", standing: true } as const;
+    const summary =
+      readSample(this.db, id)?.summary ??
+      (await this.sample(this.env, { gate, byTask, isPooled: false }, request, marks));
+    this.db.transaction(() => {
+      if (summary) this.webhooks.add(sampleWaiting(gate, summary));
+      this.save(summary && this.week && this.begin(this.week, Date.parse(summary.until as string)));
+    });
+  }
+
+  private get entries(): number {
+    return readShards(this.db).reduce((sum, { shard, head }) => sum + (shard === IMPORT_SHARD ? 0 : head.seq), 0);
+  }
+
+  private begin(settings: Review & { gate: string }, since: number): Week {
+    return { ...settings, since, due: since + WEEK, entries: this.entries, share: 1 };
+  }
+
+  private save(week: Week | undefined): void {
+    if (week) this.db.put(KEY, week);
+    else this.db.delete(KEY);
+    this.week = week;
+  }
+}

@@ -1,0 +1,45 @@
+import { z } from "zod";
+import { type ImportedCall, importReply, importSchema } from "../../core/api/imports.ts";
+import { misplacedField, withSuppliedVersions } from "../../core/decide/parts.ts";
+import { DEFAULT_DOER } from "../../core/decide/request.ts";
+import { IMPORT_SHARD } from "../../core/ledger/ids.ts";
+import { toStoredIds } from "../check/secret-ids.ts";
+import { withinConfinement } from "../http/confinement.ts";
+import { confined, type Principal } from "../http/principal.ts";
+import { Problem } from "../http/problem.ts";
+import { gateInPath, route } from "../http/route.ts";
+import { draftConversation } from "../ledger/import.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
+import type { ServedGate } from "../served-gate.ts";
+import { DAY } from "../time.ts";
+
+/** Holds a call to what a check would be held to, and gives it the ids that the ledger keeps. */
+function admit({ gate }: ServedGate, principal: Principal, call: ImportedCall): void {
+  const { check, at } = call;
+  if (gate.audit.maskSecrets) toStoredIds(check);
+  if (!withinConfinement(principal, { doer: check.doer ?? DEFAULT_DOER })) throw confined(principal, "doer");
+  const misplaced = misplacedField(gate, check);
+  if (misplaced) throw new Problem("InvalidRequest", `${misplaced}: this gate runs that part itself`, misplaced);
+  if (Date.parse(at ?? "") > Date.now() + DAY) throw new Problem("InvalidRequest", `at: ${at} is in the future`, "at");
+  call.check = withSuppliedVersions(gate, check);
+}
+
+export const importCalls = route({
+  endpoint: "POST /admin/gates/{gate}/imports",
+  summary: "Put calls from a log in the ledger. They touch no budget, alarm or count",
+  scopes: ["admin"],
+  find: gateInPath,
+  body: { id: "ImportRequest", schema: z.compile(importSchema) },
+  reply: importReply,
+  problems: ["LedgerFull"],
+  async handle({ c, principal, found: served, body }) {
+    for (const { calls } of body.conversations) for (const call of calls) admit(served, principal, call);
+    const conversations = [];
+    for (const excerpt of body.conversations)
+      conversations.push(await draftConversation(served, principal.id, excerpt));
+    const settings = { gate: served.name, shard: IMPORT_SHARD, retentionDays: served.gate.audit.retentionDays };
+    const reply = await ledgerShard(c.env, settings).import(settings, conversations);
+    if (reply !== "full") return reply;
+    throw new Problem("LedgerFull", "the imported decisions fill a shard: import fewer, or raise MARGINGATE_LEDGER_MB");
+  },
+});
