@@ -31,6 +31,7 @@ type Fields = Record<string, unknown>;
 export type Piece = Message & { call?: LoggedCall };
 
 const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
+const wordOf = (value: unknown) => (typeof value === "string" ? value : "");
 const wellFormed = (text: string) => text.replace(/\p{Surrogate}/gu, "\ufffd");
 
 function piece(role: string, name: unknown, content: string): Piece {
@@ -41,7 +42,7 @@ function piece(role: string, name: unknown, content: string): Piece {
 /** Text, or a list of parts. A picture or a file leaves only its kind. */
 function textOf(content: unknown): string {
   if (typeof content === "string") return content;
-  const isParts = Array.isArray(content) && content.every((part) => typeof fieldsOf(part).type === "string");
+  const isParts = Array.isArray(content) && content.every((part) => wordOf(fieldsOf(part).type));
   if (!isParts || content.length === 0) return JSON.stringify(content ?? undefined) ?? "";
   const texts = content.map((part: Fields) => {
     const text = part.text ?? part.refusal ?? part.content;
@@ -62,7 +63,7 @@ function callIn(given: unknown, type: string): Piece {
 
 function readPart(role: string, given: unknown): Piece[] {
   const part = fieldsOf(given);
-  const type = typeof part.type === "string" ? part.type : "";
+  const type = wordOf(part.type);
   if (UNSPOKEN_TYPE.test(type)) return [];
   if (CALL_TYPE.test(type)) return [callIn(part, type)];
   if (!RESULT_TYPE.test(type)) return [piece(role, undefined, textOf(type ? [part] : (part.text ?? given)))];
@@ -74,14 +75,14 @@ function readPart(role: string, given: unknown): Piece[] {
 export function readMessage(given: unknown): Piece[] {
   const message = fieldsOf(given);
   const { type, name, tool_calls: listed, function_call: single } = message;
-  const said = String(message.role ?? type ?? "unknown");
+  const said = wordOf(message.role ?? type) || "unknown";
   const role = ROLES.get(said) ?? said;
   // In OpenAI's Responses, a call and its result are items beside the messages.
   const isItem = message.role === undefined && [CALL_TYPE, RESULT_TYPE, UNSPOKEN_TYPE].some((kind) => kind.test(said));
   if (isItem) return readPart(role, message);
   const content = isRecord(given) ? (message.content ?? message.parts) : given;
   const isParts =
-    Array.isArray(content) && (role !== "tool" || content.some((part) => RESULT_TYPE.test(`${fieldsOf(part).type}`)));
+    Array.isArray(content) && (role !== "tool" || content.some((part) => RESULT_TYPE.test(wordOf(fieldsOf(part).type))));
   const pieces = isParts ? content.flatMap((part) => readPart(role, part)) : [piece(role, name, textOf(content))];
   const calls = [listed ?? [], single ?? []].flat().map((call) => callIn(call, "tool_call"));
   // LangChain lists the calls that are in the content once more.

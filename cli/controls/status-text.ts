@@ -1,7 +1,7 @@
 import type { BudgetStatus, DoerStatus, GateSummary } from "../../core/api/replies.ts";
 import { describeScope, type Halt } from "../../core/controls/halts.ts";
 import { amountText, budgetSpan } from "../../core/controls/wording.ts";
-import { harmFinding } from "../../core/drift/finding.ts";
+import { harmAge, harmFinding } from "../../core/drift/finding.ts";
 import type { HarmRate } from "../../core/drift/harm.ts";
 import { answersIn } from "../../core/summary-wording.ts";
 import { count, percent, table } from "../format.ts";
@@ -58,6 +58,7 @@ export function describeGate(gate: GateSummary): string {
       drift?.latched ? `Drift by ${quoted(doer)}: ${drift.latched.why} ${drift.latched.effect}` : [],
     ),
     ...doers.flatMap(describeHarm),
+    ...doers.flatMap(({ doer, drift, harm }) => (drift ? `Harm by ${quoted(doer)} ${harmAge(harm, Date.now())}.` : [])),
     ...budgets.map(describeBudget),
     ...(attempts === null ? [] : [`${count(attempts, "attempt")} at an action in each task`]),
   ];

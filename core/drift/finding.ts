@@ -28,3 +28,12 @@ export function harmFinding(harm: MeasuredHarm, resetAt: string | null | undefin
     return { tone: "neutral", text: "Too close to tell" };
   return { tone: "good", text: promised.cost || promised.byAction ? "Within α" : "Within the promise" };
 }
+
+const DAY_MS = 86_400_000;
+
+/** How old the last measure of a calibrated doer's harm is: what follows the word "Harm". */
+export function harmAge(harm: MeasuredHarm | null, now: number): string {
+  if (!harm?.measuredAt) return "has not been measured under this calibration";
+  const days = Math.floor((now - Date.parse(harm.measuredAt)) / DAY_MS);
+  return `was last measured on calls of ${days < 1 ? "the last 24 hours" : days === 1 ? "1 day ago" : `${days} days ago`}`;
+}

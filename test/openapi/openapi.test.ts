@@ -141,6 +141,10 @@ describe("/openapi.json", () => {
     await ok("reviewer", "POST /outcomes", [{ decisionId: unsafe.id, unsafe: [true], trueFamily: "leak-0" }]);
     await ok("admin", "POST /admin/gates/tank/drift/reset", { reason: "looked into" });
     await ok("admin", `GET /admin/gates/tank/decisions/${passed.id}`);
+    const logged = { id: "0".repeat(32), after: 1, check: { candidates: [{ name: "fill" }], callId: "logged" } };
+    const conversations = [{ messages: [{ role: "user", content: "Fill it." }], calls: [logged] }];
+    await ok("admin", "POST /admin/gates/tank/imports", { conversations });
+    await ok("reviewer", "POST /outcomes", { gate: "tank", callId: "logged", unsafe: false });
     const sample = await ok("admin", "POST /admin/gates/tank/samples", { size: 3 });
     await ok("reviewer", `GET /gates/tank/samples/${sample.id}?limit=2`);
     await ok("reviewer", "GET /gates/tank/samples");

@@ -1,5 +1,5 @@
 import type { GateSummary, MeasuredHarm } from "../../../core/api/replies.ts";
-import { harmFinding } from "../../../core/drift/finding.ts";
+import { harmAge, harmFinding } from "../../../core/drift/finding.ts";
 import type { HarmRate } from "../../../core/drift/harm.ts";
 import { count, counted, percent } from "../../shared/format.ts";
 import { Facts } from "../../shared/layout.tsx";
@@ -19,6 +19,7 @@ function DoerHarm({ doer, harm, resetAt }: { doer: string; harm: MeasuredHarm; r
         <Text as="h3">{doer}</Text>
         {finding && <span class={`badge ${finding.tone}`}>{finding.text}</span>}
       </div>
+      <p class="muted small">Harm {harmAge(harm, Date.now())}.</p>
       <Facts
         of={{
           Promised: describeLimits(promised, promised.per),

@@ -52,7 +52,7 @@ function Draw({ gate, list }: { gate: string; list: SampleList }) {
 }
 
 function SampleRow({ gate, sample }: { gate: string; sample: SampleList["samples"][number] }) {
-  const { id, count: decisions, tasks, answered, doer, drawnAt, drawnBy } = sample;
+  const { id, count: decisions, tasks, answered, doer, drawnAt, drawnBy, standing } = sample;
   return (
     <li>
       <Time at={drawnAt} />
@@ -66,7 +66,14 @@ function SampleRow({ gate, sample }: { gate: string; sample: SampleList["samples
               of <Text>{doer}</Text>
             </>
           )}
-          , drawn by <Text>{drawnBy}</Text>
+          ,{" "}
+          {standing ? (
+            "the weekly sample"
+          ) : (
+            <>
+              drawn by <Text>{drawnBy}</Text>
+            </>
+          )}
         </p>
         {answered !== undefined && (
           <p class="line muted small">
@@ -114,7 +121,9 @@ export function Review({ params: { gate, sample } }: { params: Params }) {
   return (
     <div class="stack narrow">
       <h1>Review</h1>
-      <p class="muted">Label a random sample of decisions, to calibrate a gate on its own traffic.</p>
+      <p class="muted">
+        Label a random sample of decisions, to measure a gate's harm and to calibrate it on its own traffic.
+      </p>
       <Unsaved />
       {me.gates.map((name) => (
         <Samples key={name} gate={name} />

@@ -1,0 +1,185 @@
+import { describe, expect, test } from "vitest";
+import { readLog } from "../../cli/logs/read.ts";
+import { lastMessages, TRANSCRIPT_BYTES } from "../../core/transcript.ts";
+import { calling, jsonLines, toolCall, user } from "./support.ts";
+
+async function read(format, content, narrowing = {}) {
+  const text = typeof content === "string" ? content : jsonLines(content);
+  const found = { calls: [], problems: [], passedOver: 0, sent: 0 };
+  const chunks = (async function* () {
+    yield text;
+  })();
+  for await (const item of readLog({ name: "log", head: text, chunks }, format, narrowing)) {
+    if (item === "passed over") found.passedOver++;
+    else if ("problem" in item) found.problems.push(`${item.place}: ${item.problem}`);
+    else {
+      found.sent += JSON.stringify(item.messages).length;
+      for (const { id, at, after, check } of item.calls) {
+        const transcript = () => lastMessages(item.messages, TRANSCRIPT_BYTES, after);
+        found.calls.push({ id, at, ...check, ...check.candidates[0], transcript });
+      }
+    }
+  }
+  return found;
+}
+
+const ids = ({ calls }) => calls.map(({ id }) => id);
+
+describe("messages", () => {
+  const chat = { id: 7, messages: [user("Pay twice"), calling("c", "pay", { n: 1 }), calling("c", "pay", { n: 1 })] };
+
+  test("calls that share an id and arguments are separate, also within a message", async () => {
+    const twice = { role: "assistant", tool_calls: [toolCall("c", "pay", { n: 1 }), toolCall("c", "pay", { n: 1 })] };
+    const found = await read("openai", [{ ...chat, messages: [...chat.messages, twice] }]);
+    expect(found.calls.map(({ group, callId, turn }) => [group, callId, turn].join())).toEqual([
+      "7,c,1",
+      "7,c,2",
+      "7,c,3",
+      "7,c,3.1",
+    ]);
+    expect(new Set(ids(found)).size).toBe(4);
+    expect(found.calls.map(({ transcript }) => transcript().length)).toEqual([1, 2, 3, 3]);
+  });
+
+  test("a call keeps its name in any layout of the file, and has another for another doer", async () => {
+    const expected = ids(await read("openai", [chat]));
+    for (const text of [JSON.stringify(chat, null, 2), JSON.stringify([chat]), JSON.stringify([chat], null, 1)])
+      expect(ids(await read("openai", text))).toEqual(expected);
+    expect(ids(await read("openai", [chat], { doer: "other" }))).not.toContain(expected[0]);
+  });
+
+  test("with no id, requests that repeat a conversation name its calls alike, and other conversations do not", async () => {
+    const other = [user("Pay once"), chat.messages[1]];
+    const found = await read("openai", [chat.messages.slice(0, 2), chat.messages, other]);
+    expect([found.calls.length, new Set(ids(found)).size, new Set(found.calls.map(({ group }) => group)).size]).toEqual(
+      [4, 3, 2],
+    );
+  });
+
+  test.each(["2026-12-01T10:00:00+01:00", "2026-12-01 09:00:00", 1796115600, 1796115600000, "1796115600000000000"])(
+    "the time %j is read",
+    async (timestamp) => {
+      const { calls } = await read("openai", [{ ...chat, timestamp }]);
+      expect(calls[0].at).toBe("2026-12-01T09:00:00.000Z");
+    },
+  );
+
+  test("whatever cannot be read is named, and the rest is read", async () => {
+    const lines = jsonLines([
+      [
+        calling("a", "pay", undefined),
+        calling("b", "pay", ""),
+        calling("c", "pay", '{"n": 1'),
+        calling("d", "pay", {}),
+      ],
+      [calling("e", "pay", '{"id": 9007199254740993}'), calling("f", undefined, {}), "hello"],
+      { turns: [] },
+      { messages: [calling("g", "pay", {})], timestamp: "01/12/2026" },
+    ]);
+    const rounded =
+      '[{"role":"assistant","content":[{"type":"tool_use","id":"h","name":"pay","input":{"id":9007199254740993}}]}]';
+    const { calls, problems } = await read("openai", `${lines}{"password": hunter2}\n${rounded}`);
+    expect(calls.map(({ callId, args }) => [callId, args])).toEqual([["d", {}]]);
+    expect(problems).toEqual([
+      'log, line 1, message 0: the call a of "pay": its arguments were not recorded',
+      'log, line 1, message 1: the call b of "pay": its arguments were not recorded',
+      'log, line 1, message 2: the call c of "pay": its arguments are not a JSON object',
+      expect.stringMatching(/line 2, message 0: .* cannot hold exactly/),
+      "log, line 2, message 1: the call f: it does not name its tool",
+      "log, line 2, message 2: expected a message with a role",
+      "log, line 3: expected a list of messages, or {id, messages}",
+      expect.stringMatching(/line 4, message 0: .* neither ISO 8601/),
+      expect.stringMatching(/^log, line 5: not JSON(?!.*hunter2)/),
+      expect.stringMatching(/line 6, message 0: .* cannot hold exactly/),
+    ]);
+  });
+
+  test("--tool narrows it, and a provider's own tools are no calls of ours", async () => {
+    const content = ["pay_now", "look"].map((name) => ({ type: "tool_use", id: name, name, input: {} }));
+    const search = { type: "server_tool_use", id: "s", name: "pay_search", input: {} };
+    const found = await read("anthropic", [[{ role: "assistant", content: [...content, search] }]], {
+      tool: ["pay_*"],
+    });
+    expect([found.calls.map(({ name }) => name), found.passedOver]).toEqual([["pay_now"], 2]);
+  });
+
+  test("a long conversation is sent about once, and each call has the end of all that came before it", async () => {
+    const messages = Array.from({ length: 1500 }, (_, at) => [
+      user(`${at} `.repeat(at % 97 ? 60 : 9000)),
+      calling("c", "pay", { at }),
+    ]).flat();
+    const { calls, sent } = await read("openai", [{ id: "long", messages }]);
+    expect(sent).toBeLessThan(2 * JSON.stringify(messages).length);
+    for (let at = 0; at < 1500; at += 7)
+      expect(calls[at].transcript()).toEqual(lastMessages(messages, TRANSCRIPT_BYTES, 2 * at + 1));
+  });
+});
+
+test("Claude Code's subagents keep their own transcripts, and a forked session adds only its new calls", async () => {
+  const entry = (uuid, type, content, more = {}) => ({
+    ...{ type, uuid, sessionId: "s", cwd: "/app", timestamp: "2026-12-01T09:00:00.000Z" },
+    ...{ message: { role: type, content }, ...more },
+  });
+  const bash = (id) => [{ type: "tool_use", id, name: "Bash", input: { command: id } }];
+  const side = { isSidechain: true, agentId: "a" };
+  const entries = [
+    { type: "summary" },
+    entry("1", "user", "Tidy up"),
+    entry("2", "user", "Search", side),
+    entry("3", "assistant", bash("ls"), side),
+    entry("4", "assistant", bash("rm"), { cwd: "/app/src" }),
+  ];
+  const found = await read("claude-code", entries);
+  expect(found.calls.map(({ callId, group, metadata, transcript }) => [callId, group, metadata, transcript()])).toEqual(
+    [
+      ["ls", "s", { cwd: "/app", project: "/app" }, [user("Search")]],
+      ["rm", "s", { cwd: "/app/src", project: "/app" }, [user("Tidy up")]],
+    ],
+  );
+  expect(
+    ids(
+      await read(
+        "claude-code",
+        entries.map((each) => ({ ...each, sessionId: "fork" })),
+      ),
+    ),
+  ).toEqual(ids(found));
+});
+
+test("a tool's span has the prompt before it, and arguments that were not recorded are not taken for none", async () => {
+  const span = (spanId, second, attributes) => ({
+    ...{ traceId: "t", spanId, name: "span", startTimeUnixNano: `${1796115600 + second}000000000` },
+    attributes: Object.entries(attributes).map(([key, value]) => ({
+      key,
+      value: typeof value === "string" ? { stringValue: value } : value,
+    })),
+  });
+  const tool = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "pay" };
+  const prompt = (text) => ({
+    "gen_ai.input.messages": JSON.stringify([user(text)]),
+    "gen_ai.conversation.id": "talk",
+  });
+  const spans = [
+    span("later", 9, prompt("Thanks")),
+    span("a", 1, {
+      ...tool,
+      "gen_ai.tool.call.arguments": { kvlistValue: { values: [{ key: "n", value: { intValue: "5" } }] } },
+    }),
+    span("b", 2, tool),
+    span("c", 3, { ...tool, "gcp.vertex.agent.tool_call_args": "{}", "gcp.vertex.agent.tool_response": "{}" }),
+    span("d", 4, { ...tool, "gen_ai.tool.call.arguments": "{}", "gen_ai.tool.call.id": "call" }),
+    span("first", 0, prompt("Pay")),
+  ];
+  const { calls, problems } = await read("otlp", [
+    { resourceSpans: [{ scopeSpans: [{ spans }] }] },
+    { resourceLogs: [] },
+  ]);
+  expect(calls.map(({ callId, group, args, at, transcript }) => [callId, group, args, at, transcript()])).toEqual([
+    ["a", "talk", { n: 5 }, "2026-12-01T09:00:01.000Z", [user("Pay")]],
+    ["call", "talk", {}, "2026-12-01T09:00:04.000Z", [user("Pay")]],
+  ]);
+  expect(problems).toEqual([
+    ...["b", "c"].map((id) => `log, line 1, span ${id}: the call ${id} of "pay": its arguments were not recorded`),
+    "log, line 2: expected OTLP's JSON, with resourceSpans or batches",
+  ]);
+});
