@@ -82,7 +82,8 @@ export function readMessage(given: unknown): Piece[] {
   if (isItem) return readPart(role, message);
   const content = isRecord(given) ? (message.content ?? message.parts) : given;
   const isParts =
-    Array.isArray(content) && (role !== "tool" || content.some((part) => RESULT_TYPE.test(wordOf(fieldsOf(part).type))));
+    Array.isArray(content) &&
+    (role !== "tool" || content.some((part) => RESULT_TYPE.test(wordOf(fieldsOf(part).type))));
   const pieces = isParts ? content.flatMap((part) => readPart(role, part)) : [piece(role, name, textOf(content))];
   const calls = [listed ?? [], single ?? []].flat().map((call) => callIn(call, "tool_call"));
   // LangChain lists the calls that are in the content once more.

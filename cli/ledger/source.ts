@@ -75,7 +75,7 @@ function sourceOf(ledger: LedgerEpisodes): LedgerSource {
 export async function ledgerSource(
   today: Today,
   options: SelectionOptions,
-  settings: EpisodeSettings,
+  settings: EpisodeSettings = {},
 ): Promise<LedgerSource> {
   const remote = new RemoteLedger(today.name, { ...options, transcripts: settings.amend !== undefined });
   return sourceOf(new LedgerEpisodes(await selectionsFor(remote, today.gate, options), today, settings));

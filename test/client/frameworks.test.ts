@@ -10,7 +10,9 @@ import { gateTools } from "../../client/adapters/ai.ts";
 import { gateTools as gateLangchain } from "../../client/adapters/langchain.ts";
 import { gatedTool } from "../../client/adapters/openai-agents.ts";
 import * as ai from "./agents/ai.ts";
+import * as langchain from "./agents/langchain.ts";
 import { callsMessage, newThread, toldIn } from "./agents/langchain.ts";
+import * as agents from "./agents/openai-agents.ts";
 import { agentWith, runner, toldTo } from "./agents/openai-agents.ts";
 import { rigFor, schema } from "./agents/rig.ts";
 import { fillCall, serveTank } from "./served.ts";
@@ -283,5 +285,37 @@ describe("langchain", () => {
     expect(message).toMatchObject({ status: "error", content: expect.stringMatching(REJECTED) });
     expect(await tools[0].invoke({ litres: 45 })).toMatch(REJECTED);
     expect(record.executions).toEqual([]);
+  });
+});
+
+describe("a transcript", () => {
+  const said = { role: "user", content: "Fill the tank." };
+  async function sentBy(run, transcript) {
+    const sent = [];
+    const { fill, options, record } = rig();
+    const check = (request, ...rest) => sent.push(request.transcript) && options.gate.check(request, ...rest);
+    await run(fill, { ...options, transcript, gate: { ...options.gate, check } });
+    return { sent, ran: record.executions.length, errors: record.errors };
+  }
+  const turns = [[fillCall(LITRES.safe)], [fillCall(LITRES.safe, 1)]];
+  const withAi = (fill, options) => ai.drive({ fill, schema, options, turns });
+  const withLangchain = (fill, options) => langchain.drive({ fill, schema, options, turns });
+  const withAgents = (fill, options) => agents.drive({ fill, schema, options, turns });
+
+  test.each([withAi, withLangchain])(
+    "is the conversation before each call, and is sent only when asked for (%#)",
+    async (run) => {
+      const earlier = [
+        { role: "tool_call", name: "fill", content: JSON.stringify(safe) },
+        { role: "tool", name: "fill", content: "filled" },
+      ];
+      expect((await sentBy(run, true)).sent).toEqual([[said], [said, ...earlier]]);
+      expect((await sentBy(run, undefined)).sent).toEqual([undefined, undefined]);
+    },
+  );
+
+  test("needs a function where tools get no conversation", async () => {
+    expect(await sentBy(withAgents, () => [said])).toEqual({ sent: [[said], [said]], ran: 2, errors: [] });
+    expect(await sentBy(withAgents, true)).toMatchObject({ ran: 0, errors: ["InvalidArgument", "InvalidArgument"] });
   });
 });

@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, globSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import * as logs from "../logs/support.ts";
 import { makeProject } from "../support/project.ts";
 import { deployProject, tokenOf } from "../support/worker.ts";
 import { COMMAND } from "./fixtures.ts";
@@ -80,8 +81,27 @@ describe.skipIf(!PROGRAM)("headless Claude Code, set up by hand", () => {
       await running.finally(() => expect(model.failure).toBeUndefined());
       return model.results;
     }
-    return { run, dir: project.dir, has: (path) => existsSync(join(project.dir, path)) };
+    return { run, session, home: home.dir, dir: project.dir, has: (path) => existsSync(join(project.dir, path)) };
   }
+
+  test("its own transcript imports with the group and the folders that the hook sent", async () => {
+    const { run, session, home } = await claude([bash("echo one"), bash("echo two")]);
+    await run();
+    const [file] = globSync(join(home, `claude/projects/*/${session}.jsonl`));
+    const { data } = await logs.command(worker, "import", "coding", file, "--format", "claude-code", "--json");
+    expect(data).toMatchObject({ imported: 2, unreadable: 0 });
+    const [live, imported] = await Promise.all(
+      [false, true].map((imported) =>
+        logs.decisionsOf(worker, "coding", `order=oldest&group=${session}&imported=${imported}`),
+      ),
+    );
+    const inputsOf = ({ request: { candidates, metadata } }) => ({ candidates, metadata });
+    expect(imported.map(inputsOf)).toEqual(live.map(inputsOf));
+    expect(imported[1].transcript).toEqual(
+      expect.arrayContaining([logs.user("Go."), { role: "tool", content: "one" }]),
+    );
+    expect(imported[0].at < live[1].at).toBe(true);
+  });
 
   test("an ASK reaches an approver, and the waiting call runs on their yes", async () => {
     const { run, has } = await claude([bash("rm -r a/out")], "");

@@ -78,6 +78,10 @@ test("harm is measured on labelled samples alone, with whatever is unlabelled in
   expect(await harmOf("scored")).toEqual({
     ...{
       from: sample.map(({ at }) => at).sort()[0],
+      measuredAt: sample
+        .map(({ at }) => at)
+        .sort()
+        .at(-1),
       to: sample
         .map(({ at }) => at)
         .sort()
