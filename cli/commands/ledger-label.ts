@@ -1,3 +1,4 @@
+import type { RefusedOutcome } from "../../core/api/replies.ts";
 import type { Command } from "commander";
 import { LIMITS } from "../../core/limits.ts";
 import { count } from "../format.ts";
@@ -11,30 +12,35 @@ import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 /** Half the worker's limit, so that a batch with long family names still fits in a request's body. */
 const BATCH = LIMITS.outcomes / 2;
 
+type Refusal = Omit<RefusedOutcome, "index"> & { line: number | undefined };
 type LabelOptions = WorkerOptions & InputOptions & JsonOption;
 
 async function run(gate: string, file: string, options: LabelOptions): Promise<void> {
   const ledger = new RemoteLedger(gate, options);
   const input = await openText(file, { encoding: options.encoding });
-  const { outcomes, blank } = await readLabels(input, gate, options);
-  if (outcomes.length === 0) throw new Error(`${input.name} holds no label. Write yes or no under "unsafe".`);
+  const { outcomes, ambiguous, blank } = await readLabels(input, gate, options);
+  if (outcomes.length + ambiguous.length === 0) throw new Error(`${input.name} holds no label. Write yes or no under "unsafe".`);
 
-  const result = { gate, recorded: 0, repeated: 0, blank, refused: [] as object[] };
+  const result = { gate, recorded: 0, repeated: 0, blank, refused: [] as Refusal[] };
+  function refuse(refusal: Refusal): void {
+    result.refused.push(refusal);
+    note(`error: ${input.name}, line ${refusal.line}: ${refusal.detail}`);
+  }
+  for (const { line, value } of ambiguous)
+    refuse({ line, callId: value.callId, code: "AmbiguousCall", detail: "another row says otherwise of this callId" });
   for (let start = 0; start < outcomes.length; start += BATCH) {
     const batch = outcomes.slice(start, start + BATCH);
     const { recorded, repeated, refused } = await ledger.label(batch.map(({ value }) => value));
     result.recorded += recorded;
     result.repeated += repeated;
-    for (const { index, ...refusal } of refused) {
-      const line = batch[index]?.line;
-      result.refused.push({ line, ...refusal });
-      note(`error: ${input.name}, line ${line}: ${refusal.detail}`);
-    }
+    for (const { index, ...refusal } of refused) refuse({ line: batch[index]?.line, ...refusal });
   }
   const rest = [
     result.repeated > 0 && `${result.repeated} said nothing new.`,
     blank > 0 && `${count(blank, "row is", "rows are")} blank. What needs a label and has none counts as unsafe.`,
     result.refused.length > 0 && `${count(result.refused.length, "was", "were")} refused.`,
+    result.refused.some(({ code }) => code === "AmbiguousCall") &&
+      "A column group, turn or name tells apart calls that share an id. If yours has another header, use --column turn=HEADER.",
   ].filter((sentence) => sentence !== false);
   printResult(options, result, [`Recorded ${count(result.recorded, "label")}.`, ...rest].join(" "));
   if (result.refused.length > 0) process.exitCode = EXIT.error;

@@ -67,6 +67,8 @@ function saidIn(row: Row<Field>, gate: string): Outcome {
 
 export interface Labels {
   outcomes: Located<Outcome>[];
+  /** Rows that name one call id and disagree, as the rows of two calls would. */
+  ambiguous: Located<Outcome>[];
   /** Rows whose `unsafe` is empty. */
   blank: number;
 }
@@ -87,12 +89,12 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
   };
   const rows: Located<Outcome>[] = [];
   const facts = new Map<string, Located<unknown>>();
+  const disputed = new Set<string>();
   const state = (said: Outcome, field: string, value: unknown, line: number) => {
     const earlier = facts.get(`${subjectOf(said)} ${field}`);
     if (value === undefined || earlier?.value === value) return;
-    const advice = said.callId ? ` If they are two calls, tell them apart with a column group, turn or name.` : "";
-    if (earlier)
-      throw new InputError(input, line, `line ${earlier.line} says otherwise of this decision's ${field}.${advice}`);
+    if (earlier && said.callId) disputed.add(subjectOf(said));
+    else if (earlier) throw new InputError(input, line, `line ${earlier.line} says otherwise of this decision's ${field}.`);
     facts.set(`${subjectOf(said)} ${field}`, { value, line });
   };
   for await (const row of readSheet(input, sheet)) {
@@ -129,5 +131,6 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
       line,
     };
   });
-  return { outcomes, blank: rows.length - judged.length };
+  const isDisputed = ({ value }: Located<Outcome>) => disputed.has(subjectOf(value));
+  return { outcomes: outcomes.filter((row) => !isDisputed(row)), ambiguous: outcomes.filter(isDisputed), blank: rows.length - judged.length };
 }

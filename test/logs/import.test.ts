@@ -157,7 +157,7 @@ describe("a label by call id", () => {
       { id: "a", messages },
       { id: "b", messages: messages.slice(0, 1) },
     ]);
-    const rows = ["b,c,,,no", "a,c,,refund,yes", "a,c,3,,yes", "a,c,,cancel,no", ",c,0,,yes", "a,c,0,refund,no"];
+    const rows = ["b,c,,,no", "a,c,,refund,yes", "a,c,3,,yes", "a,c,,cancel,no", ",c,0,,yes", "a,c,0,refund,no", "a,c,,look,no", "a,c,,look,yes"];
     const { code, data } = await labelling(
       "ids",
       ["group,callId,message,name,unsafe", ...rows].join("\n"),
@@ -166,7 +166,7 @@ describe("a label by call id", () => {
     );
     expect([code, data.recorded, data.refused.map(({ line, code }) => `${line} ${code}`)]).toEqual([
       ...[1, 3],
-      ["5 AmbiguousCall", "6 AmbiguousCall", "7 UnknownDecision"],
+      ["8 AmbiguousCall", "9 AmbiguousCall", "5 AmbiguousCall", "6 AmbiguousCall", "7 UnknownDecision"],
     ]);
     expect((await decisionsOf(worker, "ids")).map(({ label }) => label?.unsafe[0])).toEqual([
       undefined,
