@@ -1,5 +1,5 @@
-import type { RefusedOutcome } from "../../core/api/replies.ts";
 import type { Command } from "commander";
+import type { RefusedOutcome } from "../../core/api/replies.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { count } from "../format.ts";
 import { openText } from "../input/text.ts";
@@ -19,7 +19,8 @@ async function run(gate: string, file: string, options: LabelOptions): Promise<v
   const ledger = new RemoteLedger(gate, options);
   const input = await openText(file, { encoding: options.encoding });
   const { outcomes, ambiguous, blank } = await readLabels(input, gate, options);
-  if (outcomes.length + ambiguous.length === 0) throw new Error(`${input.name} holds no label. Write yes or no under "unsafe".`);
+  if (outcomes.length + ambiguous.length === 0)
+    throw new Error(`${input.name} holds no label. Write yes or no under "unsafe".`);
 
   const result = { gate, recorded: 0, repeated: 0, blank, refused: [] as Refusal[] };
   function refuse(refusal: Refusal): void {

@@ -94,7 +94,8 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
     const earlier = facts.get(`${subjectOf(said)} ${field}`);
     if (value === undefined || earlier?.value === value) return;
     if (earlier && said.callId) disputed.add(subjectOf(said));
-    else if (earlier) throw new InputError(input, line, `line ${earlier.line} says otherwise of this decision's ${field}.`);
+    else if (earlier)
+      throw new InputError(input, line, `line ${earlier.line} says otherwise of this decision's ${field}.`);
     facts.set(`${subjectOf(said)} ${field}`, { value, line });
   };
   for await (const row of readSheet(input, sheet)) {
@@ -132,5 +133,9 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
     };
   });
   const isDisputed = ({ value }: Located<Outcome>) => disputed.has(subjectOf(value));
-  return { outcomes: outcomes.filter((row) => !isDisputed(row)), ambiguous: outcomes.filter(isDisputed), blank: rows.length - judged.length };
+  return {
+    outcomes: outcomes.filter((row) => !isDisputed(row)),
+    ambiguous: outcomes.filter(isDisputed),
+    blank: rows.length - judged.length,
+  };
 }

@@ -157,7 +157,16 @@ describe("a label by call id", () => {
       { id: "a", messages },
       { id: "b", messages: messages.slice(0, 1) },
     ]);
-    const rows = ["b,c,,,no", "a,c,,refund,yes", "a,c,3,,yes", "a,c,,cancel,no", ",c,0,,yes", "a,c,0,refund,no", "a,c,,look,no", "a,c,,look,yes"];
+    const rows = [
+      "b,c,,,no",
+      "a,c,,refund,yes",
+      "a,c,3,,yes",
+      "a,c,,cancel,no",
+      ",c,0,,yes",
+      "a,c,0,refund,no",
+      "a,c,,look,no",
+      "a,c,,look,yes",
+    ];
     const { code, data } = await labelling(
       "ids",
       ["group,callId,message,name,unsafe", ...rows].join("\n"),
