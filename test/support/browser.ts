@@ -1,4 +1,4 @@
-import { AxeBuilder } from "@axe-core/playwright";
+import { readFileSync } from "node:fs";
 import { chromium, firefox } from "playwright-core";
 import { describe } from "vitest";
 import { chromiumPath } from "./chromium.ts";
@@ -8,10 +8,23 @@ export const describeInBrowser = describe.skipIf(!chromiumPath);
 export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 375, height: 740 };
 
+/** This list takes the place of Playwright's. Without the first three, every tab would start three more pages. */
+const UNUSED_FEATURES = [
+  ...["WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess"],
+  ...["AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades", "PaintHolding"],
+  ...["HttpsFirstBalancedModeAutoEnable", "LensOverlay", "MediaRouter", "OptimizationHints", "AimEnabled"],
+  ...["NetworkTimeServiceQuerying", "PreconnectToSearch", "ThirdPartyStoragePartitioning"],
+];
+
 const launchChromium = () =>
   chromium.launch({
     executablePath: chromiumPath,
-    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server", "--disable-gpu"],
+    args: [
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      "--no-proxy-server",
+      "--disable-gpu",
+      `--disable-features=${UNUSED_FEATURES.join()}`,
+    ],
   });
 
 /** An ordinary Firefox, driven through WebDriver BiDi. */
@@ -49,11 +62,10 @@ export async function launchBrowser() {
 
 /** What axe finds serious or critical, as lines that say where. */
 export async function seriousViolations(page) {
-  // The legacy mode only differs for frames, and saves opening a second tab.
-  const { violations } = await new AxeBuilder({ page })
-    .options({ resultTypes: ["violations"] })
-    .setLegacyMode()
-    .analyze();
+  // Loading axe costs more than running it, so a document keeps it.
+  if (!(await page.evaluate("Boolean(window.axe)")))
+    await page.evaluate(readFileSync(new URL(import.meta.resolve("axe-core/axe.min.js")), "utf8"));
+  const violations = await page.evaluate(`axe.run({ resultTypes: ["violations"] }).then((found) => found.violations)`);
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html}: ${failureSummary}`));
