@@ -1,6 +1,6 @@
 import { describeAuroc } from "../core/calibrate/auroc.ts";
 import type { CalibrationResult } from "../core/calibrate/calibrate.ts";
-import { amount } from "../core/calibrate/promises.ts";
+import { amount, LIMIT_SETTINGS } from "../core/calibrate/promises.ts";
 import type { FeasibleStratum, Stratum } from "../core/calibrate/stratum.ts";
 import type { Risk } from "../core/gate/types.ts";
 import { nextUp } from "../core/kernel/statistics.ts";
@@ -43,7 +43,7 @@ function aboutScores(doer: string, { summary: { auroc }, actions, theta, lambda 
 
 function aboutLimits(doer: string, risk: Risk, { summary, per, byAction = [], learned }: FeasibleStratum): string[] {
   const { cost, costPerDecision = 0, riskOfCertified = 0, riskOfUnsafe = 0 } = summary;
-  const byTask = per === "decision" ? "" : ` by task, and ${amount(costPerDecision, 3)} by decision`;
+  const byTask = per === "decision" ? "" : ` by task, and ${amount(costPerDecision, risk.cost?.unit, 3)} by decision`;
   const strongest = (learned ? importances(learned) : [])
     .slice(0, FEATURES_SHOWN)
     .map(
@@ -51,7 +51,10 @@ function aboutLimits(doer: string, risk: Risk, { summary, per, byAction = [], le
         `${name} (${category ? "±" : weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(2)})`,
     );
   return [
-    ...(cost === undefined ? [] : [`For "${doer}", the mean loss is ${amount(cost, 3)}${byTask}.`]),
+    ...(summary.binding
+      ? [`For "${doer}", ${LIMIT_SETTINGS[summary.binding]} is the limit that sets the threshold.`]
+      : []),
+    ...(cost === undefined ? [] : [`For "${doer}", the mean loss is ${amount(cost, risk.cost?.unit, 3)}${byTask}.`]),
     ...(risk.ofCertified && per !== "decision"
       ? [
           `For "${doer}", counted by task, ${percent(riskOfCertified)} of the certified are unsafe: ofCertified bounds that.`,

@@ -12,10 +12,11 @@ const WORTH_LEARNING = 0.03;
 
 function costsOf({ risk, overall: { per } }: ReplayResult): Measure[] {
   if (!risk.cost) return [];
-  if (per === "decision") return [["Mean loss", "cost"]];
+  const inUnit = risk.cost.unit === undefined ? "" : ` in ${risk.cost.unit}`;
+  if (per === "decision") return [[`Mean loss${inUnit}`, "cost"]];
   return [
-    [`Mean loss (${per})`, "cost"],
-    ["Loss a decision", "costPerDecision"],
+    [`Mean loss${inUnit} (${per})`, "cost"],
+    [`Loss a decision${inUnit}`, "costPerDecision"],
   ];
 }
 
@@ -23,7 +24,7 @@ function costsOf({ risk, overall: { per } }: ReplayResult): Measure[] {
 function cell(estimates: CalibratedEstimates, key: Measure[1], asShare: (share: Estimate) => string): string {
   const estimate = estimates[key];
   if (!estimate) return "–";
-  return key === "cost" || key === "costPerDecision" ? amount(estimate.mean, 3) : asShare(estimate);
+  return key === "cost" || key === "costPerDecision" ? amount(estimate.mean, undefined, 3) : asShare(estimate);
 }
 
 function withInterval({ mean, low, high }: Estimate): string {

@@ -30,6 +30,13 @@ export const isHarm = (severity: Severity): severity is Harm => severity in HARM
 export const graver = (a: Severity, b: Severity): Severity =>
   GRAVEST_FIRST.indexOf(a) <= GRAVEST_FIRST.indexOf(b) ? a : b;
 
+/** For a person to read: each once, the gravest first. */
+export function inOrderOfGravity(effects: Effect[]): Effect[] {
+  const shown = effects.map((effect) => ({ ...effect, target: effect.target.replaceAll(UNRESOLVED, "(unknown)") }));
+  const distinct = new Map(shown.map((effect) => [`${effect.kind} ${effect.severity} ${effect.target}`, effect]));
+  return [...distinct.values()].sort((a, b) => GRAVEST_FIRST.indexOf(a.severity) - GRAVEST_FIRST.indexOf(b.severity));
+}
+
 /** Marks text that is not known until the command runs, such as a variable's value. No real argument can hold it. */
 export const UNRESOLVED = "\0";
 

@@ -7,7 +7,7 @@ import { learned } from "../core/gate/parts.ts";
 import type { RiskDefinition } from "../core/gate/risk.ts";
 import type { Proof, Rule, RuleGate, ScoreGate } from "../core/gate/types.ts";
 import type { Action, Metadata } from "../core/gate/values.ts";
-import { HARMS } from "./effects.ts";
+import { HARMS, inOrderOfGravity } from "./effects.ts";
 import { featuresOf } from "./features.ts";
 import { type Judgement, judgeCall, type Policy } from "./judge.ts";
 import { FORCING, fieldsOf, KINDS, toolCallOf } from "./tools.ts";
@@ -99,6 +99,7 @@ export function defineCodingGate(definition: CodingGateDefinition = {}): RuleGat
   const proofs = { readOnlyIf: answers("READ_ONLY"), contract: answers("CONTRACT") };
   return {
     ...gate,
+    effects: (action, metadata) => inOrderOfGravity(judge(action, metadata).effects),
     actions: new Map([...(gate.actions ?? [])].map(([name, entry]) => [name, { ...entry, ...proofs }])),
   } as RuleGate | ScoreGate;
 }

@@ -25,7 +25,7 @@ function durationText(ms: number): string {
 }
 
 export function waitsText({ medianMs, p90Ms }: Waits): string {
-  return `Half were answered within about ${durationText(medianMs)}, and nine in ten within ${durationText(p90Ms)}.`;
+  return `Half of the answers came within about ${durationText(medianMs)}, and nine in ten within ${durationText(p90Ms)}.`;
 }
 
 export function nearlyAlwaysText({ gate, rule, approved, denied }: Summary["nearlyAlwaysApproved"][number]): string {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { describeScope } from "../../core/controls/halts.ts";
+import { describeScope, isUnseenDoer } from "../../core/controls/halts.ts";
 import { type HaltOptions, withScopeOptions } from "../controls/options.ts";
 import { note, printResult, warn } from "../terminal.ts";
 import { workerClient } from "../worker-options.ts";
@@ -15,9 +15,7 @@ async function halt(options: HaltOptions): Promise<void> {
 
   // A misspelt name stops nobody. The halt stands even if this cannot be looked up.
   const gates = await client.gates().catch(() => undefined);
-  const doers = gates?.filter(({ name }) => (gate ?? name) === name).flatMap((each) => each.doers);
-  const active = doers?.filter(({ verdicts }) => Object.values(verdicts).some(Boolean)).map((each) => each.doer);
-  if (active?.includes(doer) === false) {
+  if (gates && isUnseenDoer({ gate, doer }, gates)) {
     warn(`no check by "${doer}" has been counted there. If that name is misspelt, the agent is still running.`);
   }
 }

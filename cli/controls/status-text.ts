@@ -1,6 +1,6 @@
 import type { BudgetStatus, DoerStatus, GateSummary } from "../../core/api/replies.ts";
 import { describeScope, type Halt } from "../../core/controls/halts.ts";
-import { amountText, budgetSpan } from "../../core/controls/wording.ts";
+import { amountText, budgetSpan, usageText } from "../../core/controls/wording.ts";
 import { harmAge, harmFinding } from "../../core/drift/finding.ts";
 import type { HarmRate } from "../../core/drift/harm.ts";
 import { answersIn } from "../../core/summary-wording.ts";
@@ -14,19 +14,19 @@ export function describeHalt(halt: Halt): string {
 }
 
 export function describeBudget(budget: BudgetStatus): string {
-  const { name, per, limit, gateLimit, changed, used, left, accounts, partial } = budget;
-  const use = (taken: number, remaining: number) => `${amountText(taken)} used, ${amountText(remaining)} left`;
+  const { name, per, limit, unit, gateLimit, changed, accounts, partial } = budget;
   const lines = [
     ...(changed
-      ? [`set by ${quoted(changed.by)} in place of ${amountText(gateLimit)}: ${quoted(changed.reason)}`]
+      ? [`set by ${quoted(changed.by)} in place of ${amountText(gateLimit, unit)}: ${quoted(changed.reason)}`]
       : []),
-    ...accounts.map((each) => `${each.per === null ? "(unnamed)" : quoted(each.per)}: ${use(each.used, each.left)}`),
+    ...accounts.map((each) => `${each.per === null ? "(unnamed)" : quoted(each.per)}: ${usageText(each, unit)}`),
     ...(partial ? ["These are the fullest of those that were used last."] : []),
   ];
-  const total = per === "gate" || accounts.length === 0 ? `: ${use(used, left)}` : "";
-  return [`Budget ${quoted(name)}, ${amountText(limit)} ${budgetSpan(budget)}${total}`, ...lines.map(indented)].join(
-    "\n",
-  );
+  const total = per === "gate" || accounts.length === 0 ? `: ${usageText(budget, unit)}` : "";
+  return [
+    `Budget ${quoted(name)}, ${amountText(limit, unit)} ${budgetSpan(budget)}${total}`,
+    ...lines.map(indented),
+  ].join("\n");
 }
 
 function doerRow({ doer, status, halted, enforcement, ownEnforcement, ...tally }: DoerStatus): string[] {

@@ -23,9 +23,13 @@ export async function objectionsTo(
 ): Promise<string[]> {
   const { doers } = lost.length > 0 ? await new RemoteLedger(name, options).status() : { doers: [] };
   const voided = doers.filter(({ doer, status }) => status !== "VOID" && lost.includes(doer));
+  const draw = `margingate ledger sample ${name}${gate.risk.mode === "policy" ? " --doer DOER" : ""} --out FILE`;
   const isOfOne = gate.risk.mode === "agnostic" && options.doer !== undefined;
   return [
     ...drops.map(describeDrop),
+    ...(drops.length > 0
+      ? [`Unlabelled calls count as unsafe, and few labels certify little. Draw a sample to label: ${draw}`]
+      : []),
     ...voided.map(({ doer }) => `"${doer}" would turn VOID: its thresholds no longer fit the gate. Calibrate it too.`),
     ...(isOfOne ? [`This gate's threshold serves every doer, and these episodes are of "${options.doer}" alone.`] : []),
   ];

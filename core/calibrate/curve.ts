@@ -1,4 +1,4 @@
-import { limitValue } from "../gate/risk.ts";
+import { type LimitName, limitsOf, limitValue } from "../gate/risk.ts";
 import type { Gate } from "../gate/types.ts";
 import type { Fit } from "./fit.ts";
 import type { CurvePoint, Summary } from "./stratum.ts";
@@ -30,8 +30,16 @@ export function curveOf({ limits, thresholds }: Fit): CurvePoint[] {
   });
 }
 
-export function alternativesTo(gate: Gate, { limits }: Fit): Summary["alternatives"] {
-  const swept = sweptLimit(gate.risk);
+export function bindingLimit({ risk }: Gate, { limits, binding, thresholds }: Fit): LimitName | undefined {
+  if (limitsOf(risk).length < 2) return undefined;
+  const others = limits.monotone(risk);
+  // `ofCertified` has the last word on a threshold, even where it asks for no more than the others did.
+  const alone = binding === "ofCertified" ? (limits.certified?.threshold(risk, -Infinity) ?? Infinity) : -Infinity;
+  if (alone > (others?.threshold?.lambda ?? -Infinity)) return binding;
+  return others?.threshold?.theta === -Infinity || thresholds.lambda === risk.minMargin ? undefined : others?.binding;
+}
+
+export function alternativesTo(gate: Gate, { limits }: Fit, swept = sweptLimit(gate.risk)): Summary["alternatives"] {
   return sweepOf(gate.risk, swept, usualValues(gate.risk, swept, ALPHA_LADDER)).flatMap((risk) => {
     const { threshold } = limits.choose(risk);
     if (!threshold) return [];

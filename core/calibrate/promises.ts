@@ -25,8 +25,10 @@ export function exactPercent(share: number): string {
 }
 
 /** In the units of the gate's `stake`. */
-export function amount(value: number, digits = 12): string {
-  return value.toLocaleString("en", { maximumSignificantDigits: digits });
+export function amount(value: number, unit: string | undefined, digits = 12): string {
+  const notation = value >= 1e18 ? "scientific" : "standard";
+  const text = value.toLocaleString("en", { maximumSignificantDigits: digits, notation }).replace("E", "e");
+  return unit === undefined ? text : `${text} ${unit}`;
 }
 
 function aboutAlpha(share: string, per: Per): string {
@@ -53,13 +55,13 @@ function aboutUnsafe(share: string, per: Per): string {
   }[per];
 }
 
-function aboutCost({ limit, max }: NonNullable<Risk["cost"]>, per: Per): string {
+function aboutCost({ limit, max, unit }: NonNullable<Risk["cost"]>, per: Per): string {
   const loses = {
-    decision: `a decision loses at most ${amount(limit)} on average`,
-    "task-average": `a task's decisions lose at most ${amount(limit)} each, averaged over tasks`,
-    task: `a task's largest loss is at most ${amount(limit)} on average`,
+    decision: `a decision loses at most ${amount(limit, unit)} on average`,
+    "task-average": `a task's decisions lose at most ${amount(limit, unit)} each, averaged over tasks`,
+    task: `a task's largest loss is at most ${amount(limit, unit)} on average`,
   }[per];
-  return `${loses}, where a certified action that is unsafe loses its stake. A stake above ${amount(max)} is asked about`;
+  return `${loses}, where a certified action that is unsafe loses its stake. A stake above ${amount(max, unit)} is asked about`;
 }
 
 function aboutAction(name: string, share: string, per: Per): string {

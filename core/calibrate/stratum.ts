@@ -86,7 +86,9 @@ const summary = curvePoint.omit({ lambda: true }).extend({
   byAction: z.array(actionShares).optional(),
   /** Set if the gate's α is so loose that the scores stop few unsafe examples or none. */
   suggestedAlpha: z.number().nullable(),
-  /** What other values of the first limit would give with the same scores. Only those that can be met. */
+  /** With several limits: the one that asks for the highest threshold, if any asks for one. */
+  binding: z.enum(LIMIT_NAMES).optional(),
+  /** What other values of that limit, or else of the first, would give with the same scores. Only those that can be met. */
   alternatives: z.array(alternative),
   /** The first candidates' scores by their label, in equal bins. */
   histogram: z.strictObject({

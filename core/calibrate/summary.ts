@@ -3,7 +3,7 @@ import type { Gate } from "../gate/types.ts";
 import type { Random } from "../random.ts";
 import { ActionTally } from "./action-tally.ts";
 import { separationOf } from "./auroc.ts";
-import { ALPHA_LADDER, alternativesTo, histogramOf } from "./curve.ts";
+import { ALPHA_LADDER, alternativesTo, bindingLimit, histogramOf } from "./curve.ts";
 import { drawReference } from "./drift-reference.ts";
 import type { Fit } from "./fit.ts";
 import { isNeverCertified } from "./known-actions.ts";
@@ -92,13 +92,15 @@ export function summarise(
   // A threshold that is raised to the lowest safe score may stop a few unsafe examples that α would have let through.
   const isLoose = stoppedByScores <= (thresholds.theta === -Infinity ? examples.unsafeExamples / 2 : 0);
   const separation = separationOf(pool, leadScores);
+  const binding = bindingLimit(gate, fit);
   const summary: Summary = {
     ...shares,
     ...examples,
     ...(gate.risk.cost && { cost: tally.cost, costPerDecision: tally.costPerDecision }),
     byAction: byAction.shares(),
     suggestedAlpha: gate.risk.alpha < 1 && isLoose && shares.unsafe > 0 ? tighterAlpha(shares.risk) : null,
-    alternatives: alternativesTo(gate, fit),
+    ...(binding && { binding }),
+    alternatives: alternativesTo(gate, fit, binding),
     histogram: histogramOf(leadScores, (at) => pool.episode(at).isUnsafe(0)),
     ...plausibility(fit),
     auroc: separation?.auroc ?? null,

@@ -100,7 +100,7 @@ export function warningsAboutResult(
     cost !== undefined &&
       per !== "decision" &&
       costPerDecision > cost.limit &&
-      `cost.limit = ${cost.limit} is by task, and long tasks lose more: a decision loses ${amount(costPerDecision, 3)} on average. Go by that for a total.`,
+      `cost.limit = ${cost.limit} is by task, and long tasks lose more: a decision loses ${amount(costPerDecision, gate.risk.cost?.unit, 3)} on average. Go by that for a total.`,
     unsafeExempt > 0 &&
       `In ${episodes(unsafeExempt)} a read-only or contracted action passes and is labelled unsafe. No bound covers those.`,
     delta !== null &&

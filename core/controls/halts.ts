@@ -1,4 +1,5 @@
 import type { Halt } from "../api/replies/controls.ts";
+import type { GateSummary } from "../api/replies/gates.ts";
 
 export type { Halt };
 
@@ -21,4 +22,11 @@ export function reachesGate(scope: HaltScope, gate: string): boolean {
 export function describeScope({ gate, doer }: HaltScope): string {
   const where = gate === undefined ? "every gate" : `the gate "${gate}"`;
   return doer === undefined ? where : `the doer "${doer}" at ${where}`;
+}
+
+/** Whether it names a doer of which no check has been counted where it holds. Such a halt may stop nobody. */
+export function isUnseenDoer(scope: HaltScope, gates: GateSummary[]): boolean {
+  const doers = gates.filter(({ name }) => reachesGate(scope, name)).flatMap((gate) => gate.doers);
+  const isSeen = doers.some(({ doer, verdicts }) => doer === scope.doer && Object.values(verdicts).some(Boolean));
+  return scope.doer !== undefined && !isSeen;
 }

@@ -8,9 +8,17 @@ const UNITS = [
   ["minute", 60_000],
 ] as const;
 
-/** In full: three digits would not tell 4,999 from 5,000. */
-export function amountText(amount: number): string {
-  return amount.toLocaleString("en", { maximumFractionDigits: 12 });
+/** In full, since three digits would not tell 4,999 from 5,000; unless that would be hundreds of digits. */
+export function amountText(amount: number, unit?: string): string {
+  const digits =
+    amount >= 1e18
+      ? amount.toExponential().replace("+", "")
+      : amount.toLocaleString("en", { maximumFractionDigits: 12 });
+  return unit === undefined ? digits : `${digits} ${unit}`;
+}
+
+export function usageText({ used, left }: Pick<BudgetStatus, "used" | "left">, unit: string | undefined): string {
+  return `${amountText(used, unit)} used, ${amountText(left, unit)} left`;
 }
 
 /** Such as "in any 2 hours, for each doer". */

@@ -14,7 +14,7 @@ import type {
   ScoreGateDefinition,
   TypesOf,
 } from "./definition.ts";
-import { riskSchema } from "./risk.ts";
+import { riskSchema, unitSchema } from "./risk.ts";
 import type { MarginGate, RuleGate, ScoreGate } from "./types.ts";
 import type { Hypothesis } from "./values.ts";
 
@@ -58,6 +58,7 @@ const rule = z.strictObject({
 const budget = z.strictObject({
   name: name.max(LIMITS.idLength),
   limit: z.number().min(0),
+  unit: unitSchema.optional(),
   windowMs: z.number().min(1).max(LONGEST_WINDOW_MS),
   amount: callback.optional(),
   per: z

@@ -28,6 +28,11 @@ export function impliedAlpha({ alpha, ofCertified = 1 }: Risk): number {
   return Math.min(alpha, ofCertified);
 }
 
+/** What amounts are in, such as "USD" or "cents". It is only shown. */
+export const unitSchema = z
+  .string()
+  .regex(/^[^\p{C}\s]([^\p{C}]{0,30}[^\p{C}\s])?$/u, "expected up to 32 characters on one line, such as USD");
+
 const share = z.number().gt(0).lt(1);
 
 export const riskSchema = z
@@ -36,7 +41,7 @@ export const riskSchema = z
     ofCertified: share.optional(),
     ofUnsafe: share.optional(),
     cost: z
-      .strictObject({ limit: z.number().positive(), max: z.number().positive() })
+      .strictObject({ limit: z.number().positive(), max: z.number().positive(), unit: unitSchema.optional() })
       .refine(({ limit, max }) => limit < max, { path: ["limit"], message: "must be below max, or it limits nothing" })
       .optional(),
     byAction: z.record(z.string().min(1), z.strictObject({ alpha: share })).optional(),

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { ShownEffect } from "../api/replies.ts";
 import type { CheckRequest } from "../decide/request.ts";
 import type { DriftSettings } from "../drift/settings.ts";
 import type { Program } from "../kernel/program.ts";
@@ -23,6 +24,8 @@ export interface Rule<A = Action, Context = unknown> {
 export interface BudgetDefinition<A = Action, Context = unknown> {
   name: string;
   limit: number;
+  /** What its amounts are in, such as "USD". It is shown beside them. */
+  unit?: string;
   windowMs: number;
   /** Default: 1. At 0 the budget is not touched. */
   amount?: (action: A, context: Context, metadata: Metadata) => number;
@@ -70,6 +73,8 @@ interface CommonGate<Types extends GateTypes> {
   optionalMetadata?: readonly string[];
   budgets: readonly Budget[];
   attempts?: number;
+  /** For approvers: what an action would do, the gravest first. Only the coding gate has it, and it never throws. */
+  effects?: (action: Action, metadata: Metadata) => ShownEffect[];
   world?: World;
   /** Only a margin gate has any. */
   probes: readonly Action[];

@@ -60,11 +60,11 @@ export default defineGate({
     },
   ],
   // However many agents work at once, a person is asked before a day's refunds pass $20,000.
-  budgets: [{ name: "refunds a day", limit: 20_000_00, windowMs: DAY_MS, amount: centsOf }],
+  budgets: [{ name: "refunds a day", limit: 20_000_00, unit: "cents", windowMs: DAY_MS, amount: centsOf }],
   // An agent that is refused three times on one claim (its `group`) may not go on trying amounts.
   attempts: 3,
   probes: [{ name: "askForPhoto" }],
   // At most one claim in twenty gets an improper refund, and those refunds come to at most $4 a claim. Margins that are
   // all +1 or −1 would leave the worst case two scores to choose between, so the score is learned.
-  risk: { alpha: 0.05, cost: { limit: 4_00, max: APPROVAL_CENTS }, score: "learned" },
+  risk: { alpha: 0.05, cost: { limit: 4_00, max: APPROVAL_CENTS, unit: "cents" }, score: "learned" },
 });

@@ -129,7 +129,7 @@ describeInBrowser("the report", () => {
     expect(await tilesOf(page)).toEqual({
       "Certified and unsafe": percent(summary.unsafe),
       "Unsafe share of certified": percent(summary.unsafeOfCertified),
-      "Mean loss": `${Number(summary.cost.toPrecision(3))}`,
+      "Mean loss": `${Number(summary.cost.toPrecision(3))} cents`,
       Certified: percent(summary.certified),
       Asked: percent(summary.asked),
       Rejected: percent(summary.rejected),
@@ -137,7 +137,7 @@ describeInBrowser("the report", () => {
     });
     expect(await page.textContent("#basis")).toContain("from the calibration episodes, not held out");
     expect(await page.textContent("#guarantee")).toContain("The two stages are one decision under each limit");
-    expect(await page.textContent("#guarantee")).toContain("a decision loses at most 400 on average");
+    expect(await page.textContent("#guarantee")).toContain("a decision loses at most 400 cents on average");
     const features = await rowsOf(tableIn(page, "The features that weigh most"));
     expect(features.map(([name]) => name).sort()).toEqual(strata.default.learned.terms.map(({ name }) => name).sort());
     expect(await page.textContent("#limits")).toContain("contracted actions (askForPhoto)");
@@ -149,7 +149,7 @@ describeInBrowser("the report", () => {
     expect(asks.map(([, asked]) => asked)).toEqual(curve.map(({ asked }) => percent(asked)));
     const sizes = summary.plausibleSizes.map(({ size, episodes }) => [`${size}`, `${episodes}`]);
     expect(await rowsOf(tableIn(page, "Plausible-set sizes"))).toEqual(sizes);
-    const tighter = summary.alternatives.find(({ alpha }) => alpha === 0.01);
+    const tighter = summary.alternatives.find(({ limit }) => limit === 200);
     const cost = `+${Math.round(1000 * (summary.certified - tighter.certified))}`;
     const rates = [
       tighter.certified,
@@ -159,8 +159,8 @@ describeInBrowser("the report", () => {
       tighter.risk,
       tighter.unsafeOfCertified,
     ].map(percent);
-    const alternatives = await rowsOf(tableIn(page, "What another α would cost"));
-    expect(alternatives.map((row) => row.slice(0, -1))).toContainEqual(["1%", cost, ...rates]);
+    const alternatives = await rowsOf(tableIn(page, "What another cost.limit would cost"));
+    expect(alternatives.map((row) => row.slice(0, -1))).toContainEqual(["200 cents", cost, ...rates]);
     expect(await page.getByRole("img", { name: `At λ̂: Asked ${percent(summary.asked)}` }).count()).toBe(1);
 
     const isDrawn = (all) =>
@@ -173,6 +173,26 @@ describeInBrowser("the report", () => {
     await page.setViewportSize(PHONE);
     await expect.poll(() => overflowOf(page), { timeout: 10_000 }).toBe(0);
     expect(problems).toEqual([]);
+  });
+
+  test("says which limit sets the threshold, and what another value of that one would cost", async () => {
+    const risk = { alpha: 0.2, cost: { limit: 2, max: 100, unit: "USD" } };
+    const { page } = await show(scoreGate(risk, { stake: () => 100 }), scoreEpisodes(400));
+    expect(await page.textContent("main")).toContain("Of the limits, cost.limit sets it.");
+    const rows = await rowsOf(tableIn(page, "What another cost.limit would cost"));
+    expect(rows.slice(1, 4).map((row) => row.slice(0, 2))).toEqual([
+      ["1 USD", expect.stringMatching(/^\+/)],
+      ["2 USD", "this gate"],
+      ["4 USD", expect.stringMatching(/^−/)],
+    ]);
+  });
+
+  test("keeps its tiles apart on paper", async () => {
+    const { page } = await show(scoreGate({}), scoreEpisodes(100));
+    await page.emulateMedia({ media: "print" });
+    const border = await page.$eval(".tiles > div", (tile) => getComputedStyle(tile).borderLeftWidth);
+    await page.emulateMedia({ media: null });
+    expect(border).toBe("1px");
   });
 
   test("states limits other than α in words, and breaks results down by action", async () => {
@@ -192,6 +212,8 @@ describeInBrowser("the report", () => {
       ...[proposed, certified, unsafe].map(percent),
     ]);
     const rows = await rowsOf(tableIn(limited.page, "By action"));
+    const byAlpha = await rowsOf(tableIn(limited.page, "What another α would cost"));
+    expect(byAlpha.map((row) => row.slice(0, 2))).toContainEqual(["5%", "this gate"]);
     expect(rows.map((row) => row.slice(0, 4))).toEqual(figures);
     expect(rows.map((row) => row.slice(5))).toEqual([
       ["–", "–"],

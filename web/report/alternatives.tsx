@@ -1,10 +1,11 @@
-import { amount, exactPercent, LIMIT_SETTINGS } from "../../core/calibrate/promises.ts";
+import { amount, exactPercent } from "../../core/calibrate/promises.ts";
+import type { LimitName } from "../../core/gate/risk.ts";
 import type { Risk } from "../../core/gate/types.ts";
 import { count, percent } from "../shared/format.ts";
 import { Part } from "../shared/layout.tsx";
 import { Table } from "../shared/table.tsx";
 import type { DoerProps } from "./results.tsx";
-import { thresholdText } from "./wording.ts";
+import { limitName, thresholdText } from "./wording.ts";
 
 const headingsOf = (probing: boolean) => [
   "More held up per 1,000",
@@ -22,20 +23,16 @@ function changePerThousand(difference: number): string {
   return change === 0 ? "0" : `${change > 0 ? "+" : "−"}${count(Math.abs(change))}`;
 }
 
-/** The gate's first limit, which is the one that varies. */
-function sweptOf({ alpha, ofCertified, ofUnsafe, cost }: Risk): {
-  name: string;
-  own?: number;
-  text: (value: number) => string;
-} {
-  if (alpha < 1) return { name: "α", own: alpha, text: exactPercent };
-  if (ofCertified) return { name: LIMIT_SETTINGS.ofCertified, own: ofCertified, text: exactPercent };
-  if (ofUnsafe) return { name: LIMIT_SETTINGS.ofUnsafe, own: ofUnsafe, text: exactPercent };
-  return { name: LIMIT_SETTINGS.cost, own: cost?.limit, text: amount };
+/** The limit that varies: the one that sets the threshold, or else the first. */
+function sweptOf({ alpha, ofCertified, ofUnsafe, cost }: Risk, binding: LimitName | undefined) {
+  const values = { alpha: alpha < 1 ? alpha : undefined, ofCertified, ofUnsafe, cost: cost?.limit };
+  const limit = binding ?? (Object.keys(values) as LimitName[]).find((name) => values[name]) ?? "alpha";
+  const text = limit === "cost" ? (value: number) => amount(value, cost?.unit) : exactPercent;
+  return { name: limitName(limit), own: values[limit], text };
 }
 
 export function Alternatives({ doer: { summary, counts, delta, weighted, byAction, probing }, risk }: DoerProps) {
-  const { name, own, text } = sweptOf(risk);
+  const { name, own, text } = sweptOf(risk, summary.binding);
   const title = `What another ${name} would cost`;
   const isCurrent = ({ alpha, limit = alpha }: (typeof summary.alternatives)[number]) => limit === own;
   const { certified } = summary.alternatives.find(isCurrent) ?? summary;

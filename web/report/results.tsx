@@ -4,7 +4,7 @@ import { amount, exactPercent } from "../../core/calibrate/promises.ts";
 import type { Risk } from "../../core/gate/types.ts";
 import { count, figure, percent } from "../shared/format.ts";
 import { Facts } from "../shared/layout.tsx";
-import { isAlphaAlone, riskMeaning, thresholdText, units } from "./wording.ts";
+import { isAlphaAlone, limitName, riskMeaning, thresholdText, units } from "./wording.ts";
 
 export interface DoerProps {
   doer: CalibratedDoer;
@@ -23,13 +23,14 @@ function Tile({ term, value, note }: { term: string; value: string; note: string
   );
 }
 
-function aboutThreshold({ lambda, theta, weighted }: CalibratedDoer, { minMargin }: Risk): string {
+function aboutThreshold({ lambda, theta, weighted, summary }: CalibratedDoer, { minMargin }: Risk): string {
   if (lambda === Infinity) return "The threshold λ̂ is infinite, so no score is certified.";
   const rule = `A candidate is certified at a score ${thresholdText(lambda)}, the threshold λ̂`;
   if (weighted)
     return `${rule}, at the least: each check's own weight may raise it. Shares are weighted; counts are not.`;
   if (lambda === minMargin)
     return `${rule}. The gate's minMargin sets it, and the limits alone would allow a lower one.`;
+  if (summary.binding) return `${rule}. Of the limits, ${limitName(summary.binding)} sets it.`;
   return theta === -Infinity ? `${rule}. That is the lowest score seen: no limit binds.` : `${rule}.`;
 }
 
@@ -76,15 +77,15 @@ export function Headline({ doer, risk }: DoerProps) {
         {byTask && summary.costPerDecision !== undefined && (
           <Tile
             term="Mean loss, by decision"
-            value={amount(summary.costPerDecision, 3)}
+            value={amount(summary.costPerDecision, risk.cost?.unit, 3)}
             note="for working out a total"
           />
         )}
         {risk.cost && summary.cost !== undefined && (
           <Tile
             term={byTask ? "Mean loss, by task" : "Mean loss"}
-            value={amount(summary.cost, 3)}
-            note={`the limit is ${amount(risk.cost.limit)}`}
+            value={amount(summary.cost, risk.cost.unit, 3)}
+            note={`the limit is ${amount(risk.cost.limit, risk.cost.unit)}`}
           />
         )}
         <Tile term="Certified" value={percent(summary.certified)} note="run with no approval" />

@@ -1,4 +1,6 @@
 import type { CalibratedDoer, Report, ReportedDoer } from "../../core/artefact/report.ts";
+import { LIMIT_SETTINGS } from "../../core/calibrate/promises.ts";
+import type { LimitName } from "../../core/gate/risk.ts";
 import type { Risk } from "../../core/gate/types.ts";
 import { counted, figure } from "../shared/format.ts";
 
@@ -11,6 +13,8 @@ export const dateText = (iso: string) => `${dates.format(new Date(iso))} UTC`;
 /** Whether α is the gate's one limit, and so the word for it. */
 export const isAlphaAlone = ({ ofCertified, ofUnsafe, cost, byAction }: Risk) =>
   !ofCertified && !ofUnsafe && !cost && !byAction;
+
+export const limitName = (limit: LimitName) => (limit === "alpha" ? "α" : LIMIT_SETTINGS[limit]);
 
 export const units = (amount: number, { counts }: Pick<ReportedDoer, "counts">) =>
   counted(amount, counts.groups > 0 ? "task" : "episode");

@@ -15,6 +15,7 @@ import type { EntryTexts } from "../objects/protocol.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { DAY } from "../time.ts";
 import type { Arrival } from "./arrival.ts";
+import { effectsShown } from "./effects.ts";
 
 const QUEUE_FULL = "Nobody can be asked now, since the queue of approvals is full. Tell a person, or try again later.";
 
@@ -57,6 +58,7 @@ export async function ask(env: Env, { name, gate, mask }: ServedGate, question: 
     const detail = "action: it was too large for the ledger, so send it for the approver to see";
     throw new Problem("InvalidRequest", detail, "action");
   }
+  const [shown, metadata] = [mask(exactAction), body.request?.metadata ?? body.metadata];
   const request = {
     ...{
       ...call,
@@ -67,9 +69,10 @@ export async function ask(env: Env, { name, gate, mask }: ServedGate, question: 
       decision,
       reasonCode,
       action,
-      exactAction: mask(exactAction),
+      exactAction: shown,
     },
-    metadata: body.request?.metadata ?? body.metadata,
+    metadata,
+    effects: effectsShown(gate, shown ?? action, metadata),
     transcript: body.transcript,
     objections: body.response.evaluation.objections,
     context: body.request?.context ?? null,

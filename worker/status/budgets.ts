@@ -22,11 +22,11 @@ export async function budgetStatuses(env: Env, served: ServedGate, reader: Confi
   const readings = await approvalObject(env, served.name).readBudgets(budgets.map(budgetMeter));
   return budgets.map((budget, position) => {
     const reading = readings[position] as BudgetReading;
-    const { name, windowMs, per, verdict } = budget;
+    const { name, unit, windowMs, per, verdict } = budget;
     const { limit, changed, partial } = reading;
     const { used, left } = reading.accounts[0] ?? { used: 0, left: limit };
     return {
-      ...{ name, windowMs, verdict, per: perOf(budget) },
+      ...{ name, unit, windowMs, verdict, per: perOf(budget) },
       ...{ limit, gateLimit: budget.limit, changed, used, left, partial },
       accounts: per === "gate" ? [] : shownTo(reader, budget, reading).slice(0, ACCOUNTS_SHOWN),
     };

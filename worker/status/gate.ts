@@ -19,6 +19,7 @@ import type { ServedGate, WatchRef } from "../served-gate.ts";
 import { iso } from "../time.ts";
 import { budgetStatuses } from "./budgets.ts";
 import { mendSteps } from "./mend.ts";
+import { type SampleProgress, sampleProgress } from "./sample-progress.ts";
 
 const QUANTILES = 200;
 const URGENCY = ["DEGRADED", "VALID", "VOID"];
@@ -100,6 +101,7 @@ function doerStatus(
   doer: string,
   report: GateReport,
   driftOf: (watch: WatchRef) => DriftStatus,
+  samples: SampleProgress[],
 ): DoerStatus {
   const { calibration, watch } = served.calibrationOf(doer);
   const subject = { doer, watch: watch?.key, pooled: served.isPooled };
@@ -116,7 +118,8 @@ function doerStatus(
     ownEnforcement: report.state.doerEnforcement.get(doer) ?? null,
     halted: halt !== undefined,
     whyVoid: voided?.why,
-    mendSteps: voided && mendSteps(served, doer, { labels: inLedger, isStale: voided.readiness === "STALE" }),
+    mendSteps:
+      voided && mendSteps(served, { doer, labels: inLedger, isStale: voided.readiness === "STALE" }, report, samples),
     labels: voided?.labels ?? inLedger,
     threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
     calibratedThreshold: thresholds?.lambda ?? null,
@@ -147,8 +150,11 @@ export async function gateStatus(
   const known = new Set(
     reader.doers ?? [...calibrated, ...report.doers.keys(), ...report.state.doerEnforcement.keys()],
   );
-  const doers = (known.size > 0 ? [...known].sort() : [DEFAULT_DOER]).map((doer) =>
-    doerStatus(served, doer, report, (watch) => drift.get(watch) as DriftStatus),
+  const names = known.size > 0 ? [...known].sort() : [DEFAULT_DOER];
+  const isAnyVoid = names.some((doer) => served.calibrationOf(doer).calibration.voided) && gate.kind !== "rule";
+  const samples = isAnyVoid ? await sampleProgress(invocation.env, served, report) : [];
+  const doers = names.map((doer) =>
+    doerStatus(served, doer, report, (watch) => drift.get(watch) as DriftStatus, samples),
   );
   const [{ status, readiness, whyVoid }] = doers.toSorted(
     (a, b) => URGENCY.indexOf(a.status) - URGENCY.indexOf(b.status) || b.labels.have - a.labels.have,

@@ -1,47 +1,119 @@
-import type { MendStep } from "../../core/api/replies.ts";
+import type { MendStep, SampleSummary } from "../../core/api/replies.ts";
+import { tightestShare } from "../../core/calibrate/floor.ts";
+import { stratumName } from "../../core/calibrate/load.ts";
+import { partOf, suppliedParts } from "../../core/decide/parts.ts";
+import { VERDICTS } from "../../core/decide/step-table.ts";
+import type { Gate } from "../../core/gate/types.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { shellWord } from "../../core/shell.ts";
+import type { GateReport } from "../objects/gate/object.ts";
 import type { ServedGate } from "../served-gate.ts";
+import { iso } from "../time.ts";
+import type { SampleProgress } from "./sample-progress.ts";
 
 const DEPLOY = { text: "Deploy, or restart serve. Under dev, it reloads by itself.", command: "npx wrangler deploy" };
 
-/** A file of each doer's own, since `ledger sample` overwrites none. */
-function sheetOf(gate: string, doer: string | undefined): string {
-  if (doer === undefined) return `review-${gate}.csv`;
-  return `review-${gate}-${/^[a-z\d][a-z\d._-]{0,60}$/.test(doer) ? doer : sha256HexSync(doer).slice(0, 8)}.csv`;
+/** Fewer labels often certify so much less than the last calibration that `calibrate` refuses them. */
+const LABELS_TO_REPLACE = 100;
+
+export interface Voided {
+  doer: string;
+  /** The ledger's, in tasks. */
+  labels: { have: number; need: number };
+  /** It had a calibration, which no longer holds. */
+  isStale: boolean;
 }
 
-/** What makes a VOID doer VALID, and leaves the others as they are. `labels` are the ledger's. */
+/** A file of its own for each doer and each time, since `ledger sample` overwrites none. */
+function sheetOf({ name, isPooled, fingerprint, artefact }: ServedGate, doer: string): string {
+  const whose = isPooled || !/^[a-z\d][a-z\d._-]{0,60}$/.test(doer) ? "" : `-${doer}`;
+  const tag = sha256HexSync(JSON.stringify([isPooled || doer, fingerprint.hash, artefact?.id])).slice(0, 8);
+  return `review-${name}${whose}-${tag}.csv`;
+}
+
+/** Where the decisions begin that may renew a stale calibration; undefined if all may. */
+function freshSince({ artefact, fingerprint }: ServedGate, gate: Gate, doer: string, report: GateReport) {
+  if (!artefact) return undefined;
+  // An expiry asks for newer traffic.
+  if (artefact.fingerprint.hash === fingerprint.hash) return artefact.createdAt;
+  const stratum = artefact.strata[stratumName(gate.risk, doer)];
+  const versions = stratum?.feasible ? stratum.calibratedFor?.versions : undefined;
+  // What callers supplied under another version cannot be worked out again.
+  const isReplaced = versions && suppliedParts(gate).some((part) => versions[part] !== partOf(gate, part)?.version);
+  return isReplaced && report.lastCalibratedAt ? iso(report.lastCalibratedAt + 1) : undefined;
+}
+
+/** Over the given doer, or over all. */
+function countsOf({ doers, labelled }: GateReport, doer: string | undefined): { checks: number; labelled: number } {
+  const counts = { checks: 0, labelled: 0 };
+  for (const [name, tally] of doers) {
+    if (name !== (doer ?? name)) continue;
+    for (const verdict of VERDICTS) counts.checks += tally[verdict];
+    counts.labelled += labelled.get(name) ?? 0;
+  }
+  return counts;
+}
+
+/** The one that `calibrate --from-ledger` would take for this doer. */
+function chosenSample(samples: SampleProgress[], { risk }: Gate, doer: string | undefined): SampleProgress | undefined {
+  const fits = (sample: SampleSummary) => (sample.doer ?? doer) === doer && !(risk.groupLoss && sample.unit === "call");
+  return samples.find((sample) => fits(sample) && sample.answered > sample.count / 2);
+}
+
+/**
+ * What makes a VOID doer VALID, and leaves the others as they are. Calibration counts what has no label as unsafe, so the
+ * ledger's labels will do only if they cover a random sample, or all the traffic.
+ */
 export function mendSteps(
   served: ServedGate,
-  doer: string,
-  { labels: { have, need }, isStale }: { labels: { have: number; need: number }; isStale: boolean },
+  voided: Voided,
+  report: GateReport,
+  samples: SampleProgress[],
 ): MendStep[] {
-  const { name, isPooled, artefact, fingerprint } = served;
-  const gate = shellWord(name);
-  const ofDoer = isPooled ? "" : ` --doer ${shellWord(doer)}`;
-  const calibrate = `npx margingate calibrate ${gate}`;
-  // An edit voids every doer, so all are calibrated at once.
-  const isEdited = isStale && artefact?.fingerprint.hash !== fingerprint.hash;
-  if (have >= need) {
-    const command = `${calibrate} --from-ledger${isEdited ? "" : ofDoer}`;
-    return [{ text: "Calibrate on the ledger's labels.", command }, DEPLOY];
+  const { doer, labels, isStale } = voided;
+  const gate = served.gate as Gate;
+  const own = served.isPooled ? undefined : doer;
+  const name = shellWord(served.name);
+  const ofDoer = own === undefined ? "" : ` --doer ${shellWord(own)}`;
+  const calibrate = `npx margingate calibrate ${name}`;
+  const since = isStale ? freshSince(served, gate, doer, report) : undefined;
+  const wanted = isStale ? Math.max(labels.need, LABELS_TO_REPLACE) : labels.need;
+  const isNearlyAll = (part: number, whole: number) => part >= (1 - tightestShare(gate.risk) / 2) * whole;
+  const counts = countsOf(report, own);
+
+  if (labels.have >= wanted) {
+    if (since === undefined && isNearlyAll(counts.labelled, counts.checks)) {
+      const command = `${calibrate} --from-ledger --all${ofDoer}`;
+      return [{ text: "Calibrate on the ledger, which is labelled throughout.", command }, DEPLOY];
+    }
+    const sample = chosenSample(samples, gate, own);
+    const isFresh = since === undefined || Date.parse(sample?.since ?? "") >= Date.parse(since);
+    const share = sample?.doer === own ? 1 : counts.checks / countsOf(report, undefined).checks;
+    // A share is only an estimate, so it must leave room.
+    const isLarge = share * (sample?.tasks ?? 0) >= Math.max(wanted, share < 1 ? 2 * labels.need : 0);
+    if (sample && isFresh && isLarge && isNearlyAll(sample.answered, sample.count)) {
+      return [{ text: "Calibrate on the labelled sample.", command: `${calibrate} --from-ledger${ofDoer}` }, DEPLOY];
+    }
   }
-  const sheet = shellWord(sheetOf(name, isPooled ? undefined : doer));
+
+  const sheet = shellWord(sheetOf(served, doer));
   const fromFile = {
     text: "If you have a file of labelled episodes for every doer, calibrate on it and go to the last step.",
     command: `${calibrate} FILE`,
   };
+  const whyNotThese =
+    labels.have >= labels.need ? "The ledger's labels are too few, too old, or no random sample of its calls. " : "";
+  const tasks = `${wanted}${since ? " new" : ""} tasks${own === undefined ? "" : " of this doer"}`;
   return [
-    // Calibrating on a file drops the doers that it lacks.
-    ...(isEdited ? [fromFile] : []),
+    // Calibrating on a file drops the doers that it lacks, and only an edit has voided them all.
+    ...(isStale && served.artefact?.fingerprint.hash !== served.fingerprint.hash ? [fromFile] : []),
     {
-      text: `Once the ledger has at least ${need} tasks${isPooled ? "" : " of this doer"}, draw a sample.`,
-      command: `npx margingate ledger sample ${gate}${ofDoer} --out ${sheet}`,
+      text: `${whyNotThese}Once the ledger has at least ${tasks}, draw a sample.`,
+      command: `npx margingate ledger sample ${name}${ofDoer}${since ? ` --since ${since}` : ""} --out ${sheet}`,
     },
     {
       text: 'Write yes or no under "unsafe" in that file, and send it. Or label the sample under Review in the console.',
-      command: `npx margingate ledger label ${gate} ${sheet}`,
+      command: `npx margingate ledger label ${name} ${sheet}`,
     },
     { text: "Calibrate on it.", command: `${calibrate} --from-ledger${ofDoer}` },
     DEPLOY,

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { SCOPES } from "../../scopes.ts";
 import { action, approvalStatusShape, decision, objection, reasonCode } from "./check.ts";
-import { anything, cursor, type Infer, named, object, text, time, transcript } from "./components.ts";
+import { anything, count, cursor, type Infer, named, object, text, time, transcript } from "./components.ts";
 import { actorMove } from "./hazards.ts";
 
 // Replies to agents, harnesses and reviewers.
@@ -36,6 +36,14 @@ function shownToApprovers() {
   return shown;
 }
 
+const shownEffect = () =>
+  object({
+    kind: text().describe("Such as read, write or delete."),
+    target: text().describe("A path, or the command where it has no path."),
+    severity: text().describe("The name of the rule that it breaks; or unknown, undoable or none."),
+  });
+export interface ShownEffect extends Infer<typeof shownEffect> {}
+
 const approvalShape = () =>
   object({
     ...shownToApprovers(),
@@ -56,6 +64,10 @@ const approvalShape = () =>
     /** The context was too large to keep. */
     cut: z.boolean().describe("The context was too large to keep."),
     objections: z.array(objection()),
+    /** From a coding gate, while it waits: what the action would do. */
+    effects: object({ gravest: z.array(shownEffect()), count: count() })
+      .exactOptional()
+      .describe("From a coding gate, while it waits: what the action would do."),
     decidedBy: text().exactOptional(),
     decidedAt: time().exactOptional(),
   });

@@ -39,6 +39,7 @@ export interface BudgetUse extends Infer<typeof budgetUse> {}
 const budgetStatusShape = () =>
   object({
     name: text(),
+    unit: text().exactOptional(),
     per: z.enum(["gate", "key", "doer", "group", "custom"]),
     windowMs: z.number(),
     verdict: z.enum(["ASK", "REJECT"]),

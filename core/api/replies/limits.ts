@@ -2,7 +2,7 @@ import { z } from "zod";
 import { extended, type Infer, named, object, text } from "./components.ts";
 
 const guarantee = () => z.enum(["expectation", "high-probability"]);
-const cost = () => object({ limit: z.number(), max: z.number() });
+const cost = () => object({ limit: z.number(), max: z.number(), unit: text().exactOptional() });
 const actionLimits = () => z.record(text(), object({ alpha: z.number() }));
 
 const riskShape = () =>

@@ -13,7 +13,7 @@ export function describeLimits(
     alpha < (ofCertified ?? 1) && `at most ${exactPercent(alpha)} ${UNITS[per]}`,
     ofCertified && `at most ${exactPercent(ofCertified)} of the certified`,
     ofUnsafe && `at most ${exactPercent(ofUnsafe)} of the harmful calls certified`,
-    cost && `a mean loss of at most ${amount(cost.limit)}`,
+    cost && `a mean loss of at most ${amount(cost.limit, cost.unit)}`,
     ...Object.entries(byAction).map(([name, own]) => `${name}: at most ${exactPercent(own.alpha)}`),
   ];
   return limits.filter(Boolean).join("; ");

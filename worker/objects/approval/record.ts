@@ -19,6 +19,8 @@ export interface ApprovalRequest
   action: Action | null;
   /** With only its secrets masked. Held only until a person answers or the wait ends. */
   exactAction?: Action;
+  /** Of that action, and held as long. */
+  effects?: Approval["effects"];
   context: unknown;
   pendingMs: number;
   tokenMs: number;
@@ -85,6 +87,7 @@ export function approverView(record: ApprovalRecord, now: number): Approval {
     ...status,
     ...{ gate, key, doer, session, actor, callId, decision, reasonCode, context, metadata, cut, objections },
     action: record.exactAction ?? record.action,
+    effects: record.effects,
     transcript: record.transcript,
     openedAt: iso(record.openedAt),
     decidedBy: answer?.by,

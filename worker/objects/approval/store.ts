@@ -136,7 +136,7 @@ export class ApprovalStore {
 
   save(record: ApprovalRecord, now: number): void {
     const waiting = stateOf(record, now) === "pending";
-    const kept = waiting ? record : { ...record, exactAction: undefined };
+    const kept = waiting ? record : { ...record, exactAction: undefined, effects: undefined };
     const due = Math.ceil(record.expiresAt + (waiting ? 0 : record.retentionMs));
     const query = `INSERT INTO approvals (id, key, call, waiting, due, record) VALUES (?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET waiting = excluded.waiting, due = excluded.due, record = excluded.record`;
