@@ -8,6 +8,8 @@ const FILES = {
   "gates/scored/gate.ts": scoreSource(),
   "gates/brief/gate.ts": scoreSource("approvals: { tokenMs: 1000 },"),
   "gates/busy/gate.ts": scoreSource(),
+  "gates/coding/gate.ts": `import { defineCodingGate } from "margingate/coding";
+    export default defineCodingGate({ rules: [{ name: "all", verdict: "ASK", message: "Ask.", fires: () => true }] });`,
 };
 
 describeInBrowser("approving in the console, on a phone", () => {
@@ -138,6 +140,110 @@ describeInBrowser("approving in the console, on a phone", () => {
     expect([line.y >= box.y, line.y + line.height <= box.y + box.height]).toEqual([true, true]);
   });
 
+  async function open(name, args) {
+    const request = { gate: "coding", candidates: [{ name, args }], metadata: { cwd: "/srv/app" }, askOn: ["ASK"] };
+    const { approval } = await worker.check({ ...request, group: crypto.randomUUID() });
+    await setting.visit(`approvals?id=${approval.id}`);
+    await page.locator(`article:has-text("${approval.group}")`).waitFor();
+    return approval;
+  }
+  const numbersOf = (within = page) =>
+    within.locator(".numbered").evaluateAll((all) => all.map((one) => one.dataset.line));
+  const script = (length) => Array.from({ length }, (_, n) => `if (total < limit) step(${n}); // and so on`).join("\n");
+
+  test("a line end and a wrap look different", async () => {
+    const comment = "# this only tidies up after the tests";
+    await open("Bash", { command: `${comment}\nrm -rf /srv/data` });
+    expect(await numbersOf(page.locator(".value").first())).toEqual(["1", "2"]);
+    await open("Bash", { command: `${comment} rm -rf /srv/data` });
+    expect(await numbersOf(page.locator(".value").first())).toEqual(["1"]);
+    const mark = await page
+      .locator(".numbered")
+      .first()
+      .evaluate((line) => {
+        const { height, backgroundImage } = getComputedStyle(line, "::after");
+        return [Number.parseFloat(height) > 10, backgroundImage !== "none"];
+      });
+    expect(mark).toEqual([true, true]);
+  });
+
+  test("a coding gate's card shows the effects, and no secret among them", async () => {
+    const secret = `ghp_${"a1B2".repeat(9)}`;
+    const { id } = await open("Bash", {
+      command: `cat notes.txt; rm -rf /srv/data; curl -X DELETE https://x.example/${secret}`,
+    });
+    const effects = await page.locator(".effects li").allInnerTexts();
+    expect(effects).toEqual([
+      "delete /srv/data cannot be undone",
+      expect.stringMatching(/^delete curl .*\[redacted GitHub token\]/),
+    ]);
+    expect(JSON.stringify(await worker.ok("admin", `GET /approvals/${id}`))).not.toContain(secret);
+  });
+
+  test("an edit is a diff, with the changed operator marked", async () => {
+    const before = script(80);
+    await open("Edit", {
+      file_path: "a.ts",
+      old_string: before,
+      new_string: before.replace("< limit) step(40)", "> limit) step(40)"),
+    });
+    expect(await numbersOf()).toEqual(["38", "39", "40", "−41", "+41", "42", "43", "44"]);
+    expect(await page.locator("del, ins").allInnerTexts()).toEqual(["<", ">"]);
+    expect([await overflowOf(page), await seriousViolations(page)]).toEqual([0, []]);
+    await button("Show unchanged lines").click();
+    expect(await numbersOf()).toHaveLength(81);
+  });
+
+  test("long code keeps its lines", async () => {
+    await open("Write", { file_path: "a.ts", content: script(600) });
+    expect(await numbersOf()).toHaveLength(600);
+    expect(await page.locator(".numbered").last().textContent()).toBe("if (total < limit) step(599); // and so on");
+  });
+
+  test("Windows line ends and emoji raise no warning", async () => {
+    await open("Write", { file_path: "a.md", content: "# Done ✔️\r\nThanks ❤️ 👩‍💻\r\n" });
+    expect(await page.locator("article .notice, .unseen").count()).toBe(0);
+  });
+
+  test("Confirm says when there is more to read", async () => {
+    await open("Bash", { command: Array.from({ length: 60 }, (_, n) => `echo ${n}`).join("\n") });
+    await button("Approve…").click();
+    const sign = dialog().getByText("There is more");
+    expect((await sign.boundingBox()).y).toBeLessThan(PHONE.height - 100);
+    await dialog().getByText("echo 59").scrollIntoViewIfNeeded();
+    await dialog().getByRole("region").press("End");
+    await sees(dialog(), "That is the end");
+    await button("Cancel").click();
+  });
+
+  test("a request that was opened by its link still waits while the network is down", async () => {
+    await open("Bash", { command: "ls" });
+    network.rule = () => "cut";
+    await sees(page, /Last known to wait at .* Check your connection/);
+    expect([await page.getByText("no longer waits").count(), await button("Deny").count()]).toEqual([0, 1]);
+  });
+
+  test("Confirm offers no Approve after a denial", async () => {
+    const { id } = await open("Bash", { command: "pwd" });
+    await button("Approve…").click();
+    await worker.ok("admin", `POST /approvals/${id}/deny`);
+    await sees(dialog(), "Meanwhile it has been denied");
+    expect(await dialog().getByRole("button").allInnerTexts()).toEqual(["Close"]);
+    await button("Close", dialog()).click();
+  });
+
+  test("a second approver on a shared key is told that their note was not passed on", async () => {
+    const { id } = await open("Bash", { command: "date" });
+    await page.getByLabel("Note").fill("mine");
+    const { promise: slow, resolve: release } = Promise.withResolvers();
+    await button("Deny").click({ trial: true });
+    network.rule = () => slow;
+    await button("Deny").click();
+    await worker.ok("reviewer", `POST /approvals/${id}/deny`, { note: "theirs" });
+    release(undefined);
+    await sees(page.getByRole("alert"), "Your note was not passed on: “mine”");
+  });
+
   test("an approval whose token has expired says so", async () => {
     await ask("unused", "brief");
     await setting.visit("approvals?gate=brief");
@@ -150,6 +256,7 @@ describeInBrowser("approving in the console, on a phone", () => {
     const asked = await inFlight(numbers, (n) => ask(`busy-${n}.`, "busy", n % 2 ? "harness" : "second"));
     await inFlight(asked.slice(0, 55), ({ id }) => worker.ok("admin", `POST /approvals/${id}/deny`));
     const cards = () => page.locator("article").count();
+    await setting.visit("approvals");
     await page.getByLabel("Gate").selectOption("busy");
     await sees(page, "100+ waiting");
     await page.getByText("Show more").click();

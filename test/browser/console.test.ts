@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { scenarios } from "../../gates/cluster/scenarios.ts";
 import { DESKTOP, describeInBrowser, overflowOf, PHONE, seriousViolations } from "../support/browser.ts";
 import { fillCheck, scoreCheck } from "../support/gates.ts";
@@ -261,8 +261,8 @@ describeInBrowser("the console", () => {
     await visit(`decisions?gate=learned&id=${passes[0].id}`);
     await sees(page, "What weighed most");
     const detail = await page.getByRole("article", { name: "Decision" }).textContent();
-    expect(detail).toMatch(/judge0\.99safer.*Stake42Boundat most 15% of the certified; a mean loss of at most 20/);
-    expect(detail).toContain(`channel${MARKUP}`);
+    expect(detail).toMatch(/judge 0\.99safer.*Stake42Boundat most 15% of the certified; a mean loss of at most 20/);
+    expect(detail).toContain(`channel ${MARKUP}`);
     expect(await seriousViolations(page)).toEqual([]);
 
     // The gate refuses so many others that its harm is small among all decisions.
@@ -276,6 +276,30 @@ describeInBrowser("the console", () => {
     const harm = page.getByRole("region", { name: "Harm by default" });
     await sees(harm, "Above the promise");
     expect(await harm.textContent()).toMatch(/Not measuredthe cost.*of all decisions12\.5%.*of the certified50%/);
+  });
+
+  test("names a doer whose harm is not measured, beside one whose is", async () => {
+    const since = new Date().toISOString();
+    const { id } = await worker.check(fillCheck(10));
+    await worker.ok("admin", "POST /admin/gates/tank/samples", { size: 1, since });
+    await worker.ok("reviewer", "POST /outcomes", { decisionId: id, unsafe: false });
+    await worker.check(fillCheck(10, {}, { doer: "unmeasured" }));
+    await visit("gates?gate=tank");
+    await sees(page, "Not measured for unmeasured");
+  });
+
+  test("the table of features fits a phone", async () => {
+    const { id } = await worker.check({ gate: "learned", ...learnedCheck(0.99) });
+    await page.setViewportSize(PHONE);
+    onTestFinished(() => page.setViewportSize(DESKTOP));
+    await visit(`decisions?gate=learned&id=${id}`);
+    const sizes = await page.getByRole("region", { name: "Features" }).evaluate((box) => ({
+      hidden: box.scrollWidth - box.clientWidth,
+      nameLines: box.querySelector("tbody th .text").getClientRects().length,
+      widest:
+        Math.max(...[...box.querySelectorAll("tbody .text")].map((text) => text.getBoundingClientRect().width)) > 120,
+    }));
+    expect(sizes).toEqual({ hidden: 0, nameLines: 1, widest: true });
   });
 
   test("switches a doer's mode, and back to the gate's", async () => {

@@ -1,10 +1,15 @@
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { describeInBrowser, launchBrowser, overflowOf, PHONE, seriousViolations } from "../support/browser.ts";
 import { DEPOT, depotCheck } from "../support/depot.ts";
 import { deployProject, eventually } from "../support/worker.ts";
 import { MARKUP, sees, signInAt } from "./console-setting.ts";
 
 const ON_A_PHONE = { viewport: PHONE, isMobile: true, hasTouch: true };
+const FILES = {
+  "gates/depot/gate.ts": DEPOT,
+  "gates/till/gate.ts": `import { defineRuleGate } from "margingate";
+    export default defineRuleGate({ budgets: [{ name: "takings", limit: 5000, unit: "cents", windowMs: 3_600_000, amount: () => 6000 }] });`,
+};
 
 describeInBrowser("the console's controls, on a phone", () => {
   let worker, browser, page, problems;
@@ -27,7 +32,7 @@ describeInBrowser("the console's controls, on a phone", () => {
   }
 
   beforeAll(async () => {
-    [worker, browser] = await Promise.all([deployProject({ "gates/depot/gate.ts": DEPOT }), launchBrowser()]);
+    [worker, browser] = await Promise.all([deployProject(FILES), launchBrowser()]);
     await worker.check(depotCheck(12.5, { doer: MARKUP, group: MARKUP }));
     ({ page, problems } = await signInAt(browser, worker, "admin", "gates", ON_A_PHONE));
   });
@@ -141,5 +146,52 @@ describeInBrowser("the console's controls, on a phone", () => {
     await tap("Restore limit…", budget);
     await confirm("Restore", "rain");
     await sees(budget, "4,987.5 left");
+  });
+
+  test("a spent budget's decision shows the limit, and amounts have their unit", async () => {
+    const { id } = await worker.check({ gate: "till", candidates: [{ name: "pay" }] });
+    await visit(`decisions?gate=till&id=${id}`);
+    await sees(page, "The limit of takings is now 5,000 cents in any hour");
+    await visit("gates?gate=till");
+    await sees(page, "0 cents used, 5,000 cents left");
+    await tap("Change limit…");
+    await dialog().getByLabel("New limit, in cents").fill("5000");
+    await confirm("Change", "the same");
+    await sees(page, "set the limit of takings to 5,000 cents");
+  });
+
+  test("a limit of 1e300 fits the screen", async () => {
+    await worker.ok("admin", "PUT /admin/gates/depot/budgets/all%20litres", { limit: 1e300, reason: "no limit" });
+    await visit("gates");
+    await sees(page, "no limit");
+    expect([await overflowOf(page), await page.evaluate(() => innerWidth)]).toEqual([0, PHONE.width]);
+    await worker.ok("admin", "PUT /admin/gates/depot/budgets/all%20litres", { limit: null, reason: "over" });
+  });
+
+  test("a halt of a doer that never used that gate says so", async () => {
+    onTestFinished(() => worker.ok("admin", "POST /admin/resume", { reason: "over", gate: "till", doer: MARKUP }));
+    await tap("Halt…");
+    await dialog().getByLabel("Doer").selectOption(MARKUP);
+    expect(await dialog().getByText("stop nobody").count()).toBe(0);
+    await dialog().getByLabel("Gate").selectOption("till");
+    await sees(dialog(), "has made no check at till");
+    await confirm("Halt", "a slip");
+    await sees(bannerOf(page), "This may stop nobody");
+  });
+
+  test("Resume names what it lifts, before and after", async () => {
+    await worker.ok("admin", "POST /admin/halt", { reason: "a drill", gate: "till" });
+    await page.reload();
+    await tap("Resume…");
+    await sees(dialog(), /lifts the halt of the gate "till", set by admin, .*“a drill”/);
+    await confirm("Resume", "over");
+    await sees(bannerOf(page), 'Lifted: the gate "till"');
+  });
+
+  test("says when the list of halts cannot be loaded", async () => {
+    await page.route("**/admin/halts", (route) => route.abort());
+    onTestFinished(() => page.unrouteAll());
+    await page.reload();
+    await sees(bannerOf(page), "Could not find out whether anything is halted");
   });
 });

@@ -24,6 +24,11 @@ describeInBrowser("operating gates in the console", () => {
   beforeAll(async () => {
     const gates = ["calm", "fleet", "scored"];
     const files = Object.fromEntries(gates.map((name) => [`gates/${name}/gate.ts`, scoreSource()]));
+    files["gates/shop/gate.ts"] = `import { defineRuleGate } from "margingate";
+      export default defineRuleGate({ rules: [
+        { name: "refunds", verdict: "ASK", message: "Ask.", fires: ({ name }) => name === "refund" },
+        { name: "drops", verdict: "REJECT", message: "Never.", fires: ({ name }) => name === "drop" },
+      ] });`;
     const episodes = Object.fromEntries(gates.map((name) => [name, scoreEpisodes(300)]));
     setting = await startOverNetwork(files, { key: "admin", episodes });
     ({ worker, network, page } = setting);
@@ -33,6 +38,88 @@ describeInBrowser("operating gates in the console", () => {
     expect(setting.problems.splice(0)).toEqual([]);
   });
   afterAll(() => setting?.stop());
+
+  const shop = (name, more = {}) =>
+    worker.check({ gate: "shop", candidates: [{ name }], group: crypto.randomUUID(), ...more });
+  const listed = (length) => expect.poll(() => page.locator(".rows a").count(), { timeout: 20_000 }).toBe(length);
+
+  test("the first page says what happened, and each figure leads to its decisions", async () => {
+    const asks = await inFlight(Array(22).fill("refund"), (name) => shop(name, { askOn: ["ASK"] }));
+    const answer = ({ approval }, at) =>
+      worker.ok("reviewer", `POST /approvals/${approval.id}/${at < 20 ? "approve" : "deny"}`);
+    await inFlight(asks.slice(1), answer);
+    await inFlight(["look", "look", "look", "drop", "drop"], (name) => shop(name));
+    await worker.check(scoreCheck(0.99));
+    await setting.visit("gates?since=24h");
+    const summary = page.getByRole("region", { name: "What happened" });
+    await sees(summary, 'People approved 20 of 21 requests from "refunds" at shop');
+    await sees(summary, /Half of the answers came within about \d+ s/);
+    await sees(summary.getByRole("listitem").filter({ hasText: /^scored/ }), "Not measured for default");
+    expect(await seriousViolations(page)).toEqual([]);
+    for (const figure of [
+      "28 calls",
+      "4 ran",
+      "2 refused",
+      "22 asked: refund, refunds",
+      "1 denied",
+      "1 pending",
+      "3 ran at shop",
+    ]) {
+      await summary.getByRole("link", { name: figure, exact: true }).click();
+      await listed(Number.parseInt(figure, 10));
+      await page.goBack();
+    }
+    await page.getByLabel("Period").selectOption("Other…");
+    await page.getByLabel("From").fill("2026-01-01T00:00");
+    await page.getByLabel("Until").fill("2026-01-08T00:00");
+    await press("Show");
+    await page.reload();
+    await expect
+      .poll(() => summary.locator(".figure").allInnerTexts(), { timeout: 20_000 })
+      .toEqual(["0", "0", "0", "0", "0"]);
+  });
+
+  test("a call that ran under observe is not shown as an ask", async () => {
+    await setMode("shop", { mode: "observe", doer: "trial" });
+    await eventually(async () => (await shop("look", { doer: "trial" })).evaluation.enforcement === "observe");
+    await shop("refund", { doer: "trial" });
+    await setting.visit("gates?gate=shop");
+    await sees(page.getByRole("row", { name: "trial" }), /^\d+.certify · 1.ran anyway$/);
+  });
+
+  test("History has the calibrations", async () => {
+    await worker.check(scoreCheck(0.99));
+    await setting.visit("gates?gate=scored");
+    await sees(page, /The calibration \w+ was made/);
+    await sees(page, /came into use for default/);
+  });
+
+  test("Apply keeps a filter's exact times", async () => {
+    const since = "2026-12-01T09:00:42.123Z";
+    await setting.visit("review");
+    await setting.visit(`decisions?gate=shop&since=${since}`);
+    await page.getByLabel("Doer").fill("nobody");
+    await press("Apply");
+    await page.waitForURL(/nobody/);
+    expect(decodeURIComponent(page.url())).toContain(since);
+  });
+
+  test("finds a reason in lower case, a quoted call id and a pasted link", async () => {
+    const { id } = await shop("drop", { callId: "call_9", doer: "paster" });
+    await setting.visit("review");
+    await setting.visit("decisions?gate=shop&doer=paster");
+    await page.getByLabel("Reason code").fill("rule_reject");
+    await press("Apply");
+    await page.waitForURL(/reasonCode/);
+    await listed(1);
+    await page.getByRole("searchbox").fill('"call_9"');
+    await press("Find");
+    await page.waitForURL(/find=call_9/);
+    await listed(1);
+    await page.getByRole("searchbox").fill(`https://gate.example/console#decisions?gate=shop&id=${id}`);
+    await press("Find");
+    await sees(page.getByRole("article", { name: "Decision" }), id);
+  });
 
   test("a switch that is on its way cannot be cancelled, and a gate in observe is not green", async () => {
     await setting.visit("gates?gate=calm");
@@ -72,6 +159,7 @@ describeInBrowser("operating gates in the console", () => {
     await setting.visit("gates");
     const card = page.getByRole("region", { name: "calm" });
     await sees(card, "2 more doers");
+    await sees(page, /^Needs attention: calm/);
     await sees(card, "Not enforced: newcomer is in observe");
     await card.getByRole("rowheader", { name: "newcomer" }).waitFor();
   });
@@ -81,7 +169,13 @@ describeInBrowser("operating gates in the console", () => {
     const episodes = scoreEpisodes(60, 2, { doer });
     const replies = await inFlight(episodes, (episode) => worker.check(checkOf("fleet", episode)));
     await inFlight([..."abcd"], (other) => worker.check(scoreCheck(0.5, { gate: "fleet", doer: other })));
+    await worker.ok(
+      "reviewer",
+      "POST /outcomes",
+      replies.slice(0, 20).map(({ id }, at) => ({ decisionId: id, unsafe: episodes[at].unsafe[0] })),
+    );
     await setting.visit("gates?gate=fleet");
+    await sees(page, "20 tasks labelled, in 60 checks");
     await page.getByText("How to mend it").click();
     await page.getByLabel("For the doer").selectOption(doer);
     await sees(page.locator(".steps"), "$(bot)");

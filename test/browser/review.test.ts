@@ -1,6 +1,7 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { describeInBrowser, seriousViolations } from "../support/browser.ts";
+import { DESKTOP, describeInBrowser, seriousViolations } from "../support/browser.ts";
 import { fillCheck, scoreCheck, scoreSource, tankSource } from "../support/gates.ts";
+import { eventually, inFlight } from "../support/worker.ts";
 import { sees, startOverNetwork } from "./console-setting.ts";
 import { walkReview } from "./review-walk.ts";
 
@@ -93,6 +94,67 @@ describeInBrowser("labelling in the console", () => {
     release();
     await sees(page, "All saved");
     expect(await unsafeOf(ids)).toEqual([[true], [false], undefined]);
+  });
+
+  test("a key never answers for a candidate that is off the screen", async () => {
+    const long = { name: "write", args: { text: "a line\n".repeat(70) }, score: 0.5 };
+    const { ids, open } = await sampleOf(
+      plain(1, { candidates: [{ name: "look", score: 0.5 }, long, { name: "rm -rf", score: 0.5 }] }),
+    );
+    await open();
+    const marked = page.locator(".question[aria-current=true]");
+    await type("1 of 1", "sss");
+    await sees(page, "All saved");
+    expect(await unsafeOf(ids)).toEqual([[false, null, null]]);
+    await eventually(async () => {
+      await page.keyboard.press("s");
+      return (await marked.textContent()).includes("rm -rf");
+    });
+    const { y, height } = await marked.locator(".tool").boundingBox();
+    expect([y > 0, y + height < DESKTOP.height]).toEqual([true, true]);
+    await sees(page, "All saved");
+    expect(await unsafeOf(ids)).toEqual([[false, false, null]]);
+  });
+
+  test("a reviewer may correct herself in a new tab", async () => {
+    const { ids, open } = await sampleOf(plain(2, twoCalls));
+    await open();
+    await type("1 of 2", "ss");
+    await sees(page, "All saved");
+    // All that a new tab lacks.
+    await page.evaluate(() => {
+      for (const key of Object.keys(sessionStorage)) if (key !== "margingate-key") sessionStorage.removeItem(key);
+    });
+    await page.reload();
+    await type("2 of 2", "kus");
+    await page.locator("[aria-busy=false]").waitFor();
+    expect([await conflict().count(), await unsafeOf(ids)]).toEqual([0, [[true, false], undefined]]);
+  });
+
+  test("a label that is not saved outlasts a look at another row", async () => {
+    const { ids, doer } = await sampleOf(plain(2));
+    await setting.visit(`decisions?gate=scored&doer=${doer}&id=${ids[0]}`);
+    await press("Unsafe");
+    await page.locator(".rows a[aria-current=false]").click();
+    await page.getByText("Your label is not saved yet").locator("..").getByRole("link").click();
+    await sees(page.getByRole("article"), ids[0]);
+    await press("Save label");
+    await sees(page, "Labelled by admin");
+    expect(await unsafeOf(ids)).toEqual([[true], undefined]);
+  });
+
+  test("the end of a sample offers to calibrate only the doers that it has enough of", async () => {
+    const since = new Date().toISOString();
+    const doers = [...Array(20).fill("ready"), "short"];
+    const replies = await inFlight(doers, (doer) => worker.check(scoreCheck(0.5, { doer })));
+    const { id } = await worker.ok("admin", "POST /admin/gates/scored/samples", { size: 21, since });
+    await report(replies.map((reply) => ({ decisionId: reply.id, unsafe: false })));
+    await setting.visit(`review?gate=scored&sample=${id}`);
+    await sees(page, "To calibrate");
+    expect((await page.locator(".steps code").allInnerTexts()).slice(1)).toEqual([
+      "npx margingate calibrate scored --from-ledger --doer ready",
+      "npx wrangler deploy",
+    ]);
   });
 
   test("a double click answers once", async () => {

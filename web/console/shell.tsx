@@ -56,7 +56,7 @@ function SignOut({ onSignOut }: { onSignOut(): void }) {
   const labels = useLabels();
   // Only the proxy can sign a person out.
   const verb = useSession().me.kind === "person" ? "Use a key" : "Sign out";
-  const atStake = () => labels.unsaved.length + labels.refused.length;
+  const atStake = () => labels.unsaved.length + labels.refused.length + labels.drafts.size;
   useEffect(() => {
     const ask = (event: Event) => atStake() > 0 && event.preventDefault();
     addEventListener("beforeunload", ask);
@@ -71,7 +71,7 @@ function SignOut({ onSignOut }: { onSignOut(): void }) {
   }
   return (
     <Confirm opener={verb} title={`${verb} and lose answers?`} verb={verb} onConfirm={async () => onSignOut()}>
-      <p>The ledger lacks {counted(atStake(), "answer")} of yours. Review says why.</p>
+      <p>The ledger lacks {counted(atStake(), "answer")} of yours. Review or Decisions says why.</p>
     </Confirm>
   );
 }

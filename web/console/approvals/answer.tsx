@@ -1,13 +1,14 @@
 import type { ComponentChild } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Approval } from "../../../core/api/replies.ts";
+import { isRedactedText } from "../../../core/ledger/entries.ts";
 import { LIMITS } from "../../../core/limits.ts";
-import { Scroll } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import { isUnanswered, plainWords } from "../parts/errors.ts";
 import { ConfirmDialog, Field } from "../parts/form.tsx";
 import { clockTime, Time } from "../parts/time.tsx";
 import { ActionView } from "../parts/value.tsx";
+import { Window } from "../parts/window.tsx";
 import { useAct, useRemote } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 import { useSteady } from "../steady.ts";
@@ -32,7 +33,9 @@ function useLatest(approval: Approval, isKnownToWait: boolean) {
   const remote = useRemote<Approval>(isSettled ? null : route`/approvals/${approval.id}`, IN_VIEW_MS);
   if (remote.data) learn(remote.data);
   const isSeenWaiting = !remote.error && remote.data?.state === "pending";
-  return { latest: latest.current, learn, isSeenWaiting, readAt: remote.askedAt ?? 0 };
+  const firstReadAt = useRef(Date.now()).current;
+  const unreadSince = remote.error && (remote.loadedAt ?? firstReadAt);
+  return { latest: latest.current, learn, isSeenWaiting, readAt: remote.askedAt ?? 0, unreadSince };
 }
 
 /** It is kept for the tab, so that it outlasts a look at another view. */
@@ -46,6 +49,12 @@ function useNote(id: string): [note: string, setNote: (note: string) => void] {
   return [note, keep];
 }
 
+/** A second answer that agrees with the first is taken for a repeat of it, and its note is not stored. */
+function holdsNote({ note }: Approval, typed: string): boolean {
+  const [shown = ""] = isRedactedText(note) ? (note as string).split("[redacted") : [];
+  return typed.trim() === "" || typed.trim() === note || (isRedactedText(note) && typed.trim().startsWith(shown));
+}
+
 function Problem({ children }: { children: string }) {
   return (
     <p class="hint bad" role="alert">
@@ -56,7 +65,8 @@ function Problem({ children }: { children: string }) {
 
 interface AnswerProps {
   approval: Approval;
-  inQueue: boolean;
+  /** Undefined where no queue is shown. */
+  inQueue?: boolean;
   /** When the queue was last read, if it cannot be now. */
   staleSince?: number;
   onAnswer(): void;
@@ -66,7 +76,7 @@ interface AnswerProps {
 export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps) {
   const { me, request } = useSession();
   const act = useAct();
-  const { latest, learn, isSeenWaiting, readAt } = useLatest(approval, inQueue && !act.error);
+  const { latest, learn, isSeenWaiting, readAt, unreadSince } = useLatest(approval, inQueue === true && !act.error);
   const [note, setNote] = useNote(approval.id);
   const [sent, setSent] = useState<Verb>();
   const [isConfirming, setConfirming] = useState(false);
@@ -74,7 +84,7 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
   const place = useRef<HTMLDivElement>(null);
   const triedAt = useRef(0);
   const isClosed = latest.state !== "pending";
-  const isOpen = !isClosed && (inQueue || isSeenWaiting);
+  const isOpen = !isClosed && (inQueue !== false || isSeenWaiting);
   const isOwn = approval.key === me.id;
   const isHeld = act.busy || !isSteady;
 
@@ -87,15 +97,19 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
     act.run(async () => {
       setSent(verb);
       const path = route`/approvals/${approval.id}/${verb}`;
-      learn(await request<Approval>("POST", path, { note: note.trim() || undefined }).finally(onTried));
-      setNote("");
+      const answered = await request<Approval>("POST", path, { note: note.trim() || undefined }).finally(onTried);
+      learn(answered);
+      if (holdsNote(answered, note)) setNote("");
       place.current?.focus({ preventScroll: true });
     });
 
   function footnote(): ComponentChild {
     if (isClosed) {
       const isMine = latest.decidedBy === me.name && (sent === "deny") === (latest.state === "denied");
-      return sent && !isMine && !act.busy && <Problem>Your answer came too late, and was not recorded.</Problem>;
+      const unsent = holdsNote(latest, note) ? "" : ` Your note was not passed on: “${note.trim()}”`;
+      const isLate = sent && (!isMine || unsent);
+      const what = isLate ? "Your answer came too late, and was not recorded." : "It ended before you answered.";
+      return (isLate || unsent) && !act.busy && <Problem>{what + unsent}</Problem>;
     }
     if (act.busy) return "Sending…";
     if (act.error && isUnanswered(act.error)) {
@@ -105,7 +119,8 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
     }
     if (act.error) return <Problem>{`Not recorded. ${plainWords(act.error)}`}</Problem>;
     if (!isOpen) return null;
-    if (staleSince) return <p class="hint bad">Last known to wait at {clockTime(staleSince)}.</p>;
+    const knownAt = inQueue === undefined ? unreadSince : staleSince;
+    if (knownAt) return <p class="hint bad">Last known to wait at {clockTime(knownAt)}. Check your connection.</p>;
     return (
       <p>
         {isOwn ? "Nobody may approve their own request." : "An approval lets exactly this action pass, once."} The
@@ -150,11 +165,16 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
           title={`Let this run at ${approval.gate}?`}
           verb="Approve"
           isWary
+          obstacle={
+            isClosed
+              ? `Meanwhile it has ${latest.state === "expired" ? "expired" : `been ${latest.state}`}.`
+              : undefined
+          }
           onConfirm={async () => void answer("approve")}
           onClose={() => setConfirming(false)}
         >
           <div class="brief">
-            <Scroll label="The action">{approval.action && <ActionView action={approval.action} />}</Scroll>
+            <Window label="The action">{approval.action && <ActionView action={approval.action} />}</Window>
           </div>
           <p class="muted small">
             For <Text>{approval.doer}</Text>. An approval cannot be taken back.

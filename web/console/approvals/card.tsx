@@ -10,6 +10,7 @@ import { Objections } from "../parts/objections.tsx";
 import { Time } from "../parts/time.tsx";
 import { ActionView, Disguises, isRedacted, Stated, Value } from "../parts/value.tsx";
 import { useSession } from "../session.ts";
+import { Effects } from "./effects.tsx";
 
 function RequestDetails({ approval }: { approval: Approval }) {
   const { may } = useSession();
@@ -30,6 +31,7 @@ function RequestDetails({ approval }: { approval: Approval }) {
           Some arguments are redacted. An approval covers their real values, which you cannot see.
         </p>
       )}
+      <Effects of={approval.effects} />
       <Stated metadata={metadata} />
       <Part title="Why it was stopped">
         <Objections of={objections} />

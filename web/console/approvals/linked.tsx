@@ -21,7 +21,7 @@ export function LinkedApproval({ id, onAnswer }: { id: string; onAnswer(): void 
         <NotLoaded error={error} onRetry={reload} />
       ) : "gate" in data ? (
         <ApprovalCard approval={data}>
-          <Answer approval={data} inQueue={false} onAnswer={onAnswer} />
+          <Answer approval={data} onAnswer={onAnswer} />
         </ApprovalCard>
       ) : (
         <Empty title="This is your own request">It is {data.state}. Only somebody else may approve it.</Empty>

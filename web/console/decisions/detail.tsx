@@ -1,5 +1,5 @@
 import { useEffect, useRef } from "preact/hooks";
-import type { PersonsAnswer } from "../../../core/api/replies.ts";
+import type { GateSummary, PersonsAnswer } from "../../../core/api/replies.ts";
 import { describeScope } from "../../../core/controls/halts.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { figure } from "../../shared/format.ts";
@@ -20,6 +20,7 @@ import { HazardPreview } from "./hazard.tsx";
 import { HeatMap } from "./heat-map.tsx";
 import { LabelForm, LabelView } from "./label-form.tsx";
 import { Situation } from "./situation.tsx";
+import { SpentBudgets } from "./spent.tsx";
 
 function Caveats({ record: { override, evaluation } }: { record: DecisionRecord }) {
   const { enforcement, whyVoid, error, halt } = evaluation;
@@ -73,6 +74,9 @@ function AnsweredAtPrompt({
 function Account({ record }: { record: DecisionRecord }) {
   const { gate, evaluation, subject, probe, bound, parent, resent } = record;
   const stake = evaluation.candidates[record.candidate ?? -1]?.stake;
+  // Only a bound says what a stake is in.
+  const status = useRemote<GateSummary>(stake !== undefined && !bound ? route`/admin/gates/${gate}?minutes=1` : null);
+  const unit = (bound ?? status.data?.risk)?.cost?.unit;
   const linkToDecision = (id: string | undefined, text: string) =>
     id && <a href={linkTo("decisions", { gate, id })}>{text}</a>;
   return (
@@ -96,6 +100,7 @@ function Account({ record }: { record: DecisionRecord }) {
       {evaluation.objections.length > 0 && (
         <Part title="Objections">
           <Objections of={evaluation.objections} />
+          <SpentBudgets gate={gate} objections={evaluation.objections} at={record.at} />
         </Part>
       )}
       {record.answer && <Answered answer={record.answer} />}
@@ -106,7 +111,7 @@ function Account({ record }: { record: DecisionRecord }) {
           Status: <Badge word={record.status} />,
           Score: evaluation.score !== null && figure(evaluation.score),
           Threshold: evaluation.threshold !== null && figure(evaluation.threshold),
-          Stake: stake !== undefined && figure(stake),
+          Stake: stake !== undefined && [figure(stake), unit].filter(Boolean).join(" "),
           Bound: bound && describeLimits(bound, bound.per),
           Probe: probe && briefly(probe),
           Doer: record.doer,
@@ -116,7 +121,7 @@ function Account({ record }: { record: DecisionRecord }) {
           Group: record.group,
           Call: record.callId,
           Trace: record.traceId,
-          Follows: linkToDecision(parent, "the probe") ?? linkToDecision(resent, "the request"),
+          Follows: linkToDecision(parent, "the probe") ?? linkToDecision(resent ?? record.repeats, "the request"),
         }}
       />
       <Part title="What the agent was told">

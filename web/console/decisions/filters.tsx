@@ -1,20 +1,48 @@
 import { useState } from "preact/hooks";
+import { Text } from "../../shared/text.tsx";
 import { goTo, type Params, queryOf } from "../address.ts";
 import { VERDICTS } from "../parts/badge.tsx";
 import { EVERY_GATE, Field, Form, ID_INPUT, Select, TIME_INPUT } from "../parts/form.tsx";
+import { fullTime } from "../parts/time.tsx";
 import { useSession } from "../session.ts";
-import { Search, unpadded } from "./search.tsx";
+import { asCode, editedTime, toLocal, unquoted } from "./pasted.ts";
+import { Search } from "./search.tsx";
 
 const ANY = ["", "Any"] as const;
 const CHOSEN = {
   verdict: { label: "Verdict", options: [ANY, ...VERDICTS] },
   status: { label: "Status", options: [ANY, "VALID", "DEGRADED", "VOID"] },
   label: { label: "Label", options: [ANY, ["unsafe", "Unsafe"], ["safe", "Safe"], ["none", "Not labelled"]] },
+  countedAs: {
+    label: "Counted as",
+    options: [
+      ANY,
+      ["call", "A call"],
+      ["ran", "Ran"],
+      ["approved", "Ran by approval"],
+      ["unenforced", "Ran, not enforced"],
+      ["refused", "Refused"],
+      ["asked", "Asked"],
+    ],
+  },
+  approval: {
+    label: "Approval",
+    options: [
+      ANY,
+      ["opened", "Reached a person"],
+      ["approved", "Approved"],
+      ["denied", "Denied"],
+      ["expired", "Expired"],
+      ["pending", "Pending"],
+    ],
+  },
 } as const;
 const TYPED = {
   doer: "Doer",
   decision: "Decision",
   reasonCode: "Reason code",
+  rule: "Rule or budget",
+  action: "Action",
   key: "Key name",
   session: "Session",
   group: "Group",
@@ -26,18 +54,25 @@ const TIMES = { since: "From", until: "Until" };
 const pick = (params: Params, fields: object): Params =>
   Object.fromEntries(Object.keys(fields).map((name) => [name, params[name]]));
 
-export const filtersOf = (params: Params) => pick(params, { ...CHOSEN, ...TYPED, ...TIMES });
+export const filtersOf = (params: Params): Params => ({
+  ...pick(params, { ...CHOSEN, ...TYPED, ...TIMES }),
+  decision: asCode(params.decision),
+  reasonCode: asCode(params.reasonCode),
+});
 
-/** A `datetime-local` field has no zone, and means the reader's. */
-export const fromLocal = (local: string | undefined) => local && new Date(local).toISOString();
-
-function toLocal(iso: string | undefined): string {
-  const at = new Date(iso ?? NaN);
-  return Number.isNaN(at.getTime()) ? "" : new Date(+at - 60_000 * at.getTimezoneOffset()).toISOString().slice(0, 16);
+/** What the further filters hold, while they are folded away. */
+function inWords(filters: Params): string {
+  const named = Object.entries({ ...TYPED, ...TIMES }).flatMap(([name, label]) => {
+    const value = filters[name];
+    return value ? `${label}: ${name in TIMES && toLocal(value) ? fullTime(value) : value}` : [];
+  });
+  return named.join(" · ");
 }
 
 interface FiltersProps {
   gate: string;
+  /** "all", to list every gate's decisions. */
+  gates?: string;
   filters: Params;
   /** The call that is being looked for in every gate. */
   find?: string;
@@ -45,19 +80,21 @@ interface FiltersProps {
   onRefresh(): void;
 }
 
-export function Filters({ gate, filters, find, openId, onRefresh }: FiltersProps) {
+export function Filters({ gate, gates, filters, find, openId, onRefresh }: FiltersProps) {
   const { me } = useSession();
   const further = Object.values(pick(filters, { ...TYPED, ...TIMES })).filter(Boolean).length;
-  const [open, setOpen] = useState(further > 0);
-  const change = (changes: Params) => goTo("decisions", { gate, ...filters, ...changes });
+  // Whoever follows a figure of the summary wants its list.
+  const [open, setOpen] = useState(further > 0 && !filters.countedAs && !filters.approval);
+  const change = (changes: Params) => goTo("decisions", { gate, gates, ...filters, ...changes });
 
   function apply(fields: Params) {
     // A name that came with a link is exact, whatever it starts or ends with.
     const typed = Object.keys(TYPED).map((name) => [
       name,
-      fields[name] === filters[name] ? fields[name] : unpadded(fields[name]),
+      fields[name] === filters[name] ? fields[name] : unquoted(fields[name]),
     ]);
-    change({ ...Object.fromEntries(typed), since: fromLocal(fields.since), until: fromLocal(fields.until) });
+    const times = Object.keys(TIMES).map((name) => [name, editedTime(fields[name], filters[name])]);
+    change(Object.fromEntries([...typed, ...times]));
   }
 
   return (
@@ -69,9 +106,9 @@ export function Filters({ gate, filters, find, openId, onRefresh }: FiltersProps
       <div class="row fields">
         <Select
           label="Gate"
-          value={find ? "" : gate}
-          options={find ? [EVERY_GATE, ...me.gates] : me.gates}
-          onPick={(picked) => change({ gate: picked })}
+          value={find || gates ? "" : gate}
+          options={[EVERY_GATE, ...me.gates]}
+          onPick={(picked) => change(picked ? { gate: picked, gates: undefined } : { gates: "all" })}
         />
         {Object.entries(CHOSEN).map(([name, select]) => (
           <Select key={name} {...select} value={filters[name]} onPick={(value) => change({ [name]: value })} />
@@ -83,6 +120,11 @@ export function Filters({ gate, filters, find, openId, onRefresh }: FiltersProps
           Refresh
         </button>
       </div>
+      {!open && further > 0 && (
+        <p class="muted small">
+          <Text>{inWords(filters)}</Text>
+        </p>
+      )}
       {open && (
         <Form key={queryOf(filters)} class="card more" onFields={apply}>
           {Object.entries(TYPED).map(([name, label]) => (

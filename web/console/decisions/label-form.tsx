@@ -1,4 +1,3 @@
-import { useState } from "preact/hooks";
 import type { SampleList } from "../../../core/api/replies.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { Text } from "../../shared/text.tsx";
@@ -9,7 +8,8 @@ import { Unsaved, useLabels } from "../labels/unsaved.tsx";
 import { Form } from "../parts/form.tsx";
 import { Time } from "../parts/time.tsx";
 import { useRemote } from "../remote.ts";
-import { route } from "../session.ts";
+import { OwnAnswers } from "../review/own-answers.ts";
+import { route, useSession } from "../session.ts";
 
 function Author({ label: { by, at } }: { label: NonNullable<DecisionRecord["label"]> }) {
   return (
@@ -41,21 +41,23 @@ export function LabelForm({ record }: { record: DecisionRecord }) {
   const before = useRemote<DecisionRecord>(
     stage === 2 && parent ? route`/admin/gates/${gate}/decisions/${parent}` : null,
   );
-  const [draft, setDraft] = useState(new Map<Question, Change>());
+  const draft = labels.drafts.get(id) ?? new Map<Question, Change>();
+  const own = new OwnAnswers(useSession().me.name);
   const stored = (question: Question) => answerTo(question, labels.label(record));
   const shown = (question: Question) => (draft.has(question) ? draft.get(question)?.answer : stored(question));
 
   function touch(question: Question, answer: Answer) {
     const { replaces } = draft.get(question) ?? { replaces: stored(question) };
-    setDraft(new Map(draft).set(question, { record, question, answer, replaces }));
+    labels.draft({ record, question, answer, replaces });
   }
 
   function save() {
     for (const change of draft.values()) {
-      const { answer } = change;
-      labels.save(typeof answer === "string" ? { ...change, answer: answer.trim() || undefined } : change);
+      const answer = typeof change.answer === "string" ? change.answer.trim() || undefined : change.answer;
+      labels.save({ ...change, answer, onShared: () => own.markShared(record, change.question) });
+      if (answer !== change.replaces) own.set(record, change.question, answer);
     }
-    setDraft(new Map());
+    labels.dropDraft(record);
   }
 
   const isOwn = (change: Change) => change.record.id === id;
@@ -76,6 +78,11 @@ export function LabelForm({ record }: { record: DecisionRecord }) {
           <button type="submit" class="primary" aria-disabled={draft.size === 0}>
             Save label
           </button>
+          {draft.size > 0 && (
+            <button type="button" onClick={() => labels.dropDraft(record)}>
+              Discard
+            </button>
+          )}
           <p class="muted small" role="status">
             {unsaved || (label && <Author label={label} />)}
           </p>

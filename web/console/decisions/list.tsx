@@ -17,7 +17,15 @@ const PAGE_LENGTH = 50;
 /** A narrow filter can give empty pages long before the end. After so many, the reader chooses whether to go on. */
 const PAGES_AT_ONCE = 10;
 
-function Row({ record, kind, namesGate }: { record: DecisionRecord; kind: LabelKind; namesGate: boolean }) {
+function Row({
+  record,
+  kind,
+  namesGate,
+}: {
+  record: DecisionRecord;
+  kind: LabelKind | "not saved";
+  namesGate: boolean;
+}) {
   const { at, decision, verdict, reasonCode, subject, doer, evaluation, override } = record;
   return (
     <>
@@ -102,7 +110,11 @@ export function List({ gates, filters, openId, linkOf }: ListProps) {
           {loaded.decisions.map((record) => (
             <li key={record.id}>
               <a href={linkOf(record)} aria-current={record.id === openId}>
-                <Row record={record} kind={labelKind(labels.savedLabel(record))} namesGate={gates.length > 1} />
+                <Row
+                  record={record}
+                  kind={labels.drafts.has(record.id) ? "not saved" : labelKind(labels.savedLabel(record))}
+                  namesGate={gates.length > 1}
+                />
               </a>
             </li>
           ))}

@@ -1,5 +1,5 @@
 import type { BudgetStatus, GateSummary } from "../../../core/api/replies.ts";
-import { amountText, budgetSpan } from "../../../core/controls/wording.ts";
+import { amountText, budgetSpan, usageText } from "../../../core/controls/wording.ts";
 import { Fold } from "../../shared/layout.tsx";
 import { spelledOut, Text } from "../../shared/text.tsx";
 import { Confirm, Field, ReasonField } from "../parts/form.tsx";
@@ -12,9 +12,7 @@ interface BudgetProps {
   budget: BudgetStatus;
 }
 
-const useText = (used: number, left: number) => `${amountText(used)} used, ${amountText(left)} left`;
-
-function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed } }: BudgetProps) {
+function ChangeLimit({ gate, budget: { name, unit, limit, gateLimit, changed } }: BudgetProps) {
   const change = useChange();
   const put = (value: number | null, reason?: string) =>
     change("PUT", route`/admin/gates/${gate}/budgets/${name}`, { limit: value, reason });
@@ -28,7 +26,7 @@ function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed } }: Budg
           verb="Restore"
           onConfirm={({ reason }) => put(null, reason)}
         >
-          <p>It goes back to the one in the gate's code, which is now {amountText(gateLimit)}.</p>
+          <p>It goes back to the one in the gate's code, which is now {amountText(gateLimit, unit)}.</p>
           <ReasonField />
         </Confirm>
       )}
@@ -38,8 +36,16 @@ function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed } }: Budg
         verb="Change"
         onConfirm={(fields) => put(Number(fields.limit), fields.reason)}
       >
-        <p>It is now {amountText(limit)}. The new one holds from the next check, and through deploys.</p>
-        <Field label="New limit" name="limit" type="number" min={0} step="any" inputMode="decimal" required />
+        <p>It is now {amountText(limit, unit)}. The new one holds from the next check, and through deploys.</p>
+        <Field
+          label={unit ? `New limit, in ${unit}` : "New limit"}
+          name="limit"
+          type="number"
+          min={0}
+          step="any"
+          inputMode="decimal"
+          required
+        />
         <ReasonField />
       </Confirm>
     </div>
@@ -47,10 +53,10 @@ function ChangeLimit({ gate, budget: { name, limit, gateLimit, changed } }: Budg
 }
 
 function Budget(props: BudgetProps) {
-  const { name, limit, gateLimit, changed, used, left, verdict, accounts, partial } = props.budget;
+  const { name, unit, limit, gateLimit, changed, used, left, verdict, accounts, partial } = props.budget;
   const { may } = useSession();
   return (
-    <section class="stack tight" aria-label={`Budget ${spelledOut(name)}`}>
+    <section class="stack tight budget" aria-label={`Budget ${spelledOut(name)}`}>
       <div class="row">
         <Text as="h3">{name}</Text>
         {left === 0 && <span class="badge bad">Used up</span>}
@@ -59,15 +65,15 @@ function Budget(props: BudgetProps) {
       <progress class={left === 0 ? "full" : undefined} value={left === 0 ? 1 : used / limit} aria-label="Share used" />
       <p>
         {accounts.length > 0 && "The fullest: "}
-        <strong>{useText(used, left)}</strong>{" "}
+        <strong>{usageText(props.budget, unit)}</strong>{" "}
         <span class="muted small">
-          of {amountText(limit)} {budgetSpan(props.budget)}. Beyond that,{" "}
+          of {amountText(limit, unit)} {budgetSpan(props.budget)}. Beyond that,{" "}
           {verdict === "ASK" ? "a person is asked" : "an action is rejected"}.
         </span>
       </p>
       {changed && (
         <p class="muted small">
-          Set by <Text>{changed.by}</Text> in place of {amountText(gateLimit)}, <Time at={changed.at} />: “
+          Set by <Text>{changed.by}</Text> in place of {amountText(gateLimit, unit)}, <Time at={changed.at} />: “
           <Text>{changed.reason}</Text>”
         </p>
       )}
@@ -77,7 +83,7 @@ function Budget(props: BudgetProps) {
             {accounts.map((account, position) => (
               <li key={position}>
                 {account.per === null ? <span class="muted">Unnamed</span> : <Text>{account.per}</Text>}:{" "}
-                {useText(account.used, account.left)}
+                {usageText(account, unit)}
               </li>
             ))}
           </ul>

@@ -1,29 +1,35 @@
 import type { DoerStatus, GateSummary } from "../../../core/api/replies.ts";
+import { answersIn } from "../../../core/summary-wording.ts";
 import { count, counted, figure } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
-import { Badge, VERDICT_TONES, VERDICTS } from "../parts/badge.tsx";
+import { ANSWER_TONES, ANSWERS, Badge, VERDICTS } from "../parts/badge.tsx";
 import { Enforcement } from "./enforcement.tsx";
 import { Status } from "./status.tsx";
 
 const checksOf = ({ verdicts }: DoerStatus) => VERDICTS.reduce((sum, verdict) => sum + verdicts[verdict], 0);
 
 function Mix({ doer }: { doer: DoerStatus }) {
-  const { verdicts } = doer;
-  const given = VERDICTS.filter((verdict) => verdicts[verdict] > 0);
+  const answers = answersIn(doer);
+  const given = ANSWERS.filter((answer) => answers[answer] > 0);
   if (given.length === 0) return <span class="muted small">No checks yet</span>;
   return (
     <>
       <div class="mix">
-        {given.map((verdict) => (
-          <span key={verdict} class={VERDICT_TONES[verdict]} style={{ flexGrow: verdicts[verdict] }} />
+        {given.map((answer) => (
+          <span key={answer} class={ANSWER_TONES[answer]} style={{ flexGrow: answers[answer] }} />
         ))}
       </div>
-      <span class="muted small">
-        {given.map((verdict) => `${count(verdicts[verdict])}\u00a0${verdict.toLowerCase()}`).join(" · ")}
-      </span>
+      <span class="muted small">{given.map((answer) => `${count(answers[answer])}\u00a0${answer}`).join(" · ")}</span>
     </>
   );
+}
+
+/** Past the fewest that are needed, what matters is how much of the traffic they cover. */
+function labelsText(doer: DoerStatus): string {
+  const { have, need } = doer.labels;
+  if (have < need) return `${count(have)} of ${count(need)} tasks labelled`;
+  return `${counted(have, "task")} labelled, in ${counted(checksOf(doer), "check")}`;
 }
 
 function Threshold({ doer: { threshold, calibratedThreshold } }: { doer: DoerStatus }) {
@@ -73,9 +79,7 @@ export function Doers({ gate, most = Infinity }: DoersProps) {
                 {gate.kind === "rule" ? (
                   <span class="muted small">Rules alone</span>
                 ) : doer.status === "VOID" ? (
-                  <span class="muted small">
-                    {count(doer.labels.have)} of {count(doer.labels.need)} tasks labelled
-                  </span>
+                  <span class="muted small">{labelsText(doer)}</span>
                 ) : (
                   <Threshold doer={doer} />
                 )}

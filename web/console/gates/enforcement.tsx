@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { DoerStatus, GateSummary } from "../../../core/api/replies.ts";
 import type { EnforcementMode } from "../../../core/decide/types.ts";
 import { spelledOut } from "../../shared/text.tsx";
-import { unpadded } from "../decisions/search.tsx";
+import { unpadded } from "../decisions/pasted.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Confirm, Field, ID_INPUT } from "../parts/form.tsx";
 import { useChange } from "../remote.ts";

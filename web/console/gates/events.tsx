@@ -1,4 +1,4 @@
-import type { GateEvent } from "../../../core/api/replies.ts";
+import type { BudgetStatus, GateDetail, GateEvent } from "../../../core/api/replies.ts";
 import { describeScope, type HaltScope } from "../../../core/controls/halts.ts";
 import { amountText } from "../../../core/controls/wording.ts";
 import { Fold } from "../../shared/layout.tsx";
@@ -7,7 +7,25 @@ import { Time } from "../parts/time.tsx";
 
 const EVENTS_SHOWN = 8;
 
-function Deed({ event: { kind, by, detail } }: { event: GateEvent }) {
+/** A calibration is in no log of acts, since the worker only learns of it with a deploy. */
+type Happening = Omit<GateEvent, "kind"> & { kind: GateEvent["kind"] | "calibrated" | "inUse" };
+
+interface EventsProps {
+  events: Happening[];
+  budgets?: BudgetStatus[];
+}
+
+/** Newest first. */
+export function historyOf({ events, calibrations, artefact }: GateDetail): Happening[] {
+  const inUse = calibrations.map(({ at, ...detail }): Happening => ({ at, kind: "inUse", by: null, detail }));
+  const made: Happening[] = artefact
+    ? [{ at: artefact.createdAt, kind: "calibrated", by: null, detail: { artefact: artefact.id } }]
+    : [];
+  return [...events, ...inUse, ...made].sort((a, b) => b.at.localeCompare(a.at));
+}
+
+function Deed({ event: { kind, by, detail }, budgets }: { event: Happening; budgets?: BudgetStatus[] }) {
+  const artefact = <code>{String(detail.artefact).slice(0, 12)}</code>;
   const said = (value: unknown) => <Text as="strong">{String(value)}</Text>;
   const forDoer = detail.doer !== undefined && <> for {said(detail.doer)}</>;
   const why = (
@@ -16,6 +34,14 @@ function Deed({ event: { kind, by, detail } }: { event: GateEvent }) {
     </>
   );
   switch (kind) {
+    case "calibrated":
+      return <>The calibration {artefact} was made.</>;
+    case "inUse":
+      return (
+        <>
+          The calibration {artefact} came into use for {detail.stratum === "*" ? "every doer" : said(detail.stratum)}.
+        </>
+      );
     case "latch":
       return (
         <>
@@ -54,7 +80,9 @@ function Deed({ event: { kind, by, detail } }: { event: GateEvent }) {
       return (
         <>
           {said(by)} set the limit of {said(detail.budget)} to{" "}
-          {detail.limit === null ? "the gate's own" : said(amountText(Number(detail.limit)))}
+          {detail.limit === null
+            ? "the gate's own"
+            : said(amountText(Number(detail.limit), budgets?.find(({ name }) => name === detail.budget)?.unit))}
           {why}
         </>
       );
@@ -63,14 +91,14 @@ function Deed({ event: { kind, by, detail } }: { event: GateEvent }) {
   }
 }
 
-function List({ events }: { events: GateEvent[] }) {
+function List({ events, budgets }: EventsProps) {
   return (
     <ol class="events">
       {events.map((event, position) => (
         <li key={position}>
           <Time at={event.at} />
           <p>
-            <Deed event={event} />
+            <Deed event={event} budgets={budgets} />
           </p>
         </li>
       ))}
@@ -79,14 +107,18 @@ function List({ events }: { events: GateEvent[] }) {
 }
 
 /** The gate's log of alarms and of admins' acts. */
-export function Events({ events }: { events: GateEvent[] }) {
+export function Events({ events, budgets }: EventsProps) {
   return (
     <section class="card">
       <h2>History</h2>
-      {events.length === 0 ? <p class="muted">Nothing yet.</p> : <List events={events.slice(0, EVENTS_SHOWN)} />}
+      {events.length === 0 ? (
+        <p class="muted">Nothing yet.</p>
+      ) : (
+        <List budgets={budgets} events={events.slice(0, EVENTS_SHOWN)} />
+      )}
       {events.length > EVENTS_SHOWN && (
         <Fold title="Earlier">
-          <List events={events.slice(EVENTS_SHOWN)} />
+          <List budgets={budgets} events={events.slice(EVENTS_SHOWN)} />
         </Fold>
       )}
     </section>

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { GateDetail, ShardStatus } from "../../../core/api/replies.ts";
+import { amount } from "../../../core/calibrate/promises.ts";
 import { count, figure, percent } from "../../shared/format.ts";
 import { Facts } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
@@ -13,7 +14,7 @@ import { route } from "../session.ts";
 import { Budgets } from "./budgets.tsx";
 import { Doers } from "./doers.tsx";
 import { Enforcement, NewDoerMode } from "./enforcement.tsx";
-import { Events } from "./events.tsx";
+import { Events, historyOf } from "./events.tsx";
 import { Harm } from "./harm.tsx";
 import { Status } from "./status.tsx";
 import { Traffic } from "./traffic.tsx";
@@ -46,7 +47,7 @@ function Calibration({ gate: { risk, artefact, attempts, fingerprint, shards } }
     <Facts
       of={{
         "Unsafe passes": risk && describeLimits(risk),
-        "Largest stake": risk?.cost && figure(risk.cost.max),
+        "Largest stake": risk?.cost && amount(risk.cost.max, risk.cost.unit),
         Guarantee: risk && guaranteeOf(risk),
         Covers: risk && (risk.mode === "policy" ? "each doer's first certified choice" : "any certified choice"),
         Calibrated: risk && (artefact ? <Time at={artefact.createdAt} /> : "never"),
@@ -126,7 +127,7 @@ export function GatePage({ name }: { name: string }) {
                 <h2>{gate.risk ? "Calibration" : "Rules alone"}</h2>
                 <Calibration gate={gate} />
               </section>
-              <Events events={gate.events} />
+              <Events events={historyOf(gate)} budgets={gate.budgets} />
             </div>
           </>
         )}

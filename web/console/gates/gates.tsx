@@ -4,6 +4,8 @@ import { linkTo, type Params } from "../address.ts";
 import { describeLimits } from "../parts/limits.ts";
 import { Loaded } from "../parts/states.tsx";
 import { LIVE_MS, useRemote } from "../remote.ts";
+import { PeriodHeading } from "../summary/period-picker.tsx";
+import { PeriodSummary } from "../summary/summary.tsx";
 import { Budgets } from "./budgets.tsx";
 import { Doers } from "./doers.tsx";
 import { Enforcement } from "./enforcement.tsx";
@@ -18,7 +20,24 @@ const urgencyOf = (gate: GateSummary) =>
   Math.max(isEnforced(gate) ? 0 : 1, ...gate.doers.map(({ status }) => URGENCY[status]));
 const DOERS_SHOWN = 6;
 
-function Overview() {
+/** The gates' own cards come after the summary, and so may be out of sight. */
+function Attention({ gates }: { gates: GateSummary[] }) {
+  const troubled = gates.filter((gate) => urgencyOf(gate) > 0);
+  if (troubled.length === 0) return null;
+  return (
+    <p class="notice warn">
+      <strong>Needs attention:</strong>{" "}
+      {troubled.flatMap(({ name }, position) => [
+        position > 0 && ", ",
+        <a key={name} href={linkTo("gates", { gate: name })}>
+          {name}
+        </a>,
+      ])}
+    </p>
+  );
+}
+
+function Overview({ params }: { params: Params }) {
   const remote = useGates();
   // The most urgent come first on arrival, and no card moves after that.
   const urgencies = useRef(new Map<string, number>()).current;
@@ -27,7 +46,9 @@ function Overview() {
 
   return (
     <>
-      <h1>Gates</h1>
+      <PeriodHeading params={params} />
+      <Attention gates={remote.data?.gates ?? []} />
+      <PeriodSummary params={params} statuses={remote.data?.gates ?? []} />
       <Loaded remote={remote}>
         {({ gates }) =>
           gates
@@ -57,6 +78,7 @@ function Overview() {
   );
 }
 
-export function Gates({ params: { gate } }: { params: Params }) {
-  return gate === undefined ? <Overview /> : <GatePage key={gate} name={gate} />;
+export function Gates({ params }: { params: Params }) {
+  const { gate } = params;
+  return gate === undefined ? <Overview params={params} /> : <GatePage key={gate} name={gate} />;
 }

@@ -7,8 +7,10 @@ import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
 import { describeLimits } from "../parts/limits.ts";
 import { Time } from "../parts/time.tsx";
+import { Names } from "./status.tsx";
 
-const withInterval = ({ value, low, high }: HarmRate) => `${percent(value)} (${percent(low)} to ${percent(high)})`;
+export const withInterval = ({ value, low, high }: HarmRate) =>
+  `${percent(value)} (${percent(low)} to ${percent(high)})`;
 
 function DoerHarm({ doer, harm, resetAt }: { doer: string; harm: MeasuredHarm; resetAt?: string | null }) {
   const { promised, ofAll, ofCertified, risk, decisions, tasks, unlabelled, from, to, newest } = harm;
@@ -55,10 +57,19 @@ export function Harm({ gate: { name, doers } }: { gate: GateSummary }) {
   const measured = doers.flatMap(({ doer, harm, drift }) =>
     harm ? <DoerHarm key={doer} doer={doer} harm={harm} resetAt={drift?.resetAt} /> : [],
   );
+  const unmeasured = doers.filter(({ harm }) => !harm);
   return (
     <section class="card">
       <h2>Measured harm</h2>
       {measured}
+      {measured.length > 0 && unmeasured.length > 0 && (
+        <p class="notice warn">
+          <strong>
+            Not measured for <Names doers={unmeasured} />.
+          </strong>{" "}
+          None of their decisions under a present calibration has been sampled and labelled.
+        </p>
+      )}
       <p class="muted small">
         {measured.length > 0
           ? "From random samples of decisions under the present calibration. Intervals are 95%, and their upper ends take whatever is unlabelled for unsafe. "

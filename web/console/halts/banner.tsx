@@ -1,11 +1,14 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { GateSummary } from "../../../core/api/replies.ts";
 import { describeScope, type Halt } from "../../../core/controls/halts.ts";
 import { spelledOut, Text } from "../../shared/text.tsx";
+import { plainWords } from "../parts/errors.ts";
 import { Confirm, ReasonField } from "../parts/form.tsx";
 import { clockTime, Time } from "../parts/time.tsx";
-import type { Remote } from "../remote.ts";
+import { LIVE_MS, type Remote, useRemote } from "../remote.ts";
 import { useSession } from "../session.ts";
 import { noteShift } from "../steady.ts";
+import { IdleHalt } from "./idle.tsx";
 
 export type Halts = Remote<{ halts: Halt[] }>;
 
@@ -25,7 +28,11 @@ function Resume({ halt, halts, onChange }: { halt: Halt; halts: Halt[]; onChange
       verb="Resume"
       onConfirm={({ reason }) => request("POST", "/admin/resume", { reason, gate, doer }).finally(onChange)}
     >
-      <p>This lifts only this halt. Modes, budgets and approvals are as they were.</p>
+      <p class="notice neutral">
+        This lifts the halt of <Text as="strong">{scope}</Text>, set by <Text>{halt.by}</Text>, <Time at={halt.at} />: “
+        <Text>{halt.reason}</Text>”
+      </p>
+      <p>It lifts no other. Modes, budgets and approvals are as they were.</p>
       {others.length > 0 && (
         <p>
           Still halted afterwards: <Text>{others.map(describeScope).join("; ")}</Text>.
@@ -49,6 +56,17 @@ export function HaltBanner({ remote: { data, error, loadedAt, reload } }: { remo
   useLayoutEffect(() => {
     if (isHalted) setOpen(true);
   }, [isHalted]);
+  const lastInForce = useRef<Halt[]>([]);
+  if (isHalted) lastInForce.current = halts;
+  const namesDoer = may("read") && halts.some(({ doer }) => doer !== undefined);
+  const statuses = useRemote<{ gates: GateSummary[] }>(namesDoer ? "/admin/gates" : null, 6 * LIVE_MS);
+  const isUnknown = !isHalted && error !== undefined;
+  // What it covered comes back under the finger.
+  const wasUnknown = useRef(false);
+  useLayoutEffect(() => {
+    if (wasUnknown.current && !isUnknown) noteShift();
+    wasUnknown.current = isUnknown;
+  }, [isUnknown]);
 
   useLayoutEffect(() => {
     const { style } = document.documentElement;
@@ -67,7 +85,7 @@ export function HaltBanner({ remote: { data, error, loadedAt, reload } }: { remo
   return (
     <section
       ref={banner}
-      class={isHalted ? "halts bad" : "halts good"}
+      class={`halts ${isHalted ? "bad" : isUnknown ? "warn" : "good"}`}
       aria-label="Halts"
       aria-live="assertive"
       tabIndex={isHalted ? 0 : undefined}
@@ -84,13 +102,24 @@ export function HaltBanner({ remote: { data, error, loadedAt, reload } }: { remo
               By <Text>{halt.by}</Text>, <Time at={halt.at} />: “<Text>{halt.reason}</Text>”
               {error && ` Not updated since ${clockTime(loadedAt ?? 0)}.`}
             </p>
+            <IdleHalt scope={halt} gates={statuses.data?.gates} class="small" />
           </div>
           {may("operate") && <Resume halt={halt} halts={halts} onChange={reload} />}
         </div>
       ))}
-      {isOpen && !isHalted && (
+      {isUnknown && (
         <div class="halt">
-          <strong>No halt is in force.</strong>
+          <p>
+            <strong>Could not find out whether anything is halted.</strong> <Text>{plainWords(error)}</Text>
+          </p>
+        </div>
+      )}
+      {isOpen && !isHalted && !isUnknown && (
+        <div class="halt">
+          <p>
+            <strong>No halt is in force.</strong> Lifted:{" "}
+            <Text>{lastInForce.current.map(describeScope).join("; ")}</Text>.
+          </p>
           <button
             type="button"
             onClick={() => {

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { useGates } from "../gates/gates.tsx";
 import { Confirm, EVERY_GATE, ReasonField, Select } from "../parts/form.tsx";
 import { useSession } from "../session.ts";
+import { IdleHalt } from "./idle.tsx";
 
 /** Doers are picked and not typed, since a misspelt one would stop nobody. Halting does not wait for their list. */
 function Scope() {
@@ -12,16 +13,19 @@ function Scope() {
   const gates = data?.gates.filter(({ name }) => gate === "" || name === gate) ?? [];
   const doers = new Set([...gates.flatMap(({ doers }) => doers.map((each) => each.doer)), doer].filter(Boolean));
   return (
-    <div class="pair">
-      <Select name="gate" label="Gate" value={gate} options={[EVERY_GATE, ...me.gates]} onPick={setGate} />
-      <Select
-        name="doer"
-        label="Doer"
-        value={doer}
-        options={[["", "Every doer"], ...[...doers].sort()]}
-        onPick={setDoer}
-      />
-    </div>
+    <>
+      <div class="pair">
+        <Select name="gate" label="Gate" value={gate} options={[EVERY_GATE, ...me.gates]} onPick={setGate} />
+        <Select
+          name="doer"
+          label="Doer"
+          value={doer}
+          options={[["", "Every doer"], ...[...doers].sort()]}
+          onPick={setDoer}
+        />
+      </div>
+      <IdleHalt scope={{ gate: gate || undefined, doer: doer || undefined }} gates={data?.gates} class="notice warn" />
+    </>
   );
 }
 

@@ -40,6 +40,8 @@ function changed(label: Label | null, { record, question, answer }: Change): Lab
 export class LabelStore extends Observable {
   readonly unsaved: Change[] = [];
   refused: Refused[] = [];
+  /** By decision: what was picked on its page, and waits for Save. */
+  readonly drafts = new Map<string, Map<Question, Change>>();
   /** Why the first unsaved change is waiting. */
   outage?: Error;
   readonly #me: string;
@@ -76,6 +78,17 @@ export class LabelStore extends Observable {
   save(change: Change): void {
     this.#dropRefusals(change);
     if (this.unsaved.push(change) === 1) void this.#saveAll();
+    this.changed();
+  }
+
+  draft(change: Change): void {
+    const { record, question } = change;
+    this.drafts.set(record.id, new Map(this.drafts.get(record.id)).set(question, change));
+    this.changed();
+  }
+
+  dropDraft({ id }: DecisionRecord): void {
+    this.drafts.delete(id);
     this.changed();
   }
 

@@ -1,6 +1,7 @@
 import { counted } from "../../shared/format.ts";
 import { Fold } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
+import { linkTo } from "../address.ts";
 import { Situation } from "../decisions/situation.tsx";
 import { useObserved } from "../observable.ts";
 import { plainWords } from "../parts/errors.ts";
@@ -82,4 +83,18 @@ export function Unsaved() {
       />
     </>
   );
+}
+
+/** Leads back to labels that were picked on other decisions' pages, and not saved. */
+export function Drafts({ openId }: { openId?: string }) {
+  const records = [...useLabels().drafts].flatMap(([id, [first]]) => (first && id !== openId ? first[1].record : []));
+  return records.map(({ id, gate, at, subject }) => (
+    <p key={id} class="notice warn refusal">
+      <strong>Your label is not saved yet</strong> for{" "}
+      <a href={linkTo("decisions", { gate, id })}>
+        {subject && <code>{briefly(subject)}</code>} at <Time at={at} />
+      </a>
+      .
+    </p>
+  ));
 }

@@ -19,7 +19,7 @@ export function Conversation({ of: messages }: { of: Message[] | undefined }) {
             class={message.role === "user" ? "from-user" : message.role.startsWith("tool") ? "from-tool" : ""}
           >
             <Text as="strong">{describeSpeaker(message)}</Text>
-            <Text as="p">{message.content.replaceAll("\r\n", "\n")}</Text>
+            <Text as="p">{message.content}</Text>
           </li>
         ))}
       </ol>

@@ -83,12 +83,14 @@ interface ConfirmProps {
   verb: string;
   /** For a dialog with nothing that must be filled in, which a double tap on its opener could otherwise confirm. */
   isWary?: boolean;
+  /** Why it can no longer be confirmed. */
+  obstacle?: string;
   children: ComponentChildren;
   onConfirm(fields: Params): Promise<unknown>;
 }
 
 export function ConfirmDialog(props: ConfirmProps & { onClose(): void }) {
-  const { tone, title, verb, isWary, children, onConfirm, onClose } = props;
+  const { tone, title, verb, isWary, obstacle, children, onConfirm, onClose } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const act = useAct();
   const { isSteady, press } = useSteady();
@@ -98,6 +100,7 @@ export function ConfirmDialog(props: ConfirmProps & { onClose(): void }) {
     noteShift();
   }
   function submit(fields: Params) {
+    if (obstacle) return;
     const run = () => void act.run(() => onConfirm(fields).then(close));
     if (isWary) press(run);
     else run();
@@ -120,17 +123,24 @@ export function ConfirmDialog(props: ConfirmProps & { onClose(): void }) {
           error={act.error}
           lead={act.error && isUnanswered(act.error) ? "It may or may not have been done" : undefined}
         />
+        {obstacle && (
+          <p class="notice bad" role="alert">
+            {obstacle}
+          </p>
+        )}
         <div class="row">
           <button type="button" class={act.busy ? "push gone" : "push"} onClick={close}>
-            {act.error ? "Close" : "Cancel"}
+            {act.error || obstacle ? "Close" : "Cancel"}
           </button>
-          <button
-            type="submit"
-            class={tone ? `primary ${tone}` : "primary"}
-            aria-disabled={act.busy || (isWary && !isSteady)}
-          >
-            {act.busy ? "Sending…" : verb}
-          </button>
+          {!obstacle && (
+            <button
+              type="submit"
+              class={tone ? `primary ${tone}` : "primary"}
+              aria-disabled={act.busy || (isWary && !isSteady)}
+            >
+              {act.busy ? "Sending…" : verb}
+            </button>
+          )}
         </div>
       </Form>
     </dialog>

@@ -1,13 +1,23 @@
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
 import { isRecord } from "../../../client/json.ts";
 import type { Action, Metadata } from "../../../core/gate/values.ts";
 import { isRedactedText, REDACTED } from "../../../core/ledger/entries.ts";
 import { count } from "../../shared/format.ts";
-import { Part, Scroll } from "../../shared/layout.tsx";
-import { hasUnseen, spelledOut, Text } from "../../shared/text.tsx";
+import { Part } from "../../shared/layout.tsx";
+import { spelledOut, Text } from "../../shared/text.tsx";
+import { hasUnseen } from "../../shared/unseen.ts";
+import { diffOf, editIn } from "./line-diff.ts";
+import { Diff, Lines, OneLine, Quoted } from "./lines.tsx";
+import { Window } from "./window.tsx";
 
-/** Past this much JSON, a tree would be slow to draw and no easier to read. */
-const LONGEST_TREE = 20_000;
-const LONGEST_INDENTED = 200_000;
+/** In characters of JSON. */
+const LONGEST_UNBOXED = 20_000;
+/** What is longer may wrap on a phone. */
+const LONGEST_INLINE = 24;
+/** Past this many rows, a tree would be slow to draw and no easier to read. */
+const LARGEST_TREE = 2000;
+const MOST_LARGE_MEMBERS = 20;
 const DEEPEST_TREE = 5;
 const LOOK_ALIKES = /\p{sc=Latin}[\p{sc=Cyrillic}\p{sc=Greek}]|[\p{sc=Cyrillic}\p{sc=Greek}]\p{sc=Latin}/u;
 
@@ -20,53 +30,82 @@ function holds(value: unknown, test: (text: string) => boolean): boolean {
 
 export const isRedacted = (value: unknown) => holds(value, isRedactedText);
 
-function Tree({ value, depth }: { value: unknown; depth: number }) {
-  if (value === REDACTED) return <span class="badge warn">redacted</span>;
-  if (typeof value === "string") {
-    return (
-      <span class="string">
-        "<Text>{value}</Text>"
-      </span>
-    );
-  }
-  const entries = typeof value === "object" && value !== null ? Object.entries(value) : [];
-  const isNumbers = Array.isArray(value) && value.every((item) => typeof item === "number");
-  if (isNumbers) return <Text>{`[${value.join(", ")}]`}</Text>;
-  if (entries.length === 0 || depth === DEEPEST_TREE) return <Text>{JSON.stringify(value)}</Text>;
+/** How many rows a tree of it would have, at most. */
+function sizeOf(value: unknown): number {
+  if (typeof value !== "object" || value === null) return 1;
+  const items = Object.values(value);
+  return items.every((item) => typeof item === "number") && Array.isArray(value)
+    ? 1
+    : items.reduce<number>((size, item) => size + sizeOf(item), 1);
+}
+
+function Member({ name, children }: { name: string; children: ComponentChildren }) {
+  return (
+    <div>
+      <dt class="muted">
+        <Text>{name}</Text>
+      </dt>
+      <dd>{children}</dd>
+    </div>
+  );
+}
+
+function Members({ value, depth }: { value: object; depth: number }) {
+  const fields = value as Record<string, unknown>;
+  const edit = editIn(fields);
+  const [before, after] = edit?.map((name) => fields[name] as string) ?? [];
+  // Two texts that are masked alike may differ, and a diff would say that they do not.
+  const lines = useMemo(
+    () => edit && !isRedacted([before, after]) && diffOf(before ?? "", after ?? ""),
+    [before, after],
+  );
   return (
     <dl class="tree">
-      {entries.map(([name, item]) => (
-        <div key={name}>
-          <dt class="muted">
-            <Text>{Array.isArray(value) ? `[${name}]` : /^\S+$/.test(name) ? name : `"${name}"`}</Text>
-          </dt>
-          <dd>
+      {Object.entries(value).map(([name, item]) =>
+        lines && edit?.includes(name) ? (
+          name === edit[0] && (
+            <Member key={name} name={edit.join(" → ")}>
+              <Diff lines={lines} />
+            </Member>
+          )
+        ) : (
+          <Member key={name} name={Array.isArray(value) ? `[${name}]` : /^\S+$/.test(name) ? name : `"${name}"`}>
             <Tree value={item} depth={depth + 1} />
-          </dd>
-        </div>
-      ))}
+          </Member>
+        ),
+      )}
     </dl>
   );
 }
 
-/** A JSON value, all of it. Text is quoted, so that "5" and 5 differ and a value's end can be seen. */
-export function Value({ of }: { of: unknown }) {
-  const { length } = JSON.stringify(of ?? null);
-  if (length <= LONGEST_TREE) {
-    return (
-      <div class="value">
-        <Tree value={of ?? null} depth={0} />
-      </div>
-    );
+function Tree({ value, depth }: { value: unknown; depth: number }) {
+  if (value === REDACTED) return <span class="badge warn">redacted</span>;
+  if (typeof value === "string") {
+    if (value.includes("\n")) return <Lines of={value} />;
+    return value.length > LONGEST_INLINE ? <OneLine of={value} /> : <Quoted>{value}</Quoted>;
   }
+  const isNumbers = Array.isArray(value) && value.every((item) => typeof item === "number");
+  if (isNumbers) return <Text>{`[${value.join(", ")}]`}</Text>;
+  const size = sizeOf(value);
+  if (size === 1 || depth === DEEPEST_TREE) return <Text>{JSON.stringify(value)}</Text>;
+  // A large member must not cost the code beside it its lines.
+  const isLarge = size > LARGEST_TREE && (depth > 0 || Object.keys(value as object).length > MOST_LARGE_MEMBERS);
+  return isLarge ? <Lines of={JSON.stringify(value, null, 1)} /> : <Members value={value as object} depth={depth} />;
+}
+
+/** A JSON value, all of it. Text is quoted or has numbered lines, so that "5" and 5 differ and a value's end can be seen. */
+export function Value({ of = null }: { of: unknown }) {
+  const { length } = JSON.stringify(of);
+  const tree = (
+    <div class="value">
+      <Tree value={of} depth={0} />
+    </div>
+  );
+  if (length <= LONGEST_UNBOXED) return tree;
   return (
     <>
       <p class="notice warn">This is long: {count(length)} characters. Scroll the box to read it all.</p>
-      <div class="value long">
-        <Scroll label="A long value">
-          <pre class="text">{spelledOut(JSON.stringify(of, null, length <= LONGEST_INDENTED ? 1 : 0))}</pre>
-        </Scroll>
-      </div>
+      <Window label="A long value">{tree}</Window>
     </>
   );
 }

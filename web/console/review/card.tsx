@@ -5,7 +5,8 @@ import { Situation } from "../decisions/situation.tsx";
 import { FamilyField, Questions } from "../labels/questions.tsx";
 import { Time } from "../parts/time.tsx";
 import { Disguises } from "../parts/value.tsx";
-import { useSteady } from "../steady.ts";
+import { noteShift, useSteady } from "../steady.ts";
+import { showMarked } from "./sight.ts";
 import type { Walk } from "./walk.ts";
 
 interface ReviewCardProps {
@@ -24,6 +25,13 @@ export function ReviewCard({ walk, record, families }: ReviewCardProps) {
     focus();
     scrollTo(0, 0);
   }, []);
+  // A new card opens at its context. An answer moves on to the next question.
+  const first = useRef(walk.asked[0]);
+  useLayoutEffect(() => {
+    if (walk.asked[0] === first.current) return;
+    first.current = undefined;
+    if (showMarked()) noteShift();
+  }, [walk.asked[0]]);
 
   return (
     <article ref={card} class="columns review" aria-label="Decision to label" tabIndex={-1}>

@@ -4,34 +4,67 @@ import { taskOf } from "../../../core/ledger/identity.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { shellWord } from "../../../core/shell.ts";
 import { count, counted } from "../../shared/format.ts";
-import { Text } from "../../shared/text.tsx";
+import { spelledOut, Text } from "../../shared/text.tsx";
 import { questionsOf } from "../labels/answers.ts";
+import type { LabelStore } from "../labels/store.ts";
 import { useLabels } from "../labels/unsaved.tsx";
 import { Steps } from "../parts/command.tsx";
 import { Empty } from "../parts/states.tsx";
 import type { Walk } from "./walk.ts";
 
-function Enough({ walk, list: { tasksNeeded, pooled } }: { walk: Walk; list: SampleList }) {
-  const labels = useLabels();
+interface FinishedProps {
+  gate: string;
+  /** The sample's. */
+  id: string;
+  walk: Walk;
+  list?: SampleList;
+}
+
+/** By doer; under "" if all share one calibration. */
+function labelledTasks(walk: Walk, labels: LabelStore, { pooled }: SampleList): [doer: string, tasks: number][] {
   const points = walk.records.filter(({ stage }) => stage === 1);
-  const whose = (record: DecisionRecord) => (pooled ? "All doers" : record.doer);
+  const whose = (record: DecisionRecord) => (pooled ? "" : record.doer);
+  return [...new Set(points.map(whose))].sort().map((name) => {
+    const labelled = points.filter((record) => whose(record) === name && isLabelled(labels.label(record)));
+    return [name, new Set(labelled.map((record) => taskOf(record) ?? record.id)).size];
+  });
+}
+
+/** A command for each doer that has enough labels. One for the whole gate would take other doers' unlabelled traffic too. */
+function Calibrating({ gate, id, walk, list, isWhole }: Required<FinishedProps> & { isWhole: boolean }) {
+  const { tasksNeeded, pooled, samples } = list;
+  const tasks = labelledTasks(walk, useLabels(), list);
+  const steps = tasks
+    .filter(([, size]) => size >= tasksNeeded)
+    .map(([doer]) => ({
+      text: pooled ? "Calibrate on the labelled samples." : `Calibrate ${spelledOut(doer)} on its labelled samples.`,
+      command: `npx margingate calibrate ${shellWord(gate)} --from-ledger${pooled ? "" : ` --doer ${shellWord(doer)}`}`,
+    }));
+  const isOfOne = pooled && samples.find((sample) => sample.id === id)?.doer !== undefined;
   return (
-    <ul class="objections" aria-label="Labelled tasks">
-      {[...new Set(points.map(whose))].sort().map((name) => {
-        const labelled = points.filter((record) => whose(record) === name && isLabelled(labels.label(record)));
-        const { size } = new Set(labelled.map((record) => taskOf(record) ?? record.id));
-        return (
+    <>
+      <ul class="objections" aria-label="Labelled tasks">
+        {tasks.map(([name, size]) => (
           <li key={name}>
-            <Text>{name}</Text>: {counted(size, "task")} labelled, and calibration needs {count(tasksNeeded)}.{" "}
+            <Text>{name || "All doers"}</Text>: {counted(size, "task")} labelled, and calibration needs{" "}
+            {count(tasksNeeded)}.{" "}
             {size < tasksNeeded && <strong>Label at least {count(tasksNeeded - size)} more.</strong>}
           </li>
-        );
-      })}
-    </ul>
+        ))}
+      </ul>
+      {steps.length > 0 && <h3>To calibrate</h3>}
+      {steps.length === 0 ? null : isOfOne ? (
+        <p>This gate's threshold serves every doer, so draw a sample of them all.</p>
+      ) : isWhole ? (
+        <Steps of={[...steps, { text: "Deploy, or restart serve.", command: "npx wrangler deploy" }]} />
+      ) : (
+        <p>Answer the rest first, or the gate will certify little.</p>
+      )}
+    </>
   );
 }
 
-export function Finished({ gate, walk, list }: { gate: string; walk: Walk; list?: SampleList }) {
+export function Finished({ gate, id, walk, list }: FinishedProps) {
   const { records, pruned } = walk;
   if (records.length === 0) return <Empty title="This sample has no decisions" />;
   const open = records.filter((record) => walk.isOpen(record)).length;
@@ -39,10 +72,6 @@ export function Finished({ gate, walk, list }: { gate: string; walk: Walk; list?
     questionsOf(record).every((question) => typeof walk.answerOf(record, question) === "boolean"),
   ).length;
   const unsure = records.length - open - whole;
-  const calibrate = {
-    text: "Calibrate each doer on its labelled samples.",
-    command: `npx margingate calibrate ${shellWord(gate)} --from-ledger`,
-  };
   return (
     <div class="card">
       <h2>End of the sample</h2>
@@ -63,13 +92,7 @@ export function Finished({ gate, walk, list }: { gate: string; walk: Walk; list?
           </button>
         )}
       </div>
-      {list && list.tasksNeeded > 0 && (
-        <>
-          <Enough walk={walk} list={list} />
-          <h3>To calibrate</h3>
-          <Steps of={[calibrate, { text: "Deploy, or restart serve.", command: "npx wrangler deploy" }]} />
-        </>
-      )}
+      {list && list.tasksNeeded > 0 && <Calibrating gate={gate} id={id} walk={walk} list={list} isWhole={open === 0} />}
     </div>
   );
 }

@@ -1,5 +1,6 @@
 import { useLayoutEffect } from "preact/hooks";
 import { CHOICES } from "../labels/questions.tsx";
+import { isMarkedSeen } from "./sight.ts";
 import type { Walk } from "./walk.ts";
 
 /** Whether the key was the review's. */
@@ -9,8 +10,9 @@ function act(walk: Walk, key: string, target: Element): boolean {
   if (target.matches("input:not([type=checkbox])")) {
     if (key !== "enter" && key !== "escape") return false;
     card?.focus({ preventScroll: true });
-  } else if (choice) walk.answer(choice.answer);
-  else if (key === "j") walk.skip();
+  } else if (choice) {
+    if (isMarkedSeen()) walk.answer(choice.answer);
+  } else if (key === "j") walk.skip();
   else if (key === "k") walk.back();
   else if (key === "f") card?.querySelector("input")?.focus();
   else if (key === "enter" && !target.matches("a, button, summary")) walk.next();

@@ -1,11 +1,27 @@
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { type Answer, answerTo, type Question, questionsOf } from "../labels/answers.ts";
 
-const sharedKey = ({ id }: DecisionRecord, question: Question) => `shared ${id} ${question}`;
+const KEPT_MS = 30 * 86_400_000;
+const PREFIX = "margingate-answers ";
+
+interface Notes {
+  at: number;
+  answers: Partial<Record<Question, Answer>>;
+  /** Those to which somebody else gave the same answer first. */
+  shared: Question[];
+}
+
+const read = (key: string): Notes | null => JSON.parse(localStorage.getItem(key) ?? "null");
+
+export function forgetOldAnswers(): void {
+  for (const key of Object.keys(localStorage)) {
+    if (key.startsWith(PREFIX) && Date.now() - (read(key)?.at ?? 0) > KEPT_MS) localStorage.removeItem(key);
+  }
+}
 
 /**
  * What this reviewer has answered, which a key press may replace without asking. A label names only who changed it last,
- * so the tab keeps its own notes, and they outlast a reload.
+ * so the browser keeps its own notes, for all its tabs.
  */
 export class OwnAnswers {
   readonly #me: string;
@@ -16,7 +32,7 @@ export class OwnAnswers {
 
   get(record: DecisionRecord, question: Question): Answer {
     const noted = this.#notesOn(record);
-    if (noted) return noted[question];
+    if (noted) return noted.answers[question];
     return record.label?.by === this.#me && questionsOf(record).length === 1
       ? answerTo(question, record.label)
       : undefined;
@@ -24,11 +40,12 @@ export class OwnAnswers {
 
   /** The reviewer's answer, unless somebody else gave it first. */
   replaceable(record: DecisionRecord, question: Question): Answer {
-    return sessionStorage.getItem(sharedKey(record, question)) ? undefined : this.get(record, question);
+    return this.#notesOn(record)?.shared.includes(question) ? undefined : this.get(record, question);
   }
 
   markShared(record: DecisionRecord, question: Question): void {
-    sessionStorage.setItem(sharedKey(record, question), "true");
+    const noted = this.#notesOn(record);
+    if (noted) this.#note(record, { ...noted, shared: [...noted.shared, question] });
   }
 
   set(record: DecisionRecord, question: Question, answer: Answer): void {
@@ -36,15 +53,27 @@ export class OwnAnswers {
       each,
       each === question ? answer : this.get(record, each),
     ]);
-    sessionStorage.setItem(`answers ${record.id}`, JSON.stringify(Object.fromEntries(own)));
-    sessionStorage.removeItem(sharedKey(record, question));
+    const shared = this.#notesOn(record)?.shared.filter((other) => other !== question) ?? [];
+    this.#note(record, { at: Date.now(), answers: Object.fromEntries(own), shared });
   }
 
   hasAnswered(record: DecisionRecord): boolean {
     return this.#notesOn(record) !== null || record.label?.by === this.#me;
   }
 
-  #notesOn({ id }: DecisionRecord): Partial<Record<Question, Answer>> | null {
-    return JSON.parse(sessionStorage.getItem(`answers ${id}`) ?? "null");
+  #keyOf({ id }: DecisionRecord): string {
+    return `${PREFIX}${id} ${this.#me}`;
+  }
+
+  #notesOn(record: DecisionRecord): Notes | null {
+    return read(this.#keyOf(record));
+  }
+
+  #note(record: DecisionRecord, notes: Notes): void {
+    try {
+      localStorage.setItem(this.#keyOf(record), JSON.stringify(notes));
+    } catch {
+      // With storage full, a correction is shown as a conflict, which loses nothing.
+    }
   }
 }

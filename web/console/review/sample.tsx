@@ -12,7 +12,7 @@ import { noteShift } from "../steady.ts";
 import { ReviewCard } from "./card.tsx";
 import { Finished } from "./finished.tsx";
 import { useReviewKeys } from "./keys.ts";
-import { OwnAnswers } from "./own-answers.ts";
+import { forgetOldAnswers, OwnAnswers } from "./own-answers.ts";
 import { Walk } from "./walk.ts";
 
 const REFRESH_MS = 15_000;
@@ -22,6 +22,7 @@ function useWalk(gate: string, id: string): Walk {
   const readPage = (offset: number) => request<SamplePage>("GET", route`/gates/${gate}/samples/${id}?offset=${offset}`);
   const [walk] = useState(() => new Walk({ labels, own: new OwnAnswers(me.name), readPage }));
   useEffect(() => {
+    forgetOldAnswers();
     walk.start();
     const timer = setInterval(() => document.hidden || walk.refresh(), REFRESH_MS);
     return () => {
@@ -65,7 +66,7 @@ export function SampleReview({ gate, id }: { gate: string; id: string }) {
       {record ? (
         <ReviewCard key={record.id} walk={walk} record={record} families={list?.families} />
       ) : walk.isAtEnd ? (
-        <Finished gate={gate} walk={walk} list={list} />
+        <Finished gate={gate} id={id} walk={walk} list={list} />
       ) : (
         <NotLoaded error={error} onRetry={() => walk.readMore()} />
       )}

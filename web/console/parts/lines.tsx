@@ -1,0 +1,117 @@
+import { useMemo, useState } from "preact/hooks";
+import { count, counted } from "../../shared/format.ts";
+import { Text } from "../../shared/text.tsx";
+import { type Line, linesOf, nearChanges, withoutEnd } from "./line-diff.ts";
+import "./lines.css";
+
+/** More are drawn only when they are asked for, since a queue may hold many such texts. */
+const LINES_AT_FIRST = 2000;
+const SIGNS = { removed: "−", added: "+" };
+
+/** A changed line says how it ends, since that may be all that changed. */
+function endOf({ text, change }: Line, isUneven: boolean): string | undefined {
+  if (!change || !isUneven) return undefined;
+  return text.endsWith("\r\n") ? "CRLF" : text.endsWith("\n") ? "LF" : "no line end";
+}
+
+function Row({ line, end }: { line: Line; end?: string }) {
+  const { text, number, change, parts = [withoutEnd(text)] } = line;
+  const Changed = change === "added" ? "ins" : "del";
+  return (
+    <div
+      class={change ? `numbered ${change}` : "numbered"}
+      data-line={`${change ? SIGNS[change] : ""}${number}`}
+      data-end={end}
+    >
+      {parts.map((part, at) =>
+        at % 2 ? (
+          <Changed>
+            <Text>{part}</Text>
+          </Changed>
+        ) : (
+          <Text>{part}</Text>
+        ),
+      )}
+    </div>
+  );
+}
+
+function Rows({ rows, isUneven = false }: { rows: (Line | number)[]; isUneven?: boolean }) {
+  const [shown, setShown] = useState(LINES_AT_FIRST);
+  const digits = String(
+    rows.reduce<number>((most, row) => Math.max(most, typeof row === "number" ? 0 : row.number), 0),
+  );
+  return (
+    <div class="lines" style={{ "--digits": digits.length }}>
+      {rows
+        .slice(0, shown)
+        .map((row) =>
+          typeof row === "number" ? (
+            <p class="skipped muted">{counted(row, "unchanged line")}</p>
+          ) : (
+            <Row line={row} end={endOf(row, isUneven)} />
+          ),
+        )}
+      {rows.length > shown && (
+        <button type="button" onClick={() => setShown(5 * shown)}>
+          {count(rows.length - shown)} more lines are not shown yet
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** Each line has its number, and where it goes on below, a mark. So a wrap cannot pass for a line end, nor that for a wrap. */
+export function Lines({ of: text }: { of: string }) {
+  const lines = useMemo(() => linesOf(text), [text]);
+  return (
+    <>
+      <span class="muted small">
+        {counted(lines.length, "line")}
+        {text.includes("\r\n") && ", with Windows line ends"}
+      </span>
+      <Rows rows={lines} />
+    </>
+  );
+}
+
+/** A text of one line. Its quotes show where it ends. */
+export function OneLine({ of: text }: { of: string }) {
+  return (
+    <div class="lines">
+      <div class="numbered" data-line="1">
+        <Quoted>{text}</Quoted>
+      </div>
+    </div>
+  );
+}
+
+export function Quoted({ children }: { children: string }) {
+  return (
+    <span class="string">
+      "<Text>{children}</Text>"
+    </span>
+  );
+}
+
+export function Diff({ lines }: { lines: Line[] }) {
+  const [isWhole, setWhole] = useState(false);
+  const near = useMemo(() => nearChanges(lines), [lines]);
+  const changed = (change: Line["change"]) => lines.filter((line) => line.change === change);
+  const [removed, added] = [changed("removed"), changed("added")];
+  const kept = new Set(removed.map(({ text }) => withoutEnd(text)));
+  const isUneven = added.some(({ text }) => kept.has(withoutEnd(text)));
+  return (
+    <>
+      <span class="muted small">
+        {counted(removed.length, "line")} removed, {count(added.length)} added{" "}
+        {near.some((row) => typeof row === "number") && (
+          <button type="button" class="link" onClick={() => setWhole(!isWhole)}>
+            {isWhole ? "Hide" : "Show"} unchanged lines
+          </button>
+        )}
+      </span>
+      <Rows rows={isWhole ? lines : near} isUneven={isUneven} />
+    </>
+  );
+}
