@@ -1,5 +1,5 @@
 import { UnsecuredJWT } from "jose";
-import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { deployScored } from "../operations/support/rig.ts";
 import { scoreCheck } from "../support/gates.ts";
 import { bearer, signingKey, startProvider } from "../support/provider.ts";
@@ -39,10 +39,8 @@ async function ask(token) {
   return { request, decision, id: (await as(token, "POST /approvals", { decisionId: decision.id })).body.id };
 }
 
-async function withSettings(bindings) {
-  await worker.restart({ bindings });
-  onTestFinished(() => worker.restart({ bindings: provider.bindings() }));
-}
+const withSettings = (bindings) => worker.restart({ bindings });
+const withUsualSettings = () => withSettings(provider.bindings());
 
 test("a token names a person, in either header, with the scopes of all their groups", async () => {
   const token = await provider.tokenFor("ada", ["label", "strangers", "read"]);
@@ -72,39 +70,43 @@ const statusesOf = (...changes) => Promise.all(changes.map(async (each) => (awai
 const BY_EMAIL = { claim: "email", scopes: { "ada@example.com": ["admin"], "Kim@Example.com": ["read"] } };
 const UNSTATED = { email_verified: undefined };
 
-test("an email gives scopes in any letter case, and none if the provider has not checked it", async () => {
-  await withSettings(provider.bindings(BY_EMAIL));
-  expect(await statusesOf({}, { email: "ADA@example.com" }, { email: "kim@example.com" })).toEqual([200, 200, 200]);
-  // The Kelvin sign's lower case is a "k".
-  const others = [{ email: "\u212aim@example.com" }, { email: "x ada@example.com" }];
-  expect(await statusesOf({ email_verified: false }, UNSTATED, ...others)).toEqual([403, 403, 403, 403]);
-  expect((await me(ada(UNSTATED))).body.detail).toMatch(/email_verified.*verifiesEmail/);
-});
+describe("with settings of their own", () => {
+  afterAll(withUsualSettings);
 
-test.each([
-  [{ verifiesEmail: true }, 200],
-  [{ issuer: "https://team.cloudflareaccess.com" }, 200],
-  [{ issuer: "https://team.cloudflareaccess.com.example" }, 403],
-])("with %j, an email of which nothing is said gets %i", async (settings, status) => {
-  await withSettings(provider.bindings({ ...BY_EMAIL, ...settings }));
-  const iss = settings.issuer && { iss: settings.issuer };
-  expect(await statusesOf({ ...iss, ...UNSTATED }, { ...iss, email_verified: false })).toEqual([status, 403]);
-});
+  test("an email gives scopes in any letter case, and none if the provider has not checked it", async () => {
+    await withSettings(provider.bindings(BY_EMAIL));
+    expect(await statusesOf({}, { email: "ADA@example.com" }, { email: "kim@example.com" })).toEqual([200, 200, 200]);
+    // The Kelvin sign's lower case is a "k".
+    const others = [{ email: "\u212aim@example.com" }, { email: "x ada@example.com" }];
+    expect(await statusesOf({ email_verified: false }, UNSTATED, ...others)).toEqual([403, 403, 403, 403]);
+    expect((await me(ada(UNSTATED))).body.detail).toMatch(/email_verified.*verifiesEmail/);
+  });
 
-test("Google's issuer may be spelt in either way", async () => {
-  await withSettings(provider.bindings({ issuer: "https://accounts.google.com" }));
-  const issuers = ["https://accounts.google.com", "accounts.google.com", "http://accounts.google.com"];
-  expect(await statusesOf(...issuers.map((iss) => ({ iss })))).toEqual([200, 200, 401]);
-});
+  test.each([
+    [{ verifiesEmail: true }, 200],
+    [{ issuer: "https://team.cloudflareaccess.com" }, 200],
+    [{ issuer: "https://team.cloudflareaccess.com.example" }, 403],
+  ])("with %j, an email of which nothing is said gets %i", async (settings, status) => {
+    await withSettings(provider.bindings({ ...BY_EMAIL, ...settings }));
+    const iss = settings.issuer && { iss: settings.issuer };
+    expect(await statusesOf({ ...iss, ...UNSTATED }, { ...iss, email_verified: false })).toEqual([status, 403]);
+  });
 
-test("roles may be an object's keys, or separated by spaces", async () => {
-  const scopes = { read: ["read"], label: ["label"], admin: ["admin"], "admin trainee": ["read"] };
-  await withSettings(provider.bindings({ claim: "roles", scopes }));
-  const scopesOf = async (roles) => (await me(ada({ roles }))).body.scopes;
-  expect(await scopesOf({ read: { org: "example.com" }, label: true, admin: false })).toEqual(["read", "label"]);
-  expect(await scopesOf("read  other label")).toEqual(["read", "label"]);
-  expect(await scopesOf("admin trainee")).toEqual(["read"]);
-  expect(await scopesOf(["former admin"])).toBeUndefined();
+  test("Google's issuer may be spelt in either way", async () => {
+    await withSettings(provider.bindings({ issuer: "https://accounts.google.com" }));
+    const issuers = ["https://accounts.google.com", "accounts.google.com", "http://accounts.google.com"];
+    expect(await statusesOf(...issuers.map((iss) => ({ iss })))).toEqual([200, 200, 401]);
+  });
+
+  test("roles may be an object's keys, or separated by spaces", async () => {
+    const scopes = { read: ["read"], label: ["label"], admin: ["admin"], "admin trainee": ["read"] };
+    await withSettings(provider.bindings({ claim: "roles", scopes }));
+    const scopesOf = async (roles) => (await me(ada({ roles }))).body.scopes;
+    expect(await scopesOf({ read: { org: "example.com" }, label: true, admin: false })).toEqual(["read", "label"]);
+    expect(await scopesOf("read  other label")).toEqual(["read", "label"]);
+    expect(await scopesOf("admin trainee")).toEqual(["read"]);
+    expect(await scopesOf(["former admin"])).toBeUndefined();
+  });
 });
 
 const now = () => Math.floor(Date.now() / 1000);
@@ -137,6 +139,7 @@ test("an algorithm that is not listed is refused, though the provider has such a
   provider.keys = [pss, curve];
   await worker.advanceClock(61_000);
   expect([(await me(ada({}, pss))).status, (await me(ada({}, curve))).status]).toEqual([401, 200]);
+  onTestFinished(withUsualSettings);
   await withSettings(provider.bindings({ algorithms: ["PS256"] }));
   expect([(await me(ada({}, pss))).status, (await me(ada({}, curve))).status]).toEqual([200, 401]);
 });
@@ -237,28 +240,35 @@ test.each([
   expect([(await halts(ada())).status, (await halts(tokenOf("admin"))).status]).toEqual([status, 200]);
 });
 
-test("behind a proxy that rewrites the host, the public address is the worker's own site", async () => {
-  await withSettings({ ...provider.bindings(), MARGINGATE_PUBLIC_URL: "http://gate.internal/" });
-  expect((await as(ada(), "GET /me", undefined, { origin: "http://gate.internal" })).status).toBe(200);
-});
+describe("with other addresses and claims", () => {
+  afterAll(withUsualSettings);
 
-test.each([
-  ["realm_access.roles", { realm_access: { roles: ["read"] } }],
-  ["https://example.com/roles", { "https://example.com/roles": ["read"] }],
-])("the claim may be %s", async (claim, claims) => {
-  await withSettings(provider.bindings({ claim }));
-  expect((await me(ada(claims))).body.scopes).toEqual(["read"]);
-});
+  test("behind a proxy that rewrites the host, the public address is the worker's own site", async () => {
+    await withSettings({ ...provider.bindings(), MARGINGATE_PUBLIC_URL: "http://gate.internal/" });
+    expect((await as(ada(), "GET /me", undefined, { origin: "http://gate.internal" })).status).toBe(200);
+  });
 
-test.each([
-  [() => ({}), /key is not known/, undefined],
-  [() => ({ MARGINGATE_OIDC: "{" }), /cannot be read/, /MARGINGATE_OIDC: expected JSON/],
-  [() => provider.bindings({ audience: undefined }), /cannot be read/, /MARGINGATE_OIDC: audience/],
-  [() => provider.bindings({ algorithms: ["HS256"] }), /cannot be read/, /MARGINGATE_OIDC: algorithms/],
-  [() => provider.bindings({ jwksUrl: "http://keys.invalid/" }), /cannot be read/, /expected https/],
-])("a setting that is missing or wrong lets nobody in, and keys are served (%#)", async (bindings, detail, logged) => {
-  await withSettings(bindings());
-  expect((await me(ada())).body).toMatchObject({ status: 401, detail: expect.stringMatching(detail) });
-  expect((await me(tokenOf("agent"))).status).toBe(200);
-  if (logged) await expect.poll(() => worker.logs.join("\n"), { timeout: 20_000 }).toMatch(logged);
+  test.each([
+    ["realm_access.roles", { realm_access: { roles: ["read"] } }],
+    ["https://example.com/roles", { "https://example.com/roles": ["read"] }],
+  ])("the claim may be %s", async (claim, claims) => {
+    await withSettings(provider.bindings({ claim }));
+    expect((await me(ada(claims))).body.scopes).toEqual(["read"]);
+  });
+
+  test.each([
+    [() => ({}), /key is not known/, undefined],
+    [() => ({ MARGINGATE_OIDC: "{" }), /cannot be read/, /MARGINGATE_OIDC: expected JSON/],
+    [() => provider.bindings({ audience: undefined }), /cannot be read/, /MARGINGATE_OIDC: audience/],
+    [() => provider.bindings({ algorithms: ["HS256"] }), /cannot be read/, /MARGINGATE_OIDC: algorithms/],
+    [() => provider.bindings({ jwksUrl: "http://keys.invalid/" }), /cannot be read/, /expected https/],
+  ])(
+    "a setting that is missing or wrong lets nobody in, and keys are served (%#)",
+    async (bindings, detail, logged) => {
+      await withSettings(bindings());
+      expect((await me(ada())).body).toMatchObject({ status: 401, detail: expect.stringMatching(detail) });
+      expect((await me(tokenOf("agent"))).status).toBe(200);
+      if (logged) await expect.poll(() => worker.logs.join("\n"), { timeout: 20_000 }).toMatch(logged);
+    },
+  );
 });
