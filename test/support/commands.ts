@@ -57,6 +57,8 @@ function readUntil(stream, endMark) {
 export async function runInSharedProcess(args, { cwd = process.cwd(), env, input = "", from = "source" }) {
   const { entry, idle } = POOLS[from];
   const host = idle.pop() ?? startHost(entry, env);
+  // Or this would wait for ever. What a command leaves behind, such as a timer that throws, can end its process.
+  if (!host.child.connected) throw new Error("the process of an earlier command ended while it was idle");
   const { child, closed } = host;
   hold(host, true);
   const endMark = randomUUID();

@@ -29,7 +29,9 @@ export async function makeProject(files = {}) {
 
   /** Starts the command; `output` grows as it runs, and `finished` gives it with the exit code. A null `input` stays open. */
   function start(args, { env = {}, input = "" } = {}) {
-    const child = spawn(process.execPath, [join(checkout, "cli/main.ts"), ...args], {
+    // The built hook is one small bundle, which starts several times sooner than its sources.
+    const main = join(checkout, args[0] === "hook" ? "dist/cli/main.js" : "cli/main.ts");
+    const child = spawn(process.execPath, [main, ...args], {
       cwd: dir,
       env: environmentWith(env),
     });
