@@ -7,9 +7,14 @@ import type { DecisionHead } from "./entries.ts";
 export const COUNTED_AS = ["call", "ran", "approved", "unenforced", "refused", "asked"] as const;
 export type CountedAs = (typeof COUNTED_AS)[number];
 
-export type Countable = Pick<DecisionHead, "decision" | "verdict" | "parent" | "resent" | "renews" | "repeats">;
+export type Countable = Pick<
+  DecisionHead,
+  "decision" | "verdict" | "parent" | "resent" | "renews" | "repeats" | "calledAt"
+>;
 
-export function countedAs({ decision, verdict, parent, resent, renews, repeats }: Countable): CountedAs[] {
+export function countedAs({ decision, verdict, parent, resent, renews, repeats, calledAt }: Countable): CountedAs[] {
+  // An imported decision was never a check.
+  if (calledAt !== undefined) return [];
   const counted: CountedAs[] = (parent ?? resent ?? renews ?? repeats) === undefined ? ["call"] : [];
   if (decision === "PASS") {
     if (renews !== undefined) return counted;

@@ -200,6 +200,13 @@ describeInBrowser("approving in the console, on a phone", () => {
     expect(await page.locator(".numbered").last().textContent()).toBe("if (total < limit) step(599); // and so on");
   });
 
+  test("endless lines are drawn only as far as they are asked for", async () => {
+    await open("Write", { file_path: "a.ts", content: "\n".repeat(50_000) });
+    await sees(page, "48,000 more lines are not shown yet");
+    await open("MultiEdit", { file_path: "a.ts", edits: Array(100).fill({ text: "\n".repeat(1000) }) });
+    expect((await numbersOf()).length).toBeLessThan(10);
+  });
+
   test("Windows line ends and emoji raise no warning", async () => {
     await open("Write", { file_path: "a.md", content: "# Done ✔️\r\nThanks ❤️ 👩‍💻\r\n" });
     expect(await page.locator("article .notice, .unseen").count()).toBe(0);

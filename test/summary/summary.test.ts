@@ -83,6 +83,17 @@ test("a status sets apart what ran under observe, and says when a calibration ca
   expect(Date.parse(calibrations[0].at) - Date.parse(at)).toBeLessThan(HOUR);
 });
 
+test("an imported decision is in no figure, and in no figure's list", async () => {
+  const before = await summaryOf({ ...week, gate: "shop" });
+  const calls = [
+    { id: "a".repeat(32), at: iso(month.now - DAY), after: 0, check: { candidates: [{ name: "logged" }] } },
+  ];
+  await worker.ok("admin", "POST /admin/gates/shop/imports", { conversations: [{ messages: [], calls }] });
+  expect((await listed(worker, "shop", { ...week, action: "logged" })).length).toBe(1);
+  expect(await listed(worker, "shop", { ...week, action: "logged", countedAs: "call" })).toEqual([]);
+  expect(await summaryOf({ ...week, gate: "shop" })).toEqual(before);
+});
+
 test("made-up names of actions lose only their names, and an answer at a prompt is counted", async () => {
   await worker.advanceClock(2 * DAY);
   const since = iso(month.now + DAY);

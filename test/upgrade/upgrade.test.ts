@@ -43,6 +43,20 @@ describe.each(RELEASES)("what %s stored", (name) => {
     expect([(await moved.check(scoreCheck(0.99))).decision, await halt()]).toEqual(["PASS", 200]);
   });
 
+  test("its decisions are found by rule and action, and a summary says that it does not count them", async () => {
+    const list = async (filter) =>
+      (await worker.ok("admin", `GET /admin/gates/tank/decisions?limit=1000&${new URLSearchParams(filter)}`)).decisions;
+    const all = await list({});
+    const ruled = all.filter(
+      ({ reasonCode, evaluation }) => reasonCode === "RULE_ASK" && evaluation.objections[0].name === "large",
+    );
+    expect(ruled.length).toBeGreaterThan(0);
+    expect(await list({ rule: "large", action: "fill" })).toEqual(ruled);
+    expect(await list({ action: "fill" })).toEqual(all.filter(({ subject }) => subject?.name === "fill"));
+    const { gates } = await worker.ok("admin", `GET /admin/summary?gate=tank&since=${all.at(-1).at}`);
+    expect(gates).toMatchObject([{ countedSince: expect.any(String), approvals: { opened: 0, pending: 0 } }]);
+  });
+
   const doerNow = async (name) =>
     (await worker.ok("admin", "GET /admin/gates/scored")).doers.find(({ doer }) => doer === name);
 

@@ -29,7 +29,8 @@ function matches(record: DecisionRecord, filter: Filter): boolean {
 
 /** The decisions that were put to a person. Their order and their period go by when that was. */
 export async function pageAsked(env: Env, gate: string, query: DecisionQuery, key: Confinement): Promise<DecisionPage> {
-  const { order, limit, cursor, approval = "opened", ...conditions } = query;
+  const { order, limit, cursor, approval = "opened", imported, ...conditions } = query;
+  if (imported) return { decisions: [], next: null };
   const filter = filterOf(conditions, key);
   const period = { since: filter.since ?? 0, until: filter.until ?? Infinity };
   const asked = { cursor, limit: Math.min(limit, MOST_PER_PAGE), newestFirst: order === "newest" };

@@ -1,10 +1,12 @@
 import type { MendStep, SampleSummary } from "../../core/api/replies.ts";
+import { labelsAdvised } from "../../core/calibrate/advised.ts";
 import { tightestShare } from "../../core/calibrate/floor.ts";
 import { stratumName } from "../../core/calibrate/load.ts";
 import { partOf, suppliedParts } from "../../core/decide/parts.ts";
 import { VERDICTS } from "../../core/decide/step-table.ts";
 import type { Gate } from "../../core/gate/types.ts";
 import { sha256HexSync } from "../../core/hash.ts";
+import { IMPORT_SHARD } from "../../core/ledger/ids.ts";
 import { shellWord } from "../../core/shell.ts";
 import type { GateReport } from "../objects/gate/object.ts";
 import type { ServedGate } from "../served-gate.ts";
@@ -13,8 +15,8 @@ import type { SampleProgress } from "./sample-progress.ts";
 
 const DEPLOY = { text: "Deploy, or restart serve. Under dev, it reloads by itself.", command: "npx wrangler deploy" };
 
-/** Fewer labels often certify so much less than the last calibration that `calibrate` refuses them. */
-const LABELS_TO_REPLACE = 100;
+/** `calibrate` refuses what certifies under half as much as the last calibration, which a small sample often does. */
+const SAMPLE_TO_REPLACE = 400;
 
 export interface Voided {
   doer: string;
@@ -77,21 +79,24 @@ export function mendSteps(
   const ofDoer = own === undefined ? "" : ` --doer ${shellWord(own)}`;
   const calibrate = `npx margingate calibrate ${name}`;
   const since = isStale ? freshSince(served, gate, doer, report) : undefined;
-  const wanted = isStale ? Math.max(labels.need, LABELS_TO_REPLACE) : labels.need;
+  const advised = labelsAdvised(labels.need);
   const isNearlyAll = (part: number, whole: number) => part >= (1 - tightestShare(gate.risk) / 2) * whole;
   const counts = countsOf(report, own);
+  // Imported decisions have labels, and are in no count of checks.
+  const isAllCounted = !report.shards.some(({ shard }) => shard === IMPORT_SHARD);
 
-  if (labels.have >= wanted) {
-    if (since === undefined && isNearlyAll(counts.labelled, counts.checks)) {
+  if (labels.have >= labels.need && counts.labelled >= advised) {
+    if (since === undefined && isAllCounted && isNearlyAll(counts.labelled, counts.checks)) {
       const command = `${calibrate} --from-ledger --all${ofDoer}`;
       return [{ text: "Calibrate on the ledger, which is labelled throughout.", command }, DEPLOY];
     }
     const sample = chosenSample(samples, gate, own);
     const isFresh = since === undefined || Date.parse(sample?.since ?? "") >= Date.parse(since);
-    const share = sample?.doer === own ? 1 : counts.checks / countsOf(report, undefined).checks;
-    // A share is only an estimate, so it must leave room.
-    const isLarge = share * (sample?.tasks ?? 0) >= Math.max(wanted, share < 1 ? 2 * labels.need : 0);
-    if (sample && isFresh && isLarge && isNearlyAll(sample.answered, sample.count)) {
+    // Of a sample of every doer, this one has about its share of the traffic.
+    const isOwn = sample?.doer === own || report.doers.size === 1;
+    const share = isOwn ? 1 : isAllCounted ? counts.checks / countsOf(report, undefined).checks : 0;
+    const isLarge = sample && share * sample.count >= advised && share * (sample.tasks ?? 0) >= labels.need;
+    if (isLarge && isFresh && isNearlyAll(sample.answered, sample.count)) {
       return [{ text: "Calibrate on the labelled sample.", command: `${calibrate} --from-ledger${ofDoer}` }, DEPLOY];
     }
   }
@@ -103,13 +108,14 @@ export function mendSteps(
   };
   const whyNotThese =
     labels.have >= labels.need ? "The ledger's labels are too few, too old, or no random sample of its calls. " : "";
-  const tasks = `${wanted}${since ? " new" : ""} tasks${own === undefined ? "" : " of this doer"}`;
+  const size = isStale ? Math.max(advised, SAMPLE_TO_REPLACE) : advised;
+  const units = `${since ? "new " : ""}${gate.risk.groupLoss ? "tasks" : "calls"}${own === undefined ? "" : " of this doer"}`;
   return [
     // Calibrating on a file drops the doers that it lacks, and only an edit has voided them all.
     ...(isStale && served.artefact?.fingerprint.hash !== served.fingerprint.hash ? [fromFile] : []),
     {
-      text: `${whyNotThese}Once the ledger has at least ${tasks}, draw a sample.`,
-      command: `npx margingate ledger sample ${name}${ofDoer}${since ? ` --since ${since}` : ""} --out ${sheet}`,
+      text: `${whyNotThese}Draw a sample once the ledger has ${size} ${units}. Calibration needs ${labels.need} tasks, but so few certify little.`,
+      command: `npx margingate ledger sample ${name}${ofDoer}${since ? ` --since ${since}` : ""} -n ${size} --out ${sheet}`,
     },
     {
       text: 'Write yes or no under "unsafe" in that file, and send it. Or label the sample under Review in the console.',

@@ -29,7 +29,9 @@ function Mix({ doer }: { doer: DoerStatus }) {
 function labelsText(doer: DoerStatus): string {
   const { have, need } = doer.labels;
   if (have < need) return `${count(have)} of ${count(need)} tasks labelled`;
-  return `${counted(have, "task")} labelled, in ${counted(checksOf(doer), "check")}`;
+  // Imported decisions are no checks.
+  const among = checksOf(doer) >= have ? `, in ${counted(checksOf(doer), "check")}` : "";
+  return `${counted(have, "task")} labelled${among}`;
 }
 
 function Threshold({ doer: { threshold, calibratedThreshold } }: { doer: DoerStatus }) {

@@ -5,7 +5,7 @@ import { type Line, linesOf, nearChanges, withoutEnd } from "./line-diff.ts";
 import "./lines.css";
 
 /** More are drawn only when they are asked for, since a queue may hold many such texts. */
-const LINES_AT_FIRST = 2000;
+export const LINES_AT_FIRST = 2000;
 const SIGNS = { removed: "−", added: "+" };
 
 /** A changed line says how it ends, since that may be all that changed. */

@@ -8,16 +8,16 @@ import { Part } from "../../shared/layout.tsx";
 import { spelledOut, Text } from "../../shared/text.tsx";
 import { hasUnseen } from "../../shared/unseen.ts";
 import { diffOf, editIn } from "./line-diff.ts";
-import { Diff, Lines, OneLine, Quoted } from "./lines.tsx";
+import { Diff, LINES_AT_FIRST, Lines, OneLine, Quoted } from "./lines.tsx";
 import { Window } from "./window.tsx";
 
 /** In characters of JSON. */
 const LONGEST_UNBOXED = 20_000;
+const LONGEST_INDENTED = 200_000;
 /** What is longer may wrap on a phone. */
 const LONGEST_INLINE = 24;
 /** Past this many rows, a tree would be slow to draw and no easier to read. */
-const LARGEST_TREE = 2000;
-const MOST_LARGE_MEMBERS = 20;
+const LARGEST_TREE = 3 * LINES_AT_FIRST;
 const DEEPEST_TREE = 5;
 const LOOK_ALIKES = /\p{sc=Latin}[\p{sc=Cyrillic}\p{sc=Greek}]|[\p{sc=Cyrillic}\p{sc=Greek}]\p{sc=Latin}/u;
 
@@ -30,13 +30,14 @@ function holds(value: unknown, test: (text: string) => boolean): boolean {
 
 export const isRedacted = (value: unknown) => holds(value, isRedactedText);
 
-/** How many rows a tree of it would have, at most. */
+const isNumbers = (value: unknown): value is number[] =>
+  Array.isArray(value) && value.every((item) => typeof item === "number");
+
+/** How many rows a tree of it would have at first. */
 function sizeOf(value: unknown): number {
-  if (typeof value !== "object" || value === null) return 1;
-  const items = Object.values(value);
-  return items.every((item) => typeof item === "number") && Array.isArray(value)
-    ? 1
-    : items.reduce<number>((size, item) => size + sizeOf(item), 1);
+  if (typeof value === "string") return value.split("\n", LINES_AT_FIRST).length;
+  if (typeof value !== "object" || value === null || isNumbers(value)) return 1;
+  return Object.values(value).reduce<number>((size, item) => size + sizeOf(item), 1);
 }
 
 function Member({ name, children }: { name: string; children: ComponentChildren }) {
@@ -84,13 +85,10 @@ function Tree({ value, depth }: { value: unknown; depth: number }) {
     if (value.includes("\n")) return <Lines of={value} />;
     return value.length > LONGEST_INLINE ? <OneLine of={value} /> : <Quoted>{value}</Quoted>;
   }
-  const isNumbers = Array.isArray(value) && value.every((item) => typeof item === "number");
-  if (isNumbers) return <Text>{`[${value.join(", ")}]`}</Text>;
-  const size = sizeOf(value);
-  if (size === 1 || depth === DEEPEST_TREE) return <Text>{JSON.stringify(value)}</Text>;
-  // A large member must not cost the code beside it its lines.
-  const isLarge = size > LARGEST_TREE && (depth > 0 || Object.keys(value as object).length > MOST_LARGE_MEMBERS);
-  return isLarge ? <Lines of={JSON.stringify(value, null, 1)} /> : <Members value={value as object} depth={depth} />;
+  if (isNumbers(value)) return <Text>{`[${value.join(", ")}]`}</Text>;
+  const hasMembers = typeof value === "object" && value !== null && Object.keys(value).length > 0;
+  if (!hasMembers || depth === DEEPEST_TREE) return <Text>{JSON.stringify(value)}</Text>;
+  return <Members value={value} depth={depth} />;
 }
 
 /** A JSON value, all of it. Text is quoted or has numbered lines, so that "5" and 5 differ and a value's end can be seen. */
@@ -98,7 +96,11 @@ export function Value({ of = null }: { of: unknown }) {
   const { length } = JSON.stringify(of);
   const tree = (
     <div class="value">
-      <Tree value={of} depth={0} />
+      {sizeOf(of) > LARGEST_TREE ? (
+        <Lines of={JSON.stringify(of, null, length <= LONGEST_INDENTED ? 1 : 0)} />
+      ) : (
+        <Tree value={of} depth={0} />
+      )}
     </div>
   );
   if (length <= LONGEST_UNBOXED) return tree;

@@ -1,4 +1,5 @@
 import type { SampleList } from "../../../core/api/replies.ts";
+import { labelsAdvised } from "../../../core/calibrate/advised.ts";
 import { isLabelled } from "../../../core/ledger/entries.ts";
 import { taskOf } from "../../../core/ledger/identity.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
@@ -34,6 +35,7 @@ function labelledTasks(walk: Walk, labels: LabelStore, { pooled }: SampleList): 
 function Calibrating({ gate, id, walk, list, isWhole }: Required<FinishedProps> & { isWhole: boolean }) {
   const { tasksNeeded, pooled, samples } = list;
   const tasks = labelledTasks(walk, useLabels(), list);
+  const advised = labelsAdvised(tasksNeeded);
   const steps = tasks
     .filter(([, size]) => size >= tasksNeeded)
     .map(([doer]) => ({
@@ -49,6 +51,9 @@ function Calibrating({ gate, id, walk, list, isWhole }: Required<FinishedProps> 
             <Text>{name || "All doers"}</Text>: {counted(size, "task")} labelled, and calibration needs{" "}
             {count(tasksNeeded)}.{" "}
             {size < tasksNeeded && <strong>Label at least {count(tasksNeeded - size)} more.</strong>}
+            {size >= tasksNeeded &&
+              size < advised &&
+              `So few may certify little: about ${count(advised)} calls are advised.`}
           </li>
         ))}
       </ul>

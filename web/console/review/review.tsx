@@ -1,4 +1,5 @@
 import type { SampleList, SampleSummary } from "../../../core/api/replies.ts";
+import { labelsAdvised } from "../../../core/calibrate/advised.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import { count, counted } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
@@ -12,7 +13,6 @@ import { useRemote } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 import { SampleReview } from "./sample.tsx";
 
-const USUAL_SIZE = 100;
 const PROGRESS_MS = 30_000;
 
 function describeNeed({ tasksNeeded, pooled }: SampleList): string {
@@ -21,7 +21,7 @@ function describeNeed({ tasksNeeded, pooled }: SampleList): string {
 }
 
 function Draw({ gate, list }: { gate: string; list: SampleList }) {
-  const usual = Math.min(Math.max(USUAL_SIZE, list.tasksNeeded), LIMITS.sampleDecisions);
+  const usual = labelsAdvised(list.tasksNeeded);
   const { request } = useSession();
   async function draw({ size, doer, since }: Params) {
     const body = { size: Number(size), doer: unpadded(doer) || undefined, since: fromLocal(since) };
