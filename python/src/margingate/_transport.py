@@ -1,4 +1,3 @@
-import functools
 import http.client
 import re
 import socket
@@ -9,6 +8,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
+from . import _connections
 from ._error import GateError, timed_out
 from ._json import from_wire
 from ._waiting import Waiting
@@ -78,13 +78,8 @@ def _body_of(reply: Reply, route: str) -> Any:
     raise GateError("UnexpectedReply", f"{route} was answered with {what}{hint}", status)
 
 
-@functools.cache
-def _tls() -> ssl.SSLContext:
-    return ssl.create_default_context()
-
-
 class _Exchange:
-    """One request on a connection of its own, which another thread can hang up."""
+    """One request on a connection that nothing else is using, which another thread can hang up."""
 
     def __init__(self, address: SplitResult, timeout: float) -> None:
         self._address = address
@@ -94,14 +89,9 @@ class _Exchange:
         self._is_over = False
 
     def run(self, method: Method, path: str, body: bytes | None, headers: Mapping[str, str]) -> Reply:
-        host = self._address.netloc
-        connection = (
-            http.client.HTTPSConnection(host, timeout=self._timeout, context=_tls())
-            if self._address.scheme == "https"
-            else http.client.HTTPConnection(host, timeout=self._timeout)
-        )
+        connection = _connections.connect(self._address, self._timeout)
+        is_sent = is_reusable = False
         try:
-            connection.connect()
             with self._lock:
                 if self._is_over:
                     raise TimeoutError
@@ -109,11 +99,18 @@ class _Exchange:
             # A server may refuse a large body before it has all of it, and that answer is no outage.
             with suppress(ConnectionError, ssl.SSLEOFError):
                 connection.request(method, self._address.path + path, body, headers)
+                is_sent = True
             with connection.getresponse() as reply:
-                return Reply(reply.status, reply.getheader("content-type", ""), reply.read().decode(errors="replace"))
+                text = reply.read().decode(errors="replace")
+                is_reusable = is_sent and reply.status == 200 and not reply.will_close
+                return Reply(reply.status, reply.getheader("content-type", ""), text)
         finally:
             with self._lock:
-                connection.close()
+                self._socket = None
+                if is_reusable and not self._is_over:
+                    _connections.keep(self._address, connection)
+                else:
+                    connection.close()
 
     def hang_up(self) -> None:
         with self._lock, suppress(OSError):
