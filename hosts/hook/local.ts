@@ -1,17 +1,18 @@
 import { resolve } from "node:path";
 import { judge } from "../../coding/judge.ts";
-import { readPolicy } from "./policy.ts";
 import { type Decider, inTime } from "./run.ts";
 
 const NOBODY =
   "It needs a person's approval, and there is no prompt to ask at. Tell the user, who can do it themselves.";
+
+const policyAt = async (path: string) => (await import("./policy.ts")).readPolicy(path);
 
 /** Decides with the coding gate, in this process. */
 export const local: Decider = {
   async before(agent, call, flags) {
     const { approver, policy } = flags;
     const { action, cwd, project } = call;
-    const rules = policy === undefined ? undefined : await readPolicy(resolve(project ?? "", policy));
+    const rules = policy === undefined ? undefined : await policyAt(resolve(project ?? "", policy));
     const { answer, reason } = inTime(flags, () => judge(action, { cwd, project }, rules));
     if (answer === "READ_ONLY" || answer === "CONTRACT") return { decision: "allow", reason };
     if (answer === "UNKNOWN") return { decision: "none" };

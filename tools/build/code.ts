@@ -80,6 +80,27 @@ const filesApart: Plugin = {
   },
 };
 
+/** commander requires this to start subcommands, which the hook has none of. */
+const SELDOM_USED = "node:child_process";
+
+/** An `import` of one of Node's modules evaluates its lazy exports, and so loads many more. A `require` does not. */
+const requiredBuiltins: Plugin = {
+  name: "required builtins",
+  setup(build) {
+    build.onResolve({ filter: /^node:/ }, ({ path, kind, namespace }) => {
+      if (namespace === "required" || namespace === "on use") return { path, external: true };
+      if (kind === "require-call" && path === SELDOM_USED) return { path, namespace: "on use" };
+      return kind === "import-statement" ? { path, namespace: "required" } : { path, external: true };
+    });
+    build.onLoad({ filter: /./, namespace: "required" }, ({ path }) => ({
+      contents: `module.exports = require("${path}");`,
+    }));
+    build.onLoad({ filter: /./, namespace: "on use" }, () => ({
+      contents: `module.exports = new Proxy({}, { get: (_, name) => require("${SELDOM_USED}")[name] });`,
+    }));
+  },
+};
+
 /** Loading modules one by one is most of what a hook's run costs, so it has a small bundle that shares nothing. */
 export async function bundleHook(): Promise<Metafile> {
   const { metafile } = await build({
@@ -90,7 +111,7 @@ export async function bundleHook(): Promise<Metafile> {
     minify: true,
     // commander is CommonJS.
     banner: { js: 'import nodeModule from "node:module"; const require = nodeModule.createRequire(import.meta.url);' },
-    plugins: [usedPartsOfZod, filesApart],
+    plugins: [usedPartsOfZod, filesApart, requiredBuiltins],
   });
   return metafile;
 }
