@@ -1,5 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { messageOf } from "../../core/errors.ts";
+import { HOST_BINDING } from "../../core/host-settings.ts";
+import type { Env } from "../env.ts";
 import { log } from "../log.ts";
 import { publicUrl } from "../public-url.ts";
 import { within } from "../time.ts";
@@ -41,9 +43,11 @@ function identify(c: RouteContext): Principal | Promise<Principal> {
   throw new Problem("Unauthorized", bearer ? "the key is not known" : "send a key as Authorization: Bearer KEY");
 }
 
-async function withinRate(limiter: RateLimit, { id }: Principal): Promise<boolean> {
+async function withinRate(env: Env, limiter: RateLimit, { id }: Principal): Promise<boolean> {
   try {
-    return (await within(LIMITER_TIMEOUT_MS, "it", limiter.limit({ key: id }))).success;
+    const outcome = limiter.limit({ key: id });
+    // One in memory cannot hang, and a timer would cost more than it does.
+    return (await (env[HOST_BINDING] ? outcome : within(LIMITER_TIMEOUT_MS, "it", outcome))).success;
   } catch (error) {
     log("error", "limiter.unavailable", { key: id, cause: messageOf(error) });
     throw new Problem("Unavailable", `the rate limiter is unavailable: ${messageOf(error)}`);
@@ -53,7 +57,7 @@ async function withinRate(limiter: RateLimit, { id }: Principal): Promise<boolea
 /** Finds who sent the request and counts it against their rate, before any of the body is read. */
 export const authenticate: MiddlewareHandler<AppEnv> = async (c, next) => {
   const principal = await identify(c);
-  if (c.env.RATE_LIMIT && !(await withinRate(c.env.RATE_LIMIT, principal))) {
+  if (c.env.RATE_LIMIT && !(await withinRate(c.env, c.env.RATE_LIMIT, principal))) {
     throw new Problem("RateLimited", `${describePrincipal(principal)} is over its request rate`);
   }
   c.set("principal", principal);

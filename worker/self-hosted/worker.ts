@@ -44,13 +44,17 @@ export function createHostedWorker(deployment: Deployment): ExportedHandler<Host
   return {
     fetch(request, env, ctx) {
       ownEnv ??= withRateLimit(env);
-      if (isFromHost(request, DRAIN_HEADER, env)) return drain();
-      if (isFromHost(request, KEYS_HEADER, env)) return replaceKeys(request, ownEnv);
+      // Orders come to the root, so a check need not look for them.
+      if (request.url.endsWith("/")) {
+        if (isFromHost(request, DRAIN_HEADER, env)) return drain();
+        if (isFromHost(request, KEYS_HEADER, env)) return replaceKeys(request, ownEnv);
+      }
       if (isDraining) return new Problem("Unavailable", "the server is stopping").reply();
       const waitUntil = (promise: Promise<unknown>) => ctx.waitUntil(work.track(promise));
       const reply = Promise.resolve(app.fetch(request, ownEnv, { waitUntil } as ExecutionContext));
+      // The app tracks a request from when it knows the sender, and only a person's token takes time to know.
       // A GET changes nothing, and may be a long poll.
-      if (request.method !== "GET" && request.method !== "HEAD") waitUntil(reply);
+      if (env.MARGINGATE_OIDC && request.method !== "GET" && request.method !== "HEAD") waitUntil(reply);
       return reply;
     },
   };
