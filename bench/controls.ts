@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import { gateFiles, payCheck, paySource } from "../test/controls/support/gates.ts";
 import { spreadOf } from "../test/controls/support/halts.ts";
 import { KILL_SOURCE, spendThroughKills } from "../test/controls/support/kills.ts";
@@ -15,8 +14,6 @@ import { deployScored } from "../test/operations/support/rig.ts";
 
 /** Differences within one run that are smaller than this are noise. */
 const NOISE = 1.2;
-/** Longer than the approval object waits to settle a take by itself. */
-const SETTLING_MS = 10_000;
 
 async function withWorker(options, work) {
   const worker = await deployScored([], options);
@@ -32,10 +29,10 @@ const RUNS = {
   races: () => serving({ race: RACE_SOURCE }, (worker) => race(worker, 100)),
   kills: () =>
     serving({ kills: KILL_SOURCE }, (worker) =>
-      spendThroughKills(worker, { kills: 20, clients: 32, longestLifeMs: 2000, settle: () => sleep(SETTLING_MS) }),
+      spendThroughKills(worker, { kills: 20, clients: 32, longestLifeMs: 2000 }),
     ),
   async values() {
-    const report = await manyValues({ values: 1_000_000, turns: 40, checksATurn: 200 });
+    const report = await manyValues({ values: 1_000_000, turns: 200 });
     assert(report.timeRatio < NOISE, `a check costs more: ${JSON.stringify(report)}`);
     return report;
   },

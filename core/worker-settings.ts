@@ -45,6 +45,11 @@ const SETTINGS = {
   MARGINGATE_LOCATION: oneOf(REGIONS),
   MARGINGATE_JURISDICTION: oneOf(JURISDICTIONS),
   MARGINGATE_OIDC: z.preprocess(fromJson, oidcSchema),
+  MARGINGATE_WARM_SECONDS: z
+    .union([z.number(), z.string()])
+    .transform(String)
+    .pipe(z.string().regex(/^\d{1,9}$/, "must be a whole number of seconds"))
+    .transform(Number),
   MARGINGATE_PUBLIC_URL: webUrl
     .refine((url) => !/[?#@]/.test(url), "expected an address with no credentials, query or fragment")
     .transform((url) => new URL(url).href.replace(/\/+$/, "")),

@@ -17,6 +17,8 @@ export type Env = {
   MARGINGATE_LEDGER_MB?: string | number;
   /** The size at which a gate's budgets and attempts take on no new `per` value or task. */
   MARGINGATE_BUDGETS_MB?: string | number;
+  /** How long a shard stays awake after a check, with its lease renewed. */
+  MARGINGATE_WARM_SECONDS?: string | number;
   /** The region in which objects that serve a whole gate are made. */
   MARGINGATE_LOCATION?: string;
   /** Where all objects must keep their data. */

@@ -30,6 +30,14 @@ export function isGranted({ passes, binding }: Claim, full: string[]): boolean {
   return passes && !binding.some((account) => full.includes(account));
 }
 
+/** The counters that gain their amounts. */
+export function additionsOf(claim: Claim, full: string[]): Counter[] {
+  const passes = isGranted(claim, full);
+  return claim.counters.filter(({ adds, account }) =>
+    adds === "pass" ? passes : adds === "room" && !full.includes(account),
+  );
+}
+
 /** After a veto that nobody may override, nothing else is looked at or counted. */
 export function conditionsOf(check: ControlledCheck): Condition[] {
   const conditions: Condition[] = [];

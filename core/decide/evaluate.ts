@@ -65,6 +65,8 @@ export interface EvaluateOptions extends RunOptions {
   unscored?: boolean;
   /** Says why a snapshot cannot be recorded, if it cannot. */
   whyUnrecordable?: (context: unknown) => string | undefined;
+  /** Called when a part first has to be waited for. */
+  onWait?: () => void;
 }
 
 export function noFindings(gate: AnyGate, request: CheckRequest, calibration: Calibration): Findings {
@@ -126,6 +128,7 @@ export async function evaluate(
 ): Promise<Findings> {
   const { recorded, session } = options;
   const run = new Run(gate, request, options);
+  run.deadline.onWait = options.onWait;
   const findings = noFindings(gate, request, recorded ? calibration : checkVersions(gate, request, calibration));
   const { thresholds } = findings.calibration;
   try {

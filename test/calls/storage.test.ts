@@ -176,12 +176,12 @@ describe("a pass is renewed", () => {
 });
 
 test("a worker and an object of two versions pass nothing", async () => {
-  await worker.rig({ protocol: 2 });
+  await worker.rig({ protocol: 1 });
   const { reasonCode, evaluation } = await worker.check(scoreCheck(0.99));
   await worker.rig({ protocol: null });
   expect([reasonCode, evaluation.error]).toEqual([
     "STORAGE_UNAVAILABLE",
-    expect.stringContaining("protocol 1, and its caller 2"),
+    expect.stringContaining("protocol 2, and its caller 1"),
   ]);
   expect((await worker.check(scoreCheck(0.99))).decision).toBe("PASS");
 });

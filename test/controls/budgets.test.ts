@@ -156,21 +156,21 @@ test("an admin's limit holds at once, is recorded, shows in the metrics, and can
 test.each([
   { LEDGER: { how: "fail" } },
   { LEDGER: { how: "loseReply" } },
-  { APPROVALS: { how: "loseReply", method: "take" } },
+  { LEDGER: { how: "diskFull" } },
+  { APPROVALS: { how: "loseReply", method: "grant" } },
   { APPROVALS: { how: "fail" } },
 ])("a check that meets %j asks, and what it took is given back", async (faults) => {
-  const answer = await worker.ok("harness", "POST /check", payCheck("failing", 100), {
-    "x-faults": JSON.stringify(faults),
-  });
+  await worker.rig({ faults });
+  const answer = await worker.check(payCheck("failing", 100));
+  await worker.rig({ faults: {} });
   expect(answer).toMatchObject({ decision: "ASK", reasonCode: "STORAGE_UNAVAILABLE" });
   expect(await eventually(async () => (await usedOf("failing")) === 0, 3000)).toBe(true);
 });
 
-test("a check whose take is given back before its entry arrives does not pass on that take", async () => {
-  await worker.rig({ faults: { LEDGER: { how: "slow", ms: 2000, method: "append", once: true } } });
+test("a check that is slow to reach its shard does not pass on what was left when it set out", async () => {
+  await worker.rig({ faults: { LEDGER: { how: "slow", ms: 1000, method: "append", once: true } }, counts: {} });
   const slow = worker.check(payCheck("late", 100));
-  await eventually(async () => (await usedOf("late")) === 100);
-  await worker.ringAlarm("APPROVALS", "late", 5000);
+  await eventually(async () => (await worker.rig()).counts["LEDGER faults"]);
   expect(await decisionOn("late", 100)).toBe("PASS");
   expect(await slow).toMatchObject({ decision: "ASK", reasonCode: "BUDGET_EXHAUSTED" });
   expect(await usedOf("late")).toBe(100);
@@ -195,8 +195,7 @@ test("a budget that is counted for someone else starts afresh, and its status sa
 
 test("under SIGKILL and lost replies nothing is overspent, and what failed is given back", async () => {
   await worker.rig({ clockShift: 0 });
-  const settle = () => worker.ringAlarm("APPROVALS", "kills", 5000);
-  const report = await spendThroughKills(worker, { kills: 2, clients: 24, longestLifeMs: 300, settle });
+  const report = await spendThroughKills(worker, { kills: 2, clients: 24, longestLifeMs: 300 });
   expect(report.failed).toBeGreaterThan(0);
   expect(report.unanswered).toBeGreaterThan(0);
 });

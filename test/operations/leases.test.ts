@@ -8,7 +8,7 @@ const MINUTE = 60_000;
 let worker;
 
 beforeAll(async () => {
-  worker = await deployScored();
+  worker = await deployScored(["scored"], { bindings: { MARGINGATE_WARM_SECONDS: "330" } });
   await traffic(worker, 1)(2, { width: 1 });
   await worker.drift();
 });
@@ -25,7 +25,7 @@ async function idle(ms) {
   await eventually(async () => (await syncs()) > before);
 }
 
-test("after 5 idle minutes a check needs no word from the gate object, and a halt made meanwhile holds", async () => {
+test("with a warm period to match, after 5 idle minutes a check needs no word from the gate object, and a halt made meanwhile holds", async () => {
   await idle(5 * MINUTE);
   await worker.rig({ faults: { GATES: { how: "overloaded" } } });
   expect((await worker.check(scoreCheck(0.9))).decision).toBe("PASS");
@@ -78,4 +78,13 @@ test("a shard that nobody has used for 6 minutes has all its entries counted, an
   await worker.inObject("GATES", "scored", "abort");
   const scored = await seen();
   expect((await verifiedLedger(worker)).filter(({ reasonCode }) => reasonCode !== "HALTED")).toHaveLength(scored);
+});
+
+test("by default it rests after 15 seconds, and the next check asks for a lease", async () => {
+  await worker.restart({ bindings: { MARGINGATE_WARM_SECONDS: "" } });
+  await traffic(worker, 6)(1);
+  await worker.advanceClock(15_000);
+  await eventually(async () => (await worker.inObject("LEDGER", "scored/enam-0", "alarmTime")) > Date.now() + MINUTE);
+  const counts = await worker.metering(async () => expect((await worker.check(scoreCheck(0.9))).decision).toBe("PASS"));
+  expect(counts["GATES sync replies"]).toBeGreaterThan(0);
 });

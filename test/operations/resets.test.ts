@@ -39,10 +39,11 @@ test.each(["loseReply", "resetAfter", "arriveLate"])("a write that meets %s is r
   expect((await entriesOf(how)).map((entry) => entry.id)).toEqual([id]);
 });
 
-test("a take whose reply is lost is counted once", async () => {
+test("a grant whose reply is lost is counted once", async () => {
   const before = await used();
-  await worker.rig({ faults: { APPROVALS: { how: "loseReply", method: "take", once: true } } });
-  expect((await worker.check(scoreCheck(0.9, { gate: "counted" }))).decision).toBe("PASS");
+  await worker.rig({ faults: { APPROVALS: { how: "loseReply", method: "grant", once: true } }, counts: {} });
+  expect((await worker.send(scoreCheck(0.9, { gate: "counted" }), "oc")).decision).toBe("PASS");
+  expect((await worker.rig()).counts["APPROVALS faults"]).toBe(1);
   expect(await used()).toBe(before + 1);
 });
 

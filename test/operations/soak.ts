@@ -95,7 +95,7 @@ const RUNS = {
   outages: () => withWorker({}, outages),
   regions: () => withWorker({}, distance),
   refusals: () => withWorker({ entry: undefined }, refusals),
-  cost: () => withWorker({}, async (worker) => show(await measureCost(worker))),
+  cost: async () => (await measureCost()).forEach(show),
   async endurance() {
     const plan = { early: 20_000, late: 200_000, rounds: 100, perRound: 100 };
     const { memory, ...latency } = await endure({ ...plan, onProgress: show });

@@ -1,8 +1,5 @@
 import type { History } from "../../core/calls/call.ts";
 import type { ActionDigests } from "../../core/calls/digests.ts";
-import { claimOf, conditionsOf, controlledAnswer, isGranted, withoutOfCertified } from "../../core/controls/apply.ts";
-import { isCounted } from "../../core/controls/charges.ts";
-import type { ControlledCheck } from "../../core/controls/control.ts";
 import { evaluate, type Findings, noFindings } from "../../core/decide/evaluate.ts";
 import { type CheckRequest, DEFAULT_DOER } from "../../core/decide/request.ts";
 import { respond, unavailable } from "../../core/decide/respond.ts";
@@ -13,8 +10,9 @@ import { toJson } from "../../core/json.ts";
 import { formatDecisionId, newNonce } from "../../core/ledger/ids.ts";
 import type { Invocation } from "../env.ts";
 import { log } from "../log.ts";
-import type { Taken } from "../objects/approval/counts.ts";
-import type { EntryTexts, Live, Memo, Subject, Take } from "../objects/protocol.ts";
+import { ledgerShard } from "../objects/ledger/stub.ts";
+import type { EntryTexts, Live, Memo, Subject } from "../objects/protocol.ts";
+import type { Count } from "../objects/slices.ts";
 import type { DoerCalibration, ServedGate } from "../served-gate.ts";
 import { StorageUnavailable } from "../storage/reach.ts";
 import type { Arrival } from "./arrival.ts";
@@ -25,6 +23,7 @@ import { callDigestOf, draftEntry, type Provenance } from "./entry.ts";
 import { CallHistory } from "./history.ts";
 import { Holds } from "./holds.ts";
 import { SeenSession } from "./seen-session.ts";
+import { Turn, takesTurns } from "./turn.ts";
 import { whyUnrecordable } from "./unrecordable.ts";
 
 /** A check that keeps losing races is answered ASK once it has had this many tries, or this long. */
@@ -40,7 +39,7 @@ interface Decided {
   history: History;
   unmarked: string[];
   memo?: Memo;
-  take?: Take;
+  count?: Count;
 }
 
 /** One check, from its first storage call to its ledger entry. */
@@ -51,13 +50,15 @@ export class Check {
   private readonly claims: Claims;
   private readonly holds: Holds;
   private readonly session: SeenSession;
-  /** Unset for a gate with no budgets and no attempts. */
-  private readonly counting?: Counting;
+  private readonly counting: Counting;
+  private readonly turn?: Turn;
   private readonly digests: ActionDigests[] = [];
   private request: CheckRequest;
   private live: Live;
   private needsSpec = false;
   private ledgerFailed = false;
+  /** The shard may have debited a decision that its caller will not get. */
+  private mayBeCounted = false;
   private firstContext?: string;
   private serialised?: { evaluation: Evaluation; text: string };
   private evaluated?: { findings: Findings; past: CallHistory };
@@ -80,13 +81,14 @@ export class Check {
     this.live = served.ledger.guess(this.shard, this.subject);
     this.claims = new Claims(env, served.name, this.provenance);
     this.holds = new Holds(env, served.name, nonce);
-    if (isCounted(served.gate))
-      this.counting = new Counting(env, { gate: served.name, shard: this.shard }, nonce, origin);
+    this.counting = new Counting(origin, served.ledger.isWithholding);
+    if (takesTurns(served.gate)) this.turn = new Turn(invocation, served, nonce, key, request);
   }
 
   /** Never rejects, and gives PASS only once the budgets, the session, the approval and the ledger all hold it. */
   async answer(): Promise<CheckResponse> {
     const answer = await this.settle().catch((error) => this.giveUp(error));
+    this.turn?.end();
     if (answer.decision !== "PASS" && stepOf(answer.reasonCode).transient) await this.claims.releaseStage();
     return answer;
   }
@@ -108,7 +110,6 @@ export class Check {
       provenance.parent = second.parent;
       [this.request, this.firstContext] = [request, second.firstContext];
     }
-    if (served.gate.attempts !== undefined) await this.counting?.beginTry(served.gate, provenance.key, request);
     const began = Date.now();
     for (let tries = 1; ; tries++) {
       const answer = await this.attempt(tries);
@@ -127,6 +128,7 @@ export class Check {
       env: invocation.env,
       headers: this.arrival.trace?.headers,
       session: this.session.view,
+      onWait: this.turn?.prepare(),
       whyUnrecordable: (context) => whyUnrecordable(served.redact({ context }).context),
     });
     const past = new CallHistory(invocation.env, served, this.arrival, findings, this.digests, this.firstContext);
@@ -140,9 +142,9 @@ export class Check {
     const own = this.respond(findings);
     const { unmarked, ...known } = await past.assume(own);
     const { key } = this.provenance;
-    const { answer, taken } = await this.control({ findings, answer: own, key, halt: this.live.halt, ...known });
-    const memo = past.memo(own, answer, taken?.counted);
-    const decided = { findings, answer, history: known.history, unmarked, memo, take: taken?.take };
+    const { answer, count } = this.counting.control({ findings, answer: own, key, halt: this.live.halt, ...known });
+    if (count && this.turn) await this.turn.wait(count.claim);
+    const decided = { findings, answer, history: known.history, unmarked, memo: past.memo(own, answer), count };
     if (answer.decision !== "PASS") return this.record(decided);
 
     const position = answer.candidate as number;
@@ -157,18 +159,6 @@ export class Check {
     if (!override?.accepted || (await this.holds.approval(override.approval))) return this.record(decided);
     past.forget();
     return undefined;
-  }
-
-  private async control(check: ControlledCheck): Promise<{ answer: CheckResponse; taken?: Taken }> {
-    const conditions = conditionsOf(check);
-    const claim = claimOf(check, conditions);
-    if (!claim && this.counting) await this.counting.release();
-    const taken = claim && (await this.counting?.take(claim));
-    const controlled = controlledAnswer(check, conditions, taken?.full ?? []);
-    // A check that counts nothing cannot know what is being held back.
-    const answer = this.counting && (taken?.isWithholding ?? true) ? withoutOfCertified(controlled) : controlled;
-    if (!claim || (taken && (answer.decision === "PASS") === isGranted(claim, taken.full))) return { answer, taken };
-    throw new StorageUnavailable("the budgets were not counted as the check was decided");
   }
 
   private respond(findings: Findings, enforcement = this.live.enforcement): CheckResponse {
@@ -218,35 +208,37 @@ export class Check {
   }
 
   /** Whether nothing but the ledger holds or follows this decision. A probe's second stage counts on its parent. */
-  private standsAlone({ answer: { probe, reasonCode }, history, memo }: Decided): boolean {
+  private standsAlone({ answer: { probe, reasonCode }, history, memo, count }: Decided): boolean {
     const { session, overrideToken, parent, renews } = this.request;
     const isBound =
       (session ?? overrideToken ?? parent ?? renews ?? history.approval ?? history.denial ?? memo?.marks) !== undefined;
-    return !isBound && !probe && reasonCode !== "STORAGE_UNAVAILABLE" && (this.counting?.areUntouched ?? true);
+    return !isBound && !probe && reasonCode !== "STORAGE_UNAVAILABLE" && !count;
   }
 
   /** Undefined if the decision assumed a state that is no longer the gate's. */
   private async record(decided: Decided): Promise<CheckResponse | undefined> {
     const { served, live, invocation, shard, subject } = this;
-    const { answer, unmarked, take } = decided;
+    const { answer, unmarked, count } = decided;
     if (this.standsAlone(decided) && served.ledger.mayDefer(shard, subject, live, unmarked)) {
       const late = served.ledger.defer(invocation, shard, subject, (late) => this.entry(decided, late));
       return { ...answer, id: this.id(0, late) };
     }
     const entry = this.entry(decided);
     const spec = this.needsSpec ? this.deployed.watch?.spec() : undefined;
-    const draft = { ...subject, ...entry, nonce: this.provenance.nonce, assumed: live, unmarked, spec, take };
+    const draft = { ...subject, ...entry, nonce: this.provenance.nonce, assumed: live, unmarked, spec, count };
     this.ledgerFailed = true;
+    this.mayBeCounted = count !== undefined;
     const receipt = await served.ledger.append(invocation, shard, draft);
     this.ledgerFailed = false;
     if (typeof receipt === "number") {
       const recorded = { answer: { ...answer, id: this.id(receipt) }, entry, history: decided.history };
       return withApproval(invocation.env, served, this.arrival, recorded);
     }
+    this.mayBeCounted = false;
     this.live = receipt.live;
     this.needsSpec = receipt.needsSpec;
     this.evaluated?.past.learn(receipt.marked);
-    if (receipt.takeLapsed) await this.counting?.release();
+    if (count && receipt.miscount) this.counting.learn(count, receipt.miscount);
     return undefined;
   }
 
@@ -263,8 +255,11 @@ export class Check {
         .catch(release)
         .catch(() => {}),
     );
-    // If this fails, the take is settled against the ledger.
-    if (this.counting) this.invocation.waitUntil(this.counting.release().catch(() => {}));
+    if (this.mayBeCounted) {
+      // If this fails, whatever the ledger shows stays counted.
+      const shard = ledgerShard(this.invocation.env, { gate: served.name, shard: this.shard });
+      this.invocation.waitUntil(shard.giveBack(provenance.nonce).catch(() => {}));
+    }
     const recordable = error instanceof StorageUnavailable ? this.evaluated?.findings : undefined;
     const findings = recordable ?? noFindings(served.gate, this.request, this.deployed.calibration);
     const answer = unavailable(this.respond(findings, "enforce"), messageOf(error));

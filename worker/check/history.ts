@@ -86,7 +86,7 @@ export class CallHistory {
   }
 
   /** What later checks must know of this one. `own` is the gate's answer, and `given` the one after the controls. */
-  memo(own: CheckResponse, given: CheckResponse, counted: Memo["counted"]): Memo | undefined {
+  memo(own: CheckResponse, given: CheckResponse): Memo | undefined {
     const { gate, request } = this.findings;
     const position = given.candidate ?? 0;
     const lookup = lookupOf(request);
@@ -94,7 +94,7 @@ export class CallHistory {
       given.reasonCode !== "STORAGE_UNAVAILABLE" && !(stepOf(given.reasonCode).phase === "control" && !mayRun(given));
     const refused = isSaid && allowsOneRoll(this.findings, own) ? refusedByScore(this.findings, own) : [];
     const spent = given.override?.accepted ? given.override.approval : undefined;
-    const held = counted?.length || spent ? { counted, spent } : undefined;
+    const held = spent ? { spent } : undefined;
     if (refused.length === 0 && !given.overrideable) return held;
     const until = Date.now() + taskLifeMs(this.caller);
     // With its options and without, since a repeat may state what was a default.

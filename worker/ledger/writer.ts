@@ -11,15 +11,19 @@ import {
   type Draft,
   type EntryTexts,
   type Live,
+  type Receipt,
   type Review,
   type Sender,
   type Subject,
   sameLive,
 } from "../objects/protocol.ts";
-import { isRecent } from "../time.ts";
+import type { Count } from "../objects/slices.ts";
+import { isRecent, MINUTE } from "../time.ts";
 import { Backlog } from "./backlog.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { shardsPerRegion } from "./regions.ts";
+
+const ACCOUNTS_REMEMBERED = 10_000;
 
 /** What a shard last said of a doer's state. */
 interface Known {
@@ -33,6 +37,10 @@ interface Known {
 interface Route {
   settings: Sender;
   commit: GroupCommit;
+  /** For decisions whose shard may have to ask for a slice, so that the others need not wait with them. */
+  patientCommit: GroupCommit;
+  /** The accounts of which the shard is likely to hold a slice. */
+  held: Set<string>;
   /** By doer. */
   known: Map<string, Known>;
   /** For a gate that writes after the reply: at least as new as all that is `known`. */
@@ -57,6 +65,7 @@ export class LedgerWriter {
     failed: (shard) => this.failed(shard),
   });
   private turn?: number;
+  private withholdingAt = -Infinity;
 
   constructor(
     private readonly gate: string,
@@ -75,6 +84,11 @@ export class LedgerWriter {
 
   guess(shard: string, { doer }: Subject): Live {
     return this.routeTo(shard).known.get(doer)?.live ?? AT_REST;
+  }
+
+  /** Whether a shard has lately said that counts are holding calls back. */
+  get isWithholding(): boolean {
+    return isRecent(this.withholdingAt, MINUTE);
   }
 
   /** Whether a decision that assumed `live`, and none of the marks, may be given before it is written. */
@@ -98,9 +112,11 @@ export class LedgerWriter {
     Backlog.resume(invocation);
     const sentAt = Date.now();
     try {
-      const receipt = await this.routeTo(shard).commit.append(invocation, draft);
+      const receipt = await this.send(invocation, this.routeTo(shard), draft);
       if (typeof receipt === "number") return receipt;
       if ("live" in receipt) {
+        const { miscount } = receipt;
+        if (miscount && "full" in miscount && miscount.isWithholding) this.withholdingAt = Date.now();
         this.remember(shard, draft.doer, { live: receipt.live, asOf: -Infinity });
         return receipt;
       }
@@ -121,12 +137,37 @@ export class LedgerWriter {
     if (this.staleMs !== undefined) for (const route of this.routes.values()) route.marks.add(marks, Date.now());
   }
 
+  private send(invocation: Invocation, route: Route, draft: Draft): Promise<Receipt> {
+    return draft.count
+      ? this.sendCounted(invocation, route, draft, draft.count)
+      : route.commit.append(invocation, draft);
+  }
+
+  private async sendCounted(invocation: Invocation, route: Route, draft: Draft, count: Count): Promise<Receipt> {
+    const { held } = route;
+    const accounts = count.claim.counters.map(({ account }) => account);
+    if (accounts.every((account) => held.has(account) || count.full.includes(account))) {
+      const receipt = await route.commit.append(invocation, draft);
+      if (!(receipt as Correction).needsSlice) return receipt;
+    }
+    const receipt = await route.patientCommit.append(invocation, { ...draft, mayWait: true });
+    const { miscount } = receipt as Correction;
+    const full = miscount && "full" in miscount ? miscount.full : count.full;
+    if (held.size >= ACCOUNTS_REMEMBERED) held.clear();
+    for (const account of accounts) {
+      if (full.includes(account)) held.delete(account);
+      else held.add(account);
+    }
+    return receipt;
+  }
+
   private routeTo(shard: string): Route {
     let route = this.routes.get(shard);
     if (!route) {
       const { gate, retentionDays, staleMs, review } = this;
       const settings = { gate, shard, retentionDays, staleMs, review };
-      route = { settings, commit: new GroupCommit(settings), known: new Map(), marks: new MarkSet() };
+      const [commit, patientCommit] = [new GroupCommit(settings), new GroupCommit(settings)];
+      route = { settings, commit, patientCommit, held: new Set(), known: new Map(), marks: new MarkSet() };
       this.routes.set(shard, route);
     }
     return route;

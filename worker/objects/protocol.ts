@@ -7,6 +7,7 @@ import type { Promised } from "../../core/drift/harm.ts";
 import type { ScoreTest } from "../../core/drift/score-test.ts";
 import type { Label, Link, StoredEntry } from "../../core/ledger/entries.ts";
 import { maskId } from "../../core/ledger/secrets.ts";
+import type { Count, Debit, Miscount } from "./slices.ts";
 
 // What passes between worker, shard and gate object.
 
@@ -119,15 +120,6 @@ export function sameLive(a: Live, b: Live): boolean {
   return a.enforcement === b.enforcement && sameDrift && a.labels === b.labels && sameHalt;
 }
 
-/** What a check has taken from budgets and attempts. Tickets rise with time. */
-export interface Take {
-  nonce: string;
-  ticket: number;
-}
-
-/** What was added to an account, and where. */
-export type Part = [account: string, slice: number, units: string];
-
 /** What later requests need of a decision. It could give away a redacted value, so it is outside the chain and never shown. */
 export interface Memo {
   /** For a decision that a person may approve. */
@@ -135,8 +127,10 @@ export interface Memo {
   lookup?: Lookup;
   /** Of a decision that named a probe. Its second stage is a roll under this context too. */
   contextDigest?: string;
-  /** What a pass added to the budgets. */
-  counted?: Part[];
+  /** What a pass took from the budgets. */
+  counted?: Debit[];
+  /** The attempts that it used. */
+  tried?: Debit[];
   /** The approval that a pass spent. */
   spent?: string;
   /** Those that the decision leaves. */
@@ -153,14 +147,18 @@ export interface Draft extends Subject, EntryTexts {
   unmarked: string[];
   /** Sent only once the shard has asked for it. */
   spec?: WatchSpec;
-  take?: Take;
+  count?: Count;
+  /** If the shard holds no slice for `count`, it is to ask for one. The rest of the write then waits too. */
+  mayWait?: boolean;
 }
 
 /** Nothing was written. `live` is what the decision should have assumed. */
 export interface Correction {
   live: Live;
   needsSpec: boolean;
-  takeLapsed: boolean;
+  miscount?: Miscount;
+  /** Nothing else is amiss, but the shard holds no slice for its count. */
+  needsSlice?: boolean;
   /** Those of `unmarked` that are there. */
   marked: string[];
 }

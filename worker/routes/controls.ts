@@ -22,6 +22,9 @@ import { gateStatus } from "../status/gate.ts";
 import { withDeadline } from "../storage/deadline.ts";
 import { iso, isRecent } from "../time.ts";
 
+const LIMIT_UNHEARD =
+  "the limit is set, but a ledger shard could not be told, and may go by the earlier one for up to 5 minutes: set it again";
+
 function stillHalted(halt: Halt): Problem {
   const detail = `${describeScope(halt)} is halted, by "${halt.by}": resume that, and halt what should stay halted`;
   return new Problem("StillHalted", detail);
@@ -90,9 +93,12 @@ export const controlRoutes = {
     async handle({ c, principal, params: { name: budget }, found: served, body: { limit, reason } }) {
       checkReach(principal, undefined);
       const change = limit === null ? null : { limit, reason, by: principal.name, at: iso(Date.now()) };
-      await withDeadline((deadline) => approvalObject(c.env, served.name).setLimit(budget, change, deadline));
+      const isHeard = await withDeadline((deadline) =>
+        approvalObject(c.env, served.name).setLimit(budget, change, deadline),
+      );
       log("info", "budget.set", { gate: served.name, budget, limit, by: principal.name });
       await gateObject(c.env, served.name).noteLimit(principal.name, { budget, limit, reason });
+      if (!isHeard) throw new Problem("Unavailable", LIMIT_UNHEARD);
       return (await gateStatus(invocationOf(c), served, principal)).summary;
     },
   }),

@@ -4,7 +4,7 @@ import type { Env } from "../env.ts";
 import { isRecent, within } from "../time.ts";
 
 /** Of all that passes between a worker and its objects. Raise it with any change: two versions refuse each other. */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 export const CALL_TIMEOUT_MS = 3000;
 
@@ -40,7 +40,7 @@ interface Stub {
 }
 
 /** Makes a stub, for which the runtime's own retries are as given. */
-type StubMaker = (retry: DurableObjectRetryOptions) => unknown;
+export type StubMaker = (retry: DurableObjectRetryOptions) => unknown;
 
 /** Every call gets a time limit, and every try a new stub: one that has thrown stays broken, and none outlives its request. */
 export function reach<T>(what: string, stub: StubMaker, retries: Retries<T>, timeoutMs = CALL_TIMEOUT_MS): Remote<T> {

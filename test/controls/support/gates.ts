@@ -1,6 +1,8 @@
 import { ORIGINS } from "../../operations/support/rig.ts";
 
 export const DAY = 86_400_000;
+/** Longer than a slice's term and the wait for its recall. */
+export const SWEPT_MS = 320_000;
 export const REGIONS = Object.keys(ORIGINS);
 
 /** A gate of rules alone that pays from pots. `more` adds fields, which may use `dollars` and `pot`. */

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../../../core/index.ts";
 import { ORIGINS, verifiedLedger } from "../../operations/support/rig.ts";
 import { eventually, inFlight } from "../../support/worker.ts";
-import { budgetsOf, DAY, payCheck, paySource, REGIONS } from "./gates.ts";
+import { budgetsOf, DAY, payCheck, paySource, REGIONS, SWEPT_MS } from "./gates.ts";
 
 const LIMIT = 20;
 const CHECKS_A_POT = 50;
@@ -11,8 +11,14 @@ const CHANCE_OF_FAULT = 0.05;
 const FAULTS = [
   { LEDGER: { how: "fail" } },
   { LEDGER: { how: "loseReply" } },
-  { APPROVALS: { how: "loseReply", method: "take" } },
-  { LEDGER: { how: "fail" }, APPROVALS: { how: "fail", method: "giveBack" } },
+  { LEDGER: { how: "arriveLate", method: "append", ms: 50 } },
+];
+/** These strike the calls that objects make to each other. */
+const INNER_FAULTS = [
+  { APPROVALS: { how: "loseReply", method: "grant", once: true } },
+  { APPROVALS: { how: "arriveLate", method: "grant", ms: 50, once: true } },
+  { LEDGER: { how: "loseReply", method: "leftOfSlices", once: true } },
+  { LEDGER: { how: "overloaded", method: "leftOfSlices", once: true } },
 ];
 
 export const KILL_SOURCE = paySource(`budgets: [
@@ -20,8 +26,8 @@ export const KILL_SOURCE = paySource(`budgets: [
   { name: "a pot", limit: ${LIMIT}, windowMs: ${DAY}, per: pot },
 ]`);
 
-/** Kills the worker while checks drain one pot after another, and some lose their storage or its reply. `settle` waits for the alarm. */
-export async function spendThroughKills(worker, { kills, clients, longestLifeMs, settle }) {
+/** Kills the worker while checks drain one pot after another, and some lose their storage or its reply. */
+export async function spendThroughKills(worker, { kills, clients, longestLifeMs }) {
   const random = seededRandom(3);
   const told = new Map();
   let isOver = false;
@@ -37,6 +43,8 @@ export async function spendThroughKills(worker, { kills, clients, longestLifeMs,
   async function client(region) {
     while (!isOver) {
       const faults = random() < CHANCE_OF_FAULT ? FAULTS[Math.floor(FAULTS.length * random())] : {};
+      if (random() < CHANCE_OF_FAULT)
+        await worker.rig({ faults: INNER_FAULTS[Math.floor(INNER_FAULTS.length * random())] }).catch(() => {});
       const headers = { "x-faults": JSON.stringify(faults), "x-origin": JSON.stringify(ORIGINS[region]) };
       const answer = await pay(`pot-${Math.floor(run.sent++ / CHECKS_A_POT)}`, headers).catch(() => sleep(100));
       run[!answer ? "unanswered" : answer.reasonCode === "STORAGE_UNAVAILABLE" ? "failed" : "answered"]++;
@@ -56,12 +64,13 @@ export async function spendThroughKills(worker, { kills, clients, longestLifeMs,
     isOver = true;
     await working;
   }
+  await worker.rig({ faults: {} });
 
   // Whatever the ledger has no pass for must come back, and what a caller was told to spend must not.
   const recorded = (await verifiedLedger(worker, "kills")).filter(({ decision }) => decision === "PASS").length;
   const used = async () => (await budgetsOf(worker, "kills"))[0].used;
   const sum = () => [...told.values()].reduce((total, count) => total + count);
-  await settle();
+  await worker.ringAlarm("APPROVALS", "kills", SWEPT_MS);
   const report = { ...run, kills, pots: told.size, toldToPay: sum(), counted: await used(), recorded };
   assert(report.toldToPay <= report.counted && report.counted <= recorded, JSON.stringify(report));
 

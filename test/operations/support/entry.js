@@ -112,6 +112,8 @@ function metered(binding, Base) {
       });
       around(storage, "setAlarm", (setAlarm, time) => {
         count(`${binding} rows`);
+        // Until a shard's next round, its lease's timer keeps it awake.
+        if (binding === "LEDGER" && time - Date.now() <= 1000) count("LEDGER awake ms", Math.max(0, time - Date.now()));
         return setAlarm(time - rig.clockShift);
       });
       // A full disk fails a transaction after its work is done, so all of that must be rolled back.
@@ -130,9 +132,26 @@ function metered(binding, Base) {
       super(ctx, rigged(env));
     }
 
+    #running = 0;
+    #wokeAt = 0;
+
+    /** Counts the time in which any call or alarm is under way, which the platform charges for. */
+    #awake(work) {
+      if (this.#running++ === 0) this.#wokeAt = realNow();
+      return (async () => work())().finally(() => {
+        count(`${binding} awake ms`, realNow() - this.#wokeAt);
+        this.#wokeAt = realNow();
+        this.#running--;
+      });
+    }
+
+    call(...args) {
+      return this.#awake(() => super.call(...args));
+    }
+
     alarm() {
       count(`${binding} alarms`);
-      return super.alarm();
+      return this.#awake(() => super.alarm());
     }
 
     /** As a deploy does: calls under way fail, and what was only in memory is gone. */

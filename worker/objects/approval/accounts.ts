@@ -1,28 +1,38 @@
 import type { Database } from "../../storage/database.ts";
 import { HOUR } from "../../time.ts";
-import type { Part } from "../protocol.ts";
+import type { GrantedSlice, Part } from "../slices.ts";
 
-/** Amounts that come within this share of a window are kept as one, which lapses with the last of them. */
-const SLICE_SHARE = 0.01;
+/** Amounts that come within this share of a window are kept as one bucket, which lapses with the last of them. */
+const BUCKET_SHARE = 0.01;
 const PRUNED_AT_ONCE = 5000;
 
-type Slice = [first: number, last: number, units: string];
+type Bucket = [first: number, last: number, units: string];
 
-interface Meter {
+export interface Meter {
   id: number;
   windowMs: number;
 }
 
-function inWindow(stored: string | undefined, windowMs: number, now: number): Slice[] {
-  const slices: Slice[] = stored === undefined ? [] : JSON.parse(stored);
-  return slices.filter(([, last]) => now - last < windowMs);
+/** An account as it stood at one time. */
+export interface Balance {
+  account: string;
+  label: string | null;
+  buckets: Bucket[];
 }
 
-function sum(slices: Slice[]): bigint {
-  return slices.reduce((total, [, , units]) => total + BigInt(units), 0n);
+function inWindow(stored: string | undefined, windowMs: number, now: number): Bucket[] {
+  const buckets: Bucket[] = stored === undefined ? [] : JSON.parse(stored);
+  return buckets.filter(([, last]) => now - last < windowMs);
 }
 
-/** Sums over rolling windows. An account is one row of bounded size, and goes once all of it has lapsed. */
+/** Less those of `unspent` that are in it. */
+export function usedOf({ account, buckets }: Omit<Balance, "label">, unspent: Part[] = []): bigint {
+  const own = unspent.filter((part) => part[0] === account && buckets.some(([first]) => first === part[1]));
+  const sum = (rows: (Bucket | Part)[]) => rows.reduce((total, [, , units]) => total + BigInt(units), 0n);
+  return sum(buckets) - sum(own);
+}
+
+/** Sums over rolling windows. An account is one row of bounded size, and goes once all of it has lapsed or come back. */
 export class Accounts {
   private readonly meters: Map<string, Meter>;
 
@@ -47,37 +57,47 @@ export class Accounts {
   }
 
   used(account: string, { windowMs }: Meter, now: number): bigint {
-    return sum(inWindow(this.stored(account), windowMs, now));
+    return usedOf({ account, buckets: inWindow(this.stored(account), windowMs, now) });
   }
 
-  add(account: string, meter: Meter, label: string | null, units: bigint, now: number): Part {
-    const slices = inWindow(this.stored(account), meter.windowMs, now);
-    const open = slices.at(-1);
-    const joins = open !== undefined && now - open[0] < SLICE_SHARE * meter.windowMs;
-    const slice: Slice = joins ? open : [now, now, "0"];
-    if (!joins) slices.push(slice);
-    slice[1] = Math.max(slice[1], now);
-    slice[2] = String(BigInt(slice[2]) + units);
+  /** For units that may be spent up to `longestMs` from now. They lapse as if spent last, and the term ends with their bucket. */
+  add(
+    account: string,
+    meter: Meter,
+    label: string | null,
+    units: bigint,
+    now: number,
+    longestMs: number,
+  ): GrantedSlice {
+    const buckets = inWindow(this.stored(account), meter.windowMs, now);
+    const [open, spanMs] = [buckets.at(-1), BUCKET_SHARE * meter.windowMs];
+    const joins = open !== undefined && now - open[0] < spanMs;
+    const bucket: Bucket = joins ? open : [now, now, "0"];
+    if (!joins) buckets.push(bucket);
+    const termMs = Math.floor(Math.min(longestMs, bucket[0] + spanMs - now));
+    bucket[1] = Math.max(bucket[1], now + termMs);
+    bucket[2] = String(BigInt(bucket[2]) + units);
     const query = "INSERT OR REPLACE INTO accounts VALUES (?, ?, ?, ?, ?)";
-    this.db.run(query, account, meter.id, slice[1], label, JSON.stringify(slices));
-    return [account, slice[0], String(units)];
+    this.db.run(query, account, meter.id, bucket[1], label, JSON.stringify(buckets));
+    return { part: [account, bucket[0], String(units)], termMs };
   }
 
   /** Does nothing if the part has lapsed. */
   subtract([account, first, units]: Part): void {
-    const slices: Slice[] = JSON.parse(this.stored(account) ?? "[]");
-    const slice = slices.find(([began]) => began === first);
-    if (!slice) return;
-    slice[2] = String(BigInt(slice[2]) - BigInt(units));
-    this.db.run("UPDATE accounts SET slices = ? WHERE id = ?", JSON.stringify(slices), account);
+    const buckets: Bucket[] = JSON.parse(this.stored(account) ?? "[]");
+    const bucket = buckets.find(([began]) => began === first);
+    if (!bucket) return;
+    bucket[2] = String(BigInt(bucket[2]) - BigInt(units));
+    if (buckets.every(([, , held]) => held === "0")) this.db.run("DELETE FROM accounts WHERE id = ?", account);
+    else this.db.run("UPDATE accounts SET buckets = ? WHERE id = ?", JSON.stringify(buckets), account);
   }
 
-  /** The accounts that were used last, newest first. */
-  recent({ id, windowMs }: Meter, count: number, now: number): { label: string | null; used: bigint }[] {
-    const query = "SELECT label, slices FROM accounts WHERE meter = ? AND last > ? ORDER BY last DESC LIMIT ?";
+  /** The accounts that were added to last, newest first. */
+  recent({ id, windowMs }: Meter, count: number, now: number): Balance[] {
+    const query = "SELECT id, label, buckets FROM accounts WHERE meter = ? AND last > ? ORDER BY last DESC LIMIT ?";
     return this.db
-      .all<{ label: string | null; slices: string }>(query, id, now - windowMs, count)
-      .map(({ label, slices }) => ({ label, used: sum(inWindow(slices, windowMs, now)) }));
+      .all<{ id: string; label: string | null; buckets: string }>(query, id, now - windowMs, count)
+      .map(({ id, label, buckets }) => ({ account: id, label, buckets: inWindow(buckets, windowMs, now) }));
   }
 
   /** Removes one lot of each meter's lapsed accounts. */
@@ -99,6 +119,6 @@ export class Accounts {
   }
 
   private stored(account: string): string | undefined {
-    return this.db.first<{ slices: string }>("SELECT slices FROM accounts WHERE id = ?", account)?.slices;
+    return this.db.first<{ buckets: string }>("SELECT buckets FROM accounts WHERE id = ?", account)?.buckets;
   }
 }

@@ -1,35 +1,29 @@
 import type { BudgetUse, LimitChange } from "../../../core/api/replies.ts";
 import { fromUnits, toUnits } from "../../../core/controls/amounts.ts";
-import { type Claim, isGranted } from "../../../core/controls/apply.ts";
+import { additionsOf, isGranted } from "../../../core/controls/apply.ts";
 import type { Counter } from "../../../core/controls/control.ts";
 import type { Env } from "../../env.ts";
 import type { Exhaustion } from "../../notices.ts";
 import type { Database } from "../../storage/database.ts";
-import { DAY, HOUR, MINUTE } from "../../time.ts";
-import type { Part, Place, Take } from "../protocol.ts";
-import { Accounts } from "./accounts.ts";
-import { Takes } from "./takes.ts";
+import { DAY, HOUR, isRecent, MINUTE } from "../../time.ts";
+import type { Count, Debit, Grant, Miscount, SliceRequest } from "../slices.ts";
+import { Accounts, usedOf } from "./accounts.ts";
+import { OutstandingSlices } from "./slices.ts";
 
 /** The object holds 10 GB, and its approvals need room too. */
 const DEFAULT_MB = 2000;
 const ACCOUNTS_READ = 200;
+
+/** How long a shard may debit a slice, at most. One slice should see an agent through most of a task. */
+const TERM_MS = 5 * MINUTE;
+/** For this long after an account ran short, shards get only what their waiting decisions need. */
+const SHORT_FOR_MS = 10_000;
 
 /** A limit is a share of many calls, so a budget that bites now and then bears on all those in between. */
 const WITHHOLDING_MS = 30 * DAY;
 const WITHHOLDING_UNTIL = "withholdingUntil";
 
 const announcedKey = (budget: string) => `exhausted-1 ${budget}`;
-
-export interface Taken {
-  /** The accounts that had no room. */
-  full: string[];
-  /** Absent if nothing was counted. */
-  take?: Take;
-  /** What the pass added. */
-  counted?: Part[];
-  /** A count has held back a call that would have passed, in the last 30 days. */
-  isWithholding: boolean;
-}
 
 export interface BudgetReading {
   limit: number;
@@ -42,55 +36,61 @@ export interface BudgetReading {
 
 export type Meter = Pick<Counter, "meter" | "limit" | "windowMs" | "budget">;
 
+/** One account, while a request is worked through. */
+interface Tally {
+  counter: Counter;
+  /** Below 0 if it is over its limit. */
+  room: bigint;
+  /** What the decisions that stand will debit. */
+  needed: bigint;
+}
+
 /** One gate's counters. */
 export class Counts {
   private readonly accounts: Accounts;
-  private readonly takes: Takes;
+  private readonly slices: OutstandingSlices;
+  /** By account, oldest first: when it last ran short. */
+  private readonly shortAt = new Map<string, number>();
   private withholdingUntil: number;
 
   constructor(
     private readonly env: Env,
     private readonly db: Database,
+    /** Asks for the alarm by that time. */
+    private readonly wakeBy: (due: number) => void,
   ) {
     this.accounts = new Accounts(db);
     this.withholdingUntil = db.get<number>(WITHHOLDING_UNTIL) ?? 0;
-    this.takes = new Takes(env, db, this.accounts);
+    this.slices = new OutstandingSlices(env, db, this.accounts);
   }
 
-  /** Reads and counts in one step. */
-  take(nonce: string, place: Place, claim: Claim): Taken {
-    const { accounts } = this;
-    const now = Date.now();
-    const counters = claim.counters.map((counter) => {
-      const meter = accounts.meter(counter.meter, counter.windowMs);
-      const used = accounts.used(counter.account, meter, now);
-      const units = toUnits(counter.amount);
-      return {
-        ...counter,
-        meter,
-        units,
-        isFull: used + units > toUnits(this.changeOf(counter)?.limit ?? counter.limit),
-      };
-    });
-    const full = counters.filter(({ isFull }) => isFull).map(({ account }) => account);
-    const passes = isGranted(claim, full);
-    if (claim.passes && !passes) this.noteWithheld(now);
-    const isWithholding = now < this.withholdingUntil;
-    const additions = counters.filter(({ adds, isFull }) => (adds === "pass" ? passes : adds === "room" && !isFull));
-    if (additions.length === 0) return { full, isWithholding };
-    this.checkRoom(additions);
-    return this.db.transaction(() => {
-      const added = additions.map(({ account, meter, label, units }) =>
-        accounts.add(account, meter, label, units, now),
-      );
-      const take = this.takes.add(nonce, place, added, now);
-      return { full, isWithholding, take, counted: added.filter((_, at) => additions[at]?.adds === "pass") };
-    });
+  /** Counts a shard's waiting decisions in order, and gives it slices for them and for those to come. */
+  async grant(request: SliceRequest): Promise<Grant> {
+    this.slices.settle(request.returned);
+    const recalled = new Set<string>();
+    for (;;) {
+      // From here to the grant nothing waits, so no other request comes between.
+      const tallies = this.talliesOf(request);
+      const short = this.shortOf(request, tallies).filter((account) => !recalled.has(account));
+      for (const account of short) this.noteShort(account);
+      const held = short.flatMap((account) => this.slices.ofAccount(account));
+      for (const account of short) recalled.add(account);
+      if (held.length > 0) {
+        // What a shard that cannot be reached holds stays counted.
+        await this.slices.recall(held);
+        continue;
+      }
+      const wasWithholding = this.isWithholding;
+      const miscounts = request.counts.map((count) => this.count(count, tallies));
+      if (wasWithholding || !this.isWithholding) return this.cutSlices(request, miscounts, tallies);
+      // Shards state `ofCertified` on the word of their slices. Nothing has been granted yet, so none waits for this.
+      await this.revoke(null);
+    }
   }
 
-  /** The budgets that had no room for this claim, and have not been announced lately. */
-  announce({ counters }: Claim, full: string[]): Exhaustion[] {
-    return counters.flatMap((counter) => {
+  /** The budgets that had no room for this decision, and have not been announced lately. */
+  announce({ claim }: Count, full: string[]): Exhaustion[] {
+    return claim.counters.flatMap((counter) => {
       const { budget, account, limit, windowMs } = counter;
       const quietMs = Math.min(Math.max(windowMs, MINUTE), HOUR);
       if (!budget || !full.includes(account) || !this.db.isDue(announcedKey(budget.name), quietMs)) return [];
@@ -98,54 +98,148 @@ export class Counts {
     });
   }
 
-  subtract(parts: Part[]): void {
-    for (const part of parts) this.accounts.subtract(part);
+  subtract(debits: Debit[]): void {
+    for (const [account, bucket, units] of debits) this.accounts.subtract([account, bucket, units]);
   }
 
-  giveBack(nonce: string): void {
-    this.db.transaction(() => this.takes.giveBack(nonce));
-  }
-
-  /** Null goes back to the gate's own. */
-  setLimit(budget: string, change: LimitChange | null): void {
+  /** Null goes back to the gate's own. False if a shard that could not be reached may still go by the earlier limit. */
+  setLimit(budget: string, change: LimitChange | null): Promise<boolean> {
     this.db.delete(announcedKey(budget));
     if (change) this.db.run("INSERT OR REPLACE INTO limits VALUES (?, ?)", budget, JSON.stringify(change));
     else this.db.run("DELETE FROM limits WHERE budget = ?", budget);
+    return this.revoke(budget);
   }
 
-  read(budget: Meter): BudgetReading {
-    const changed = this.changeOf(budget);
-    const limit = changed?.limit ?? budget.limit;
-    const recent = this.accounts.recent(
-      this.accounts.meter(budget.meter, budget.windowMs),
-      ACCOUNTS_READ + 1,
-      Date.now(),
+  async read(budgets: Meter[]): Promise<BudgetReading[]> {
+    const recent = budgets.map(({ meter, windowMs }) =>
+      this.accounts.recent(this.accounts.meter(meter, windowMs), ACCOUNTS_READ + 1, Date.now()),
     );
-    const accounts = recent
-      .filter(({ used }) => used > 0n)
-      .map(({ label, used }) => ({
-        per: label,
-        used: fromUnits(used),
-        left: Math.max(0, fromUnits(toUnits(limit) - used)),
-      }))
-      .sort((a, b) => b.used - a.used);
-    return { limit, changed, accounts, partial: recent.length > ACCOUNTS_READ };
+    const unspent = await this.slices.unspent(recent.flat().flatMap(({ account }) => this.slices.ofAccount(account)));
+    return budgets.map((budget, position) => {
+      const changed = this.changeOf(budget);
+      const limit = changed?.limit ?? budget.limit;
+      const balances = recent[position] ?? [];
+      const accounts = balances
+        .map((balance) => ({ per: balance.label, used: usedOf(balance, unspent) }))
+        .filter(({ used }) => used > 0n)
+        .map(({ per, used }) => ({ per, used: fromUnits(used), left: Math.max(0, fromUnits(toUnits(limit) - used)) }))
+        .sort((a, b) => b.used - a.used);
+      return { limit, changed, accounts, partial: balances.length > ACCOUNTS_READ };
+    });
   }
 
   async expire(): Promise<void> {
     this.accounts.prune(Date.now());
-    await this.takes.settleDue();
+    await this.slices.sweep();
   }
 
   get nextDue(): number {
-    return Math.min(this.takes.nextDue, this.accounts.pruningDue);
+    return Math.min(this.slices.nextDue, this.accounts.pruningDue);
+  }
+
+  private get isWithholding(): boolean {
+    return Date.now() < this.withholdingUntil;
+  }
+
+  private revoke(budget: string | null): Promise<boolean> {
+    const held = this.slices.revoke(budget);
+    if (held.length > 0) this.wakeBy(Date.now());
+    return this.slices.recall(held);
+  }
+
+  /** By account. */
+  private talliesOf({ counts }: SliceRequest): Map<string, Tally> {
+    const tallies = new Map<string, Tally>();
+    for (const counter of counts.flatMap(({ claim }) => claim.counters)) {
+      if (tallies.has(counter.account)) continue;
+      const used = this.accounts.used(
+        counter.account,
+        this.accounts.meter(counter.meter, counter.windowMs),
+        Date.now(),
+      );
+      const room = toUnits(this.changeOf(counter)?.limit ?? counter.limit) - used;
+      tallies.set(counter.account, { counter, room, needed: 0n });
+    }
+    return tallies;
+  }
+
+  /** The accounts that may lack room for one of the decisions. */
+  private shortOf({ counts }: SliceRequest, tallies: Map<string, Tally>): string[] {
+    const added = new Map<string, bigint>();
+    const short = new Set<string>();
+    for (const { account, amount, adds } of counts.flatMap(({ claim }) => claim.counters)) {
+      const sum = (added.get(account) ?? 0n) + toUnits(amount);
+      if (sum > (tallies.get(account) as Tally).room) short.add(account);
+      if (adds !== "never") added.set(account, sum);
+    }
+    return [...short];
+  }
+
+  private noteShort(account: string): void {
+    for (const [each, at] of this.shortAt) {
+      if (isRecent(at, SHORT_FOR_MS)) break;
+      this.shortAt.delete(each);
+    }
+    this.shortAt.delete(account);
+    this.shortAt.set(account, Date.now());
+  }
+
+  /** Null if the decision stands. What it adds is then in `tallies`. */
+  private count({ claim, full: known, statesOfCertified }: Count, tallies: Map<string, Tally>): Miscount | null {
+    const tallyOf = ({ account }: Counter) => tallies.get(account) as Tally;
+    const full = claim.counters
+      .filter((counter) => known.includes(counter.account) || toUnits(counter.amount) > tallyOf(counter).room)
+      .map(({ account }) => account);
+    if (claim.passes && !isGranted(claim, full)) this.noteWithheld();
+    const { isWithholding } = this;
+    if (full.some((account) => !known.includes(account)) || (isWithholding && statesOfCertified))
+      return { full, isWithholding };
+    const additions = additionsOf(claim, full);
+    if (!additions.every(({ account }) => this.hasSpaceFor(account))) {
+      const held = `budgets and attempts hold over ${this.megabytes} MB`;
+      return { failure: `${held}, and count nothing new until old counts lapse: raise MARGINGATE_BUDGETS_MB` };
+    }
+    for (const counter of additions) {
+      tallyOf(counter).room -= toUnits(counter.amount);
+      tallyOf(counter).needed += toUnits(counter.amount);
+    }
+    return null;
+  }
+
+  private cutSlices(request: SliceRequest, miscounts: Grant["miscounts"], tallies: Map<string, Tally>): Grant {
+    const now = Date.now();
+    const cuts = [...tallies.values()].flatMap((tally) => {
+      const { counter, needed } = tally;
+      const spare = request.wanted.includes(counter.account) ? this.spareOf(tally) : 0n;
+      const meter = this.accounts.meter(counter.meter, counter.windowMs);
+      return needed + spare > 0n ? { counter, meter, units: needed + spare, longestMs: spare > 0n ? TERM_MS : 0 } : [];
+    });
+    let due = Infinity;
+    const slices = this.db.transaction(() =>
+      cuts.map(({ counter: { account, label, budget }, meter, units, longestMs }) => {
+        const slice = this.accounts.add(account, meter, label, units, now, longestMs);
+        due = Math.min(due, this.slices.add(request, slice, budget?.name ?? null));
+        return slice;
+      }),
+    );
+    if (due < Infinity) this.wakeBy(due);
+    return { miscounts, slices, isWithholding: this.isWithholding };
+  }
+
+  /** Half of the room, so that other shards find some; or else enough for one more such decision. */
+  private spareOf({ counter: { account, amount }, room }: Tally): bigint {
+    const one = toUnits(amount);
+    const isShort = isRecent(this.shortAt.get(account) ?? -Infinity, SHORT_FOR_MS);
+    if (room < one || isShort || !this.hasSpaceFor(account)) return 0n;
+    return room / 2n > one ? room / 2n : one;
   }
 
   /** A day is added, so that a run of refusals costs one write. */
-  private noteWithheld(now: number): void {
-    if (now + WITHHOLDING_MS <= this.withholdingUntil) return;
-    this.db.put(WITHHOLDING_UNTIL, now + WITHHOLDING_MS + DAY);
-    this.withholdingUntil = now + WITHHOLDING_MS + DAY;
+  private noteWithheld(): void {
+    const until = Date.now() + WITHHOLDING_MS;
+    if (until <= this.withholdingUntil) return;
+    this.db.put(WITHHOLDING_UNTIL, until + DAY);
+    this.withholdingUntil = until + DAY;
   }
 
   private changeOf({ budget }: Meter): LimitChange | null {
@@ -154,13 +248,13 @@ export class Counts {
     );
   }
 
-  /** To make room by forgetting an account would let it be spent twice. */
-  private checkRoom(additions: { account: string }[]): void {
+  private get megabytes(): number {
     const given = Number(this.env.MARGINGATE_BUDGETS_MB);
-    const megabytes = given > 0 ? given : DEFAULT_MB;
-    if (this.db.bytes <= megabytes * 1e6 || additions.every(({ account }) => this.accounts.has(account))) return;
-    throw new Error(
-      `it holds over ${megabytes} MB (MARGINGATE_BUDGETS_MB), and counts nothing new until old counts lapse`,
-    );
+    return given > 0 ? given : DEFAULT_MB;
+  }
+
+  /** To make room by forgetting an account would let it be spent twice. */
+  private hasSpaceFor(account: string): boolean {
+    return this.db.bytes <= this.megabytes * 1e6 || this.accounts.has(account);
   }
 }

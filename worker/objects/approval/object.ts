@@ -10,7 +10,6 @@ import type { ApprovalQuery } from "../../../core/api/requests.ts";
 import { type History, type Lookup, objectionKey, sawAll } from "../../../core/calls/call.ts";
 import type { Mark } from "../../../core/calls/marks.ts";
 import { isFinal } from "../../../core/calls/matching.ts";
-import type { Claim } from "../../../core/controls/apply.ts";
 import { HOST_BINDING } from "../../../core/host-settings.ts";
 import { newNonce } from "../../../core/ledger/ids.ts";
 import { LIMITS } from "../../../core/limits.ts";
@@ -26,10 +25,11 @@ import type { Period, Sums } from "../../storage/hourly-sums.ts";
 import { WebhookOutbox } from "../../storage/webhooks.ts";
 import { HOUR, MINUTE } from "../../time.ts";
 import { StoredObject } from "../host.ts";
-import type { Memo, Place } from "../protocol.ts";
+import type { Memo } from "../protocol.ts";
+import type { Grant, SliceRequest } from "../slices.ts";
 import { type AskedDecisions, decisionsAsked } from "./asked.ts";
 import { Calls, type HistoryQuery, marksOfDenial } from "./calls.ts";
-import { type BudgetReading, Counts, type Meter, type Taken } from "./counts.ts";
+import { type BudgetReading, Counts, type Meter } from "./counts.ts";
 import {
   type ApprovalRecord,
   type ApprovalRequest,
@@ -43,7 +43,6 @@ import {
 import { APPROVAL_MIGRATIONS } from "./schema.ts";
 import { ApprovalStore, type Listed } from "./store.ts";
 import { ApprovalSums } from "./sums.ts";
-import { SETTLE_AFTER_MS } from "./takes.ts";
 import { Turns } from "./turns.ts";
 
 const POLLS_HELD = 2000;
@@ -67,7 +66,7 @@ export class Approvals extends StoredObject {
   readonly #calls = new Calls(this.#db, this.#store);
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #polls = new Set<{ id: string; wake: () => void }>();
-  readonly #counts = new Counts(this.env, this.#db);
+  readonly #counts = new Counts(this.env, this.#db, (due) => this.#wakeBy(due));
   readonly #turns = new Turns();
   /** Infinite if this instance has set none. */
   #alarmAt = Infinity;
@@ -230,7 +229,7 @@ export class Approvals extends StoredObject {
     if (record?.spentBy === nonce) this.#store.save({ ...record, spentBy: undefined }, Date.now());
   }
 
-  /** For a recorded pass that went unused. Call it once at most. */
+  /** For a recorded decision that went unused. Call it once at most. */
   takeBack(nonce: string, { counted = [], spent }: Memo): void {
     this.#db.transaction(() => {
       this.#counts.subtract(counted);
@@ -238,37 +237,39 @@ export class Approvals extends StoredObject {
     });
   }
 
-  /** Notes a try before it is evaluated. Its `take` or `giveBack` ends it, or else `patienceMs`. */
-  beginTry(nonce: string, accounts: string[], patienceMs: number): void {
-    this.#turns.begin(nonce, accounts, patienceMs);
+  /** Notes a try before it is scored, until it is ended or for `patienceMs`. Gives whether there are earlier ones. */
+  beginTry(nonce: string, accounts: string[], patienceMs: number): boolean {
+    return this.#turns.begin(nonce, accounts, patienceMs);
   }
 
-  /** `place` is where the decision with this nonce is to be recorded. */
-  take(nonce: string, place: Place, claim: Claim, origin?: string): Promise<Taken> {
-    return this.#turns.inTurn(nonce, () => {
-      const taken = this.#counts.take(nonce, place, claim);
-      const exhaustions = this.#webhooks.isOn ? this.#counts.announce(claim, taken.full) : [];
-      for (const exhaustion of exhaustions) this.#webhooks.add(budgetExhausted(place.gate, exhaustion), origin);
-      // The platform drops an alarm that keeps failing, so one that is long overdue is set again.
-      const isSetInTime = this.#alarmAt <= Date.now() + SETTLE_AFTER_MS && this.#alarmAt > Date.now() - MINUTE;
-      if (exhaustions.length > 0 || (taken.take && !isSetInTime)) this.#schedule();
-      return taken;
-    });
+  async awaitTry(nonce: string, ends: boolean): Promise<void> {
+    await this.#turns.wait(nonce);
+    if (ends) this.#turns.end(nonce);
   }
 
-  /** For a decision that was not given as it had been counted. */
-  giveBack(nonce: string): void {
+  endTry(nonce: string): void {
     this.#turns.end(nonce);
-    this.#counts.giveBack(nonce);
   }
 
-  setLimit(budget: string, change: LimitChange | null, deadline: number): void {
+  async grant(request: SliceRequest): Promise<Grant> {
+    const grant = await this.#counts.grant(request);
+    for (const [position, count] of this.#webhooks.isOn ? request.counts.entries() : []) {
+      const miscount = grant.miscounts[position];
+      const exhaustions = miscount && "full" in miscount ? this.#counts.announce(count, miscount.full) : [];
+      for (const exhaustion of exhaustions) this.#webhooks.add(budgetExhausted(request.gate, exhaustion), count.origin);
+      if (exhaustions.length > 0) this.#schedule();
+    }
+    return grant;
+  }
+
+  /** False if a shard could not be told, and may go by the earlier limit until its slice's term is over. */
+  setLimit(budget: string, change: LimitChange | null, deadline: number): Promise<boolean> {
     checkDeadline(deadline);
-    this.#counts.setLimit(budget, change);
+    return this.#counts.setLimit(budget, change);
   }
 
-  readBudgets(budgets: Meter[]): BudgetReading[] {
-    return budgets.map((budget) => this.#counts.read(budget));
+  readBudgets(budgets: Meter[]): Promise<BudgetReading[]> {
+    return this.#counts.read(budgets);
   }
 
   override async alarm(): Promise<void> {
@@ -290,6 +291,11 @@ export class Approvals extends StoredObject {
 
   get #nextDue(): number {
     return Math.min(this.#store.nextDue, this.#webhooks.nextDue, this.#counts.nextDue);
+  }
+
+  #wakeBy(due: number): void {
+    // The platform drops an alarm that keeps failing, so one that is long overdue is set again.
+    if (this.#alarmAt > due || this.#alarmAt < Date.now() - MINUTE) this.#schedule();
   }
 
   #schedule(): void {

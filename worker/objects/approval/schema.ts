@@ -40,4 +40,9 @@ export const APPROVAL_MIGRATIONS = [
   `${SUMS_TABLE};
    CREATE TABLE summed (through INTEGER NOT NULL, since INTEGER NOT NULL);
    INSERT INTO summed SELECT coalesce(max(seq), 0), coalesce((SELECT record ->> '$.openedAt' + 1 FROM approvals ORDER BY seq DESC LIMIT 1), 0) FROM approvals;`,
+  // Takes that were not settled stay counted.
+  `DROP TABLE takes;
+   ALTER TABLE accounts RENAME COLUMN slices TO buckets;
+   CREATE TABLE slices (account TEXT, request TEXT, gate TEXT NOT NULL, shard TEXT NOT NULL, budget TEXT, bucket INTEGER NOT NULL,
+     units TEXT NOT NULL, since INTEGER NOT NULL, due INTEGER NOT NULL, PRIMARY KEY (account, request)) WITHOUT ROWID;`,
 ];

@@ -3,10 +3,11 @@ import { atHome, CALL_TIMEOUT_MS, idempotent, type Remote, reach } from "../../s
 import type { Approvals } from "./object.ts";
 
 const RETRIES = idempotent<Approvals>(
-  ...(["open", "spend", "beginTry", "history", "approvedStage"] as const),
   ...(["read", "page", "waiting", "sums", "decisionsAsked", "answers", "marksOfDenial", "readBudgets"] as const),
+  ...(["open", "spend", "beginTry", "awaitTry", "endTry", "history", "approvedStage"] as const),
 );
 
+/** `waitMs` is added to the usual time limit. */
 export function approvalObject(env: Env, gate: string, waitMs = 0): Remote<Approvals> {
   return reach("the approval queue", atHome(env, "APPROVALS", gate), RETRIES, waitMs + CALL_TIMEOUT_MS);
 }

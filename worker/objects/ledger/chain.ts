@@ -16,7 +16,11 @@ export const SHARD_MIGRATIONS = [
   `CREATE TABLE imports (seq INTEGER PRIMARY KEY, at INTEGER NOT NULL, id TEXT NOT NULL UNIQUE);
    CREATE INDEX imports_by_time ON imports (at);
    CREATE TABLE call_ids (id TEXT, task TEXT, seq INTEGER, PRIMARY KEY (id, task, seq)) WITHOUT ROWID;`,
+  "DROP TABLE takes",
 ];
+
+/** Adds an entry, and gives its seq. */
+export type Append = (head: string, body?: string, memo?: Memo) => number;
 
 const nativeSha256 = (text: string) => digest("sha256", text, "hex");
 
@@ -47,7 +51,7 @@ export class Chain {
   }
 
   /** Runs `work` in a transaction, giving it the one way to add an entry. */
-  write<Result>(work: (append: (head: string, body?: string, memo?: Memo) => number) => Result): Result {
+  write<Result>(work: (append: Append) => Result): Result {
     let last = this.last;
     const at = Math.max(Date.now(), last.at);
     const result = this.db.transaction(() =>

@@ -14,10 +14,12 @@ import { type Confinement, withinConfinement } from "../../http/confinement.ts";
 import { restoreAlarm } from "../../storage/alarm.ts";
 import { Database } from "../../storage/database.ts";
 import { checkDeadline } from "../../storage/deadline.ts";
+import { approvalObject } from "../approval/stub.ts";
 import { StoredObject } from "../host.ts";
 import {
   type Batch,
   type BatchReceipt,
+  type Correction,
   type Draft,
   type HeadRow,
   liveFor,
@@ -28,9 +30,10 @@ import {
   type ShardSettings,
   sameLive,
 } from "../protocol.ts";
+import type { Count, SliceHolder, SliceRecord } from "../slices.ts";
 import { Batches } from "./batches.ts";
 import { findCalls } from "./call-ids.ts";
-import { Chain, SHARD_MIGRATIONS } from "./chain.ts";
+import { type Append, Chain, SHARD_MIGRATIONS } from "./chain.ts";
 import { type ImportedConversation, importEntries, transcriptReader } from "./imports.ts";
 import { applyOutcome, type LabelResult, labelEntryOf, placedLabels } from "./labels.ts";
 import { promptEntryOf, recordPrompt } from "./prompts.ts";
@@ -46,9 +49,9 @@ import {
   type SamplePoint,
   type Scanned,
 } from "./scan.ts";
+import { type Debiter, HeldSlices } from "./slices.ts";
 import { Specs } from "./specs.ts";
 import { type Lease, Sync } from "./sync.ts";
-import { RecordedTakes } from "./takes.ts";
 import { Upkeep } from "./upkeep.ts";
 
 type Row = Pick<DecisionAddress, "seq" | "late" | "nonce">;
@@ -60,15 +63,15 @@ function ageOf(lease: Lease | undefined): number {
 }
 
 /** One region's part of one gate's ledger. */
-export class Shard extends StoredObject {
+export class Shard extends StoredObject implements SliceHolder {
   readonly #db = new Database(this.ctx.storage, SHARD_MIGRATIONS);
   readonly #chain = new Chain(this.#db);
   readonly #specs = new Specs(this.#db);
   readonly #sync = new Sync(this.env, this.#db, this.#chain, this.#specs);
-  readonly #takes = new RecordedTakes(this.#db);
+  readonly #slices = new HeldSlices(this.env, this.#db, this.#chain);
   readonly #recent = new RecentWrites(this.#chain);
   readonly #batches = new Batches(this.#db, this.#chain);
-  readonly #upkeep = new Upkeep(this.env, this.ctx.storage, this.#db, this.#chain, this.#sync);
+  readonly #upkeep = new Upkeep(this.env, this.ctx.storage, this.#db, this.#chain, this.#sync, this.#slices);
   #settings = this.#db.get<ShardSettings>("settings");
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -114,8 +117,19 @@ export class Shard extends StoredObject {
     this.#sync.marks.add(marks, Date.now());
   }
 
-  settleTakes(from: number, through: number): string[] {
-    return this.#takes.settle(from, through);
+  leftOfSlices(slices: SliceRecord[], closes: boolean): Promise<string[]> {
+    return this.#slices.leftOf(slices, closes);
+  }
+
+  /** For a decision whose caller never got it. As after a renewal, nothing may follow it, so this happens once. */
+  async giveBack(nonce: string): Promise<void> {
+    await this.#slices.granted();
+    const seq = this.#recent.find(nonce, true);
+    if (seq === undefined || !this.#settings || !this.#decision({ seq, nonce })) return;
+    const { counted = [], tried = [] } = this.#chain.memos(seq)[0] ?? {};
+    if (counted.length + tried.length === 0) return;
+    if (!this.#db.first("INSERT OR IGNORE INTO children VALUES (?, ?) RETURNING parent", seq, nonce)) return;
+    await approvalObject(this.env, this.#settings.gate).takeBack(nonce, { counted: [...counted, ...tried] });
   }
 
   async label(
@@ -221,28 +235,52 @@ export class Shard extends StoredObject {
 
   async #append(settings: Sender, drafts: Draft[], isRetry: boolean): Promise<Receipt[]> {
     this.#configure(settings);
-    const lease = this.#sync.leased(settings) ?? (await this.#sync.renewed(settings));
+    const write = async (some: Draft[], debit: Debiter) => {
+      const lease = this.#sync.leased(settings) ?? (await this.#sync.renewed(settings));
+      return this.#write(settings, lease, some, isRetry, debit);
+    };
+    const receipts = await write(drafts, this.#slices.debit);
+    const waiting = drafts.filter(({ mayWait }, at) => mayWait && (receipts[at] as Correction).needsSlice);
+    if (waiting.length === 0) return receipts;
+    const counts = waiting.map(({ count }) => count as Count);
+    await this.#slices.request(settings, counts, async (debit) => {
+      const written = await write(waiting, debit);
+      for (const [at, draft] of waiting.entries()) receipts[drafts.indexOf(draft)] = written[at] as Receipt;
+    });
+    return receipts;
+  }
+
+  #write(settings: Sender, lease: Lease, drafts: Draft[], isRetry: boolean, debit: Debiter): Receipt[] {
     for (const { spec } of drafts) if (spec) this.#specs.add(spec, this.#chain.tip.seq);
     this.#upkeep.noteCheck();
     const { marks } = this.#sync;
     const [now, tip] = [Date.now(), this.#chain.tip.seq];
-    const receipts = this.#chain.write((append) =>
-      drafts.map((draft) => {
+    const writeAll = (append: Append) =>
+      drafts.map((draft): Receipt => {
         const written = this.#recent.seqOf(draft, isRetry);
         if (written !== undefined) return written;
         const live = liveFor(lease.state, draft);
         const needsSpec = draft.watch !== undefined && !this.#specs.has(draft.watch);
-        const takeLapsed = draft.take !== undefined && this.#takes.isLapsed(draft.take);
         const marked = draft.unmarked.filter((mark) => marks.has(mark, now));
-        const isOutdated = needsSpec || takeLapsed || marked.length > 0 || !sameLive(live, draft.assumed);
-        if (isOutdated) return { live, needsSpec, takeLapsed, marked };
-        if (draft.take) this.#takes.add(draft.take);
-        const seq = append(draft.head, draft.body, draft.memo);
+        if (needsSpec || marked.length > 0 || !sameLive(live, draft.assumed)) return { live, needsSpec, marked };
+        let { memo } = draft;
+        if (draft.count) {
+          const counted = debit(draft.count);
+          if (!counted || "miscount" in counted) return { live, needsSpec, marked, needsSlice: !counted, ...counted };
+          if (counted.debits.counted || counted.debits.tried) memo = { ...memo, ...counted.debits };
+        }
+        const seq = append(draft.head, draft.body, memo);
         this.#recent.add(draft.nonce, seq);
-        if (draft.memo?.marks) this.#sync.leave(draft.memo.marks);
+        if (memo?.marks) this.#sync.leave(memo.marks);
         return seq;
-      }),
-    );
+      });
+    let receipts: Receipt[];
+    try {
+      receipts = this.#chain.write(writeAll);
+    } catch (error) {
+      this.#slices.forget();
+      throw error;
+    }
     if (settings.staleMs === undefined) return receipts;
     const known = { ageMs: ageOf(lease), marks: marks.since(settings.marksSeen) };
     // A write that was only recognised was not held against today's state.

@@ -25,9 +25,13 @@ export class RecentWrites {
     this.newer = new Map();
   }
 
-  /** Only a retry can repeat what an earlier instance wrote. */
+  /** The last entry with this nonce. Only a retry can repeat what an earlier instance wrote. */
+  find(nonce: string, isRetry: boolean): number | undefined {
+    return this.newer.get(nonce) ?? this.older.get(nonce) ?? (isRetry ? this.lastBefore().get(nonce) : undefined);
+  }
+
   seqOf({ nonce, head, body }: Draft, isRetry: boolean): number | undefined {
-    const seq = this.newer.get(nonce) ?? this.older.get(nonce) ?? (isRetry ? this.lastBefore().get(nonce) : undefined);
+    const seq = this.find(nonce, isRetry);
     // A check that was corrected sends another draft under the same nonce, and a write may have been rolled back.
     const entry = seq === undefined ? undefined : this.chain.entry(seq);
     return entry?.head === head && entry.body === body ? seq : undefined;

@@ -26,14 +26,20 @@ export interface Lease {
   askedAt: number;
   /** Which exchange it came from. */
   exchange: number;
-  term: { isOver: boolean };
+  term: { isOver: boolean; timer?: ReturnType<typeof setTimeout> };
 }
 
 /** Ended by a timer, which a clock that steps back does not delay. In a closure, that would keep the entries alive. */
 function beginTerm(ms: number): Lease["term"] {
-  const term = { isOver: false };
-  setTimeout(() => Object.assign(term, { isOver: true }), ms);
+  const term: Lease["term"] = { isOver: false };
+  term.timer = setTimeout(() => endTerm(term), ms);
   return term;
+}
+
+function endTerm(term: Lease["term"] | undefined): void {
+  if (!term) return;
+  term.isOver = true;
+  clearTimeout(term.timer ?? null);
 }
 
 const leaseMs = ({ staleMs = LEASE_MS }: ShardSettings) => Math.min(staleMs, LEASE_MS);
@@ -97,6 +103,11 @@ export class Sync {
     return lease;
   }
 
+  /** Its timer would keep the shard awake. */
+  dropLease(): void {
+    endTerm(this.lease?.term);
+  }
+
   /** A live lease, or else one that was asked for after this call: that is as new as the caller can know. */
   async renewed(settings: ShardSettings): Promise<Lease> {
     const before = this.exchanges;
@@ -145,6 +156,7 @@ export class Sync {
       const reply = await gateObject(this.env, settings.gate, SYNC_TIMEOUT_MS).sync(request, wanted.length > 0);
       this.unsentMarks.splice(0, marks.length);
       this.marks.copy(reply.marks, Date.now());
+      this.dropLease();
       this.lease = { state: reply.state, askedAt, exchange, term };
       return reply;
     };

@@ -1,4 +1,5 @@
 import { messageOf } from "../../../core/errors.ts";
+import { readSetting } from "../../../core/worker-settings.ts";
 import type { Env } from "../../env.ts";
 import { log } from "../../log.ts";
 import type { Database } from "../../storage/database.ts";
@@ -6,11 +7,12 @@ import { MINUTE } from "../../time.ts";
 import type { ShardSettings } from "../protocol.ts";
 import type { Chain } from "./chain.ts";
 import { prune, pruningDue } from "./prune.ts";
+import type { HeldSlices } from "./slices.ts";
 import type { Sync } from "./sync.ts";
 
 const ROUND_MS = 1000;
-/** A check this long after the last one still finds a lease. */
-const WARM_FOR_MS = 5.5 * MINUTE;
+/** A check this long after the last one still finds a lease. The platform charges for each second of it. */
+const DEFAULT_WARM_SECONDS = 15;
 /** The platform ends an alarm after 15 minutes. */
 const LONGEST_RUN_MS = 10 * MINUTE;
 
@@ -19,6 +21,7 @@ const LONGEST_RUN_MS = 10 * MINUTE;
  * rounds, since setting each would cost a row and an object with only a timer is evicted.
  */
 export class Upkeep {
+  private readonly warmMs: number;
   private checkedAt: number;
   /** Whether a round will come within a second or so. */
   private isAwake = false;
@@ -29,7 +32,9 @@ export class Upkeep {
     private readonly db: Database,
     private readonly chain: Chain,
     private readonly sync: Sync,
+    private readonly slices: HeldSlices,
   ) {
+    this.warmMs = 1000 * (readSetting(env, "MARGINGATE_WARM_SECONDS") ?? DEFAULT_WARM_SECONDS);
     this.checkedAt = chain.tip.at;
   }
 
@@ -57,6 +62,9 @@ export class Upkeep {
         if (!(hasMore || this.isWarm) || Math.abs(Date.now() - began) > LONGEST_RUN_MS) break;
         if (!hasMore) await scheduler.wait(ROUND_MS);
       }
+      // A shard at rest is soon evicted, and would forget its slices.
+      if (!this.isWarm) await this.slices.returnAll(settings());
+      if (!this.isWarm) this.sync.dropLease();
     } finally {
       this.isAwake = false;
     }
@@ -66,7 +74,7 @@ export class Upkeep {
   }
 
   private get isWarm(): boolean {
-    return Math.abs(Date.now() - this.checkedAt) < WARM_FOR_MS;
+    return Math.abs(Date.now() - this.checkedAt) < this.warmMs;
   }
 
   /** True if there was more to send than one exchange takes. */

@@ -1,0 +1,10 @@
+import { regionOfShard } from "../../../core/ledger/ids.ts";
+import type { Env } from "../../env.ts";
+import { namespace, type StubMaker } from "../../storage/reach.ts";
+import type { Place } from "../protocol.ts";
+
+export function shardAt(env: Env, { gate, shard }: Place): StubMaker {
+  // A region may lie outside the jurisdiction. With no hint, a shard is made as near its first agent as it may be.
+  const hint = env.MARGINGATE_JURISDICTION ? undefined : { locationHint: regionOfShard(shard) };
+  return (retry) => namespace(env, "LEDGER").getByName(`${gate}/${shard}`, { ...hint, retry });
+}

@@ -1,0 +1,190 @@
+import { toUnits } from "../../../core/controls/amounts.ts";
+import { additionsOf } from "../../../core/controls/apply.ts";
+import type { Counter } from "../../../core/controls/control.ts";
+import { messageOf } from "../../../core/errors.ts";
+import { newNonce } from "../../../core/ledger/ids.ts";
+import type { Env } from "../../env.ts";
+import type { Database } from "../../storage/database.ts";
+import { wasInterrupted } from "../../storage/reach.ts";
+import { isRecent } from "../../time.ts";
+import { approvalObject } from "../approval/stub.ts";
+import type { Memo, Place } from "../protocol.ts";
+import {
+  type Count,
+  type Grant,
+  type Leftover,
+  type Miscount,
+  type SliceName,
+  type SliceRecord,
+  sliceKey,
+} from "../slices.ts";
+import type { Chain } from "./chain.ts";
+import { RecordedDebits } from "./debits.ts";
+
+/** The shard gives up this long before its worker would, so that the worker hears why. */
+const MARGIN_MS = 500;
+
+interface Slice extends SliceName, Pick<Counter, "limit" | "windowMs"> {
+  bucket: number;
+  left: bigint;
+  askedAt: number;
+  termMs: number;
+  isWithholding: boolean;
+}
+
+export type Debits = Pick<Memo, "counted" | "tried">;
+
+/** Makes a decision's debits. Undefined if only the approval object can say whether it stands. */
+export type Debiter = (count: Count) => { debits: Debits } | { miscount: Miscount } | undefined;
+
+function debit(count: Count, slices: Map<string, Slice>): { debits: Debits } {
+  const debits: Debits = {};
+  for (const { account, amount, adds } of additionsOf(count.claim, count.full)) {
+    const [slice, units] = [slices.get(account), toUnits(amount)];
+    if (!slice || slice.left < units) throw new Error("a slice does not hold what was granted");
+    slice.left -= units;
+    const kind = adds === "pass" ? "counted" : "tried";
+    debits[kind] = [...(debits[kind] ?? []), [account, slice.bucket, String(units), slice.grant]];
+  }
+  return { debits };
+}
+
+/**
+ * The slices that a shard holds. They are only in memory, so a new instance debits none of an earlier one's, and reads
+ * in the ledger what is left of them.
+ */
+export class HeldSlices {
+  /** By account: the one that may be debited. */
+  private readonly open = new Map<string, Slice>();
+  /** By `sliceKey`, until the approval object is told. */
+  private readonly closed = new Map<string, Leftover>();
+  /** By grant: settles once the decisions that waited for it are written. */
+  private readonly requests = new Map<string, Promise<void>>();
+  /** The accounts that a request under way wants more of. */
+  private readonly wanted = new Set<string>();
+  private readonly recorded: RecordedDebits;
+
+  constructor(
+    private readonly env: Env,
+    db: Database,
+    private readonly chain: Chain,
+  ) {
+    this.recorded = new RecordedDebits(db, chain);
+  }
+
+  /** From the open slices. */
+  readonly debit: Debiter = (count) => {
+    for (const counter of count.claim.counters) {
+      if (count.full.includes(counter.account)) continue;
+      const slice = this.withRoomFor(counter);
+      if (!slice) return undefined;
+      if (slice.isWithholding && count.statesOfCertified) return { miscount: { full: [], isWithholding: true } };
+    }
+    const goesOver = additionsOf(count.claim, count.full).some(({ account }) => count.full.includes(account));
+    return goesOver ? undefined : debit(count, this.open);
+  };
+
+  /** Has the approval object count these, and calls `write` with a way to debit each of them once. */
+  async request(place: Place, counts: Count[], write: (debit: Debiter) => Promise<void>): Promise<void> {
+    const once = () => this.requestOnce(place, counts, write);
+    // Under another name, since the first may have been granted. That one comes back whole.
+    const failure = await once().then((first) => (wasInterrupted(first?.error) ? once() : first));
+    if (failure) await write(() => ({ miscount: { failure: messageOf(failure.error) } }));
+  }
+
+  /** Settles once no decision that has arrived is still waiting for a slice. */
+  async granted(): Promise<void> {
+    await Promise.all(this.requests.values());
+  }
+
+  /** What is left of each. With `closes`, that is final. */
+  async leftOf(records: SliceRecord[], closes: boolean): Promise<string[]> {
+    // Such a request has been answered, so this waits for nothing that waits for it.
+    await Promise.all(records.map(({ grant }) => this.requests.get(grant)));
+    const openAs = ({ account, grant }: SliceName) =>
+      this.open.get(account)?.grant === grant ? this.open.get(account) : undefined;
+    return records.map((record) => {
+      const slice = openAs(record);
+      const left = String((slice ?? this.closed.get(sliceKey(record)))?.left ?? this.recorded.leftOf(record));
+      if (closes && slice) this.open.delete(record.account);
+      if (closes) this.closed.delete(sliceKey(record));
+      return left;
+    });
+  }
+
+  /** If this fails, the approval object recalls them in time. */
+  async returnAll(place: Place): Promise<void> {
+    for (const slice of this.open.values()) this.close(slice);
+    if (this.closed.size > 0) await this.requestOnce(place, [], async () => {});
+  }
+
+  /** For when a write was rolled back, and its debits with it. */
+  forget(): void {
+    this.open.clear();
+    this.closed.clear();
+  }
+
+  private withRoomFor({ account, amount, limit, windowMs }: Counter): Slice | undefined {
+    const slice = this.open.get(account);
+    // During a deploy, a worker may have another limit or window than the one that the slice was cut for.
+    const isLive = slice?.limit === limit && slice.windowMs === windowMs && isRecent(slice.askedAt, slice.termMs);
+    return isLive && slice.left >= toUnits(amount) ? slice : undefined;
+  }
+
+  private close(slice: Slice | undefined): void {
+    if (!slice) return;
+    const { grant, account, left } = slice;
+    if (this.open.get(account) === slice) this.open.delete(account);
+    this.closed.set(sliceKey(slice), { grant, account, left: String(left) });
+  }
+
+  private async requestOnce(
+    { gate, shard }: Place,
+    counts: Count[],
+    write: (debit: Debiter) => Promise<void>,
+  ): Promise<{ error: unknown } | undefined> {
+    const counters = new Map(counts.flatMap(({ claim }) => claim.counters.map((each) => [each.account, each])));
+    const lacking = [...counters.values()].filter((each) => !this.withRoomFor(each) && !this.wanted.has(each.account));
+    const wanted = lacking.map(({ account }) => account);
+    for (const account of wanted) {
+      this.wanted.add(account);
+      this.close(this.open.get(account));
+    }
+    const returned = [...this.closed.values()];
+    this.closed.clear();
+    this.recorded.forgetIfUnused();
+    const [grant, askedAt, { promise, resolve }] = [newNonce(), Date.now(), Promise.withResolvers<void>()];
+    this.requests.set(grant, promise);
+    try {
+      const request = { gate, shard, grant, since: this.chain.tip.seq, counts, wanted, returned };
+      let reply: Grant;
+      try {
+        reply = await approvalObject(this.env, gate, -MARGIN_MS).grant(request);
+      } catch (error) {
+        return { error };
+      }
+      const { miscounts, isWithholding } = reply;
+      const slices = new Map<string, Slice>();
+      for (const { part, termMs } of reply.slices) {
+        const [account, bucket, units] = part;
+        const { limit, windowMs } = counters.get(account) as Counter;
+        const left = BigInt(units);
+        slices.set(account, { grant, account, bucket, left, limit, windowMs, askedAt, termMs, isWithholding });
+      }
+      await write((count) => {
+        const miscount = miscounts[counts.indexOf(count)];
+        if (miscount === null) return debit(count, slices);
+        return { miscount: miscount ?? { failure: "it was not counted" } };
+      });
+      for (const slice of slices.values()) {
+        this.close(slice.termMs > 0 ? this.open.get(slice.account) : slice);
+        if (slice.termMs > 0) this.open.set(slice.account, slice);
+      }
+      return undefined;
+    } finally {
+      for (const account of wanted) this.wanted.delete(account);
+      this.requests.delete(grant);
+      resolve();
+    }
+  }
+}
