@@ -3,10 +3,12 @@ import { availableParallelism, cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { calibration } from "./speed/calibration.ts";
 import { formatRow, HEADER, type Row } from "./speed/compare.ts";
-import { afterIdling, atADistance } from "./speed/distance.ts";
+import { afterIdling, atADistance, countedAtADistance } from "./speed/distance.ts";
 import { hookStart } from "./speed/hook.ts";
 import { inNode, inWorkerd, thresholdSearch } from "./speed/in-process.ts";
 import { firstCheck, overHttp } from "./speed/over-http.ts";
+import { pythonGuard } from "./speed/python.ts";
+import { againstOpa, countedThroughput } from "./speed/served.ts";
 
 const PARTS = new Map<string, (scratch: string) => AsyncGenerator<Row | string>>([
   ["node", inNode],
@@ -14,9 +16,13 @@ const PARTS = new Map<string, (scratch: string) => AsyncGenerator<Row | string>>
   ["threshold", thresholdSearch],
   ["calibrate", calibration],
   ["http", overHttp],
+  ["serve", againstOpa],
+  ["budgets", countedThroughput],
+  ["far-budgets", countedAtADistance],
   ["distance", atADistance],
   ["idle", afterIdling],
   ["cold", firstCheck],
+  ["python", pythonGuard],
   ["hook", hookStart],
 ]);
 

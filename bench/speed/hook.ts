@@ -77,7 +77,7 @@ export async function* hookStart(scratch: string): AsyncGenerator<Row> {
       "/admin/gates/coding/decisions?limit=200",
     );
     expectSame("checks recorded", decisions.length, 1 + 2 * (WARM_UP + ROUNDS));
-    const row = { unit: "ms", target: { atMost: 2.5 }, baseline };
+    const row = { unit: "ms", target: { atMost: 2 }, baseline };
     yield { ...row, work: "`margingate hook --gate`, against starting a bare Node", ours };
     yield { ...row, work: "The same, with `--config`", ours: configured };
     yield { ...row, work: "The same, with `--local`", ours: local };

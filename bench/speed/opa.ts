@@ -25,6 +25,7 @@ allow if count(refused) < count(input.candidates)
 
 export interface Opa {
   url: string;
+  pid: number;
   /** How many decisions its log holds. */
   logged(): Promise<number>;
   stop(): Promise<unknown>;
@@ -62,6 +63,7 @@ export async function startOpa(scratch: string): Promise<Opa> {
   }
   return {
     url,
+    pid: child.pid as number,
     async logged() {
       let count = 0;
       for await (const line of (await open(logPath)).readLines()) if (line.includes('"decision_id"')) count++;

@@ -34,6 +34,7 @@ export async function calibratedBundle(dir: string, entry?: string): Promise<str
   const { trusted, privateKey } = await generateSigningKey();
   let calibration: Awaited<ReturnType<typeof calibrate>> | undefined;
   for (const loaded of project.gates) {
+    if (loaded.gate.kind === "rule") continue;
     const gate = loaded.gate as Gate;
     calibration ??= await calibrate(gate, tankEpisodes(8000, 1), { seed: 1 });
     loaded.artefactText = artefactText(
