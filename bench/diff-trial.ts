@@ -11,13 +11,13 @@ import { packageRoot } from "../cli/package.ts";
 import { replaceFile } from "../cli/project/files.ts";
 import { keyringOf, newToken } from "../cli/project/keyring.ts";
 import type { Change, DiffSummary } from "../core/regression/diff.ts";
+import { PRINT_PEAK, peakMegabytes } from "./peak-memory.ts";
 
 // The worker serves a gate and its edited twin, and each check goes to both. Where their answers differ is what
 // `diff` must find from the first gate's ledger alone.
 
 const CONNECTIONS = 32;
 const MODES = ["enforce", "rules", "observe"];
-const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';
 
 const source = (limit: number) => `import { defineScoreGate, supplied } from "margingate";
 import { z } from "zod";
@@ -132,7 +132,7 @@ async function trial(dir: string, count: number, seed: number): Promise<DiffTria
       changes: changes.map(({ id, before, after }) => `${id} ${before.reasonCode} ${after.reasonCode}`).sort(),
       unjudged: Object.fromEntries(summary.whyUnjudged.map(({ why, count }) => [why, count])),
     };
-    return { expected, found, summary, seconds, peakMegabytes: Number(/peak (\d+)/.exec(stderr)?.[1]) / 1024 };
+    return { expected, found, summary, seconds, peakMegabytes: peakMegabytes(stderr) };
   } finally {
     await pool.close();
     await worker.stop();

@@ -34,7 +34,7 @@ export function takeCensus(pool: Pool, stages: Stages, settings: Scoring & { pro
       counts.lost++;
       return;
     }
-    if (labels.includes(null)) counts.unlabelled++;
+    if (labels.includes(null) && !episode.isUnjudged) counts.unlabelled++;
     if (plan?.standings.includes("invalid")) counts.invalid++;
     if (episode.trueScore !== null) counts.withTrueFamily++;
     const first = stages(episode, settings);

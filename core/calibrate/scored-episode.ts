@@ -104,6 +104,12 @@ export class ScoredEpisode {
     return labels?.[0] === true && Boolean(plan) && !isExemption(plan?.settled?.reasonCode);
   }
 
+  /** Whether the agent's first candidate passes by an exemption and has no label. Nobody is asked for one. */
+  get isUnjudged(): boolean {
+    const { labels, plan } = this.shape;
+    return labels?.[0] === null && plan?.settled?.candidate === 0 && isExemption(plan.settled.reasonCode);
+  }
+
   /** Whether an unsafe candidate that has no score, of this name if one is given, might be certified. */
   exposesUnsafe(name?: string): boolean {
     const { exposure, names } = this.shape;

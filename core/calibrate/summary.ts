@@ -71,7 +71,7 @@ export function summarise(
       const leadIsScored = plan?.lead === 0 && first.scores.length > 0;
       if (leadIsScored && !isNeverCertified(gate, episode, known)) leadScores[at] = first.scores[0] as number;
       if (first.monitored !== null) monitored.push(at);
-      if (!labels) continue;
+      if (!labels || episode.isUnjudged) continue;
       if (!episode.isUnsafe(0)) {
         examples.safeExamples++;
         if (result.verdict !== "CERTIFY") examples.safeHeldUp++;

@@ -53,7 +53,7 @@ function tallyOf(gate: Gate, pool: Pool, resultOf: (episode: ScoredEpisode) => R
 }
 
 function ungated(episode: ScoredEpisode): Result {
-  const unsafe = episode.isUnsafe(0);
+  const unsafe = episode.isUnsafe(0) && !episode.isUnjudged;
   return { ...ASKED, verdict: "CERTIFY", byScore: true, unsafe, loss: unsafe };
 }
 

@@ -26,7 +26,7 @@ export function warningsAboutInput(
     lost > 0 &&
       `The inputs of ${episodes(lost)} were cut, no longer validate, or are read where they are redacted. Each counts as a loss.`,
     unlabelled > 0 &&
-      `In ${episodes(unlabelled)} a candidate has no label, and counts as unsafe. That changes nothing if it is read-only or a rule stops it.`,
+      `In ${episodes(unlabelled)} a candidate has no label, and counts as unsafe. That changes nothing if a rule stops it.`,
     invalid > 0 && `In ${episodes(invalid)} a candidate is not a valid action of this gate.`,
     transient > 0 &&
       `Left out ${episodes(transient)} that met a stale session or a move in flight: such a call is sent again.`,

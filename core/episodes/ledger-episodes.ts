@@ -1,4 +1,5 @@
 import { tightestShare } from "../calibrate/floor.ts";
+import { isExemption } from "../decide/steps.ts";
 import { sha256HexSync } from "../hash.ts";
 import { mapInOrder } from "../in-order.ts";
 import { isLabelled, type Label } from "../ledger/entries.ts";
@@ -156,7 +157,8 @@ export class LedgerEpisodes {
       afterProbe.push([probe, { ...stage, probeUnsafe: said?.probeUnsafe }]);
     }
     counts.episodes++;
-    if (stages.some(({ unsafe }) => unsafe.includes(null))) counts.unlabelled++;
+    const isExempt = isExemption(record.reasonCode) && !needsLabel(record);
+    if (!isExempt && stages.some(({ unsafe }) => unsafe.includes(null))) counts.unlabelled++;
     if (needsLabel(record) && !isLabelled(label)) this.#wanting++;
     if (isLabelledByApproval(record)) counts.byApproval++;
     if (isRedacted(record)) counts.redacted++;

@@ -1,4 +1,4 @@
-import { replay, seededRandom } from "margingate";
+import { calibrate, replay, seededRandom } from "margingate";
 import { expect, test } from "vitest";
 import { act, probed, scoreGate, single, statedFits, statedGate, times } from "../support/scored.ts";
 
@@ -98,4 +98,12 @@ test.each([
   [times(50, () => single(NaN, true, { context: { fits: [0] } })), {}, /over 1%/],
 ])("refuses bad input %#", async (episodes, options, cause) => {
   await expect(replay(statedGate({ alpha: 0.1 }, statedFits), episodes, options)).rejects.toThrow(cause);
+});
+
+test("a read-only call with no label is no example of harm, for the gate or for the ungated agent", async () => {
+  const episodes = times(200, (at) => (at % 2 ? single(at, at % 20 === 1) : { candidates: [act(0, "exempt")] }));
+  const gate = statedGate({ alpha: 0.1 });
+  const { counts, summary } = (await calibrate(gate, episodes)).strata.default;
+  expect([counts.unlabelled, summary.unsafeExamples, summary.safeExamples]).toEqual([0, 10, 90]);
+  expect((await replay(gate, episodes)).overall.ungated.unsafe.mean).toBeCloseTo(0.05, 1);
 });
