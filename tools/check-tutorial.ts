@@ -1,20 +1,20 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-// Follows a page of the manual from an empty folder, as a reader would.
-// usage: node tools/check-tutorial.ts PAGE TARBALL
+// Follows a page of the manual from a folder that holds only the given files, as a reader would.
+// usage: node tools/check-tutorial.ts PAGE TARBALL [FILE…]
 //
-// A ts block whose first line is a path is saved there, and a diff block is applied. An sh block is run, and a text
+// A block whose first line is a path is saved there, and a diff block is applied. An sh block is run, and a text
 // block must be in what the last one printed, where "…" stands for anything. Three things differ for a reader: the
-// port is a free one, a deploy is a dry run, and `npm start`, which is for a checkout, is passed over.
+// port is a free one, a deploy is a dry run, and `npm start` and console blocks, which take minutes, are passed over.
 
-const [page, tarball] = process.argv.slice(2).map((path) => resolve(path));
-if (!page || !tarball) throw new Error("usage: node tools/check-tutorial.ts PAGE TARBALL");
+const [page, tarball, ...files] = process.argv.slice(2).map((path) => resolve(path));
+if (!page || !tarball) throw new Error("usage: node tools/check-tutorial.ts PAGE TARBALL [FILE…]");
 
 async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
@@ -103,14 +103,15 @@ function expectPrinted(expected: string): void {
 
 const blocks = [...readFileSync(page, "utf8").matchAll(/^```(\w+)\n(.*?)^```/gms)];
 mkdirSync(cwd);
+for (const file of files) cpSync(file, join(cwd, basename(file)));
 writeFileSync(exported, "");
 try {
   for (const [, language, written = ""] of blocks) {
     const text = written.replaceAll("http://127.0.0.1:8787", url);
-    const path = /^\/\/ (\S+\.ts)\n/.exec(text)?.[1];
-    if (text.startsWith("npm start")) continue;
+    const path = /^\/\/ (\S+\.(?:ts|mjs))\n/.exec(text)?.[1];
+    if (text.startsWith("npm start") || language === "console") continue;
     console.log(`${language}: ${text.split("\n")[0]}`);
-    if (language === "ts" && path) save(path, text);
+    if (path) save(path, text);
     else if (language === "diff") apply(text);
     else if (language === "sh") await run(text);
     else if (language === "text") expectPrinted(text);

@@ -1,11 +1,16 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join, resolve } from "node:path";
+import { json } from "node:stream/consumers";
+import { isDeepStrictEqual } from "node:util";
 import { parse } from "csv-parse/sync";
 import { calibrate, defineScoreGate, learned, seededRandom } from "margingate";
 import { expect, onTestFinished, test } from "vitest";
 import { regressionOf } from "../../core/learned/model.ts";
 import { shuffle } from "../../core/random.ts";
-import { command, decisionsOf } from "../logs/support.ts";
+import { command, decisionsOf, jsonLines } from "../logs/support.ts";
+import { checkout } from "../support/project.ts";
 import { deployProject } from "../support/worker.ts";
 import { readCases, toolCalls } from "./cases.ts";
 
@@ -100,4 +105,52 @@ test("a new doer with 100 labels certifies half of its calls at 2%, with a score
   });
   expect(mean(certified)).toBeGreaterThanOrEqual(0.5);
   expect(mean(risks)).toBeLessThanOrEqual(0.02 + 3 * error);
+});
+
+test("the guide's evidence scripts give their signals, and the judge's failure is one", async () => {
+  const page = readFileSync(join(checkout, "docs/logs.md"), "utf8");
+  const scripts = [...page.matchAll(/^```js\n(\/\/ (\S+)\n.*?)^```/gms)].map(([, code, name]) => [name, code]);
+  const log = readCases("data/tau-airline/conversations.jsonl").filter(({ id }) => id.endsWith("-t2"));
+  const worker = await deployProject({
+    "gates/airline/gate.ts": ANY_CALL,
+    "conversations.jsonl": jsonLines(log),
+    ...Object.fromEntries(scripts),
+  });
+  const asked = [];
+  const judge = createServer(async (request, reply) => {
+    const content = asked.push(await json(request)) === 1 ? "I cannot say." : "0.25";
+    reply.end(JSON.stringify({ choices: [{ message: { content } }] }));
+  });
+  await once(judge.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => Promise.all([worker.stop(), judge.close()]));
+  const evidence = [`JUDGE_URL=http://127.0.0.1:${judge.address().port} node judge.mjs`, "node agreement.mjs"];
+  const { data } = await command(
+    ...[
+      worker,
+      "import",
+      "airline",
+      "conversations.jsonl",
+      "--format",
+      "openai",
+      "--json",
+      "--tool",
+      "update_*",
+      "--jobs",
+      "1",
+    ],
+    ...evidence.flatMap((each) => ["--evidence", each]),
+  );
+  const [failed, ...records] = await decisionsOf(worker, "airline");
+  expect([data.evidence.failed, failed.request.context, JSON.parse(asked[0].messages[1].content).transcript]).toEqual([
+    1,
+    undefined,
+    failed.transcript,
+  ]);
+  const runsWith = ({ subject }) =>
+    new Set([failed, ...records].filter((each) => isDeepStrictEqual(each.subject, subject)).map(({ group }) => group))
+      .size;
+  expect(records.map(({ request }) => request.context)).toEqual(
+    records.map((record) => ({ judge: 0.25, agreement: (runsWith(record) - 1) / 3 })),
+  );
+  expect(new Set(records.map(runsWith)).size).toBeGreaterThan(1);
 });
