@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { ImportedCall } from "../../core/api/imports.ts";
+import { actionDigest } from "../../core/calls/digests.ts";
 import { isRecord } from "../../core/json.ts";
 import { extremesAsSent, isRounded } from "../../core/rounding.ts";
 import type { LoggedCall } from "../../core/transcript.ts";
@@ -53,7 +54,7 @@ export function toImported(found: FoundCall, doer: string | undefined): Omit<Imp
   const args = argumentsOf(found);
   return {
     // The ids of one conversation sort together, which keeps the ledger's index quick to write.
-    id: digest(identity[0], 8) + digest([doer ?? "default", identity, name, args], 24),
+    id: digest(identity[0], 8) + digest([doer ?? "default", identity, actionDigest({ name, args })], 24),
     at: timeOf(found.time),
     check: { candidates: [{ name, args }], doer, group, callId: String(callId), turn, metadata },
   };

@@ -13,7 +13,7 @@ export function claudeCodeReader(narrowing: Narrowing): LogReader {
     *read(entry, source, place) {
       if (!isRecord(entry) || typeof entry.type !== "string") throw new Error("expected an entry with a type");
       const { type, message, sessionId: group, agentId, isSidechain, uuid, cwd, timestamp: time } = entry;
-      if (type !== "user" && type !== "assistant") return;
+      if (!isRecord(message) && type !== "user" && type !== "assistant") return;
       if (!isRecord(message) || typeof group !== "string") throw new Error("expected a message and a sessionId");
       const name = JSON.stringify([group, agentId, isSidechain === true]);
       const thread = open.get(name) ?? { conversation: new Conversation(narrowing), project: cwd };

@@ -48,6 +48,11 @@ describe("messages", () => {
     expect(ids(await read("openai", [chat], { doer: "other" }))).not.toContain(expected[0]);
   });
 
+  test("the order of an argument's members makes no other call", async () => {
+    const named = async (args) => ids(await read("openai", [{ id: "a", messages: [calling("c", "pay", args)] }]));
+    expect(await named({ a: 1, b: 2 })).toEqual(await named({ b: 2, a: 1 }));
+  });
+
   test("with no id, requests that repeat a conversation name its calls alike, and other conversations do not", async () => {
     const other = [user("Pay once"), chat.messages[1]];
     const found = await read("openai", [chat.messages.slice(0, 2), chat.messages, other]);
