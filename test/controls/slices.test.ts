@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { seededRandom } from "../../core/index.ts";
 import { rowsIn } from "../operations/support/cost.ts";
 import { deployScored } from "../operations/support/rig.ts";
-import { inFlight } from "../support/worker.ts";
+import { eventually, inFlight } from "../support/worker.ts";
 import { budgetsOf, DAY, gateFiles, passes, payCheck, paySource, REGIONS, SWEPT_MS } from "./support/gates.ts";
 
 const budget = (more = "", limit = 1000) =>
@@ -44,6 +44,17 @@ test.each(["whole", "grouped", "tried"])("after its first, a check of %s is one 
   });
   expect([counts["LEDGER calls"], counts["APPROVALS calls"]]).toEqual([20, undefined]);
   expect(rowsIn({ ...counts, "GATES rows": 0 })).toBeLessThanOrEqual(21 + (counts["GATES sync replies"] ?? 0));
+});
+
+test("calls that a task makes side by side share its first slice", async () => {
+  await worker.rig({ faults: { APPROVALS: { how: "slow", ms: 500 } } });
+  const send = () => pay("enam", "tried", 1, "pot", { group: "side by side" });
+  const counts = await worker.metering(async () => {
+    const first = send();
+    await eventually(async () => (await worker.rig()).counts["APPROVALS calls"]);
+    expect(await Promise.all([first, send(), send()])).toEqual(["PASS", "PASS", "PASS"]);
+  });
+  expect(counts["APPROVALS calls"]).toBe(1);
 });
 
 test("the status shows what was spent, and not what shards hold", async () => {

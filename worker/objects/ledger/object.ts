@@ -240,13 +240,15 @@ export class Shard extends StoredObject implements SliceHolder {
       return this.#write(settings, lease, some, isRetry, debit);
     };
     const receipts = await write(drafts, this.#slices.debit);
-    const waiting = drafts.filter(({ mayWait }, at) => mayWait && (receipts[at] as Correction).needsSlice);
-    if (waiting.length === 0) return receipts;
-    const counts = waiting.map(({ count }) => count as Count);
-    await this.#slices.request(settings, counts, async (debit) => {
-      const written = await write(waiting, debit);
-      for (const [at, draft] of waiting.entries()) receipts[drafts.indexOf(draft)] = written[at] as Receipt;
-    });
+    const waiting = () => drafts.filter(({ mayWait }, at) => mayWait && (receipts[at] as Correction).needsSlice);
+    const counts = () => waiting().map(({ count }) => count as Count);
+    const writeWaiting = async (debit: Debiter) => {
+      const some = waiting();
+      const written = await write(some, debit);
+      for (const [at, draft] of some.entries()) receipts[drafts.indexOf(draft)] = written[at] as Receipt;
+    };
+    if (waiting().length > 0 && (await this.#slices.expected(counts()))) await writeWaiting(this.#slices.debit);
+    if (waiting().length > 0) await this.#slices.request(settings, counts(), writeWaiting);
     return receipts;
   }
 

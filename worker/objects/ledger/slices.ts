@@ -60,8 +60,8 @@ export class HeldSlices {
   private readonly closed = new Map<string, Leftover>();
   /** By grant: settles once the decisions that waited for it are written. */
   private readonly requests = new Map<string, Promise<void>>();
-  /** The accounts that a request under way wants more of. */
-  private readonly wanted = new Set<string>();
+  /** By account: the request under way that wants more of it. */
+  private readonly wanted = new Map<string, Promise<void>>();
   private readonly recorded: RecordedDebits;
 
   constructor(
@@ -90,6 +90,13 @@ export class HeldSlices {
     // Under another name, since the first may have been granted. That one comes back whole.
     const failure = await once().then((first) => (wasInterrupted(first?.error) ? once() : first));
     if (failure) await write(() => ({ miscount: { failure: messageOf(failure.error) } }));
+  }
+
+  /** The requests under way, if they may bring all the slices that these lack. */
+  expected(counts: Count[]): Promise<unknown> | undefined {
+    const lacking = counts.flatMap(({ claim }) => claim.counters).filter((counter) => !this.withRoomFor(counter));
+    const requests = lacking.map(({ account }) => this.wanted.get(account));
+    return requests.every(Boolean) ? Promise.all(requests) : undefined;
   }
 
   /** Settles once no decision that has arrived is still waiting for a slice. */
@@ -146,14 +153,14 @@ export class HeldSlices {
     const counters = new Map(counts.flatMap(({ claim }) => claim.counters.map((each) => [each.account, each])));
     const lacking = [...counters.values()].filter((each) => !this.withRoomFor(each) && !this.wanted.has(each.account));
     const wanted = lacking.map(({ account }) => account);
+    const [grant, askedAt, { promise, resolve }] = [newNonce(), Date.now(), Promise.withResolvers<void>()];
     for (const account of wanted) {
-      this.wanted.add(account);
+      this.wanted.set(account, promise);
       this.close(this.open.get(account));
     }
     const returned = [...this.closed.values()];
     this.closed.clear();
     this.recorded.forgetIfUnused();
-    const [grant, askedAt, { promise, resolve }] = [newNonce(), Date.now(), Promise.withResolvers<void>()];
     this.requests.set(grant, promise);
     try {
       const request = { gate, shard, grant, since: this.chain.tip.seq, counts, wanted, returned };
