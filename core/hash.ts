@@ -8,9 +8,22 @@ export async function sha256Hex(data: string | Uint8Array<ArrayBuffer>): Promise
   return bytesToHex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
 }
 
+/** Encoding is a call into the runtime, which for a short text takes longer than the hash. */
+const ascii = new Uint8Array(512);
+
+function bytesOf(text: string): Uint8Array {
+  if (text.length > ascii.length) return encoder.encode(text);
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code > 127) return encoder.encode(text);
+    ascii[at] = code;
+  }
+  return ascii.subarray(0, text.length);
+}
+
 /** For short texts, and for storage transactions, which cannot wait. */
 export function sha256HexSync(text: string): string {
-  return bytesToHex(sha256(encoder.encode(text)));
+  return bytesToHex(sha256(bytesOf(text)));
 }
 
 export function sha256HexOfNumbers(numbers: Float64Array): string {
