@@ -4,9 +4,11 @@ import { join } from "node:path";
 import { calibration } from "./speed/calibration.ts";
 import { formatRow, HEADER, type Row } from "./speed/compare.ts";
 import { afterIdling, atADistance, countedAtADistance } from "./speed/distance.ts";
+import { withHistory } from "./speed/growth.ts";
 import { hookStart } from "./speed/hook.ts";
 import { inNode, inWorkerd, thresholdSearch } from "./speed/in-process.ts";
 import { firstCheck, overHttp } from "./speed/over-http.ts";
+import { throughProxy } from "./speed/proxy.ts";
 import { pythonGuard } from "./speed/python.ts";
 import { againstOpa, countedThroughput } from "./speed/served.ts";
 
@@ -24,6 +26,8 @@ const PARTS = new Map<string, (scratch: string) => AsyncGenerator<Row | string>>
   ["cold", firstCheck],
   ["python", pythonGuard],
   ["hook", hookStart],
+  ["proxy", throughProxy],
+  ["history", withHistory],
 ]);
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : [...PARTS.keys()];

@@ -10,8 +10,10 @@ import { tankEpisodes } from "./episodes.ts";
 import { tankProject } from "./project.ts";
 
 const SIZES = [1_000_000, 100_000];
-const REPORT_PEAK =
+export const REPORT_PEAK =
   'data:text/javascript,process.on("exit", () => console.error("peak", process.resourceUsage().maxRSS))';
+
+export const megabytesIn = (stderr: string) => (1024 * Number(/peak (\d+)/.exec(stderr)?.[1])) / 1e6;
 
 function* lines(count: number) {
   for (const episode of tankEpisodes(count, 1)) yield `${JSON.stringify(episode)}\n`;
@@ -27,7 +29,7 @@ async function* growth(cwd: string, gate: string, work: string, mostMegabytes: n
       const { stderr } = await promisify(execFile)(process.execPath, command, { cwd });
       return {
         seconds: (performance.now() - began) / 1000,
-        megabytes: (1024 * Number(/peak (\d+)/.exec(stderr)?.[1])) / 1e6,
+        megabytes: megabytesIn(stderr),
       };
     };
   });

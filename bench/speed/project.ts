@@ -9,7 +9,11 @@ import { artefactText, generateSigningKey, signArtefact } from "../../core/artef
 import { tankEpisodes } from "./episodes.ts";
 
 export const token = newToken();
-export const keyring = await keyringOf([{ name: "harness", token, scopes: ["check", "evidence"] }]);
+export const ownerToken = newToken();
+export const keyring = await keyringOf([
+  { name: "owner", token: ownerToken, scopes: ["admin"] },
+  { name: "harness", token, scopes: ["check", "evidence"] },
+]);
 
 /** A project with `count` copies of the tank gate: `tank`, `tank1` and so on. */
 export async function tankProject(dir: string, count: number): Promise<string> {

@@ -1,12 +1,11 @@
-import type { ChildProcess } from "node:child_process";
-import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { EventEmitter, once } from "node:events";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { open, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { loadProject } from "../../cli/bundle/worker.ts";
-import { runServer } from "../../cli/serve/server.ts";
-import { readServeSettings } from "../../cli/serve/settings.ts";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { packageRoot } from "../../cli/package.ts";
 import { interleave, median, quantile, type Row } from "./compare.ts";
 import { Load } from "./load.ts";
 import { hasOpa, OPA_TARGET, startOpa } from "./opa.ts";
@@ -21,30 +20,31 @@ const ROUND_MS = 2000;
 
 export interface Served {
   url: string;
+  /** Of its workerd. */
   pid: number;
   stop(): Promise<unknown>;
 }
 
 /** `margingate serve`, with a rate limit that is counted and never reached. */
 export async function serve(dir: string): Promise<Served> {
-  const keyringFile = join(dir, "keyring.json");
+  const [keyringFile, logFile] = [join(dir, "keyring.json"), join(dir, "serve.log")];
   await writeFile(keyringFile, JSON.stringify(keyring));
-  const settings = { ...(await readServeSettings(dir, keyringFile)), rateLimit: 1e9 };
-  const options = { ...settings, host: "127.0.0.1", port: 0, stateDir: join(dir, "state") };
-  const events = new EventEmitter();
-  const [ready, stopped] = [once(events, "ready"), once(events, "stop")];
-  const children: ChildProcess[] = [];
-  const note = (message: unknown) => children.push((message as { process: ChildProcess }).process);
-  subscribe("child_process", note);
-  const onReady = (url: string) => events.emit("ready", url);
-  const running = runServer(await loadProject(dir), options, { onReady, stopped });
-  const [url] = (await Promise.race([ready, running]).finally(() => unsubscribe("child_process", note))) as [string];
-  const pid = children.find(({ spawnfile }) => spawnfile.endsWith("workerd"))?.pid as number;
+  const log = await open(logFile, "w");
+  const options = ["--port", "0", "--state", "state", "--keyring", keyringFile, "--json"];
+  const child = spawn(process.execPath, [join(packageRoot, "dist/cli/main.js"), "serve", ...options], {
+    ...{ cwd: dir, env: { ...process.env, MARGINGATE_RATE_LIMIT: "1000000000" } },
+    stdio: ["ignore", "pipe", log.fd],
+  });
+  const ended = once(child, "exit").finally(() => log.close());
   const stop = () => {
-    events.emit("stop");
-    return running;
+    child.kill();
+    return ended;
   };
-  return { url, pid, stop };
+  for await (const line of createInterface({ input: child.stdout as Readable })) {
+    const pid = Number(execFileSync("pgrep", ["-P", String(child.pid), "workerd"]));
+    return { url: JSON.parse(line).url, pid, stop };
+  }
+  throw new Error(`serve did not start: ${await readFile(logFile, "utf8")}`);
 }
 
 const hasProc = () => existsSync("/proc/self/stat");
