@@ -88,15 +88,16 @@ export interface Exhaustion {
   budget: string;
   per: string;
   limit: number;
+  unit?: string;
   windowMs: number;
 }
 
 export function budgetExhausted(gate: string, exhaustion: Exhaustion): Notice {
-  const { budget, limit } = exhaustion;
+  const { budget, limit, unit } = exhaustion;
   return {
     type: "budget.exhausted",
     data: { gate, ...exhaustion },
-    text: `A call did not fit in the budget ${quoted(budget)} at ${quoted(gate)}, whose limit is ${amountText(limit)}.`,
+    text: `A call did not fit in the budget ${quoted(budget)} at ${quoted(gate)}, whose limit is ${amountText(limit)}${unit === undefined ? "" : ` ${quoted(unit)}`}.`,
     path: pathTo("gates", { gate }),
   };
 }

@@ -16,9 +16,9 @@ const STEP_OF = {
 
 /** What all the accounts of a budget have in common. */
 export function budgetMeter(budget: Budget): Pick<Counter, "meter" | "limit" | "windowMs" | "budget"> {
-  const { name, limit, windowMs } = budget;
+  const { name, limit, unit, windowMs } = budget;
   const per = perOf(budget);
-  return { meter: `budget ${per} ${name}`, limit, windowMs, budget: { name, per } };
+  return { meter: `budget ${per} ${name}`, limit, windowMs, budget: { name, per, unit } };
 }
 
 /** Whether a value that the gate made from this check may give away what the ledger hides. */

@@ -31,7 +31,7 @@ export interface Counter {
   /** When it gains `amount`: if the action passes, whenever it has room, or never. */
   adds: "pass" | "room" | "never";
   /** For a budget, whose limit an admin may have replaced. */
-  budget?: { name: string; per: string };
+  budget?: { name: string; per: string; unit?: string };
 }
 
 export interface Veto {

@@ -15,7 +15,7 @@ import { z } from "zod";
 export default defineRuleGate({
   actions: { "*": { args: z.looseObject({ dollars: z.number().optional() }) } },
   rules: [{ name: "large", verdict: "ASK", message: "A large refund needs a person.", fires: ({ args }) => args.dollars > 500 }],
-  budgets: [{ name: "refunds a day", limit: 100, windowMs: 86_400_000, amount: ({ args }) => args.dollars > 500 ? 0 : args.dollars }],
+  budgets: [{ name: "refunds a day", unit: "USD", limit: 100, windowMs: 86_400_000, amount: ({ args }) => args.dollars > 500 ? 0 : args.dollars }],
   audit: { redact: ["args.card"] },
 });`;
 
@@ -127,8 +127,8 @@ test("an exhausted budget is told once an hour, and again after its limit change
   const url = `${worker.url}/console#gates?gate=refunds`;
   const [{ text, data }] = ofType("budget.exhausted");
   expect([text, data]).toEqual([
-    `A call did not fit in the budget \`refunds a day\` at \`refunds\`, whose limit is 100.\n${url}`,
-    { gate: "refunds", budget: "refunds a day", per: "gate", limit: 100, windowMs: 86_400_000, url },
+    `A call did not fit in the budget \`refunds a day\` at \`refunds\`, whose limit is 100 \`USD\`.\n${url}`,
+    { gate: "refunds", budget: "refunds a day", per: "gate", limit: 100, unit: "USD", windowMs: 86_400_000, url },
   ]);
   await worker.ok("admin", "PUT /admin/gates/refunds/budgets/refunds%20a%20day", { limit: 90, reason: "less" });
   await refund({ dollars: 30 });

@@ -94,7 +94,13 @@ export class Counts {
       const { budget, account, limit, windowMs } = counter;
       const quietMs = Math.min(Math.max(windowMs, MINUTE), HOUR);
       if (!budget || !full.includes(account) || !this.db.isDue(announcedKey(budget.name), quietMs)) return [];
-      return { budget: budget.name, per: budget.per, limit: this.changeOf(counter)?.limit ?? limit, windowMs };
+      return {
+        budget: budget.name,
+        per: budget.per,
+        unit: budget.unit,
+        limit: this.changeOf(counter)?.limit ?? limit,
+        windowMs,
+      };
     });
   }
 
