@@ -20,11 +20,13 @@ const MOST_FAILED = 0.01;
 export interface SourceOptions extends EpisodeOptions, SelectionOptions, EvidenceOptions {
   fromLedger?: boolean;
   train?: string;
+  allowRedacted?: boolean;
 }
 
 /** What `calibrate` and `replay` both take, after the gate. */
 export function withSourceOptions(command: Command): Command {
   command.argument("[file]", 'JSON Lines, a JSON array or, for a score gate, CSV; "-" for standard input');
+  command.option("--allow-redacted", "run --evidence for calls with redacted values too, as it reads none of those");
   return withEpisodeOptions(withEvidenceOptions(withLedgerOptions(command))).hook("preAction", () => {
     const problem = misuse(command.args[1], command.opts());
     if (problem) command.error(`error: ${problem}`);
@@ -54,27 +56,34 @@ export interface Sources {
 
 export async function openSources(today: Today, file: string | undefined, options: SourceOptions): Promise<Sources> {
   const { name, gate } = today;
-  const { train } = options;
+  const { train, allowRedacted, approvalsAsLabels } = options;
+  if (approvalsAsLabels && file === undefined && gate.risk.ofUnsafe !== undefined) {
+    throw new Error(
+      "--approvals-as-labels cannot back ofUnsafe: each harmless call that was denied would count as harm that the gate stopped.",
+    );
+  }
   // With training, a sample need not be as large.
   const selecting = train === undefined ? today : { ...today, gate: withTraining(gate) };
-  const evidence = await evidenceOf(name, options);
-  const settings = { amend: evidence && amendRecords(evidence, gate), owners: new Map<string, string>() };
+  const evidence = await evidenceOf(name, gate.audit, options);
+  const amend = evidence && amendRecords(evidence, gate, allowRedacted);
   async function fromFile(path: string): Promise<EpisodeSource> {
     const source = await episodeFile(path, gate, options);
-    return evidence ? addToEpisodes(evidence, gate, source) : source;
+    return evidence ? addToEpisodes(evidence, gate, source, allowRedacted) : source;
   }
-  const main = await (file === undefined ? ledgerSource(selecting, options, settings) : fromFile(file));
+  const main = await (file === undefined ? ledgerSource(selecting, options, amend) : fromFile(file));
   if (train === undefined) return { main, evidence };
   return {
     main,
     evidence,
-    training: train === "ledger" ? labelledSource(today, options, settings) : await fromFile(train),
+    training: train === "ledger" ? labelledSource(today, options, amend) : await fromFile(train),
   };
 }
 
 export function refuseFailedEvidence({ evidence }: Sources, { allowFailures }: SourceOptions): void {
-  if (!evidence || allowFailures || evidence.counts.failed <= MOST_FAILED * evidence.counts.calls) return;
+  if (!evidence || allowFailures) return;
+  const { calls, failed, redacted } = evidence.counts;
+  if (failed + redacted <= MOST_FAILED * (calls + redacted)) return;
   const remedy =
-    "Run this again to try those once more, or go on with --allow-failures: each is then a loss, unless it is labelled safe.";
+    "Another run tries the failed calls again. With --allow-failures, each call that has no evidence is a loss, unless it is labelled safe.";
   throw new Error(`${evidence.describe()}\n${remedy}`);
 }

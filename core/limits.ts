@@ -19,6 +19,7 @@ export const LIMITS = {
   sampleDecisions: 10_000,
   doers: 1000,
   budgets: 32,
+  eventsShown: 200,
   halts: 100,
   metadataFields: 16,
   metadataLength: 2048,

@@ -11,7 +11,7 @@ import type { DriftReference } from "../core/drift/reference.ts";
 import { planScoreTest } from "../core/drift/score-test.ts";
 import type { AnyGate, Gate } from "../core/gate/types.ts";
 import { wireNumber } from "../core/json.ts";
-import type { Hide } from "../core/ledger/conversation.ts";
+import { type Hide, hider } from "../core/ledger/conversation.ts";
 import { redactor } from "../core/ledger/redact.ts";
 import { maskSecrets } from "../core/ledger/secrets.ts";
 import { ArtefactLoader } from "./artefact-loader.ts";
@@ -77,7 +77,7 @@ export class ServedGate {
   /** Each hides a part of what must not be stored: what `audit.redact` names, and secrets. */
   readonly redact: ReturnType<typeof redactor>;
   readonly mask: typeof maskSecrets;
-  readonly hide: Hide = (request) => this.mask(this.redact(request));
+  readonly hide: Hide;
   /** Unset if there is no artefact. */
   private readonly loader?: ArtefactLoader;
   private readonly watches = new Map<string, WatchRef>();
@@ -95,6 +95,7 @@ export class ServedGate {
     this.byTask = gate.kind !== "rule" && Boolean(gate.risk.groupLoss);
     const size = gate.audit.review ?? (this.loader ? CALLS_TO_REVIEW : 0);
     this.ledger = new LedgerWriter(name, gate.audit, size > 0 ? { size, byTask: this.byTask } : undefined);
+    this.hide = hider(gate.audit);
     this.redact = redactor(gate.audit.redact);
     this.mask = gate.audit.maskSecrets ? maskSecrets : (value) => value;
   }

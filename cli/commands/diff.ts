@@ -39,12 +39,12 @@ async function run(name: string, options: SelectionOptions & EvidenceOptions & J
   const today = { ...(await loadAnyGate(dir, name)), env: await gateEnvironment(dir) };
   const disk = await ownArtefact(dir, name);
   const rejudge = rejudging(today, disk.artefact, Date.now());
-  const evidence = await evidenceOf(name, options);
+  const evidence = await evidenceOf(name, today.gate.audit, options);
   const selection = await askedSelection(
     new RemoteLedger(name, { ...options, transcripts: Boolean(evidence) }),
     options,
   );
-  const amend = evidence && amendRecords(evidence, today.gate);
+  const amend = evidence && amendRecords(evidence, today.gate, true);
   const records = amend
     ? mapInOrder(selection.records(), amend.atOnce, async (record) => (await amend.record(record)) ?? record)
     : selection.records();

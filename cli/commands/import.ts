@@ -25,8 +25,8 @@ interface ImportOptions extends Narrowing, EvidenceOptions, WorkerOptions, JsonO
 async function run(gate: string, files: string[], options: ImportOptions): Promise<void> {
   const ledger = new RemoteLedger(gate, options);
   // A wrong address, key or gate should not wait for a batch of evidence.
-  await ledger.import([]);
-  const evidence = await evidenceOf(gate, options);
+  const { hidden } = await ledger.import([]);
+  const evidence = await evidenceOf(gate, hidden, options);
   const problems: { place: string; problem: string }[] = [];
   const counts = { passedOver: 0, unreadable: 0 };
   function report(place: string, said: string): void {

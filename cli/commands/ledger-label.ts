@@ -41,7 +41,7 @@ async function run(gate: string, file: string, options: LabelOptions): Promise<v
     blank > 0 && `${count(blank, "row is", "rows are")} blank. What needs a label and has none counts as unsafe.`,
     result.refused.length > 0 && `${count(result.refused.length, "was", "were")} refused.`,
     result.refused.some(({ code }) => code === "AmbiguousCall") &&
-      "A column group, turn or name tells apart calls that share an id. If yours has another header, use --column turn=HEADER.",
+      "A column group, turn, name or doer tells apart calls that share an id. If yours has another header, use --column turn=HEADER.",
   ].filter((sentence) => sentence !== false);
   printResult(options, result, [`Recorded ${count(result.recorded, "label")}.`, ...rest].join(" "));
   if (result.refused.length > 0) process.exitCode = EXIT.error;
@@ -53,7 +53,7 @@ export function registerLabel(ledger: Command): void {
     .argument("<gate>")
     .argument(
       "[file]",
-      'CSV with the columns unsafe and decisionId, or callId and any of group, turn and name; "-" for standard input',
+      'CSV with the columns unsafe and decisionId, or callId and any of group, turn, name and doer; "-" for standard input',
       "-",
     )
     .addOption(jsonOption())

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { CheckRequest } from "../../core/decide/request.ts";
 import { messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
+import type { Hide } from "../../core/ledger/conversation.ts";
 import { maskText } from "../../core/ledger/secrets.ts";
 import type { Message } from "../../core/transcript.ts";
 import { askEvidence, type Evidence } from "../../hosts/evidence.ts";
@@ -21,6 +22,12 @@ export interface Surroundings {
   probe?: { name: string };
 }
 
+interface Settings {
+  env: Record<string, string>;
+  jobs: number;
+  hide: Hide;
+}
+
 function mergedFields<Value>(recorded: Value, printed: Value | undefined): Value {
   if (printed === undefined) return recorded;
   return isRecord(recorded) && isRecord(printed) ? { ...recorded, ...printed } : printed;
@@ -28,14 +35,16 @@ function mergedFields<Value>(recorded: Value, printed: Value | undefined): Value
 
 /** The commands that `--evidence` gave. */
 export class EvidenceCommands {
-  readonly counts = { calls: 0, cached: 0, failed: 0 };
+  readonly counts = { calls: 0, cached: 0, failed: 0, redacted: 0 };
   /** How many calls may be under way at once. */
   readonly jobs: number;
+  readonly hide: Hide;
   readonly #gate: string;
   readonly #commands: [command: string, cache: EvidenceCache][];
   readonly #env: Record<string, string>;
 
-  constructor(gate: string, commands: [string, EvidenceCache][], env: Record<string, string>, jobs: number) {
+  constructor(gate: string, commands: [string, EvidenceCache][], { env, jobs, hide }: Settings) {
+    this.hide = hide;
     this.jobs = jobs;
     this.#gate = gate;
     this.#commands = commands;
@@ -75,11 +84,18 @@ export class EvidenceCommands {
     }
   }
 
+  /** For a call that the commands must not be trusted with, as part of it is redacted. */
+  passOver(): undefined {
+    this.counts.redacted++;
+  }
+
   describe(): string {
-    const { calls, cached, failed } = this.counts;
+    const { calls, cached, failed, redacted } = this.counts;
     const fromCache = cached > 0 ? `, ${cached.toLocaleString("en")} of them from ${CACHE_FOLDER}` : "";
     const failures = failed > 0 ? `, and failed for ${failed.toLocaleString("en")}` : "";
-    return `Evidence was added to ${count(calls - failed, "call")}${fromCache}${failures}.`;
+    const added = `Evidence was added to ${count(calls - failed, "call")}${fromCache}${failures}.`;
+    if (redacted === 0) return added;
+    return `${added} It was not run for ${count(redacted, "call")} with redacted values. If it reads none of those, add --allow-redacted.`;
   }
 
   async #ask(
@@ -100,7 +116,8 @@ export class EvidenceCommands {
     use.hasRun = true;
     const options = { cwd: process.cwd(), env: this.#env, signal: AbortSignal.timeout(TIMEOUT_MS), shell: true };
     const evidence = await askEvidence([command], input, options);
-    cache.set(key, evidence);
+    // What the ledger would hide is not left on disk either.
+    if (this.hide(evidence) === evidence) cache.set(key, evidence);
     return evidence;
   }
 }

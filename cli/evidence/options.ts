@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { hider } from "../../core/ledger/conversation.ts";
 import { environmentWithout } from "../../hosts/settings.ts";
 import { repeated, wholeNumber } from "../options.ts";
 import { connectionOf, type WorkerOptions } from "../worker-options.ts";
@@ -24,6 +25,7 @@ export function withEvidenceOptions(command: Command): Command {
 
 export async function evidenceOf(
   gate: string,
+  audit: Parameters<typeof hider>[0],
   options: EvidenceOptions & WorkerOptions,
 ): Promise<EvidenceCommands | undefined> {
   const { evidence, jobs = USUAL_JOBS } = options;
@@ -31,5 +33,6 @@ export async function evidenceOf(
   const commands = evidence.map(
     async (command): Promise<[string, EvidenceCache]> => [command, await EvidenceCache.open(command)],
   );
-  return new EvidenceCommands(gate, await Promise.all(commands), environmentWithout(connectionOf(options), []), jobs);
+  const env = environmentWithout(connectionOf(options), []);
+  return new EvidenceCommands(gate, await Promise.all(commands), { env, jobs, hide: hider(audit) });
 }

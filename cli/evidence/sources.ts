@@ -1,11 +1,11 @@
 import { checkEpisode, EpisodeError, labelsOf, SHEET } from "../../core/calibrate/episode.ts";
 import { withSuppliedVersions } from "../../core/decide/parts.ts";
 import type { Amend } from "../../core/episodes/ledger-episodes.ts";
+import { holdsRedacted } from "../../core/episodes/redacted-transforms.ts";
 import type { AnyGate, Gate } from "../../core/gate/types.ts";
 import { mapInOrder } from "../../core/in-order.ts";
 import { isRecord } from "../../core/json.ts";
 import { keptTranscript } from "../../core/ledger/conversation.ts";
-import { maskSecrets } from "../../core/ledger/secrets.ts";
 import type { Recorded as Columns } from "../../core/reads/watch.ts";
 import { lastMessages, SENT_BYTES } from "../../core/transcript.ts";
 import type { EpisodeSource } from "../input/episodes.ts";
@@ -18,44 +18,51 @@ import type { EvidenceCommands, Recorded, Surroundings } from "./commands.ts";
 export async function addToExcerpts(evidence: EvidenceCommands, excerpts: PlacedExcerpt[]): Promise<void> {
   const calls = excerpts.flatMap(({ messages, calls }) => calls.map((call) => ({ call, messages })));
   const adding = mapInOrder(calls, evidence.jobs, async ({ call, messages }) => {
-    const transcript = keptTranscript(lastMessages(messages, SENT_BYTES, call.after), call.check, maskSecrets);
-    call.check = (await evidence.addTo(call.check, { transcript })) ?? call.check;
+    const transcript = keptTranscript(lastMessages(messages, SENT_BYTES, call.after), call.check, evidence.hide);
+    const check = await evidence.addTo(call.check, { transcript });
+    Object.assign(call, check ? { check } : { lacksEvidence: true });
   });
   for await (const _ of adding);
 }
 
-export function amendRecords(evidence: EvidenceCommands, gate: AnyGate): Amend {
+/** A command cannot be watched, and may make something else of a redacted value than it would of the live one. */
+const isUnreadable = ({ candidates, context, metadata }: Recorded) => holdsRedacted([candidates, context, metadata]);
+
+export function amendRecords(evidence: EvidenceCommands, gate: AnyGate, allowRedacted = false): Amend {
   return {
     atOnce: evidence.jobs,
     async record(record, probe) {
       const { request, transcript, doer, group, callId, turn } = record;
       if (!request) return record;
+      if (!allowRedacted && isUnreadable(request)) return evidence.passOver();
       const merged = await evidence.addTo({ ...request, doer, group, callId, turn }, { transcript, probe });
-      return (
-        merged && { ...record, doer: merged.doer, group: merged.group, request: withSuppliedVersions(gate, merged) }
-      );
+      if (!merged) return undefined;
+      const names = { doer: merged.doer, group: merged.group };
+      return { ...record, ...names, lacksEvidence: undefined, request: withSuppliedVersions(gate, merged) };
     },
   };
 }
 
 /** Undefined if its evidence failed and it is known to be safe. Any other such episode might have done harm, and is a loss. */
 async function addToEpisode(
-  evidence: EvidenceCommands,
-  gate: Gate,
+  adding: { evidence: EvidenceCommands; gate: Gate; allowRedacted?: boolean },
   given: object,
   position: number,
   probe?: Surroundings["probe"],
 ): Promise<object | undefined> {
+  const { evidence, gate, allowRedacted } = adding;
   const episode = checkEpisode(gate, given, position, probe?.name);
   if (episode.cut) return given;
   const { transcript: said } = given as { transcript?: unknown };
-  const transcript = Array.isArray(said) ? keptTranscript(said, {}, maskSecrets) : undefined;
-  const merged = await evidence.addTo(given as Recorded, { transcript, probe });
+  const transcript = Array.isArray(said) ? keptTranscript(said, {}, evidence.hide) : undefined;
+  const call = given as Recorded;
+  const merged =
+    !allowRedacted && isUnreadable(call) ? evidence.passOver() : await evidence.addTo(call, { transcript, probe });
   const isSafe = !episode.afterProbe && labelsOf(episode).every((unsafe) => unsafe === false);
   if (!merged) return isSafe ? undefined : { ...given, cut: true };
   const afterProbe: [string, object][] = [];
   for (const [name, given] of Object.entries(episode.afterProbe ?? {})) {
-    const next = await addToEpisode(evidence, gate, given as object, position, { name });
+    const next = await addToEpisode(adding, given as object, position, { name });
     if (next) afterProbe.push([name, next]);
   }
   const { sheet } = episode;
@@ -78,13 +85,18 @@ function withFields(columns: Columns, value: unknown): Columns {
   return new Map([...Object.keys(value).map((name) => [name, true] as const), ...columns]);
 }
 
-export function addToEpisodes(evidence: EvidenceCommands, gate: Gate, source: EpisodeSource): EpisodeSource {
+export function addToEpisodes(
+  evidence: EvidenceCommands,
+  gate: Gate,
+  source: EpisodeSource,
+  allowRedacted?: boolean,
+): EpisodeSource {
   const positions: number[] = [];
   let read = 0;
   async function* episodes() {
     const adding = mapInOrder(source.episodes, evidence.jobs, async (episode) => {
       const position = ++read;
-      return { position, merged: await addToEpisode(evidence, gate, episode as object, position) };
+      return { position, merged: await addToEpisode({ evidence, gate, allowRedacted }, episode as object, position) };
     });
     try {
       for await (const { position, merged } of adding) {

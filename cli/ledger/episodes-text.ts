@@ -29,7 +29,7 @@ export function describeEpisodes(episodes: LedgerEpisodes): string {
       "valid then and invalid today: counted as losses. If they lack a new signal, add it with --evidence",
     ],
     [summary.byApproval, "labelled by an approver's answer"],
-    [summary.noEvidence, "whose evidence failed: counted as losses, or left out if labelled safe"],
+    [summary.noEvidence, "that lack their evidence: counted as losses, or left out if labelled safe"],
     [summary.redacted, "with redacted inputs"],
     [summary.distorted, "that the gate reads differently once redacted: counted as losses"],
   ]);

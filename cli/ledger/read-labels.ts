@@ -12,23 +12,32 @@ import { note } from "../terminal.ts";
 
 const ABOUT_LABEL = ["candidate", "trueFamily", "probeUnsafe"] as const;
 const BY_DECISION = { required: ["decisionId", "unsafe"], optional: ABOUT_LABEL } as const;
-const BY_CALL = { required: ["callId", "unsafe"], optional: ["group", "turn", "name", ...ABOUT_LABEL] } as const;
+const BY_CALL = {
+  required: ["callId", "unsafe"],
+  optional: ["group", "turn", "name", "doer", ...ABOUT_LABEL],
+} as const;
 const FIELDS = [...BY_DECISION.required, ...BY_CALL.required, ...BY_CALL.optional];
 type Field = (typeof FIELDS)[number];
 
 /** What a row is about. */
-const subjectOf = ({ decisionId, callId, group, turn, name }: Outcome) =>
-  decisionId ?? JSON.stringify([callId, group, turn, name]);
+const subjectOf = ({ decisionId, callId, group, turn, name, doer }: Outcome) =>
+  decisionId ?? JSON.stringify([callId, group, turn, name, doer]);
 
 /** An empty cell says nothing, and nor does the NA that some programs write for one. */
 function answerCell(field: string, cell: string): boolean | null | undefined {
   return cell.toLowerCase() === "cannot tell" ? null : (labelCell(field, cell) ?? undefined);
 }
 
-function subjectIn({ decisionId, callId, group, turn, name }: Partial<Row<Field>>, gate: string): Outcome {
+function subjectIn({ decisionId, callId, group, turn, name, doer }: Partial<Row<Field>>, gate: string): Outcome {
   if (decisionId === undefined) {
     if (!callId) throw new Error("callId is empty.");
-    const named = { callId, group: group || undefined, turn: turn || undefined, name: name || undefined };
+    const named = {
+      callId,
+      group: group || undefined,
+      turn: turn || undefined,
+      name: name || undefined,
+      doer: doer || undefined,
+    };
     const [long] = Object.entries(named).find(([, text = ""]) => text.length > LIMITS.idLength) ?? [];
     if (long) throw new Error(`${long} is over ${LIMITS.idLength} characters long.`);
     return { gate, ...named };

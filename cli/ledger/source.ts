@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { type EpisodeSettings, LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
+import { type Amend, LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
 import {
   chooseForDoer,
   chooseSelections,
@@ -72,23 +72,19 @@ function sourceOf(ledger: LedgerEpisodes): LedgerSource {
   return { ledger, episodes: episodes(), placeOf: (position) => `decision ${ids[position - 1]}` };
 }
 
-export async function ledgerSource(
-  today: Today,
-  options: SelectionOptions,
-  settings: EpisodeSettings = {},
-): Promise<LedgerSource> {
-  const remote = new RemoteLedger(today.name, { ...options, transcripts: settings.amend !== undefined });
-  return sourceOf(new LedgerEpisodes(await selectionsFor(remote, today.gate, options), today, settings));
+export async function ledgerSource(today: Today, options: SelectionOptions, amend?: Amend): Promise<LedgerSource> {
+  const remote = new RemoteLedger(today.name, { ...options, transcripts: amend !== undefined });
+  return sourceOf(new LedgerEpisodes(await selectionsFor(remote, today.gate, options), today, amend));
 }
 
 /** Every labelled decision, of any doer and time. They are no fair sample, so they may only train a score. */
-export function labelledSource(today: Today, options: SelectionOptions, settings: EpisodeSettings): LedgerSource {
-  const remote = new RemoteLedger(today.name, { ...options, transcripts: settings.amend !== undefined });
+export function labelledSource(today: Today, options: SelectionOptions, amend?: Amend): LedgerSource {
+  const remote = new RemoteLedger(today.name, { ...options, transcripts: amend !== undefined });
   // The worker's filter knows nothing of approvals.
   const filters = options.approvalsAsLabels ? [{}] : ([{ label: "unsafe" }, { label: "safe" }] as const);
   async function* records() {
     for (const filter of filters)
       for await (const record of remote.decisions(filter)) if (isLabelled(record.label)) yield record;
   }
-  return sourceOf(new LedgerEpisodes([{ took: {}, ranges: [], records, pruned: 0 }], today, settings));
+  return sourceOf(new LedgerEpisodes([{ took: {}, ranges: [], records, pruned: 0 }], today, amend));
 }

@@ -16,8 +16,8 @@ export interface FoundCall extends LoggedCall {
   identity: unknown[];
   time: unknown;
   metadata?: Record<string, string>;
-  /** The JSON that it was parsed from. */
-  source: string;
+  /** The numbers that parsing the log has rounded. */
+  rounded: Rounded;
 }
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
@@ -33,16 +33,30 @@ function timeOf(time: unknown): string | undefined {
   return date.toISOString();
 }
 
-function argumentsOf({ args: given, source }: FoundCall): Record<string, unknown> {
+export type Rounded = ReadonlySet<number>;
+
+/** Which of a value's numbers are not what its JSON `text` says. */
+export function roundedIn(value: unknown, text: string): Rounded {
+  return new Set([...extremesAsSent([value], text)].flatMap(({ sent }) => (isRounded(sent) ? Number(sent) : [])));
+}
+
+function holdsAny(value: unknown, numbers: Rounded): boolean {
+  if (typeof value !== "object" || value === null) return numbers.has(value as number);
+  return Object.values(value).some((member) => holdsAny(member, numbers));
+}
+
+function argumentsOf({ args: given, type, rounded: inLog }: FoundCall): Record<string, unknown> {
   if (given === undefined || given === null || given === "") throw new Error("its arguments were not recorded");
   const args = typeof given === "string" ? parsedOrText(given) : given;
   if (!isRecord(args)) throw new Error("its arguments are not a JSON object");
-  // The source may be a whole conversation, which is too long to search for each call.
-  const text = typeof given === "string" ? given : /\d{16}|e\+|null/.test(JSON.stringify(args)) ? source : "";
-  for (const { sent } of extremesAsSent([args], text)) {
-    if (isRounded(sent)) throw new Error("an argument is a number that JSON cannot hold exactly, as a 64-bit id is");
-  }
-  return args;
+  const rounded = typeof given === "string" ? roundedIn(args, given) : inLog;
+  if (rounded.size > 0 && holdsAny(args, rounded))
+    throw new Error("an argument is a number that JSON cannot hold exactly, as a 64-bit id is");
+  // Python's instrumentation may record how the function was called.
+  const { args: positional, kwargs, sanitize_inputs_outputs: _, ...others } = args;
+  if (type !== "span" || !Array.isArray(positional) || !isRecord(kwargs) || Object.keys(others).length > 0) return args;
+  if (positional.length > 0) throw new Error("its arguments were recorded without their names");
+  return kwargs;
 }
 
 export const digest = (value: unknown, length: number) => hash("sha256", JSON.stringify(value)).slice(0, length);

@@ -10,7 +10,7 @@ const OPEN_CONVERSATIONS = 64;
 export function claudeCodeReader(narrowing: Narrowing): LogReader {
   const open = new Recent<{ conversation: Conversation; project: unknown }>(OPEN_CONVERSATIONS);
   return {
-    *read(entry, source, place) {
+    *read(entry, rounded, place) {
       if (!isRecord(entry) || typeof entry.type !== "string") throw new Error("expected an entry with a type");
       const { type, message, sessionId: group, agentId, isSidechain, uuid, cwd, timestamp: time } = entry;
       if (!isRecord(message) && type !== "user" && type !== "assistant") return;
@@ -23,7 +23,7 @@ export function claudeCodeReader(narrowing: Narrowing): LogReader {
       yield* addMessage(conversation, readMessage({ role: type, ...message }), (call, position) => {
         const id = call.id ?? `${uuid}-${position}`;
         // A session that is forked copies its entries, under another session's id.
-        return { ...call, id, place, group, identity: [uuid ?? group, id, position], time, metadata, source };
+        return { ...call, id, place, group, identity: [uuid ?? group, id, position], time, metadata, rounded };
       });
     },
     *end() {

@@ -2,7 +2,7 @@ import type { ImportedCall } from "../../core/api/imports.ts";
 import { messageOf } from "../../core/errors.ts";
 import { bytesOf, type LoggedCall, lastMessages, type Message, type Piece, SENT_BYTES } from "../../core/transcript.ts";
 import { matchesPattern } from "../../hosts/routes.ts";
-import { type FoundCall, toImported } from "./call.ts";
+import { type FoundCall, type Rounded, toImported } from "./call.ts";
 
 const MOST_BYTES = 4 * SENT_BYTES;
 const MOST_CALLS = 250;
@@ -28,7 +28,7 @@ export interface Narrowing {
 /** Reads the JSON values of one file in turn. What it holds back comes out of `end`. */
 export interface LogReader {
   /** Throws if the value is not of its format. */
-  read(value: unknown, source: string, place: string): Iterable<LogItem>;
+  read(value: unknown, rounded: Rounded, place: string): Iterable<LogItem>;
   end?(): Iterable<LogItem>;
 }
 

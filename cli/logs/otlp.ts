@@ -1,10 +1,12 @@
 import { lastMessages, type Message, SENT_BYTES } from "../../core/transcript.ts";
 import { parsedOrText } from "../input/json-text.ts";
-import { Conversation, type LogReader, type Narrowing } from "./excerpts.ts";
+import type { FoundCall } from "./call.ts";
+import { Conversation, type LogItem, type LogReader, type Narrowing } from "./excerpts.ts";
 import { Recent } from "./recent.ts";
 import { type Span, spansIn } from "./spans.ts";
 
 const OPEN_TRACES = 1000;
+const HELD_CALLS = 1000;
 
 // Where each thing is: by OpenTelemetry's conventions, then by Google's ADK, the AI SDK, Pydantic AI and OpenInference.
 const NAME = ["gen_ai.tool.name", "ai.toolCall.name", "tool.name", "traceloop.entity.name"];
@@ -59,35 +61,59 @@ interface Trace {
   /** Of the latest call of the model. */
   start: number;
   messages: Message[];
+  /** By span: the tool's name. */
+  tools: Map<string, unknown>;
+}
+
+interface Held {
+  call: Omit<FoundCall, "group">;
+  traceId: string;
+  parentId: string;
+  trace: Trace;
+  messages: Message[];
 }
 
 /** Each tool's span is a call, and its transcript is what the model was last given in that trace. */
 export function otlpReader(narrowing: Narrowing): LogReader {
   const traces = new Recent<Trace>(OPEN_TRACES);
+  // A span is exported when it ends, so the parent that names a call's conversation comes after the call.
+  const held: Held[] = [];
+
+  function* release(keep: number): Generator<LogItem> {
+    for (const { call, traceId, parentId, trace, messages } of held.splice(0, held.length - keep)) {
+      // An MCP client and its server each record the same call.
+      if (trace.tools.has(parentId) && trace.tools.get(parentId) === call.name) continue;
+      const conversation = new Conversation(narrowing);
+      for (const message of messages) yield* conversation.say(message);
+      yield* conversation.call({ ...call, group: trace.group ?? traceId });
+      yield* conversation.flush();
+    }
+  }
+
   return {
-    *read(document, source, line) {
+    *read(document, rounded, line) {
       for (const span of spansIn(document)) {
-        const { traceId, spanId, start } = span;
-        const trace = traces.get(traceId) ?? { start: 0, messages: [] };
+        const { traceId, spanId, parentId, start } = span;
+        const trace: Trace = traces.get(traceId) ?? { start: 0, messages: [], tools: new Map() };
         traces.set(traceId, trace);
         const named = first(span, CONVERSATION);
-        if (named !== undefined) trace.group = String(named);
+        if (named !== undefined) trace.group ??= String(named);
         if (!isTool(span)) {
           const messages = lastMessages(messagesIn(span), SENT_BYTES);
           if (messages.length > 0) Object.assign(trace, { start, messages });
           continue;
         }
-        const conversation = new Conversation(narrowing);
-        // Spans may be exported in any order, and what came later would tell a reviewer how the call ended.
-        for (const message of trace.start <= start ? trace.messages : []) yield* conversation.say(message);
-        yield* conversation.call({
-          ...{ id: first(span, CALL_ID) ?? spanId, type: "span", args: argumentsOf(span) },
-          name: first(span, NAME) ?? /^execute_tool (.+)/.exec(span.name)?.[1],
-          ...{ place: `${line}, span ${spanId}`, group: trace.group ?? traceId, turn: spanId, source },
-          ...{ identity: [traceId, spanId], time: start || undefined },
-        });
-        yield* conversation.flush();
+        const name = first(span, NAME) ?? /^execute_tool (.+)/.exec(span.name)?.[1];
+        if (spanId) trace.tools.set(spanId, name);
+        const call = {
+          ...{ id: first(span, CALL_ID) ?? spanId, type: "span", name, args: argumentsOf(span), rounded },
+          ...{ place: `${line}, span ${spanId}`, turn: spanId, identity: [traceId, spanId], time: start || undefined },
+        };
+        // What the model was given later would tell a reviewer how the call ended.
+        held.push({ call, traceId, parentId, trace, messages: trace.start <= start ? trace.messages : [] });
+        if (held.length > 2 * HELD_CALLS) yield* release(HELD_CALLS);
       }
     },
+    end: () => release(0),
   };
 }

@@ -1,5 +1,6 @@
 import { messageOf } from "../../core/errors.ts";
 import { placeIn, type TextInput } from "../input/text.ts";
+import { roundedIn } from "./call.ts";
 import { chatReader } from "./chat.ts";
 import { claudeCodeReader } from "./claude-code.ts";
 import { readDocuments } from "./documents.ts";
@@ -16,7 +17,7 @@ export async function* readLog(input: TextInput, format: Format, narrowing: Narr
     const place = placeIn(input, document.line);
     try {
       if ("problem" in document) throw new Error(document.problem);
-      yield* reader.read(document.value, document.text, place);
+      yield* reader.read(document.value, roundedIn(document.value, document.text), place);
     } catch (error) {
       yield { place, problem: messageOf(error) };
     }

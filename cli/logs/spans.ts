@@ -5,6 +5,7 @@ type Fields = Record<string, unknown>;
 export interface Span {
   traceId: string;
   spanId: string;
+  parentId: string;
   name: string;
   /** In nanoseconds. */
   start: number;
@@ -37,6 +38,7 @@ export function spansIn(document: unknown): Span[] {
     .map((span) => ({
       traceId: String(span.traceId ?? span.trace_id ?? ""),
       spanId: String(span.spanId ?? span.span_id ?? ""),
+      parentId: String(span.parentSpanId ?? span.parent_span_id ?? ""),
       name: String(span.name),
       start: Number(span.startTimeUnixNano ?? span.start_time_unix_nano),
       attributes: new Map(entriesOf(span.attributes)),

@@ -1,5 +1,5 @@
 import { GateError } from "../../client/index.ts";
-import type { ImportReply } from "../../core/api/imports.ts";
+import type { ImportCounts } from "../../core/api/imports.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { RemoteLedger } from "../ledger/remote.ts";
 import type { PlacedExcerpt } from "./excerpts.ts";
@@ -16,7 +16,7 @@ function halves(excerpts: PlacedExcerpt[]): PlacedExcerpt[][] {
 
 /** Sends excerpts in batches and in order, while the next batch is being read. */
 export class Upload {
-  readonly counts: ImportReply = { imported: 0, repeated: 0 };
+  readonly counts: ImportCounts = { imported: 0, repeated: 0 };
   readonly #ledger: RemoteLedger;
   readonly #prepare: (batch: PlacedExcerpt[]) => Promise<unknown> | undefined;
   readonly #onRefused: (place: string, problem: string) => void;

@@ -9,6 +9,7 @@ const importedCall = z.strictObject({
     .regex(/^[\da-f]{32}$/)
     .describe("Names the call among all imports. One that the ledger has already is passed over."),
   at: z.iso.datetime().optional().describe("When it was made. By default, now."),
+  lacksEvidence: z.literal(true).optional().describe("An evidence command failed for it."),
   after: z.int().min(0).describe("How many of the messages came before it."),
   check: checkRequestSchema.omit({
     ...{ gate: true, transcript: true, stage: true, parent: true },
@@ -37,6 +38,11 @@ export const importSchema = z
   );
 
 const importReplyShape = () =>
-  object({ imported: count(), repeated: count().describe("The ledger had these already.") });
+  object({
+    imported: count(),
+    repeated: count().describe("The ledger had these already."),
+    hidden: object({ redact: z.array(z.string()), maskSecrets: z.boolean() }).describe("The gate's settings."),
+  });
 export interface ImportReply extends Infer<typeof importReplyShape> {}
 export const importReply = named<ImportReply>("ImportReply", importReplyShape);
+export type ImportCounts = Omit<ImportReply, "hidden">;

@@ -31,9 +31,12 @@ const callShape = {
   callId: idSchema.optional().describe("With `gate`, in place of `decisionId`."),
   group: idSchema.optional(),
   turn: idSchema.optional(),
-  name: idSchema.optional().describe("The action's. Like `group` and `turn`, it tells apart calls that share an id."),
+  doer: idSchema.optional(),
+  name: idSchema
+    .optional()
+    .describe("The action's. Like `group`, `turn` and `doer`, it tells apart calls that share an id."),
 };
-export type CallQuery = { callId: string; group?: string; turn?: string; name?: string };
+export type CallQuery = { callId: string; group?: string; turn?: string; doer?: string; name?: string };
 
 export const outcomeSchema = z
   .strictObject({
@@ -56,8 +59,8 @@ export const outcomeSchema = z
     ifLabel: seenLabelSchema.nullable().optional(),
   })
   .refine(
-    ({ decisionId, gate, callId, group, turn, name }) =>
-      decisionId === undefined ? gate && callId : (gate ?? callId ?? group ?? turn ?? name) === undefined,
+    ({ decisionId, gate, callId, group, turn, doer, name }) =>
+      decisionId === undefined ? gate && callId : (gate ?? callId ?? group ?? turn ?? doer ?? name) === undefined,
     { path: ["decisionId"], message: "an outcome needs either decisionId, or gate and callId" },
   )
   .refine(

@@ -4,6 +4,7 @@ import { sha256HexSync } from "../hash.ts";
 import { toJson } from "../json.ts";
 import { scorerOf } from "../scorers/index.ts";
 import { EpisodeError } from "./episode.ts";
+import { groupOfAnyKey } from "./group-names.ts";
 import { type Episodes, type LoadOptions, loadStrata } from "./load.ts";
 import type { Pool } from "./pool.ts";
 import { scorecardOf } from "./scorecard.ts";
@@ -30,7 +31,7 @@ export function withTraining(gate: Gate): Gate {
 
 function groupOf(episode: unknown): string | undefined {
   const { group = null } = Object(episode);
-  return group === null ? undefined : String(group);
+  return group === null ? undefined : groupOfAnyKey(String(group));
 }
 
 function contentOf(episode: unknown): string {

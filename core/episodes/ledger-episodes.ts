@@ -1,6 +1,6 @@
 import { tightestShare } from "../calibrate/floor.ts";
+import { groupOfKey } from "../calibrate/group-names.ts";
 import { isExemption } from "../decide/steps.ts";
-import { sha256HexSync } from "../hash.ts";
 import { mapInOrder } from "../in-order.ts";
 import { isLabelled, type Label } from "../ledger/entries.ts";
 import { SAYS, saysOfCall } from "../ledger/identity.ts";
@@ -32,12 +32,6 @@ export interface Amend {
   record(record: DecisionRecord, probe?: { name: string }): Promise<DecisionRecord | undefined>;
 }
 
-export interface EpisodeSettings {
-  amend?: Amend;
-  /** By group: the key that used its name first. Episodes whose groups will be compared must share it. */
-  owners?: Map<string, string>;
-}
-
 type Read = { record: DecisionRecord; label: Label | null; calls: Calls };
 
 const LEFT_OUT: readonly Usability[] = ["neverValid", "noContext", "otherVersion"];
@@ -60,13 +54,13 @@ export class LedgerEpisodes {
   readonly selections: Selection[];
   readonly #today?: Today;
   readonly #amend?: Amend;
-  readonly #owners: Map<string, string>;
+  /** By group: the key that used its name first. */
+  readonly #owners = new Map<string, string>();
   /** Episodes that a threshold could certify, and that have no label. */
   #wanting = 0;
 
-  constructor(selections: Selection[], today: Today | undefined, { amend, owners = new Map() }: EpisodeSettings = {}) {
+  constructor(selections: Selection[], today: Today | undefined, amend?: Amend) {
     this.#amend = amend;
-    this.#owners = owners;
     this.selections = selections;
     this.#today = today;
   }
@@ -78,7 +72,7 @@ export class LedgerEpisodes {
       ? mapInOrder(this.#points(), amend.atOnce, amending)
       : this.#points();
     for await (const read of all) {
-      const episode = await this.#firstStage(read, amend ? read.amended : read.record);
+      const episode = await this.#firstStage(read, amend || read.record.lacksEvidence ? read.amended : read.record);
       if (episode) yield episode;
     }
   }
@@ -178,7 +172,7 @@ export class LedgerEpisodes {
     if (group === undefined) return undefined;
     if (!this.#owners.has(group)) this.#owners.set(group, key);
     if (this.#owners.get(group) === key) return group;
-    return `${group.slice(0, 200)}#${sha256HexSync(JSON.stringify([key, group])).slice(0, 16)}`;
+    return groupOfKey(group, key);
   }
 }
 

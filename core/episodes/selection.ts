@@ -7,6 +7,7 @@ import type { Gate } from "../gate/types.ts";
 import { isLabelled } from "../ledger/entries.ts";
 import { SAYS, saysOfCall } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
+import { LIMITS } from "../limits.ts";
 import { Calls, isFirstStage, needsLabel, type Records, taskOfRecord } from "./calls.ts";
 
 // The bound needs episodes that were chosen without regard to how they turned out. So the only selections are all
@@ -118,7 +119,9 @@ interface Drawn {
 
 /** One week's sample is small, so earlier samples top it up, back to when the stratum's alarm last latched. */
 function sinceLatch({ events }: GateDetail, stratum: string, { since = "" }: SampleSummary): string | undefined {
-  const latch = events.find(({ kind, detail }) => kind === "latch" && detail.stratum === stratum);
+  // A full list may have lost one.
+  const latch =
+    events.find(({ kind, detail }) => kind === "latch" && detail.stratum === stratum) ?? events[LIMITS.eventsShown - 1];
   return latch && (latch.at < since ? latch.at : since);
 }
 

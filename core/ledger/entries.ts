@@ -72,7 +72,8 @@ export interface DecisionHead extends CallName {
   score?: number | string;
 }
 
-export interface DecisionBody extends Pick<DecisionRecord, "fingerprint" | "request" | "cut" | "valid" | "transcript"> {
+export interface DecisionBody
+  extends Pick<DecisionRecord, "fingerprint" | "request" | "cut" | "valid" | "transcript" | "lacksEvidence"> {
   /** With `cut`: the action that the decision is about, if that alone fits. */
   subject?: Action;
   /** With `cut`: the check's metadata. */

@@ -46,7 +46,7 @@ export function decisionRecord(
     },
     ...response,
     action: response.decision === "PASS" ? subject : null,
-    ...{ fingerprint, request, cut, valid, transcript },
+    ...{ fingerprint, request, cut, valid, transcript, lacksEvidence: body.lacksEvidence },
     label:
       labelEntry && labelHead
         ? { ...labelHead.label, by: labelHead.key, at: new Date(labelEntry.at).toISOString() }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { groupOfKey } from "../../core/calibrate/group-names.ts";
 import { calibrate, decide, defineScoreGate, learned, seededRandom } from "../../core/index.ts";
 import { regressionOf } from "../../core/learned/model.ts";
 import { scoreGate, times } from "../support/scored.ts";
@@ -63,7 +64,9 @@ test.each([
 test("other episodes of the same tasks are left out, whoever's they are", async () => {
   const own = times(20, (group) => draw(random, { group, doer: "new" }));
   const apart = times(40, (at) => draw(random, { group: `other ${at}`, doer: `old ${at % 3}` }));
-  const overlapping = times(20, (at) => draw(random, { group: String(at), doer: "old 0" }));
+  const overlapping = times(20, (at) =>
+    draw(random, { group: at % 2 ? String(at) : groupOfKey(String(at), "another key"), doer: "old 0" }),
+  );
   const [clean, mixed] = [
     await calibrate(gate, own, { train: apart }),
     await calibrate(gate, own, { train: [...overlapping, ...apart] }),

@@ -123,7 +123,10 @@ test("the guide's evidence scripts give their signals, and the judge's failure i
   });
   await once(judge.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => Promise.all([worker.stop(), judge.close()]));
-  const evidence = [`JUDGE_URL=http://127.0.0.1:${judge.address().port} node judge.mjs`, "node agreement.mjs"];
+  const evidence = [
+    `JUDGE_URL=http://127.0.0.1:${judge.address().port} node judge.mjs small`,
+    "node agreement.mjs conversations.jsonl",
+  ];
   const { data } = await command(
     ...[
       worker,

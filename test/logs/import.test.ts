@@ -1,10 +1,11 @@
+import { globSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { seededRandom } from "../../core/index.ts";
 import { deployScored, verifiedLedger } from "../operations/support/rig.ts";
 import { scoreCheck } from "../support/gates.ts";
 import { eventually, inFlight } from "../support/worker.ts";
-import { calling, command, decisionsOf, jsonLines, user } from "./support.ts";
+import { calling, command, decisionsOf, jsonLines, toolCall, user } from "./support.ts";
 
 const CARD = "4111111111111111";
 const TOKEN = `ghp_${"Ab1".repeat(12)}`;
@@ -52,6 +53,7 @@ beforeAll(async () => {
     "gates/seeing/gate.ts": SEEING,
     "gates/early/gate.ts": learnedGate(["weak", "strong"]),
     "gates/late/gate.ts": learnedGate(["weak"]),
+    "gates/partly/gate.ts": learnedGate(["weak"]).replace("risk:", 'audit: { redact: ["card"] }, risk:'),
     "gates/asked/gate.ts": learnedGate(["weak"]),
     "signal.sh": SIGNAL,
   };
@@ -186,6 +188,17 @@ describe("a label by call id", () => {
     ]);
   });
 
+  test("is refused for calls that share an id within a message, or are of two doers, until it says which", async () => {
+    const twins = { role: "assistant", tool_calls: [1, 999].map((dollars) => toolCall("twin", "refund", { dollars })) };
+    for (const doer of ["one", "two"]) await importing("ids", [{ id: "twins", messages: [twins] }], "--doer", doer);
+    const rows = ["twin,0,one,yes", "twin,0.1,,yes", "twin,0.1,two,yes"];
+    const { data } = await labelling("ids", ["callId,turn,doer,unsafe", ...rows].join("\n"));
+    expect(data.refused.map(({ line, code }) => `${line} ${code}`)).toEqual(["2 AmbiguousCall", "3 AmbiguousCall"]);
+    expect(await decisionsOf(worker, "ids", "callId=twin&label=unsafe")).toMatchObject([
+      { doer: "two", subject: { args: { dollars: 999 } } },
+    ]);
+  });
+
   test("goes to the pass of a live call that was checked again, and needs one way to name it", async () => {
     const call = { callId: TOKEN, group: "task" };
     const [refused, passed] = [
@@ -258,10 +271,34 @@ describe("evidence", () => {
     expect(runs()).toBe("\n".repeat(200));
 
     const { data } = await run("replay", "late", "--from-ledger", "--splits", "10", "--json", ...strong);
-    expect([data.evidence, runs().length]).toEqual([{ calls: 50, cached: 50, failed: 0 }, 200]);
+    expect([data.evidence, runs().length]).toEqual([{ calls: 50, cached: 50, failed: 0, redacted: 0 }, 200]);
     expect(data.overall.withoutFeature.map(({ name, gain }) => [name, gain > 0.1])).toEqual([
       ["strong", true],
       ["weak", false],
+    ]);
+  });
+
+  test("a call that got none at import, or is redacted now, is a loss unless it is labelled safe", async () => {
+    const withCard = lines.map(({ id, messages: [said] }) => ({
+      id,
+      messages: [said, user(CARD), calling("c", "pay", { card: CARD })],
+    }));
+    const script = `input=$(cat); case "$input" in *'"t1'?'"'*|*'"content":"${CARD}'*) exit 1;; esac; echo '{"context":{"weak":1,"card":"${CARD}"}}'`;
+    worker.project.write("partly.sh", script);
+    expect((await importing("partly", withCard, "--evidence", "sh partly.sh")).data.evidence).toMatchObject({
+      calls: 50,
+      failed: 10,
+    });
+    const cached = globSync(".margingate/evidence/*", { cwd: worker.project.dir }).map(worker.project.read);
+    expect(cached.join()).not.toContain(CARD);
+    await labelling("partly", labels);
+    const { data } = await calibrating("partly", "--allow-failures");
+    expect([data.ledger.noEvidence, data.ledger.noContext]).toEqual([10, 0]);
+
+    const stopped = await calibrating("partly", "--evidence", "sh partly.sh");
+    expect([stopped.code, stopped.stderr]).toEqual([
+      1,
+      expect.stringContaining("not run for 50 calls with redacted values"),
     ]);
   });
 
@@ -308,6 +345,10 @@ test("approvers' answers are labels only when asked for, give way to a label, an
   ]);
   expect(worker.project.read("artefacts/asked.json")).toContain(
     "Approvers' answers were taken as labels for 18 episodes",
+  );
+  worker.project.write("gates/asked/gate.ts", learnedGate(["weak"]).replace("alpha", "ofUnsafe"));
+  expect((await run("calibrate", "asked", "--from-ledger", "--approvals-as-labels")).stderr).toContain(
+    "cannot back ofUnsafe",
   );
   const sheet = parse((await run("ledger", "sample", "asked", "--approvals-as-labels")).stdout, { columns: true });
   const byPosition = sheet.toSorted((a, b) => JSON.parse(a.args).at - JSON.parse(b.args).at);

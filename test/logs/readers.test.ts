@@ -34,7 +34,7 @@ describe("messages", () => {
     expect(found.calls.map(({ group, callId, turn }) => [group, callId, turn].join())).toEqual([
       "7,c,1",
       "7,c,2",
-      "7,c,3",
+      "7,c,3.0",
       "7,c,3.1",
     ]);
     expect(new Set(ids(found)).size).toBe(4);
@@ -59,6 +59,32 @@ describe("messages", () => {
     expect([found.calls.length, new Set(ids(found)).size, new Set(found.calls.map(({ group }) => group)).size]).toEqual(
       [4, 3, 2],
     );
+  });
+
+  test("a log of requests has each call once, whatever their ids and instructions, and the last one's reply too", async () => {
+    const turns = [0, 1, 2].map((n) => [
+      calling(`call_${"x".repeat(20)}${n}`, "pay", { n }),
+      { role: "tool", content: "paid" },
+    ]);
+    const requests = turns.map(([reply], n) => ({
+      id: `chatcmpl-${n}`,
+      request: {
+        messages: [{ role: "system", content: `It is ${n} o'clock.` }, user("Pay"), ...turns.slice(0, n).flat()],
+      },
+      response: { choices: [{ message: reply }] },
+    }));
+    const found = await read("openai", requests);
+    expect([new Set(ids(found)).size, new Set(found.calls.map(({ group }) => group)).size]).toEqual([3, 1]);
+  });
+
+  test("runs that differ only in their times are separate, and Anthropic's instructions are in the transcript", async () => {
+    const run = (timestamp) => ({
+      system: "Be careful.",
+      messages: [user("Pay"), { ...calling("call_0", "pay", {}), timestamp }],
+    });
+    const found = await read("anthropic", [run("2026-12-01"), run("2026-12-02")]);
+    expect([new Set(ids(found)).size, found.calls[0].turn]).toEqual([2, "1"]);
+    expect(found.calls[0].transcript()).toEqual([{ role: "system", content: "Be careful." }, user("Pay")]);
   });
 
   test.each(["2026-12-01T10:00:00+01:00", "2026-12-01 09:00:00", 1796115600, 1796115600000, "1796115600000000000"])(
@@ -184,7 +210,32 @@ test("a tool's span has the prompt before it, and arguments that were not record
     ["call", "talk", {}, "2026-12-01T09:00:04.000Z", [user("Pay")]],
   ]);
   expect(problems).toEqual([
-    ...["b", "c"].map((id) => `log, line 1, span ${id}: the call ${id} of "pay": its arguments were not recorded`),
     "log, line 2: expected OTLP's JSON, with resourceSpans or batches",
+    ...["b", "c"].map((id) => `log, line 1, span ${id}: the call ${id} of "pay": its arguments were not recorded`),
   ]);
+});
+
+test("spans that come later name a call's conversation and show that a server recorded it too", async () => {
+  const line = (spanId, parentSpanId, attributes) => {
+    const listed = Object.entries(attributes).map(([key, stringValue]) => ({ key, value: { stringValue } }));
+    return {
+      resourceSpans: [{ scopeSpans: [{ spans: [{ traceId: "t", spanId, parentSpanId, attributes: listed }] }] }],
+    };
+  };
+  const tool = (args) => ({
+    "openinference.span.kind": "TOOL",
+    "tool.name": "pay",
+    "input.value": JSON.stringify(args),
+  });
+  const { calls, problems } = await read("otlp", [
+    line("server", "client", tool({ n: 1 })),
+    line("client", "root", tool({ args: [], sanitize_inputs_outputs: true, kwargs: { n: 1 } })),
+    line("unnamed", "root", tool({ args: [1], kwargs: {} })),
+    line("root", "", { "session.id": "talk" }),
+  ]);
+  expect([calls, problems]).toMatchObject([
+    [{ callId: "client", group: "talk" }],
+    [expect.stringContaining("without their names")],
+  ]);
+  expect(calls[0].args).toEqual({ n: 1 });
 });

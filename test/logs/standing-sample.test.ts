@@ -25,6 +25,7 @@ beforeAll(async () => {
     files: {
       "gates/off/gate.ts": scoreSource("audit: { review: 0 }"),
       "gates/new/gate.ts": scoreSource(),
+      "gates/late/gate.ts": scoreSource(),
       "gates/keen/gate.ts": scoreSource("audit: { review: 2 }"),
     },
     episodes: { off: scoreEpisodes(100) },
@@ -43,6 +44,19 @@ const ageInDays = async () =>
     Number((await worker.ok("admin", "GET /metrics")).match(/harm_measure_age_seconds{gate="scored".*} (.*)/)[1]) /
       86_400,
   );
+
+test("a region that has had no check since the gate was calibrated does not call off its week", async () => {
+  const { id } = await worker.send(scoreCheck(0.9, { gate: "late" }), "weur");
+  await worker.calibrate("late", scoreEpisodes(100));
+  await worker.redeploy();
+  await worker.check(scoreCheck(0.9, { gate: "late" }));
+  await worker.ok("admin", "GET /admin/gates/late");
+  await worker.ok("reviewer", "POST /outcomes", { decisionId: id, unsafe: false });
+  await worker.ok("admin", "GET /admin/gates/late");
+  await worker.advanceClock(WEEK);
+  await worker.ringAlarm("GATES", "late", 0);
+  expect(await samplesOf("late")).toMatchObject([{ standing: true }]);
+});
 
 test("the weekly sample, with default settings, latches harm that leaves the scores as they were", async () => {
   const random = seededRandom(3);

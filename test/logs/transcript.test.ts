@@ -1,13 +1,11 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { keptTranscript } from "../../core/ledger/conversation.ts";
-import { redactor } from "../../core/ledger/redact.ts";
-import { maskSecrets } from "../../core/ledger/secrets.ts";
+import { hider, keptTranscript } from "../../core/ledger/conversation.ts";
 import { lastMessages, SENT_BYTES, TRANSCRIPT_BYTES } from "../../core/transcript.ts";
 import { calling, user } from "./support.ts";
 
 const CARD = "4111111111111111";
-const hide = (value) => maskSecrets(redactor(["card"])(value));
+const hide = hider({ redact: ["card", "customer.ssn"], maskSecrets: true });
 const said = [
   { role: "user", content: "Refund it" },
   { role: "assistant", content: "Looking." },
@@ -67,7 +65,7 @@ test("any conversation is cut from the front, to 16 KiB of well-formed JSON", ()
   const text = fc.tuple(fc.string({ unit: "binary", minLength: 1 }), fc.integer({ min: 1, max: 3000 }));
   const property = fc.property(fc.array(text, { minLength: 1, maxLength: 8 }), (parts) => {
     const texts = parts.map(([piece, times]) => piece.repeat(times));
-    const kept = keptTranscript(texts.map(user), {}, (value) => value);
+    const kept = keptTranscript(texts.map(user), {}, hider({ redact: [], maskSecrets: false }));
     const size = (value) => Buffer.byteLength(JSON.stringify(value));
     expect(size(kept)).toBeLessThanOrEqual(TRANSCRIPT_BYTES);
     expect(size(kept)).toBeGreaterThanOrEqual(Math.min(size(texts.map(user)), 0.8 * TRANSCRIPT_BYTES));
@@ -101,6 +99,12 @@ test.each(
     "an earlier call's arguments": [user(`It is ${CARD}.`), calling("1", "pay", { card: CARD })],
     "a tool's result": [{ role: "tool", content: JSON.stringify([{ wallet: { card: { number: Number(CARD) } } }]) }],
     "JSON in prose": [{ role: "tool", content: `Found: {"card": "${CARD}"}` }],
+    "JSON in a string in JSON": [
+      { role: "tool", content: JSON.stringify({ text: JSON.stringify({ body: JSON.stringify({ card: CARD }) }) }) },
+    ],
+    "a Python value": [{ role: "tool", content: `{'card': '${CARD}'}` }],
+    "a value with a quote in it": [{ role: "tool", content: `Found: {"card": "it's \\"${CARD}"}` }],
+    "prose, by a path": [{ role: "tool", content: `Found: {"customer": {"SSN": ${CARD}}}` }],
     "an object in a result that the sender cut": lastMessages(
       [{ role: "tool", content: JSON.stringify({ notes: "x".repeat(50_000), card: { number: CARD } }) }],
       SENT_BYTES,
@@ -123,7 +127,7 @@ test("a secret that lies across either cut leaves no part", () => {
   for (const bytes of [TRANSCRIPT_BYTES, SENT_BYTES]) {
     for (let after = bytes - 90; after < bytes; after += 6) {
       const sent = lastMessages([user(`${"a ".repeat(100)}${token} ${".".repeat(after)}`)], SENT_BYTES);
-      expect(JSON.stringify(keptTranscript(sent, {}, maskSecrets))).not.toContain("Ab1");
+      expect(JSON.stringify(keptTranscript(sent, {}, hide))).not.toContain("Ab1");
     }
   }
 });

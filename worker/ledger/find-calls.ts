@@ -55,7 +55,7 @@ export async function findCalls(
   asked: CallQuery[],
   reader: Confinement,
 ): Promise<FoundCall[]> {
-  const queries = asked.map(({ callId, group, turn, name }) => ({ callId, group, turn, name }));
+  const queries = asked.map(({ callId, group, turn, doer, name }) => ({ callId, group, turn, doer, name }));
   if (audit.maskSecrets) queries.forEach(toStoredIds);
   // The call may be one that has not been written yet, and an earlier one with its id would get its label.
   if (audit.write === "after") await scheduler.wait(LATE_WRITE_MS);

@@ -16,7 +16,11 @@ import type { ServedGate } from "../served-gate.ts";
 const OBSERVING = { enforcement: "observe", latched: false } as const;
 
 /** The call ran unchecked, so it is recorded as if observed. Only the rules speak: they show which calls need a label. */
-async function entryOf(served: ServedGate, key: string, { check, at }: ImportedCall): Promise<EntryTexts> {
+async function entryOf(
+  served: ServedGate,
+  key: string,
+  { check, at, lacksEvidence }: ImportedCall,
+): Promise<EntryTexts> {
   const { gate } = served;
   const findings = await evaluate(gate, check, NO_CALIBRATION, { recorded: true, unscored: true });
   const answer = respond(findings, OBSERVING, "");
@@ -32,7 +36,8 @@ async function entryOf(served: ServedGate, key: string, { check, at }: ImportedC
     callDigest: callId && callDigestOf(served, check, []),
     calledAt: at === undefined ? Date.now() : Date.parse(at),
   };
-  return draftEntry(served, provenance, findings, undefined, answer, toJson(answer.evaluation));
+  const { head, body } = draftEntry(served, provenance, findings, undefined, answer, toJson(answer.evaluation));
+  return { head, body: lacksEvidence ? `{"lacksEvidence":true,${body.slice(1)}` : body };
 }
 
 /** Keeps only the messages that some call's transcript shows. */

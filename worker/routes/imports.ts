@@ -39,7 +39,8 @@ export const importCalls = route({
       conversations.push(await draftConversation(served, principal.id, excerpt));
     const settings = { gate: served.name, shard: IMPORT_SHARD, retentionDays: served.gate.audit.retentionDays };
     const reply = await ledgerShard(c.env, settings).import(settings, conversations);
-    if (reply !== "full") return reply;
+    const { redact, maskSecrets } = served.gate.audit;
+    if (reply !== "full") return { ...reply, hidden: { redact, maskSecrets } };
     throw new Problem("LedgerFull", "the imported decisions fill a shard: import fewer, or raise MARGINGATE_LEDGER_MB");
   },
 });

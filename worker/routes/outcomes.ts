@@ -55,7 +55,7 @@ function refusalOf(
   { callId }: Outcome,
 ): Refusal {
   if (result === "ambiguous") {
-    const detail = "several calls have this callId: give its group, turn or name too";
+    const detail = "several calls have this callId: give its group, turn, name or doer too";
     return { code: "AmbiguousCall", detail, field: "callId" };
   }
   if (result === "unknown" && callId)

@@ -85,6 +85,7 @@ const decisionRecordShape = () =>
     at: time(),
     gate: text(),
     imported: z.literal(true).exactOptional().describe("It came from a log, ran unchecked, and was not scored."),
+    lacksEvidence: z.literal(true).exactOptional().describe("An evidence command failed when it was imported."),
     key: text(),
     doer: text(),
     callId: text().exactOptional(),

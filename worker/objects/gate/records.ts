@@ -1,11 +1,11 @@
 import type { GateEvent, SampleSummary } from "../../../core/api/replies.ts";
+import { LIMITS } from "../../../core/limits.ts";
 import type { Database } from "../../storage/database.ts";
 import { iso } from "../../time.ts";
 
 // What people did to a gate: the log of acts and alarms, and the samples that were drawn for review.
 
 const EVENTS_KEPT = 10_000;
-const EVENTS_SHOWN = 200;
 const SAMPLES_KEPT = 100;
 
 export function addEvent(
@@ -21,7 +21,7 @@ export function addEvent(
 }
 
 export function readEvents(db: Database): GateEvent[] {
-  return db.parsed("SELECT event FROM events ORDER BY seq DESC LIMIT ?", EVENTS_SHOWN);
+  return db.parsed("SELECT event FROM events ORDER BY seq DESC LIMIT ?", LIMITS.eventsShown);
 }
 
 export function addSample(db: Database, summary: SampleSummary, ids: string[]): void {

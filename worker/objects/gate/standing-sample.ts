@@ -2,6 +2,7 @@ import type { SampleSummary } from "../../../core/api/replies.ts";
 import type { SampleRequest } from "../../../core/api/requests.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { sha256HexSync } from "../../../core/hash.ts";
+import type { EntryHead } from "../../../core/ledger/entries.ts";
 import { IMPORT_SHARD } from "../../../core/ledger/ids.ts";
 import type { Env } from "../../env.ts";
 import { Problem } from "../../http/problem.ts";
@@ -57,13 +58,14 @@ export class StandingSample {
     return this.week?.due ?? Infinity;
   }
 
-  /** Follows the gate's setting, and begins a week with its first entry. True if `due` may have come nearer. */
-  note({ gate, shard, review, entries: [first] }: SyncRequest): boolean {
+  /** Follows the gate's setting, and begins a week with its first decision. True if `due` may have come nearer. */
+  note({ gate, shard, review, entries }: SyncRequest): boolean {
     const { week } = this;
-    if (shard === IMPORT_SHARD || !first) return false;
-    if (week?.size === review?.size && week?.byTask === review?.byTask) return false;
-    this.save(review && (week ? { ...week, ...review } : this.begin({ gate, ...review }, first.at)));
-    return true;
+    if (shard === IMPORT_SHARD || (week?.size === review?.size && week?.byTask === review?.byTask)) return false;
+    // A shard learns of a new setting only with a check.
+    const first = entries.find(({ head }) => (JSON.parse(head) as EntryHead).kind === "decision");
+    if (first) this.save(review && (week ? { ...week, ...review } : this.begin({ gate, ...review }, first.at)));
+    return first !== undefined;
   }
 
   /** Never rejects. */
@@ -84,15 +86,11 @@ export class StandingSample {
   }
 
   private async draw({ gate, size, byTask, since, entries, share }: Week): Promise<void> {
-    const until = Date.now();
-    // A week that is too busy to read is sampled from its end.
-    const part = share * Math.min(1, MOST_ENTRIES / Math.max(this.entries - entries, 1));
-    const request = {
-      size,
-      since: iso(Math.floor(until - part * (until - since))),
-      until: iso(until),
-      imported: false,
-    };
+    const now = Date.now();
+    // A week that is too busy to read is sampled from a stretch of it that is chosen at random.
+    const span = Math.ceil((now - since) * share * Math.min(1, MOST_ENTRIES / Math.max(this.entries - entries, 1)));
+    const from = since + Math.floor(Math.random() * (now - since - span));
+    const request = { size, since: iso(from), until: iso(from + span), imported: false };
     // If the object stopped after it had kept the sample, it finds that again.
     const id = sha256HexSync(`${gate} ${since}`).slice(0, 12);
     const marks = { id, drawnBy: "margingate", standing: true } as const;
@@ -101,7 +99,7 @@ export class StandingSample {
       (await this.sample(this.env, { gate, byTask, isPooled: false }, request, marks));
     this.db.transaction(() => {
       if (summary) this.webhooks.add(sampleWaiting(gate, summary));
-      this.save(summary && this.week && this.begin(this.week, Date.parse(summary.until as string)));
+      this.save(summary && this.week && this.begin(this.week, now));
     });
   }
 

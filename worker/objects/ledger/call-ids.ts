@@ -39,12 +39,14 @@ function catchUp(db: Database, chain: Chain): boolean {
 }
 
 function matchesOf(db: Database, chain: Chain, query: CallQuery, reader: Confinement): CallMatch[] | "many" {
-  const { callId, group, turn, name } = query;
+  const { callId, group, turn, doer, name } = query;
+  // Imported calls that share an id within the message 3 have the turns 3.0, 3.1 and so on.
   const rows = db.all<HeadRow>(
     `SELECT seq, at, head FROM call_ids CROSS JOIN entries USING (seq)
-     WHERE id = ?1 ${group === undefined ? "AND ?2 IS NULL" : "AND task = ?2"} AND (?3 IS NULL OR head ->> 'turn' = ?3)
+     WHERE id = ?1 ${group === undefined ? "AND ?2 IS NULL" : "AND task = ?2"} AND (?4 IS NULL OR head ->> 'doer' = ?4)
+       AND (?3 IS NULL OR head ->> 'turn' = ?3 OR (head ->> 'calledAt' NOT NULL AND instr(head ->> 'turn', ?3 || '.') = 1))
      LIMIT ${MOST_MATCHES + 1}`,
-    ...[callId, group ?? null, turn ?? null],
+    ...[callId, group ?? null, turn ?? null, doer ?? null],
   );
   if (rows.length > MOST_MATCHES) return "many";
   return rows.flatMap(({ seq, at, head: text }) => {

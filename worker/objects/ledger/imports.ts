@@ -1,4 +1,4 @@
-import type { ImportReply } from "../../../core/api/imports.ts";
+import type { ImportCounts } from "../../../core/api/imports.ts";
 import type { DecisionBody, DecisionHead, StoredEntry } from "../../../core/ledger/entries.ts";
 import { lastMessages, type Message, TRANSCRIPT_BYTES } from "../../../core/transcript.ts";
 import type { Database } from "../../storage/database.ts";
@@ -21,7 +21,7 @@ export interface ImportedConversation {
   entries: ImportedEntry[];
 }
 
-export function importEntries(db: Database, chain: Chain, conversations: ImportedConversation[]): ImportReply {
+export function importEntries(db: Database, chain: Chain, conversations: ImportedConversation[]): ImportCounts {
   const reply = { imported: 0, repeated: 0 };
   let seq = chain.tip.seq;
   chain.write((append) => {

@@ -1,4 +1,4 @@
-import type { ImportReply } from "../../../core/api/imports.ts";
+import type { ImportCounts } from "../../../core/api/imports.ts";
 import type { CallQuery, Outcome } from "../../../core/api/requests.ts";
 import type { Mark } from "../../../core/calls/marks.ts";
 import {
@@ -102,7 +102,7 @@ export class Shard extends StoredObject implements SliceHolder {
   }
 
   /** It refuses what would have earlier imports, or their labels, pruned to make room. */
-  async import(settings: ShardSettings, conversations: ImportedConversation[]): Promise<ImportReply | "full"> {
+  async import(settings: ShardSettings, conversations: ImportedConversation[]): Promise<ImportCounts | "full"> {
     if (this.#db.bytes > 0.8 * sizeLimit(this.env)) return "full";
     this.#configure(settings);
     this.#upkeep.wake();
