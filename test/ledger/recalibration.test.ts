@@ -91,7 +91,9 @@ test("a sample that is one task short says so, and a steep drop takes --force", 
   expect(short.stdout).toContain('"default" has 18 of 19 tasks. Label at least 1 more');
   const all = await command(worker, "calibrate short --from-ledger --all");
   expect(all.code).toBe(3);
-  expect(all.stdout).toMatch(/certified falls from \d\d\.\d% to \d\.\d%\.\nNo artefact was written.*--force/);
+  expect(all.stdout).toMatch(
+    /certified falls from \d\d\.\d% to \d\.\d%\.\n.*ledger sample short .*\nNo artefact was written.*--force/,
+  );
   expect(artefactOf("short")).toBe(before);
   expect((await command(worker, "calibrate short --from-ledger --all --force")).code).toBe(0);
   expect(artefactOf("short")).not.toBe(before);
