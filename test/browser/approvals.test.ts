@@ -177,6 +177,7 @@ describeInBrowser("approving in the console, on a phone", () => {
       "delete /srv/data cannot be undone",
       expect.stringMatching(/^delete curl .*\[redacted GitHub token\]/),
     ]);
+    await sees(page, "leaves out whatever the redacted text would do");
     expect(JSON.stringify(await worker.ok("admin", `GET /approvals/${id}`))).not.toContain(secret);
   });
 

@@ -31,7 +31,7 @@ function RequestDetails({ approval }: { approval: Approval }) {
           Some arguments are redacted. An approval covers their real values, which you cannot see.
         </p>
       )}
-      <Effects of={approval.effects} />
+      <Effects of={approval.effects} isRedacted={isRedacted(action)} />
       <Stated metadata={metadata} />
       <Part title="Why it was stopped">
         <Objections of={objections} />

@@ -33,7 +33,7 @@ function List({ of }: { of: ShownEffect[] }) {
 }
 
 /** What a coding gate worked out from the call's text. */
-export function Effects({ of }: { of: Approval["effects"] }) {
+export function Effects({ of, isRedacted }: { of: Approval["effects"]; isRedacted: boolean }) {
   if (!of?.count) return null;
   const grave = of.gravest.filter(({ severity }) => !HARMLESS.includes(severity));
   const mild = of.gravest.slice(grave.length);
@@ -48,6 +48,7 @@ export function Effects({ of }: { of: Approval["effects"] }) {
       {of.count > of.gravest.length && (
         <p class="notice warn">It has {count(of.count - of.gravest.length)} more effects, none graver than these.</p>
       )}
+      {isRedacted && <p class="muted small">This list leaves out whatever the redacted text would do.</p>}
     </Part>
   );
 }
