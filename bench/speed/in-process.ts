@@ -22,15 +22,16 @@ const NAMES = Object.keys(WORK) as (keyof typeof WORK)[];
 const ALONE = `
 import { timeBoth } from "./compare.ts";
 import { largeCheck, repeat } from "./pairs.ts";
-const { ours, baseline, agree } = largeCheck("predict");
+const { ours, baseline, agree, copy } = largeCheck("predict");
 await agree();
-console.log(JSON.stringify(await timeBoth((times) => repeat(ours, times), (times) => repeat(baseline, times), 5, 200)));`;
+const against = (work) => timeBoth((times) => repeat(work, times), (times) => repeat(baseline, times), 5, 200);
+console.log(JSON.stringify([await against(ours), await against(copy)]));`;
 
 /**
  * Once any buffer of a process has been detached, as by WebAssembly memory that grows, V8 checks for that at each read of a
  * typed array. Loading TypeScript or Cedar does it, and slows the plain loops by a fifth. Here they run at their best.
  */
-async function largeCheckAlone(): Promise<Row> {
+async function* largeCheckAlone(): AsyncGenerator<Row> {
   const cwd = import.meta.dirname;
   const stdin = { contents: ALONE, resolveDir: cwd };
   const [script] = await bundle(cwd, { stdin, platform: "node", external: ["margingate", "zod"] });
@@ -40,7 +41,9 @@ async function largeCheckAlone(): Promise<Row> {
     encoding: "utf8",
   });
   const work = `${WORK.large.work} (Node, where no buffer was ever detached)`;
-  return { ...WORK.large, work, unit: "µs", ...JSON.parse(printed) };
+  const [whole, copying] = JSON.parse(printed);
+  yield { ...WORK.large, work, unit: "µs", ...whole };
+  yield { work: "Only copying its 2 MB of predictions, against the same", unit: "µs", ...copying };
 }
 
 export async function* inNode(): AsyncGenerator<Row> {
@@ -56,7 +59,7 @@ export async function* inNode(): AsyncGenerator<Row> {
     );
     yield { ...WORK[name], work: `${WORK[name].work} (Node)`, unit: "µs", ...rounds };
   }
-  yield await largeCheckAlone();
+  yield* largeCheckAlone();
 }
 
 export async function* thresholdSearch(): AsyncGenerator<Row> {

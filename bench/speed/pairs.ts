@@ -87,7 +87,7 @@ function lowest(trace: Float64Array): number {
   return low;
 }
 
-export function largeCheck(part: "predict" | "predictBatch"): Pair {
+export function largeCheck(part: "predict" | "predictBatch"): Pair & { copy: () => void } {
   const random = seededRandom(1);
   const trace = () => Float64Array.from({ length: 128 }, random);
   const grid = Array.from({ length: 16 }, () =>
@@ -119,7 +119,12 @@ export function largeCheck(part: "predict" | "predictBatch"): Pair {
       (await ours()).evaluation.candidates.map(({ score }) => score),
       baseline(),
     );
-  return { ours, baseline, agree };
+  // What no kernel can do without: WebAssembly reads only its own memory.
+  const [signals, block] = [grid.flat().flatMap((cell) => Object.values(cell)), new Float64Array(1024)];
+  const copy = () => {
+    for (let at = 0; at < signals.length; at++) block.set(signals[at] as Float64Array, 128 * (at % 8));
+  };
+  return { ours, baseline, agree, copy };
 }
 
 /** The two windows ask different questions, so each is held to the definition at a few steps. */

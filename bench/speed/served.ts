@@ -15,8 +15,10 @@ import { COUNTED, ruleProject, ruleTarget } from "./rule-gates.ts";
 const CONNECTIONS = 16;
 const WARM_UP_MS = 6000;
 const ROUNDS = 9;
-/** Long enough to hold a sync with the gate object and several collections. */
+/** Long enough to hold a sync with the gate object. */
 const ROUND_MS = 2000;
+/** Long enough to hold a full collection, which a median of short rounds would hide. */
+const TAIL_ROUND_MS = 20_000;
 
 export interface Served {
   url: string;
@@ -103,8 +105,8 @@ export async function* againstOpa(scratch: string): AsyncGenerator<Row | string>
     yield { ...row, work: "The same, writing first", ours: cpu(first), target: { atMost: 1 } };
 
     const rate = Math.round(median(first.map(({ perSecond }) => perSecond)) / 2);
-    const tail = (load: Load) => async () => quantile(await load.paced(rate, 2 * ROUND_MS), 0.99);
-    const [ours = [], opas = []] = await interleave(ROUNDS, [tail(before), tail(theirs)]);
+    const tail = (load: Load) => async () => quantile(await load.paced(rate, TAIL_ROUND_MS), 0.99);
+    const [ours = [], opas = []] = await interleave(3, [tail(before), tail(theirs)]);
     const work = `\`serve\`, 99th percentile at half its greatest rate (${rate} a second), against OPA`;
     yield { work, unit: "ms", ours, baseline: opas, target: { atMost: 3 } };
     if ((await opa.logged()) !== theirs.answered) throw new Error("OPA did not log every decision");
