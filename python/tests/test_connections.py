@@ -83,3 +83,11 @@ def test_a_forked_process_opens_its_own(stub, ports):
     os.waitpid(child, 0)
     check(stub, 2)
     assert ports[0] == ports[2] != ports[1]
+
+
+def test_even_after_a_fork_that_ran_no_hooks(stub, ports, monkeypatch):
+    check(stub, 0)
+    child = os.getpid() + 1
+    monkeypatch.setattr(os, "getpid", lambda: child)
+    check(stub, 1)
+    assert len(set(ports)) == 2

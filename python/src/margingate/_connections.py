@@ -20,9 +20,21 @@ class _Idle(NamedTuple):
     since: float
 
 
-# Oldest first.
-_idle: list[_Idle] = []
-_lock = threading.Lock()
+class _Pool(NamedTuple):
+    # Oldest first.
+    idle: list[_Idle]
+    lock: threading.Lock
+
+
+# By process id. After a fork, one could read the answer to another's check, and some servers fork with no hooks.
+_pools: dict[int, _Pool] = {}
+
+
+def _own_pool() -> _Pool:
+    pid = os.getpid()
+    for other in _pools.copy().keys() - {pid}:
+        _close(_pools.pop(other, None))
+    return _pools.setdefault(pid, _Pool([], threading.Lock()))
 
 
 @functools.cache
@@ -41,12 +53,13 @@ def _is_silent(connection: http.client.HTTPConnection) -> bool:
 
 
 def _take_idle(origin: tuple[str, str]) -> http.client.HTTPConnection | None:
-    with _lock:
+    idle, lock = _own_pool()
+    with lock:
         # The wall clock also counts the time for which the machine slept.
-        while _idle and not 0 <= time.time() - _idle[0].since < IDLE_S:
-            _idle.pop(0).connection.close()
-        found = [at for at, idle in enumerate(_idle) if idle.origin == origin]
-        return _idle.pop(found[-1]).connection if found else None
+        while idle and not 0 <= time.time() - idle[0].since < IDLE_S:
+            idle.pop(0).connection.close()
+        found = [at for at, each in enumerate(idle) if each.origin == origin]
+        return idle.pop(found[-1]).connection if found else None
 
 
 def connect(address: SplitResult, timeout: float) -> http.client.HTTPConnection:
@@ -71,19 +84,14 @@ def connect(address: SplitResult, timeout: float) -> http.client.HTTPConnection:
 
 def keep(address: SplitResult, connection: http.client.HTTPConnection) -> None:
     """For one whose reply has been read to its end."""
-    with _lock:
-        _idle.append(_Idle((address.scheme, address.netloc), connection, time.time()))
+    idle, lock = _own_pool()
+    with lock:
+        idle.append(_Idle((address.scheme, address.netloc), connection, time.time()))
 
 
-def _close_all() -> None:
-    global _lock
-    # After a fork, the thread that held it is gone.
-    _lock = threading.Lock()
-    while _idle:
-        _idle.pop().connection.close()
+def _close(pool: _Pool | None) -> None:
+    while pool and pool.idle:
+        pool.idle.pop().connection.close()
 
 
-atexit.register(_close_all)
-if hasattr(os, "register_at_fork"):
-    # On a shared connection, one process could read the answer to another's check.
-    os.register_at_fork(after_in_child=_close_all)
+atexit.register(lambda: _close(_own_pool()))
