@@ -109,11 +109,22 @@ test("a shard that goes to rest returns its slices by itself", async () => {
   await expect.poll(() => usedOf("rested"), { timeout: 10_000 }).toBe(10);
 });
 
-test("while a shard cannot be reached its slice counts as spent, and the others have the rest", async () => {
+test("while a shard cannot be reached the others have the rest, and what may need its slice is not called exhausted", async () => {
   await pay("weur", "pots", 10, "away");
   await worker.rig({ faults: UNREACHABLE });
-  expect([await pay("oc", "pots", 496, "away"), await pay("oc", "pots", 495, "away")]).toEqual(["ASK", "PASS"]);
+  const reasonFor = async (dollars) => (await worker.send(payCheck("pots", dollars, "away"), "oc")).reasonCode;
+  expect([await reasonFor(496), await reasonFor(495)]).toEqual(["STORAGE_UNAVAILABLE", "RULES_CLEARED"]);
+  expect(await reasonFor(506)).toBe("BUDGET_EXHAUSTED");
   expect([await pay("weur", "pots", 495, "away"), await pay("weur", "pots", 1, "away")]).toEqual(["PASS", "ASK"]);
+});
+
+test("a check that failed takes nothing, though its write arrives afterwards", async () => {
+  await pay("enam", "pots", 1, "late");
+  const faults = JSON.stringify({ LEDGER: { how: "arriveLate", method: "append", ms: 1000 } });
+  await worker.rig({ counts: {} });
+  const answer = await worker.ok("harness", "POST /check", payCheck("pots", 400, "late"), { "x-faults": faults });
+  await eventually(async () => (await worker.rig()).counts["late arrivals"] === 3);
+  expect([answer.reasonCode, await usedOf("pots", "late")]).toEqual(["STORAGE_UNAVAILABLE", 1]);
 });
 
 test("a pass over the budget that a person approved leaves no shard a slice to spend", async () => {
@@ -123,7 +134,10 @@ test("a pass over the budget that a person approved leaves no shard a slice to s
   await worker.advanceClock(11_000);
   await pay("weur", "pots", 10, "over");
   await worker.ok("reviewer", `POST /approvals/${approval.id}/approve`, {});
-  expect((await worker.check({ ...request, resumed: true })).decision).toBe("PASS");
+  await worker.rig({ faults: UNREACHABLE });
+  expect((await worker.check({ ...request, resumed: true })).reasonCode).toBe("STORAGE_UNAVAILABLE");
+  await worker.rig({ faults: {} });
+  await expect.poll(async () => (await worker.check({ ...request, resumed: true })).decision).toBe("PASS");
   expect([await pay("weur", "pots", 1, "over"), await usedOf("pots", "over")]).toEqual(["ASK", 1015]);
 });
 
@@ -141,6 +155,8 @@ test("an admin is told if a shard has not heard of a lower limit, and the alarm 
   const { status, body } = await setLimit("unheard", 10);
   expect([status, body.detail]).toEqual([503, expect.stringContaining("could not be told")]);
   expect(await pay("oc", "unheard", 1)).toBe("ASK");
+  const alarmIn = async () => ((await worker.inObject("APPROVALS", "unheard", "alarmTime")) ?? Infinity) - Date.now();
+  await expect.poll(alarmIn).toBeLessThan(11_000);
   await worker.rig({ faults: {} });
   await worker.ringAlarm("APPROVALS", "unheard", 0);
   expect(await pay("weur", "unheard", 1)).toBe("ASK");

@@ -6,7 +6,7 @@ import type { Env } from "../../env.ts";
 import type { Exhaustion } from "../../notices.ts";
 import type { Database } from "../../storage/database.ts";
 import { DAY, HOUR, isRecent, MINUTE } from "../../time.ts";
-import type { Count, Debit, Grant, Miscount, SliceRequest } from "../slices.ts";
+import { type Count, type Debit, type Grant, type Miscount, type SliceRequest, sliceKey } from "../slices.ts";
 import { Accounts, usedOf } from "./accounts.ts";
 import { OutstandingSlices } from "./slices.ts";
 
@@ -43,6 +43,8 @@ interface Tally {
   room: bigint;
   /** What the decisions that stand will debit. */
   needed: bigint;
+  /** The slices that were recalled and did not come back, of which any part may be unspent. */
+  missing: bigint;
 }
 
 /** One gate's counters. */
@@ -68,15 +70,17 @@ export class Counts {
   async grant(request: SliceRequest): Promise<Grant> {
     this.slices.settle(request.returned);
     const recalled = new Set<string>();
+    /** By `sliceKey`. */
+    const awaited = new Set<string>();
     for (;;) {
       // From here to the grant nothing waits, so no other request comes between.
-      const tallies = this.talliesOf(request);
+      const tallies = this.talliesOf(request, awaited);
       const short = this.shortOf(request, tallies).filter((account) => !recalled.has(account));
       for (const account of short) this.noteShort(account);
       const held = short.flatMap((account) => this.slices.ofAccount(account));
       for (const account of short) recalled.add(account);
       if (held.length > 0) {
-        // What a shard that cannot be reached holds stays counted.
+        for (const slice of held) awaited.add(sliceKey(slice));
         await this.slices.recall(held);
         continue;
       }
@@ -154,7 +158,7 @@ export class Counts {
   }
 
   /** By account. */
-  private talliesOf({ counts }: SliceRequest): Map<string, Tally> {
+  private talliesOf({ counts }: SliceRequest, awaited: Set<string>): Map<string, Tally> {
     const tallies = new Map<string, Tally>();
     for (const counter of counts.flatMap(({ claim }) => claim.counters)) {
       if (tallies.has(counter.account)) continue;
@@ -164,7 +168,9 @@ export class Counts {
         Date.now(),
       );
       const room = toUnits(this.changeOf(counter)?.limit ?? counter.limit) - used;
-      tallies.set(counter.account, { counter, room, needed: 0n });
+      const out = awaited.size > 0 ? this.slices.ofAccount(counter.account) : [];
+      const missing = out.reduce((sum, slice) => sum + (awaited.has(sliceKey(slice)) ? BigInt(slice.units) : 0n), 0n);
+      tallies.set(counter.account, { counter, room, needed: 0n, missing });
     }
     return tallies;
   }
@@ -196,11 +202,19 @@ export class Counts {
     const full = claim.counters
       .filter((counter) => known.includes(counter.account) || toUnits(counter.amount) > tallyOf(counter).room)
       .map(({ account }) => account);
+    const additions = additionsOf(claim, full);
+    const isInDoubt = (counter: Counter) => {
+      const { room, missing } = tallyOf(counter);
+      if (missing === 0n || !full.includes(counter.account)) return false;
+      // It may yet fit; or it would overdraw an account that a shard goes on spending from.
+      return toUnits(counter.amount) <= room + missing || additions.includes(counter);
+    };
+    if (claim.counters.some(isInDoubt))
+      return { failure: "a ledger shard that holds a slice of this budget, or of these attempts, cannot be reached" };
     if (claim.passes && !isGranted(claim, full)) this.noteWithheld();
     const { isWithholding } = this;
     if (full.some((account) => !known.includes(account)) || (isWithholding && statesOfCertified))
       return { full, isWithholding };
-    const additions = additionsOf(claim, full);
     if (!additions.every(({ account }) => this.hasSpaceFor(account))) {
       const held = `budgets and attempts hold over ${this.megabytes} MB`;
       return { failure: `${held}, and count nothing new until old counts lapse: raise MARGINGATE_BUDGETS_MB` };

@@ -299,7 +299,8 @@ export class Approvals extends StoredObject {
   }
 
   #schedule(): void {
-    this.#alarmAt = this.#nextDue;
+    // The runtime refuses a time of 0, which is when a revoked slice is due.
+    this.#alarmAt = Math.max(this.#nextDue, Date.now());
     if (this.#alarmAt < Infinity) void this.ctx.storage.setAlarm(this.#alarmAt);
   }
 }

@@ -57,6 +57,8 @@ import { Upkeep } from "./upkeep.ts";
 type Row = Pick<DecisionAddress, "seq" | "late" | "nonce">;
 export type Follower = Pick<DecisionHead, "nonce" | "key" | "doer" | "group" | "callDigest">;
 
+const ABANDONED = { miscount: { failure: "its check has been given up" } };
+
 /** A lease from before the clock stepped back is of unknown age. */
 function ageOf(lease: Lease | undefined): number {
   return lease && lease.askedAt <= Date.now() ? Date.now() - lease.askedAt : Infinity;
@@ -123,7 +125,7 @@ export class Shard extends StoredObject implements SliceHolder {
 
   /** For a decision whose caller never got it. As after a renewal, nothing may follow it, so this happens once. */
   async giveBack(nonce: string): Promise<void> {
-    await this.#slices.granted();
+    this.#recent.abandon(nonce);
     const seq = this.#recent.find(nonce, true);
     if (seq === undefined || !this.#settings || !this.#decision({ seq, nonce })) return;
     const { counted = [], tried = [] } = this.#chain.memos(seq)[0] ?? {};
@@ -267,7 +269,7 @@ export class Shard extends StoredObject implements SliceHolder {
         if (needsSpec || marked.length > 0 || !sameLive(live, draft.assumed)) return { live, needsSpec, marked };
         let { memo } = draft;
         if (draft.count) {
-          const counted = debit(draft.count);
+          const counted = this.#recent.isAbandoned(draft.nonce) ? ABANDONED : debit(draft.count);
           if (!counted || "miscount" in counted) return { live, needsSpec, marked, needsSlice: !counted, ...counted };
           if (counted.debits.counted || counted.debits.tried) memo = { ...memo, ...counted.debits };
         }

@@ -14,6 +14,8 @@ export class RecentWrites {
   private newer = new Map<string, number>();
   private older = new Map<string, number>();
   private inherited?: Map<string, number>;
+  /** Oldest first. */
+  private readonly abandoned = new Set<string>();
 
   constructor(private readonly chain: Chain) {
     this.from = chain.tip;
@@ -23,6 +25,16 @@ export class RecentWrites {
     if (this.newer.set(nonce, seq).size < REMEMBERED) return;
     this.older = this.newer;
     this.newer = new Map();
+  }
+
+  /** For a check that has been answered with a failure, though its write may yet arrive. */
+  abandon(nonce: string): void {
+    const [oldest] = this.abandoned.add(nonce);
+    if (this.abandoned.size > REMEMBERED) this.abandoned.delete(oldest as string);
+  }
+
+  isAbandoned(nonce: string): boolean {
+    return this.abandoned.has(nonce);
   }
 
   /** The last entry with this nonce. Only a retry can repeat what an earlier instance wrote. */

@@ -99,11 +99,6 @@ export class HeldSlices {
     return requests.every(Boolean) ? Promise.all(requests) : undefined;
   }
 
-  /** Settles once no decision that has arrived is still waiting for a slice. */
-  async granted(): Promise<void> {
-    await Promise.all(this.requests.values());
-  }
-
   /** What is left of each. With `closes`, that is final. */
   async leftOf(records: SliceRecord[], closes: boolean): Promise<string[]> {
     // Such a request has been answered, so this waits for nothing that waits for it.
