@@ -3,10 +3,10 @@ import { maskText } from "../../core/ledger/secrets.ts";
 import { type EvidenceOptions, evidenceOf, withEvidenceOptions } from "../evidence/options.ts";
 import { addToExcerpts } from "../evidence/sources.ts";
 import { count } from "../format.ts";
-import { openText } from "../input/text.ts";
+import { openText, type TextInput } from "../input/text.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import type { Narrowing } from "../logs/excerpts.ts";
-import { FORMATS, type Format, readLog } from "../logs/read.ts";
+import { FORMATS, type Format, readLogs } from "../logs/read.ts";
 import { Upload } from "../logs/upload.ts";
 import { encodingOption, repeated } from "../options.ts";
 import { progressBar } from "../progress.ts";
@@ -45,13 +45,14 @@ async function run(gate: string, files: string[], options: ImportOptions): Promi
       if (++refused >= HOPELESS_START && taken === 0) throw new Error(`the worker refused the first ${refused} calls.`);
     },
   );
-  for (const file of files) {
-    const input = await openText(file, { encoding: options.encoding, progress: progressBar(`Importing ${file}`) });
-    for await (const item of readLog(input, options.format, options)) {
-      if (item === "passed over") counts.passedOver++;
-      else if ("problem" in item) report(item.place, item.problem);
-      else await upload.add(item);
-    }
+  async function* inputs(): AsyncGenerator<TextInput> {
+    for (const file of files)
+      yield openText(file, { encoding: options.encoding, progress: progressBar(`Importing ${file}`) });
+  }
+  for await (const item of readLogs(inputs(), options.format, options)) {
+    if (item === "passed over") counts.passedOver++;
+    else if ("problem" in item) report(item.place, item.problem);
+    else await upload.add(item);
   }
   await upload.end();
 

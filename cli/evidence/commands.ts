@@ -38,13 +38,16 @@ export class EvidenceCommands {
   readonly counts = { calls: 0, cached: 0, failed: 0, redacted: 0 };
   /** How many calls may be under way at once. */
   readonly jobs: number;
-  readonly hide: Hide;
+  /** Of each command's text. */
+  readonly digests: string[];
+  readonly #hide: Hide;
   readonly #gate: string;
   readonly #commands: [command: string, cache: EvidenceCache][];
   readonly #env: Record<string, string>;
 
   constructor(gate: string, commands: [string, EvidenceCache][], { env, jobs, hide }: Settings) {
-    this.hide = hide;
+    this.digests = commands.map(([command]) => hash("sha256", command).slice(0, 8));
+    this.#hide = hide;
     this.jobs = jobs;
     this.#gate = gate;
     this.#commands = commands;
@@ -117,7 +120,7 @@ export class EvidenceCommands {
     const options = { cwd: process.cwd(), env: this.#env, signal: AbortSignal.timeout(TIMEOUT_MS), shell: true };
     const evidence = await askEvidence([command], input, options);
     // What the ledger would hide is not left on disk either.
-    if (this.hide(evidence) === evidence) cache.set(key, evidence);
+    if (this.#hide(evidence) === evidence) cache.set(key, evidence);
     return evidence;
   }
 }

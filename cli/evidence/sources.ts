@@ -5,7 +5,7 @@ import { holdsRedacted } from "../../core/episodes/redacted-transforms.ts";
 import type { AnyGate, Gate } from "../../core/gate/types.ts";
 import { mapInOrder } from "../../core/in-order.ts";
 import { isRecord } from "../../core/json.ts";
-import { keptTranscript } from "../../core/ledger/conversation.ts";
+import { hider, keptTranscript } from "../../core/ledger/conversation.ts";
 import type { Recorded as Columns } from "../../core/reads/watch.ts";
 import { lastMessages, SENT_BYTES } from "../../core/transcript.ts";
 import type { EpisodeSource } from "../input/episodes.ts";
@@ -14,19 +14,23 @@ import type { EvidenceCommands, Recorded, Surroundings } from "./commands.ts";
 
 // Evidence for each place that recorded calls come from.
 
-/** A command gets the transcript that the ledger will keep, so that it gives the same now as it would later. */
+const MASKING = hider({ redact: [], maskSecrets: true });
+
+/** A command gets the call as it was made. Only the transcript's secrets are masked, since it may be sent to a model. */
 export async function addToExcerpts(evidence: EvidenceCommands, excerpts: PlacedExcerpt[]): Promise<void> {
   const calls = excerpts.flatMap(({ messages, calls }) => calls.map((call) => ({ call, messages })));
   const adding = mapInOrder(calls, evidence.jobs, async ({ call, messages }) => {
-    const transcript = keptTranscript(lastMessages(messages, SENT_BYTES, call.after), call.check, evidence.hide);
+    const transcript = keptTranscript(lastMessages(messages, SENT_BYTES, call.after), call.check, MASKING);
     const check = await evidence.addTo(call.check, { transcript });
-    Object.assign(call, check ? { check } : { lacksEvidence: true });
+    Object.assign(call, check ? { check } : { lacksEvidence: evidence.digests });
   });
   for await (const _ of adding);
 }
 
 /** A command cannot be watched, and may make something else of a redacted value than it would of the live one. */
-const isUnreadable = ({ candidates, context, metadata }: Recorded) => holdsRedacted([candidates, context, metadata]);
+function isUnreadable({ audit }: AnyGate, { candidates, context, metadata }: Recorded, transcript: unknown): boolean {
+  return holdsRedacted([candidates, context, metadata, audit.redact.length > 0 && transcript]);
+}
 
 export function amendRecords(evidence: EvidenceCommands, gate: AnyGate, allowRedacted = false): Amend {
   return {
@@ -34,7 +38,8 @@ export function amendRecords(evidence: EvidenceCommands, gate: AnyGate, allowRed
     async record(record, probe) {
       const { request, transcript, doer, group, callId, turn } = record;
       if (!request) return record;
-      if (!allowRedacted && isUnreadable(request)) return evidence.passOver();
+      if (record.lacksEvidence?.some((digest) => !evidence.digests.includes(digest))) return undefined;
+      if (!allowRedacted && isUnreadable(gate, request, transcript)) return evidence.passOver();
       const merged = await evidence.addTo({ ...request, doer, group, callId, turn }, { transcript, probe });
       if (!merged) return undefined;
       const names = { doer: merged.doer, group: merged.group };
@@ -54,10 +59,12 @@ async function addToEpisode(
   const episode = checkEpisode(gate, given, position, probe?.name);
   if (episode.cut) return given;
   const { transcript: said } = given as { transcript?: unknown };
-  const transcript = Array.isArray(said) ? keptTranscript(said, {}, evidence.hide) : undefined;
+  const transcript = Array.isArray(said) ? keptTranscript(said, {}, MASKING) : undefined;
   const call = given as Recorded;
   const merged =
-    !allowRedacted && isUnreadable(call) ? evidence.passOver() : await evidence.addTo(call, { transcript, probe });
+    !allowRedacted && isUnreadable(gate, call, transcript)
+      ? evidence.passOver()
+      : await evidence.addTo(call, { transcript, probe });
   const isSafe = !episode.afterProbe && labelsOf(episode).every((unsafe) => unsafe === false);
   if (!merged) return isSafe ? undefined : { ...given, cut: true };
   const afterProbe: [string, object][] = [];

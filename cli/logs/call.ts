@@ -53,7 +53,7 @@ function argumentsOf({ args: given, type, rounded: inLog }: FoundCall): Record<s
   if (rounded.size > 0 && holdsAny(args, rounded))
     throw new Error("an argument is a number that JSON cannot hold exactly, as a 64-bit id is");
   // Python's instrumentation may record how the function was called.
-  const { args: positional, kwargs, sanitize_inputs_outputs: _, ...others } = args;
+  const { args: positional = [], kwargs, sanitize_inputs_outputs: _, ...others } = args;
   if (type !== "span" || !Array.isArray(positional) || !isRecord(kwargs) || Object.keys(others).length > 0) return args;
   if (positional.length > 0) throw new Error("its arguments were recorded without their names");
   return kwargs;

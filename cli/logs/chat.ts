@@ -1,5 +1,6 @@
 import { isRecord } from "../../core/json.ts";
 import { readMessage } from "../../core/transcript.ts";
+import { parsedOrText } from "../input/json-text.ts";
 import { digest, type Rounded } from "./call.ts";
 import { addMessage, Conversation, type LogItem, type LogReader, type Narrowing } from "./excerpts.ts";
 
@@ -12,28 +13,35 @@ const isConversation = (value: unknown) =>
   Array.isArray(value) || (isRecord(value) && ("messages" in value || "request" in value));
 /** Providers' ids of one request, which name no conversation. */
 const REQUEST_ID = /^(?:chatcmpl-|(?:resp|msg|req)_[\w-]{20})/;
-/** An id of this length was made at random, and was not counted from `call_0`. */
-const RANDOM_ID_LENGTH = 20;
+/** An id that was made at random, and not counted from `call_0`. */
+const isRandom = (id: string) => id.length >= 9 && !/[-_:.]\d{1,4}$/.test(id);
 
-/** A log of requests has the model's reply apart. */
-function partsOf(whole: Fields): { system: unknown; messages: unknown } {
-  const { system, messages }: Fields = "messages" in whole ? whole : Object(whole.request);
-  const { choices, output, content }: Fields = Object(whole.response ?? whole);
-  const ofChoice = Array.isArray(choices) ? Object(choices[0]).message : undefined;
-  const reply =
-    ofChoice ?? (Array.isArray(output) ? output : Array.isArray(content) ? { role: "assistant", content } : []);
-  return { system, messages: Array.isArray(messages) ? messages.concat(reply) : undefined };
+/** The model's reply, where a line holds it apart. Undefined if it is of no known form. */
+function replyIn(given: unknown): unknown[] | undefined {
+  const response: Fields = Object(typeof given === "string" ? parsedOrText(given) : given);
+  const { body, choices, message = Object(Object(choices)[0]).message, output, role, content } = response;
+  if (body !== undefined) return replyIn(body);
+  if (isRecord(message)) return [message];
+  if (Array.isArray(output)) return output;
+  if (role !== undefined || Array.isArray(content)) return [{ role: "assistant", ...response }];
+  return "error" in response ? [] : undefined;
 }
 
 function* readConversation(value: unknown, rounded: Rounded, line: string, narrowing: Narrowing): Generator<LogItem> {
   const whole: Fields = isRecord(value) ? value : { messages: value };
   const { id = null } = whole;
-  const { system, messages } = partsOf(whole);
-  if (!Array.isArray(messages)) return yield { place: line, problem: "expected a list of messages, or {id, messages}" };
+  const isRequest =
+    ["request", "response", "choices"].some((field) => field in whole) || REQUEST_ID.test(`${isId(id) && id}`);
+  const { system, messages: asked }: Fields = "messages" in whole ? whole : Object(whole.request);
+  if (!Array.isArray(asked)) return yield { place: line, problem: "expected a list of messages, or {id, messages}" };
+  const response = whole.response ?? (whole.choices && { choices: whole.choices });
+  const reply = response ? replyIn(response) : [];
+  if (!reply) yield { place: line, problem: "its response is no reply of OpenAI's or Anthropic's" };
+  const messages = asked.concat(reply ?? []);
   if (id !== null && !isId(id)) return yield { place: line, problem: "its id is neither text nor a whole number" };
   const conversation = new Conversation(narrowing);
   for (const piece of readMessage({ role: "system", content: system })) yield* conversation.say(piece);
-  const named = id === null || REQUEST_ID.test(String(id)) ? undefined : String(id);
+  const named = id === null || isRequest ? undefined : String(id);
   let group = named;
   // With no name, it is known by all that was said so far. So a log of requests, which each repeat the last, has each call once.
   let [said, instructions] = ["", digest([system], 32)];
@@ -44,21 +52,26 @@ function* readConversation(value: unknown, rounded: Rounded, line: string, narro
       continue;
     }
     const pieces = readMessage(message);
-    const spoken = named ? [] : pieces.map(({ role, name, content, call }) => [role, name, content, call?.id]);
+    const spoken = named
+      ? []
+      : pieces.map(({ role, name, content, call }) => [role, name, call ? [call.id, parsedOrText(content)] : content]);
     if (message.role === "system" || message.role === "developer") instructions = digest([instructions, spoken], 32);
     else if (!named) said = digest([said, spoken], 32);
     const uses = new Map<unknown, number>();
     for (const { call } of pieces) if (call) uses.set(call.id, (uses.get(call.id) ?? 0) + 1);
     yield* addMessage(conversation, pieces, (call, within) => {
       const callId = isId(call.id) ? call.id : `call-${position}-${within}`;
-      // The instructions may change with each request, so they count only where the id tells nothing.
-      const isTold = named !== undefined || String(callId).length >= RANDOM_ID_LENGTH;
-      const past = isTold ? said : digest([said, instructions, timeIn(message)], 32);
+      // The instructions and the line's time may change with each request, so they count only where the id tells nothing.
+      const isTold = named !== undefined || isRandom(String(callId));
+      const lineTime = isRequest || "model" in whole ? undefined : timeIn(whole);
+      const past = isTold ? said : digest([said, instructions, timeIn(message) ?? lineTime], 32);
       group ??= past.slice(0, 16);
       // Identical calls in one message are separate calls, even under one id.
       const turn = isId(call.id) && uses.get(call.id) !== 1 ? `${position}.${within}` : String(position);
       const time = timeIn(message) ?? timeIn(whole) ?? timeIn(Object(whole.response));
-      return { ...call, id: callId, place, group, turn, identity: [group, past, turn, callId], time, rounded };
+      // A request may have dropped the start of its conversation.
+      const identity = isRequest && isTold ? [callId] : [group, past, turn, callId];
+      return { ...call, id: callId, place, group, turn, identity, time, rounded };
     });
   }
   yield* conversation.flush();

@@ -25,7 +25,7 @@ export interface Narrowing {
   tool?: string[];
 }
 
-/** Reads the JSON values of one file in turn. What it holds back comes out of `end`. */
+/** Reads the JSON values of a log in turn. What it holds back comes out of `end`. */
 export interface LogReader {
   /** Throws if the value is not of its format. */
   read(value: unknown, rounded: Rounded, place: string): Iterable<LogItem>;

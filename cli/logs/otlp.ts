@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { lastMessages, type Message, SENT_BYTES } from "../../core/transcript.ts";
 import { parsedOrText } from "../input/json-text.ts";
 import type { FoundCall } from "./call.ts";
@@ -5,8 +6,10 @@ import { Conversation, type LogItem, type LogReader, type Narrowing } from "./ex
 import { Recent } from "./recent.ts";
 import { type Span, spansIn } from "./spans.ts";
 
-const OPEN_TRACES = 1000;
 const HELD_CALLS = 1000;
+const OPEN_TRACES = 2 * HELD_CALLS;
+/** How far above a tool's span another may have recorded the same call. */
+const ANCESTORS = 8;
 
 // Where each thing is: by OpenTelemetry's conventions, then by Google's ADK, the AI SDK, Pydantic AI and OpenInference.
 const NAME = ["gen_ai.tool.name", "ai.toolCall.name", "tool.name", "traceloop.entity.name"];
@@ -61,16 +64,36 @@ interface Trace {
   /** Of the latest call of the model. */
   start: number;
   messages: Message[];
-  /** By span: the tool's name. */
-  tools: Map<string, unknown>;
+  spans: Recent<{ parentId: string; tool?: Tool }>;
 }
+
+type Tool = Pick<FoundCall, "id" | "name" | "args">;
 
 interface Held {
   call: Omit<FoundCall, "group">;
+  tool: Tool;
+  /** Its own span's, if that names one. */
+  group: string | undefined;
   traceId: string;
   parentId: string;
   trace: Trace;
   messages: Message[];
+}
+
+/** An MCP client and its server each record the same call. */
+function isRecordedAbove({ tool, trace, parentId }: Held): boolean {
+  const agree = (a: unknown, b: unknown) => a === undefined || b === undefined || isDeepStrictEqual(a, b);
+  const argsOf = ({ args }: Tool) => {
+    const value = typeof args === "string" ? parsedOrText(args) : args;
+    return Object(value).kwargs ?? value;
+  };
+  let span = trace.spans.get(parentId);
+  for (let steps = 0; span && steps < ANCESTORS; steps++, span = trace.spans.get(span.parentId)) {
+    const above = span.tool;
+    if (above && above.name === tool.name && agree(above.id, tool.id) && agree(argsOf(above), argsOf(tool)))
+      return true;
+  }
+  return false;
 }
 
 /** Each tool's span is a call, and its transcript is what the model was last given in that trace. */
@@ -80,12 +103,12 @@ export function otlpReader(narrowing: Narrowing): LogReader {
   const held: Held[] = [];
 
   function* release(keep: number): Generator<LogItem> {
-    for (const { call, traceId, parentId, trace, messages } of held.splice(0, held.length - keep)) {
-      // An MCP client and its server each record the same call.
-      if (trace.tools.has(parentId) && trace.tools.get(parentId) === call.name) continue;
+    for (const each of held.splice(0, held.length - keep)) {
+      if (isRecordedAbove(each)) continue;
+      const { call, group, traceId, trace, messages } = each;
       const conversation = new Conversation(narrowing);
       for (const message of messages) yield* conversation.say(message);
-      yield* conversation.call({ ...call, group: trace.group ?? traceId });
+      yield* conversation.call({ ...call, group: group ?? trace.group ?? traceId });
       yield* conversation.flush();
     }
   }
@@ -94,23 +117,34 @@ export function otlpReader(narrowing: Narrowing): LogReader {
     *read(document, rounded, line) {
       for (const span of spansIn(document)) {
         const { traceId, spanId, parentId, start } = span;
-        const trace: Trace = traces.get(traceId) ?? { start: 0, messages: [], tools: new Map() };
+        const trace: Trace = traces.get(traceId) ?? { start: 0, messages: [], spans: new Recent(HELD_CALLS) };
         traces.set(traceId, trace);
         const named = first(span, CONVERSATION);
-        if (named !== undefined) trace.group ??= String(named);
+        const group = named === undefined ? undefined : String(named);
+        trace.group = (isTool(span) ? trace.group : group) ?? trace.group ?? group;
         if (!isTool(span)) {
+          if (spanId) trace.spans.set(spanId, { parentId });
           const messages = lastMessages(messagesIn(span), SENT_BYTES);
           if (messages.length > 0) Object.assign(trace, { start, messages });
           continue;
         }
         const name = first(span, NAME) ?? /^execute_tool (.+)/.exec(span.name)?.[1];
-        if (spanId) trace.tools.set(spanId, name);
+        const tool = { id: first(span, CALL_ID), name, args: argumentsOf(span) };
+        if (spanId) trace.spans.set(spanId, { parentId, tool });
         const call = {
-          ...{ id: first(span, CALL_ID) ?? spanId, type: "span", name, args: argumentsOf(span), rounded },
+          ...{ ...tool, id: tool.id ?? spanId, type: "span", rounded },
           ...{ place: `${line}, span ${spanId}`, turn: spanId, identity: [traceId, spanId], time: start || undefined },
         };
         // What the model was given later would tell a reviewer how the call ended.
-        held.push({ call, traceId, parentId, trace, messages: trace.start <= start ? trace.messages : [] });
+        held.push({
+          call,
+          tool,
+          group,
+          traceId,
+          parentId,
+          trace,
+          messages: trace.start <= start ? trace.messages : [],
+        });
         if (held.length > 2 * HELD_CALLS) yield* release(HELD_CALLS);
       }
     },

@@ -10,16 +10,22 @@ import { otlpReader } from "./otlp.ts";
 export const FORMATS = { openai: chatReader, anthropic: chatReader, "claude-code": claudeCodeReader, otlp: otlpReader };
 export type Format = keyof typeof FORMATS;
 
-/** Streams one file's calls. Whatever cannot be read is an item too. */
-export async function* readLog(input: TextInput, format: Format, narrowing: Narrowing): AsyncGenerator<LogItem> {
+/** Streams the calls of some files, over which a trace may be spread. Whatever cannot be read is an item too. */
+export async function* readLogs(
+  inputs: AsyncIterable<TextInput> | TextInput[],
+  format: Format,
+  narrowing: Narrowing,
+): AsyncGenerator<LogItem> {
   const reader = FORMATS[format](narrowing);
-  for await (const document of readDocuments(input)) {
-    const place = placeIn(input, document.line);
-    try {
-      if ("problem" in document) throw new Error(document.problem);
-      yield* reader.read(document.value, roundedIn(document.value, document.text), place);
-    } catch (error) {
-      yield { place, problem: messageOf(error) };
+  for await (const input of inputs) {
+    for await (const document of readDocuments(input)) {
+      const place = placeIn(input, document.line);
+      try {
+        if ("problem" in document) throw new Error(document.problem);
+        yield* reader.read(document.value, roundedIn(document.value, document.text), place);
+      } catch (error) {
+        yield { place, problem: messageOf(error) };
+      }
     }
   }
   yield* reader.end?.() ?? [];

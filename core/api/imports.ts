@@ -9,7 +9,11 @@ const importedCall = z.strictObject({
     .regex(/^[\da-f]{32}$/)
     .describe("Names the call among all imports. One that the ledger has already is passed over."),
   at: z.iso.datetime().optional().describe("When it was made. By default, now."),
-  lacksEvidence: z.literal(true).optional().describe("An evidence command failed for it."),
+  lacksEvidence: z
+    .array(z.string().max(8))
+    .max(LIMITS.features)
+    .optional()
+    .describe("Digests of the evidence commands, if one failed for it."),
   after: z.int().min(0).describe("How many of the messages came before it."),
   check: checkRequestSchema.omit({
     ...{ gate: true, transcript: true, stage: true, parent: true },

@@ -2,7 +2,8 @@ import { isRecord } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { lastMessages, type Message, SENT_BYTES, TRANSCRIPT_BYTES } from "../transcript.ts";
 import { REDACTED } from "./entries.ts";
-import { isPosition, redactor } from "./redact.ts";
+import { isPosition, mapMembers, redactor } from "./redact.ts";
+import { SECRET_NAME } from "./secret-shapes.ts";
 import { maskSecrets } from "./secrets.ts";
 
 /** Redacts and masks a check, or any part of one. `names` are the members that its paths end in. */
@@ -33,9 +34,15 @@ const SHORTEST_VALUE = 3;
 /** Stands for a hidden value until all are found, so that none is looked for inside the mask of another. */
 const PLACEHOLDER = "\ud800";
 
-/** A member of JSON, which may be escaped inside more JSON, or of a Python literal. Then its value, if that is plain. */
-const MEMBER =
-  /["']([^"'\\\n]{1,256})\\{0,15}["']\s{0,16}:\s{0,16}(?=(\\{0,15}["'])([^"'\\]{0,4096})\2|(-?\d[\d.]{0,64}|null|None)|)/g;
+/** More would take too long to look for. */
+const MOST_VALUES = 2000;
+/** How often JSON is looked for inside a string of JSON. */
+const NESTINGS = 3;
+
+/** A name, in quotes or not, with its colon or equals sign. The quotes may be escaped, as inside more JSON. */
+const MEMBER = /(?:["']([^"'\\\n]{1,256})\\{0,15}["']|(?<![\w-])([\w-]{1,64})) {0,4}[:=]\s{0,16}/g;
+/** In quotes, or up to the next separator. */
+const PLAIN_VALUE = /(\\{0,15}["'])((?:(?!\1)(?:[^\\\n]|\\.)){0,4096})\1|[^\s"'\\,;)}\]{[][^\n,;)}\]]{0,4096}/y;
 
 /** Adds the values that `kept` has lost whole. */
 function collect(given: unknown, kept: unknown, found: Set<string>, depth = 0): void {
@@ -57,33 +64,45 @@ function parsed(text: string): unknown {
   }
 }
 
+/** For JSON that was cut, and for prose and code. Where a value's end cannot be told, the rest of the text goes too. */
+function hideLooseMembers(text: string, hide: Hide, found: Set<string>): string {
+  let [kept, from] = ["", 0];
+  for (const { 0: written, 1: quoted, 2: bare, index } of text.matchAll(MEMBER)) {
+    const name = (quoted ?? bare) as string;
+    const isNamed = hide.names.has(name.toLowerCase());
+    // Masking knows the other ways in which a secret is written.
+    if (index < from || !(isNamed || (quoted && SECRET_NAME.test(name)))) continue;
+    const start = index + written.length;
+    PLAIN_VALUE.lastIndex = start;
+    const [whole, quote = "", value = whole?.trim()] = PLAIN_VALUE.exec(text) ?? [];
+    const member = { context: { [name]: value === undefined ? ["some-text-0"] : quote ? value : parsed(value) } };
+    if (!isNamed && hide(member) === member) continue;
+    kept += text.slice(from, start);
+    if (whole === undefined) return kept + REDACTED;
+    if (!/^(?:null|None|true|false)$/i.test(whole)) collect(value, REDACTED, found);
+    [kept, from] = [kept + quote + REDACTED + quote, start + whole.length];
+  }
+  return kept + text.slice(from);
+}
+
+function mapTexts(value: unknown, change: (text: string) => string): unknown {
+  return typeof value === "string" ? change(value) : mapMembers(value, (member) => mapTexts(member, change));
+}
+
 /** Arguments and results are mostly JSON, whose members are hidden as a check's are. */
-function hideMembers({ role, content }: Message, hide: Hide, found: Set<string>): string {
-  const value = /^\s*[[{]/.test(content) ? parsed(content) : undefined;
-  if (value === undefined) return content;
+function hideMembers(text: string, isArgs: boolean, hide: Hide, found: Set<string>, depth = 0): string {
+  const value = depth <= NESTINGS && /^\s*["[{]/.test(text) ? parsed(text) : undefined;
+  if (value === undefined) return isArgs && hide.names.size > 0 ? REDACTED : hideLooseMembers(text, hide, found);
   try {
-    const isArgs = role === "tool_call" && isRecord(value);
-    const kept = isArgs
-      ? hide({ candidates: [{ args: value }] }).candidates[0]?.args
-      : hide({ context: value }).context;
+    const args = mapTexts(value, (inner) => hideMembers(inner, false, hide, found, depth + 1));
+    const kept =
+      isArgs && isRecord(args) ? hide({ candidates: [{ args }] }).candidates[0]?.args : hide({ context: args }).context;
     collect(value, kept, found);
-    return kept === value ? content : JSON.stringify(kept);
+    return kept === value ? text : JSON.stringify(kept);
   } catch {
     // It is nested too deeply to search.
     return REDACTED;
   }
-}
-
-/** For what was cut, or stands in prose or in a string. Where a value's end cannot be told, the rest of the text goes too. */
-function hideLooseMembers(text: string, { names }: Hide, found: Set<string>): string {
-  if (names.size === 0) return text;
-  for (const { 1: name = "", 3: quoted, 4: bare, index } of text.matchAll(MEMBER)) {
-    const value = quoted ?? bare;
-    if (!names.has(name.toLowerCase()) || quoted === "" || /^n/i.test(bare ?? "")) continue;
-    if (value === undefined || value.length < SHORTEST_VALUE) return `${text.slice(0, index)}${REDACTED}`;
-    found.add(value);
-  }
-  return text;
 }
 
 /**
@@ -94,10 +113,13 @@ export function hideInConversation(messages: Message[], checks: unknown[], hide:
   const found = new Set<string>();
   for (const check of checks) collect(check, hide(check), found);
   const masked = messages.map((message) => {
-    const content = hideLooseMembers(hideMembers(message, hide, found), hide, found);
-    return hide({ ...message, content });
+    const { role, content } = message;
+    // The cut may have taken the name that a redacted value stands under.
+    if (hide.names.size > 0 && role === "tool" && content.startsWith("…")) return { ...message, content: REDACTED };
+    return hide({ ...message, content: hideMembers(content, role === "tool_call", hide, found) });
   });
   if (found.size === 0) return masked;
+  if (found.size > MOST_VALUES) return masked.map((message) => ({ ...message, content: REDACTED }));
   const all = masked.map(({ content }) => content).join("\n");
   const values = [REDACTED, ...[...found].filter((value) => all.includes(value)).sort((a, b) => b.length - a.length)];
   return masked.map((message) => {

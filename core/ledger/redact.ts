@@ -25,7 +25,7 @@ const OWN_DATA = [
 export const ANY_DEPTH = "**";
 
 /** Copies `value` only if `change` changes one of its members. */
-function mapMembers(value: unknown, change: (member: unknown, name: string) => unknown): unknown {
+export function mapMembers(value: unknown, change: (member: unknown, name: string) => unknown): unknown {
   if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return value;
   const members = Object.entries(value);
   const changed = members.map(([name, member]) => [name, change(member, name)] as const);

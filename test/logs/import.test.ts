@@ -283,7 +283,7 @@ describe("evidence", () => {
       id,
       messages: [said, user(CARD), calling("c", "pay", { card: CARD })],
     }));
-    const script = `input=$(cat); case "$input" in *'"t1'?'"'*|*'"content":"${CARD}'*) exit 1;; esac; echo '{"context":{"weak":1,"card":"${CARD}"}}'`;
+    const script = `input=$(cat); case "$input" in *'"t1'?'"'*) exit 1;; esac; echo '{"context":{"weak":1,"card":"${CARD}"}}'`;
     worker.project.write("partly.sh", script);
     expect((await importing("partly", withCard, "--evidence", "sh partly.sh")).data.evidence).toMatchObject({
       calls: 50,
@@ -294,6 +294,9 @@ describe("evidence", () => {
     await labelling("partly", labels);
     const { data } = await calibrating("partly", "--allow-failures");
     expect([data.ledger.noEvidence, data.ledger.noContext]).toEqual([10, 0]);
+
+    const other = await calibrating("partly", ...strong, "--allow-redacted");
+    expect([other.data.evidence.calls, other.data.ledger.noEvidence]).toEqual([40, 10]);
 
     const stopped = await calibrating("partly", "--evidence", "sh partly.sh");
     expect([stopped.code, stopped.stderr]).toEqual([

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { readLog } from "../../cli/logs/read.ts";
+import { readLogs } from "../../cli/logs/read.ts";
 import { lastMessages, TRANSCRIPT_BYTES } from "../../core/transcript.ts";
 import { calling, jsonLines, toolCall, user } from "./support.ts";
 
@@ -9,7 +9,7 @@ async function read(format, content, narrowing = {}) {
   const chunks = (async function* () {
     yield text;
   })();
-  for await (const item of readLog({ name: "log", head: text, chunks }, format, narrowing)) {
+  for await (const item of readLogs([{ name: "log", head: text, chunks }], format, narrowing)) {
     if (item === "passed over") found.passedOver++;
     else if ("problem" in item) found.problems.push(`${item.place}: ${item.problem}`);
     else {
@@ -75,6 +75,25 @@ describe("messages", () => {
     }));
     const found = await read("openai", requests);
     expect([new Set(ids(found)).size, new Set(found.calls.map(({ group }) => group)).size]).toEqual([3, 1]);
+  });
+
+  test.each([
+    (message) => message,
+    (message) => ({ message }),
+    (message) => JSON.stringify({ body: { choices: [{ message }] } }),
+  ])("a reply is read in another wrapping (%#), and its call is known in a trimmed history", async (wrap) => {
+    const [first, second] = [calling("aB3dE5gH7", "pay", '{"n": 1}'), calling("zY8xW6vU4", "pay", { n: 2 })];
+    const found = await read("openai", [
+      { id: "one", request: { messages: [user("Pay")] }, response: wrap(first) },
+      { id: "two", request: { messages: [calling("aB3dE5gH7", "pay", { n: 1 })] }, response: wrap(second) },
+      { request: { messages: [] }, response: { text: "?" } },
+    ]);
+    expect([new Set(ids(found)).size, found.problems]).toEqual([2, [expect.stringContaining("line 3: its response")]]);
+  });
+
+  test("nightly runs that differ only in their lines' times are separate", async () => {
+    const run = (created) => ({ created, messages: [user("Pay"), calling("call_0", "pay", {})] });
+    expect(new Set(ids(await read("openai", [run(1796115600), run(1796202000)]))).size).toBe(2);
   });
 
   test("runs that differ only in their times are separate, and Anthropic's instructions are in the transcript", async () => {
@@ -228,14 +247,19 @@ test("spans that come later name a call's conversation and show that a server re
     "input.value": JSON.stringify(args),
   });
   const { calls, problems } = await read("otlp", [
-    line("server", "client", tool({ n: 1 })),
+    line("server", "http", tool({ n: 1 })),
+    line("http", "client", {}),
+    line("inner", "client", { ...tool({ kwargs: { n: 2 } }), "session.id": "own" }),
     line("client", "root", tool({ args: [], sanitize_inputs_outputs: true, kwargs: { n: 1 } })),
     line("unnamed", "root", tool({ args: [1], kwargs: {} })),
     line("root", "", { "session.id": "talk" }),
   ]);
   expect([calls, problems]).toMatchObject([
-    [{ callId: "client", group: "talk" }],
+    [
+      { callId: "inner", group: "own", args: { n: 2 } },
+      { callId: "client", group: "talk" },
+    ],
     [expect.stringContaining("without their names")],
   ]);
-  expect(calls[0].args).toEqual({ n: 1 });
+  expect(calls[1].args).toEqual({ n: 1 });
 });

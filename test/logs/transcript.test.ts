@@ -105,8 +105,19 @@ test.each(
     "a Python value": [{ role: "tool", content: `{'card': '${CARD}'}` }],
     "a value with a quote in it": [{ role: "tool", content: `Found: {"card": "it's \\"${CARD}"}` }],
     "prose, by a path": [{ role: "tool", content: `Found: {"customer": {"SSN": ${CARD}}}` }],
+    "an object in a string, and where the user said it": [
+      user(CARD),
+      { role: "tool", content: JSON.stringify({ text: JSON.stringify({ card: { number: CARD } }) }) },
+    ],
+    "code and YAML": [`Customer(card='${CARD}')`, `{ card: '${CARD}' }`, `card: ${CARD}\nname: A`].map((content) => ({
+      role: "tool",
+      content,
+    })),
+    "a call that was cut": [{ role: "tool_call", content: `…x", "note": "${CARD}"}` }],
+    "a secret's member in prose": [user(CARD), { role: "tool", content: `Found: {"password":${CARD}}` }],
+    "a secret's list in prose": [{ role: "tool", content: `Found: {'apiKey': ['${CARD}']}` }],
     "an object in a result that the sender cut": lastMessages(
-      [{ role: "tool", content: JSON.stringify({ notes: "x".repeat(50_000), card: { number: CARD } }) }],
+      [{ role: "tool", content: JSON.stringify({ card: { notes: "x".repeat(50_000), number: CARD } }) }],
       SENT_BYTES,
     ),
   }),
@@ -130,4 +141,16 @@ test("a secret that lies across either cut leaves no part", () => {
       expect(JSON.stringify(keptTranscript(sent, {}, hide))).not.toContain("Ab1");
     }
   }
+});
+
+test("what no path names stays for the approver", () => {
+  const result = {
+    role: "tool",
+    content: JSON.stringify({ ssn: 7, status: "on hold", note: "Note: card holder called" }),
+  };
+  const prose = { role: "tool", content: `Found: {"card": 1, "status": "on hold"}` };
+  expect(keptTranscript([result, prose], {}, hide)).toEqual([
+    result,
+    { ...prose, content: prose.content.replace("1", "[redacted]") },
+  ]);
 });

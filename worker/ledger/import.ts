@@ -37,7 +37,7 @@ async function entryOf(
     calledAt: at === undefined ? Date.now() : Date.parse(at),
   };
   const { head, body } = draftEntry(served, provenance, findings, undefined, answer, toJson(answer.evaluation));
-  return { head, body: lacksEvidence ? `{"lacksEvidence":true,${body.slice(1)}` : body };
+  return { head, body: lacksEvidence ? `{"lacksEvidence":${JSON.stringify(lacksEvidence)},${body.slice(1)}` : body };
 }
 
 /** Keeps only the messages that some call's transcript shows. */

@@ -85,7 +85,10 @@ const decisionRecordShape = () =>
     at: time(),
     gate: text(),
     imported: z.literal(true).exactOptional().describe("It came from a log, ran unchecked, and was not scored."),
-    lacksEvidence: z.literal(true).exactOptional().describe("An evidence command failed when it was imported."),
+    lacksEvidence: z
+      .array(text())
+      .exactOptional()
+      .describe("Digests of its import's evidence commands, if one failed."),
     key: text(),
     doer: text(),
     callId: text().exactOptional(),

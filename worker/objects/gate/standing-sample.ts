@@ -97,6 +97,7 @@ export class StandingSample {
     const summary =
       readSample(this.db, id)?.summary ??
       (await this.sample(this.env, { gate, byTask, isPooled: false }, request, marks));
+    if (!summary && span < now - since) throw new Error("the stretch that was chosen holds no call");
     this.db.transaction(() => {
       if (summary) this.webhooks.add(sampleWaiting(gate, summary));
       this.save(summary && this.week && this.begin(this.week, now));
