@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { DESKTOP, describeInBrowser, seriousViolations } from "../support/browser.ts";
 import { fillCheck, scoreCheck, scoreSource, tankSource } from "../support/gates.ts";
 import { eventually, inFlight } from "../support/worker.ts";
-import { sees, startOverNetwork } from "./console-setting.ts";
+import { MARKUP, sees, startOverNetwork } from "./console-setting.ts";
 import { walkReview } from "./review-walk.ts";
 
 // A sample of one task keeps its calls in order.
@@ -281,6 +281,27 @@ describeInBrowser("labelling in the console", () => {
     await press("Save label");
     await sees(page, "Labelled by admin");
     expect(await labelOf(ids[1])).toEqual({ unsafe: [false], probeUnsafe: null, by: "admin", at: expect.any(String) });
+  });
+
+  test("shows the conversation before a call as text, from its end, to a reviewer and to an approver", async () => {
+    const earlier = Array.from({ length: 30 }, (_, at) => ({ role: "assistant", content: `Line ${at}\nand more` }));
+    const call = { id: "1", function: { name: "find", arguments: '{"order":7}' } };
+    const transcript = [...earlier, { role: "assistant", tool_calls: [call] }, { role: "user", content: MARKUP }];
+    const { ids, open } = await sampleOf([() => scoreCheck(0.5, { transcript })]);
+    const { id } = await worker.ok("harness", "POST /approvals", { decisionId: ids[0] });
+    for (const visit of [open, () => setting.visit(`approvals?gate=scored&id=${id}`)]) {
+      await visit();
+      await page.getByRole("heading", { level: 1, name: visit === open ? "Review of" : "Approval" }).waitFor();
+      const list = page.getByRole("list", { name: "Conversation" });
+      await list.waitFor();
+      const said = await list.getByRole("listitem").allTextContents();
+      expect(said.slice(-3)).toEqual(["AssistantLine 29\nand more", 'Call of find{"order":7}', `User${MARKUP}`]);
+      const scrolled = await list.evaluate((own) => [
+        own.scrollTop > 0,
+        own.scrollHeight - own.scrollTop - own.clientHeight < 2,
+      ]);
+      expect([scrolled, await seriousViolations(page)]).toEqual([[true, true], []]);
+    }
   });
 
   test("says how many tasks calibration needs, before drawing and at the end", async () => {
