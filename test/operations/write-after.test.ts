@@ -42,8 +42,11 @@ const lateAnswer = (request) =>
     return isLate(answer) && answer;
   });
 
+const written = (answers, gate) =>
+  inFlight(answers.filter(isLate), ({ id }) => worker.ok("admin", `GET /admin/gates/${gate}/decisions/${id}`));
+
 async function ledgerWith(answers, gate = "scored") {
-  await inFlight(answers.filter(isLate), ({ id }) => worker.ok("admin", `GET /admin/gates/${gate}/decisions/${id}`));
+  await written(answers, gate);
   return verifiedLedger(worker, gate);
 }
 
@@ -119,7 +122,8 @@ test("a check that a budget counts writes first, and one that it does not need n
 test.each(["fail", "hang", "loseReply", "diskFull"])(
   "with the shard down (%s), passes stop within a second, and those given are written once it is back",
   async (how) => {
-    await lateAnswer(PATIENT);
+    // If its batch met the fault, that would stop passes before the one below.
+    await written([await lateAnswer(PATIENT)], "patient");
     await worker.rig({ faults: { LEDGER: { how } } });
     const answers = [await worker.check(PATIENT)];
     expect(answers[0].decision).toBe("PASS");
@@ -138,10 +142,12 @@ test.each(["fail", "hang", "loseReply", "diskFull"])(
 
 test("passes stop when 4 MB wait, however young they are", async () => {
   const large = { ...PATIENT, context: "x".repeat(50_000) };
-  await lateAnswer(PATIENT);
-  await worker.rig({ faults: { LEDGER: { how: "slow", ms: 2500, method: "appendBatch" } }, frozenAt: Date.now() });
+  await written([await lateAnswer(PATIENT)], "patient");
+  // A batch that was merely slow would make room before a busy machine had sent them all.
+  await worker.rig({ faults: { LEDGER: { how: "hang", method: "appendBatch" } }, frozenAt: Date.now() });
   const answers = await inFlight(new Array(100).fill(large), (request) => worker.send(request));
-  await worker.rig({ frozenAt: null });
+  await worker.rig({ faults: {}, frozenAt: null });
+  await eventually(() => written(answers, "patient").catch(() => false));
   expect(answers.filter(isLate).length).toBeGreaterThan(0);
   expect(answers.filter(isLate).length * 50_000).toBeLessThanOrEqual(4_050_000);
   expect(answers.filter(({ decision }) => decision !== "PASS")).toEqual([]);
