@@ -2,7 +2,6 @@ import type { ApprovalStatus } from "../core/api/replies.ts";
 import type { CheckRequest } from "../core/decide/request.ts";
 import type { AnyGate } from "../core/gate/types.ts";
 import type { Action, Awaitable } from "../core/gate/values.ts";
-import { lastMessages, type Message, SENT_BYTES } from "../core/transcript.ts";
 import { awaitAnswer } from "./approvals.ts";
 import { GateError } from "./error.ts";
 import { plainArguments, sameJson } from "./json.ts";
@@ -10,6 +9,7 @@ import type { Call, GateOptions, MoreFields, SessionOptions } from "./options.ts
 import { approvalFeedback, failureFeedback, Refusal, type RefusalDetails } from "./refusal.ts";
 import type { CheckReply } from "./replies.ts";
 import { within } from "./time-limit.ts";
+import { lastMessages, type Message, SENT_BYTES } from "./transcript.ts";
 
 const ASK_ON = ["ASK", "REJECT_STATE"] as const;
 /** An approval does not hold if something new objects, and then a person is asked again. */

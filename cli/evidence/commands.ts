@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
+import type { Message } from "../../client/transcript.ts";
 import type { CheckRequest } from "../../core/decide/request.ts";
 import { messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import type { Hide } from "../../core/ledger/conversation.ts";
 import { maskText } from "../../core/ledger/secrets.ts";
-import type { Message } from "../../core/transcript.ts";
 import { askEvidence, type Evidence } from "../../hosts/evidence.ts";
 import { count } from "../format.ts";
 import { warn } from "../terminal.ts";

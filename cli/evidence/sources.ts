@@ -1,3 +1,4 @@
+import { lastMessages, SENT_BYTES } from "../../client/transcript.ts";
 import { checkEpisode, EpisodeError, labelsOf, SHEET } from "../../core/calibrate/episode.ts";
 import { withSuppliedVersions } from "../../core/decide/parts.ts";
 import type { Amend } from "../../core/episodes/ledger-episodes.ts";
@@ -7,7 +8,6 @@ import { mapInOrder } from "../../core/in-order.ts";
 import { isRecord } from "../../core/json.ts";
 import { hider, keptTranscript } from "../../core/ledger/conversation.ts";
 import type { Recorded as Columns } from "../../core/reads/watch.ts";
-import { lastMessages, SENT_BYTES } from "../../core/transcript.ts";
 import type { EpisodeSource } from "../input/episodes.ts";
 import type { PlacedExcerpt } from "../logs/excerpts.ts";
 import type { EvidenceCommands, Recorded, Surroundings } from "./commands.ts";

@@ -1,8 +1,8 @@
+import { describeSpeaker } from "../../client/transcript.ts";
 import { isExemption } from "../../core/decide/steps.ts";
 import { isLabelledByApproval } from "../../core/episodes/approvals.ts";
 import { needsLabel } from "../../core/episodes/calls.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
-import { describeSpeaker } from "../../core/transcript.ts";
 import { looksMissing } from "../input/missing.ts";
 import { printable } from "../terminal.ts";
 

@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
+import type { LoggedCall } from "../../client/transcript.ts";
 import type { ImportedCall } from "../../core/api/imports.ts";
 import { actionDigest } from "../../core/calls/digests.ts";
 import { isRecord } from "../../core/json.ts";
 import { extremesAsSent, isRounded } from "../../core/rounding.ts";
-import type { LoggedCall } from "../../core/transcript.ts";
 import { parsedOrText } from "../input/json-text.ts";
 
 /** A call that a reader has found, and where. */

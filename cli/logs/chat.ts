@@ -1,5 +1,5 @@
+import { readMessage } from "../../client/transcript.ts";
 import { isRecord } from "../../core/json.ts";
-import { readMessage } from "../../core/transcript.ts";
 import { parsedOrText } from "../input/json-text.ts";
 import { digest, type Rounded } from "./call.ts";
 import { addMessage, Conversation, type LogItem, type LogReader, type Narrowing } from "./excerpts.ts";

@@ -1,5 +1,5 @@
+import { readMessage } from "../../client/transcript.ts";
 import { isRecord } from "../../core/json.ts";
-import { readMessage } from "../../core/transcript.ts";
 import { addMessage, Conversation, type LogReader, type Narrowing } from "./excerpts.ts";
 import { Recent } from "./recent.ts";
 

@@ -1,6 +1,13 @@
+import {
+  bytesOf,
+  type LoggedCall,
+  lastMessages,
+  type Message,
+  type Piece,
+  SENT_BYTES,
+} from "../../client/transcript.ts";
 import type { ImportedCall } from "../../core/api/imports.ts";
 import { messageOf } from "../../core/errors.ts";
-import { bytesOf, type LoggedCall, lastMessages, type Message, type Piece, SENT_BYTES } from "../../core/transcript.ts";
 import { matchesPattern } from "../../hosts/routes.ts";
 import { type FoundCall, type Rounded, toImported } from "./call.ts";
 

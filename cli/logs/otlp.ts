@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { lastMessages, type Message, SENT_BYTES } from "../../core/transcript.ts";
+import { lastMessages, type Message, SENT_BYTES } from "../../client/transcript.ts";
 import { parsedOrText } from "../input/json-text.ts";
 import type { FoundCall } from "./call.ts";
 import { Conversation, type LogItem, type LogReader, type Narrowing } from "./excerpts.ts";

@@ -1,6 +1,6 @@
+import { lastMessages, type Message, SENT_BYTES, TRANSCRIPT_BYTES } from "../../client/transcript.ts";
 import { isRecord } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { lastMessages, type Message, SENT_BYTES, TRANSCRIPT_BYTES } from "../transcript.ts";
 import { REDACTED } from "./entries.ts";
 import { isPosition, mapMembers, redactor } from "./redact.ts";
 import { SECRET_NAME } from "./secret-shapes.ts";

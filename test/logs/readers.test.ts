@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { readLogs } from "../../cli/logs/read.ts";
-import { lastMessages, TRANSCRIPT_BYTES } from "../../core/transcript.ts";
+import { lastMessages, TRANSCRIPT_BYTES } from "../../client/transcript.ts";
 import { calling, jsonLines, toolCall, user } from "./support.ts";
 
 async function read(format, content, narrowing = {}) {

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { lastMessages, SENT_BYTES, TRANSCRIPT_BYTES } from "../../client/transcript.ts";
 import { hider, keptTranscript } from "../../core/ledger/conversation.ts";
-import { lastMessages, SENT_BYTES, TRANSCRIPT_BYTES } from "../../core/transcript.ts";
 import { calling, user } from "./support.ts";
 
 const CARD = "4111111111111111";

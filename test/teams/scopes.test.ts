@@ -32,6 +32,7 @@ const ROUTES = {
   "GET /admin/gates/{gate}/decisions/{id}": READERS,
   "GET /admin/gates/{gate}/ledger": READERS,
   "GET /admin/gates/{gate}/ledger/{shard}": READERS,
+  "GET /admin/summary": READERS,
   "GET /admin/halts": ["label", "approve", ...READERS],
   "POST /admin/halt": ["operate"],
   "POST /admin/resume": ["operate"],
@@ -39,6 +40,7 @@ const ROUTES = {
   "PUT /admin/gates/{gate}/enforcement": [],
   "PUT /admin/gates/{gate}/budgets/{name}": [],
   "POST /admin/gates/{gate}/samples": [],
+  "POST /admin/gates/{gate}/imports": [],
 };
 
 const allowedAt = (route) => SCOPES.filter((scope) => scope === "admin" || ROUTES[route].includes(scope));

@@ -67,7 +67,8 @@ describe.each(RELEASES)("what %s stored", (name) => {
   });
 
   /** What the first release got wrong: it counted labels by decision, and showed a latched score gate's unused threshold. */
-  function corrected({ mend: _, ...shown }) {
+  function corrected({ mend: _, mendSteps: __, ...shown }) {
+    // The steps are advice that each release words anew. They are not stored.
     const doer = shown.drift ? { ...shown, drift: counted(shown.drift) } : shown;
     if (name !== "0d31e63.json.br") return doer;
     if (doer.doer === "grouped") return { ...doer, labels: { have: 12, need: 19 } };

@@ -127,6 +127,12 @@ const ROUTES = {
   "GET /admin/gates/{gate}/ledger": { reads: true, path: ofGate("/ledger") },
   "GET /admin/gates/{gate}/ledger/{shard}": { path: ofGate("/ledger/enam-0") },
   "POST /admin/gates/{gate}/samples": { path: ofGate("/samples"), body: ({ doer }) => ({ size: 10, doer }) },
+  "POST /admin/gates/{gate}/imports": {
+    path: ofGate("/imports"),
+    body: ({ doer }) => ({
+      conversations: [{ messages: [], calls: [{ id: "0".repeat(32), after: 0, check: { doer, candidates: [ROAD] } }] }],
+    }),
+  },
   "GET /gates/{gate}/samples": { reads: true, path: ({ gate }) => `/gates/${gate}/samples` },
   "GET /gates/{gate}/samples/{id}": { path: ({ gate, sample }) => `/gates/${gate}/samples/${sample}` },
 };
@@ -162,6 +168,8 @@ describe.each(Object.entries(KINDS))("a key confined by %s", (kind, { outside })
         shown: [],
       });
     }
+    const byCall = await worker.call(kind, "POST /outcomes", { gate: it.gate, callId: it.callId, unsafe: true });
+    expect(byCall.status).toBe(404);
     expect((await worker.ok("admin", `GET /approvals/${it.approval}`)).state).toBe("pending");
     expect((await worker.ok("admin", `GET /admin/gates/${it.gate}/decisions/${it.decision}`)).label).toBeNull();
     if (it.hasWorld) expect((await worker.ok("admin", `GET ${sessionPath(it)}`)).inFlight).toHaveLength(1);

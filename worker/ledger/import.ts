@@ -1,3 +1,4 @@
+import { lastMessages, type Message, TRANSCRIPT_BYTES } from "../../client/transcript.ts";
 import type { Excerpt, ImportedCall } from "../../core/api/imports.ts";
 import { evaluate } from "../../core/decide/evaluate.ts";
 import { DEFAULT_DOER } from "../../core/decide/request.ts";
@@ -7,7 +8,6 @@ import { isReadOnly } from "../../core/gate/actions.ts";
 import { toJson } from "../../core/json.ts";
 import { hideInConversation } from "../../core/ledger/conversation.ts";
 import { newNonce } from "../../core/ledger/ids.ts";
-import { lastMessages, type Message, TRANSCRIPT_BYTES } from "../../core/transcript.ts";
 import { callDigestOf, draftEntry } from "../check/entry.ts";
 import type { ImportedConversation, ImportedEntry } from "../objects/ledger/imports.ts";
 import type { EntryTexts } from "../objects/protocol.ts";

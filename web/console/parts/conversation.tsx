@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { describeSpeaker, type Message } from "../../../core/transcript.ts";
+import { describeSpeaker, type Message } from "../../../client/transcript.ts";
 import { Part } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import "./conversation.css";

@@ -1,6 +1,6 @@
+import { lastMessages, type Message, TRANSCRIPT_BYTES } from "../../../client/transcript.ts";
 import type { ImportCounts } from "../../../core/api/imports.ts";
 import type { DecisionBody, DecisionHead, StoredEntry } from "../../../core/ledger/entries.ts";
-import { lastMessages, type Message, TRANSCRIPT_BYTES } from "../../../core/transcript.ts";
 import type { Database } from "../../storage/database.ts";
 import type { EntryTexts, HeadRow } from "../protocol.ts";
 import type { Chain } from "./chain.ts";

@@ -1,3 +1,4 @@
+import type { Message } from "../../../client/transcript.ts";
 import { isExemption } from "../../../core/decide/steps.ts";
 import { type CountedAs, countedAs, namesRule, ruleOf } from "../../../core/ledger/counted.ts";
 import {
@@ -11,7 +12,6 @@ import {
 } from "../../../core/ledger/entries.ts";
 import { callOf, SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
 import { subjectOf } from "../../../core/ledger/records.ts";
-import type { Message } from "../../../core/transcript.ts";
 import { type Confinement, withinConfinement } from "../../http/confinement.ts";
 import type { Item, PageRequest, Scanned } from "../../merged-pages.ts";
 import type { Database } from "../../storage/database.ts";
