@@ -25,6 +25,11 @@ export function countedAs({ decision, verdict, parent, resent, renews, repeats, 
   return [...counted, decision === "ASK" ? "asked" : "refused"];
 }
 
+/** What the renewal of this pass must know, to take it off the sums if it is refused. */
+export function passedAs(pass: DecisionHead): DecisionHead["passedAs"] {
+  return pass.passedAs ?? countedAs(pass).find((what) => what === "approved" || what === "unenforced");
+}
+
 export function namesRule(reasonCode: ReasonCode): boolean {
   return reasonCode === "RULE_ASK" || reasonCode === "RULE_REJECT" || reasonCode === "BUDGET_EXHAUSTED";
 }

@@ -49,6 +49,8 @@ export interface DecisionHead extends CallName {
   resent?: string;
   /** The pass that went unused, and whose place it took. */
   renews?: string;
+  /** With `renews`: how the first of those passes came about, if it was not certified. */
+  passedAs?: "approved" | "unenforced";
   /** Unless it passed by approval: the decision under which its call had already been put to a person. */
   repeats?: string;
   decision: Decision;

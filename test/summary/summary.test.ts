@@ -94,6 +94,21 @@ test("an imported decision is in no figure, and in no figure's list", async () =
   expect(await summaryOf({ ...week, gate: "shop" })).toEqual(before);
 });
 
+test("a pass by approval that is refused its renewal has not run, by approval or otherwise", async () => {
+  const before = await summaryOf({ gate: "shop" });
+  const request = { gate: "shop", candidates: [{ name: "refund" }], callId: "late", group: "late", doer: "late" };
+  const { approval } = await worker.check({ ...request, askOn: ["ASK"] });
+  await worker.ok("reviewer", `POST /approvals/${approval.id}/approve`);
+  const first = await worker.check({ ...request, resumed: true });
+  const second = await worker.check({ ...request, resumed: true, renews: first.id });
+  await worker.ok("admin", "POST /admin/halt", { reason: "a drill", gate: "shop", doer: "late" });
+  await worker.advanceClock(6000);
+  const third = await worker.check({ ...request, resumed: true, renews: second.id });
+  expect([first, second, third].map(({ decision }) => decision === "PASS")).toEqual([true, true, false]);
+  const { calls, ran, ranApproved } = await summaryOf({ since: before.since, gate: "shop" });
+  expect([calls - before.calls, ran - before.ran, ranApproved - before.ranApproved]).toEqual([1, 0, 0]);
+});
+
 test("made-up names of actions lose only their names, and an answer at a prompt is counted", async () => {
   await worker.advanceClock(2 * DAY);
   const since = iso(month.now + DAY);

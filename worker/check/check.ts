@@ -7,6 +7,7 @@ import { stepOf } from "../../core/decide/steps.ts";
 import type { CheckResponse, Evaluation, LiveState } from "../../core/decide/types.ts";
 import { messageOf } from "../../core/errors.ts";
 import { toJson } from "../../core/json.ts";
+import { passedAs } from "../../core/ledger/counted.ts";
 import { formatDecisionId, newNonce } from "../../core/ledger/ids.ts";
 import type { Invocation } from "../env.ts";
 import { log } from "../log.ts";
@@ -104,7 +105,8 @@ export class Check {
     const { renews } = request;
     // It is a first stage until it is shown to be a second, even if storage fails meanwhile.
     if (request.stage === 2) this.request = { ...request, stage: 1 };
-    if (renews && (await this.claims.renewal(renews, Boolean(served.gate.world)))) provenance.renews = renews;
+    const renewed = renews && (await this.claims.renewal(renews, Boolean(served.gate.world)));
+    if (renewed) Object.assign(provenance, { renews, passedAs: passedAs(renewed) });
     const second = request.stage === 2 && (await this.claims.stageTwo(request, this.arrival.token));
     if (second) {
       provenance.parent = second.parent;

@@ -40,15 +40,15 @@ export class Claims {
     return head && { parent, firstContext: memo?.contextDigest };
   }
 
-  /** Takes back what an unused pass holds. False if `id` is no pass of this call's, or has been renewed already. */
-  async renewal(id: string, movesSession: boolean): Promise<boolean> {
+  /** Takes back what an unused pass holds. Undefined if `id` is no pass of this call's, or has been renewed already. */
+  async renewal(id: string, movesSession: boolean): Promise<DecisionHead | undefined> {
     const { head, memo } = (await this.follow(id, "renewal")) ?? {};
-    if (!head) return false;
+    if (!head) return undefined;
     this.renewed = head;
     if (movesSession && head.session !== undefined)
       await sessionObject(this.env, this.gate, head.session).release(head.nonce);
     if (memo?.counted || memo?.spent) await approvalObject(this.env, this.gate).takeBack(head.nonce, memo);
-    return true;
+    return head;
   }
 
   /** Lets a later check be the second stage. If it fails, that check is a first one. */

@@ -24,6 +24,7 @@ export type Provenance = Pick<
   | "parent"
   | "resent"
   | "renews"
+  | "passedAs"
   | "repeats"
   | "watch"
   | "certified"
@@ -121,7 +122,7 @@ export function draftEntry(
   const stored = storedAnswer(served, answer, kept !== sent);
   const { decision, verdict, reasonCode, status, probe, bound, overrideable, override } = stored;
   const { nonce, late, key, doer, parent, resent, renews, repeats, watch, certified, traceId } = provenance;
-  const { callId, turn, group, callDigest, calledAt } = provenance;
+  const { callId, turn, group, callDigest, calledAt, passedAs } = provenance;
   const { session, actor } = request;
   const candidate = stored.candidate ?? 0;
   // Fields are named one by one: spreading them costs as much as deciding the check.
@@ -136,6 +137,7 @@ export function draftEntry(
     parent,
     resent,
     renews,
+    passedAs,
     repeats,
     watch,
     certified,

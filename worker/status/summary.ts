@@ -49,7 +49,10 @@ function countsOf(gates: GateSums[]): PeriodCounts {
   const { call = 0, ran = 0, approved: ranApproved = 0, unenforced = 0, refused = 0, asked = 0 } = decisions;
   const { opened = 0, approved = 0, denied = 0, pending = 0 } = approvals;
   return {
-    ...{ calls: call, ran: Math.max(0, ran), ranApproved, ranUnenforced: unenforced, refused, asked },
+    calls: call,
+    // A pass is taken off in the hour in which its renewal is refused, which may be the period's first.
+    ...{ ran: Math.max(0, ran), ranApproved: Math.max(0, ranApproved), ranUnenforced: Math.max(0, unenforced) },
+    ...{ refused, asked },
     approvals: { opened, approved, denied, expired: Math.max(0, opened - approved - denied - pending), pending },
     waits: waitsOf(approvals, approved + denied),
     prompts: { approved: decisions["prompt approved"] ?? 0, denied: decisions["prompt denied"] ?? 0 },

@@ -55,7 +55,10 @@ export class LotTotals {
       addAt(this.hours, at, what === "asked" || what === "refused" ? [what, reasonCode, rule, action] : [what]);
     }
     // The pass that it would have renewed was never used.
-    if (head.renews !== undefined && decision !== "PASS") addAt(this.hours, at, ["ran"], -1);
+    if (head.renews !== undefined && decision !== "PASS") {
+      addAt(this.hours, at, ["ran"], -1);
+      if (head.passedAs) addAt(this.hours, at, [head.passedAs], -1);
+    }
     if (head.watch !== undefined) this.lastCalibratedAt = Math.max(this.lastCalibratedAt, at);
     this.entries++;
   }
