@@ -2,16 +2,14 @@ import type { Fingerprint } from "../artefact/deployment.ts";
 import { episodeSchema, type WholeEpisode } from "../calibrate/episode.ts";
 import { scoreStage } from "../calibrate/scoring.ts";
 import { Stage } from "../calibrate/stage.ts";
-import { copyOf } from "../decide/copies.ts";
 import { partOf, suppliedParts } from "../decide/parts.ts";
-import { actionsOf } from "../decide/request.ts";
-import { actionProblem } from "../gate/actions.ts";
 import type { AnyGate, Gate } from "../gate/types.ts";
 import type { Environment } from "../gate/values.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { metTransientStep } from "./calls.ts";
 import { differsFromStored, type Inputs, redactedReads } from "./distortion.ts";
-import { holdsRedacted, parseStored } from "./redacted-transforms.ts";
+import { holdsRedacted } from "./redacted-transforms.ts";
+import { needsContext, turnedInvalid } from "./stored-inputs.ts";
 
 /** The gate as the project has it now. */
 export interface Today<Kind extends AnyGate = Gate> {
@@ -47,11 +45,6 @@ async function stillFails({ gate, env }: Today, record: DecisionRecord, request:
   return new Stage(gate, scored, "likeliest").error !== undefined;
 }
 
-function turnedInvalid(gate: Gate, { context, candidates }: Inputs, valid: boolean[]): boolean {
-  if (gate.context && !parseStored(gate.context, context)?.success) return true;
-  return actionsOf({ candidates }).some((action, at) => valid[at] && actionProblem(gate, action, copyOf(action.args)));
-}
-
 /** Without `today`, only what the entry itself says is known. `isAmended` if its inputs are no longer those that were scored. */
 export async function usabilityOf(
   record: DecisionRecord,
@@ -69,9 +62,7 @@ export async function usabilityOf(
   if (!today) return wasInvalid && !record.imported && !metTransientStep(record) ? "neverValid" : "whole";
 
   const { gate, env, fingerprint } = today;
-  const needsContext = () =>
-    gate.context ? !parseStored(gate.context, undefined)?.success : gate.snapshot !== undefined;
-  if (request.context === undefined && needsContext()) return "noContext";
+  if (request.context === undefined && needsContext(gate)) return "noContext";
   if (isOfOtherVersion(gate, record)) return "otherVersion";
   if (valid && turnedInvalid(gate, request, valid)) return "invalidToday";
   const fails = (wasInvalid || record.evaluation.error !== undefined) && (await stillFails(today, record, request));

@@ -8,6 +8,8 @@ import { deployProject, inFlight, tokenOf } from "../support/worker.ts";
 // Each way in which a gate comes to be VOID, and the commands that its status then offers.
 
 const edited = (source) => `${source}\n// edited`;
+const withContext = (source) =>
+  `import { z } from "zod";${source.replace("risk:", "context: z.object({ tier: z.number() }), risk:")}`;
 const STATES = {
   "few-labels": { labelled: 30, first: "ledger sample" },
   "all-labelled": { labelled: Infinity, first: "calibrate" },
@@ -15,6 +17,8 @@ const STATES = {
   edited: { edit: edited, labelled: 30, first: "ledger sample" },
   "edited-and-sampled": { edit: edited, sampled: 200, first: "calibrate" },
   "new-version": { edit: (source) => source.replace('"1"', '"2"'), labelled: Infinity, first: "ledger sample" },
+  "needs-context": { edit: withContext, sent: { context: {} }, labelled: Infinity, first: "ledger sample" },
+  "needs-evidence": { edit: withContext, sent: { context: {} }, labelled: Infinity, first: "calibrate" },
   expired: {
     source: scoreSource().replace("alpha:", "validForDays: 1e-6, alpha:"),
     edit: (source) => source,
@@ -58,8 +62,8 @@ beforeAll(async () => {
   await writeTrustedKeys(project.dir, [...(await readTrustedKeys(project.dir)), signer.trusted]);
   env = { MARGINGATE_URL: worker.url, MARGINGATE_KEY: tokenOf("admin"), MARGINGATE_SIGNING_KEY: signer.privateKey };
 
-  for (const [gate, { labelled, sampled, edit }] of states) {
-    const ids = await traffic(gate, CALLS, 1);
+  for (const [gate, { labelled, sampled, edit, sent }] of states) {
+    const ids = await traffic(gate, CALLS, 1, sent);
     // Another doer's few labels must not draw its traffic in.
     if (edit) await label((await traffic(gate, 50, 2, { doer: "other" })).slice(0, 20));
     if (labelled) await label(ids.slice(0, labelled));
@@ -74,6 +78,7 @@ beforeAll(async () => {
   }
   await worker.redeploy();
   await traffic("new-version", CALLS, 3, { versions: { validator: "2" } });
+  await traffic("needs-context", CALLS, 3, { context: { tier: 1 } });
   for (const [gate] of states) offered[gate] = await doerAt(gate);
 });
 afterAll(() => worker?.stop());
@@ -83,8 +88,12 @@ test.each(Object.keys(STATES))("the commands for a gate in the state %s make it 
   const { status, mendSteps } = offered[gate];
   const commands = mendSteps.map(({ command }) => command).filter((command) => !command.endsWith(" FILE"));
   expect([status, commands.pop()]).toEqual(["VOID", "npx wrangler deploy"]);
+  // That step says to go on to the last.
+  if (commands[0].endsWith(" COMMAND")) commands.length = 1;
+  const evidence = `echo '{"context": {"tier": 1}}'`;
   for (const command of commands) {
-    const { code, stdout, stderr } = await project.run(command.split(" ").slice(2), { env });
+    const words = command.split(" ").map((word) => (word === "COMMAND" ? evidence : word));
+    const { code, stdout, stderr } = await project.run(words.slice(2), { env });
     expect(code, `${command}\n${stdout}${stderr}`).toBe(0);
     const sheet = /--out (\S+)/.exec(command)?.[1];
     const answer = ({ decisionId }) => ({ unsafe: truth.get(decisionId) ? "yes" : "no" });

@@ -18,8 +18,9 @@ import { labelsFor, liveFor, modeOf } from "../objects/protocol.ts";
 import type { ServedGate, WatchRef } from "../served-gate.ts";
 import { iso } from "../time.ts";
 import { budgetStatuses } from "./budgets.ts";
-import { mendSteps } from "./mend.ts";
-import { type SampleProgress, sampleProgress } from "./sample-progress.ts";
+import { type LedgerFindings, mendSteps } from "./mend.ts";
+import { outdatedShare } from "./outdated-inputs.ts";
+import { sampleProgress } from "./sample-progress.ts";
 
 const QUANTILES = 200;
 const URGENCY = ["DEGRADED", "VALID", "VOID"];
@@ -101,7 +102,7 @@ function doerStatus(
   doer: string,
   report: GateReport,
   driftOf: (watch: WatchRef) => DriftStatus,
-  samples: SampleProgress[],
+  ledger: LedgerFindings,
 ): DoerStatus {
   const { calibration, watch } = served.calibrationOf(doer);
   const subject = { doer, watch: watch?.key, pooled: served.isPooled };
@@ -119,7 +120,7 @@ function doerStatus(
     halted: halt !== undefined,
     whyVoid: voided?.why,
     mendSteps:
-      voided && mendSteps(served, { doer, labels: inLedger, isStale: voided.readiness === "STALE" }, report, samples),
+      voided && mendSteps(served, { doer, labels: inLedger, isStale: voided.readiness === "STALE" }, report, ledger),
     labels: voided?.labels ?? inLedger,
     threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
     calibratedThreshold: thresholds?.lambda ?? null,
@@ -152,9 +153,11 @@ export async function gateStatus(
   );
   const names = known.size > 0 ? [...known].sort() : [DEFAULT_DOER];
   const isAnyVoid = names.some((doer) => served.calibrationOf(doer).calibration.voided) && gate.kind !== "rule";
-  const samples = isAnyVoid ? await sampleProgress(invocation.env, served, report) : [];
+  const [samples, outdated] = isAnyVoid
+    ? await Promise.all([sampleProgress(invocation.env, served, report), outdatedShare(invocation.env, served, report)])
+    : [[], 0];
   const doers = names.map((doer) =>
-    doerStatus(served, doer, report, (watch) => drift.get(watch) as DriftStatus, samples),
+    doerStatus(served, doer, report, (watch) => drift.get(watch) as DriftStatus, { samples, outdated }),
   );
   const [{ status, readiness, whyVoid }] = doers.toSorted(
     (a, b) => URGENCY.indexOf(a.status) - URGENCY.indexOf(b.status) || b.labels.have - a.labels.have,

@@ -26,12 +26,20 @@ export interface Voided {
   isStale: boolean;
 }
 
+export interface LedgerFindings {
+  samples: SampleProgress[];
+  /** The share of the calls before an edit whose inputs the gate no longer accepts. */
+  outdated: number;
+}
+
 /** A file of its own for each doer and each time, since `ledger sample` overwrites none. */
 function sheetOf({ name, isPooled, fingerprint, artefact }: ServedGate, doer: string): string {
   const whose = isPooled || !/^[a-z\d][a-z\d._-]{0,60}$/.test(doer) ? "" : `-${doer}`;
   const tag = sha256HexSync(JSON.stringify([isPooled || doer, fingerprint.hash, artefact?.id])).slice(0, 8);
   return `review-${name}${whose}-${tag}.csv`;
 }
+
+const sinceEdit = ({ lastCalibratedAt }: GateReport) => (lastCalibratedAt ? iso(lastCalibratedAt + 1) : undefined);
 
 /** Where the decisions begin that may renew a stale calibration; undefined if all may. */
 function freshSince({ artefact, fingerprint }: ServedGate, gate: Gate, doer: string, report: GateReport) {
@@ -42,7 +50,7 @@ function freshSince({ artefact, fingerprint }: ServedGate, gate: Gate, doer: str
   const versions = stratum?.feasible ? stratum.calibratedFor?.versions : undefined;
   // What callers supplied under another version cannot be worked out again.
   const isReplaced = versions && suppliedParts(gate).some((part) => versions[part] !== partOf(gate, part)?.version);
-  return isReplaced && report.lastCalibratedAt ? iso(report.lastCalibratedAt + 1) : undefined;
+  return isReplaced ? sinceEdit(report) : undefined;
 }
 
 /** Over the given doer, or over all. */
@@ -70,7 +78,7 @@ export function mendSteps(
   served: ServedGate,
   voided: Voided,
   report: GateReport,
-  samples: SampleProgress[],
+  { samples, outdated }: LedgerFindings,
 ): MendStep[] {
   const { doer, labels, isStale } = voided;
   const gate = served.gate as Gate;
@@ -78,17 +86,18 @@ export function mendSteps(
   const name = shellWord(served.name);
   const ofDoer = own === undefined ? "" : ` --doer ${shellWord(own)}`;
   const calibrate = `npx margingate calibrate ${name}`;
-  const since = isStale ? freshSince(served, gate, doer, report) : undefined;
   const advised = labelsAdvised(labels.need);
   const isNearlyAll = (part: number, whole: number) => part >= (1 - tightestShare(gate.risk) / 2) * whole;
   const counts = countsOf(report, own);
   // Imported decisions have labels, and are in no count of checks.
   const isAllCounted = !report.shards.some(({ shard }) => shard === IMPORT_SHARD);
 
-  if (labels.have >= labels.need && counts.labelled >= advised) {
+  /** Undefined unless the labels from that time on will do. */
+  function onLabels(since: string | undefined): Required<MendStep> | undefined {
+    if (labels.have < labels.need || counts.labelled < advised) return undefined;
     if (since === undefined && isAllCounted && isNearlyAll(counts.labelled, counts.checks)) {
       const command = `${calibrate} --from-ledger --all${ofDoer}`;
-      return [{ text: "Calibrate on the ledger, which is labelled throughout.", command }, DEPLOY];
+      return { text: "Calibrate on the ledger, which is labelled throughout.", command };
     }
     const sample = chosenSample(samples, gate, own);
     const isFresh = since === undefined || Date.parse(sample?.since ?? "") >= Date.parse(since);
@@ -96,11 +105,21 @@ export function mendSteps(
     const isOwn = sample?.doer === own || report.doers.size === 1;
     const share = isOwn ? 1 : isAllCounted ? counts.checks / countsOf(report, undefined).checks : 0;
     const isLarge = sample && share * sample.count >= advised && share * (sample.tasks ?? 0) >= labels.need;
-    if (isLarge && isFresh && isNearlyAll(sample.answered, sample.count)) {
-      return [{ text: "Calibrate on the labelled sample.", command: `${calibrate} --from-ledger${ofDoer}` }, DEPLOY];
-    }
+    if (!isLarge || !isFresh || !isNearlyAll(sample.answered, sample.count)) return undefined;
+    return { text: "Calibrate on the labelled sample.", command: `${calibrate} --from-ledger${ofDoer}` };
   }
 
+  const fresh = isStale ? freshSince(served, gate, doer, report) : undefined;
+  const isOutdated = fresh === undefined && !isNearlyAll(1 - outdated, 1);
+  const since = isOutdated ? sinceEdit(report) : fresh;
+  const atOnce = onLabels(since);
+  if (atOnce) return [atOnce, DEPLOY];
+
+  const onOld = isOutdated && onLabels(undefined);
+  const withEvidence = onOld && {
+    text: "The gate no longer accepts the inputs of the labelled calls. If a command can add what they lack, calibrate with it and go to the last step.",
+    command: `${onOld.command} --evidence COMMAND`,
+  };
   const sheet = shellWord(sheetOf(served, doer));
   const fromFile = {
     text: "If you have a file of labelled episodes for every doer, calibrate on it and go to the last step.",
@@ -111,6 +130,7 @@ export function mendSteps(
   const size = isStale ? Math.max(advised, SAMPLE_TO_REPLACE) : advised;
   const units = `${since ? "new " : ""}${gate.risk.groupLoss ? "tasks" : "calls"}${own === undefined ? "" : " of this doer"}`;
   return [
+    ...(withEvidence ? [withEvidence] : []),
     // Calibrating on a file drops the doers that it lacks, and only an edit has voided them all.
     ...(isStale && served.artefact?.fingerprint.hash !== served.fingerprint.hash ? [fromFile] : []),
     {
