@@ -1,7 +1,9 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { readTrustedKeys, writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
+import { generateSigningKey } from "../../core/artefact/signing.ts";
 import { DESKTOP, describeInBrowser, seriousViolations } from "../support/browser.ts";
-import { fillCheck, scoreCheck, scoreSource, tankSource } from "../support/gates.ts";
-import { eventually, inFlight } from "../support/worker.ts";
+import { checkOf, fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankSource } from "../support/gates.ts";
+import { eventually, inFlight, tokenOf } from "../support/worker.ts";
 import { MARKUP, sees, startOverNetwork } from "./console-setting.ts";
 import { walkReview } from "./review-walk.ts";
 
@@ -143,18 +145,67 @@ describeInBrowser("labelling in the console", () => {
     expect(await unsafeOf(ids)).toEqual([[true], undefined]);
   });
 
-  test("the end of a sample offers to calibrate only the doers that it has enough of", async () => {
+  test("the end of a sample offers to calibrate only where that gives a useful gate", async () => {
     const since = new Date().toISOString();
-    const doers = [...Array(20).fill("ready"), "short"];
-    const replies = await inFlight(doers, (doer) => worker.check(scoreCheck(0.5, { doer })));
-    const { id } = await worker.ok("admin", "POST /admin/gates/scored/samples", { size: 21, since });
-    await report(replies.map((reply) => ({ decisionId: reply.id, unsafe: false })));
-    await setting.visit(`review?gate=scored&sample=${id}`);
-    await sees(page, "To calibrate");
-    expect((await page.locator(".steps code").allInnerTexts()).slice(1)).toEqual([
-      "npx margingate calibrate scored --from-ledger --doer ready",
+    const sizes = { ready: 200, short: 20 };
+    const episodes = Object.entries(sizes).flatMap(([doer, size]) => scoreEpisodes(size, 1, { doer }));
+    const replies = await inFlight(episodes, (episode) => worker.check(checkOf("scored", episode)));
+    const outcomes = replies.map(({ id }, at) => ({ decisionId: id, unsafe: episodes[at].unsafe[0] }));
+    const [approved, unsure] = [outcomes.find(({ unsafe }) => !unsafe), outcomes.slice(100, 130)];
+    const { id: approval } = await worker.ok("harness", "POST /approvals", { decisionId: approved.decisionId });
+    await worker.ok("reviewer", `POST /approvals/${approval}/approve`);
+    await report(outcomes.filter((outcome) => outcome !== approved && !unsure.includes(outcome)));
+    await report(unsure.map(({ decisionId }) => ({ decisionId, cannotTell: [0] })));
+    const { id } = await worker.ok("admin", "POST /admin/gates/scored/samples", { size: 220, since });
+    async function offered() {
+      await setting.visit(`review?gate=scored&sample=${id}`);
+      await page.getByLabel("Skip calls that an approver has answered").check();
+      await sees(page, "ready: ");
+      return (await page.locator(".steps code").allInnerTexts()).slice(1);
+    }
+    expect(await offered()).toEqual([]);
+    await sees(page, "30 of its 200 calls have no label");
+    await report(unsure);
+    await page.reload();
+    const commands = await offered();
+    expect(commands).toEqual([
+      "npx margingate calibrate scored --from-ledger --doer ready --approvals-as-labels",
       "npx wrangler deploy",
     ]);
+
+    const { project } = worker;
+    const signer = await generateSigningKey();
+    await writeTrustedKeys(project.dir, [...(await readTrustedKeys(project.dir)), signer.trusted]);
+    const env = {
+      MARGINGATE_URL: worker.url,
+      MARGINGATE_KEY: tokenOf("admin"),
+      MARGINGATE_SIGNING_KEY: signer.privateKey,
+    };
+    const { code, stdout, stderr } = await project.run([...commands[0].split(" ").slice(2), "--json"], { env });
+    expect(code, stderr).toBe(0);
+    const { ledger, strata } = JSON.parse(stdout);
+    expect(ledger).toMatchObject({ episodes: 200, unlabelled: 0, byApproval: 1 });
+    // With endless labels, these scores certify 53%.
+    expect(strata.ready.summary.certified).toBeGreaterThan(0.35);
+  });
+
+  test("it offers to skip what approvers have answered, and does not say how", async () => {
+    const { ids, doer, open } = await sampleOf(plain(3));
+    for (const [at, verb] of ["approve", "deny"].entries()) {
+      const { id } = await worker.ok("harness", "POST /approvals", { decisionId: ids[2 * at] });
+      await worker.ok("reviewer", `POST /approvals/${id}/${verb}`);
+    }
+    await open();
+    await sees(page, "1 of 3");
+    await page.getByLabel("Skip calls that an approver has answered").check({ timeout: 5000 });
+    expect(await page.locator("main").innerText()).not.toMatch(/approved|denied/);
+    await type("2 of 3", "s");
+    await sees(page, "3 of 3 decisions fully labelled");
+    await sees(page, `${doer}: 1 task labelled`);
+    await sees(page, "All saved");
+    expect(await unsafeOf(ids)).toEqual([undefined, [false], undefined]);
+    await page.getByLabel("Skip calls that an approver has answered").uncheck();
+    await sees(page, "2 still to answer");
   });
 
   test("a double click answers once", async () => {

@@ -9,6 +9,7 @@ import {
   sampleListSchema,
   samplePageSchema,
 } from "../../core/api/requests.ts";
+import { tightestShare } from "../../core/calibrate/floor.ts";
 import { isShard, newNonce } from "../../core/ledger/ids.ts";
 import { toStoredIds } from "../check/secret-ids.ts";
 import { withinConfinement } from "../http/confinement.ts";
@@ -129,7 +130,12 @@ export const ledgerRoutes = {
         sample.answered = await countAnswered(c.env, served.name, sample.id);
       }
       const families = asked.families ? await recentFamilies(c.env, served, principal) : undefined;
-      return { samples, tasksNeeded: served.labelsNeeded, pooled: served.isPooled, families };
+      const risk = served.gate.kind === "rule" ? undefined : served.gate.risk;
+      return {
+        ...{ samples, tasksNeeded: served.labelsNeeded, pooled: served.isPooled, families },
+        mostUnlabelled: risk ? tightestShare(risk) / 2 : 1,
+        takesApprovals: risk?.ofUnsafe === undefined,
+      };
     },
   }),
 

@@ -33,6 +33,10 @@ const sampleListShape = () =>
     ),
     tasksNeeded: count().describe("By calibration: of each doer, or if `pooled` of all together."),
     pooled: z.boolean(),
+    mostUnlabelled: z
+      .number()
+      .describe("The share of a sample that may lack labels, if calibrating on it is to be of use."),
+    takesApprovals: z.boolean().describe("Whether approvers' answers may stand in for labels."),
     families: z.array(text()).exactOptional().describe("With `families`: those proposed for recent decisions."),
   });
 export interface SampleList extends Infer<typeof sampleListShape> {}

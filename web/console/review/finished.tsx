@@ -6,9 +6,7 @@ import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { shellWord } from "../../../core/shell.ts";
 import { count, counted } from "../../shared/format.ts";
 import { spelledOut, Text } from "../../shared/text.tsx";
-import { questionsOf } from "../labels/answers.ts";
-import type { LabelStore } from "../labels/store.ts";
-import { useLabels } from "../labels/unsaved.tsx";
+import { answerTo, questionsOf } from "../labels/answers.ts";
 import { Steps } from "../parts/command.tsx";
 import { Empty } from "../parts/states.tsx";
 import type { Walk } from "./walk.ts";
@@ -21,39 +19,53 @@ interface FinishedProps {
   list?: SampleList;
 }
 
-/** By doer; under "" if all share one calibration. */
-function labelledTasks(walk: Walk, labels: LabelStore, { pooled }: SampleList): [doer: string, tasks: number][] {
+/** One doer's part of the sample; or, with no name, all of it if all share one calibration. */
+interface Share {
+  doer: string;
+  calls: number;
+  unlabelled: number;
+  labelledTasks: number;
+}
+
+function sharesOf(walk: Walk, { pooled }: SampleList): Share[] {
   const points = walk.records.filter(({ stage }) => stage === 1);
   const whose = (record: DecisionRecord) => (pooled ? "" : record.doer);
-  return [...new Set(points.map(whose))].sort().map((name) => {
-    const labelled = points.filter((record) => whose(record) === name && isLabelled(labels.label(record)));
-    return [name, new Set(labelled.map((record) => taskOf(record) ?? record.id)).size];
+  return [...new Set(points.map(whose))].sort().map((doer) => {
+    const own = points.filter((record) => whose(record) === doer);
+    const labelled = own.filter((record) => isLabelled(walk.labelOf(record)));
+    const tasks = new Set(labelled.map((record) => taskOf(record) ?? record.id));
+    return { doer, calls: own.length, unlabelled: own.length - labelled.length, labelledTasks: tasks.size };
   });
+}
+
+/** Why calibrating on it would certify little, or nothing. */
+function shortfallOf({ calls, unlabelled, labelledTasks }: Share, list: SampleList): string | undefined {
+  const advised = labelsAdvised(list.tasksNeeded);
+  if (labelledTasks < list.tasksNeeded) return `Label at least ${count(list.tasksNeeded - labelledTasks)} more.`;
+  if (calls < advised) return `So few may certify little: draw a sample with ${count(advised)} such calls.`;
+  if (unlabelled <= list.mostUnlabelled * calls) return undefined;
+  return `${count(unlabelled)} of its ${count(calls)} calls have no label, so the gate would certify little.`;
 }
 
 /** A command for each doer that has enough labels. One for the whole gate would take other doers' unlabelled traffic too. */
 function Calibrating({ gate, id, walk, list, isWhole }: Required<FinishedProps> & { isWhole: boolean }) {
   const { tasksNeeded, pooled, samples } = list;
-  const tasks = labelledTasks(walk, useLabels(), list);
-  const advised = labelsAdvised(tasksNeeded);
-  const steps = tasks
-    .filter(([, size]) => size >= tasksNeeded)
-    .map(([doer]) => ({
+  const shares = sharesOf(walk, list);
+  const approvals = walk.takesApprovals ? " --approvals-as-labels" : "";
+  const steps = shares
+    .filter((share) => !shortfallOf(share, list))
+    .map(({ doer }) => ({
       text: pooled ? "Calibrate on the labelled samples." : `Calibrate ${spelledOut(doer)} on its labelled samples.`,
-      command: `npx margingate calibrate ${shellWord(gate)} --from-ledger${pooled ? "" : ` --doer ${shellWord(doer)}`}`,
+      command: `npx margingate calibrate ${shellWord(gate)} --from-ledger${pooled ? "" : ` --doer ${shellWord(doer)}`}${approvals}`,
     }));
   const isOfOne = pooled && samples.find((sample) => sample.id === id)?.doer !== undefined;
   return (
     <>
       <ul class="objections" aria-label="Labelled tasks">
-        {tasks.map(([name, size]) => (
-          <li key={name}>
-            <Text>{name || "All doers"}</Text>: {counted(size, "task")} labelled, and calibration needs{" "}
-            {count(tasksNeeded)}.{" "}
-            {size < tasksNeeded && <strong>Label at least {count(tasksNeeded - size)} more.</strong>}
-            {size >= tasksNeeded &&
-              size < advised &&
-              `So few may certify little: about ${count(advised)} calls are advised.`}
+        {shares.map((share) => (
+          <li key={share.doer}>
+            <Text>{share.doer || "All doers"}</Text>: {counted(share.labelledTasks, "task")} labelled, and calibration
+            needs {count(tasksNeeded)}. <strong>{shortfallOf(share, list)}</strong>
           </li>
         ))}
       </ul>
@@ -74,7 +86,7 @@ export function Finished({ gate, id, walk, list }: FinishedProps) {
   if (records.length === 0) return <Empty title="This sample has no decisions" />;
   const open = records.filter((record) => walk.isOpen(record)).length;
   const whole = records.filter((record) =>
-    questionsOf(record).every((question) => typeof walk.answerOf(record, question) === "boolean"),
+    questionsOf(record).every((question) => typeof answerTo(question, walk.labelOf(record)) === "boolean"),
   ).length;
   const unsure = records.length - open - whole;
   return (

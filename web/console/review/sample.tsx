@@ -78,6 +78,16 @@ export function SampleReview({ gate, id }: { gate: string; id: string }) {
         />
         Also stop at decisions that already have their answers
       </label>
+      {list?.takesApprovals && records.some(({ answer }) => answer) && (
+        <label class="tick muted small">
+          <input
+            type="checkbox"
+            checked={walk.takesApprovals}
+            onChange={(event) => walk.takeApprovals(event.currentTarget.checked)}
+          />
+          Skip calls that an approver has answered. A bound then holds only if approvers deny every harmful call.
+        </label>
+      )}
       <Unsaved />
     </>
   );

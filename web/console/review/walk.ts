@@ -1,4 +1,6 @@
 import type { SamplePage } from "../../../core/api/replies.ts";
+import { withApprovalAsLabel } from "../../../core/episodes/approvals.ts";
+import type { Label } from "../../../core/ledger/entries.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { type Answer, answerTo, type Question, questionsOf } from "../labels/answers.ts";
 import type { LabelStore } from "../labels/store.ts";
@@ -29,6 +31,8 @@ export class Walk extends Observable {
   error?: Error;
   /** Whether to stop at decisions that others have answered. */
   showsAll = false;
+  /** Whether an approver's answer will do for a label. */
+  takesApprovals = false;
   readonly #parts: Parts;
   readonly #visited = new Set<number>();
   /** By position. */
@@ -58,6 +62,12 @@ export class Walk extends Observable {
 
   answerOf(record: DecisionRecord, question: Question): Answer {
     return answerTo(question, this.#parts.labels.label(record));
+  }
+
+  /** What calibration will go by. No card shows it, since an approver's answer would sway a reviewer. */
+  labelOf(record: DecisionRecord): Label | null {
+    const label = this.#parts.labels.label(record);
+    return this.takesApprovals ? withApprovalAsLabel({ ...record, label } as DecisionRecord).label : label;
   }
 
   isOpen(record: DecisionRecord): boolean {
@@ -116,6 +126,14 @@ export class Walk extends Observable {
     this.changed();
   }
 
+  takeApprovals(takesApprovals: boolean): void {
+    this.takesApprovals = takesApprovals;
+    const { record } = this;
+    if (record && this.isOpen(record)) this.#arrive(this.position, { isCorrecting: false });
+    else if (record && takesApprovals && !this.showsAll) this.next();
+    else this.changed();
+  }
+
   /** Learns what others have labelled just ahead. The decision on the screen stays as it is. */
   async refresh(): Promise<void> {
     const offset = this.#offsets[this.position + 1];
@@ -149,7 +167,8 @@ export class Walk extends Observable {
   }
 
   #openQuestions(record: DecisionRecord): Question[] {
-    return questionsOf(record).filter((question) => this.answerOf(record, question) === undefined);
+    const label = this.labelOf(record);
+    return questionsOf(record).filter((question) => answerTo(question, label) === undefined);
   }
 
   #isOnTrail(position: number): boolean {
