@@ -8,6 +8,9 @@ const FILES = {
   "gates/scored/gate.ts": scoreSource(),
   "gates/brief/gate.ts": scoreSource("approvals: { tokenMs: 1000 },"),
   "gates/busy/gate.ts": scoreSource(),
+  "gates/till/gate.ts": `import { defineRuleGate } from "margingate";
+    const usual = { unit: "USD", windowMs: 3_600_000, per: "doer", amount: () => 60 };
+    export default defineRuleGate({ budgets: [{ name: "roomy", limit: 900, ...usual }, { name: "takings", limit: 100, ...usual }] });`,
   "gates/coding/gate.ts": `import { defineCodingGate } from "margingate/coding";
     export default defineCodingGate({ rules: [{ name: "all", verdict: "ASK", message: "Ask.", fires: () => true }] });`,
 };
@@ -165,6 +168,40 @@ describeInBrowser("approving in the console, on a phone", () => {
         return [Number.parseFloat(height) > 10, backgroundImage !== "none"];
       });
     expect(mark).toEqual([true, true]);
+  });
+
+  test("actions that differ only at the end of a line look different", async () => {
+    const edit = (old_string, new_string) => ({ old_string, new_string });
+    const pairs = [
+      // The second of each runs the next line as a command, or makes it part of a comment.
+      ["echo \\\nrm x", "echo \\ \nrm x"],
+      ["a\r\necho \\\nrm x", "a\necho \\\r\nrm x"],
+      ["ls\nrm x", "ls\nrm x\n"],
+      [edit("# one\n", "# two\n"), edit("# one\n", "# two")],
+      [edit("a\n", "a\n# b\n"), edit("a\n", "a\n# b")],
+      [edit("note", ""), edit("note\n", "")],
+      [edit("a\nb", "echo \\\nb"), edit("a\nb", "echo \\\r\nb")],
+    ];
+    await open("compare", { all: pairs.flat() });
+    const looks = await page.locator(".value > .tree > div > dd > .tree > div > dd").evaluateAll((all) =>
+      all.map((one) => {
+        const drawn = (part) => getComputedStyle(part, "::after").content.replace(/^(none|"")$/, "");
+        const parts = [...one.querySelectorAll(".small, .numbered, .numbered > *")];
+        return parts.map((part) => part.textContent.trim() + drawn(part)).join();
+      }),
+    );
+    expect(pairs.filter((_, at) => looks[2 * at] === looks[2 * at + 1])).toEqual([]);
+    expect([await overflowOf(page), await seriousViolations(page)]).toEqual([0, []]);
+  });
+
+  test("an approver sees the limit of a spent budget, as it was when the call was stopped", async () => {
+    await worker.ok("admin", "PUT /admin/gates/till/budgets/takings", { limit: 49.5, reason: "less" });
+    const { approval } = await worker.check({ gate: "till", candidates: [{ name: "pay" }], askOn: ["ASK"] });
+    await setting.visit(`approvals?id=${approval.id}`);
+    await page.getByRole("article", { name: "pay at till" }).waitFor();
+    expect(await page.locator("article .notice").allInnerTexts()).toEqual([
+      "It would go over takings, whose limit was 49.5 USD in any hour, for each doer.",
+    ]);
   });
 
   test("a coding gate's card shows the effects, and no secret among them", async () => {

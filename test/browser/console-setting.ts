@@ -27,7 +27,7 @@ export default defineScoreGate({
 });`;
 
 export const learnedCheck = (judge, channel = MARKUP) => ({
-  candidates: [{ name: "pay", args: { dollars: 42 } }],
+  candidates: [{ name: "pay", args: { dollars: 42.75 } }],
   context: { judge, channel },
 });
 

@@ -261,7 +261,7 @@ describeInBrowser("the console", () => {
     await visit(`decisions?gate=learned&id=${passes[0].id}`);
     await sees(page, "What weighed most");
     const detail = await page.getByRole("article", { name: "Decision" }).textContent();
-    expect(detail).toMatch(/judge 0\.99safer.*Stake42Boundat most 15% of the certified; a mean loss of at most 20/);
+    expect(detail).toMatch(/judge 0\.99safer.*Stake42\.75Boundat most 15% of the certified; a mean loss of at most 20/);
     expect(detail).toContain(`channel ${MARKUP}`);
     expect(await seriousViolations(page)).toEqual([]);
 

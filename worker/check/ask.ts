@@ -16,6 +16,7 @@ import type { ServedGate } from "../served-gate.ts";
 import { DAY } from "../time.ts";
 import type { Arrival } from "./arrival.ts";
 import { effectsShown } from "./effects.ts";
+import { spentBudgets } from "./spent-budgets.ts";
 
 const QUEUE_FULL = "Nobody can be asked now, since the queue of approvals is full. Tell a person, or try again later.";
 
@@ -73,6 +74,7 @@ export async function ask(env: Env, { name, gate, mask }: ServedGate, question: 
     },
     metadata,
     effects: effectsShown(gate, shown ?? action, metadata),
+    budgets: spentBudgets(gate, body.response.evaluation.objections),
     transcript: body.transcript,
     objections: body.response.evaluation.objections,
     context: body.request?.context ?? null,

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { SCOPES } from "../../scopes.ts";
 import { action, approvalStatusShape, decision, objection, reasonCode } from "./check.ts";
 import { anything, count, cursor, type Infer, named, object, text, time, transcript } from "./components.ts";
+import { budgetStatusShape } from "./controls.ts";
 import { actorMove } from "./hazards.ts";
 
 // Replies to agents, harnesses and reviewers.
@@ -44,6 +45,8 @@ const shownEffect = () =>
   });
 export interface ShownEffect extends Infer<typeof shownEffect> {}
 
+const spentBudget = () => budgetStatusShape().pick({ name: true, limit: true, unit: true, windowMs: true, per: true });
+
 const approvalShape = () =>
   object({
     ...shownToApprovers(),
@@ -64,6 +67,11 @@ const approvalShape = () =>
     /** The context was too large to keep. */
     cut: z.boolean().describe("The context was too large to keep."),
     objections: z.array(objection()),
+    /** Those that object, with the limits that held when it was opened. */
+    budgets: z
+      .array(spentBudget())
+      .exactOptional()
+      .describe("Those that object, with the limits that held when it was opened."),
     /** From a coding gate, while it waits: what the action would do. */
     effects: object({ gravest: z.array(shownEffect()), count: count() })
       .exactOptional()

@@ -36,7 +36,7 @@ const budgetUse = () =>
   });
 export interface BudgetUse extends Infer<typeof budgetUse> {}
 
-const budgetStatusShape = () =>
+export const budgetStatusShape = () =>
   object({
     name: text(),
     unit: text().exactOptional(),

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Approval } from "../../../core/api/replies.ts";
+import { amountText, budgetSpan } from "../../../core/controls/wording.ts";
 import { Facts, Part } from "../../shared/layout.tsx";
 import { spelledOut, Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
@@ -35,6 +36,12 @@ function RequestDetails({ approval }: { approval: Approval }) {
       <Stated metadata={metadata} />
       <Part title="Why it was stopped">
         <Objections of={objections} />
+        {approval.budgets?.map((budget) => (
+          <p key={budget.name} class="notice neutral">
+            It would go over <Text>{budget.name}</Text>, whose limit was{" "}
+            <Text as="strong">{amountText(budget.limit, budget.unit)}</Text> {budgetSpan(budget)}.
+          </p>
+        ))}
       </Part>
       <Conversation of={approval.transcript} />
       {(cut || context !== null) && (

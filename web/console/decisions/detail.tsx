@@ -1,6 +1,7 @@
 import { useEffect, useRef } from "preact/hooks";
 import type { GateSummary, PersonsAnswer } from "../../../core/api/replies.ts";
 import { describeScope } from "../../../core/controls/halts.ts";
+import { amountText } from "../../../core/controls/wording.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { figure } from "../../shared/format.ts";
 import { Facts, Fold, Part } from "../../shared/layout.tsx";
@@ -111,7 +112,7 @@ function Account({ record }: { record: DecisionRecord }) {
           Status: <Badge word={record.status} />,
           Score: evaluation.score !== null && figure(evaluation.score),
           Threshold: evaluation.threshold !== null && figure(evaluation.threshold),
-          Stake: stake !== undefined && [figure(stake), unit].filter(Boolean).join(" "),
+          Stake: stake !== undefined && amountText(stake, unit),
           Bound: bound && describeLimits(bound, bound.per),
           Probe: probe && briefly(probe),
           Doer: record.doer,

@@ -23,11 +23,30 @@ export interface Line {
   change?: "removed" | "added";
   /** The text without its line end. The parts at odd positions are those that changed. */
   parts?: string[];
+  /** What cannot be seen of how it ends, where that may matter. */
+  ending?: string;
 }
 
 export const splitLines = (text: string): string[] => (text === "" ? [] : text.split(/(?<=\n)/));
 export const withoutEnd = (line: string) => line.replace(/\r?\n$/, "");
-export const linesOf = (text: string): Line[] => splitLines(text).map((line, at) => ({ text: line, number: at + 1 }));
+
+/** A shell joins a line that ends in a backslash to the next, unless a blank or a carriage return comes between. */
+function noteEndings(lines: Line[], finalEnd: (line: Line) => string | false = () => false): Line[] {
+  const hasPlainEnds = lines.some(({ text }) => text.endsWith("\n") && !text.endsWith("\r\n"));
+  for (const line of lines) {
+    const shown = withoutEnd(line.text);
+    const notes = [
+      /[ \t]/.test(shown.slice(-1)) && (line.change || shown.trim() !== "") && "ends in a blank",
+      line.text.endsWith("\r\n") && (hasPlainEnds || shown.endsWith("\\")) && "CRLF",
+      finalEnd(line),
+    ];
+    line.ending = notes.filter(Boolean).join(", ") || undefined;
+  }
+  return lines;
+}
+
+export const linesOf = (text: string): Line[] =>
+  noteEndings(splitLines(text).map((line, at) => ({ text: line, number: at + 1 })));
 
 export function editIn(fields: Record<string, unknown>): readonly [string, string] | undefined {
   return EDIT_FIELDS.find((pair) => pair.every((name) => typeof fields[name] === "string"));
@@ -69,7 +88,15 @@ export function diffOf(before: string, after: string): Line[] | undefined {
     if (run[0]?.change !== "removed" || next?.[0]?.change !== "added" || next.length !== run.length) continue;
     for (const [at, line] of run.entries()) markWords(line, next[at] as Line);
   }
-  return runs?.flat();
+  if (!runs) return undefined;
+  const lines = runs.flat();
+  // An edit that drops the last line end joins its text to the line that follows in the file.
+  const last = ["added", "removed"].map((other) => lines.findLast(({ change }) => change !== other));
+  const hasFinalEnd = before.endsWith("\n") || after.endsWith("\n");
+  return noteEndings(lines, (line) => {
+    if (!hasFinalEnd || !line.change || !last.includes(line)) return false;
+    return line.text.endsWith("\n") ? "line end" : "no line end";
+  });
 }
 
 /** A run of unchanged lines that is far from any change gives way to its length. */

@@ -8,21 +8,13 @@ import "./lines.css";
 export const LINES_AT_FIRST = 2000;
 const SIGNS = { removed: "−", added: "+" };
 
-/** A changed line says how it ends, since that may be all that changed. */
-function endOf({ text, change }: Line, isUneven: boolean): string | undefined {
-  if (!change || !isUneven) return undefined;
-  return text.endsWith("\r\n") ? "CRLF" : text.endsWith("\n") ? "LF" : "no line end";
-}
+const describeEnds = (lines: Line[]) => lines.some(({ text }) => text.endsWith("\r\n")) && ", with Windows line ends";
 
-function Row({ line, end }: { line: Line; end?: string }) {
-  const { text, number, change, parts = [withoutEnd(text)] } = line;
+function Row({ line }: { line: Line }) {
+  const { text, number, change, ending, parts = [withoutEnd(text)] } = line;
   const Changed = change === "added" ? "ins" : "del";
   return (
-    <div
-      class={change ? `numbered ${change}` : "numbered"}
-      data-line={`${change ? SIGNS[change] : ""}${number}`}
-      data-end={end}
-    >
+    <div class={change ? `numbered ${change}` : "numbered"} data-line={`${change ? SIGNS[change] : ""}${number}`}>
       {parts.map((part, at) =>
         at % 2 ? (
           <Changed>
@@ -32,11 +24,12 @@ function Row({ line, end }: { line: Line; end?: string }) {
           <Text>{part}</Text>
         ),
       )}
+      {ending && <span class="ending" data-note={ending} />}
     </div>
   );
 }
 
-function Rows({ rows, isUneven = false }: { rows: (Line | number)[]; isUneven?: boolean }) {
+function Rows({ rows }: { rows: (Line | number)[] }) {
   const [shown, setShown] = useState(LINES_AT_FIRST);
   const digits = String(
     rows.reduce<number>((most, row) => Math.max(most, typeof row === "number" ? 0 : row.number), 0),
@@ -46,11 +39,7 @@ function Rows({ rows, isUneven = false }: { rows: (Line | number)[]; isUneven?: 
       {rows
         .slice(0, shown)
         .map((row) =>
-          typeof row === "number" ? (
-            <p class="skipped muted">{counted(row, "unchanged line")}</p>
-          ) : (
-            <Row line={row} end={endOf(row, isUneven)} />
-          ),
+          typeof row === "number" ? <p class="skipped muted">{counted(row, "unchanged line")}</p> : <Row line={row} />,
         )}
       {rows.length > shown && (
         <button type="button" onClick={() => setShown(5 * shown)}>
@@ -68,7 +57,8 @@ export function Lines({ of: text }: { of: string }) {
     <>
       <span class="muted small">
         {counted(lines.length, "line")}
-        {text.includes("\r\n") && ", with Windows line ends"}
+        {text.endsWith("\n") && " and a final line end"}
+        {describeEnds(lines)}
       </span>
       <Rows rows={lines} />
     </>
@@ -99,19 +89,17 @@ export function Diff({ lines }: { lines: Line[] }) {
   const near = useMemo(() => nearChanges(lines), [lines]);
   const changed = (change: Line["change"]) => lines.filter((line) => line.change === change);
   const [removed, added] = [changed("removed"), changed("added")];
-  const kept = new Set(removed.map(({ text }) => withoutEnd(text)));
-  const isUneven = added.some(({ text }) => kept.has(withoutEnd(text)));
   return (
     <>
       <span class="muted small">
-        {counted(removed.length, "line")} removed, {count(added.length)} added{" "}
+        {counted(removed.length, "line")} removed, {count(added.length)} added{describeEnds(lines)}{" "}
         {near.some((row) => typeof row === "number") && (
           <button type="button" class="link" onClick={() => setWhole(!isWhole)}>
             {isWhole ? "Hide" : "Show"} unchanged lines
           </button>
         )}
       </span>
-      <Rows rows={isWhole ? lines : near} isUneven={isUneven} />
+      <Rows rows={isWhole ? lines : near} />
     </>
   );
 }

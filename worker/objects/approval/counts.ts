@@ -262,7 +262,12 @@ export class Counts {
     this.withholdingUntil = until + DAY;
   }
 
-  private changeOf({ budget }: Meter): LimitChange | null {
+  /** The one in force. */
+  limitOf(budget: { name: string; limit: number }): number {
+    return this.changeOf({ budget })?.limit ?? budget.limit;
+  }
+
+  private changeOf({ budget }: { budget?: { name: string } }): LimitChange | null {
     return (
       (budget && this.db.parsed<LimitChange>("SELECT change FROM limits WHERE budget = ?", budget.name)[0]) ?? null
     );

@@ -99,6 +99,7 @@ export class Approvals extends StoredObject {
       ...{
         id: `${gate}.${newNonce()}`,
         actionDigest: digests.approval,
+        budgets: request.budgets?.map((budget) => ({ ...budget, limit: this.#counts.limitOf(budget) })),
         openedAt: now,
         expiresAt: now + request.pendingMs,
       },

@@ -21,6 +21,7 @@ export interface ApprovalRequest
   exactAction?: Action;
   /** Of that action, and held as long. */
   effects?: Approval["effects"];
+  budgets?: Approval["budgets"];
   context: unknown;
   pendingMs: number;
   tokenMs: number;
@@ -88,6 +89,7 @@ export function approverView(record: ApprovalRecord, now: number): Approval {
     ...{ gate, key, doer, session, actor, callId, decision, reasonCode, context, metadata, cut, objections },
     action: record.exactAction ?? record.action,
     effects: record.effects,
+    budgets: record.budgets,
     transcript: record.transcript,
     openedAt: iso(record.openedAt),
     decidedBy: answer?.by,

@@ -1,0 +1,14 @@
+import type { Approval } from "../../core/api/replies.ts";
+import { perOf } from "../../core/controls/charges.ts";
+import type { Objection } from "../../core/decide/steps.ts";
+import type { AnyGate } from "../../core/gate/types.ts";
+
+/** For an approver, since an objection is worded for the model, which is told no amounts. */
+export function spentBudgets({ budgets }: AnyGate, objections: Objection[]): Approval["budgets"] {
+  const names = objections.flatMap(({ reasonCode, name }) => (reasonCode === "BUDGET_EXHAUSTED" ? name : []));
+  if (names.length === 0) return undefined;
+  return budgets.flatMap((budget) => {
+    const { name, limit, unit, windowMs } = budget;
+    return names.includes(name) ? { name, limit, unit, windowMs, per: perOf(budget) } : [];
+  });
+}
