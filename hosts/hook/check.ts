@@ -32,6 +32,10 @@ function isVouchedFor({ override, reasonCode, status, evaluation: { enforcement 
   return (reasonCode === "READ_ONLY" || reasonCode === "CONTRACT") && enforcement !== "observe";
 }
 
+/** It need only be unlike any other, and loading `crypto` for a UUID would take a twentieth of the hook's time. */
+const newCallId = () =>
+  [Date.now(), process.pid, Math.floor(2 ** 52 * Math.random())].map((n) => n.toString(36)).join("-");
+
 /** Puts a call to the worker. `open` is what will be left to report when the tool has ended. */
 export async function checkAtWorker(
   settings: Settings,
@@ -49,6 +53,7 @@ export async function checkAtWorker(
 
   let cause: string | undefined;
   const outcome = await admit(settings, action, {
+    callId: newCallId(),
     ...{ host: event, group, signal, incidental: agent.incidental.get(action.name), metadata: metadataOf(call) },
     // An answer at the prompt is reported only afterwards, so no budget would count the call.
     askIf: prompts ? ({ needsToken }) => needsToken === true : undefined,
