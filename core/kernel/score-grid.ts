@@ -42,6 +42,7 @@ function scoreIn<Cell>(
   lambda: number,
 ): ScoredGrid {
   const { slots, stackDepth } = program;
+  const [slotCount, mostValues] = [slots.length, LIMITS.predictedValues];
   const cells = rows * columns;
   const code = space.put(program.code);
   const codeEnd = code + program.code.length;
@@ -82,12 +83,11 @@ function scoreIn<Cell>(
         entry = 2 * table;
       }
       const cell = reader.cell(row, column);
-      for (let slot = 0; slot < slots.length; slot++) {
+      for (let slot = 0; slot < slotCount; slot++) {
         const signal = reader.signal(cell, slots[slot] as Slot, row, column);
         const length = typeof signal === "number" ? 1 : signal.length;
         total += length;
-        if (total > LIMITS.predictedValues)
-          throw new RangeError(`over the limit of ${LIMITS.predictedValues} predicted values`);
+        if (total > mostValues) throw new RangeError(`over the limit of ${mostValues} predicted values`);
         if (stackDepth > 0) {
           lengths[slot] = length;
           stack = Math.max(stack, stackDepth * (length + 1));
