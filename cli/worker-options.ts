@@ -47,8 +47,8 @@ export function connectionOf({ url, header = [] }: WorkerOptions): Connection {
   return { url, key, headers };
 }
 
-export function workerClient(options: WorkerOptions, timeoutMs = 30_000): Client {
+export function workerClient(options: WorkerOptions, timeoutMs = 30_000, fetch?: ClientOptions["fetch"]): Client {
   const connection = connectionOf(options);
-  if (connection.key !== undefined) return createClient({ ...connection, timeoutMs });
+  if (connection.key !== undefined) return createClient({ ...connection, timeoutMs, fetch });
   throw new Error('put an API key in MARGINGATE_KEY. For "dev", they are in .margingate/dev-keys.json.');
 }

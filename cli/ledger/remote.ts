@@ -15,6 +15,7 @@ import { withApprovalAsLabel } from "../../core/episodes/approvals.ts";
 import type { Ledger, Range, Sample } from "../../core/episodes/selection.ts";
 import type { LabelKind } from "../../core/ledger/entries.ts";
 import type { DecisionRecord } from "../../core/ledger/records.ts";
+import { send } from "../../hosts/hook/send.ts";
 import { note } from "../terminal.ts";
 import { type WorkerOptions, workerClient } from "../worker-options.ts";
 
@@ -23,6 +24,10 @@ const TIMEOUT_MS = 120_000;
 const PAUSES_S = [1, 2, 4, 8, 16, 32];
 /** Enough for `dev` to reload, as it does after an edit or a calibration. */
 const FIRST_PAUSES = 3;
+
+/** `fetch` copies each page several times, and over a long read that garbage is a third of the memory. */
+const sendForPages: typeof send = (url, init) =>
+  send(url, { ...init, headers: { ...init.headers, "accept-encoding": "gzip" } });
 
 export interface ReadingOptions {
   /** Whether a range's decisions come with theirs, which may be most of their size. A sample's always do. */
@@ -43,7 +48,7 @@ export class RemoteLedger implements Ledger {
     this.#transcripts = options.transcripts === true;
     this.#read = options.approvalsAsLabels ? withApprovalAsLabel : (record) => record;
     this.gate = gate;
-    this.#client = workerClient(options, TIMEOUT_MS);
+    this.#client = workerClient(options, TIMEOUT_MS, sendForPages);
     this.#path = `/gates/${encodeURIComponent(gate)}`;
   }
 

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { createRequire } from "node:module";
-import { text } from "node:stream/consumers";
+import { buffer, text } from "node:stream/consumers";
 import type { HttpReply } from "../../client/transport.ts";
 
 // An `import` of node:http would evaluate its lazy exports, and so load fetch after all.
@@ -19,6 +19,11 @@ export async function send(url: string, { method, headers, body, signal }: Reque
   return {
     status: reply.statusCode ?? 0,
     headers: { get: (name) => reply.headers[name]?.toString() ?? null },
-    text: () => text(reply),
+    async text() {
+      if (reply.headers["content-encoding"] !== "gzip") return text(reply);
+      return load("node:zlib")
+        .gunzipSync(await buffer(reply))
+        .toString();
+    },
   };
 }
