@@ -1,6 +1,7 @@
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
-import { promisify } from "node:util";
+import { text } from "node:stream/consumers";
 import { chromium } from "playwright-core";
 import { packageRoot } from "../../cli/package.ts";
 import { createClient } from "../../client/index.ts";
@@ -107,13 +108,11 @@ export async function* commands(url: string, cwd: string): AsyncGenerator<Row | 
       const args = ["--import", REPORT_PEAK, join(packageRoot, "dist/cli/main.js"), ...words, "--url", url];
       const began = performance.now();
       const env = { ...process.env, MARGINGATE_KEY: ownerToken };
-      const { stderr } = await promisify(execFile)(process.execPath, args, {
-        cwd,
-        env,
-        maxBuffer: Infinity,
-        encoding: "buffer",
-      });
-      peaks.set(gate, megabytesIn(stderr.toString()));
+      // A child's peak starts at its parent's size, so its output is not kept.
+      const child = spawn(process.execPath, args, { cwd, env, stdio: ["ignore", "ignore", "pipe"] });
+      const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, "exit")]);
+      if (code !== 0) throw new Error(stderr);
+      peaks.set(gate, megabytesIn(stderr));
       return (performance.now() - began) / 1000;
     });
     const [large, usual] = [LARGE, USUAL].map(({ gate }) => brief(peaks.get(gate) as number));
