@@ -122,6 +122,7 @@ describeInBrowser("labelling in the console", () => {
     const { ids, open } = await sampleOf(plain(2, twoCalls));
     await open();
     await type("1 of 2", "ss");
+    await eventually(async () => (await labelOf(ids[0]))?.unsafe.every((unsafe) => unsafe === false));
     await sees(page, "All saved");
     // All that a new tab lacks.
     await page.evaluate(() => {
