@@ -1,4 +1,4 @@
-"""Makes the scenarios' calls through the Python guard, of a "plain" or an "async" function: see run.ts."""
+"""Makes the scenarios' calls through the guard of a "plain" or an "async" function, or an adapter: see run.ts."""
 
 import asyncio
 import json
@@ -6,16 +6,25 @@ import math
 import sys
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from typing import Any
 
-from margingate import AsyncClient, Call, CheckReply, Client, GateError, Refusal, Session, guard, tool_call
+from margingate import (
+    ApprovalStatus,
+    AsyncClient,
+    Call,
+    CheckReply,
+    Client,
+    GateError,
+    Refusal,
+    Session,
+    guard,
+    tool_call,
+)
 
-IS_ASYNC = sys.argv[1] == "async"
-
-
-class Stuck(Exception):
-    pass
+KIND = sys.argv[1]
+IS_ASYNC = KIND == "async"
 
 
 def in_turn(items: list[Any]) -> Callable[..., Any]:
@@ -30,6 +39,24 @@ def in_turn(items: list[Any]) -> Callable[..., Any]:
     return next_item
 
 
+def through_adapter(
+    spec: dict[str, Any], tool: Callable[..., str], options: dict[str, Any], seen: dict[str, Any]
+) -> dict[str, Any]:
+    """The scenario names the call and its group, in place of the framework."""
+    from tests.frameworks.through import THROUGH, declared
+
+    options = options | {"group": lambda _: spec.get("group")}
+    for _ in range(spec.get("calls", 1)):
+        call_id = spec.get("callId", str(uuid.uuid4()))
+        with tool_call(call_id, resumed=spec.get("resumed", False), turn=spec.get("turn")) as call:
+            end, feedback = THROUGH[KIND](declared(tool, spec["action"], spec["args"]), spec["args"], options)
+    approval = (call.decision and call.decision.get("approval")) or seen.get("approval") or {}
+    # A run that has paused tells the model nothing.
+    feedback = approval.get("feedback") if feedback is None else feedback
+    ids = {"decisionId": call.decision and call.decision["id"], "approvalId": approval.get("id")}
+    return {"end": end, "feedback": feedback, **ids}
+
+
 def make_call(spec: dict[str, Any]) -> dict[str, Any]:
     seen: dict[str, Any] = {"ran": [], "decisions": [], "errors": [], "asked": 0}
     next_context, next_state = in_turn(spec.get("contexts", [])), in_turn(spec.get("states", []))
@@ -37,7 +64,7 @@ def make_call(spec: dict[str, Any]) -> dict[str, Any]:
     def tool(**args: object) -> str:
         seen["ran"].append(args)
         if spec.get("toolThrows"):
-            raise Stuck
+            raise InterruptedError("stuck")
         return "returned"
 
     async def async_tool(**args: object) -> str:
@@ -56,15 +83,15 @@ def make_call(spec: dict[str, Any]) -> dict[str, Any]:
             time.sleep(spec.get("observerMs", 0) / 1000)
         observed()
 
-    def on_approval(*_: object) -> None:
+    def on_approval(approval: ApprovalStatus, _: Call) -> None:
+        seen["approval"] = approval
         seen["asked"] += 1
         observed()
 
     session = Session(spec["session"], "a", lambda: {"actors": ["a"], "state": next_state()}, spec.get("refresh"))
-    decorate = guard(
-        Client(spec["url"], spec["key"], timeout=spec.get("timeoutMs", 10_000) / 1000),
-        spec["gate"],
-        action=spec["action"],
+    options: dict[str, Any] = dict(
+        client=Client(spec["url"], spec["key"], timeout=spec.get("timeoutMs", 10_000) / 1000),
+        gate=spec["gate"],
         call_id=lambda _: spec.get("callId"),
         doer=spec.get("doer"),
         group=spec.get("group"),
@@ -83,6 +110,9 @@ def make_call(spec: dict[str, Any]) -> dict[str, Any]:
         on_error=lambda error: seen["errors"].append(error.code if isinstance(error, GateError) else str(error)),
         **({"ask_on": spec["askOn"]} if "askOn" in spec else {}),
     )
+    if KIND not in ("plain", "async"):
+        return {**through_adapter(spec, tool, options, seen), **seen}
+    decorate = guard(**options, action=spec["action"])
     guarded, async_guarded = decorate(tool), decorate(async_tool)
     # A new call is named by the option, and a resumed one by its block, so that the scenarios cover both.
     resumed = spec.get("resumed", False)
@@ -90,7 +120,7 @@ def make_call(spec: dict[str, Any]) -> dict[str, Any]:
         with tool_call(spec["callId"] if resumed else None, resumed=resumed, turn=spec.get("turn")) as call:
             try:
                 result = asyncio.run(async_guarded(**spec["args"])) if IS_ASYNC else guarded(**spec["args"])
-            except Stuck:
+            except InterruptedError:
                 result = "threw"
     seen["decisionId"] = call.decision and call.decision["id"]
     if not isinstance(result, Refusal):

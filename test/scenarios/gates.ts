@@ -30,7 +30,27 @@ export default defineRuleGate({
   },
 });`;
 
+/** For the Python frameworks' own tests. */
+const AIRLINE = `
+import { defineRuleGate } from "margingate";
+import { z } from "zod";
+const passenger = z.strictObject({ name: z.string(), born: z.iso.date(), note: z.string().optional() });
+const fare = z.object({ price: z.string(), paid_at: z.iso.datetime() });
+export default defineRuleGate({
+  actions: {
+    book: { args: z.looseObject({ passengers: z.array(passenger), day: z.iso.date(), fare }) },
+    "*": { args: z.looseObject({ dollars: z.number().optional(), booking: z.string().optional() }) },
+  },
+  context: z.looseObject({ flown: z.boolean().optional() }).nullish(),
+  rules: [
+    { name: "large", verdict: "ASK", message: "Ask.", fires: ({ args }) => Number(args.dollars ?? 0) > 100 },
+    { name: "huge", verdict: "REJECT", message: "Too much.", fires: ({ args }) => Number(args.dollars ?? 0) > 1000 },
+    { name: "flown", verdict: "REJECT", message: "It has flown.", fires: ({ args }, context) => args.booking === "flown" || context?.flown === true },
+  ],
+});`;
+
 const SOURCES = {
+  airline: AIRLINE,
   tank: TANK,
   depot: DEPOT,
   desk: desk(),

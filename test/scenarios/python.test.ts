@@ -1,6 +1,7 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { delimiter } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { afterAll, expect, onTestFinished, test } from "vitest";
@@ -8,16 +9,36 @@ import { makeProject } from "../support/project.ts";
 import { serveProject, tokenOf } from "../support/worker.ts";
 import { playScenarios } from "./run.ts";
 
-const python = process.env.MARGINGATE_PYTHON;
-if (!python) throw new Error("MARGINGATE_PYTHON must name a Python that has the package: run python/check.sh");
+function pythonIn(variable) {
+  const path = process.env[variable];
+  if (!path) throw new Error(`${variable} must name a Python that has the package: run python/check.sh`);
+  return path;
+}
+const bare = pythonIn("MARGINGATE_PYTHON");
+const FRAMEWORKS = {
+  langgraph: pythonIn("MARGINGATE_LANGGRAPH_PYTHON"),
+  mcp: pythonIn("MARGINGATE_LANGGRAPH_PYTHON"),
+  "openai-agents": pythonIn("MARGINGATE_OPENAI_PYTHON"),
+};
+// No variable of the developer's may turn on a framework's tracing.
+const ENV = { PYTHONPATH: `${process.env.MARGINGATE_INSTALLED}${delimiter}python`, PYTHONDONTWRITEBYTECODE: "1" };
+
+/** What it prints, which a failure shows too. */
+async function run(python, args, env) {
+  const { stdout } = await promisify(execFile)(python, args, { env: { ...ENV, ...env } }).catch((error) => {
+    throw new Error(`${error.stdout}${error.stderr}`);
+  });
+  return stdout;
+}
 
 /** agent.py, which answers each line of JSON with one. */
 function agentWith(kind) {
   let child, lines;
   async function ask(request) {
     if (!child) {
-      // Isolated, so that it can import only the installed package.
-      child = spawn(python, ["-I", "test/scenarios/agent.py", kind], { stdio: ["pipe", "pipe", "inherit"] });
+      // With no framework it is isolated, so that it can import only the installed package.
+      const [python, ...flags] = FRAMEWORKS[kind] ? [FRAMEWORKS[kind]] : [bare, "-I"];
+      child = spawn(python, [...flags, "test/scenarios/agent.py", kind], { env: ENV, stdio: ["pipe", "pipe", "inherit"] });
       lines = createInterface(child.stdout)[Symbol.asyncIterator]();
     }
     child.stdin.write(`${JSON.stringify(request)}\n`);
@@ -31,10 +52,23 @@ function agentWith(kind) {
     child = undefined;
   }
   afterAll(restart);
-  return { call: ask, report: ask, restart };
+  // A framework takes seconds to import, and each step makes its graph, server or agent anew.
+  return { call: ask, report: ask, restart: FRAMEWORKS[kind] ? () => {} : restart };
 }
 
-playScenarios({ plain: agentWith("plain"), async: agentWith("async") });
+const kinds = ["plain", "async", ...Object.keys(FRAMEWORKS)];
+const scenariosWorker = playScenarios(Object.fromEntries(kinds.map((kind) => [kind, agentWith(kind)])));
+
+test.each([
+  ["LangGraph and mcp", FRAMEWORKS.langgraph, ["langgraph", "mcp"]],
+  ["OpenAI Agents", FRAMEWORKS["openai-agents"], ["openai_agents"]],
+])("the tests of %s pass against the worker", async (_, python, names) => {
+  const keys = { HARNESS: tokenOf("harness"), REVIEWER: tokenOf("reviewer"), ADMIN: tokenOf("admin") };
+  const env = { ...keys, URL: scenariosWorker().url, PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1" };
+  const files = names.map((name) => `python/tests/frameworks/test_${name}.py`);
+  const flags = ["--quiet", "--tb=short", "-p", "no:cacheprovider"];
+  expect(await run(python, ["-m", "pytest", ...flags, ...files], env)).toMatch(/^\d+ passed in/m);
+});
 
 test("the manual's example prints what the manual says", async () => {
   const page = readFileSync("docs/python.md", "utf8");

@@ -152,7 +152,7 @@ async function play(worker, agent, key, { given, steps, ...after }) {
   if (after.session) expect(await worker.ok(key, sessionPath)).toMatchObject(after.session);
 }
 
-/** `agents` are by name. Each scenario has a key of its own, and so its own part of the ledger. */
+/** `agents` are by name. Each scenario has a key of its own, and so its own part of the ledger. Gives the worker. */
 export function playScenarios(agents) {
   const keyOf = (agent, position) => `${agent}-${position}`;
   let worker;
@@ -168,4 +168,5 @@ export function playScenarios(agents) {
     for (const [position, scenario] of scenarios.entries())
       test(scenario.name, () => play(worker, agents[name], keyOf(name, position), scenario));
   });
+  return () => worker;
 }

@@ -1,22 +1,46 @@
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
+from ._annotations import require_sendable, resolved
+from ._defaults import restored
 from ._error import GateError
-from ._json import ARGUMENTS, exact_copy, plain
+from ._values import ARGUMENTS, copy_and_json, from_pydantic
+
+
+def _is_field(default: object) -> bool:
+    """As in `seats: int = Field(default=1)`, where Python's own default is only a description of the real one."""
+    return isinstance(default, from_pydantic("pydantic.fields", "FieldInfo"))
 
 
 class Parameters:
     """A function's parameters, and which of them are no part of the action."""
 
-    def __init__(self, function: Callable[..., object], injected: Collection[str]) -> None:
+    def __init__(
+        self,
+        function: Callable[..., object],
+        injected: Collection[str],
+        action: str,
+        framework: Iterable[str | None] | None = None,
+    ) -> None:
+        """`framework` names those that an adapter's framework fills in. Its `injected` may be meant for other tools."""
         self.signature = inspect.signature(function)
         self.injected = {injected} if isinstance(injected, str) else set(injected)
         self._owner = getattr(function, "__qualname__", "").rpartition(".")[0]
         parameters = self.signature.parameters
         unknown = sorted(self.injected - parameters.keys())
-        if unknown and not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        if unknown and not takes_any and framework is None:
             raise TypeError(f'injected: the function has no parameter "{unknown[0]}"')
+        self.injected.update(filter(None, framework or ()))
+        # `note=None` is Python's optional argument, and a gate's optional field takes no null.
+        self.optional: set[str] = set()
+        namespace = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
+        for at, (name, parameter) in enumerate(parameters.items()):
+            if (parameter.default.default if _is_field(parameter.default) else parameter.default) is None:
+                self.optional.add(name)
+            if name not in self.injected and not (at == 0 and name in ("self", "cls")):
+                require_sendable(action, name, resolved(parameter.annotation, namespace))
 
     def is_receiver(self, name: str, value: object) -> bool:
         """The name alone does not tell: `cls` may be a ticket's class, which the gate has to see."""
@@ -33,9 +57,20 @@ class Arguments:
         self._parameters = parameters
         self.bound = parameters.signature.bind(*args, **kwargs)
         self.bound.apply_defaults()
+        values = self.bound.arguments
+        for name, value in values.items():
+            if _is_field(value):
+                if value.is_required():
+                    raise TypeError(f"missing a required argument: {name!r}")
+                takes_data = getattr(value, "default_factory_takes_validated_data", False)
+                data = {"validated_data": dict(values)} if takes_data else {}
+                values[name] = value.get_default(call_default_factory=True, **data)
 
-    def snapshot(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Puts copies in `bound`, out of the caller's reach. Gives them as JSON data, and then the injected ones."""
+    def snapshot(self, earlier: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Puts copies in `bound`, out of the caller's reach. Gives them as JSON data, and then the injected ones.
+
+        `earlier` is what this gave before the call was paused.
+        """
         parameters, values = self._parameters, self.bound.arguments
         checked: dict[str, Any] = {}
         injected: dict[str, Any] = {}
@@ -48,8 +83,8 @@ class Arguments:
                     raise GateError("InvalidArgument", f'two arguments are called "{name}"', field=ARGUMENTS)
                 if name in parameters.injected or parameters.is_receiver(name, value):
                     injected[name] = value
-                # `note=None` is Python's optional argument, and a gate's optional field takes no null.
-                elif value is not None or parameter.default is not None:
-                    holder[name] = exact_copy(value, name)
-                    checked[name] = plain(holder[name])
+                elif value is not None or name not in parameters.optional:
+                    holder[name], checked[name] = copy_and_json(value, name)
+                    if name in earlier:
+                        holder[name], checked[name] = copy_and_json(restored(holder[name], earlier[name]), name)
         return checked, injected

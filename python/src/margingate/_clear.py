@@ -6,16 +6,19 @@ import logging
 import math
 import time
 import uuid
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
 from ._arguments import Arguments
 from ._client import waiting_by
+from ._defaults import added_to
 from ._error import GateError
-from ._json import given
+from ._json import given, to_wire
 from ._options import Call, Options, Probe, Session, ToolCall
 from ._refusal import Refusal, RefusalDetails, Why, advice_for, approval_feedback
 from ._replies import Action, ApprovalStatus, CheckReply
+from ._transcript import tail_of
 from ._waiting import Blocking, Waiting
 
 T = TypeVar("T")
@@ -25,8 +28,14 @@ APPROVALS_PER_CALL = 3
 PASS_S = 5
 # How long a function's result waits for its move to be reported done.
 FINISH_S = 5
+# The worker's limit on a body, less room for the transcript's name.
+BODY_BYTES = 2**20 - 64
 
 logger = logging.getLogger("margingate")
+
+
+def is_for_a_person(decision: CheckReply, ask_on: Collection[str]) -> bool:
+    return decision["overrideable"] and decision["decision"] in ask_on
 
 
 def _wants_refresh(decision: CheckReply) -> bool:
@@ -36,16 +45,35 @@ def _wants_refresh(decision: CheckReply) -> bool:
     return decision["decision"] != "PASS" and ("STALE_METRICS" in reasons or reason == "UNKNOWN_SESSION")
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """One tool call, as a framework makes it."""
+
+    name: str
+    # The framework's name for the conversation. The option `group` comes first.
+    group: str | None = None
+    # Sent only with the option `transcript`.
+    messages: Sequence[object] = ()
+    runtime: object = None
+    # The arguments as the model gave them.
+    proposed: Any = None
+    # Given the call's group, finds what `pending` gave if this proposal has been put to a person.
+    recall: Callable[[str | None], Mapping[str, Any] | None] | None = None
+
+
 class GatedCall:
-    def __init__(self, options: Options, waiting: Waiting, action: str, named: ToolCall) -> None:
+    def __init__(self, options: Options, waiting: Waiting, attempt: Attempt, named: ToolCall) -> None:
+        self.attempt = attempt
         self._options = options
         self._waiting = waiting
         self._client = waiting_by(waiting, options.client)
-        self._named = named
-        self._call = Call(action, named.call_id or str(uuid.uuid4()))
+        self.named = named
+        self._call = Call(attempt.name, named.call_id or str(uuid.uuid4()), runtime=attempt.runtime)
         self._decided_at = 0.0
-        self._action = Action(name=action, args={})
+        self.action = Action(name=attempt.name, args={})
         self._approval: ApprovalStatus | None = None
+        # The same, but set before the wait, which may be cancelled.
+        self._asked: ApprovalStatus | None = None
         self._session: Session | None = None
         self._parent: str | None = None
         # The latest pass. Its move is in flight, and any further check takes its place.
@@ -57,26 +85,57 @@ class GatedCall:
         """None is leave to run the function once, now. Whatever goes wrong is a refusal, except for a cancellation."""
         call = self._call
         try:
-            self._action["args"], call.injected = arguments.snapshot()
-            call.args = copy.deepcopy(self._action["args"])
-            if not self._named.call_id:
+            self._snapshot(arguments, {})
+            if self.attempt.recall and (paused := self.attempt.recall(await self._group())):
+                self.named.call_id = call.call_id = paused["callId"]
+                self.named.resumed, self.named.turn = True, paused["turn"]
+                self._snapshot(arguments, paused["action"]["args"])
+            if not self.named.call_id:
                 call.call_id = await self._read("call_id") or call.call_id
             self._session = await self._read("session")
             return await self._pursue()
         except Exception as error:
-            await self._report(error)
-            if self._met_outage_while_new and self._options.run_unchecked_when_gate_is_down is True:
-                return None
-            return self._refuse("failed", f'Do not run "{call.action}". {advice_for(error)}', error)
+            return await self._fail(error)
+
+    async def renew(self) -> Refusal | None:
+        """For a cleared call whose function starts later. A pass that is no longer good is checked again."""
+        try:
+            return None if self._pass is None or self._is_fresh() else await self._pursue()
+        except Exception as error:
+            return await self._fail(error)
+
+    def pending(self) -> dict[str, Any] | None:
+        """If the call is waiting for a person: what they were shown, and all that finds the call again."""
+        if self._asked is None or self._asked["state"] != "pending":
+            return None
+        names = {"callId": self._call.call_id, "turn": self.named.turn}
+        return {"approval": self._asked, "action": self.action, "proposed": self.attempt.proposed, **names}
 
     async def finish(self) -> None:
         """Reports a move done, however the call ended."""
-        self._named.call_id = self._call.call_id
+        self.named.call_id = self._call.call_id
         if self._pass is None or not (self._is_renewed or (self._session and self._session.read)):
             return
         step = self._report_done(self._pass)
         stays_in_thread = isinstance(self._waiting, Blocking) and self._options.callback_timeout == math.inf
         await (step if stays_in_thread else self._waiting.shield(step, FINISH_S))
+
+    def _snapshot(self, arguments: Arguments, earlier: Mapping[str, Any]) -> None:
+        self.action["args"], self._call.injected = arguments.snapshot(earlier)
+        self._call.args = copy.deepcopy(self.action["args"])
+
+    async def _group(self) -> str | None:
+        return self.attempt.group if self._options.group is None else cast(str | None, await self._read("group"))
+
+    async def _fail(self, error: Exception) -> Refusal | None:
+        await self._report(error)
+        if self._met_outage_while_new and self._options.run_unchecked_when_gate_is_down is True:
+            return None
+        return self._refuse("failed", f'Do not run "{self._call.action}". {advice_for(error)}', error)
+
+    def _is_fresh(self) -> bool:
+        # The monotonic clock stops while a machine sleeps.
+        return abs(time.time() - self._decided_at) < PASS_S
 
     async def _pursue(self) -> Refusal | None:
         asked = 0
@@ -84,27 +143,27 @@ class GatedCall:
             may_ask = asked < APPROVALS_PER_CALL
             decision = await self._decide(may_ask)
             if decision["decision"] == "PASS":
-                # The monotonic clock stops while a machine sleeps.
-                if abs(time.time() - self._decided_at) < PASS_S:
+                if self._is_fresh():
                     return None
                 continue
             approval = decision.get("approval")
-            if approval is None and may_ask and await self._is_for_a_person(decision):
-                approval = await self._client.open_approval(decision["id"], self._action)
+            if approval is None and may_ask and await self._should_ask(decision):
+                approval = await self._client.open_approval(decision["id"], self.action)
             if approval is None or asked > APPROVALS_PER_CALL:
                 return self._refuse("denied" if decision["reasonCode"] == "DENIED" else "blocked", decision["feedback"])
             asked += 1
-            is_news = not self._named.resumed or approval["decisionId"] == decision["id"]
+            is_news = not self.named.resumed or approval["decisionId"] == decision["id"]
             if approval["state"] == "pending" and is_news:
                 await self._tell("on_approval", approval)
-            approval = self._approval = await self._client.await_answer(approval, wait=self._options.wait)
+            self._asked, wait = approval, math.inf if self._options.wait is None else self._options.wait
+            approval = self._asked = self._approval = await self._client.await_answer(approval, wait=wait)
             state = approval["state"]
             if state != "approved" or approval["used"]:
                 return self._refuse("used" if state == "approved" else state, approval_feedback(approval))
 
-    async def _is_for_a_person(self, decision: CheckReply) -> bool:
+    async def _should_ask(self, decision: CheckReply) -> bool:
         options = self._options
-        if not (decision["overrideable"] and decision["decision"] in options.ask_on):
+        if not is_for_a_person(decision, options.ask_on):
             return False
         return options.ask_if is None or bool(await self._run("ask_if", options.ask_if, copy.deepcopy(decision)))
 
@@ -141,21 +200,25 @@ class GatedCall:
         request = fields | {
             "gate": options.gate,
             "doer": fields.get("doer", options.doer),
-            "group": fields["group"] if "group" in fields else await self._read("group"),
+            "group": fields["group"] if "group" in fields else await self._group(),
             "context": await self._read("context"),
-            "candidates": [given(**self._action, score=score)],
+            "candidates": [given(**self.action, score=score)],
             "callId": self._call.call_id,
-            "turn": self._named.turn,
+            "turn": self.named.turn,
             "session": session and session.id,
             "actor": session and session.actor,
             "overrideToken": self._approval and self._approval.get("overrideToken"),
             "renews": unused and unused["id"],
+            "incidental": fields.get("incidental") or added_to(self.attempt.proposed, self.action["args"]),
             "askOn": sorted(set(options.ask_on)) if asks else [],
-            "resumed": bool(self._named.resumed or self._approval or (unused and "override" in unused)) or None,
+            "resumed": bool(self.named.resumed or self._approval or (unused and "override" in unused)) or None,
             **({"stage": 2, "parent": self._parent} if self._parent else {}),
         }
+        if options.transcript:
+            messages = self.attempt.messages if options.transcript is True else await self._read("transcript")
+            request["transcript"] = tail_of(list(messages or ()), BODY_BYTES - len(to_wire(request))) or None
         decision = await self._note_outage(self._client.check(given(**request)))
-        self._named.decision, self._decided_at = decision, time.time()
+        self.named.decision, self._decided_at = decision, time.time()
         if decision["decision"] == "PASS":
             self._pass, self._is_renewed = decision, unused is not None
         # An observer that has outlasted one pass would outlast the next too, so it hears of that one at the finish.
@@ -168,7 +231,7 @@ class GatedCall:
             return await request
         except GateError as error:
             # An outage must not undo an objection, and an agent could bring about a 4xx.
-            is_new = self._named.decision is None and not self._named.resumed
+            is_new = self.named.decision is None and not self.named.resumed
             is_odd = error.code == "UnexpectedReply" and error.status < 400
             self._met_outage_while_new = is_new and (error.is_outage or is_odd)
             raise
@@ -191,7 +254,7 @@ class GatedCall:
             await self._tell("on_decision", passed)
 
     def _refuse(self, why: Why, feedback: str, error: Exception | None = None) -> Refusal:
-        return Refusal(feedback, RefusalDetails(why, self._call.call_id, self._named.decision, self._approval, error))
+        return Refusal(feedback, RefusalDetails(why, self._call.call_id, self.named.decision, self._approval, error))
 
     async def _run(self, name: str, callback: Callable[..., object], *args: object) -> Any:
         return await self._waiting.call(f'"{name}"', functools.partial(callback, *args), self._options.callback_timeout)

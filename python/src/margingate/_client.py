@@ -9,9 +9,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import quote
 
 from ._error import GateError
-from ._json import exact_copy, from_wire, given, to_wire
+from ._json import from_wire, given, to_wire
 from ._replies import Action, ApprovalStatus, CheckReply, approval_reply, check_reply, session_reply, with_fields
 from ._transport import Headers, Method, Transport, checked_timeout
+from ._values import copy_and_json
 from ._waiting import Asyncio, Blocking, Waiting, run_blocking
 
 P = ParamSpec("P")
@@ -32,6 +33,13 @@ def _short_id(id: object) -> object:
     if isinstance(id, str) and len(id.encode("utf-16-le", "surrogatepass")) // 2 > LONGEST_ID:
         return f"sha256:{hashlib.sha256(id.encode(errors='surrogatepass')).hexdigest()}"
     return id
+
+
+def _as_json(candidate: Mapping[str, Any]) -> Mapping[str, Any]:
+    args: dict[str, Any] = {}
+    for name, value in candidate.get("args", {}).items():
+        args |= copy_and_json({name: value}, name)[1]
+    return {**candidate, "args": args} if args else candidate
 
 
 def _segment(name: str, value: str) -> str:
@@ -65,9 +73,8 @@ class AsyncClient:
 
     async def check(self, request: Mapping[str, Any], *, timeout: float | None = None) -> CheckReply:
         """A PASS is returned only if its `action` is the candidate that was sent."""
-        for candidate in request.get("candidates", ()):
-            for name, value in candidate.get("args", {}).items():
-                exact_copy({name: value}, name)
+        if "candidates" in request:
+            request = {**request, "candidates": [_as_json(candidate) for candidate in request["candidates"]]}
         ids = {name: _short_id(request[name]) for name in ("callId", "group", "turn") if name in request}
         sent = to_wire({**request, **ids})
         return check_reply(await self._transport.send(self._waiting, "POST", "/check", sent, timeout), from_wire(sent))

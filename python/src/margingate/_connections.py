@@ -10,12 +10,17 @@ import time
 from typing import NamedTuple
 from urllib.parse import SplitResult
 
+from ._proxy import Proxy
+
 # No request is sent twice, so a connection must be given up before its server closes it. Some do after 5 seconds.
 IDLE_S = 4
 
 
+_Origin = tuple[str, str, Proxy | None]
+
+
 class _Idle(NamedTuple):
-    origin: tuple[str, str]
+    origin: _Origin
     connection: http.client.HTTPConnection
     since: float
 
@@ -52,7 +57,7 @@ def _is_silent(connection: http.client.HTTPConnection) -> bool:
     return False
 
 
-def _take_idle(origin: tuple[str, str]) -> http.client.HTTPConnection | None:
+def _take_idle(origin: _Origin) -> http.client.HTTPConnection | None:
     idle, lock = _own_pool()
     with lock:
         # The wall clock also counts the time for which the machine slept.
@@ -62,18 +67,25 @@ def _take_idle(origin: tuple[str, str]) -> http.client.HTTPConnection | None:
         return idle.pop(found[-1]).connection if found else None
 
 
-def connect(address: SplitResult, timeout: float) -> http.client.HTTPConnection:
+def _unopened(address: SplitResult, proxy: Proxy | None, timeout: float) -> http.client.HTTPConnection:
+    host, port = (proxy.host, proxy.port) if proxy else (address.netloc, None)
+    if address.scheme == "http":
+        return http.client.HTTPConnection(host, port, timeout=timeout)
+    connection = http.client.HTTPSConnection(host, port, timeout=timeout, context=_tls())
+    if proxy:
+        # The certificate is still the worker's, and the proxy sees nothing of the request.
+        connection.set_tunnel(address.hostname or "", address.port or 443, proxy.headers)
+    return connection
+
+
+def connect(address: SplitResult, proxy: Proxy | None, timeout: float) -> http.client.HTTPConnection:
     """The caller must `keep` it or close it."""
-    while connection := _take_idle((address.scheme, address.netloc)):
+    while connection := _take_idle((address.scheme, address.netloc, proxy)):
         if _is_silent(connection):
             connection.sock.settimeout(timeout)
             return connection
         connection.close()
-    connection = (
-        http.client.HTTPSConnection(address.netloc, timeout=timeout, context=_tls())
-        if address.scheme == "https"
-        else http.client.HTTPConnection(address.netloc, timeout=timeout)
-    )
+    connection = _unopened(address, proxy, timeout)
     try:
         connection.connect()
     except BaseException:
@@ -82,11 +94,11 @@ def connect(address: SplitResult, timeout: float) -> http.client.HTTPConnection:
     return connection
 
 
-def keep(address: SplitResult, connection: http.client.HTTPConnection) -> None:
+def keep(address: SplitResult, proxy: Proxy | None, connection: http.client.HTTPConnection) -> None:
     """For one whose reply has been read to its end."""
     idle, lock = _own_pool()
     with lock:
-        idle.append(_Idle((address.scheme, address.netloc), connection, time.time()))
+        idle.append(_Idle((address.scheme, address.netloc, proxy), connection, time.time()))
 
 
 def _close(pool: _Pool | None) -> None:

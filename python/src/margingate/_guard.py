@@ -2,12 +2,12 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar, overload
 
 from ._arguments import Arguments, Parameters
-from ._clear import GatedCall, logger
+from ._clear import Attempt, GatedCall, logger
 from ._options import Options, Session, ToolCall
 from ._refusal import Refusal
 from ._waiting import Asyncio, Blocking, Waiting, run_blocking
@@ -60,17 +60,29 @@ def tool_call(call_id: str | None = None, *, resumed: bool = False, turn: str | 
 
 
 @contextmanager
-def _gated_call(options: Options, waiting: Waiting, action: str) -> Iterator[GatedCall]:
+def gated_call(options: Options, waiting: Waiting, attempt: Attempt, own: ToolCall) -> Iterator[GatedCall]:
+    """`own` is the framework's name for the call. A `tool_call` block that gives an id comes first."""
     block = _block.get()
-    named = block.named if block else ToolCall()
+    named = block.named if block else own
     if not named._taken.acquire(blocking=False):
         raise RuntimeError("a tool_call block names one call, and it has been made: give each call its own block")
-    # A guarded call that this one makes is another call.
-    with _naming(None):
-        yield GatedCall(options, waiting, action, named)
+    if not named.call_id:
+        named.call_id, named.resumed, named.turn = own.call_id, own.resumed, named.turn or own.turn
+    with outside_any_call():
+        yield GatedCall(options, waiting, attempt, named)
 
 
-def _require_function(function: Callable[..., object]) -> None:
+def outside_any_call() -> AbstractContextManager[None]:
+    """A guarded call that another one makes is a call of its own."""
+    return _naming(None)
+
+
+def require_own_transcript(options: Options) -> None:
+    if options.transcript is True:
+        raise TypeError("transcript: tools get no conversation here, so give a function for it")
+
+
+def require_function(function: Callable[..., object]) -> None:
     is_function = inspect.isroutine(function) or isinstance(function, functools.partial)
     if not is_function or isinstance(function, staticmethod | classmethod):
         raise TypeError(f"guard takes a function, not a {type(function).__name__}: put it below the other decorators")
@@ -79,7 +91,7 @@ def _require_function(function: Callable[..., object]) -> None:
             raise TypeError("guard takes no generator, which could run long after its check: return a list instead")
 
 
-def _require_plain_callbacks(options: Options) -> None:
+def require_plain_callbacks(options: Options) -> None:
     read = options.session.read if isinstance(options.session, Session) else None
     for name, callback in [*vars(options).items(), *(options.probes or {}).items(), ("read", read)]:
         if inspect.iscoroutinefunction(callback):
@@ -99,6 +111,7 @@ class guard(Options):
         group: The task, within which denials and refusals hold.
         metadata: For rules and approvers. An approval holds only while it stays the same.
         context: Called before every check, so that one after a probe or a long wait sees the present.
+        transcript: Gives the messages before the call, for approvers and reviewers. Their end is sent.
         fields: More of the check, under its names on the wire, and the candidate's `score`.
         session: For a gate with a world.
         probes: By name. One that is missing is left to the model, whose feedback names it.
@@ -120,15 +133,16 @@ class guard(Options):
     @overload
     def __call__(self, function: Callable[P, T], /) -> Callable[P, T | Refusal]: ...
     def __call__(self, function: Callable[..., Any], /) -> Callable[..., Any]:
-        _require_function(function)
+        require_function(function)
         action = self.action or str(getattr(function, "__name__", ""))
         if action in ("", "<lambda>"):
             raise TypeError("action: a function with no name needs one")
-        parameters = Parameters(function, self.injected)
+        require_own_transcript(self)
+        parameters = Parameters(function, self.injected, action)
 
         def guarded(*args: object, **kwargs: object) -> object:
             arguments = Arguments(parameters, args, kwargs)
-            with _gated_call(self, Blocking(), action) as call:
+            with gated_call(self, Blocking(), Attempt(action), ToolCall()) as call:
                 try:
                     if (refusal := run_blocking(call.clear(arguments))) is not None:
                         return refusal
@@ -143,7 +157,7 @@ class guard(Options):
 
         async def guarded_async(*args: object, **kwargs: object) -> object:
             arguments = Arguments(parameters, args, kwargs)
-            with _gated_call(self, Asyncio(), action) as call:
+            with gated_call(self, Asyncio(), Attempt(action), ToolCall()) as call:
                 try:
                     if (refusal := await call.clear(arguments)) is not None:
                         return refusal
@@ -153,5 +167,5 @@ class guard(Options):
 
         if inspect.iscoroutinefunction(function):
             return functools.wraps(function)(guarded_async)
-        _require_plain_callbacks(self)
+        require_plain_callbacks(self)
         return functools.wraps(function)(guarded)

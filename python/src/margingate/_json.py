@@ -1,17 +1,10 @@
 import json
 import math
-import re
 from collections.abc import Mapping
 from enum import Enum
 from typing import Any, NoReturn
 
 from ._error import GateError
-
-# The worker reads every number as a double.
-LARGEST_EXACT_INTEGER = 2**53 - 1
-DEEPEST = 64
-ARGUMENTS = "candidates.0.args"
-SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
 
 def given(**fields: object) -> dict[str, Any]:
@@ -60,37 +53,3 @@ def same_json(a: object, b: object) -> bool:
         # JavaScript writes a large double as its shortest digits, padded with zeros.
         return float(str(a)) == b
     return type(a) is type(b) and a == b
-
-
-def exact_copy(value: Any, name: str, depth: int = 0) -> Any:
-    """A copy of an argument. It raises on what JSON would change, since the gate would then judge something else."""
-    kind = type(value)
-    if depth > DEEPEST:
-        raise GateError("LimitExceeded", f'the argument "{name}" is nested too deeply', field=ARGUMENTS)
-    if value is None or kind is bool:
-        return value
-    elif kind is str:
-        if not SURROGATE_PAIR.search(value):
-            return value
-        problem = "holds two surrogates that JSON would join"
-    elif kind is int:
-        if abs(value) <= LARGEST_EXACT_INTEGER:
-            return value
-        problem = "holds an integer that JSON would round"
-    elif kind is float:
-        if math.isfinite(value):
-            return value or 0.0  # The gate sees no sign on a zero.
-        problem = f"holds {value}"
-    elif kind is list or kind is tuple:
-        return kind(exact_copy(item, name, depth + 1) for item in value)
-    elif kind is dict:
-        if all(type(key) is str for key in value):
-            return {exact_copy(key, name): exact_copy(item, name, depth + 1) for key, item in value.items()}
-        problem = "has a key that is not a string"
-    elif isinstance(value, Enum):
-        exact_copy(value.value, name, depth + 1)
-        return value
-    else:
-        problem = f"holds a {kind.__name__}, which is not JSON data"
-    message = f'the argument "{name}" {problem}, so the gate cannot see it as it is'
-    raise GateError("InvalidArgument", message, field=ARGUMENTS)

@@ -1,6 +1,5 @@
-import math
 import threading
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -21,13 +20,17 @@ class Probe:
 
 @dataclass
 class Call:
-    """What the callbacks are told about one call. `args` is a copy, and `injected` holds what the gate is not sent."""
+    """What the callbacks are told about one call. `args` is a copy, and `injected` holds what the gate is not sent.
+
+    `args` is JSON data, as the gate sees it. `runtime` is the framework's own context, under an adapter.
+    """
 
     action: str
     call_id: str
     args: dict[str, Any] = field(default_factory=dict, repr=False)
     injected: dict[str, Any] = field(default_factory=dict, repr=False)
     probe: Probe | None = field(default=None, repr=False)
+    runtime: Any = field(default=None, repr=False)
 
 
 @dataclass(eq=False)
@@ -79,13 +82,14 @@ class Options:
     group: str | OfCall[str | None] | None = None
     metadata: Metadata | OfCall[Metadata | None] | None = None
     context: OfCall[object] | None = None
+    transcript: bool | OfCall[Sequence[object] | None] = False
     fields: OfCall[Mapping[str, Any]] | None = None
     session: Session | OfCall[Session] | None = None
     probes: Mapping[str, Callable[[dict[str, Any], Call], object]] | None = None
     probe_on_ask: bool = False
     ask_on: Collection[Literal["ASK", "REJECT_STATE", "REJECT_ACTION"]] = ("ASK", "REJECT_STATE")
     ask_if: Callable[[CheckReply], bool | Awaitable[bool]] | None = None
-    wait: float = math.inf
+    wait: float | None = None
     callback_timeout: float = 30
     run_unchecked_when_gate_is_down: bool = False
     on_decision: Callable[[CheckReply, Call], object] | None = None
@@ -97,7 +101,9 @@ class Options:
             raise TypeError('guard takes a client and a gate\'s name, as in @guard(client, "tank")')
         if not set(self.ask_on) <= {"ASK", "REJECT_STATE", "REJECT_ACTION"}:
             raise ValueError('ask_on: expected a list of "ASK", "REJECT_STATE" or "REJECT_ACTION"')
-        if not self.wait >= 0:
+        if self.wait is not None and not self.wait >= 0:
             raise ValueError("wait: expected a number of seconds, 0 or more")
+        if not (isinstance(self.transcript, bool) or callable(self.transcript)):
+            raise TypeError("transcript: expected True, or a function that gives the messages")
         if not self.callback_timeout > 0:
             raise ValueError("callback_timeout: expected a positive number of seconds")

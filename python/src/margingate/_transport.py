@@ -11,6 +11,7 @@ from urllib.parse import SplitResult, urlsplit
 from . import _connections
 from ._error import GateError, timed_out
 from ._json import from_wire
+from ._proxy import Proxy, proxy_for
 from ._waiting import Waiting
 
 Method = Literal["GET", "POST", "PUT", "DELETE"]
@@ -81,15 +82,19 @@ def _body_of(reply: Reply, route: str) -> Any:
 class _Exchange:
     """One request on a connection that nothing else is using, which another thread can hang up."""
 
-    def __init__(self, address: SplitResult, timeout: float) -> None:
+    def __init__(self, address: SplitResult, proxy: Proxy | None, timeout: float) -> None:
         self._address = address
+        self._proxy = proxy
         self._timeout = timeout
         self._lock = threading.Lock()
         self._socket: socket.socket | None = None
         self._is_over = False
 
     def run(self, method: Method, path: str, body: bytes | None, headers: Mapping[str, str]) -> Reply:
-        connection = _connections.connect(self._address, self._timeout)
+        target = self._address.path + path
+        if self._proxy and self._address.scheme == "http":
+            target, headers = f"http://{self._address.netloc}{target}", {**self._proxy.headers, **headers}
+        connection = _connections.connect(self._address, self._proxy, self._timeout)
         is_sent = is_reusable = False
         try:
             with self._lock:
@@ -98,7 +103,7 @@ class _Exchange:
                 self._socket = connection.sock
             # A server may refuse a large body before it has all of it, and that answer is no outage.
             with suppress(ConnectionError, ssl.SSLEOFError):
-                connection.request(method, self._address.path + path, body, headers)
+                connection.request(method, target, body, headers)
                 is_sent = True
             with connection.getresponse() as reply:
                 text = reply.read().decode(errors="replace")
@@ -108,7 +113,7 @@ class _Exchange:
             with self._lock:
                 self._socket = None
                 if is_reusable and not self._is_over:
-                    _connections.keep(self._address, connection)
+                    _connections.keep(self._address, self._proxy, connection)
                 else:
                     connection.close()
 
@@ -128,6 +133,7 @@ class Transport:
             raise GateError("InvalidArgument", "key: expected an API key, with no spaces or line breaks")
         self.timeout = checked_timeout(timeout)
         self._address = _address(url)
+        self._proxy = proxy_for(self._address)
         # In a closure, so that a dump of this object's attributes shows no secret.
         self._headers: Callable[[], dict[str, str]] = lambda: _headers_with(
             key, headers() if callable(headers) else headers
@@ -141,7 +147,7 @@ class Transport:
         timeout = checked_timeout(self.timeout if timeout is None else timeout)
         base = self._address.geturl()
         route = f"{method} {base}{path}"
-        exchange = _Exchange(self._address, timeout)
+        exchange = _Exchange(self._address, self._proxy, timeout)
 
         def attempt() -> Reply:
             headers = self._headers() | ({"content-type": "application/json"} if body else {})
@@ -150,7 +156,8 @@ class Transport:
             except TimeoutError:
                 raise timed_out(route, timeout) from None
             except (OSError, UnicodeError, http.client.HTTPException) as error:
-                raise GateError("Unreachable", f"{base} could not be reached: {error}") from error
+                way = f" through the proxy {self._proxy.host}:{self._proxy.port}" if self._proxy else ""
+                raise GateError("Unreachable", f"{base} could not be reached{way}: {error}") from error
 
         # A socket's time-out is for each read, and does not cover looking up a name. This one covers everything.
         try:

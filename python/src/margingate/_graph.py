@@ -1,0 +1,89 @@
+"""What a tool's config says of the LangGraph that runs it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+INTERRUPT = "__interrupt__"
+SENDS = "__pregel_tasks"
+
+
+def _lists_in(state: Any) -> Iterator[list[Any]]:
+    """A graph may keep its messages under any name."""
+    parts = state.values() if isinstance(state, Mapping) else getattr(state, "__dict__", {}).values()
+    return (part for part in [state, *parts] if isinstance(part, list))
+
+
+class Task:
+    """The task of a graph in which one call is made. Outside a graph it has no messages and no checkpointer."""
+
+    def __init__(self, config: Mapping[str, Any], call_id: str | None) -> None:
+        self._settings = settings = config.get("configurable") or {}
+        self._call_id = call_id
+        thread = settings.get("thread_id")
+        self.thread = None if thread in (None, "") else str(thread)
+        self.saver = settings.get("__pregel_checkpointer")
+        # Up to the message that makes the call.
+        self.conversation: list[BaseMessage] = []
+        self._message: AIMessage | None = None
+        self._is_own_task = False
+        if read := settings.get("__pregel_read"):
+            self._find_message(self._input(read, (config.get("metadata") or {}).get("langgraph_path", ())))
+
+    def _input(self, read: Any, path: Any) -> Any:
+        if len(path) > 1 and path[0] == "__pregel_push":
+            if not isinstance(path[1], int):
+                self._is_own_task = True
+            else:
+                sent = read(SENDS, False)[path[1]].arg
+                if isinstance(sent, dict) and sent.get("__type") == "tool_call_with_context":
+                    self._is_own_task = True
+                    return sent["state"]
+                if not (isinstance(sent, list) and len(sent) == 1 and isinstance(sent[0], dict)):
+                    return sent
+                self._is_own_task = True
+        _, channels, *_ = read.args
+        return read(list(channels), False)
+
+    def _find_message(self, state: Any) -> None:
+        for messages in _lists_in(state):
+            at = next((at for at in reversed(range(len(messages))) if isinstance(messages[at], AIMessage)), None)
+            if at is not None and any(call["id"] == self._call_id for call in messages[at].tool_calls):
+                self.conversation, self._message = messages[:at], messages[at]
+                return
+
+    @property
+    def is_shared(self) -> bool:
+        """Resuming runs a whole task again, so pausing one that holds several calls would run the others twice."""
+        return not self._is_own_task and self._message is not None and len(self._message.tool_calls) > 1
+
+    @property
+    def turn(self) -> str | None:
+        """The message that makes the call, since it outlasts forks and runs; or else the task."""
+        if self._message and self._message.id:
+            return json.dumps([self.thread, self._message.id], separators=(",", ":"))
+        return self._settings.get("__pregel_task_id") if self.saver else None
+
+    @property
+    def checkpoint(self) -> dict[str, Any]:
+        """The one that the step began from, and that it begins from again when it is resumed."""
+        ids, namespace = self._settings.get("checkpoint_map", {}), self._settings.get("checkpoint_ns", "")
+        checkpoint_id = ids.get(namespace.rpartition("|")[0])
+        # A task that another has started shares the checkpoint of their graph.
+        graph = next((graph for graph, each in ids.items() if each == checkpoint_id), "")
+        thread = self._settings.get("thread_id")
+        return {"configurable": {"thread_id": thread, "checkpoint_id": checkpoint_id, "checkpoint_ns": graph}}
+
+
+def interrupts_in(saved: Any) -> list[Any]:
+    """The values of those that were raised in the step after a checkpoint."""
+    raised = [value for _, channel, value in saved.pending_writes or () if channel == INTERRUPT]
+    each = [one for value in raised for one in (value if isinstance(value, list | tuple) else [value])]
+    return [getattr(one, "value", None) for one in each]
+
+
+def forked_from(saved: Any) -> Any:
+    """A change to a paused graph's state makes a new checkpoint, and leaves the interrupts with the old one."""
+    return saved.parent_config if saved.metadata.get("source") in ("update", "fork") else None

@@ -1,0 +1,56 @@
+"""Which proxy the environment names for an address."""
+
+import base64
+import ipaddress
+import urllib.request
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from ._error import GateError
+
+
+@dataclass(frozen=True)
+class Proxy:
+    host: str
+    port: int
+    authorization: str | None = field(repr=False)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"proxy-authorization": self.authorization} if self.authorization else {}
+
+
+def _is_exempt(address: SplitResult, no_proxy: str) -> bool:
+    """A proxy's loopback is not ours, and it would be shown the key for nothing."""
+    host = (address.hostname or "").rstrip(".")
+    entries = no_proxy.lower().replace(",", " ").split()
+    if host == "localhost" or "*" in entries:
+        return True
+    try:
+        ip = ipaddress.ip_address(host)
+    except ValueError:
+        port = address.port or (443 if address.scheme == "https" else 80)
+        names = [entry.lstrip("*.") for entry in entries]
+        return any(f".{own}".endswith(f".{name}") for name in names for own in (host, f"{host}:{port}"))
+    for entry in entries:
+        with suppress(ValueError):
+            if entry == address.netloc or ip in ipaddress.ip_network(entry.strip("[]"), strict=False):
+                return True
+    return ip.is_loopback or ip.is_unspecified
+
+
+def proxy_for(address: SplitResult) -> Proxy | None:
+    variables = urllib.request.getproxies_environment()
+    url = variables.get(address.scheme)
+    if not url or _is_exempt(address, variables.get("no", "")):
+        return None
+    # The parser's own errors would quote the address, and any password in it.
+    with suppress(ValueError):
+        parts = urlsplit(url if "://" in url else f"http://{url}")
+        if parts.scheme == "http" and parts.hostname:
+            login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
+            basic = f"Basic {base64.b64encode(login.encode()).decode()}"
+            return Proxy(parts.hostname, parts.port or 80, basic if "@" in parts.netloc else None)
+    problem = f"expected an http:// address. To go round it, add {address.hostname} to NO_PROXY."
+    raise GateError("InvalidArgument", f"{address.scheme.upper()}_PROXY: {problem}")

@@ -1,0 +1,164 @@
+"""An argument's two forms: a typed copy for the function, and JSON data for the gate."""
+
+import copy
+import dataclasses
+import datetime
+import json
+import math
+import re
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+from enum import Enum
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from pathlib import PurePath
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from ._error import GateError
+
+# The worker reads every number as a double.
+LARGEST_EXACT_INTEGER = 2**53 - 1
+DEEPEST = 64
+# A decimal is written out in full, and 1E+999999 is short only as it was typed.
+LARGEST_EXPONENT = 400
+ARGUMENTS = "candidates.0.args"
+SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
+
+
+class _Unsendable(Exception):
+    pass
+
+
+class Field(NamedTuple):
+    name: str
+    # Its name in the tool's schema, and so for the gate.
+    key: str
+    # `note=None` is Python's optional argument, and a gate's optional field takes no null.
+    is_optional: bool
+
+
+def from_pydantic(module: str, *names: str) -> tuple[type, ...]:
+    """Classes for `isinstance`. If nothing has imported their module, nothing can be one of them."""
+    loaded = sys.modules.get(module)
+    return tuple(getattr(loaded, name) for name in names if hasattr(loaded, name))
+
+
+def text_types() -> tuple[type, ...]:
+    """Values that cannot change, and that are sent as text."""
+    times = (datetime.date, datetime.time, datetime.timedelta)
+    addresses = (IPv4Address, IPv6Address, IPv4Network, IPv6Network)
+    urls = (*from_pydantic("pydantic.networks", "_BaseUrl"), *from_pydantic("pydantic_core", "Url"))
+    return (*times, Decimal, UUID, PurePath, *addresses, *urls)
+
+
+def is_model(kind: type) -> bool:
+    return issubclass(kind, from_pydantic("pydantic.main", "BaseModel"))
+
+
+def fields_of(kind: Any) -> list[Field] | None:
+    """None unless it is a dataclass or a Pydantic model. No serializer is asked, since one could hide a value."""
+    if not is_model(kind):
+        is_record = dataclasses.is_dataclass(kind)
+        return [Field(f.name, f.name, f.default is None) for f in dataclasses.fields(kind)] if is_record else None
+    # With only private attributes it is a handle, as MCP's Context is, and the gate would see an empty object.
+    if kind.__private_attributes__ and not kind.model_fields:
+        return None
+    return [
+        Field(name, field.validation_alias if isinstance(field.validation_alias, str) else name, field.default is None)
+        for name, field in kind.model_fields.items()
+    ]
+
+
+def _text_of(value: Any) -> str:
+    if isinstance(value, datetime.date | datetime.time):
+        return re.sub(r"\+00:00$", "Z", value.isoformat())
+    if isinstance(value, datetime.timedelta):
+        seconds, micro = divmod(abs(value) // datetime.timedelta(microseconds=1), 10**6)
+        fraction = f".{micro:06}".rstrip("0") if micro else ""
+        return f"{'-' if value.days < 0 else ''}PT{seconds}{fraction}S"
+    if isinstance(value, Decimal):
+        if not value.is_finite() or abs(value.adjusted()) > LARGEST_EXPONENT:
+            raise _Unsendable("holds a decimal that cannot be written out")
+        return format(value, "f")
+    return str(value)
+
+
+def _object_of(entries: Iterator[tuple[Any, Any]]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for key, item in entries:
+        if type(key) not in (str, int):
+            raise _Unsendable("has a key that is neither text nor an integer")
+        if str(key) in data:
+            raise _Unsendable("has two keys that JSON would merge")
+        data[str(key)] = item
+    return data
+
+
+def _record(value: Any, fields: list[Field], depth: int) -> tuple[Any, Any]:
+    # A constructor would run validators again, and they could change what was given.
+    twin = copy.deepcopy(value)
+    if twin is value:
+        raise _Unsendable(f"holds a {type(value).__name__}, which cannot be copied")
+    entries = []
+    for name, key, is_optional in fields:
+        item, data = _forms(getattr(twin, name), depth + 1)
+        object.__setattr__(twin, name, item)
+        if item is not None or not is_optional:
+            entries.append((key, data))
+    if extra := getattr(twin, "__pydantic_extra__", None):
+        items, data = _forms(extra, depth)
+        extra.update(items)
+        entries += data.items()
+    whole = _object_of(iter(entries))
+    return twin, whole.get("root") if getattr(twin, "__pydantic_root_model__", False) else whole
+
+
+def _in_order(item: Any) -> tuple[float, str]:
+    return item if type(item) in (int, float) else math.inf, json.dumps(item)
+
+
+def _forms(value: Any, depth: int) -> tuple[Any, Any]:
+    kind = type(value)
+    if depth > DEEPEST:
+        raise RecursionError
+    if value is None or kind is bool:
+        return value, value
+    if kind is str:
+        if SURROGATE_PAIR.search(value):
+            raise _Unsendable("holds two surrogates that JSON would join")
+        return value, value
+    if kind is int:
+        if abs(value) > LARGEST_EXACT_INTEGER:
+            raise _Unsendable("holds an integer that JSON would round")
+        return value, value
+    if kind is float:
+        if not math.isfinite(value):
+            raise _Unsendable(f"holds {value}")
+        return value or 0.0, value or 0.0  # The gate sees no sign on a zero.
+    if kind is dict:
+        pairs = [(_forms(key, depth + 1), _forms(item, depth + 1)) for key, item in value.items()]
+        return {key[0]: item[0] for key, item in pairs}, _object_of((key[1], item[1]) for key, item in pairs)
+    if isinstance(value, Enum):
+        return value, _forms(value.value, depth + 1)[1]
+    if kind in (list, tuple, set, frozenset) or (isinstance(value, tuple) and hasattr(kind, "_make")):
+        items = [_forms(item, depth + 1) for item in value]
+        twin, data = getattr(kind, "_make", kind)(item for item, _ in items), [data for _, data in items]
+        # A set's order differs between processes, and a resumed call has to be the same action.
+        return twin, sorted(data, key=_in_order) if kind in (set, frozenset) else data
+    if isinstance(value, text_types()):
+        return value, _forms(_text_of(value), depth)[1]
+    if (fields := fields_of(kind)) is not None:
+        return _record(value, fields, depth)
+    raise _Unsendable(f"holds a {kind.__name__}, which is not JSON data")
+
+
+def copy_and_json(value: Any, name: str) -> tuple[Any, Any]:
+    """It raises on what JSON would change, since the gate would then judge something else."""
+    try:
+        return _forms(value, 0)
+    except RecursionError:
+        raise GateError("LimitExceeded", f'the argument "{name}" is nested too deeply', field=ARGUMENTS) from None
+    except _Unsendable as problem:
+        message = f'the argument "{name}" {problem}, so the gate cannot see it as it is'
+        raise GateError("InvalidArgument", message, field=ARGUMENTS) from None
