@@ -10,6 +10,7 @@ import { inNode, inWorkerd, thresholdSearch } from "./speed/in-process.ts";
 import { firstCheck, overHttp } from "./speed/over-http.ts";
 import { throughProxy } from "./speed/proxy.ts";
 import { pythonGuard } from "./speed/python.ts";
+import { pythonAdapters } from "./speed/python-adapters.ts";
 import { againstOpa, countedThroughput } from "./speed/served.ts";
 
 const PARTS = new Map<string, (scratch: string) => AsyncGenerator<Row | string>>([
@@ -25,6 +26,7 @@ const PARTS = new Map<string, (scratch: string) => AsyncGenerator<Row | string>>
   ["idle", afterIdling],
   ["cold", firstCheck],
   ["python", pythonGuard],
+  ["python-adapters", pythonAdapters],
   ["hook", hookStart],
   ["proxy", throughProxy],
   ["history", withHistory],

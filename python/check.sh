@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Lints and type-checks all Python in the repository, then tests the package as pip installs it.
-# It needs python3 (with pytest), ruff and mypy on the PATH, and `npm run build`.
+# It needs `npm run build`, and on the PATH ruff, mypy, openssl and a python3 with pytest, langchain and mcp.
+# MARGINGATE_OPENAI_PYTHON names a Python with pytest and openai-agents, which conda-forge cannot install beside langchain.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
@@ -16,6 +17,9 @@ xargs mypy --config-file python/pyproject.toml <<<"$sources"
 python3 -m venv "$scratch/venv"
 export MARGINGATE_PYTHON="$scratch/venv/bin/python"
 "$MARGINGATE_PYTHON" -m pip install --quiet --no-index ./python
-installed=$("$MARGINGATE_PYTHON" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-PYTHONPATH="$installed" python3 -m pytest --quiet -p no:cacheprovider python/tests
+MARGINGATE_INSTALLED=$("$MARGINGATE_PYTHON" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+MARGINGATE_LANGGRAPH_PYTHON=$(command -v python3)
+export MARGINGATE_INSTALLED MARGINGATE_LANGGRAPH_PYTHON PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+# The frameworks' tests need a worker, so vitest runs them.
+PYTHONPATH="$MARGINGATE_INSTALLED" python3 -m pytest --quiet -p no:cacheprovider python/tests --ignore python/tests/frameworks
 npx vitest run --project python

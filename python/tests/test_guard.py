@@ -2,7 +2,6 @@ import asyncio
 import contextlib
 import contextvars
 import copy
-import datetime
 import enum
 import functools
 import inspect
@@ -108,7 +107,8 @@ def circular():
 @pytest.mark.parametrize(
     "value",
     [
-        *[math.nan, -math.inf, 2**53, -(2**53), {1: "a"}, {None: "a"}, b"a", {1}, Decimal(1), datetime.date.min],
+        *[math.nan, -math.inf, 2**53, -(2**53), {1: "a", "1": "b"}, {None: "a"}, b"a", {b"a"}],
+        *[Decimal("NaN"), Decimal("1E+999999")],
         *[object(), OrderedDict(), Speed.ODD, "\ud83d\ude00", {"\ud83d\ude00": 1}, [{"deep": (math.nan,)}], circular()],
     ],
     ids=lambda value: type(value).__name__,

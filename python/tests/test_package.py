@@ -36,7 +36,8 @@ def test_the_installed_package_is_the_one_under_test_and_has_the_products_versio
 
 
 def test_the_manuals_example_type_checks_and_misuse_does_not(tmp_path):
-    [example] = re.findall("```python\n(.*?)```", (CHECKOUT / "docs/python.md").read_text("utf-8"), re.DOTALL)
+    examples = re.findall("```python\n(.*?)```", (CHECKOUT / "docs/python.md").read_text("utf-8"), re.DOTALL)
+    [example] = [each for each in examples if "@guard" in each]
     (tmp_path / "example.py").write_text(example + USES)
     report = run("-m", "mypy", "--strict", "--no-error-summary", "example.py", cwd=tmp_path)
     assert re.findall(r"(?:note|error): (.*?)(?: has incompatible.*)?$", report.stdout, re.MULTILINE) == [

@@ -38,7 +38,10 @@ function agentWith(kind) {
     if (!child) {
       // With no framework it is isolated, so that it can import only the installed package.
       const [python, ...flags] = FRAMEWORKS[kind] ? [FRAMEWORKS[kind]] : [bare, "-I"];
-      child = spawn(python, [...flags, "test/scenarios/agent.py", kind], { env: ENV, stdio: ["pipe", "pipe", "inherit"] });
+      child = spawn(python, [...flags, "test/scenarios/agent.py", kind], {
+        env: ENV,
+        stdio: ["pipe", "pipe", "inherit"],
+      });
       lines = createInterface(child.stdout)[Symbol.asyncIterator]();
     }
     child.stdin.write(`${JSON.stringify(request)}\n`);
@@ -70,7 +73,24 @@ test.each([
   expect(await run(python, ["-m", "pytest", ...flags, ...files], env)).toMatch(/^\d+ passed in/m);
 });
 
-test("the manual's example prints what the manual says", async () => {
+/** In place of a provider's model: it makes two calls in one message, and then repeats their results. */
+const SCRIPTED_MODEL = `
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+class Scripted(BaseChatModel):
+    _llm_type = property(lambda self: "scripted")
+    def bind_tools(self, tools, **_):
+        return self
+    def _generate(self, messages, **_):
+        calls = [{"name": "fill", "args": {"litres": n}, "id": f"call_{n}"} for n in (50, 85)]
+        results = [message.content for message in messages if message.type == "tool"]
+        reply = AIMessage(" ".join(results), tool_calls=[] if results else calls)
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+`;
+
+test("the manual's examples run, and print what the manual says", async () => {
   const page = readFileSync("docs/python.md", "utf8");
   const blocks = (language) =>
     [...page.matchAll(new RegExp(`^\`{3}${language}\n(.*?)^\`{3}`, "gms"))].map(([, code]) => code);
@@ -80,10 +100,17 @@ test("the manual's example prints what the manual says", async () => {
   const worker = await serveProject(project);
   onTestFinished(() => worker.stop());
 
-  const code = blocks("python").join("\n").replace("http://127.0.0.1:8787", worker.url);
   const env = { MARGINGATE_KEY: tokenOf("harness"), REVIEWER_KEY: tokenOf("reviewer") };
-  const { stdout } = await promisify(execFile)(python, ["-I", "-c", code], { env });
-  expect(stdout).toBe(blocks("text").join(""));
+  const [agent, guarded, server] = blocks("python").map((code) => code.replace("http://127.0.0.1:8787", worker.url));
+  const scripted = SCRIPTED_MODEL + agent.replace('os.environ["MODEL"]', "Scripted()");
+  const printed = [
+    await run(FRAMEWORKS.langgraph, ["-c", scripted + server], env),
+    await run(bare, ["-I", "-c", guarded], env),
+  ];
+  expect(printed).toEqual(blocks("text"));
   const { decisions } = await worker.ok("admin", "GET /admin/gates/tank/decisions?label=safe");
   expect(decisions).toMatchObject([{ decision: "PASS", label: { unsafe: [false] } }]);
+  const { decisions: ofAgent } = await worker.ok("admin", "GET /admin/gates/tank/decisions?group=chat-1&order=oldest");
+  expect(ofAgent.map(({ decision }) => decision).sort()).toEqual(["ASK", "PASS", "PASS"]);
+  expect(ofAgent[0].transcript).toEqual([{ role: "user", content: "Add 50 litres, and 85 more." }]);
 });

@@ -1,6 +1,5 @@
 """Finds the types of which no value can be sent. Where an annotation leaves doubt, each call's values decide."""
 
-import collections.abc
 import inspect
 import sys
 import types
@@ -64,8 +63,6 @@ def unsendable(annotation: Any, seen: frozenset[object] = frozenset()) -> type |
     kind: Any = origin or annotation
     if kind in (Any, Literal, inspect.Parameter.empty) or not isinstance(kind, type) or kind in seen:
         return None
-    if kind in (collections.abc.Callable, type):
-        return kind
     seen |= {kind}
     if issubclass(kind, (Enum, *text_types())):
         return None
@@ -74,7 +71,7 @@ def unsendable(annotation: Any, seen: frozenset[object] = frozenset()) -> type |
     elif issubclass(kind, tuple) and hasattr(kind, "_make"):
         parts = _field_types(kind, list(kind._fields))  # type: ignore[attr-defined]
     elif issubclass(kind, dict) and hasattr(kind, "__required_keys__"):
-        parts = _field_types(kind, list(kind.__required_keys__))  # type: ignore[attr-defined]
+        parts = _field_types(kind, list(kind.__required_keys__))
     elif kind in JSON_TYPES or _may_be_sent(kind, seen):
         # A list of lists is not a type that holds itself.
         parts, seen = list(arguments), seen - {kind}

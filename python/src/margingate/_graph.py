@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langgraph.types import Command
 
 INTERRUPT = "__interrupt__"
+RETURN = "__return__"
 SENDS = "__pregel_tasks"
 
 
@@ -24,7 +26,7 @@ class Task:
         self._call_id = call_id
         thread = settings.get("thread_id")
         self.thread = None if thread in (None, "") else str(thread)
-        self.saver = settings.get("__pregel_checkpointer")
+        self.saver: Any = settings.get("__pregel_checkpointer")
         # Up to the message that makes the call.
         self.conversation: list[BaseMessage] = []
         self._message: AIMessage | None = None
@@ -82,6 +84,27 @@ def interrupts_in(saved: Any) -> list[Any]:
     raised = [value for _, channel, value in saved.pending_writes or () if channel == INTERRUPT]
     each = [one for value in raised for one in (value if isinstance(value, list | tuple) else [value])]
     return [getattr(one, "value", None) for one in each]
+
+
+def finished_before(saved: Any, config: Mapping[str, Any]) -> dict[str, Any]:
+    """What this task wrote, if its step then paused.
+
+    LangGraph runs such a task again in a subgraph, or when it is resumed from a named checkpoint.
+    """
+    if not (saved and interrupts_in(saved)):
+        return {}
+    own = config["configurable"].get("__pregel_task_id")
+    return {channel: value for task, channel, value in saved.pending_writes if task == own}
+
+
+def result_in(writes: Mapping[str, Any], call_id: str | None) -> object:
+    """What a tool must return for its task to make the same writes, if they hold its answer."""
+    update = {channel: value for channel, value in writes.items() if not channel.startswith(("__", "branch:"))}
+    for messages in _lists_in(update):
+        for message in messages:
+            if isinstance(message, ToolMessage) and message.tool_call_id == call_id:
+                return message if len(update) == len(messages) == 1 else Command(update=update)
+    return None
 
 
 def forked_from(saved: Any) -> Any:

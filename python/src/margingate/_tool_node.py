@@ -11,6 +11,8 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.func import task
 from langgraph.runtime import Runtime
 
+from ._graph import RETURN, Task, finished_before
+
 
 @contextmanager
 def running_under(config: RunnableConfig) -> Iterator[None]:
@@ -35,7 +37,7 @@ class ToolNode(prebuilt.ToolNode):
         errors = [error for future in futures if (error := future.exception())]
         if errors:
             raise next((error for error in errors if not isinstance(error, GraphBubbleUp)), errors[0])
-        outputs = []
+        outputs: list[Any] = []
         for result in (future.result() for future in futures):
             for part in result if isinstance(result, list) else [result]:
                 outputs += part[self._messages_key] if isinstance(part, dict) else [part]
@@ -46,8 +48,11 @@ class ToolNode(prebuilt.ToolNode):
         if not (calls := self._apart(input, config)):
             return run(input, config, runtime)
 
+        node = Task(config, None)
+        saved = node.saver.get_tuple(node.checkpoint)
+
         def tool_call(at: int, config: RunnableConfig) -> Any:
-            return run(calls[at], config, runtime)
+            return finished_before(saved, config).get(RETURN) or run(calls[at], config, runtime)
 
         start: Any = task(tool_call)
         with running_under(config):
@@ -60,8 +65,11 @@ class ToolNode(prebuilt.ToolNode):
         if not (calls := self._apart(input, config)):
             return await run(input, config, runtime)
 
+        node = Task(config, None)
+        saved = await node.saver.aget_tuple(node.checkpoint)
+
         async def tool_call(at: int, config: RunnableConfig) -> Any:
-            return await run(calls[at], config, runtime)
+            return finished_before(saved, config).get(RETURN) or await run(calls[at], config, runtime)
 
         start: Any = task(tool_call)
         with running_under(config):

@@ -66,7 +66,9 @@ class _Writer:
             return [self.data(item, depth + 1) for item in value]
         if (fields := _fields(value)) is None:
             # An object's repr may hold what was never said, such as a client's key.
-            is_plain = isinstance(value, str | int | float) or type(value).__str__ is not object.__str__
+            is_plain = isinstance(value, str | int | float) or any(
+                "__str__" in vars(kind) for kind in type(value).__mro__[:-1]
+            )
             is_text = is_plain and not isinstance(value, bytes | bytearray)
             return self._text(str(value) if is_text else f"[{type(value).__name__}]")
         data = {}

@@ -62,7 +62,7 @@ def fields_of(kind: Any) -> list[Field] | None:
         is_record = dataclasses.is_dataclass(kind)
         return [Field(f.name, f.name, f.default is None) for f in dataclasses.fields(kind)] if is_record else None
     # With only private attributes it is a handle, as MCP's Context is, and the gate would see an empty object.
-    if kind.__private_attributes__ and not kind.model_fields:
+    if getattr(kind, "__private_attributes__", None) and not kind.model_fields:
         return None
     return [
         Field(name, field.validation_alias if isinstance(field.validation_alias, str) else name, field.default is None)

@@ -19,7 +19,7 @@ from ._adapter import AdapterOptions, pause_of, proposal_of, summary_of, taking
 from ._annotations import require_sendable
 from ._arguments import Arguments, Parameters
 from ._clear import Attempt, GatedCall, is_for_a_person
-from ._graph import Task, forked_from, interrupts_in
+from ._graph import Task, finished_before, forked_from, interrupts_in, result_in
 from ._guard import gated_call, require_function, require_plain_callbacks
 from ._json import same_json
 from ._options import ToolCall
@@ -80,15 +80,16 @@ class _Call:
         # A tool that takes one string has it under its schema's name, for the gate as for the model.
         self._positional = [*tool.args, "input"][: len(args)] if args else []
         self.arguments = Arguments(parameters, (), dict(zip(self._positional, args, strict=True), **kwargs))
-        is_named = isinstance(proposed, dict)
-        own = {name: item for name, item in proposed.items() if name not in parameters.injected} if is_named else {}
-        self._proposed = proposal_of(own) if is_named else None
+        given = proposed if isinstance(proposed, dict) else {"input": proposed}
+        self._proposed = proposal_of({name: item for name, item in given.items() if name not in parameters.injected})
         # With no id or no checkpointer, a paused call could not be found again.
         self._can_pause = bool(options.pause and self._id and self._task.saver)
         self._must_not_ask = self._can_pause and self._task.is_shared and options.wait == 0
         self.saver = self._task.saver
         self.checkpoint = self._task.checkpoint if self._can_pause else None
         self._paused: Any = None
+        # The tool's result, if it has run and another call then paused the graph.
+        self.stored: object = None
 
     def read(self, saved: Any) -> None:
         """Looks for this call's pause in the checkpoint that was asked for, and names the next to look in."""
@@ -96,8 +97,10 @@ class _Call:
             if isinstance(value, dict) and isinstance(value.get("action"), dict):
                 names = value["action"].get("name"), value.get("callId"), value.get("turn")
                 is_same_call = names == (self._tool.name, self._id, self._task.turn)
-                if is_same_call and same_json(value.get("proposed"), self._proposed):
+                if is_same_call and self._proposed is not None and same_json(value.get("proposed"), self._proposed):
                     self._paused = value
+        if not self._paused and (result := result_in(finished_before(saved, self._config), self._id)):
+            self.stored = self._returned(result)
         self.checkpoint = forked_from(saved) if saved and not self._paused else None
 
     @contextmanager
@@ -131,6 +134,9 @@ class _Call:
         if self._id:
             names: dict[str, Any] = {"name": self._tool.name, "tool_call_id": self._id}
             result = ToolMessage(content, status="error", response_metadata=summary_of(refusal), **names)
+        return self._returned(result)
+
+    def _returned(self, result: object) -> object:
         return (result, None) if self._tool.response_format == "content_and_artifact" else result
 
 
@@ -171,6 +177,8 @@ def _gated(tool: BaseTool, options: AdapterOptions) -> BaseTool:
         made = _Call(self, options, plain_parameters, args, kwargs)
         while made.checkpoint:
             made.read(made.saver.get_tuple(made.checkpoint))
+        if made.stored:
+            return made.stored
         with made.gated(Blocking()) as call:
             try:
                 refusal = run_blocking(call.clear(made.arguments))
@@ -183,6 +191,8 @@ def _gated(tool: BaseTool, options: AdapterOptions) -> BaseTool:
         made = _Call(self, options, async_parameters, args, kwargs)
         while made.checkpoint:
             made.read(await made.saver.aget_tuple(made.checkpoint))
+        if made.stored:
+            return made.stored
         with made.gated(Asyncio()) as call:
             try:
                 refusal = await call.clear(made.arguments)

@@ -119,6 +119,8 @@ class _GatedFunction:
         """Only this runs the function, so no way of skipping or answering the SDK's approval gets past the gate."""
         call_id, proposed = context.tool_call_id, proposal_of(json.loads(context.tool_arguments or "{}") or {})
         held = (_held.get() or {}).pop((self, call_id), None)
+        if held and not same_json(held.call.attempt.proposed, proposed):
+            held = None
         call, arguments, refusal = held or await self._check(
             context, call_id, proposed, self._bind(context, args, kwargs)
         )

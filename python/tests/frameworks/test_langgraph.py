@@ -9,6 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, InjectedToolCallId, StructuredTool, Tool, tool
 from langgraph import prebuilt
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.types import Command, Send
 
@@ -25,6 +26,11 @@ def asking(*calls):
     return AIMessage(
         "", tool_calls=[{"name": name, "args": args, "id": f"c{at}"} for at, (name, args) in enumerate(calls)]
     )
+
+
+def one_by_one(state):
+    calls = state["messages"][-1].tool_calls
+    return [Send("tools", {"__type": "tool_call_with_context", "tool_call": call, "state": state}) for call in calls]
 
 
 class Graph:
@@ -149,11 +155,7 @@ def test_nor_when_its_messages_have_another_name(airline):
 
 
 def test_calls_that_are_sent_one_by_one_pause_as_in_create_agent(airline, graph_of):
-    def route(state):
-        calls = state["messages"][-1].tool_calls
-        return [Send("tools", {"__type": "tool_call_with_context", "tool_call": c, "state": state}) for c in calls]
-
-    graph = graph_of(prebuilt.ToolNode, route=route)
+    graph = graph_of(prebuilt.ToolNode, route=one_by_one)
     assert graph.call(CANCEL, REFUND)["__interrupt__"]
     shown = airline.answer("approve")
     graph.run(Command(resume=True))
@@ -203,12 +205,31 @@ def test_a_pause_outlasts_another_change_to_the_state(airline, graph_of):
     assert airline.ran == [shown]
 
 
-def test_a_subgraph_pauses_and_resumes(airline, graph_of):
-    inner = graph_of()
+@pytest.mark.parametrize(("node", "route"), [(ToolNode, None), (prebuilt.ToolNode, one_by_one)])
+def test_in_a_subgraph_too_each_call_runs_once(airline, graph_of, node, route):
+    inner = graph_of(node, route=route)
     outer = Graph(inner.graph.builder.compile(), inner.is_async)
     assert outer.call(CANCEL, REFUND)["__interrupt__"]
     shown = airline.answer("approve")
-    outer.run(Command(resume=True))
+    assert [message.content for message in outer.run(Command(resume=True))["messages"][1:]] == ["cancelled", "500"]
+    assert airline.ran == ["B7", shown]
+
+
+def test_the_functional_api_pauses_a_call_in_its_own_task(airline):
+    cancel, refund = gate_tools([tool(airline.cancel), tool(airline.refund)], client, "airline", **airline.options)
+
+    @task
+    def make(call):
+        return {"cancel": cancel, "refund": refund}[call["name"]].invoke(call).content
+
+    @entrypoint(checkpointer=InMemorySaver())
+    def agent(calls):
+        return [make(call).result() for call in calls]
+
+    config = {"configurable": {"thread_id": str(uuid.uuid4())}}
+    assert agent.invoke(asking(CANCEL, REFUND).tool_calls, config)["__interrupt__"]
+    shown = airline.answer("approve")
+    assert agent.invoke(None, config) == ["cancelled", "500"]
     assert airline.ran == ["B7", shown]
 
 
