@@ -6,7 +6,7 @@ import socket
 import ssl
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -42,7 +42,10 @@ class Tunnel(Handler):
         self.server.requests.append((self.path, dict(self.headers)))
         if self.headers["proxy-authorization"] != LOGIN:
             return self.reply({}, 407)
-        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far:
+        with (
+            socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far,
+            suppress(ConnectionError),
+        ):
             self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
             other = {far: self.connection, self.connection: far}
             while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):

@@ -164,9 +164,10 @@ export function playScenarios(agents) {
   });
   afterAll(() => worker?.stop());
 
-  describe.each(Object.keys(agents))("%s", (name) => {
+  // Agents mostly wait, so they play side by side. Each makes one call at a time.
+  describe.concurrent.each(Object.keys(agents))("%s", (name) => {
     for (const [position, scenario] of scenarios.entries())
-      test(scenario.name, () => play(worker, agents[name], keyOf(name, position), scenario));
+      test(scenario.name, { concurrent: false }, () => play(worker, agents[name], keyOf(name, position), scenario));
   });
   return () => worker;
 }

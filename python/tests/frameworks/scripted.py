@@ -7,7 +7,7 @@ from openai.types.responses import ResponseFunctionToolCall, ResponseOutputMessa
 class Scripted(Model):
     """Makes the calls of each turn, numbered anew, and then says that it is done."""
 
-    def __init__(self, *turns):
+    def __init__(self, *turns: object) -> None:
         self._turns = list(turns)
 
     async def get_response(self, *_, **__):
