@@ -26,7 +26,7 @@ const ENV = { PYTHONPATH: `${process.env.MARGINGATE_INSTALLED}${delimiter}python
 /** What it prints, which a failure shows too. */
 async function run(python, args, env) {
   const { stdout } = await promisify(execFile)(python, args, { env: { ...ENV, ...env } }).catch((error) => {
-    throw new Error(`${error.stdout}${error.stderr}`);
+    throw new Error(`${error.stdout}${error.message}`);
   });
   return stdout;
 }
