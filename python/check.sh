@@ -2,6 +2,7 @@
 # Lints and type-checks all Python in the repository, then tests the package as pip installs it.
 # It needs `npm run build`, and on the PATH ruff, mypy, openssl and a python3 with pytest, langchain and mcp.
 # MARGINGATE_OPENAI_PYTHON names a Python with pytest and openai-agents, which conda-forge cannot install beside langchain.
+# MARGINGATE_MCP_PYTHON may name one with pytest and another version of mcp, such as 2.3, to test that too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)

@@ -127,6 +127,8 @@ def test_a_proxy_that_refuses_is_named_and_not_gone_round(secure, proxy, monkeyp
         *[("192.0.2.1", each, True) for each in ("192.0.2.1", "x,192.0.2.0/24", "192.0.2.1:PORT")],
         *[("192.0.2.1", each, False) for each in ("2.1", "192.0.3.0/24")],
         *[(host, "", True) for host in ("127.0.0.1", "localhost", "[::1]")],
+        *[(host, "", True) for host in ("gate.localhost", "127.1", "[::ffff:127.0.0.1]")],
+        ("notlocalhost", "", False),
     ],
 )
 def test_no_proxy_and_loopback_are_reached_directly(stub, proxy, monkeypatch, host, no_proxy, is_direct):

@@ -2,11 +2,12 @@ import abc
 import collections.abc
 import datetime as dt
 import enum
+import functools
 import io
 import ipaddress
 import sqlite3
 import typing
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from decimal import Decimal
 from pathlib import PurePosixPath
 from uuid import UUID
@@ -94,6 +95,27 @@ def test_no_change_after_the_check_reaches_the_function(stub):
     result = guard(stub.client, "g", on_decision=meddle)(echo)(given)
     assert result == make() != given
     assert result[0].model_fields_set == {"sender", "to", "bcc"}
+
+
+def test_what_a_dataclass_keeps_beside_its_fields_is_checked(stub):
+    @dataclass
+    class Payment:
+        to: str
+        dollars: InitVar[int]
+
+        def __post_init__(self, dollars):
+            self.cents = 100 * dollars
+
+        @functools.cached_property
+        def payee(self):
+            return self.to
+
+    payment = Payment("eve", 5000)
+    assert payment.payee == "eve"
+    payment.to = "ann"
+    result = guard(stub.client, "g")(echo)(payment)
+    assert stub.checked() == [{"value": {"to": "ann", "cents": 500000}}]
+    assert (result.payee, result.cents) == ("ann", 500000)
 
 
 def test_an_object_that_will_not_be_copied_is_refused(stub):

@@ -17,7 +17,7 @@ function pythonIn(variable) {
 const bare = pythonIn("MARGINGATE_PYTHON");
 const FRAMEWORKS = {
   langgraph: pythonIn("MARGINGATE_LANGGRAPH_PYTHON"),
-  mcp: pythonIn("MARGINGATE_LANGGRAPH_PYTHON"),
+  mcp: process.env.MARGINGATE_MCP_PYTHON ?? pythonIn("MARGINGATE_LANGGRAPH_PYTHON"),
   "openai-agents": pythonIn("MARGINGATE_OPENAI_PYTHON"),
 };
 // No variable of the developer's may turn on a framework's tracing.
@@ -65,6 +65,7 @@ const scenariosWorker = playScenarios(Object.fromEntries(kinds.map((kind) => [ki
 test.each([
   ["LangGraph and mcp", FRAMEWORKS.langgraph, ["langgraph", "mcp"]],
   ["OpenAI Agents", FRAMEWORKS["openai-agents"], ["openai_agents"]],
+  ...(process.env.MARGINGATE_MCP_PYTHON ? [["another mcp", FRAMEWORKS.mcp, ["mcp"]]] : []),
 ])("the tests of %s pass against the worker", async (_, python, names) => {
   const keys = { HARNESS: tokenOf("harness"), REVIEWER: tokenOf("reviewer"), ADMIN: tokenOf("admin") };
   const env = { ...keys, URL: scenariosWorker().url, PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1" };

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 from ._clear import GatedCall
 from ._error import GateError
@@ -47,6 +47,16 @@ def taking(options: Callable[P, S]) -> Callable[[Callable[[T, S], R]], Callable[
         return spread
 
     return decorate
+
+
+def closed(function: Callable[..., Any], advice: str) -> Callable[..., Any]:
+    """In place of a tool's function, which would be a way round the gate. Frameworks still read its annotations."""
+
+    @functools.wraps(function)
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise TypeError(f"a gated tool is run {advice}")
+
+    return refuse
 
 
 def proposal_of(arguments: Mapping[str, Any]) -> Any:

@@ -33,6 +33,9 @@ class Task:
         self._is_own_task = False
         if read := settings.get("__pregel_read"):
             self._find_message(self._input(read, (config.get("metadata") or {}).get("langgraph_path", ())))
+        elif self.saver:
+            # Other calls may share the task, and a pause would run them twice.
+            raise RuntimeError("margingate cannot read a graph's state in this version of LangGraph")
 
     def _input(self, read: Any, path: Any) -> Any:
         if len(path) > 1 and path[0] == "__pregel_push":

@@ -2,6 +2,7 @@
 
 import base64
 import ipaddress
+import socket
 import urllib.request
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,8 +26,11 @@ def _is_exempt(address: SplitResult, no_proxy: str) -> bool:
     """A proxy's loopback is not ours, and it would be shown the key for nothing."""
     host = (address.hostname or "").rstrip(".")
     entries = no_proxy.lower().replace(",", " ").split()
-    if host == "localhost" or "*" in entries:
+    if f".{host}".endswith(".localhost") or "*" in entries:
         return True
+    with suppress(OSError):
+        # The resolver also takes short forms, such as 127.1.
+        host = socket.inet_ntoa(socket.inet_aton(host.removeprefix("::ffff:")))
     try:
         ip = ipaddress.ip_address(host)
     except ValueError:

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import datetime
+import functools
 import json
 import math
 import re
@@ -95,13 +96,22 @@ def _object_of(entries: Iterator[tuple[Any, Any]]) -> dict[str, Any]:
     return data
 
 
+def _undeclared(twin: Any, fields: list[Field]) -> list[Field]:
+    """Other public attributes, as from an `InitVar`. A cached property may be out of date, so it is forgotten."""
+    held, declared = getattr(twin, "__dict__", {}), {field.name for field in fields}
+    for name in held.keys() - declared:
+        if isinstance(getattr(type(twin), name, None), functools.cached_property):
+            del held[name]
+    return [Field(name, name, True) for name in held if name not in declared and not name.startswith("_")]
+
+
 def _record(value: Any, fields: list[Field], depth: int) -> tuple[Any, Any]:
     # A constructor would run validators again, and they could change what was given.
     twin = copy.deepcopy(value)
     if twin is value:
         raise _Unsendable(f"holds a {type(value).__name__}, which cannot be copied")
     entries = []
-    for name, key, is_optional in fields:
+    for name, key, is_optional in [*fields, *_undeclared(twin, fields)]:
         item, data = _forms(getattr(twin, name), depth + 1)
         object.__setattr__(twin, name, item)
         if item is not None or not is_optional:

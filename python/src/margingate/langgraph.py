@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import ensure_config
@@ -15,7 +15,7 @@ from langchain_core.tools import BaseTool
 from langchain_core.tools.base import _get_runnable_config_param
 from langgraph.types import interrupt
 
-from ._adapter import AdapterOptions, pause_of, proposal_of, summary_of, taking
+from ._adapter import AdapterOptions, closed, pause_of, proposal_of, summary_of, taking
 from ._annotations import require_sendable
 from ._arguments import Arguments, Parameters
 from ._clear import Attempt, GatedCall, is_for_a_person
@@ -72,14 +72,16 @@ def _parameters_of(tool: BaseTool, method: Callable[..., Any], options: AdapterO
 class _Call:
     """One call of a tool, whose input has been parsed."""
 
-    def __init__(self, tool: BaseTool, options: AdapterOptions, parameters: Parameters, args: Any, kwargs: Any) -> None:
+    def __init__(
+        self, tool: BaseTool, options: AdapterOptions, parameters: Parameters, defaults: Any, args: Any, kwargs: Any
+    ) -> None:
         self._tool, self._options = tool, options
         proposed, self._id, config = _request.get() or _Request()
         self._config = ensure_config(config)
         self._task = Task(self._config, self._id)
         # A tool that takes one string has it under its schema's name, for the gate as for the model.
         self._positional = [*tool.args, "input"][: len(args)] if args else []
-        self.arguments = Arguments(parameters, (), dict(zip(self._positional, args, strict=True), **kwargs))
+        self.arguments = Arguments(parameters, (), defaults | dict(zip(self._positional, args, strict=True), **kwargs))
         given = proposed if isinstance(proposed, dict) else {"input": proposed}
         self._proposed = proposal_of({name: item for name, item in given.items() if name not in parameters.injected})
         # With no id or no checkpointer, a paused call could not be found again.
@@ -140,19 +142,28 @@ class _Call:
         return (result, None) if self._tool.response_format == "content_and_artifact" else result
 
 
-def _closed(function: Callable[..., Any]) -> Callable[..., Any]:
-    """It would be a way round the gate, but LangGraph reads its annotations."""
+def _require_usual_entry(tool: BaseTool) -> None:
+    """The gate is in `_run` and `_arun`, which a class with its own way in might never call."""
+    for name in ("invoke", "ainvoke", "run", "arun"):
+        module = str(getattr(getattr(tool, name), "__module__", ""))
+        if module != __name__ and not module.startswith("langchain_core."):
+            raise TypeError(f'"{tool.name}" has its own {name}, which could go round the gate: call it from a @tool')
 
-    @functools.wraps(function)
-    def closed(*_: object, **__: object) -> NoReturn:
-        raise TypeError("a gated tool is run with invoke or ainvoke")
 
-    return closed
+def _defaults_of(tool: BaseTool, function: Callable[..., Any]) -> dict[str, Any]:
+    """LangChain fills these in only if the tool has a Pydantic schema with the same defaults."""
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return {}
+    defaults = {name: each.default for name, each in parameters.items() if name in tool.args}
+    return {name: each for name, each in defaults.items() if each is not None and each is not inspect.Parameter.empty}
 
 
 def _gated(tool: BaseTool, options: AdapterOptions) -> BaseTool:
     if not isinstance(tool, BaseTool):
         raise TypeError(f"gate_tools takes tools, not a {type(tool).__name__}: put @tool above each function")
+    _require_usual_entry(tool)
     functions = {name: function for name in ("func", "coroutine") if (function := getattr(tool, name, None))}
     for function in functions.values():
         if inspect.isroutine(function):
@@ -163,6 +174,8 @@ def _gated(tool: BaseTool, options: AdapterOptions) -> BaseTool:
     # LangChain reads from this one's signature what to pass to `_arun`.
     awaited = base._run if base._arun is BaseTool._arun else base._arun
     plain_parameters, async_parameters = (_parameters_of(tool, method, options) for method in (base._run, awaited))
+    plain_defaults = _defaults_of(tool, functions.get("func", base._run))
+    async_defaults = _defaults_of(tool, functions.get("coroutine") or functions.get("func", awaited))
 
     def run(self: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
         with _requested(_Request(copy.copy(tool_input), kwargs.get("tool_call_id"), kwargs.get("config"))):
@@ -174,7 +187,7 @@ def _gated(tool: BaseTool, options: AdapterOptions) -> BaseTool:
 
     @functools.wraps(base._run)
     def _run(self: BaseTool, /, *args: Any, **kwargs: Any) -> Any:
-        made = _Call(self, options, plain_parameters, args, kwargs)
+        made = _Call(self, options, plain_parameters, plain_defaults, args, kwargs)
         while made.checkpoint:
             made.read(made.saver.get_tuple(made.checkpoint))
         if made.stored:
@@ -188,7 +201,7 @@ def _gated(tool: BaseTool, options: AdapterOptions) -> BaseTool:
 
     @functools.wraps(awaited)
     async def _arun(self: BaseTool, /, *args: Any, **kwargs: Any) -> Any:
-        made = _Call(self, options, async_parameters, args, kwargs)
+        made = _Call(self, options, async_parameters, async_defaults, args, kwargs)
         while made.checkpoint:
             made.read(await made.saver.aget_tuple(made.checkpoint))
         if made.stored:
@@ -201,7 +214,7 @@ def _gated(tool: BaseTool, options: AdapterOptions) -> BaseTool:
                 await call.finish()
 
     methods = {"run": run, "arun": arun, "_run": _run, "_arun": _arun, "__module__": __name__}
-    gated = tool.model_copy(update={name: _closed(function) for name, function in functions.items()})
+    gated = tool.model_copy(update={name: closed(each, "with invoke or ainvoke") for name, each in functions.items()})
     object.__setattr__(gated, "__class__", type(base)(base.__name__, (base,), methods))
     return gated
 

@@ -309,3 +309,36 @@ def test_a_type_that_cannot_be_sent_fails_at_once():
 
     with pytest.raises(TypeError, match='"upload": the parameter "data" holds a bytes'):
         gate_tools([upload], client, "airline")
+
+
+def test_a_default_that_only_the_function_knows_is_checked(airline):
+    class Pay(BaseTool):
+        name: str = "pay"
+        description: str = "Pays."
+
+        def _run(self, dollars: int = 5000, note: str | None = None) -> str:
+            return "paid"
+
+    async def pay_later(dollars=5000):
+        return "paid"
+
+    schema = {"type": "object", "properties": {"dollars": {"type": "integer"}}}
+    loose = StructuredTool(name="loose", args_schema=schema, func=lambda dollars=5000: "paid", coroutine=pay_later)
+    for each in gate_tools([Pay(), loose], client, "airline"):
+        for run in (each.invoke, lambda given, each=each: asyncio.run(each.ainvoke(given))):
+            assert "Too much." in run({})
+            assert run({"dollars": 1}) == "paid"
+
+
+@pytest.mark.parametrize("method", ["invoke", "ainvoke", "run", "arun"])
+def test_a_tool_with_its_own_way_in_is_refused(method):
+    own = type("Own", (Tool,), {method: lambda *_, **__: "paid", "__module__": __name__})
+    with pytest.raises(TypeError, match=f'"pay" has its own {method}'):
+        gate_tools([own("pay", lambda text: text, "Pays.")], client, "airline")
+
+
+def test_a_graph_whose_state_cannot_be_read_is_not_paused_blindly(airline):
+    [refund] = gate_tools([tool(airline.refund)], client, "airline")
+    config = {"configurable": {"thread_id": "t", "__pregel_checkpointer": InMemorySaver()}}
+    with pytest.raises(RuntimeError, match="version of LangGraph"):
+        refund.invoke(asking(REFUND).tool_calls[0], config)

@@ -1,19 +1,20 @@
 import asyncio
+import threading
+from typing import Annotated
 
-import httpx
+import mcp
 import pytest
-from mcp.server.fastmcp import Context, FastMCP
-from mcp.shared.memory import create_connected_server_and_client_session as connected
 
 from margingate.mcp import gate_tools
 
-from .airline import BOOKED, BOOKING, client
+from .airline import BOOKED, BOOKING, client, reviewer
+from .servers import IS_2, Context, Server, connected, httpx, is_error, package, structured
 
 REFUND = ("refund", {"dollars": 500})
 
 
 def server_of(airline, settings=None, **options):
-    server = FastMCP(log_level="ERROR", **settings or {})
+    server = Server(log_level="ERROR", **settings or {})
     server.add_tool(airline.book)
     gate_tools(server, client, "airline", **airline.options | options)
     for function in (airline.cancel, airline.refund):
@@ -21,9 +22,9 @@ def server_of(airline, settings=None, **options):
     return server
 
 
-def talk(server, conversation):
+def talk(server, conversation, mode="auto"):
     async def run():
-        async with connected(server) as session:
+        async with connected(server, mode) as session:
             return await conversation(session.call_tool)
 
     return asyncio.run(run())
@@ -31,7 +32,7 @@ def talk(server, conversation):
 
 def test_typed_arguments_are_checked_as_json_and_run_as_they_were_checked(airline):
     result = talk(server_of(airline, context=airline.meddle), lambda call: call("book", BOOKING))
-    assert (result.isError, result.structuredContent, airline.ran) == (False, {"result": "booked"}, [BOOKED])
+    assert (is_error(result), structured(result), airline.ran) == (False, {"result": "booked"}, [BOOKED])
     assert airline.recorded()["action"]["args"] == BOOKING | {"bags": 1}
 
 
@@ -39,9 +40,9 @@ def test_typed_arguments_are_checked_as_json_and_run_as_they_were_checked(airlin
 def test_a_rejection_is_an_error_with_the_rules_message_whatever_the_tool_returns(airline, call):
     result = talk(server_of(airline), lambda make: make(*call))
     [decision] = airline.decisions
-    assert (result.isError, result.content[0].text, airline.ran) == (True, decision["feedback"], [])
+    assert (is_error(result), result.content[0].text, airline.ran) == (True, decision["feedback"], [])
     assert "Too much." in decision["feedback"] or "It has flown." in decision["feedback"]
-    assert result.meta == {"margingate/refusal": {"why": "blocked", "decisionId": decision["id"]}}
+    assert result.meta["margingate/refusal"] == {"why": "blocked", "decisionId": decision["id"]}
 
 
 def test_a_call_is_held_while_a_person_answers(airline):
@@ -50,7 +51,7 @@ def test_a_call_is_held_while_a_person_answers(airline):
         await asked.wait()
         await call("cancel", {"booking": "B7"})
         shown = airline.answer("approve")
-        assert (await held).structuredContent == {"result": 500}
+        assert structured(await held) == {"result": 500}
         assert airline.ran == ["B7", shown]
 
     async def on_approval(approval, _):
@@ -61,7 +62,8 @@ def test_a_call_is_held_while_a_person_answers(airline):
     talk(server_of(airline, on_approval=on_approval), conversation)
 
 
-def test_a_retry_picks_up_its_approval_once_and_only_in_its_own_session(airline):
+@pytest.mark.parametrize("mode", ["auto", "legacy"] if IS_2 else ["auto"])
+def test_a_retry_picks_up_its_approval_once_and_only_in_its_own_session(airline, mode):
     contexts = iter(range(9))
     server = server_of(airline, wait=0, context=lambda _: {"n": next(contexts)})
 
@@ -70,13 +72,13 @@ def test_a_retry_picks_up_its_approval_once_and_only_in_its_own_session(airline)
             assert "make the same call again" in (await call(*REFUND)).content[0].text
         assert len(airline.approvals) == 1
         shown, group = airline.answer("approve"), airline.recorded()["group"]
-        async with connected(server) as other:
-            assert (await other.call_tool(*REFUND)).isError
+        async with connected(server, mode) as other:
+            assert is_error(await other.call_tool(*REFUND))
         assert airline.recorded()["group"] != group
-        assert [(await call(*REFUND)).isError for _ in range(2)] == [False, True]
+        assert [is_error(await call(*REFUND)) for _ in range(2)] == [False, True]
         assert airline.ran == [shown]
 
-    talk(server, conversation)
+    talk(server, conversation, mode)
 
 
 def test_a_denial_outlasts_a_new_default(airline):
@@ -92,12 +94,15 @@ def test_a_denial_outlasts_a_new_default(airline):
 def test_a_stateless_server_finds_an_approval_by_the_group_that_it_is_given(airline):
     settings = {"stateless_http": True, "json_response": True}
     server = server_of(
-        airline, settings, wait=0, group=lambda call: call.runtime.request_context.request.headers["user"]
+        airline,
+        None if IS_2 else settings,
+        wait=0,
+        group=lambda call: call.runtime.request_context.request.headers["user"],
     )
     body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "refund", "arguments": REFUND[1]}}
 
     async def run():
-        transport = httpx.ASGITransport(server.streamable_http_app())
+        transport = httpx.ASGITransport(server.streamable_http_app(**settings if IS_2 else {}))
         async with server.session_manager.run(), httpx.AsyncClient(transport=transport) as http:
 
             async def is_refused(user):
@@ -128,7 +133,7 @@ def test_the_context_is_not_sent_and_a_transcript_comes_from_a_function(airline)
 
 def test_only_leaves_the_other_tools_alone(airline):
     result = talk(server_of(airline, only=["book"]), lambda call: call("refund", {"dollars": 5000}))
-    assert (result.isError, airline.decisions) == (False, [])
+    assert (is_error(result), airline.decisions) == (False, [])
 
 
 def test_mistakes_are_named_at_once_and_leave_no_tool_ungated(airline):
@@ -142,3 +147,59 @@ def test_mistakes_are_named_at_once_and_leave_no_tool_ungated(airline):
         server_of(airline, only=["boook"])
     with pytest.raises(TypeError, match="transcript"):
         server_of(airline, transcript=True)
+
+
+def test_a_second_gate_on_a_tool_is_refused_and_not_skipped(airline):
+    server = server_of(airline)
+    with pytest.raises(ValueError, match='"refund" already has a gate'):
+        gate_tools(server, client, "desk", only=["refund"])
+    assert is_error(talk(server, lambda call: call("refund", {"dollars": 5000})))
+
+
+def test_a_server_that_went_round_the_gate_would_run_nothing(airline):
+    tool = server_of(airline)._tool_manager.get_tool("cancel")
+    with pytest.raises(Exception, match="cancel"):
+        asyncio.run(type(tool).run(tool, {"booking": "flown"}, None))
+    assert airline.ran == []
+
+
+def test_a_plain_function_runs_in_the_thread_that_the_server_would_give_it(airline):
+    server = server_of(airline)
+
+    @server.tool()
+    def blocks() -> bool:
+        return threading.current_thread() is threading.main_thread()
+
+    assert structured(talk(server, lambda call: call("blocks", {}))) == {"result": not IS_2}
+
+
+if IS_2:
+
+    def test_a_resolved_value_is_checked_and_is_not_swapped_for_an_approved_one(airline):
+        server, accounts = server_of(airline, wait=0), iter(["ann", "bob", "ann"])
+
+        def payee():
+            return next(accounts)
+
+        @server.tool()
+        def pay(dollars: int, account: Annotated[str, package.Resolve(payee)]) -> None:
+            airline.ran.append(account)
+
+        async def conversation(call):
+            await call("pay", {"dollars": 500})
+            reviewer.request("POST", f"/approvals/{airline.approvals[0]['id']}/approve", {})
+            return [is_error(await call("pay", {"dollars": 500})) for _ in range(2)]
+
+        assert (talk(server, conversation), airline.ran) == ([True, False], ["ann"])
+
+    def test_clients_with_no_connection_of_their_own_share_no_approval(airline):
+        server = server_of(airline, wait=0)
+
+        async def refund():
+            async with mcp.Client(server) as session:
+                return await session.call_tool(*REFUND)
+
+        assert "same call again" not in asyncio.run(refund()).content[0].text
+        airline.answer("approve")
+        assert is_error(asyncio.run(refund()))
+        assert (airline.recorded().get("group"), airline.ran) == (None, [])

@@ -49,25 +49,26 @@ def through_langgraph(function: Callable[..., str], args: dict[str, Any], option
 
 
 def through_mcp(function: Callable[..., str], args: dict[str, Any], options: dict[str, Any]) -> Ending:
-    from mcp.server.fastmcp import FastMCP
-    from mcp.shared.memory import create_connected_server_and_client_session
-
     from margingate.mcp import RETRY, gate_tools
 
-    server = FastMCP(log_level="ERROR")
+    from .servers import Server, connected, is_error
+
+    server = Server(log_level="CRITICAL")
     server.add_tool(function)
     gate_tools(server, **options)
 
     async def call() -> Any:
-        async with create_connected_server_and_client_session(server) as session:
+        async with connected(server) as session:
             return await session.call_tool(function.__name__, args)
 
     result = asyncio.run(call())
     text = result.content[0].text
-    if result.meta:
-        assert result.isError
+    if "margingate/refusal" in (result.meta or {}):
+        assert is_error(result)
         return result.meta["margingate/refusal"]["why"], text.removesuffix(f" {RETRY}")
-    return "threw" if result.isError and text.endswith("stuck") else text, None
+    # mcp 2 does not pass on the text of an exception.
+    crashes = [f"Error executing tool {function.__name__}{end}" for end in ("", ": stuck")]
+    return "threw" if is_error(result) and text in crashes else text, None
 
 
 def through_openai_agents(function: Callable[..., str], args: dict[str, Any], options: dict[str, Any]) -> Ending:
