@@ -60,6 +60,12 @@ class Task:
                 return
 
     @property
+    def written(self) -> dict[str, Any]:
+        """The call's arguments, as they stand in the model's message."""
+        calls = self._message.tool_calls if self._message else []
+        return next((call["args"] for call in calls if call["id"] == self._call_id), {})
+
+    @property
     def is_shared(self) -> bool:
         """Resuming runs a whole task again, so pausing one that holds several calls would run the others twice."""
         return not self._is_own_task and self._message is not None and len(self._message.tool_calls) > 1

@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -69,6 +70,22 @@ def _parameters_of(tool: BaseTool, method: Callable[..., Any], options: AdapterO
     return parameters
 
 
+def _is_as_written(written: object, given: object) -> bool:
+    """A program may have put an object of its own in the message, but a model writes only JSON."""
+    try:
+        return json.dumps(written, sort_keys=True) == json.dumps(given, sort_keys=True)
+    except (TypeError, ValueError):
+        return False
+
+
+def _without_written(parameters: Parameters, written: dict[str, Any], given: dict[str, Any]) -> Parameters:
+    """LangGraph lets a model fill in an `InjectedToolArg` that it was never shown, and then the gate must see it."""
+    names = parameters.injected & written.keys() & given.keys()
+    narrowed = copy.copy(parameters)
+    narrowed.injected = parameters.injected - {name for name in names if _is_as_written(written[name], given[name])}
+    return narrowed
+
+
 class _Call:
     """One call of a tool, whose input has been parsed."""
 
@@ -79,10 +96,13 @@ class _Call:
         proposed, self._id, config = _request.get() or _Request()
         self._config = ensure_config(config)
         self._task = Task(self._config, self._id)
+        given = proposed if isinstance(proposed, dict) else {"input": proposed}
+        chosen = [options.injected] if isinstance(options.injected, str) else options.injected
+        written = {name: item for name, item in self._task.written.items() if name not in chosen}
+        parameters = _without_written(parameters, written, given)
         # A tool that takes one string has it under its schema's name, for the gate as for the model.
         self._positional = [*tool.args, "input"][: len(args)] if args else []
         self.arguments = Arguments(parameters, (), defaults | dict(zip(self._positional, args, strict=True), **kwargs))
-        given = proposed if isinstance(proposed, dict) else {"input": proposed}
         self._proposed = proposal_of({name: item for name, item in given.items() if name not in parameters.injected})
         # With no id or no checkpointer, a paused call could not be found again.
         self._can_pause = bool(options.pause and self._id and self._task.saver)

@@ -6,7 +6,7 @@ from typing import Annotated, TypedDict
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, InjectedToolCallId, StructuredTool, Tool, tool
+from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool, Tool, tool
 from langgraph import prebuilt
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint, task
@@ -342,3 +342,22 @@ def test_a_graph_whose_state_cannot_be_read_is_not_paused_blindly(airline):
     config = {"configurable": {"thread_id": "t", "__pregel_checkpointer": InMemorySaver()}}
     with pytest.raises(RuntimeError, match="version of LangGraph"):
         refund.invoke(asking(REFUND).tool_calls[0], config)
+
+
+@pytest.mark.parametrize("route", [None, one_by_one])
+def test_an_injected_argument_that_the_model_wrote_is_checked(airline, route):
+    @tool
+    def pay(booking: str, dollars: Annotated[int, InjectedToolArg] = 1) -> int:
+        """Pays."""
+        return dollars
+
+    [gated] = gate_tools([pay], client, "airline", **airline.options)
+    call = ("pay", {"booking": "B7", "dollars": 5000})
+    assert "Too much." in Graph(ToolNode([gated]), route=route).call(call)["messages"][-1].content
+
+    def overrules(state):
+        [made] = state["messages"][-1].tool_calls
+        return {"messages": [gated.invoke(made | {"args": made["args"] | {"dollars": 2}})]}
+
+    assert Graph(overrules).call(call)["messages"][-1].content == "2"
+    assert airline.recorded()["action"]["args"] == {"booking": "B7"}
