@@ -76,7 +76,7 @@ test("a lease ends when the clock steps back", async () => {
 });
 
 test("an object whose alarm the platform has dropped sets it again when it starts", async () => {
-  await worker.check(scoreCheck(0.9));
+  await worker.send(scoreCheck(0.9), "enam");
   await worker.advanceClock(600_000);
   const shardAlarm = () => worker.inObject("LEDGER", "scored/enam-0", "alarmTime");
   const pruneAt = await eventually(async () => (await shardAlarm()) > Date.now() + 86_400_000 && shardAlarm());
