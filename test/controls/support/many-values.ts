@@ -35,8 +35,9 @@ export async function manyValues({ values, turns }) {
       const gate = turn % 2 ? "few" : "many";
       const potOf = (at) => (gate === "few" ? `${at}` : `${(at * 7919) % fills}-${(at * 31) % VALUES_A_FILL}`);
       const pots = Array.from({ length: FEW }, (_, at) => potOf(at));
-      // The slices run out, so that each check goes to its account.
-      await worker.advanceClock(SWEPT_MS / 2);
+      // The slices run out and come back, so that each check goes to its account and no recall is counted with it.
+      await worker.advanceClock(SWEPT_MS);
+      for (const each of ["many", "few"]) await worker.ringAlarm("APPROVALS", each, 0);
       let ms;
       const counts = await worker.metering(async () => ([, ms] = await timed(() => pay(gate, pots, 1))));
       sides[gate].ms.push(ms / FEW);

@@ -6,7 +6,7 @@ import { FamilyField, Questions } from "../labels/questions.tsx";
 import { Time } from "../parts/time.tsx";
 import { Disguises } from "../parts/value.tsx";
 import { noteShift, useSteady } from "../steady.ts";
-import { showMarked } from "./sight.ts";
+import { showMarked, showTop } from "./sight.ts";
 import type { Walk } from "./walk.ts";
 
 interface ReviewCardProps {
@@ -23,7 +23,7 @@ export function ReviewCard({ walk, record, families }: ReviewCardProps) {
   const focus = () => card.current?.focus({ preventScroll: true });
   useLayoutEffect(() => {
     focus();
-    scrollTo(0, 0);
+    showTop();
   }, []);
   // A new card opens at its context. An answer moves on to the next question.
   const first = useRef(walk.asked[0]);

@@ -26,6 +26,12 @@ export function showMarked(): boolean {
   return true;
 }
 
+/** For a new card, whose first key owes nothing to a scroll in the last. */
+export function showTop(): void {
+  scrollTo(0, 0);
+  scrolledAt = -Infinity;
+}
+
 /** Whether a key may answer. If not, it has brought the question nearer. */
 export function isMarkedSeen(): boolean {
   return performance.now() - scrolledAt >= READING_MS && !showMarked();
