@@ -16,9 +16,9 @@ function holdsNaN(array: usize, length: i32): bool {
 }
 
 /**
- * The least value in lane 0 and the greatest in lane 1; NaN in both if any value is NaN or there is none.
- * A lane that is not wanted means nothing.
- * `pmin` and `pmax` are the fast instructions but drop NaN. A running sum keeps it, at half the cost of a mask.
+ * Returns the minimum in lane 0 and the maximum in lane 1. Both are NaN if the array is empty or contains NaN. A lane
+ * that was not requested is undefined. `pmin` and `pmax` are fast but drop NaN, so a running sum detects NaN instead,
+ * at half the cost of a mask.
  */
 export function extremes(array: usize, length: i32, wantsLeast: bool = true, wantsGreatest: bool = true): v128 {
   if (length <= 0) return f64x2.splat(NaN);

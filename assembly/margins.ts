@@ -17,7 +17,7 @@ function boundMargin(instruction: usize, signals: usize): f64 {
   return min(least(range) - low, high - greatest(range)) / scale;
 }
 
-/** Each prediction's least margin, and the position of the constraint that gives it or that met a NaN. */
+/** Writes each prediction's lowest margin, and the position of the constraint that gave that margin or read a NaN. */
 export function batchMargins(
   program: usize,
   programEnd: usize,
@@ -45,7 +45,7 @@ export function batchMargins(
         binding = constraint;
         break;
       }
-      // Which constraint binds is hard to foresee, so this does not branch.
+      // The CPU cannot predict which constraint has the lowest margin, so this avoids a branch.
       binding = select<i32>(constraint, binding, margin < least(worst));
       worst = f64x2.pmin(worst, f64x2.splat(margin));
     }

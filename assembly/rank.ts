@@ -14,7 +14,8 @@ export function firstCertified(scores: usize, count: i32, lambda: f64): i32 {
 
 /**
  * Scores each row of margins by its minimum, and finds the first of the `eligible` leading rows that reaches `lambda`.
- * A row's ceiling is its best margin in the `ordinary` leading columns; below zero, it is unsafe everywhere.
+ * A row's ceiling is its best margin in the `ordinary` leading columns. A ceiling below zero means that the action is
+ * unsafe under every hypothesis.
  */
 export function rank(
   margins: usize,

@@ -52,7 +52,10 @@ function eventually(values: usize, steps: i32, from: i32, to: i32): void {
   negate(values, steps);
 }
 
-/** A bounded until is the least of three: the unbounded one at t+from, the goal in the window, and the hold before it. */
+/**
+ * A bounded `until` is the minimum of three values: the unbounded `until` at t+from, the best `goal` in the window, and
+ * the worst `hold` before the window.
+ */
 function until(hold: usize, goal: usize, spare: usize, steps: i32, from: i32, to: i32): void {
   let later: f64 = -Infinity;
   for (let step = steps - 1; step >= 0; step--) {

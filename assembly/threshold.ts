@@ -9,7 +9,7 @@ function randomValue(values: usize, length: i32): f64 {
   return get(values, <i32>(pivotState % <u32>length));
 }
 
-/** How many values are above the pivot in lane 0, and how many reach it in lane 1. */
+/** Counts the values above the pivot (lane 0), and the values at or above it (lane 1). */
 function countFrom(values: usize, length: i32, pivot: f64): v128 {
   const pivots = f64x2.splat(pivot);
   let above = i64x2.splat(0);

@@ -8,7 +8,7 @@ export async function sha256Hex(data: string | Uint8Array<ArrayBuffer>): Promise
   return bytesToHex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
 }
 
-/** Encoding is a call into the runtime, which for a short text takes longer than the hash. */
+/** A buffer for encoding short ASCII text by hand. For such text, `TextEncoder` takes longer than the hash. */
 const ascii = new Uint8Array(512);
 
 function bytesOf(text: string): Uint8Array {
@@ -21,7 +21,7 @@ function bytesOf(text: string): Uint8Array {
   return ascii.subarray(0, text.length);
 }
 
-/** For short texts, and for storage transactions, which cannot wait. */
+/** For short text, and for storage transactions, which cannot await. */
 export function sha256HexSync(text: string): string {
   return bytesToHex(sha256(bytesOf(text)));
 }

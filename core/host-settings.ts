@@ -1,10 +1,10 @@
-/** The binding by which `margingate serve` tells its worker what the platform would otherwise see to. */
+/** The binding through which `margingate serve` configures the features that Cloudflare would otherwise provide. */
 export const HOST_BINDING = "MARGINGATE_HOST_SETTINGS";
 
-/** A request that has this header, with the right token, is answered once the worker may be stopped. */
+/** A request with the right token in this header is answered once the worker can safely be stopped. */
 export const DRAIN_HEADER = "margingate-drain";
 
-/** A request that has this header, with the right token, has the keyring's secrets as its body, to replace the worker's. */
+/** A request with the right token in this header replaces the worker's keyring with the secrets in its body. */
 export const KEYS_HEADER = "margingate-keys";
 
 export interface HostSettings {
@@ -12,8 +12,8 @@ export interface HostSettings {
   rateLimit: number;
   /** SHA-256 of the token for those headers. */
   tokenHash: string;
-  /** When the state was last found to be a copy; 0 if never. */
+  /** When the state folder was last found to be a restored copy; 0 if never. */
   restoredAt: number;
-  /** The time of the restore that calls for a halt of every gate; 0 if none does. */
+  /** The time of the restore that requires a halt of every gate; 0 if there is none. */
   haltAt: number;
 }

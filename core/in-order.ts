@@ -7,7 +7,7 @@ export async function* mapInOrder<Item, Result>(
   const pending: Promise<Result>[] = [];
   for await (const item of items) {
     const result = map(item);
-    // It may fail before its turn.
+    // Avoids an unhandled rejection if it fails before it is awaited.
     result.catch(() => {});
     if (pending.push(result) >= atOnce) yield await (pending.shift() as Promise<Result>);
   }

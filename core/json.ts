@@ -1,10 +1,10 @@
-/** Copies only what leads to an infinity. Several times faster than giving `JSON.stringify` a replacer. */
-function spellInfinities(value: unknown): unknown {
+/** Replaces infinities with strings, copying only the objects that contain one. It is faster than a JSON replacer. */
+function infinitiesAsText(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return typeof value === "number" ? wireNumber(value) : value;
   if (Array.isArray(value)) {
     let copy: unknown[] | undefined;
     for (let position = 0; position < value.length; position++) {
-      const item = spellInfinities(value[position]);
+      const item = infinitiesAsText(value[position]);
       if (Object.is(item, value[position])) continue;
       copy ??= value.slice();
       copy[position] = item;
@@ -12,10 +12,10 @@ function spellInfinities(value: unknown): unknown {
     return copy ?? value;
   }
   const record = value as Record<string, unknown>;
-  if (typeof record.toJSON === "function") return spellInfinities(record.toJSON());
+  if (typeof record.toJSON === "function") return infinitiesAsText(record.toJSON());
   let copy: Record<string, unknown> | undefined;
   for (const key in record) {
-    const item = spellInfinities(record[key]);
+    const item = infinitiesAsText(record[key]);
     if (Object.is(item, record[key])) continue;
     copy ??= { ...record };
     copy[key] = item;
@@ -25,14 +25,14 @@ function spellInfinities(value: unknown): unknown {
 
 /** `JSON.stringify` that writes infinities as "Infinity" and "-Infinity" instead of null. */
 export function toJson(value: unknown, indent?: number): string {
-  return JSON.stringify(spellInfinities(value), undefined, indent);
+  return JSON.stringify(infinitiesAsText(value), undefined, indent);
 }
 
 export function wireNumber(value: number): number | string {
   return value === Infinity || value === -Infinity ? String(value) : value;
 }
 
-/** A number as JSON carries it; NaN for anything else. */
+/** Reads a number, "Infinity" or "-Infinity". Anything else gives NaN. */
 export function fromWire(value: unknown): number {
   if (typeof value === "number") return value;
   return value === "Infinity" ? Infinity : value === "-Infinity" ? -Infinity : NaN;

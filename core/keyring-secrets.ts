@@ -13,10 +13,13 @@ const SECRET_BYTES = 5000;
 /** Half of the variables that the free plan allows a worker. */
 export const MOST_PARTS = 32;
 
-/** What MARGINGATE_KEYS holds then. Old secrets outlive a deploy, so it says which are read and what they must hold. */
+/**
+ * The value of MARGINGATE_KEYS when the keyring is split. Old secrets survive a deploy, so it gives the number of parts
+ * to read and their combined hash.
+ */
 const indexSchema = z.strictObject({ version: z.literal(2), parts: z.int().min(1).max(128), sha256: z.string() });
 
-/** Visible ASCII, so that a cut splits no character and leaves no space at an end for a tool to trim. */
+/** Uses only visible ASCII, so that a cut cannot split a character or leave a space that a tool would trim. */
 const asciiJson = (value: unknown) =>
   JSON.stringify(value).replace(/[^!-~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
@@ -52,7 +55,7 @@ function joinParts(secrets: Record<string, unknown>, { parts, sha256 }: z.infer<
   return text;
 }
 
-/** The keyring in a worker's secrets. Throws if there is none, in words that quote no secret. */
+/** Reads the keyring from a worker's secrets. If that fails, it throws an error that quotes no secret. */
 export function keyringIn(secrets: Record<string, unknown>): Keyring {
   const first = parse(secrets[FIRST]);
   const index = indexSchema.safeParse(first);

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { LIMITS } from "./limits.ts";
 
-// Only the first problem in a caller's value is ever reported, but zod makes an object for each. A megabyte of JSON
-// can hold enough of them to fill a worker's memory.
+// Only the first problem in a caller's value is reported, but zod allocates an object for every problem. A megabyte of
+// JSON can contain enough problems to fill a worker's memory.
 
 const FEW_VALUES = 10_000;
 // zod reads this setting, but leaves it out of its public types. It stops at a wrong type, and not at a failed check.
 const ABORT_EARLY = { abortEarly: true } as z.core.ParseContext<z.core.$ZodIssue>;
-/** What a compiled schema's own validator gives at the first problem. It builds nothing. */
+/** What a compiled schema's validator returns at the first problem, without allocating any issues. */
 const INVALID = Symbol.for("zod.compile.invalid");
 
 /** How many more values would fit in `room`; below 0 once there are too many. */
@@ -26,7 +26,7 @@ function roomAfter(value: unknown, room: number, depth = 0): number {
   return left;
 }
 
-/** The beginning of `value`. What is kept whole stays the same object. */
+/** `value`, truncated to `room.left` values. Any part that is kept whole stays the same object. */
 function beginningOf(value: unknown, room: { left: number }): unknown {
   const left = roomAfter(value, room.left);
   if (left >= 0 || typeof value !== "object" || value === null) {
@@ -45,7 +45,7 @@ function beginningOf(value: unknown, room: { left: number }): unknown {
 const valueAt = (root: unknown, path: PropertyKey[]) =>
   path.reduce((value, key) => (value as Record<PropertyKey, unknown> | null | undefined)?.[key], root);
 
-/** A problem in the beginning of a value that is known to be invalid, unless it comes of cutting the value short. */
+/** The first problem in a truncated copy of an invalid value, ignoring problems that the truncation caused. */
 function firstProblem(schema: z.ZodType, value: unknown): z.core.$ZodIssue | undefined {
   try {
     const beginning = beginningOf(value, { left: FEW_VALUES });
@@ -54,12 +54,12 @@ function firstProblem(schema: z.ZodType, value: unknown): z.core.$ZodIssue | und
       return seen === valueAt(value, path) || (seen !== undefined && code !== "too_small" && code !== "custom");
     });
   } catch {
-    // A refinement missed what was cut.
+    // A refinement threw because part of the value was cut off.
     return undefined;
   }
 }
 
-/** `safeParse` for what a caller sent. */
+/** `safeParse` for untrusted input, with bounded memory use. */
 export function parseInput<Output>(schema: z.ZodType<Output>, value: unknown): z.ZodSafeParseResult<Output> {
   if (roomAfter(value, FEW_VALUES) >= 0) return schema.safeParse(value);
   const { validator } = schema._zod.bag as { validator?: (value: unknown) => unknown };

@@ -14,7 +14,7 @@ export function seededRandom(seed: number): Random {
     c = (((c << 21) | (c >>> 11)) + sum) | 0;
     return (sum >>> 0) / 2 ** 32;
   };
-  // Neighbouring seeds start out alike.
+  // Discard the first outputs, which are similar for similar seeds.
   for (let round = 0; round < 16; round++) next();
   return next;
 }

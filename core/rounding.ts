@@ -1,4 +1,4 @@
-/** A number is out of a double's reach only with an exponent, or a long run of digits. */
+/** Only a number with an exponent or a long run of digits can be too large or too precise for a double. */
 const SUSPECT = /\d(?:[eE][\d+-]|[\d.]{15})/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const PARTS = /^-?(\d+)(?:\.(\d+))?(?:e([+-]?\d+))?$/i;
@@ -13,8 +13,8 @@ function decimalOf(text: string): { digits: string; power: number } {
 }
 
 /**
- * Whether parsing turns a JSON number into an infinity, or into a whole number that it is not. Rounding the last places
- * of a fraction is what every JSON reader does, and does not count.
+ * Whether parsing turns a JSON number into an infinity, or into a whole number with a different value. Rounding the
+ * last digits of a fraction does not count, since every JSON parser does that.
  */
 export function isRounded(sent: string): boolean {
   const value = Number(sent);
@@ -23,7 +23,7 @@ export function isRounded(sent: string): boolean {
   if (value === 0) return written.digits !== "";
   const kept = decimalOf(String(value));
   if (written.digits === kept.digits && written.power === kept.power) return false;
-  // Past 64 bits, a number whose digits stop short of its units is a measurement, such as 6.0221407599999999e23.
+  // Beyond 64 bits, a number with an exponent and no units digit is a measurement, such as 6.0221407599999999e23.
   return Math.abs(value) <= 2 ** 64 || written.power <= 0 || !/e/i.test(sent);
 }
 
@@ -40,8 +40,8 @@ function collectExtremes(value: unknown, position: number, found: Map<number, nu
 }
 
 /**
- * The zeros and the numbers past 2^53 in `parts`, as they were written in the JSON that the parts came from, each with
- * the first part that holds it. Node 20 shows a reviver no source.
+ * Finds the zeros and the numbers beyond 2^53 in `parts`. Yields each as it was written in `json`, with the position of
+ * the first part that contains it. It scans the text because Node 20 does not give a reviver the source text.
  */
 export function* extremesAsSent(parts: unknown[], json: string): Generator<{ sent: string; position: number }> {
   if (!SUSPECT.test(json)) return;

@@ -1,6 +1,6 @@
 import type { DoerStatus, Summary, Waits } from "./api/replies.ts";
 
-// The command line and the console say these alike.
+// Text that the command line and the console share.
 
 const SPANS = [
   ["days", 86_400_000],
@@ -8,7 +8,7 @@ const SPANS = [
   ["min", 60_000],
 ] as const;
 
-/** Verdicts, with those that stopped nothing set apart. */
+/** Counts of verdicts. Refusals of calls that ran anyway are counted separately. */
 export function answersIn({ verdicts, ranAnyway }: Pick<DoerStatus, "verdicts" | "ranAnyway">) {
   return {
     certify: verdicts.CERTIFY,

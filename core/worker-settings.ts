@@ -15,20 +15,20 @@ const webUrl = z.url({ protocol: /^https?$/, error: "expected an http or https a
 const oidcSchema = z.strictObject({
   issuer: text,
   audience: z.union([text, z.array(text).min(1)]),
-  // Whoever could change the key set on its way could sign in as anyone.
+  // Anyone who could alter the key set in transit could sign in as any user.
   jwksUrl: webUrl.refine(
     (url) => new URL(url).protocol === "https:" || isLoopback(new URL(url)),
     "expected https, or http on loopback",
   ),
   claim: text,
   scopes: z.record(z.string(), z.array(z.enum(SCOPES))),
-  /** For a provider that checks every address, and does not say so in its tokens. */
+  /** For a provider that verifies every email address, but does not say so in its tokens. */
   verifiesEmail: z.boolean().default(false),
   algorithms: z.array(z.enum(ALGORITHMS)).min(1).default(["RS256", "ES256", "EdDSA"]),
 });
 export type OidcSettings = z.infer<typeof oidcSchema>;
 
-/** wrangler.toml can give it as a table; a secret or an environment variable is text. */
+/** wrangler.toml can give the value as a table, but a secret or an environment variable is JSON text. */
 function fromJson(value: unknown, context: z.RefinementCtx): unknown {
   try {
     return typeof value === "string" ? JSON.parse(value) : value;
@@ -58,7 +58,7 @@ const SETTINGS = {
 type Name = keyof typeof SETTINGS;
 type Variables = Partial<Record<Name, unknown>>;
 
-/** Undefined if it is unset or empty. Throws if it is wrong. */
+/** Undefined if the setting is unset or empty. Throws if it is invalid. */
 export function readSetting<N extends Name>(variables: Variables, name: N): z.output<(typeof SETTINGS)[N]> | undefined {
   const value = variables[name];
   if (value === undefined || value === null || value === "") return undefined;
@@ -68,7 +68,7 @@ export function readSetting<N extends Name>(variables: Variables, name: N): z.ou
   throw new Error(`${name}${problem.startsWith("must") ? "" : ":"} ${problem}`);
 }
 
-/** So that a mistake stops a deploy or a start, and not the requests after it. */
+/** Validates every setting, so that a mistake stops the deploy or start-up instead of failing later requests. */
 export function checkSettings(variables: Variables): void {
   for (const name of Object.keys(SETTINGS) as Name[]) readSetting(variables, name);
 }

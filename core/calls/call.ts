@@ -16,17 +16,17 @@ export interface Situation {
 
 /** One proposal of one action at one gate. */
 export interface Call extends CallName, Situation {
-  /** Of the gate's code. */
+  /** The fingerprint of the gate's code. */
   fingerprint: string;
   digests: ActionDigests;
 }
 
 /**
- * Which approvals a check may go by.
- * - `none`: only one whose token it brings.
- * - `new`: its own if the context is equal, or else an open one of its group with an equal context.
- * - `resumed`: its own, even if the context has moved on.
- * - `retry`: any that is open for this action in its group, for a host whose retries come under new ids.
+ * Which approvals a check may use.
+ * - `none`: only the approval whose token it sends.
+ * - `new`: its own if the context is the same, or else an open approval in its group with the same context.
+ * - `resumed`: its own, even if the context has changed.
+ * - `retry`: any open approval for this action in its group. This is for hosts that give each retry a new id.
  */
 export type Lookup = "none" | "new" | "resumed" | "retry";
 
@@ -35,9 +35,9 @@ export function lookupOf({ askOn, resumed }: CheckRequest): Lookup {
   return askOn ? "new" : "none";
 }
 
-/** What people have said, or been asked, about a call. */
+/** The approvals and denials that apply to a call. */
 export interface History {
-  /** The call's own, unless it has expired. */
+  /** The call's own approval, unless it has expired. */
   approval?: {
     status: ApprovalStatus;
     callId?: string;
@@ -45,11 +45,13 @@ export interface History {
     /** The objections that its approver saw; null if the gate's code has changed since. */
     seen: string[] | null;
   };
-  /** Several approvals could be its own, and its context settles nothing. */
+  /** Several approvals match the call, and its context does not single one out. */
   isAmbiguous?: boolean;
-  /** `approval`, which holds the note, is there only for the call that was denied, or in an equal situation. */
+  /**
+   * `approval` contains the approver's note. It is set only for the denied call, or for a call in the same situation.
+   */
   denial?: { approval?: ApprovalStatus };
-  /** Why the token that the check brought is of no use. */
+  /** Why the check's override token cannot be used. */
   tokenError?: OverrideError;
 }
 
@@ -61,9 +63,11 @@ export function objectionKey({ reasonCode, name }: Pick<Objection, "reasonCode" 
   return toJson([reasonCode, name]);
 }
 
-/** These only call for a person, and may have arisen from the very refusal that was approved. */
-const CALLS_FOR_A_PERSON = ["ATTEMPTS_EXHAUSTED", "APPROVAL_REQUIRED"];
+/** These objections only ask for a person, and may result from the same refusal that the person has approved. */
+const COVERED_BY_ANY_APPROVAL = ["ATTEMPTS_EXHAUSTED", "APPROVAL_REQUIRED"];
 
 export function sawAll(seen: readonly string[], objections: Objection[]): boolean {
-  return objections.every((each) => CALLS_FOR_A_PERSON.includes(each.reasonCode) || seen.includes(objectionKey(each)));
+  return objections.every(
+    (each) => COVERED_BY_ANY_APPROVAL.includes(each.reasonCode) || seen.includes(objectionKey(each)),
+  );
 }

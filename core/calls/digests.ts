@@ -4,7 +4,7 @@ import type { Action } from "../gate/values.ts";
 import { sha256HexSync } from "../hash.ts";
 import { isRecord } from "../json.ts";
 
-/** The same for the same arguments in any key order; undefined for an action that has no canonical JSON form. */
+/** A hash of the action that ignores key order. Undefined if the action has no canonical JSON form. */
 export function actionDigest({ name, args = {} }: Pick<Action, "name"> & Partial<Action>): string | undefined {
   try {
     return sha256HexSync(canonicalize({ name, args }) as string);
@@ -13,36 +13,36 @@ export function actionDigest({ name, args = {} }: Pick<Action, "name"> & Partial
   }
 }
 
-/** Undefined if there is none. */
+/** Undefined if the check has no metadata. */
 export function metadataDigest({ metadata }: Pick<CheckRequest, "metadata">): string | undefined {
   const fields = metadata && Object.entries(metadata).sort(([a], [b]) => (a < b ? -1 : 1));
   return fields?.length ? sha256HexSync(JSON.stringify(fields)) : undefined;
 }
 
-const spellNumber = (_: string, value: unknown) =>
+const numberAsText = (_: string, value: unknown) =>
   typeof value === "number" || typeof value === "bigint" ? [String(value)] : value;
 
 export function contextDigest(context: unknown): string {
   try {
     return sha256HexSync(canonicalize(context ?? null) as string);
   } catch {
-    // A snapshot may give an infinity, a BigInt or half a character.
-    return sha256HexSync(`inexact ${JSON.stringify(context, spellNumber)}`);
+    // A snapshot may contain an infinity, a BigInt or a lone surrogate, which canonical JSON cannot represent.
+    return sha256HexSync(`inexact ${JSON.stringify(context, numberAsText)}`);
   }
 }
 
-/** An action's digests, each over fewer of its arguments than the last. With no `incidental` ones, all are equal. */
+/** An action's digests, each covering fewer arguments than the one before. Without `incidental`, all are equal. */
 export interface ActionDigests {
   exact: string;
-  /** Without labels: what an approval holds for. */
+  /** Omits `incidental.labels`. An approval applies to this digest. */
   approval: string;
-  /** Without options either: what a denial holds for. */
+  /** Also omits `incidental.options`. A denial applies to this digest. */
   denial: string;
-  /** Without privileges either, since a denial also holds for a retry that takes more of them. */
+  /** Also omits `incidental.privileges`, so that a denial covers a retry that asks for more privileges. */
   bare: string;
 }
 
-/** A name reaches into every item of a list. */
+/** Removes the field at `path`. If the path meets an array, the field is removed from every item. */
 function omit(value: unknown, path: string[]): unknown {
   if (Array.isArray(value)) return value.map((item) => omit(item, path));
   const [name = "", ...rest] = path;
@@ -51,7 +51,7 @@ function omit(value: unknown, path: string[]): unknown {
   return rest.length > 0 ? { ...others, [name]: omit(inner, rest) } : others;
 }
 
-/** For an action that came as JSON, and so has a digest. */
+/** The action must have been parsed from JSON, which ensures that it has a digest. */
 export function digestsOf(action: Action, incidental: CheckRequest["incidental"]): ActionDigests {
   const exact = actionDigest(action) as string;
   if (!incidental) return { exact, approval: exact, denial: exact, bare: exact };

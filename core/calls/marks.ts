@@ -1,9 +1,10 @@
-// A mark says that an action has a history in a task, so that the checks that have none need not look for one.
+// A mark records that an action has a history (a refusal, approval or denial) in a task. A check that finds no mark can
+// skip the look-up in storage.
 
-/** A lasting mark stands for a denial, and is never dropped to make room. */
+/** A lasting mark represents a denial, and is never evicted to make room. */
 export type Mark = [id: string, until: number, isLasting?: true];
 
-/** How far a copy has read. A set that starts afresh takes a new generation. */
+/** How much of a set a copy has read. The generation changes whenever the set is compacted or rebuilt. */
 export interface MarkCursor {
   generation: string;
   count: number;
@@ -14,13 +15,13 @@ export interface MarkPage {
   cursor: MarkCursor;
 }
 
-/** A refused action leaves eleven at most, with its probe. Past this, the oldest are forgotten early. */
+/** Beyond this many marks, the oldest are evicted. A refused action and its probe add at most eleven. */
 const KEPT = 100_000;
 const SLACK = 1000;
 
-/** A gate's marks. The gate object has the original, which shards copy; an isolate may copy a shard's in turn. */
+/** A gate's marks. The gate object has the original. Shards copy that set, and an isolate may copy a shard's set. */
 export class MarkSet {
-  /** Of the set that this one copies. */
+  /** This copy's position in the set that it copies. */
   copied?: MarkCursor;
   private byId = new Map<string, Mark>();
   private log: Mark[] = [];
@@ -31,7 +32,7 @@ export class MarkSet {
     return now < (this.byId.get(id)?.[1] ?? 0);
   }
 
-  /** True if the set was compacted, so that what is stored of it should be written anew. */
+  /** Returns true if the set was compacted, in which case its stored form should be rewritten. */
   add(marks: Mark[], now: number): boolean {
     for (const [id, until, isLasting] of marks) {
       const [, known = 0, wasLasting] = this.byId.get(id) ?? [];

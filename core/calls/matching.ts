@@ -1,25 +1,25 @@
 import type { ApprovalState } from "../api/replies/check.ts";
 import type { Call, Lookup } from "./call.ts";
 
-// Which approval is a call's own.
+// Finds the approval that belongs to a call.
 
-/** An approval, as far as matching goes. */
+/** The fields of an approval that matching uses. */
 export interface Asked extends Omit<Call, "digests"> {
   actionDigest: string;
   state: ApprovalState;
   used: boolean;
-  /** It is from a release that gave some calls no group or turn, where today's clients give one. */
+  /** The approval was stored by an older release, which omitted some groups and turns that clients now send. */
   mayLackNames: boolean;
 }
 
-/** Whether it is for this very action, by the same caller. A token needs no more. */
+/** Whether the approval is for the same action and caller. An override token needs to match nothing else. */
 export function isFor(asked: Asked, call: Call): boolean {
   const { exact, approval } = call.digests;
   const fields = ["key", "doer", "session", "actor", "metadataDigest"] as const;
   return [exact, approval].includes(asked.actionDigest) && fields.every((field) => asked[field] === call[field]);
 }
 
-/** A denial stands, and a call that has run must not be put to a person again as if it had not. */
+/** Denied and used approvals are final, so that a call that was denied or has run is not sent to a person again. */
 export function isFinal({ state, used }: Asked): boolean {
   return state === "denied" || used;
 }
@@ -51,12 +51,12 @@ export function ownApproval<A extends Asked>(withItsId: A[], call: Call, lookup:
   );
   if (!isResumed) return byContext(named, call);
   if (named.length > 0) return byContext(named, call) ?? theOnly(named);
-  // A harness may have lost what named the group or the turn. Only an equal context then says whose call this is.
+  // The harness may have lost the group or the turn. In that case, only an identical context identifies the call.
   const fits = (asked: A) => NAMES.every((name) => !call[name] || !asked[name] || asked[name] === call[name]);
   return theOnly(candidates.filter((asked) => asked.contextDigest === call.contextDigest && fits(asked)));
 }
 
-/** For a call with none of its own. `inItsGroup` are the group's approvals of its action, newest first. */
+/** An open approval to share, for a call without its own. `inItsGroup` has the action's approvals, newest first. */
 export function approvalToJoin<A extends Asked>(inItsGroup: A[], call: Call, lookup: Lookup): Match<A> {
   const open = inItsGroup.filter((asked) => isFor(asked, call) && isOpen(asked));
   if (lookup === "retry") return byContext(open, call) ?? theOnly(open);

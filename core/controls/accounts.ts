@@ -1,6 +1,7 @@
 import { sha256HexSync } from "../hash.ts";
 
-// Storage knows an account only by a hash, so a `per` value of any length takes the same room.
+// An account is one running total of a budget or of attempts. Its id is a hash, so that a `per` value of any length
+// uses the same amount of storage.
 
 const HOUR_MS = 3_600_000;
 const GROUP_LIFE_MS = 30 * 24 * HOUR_MS;
@@ -18,12 +19,14 @@ export function attemptsAccount({ key, group }: Task, action: string): string {
   return idOf("attempts", key, group, action);
 }
 
-/** Names an action in a task. Its denials are stored under this, and it is the mark of its having any history. */
+/**
+ * Identifies an action within a task. It is the storage key of the action's denials, and the id of its history mark.
+ */
 export function historyId({ key, group }: Task, actionDigest: string): string {
   return idOf("denial", key, group, actionDigest);
 }
 
-/** How long a refusal or a denial counts. A key's checks with no group are one task for an hour. */
+/** How long a refusal or a denial is remembered. A key's checks without a group form one task, which lasts an hour. */
 export function taskLifeMs({ group }: Task): number {
   return group === undefined ? HOUR_MS : GROUP_LIFE_MS;
 }

@@ -1,9 +1,9 @@
-// Amounts are summed as whole numbers of 10⁻¹², so that 0.1 + 0.2 fits a limit of 0.3 and no error builds up.
+// Amounts are summed as integer multiples of 10⁻¹², so that 0.1 + 0.2 fits a limit of 0.3 and no error builds up.
 
 const DECIMALS = 12;
 const ONE = 10n ** BigInt(DECIMALS);
 
-/** A finite amount from 0 up, to 15 significant digits. What is too small to count is rounded up. */
+/** Converts a finite, non-negative amount, to 15 significant digits. A fraction of a unit is rounded up. */
 export function toUnits(amount: number): bigint {
   if (Number.isSafeInteger(amount)) return BigInt(amount) * ONE;
   const [mantissa, exponent] = amount.toExponential(14).split("e") as [string, string];

@@ -16,29 +16,31 @@ import { approvals, denials, halts } from "./people.ts";
 
 const CONTROLS: Control[] = [halts, denials, approvals, attempts, budgets];
 
-/** What a check asks of the storage that counts. */
+/** The amounts that a check asks storage to reserve from its budgets and attempts. */
 export interface Claim {
   counters: Counter[];
-  /** Whether the action passes if none of them is full. */
+  /** Whether the action passes if no counter is full. */
   passes: boolean;
-  /** The accounts that stop it when they are full. An approver or the mode may waive one. */
+  /** The accounts that block the action if they are full. An approval or the enforcement mode may waive the others. */
   binding: string[];
 }
 
-/** `full` are accounts. A pass takes from all its counters or from none. */
+/** Whether the action passes, given the accounts that are `full`. A pass is added to all its counters or to none. */
 export function isGranted({ passes, binding }: Claim, full: string[]): boolean {
   return passes && !binding.some((account) => full.includes(account));
 }
 
-/** The counters that gain their amounts. */
-export function additionsOf(claim: Claim, full: string[]): Counter[] {
-  const passes = isGranted(claim, full);
-  return claim.counters.filter(({ adds, account }) =>
+/** The counters to add to, given the accounts that are `full`. */
+export function additionsOf(reservation: Claim, full: string[]): Counter[] {
+  const passes = isGranted(reservation, full);
+  return reservation.counters.filter(({ adds, account }) =>
     adds === "pass" ? passes : adds === "room" && !full.includes(account),
   );
 }
 
-/** After a veto that nobody may override, nothing else is looked at or counted. */
+/**
+ * Runs every control. If an unconditional veto cannot be overridden, only that veto is returned, so nothing is counted.
+ */
 export function conditionsOf(check: ControlledCheck): Condition[] {
   const conditions: Condition[] = [];
   for (const control of CONTROLS) conditions.push(...control(check));
@@ -46,7 +48,7 @@ export function conditionsOf(check: ControlledCheck): Condition[] {
   return final ? [final] : conditions;
 }
 
-/** Undefined if the answer needs nothing counted. */
+/** Undefined if there is nothing to count. */
 export function claimOf(check: ControlledCheck, conditions: Condition[]): Claim | undefined {
   if (conditions.length === 0) return undefined;
   const counters = conditions.flatMap(({ counter }) => counter ?? []);
@@ -56,18 +58,21 @@ export function claimOf(check: ControlledCheck, conditions: Condition[]): Claim 
   return { counters, passes: passesWith([]), binding };
 }
 
-/** The answer once the controls and any approval have spoken. If it accepts the approval, the caller must spend that. */
+/** The answer after the controls and any approval. If it accepts an approval, the caller must mark that as used. */
 export function controlledAnswer(check: ControlledCheck, conditions: Condition[], full: string[]): CheckResponse {
   if (conditions.length === 0) return withApproval(check, check.answer);
   const vetoes = conditions.flatMap(({ veto, counter }) =>
     veto && (!counter || full.includes(counter.account)) ? veto : [],
   );
   const answer = withApproval(check, vetoes.length > 0 ? withVetoes(check, vetoes) : check.answer);
-  const isCharged = answer.overrideable && conditions.some(({ counter }) => counter?.adds === "pass");
-  return isCharged ? { ...answer, needsToken: true } : answer;
+  const usesBudget = answer.overrideable && conditions.some(({ counter }) => counter?.adds === "pass");
+  return usesBudget ? { ...answer, needsToken: true } : answer;
 }
 
-/** What a budget or attempts hold back may be the safest of the certified, and the rest then need not meet `ofCertified`. */
+/**
+ * Drops `ofCertified` from the bound. Budgets and attempts may block the safest of the certified calls, and the
+ * remaining calls may then exceed that limit.
+ */
 export function withoutOfCertified(answer: CheckResponse): CheckResponse {
   if (answer.bound?.ofCertified === undefined) return answer;
   const { ofCertified: _, confidence, ...rest } = answer.bound;
@@ -83,7 +88,7 @@ function withVetoes({ findings, answer, halt }: ControlledCheck, vetoes: Veto[])
   const first = vetoes.find(({ answers }) => answers);
   if (first) {
     const { verdict, reason } = first.step;
-    // An ASK goes on naming its probe, whose second stage calibration would otherwise count as a loss.
+    // An ASK keeps its probe. Without it, calibration would count the missing second stage as a loss.
     Object.assign(result, { verdict, reasonCode: reason, probe: verdict === "ASK" ? answer.probe : null });
     if (reason === "HALTED") result.evaluation.halt = halt;
   }

@@ -6,7 +6,7 @@ import { isReadOnly } from "../gate/actions.ts";
 import { attemptsAccount, taskLifeMs } from "./accounts.ts";
 import { approvedObjections, type Condition, type ControlledCheck, mayRun, veto } from "./control.ts";
 
-/** Another roll of a noisy score could lift these. */
+/** The refusals that a retry could turn into a pass if the score is noisy. */
 const BY_SCORE: ReasonCode[] = [
   "OUT_OF_DISTRIBUTION",
   "NO_PLAUSIBLE_HYPOTHESIS",
@@ -19,21 +19,25 @@ const BY_SCORE: ReasonCode[] = [
 ];
 
 /**
- * Whether a refusal by score is remembered, so that a repeat can only reach a person. With neither a group nor `askOn`,
- * nothing says that two checks come from one agent.
+ * Whether a refusal by score is remembered, so that an identical retry needs a person. A check needs a group or
+ * approval look-up (`askOn` or `resumed`) for this, since otherwise nothing shows that two checks come from the same
+ * agent.
  */
 export function allowsOneRoll({ gate, request }: Findings, { evaluation }: CheckResponse): boolean {
   const hasTask = request.group !== undefined || lookupOf(request) !== "none";
   return hasTask && gate.attempts === undefined && evaluation.enforcement === "enforce";
 }
 
-/** Every candidate that was scored in vain counts, or a decoy before it or a fallback after it would make its tries free. */
+/**
+ * The positions of the candidates that were scored and not passed. They all count as refused. Otherwise an agent could
+ * retry for free by putting a decoy before its real action, or a fallback after it.
+ */
 export function refusedByScore({ plan }: Findings, { reasonCode, candidate }: CheckResponse): number[] {
   const scored = plan?.scored ?? [];
   return BY_SCORE.includes(reasonCode) ? scored : scored.filter((position) => position < (candidate ?? 0));
 }
 
-/** The names that lose an attempt. */
+/** The names of the actions that use up an attempt. */
 function refusedNames({ plan, names }: Findings, answer: CheckResponse, passes: boolean): string[] {
   const subject = answer.candidate ?? 0;
   const { decision, transient } = stepOf(answer.reasonCode);
@@ -53,7 +57,7 @@ export function attempts({ findings, answer, key, history, wasRefused }: Control
   const [limit, windowMs] = [gate.attempts, taskLifeMs(task)];
   const isPass = answer.decision === "PASS";
   const isApproved = approvedObjections(history, answer) !== undefined;
-  // Asking after an answer is no new try.
+  // Polling for a person's answer is not a new attempt.
   const refused = history.approval && !isApproved ? [] : refusedNames(findings, answer, isPass || isApproved);
   const subject = mayRun(answer) ? [names[answer.candidate ?? 0] as string] : [];
   return [...new Set([...subject, ...refused])]
@@ -68,7 +72,7 @@ export function attempts({ findings, answer, key, history, wasRefused }: Control
           limit,
           windowMs,
         },
-        // Tries after the last attempt add nothing, or an agent that kept trying would never get another.
+        // Tries beyond the limit are not counted. Otherwise an agent that kept trying would never regain an attempt.
         adds: refused.includes(name) ? "room" : "never",
       },
       veto: subject.includes(name) ? veto("ATTEMPTS_EXHAUSTED", { answers: isPass || !isApproved }) : undefined,

@@ -14,33 +14,36 @@ const STEP_OF = {
   REJECT: STEPS.find(({ decision }) => decision === "REJECT_BUDGET") as Step,
 };
 
-/** What all the accounts of a budget have in common. */
+/** The fields that all the accounts of a budget share. */
 export function budgetMeter(budget: Budget): Pick<Counter, "meter" | "limit" | "windowMs" | "budget"> {
   const { name, limit, unit, windowMs } = budget;
   const per = perOf(budget);
   return { meter: `budget ${per} ${name}`, limit, windowMs, budget: { name, per, unit } };
 }
 
-/** Whether a value that the gate made from this check may give away what the ledger hides. */
-function mayQuoteHidden({ gate: { audit }, actions, context }: Findings, made: string | undefined): boolean {
+/** Whether a `per` value that the gate computed from this check could reveal something that the ledger hides. */
+function mayRevealRedacted({ gate: { audit }, actions, context }: Findings, made: string | undefined): boolean {
   const inputs = [actions, context, made];
   return audit.redact.length > 0 || (audit.maskSecrets && maskSecrets(inputs) !== inputs);
 }
 
-/** An approver should see that an action would go over a budget, so a refusal reads the budgets too. */
+/**
+ * Budgets are also checked for a refusal that could be approved, so that the approver sees any that it would exceed.
+ */
 export function budgets({ findings, answer, key, history }: ControlledCheck): Condition[] {
   const { request, charges } = findings;
   const { doer = DEFAULT_DOER, group } = request;
   const seen = approvedObjections(history, answer);
   return ((mayRun(answer) && charges[answer.candidate ?? 0]) || []).map(({ budget, amount, custom }) => {
     const per = perOf(budget);
-    // As everywhere, two keys' groups are two tasks even if they share a name.
+    // Groups with the same name under different keys are different tasks.
     const values = { gate: [], key: [key], doer: [doer], group: [group, key], custom: [custom] }[per];
     const label =
-      (per === "custom" && mayQuoteHidden(findings, custom) ? undefined : values[0]?.slice(0, LIMITS.idLength)) ?? null;
+      (per === "custom" && mayRevealRedacted(findings, custom) ? undefined : values[0]?.slice(0, LIMITS.idLength)) ??
+      null;
     const account = idOf("budget", budget.name, per, ...values);
     const exhausted = objection("BUDGET_EXHAUSTED", budget.name);
-    // An approver hears of a budget that they may go over beside the other objections.
+    // If a person is being asked anyway, an ASK budget only adds an objection, and the reason code stays the same.
     const answers =
       answer.decision === "PASS" || budget.verdict === "REJECT" || seen?.includes(objectionKey(exhausted)) === false;
     return {

@@ -5,12 +5,12 @@ import { expectNumber, expectText } from "../gate/expect.ts";
 import type { AnyGate, Budget } from "../gate/types.ts";
 import type { Metadata } from "../gate/values.ts";
 
-/** What an action would take from one budget. */
+/** How much of one budget an action would use. */
 export interface Charge {
   budget: Budget;
   /** Above 0. */
   amount: number;
-  /** What `per` gave, if it is a function. */
+  /** The result of `per`, if that is a function. */
   custom?: string;
 }
 
@@ -18,7 +18,7 @@ export function perOf({ per }: Budget): Exclude<Budget["per"], CallableFunction>
   return typeof per === "function" ? "custom" : per;
 }
 
-function chargeOf(budget: Budget, candidate: Candidate, context: Original<unknown>, metadata?: Metadata): Charge[] {
+function costOf(budget: Budget, candidate: Candidate, context: Original<unknown>, metadata?: Metadata): Charge[] {
   const { name, per } = budget;
   const given = budget.amount ? budget.amount(copyOfAction(candidate), context.copy(), { ...metadata }) : 1;
   const amount = expectNumber(given, "the amount of", name);
@@ -36,7 +36,7 @@ function chargeOf(budget: Budget, candidate: Candidate, context: Original<unknow
   ];
 }
 
-/** Like rules, budgets never see an invalid call. */
+/** The action's cost to each budget. Like rules, budgets are never called for an invalid action. */
 export function chargesOf(
   gate: AnyGate,
   candidate: Candidate,
@@ -46,15 +46,15 @@ export function chargesOf(
   if (candidate.standing === "invalid" || candidate.exemption === "READ_ONLY" || isReadOnly(gate, candidate.name))
     return [];
   try {
-    return gate.budgets.flatMap((budget) => chargeOf(budget, candidate, context, metadata));
+    return gate.budgets.flatMap((budget) => costOf(budget, candidate, context, metadata));
   } catch (error) {
-    // A removed candidate runs only under `observe`. The rule that removed it may be there to stop this very amount.
+    // A rejected candidate runs only in `observe` mode. The rule may have rejected it for this same bad amount.
     if (candidate.standing === "removed") return [];
     throw error;
   }
 }
 
-/** Whether the gate's checks need more storage than the ledger. */
+/** Whether the gate has budgets or attempts, which need storage beyond the ledger. */
 export function isCounted({ budgets, attempts }: AnyGate): boolean {
   return budgets.length > 0 || attempts !== undefined;
 }

@@ -4,23 +4,23 @@ import { type Objection, objection, type ReasonCode, type Step, stepOf } from ".
 import type { CheckResponse } from "../decide/types.ts";
 import type { Halt } from "./halts.ts";
 
-// The controls come after every other step. They stay with the candidate that the answer is about, and pass nothing.
+// Controls run after every other step. They can only block the chosen candidate, and never choose another.
 
-/** All that a control may go by. */
+/** The input of a control. */
 export interface ControlledCheck {
   findings: Findings;
-  /** The gate's own. */
+  /** The gate's answer before any control is applied. */
   answer: CheckResponse;
   key: string;
   history: History;
   halt?: Halt;
-  /** Its task has had this action refused by score, in this context. */
+  /** This action was already refused for its score, in the same task and context. */
   wasRefused?: boolean;
 }
 
 /** A sum over a rolling window. It is full if it has no room for `amount`. */
 export interface Counter {
-  /** What the counters of one kind and window are stored under. */
+  /** The storage key that counters of the same kind and window share. */
   meter: string;
   account: string;
   /** The `per` value, if people may see it. */
@@ -28,22 +28,22 @@ export interface Counter {
   amount: number;
   limit: number;
   windowMs: number;
-  /** When it gains `amount`: if the action passes, whenever it has room, or never. */
+  /** When `amount` is added: if the action passes, whenever the counter has room, or never. */
   adds: "pass" | "room" | "never";
-  /** For a budget, whose limit an admin may have replaced. */
+  /** Set for a budget. An admin may have overridden its limit. */
   budget?: { name: string; per: string; unit?: string };
 }
 
 export interface Veto {
   step: Step;
   objection: Objection;
-  /** Whether it takes the answer's place, or is only one more objection. */
+  /** True if the veto replaces the answer's reason code. Otherwise it only adds an objection. */
   answers: boolean;
-  /** It holds under `observe` too. */
+  /** The veto applies in `observe` mode too. */
   inEveryMode?: boolean;
 }
 
-/** With a counter, the veto applies only while that is full. */
+/** A control's result. If it has a counter, the veto applies only while the counter is full. */
 export interface Condition {
   veto?: Veto;
   counter?: Counter;
@@ -55,7 +55,7 @@ export function veto(reason: ReasonCode, more?: Partial<Veto>): Veto {
   return { step: stepOf(reason), objection: objection(reason), answers: true, ...more };
 }
 
-/** Whether the action would run, if nobody objected or a person approved. */
+/** Whether the answer is a pass, or a refusal that a person could approve. */
 export function mayRun({ decision, overrideable }: CheckResponse): boolean {
   return decision === "PASS" || overrideable;
 }
@@ -64,7 +64,7 @@ export function isApproved({ approval }: History): boolean {
   return approval?.status.state === "approved" && !approval.status.used;
 }
 
-/** If an unspent approval covers all that objects in this answer: the objections that its approver saw. */
+/** The objections that the approver saw, provided that the approval is unused and covers every current objection. */
 export function approvedObjections(history: History, answer: CheckResponse): string[] | undefined {
   const seen = isApproved(history) && mayRun(answer) && history.approval?.seen;
   return seen && sawAll(seen, answer.evaluation.objections) ? seen : undefined;

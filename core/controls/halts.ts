@@ -3,7 +3,7 @@ import type { GateSummary } from "../api/replies/gates.ts";
 
 export type { Halt };
 
-/** With no gate it is every gate, and with no doer every doer. */
+/** What a halt applies to. An absent `gate` means every gate, and an absent `doer` means every doer. */
 export type HaltScope = Pick<Halt, "gate" | "doer">;
 
 /** Whether all of `inner` lies within `outer`. */
@@ -24,7 +24,7 @@ export function describeScope({ gate, doer }: HaltScope): string {
   return doer === undefined ? where : `the doer "${doer}" at ${where}`;
 }
 
-/** Whether it names a doer of which no check has been counted where it holds. Such a halt may stop nobody. */
+/** Whether the scope names a doer that its gates have counted no check from. Such a halt may be misspelt. */
 export function isUnseenDoer(scope: HaltScope, gates: GateSummary[]): boolean {
   const doers = gates.filter(({ name }) => reachesGate(scope, name)).flatMap((gate) => gate.doers);
   const isSeen = doers.some(({ doer, verdicts }) => doer === scope.doer && Object.values(verdicts).some(Boolean));

@@ -6,7 +6,7 @@ import { claimOf, conditionsOf, controlledAnswer } from "./apply.ts";
 
 const REMEDY = "send the check to the worker, or pass {assumeUnused: true} to decide as if nothing had been used";
 
-/** With no storage, what has been used is unknown, and nothing passes that depends on it. */
+/** Without storage, usage is unknown. A pass that depends on a budget or on attempts therefore becomes ASK. */
 export function withoutStorage(findings: Findings, answer: CheckResponse, assumeUnused: boolean): CheckResponse {
   const check = { findings, answer, key: "", history: {} };
   const conditions = conditionsOf(check);

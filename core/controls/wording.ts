@@ -1,6 +1,6 @@
 import type { BudgetStatus } from "../api/replies.ts";
 
-// The command line and the console say these alike.
+// Text that the command line and the console share.
 
 const UNITS = [
   ["day", 86_400_000],
@@ -8,7 +8,7 @@ const UNITS = [
   ["minute", 60_000],
 ] as const;
 
-/** In full, since three digits would not tell 4,999 from 5,000; unless that would be hundreds of digits. */
+/** Shows every digit, since rounding would make 4,999 look like 5,000. Only huge amounts use an exponent. */
 export function amountText(amount: number, unit?: string): string {
   const digits =
     amount >= 1e18

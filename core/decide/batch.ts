@@ -11,7 +11,7 @@ function isReordered<Item>(before: Item[], after: Item[]): boolean {
   );
 }
 
-/** Gives what `then` makes of the result, and of the lists in their new order if the model changed that. */
+/** Calls the model and passes its result to `then`, along with the reordered lists if the model sorted either one. */
 function call(
   predict: PredictBatch,
   actions: Action[],
@@ -30,8 +30,8 @@ function call(
 }
 
 /**
- * The model's grid, in the order of `actions` and `hypotheses`. If it sorts either list in place, nobody can tell which
- * order its cells are in, so it is asked again with the lists as it sorted them.
+ * The model's predictions, in the order of `actions` and `hypotheses`. If the model sorts either list in place, the
+ * order of its results is ambiguous, so it is called again with the lists already sorted.
  */
 export function predictInOrder(predict: PredictBatch, actions: Action[], hypotheses: Hypothesis[]): unknown {
   return call(predict, actions, hypotheses, (first, sorted) => {

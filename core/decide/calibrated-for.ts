@@ -6,8 +6,8 @@ import { regressionOf } from "../learned/model.ts";
 import { PART_NAMES, partOf } from "./parts.ts";
 import type { Thresholds } from "./types.ts";
 
-// In process there is no signature to lean on. So a stratum says what it was calibrated for, and `decide` states a
-// bound only while that is still so.
+// `decide` gets its thresholds without a signature. So each stratum records what it was calibrated for, and `decide`
+// gives a bound only if the gate and the thresholds still match that record.
 
 const SETTINGS = ["probing", "per", "totalWeight", "actions", "lists", "byAction", "learned"] as const;
 
@@ -20,8 +20,8 @@ function digestOf(actions: Thresholds["actions"], weights: Thresholds["weights"]
 
 const digests = new WeakMap<object, { actions: Thresholds["actions"]; digest: string }>();
 
-/** The lists may be long, so each is read at its first check only, as it is for deciding. */
-const keptDigestOf: typeof digestOf = (actions, weights) => {
+/** The lists may be long, so each is hashed only on its first check. Deciding also reads them only once. */
+const cachedDigestOf: typeof digestOf = (actions, weights) => {
   const key = isRecord(weights) ? weights : actions;
   if (!key) return "";
   let kept = digests.get(key);
@@ -67,20 +67,20 @@ function firstChange(then: unknown, now: unknown, path: string): string | undefi
   return undefined;
 }
 
-/** The first setting of `risk` that differs, in words. `format` is that of the artefact, if it is known. */
+/** Describes the first setting of `risk` that differs. `format` is the artefact's format, if known. */
 export function changedRisk(then: Risk, now: Risk, format = 1): string | undefined {
-  // Artefacts up to format 2 wrote "mean" where the gate said nothing. Their strata say what their bound is per.
-  const isUnsaid = format < 3 && then.groupLoss === "mean" && now.groupLoss === undefined;
-  return firstChange(isUnsaid ? { ...then, groupLoss: undefined } : then, now, "risk");
+  // Artefacts up to format 2 wrote "mean" when the gate set no `groupLoss`. Their strata record the unit in `per`.
+  const isOldDefault = format < 3 && then.groupLoss === "mean" && now.groupLoss === undefined;
+  return firstChange(isOldDefault ? { ...then, groupLoss: undefined } : then, now, "risk");
 }
 
-/** The first part whose version differs, in words. */
+/** Describes the first part whose version differs. */
 export function changedPart({ versions }: CalibratedFor, gate: Gate): string | undefined {
   const name = PART_NAMES.find((part) => versions?.[part] !== partOf(gate, part)?.version);
   return name && `the version of the gate's ${name} is not the calibrated one`;
 }
 
-/** A check that names no doer is taken to be of the one whose stratum the caller chose. */
+/** If the check names no doer, it is assumed to come from the doer whose stratum the caller passed. */
 export function isCalibratedFor(
   stated: CalibratedFor,
   gate: Gate,
@@ -90,7 +90,7 @@ export function isCalibratedFor(
   const { risk, thresholds: then } = stated;
   if (!risk || !then || changedRisk(risk, gate.risk) || changedPart(stated, gate)) return false;
   if (doer !== undefined && risk.mode === "policy" && doer !== stated.doer) return false;
-  const now = summaryOf(thresholds, keptDigestOf);
+  const now = summaryOf(thresholds, cachedDigestOf);
   return (
     (["lambda", "tau", "tauOod"] as const).every((cutoff) => fromWire(then[cutoff]) === now[cutoff]) &&
     SETTINGS.every((setting) => then[setting] === now[setting]) &&

@@ -1,5 +1,5 @@
-// A gate's code may sort or pop what it is given. So it gets copies, and the next rule, the reply and the ledger still
-// see what was sent.
+// A gate's code may mutate its inputs. It gets copies, so that the next rule, the reply and the ledger still see the
+// values that were sent.
 
 type Container = Record<string, unknown>;
 
@@ -16,7 +16,7 @@ function isFlat(value: unknown): boolean {
   return Object.getPrototypeOf(value) === Object.prototype;
 }
 
-/** `copies` keeps what was one object one object, which also ends a cycle. */
+/** `copies` preserves shared references, which also makes cycles terminate. */
 function deepCopy(value: unknown, copies: Map<object, unknown>): unknown {
   if (!isContainer(value)) return value;
   const known = copies.get(value);

@@ -1,19 +1,19 @@
 export class Timeout extends Error {}
 
-/** One budget for all the waiting in a check. A check whose parts are all synchronous never starts its timer. */
+/** One time limit for all the waiting in a check. If every part is synchronous, the timer is never started. */
 export class Deadline {
-  /** Called when a part first has to be waited for. */
+  /** Called the first time that the check waits for a part. */
   onWait?: () => void;
-  private readonly budgetMs: number;
+  private readonly timeoutMs: number;
   private timer?: ReturnType<typeof setTimeout>;
   private expiry?: Promise<never>;
   private controller?: AbortController;
 
-  constructor(budgetMs: number) {
-    this.budgetMs = budgetMs;
+  constructor(timeoutMs: number) {
+    this.timeoutMs = timeoutMs;
   }
 
-  /** Aborts when the budget is spent. */
+  /** Aborts when the time is up. */
   get signal(): AbortSignal {
     this.controller ??= new AbortController();
     return this.controller.signal;
@@ -23,9 +23,9 @@ export class Deadline {
     if (!this.expiry) this.onWait?.();
     this.expiry ??= new Promise((_, reject) => {
       this.timer = setTimeout(() => {
-        reject(new Timeout(`no answer within ${this.budgetMs} ms`));
+        reject(new Timeout(`no answer within ${this.timeoutMs} ms`));
         this.controller?.abort();
-      }, this.budgetMs);
+      }, this.timeoutMs);
     });
     return Promise.race([this.expiry, pending]);
   }

@@ -17,7 +17,7 @@ import { objection } from "./steps.ts";
 import { type Calibration, type CheckResponse, type LiveState, NO_CALIBRATION, type Thresholds } from "./types.ts";
 
 export interface DecideOptions extends RunOptions {
-  /** Decides as if no budget had been used and no attempt made. Without it, what they would count gets ASK. */
+  /** Decide as if no budget or attempt had been used. By default, a call that they would count gets ASK. */
   assumeUnused?: boolean;
 }
 
@@ -35,7 +35,7 @@ function isModel(given: LearnedModel | undefined): boolean {
   return wellFormed.has(given) || (learnedModelSchema.safeParse(given).success && wellFormed.add(given).has(given));
 }
 
-/** Null if they are malformed. */
+/** Null if the thresholds are malformed. */
 function actionThresholds(given: unknown): NonNullable<Thresholds["byAction"]> | null {
   if (!Array.isArray(given)) return null;
   const read = given.map((own) => ({
@@ -49,7 +49,7 @@ function actionThresholds(given: unknown): NonNullable<Thresholds["byAction"]> |
 function calibrationOf(gate: AnyGate, doer: string | undefined, given: Thresholds | null | undefined): Calibration {
   if (gate.kind === "rule") return NO_CALIBRATION;
   if (!given || given.feasible === false) return none("there is no feasible calibration");
-  // A stratum may have come through JSON, where infinities are text.
+  // The stratum may have been parsed from JSON, where infinities are strings.
   const lambda = fromWire(given.lambda);
   const tau = given.tau === undefined ? Infinity : fromWire(given.tau);
   const tauOod = given.tauOod === undefined ? Infinity : fromWire(given.tauOod);
@@ -78,8 +78,10 @@ function malformed(gate: AnyGate, calibration: Calibration, detail: string): Che
 }
 
 /**
- * Decides one check in process, with no storage. Whatever goes wrong gives ASK, with the cause in `evaluation.error`.
- * Only a stratum that was calibrated for this gate gives a `bound`, and a gate of rules alone needs none.
+ * Decides one check in process, with no storage. Any failure gives ASK, with the cause in `evaluation.error`.
+ * For `thresholds`, pass the doer's entry from `loadCalibration`, and do not modify it. A pass has a `bound` only if
+ * the entry is unmodified and was calibrated for this gate and doer. Thresholds that you write yourself, as `{lambda,
+ * tau?, tauOod?}`, give decisions without a `bound`. A gate that has only rules needs no thresholds.
  */
 export async function decide(
   gate: AnyGate,

@@ -4,7 +4,7 @@ import type { Candidate } from "./screen.ts";
 import { objection } from "./steps.ts";
 import type { CandidateEvaluation } from "./types.ts";
 
-/** `row` is −1 for a candidate that was not to be scored. */
+/** `row` is −1 for a candidate that the plan does not score. */
 function withMargins(candidate: Candidate, { gate, ranking, measured }: Findings, row: number): CandidateEvaluation {
   const { standing } = candidate;
   const objections = candidate.objections.length > 0 ? candidate.objections.slice() : [];

@@ -6,27 +6,27 @@ import type { Ranking } from "./ranking.ts";
 import { type ReasonCode, stepOf, type Verdict } from "./steps.ts";
 import type { LiveState, Thresholds } from "./types.ts";
 
-/** What the gate's code made of a check, as far as its ending depends on that. */
+/** The results of the gate's code that determine a check's answer. */
 export interface Scorecard {
   /** The candidates' names. */
   names: readonly string[];
-  /** Null if the check could not be put to the rules. */
+  /** Null if the check failed before the rules were applied. */
   plan: Plan | null;
   /** Null if nothing was scored. */
   ranking: Ranking | null;
-  /** The failure or the unrecognised situation that left it unscored. */
+  /** Why nothing was scored: a failure, or a context that no hypothesis fits. */
   obstacle: ReasonCode | null;
   /** By row; null unless the gate has a `stake`. */
   stakes: readonly number[] | null;
 }
 
-/** What a calibration and the gate's live state ask of one check. */
+/** The requirements that the calibration and the gate's live state set for one check. */
 export interface Criteria {
   lambda: number;
   probing: boolean;
-  /** Drift has voided the promise, and the gate asks where it would have certified. */
+  /** A drift alarm is on, so the gate asks instead of certifying. */
   askInstead: boolean;
-  /** The names that may be certified; undefined if any may. */
+  /** The action names that may be certified; undefined if all may. */
   actions: ReadonlySet<string> | undefined;
   byAction: Thresholds["byAction"];
 }
@@ -34,9 +34,9 @@ export interface Criteria {
 export interface Ending {
   verdict: Verdict;
   reasonCode: ReasonCode;
-  /** The position of the candidate that it is about. */
+  /** The position of the candidate that the answer is about. */
   candidate: number;
-  /** A position in the gate's `probes`. An ASK names the probe that qualifies, too. */
+  /** A position in the gate's `probes`. It is also set for an ASK, if a probe qualifies. */
   probe: number | null;
 }
 
@@ -51,11 +51,11 @@ export function calibratedLambda({ risk }: Gate, { lambda, weights }: Thresholds
   return weights ? Math.max(lambda, nextUp(weightedTheta(weights, weight, risk.alpha))) : lambda;
 }
 
-/** `calibrated` is this check's own threshold. With no `live`, the gate has not drifted. */
+/** `calibrated` is the threshold for this check. Without `live`, no drift alarm is assumed. */
 export function criteriaOf(gate: Gate, thresholds: Thresholds, calibrated: number, live?: LiveState): Criteria {
   const askInstead = live?.latched === true && gate.onDrift === "ask";
   let lambda = calibrated;
-  // A score gate backs off halfway to a perfect score.
+  // After drift, a score gate raises its threshold halfway to 1.
   if (askInstead && gate.kind === "score") lambda = nextUp((nextDown(calibrated) + 1) / 2);
   else if (live?.latched) lambda = Math.max(calibrated, live.lambdaOnline ?? calibrated);
   const { probing = true, actions, byAction } = thresholds;
@@ -77,8 +77,8 @@ export function shortfall(gate: Gate, ranking: Ranking, row: number, lambda: num
 }
 
 /**
- * The steps after the threshold that object to an action, in order. They can only withhold a pass: calibration did not
- * account for moving on to a later candidate.
+ * The reasons, in order, to block an action whose score reached the threshold. The gate must not then try a later
+ * candidate, because calibration did not account for that.
  */
 export function withholding(
   { risk }: Gate,
@@ -112,12 +112,12 @@ function belowThreshold(gate: Gate, plan: Plan, ranking: Ranking, criteria: Crit
 
   const reasonAgainst = (position: number) =>
     scored.includes(position) ? shortfall(gate, ranking, scored.indexOf(position), criteria.lambda) : null;
-  const hopeless = (position: number) => {
+  const isRejected = (position: number) => {
     const reason = reasonAgainst(position);
     return reason !== null && stepOf(reason).verdict === "REJECT";
   };
-  let subject = standings.findIndex((standing, position) => standing !== "removed" && !hopeless(position));
-  // A rule asked for a person, so the gate does not have the last word even when it sees no hope.
+  let subject = standings.findIndex((standing, position) => standing !== "removed" && !isRejected(position));
+  // An ASK rule fired, so a person decides even though the scores would reject every candidate.
   if (subject < 0) subject = standings.indexOf("skipped");
   if (subject < 0) return end(reasonAgainst(lead) as ReasonCode, lead);
 
@@ -128,7 +128,7 @@ function belowThreshold(gate: Gate, plan: Plan, ranking: Ranking, criteria: Crit
   return end(standing === "invalid" ? "INVALID_ACTION" : "RULE_ASK", subject, probe);
 }
 
-/** How a check ends, whether it is served, calibrated on or replayed. Null `criteria` mean that the gate is VOID. */
+/** Chooses a check's answer. Serving, calibration and replay all use it. Null `criteria` mean that the gate is VOID. */
 export function endingOf(gate: AnyGate, scorecard: Scorecard, criteria: Criteria | null): Ending {
   const { names, plan, ranking, obstacle, stakes } = scorecard;
   if (!plan) return end(obstacle ?? "COMPONENT_FAILED", 0);

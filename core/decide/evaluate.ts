@@ -25,47 +25,47 @@ interface Measured {
   grid: Grid;
 }
 
-/** All that the gate's own code has to say about a check. */
+/** Everything that the gate's own code produced for a check. */
 export interface Findings extends Scorecard {
   gate: AnyGate;
   request: CheckRequest;
-  /** As they were sent. */
+  /** The candidates as they were sent. */
   actions: Action[];
   calibration: Calibration;
   /** As it was sent, or as the snapshot gave it. */
   context: unknown;
-  /** Empty if there is no `plan`: nothing is then known to have cleared the rules. */
+  /** Empty if there is no `plan`, since no candidate is then known to have passed the rules. */
   candidates: Candidate[];
-  /** For a gate with a `world`: as the rules left them. */
+  /** For a gate with a `world`: the candidates after the rules and before the world was applied. */
   beforeWorld: Candidate[] | null;
   /** By candidate: the move that goes in flight if it passes; undefined where it makes none. */
   moves: unknown[];
-  /** By candidate: what it takes from the budgets if it passes. */
+  /** By candidate: its cost to each budget if it passes. */
   charges: Charge[][];
   failure: Failure | null;
   /** Null if it was not needed, or failed. */
   weight: number | null;
   /** The calibrated threshold for this check. */
   lambda: number;
-  /** Null if the check ended before they were proposed. */
+  /** Null if the check ended before hypotheses were proposed. */
   hypotheses: Hypothesis[] | null;
   measured: Measured | null;
-  /** By row: what the gate's `features` gave, and all that a learned score goes by. */
+  /** By row: the result of the gate's `features`. The next field has all the inputs of a learned score. */
   ownFeatures: FeatureRow[] | null;
   features: FeatureRow[] | null;
 }
 
 export interface EvaluateOptions extends RunOptions {
   /**
-   * The request is the record of a check. Its context stands in for the snapshot, it may lack its session and versions,
-   * and no approver waits to see the scores of a candidate that a rule has held up.
+   * The request is a recorded check. Its context replaces the snapshot, and it may lack its session and versions. A
+   * candidate that a rule stopped is not scored, since no approver will see the score.
    */
   recorded?: boolean;
-  /** It ends once the rules have spoken. */
+  /** Stop before scoring. */
   unscored?: boolean;
   /** Says why a snapshot cannot be recorded, if it cannot. */
   whyUnrecordable?: (context: unknown) => string | undefined;
-  /** Called when a part first has to be waited for. */
+  /** Called the first time that the check waits for a part. */
   onWait?: () => void;
 }
 
@@ -108,7 +108,7 @@ function checkVersions(gate: AnyGate, { versions }: CheckRequest, calibration: C
   return calibration;
 }
 
-/** The margins under the hypotheses of `set`, from those under all that were asked about. */
+/** Narrows the margins in `whole` to the hypotheses of the plausible set. */
 function narrowed(plan: Plan, whole: Measured, { positions, ordinary }: PlausibleSet): Measured {
   if (positions.length === whole.positions.length) return whole;
   const kept = positions.map((position) => whole.positions.indexOf(position));
@@ -117,8 +117,8 @@ function narrowed(plan: Plan, whole: Measured, { positions, ordinary }: Plausibl
 }
 
 /**
- * Runs the gate's code on a well-formed request, for serving, calibrating and replaying alike. Never rejects: whatever
- * goes wrong is the findings' `failure`.
+ * Runs the gate's code on a well-formed request. Serving, calibration and replay all use it. It never rejects: any
+ * error is returned as the findings' `failure`.
  */
 export async function evaluate(
   gate: AnyGate,
@@ -144,7 +144,7 @@ export async function evaluate(
     }
     run.acceptContext(findings.context);
     const candidates = run.applyRules(findings.actions);
-    // Calibration counts every pass that a budget might withhold, which can only overstate the risk.
+    // Calibration ignores budgets. Counting passes that a budget might block can only overstate the risk.
     if (!recorded && gate.budgets.length > 0) findings.charges = run.charges(candidates);
     const unscreened = recorded && gate.world && !session;
     if (gate.world) findings.beforeWorld = candidates.map(copyOfCandidate);
@@ -156,7 +156,7 @@ export async function evaluate(
     if (options.unscored || !run.isScored()) return findings;
 
     const needsScores = (recorded ? plan.eligible : plan.scored.length) > 0;
-    // An episode's weight counts however it ends.
+    // A recorded episode needs its weight even if nothing is scored.
     if (thresholds && (needsScores || recorded)) {
       findings.weight = run.weight();
       findings.lambda = calibratedLambda(run.gate, thresholds, findings.weight);
@@ -220,12 +220,12 @@ export async function evaluate(
   return findings;
 }
 
-/** Whether the check's scores were, or but for a calibration would have been, compared with the threshold. */
+/** Whether the check's scores were compared with the threshold, or would have been if the gate were calibrated. */
 export function reachedThreshold({ plan, ranking }: Scorecard): boolean {
   return ranking !== null && plan?.settled === null;
 }
 
-/** The best score that a threshold could certify; −∞ in an unrecognised situation; null if the check had neither. */
+/** The best score among the eligible candidates. It is −∞ if no hypothesis fits, and null if nothing was scored. */
 export function bestCertifiable({ plan, ranking, obstacle }: Scorecard): number | null {
   if (!plan?.eligible) return null;
   if (ranking)

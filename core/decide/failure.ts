@@ -1,12 +1,12 @@
 import { messageOf } from "../errors.ts";
 import { UnknownSession } from "../world/screen-world.ts";
-import { BudgetExhausted } from "../world/search.ts";
+import { TooManyStates } from "../world/search.ts";
 import { Timeout } from "./deadline.ts";
 import { type Objection, objection } from "./steps.ts";
 
 export interface Failure {
   objection: Objection;
-  /** With the exception's text, which the agent must not see. */
+  /** Includes the exception's text, which the agent must not see. */
   detail: string;
 }
 
@@ -15,7 +15,7 @@ export class InvalidContext extends Error {}
 function objectionTo(name: string, error: unknown): Objection {
   if (error instanceof InvalidContext) return objection("INVALID_CONTEXT");
   if (error instanceof UnknownSession) return objection("UNKNOWN_SESSION");
-  if (error instanceof BudgetExhausted) return objection("SEARCH_BUDGET_EXHAUSTED");
+  if (error instanceof TooManyStates) return objection("SEARCH_BUDGET_EXHAUSTED");
   if (error instanceof Timeout) {
     return { reasonCode: "COMPONENT_TIMEOUT", name, message: `The gate's ${name} did not answer in time.` };
   }

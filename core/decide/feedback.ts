@@ -1,7 +1,7 @@
 import type { Action } from "../gate/values.ts";
 import { type Decision, type Objection, stepOf } from "./steps.ts";
 
-// The model reads this text, so it holds no score, threshold or exception that it could steer by.
+// The model reads this text. It must not contain a score, threshold or exception, which could help to evade the gate.
 
 function explain({ reasonCode, name, message }: Objection): string {
   switch (reasonCode) {

@@ -1,6 +1,6 @@
 import { abandon, isThenable } from "../gate/expect.ts";
 
-/** Calls `each` with 0 to `count` − 1; the result is a promise only if one of the calls gave one. */
+/** Calls `each` with 0 to `count` − 1. The result is a promise only if one of the calls returned a promise. */
 export function gather(count: number, each: (at: number) => unknown): unknown[] | Promise<unknown[]> {
   const results = new Array<unknown>(count);
   let waits = false;

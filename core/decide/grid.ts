@@ -14,7 +14,7 @@ export function shapeOf(plan: Plan, columns: number, ordinary: number): GridShap
   return { rows: rowCount(plan), columns, ordinary, eligible: plan.eligible };
 }
 
-/** The same grid under some of its hypotheses: those in the columns `kept`, which `shape` describes. */
+/** The grid with only the columns (hypotheses) in `kept`. `shape` describes the result. */
 export function narrowGrid(grid: Grid, kept: number[], shape: GridShape): Grid {
   const width = grid.margins.length / shape.rows;
   const margins = new Array<number>(shape.rows * kept.length);

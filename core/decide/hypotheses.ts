@@ -12,7 +12,7 @@ function refuse(position: number, problem: string): never {
 function readHypothesis(given: unknown, position: number): Hypothesis {
   if (!isRecord(given) || typeof given.name !== "string") refuse(position, "has no name");
   const score = fromWire(given.score);
-  // Leaving it out instead would make the gate bolder.
+  // Skipping the hypothesis instead would make the gate less cautious.
   if (Number.isNaN(score)) refuse(position, "has a score that is not a number");
   if (given.family !== undefined && typeof given.family !== "string") refuse(position, "has a family that is not text");
   if (given.advisory !== undefined && typeof given.advisory !== "boolean")
@@ -31,7 +31,7 @@ export function readHypotheses(given: unknown): Hypothesis[] {
 type Scored = Pick<Hypothesis, "score" | "advisory">;
 export type Cutoffs = Pick<Thresholds, "tau" | "tauOod">;
 
-/** Positions of the plausible hypotheses: the `ordinary` ones, then the advisory ones. */
+/** Positions of the plausible hypotheses. The first `ordinary` of them are not advisory, and the rest are. */
 export interface PlausibleSet {
   positions: number[];
   ordinary: number;
@@ -45,7 +45,7 @@ export function bestScore(hypotheses: readonly Scored[]): number {
   return best;
 }
 
-/** The family of the ordinary hypothesis that scores best, the first of them in a tie. */
+/** The family of the best-fitting hypothesis that is not advisory. The first wins a tie. */
 export function bestFamily(hypotheses: readonly Hypothesis[]): string | undefined {
   const least = bestScore(hypotheses);
   for (const { name, family, score, advisory } of hypotheses) if (!advisory && score === least) return family ?? name;

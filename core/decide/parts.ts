@@ -30,12 +30,12 @@ export function suppliedFields(request: CheckRequest): { field: string; part: Pa
   return fields;
 }
 
-/** A field that carries results for a part that this gate runs itself. */
+/** The first field of the request that supplies results for a part that the gate does not declare as `supplied`. */
 export function misplacedField(gate: AnyGate, request: CheckRequest): string | undefined {
   return suppliedFields(request).find(({ part }) => partOf(gate, part)?.kind !== "supplied")?.field;
 }
 
-/** For a recorded call: results that state no version are taken to be of the gate's own. */
+/** For a recorded call: supplied results that give no version are assumed to have the gate's current version. */
 export function withSuppliedVersions<Request extends CheckRequest>(gate: AnyGate, request: Request): Request {
   const own = suppliedFields(request).map(({ part }) => [part, partOf(gate, part)?.version]);
   return own.length > 0 ? { ...request, versions: { ...Object.fromEntries(own), ...request.versions } } : request;

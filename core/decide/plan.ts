@@ -6,27 +6,33 @@ import { type Candidate, copyOfAction, fires } from "./screen.ts";
 import { byPrecedence, type Objection, type ReasonCode } from "./steps.ts";
 import type { Standing } from "./types.ts";
 
-/** What is left to score once the rules have spoken. Rows are the `scored` candidates, the `probes`, then the no-op. */
+/** What remains to be scored after the rules. The rows are the `scored` candidates, the `probes`, then the no-op. */
 export interface Plan {
-  /** Set if no score can change how the check ends. */
+  /** Set if no score can change the answer. */
   settled: { reasonCode: ReasonCode; candidate: number } | null;
   standings: Standing[];
   exemptions: Candidate["exemption"][];
   /** The first candidate that was not removed, or −1. */
   lead: number;
-  /** The exempt candidate that is taken if none before it is certified, or −1. */
+  /** The first candidate that needs no score, or −1. It passes if no earlier candidate is certified. */
   fallback: number;
   /** Positions: the eligible candidates, then the skipped ones. */
   scored: number[];
   eligible: number;
-  /** Positions in the gate's `probes` of those that no rule fires on. */
+  /** The positions, in the gate's `probes`, of the probes that no rule fires on. */
   probes: number[];
   noop: boolean;
-  /** An episode that lacks its session, or what a rule reads: a hazard or that rule might have removed any of the candidates. */
+  /**
+   * Set for an episode that lacks its session or a field that a rule reads. A hazard or that rule might have removed
+   * any of its candidates.
+   */
   unscreened?: boolean;
 }
 
-/** The lead candidate's first objection or its exemption; if all were removed, the first objection to any. */
+/**
+ * The answer, if scoring cannot change it: the lead candidate's first objection or its exemption. If every candidate
+ * was removed, it is the objection with the highest precedence.
+ */
 function settle(candidates: Candidate[], lead: number): Plan["settled"] {
   const first = (position: number) => candidates[position]?.objections[0] as Objection;
   if (lead >= 0) {
@@ -69,7 +75,7 @@ export function planScoring(
     probes: [],
     noop: false,
   };
-  // A candidate that is held up is scored only so that an approver sees every objection to it.
+  // A blocked candidate is scored only so that an approver sees every objection to it.
   const needsScore = (position: number) => standings[position] !== "invalid" && !exemptions[position];
   if (settled) {
     if (lead >= 0 && needsScore(lead)) plan.scored.push(lead);
@@ -89,7 +95,7 @@ export function rowCount(plan: Plan): number {
   return plan.scored.length + plan.probes.length + (plan.noop ? 1 : 0);
 }
 
-/** Copies, which the parts that score share. */
+/** A copy of each row's action. The scoring parts share these copies. */
 export function rowActions(gate: AnyGate, plan: Plan, candidates: Candidate[]): Action[] {
   const actions = plan.scored.map((position) => copyOfAction(candidates[position] as Candidate));
   for (const position of plan.probes) actions.push(copyOf(gate.probes[position] as Action));

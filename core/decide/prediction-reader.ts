@@ -39,7 +39,7 @@ export class PredictionReader implements GridReader<Prediction> {
     });
   }
 
-  /** A formula's windows are cut off at the trace's end, so a short simulation would pass by default. */
+  /** The kernel truncates windows at the end of a trajectory, so without this check a short simulation would pass. */
   checkLengths(bySlot: number[]): void {
     const { spec, program } = this.gate;
     for (const constraint of spec) {

@@ -4,8 +4,8 @@ import type { Observations } from "./grid.ts";
 import type { Plan } from "./plan.ts";
 
 /**
- * The admissible probe that tells apart the largest share of the hypotheses that disagree about some candidate,
- * as a position in the gate's `probes`. Advisory hypotheses can veto a probe but never call for one.
+ * Chooses the safe probe that tells apart the most pairs of hypotheses that disagree about a candidate. Returns its
+ * position in the gate's `probes`. An advisory hypothesis can rule a probe out, but never causes one.
  */
 export function chooseProbe(
   probing: MarginGate["probing"],

@@ -8,15 +8,15 @@ import { chooseProbe } from "./probes.ts";
 export interface Ranking {
   /** Empty if the score is learned and there is no model yet. */
   scores: number[];
-  /** Below zero: unsafe under every plausible hypothesis. */
+  /** Each row's best margin. If it is below zero, the action is unsafe under every plausible hypothesis. */
   ceilings: number[];
   /** The first eligible row that reaches `lambda`, or −1. */
   firstAt(lambda: number): number;
-  /** The probe that qualifies. Most checks never ask. */
+  /** The best probe, if any qualifies. It is computed on demand, since most checks do not need it. */
   probe(): number | null;
 }
 
-/** `grid.first` was searched at `searchedAt`, so the usual check needs no second call of the kernel. */
+/** `searchedAt` is the threshold that `grid.first` was found for. Reusing it saves most checks a second kernel call. */
 export function rankingOf(
   gate: Gate,
   { plan, shape, grid }: Measurements & { grid: Omit<Grid, "bindings"> },

@@ -14,7 +14,7 @@ interface Question {
 
 export interface RemoteCall {
   env: Environment;
-  /** The part's own come first. */
+  /** Extra headers. The part's own headers take precedence. */
   headers?: Record<string, string>;
   signal: AbortSignal;
 }

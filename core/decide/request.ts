@@ -9,11 +9,11 @@ export const idSchema = z.string().min(1).max(LIMITS.idLength);
 
 export const actionSchema = z.strictObject({
   name: idSchema,
-  // Arguments stay the very object that was sent: a parsed copy could differ from what the tool runs with.
+  // Keep the same object that was sent, because a parsed copy could differ from the arguments that the tool runs with.
   args: z.custom<Record<string, unknown>>(isRecord, "expected an object").meta({ type: "object" }).optional(),
 });
 
-// What supplied parts hold is checked where it is used, as for any other part, so that a bad value gives ASK.
+// Supplied results are validated where they are used, like any part's, so a bad value gives ASK instead of a 400.
 const predictionRows = z.array(z.unknown()).max(LIMITS.candidates);
 
 const metadataSchema = z
@@ -26,31 +26,41 @@ const metadataSchema = z
 
 const argumentNames = z.array(idSchema).max(LIMITS.metadataFields).optional();
 
-/** What asks the worker to see a call through. None of it is an input of the gate's, or is kept in the ledger. */
+/**
+ * The fields that control approvals and retries. The gate's code does not use them, and the ledger does not store them.
+ */
 export const callFields = {
   askOn: z
     .array(z.enum(["ASK", "REJECT_STATE", "REJECT_ACTION"]))
     .max(3)
     .optional()
     .describe(
-      "The decisions for which to open an approval. With this list, even empty, the call goes by its approval.",
+      "The decisions for which the worker opens an approval. If this list is present, even if it is empty, the worker also looks up and uses the call's existing approval.",
     ),
   resumed: z
     .literal([true, false, "retry"])
     .optional()
-    .describe('True if this call has been put to a person. "retry" if it may repeat one of its group under a new id.'),
-  renews: idSchema.optional().describe("The id of a pass of this call that went unused. This check takes its place."),
+    .describe(
+      'Send true if a person was already asked about this call. Send "retry" if it may repeat an earlier call of its group under a new id.',
+    ),
+  renews: idSchema
+    .optional()
+    .describe(
+      "The id of an earlier pass of this call that was not used. This check replaces it, so the call counts once.",
+    ),
   incidental: z
     .strictObject({
-      // Only these names, or a key could have any argument changed after it was approved.
+      // Any other name would let a caller change a meaningful argument after it was approved.
       labels: z
         .array(z.enum(["description", "title", "summary", "reason"]))
         .max(4)
         .optional()
-        .describe("They only describe the call, so an approval and a denial hold whatever they say."),
-      options: argumentNames.describe("Paths such as `retry.key`. An approval is bound to them, and a denial is not."),
+        .describe("Arguments that only describe the call. An approval or a denial still applies if they change."),
+      options: argumentNames.describe(
+        "Paths of arguments, such as `retry.key`. If one changes, a denial still applies, but an approval does not.",
+      ),
       privileges: argumentNames.describe(
-        "Options that allow more when true. A denial with one does not hold without it.",
+        "Options that give the call more power when true. If a call was denied with one set, the same call without it is not covered by the denial.",
       ),
     })
     .optional()

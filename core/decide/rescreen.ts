@@ -7,8 +7,9 @@ const outcomeOf = (candidates: Candidate[]) =>
   JSON.stringify(candidates.map(({ standing, objections, hazard }) => [standing, objections, hazard]));
 
 /**
- * The candidates' moves in a session that has changed, if the world has just the same to say of each as before. The
- * rest of the findings then stands, since no part that scores sees the session. Else undefined.
+ * Applies the world again after a session has changed. If every candidate gets the same result as before, this returns
+ * their moves, and the other findings remain valid because scoring never sees the session. Otherwise it returns
+ * undefined.
  */
 export function movesInChangedSession(findings: Findings, session: SessionView): unknown[] | undefined {
   const { gate, request, beforeWorld, candidates } = findings;
@@ -19,7 +20,7 @@ export function movesInChangedSession(findings: Findings, session: SessionView):
     run.applyWorld(again, session);
     return outcomeOf(again) === outcomeOf(candidates) ? run.moves : undefined;
   } catch {
-    // Evaluating afresh meets the same failure, and reports it.
+    // The caller evaluates the check again, which hits the same failure and reports it.
     return undefined;
   }
 }

@@ -31,7 +31,9 @@ function passedByMode({ plan }: Findings, mode: EnforcementMode): number | undef
   return mode === "rules" && plan && !plan.settled ? plan.lead : undefined;
 }
 
-/** The answer to an evaluated check under the gate's live state. Pure and cheap, so a changed state just asks again. */
+/**
+ * Builds the reply from the findings and the live state. It is pure and cheap, so call it again if the state changes.
+ */
 export function respond(findings: Findings, live: LiveState, id: string): CheckResponse {
   const { gate, request, actions, calibration, plan, failure } = findings;
   const { thresholds, voided } = calibration;
@@ -95,7 +97,7 @@ export function respond(findings: Findings, live: LiveState, id: string): CheckR
   };
 }
 
-/** What any answer becomes when it cannot be recorded, or the gate's live state is unknown. */
+/** Replaces an answer with ASK, for when it cannot be recorded or the gate's live state is unknown. */
 export function unavailable({ override: _, ...response }: CheckResponse, why: string): CheckResponse {
   const { reason, decision, verdict, overrideable } = stepOf("STORAGE_UNAVAILABLE");
   const cause = objection(reason);

@@ -4,7 +4,7 @@ import { expectNumber } from "../gate/expect.ts";
 import type { AnyGate, Gate } from "../gate/types.ts";
 import type { Action, Environment } from "../gate/values.ts";
 import { parseInput } from "../parse-input.ts";
-import { movesOf, onlyLooks, openSession, screenWorld } from "../world/screen-world.ts";
+import { isLeadReadOnly, movesOf, openSession, screenWorld } from "../world/screen-world.ts";
 import type { SessionView } from "../world/types.ts";
 import { copyOf, Original } from "./copies.ts";
 import { Deadline } from "./deadline.ts";
@@ -15,6 +15,7 @@ import type { CheckRequest } from "./request.ts";
 import { type Candidate, copyOfAction, screen } from "./screen.ts";
 
 export interface RunOptions {
+  /** Passed to `snapshot`, and to the `url` and `headers` functions of remote parts. */
   env?: Environment;
   /** Sent to remote parts, such as a `traceparent`. */
   headers?: Record<string, string>;
@@ -25,8 +26,8 @@ export interface RunOptions {
 const NOTHING = new Original<unknown>(undefined);
 
 /**
- * Reaches a gate's parts for one request, wherever they run. Results are unchecked, and are promises only for a part
- * that is asynchronous: pass those to `deadline.wait`.
+ * Calls a gate's parts for one request, whether they are local, supplied or remote. Results are not validated. A result
+ * is a promise only if its part is asynchronous; pass such results to `deadline.wait`.
  */
 export class Run<Kind extends AnyGate = Gate> {
   readonly gate: Kind;
@@ -34,7 +35,7 @@ export class Run<Kind extends AnyGate = Gate> {
   readonly deadline: Deadline;
   /** As the gate's schema parsed it. */
   parsedContext = NOTHING;
-  /** The part at work, to blame for a failure. */
+  /** The part that is running, so that a failure can name it. */
   part = "context";
   /** By candidate, for a gate with a `world`; undefined where one makes no move. */
   moves: unknown[] = [];
@@ -59,7 +60,7 @@ export class Run<Kind extends AnyGate = Gate> {
     return this.gate.kind !== "rule";
   }
 
-  /** The parts that score share one copy, so a model may count on what `propose` did to it. */
+  /** The scoring parts share one copy, so a model sees any changes that `propose` made to it. */
   get context(): unknown {
     this.scoringContext ??= this.parsedContext.copy();
     return this.scoringContext;
@@ -96,10 +97,10 @@ export class Run<Kind extends AnyGate = Gate> {
     if (!gate.world) return;
     this.part = "world";
     const session = openSession(gate.world, copyOf(view), this.request.actor);
-    const looks = onlyLooks(gate, candidates);
+    const readOnly = isLeadReadOnly(gate, candidates);
     // Under `observe` the first candidate runs even if a rule removed it, so its move is needed all the same.
-    this.moves = movesOf(gate, gate.world, session, looks ? candidates.slice(0, 1) : candidates);
-    if (!looks) screenWorld(gate, gate.world, session, candidates, this.moves);
+    this.moves = movesOf(gate, gate.world, session, readOnly ? candidates.slice(0, 1) : candidates);
+    if (!readOnly) screenWorld(gate, gate.world, session, candidates, this.moves);
   }
 
   weight(this: Run): number {
@@ -110,7 +111,7 @@ export class Run<Kind extends AnyGate = Gate> {
     throw new RangeError(`a weight must be finite and above 0, not ${weight}`);
   }
 
-  /** Of the candidates at `positions`. Each call gets its own copies, as a rule's does. */
+  /** The stakes of the candidates at `positions`. As with rules, each call gets its own copies of the inputs. */
   stakes(this: Run, candidates: Candidate[], positions: number[]): number[] | null {
     const { stake } = this.gate;
     if (!stake) return null;

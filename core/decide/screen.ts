@@ -12,7 +12,7 @@ export interface Candidate {
   name: string;
   args: Original<Action["args"]>;
   standing: Standing;
-  /** Why it needs no score. Kept for a skipped candidate too, so that only the rule objects to it. */
+  /** Why the candidate needs no score. It stays set when an ASK rule fires, so that the rule is the only objection. */
   exemption: "READ_ONLY" | "CONTRACT" | "RULES_CLEARED" | null;
   /** In order of precedence. */
   objections: Objection[];

@@ -25,7 +25,7 @@ function numbersOnly(list: unknown[]): number[] {
   return list as number[];
 }
 
-/** A number or trajectory, in memory or as JSON carries it. A step that is no number becomes NaN, for the kernel to find. */
+/** Reads a number or trajectory, in native or JSON form. A non-numeric step becomes NaN, which the kernel detects. */
 export function readSignal(value: unknown, key: string): Signal {
   if (typeof value === "number" || (value instanceof Float64Array && value.length > 0)) return value;
   return readOtherSignal(value, key);
@@ -52,16 +52,16 @@ function readStrictly(value: unknown, key: string): unknown {
     return read.some(Number.isNaN) ? refuse(key, "is NaN") : read.slice();
   }
   if (Number.isNaN(read)) refuse(key, "is NaN");
-  // A Map, a Date and their like hold no fields to guard.
+  // Objects such as Maps and Dates have no fields to guard.
   return isRecord(read) && Object.prototype.toString.call(read) === "[object Object]" ? strictView(read) : read;
 }
 
 /**
- * What a custom constraint sees of a prediction. Reading a missing or NaN field throws, because
- * `!prediction.leaks` and `!(prediction.level > 9)` would both call it safe.
+ * The view of a prediction that a custom constraint gets. Reading a missing or NaN field throws. Otherwise tests such
+ * as `!prediction.leaks` and `!(prediction.level > 9)` would treat the missing value as safe.
  */
 export function strictView(prediction: Record<string, unknown>): Record<string, unknown> {
-  // A proxy may not change what a frozen target holds, so the target is a copy.
+  // A proxy must return a frozen target's own values, so the target is a copy.
   return new Proxy(
     { ...prediction },
     {

@@ -1,10 +1,10 @@
 /**
- * - `input`: the check could not be put to the rules, so nothing is known of any candidate.
- * - `screen`: needs no calibration. `rules` mode enforces these and the ones before.
- * - `predict`: the check goes no further for want of a calibration or of scores.
+ * - `input`: the check failed before the rules ran, so nothing is known about any candidate.
+ * - `screen`: the step needs no calibration. `rules` mode enforces these steps and the `input` steps.
+ * - `predict`: the check stops because there is no calibration or no score.
  * - `threshold`: the scores were compared with the threshold.
- * - `control`: needs no calibration either, but comes after the threshold, and can only refuse.
- * - `record`: comes last, and overrules any answer.
+ * - `control`: the step needs no calibration, but runs after the threshold and can only refuse.
+ * - `record`: the step runs last, and replaces any answer.
  */
 export type Phase = "input" | "screen" | "predict" | "threshold" | "control" | "record";
 
@@ -12,13 +12,13 @@ export interface Row {
   phase: Phase;
   reason: string;
   decision: string;
-  /** A person's token may turn it into a pass. */
+  /** A person's approval may turn it into a pass. */
   overrideable?: true;
-  /** It says nothing of the call itself, which may get another answer a moment later. */
+  /** The cause is unrelated to the call, which may get a different answer a moment later. */
   transient?: true;
-  /** For the model, so it holds no score, threshold or exception to steer by. Absent where the gate words it. */
+  /** The model reads it, so it contains no score, threshold or exception. Absent if the text is built elsewhere. */
   message?: string;
-  /** What the model should do next, if not the usual for the decision. */
+  /** What the model should do next, if that differs from the default advice for the decision. */
   advice?: string;
 }
 

@@ -16,55 +16,58 @@ export type { Bound, EnforcementMode, Readiness };
 
 /** Calibration's critical scores, highest first, with the running sum of their weights. */
 export interface WeightTable {
-  /** Only those above −∞. */
+  /** Only the scores above −∞. */
   scores: readonly number[];
   cumulative: readonly number[];
-  /** The weight of every calibration episode, those that can have no loss included. */
+  /** The total weight of all calibration episodes, including those that cannot have a loss. */
   total: number;
 }
 
-/** What a check needs of a calibration. A stratum is one. */
+/** The part of a calibration that a check needs. A calibrated stratum has this shape. */
 export interface Thresholds {
+  /** The score that a candidate must reach to be certified. */
   lambda: number;
+  /** A hypothesis is plausible if its score is at most this value. */
   tau?: number;
+  /** If even the best hypothesis scores above this value, the check gets `OUT_OF_DISTRIBUTION`. */
   tauOod?: number;
   /** False makes the status VOID. */
   feasible?: boolean;
-  /** Whether PROBE may be answered. Defaults to true; a stratum always says. */
+  /** Whether the gate may answer PROBE. Default: true. A calibrated stratum always sets it. */
   probing?: boolean;
   per?: Bound["per"];
-  /** With a table, each check finds its own threshold, and `lambda` is the least that it may be. */
+  /** If set, each check computes its own threshold from this table, and `lambda` is the minimum. */
   weights?: WeightTable;
-  /** The only names of actions that may be certified. Absent if any may. */
+  /** The action names that may be certified. Absent if all may. */
   actions?: readonly string[];
-  /** What an action with a limit of its own must reach besides `lambda`. */
+  /** The extra threshold, besides `lambda`, of each action that has its own limit. */
   byAction?: readonly { name: string; lambda: number; firstStageOnly?: boolean }[];
   /** A gate with a learned score is VOID without it. */
   learned?: LearnedModel;
-  /** Without it, or if it no longer holds, `decide` states no bound. */
+  /** What was calibrated. If it is absent or no longer matches, `decide` gives no bound. */
   calibratedFor?: CalibratedFor;
-  /** The artefact that first held this calibration, under whose id its drift is monitored. */
+  /** The artefact that first contained this calibration. Drift is monitored under that artefact's id. */
   source?: { artefact: string; expiresAt: string | null };
 }
 
 /** The calibration that applies to one check's gate and doer. */
 export interface Calibration {
-  /** Null when there is none to use: the status is then VOID. */
+  /** Null if there is no usable calibration. The status is then VOID. */
   thresholds: Thresholds | null;
   /** The thresholds are known to come from a calibration of this gate, so a pass may state the bound. */
   vouched?: boolean;
   artefact: string | null;
-  /** With no thresholds: why not. */
+  /** Why `thresholds` is null. */
   voided?: { readiness: Exclude<Readiness, "ACTIVE">; why: string; labels?: { have: number; need: number } };
 }
 
-/** For a gate of rules alone, which needs none. */
+/** For a gate that has only rules, and so needs no calibration. */
 export const NO_CALIBRATION: Calibration = { thresholds: null, artefact: null };
 
-/** What can change while a calibration stays the same. */
+/** The state that can change without a new calibration. */
 export interface LiveState {
   enforcement: EnforcementMode;
   latched: boolean;
-  /** Counts only while latched. */
+  /** The threshold as adjusted after drift. It is used only while the alarm is latched. */
   lambdaOnline?: number;
 }

@@ -3,10 +3,10 @@ import { parseInput } from "../parse-input.ts";
 import type { AnyGate } from "./types.ts";
 import type { Action } from "./values.ts";
 
-/** The entry of `actions` for every name that has none of its own. */
+/** The catch-all entry of `actions`, for tools that are not listed. */
 export const OTHER_ACTIONS = "*";
 
-/** The usual case, and several times cheaper to see than where two values differ. */
+/** A fast path for the usual case. It is several times cheaper than finding where two values differ. */
 function haveSameFields(before: Record<string, unknown>, after: Record<string, unknown>): boolean {
   let surplus = 0;
   for (const key in before) {
@@ -34,8 +34,8 @@ function firstChange(sent: unknown, parsed: unknown): string[] | undefined {
 }
 
 /**
- * Why an action is invalid, if it is. The tool runs with what was sent, so a schema that would strip, coerce or
- * default an argument refuses it instead. The schema is given `copy`, which it may change.
+ * Why an action is invalid, or undefined if it is valid. The tool runs with the arguments as sent, so the action is
+ * invalid if its schema would strip, coerce or default an argument. The schema parses `copy`, since it may mutate it.
  */
 export function actionProblem({ actions }: AnyGate, action: Action, copy = action.args): string | undefined {
   if (!actions) return undefined;

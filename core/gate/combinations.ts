@@ -35,7 +35,7 @@ export function checkCombinations(what: string, gate: Gate): void {
   if (problem) throw new MargingateError("InvalidGate", `${what}: ${problem}`);
 }
 
-/** For callers that the types do not reach. */
+/** A run-time check, for callers that do not use the types. */
 export function refuseRuleGate(what: string, gate: AnyGate): void {
   if (gate.kind !== "rule") return;
   throw new MargingateError("InvalidGate", `${what}: a gate of rules alone has no risk, and needs no calibration`);

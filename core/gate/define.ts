@@ -198,7 +198,7 @@ function checkProbes(gate: MarginGate): void {
   }
 }
 
-/** A gate that predicts each action's outcome under every plausible hypothesis. */
+/** Defines a gate that scores an action by predicting its outcome under every plausible hypothesis. */
 export function defineGate<
   const Spec extends readonly Constraint[],
   Context = unknown,
@@ -218,7 +218,7 @@ export function defineGate<
   return gate;
 }
 
-/** A gate that puts a calibrated threshold on a validator's score. */
+/** Defines a gate that compares a validator's score with a calibrated threshold. */
 export function defineScoreGate<
   Context = unknown,
   Schemas extends ArgumentSchemas = ArgumentSchemas,
@@ -237,7 +237,9 @@ export function defineScoreGate<
   return gate;
 }
 
-/** A gate that needs no calibration and states no bound: what nothing objects to passes. */
+/**
+ * Defines a gate with no score. A call passes if nothing objects to it. It needs no calibration and gives no `bound`.
+ */
 export function defineRuleGate<
   Context = unknown,
   Schemas extends ArgumentSchemas = ArgumentSchemas,

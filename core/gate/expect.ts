@@ -4,7 +4,7 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === "function";
 }
 
-/** Keeps a promise that nobody will await from ending the process when it rejects. */
+/** Stops a promise that nobody will await from crashing the process if it rejects. */
 export function abandon(value: unknown): void {
   if (isThenable(value)) value.then(undefined, () => {});
 }

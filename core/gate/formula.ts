@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { checkDefinition } from "../errors.ts";
 
-/** Steps from now, both ends included. */
+/** A range of steps, counted from the current step, that includes both ends. Default: the rest of the trajectory. */
 export type Window = readonly [from: number, to: number];
 
 export type Formula<Key extends string = string> =
@@ -36,7 +36,9 @@ function temporal<Key extends string>(
   return { op, operands, window: checkDefinition(`the window of ${op}`, windowSchema, window) };
 }
 
+/** True at a step where `key` is at most `limit`. Its robustness is (limit − value) / scale. */
 export const atMost = atom("atMost");
+/** True at a step where `key` is at least `limit`. Its robustness is (value − limit) / scale. */
 export const atLeast = atom("atLeast");
 export const and = connective("and");
 export const or = connective("or");
@@ -49,15 +51,17 @@ export function implies<A extends string, B extends string>(premise: Formula<A>,
   return or(not(premise), result);
 }
 
+/** True if `formula` is true at every step of the window. */
 export function always<Key extends string>(formula: Formula<Key>, window?: Window): Formula<Key> {
   return temporal("always", [formula], window);
 }
 
+/** True if `formula` is true at some step of the window. */
 export function eventually<Key extends string>(formula: Formula<Key>, window?: Window): Formula<Key> {
   return temporal("eventually", [formula], window);
 }
 
-/** `hold` is not needed at the step where `goal` is met. */
+/** True if `goal` is true at some step of the window, and `hold` is true at every step before that one. */
 export function until<A extends string, B extends string>(
   hold: Formula<A>,
   goal: Formula<B>,
@@ -70,7 +74,7 @@ export function keysOf(formula: Formula): string[] {
   return "key" in formula ? [formula.key] : [...new Set(formula.operands.flatMap(keysOf))];
 }
 
-/** The steps that a trajectory needs for every bounded window to lie inside it, seen from step 0. */
+/** How many steps a trajectory needs to cover every bounded window of the formula, starting from step 0. */
 export function stepsNeeded(formula: Formula): number {
   if ("key" in formula) return 1;
   const [from, to] = formula.window ?? [0, 0];

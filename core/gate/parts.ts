@@ -5,7 +5,12 @@ export interface Supplied {
   version: string;
 }
 
-/** A part that a trusted harness runs; its result arrives in the request. */
+/**
+ * Declares that the caller runs this part (hypotheses, model or validator) and sends its result in the check. The
+ * caller's key needs the `evidence` scope, and the check must repeat `version` in its `versions` field.
+ * A supplied model may add `probePredictions[probe][hypothesis]`, with a last row for the no-op. A trajectory may be
+ * sent as `{"base64": "…"}` of little-endian doubles, which is faster to parse than an array.
+ */
 export function supplied({ version }: { version: string }): Supplied {
   return { kind: "supplied", version };
 }
@@ -13,12 +18,17 @@ export function supplied({ version }: { version: string }): Supplied {
 export interface Remote {
   kind: "remote";
   version: string;
-  /** An address, or a function of the environment that gives an address or a service binding. */
+  /** A URL, or a function of the worker's environment that returns a URL or a service binding. */
   url: string | ((env: Environment) => unknown);
+  /** Extra request headers. Use a function to read a secret from the worker's environment. */
   headers?: Record<string, string> | ((env: Environment) => Record<string, string>);
 }
 
-/** A part that the gate calls with one POST per check. */
+/**
+ * Declares that this part (hypotheses, model or validator) is an HTTP service, which gets one JSON POST for each check.
+ * It must reply within the gate's `timeoutMs` with status 200 and at most 8 MiB, or the check gets ASK. Redirects are
+ * not followed. The reply must repeat `version`, which you must change whenever the service's code changes.
+ */
 export function remote({ version, url, headers }: Omit<Remote, "kind">): Remote {
   return { kind: "remote", version, url, headers };
 }
@@ -29,7 +39,7 @@ export interface Learned<A = Action, Context = unknown> {
   features: (action: A, context: Context, metadata: Metadata) => Awaitable<Features>;
 }
 
-/** TypeScript infers a gate's `actions` before it looks into a call only if that call seems to give a function. */
+/** The call signature is never used. It makes TypeScript infer the gate's `actions` before it checks `learned(…)`. */
 interface Deferred<A, Context> extends Learned<A, Context> {
   (never: never): never;
 }

@@ -3,13 +3,13 @@ import type { Risk } from "../api/replies/limits.ts";
 
 export type { Risk };
 
-/** The limits that set a gate's one threshold. */
+/** The limits that together determine a gate's threshold. */
 export const LIMIT_NAMES = ["alpha", "ofCertified", "ofUnsafe", "cost"] as const;
 export type LimitName = (typeof LIMIT_NAMES)[number];
 
 export type RiskDefinition = Partial<Risk> & { [Name in LimitName]: Required<Pick<Risk, Name>> }[LimitName];
 
-/** Undefined if it is not set. */
+/** Undefined if the limit is not set. */
 export function limitValue(risk: Risk, name: LimitName): number | undefined {
   if (name === "alpha") return risk.alpha < 1 ? risk.alpha : undefined;
   return name === "cost" ? risk.cost?.limit : risk[name];
@@ -23,12 +23,12 @@ export function withLimit(risk: Risk, name: LimitName, value: number): Risk {
   return name === "cost" ? { ...risk, cost: risk.cost && { ...risk.cost, limit: value } } : { ...risk, [name]: value };
 }
 
-/** No more can be certified and unsafe of all decisions than of the certified ones. */
+/** `ofCertified` also bounds `alpha`: unsafe passes are no larger a share of all decisions than of certified ones. */
 export function impliedAlpha({ alpha, ofCertified = 1 }: Risk): number {
   return Math.min(alpha, ofCertified);
 }
 
-/** What amounts are in, such as "USD" or "cents". It is only shown. */
+/** The unit of an amount, such as "USD" or "cents". It is only for display. */
 export const unitSchema = z
   .string()
   .regex(/^[^\p{C}\s]([^\p{C}]{0,30}[^\p{C}\s])?$/u, "expected up to 32 characters on one line, such as USD");

@@ -11,27 +11,49 @@ import type { Action, Environment, Hypothesis, Metadata } from "./values.ts";
 
 export type { Risk };
 
+/** A condition that stops a call, whatever its score. */
 export interface Rule<A = Action, Context = unknown> {
   name: string;
+  /** A person can approve a call after "ASK", but not after "REJECT". */
   verdict: "REJECT" | "ASK";
+  /** Why the call was stopped. The agent's model sees this text. */
   message: string;
+  /**
+   * Returns true to stop the call. It must return a boolean synchronously. It is called for every valid call, including
+   * read-only ones, so test `action.name` before reading `action.args`.
+   */
   fires: (action: A, context: Context, metadata: Metadata) => boolean;
-  /** Metadata that callers may leave out. Calibration otherwise takes its absence for a gap in the episode. */
+  /**
+   * The metadata fields that callers may leave out. If the rule reads any other field and an episode lacks it,
+   * calibration treats the episode as incomplete.
+   */
   optionalMetadata?: readonly string[];
 }
 
-/** The most that passes may add up to in a rolling window. */
+/** A limit on the total amount that may pass in a rolling window. */
 export interface BudgetDefinition<A = Action, Context = unknown> {
   name: string;
+  /** The largest total allowed in any window. `margingate budget` can change it without a deploy. */
   limit: number;
-  /** What its amounts are in, such as "USD". It is shown beside them. */
+  /** The unit of the amounts, such as "USD". It is only shown beside them; nothing is converted. */
   unit?: string;
+  /**
+   * The length of the rolling window. An amount may expire up to 1% of the window late, but never early. A longer
+   * window applies from the next counted check, and does not bring back expired amounts. After you shorten the window,
+   * earlier amounts may expire up to 5 minutes late.
+   */
   windowMs: number;
-  /** Default: 1. At 0 the budget is not touched. */
+  /**
+   * How much of the budget a call uses, exact to 12 decimal places. Default: 1. It is called for every tool that is not
+   * read-only, so return 0 for the tools that this budget does not cover. A negative or non-finite amount gives ASK.
+   */
   amount?: (action: A, context: Context, metadata: Metadata) => number;
-  /** Whose passes add up. Default: "gate". */
+  /**
+   * Keeps a separate total for each API key, doer, group, or string that your function returns. Callers choose their
+   * own doer and group, so pair those with an overall budget. Default: "gate", which keeps one total.
+   */
   per?: "gate" | "key" | "doer" | "group" | ((action: A, context: Context, metadata: Metadata) => string);
-  /** Default: "ASK". */
+  /** The answer to a call that would exceed the limit. A person can approve "ASK" (the default), but not "REJECT". */
   verdict?: "ASK" | "REJECT";
 }
 
@@ -55,7 +77,7 @@ export interface ActionEntry {
   contract?: Proof;
 }
 
-/** What a gate's callers send, for typed clients. */
+/** The types of the values that a gate's callers send, for typed clients. */
 export interface GateTypes {
   action: Action;
   context: unknown;
@@ -73,10 +95,10 @@ interface CommonGate<Types extends GateTypes> {
   optionalMetadata?: readonly string[];
   budgets: readonly Budget[];
   attempts?: number;
-  /** For approvers: what an action would do, the gravest first. Only the coding gate has it, and it never throws. */
+  /** Lists an action's effects for approvers, the most serious first. Only the coding gate has it. It never throws. */
   effects?: (action: Action, metadata: Metadata) => ShownEffect[];
   world?: World;
-  /** Only a margin gate has any. */
+  /** Empty unless this is a margin gate. */
   probes: readonly Action[];
   timeoutMs: number;
   audit: {
@@ -92,19 +114,19 @@ interface CommonGate<Types extends GateTypes> {
 
 interface CalibratedGate<Types extends GateTypes> extends CommonGate<Types> {
   risk: Risk;
-  /** Set by calibration, when other episodes fit the score. */
+  /** Set by calibration when the learned score is fitted on separate training episodes. */
   hasTraining?: true;
   weight?: (context: unknown) => number;
   stake?: (action: Action, context: unknown) => number;
   drift: DriftSettings;
   onDrift: "tighten" | "ask";
-  /** Absent: "ask", unless the episodes name no action at all. */
+  /** Default: "ask", unless the episodes contain no tool names at all. */
   onNewAction?: "ask" | "certify";
 }
 
 export interface MarginGate<Types extends GateTypes = GateTypes> extends CalibratedGate<Types> {
   kind: "margin";
-  /** Absent: the one hypothesis `nominal`. */
+  /** Default: a single hypothesis called `nominal`. */
   hypotheses?: Local<{ propose: (context: unknown) => unknown }> | Supplied | Remote;
   model: LocalModel | Supplied | Remote;
   spec: readonly Constraint[];
@@ -114,7 +136,7 @@ export interface MarginGate<Types extends GateTypes = GateTypes> extends Calibra
   probing: { noop?: Action; minSeparation: number; minResolved: number };
 }
 
-/** Lets code read these of any gate. */
+/** Lets code read these fields on any kind of gate without narrowing its type first. */
 type NoModel = Partial<Record<"hypotheses" | "model" | "aggregate" | "probing", undefined>>;
 
 export interface ScoreGate<Types extends GateTypes = GateTypes> extends CalibratedGate<Types>, NoModel {
@@ -127,8 +149,10 @@ export interface RuleGate<Types extends GateTypes = GateTypes> extends CommonGat
   kind: "rule";
 }
 
-/** A gate that is calibrated. */
+/** A gate that has a score, and so needs calibration. */
 export type Gate = MarginGate | ScoreGate;
 
-/** A checked definition with its defaults filled in. Plain data, so it works across copies of this package. */
+/**
+ * A validated definition with its defaults filled in. It uses no classes, so it works across copies of this package.
+ */
 export type AnyGate = Gate | RuleGate;

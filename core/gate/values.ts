@@ -1,4 +1,4 @@
-// What passes between a gate's code and its callers.
+// The values that a gate's code receives and returns.
 
 export type { Action } from "../api/replies/check.ts";
 
@@ -7,21 +7,27 @@ export type Awaitable<T> = T | Promise<T>;
 /** The worker's bindings and secrets; in Node, whatever the caller passes. */
 export type Environment = Record<string, unknown>;
 
-/** What the caller states about a check, such as `cwd`. Nothing vouches for it. */
+/** Strings that the caller sends with a check, such as `cwd`. The gate cannot verify them. */
 export type Metadata = Readonly<Partial<Record<string, string>>>;
 
+/** One possible explanation of the context. */
 export interface Hypothesis<Params = unknown> {
   name: string;
-  /** Lower fits the context better. */
+  /** How badly the hypothesis fits the context: lower is better. Calibration sets the worst score that is plausible. */
   score: number;
-  /** What `trueFamily` labels refer to. Defaults to `name`. */
+  /** The name that an episode's `trueFamily` label uses for this hypothesis. Default: `name`. */
   family?: string;
+  /** Anything that the model needs in order to predict under this hypothesis. */
   params?: Params;
-  /** Always plausible, and able only to add caution. Use it for anything a language model suggested. */
+  /**
+   * Marks an untrusted suggestion, such as a language model's. It is always plausible and can lower a score. It never
+   * counts as the best fit, never saves an action that is unsafe under all other hypotheses, and never causes a probe.
+   */
   advisory?: boolean;
 }
 
+/** A predicted value: a number, or a trajectory with one number for each step. */
 export type Signal = number | readonly number[] | Float64Array;
 
-/** What a learned score goes by. Text is a category. */
+/** The inputs of a learned score, by name. A string is treated as a category. */
 export type Features = Record<string, number | boolean | string>;

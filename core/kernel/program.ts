@@ -1,7 +1,7 @@
 import type { Constraint, Measure } from "../gate/constraints.ts";
 import type { Formula } from "../gate/formula.ts";
 
-// In step with assembly/program.ts.
+// Must match assembly/program.ts.
 const OP = {
   upper: 0,
   lower: 1,
@@ -25,11 +25,11 @@ export type Slot = string | { name: string; measure: Measure };
 export interface Program {
   code: Float64Array;
   slots: Slot[];
-  /** The most traces that a formula holds at once; 0 with no formula. */
+  /** The most traces that any formula keeps on the stack at once; 0 if there is no formula. */
   stackDepth: number;
 }
 
-/** Four doubles each. The first holds the operation and the slot as two words, which the kernel need not convert. */
+/** Each instruction is four doubles. The first packs the operation and the slot as two 32-bit integers. */
 function encode(instructions: Instruction[]): Float64Array {
   const code = new Float64Array(4 * instructions.length);
   const words = new Uint32Array(code.buffer);

@@ -4,7 +4,7 @@ import type { Program, Slot } from "./program.ts";
 import type { GridShape, RankedGrid } from "./scoring.ts";
 import { borrowWorkspace, returnWorkspace, type Workspace } from "./workspace.ts";
 
-/** 8 KiB. A grid past this size is copied and scored a block at a time, so that each stays in the CPU's nearest cache. */
+/** 8 KiB. A larger grid is copied and scored one block at a time, so that each block stays in the L1 cache. */
 const BLOCK_DOUBLES = 1024;
 const CACHE_LINE_DOUBLES = 8;
 
@@ -18,7 +18,7 @@ export interface GridReader<Cell> {
 
 type ScoredGrid = RankedGrid & { bindings: number[] };
 
-/** Margins, scores and the first certified row: one call, unless the grid is large. */
+/** Computes the margins, the scores and the first certified row. It makes one WASM call, unless the grid is large. */
 export function scoreGrid<Cell>(
   program: Program,
   reader: GridReader<Cell>,
@@ -33,7 +33,7 @@ export function scoreGrid<Cell>(
   }
 }
 
-/** Each signal is copied as soon as it is read, in one loop with its state in locals: it runs thousands of times a check. */
+/** Copies each signal as soon as it is read. The loop runs thousands of times per check, so its state is in locals. */
 function scoreIn<Cell>(
   space: Workspace,
   program: Program,
@@ -46,14 +46,14 @@ function scoreIn<Cell>(
   const cells = rows * columns;
   const code = space.put(program.code);
   const codeEnd = code + program.code.length;
-  const margins = space.take(cells);
-  const bindings = space.take(cells);
-  const scores = space.take(rows);
-  const ceilings = space.take(rows);
+  const margins = space.allocate(cells);
+  const bindings = space.allocate(cells);
+  const scores = space.allocate(rows);
+  const ceilings = space.allocate(rows);
   const mostCells = Math.min(cells, Math.ceil(BLOCK_DOUBLES / slots.length));
   // A block is a table of its signals' (address, length) pairs, then their values, then the formulas' stack.
-  const table = space.take(mostCells * slots.length);
-  const values = (space.take(CACHE_LINE_DOUBLES) + CACHE_LINE_DOUBLES - 1) & -CACHE_LINE_DOUBLES;
+  const table = space.allocate(mostCells * slots.length);
+  const values = (space.allocate(CACHE_LINE_DOUBLES) + CACHE_LINE_DOUBLES - 1) & -CACHE_LINE_DOUBLES;
   const lengths = new Array<number>(stackDepth > 0 ? slots.length : 0);
 
   let room = space.growTo(values);
@@ -125,7 +125,7 @@ function scoreIn<Cell>(
   );
   return {
     margins: space.read(margins, cells),
-    bindings: space.readWholes(bindings, cells),
+    bindings: space.readIntegers(bindings, cells),
     scores: space.read(scores, rows),
     ceilings: space.read(ceilings, rows),
     first,

@@ -7,7 +7,7 @@ function refuseNaN(result: number, cause: string): number {
   return result;
 }
 
-/** By selection, in linear time. `k` counts from 0. */
+/** Uses quickselect, in linear time. `k` counts from 0. */
 export function kthLargest(values: ArrayLike<number>, k: number): number {
   if (!Number.isInteger(k) || k < 0 || k >= values.length) {
     throw new MargingateError("InvalidArgument", `there is no rank ${k} among ${values.length} scores`);
@@ -28,7 +28,7 @@ export function ksStatistic(a: ArrayLike<number>, b: ArrayLike<number>): number 
   return refuseNaN(statistic, "the KS statistic needs two non-empty samples with no NaN");
 }
 
-// A table stays in a workspace of its own, so that a check costs a binary search and no copy.
+// Each table keeps its own workspace, so that a check needs only a binary search and copies nothing.
 const searches = new WeakMap<WeightTable, (weight: number, alpha: number) => number>();
 
 /** The score that a check of this weight must exceed: −∞ if any will do, +∞ if none will. */

@@ -18,8 +18,9 @@ const PAGE_BYTES = 65_536;
 const SLACK = 2;
 
 /**
- * One instance of the WASM module and its memory. Places are indices into `doubles`; the kernels take byte addresses.
- * Nothing may await between writing the inputs and reading the results, nor run a gate's code unless it is borrowed.
+ * One instance of the WASM module and its memory. A "place" is an index into `doubles`; the kernels take byte
+ * addresses. Never await between writing the inputs and reading the results. Run a gate's code in between only if the
+ * workspace came from `borrowWorkspace`.
  */
 export class Workspace {
   readonly kernels = new WebAssembly.Instance(compiled).exports as unknown as Kernels;
@@ -33,15 +34,15 @@ export class Workspace {
     return this;
   }
 
-  /** Room for `count` doubles. */
-  take(count: number): number {
+  /** Allocates `count` doubles, and returns their place. */
+  allocate(count: number): number {
     const place = this.end;
     this.end += count;
     this.growTo(this.end);
     return place;
   }
 
-  /** Makes the places before `end` usable, and gives how many are. Growing replaces `doubles` and `words`. */
+  /** Grows memory to at least `end` doubles, and returns the capacity. Growing replaces `doubles` and `words`. */
   growTo(end: number): number {
     const missing = end + SLACK - this.doubles.length;
     if (missing > 0) {
@@ -54,7 +55,7 @@ export class Workspace {
   }
 
   put(values: ArrayLike<number>): number {
-    const place = this.take(values.length);
+    const place = this.allocate(values.length);
     this.doubles.set(values, place);
     return place;
   }
@@ -65,8 +66,8 @@ export class Workspace {
     return values;
   }
 
-  /** From the first word of each double. Apart from `read`, so that the engine keeps these as small integers. */
-  readWholes(place: number, count: number): number[] {
+  /** Reads the first word of each double. It is separate from `read` so that V8 keeps the results as small integers. */
+  readIntegers(place: number, count: number): number[] {
     const values = new Array<number>(count);
     for (let index = 0; index < count; index++) values[index] = this.words[2 * (place + index)] as number;
     return values;
@@ -76,14 +77,14 @@ export class Workspace {
 const idle: Workspace[] = [];
 const LARGEST_SHARED_JOB = 2 ** 21;
 
-/** The shared workspace, cleared. WASM memory never shrinks, so a larger job than any check gets one to throw away. */
+/** The shared workspace, cleared. WASM memory never shrinks, so a very large job gets a temporary workspace instead. */
 export function workspace(doubles = 0): Workspace {
   if (doubles > LARGEST_SHARED_JOB) return new Workspace();
   idle[0] ??= new Workspace();
   return idle[0].clear();
 }
 
-/** A cleared workspace that no other job touches until it is given back, though a gate's code should start one. */
+/** A cleared workspace for exclusive use until it is returned, even if a gate's code starts another job meanwhile. */
 export function borrowWorkspace(): Workspace {
   return (idle.pop() ?? new Workspace()).clear();
 }

@@ -1,6 +1,6 @@
 export type Callback = (...inputs: unknown[]) => unknown;
 
-/** Gives the function that takes the place of `owner[name]`. */
+/** Returns the function that replaces `owner[name]`. */
 export type Wrap = (callback: Callback, name: string, owner?: object) => Callback;
 
 /** Schemas, typed arrays and the like are not plain. */

@@ -1,9 +1,9 @@
-/** Parameters with no default and no rest, which `length` therefore counts in full. */
+/** Matches a parameter list without defaults or rest parameters. Only then does `length` count every parameter. */
 const PLAIN_PARAMETERS = /^[\w$\s]*(\([\w$\s,:{}[\]]*\)|=>)/;
 
 /**
- * False only if `code` cannot reach the argument at this position, from 0. Watching cannot show that, since asking
- * whether there is an argument reads nothing of it.
+ * False only if `code` cannot access the argument at this zero-based position. Tracking reads cannot show this, because
+ * code can test whether an argument exists without reading any of its fields.
  */
 export function maySee(code: (...inputs: never[]) => unknown, position: number): boolean {
   if (code.length > position) return true;

@@ -2,21 +2,21 @@ import { isRedactedText } from "../ledger/entries.ts";
 import { type Callback, isPlain, wrapCallbacks } from "./callbacks.ts";
 import { watchField } from "./watch.ts";
 
-/** It works in place, since the parts that score share one copy of their inputs. */
-function watchRedacted(input: unknown, report: () => void, visited = new Set<unknown>()): void {
+/** Modifies `input` in place, because the scoring parts share one copy of their inputs. */
+function trackRedacted(input: unknown, report: () => void, visited = new Set<unknown>()): void {
   if (!isPlain(input) || visited.has(input)) return;
   visited.add(input);
   for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(input))) {
-    // Nothing shows a read of a name.
+    // Reads of a property's name cannot be tracked, so assume that a redacted name is read.
     if (isRedactedText(name)) report();
     if (isRedactedText(value)) watchField(input, name, report);
-    else watchRedacted(value, report, visited);
+    else trackRedacted(value, report, visited);
   }
 }
 
 /**
- * A copy of a gate, or of some of its parts, that notices when they read a redacted value. Getting the same answer
- * from the ledger's copy would prove nothing: a new rule about an address does not fire on "[redacted]" either.
+ * A copy of a gate, or of some of its parts, that detects reads of redacted values. Comparing answers is not enough: a
+ * new rule about an address would not fire on "[redacted]", so the answer would wrongly look unchanged.
  */
 export class RedactedReads<Code extends object> {
   readonly code: Code;
@@ -27,12 +27,12 @@ export class RedactedReads<Code extends object> {
     const report = () => {
       this.seen = true;
     };
-    const watch = (callback: Callback) =>
+    const track = (callback: Callback) =>
       function (this: unknown, ...inputs: unknown[]) {
         if (inputs.some(isRedactedText)) report();
-        else watchRedacted(inputs, report);
+        else trackRedacted(inputs, report);
         return callback.apply(this, inputs);
       };
-    this.code = wrapCallbacks(code, watch);
+    this.code = wrapCallbacks(code, track);
   }
 }

@@ -1,21 +1,21 @@
-/** Which fields of a value are on record: all, or those named. */
+/** Which fields of a value were recorded: all of them (`true`), or those in the map. */
 export type Recorded = true | ReadonlyMap<string, Recorded>;
 
-/** Code may take a field's value, ask whether the field is there, or use an object as a whole, as a spread does. */
+/** Code may read a field's value, test whether the field exists, or use the whole object, as a spread does. */
 export type Read = "value" | "presence" | "whole";
 
-/** It is called just before the read takes place. */
+/** Called just before the read happens. */
 export type Report = (path: string, read: Read) => void;
 
 export const NOTHING_RECORDED: Recorded = new Map();
 
-/** What the language itself looks up on any object. */
+/** Whether JavaScript itself may look up this property on any object. */
 export function isBuiltIn(name: string | symbol): boolean {
   return typeof name === "symbol" || name in Object.prototype || name === "then" || name === "toJSON";
 }
 
-/** A class, since one is made for each call of a rule, and closures would cost several times as much. */
-class Watcher implements ProxyHandler<object> {
+/** This is a class because one is created for each call of a rule, and closures would cost several times as much. */
+class ReadTracker implements ProxyHandler<object> {
   private readonly recorded: ReadonlyMap<string, Recorded>;
   private readonly path: string;
   private readonly report: Report;
@@ -27,18 +27,18 @@ class Watcher implements ProxyHandler<object> {
   }
 
   get(target: object, name: string | symbol): unknown {
-    const within = this.look(name, "value");
+    const within = this.recordRead(name, "value");
     const value = Reflect.get(target, name);
     return within === true ? value : watchReads(value, within, `${this.path}.${name as string}`, this.report);
   }
 
   has(target: object, name: string | symbol): boolean {
-    this.look(name, "presence");
+    this.recordRead(name, "presence");
     return Reflect.has(target, name);
   }
 
   getOwnPropertyDescriptor(target: object, name: string | symbol): PropertyDescriptor | undefined {
-    this.look(name, "presence");
+    this.recordRead(name, "presence");
     return Reflect.getOwnPropertyDescriptor(target, name);
   }
 
@@ -47,7 +47,7 @@ class Watcher implements ProxyHandler<object> {
     return Reflect.ownKeys(target);
   }
 
-  private look(name: string | symbol, read: Read): Recorded {
+  private recordRead(name: string | symbol, read: Read): Recorded {
     const known = this.recorded.get(name as string);
     if (known) return known;
     if (!isBuiltIn(name)) this.report(`${this.path}.${name as string}`, read);
@@ -56,19 +56,19 @@ class Watcher implements ProxyHandler<object> {
   }
 }
 
-/** `value`, reporting the path of each read that may go beyond what is recorded of it. */
+/** Wraps `value` in a proxy that reports the path of each read that may go beyond the recorded fields. */
 export function watchReads(value: unknown, recorded: Recorded, path: string, report: Report): unknown {
   if (recorded === true || typeof value !== "object" || value === null) return value;
-  return new Proxy(value, new Watcher(recorded, path, report));
+  return new Proxy(value, new ReadTracker(recorded, path, report));
 }
 
 /**
- * Reports each read of a field that is there, by making it a getter. A proxy would miss one: `structuredClone` throws
- * on a proxy without telling it, and the code may catch that.
+ * Reports each read of an existing field, by replacing it with a getter. A proxy could miss a read: `structuredClone`
+ * throws on a proxy without calling any trap, and the gate's code may catch that error.
  */
 export function watchField(holder: object, name: string, report: () => void): void {
   const value = Reflect.get(holder, name);
-  const isWatched = Reflect.defineProperty(holder, name, {
+  const isTracked = Reflect.defineProperty(holder, name, {
     get() {
       report();
       return value;
@@ -77,6 +77,6 @@ export function watchField(holder: object, name: string, report: () => void): vo
       Object.defineProperty(this, name, { value: replacement, writable: true });
     },
   });
-  // A session's state is frozen, so there is no telling whether it is read.
-  if (!isWatched) report();
+  // A frozen object, such as a session's state, cannot be tracked, so assume that it is read.
+  if (!isTracked) report();
 }

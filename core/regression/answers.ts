@@ -2,14 +2,14 @@ import { byPrecedence, type Decision, findStep, type ReasonCode, stepOf } from "
 import type { CheckResponse } from "../decide/types.ts";
 import type { AnyGate } from "../gate/types.ts";
 
-/** What a gate itself made of a check, whatever a mode, a token or a control then did with that. */
+/** The gate's own answer to a check, before any enforcement mode, approval or control changed it. */
 export interface Answer {
   decision: Decision;
   /** "IMPORTED" for a call from a log, which ran unchecked. */
   reasonCode: ReasonCode | "IMPORTED";
   /** With PASS: the position of the candidate that runs. */
   candidate?: number;
-  /** With PROBE: its name. */
+  /** With PROBE: the probe's name. */
   probe?: string;
   /** The rule, constraint or part behind the reason. It is shown, and not compared. */
   cause?: string;
@@ -21,7 +21,7 @@ function passedCandidate({ reasonCode, candidate, evaluation }: CheckResponse): 
   const position = evaluation.candidates.findIndex(({ standing, objections }) =>
     reasonCode === "CERTIFIED" ? standing === "eligible" && objections.length === 0 : standing === "exempt",
   );
-  // The ledger sheds the candidates of an evaluation that is too large.
+  // The ledger drops the candidates from an evaluation that is too large.
   return position < 0 ? undefined : position;
 }
 
@@ -36,16 +36,16 @@ export function answerOf(response: CheckResponse): OwnAnswer {
   return { decision, reasonCode, cause };
 }
 
-/** Whether a halt, a denial, a budget or the attempts took the place of the gate's own answer. */
+/** Whether a control, such as a halt or a budget, replaced the gate's own answer. */
 export function isControl(reasonCode: ReasonCode): boolean {
   return findStep(reasonCode)?.phase === "control";
 }
 
 /**
- * The ledger does not keep the answer that a control replaced. It keeps the candidate that this was about, and all
- * that objected to it, which give that answer unless it was PROBE.
+ * Reconstructs the answer that a control replaced, which the ledger does not store. The chosen candidate and its
+ * objections determine that answer, unless it was PROBE.
  */
-export function answerBeneathControls(gate: AnyGate, { candidate, evaluation }: CheckResponse): OwnAnswer {
+export function answerBeforeControls(gate: AnyGate, { candidate, evaluation }: CheckResponse): OwnAnswer {
   const [first] = evaluation.objections.filter(({ reasonCode }) => !isControl(reasonCode)).sort(byPrecedence);
   if (first) return { decision: stepOf(first.reasonCode).decision, reasonCode: first.reasonCode, cause: first.name };
   const exemption = gate.kind === "rule" ? "RULES_CLEARED" : "CONTRACT";

@@ -17,7 +17,7 @@ const caseSchema = z.strictObject({
     .extend({ inFlight: z.array(sessionViewSchema.shape.inFlight.unwrap().element.strict()).default([]) })
     .strict()
     .optional(),
-  /** It is skipped until the gate has an artefact. */
+  /** If true, the case is skipped until the gate has an artefact. */
   needsCalibration: z.boolean().default(false),
   expect: z.strictObject({
     decision: z.enum(DECISIONS),
@@ -41,14 +41,14 @@ function problemWith({ check, session }: Case, name: string, gate: AnyGate): str
 
 export function readCase(given: unknown, name: string, gate: AnyGate): Case {
   const { data, error } = caseSchema.safeParse(given);
-  // A misspelt field is also a missing one, and its spelling says more.
+  // A misspelt field is reported as both unknown and missing. The unknown spelling is the more useful error.
   error?.issues.sort((a, b) => Number(b.code === "unrecognized_keys") - Number(a.code === "unrecognized_keys"));
   const problem = error ? describeIssue(error) : problemWith(data, name, gate);
   if (problem) throw new MargingateError("InvalidArgument", problem);
   return data as Case;
 }
 
-/** The gate, with a context that was given or recorded in place of its snapshot's. */
+/** The gate, with its snapshot replaced by a given or recorded context. */
 export function withContext(gate: AnyGate, context: unknown): AnyGate {
   return gate.snapshot && context !== undefined ? { ...gate, snapshot: () => context } : gate;
 }
@@ -67,7 +67,7 @@ export function meets(answer: CheckResponse, expected: Expectation): boolean {
   return answer.decision === decision && answer.reasonCode === reasonCode && answer.candidate === candidate;
 }
 
-/** A gate answers ASK to whatever goes wrong, so a case that expects no more than ASK can hold by accident. */
+/** Whether this reason means that something failed. A case that expects only ASK can then pass by accident. */
 export function isFallback(reasonCode: ReasonCode): boolean {
   const others: ReasonCode[] = ["INVALID_ACTION", "CALIBRATION_VOID"];
   return stepOf(reasonCode, "input").phase === "input" || others.includes(reasonCode);

@@ -14,11 +14,11 @@ export interface Change {
   doer: string;
   /** The action that the recorded decision is about. */
   action: Action | null;
-  /** What the caller got, if a mode, a token or a control made that differ from `before`. */
+  /** The decision that the caller got, if a mode, an approval or a control made it differ from `before`. */
   served?: Decision;
   before: Answer;
   after: Answer;
-  /** What fails now. */
+  /** The error that the gate now gives. */
   error?: string;
 }
 
@@ -39,7 +39,7 @@ const outcomeOf = ({ decision, reasonCode }: Answer): Outcome => ({ decision, re
 const commonestFirst = <Item extends { count: number }>(items: Map<string, Item>) =>
   [...items.values()].sort((a, b) => b.count - a.count);
 
-/** Judges `atOnce` records at a time, hands each change on in order, and keeps only counts. */
+/** Decides `atOnce` records at a time, passes each change to `onChange` in order, and keeps only counts. */
 export async function diff(
   rejudge: Rejudge,
   records: Records,

@@ -15,7 +15,7 @@ import { fromWire } from "../json.ts";
 import { isRedactedText } from "../ledger/entries.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { RedactedReads } from "../reads/redacted.ts";
-import { type Answer, answerBeneathControls, answerOf, isControl, isSameAnswer } from "./answers.ts";
+import { type Answer, answerBeforeControls, answerOf, isControl, isSameAnswer } from "./answers.ts";
 import { withContext } from "./cases.ts";
 
 /** Why a decision cannot be judged. */
@@ -38,7 +38,7 @@ export type Judgement =
   | { result: "changed"; before: Answer; after: Answer; error?: string }
   | { result: "unjudged"; why: Obstacle };
 
-/** A failure of the world outside, which says nothing of the gate's code. */
+/** Whether something outside the gate failed. Such a failure says nothing about the gate's code. */
 function isOutage(gate: AnyGate, { reasonCode, evaluation }: CheckResponse): boolean {
   if (reasonCode === "STORAGE_UNAVAILABLE" || reasonCode === "COMPONENT_TIMEOUT") return true;
   if (reasonCode !== "COMPONENT_FAILED") return false;
@@ -56,7 +56,7 @@ function missingFrom(gate: AnyGate, record: DecisionRecord, request: Inputs): Ob
   return gate.world && request.session !== undefined && sawNoSession && metContext ? "noSession" : undefined;
 }
 
-/** Whether redaction shows in what is checked before, or apart from, the gate's own functions. */
+/** Whether redaction may have changed the answer in a way that tracking reads cannot see, such as in a schema. */
 function isDistorted(gate: AnyGate, record: DecisionRecord, request: Inputs, now: CheckResponse): boolean {
   const { evaluation } = now;
   if (evaluation.error !== undefined || record.evaluation.error !== undefined || hasRemotePart(gate)) return true;
@@ -67,7 +67,7 @@ function isDistorted(gate: AnyGate, record: DecisionRecord, request: Inputs, now
   });
 }
 
-function wentByScore({ status, evaluation }: CheckResponse): boolean {
+function usedScore({ status, evaluation }: CheckResponse): boolean {
   return (
     status !== "VOID" && evaluation.candidates.some(({ standing, score }) => standing === "eligible" && score !== null)
   );
@@ -83,13 +83,13 @@ function scoresDiffer({ evaluation: then }: CheckResponse, { evaluation: now }: 
 export interface Rejudge {
   /** Why the worker would not use the artefact; null if it would, or there is none. */
   stale: string | null;
-  /** Only a gate with a remote part may be given several at once. */
+  /** Call it concurrently only if the gate has a remote part. */
   judge(stored: DecisionRecord): Promise<Judgement>;
 }
 
 /**
- * Decides recorded checks again, with today's gate and all else as it was: the context, the session and any drift
- * latch. A stale artefact still gives its thresholds, or the least edit would make every decision VOID.
+ * Decides recorded checks again with the current gate, using the recorded context, session and drift state. The
+ * thresholds of a stale artefact are still used, because otherwise any edit would make every decision VOID.
  */
 export function rejudging(today: Today<AnyGate>, given: VerifiedArtefact | null, time: number): Rejudge {
   const { gate, fingerprint, env } = today;
@@ -103,7 +103,7 @@ export function rejudging(today: Today<AnyGate>, given: VerifiedArtefact | null,
     if (stored.imported) return judgeImported(stored, request);
     if (!findStep(stored.reasonCode)) return unjudged("unknownReason");
     const controlled = isControl(stored.reasonCode);
-    const before = controlled ? answerBeneathControls(gate, stored) : answerOf(stored);
+    const before = controlled ? answerBeforeControls(gate, stored) : answerOf(stored);
     const record = { ...stored, reasonCode: before.reasonCode };
     const redacted = isRedacted(record);
     if (redacted && !checkRequestSchema.loose().safeParse(request).success) return unjudged("redacted");
@@ -115,14 +115,14 @@ export function rejudging(today: Today<AnyGate>, given: VerifiedArtefact | null,
     const mode = controlled ? record.evaluation.enforcement : "enforce";
     const now = await decide(redacted ? reads.code : gate, record, request, mode);
     const after = answerOf(now);
-    const isSame = isSameAnswer(before, controlled ? answerBeneathControls(gate, now) : after);
+    const isSame = isSameAnswer(before, controlled ? answerBeforeControls(gate, now) : after);
     const sameCode = record.fingerprint === fingerprint.hash;
     const sameArtefact = record.evaluation.artefact === (artefact?.id ?? null);
     if (sameCode && sameArtefact && isSame) return { result: "unchanged" };
 
     if (redacted && (reads.seen || isDistorted(gate, record, request, now))) return unjudged("redacted");
     if (isOutage(gate, now)) return unjudged("failsNow");
-    const metThreshold = wentByScore(record) && wentByScore(now);
+    const metThreshold = usedScore(record) && usedScore(now);
     if (record.status === "DEGRADED" && metThreshold && !isCalibrationOf(record)) return unjudged("drift");
     if (isSame) return { result: "unchanged" };
     if (gate.snapshot && after.reasonCode === "INVALID_CONTEXT") return unjudged("noContext");
@@ -131,7 +131,7 @@ export function rejudging(today: Today<AnyGate>, given: VerifiedArtefact | null,
     return { result: "changed", before, after, error: now.evaluation.error };
   }
 
-  /** It ran, so whatever the gate would not pass is a change. */
+  /** An imported call ran unchecked, so any answer but PASS is a change. */
   async function judgeImported(record: DecisionRecord, request: Inputs): Promise<Judgement> {
     const unjudged = (why: Obstacle): Judgement => ({ result: "unjudged", why });
     const missing = gate.world ? "noSession" : missingFrom(gate, record, request);
@@ -155,7 +155,7 @@ export function rejudging(today: Today<AnyGate>, given: VerifiedArtefact | null,
 
   function calibrationOf(record: DecisionRecord): Calibration {
     if (!artefact || gate.kind === "rule") return NO_CALIBRATION;
-    // What this very artefact left VOID would be certified only by the pretence that it is not stale.
+    // A decision that was VOID under this same artefact must not become certified just because staleness is ignored.
     if (record.status === "VOID" && record.evaluation.artefact === artefact.id) {
       return calibrationFor(artefact, { ...today, gate }, record.doer, time).calibration;
     }

@@ -6,7 +6,7 @@ import { margin } from "./margin.ts";
 import type { Measurements, Scorer, Scores } from "./scorer.ts";
 import { type Validated, validator } from "./validators.ts";
 
-/** The features that a margin gate works out for itself, followed by the gate's own. */
+/** The features derived from the margins, followed by those from the gate's `features`. */
 function featuresOfMargins({ plan, shape, grid, predictions, ownFeatures }: Measurements): FeatureRow[] {
   const worst = new Array<number>(plan.scored.length);
   for (let row = 0; row < worst.length; row++) {
@@ -28,8 +28,8 @@ function scoresOf(features: FeatureRow[], ceilings: number[], model: LearnedMode
   const regression = regressionOf(model);
   const scores = new Array<number>(features.length);
   for (let at = 0; at < features.length; at++) {
-    const isHopeless = (ceilings[at] as number) < 0;
-    scores[at] = isHopeless ? -Infinity : regression.score(regression.cautious(features[at] as FeatureRow));
+    const isUnsafeEverywhere = (ceilings[at] as number) < 0;
+    scores[at] = isUnsafeEverywhere ? -Infinity : regression.score(regression.cautious(features[at] as FeatureRow));
   }
   return { scores, features };
 }

@@ -38,7 +38,7 @@ function readObservations(cells: unknown[]): number[][] {
   return observations;
 }
 
-/** Each row's least margin, or what the gate's `aggregate` makes of its margins. */
+/** Each row's lowest margin, or the result of the gate's `aggregate` on the row's margins. */
 export function combineMargins(gate: Gate, { plan, shape, grid, plausible }: Measurements): Scores {
   if (!gate.aggregate) return grid;
   const over = (row: number, count: number) => {
@@ -48,7 +48,7 @@ export function combineMargins(gate: Gate, { plan, shape, grid, plausible }: Mea
   const scores = plan.scored.map((_, row) => {
     if ((grid.ceilings[row] as number) < 0) return -Infinity;
     const score = over(row, shape.ordinary);
-    // An average could be raised by a rosy advisory hypothesis.
+    // An optimistic advisory hypothesis must not raise the score, as it would with an average.
     return shape.ordinary < shape.columns ? Math.min(score, over(row, shape.columns)) : score;
   });
   return { scores };

@@ -9,49 +9,51 @@ import type { FeatureRow } from "../learned/features.ts";
 import type { Predictions } from "../learned/margin-features.ts";
 import type { LearnedModel } from "../learned/model.ts";
 
-/** What one check asks of the gate's model or validator. */
+/** The input that one check gives to the gate's model or validator. */
 export interface Question {
   plan: Plan;
   /** One for each row. */
   actions: Action[];
-  /** One for each column. They are those at `positions` among the `proposed` that there are in all. */
+  /**
+   * One for each column. `positions` are their indexes among all the hypotheses, and `proposed` is the total number.
+   */
   hypotheses: Hypothesis[];
   positions: number[];
   proposed: number;
   shape: GridShape;
 }
 
-/** What the gate's code gave, whether in a live check or from an episode's record. */
+/** The results of the gate's code, from a live check or from a recorded episode. */
 export interface Measurements {
   plan: Plan;
-  /** These three cover the plausible hypotheses. */
+  /** `plausible`, `shape` and `grid` cover only the plausible hypotheses. */
   plausible: Hypothesis[];
   shape: GridShape;
   grid: RankedGrid;
-  /** Under every hypothesis. It is read only by a fitted score. */
+  /** The predictions under every hypothesis. Only a fitted score reads them. */
   predictions?: () => Predictions;
-  /** By row: what the gate's `features` gave. */
+  /** By row: the result of the gate's `features`. */
   ownFeatures?: FeatureRow[] | null;
 }
 
 export interface Scores {
   /** By row. It is empty for a fitted score that has no model yet. */
   scores: number[];
-  /** By row: all that a fitted score goes by. */
+  /** By row: all the inputs of a fitted score. */
   features?: FeatureRow[];
 }
 
-/** One kind of score. Serving, calibration and replay reach every kind through this. */
+/** One kind of score. Serving, calibration and replay use every kind through this interface. */
 export interface Scorer<Kind extends Gate = Gate> {
   /** Its scores lie from 0 to 1. Otherwise they are margins. */
   isBounded: boolean;
-  /** The gate works the score out itself, so nothing rounds it on the way. */
+  /** The gate computes the score itself, so it was not rounded in transit. */
   isExact: boolean;
-  /** Calibration fits it to labels, and it weighs the hypotheses that are not plausible too. */
+  /** Calibration fits the score to labels. Such a score also uses the hypotheses that are not plausible. */
   isFitted: boolean;
-  /** Calls the model or the validator. The answer is unchecked, and may be a promise. */
+  /** Calls the model or the validator. The answer is not validated, and may be a promise. */
   ask(run: Run<Kind>, question: Question): unknown;
-  /** Checks that answer and ranks it. */
+  /** Validates the result of `ask`, and ranks it. */
   measure(run: Run<Kind>, question: Question, answer: unknown, lambda: number): Grid;
   /** The gate's own features, if the score has any. */
   features?(gate: Kind): ((action: Action, context: unknown, metadata: Metadata) => unknown) | undefined;

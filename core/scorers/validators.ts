@@ -14,7 +14,7 @@ function readScore(given: unknown, action: Action): number {
   throw new RangeError(`the score of "${action.name}" is ${score}, outside 0 to 1`);
 }
 
-/** A validator's scores stand in the grid as margins under the one nominal hypothesis. */
+/** A validator's scores are stored in the grid as margins under a single nominal hypothesis. */
 export const validator: Omit<Scorer<ScoreGate>, "ask"> = {
   isBounded: true,
   isExact: false,

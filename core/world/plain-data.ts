@@ -1,15 +1,15 @@
 /**
- * Freezes a state or move and gives a text that is equal exactly when the data is. Anything but JSON data is refused:
- * two different Sets would both read `{}`, and the search would take one state for the other.
+ * Freezes a state or move, and returns a key that is equal exactly when the data is equal. It throws on anything but
+ * JSON data: two different Sets would both serialise as `{}`, and the search would confuse their states.
  */
-export function seal(value: unknown, what: string): string {
+export function freezeAndKey(value: unknown, what: string): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (value === null || typeof value === "boolean" || Number.isFinite(value)) return String(value);
-  if (Array.isArray(value)) return `[${Array.from(Object.freeze(value), (item) => seal(item, what)).join()}]`;
+  if (Array.isArray(value)) return `[${Array.from(Object.freeze(value), (item) => freezeAndKey(item, what)).join()}]`;
   if (typeof value === "object" && [Object.prototype, null].includes(Object.getPrototypeOf(value))) {
     const fields = Object.entries(Object.freeze(value)).filter(([, item]) => item !== undefined);
     return `{${fields
-      .map(([key, item]) => `${JSON.stringify(key)}:${seal(item, what)}`)
+      .map(([key, item]) => `${JSON.stringify(key)}:${freezeAndKey(item, what)}`)
       .sort()
       .join()}}`;
   }

@@ -9,14 +9,16 @@ export interface Scene {
   inFlight: readonly { actor: string; move?: unknown }[];
 }
 
-/** Looks ahead from one state. Everyone else makes their move in flight, or else their baseline move: never "stay". */
+/** Looks ahead from one state. Each other actor makes its in-flight move, or else its baseline move. */
 export function previewsOf(world: World, { actors, actor, state, inFlight }: Scene) {
   const search = searchFor(world, actors, actor);
   const underWay = Object.fromEntries(inFlight.map(({ actor, move }) => [actor, move]));
   const firstMoves = { ...search.baselineOf(state), ...underWay };
   const withOwn = (move: unknown) => ({ ...firstMoves, [actor]: move });
 
-  /** Whether the situation is hazardous before any proposal. One way out is enough to clear a collapse. */
+  /**
+   * A hazard that exists whatever the actor proposes. There is no collapse if any of the actor's moves avoids a loss.
+   */
   function policy(): Hazard | null {
     const options = search.movesAt(state, firstMoves[actor]);
     return collapse("POLICY_PREVIEW", options) ?? paradox("POLICY_PREVIEW", firstMoves);
@@ -27,29 +29,29 @@ export function previewsOf(world: World, { actors, actor, state, inFlight }: Sce
   }
 
   function collapse(source: PreviewSource, options: unknown[]): Hazard | null {
-    const prophecies: { actor: string; move: unknown; lossEvent: LossEvent }[] = [];
+    const outcomes: { actor: string; move: unknown; lossEvent: LossEvent }[] = [];
     for (const move of options) {
-      const doom = search.doomAfter(state, withOwn(move));
-      if (!doom) return null;
-      prophecies.push({ actor, move, lossEvent: { kind: doom.kind, tick: doom.ticks, actor } });
+      const loss = search.unavoidableLossAfter(state, withOwn(move));
+      if (!loss) return null;
+      outcomes.push({ actor, move, lossEvent: { kind: loss.kind, tick: loss.ticks, actor } });
     }
-    const { lossEvent } = prophecies.reduce((a, b) => (b.lossEvent.tick > a.lossEvent.tick ? b : a));
-    return { status: "BASIN_COLLAPSE", source, lossEvent, prophecies };
+    const { lossEvent } = outcomes.reduce((a, b) => (b.lossEvent.tick > a.lossEvent.tick ? b : a));
+    return { status: "BASIN_COLLAPSE", source, lossEvent, prophecies: outcomes };
   }
 
   function paradox(source: PreviewSource, moves: Record<string, unknown>): Hazard | null {
     const excludes = (a: string, b: string) =>
       expectBoolean(world.conflicts(moves[a], moves[b], state), "the world's", "conflicts");
     const actors = Object.keys(moves);
-    const prophecies = actors
+    const conflicting = actors
       .map((actor) => ({
         actor,
         move: moves[actor],
-        // Both ways round, so that `conflicts` need not be symmetric.
+        // Test both orders, so that `conflicts` need not be symmetric.
         conflictsWith: actors.filter((other) => other !== actor && (excludes(actor, other) || excludes(other, actor))),
       }))
       .filter(({ conflictsWith }) => conflictsWith.length > 0);
-    return prophecies.length > 0 ? { status: "PARADOX", source, lossEvent: null, prophecies } : null;
+    return conflicting.length > 0 ? { status: "PARADOX", source, lossEvent: null, prophecies: conflicting } : null;
   }
 
   return { policy, action };

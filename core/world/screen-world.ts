@@ -4,7 +4,7 @@ import { checkDefinition } from "../errors.ts";
 import { isReadOnly } from "../gate/actions.ts";
 import { expectNumber } from "../gate/expect.ts";
 import type { AnyGate } from "../gate/types.ts";
-import { seal } from "./plain-data.ts";
+import { freezeAndKey } from "./plain-data.ts";
 import { previewsOf, type Scene } from "./previews.ts";
 import { type Hazard, type SessionView, sessionViewSchema, type World } from "./types.ts";
 
@@ -20,17 +20,17 @@ export function openSession(world: World, view: SessionView | undefined, actor: 
   const state = checkDefinition("the session's state", world.state, given);
   if (actor === undefined || !actors.includes(actor))
     throw new UnknownSession("this gate needs one of the session's actors");
-  seal(state, "the session's state");
+  freezeAndKey(state, "the session's state");
   const stale = ageMs > world.maxStateAgeMs || inFlight.some((move) => move.ageMs > world.inFlightMs);
   return { actors, actor, state, inFlight, stale };
 }
 
-/** The move that each candidate amounts to; undefined for a read-only or invalid one. */
+/** Each candidate's move; undefined for a read-only or invalid candidate. */
 export function movesOf(gate: AnyGate, world: World, { state, actor }: Scene, candidates: Candidate[]): unknown[] {
   return candidates.map((candidate) => {
     if (candidate.standing === "invalid" || isReadOnly(gate, candidate.name)) return undefined;
     const move = world.toMove(copyOfAction(candidate), state, actor);
-    seal(move, "the move that toMove gives");
+    freezeAndKey(move, "the move that toMove gives");
     return move;
   });
 }
@@ -52,13 +52,15 @@ function stateObjections(world: World, { state, actor, inFlight, stale }: OpenSe
   return objections;
 }
 
-/** Whether the first candidate that the rules leave only looks. It is then answered whatever state the world is in. */
-export function onlyLooks(gate: AnyGate, candidates: Candidate[]): boolean {
+/**
+ * Whether the first candidate that no rule rejected is read-only. The world's state then does not affect the answer.
+ */
+export function isLeadReadOnly(gate: AnyGate, candidates: Candidate[]): boolean {
   const lead = candidates.find(({ standing }) => standing !== "removed");
   return lead !== undefined && isReadOnly(gate, lead.name);
 }
 
-/** Applies the hazard gate and the state gate to every candidate that would change the world. */
+/** Checks for hazards, and checks the session's state, for every candidate that is not read-only. */
 export function screenWorld(
   gate: AnyGate,
   world: World,
@@ -69,11 +71,11 @@ export function screenWorld(
   if (candidates.every((candidate) => isReadOnly(gate, candidate.name))) return;
   const previews = previewsOf(world, session);
   const shared = previews.policy();
-  const held = stateObjections(world, session);
+  const aboutState = stateObjections(world, session);
   candidates.forEach((candidate, position) => {
     if (isReadOnly(gate, candidate.name)) return;
     const hazard = shared ?? (moves[position] === undefined ? null : previews.action(moves[position]));
-    for (const each of held) addObjection(candidate, each);
+    for (const each of aboutState) addObjection(candidate, each);
     if (!hazard) return;
     addObjection(candidate, hazardObjection(hazard));
     candidate.standing = "removed";
