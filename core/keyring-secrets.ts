@@ -6,6 +6,7 @@ import { sha256HexSync } from "./hash.ts";
 // A keyring that is too long for one of Cloudflare's secrets is cut into MARGINGATE_KEYS_1, _2 and so on.
 
 const FIRST = "MARGINGATE_KEYS";
+const REMEDY = "Upload the output of `margingate key secrets` again";
 
 /** Cloudflare allows "5 KB"; this is within either reading of that. */
 const SECRET_BYTES = 5000;
@@ -42,16 +43,17 @@ function parse(text: unknown): unknown {
     return JSON.parse(text as string);
   } catch {
     // The parser's message would quote the secret.
-    throw new Error("it is not JSON");
+    throw new Error(`the secret ${FIRST} is missing or is not JSON. ${REMEDY}`);
   }
 }
 
 function joinParts(secrets: Record<string, unknown>, { parts, sha256 }: z.infer<typeof indexSchema>): string {
   const names = Array.from({ length: parts }, (_, part) => `${FIRST}_${part + 1}`);
   const missing = names.find((name) => typeof secrets[name] !== "string");
-  if (missing) throw new Error(`the secret ${missing} is missing`);
+  if (missing) throw new Error(`the secret ${missing} is missing. ${REMEDY}`);
   const text = names.map((name) => secrets[name]).join("");
-  if (sha256HexSync(text) !== sha256) throw new Error("its parts are not all of one keyring");
+  if (sha256HexSync(text) !== sha256)
+    throw new Error(`the numbered ${FIRST} secrets come from different keyrings. ${REMEDY}`);
   return text;
 }
 

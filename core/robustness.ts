@@ -16,6 +16,6 @@ export function robustness<Key extends string>(formula: Formula<Key>, signals: R
   if (trace) return trace;
   throw new MargingateError(
     "InvalidArgument",
-    `the signals (${keys.join(", ")}) must be of one length and hold no NaN`,
+    `the signals (${keys.join(", ")}) must have the same length and contain no NaN`,
   );
 }

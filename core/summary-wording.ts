@@ -30,5 +30,5 @@ export function waitsText({ medianMs, p90Ms }: Waits): string {
 
 export function nearlyAlwaysText({ gate, rule, approved, denied }: Summary["nearlyAlwaysApproved"][number]): string {
   const [yes, all] = [approved, approved + denied].map((count) => count.toLocaleString("en"));
-  return `People approved ${yes} of ${all} requests from "${rule}" at ${gate}. It may ask too often, or they may have stopped reading.`;
+  return `People approved ${yes} of ${all} requests from "${rule}" at ${gate}. The gate may be asking too often, or approvers may have stopped reading.`;
 }

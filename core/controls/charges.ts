@@ -31,7 +31,7 @@ function costOf(budget: Budget, candidate: Candidate, context: Original<unknown>
     {
       budget,
       amount,
-      custom: expectText(per(copyOfAction(candidate), context.copy(), { ...metadata }), "the per of", name),
+      custom: expectText(per(copyOfAction(candidate), context.copy(), { ...metadata }), "the per function of", name),
     },
   ];
 }

@@ -22,5 +22,5 @@ export function withoutStorage(findings: Findings, answer: CheckResponse, assume
   if (!passes || binding.length === 0) return answer;
   const budget = counters.find((counter) => counter.budget)?.budget;
   const counted = budget ? `the budget "${budget.name}"` : "attempts";
-  return unavailable(answer, `decide() has no storage to count ${counted} in: ${REMEDY}`);
+  return unavailable(answer, `decide() cannot count ${counted}, because it has no storage: ${REMEDY}`);
 }

@@ -38,7 +38,10 @@ export function predictInOrder(predict: PredictBatch, actions: Action[], hypothe
     if (!sorted) return first;
     const [rows, columns] = sorted;
     return call(predict, rows, columns, (grid, again) => {
-      if (again) throw new TypeError("predictBatch reorders its lists each time, so its cells cannot be placed");
+      if (again)
+        throw new TypeError(
+          "predictBatch reorders its arguments on every call, so the order of its results is unknown. Sort a copy instead",
+        );
       const byRow = expectList(grid, rows.length, "predictions", "actions");
       return actions.map((action) => {
         const cells = expectList(byRow[rows.indexOf(action)], columns.length, "a row of predictions", "hypotheses");

@@ -77,7 +77,7 @@ export function changedRisk(then: Risk, now: Risk, format = 1): string | undefin
 /** Describes the first part whose version differs. */
 export function changedPart({ versions }: CalibratedFor, gate: Gate): string | undefined {
   const name = PART_NAMES.find((part) => versions?.[part] !== partOf(gate, part)?.version);
-  return name && `the version of the gate's ${name} is not the calibrated one`;
+  return name && `the version of the gate's ${name} has changed since calibration`;
 }
 
 /** If the check names no doer, it is assumed to come from the doer whose stratum the caller passed. */

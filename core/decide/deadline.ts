@@ -23,7 +23,7 @@ export class Deadline {
     if (!this.expiry) this.onWait?.();
     this.expiry ??= new Promise((_, reject) => {
       this.timer = setTimeout(() => {
-        reject(new Timeout(`no answer within ${this.timeoutMs} ms`));
+        reject(new Timeout(`no answer within ${this.timeoutMs} ms. Speed it up, or raise timeoutMs`));
         this.controller?.abort();
       }, this.timeoutMs);
     });

@@ -61,7 +61,9 @@ function calibrationOf(gate: AnyGate, doer: string | undefined, given: Threshold
   const byAction = given.byAction === undefined ? undefined : actionThresholds(given.byAction);
   if (byAction === null) return none("byAction must be a list of names, each with its lambda");
   if (scorerOf(gate).isFitted && !isModel(learned))
-    return none("the gate's score is learned, and these thresholds hold no model");
+    return none(
+      "the gate's score is learned, but these thresholds contain no fitted model. Pass the thresholds from calibrate() or loadCalibration()",
+    );
   if (source?.expiresAt && !(Date.now() < Date.parse(source.expiresAt))) {
     return none(`the calibration expired at ${source.expiresAt}`, "STALE");
   }
@@ -93,7 +95,8 @@ export async function decide(
   const calibration = calibrationOf(gate, parsed.data?.doer, thresholds);
   if (!parsed.success) return malformed(gate, calibration, describeIssue(parsed.error));
   const misplaced = misplacedField(gate, parsed.data);
-  if (misplaced) return malformed(gate, calibration, `${misplaced}: this gate runs that part itself`);
+  if (misplaced)
+    return malformed(gate, calibration, `${misplaced}: this gate runs that part itself, so leave the field out`);
   const findings = await evaluate(
     gate,
     parsed.data,

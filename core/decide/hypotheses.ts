@@ -16,13 +16,14 @@ function readHypothesis(given: unknown, position: number): Hypothesis {
   if (Number.isNaN(score)) refuse(position, "has a score that is not a number");
   if (given.family !== undefined && typeof given.family !== "string") refuse(position, "has a family that is not text");
   if (given.advisory !== undefined && typeof given.advisory !== "boolean")
-    refuse(position, "has a non-boolean advisory");
+    refuse(position, "has an advisory field that is not a boolean");
   return (score === given.score ? given : { ...given, score }) as unknown as Hypothesis;
 }
 
 export function readHypotheses(given: unknown): Hypothesis[] {
   if (!Array.isArray(given)) throw new TypeError("expected a list of hypotheses");
-  if (given.length > LIMITS.hypotheses) throw new RangeError(`over the limit of ${LIMITS.hypotheses} hypotheses`);
+  if (given.length > LIMITS.hypotheses)
+    throw new RangeError(`over the limit of ${LIMITS.hypotheses} hypotheses. Propose fewer`);
   const hypotheses = new Array<Hypothesis>(given.length);
   for (let at = 0; at < given.length; at++) hypotheses[at] = readHypothesis(given[at], at);
   return hypotheses;

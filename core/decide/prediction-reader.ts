@@ -47,10 +47,12 @@ export class PredictionReader implements GridReader<Prediction> {
       const lengths = constraint.keys.map((key) => bySlot[program.slots.indexOf(key)] as number);
       const shortest = Math.min(...lengths);
       if (shortest < Math.max(...lengths))
-        throw new RangeError(`"${constraint.name}" reads trajectories of different lengths`);
+        throw new RangeError(
+          `"${constraint.name}" reads trajectories of different lengths. Predict the same number of steps for each key`,
+        );
       if (shortest < constraint.steps) {
         throw new RangeError(
-          `"${constraint.name}" needs ${constraint.steps} steps, and the trajectory has ${shortest}`,
+          `"${constraint.name}" needs ${constraint.steps} steps, and the trajectory has ${shortest}. Predict more steps, or shorten the window`,
         );
       }
     }

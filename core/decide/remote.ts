@@ -33,7 +33,7 @@ function send(
   if (typeof target === "string" || target instanceof URL) return fetch(target, init);
   // A service binding ignores the host.
   if (isRecord(target) && typeof target.fetch === "function") return target.fetch("https://remote.invalid/", init);
-  throw new TypeError("its url is neither an address nor a service binding");
+  throw new TypeError("the remote part's url function must return a URL or a service binding");
 }
 
 function capped(body: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
@@ -43,7 +43,10 @@ function capped(body: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
       transform(chunk, controller) {
         bytes += chunk.byteLength;
         if (bytes <= LIMITS.evidenceBodyBytes) controller.enqueue(chunk);
-        else controller.error(new RangeError(`the reply is over ${LIMITS.evidenceBodyBytes} bytes`));
+        else
+          controller.error(
+            new RangeError(`the reply is over ${LIMITS.evidenceBodyBytes} bytes. Make the remote part send less`),
+          );
       },
     }),
   );
@@ -58,12 +61,14 @@ export async function callRemote(
   const response = await send(part, question, call);
   if (response.status !== 200 || !response.body) {
     await response.body?.cancel();
-    throw new Error(`the remote part answered with status ${response.status}`);
+    throw new Error(`the remote part answered with status ${response.status} instead of a 200 with a JSON body`);
   }
   const reply: unknown = await new Response(capped(response.body)).json();
   if (!isRecord(reply)) throw new TypeError("the remote part's reply is not a JSON object");
   if (reply.version !== part.version) {
-    throw new VersionMismatch(`it answered as version ${JSON.stringify(reply.version)}, not "${part.version}"`);
+    throw new VersionMismatch(
+      `the remote part answered as version ${JSON.stringify(reply.version)}, not "${part.version}". Restore that version, or update the gate and calibrate again`,
+    );
   }
   return reply[field];
 }

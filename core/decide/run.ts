@@ -77,7 +77,8 @@ export class Run<Kind extends AnyGate = Gate> {
     const parsed = this.gate.context && parseInput(this.gate.context, copyOf(given));
     if (parsed && !parsed.success) throw new InvalidContext(describeIssue(parsed.error));
     const isNothing = given === undefined || given === null;
-    if (!parsed && this.gate.snapshot && isNothing) throw new InvalidContext("the snapshot gave nothing");
+    if (!parsed && this.gate.snapshot && isNothing)
+      throw new InvalidContext("the snapshot returned null or undefined instead of a context");
     this.parsedContext = new Original(parsed ? parsed.data : given);
   }
 
@@ -120,7 +121,7 @@ export class Run<Kind extends AnyGate = Gate> {
       const candidate = candidates[position] as Candidate;
       const given = stake(copyOfAction(candidate), this.parsedContext.copy());
       if (expectNumber(given, "the stake of", candidate.name) >= 0) return given;
-      throw new RangeError(`the stake of "${candidate.name}" is ${given}, below 0`);
+      throw new RangeError(`the stake of "${candidate.name}" is ${given}, but must be at least 0`);
     });
   }
 

@@ -23,14 +23,14 @@ export interface Row {
 }
 
 const REFRESH = "Check again once the session has been refreshed.";
-const OVER_BUDGET = "Too little of it is left for this action.";
+const OVER_BUDGET = "Not enough of this budget is left for this action.";
 
 // biome-ignore format: a table
 export const TABLE = [
   { phase: "input", reason: "INVALID_REQUEST", decision: "ASK", message: "The check is malformed." },
   { phase: "input", reason: "INVALID_CONTEXT", decision: "ASK", message: "The context is not valid." },
   { phase: "input", reason: "UNKNOWN_SESSION", decision: "ASK", transient: true,
-    message: "The check names no known session and actor." },
+    message: "The check does not name a known session and actor." },
   { phase: "input", reason: "COMPONENT_FAILED", decision: "ASK" },
   { phase: "input", reason: "COMPONENT_TIMEOUT", decision: "ASK", transient: true },
   { phase: "input", reason: "SEARCH_BUDGET_EXHAUSTED", decision: "ASK",
@@ -38,7 +38,7 @@ export const TABLE = [
 
   { phase: "screen", reason: "TOTAL_FUTURE_COLLAPSE", decision: "REJECT_BASIN_COLLAPSE" },
   { phase: "screen", reason: "DUAL_ADMINISTRATOR_PARADOX", decision: "REJECT_PARADOX",
-    message: "Two actors' next moves exclude each other." },
+    message: "Two actors' next moves conflict with each other." },
   { phase: "screen", reason: "RULE_REJECT", decision: "REJECT_RULE" },
   { phase: "screen", reason: "STALE_METRICS", decision: "REJECT_STALE_METRICS", transient: true,
     message: "The session's state is out of date.", advice: REFRESH },
@@ -68,25 +68,25 @@ export const TABLE = [
   { phase: "threshold", reason: "STAKE_TOO_HIGH", decision: "ASK", overrideable: true,
     message: "More is at stake than the gate may certify." },
   { phase: "threshold", reason: "ACTION_LIMIT", decision: "ASK", overrideable: true,
-    message: "This kind of action is held to a tighter limit, which it does not meet." },
+    message: "This kind of action has a stricter limit, which this call does not meet." },
   { phase: "threshold", reason: "CERTIFIED", decision: "PASS" },
   { phase: "threshold", reason: "ACTION_PREVIEW_UNSAFE", decision: "REJECT_ACTION", overrideable: true,
     message: "It is predicted to be unsafe under every plausible explanation." },
   { phase: "threshold", reason: "SCORE_TOO_LOW", decision: "REJECT_ACTION", overrideable: true,
-    message: "The validator is not confident enough that it is right." },
+    message: "The validator is not confident enough that the action is right." },
   { phase: "threshold", reason: "PROBE_FIRST", decision: "PROBE" },
   { phase: "threshold", reason: "SCORE_UNCERTAIN", decision: "ASK", overrideable: true,
-    message: "The validator is not sure that it is right." },
+    message: "The validator is not sure that the action is right." },
   { phase: "threshold", reason: "MARGIN_TOO_LOW", decision: "ASK", overrideable: true,
     message: "It is not clearly safe under every plausible explanation." },
 
   { phase: "control", reason: "HALTED", decision: "REJECT_HALTED", transient: true,
     message: "An operator has halted all actions that are not read-only.",
     advice: "Stop, and do not look for another way. Wait until the halt is lifted." },
-  { phase: "control", reason: "DENIED", decision: "REJECT_DENIED", message: "A person declined this very action." },
+  { phase: "control", reason: "DENIED", decision: "REJECT_DENIED", message: "A person declined this exact action." },
   { phase: "control", reason: "BUDGET_EXHAUSTED", decision: "REJECT_BUDGET", message: OVER_BUDGET },
   { phase: "control", reason: "APPROVAL_REQUIRED", decision: "ASK", overrideable: true,
-    message: "This call has been put to a person, so it runs only on their approval, and once." },
+    message: "A person was asked about this call, so it needs their approval and can run only once." },
   { phase: "control", reason: "ATTEMPTS_EXHAUSTED", decision: "ASK", overrideable: true,
     message: "This kind of action has been refused too often in this task." },
   { phase: "control", reason: "BUDGET_EXHAUSTED", decision: "ASK", overrideable: true, message: OVER_BUDGET },

@@ -44,7 +44,7 @@ export function actionProblem({ actions }: AnyGate, action: Action, copy = actio
   const parsed = parseInput(listed.args, copy);
   if (!parsed.success) return describeIssue(parsed.error);
   const change = firstChange(action.args, parsed.data);
-  return change && `${change.join(".") || "args"}: not named by the schema, or not given exactly as it requires`;
+  return change && `${change.join(".") || "args"}: the schema does not list this argument, or would change its value`;
 }
 
 export function isReadOnly({ actions }: AnyGate, name: string): boolean {

@@ -77,7 +77,7 @@ const actions = z
   )
   .refine(({ [OTHER_ACTIONS]: others }) => !others?.readOnly && !others?.contract, {
     path: [OTHER_ACTIONS],
-    error: "it stands for tools that you do not know, so it cannot be read-only or have a contract",
+    error: "this entry matches tools that you have not listed, so it cannot be read-only or have a contract",
   })
   .transform((given) => {
     const entries = Object.entries(given).map(([action, entry]) => {
@@ -88,7 +88,7 @@ const actions = z
   })
   .refine((entries) => entries.get(OTHER_ACTIONS)?.args.safeParse({}).success !== false, {
     path: [OTHER_ACTIONS, "args"],
-    error: "it stands for tools that you do not know, so each of its fields must be optional",
+    error: "this entry matches tools that you have not listed, so each of its fields must be optional",
   });
 
 const common = {
@@ -100,7 +100,10 @@ const common = {
   budgets: z
     .array(budget)
     .max(LIMITS.budgets)
-    .refine((budgets) => new Set(budgets.map(({ name }) => name)).size === budgets.length, "two budgets share a name")
+    .refine(
+      (budgets) => new Set(budgets.map(({ name }) => name)).size === budgets.length,
+      "two budgets share a name. Rename one",
+    )
     .default([]),
   attempts: z.int().min(1).optional(),
   world: z
@@ -163,12 +166,15 @@ const marginGateSchema = z.strictObject({
         "expected upper, lower, envelope, predicate, custom or stl",
       ),
     )
-    .min(1, "a gate with no constraint would certify everything"),
+    .min(1, "a gate with no constraint would certify everything. Add at least one"),
   aggregate: callback.optional(),
   features: callback.optional(),
   probes: z
     .array(call)
-    .refine((probes) => new Set(probes.map((probe) => probe.name)).size === probes.length, "two probes share a name")
+    .refine(
+      (probes) => new Set(probes.map((probe) => probe.name)).size === probes.length,
+      "two probes share a name. Rename one",
+    )
     .default([]),
   probing: z
     .strictObject({
@@ -193,7 +199,11 @@ const ruleGateSchema = z.strictObject(common);
 function checkProbes(gate: MarginGate): void {
   for (const probe of gate.probes) {
     const listed = gate.actions?.get(probe.name);
-    const problem = listed && (listed.readOnly ? actionProblem(gate, probe) : "a probe must be a read-only action");
+    const problem =
+      listed &&
+      (listed.readOnly
+        ? actionProblem(gate, probe)
+        : "a probe must be a read-only action. Set readOnly: true on its entry in actions");
     if (problem) throw new MargingateError("InvalidGate", `probe "${probe.name}": ${problem}`);
   }
 }
@@ -252,7 +262,8 @@ export function defineRuleGate<
   const checked = checkDefinition("defineRuleGate", ruleGateSchema, definition);
   for (const [action, { contract }] of checked.actions ?? []) {
     if (!contract) continue;
-    const why = "with no score to fall back on, an action would pass although its contract fails. Make it a rule";
+    const why =
+      "this gate has no score, so the action would pass even if its contract returned false. Use a rule instead";
     throw new MargingateError("InvalidGate", `defineRuleGate: actions.${action}.contract: ${why}`);
   }
   return { kind: "rule", probes: [], ...checked };

@@ -12,7 +12,7 @@ export function abandon(value: unknown): void {
 function refuse(value: unknown, role: string, name: string, wanted: string): never {
   abandon(value);
   const got = isThenable(value) ? "a promise" : typeof value === "number" || value === null ? value : typeof value;
-  throw new TypeError(`${role} "${name}" gave ${got} instead of ${wanted}`);
+  throw new TypeError(`${role} "${name}" returned ${got} instead of ${wanted}`);
 }
 
 export function expectBoolean(value: unknown, role: string, name: string): boolean {

@@ -42,7 +42,10 @@ export const riskSchema = z
     ofUnsafe: share.optional(),
     cost: z
       .strictObject({ limit: z.number().positive(), max: z.number().positive(), unit: unitSchema.optional() })
-      .refine(({ limit, max }) => limit < max, { path: ["limit"], message: "must be below max, or it limits nothing" })
+      .refine(({ limit, max }) => limit < max, {
+        path: ["limit"],
+        message: "must be below max, or it would have no effect",
+      })
       .optional(),
     byAction: z.record(z.string().min(1), z.strictObject({ alpha: share })).optional(),
     score: z.enum(["worst-case", "learned"]).optional(),

@@ -87,7 +87,10 @@ function scoreIn<Cell>(
         const signal = reader.signal(cell, slots[slot] as Slot, row, column);
         const length = typeof signal === "number" ? 1 : signal.length;
         total += length;
-        if (total > mostValues) throw new RangeError(`over the limit of ${mostValues} predicted values`);
+        if (total > mostValues)
+          throw new RangeError(
+            `over the limit of ${mostValues} predicted values. Use shorter trajectories or fewer hypotheses`,
+          );
         if (stackDepth > 0) {
           lengths[slot] = length;
           stack = Math.max(stack, stackDepth * (length + 1));

@@ -33,10 +33,11 @@ export type Expectation = Case["expect"];
 
 function problemWith({ check, session }: Case, name: string, gate: AnyGate): string | undefined {
   if ((check.gate ?? name) !== name) return `check.gate: this file is for "${name}", not "${check.gate}"`;
-  if (check.overrideToken !== undefined) return "check.overrideToken: only a worker can check a token";
-  if (session && !gate.world) return "session: this gate has no world";
+  if (check.overrideToken !== undefined)
+    return "check.overrideToken: only a worker can check a token, so leave the field out";
+  if (session && !gate.world) return "session: this gate has no world, so leave the field out";
   const misplaced = misplacedField(gate, check);
-  return misplaced && `check.${misplaced}: this gate runs that part itself`;
+  return misplaced && `check.${misplaced}: this gate runs that part itself, so leave the field out`;
 }
 
 export function readCase(given: unknown, name: string, gate: AnyGate): Case {

@@ -23,13 +23,13 @@ export const OBSTACLES = {
   cut: "the inputs were too large for the ledger to keep",
   redacted: "the gate reads a value that the ledger redacted",
   outage: "storage, the snapshot or a remote part failed at the time, or a part was too slow",
-  otherVersion: "the caller supplied a part in another version than the gate now takes",
+  otherVersion: "the caller supplied results from a version that the gate no longer uses",
   noContext: "the ledger lacks the context that the gate now needs",
   noSession: "the gate now has a world, and the ledger lacks the session",
-  drift: "drift had raised the threshold of another calibration",
+  drift: "a drift alarm had raised the threshold, under a different calibration",
   failsNow: "a remote part failed just now, or a part was too slow",
   unrepeatable: "the same code or remote part now answers differently, as with a clock or a random number",
-  unknownReason: "a later margingate gave a reason that this one does not know",
+  unknownReason: "a newer release of margingate recorded a reason code that this release does not know",
 } as const;
 export type Obstacle = keyof typeof OBSTACLES;
 

@@ -33,7 +33,9 @@ function readObservations(cells: unknown[]): number[][] {
     return typeof signal === "number" ? [signal] : Array.from(signal);
   });
   if (!observations.every((seen) => seen.length === observations[0]?.length && seen.every(Number.isFinite))) {
-    throw new RangeError("a probe's observations must be finite and of one length");
+    throw new RangeError(
+      "a probe's observation must contain only finite numbers, and have the same length under every hypothesis",
+    );
   }
   return observations;
 }

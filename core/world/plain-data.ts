@@ -14,5 +14,5 @@ export function freezeAndKey(value: unknown, what: string): string {
       .join()}}`;
   }
   const found = typeof value === "object" ? value.constructor?.name : String(value);
-  throw new TypeError(`${what} must be plain JSON data, and holds ${found}`);
+  throw new TypeError(`${what} must be plain JSON data, but contains ${found}`);
 }

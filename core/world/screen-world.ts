@@ -15,11 +15,11 @@ export interface OpenSession extends Scene {
 }
 
 export function openSession(world: World, view: SessionView | undefined, actor: string | undefined): OpenSession {
-  if (!view) throw new UnknownSession("this gate needs a session that exists");
+  if (!view) throw new UnknownSession("this gate needs a session that exists. Create one, and name it in the check");
   const { actors, state: given, ageMs, inFlight } = checkDefinition("the session", sessionViewSchema, view);
   const state = checkDefinition("the session's state", world.state, given);
   if (actor === undefined || !actors.includes(actor))
-    throw new UnknownSession("this gate needs one of the session's actors");
+    throw new UnknownSession("the check's actor must be one of the session's actors");
   freezeAndKey(state, "the session's state");
   const stale = ageMs > world.maxStateAgeMs || inFlight.some((move) => move.ageMs > world.inFlightMs);
   return { actors, actor, state, inFlight, stale };
@@ -30,7 +30,7 @@ export function movesOf(gate: AnyGate, world: World, { state, actor }: Scene, ca
   return candidates.map((candidate) => {
     if (candidate.standing === "invalid" || isReadOnly(gate, candidate.name)) return undefined;
     const move = world.toMove(copyOfAction(candidate), state, actor);
-    freezeAndKey(move, "the move that toMove gives");
+    freezeAndKey(move, "the move that toMove returned");
     return move;
   });
 }

@@ -40,7 +40,8 @@ export function searchFor(world: World, actors: readonly string[], actor: string
   /** The actor's moves, with its baseline move first because that usually avoids a loss. */
   function movesAt(state: unknown, baseline: unknown): unknown[] {
     const moves = world.moves(state, actor);
-    if (!Array.isArray(moves) || moves.length === 0) throw new TypeError("moves must give at least one move");
+    if (!Array.isArray(moves) || moves.length === 0)
+      throw new TypeError("moves must return an array of at least one move");
     const usual = freezeAndKey(baseline, "a baseline move");
     const place = moves.map((move) => freezeAndKey(move, "a move")).indexOf(usual);
     return place > 0 ? [moves[place], ...moves.toSpliced(place, 1)] : moves;
@@ -54,20 +55,22 @@ export function searchFor(world: World, actors: readonly string[], actor: string
 
   function step(from: unknown, moves: Record<string, unknown>): Node {
     const state = world.step(from, moves);
-    const key = freezeAndKey(state, "the state that step gives");
+    const key = freezeAndKey(state, "the state that step returned");
     const known = nodes.get(key);
     if (known) return known;
     if (nodes.size >= world.maxStates) {
-      throw new TooManyStates(`the preview needs more than maxStates (${world.maxStates}) states`);
+      throw new TooManyStates(
+        `the preview needs more than maxStates (${world.maxStates}) states. Raise maxStates, shorten the horizon or simplify the state`,
+      );
     }
     // The search must not continue from an impossible state, such as one with a missing field. A number outside the
     // schema's range is allowed if the state is a loss, because that is how losses often show, and the search stops
     // there.
     const { error } = world.state.safeParse(state);
     const kind: unknown = (error?.issues ?? []).every(isBeyondLimit) ? world.loss(state, actor) : null;
-    if (error && kind === null) throw new TypeError(`the state that step gives: ${describeIssue(error)}`);
+    if (error && kind === null) throw new TypeError(`the state that step returned: ${describeIssue(error)}`);
     if (kind !== null && (typeof kind !== "string" || kind === ""))
-      throw new TypeError("loss must give a name or null");
+      throw new TypeError("loss must return a non-empty string or null");
     const node = { state, loss: kind === null ? null : { kind, ticks: 0 }, survives: 0 };
     nodes.set(key, node);
     return node;
