@@ -31,10 +31,10 @@ function mayRevealRedacted({ gate: { audit }, actions, context }: Findings, made
  * Budgets are also checked for a refusal that could be approved, so that the approver sees any that it would exceed.
  */
 export function budgets({ findings, answer, key, history }: ControlledCheck): Condition[] {
-  const { request, charges } = findings;
-  const { doer = DEFAULT_DOER, group } = request;
+  const { doer = DEFAULT_DOER, group } = findings.request;
   const seen = approvedObjections(history, answer);
-  return ((mayRun(answer) && charges[answer.candidate ?? 0]) || []).map(({ budget, amount, custom }) => {
+  const costs = (mayRun(answer) && findings.charges[answer.candidate ?? 0]) || [];
+  return costs.map(({ budget, amount, custom }) => {
     const per = perOf(budget);
     // Groups with the same name under different keys are different tasks.
     const values = { gate: [], key: [key], doer: [doer], group: [group, key], custom: [custom] }[per];

@@ -145,7 +145,7 @@ export async function evaluate(
     run.acceptContext(findings.context);
     const candidates = run.applyRules(findings.actions);
     // Calibration ignores budgets. Counting passes that a budget might block can only overstate the risk.
-    if (!recorded && gate.budgets.length > 0) findings.charges = run.charges(candidates);
+    if (!recorded && gate.budgets.length > 0) findings.charges = run.budgetCosts(candidates);
     const unscreened = recorded && gate.world && !session;
     if (gate.world) findings.beforeWorld = candidates.map(copyOfCandidate);
     if (!unscreened) run.applyWorld(candidates, session);

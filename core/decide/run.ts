@@ -88,7 +88,7 @@ export class Run<Kind extends AnyGate = Gate> {
   }
 
   /** By candidate. */
-  charges(candidates: Candidate[]): Charge[][] {
+  budgetCosts(candidates: Candidate[]): Charge[][] {
     this.part = "budgets";
     return candidates.map((candidate) => chargesOf(this.gate, candidate, this.parsedContext, this.request.metadata));
   }
