@@ -63,7 +63,7 @@ test("a part that is missing or altered lets no key in, and the log says which",
   const altered = { ...others, MARGINGATE_KEYS_2: part.replace('"check"', '"admin"') };
   for (const [bindings, cause] of [
     [others, "MARGINGATE_KEYS_2 is missing"],
-    [altered, "not all of one keyring"],
+    [altered, "come from different keyrings"],
   ]) {
     await worker.restart({ bindings });
     expect(await statusOf("k0")).toBe(401);

@@ -27,7 +27,7 @@ export const depotCheck = (litres, more = {}) => ({
 /** What a model is told. */
 export const TOLD = {
   halted: /^Do not run "fill"\. An operator has halted .* Wait until the halt is lifted\.$/,
-  overBudget: /^Do not run "fill"\. Budget "all litres": Too little .* Choose a different action\.$/,
+  overBudget: /^Do not run "fill"\. Budget "all litres": Not enough .* Choose a different action\.$/,
   declined: /^A person declined this action\..* Their note: "Use the small hose\."/,
 };
 export const NOTE = { note: "Use the small hose." };
