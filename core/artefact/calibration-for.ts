@@ -40,7 +40,7 @@ export function mismatch(artefact: VerifiedArtefact, risk: Risk, now: number | D
   if (scoringVersion !== SCORING_VERSION) {
     return `the artefact has scoring version ${scoringVersion}, and this margingate has ${SCORING_VERSION}`;
   }
-  // The fingerprint cannot see a value that the source reads from its environment, and a check states these as its bound.
+  // `risk` is compared too, because it may come from the environment, which the fingerprint does not cover.
   return (
     changedRisk(artefact.risk, risk, artefact.formatVersion) ??
     (hasExpired(artefact, now) ? `the artefact expired at ${expiresAt}` : null)
@@ -59,7 +59,7 @@ export function staleness(
   return `the gate's fingerprint differs from the calibrated one${changes && `: ${changes}`}`;
 }
 
-/** What a stratum's drift is monitored by. */
+/** The calibration against which a stratum's drift is monitored. */
 export interface MonitoredStratum {
   name: string;
   artefact: string;

@@ -3,7 +3,7 @@ import type { AnyGate } from "../gate/types.ts";
 /** Identifies a gate's source. */
 export interface Fingerprint {
   hash: string;
-  /** Hashes by project-relative path; a package stands as its name, with its version. */
+  /** Each file's hash, by project-relative path. A package is listed by its name and version. */
   files: Record<string, string>;
 }
 

@@ -37,7 +37,7 @@ const bodySchema = z.object({
   expiresAt: z.iso.datetime().nullable(),
   risk: riskSchema,
   seed: z.int(),
-  /** What a doer that has no stratum would need. */
+  /** How many episodes a doer with no stratum would need. */
   episodesNeeded: z.int(),
   fingerprint: z.strictObject({ hash: z.string().min(1), files: z.record(z.string(), z.string()) }),
   strata,
@@ -58,7 +58,7 @@ export function readBody(given: unknown): ArtefactBody {
   throw new MargingateError("InvalidArtefact", `the artefact is malformed: ${describeIssue(parsed.error)}`);
 }
 
-/** RFC 8785, of a value that holds no infinities. */
+/** The RFC 8785 canonical JSON of a value that contains no infinities. */
 function canonicalText(wire: unknown): string {
   try {
     return canonicalize(wire) as string;
@@ -71,7 +71,9 @@ export function onTheWire(value: unknown): unknown {
   return JSON.parse(toJson(value));
 }
 
-/** The UTF-8 of `canonicalText`, made a stratum at a time: a worker has no room for a large artefact's several texts. */
+/**
+ * `canonicalText` as UTF-8, built one stratum at a time, since a worker has too little memory for several full copies.
+ */
 export function canonicalBytes(
   value: Record<string, unknown>,
   toWire = (part: unknown) => part,

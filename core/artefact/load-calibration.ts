@@ -25,7 +25,8 @@ export async function loadCalibration(
   const keys = Array.isArray(trustedKeys) ? trustedKeys : (trustedKeys as { keys?: unknown } | undefined)?.keys;
   if (!Array.isArray(keys)) throw new MargingateError("InvalidArgument", "trustedKeys: expected a list of keys");
   const verified = await verifyArtefact(typeof artefact === "string" ? artefact : (toJson(artefact) ?? ""), keys);
-  const refuse = (why: string) => new MargingateError("StaleArtefact", `the artefact does not fit this gate: ${why}`);
+  const refuse = (why: string) =>
+    new MargingateError("StaleArtefact", `the artefact does not fit this gate: ${why}. Calibrate the gate again`);
   const why = mismatch(verified, gate.risk, Date.now());
   if (why) throw refuse(why);
 

@@ -14,7 +14,7 @@ export type CalibratedDoer = { name: string; weighted: boolean; features?: Impor
 export type InfeasibleDoer = { name: string } & Exclude<Stratum, FeasibleStratum>;
 export type ReportedDoer = CalibratedDoer | InfeasibleDoer;
 
-/** What the gate's source says and its artefact does not. */
+/** Facts from the gate's source that the artefact does not contain. */
 export interface Definition {
   kind: Gate["kind"];
   onDrift: Gate["onDrift"];
@@ -33,7 +33,7 @@ export interface Report {
   artefact: Omit<Artefact, "strata" | "signature">;
   /** Null if today's source is not what was calibrated. */
   definition: Definition | null;
-  /** The calibrated ones first, each kind by descending number of episodes. */
+  /** Calibrated doers first, then infeasible ones, each by descending number of episodes. */
   doers: ReportedDoer[];
 }
 

@@ -19,7 +19,7 @@ async function importPrivateKey(privateKey: string): Promise<CryptoKey> {
     // The cause could quote the key.
     throw new MargingateError(
       "InvalidArgument",
-      "the signing key is not an Ed25519 private key (PKCS #8, in base64url)",
+      "the signing key is not an Ed25519 private key (PKCS #8, in base64url). Use a key that margingate keygen made",
     );
   }
 }

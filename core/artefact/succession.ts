@@ -5,9 +5,9 @@ import { type GateIdentity, hasExpired, sourceOf, staleness } from "./calibratio
 import type { ArtefactBody } from "./format.ts";
 import type { VerifiedArtefact } from "./verify.ts";
 
-// What a new artefact takes over from the one that it replaces, and what it gives up.
+// Compares a new artefact with the one that it replaces, and carries over what is still valid.
 
-/** Certifying less than this share of what was certified before is more often a mistake than a finding. */
+/** A drop below this fraction of the previous certified share is more often a mistake than a real change. */
 const STEEPEST_DROP = 0.5;
 
 export interface Succession {
@@ -20,10 +20,10 @@ export interface Succession {
   drops: { doer: string; from: number; to: number }[];
 }
 
-/** The same episodes give the same scores, and their drift is no less for being calibrated on again. */
+/** Recognises a calibration on the same episodes, which must not clear a drift alarm. */
 function isSameCalibration(a: FeasibleStratum, b: FeasibleStratum): boolean {
-  const essence = ({ tau, theta, reference }: FeasibleStratum) => toJson([tau, theta, reference.scores]);
-  return essence(a) === essence(b);
+  const identityOf = ({ tau, theta, reference }: FeasibleStratum) => toJson([tau, theta, reference.scores]);
+  return identityOf(a) === identityOf(b);
 }
 
 /** With `keepOthers`, a doer that `body` does not calibrate keeps its thresholds, if they still fit the gate. */
@@ -34,8 +34,8 @@ export function succeed(
   keepOthers: boolean,
 ): Succession {
   const strata: Record<string, Stratum> = byName(Object.entries(body.strata));
-  const succession: Succession = { body: { ...body, strata }, kept: [], lost: [], drops: [] };
-  if (!previous) return succession;
+  const update: Succession = { body: { ...body, strata }, kept: [], lost: [], drops: [] };
+  if (!previous) return update;
   const now = Date.parse(body.createdAt);
   const isCurrent = staleness(previous, gate, now) === null;
   const isSameGate = previous.fingerprint.hash === body.fingerprint.hash;
@@ -46,15 +46,14 @@ export function succeed(
     const after = strata[doer];
     if (after?.feasible) {
       const [from, to] = [before.summary.certified, after.summary.certified];
-      if (to < STEEPEST_DROP * from && !changedRisk(previous.risk, body.risk))
-        succession.drops.push({ doer, from, to });
+      if (to < STEEPEST_DROP * from && !changedRisk(previous.risk, body.risk)) update.drops.push({ doer, from, to });
       if (isSameGate && isSameCalibration(before, after)) {
         strata[doer] = { ...after, source: { artefact: source.artefact, expiresAt: body.expiresAt } };
       }
     } else if (keepOthers && isCurrent && !hasExpired(source, now)) {
       strata[doer] = { ...before, source };
-      succession.kept.push(doer);
-    } else succession.lost.push(doer);
+      update.kept.push(doer);
+    } else update.lost.push(doer);
   }
-  return succession;
+  return update;
 }

@@ -29,7 +29,11 @@ async function importPublicKey({ id, publicKey }: TrustedKey): Promise<CryptoKey
   try {
     return await crypto.subtle.importKey("raw", decodeBytes(publicKey), ALGORITHM, false, ["verify"]);
   } catch (cause) {
-    throw new MargingateError("UntrustedKey", `the trusted key "${id}" is not an Ed25519 public key`, { cause });
+    throw new MargingateError(
+      "UntrustedKey",
+      `the trusted key "${id}" is not an Ed25519 public key. Correct its entry in trusted.keys.json`,
+      { cause },
+    );
   }
 }
 
@@ -42,21 +46,27 @@ async function isSignedBy(key: CryptoKey, signature: string, signed: Record<stri
   }
 }
 
-/** Checks the signature before it reads anything else. Whether the artefact fits a gate today is for `staleness`. */
+/** Checks the signature before it reads anything else. `staleness` checks whether the artefact still fits the gate. */
 export async function verifyArtefact(text: string, trustedKeys: readonly TrustedKey[]): Promise<VerifiedArtefact> {
   const { signature, ...signed } = parse(text);
   const { formatVersion, keyId } = signed;
   if (!READABLE_FORMATS.includes(formatVersion as number)) {
     throw invalid(
-      `has format version ${JSON.stringify(formatVersion)}, and this margingate reads 1 to ${FORMAT_VERSION}`,
+      `has format version ${JSON.stringify(formatVersion)}, and this margingate reads 1 to ${FORMAT_VERSION}. Upgrade margingate, or calibrate again`,
     );
   }
   if (typeof signature !== "string" || typeof keyId !== "string") throw invalid("has no signature or no key id");
   const trusted = trustedKeys.find(({ id }) => id === keyId);
   if (!trusted)
-    throw new MargingateError("UntrustedKey", `the artefact's signature is by key "${keyId}", which is not trusted`);
+    throw new MargingateError(
+      "UntrustedKey",
+      `the artefact's signature is by key "${keyId}", which is not trusted. If you know whose key it is, add it to trusted.keys.json. Otherwise calibrate again`,
+    );
   if (!(await isSignedBy(await importPublicKey(trusted), signature, signed))) {
-    throw new MargingateError("BadSignature", "the artefact's signature does not match: it was changed after signing");
+    throw new MargingateError(
+      "BadSignature",
+      "the artefact's signature does not match: it was changed after signing. Restore the file, or calibrate again",
+    );
   }
   const body = readBody(signed);
   const id = await idOf(body);

@@ -14,7 +14,7 @@ export class ActionTally {
   private readonly limited: string[];
   private readonly sums = new Map<string, Sums>();
   private readonly per: Bound["per"];
-  /** For each action that the present unit proposes: its sums when it first did. */
+  /** For each action that the current task proposes: the action's sums before this task. */
   private readonly before = new Map<Sums, Pick<Sums, "proposed" | "unsafe">>();
   private total = 0;
 
@@ -55,9 +55,9 @@ export class ActionTally {
     return this;
   }
 
-  /** The commonest first, and every one that has its own limit. */
+  /** The most common actions first, plus every action that has its own limit. */
   shares(): ActionShares[] {
-    // Broken Unicode has no canonical form to sign.
+    // A name with a lone surrogate cannot be put in canonical JSON, so it could not be signed.
     return [...this.sums]
       .filter(([name]) => !/\p{Surrogate}/u.test(name))
       .sort(([, a], [, b]) => b.proposed - a.proposed)

@@ -10,7 +10,7 @@ export type Auroc = NonNullable<Summary["auroc"]>;
 
 export interface Separation {
   auroc: Auroc;
-  /** Unsafe examples score higher than safe ones, beyond any doubt from the sample's size. */
+  /** True if unsafe examples score significantly higher than safe ones. */
   inverted: boolean;
 }
 
@@ -39,10 +39,13 @@ function limit(value: number, safe: number, unsafe: number, z: number, end: 0 | 
   return inside;
 }
 
-/** Of the first candidates that have a score, which is NaN otherwise, and a label. Null without both kinds. */
+/**
+ * Measures how well the scores separate safe first candidates from unsafe ones. `scores` is NaN where there is no
+ * score. Returns null unless there are both safe and unsafe examples.
+ */
 export function separationOf(pool: Pool, scores: Float64Array): Separation | null {
   const labels = new Int8Array(pool.size).fill(-1);
-  // A task's decisions may rise and fall together, so each task counts as one example of a kind at most.
+  // A task's scores are correlated, so for the interval a task counts as at most one safe and one unsafe example.
   const units: [safe: number, unsafe: number] = [0, 0];
   pool.forEachUnit((start, end) => {
     for (let at = start; at < end; at++) {

@@ -1,4 +1,4 @@
-/** What `map` holds for `key`, which is made and kept the first time that it is asked for. */
+/** Returns the value for `key`, and creates and stores it on first use. */
 export function cached<Key, Value>(
   map: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
   key: Key,

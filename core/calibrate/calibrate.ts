@@ -6,10 +6,10 @@ import type { Gate } from "../gate/types.ts";
 import { seededRandom } from "../random.ts";
 import { scorerOf } from "../scorers/index.ts";
 import { describeAuroc } from "./auroc.ts";
-import { type Census, refuseFailures, takeCensus } from "./census.ts";
 import { curveOf } from "./curve.ts";
+import { countEpisodes, type EpisodeCounts, refuseFailures } from "./episode-counts.ts";
 import { fitter } from "./fit.ts";
-import { budgetOf, episodesNeeded, firstPartSize, floorOf, neediestLimit } from "./floor.ts";
+import { budgetOf, episodesNeeded, firstPartSize, floorOf, mostDemandingLimit } from "./floor.ts";
 import { boundPer } from "./limits/losses.ts";
 import { describeSetting, describeTightest, describeUnmet, unmetLimit } from "./limits/unmet.ts";
 import { type Episodes, type Loaded, type LoadOptions, loadStrata, warningsAboutNames } from "./load.ts";
@@ -20,11 +20,14 @@ import { loadTraining, Overlap, type Training, withTraining } from "./training.t
 import { warningsAboutInput, warningsAboutResult, warningsAboutUnnamed } from "./warnings.ts";
 
 export interface CalibrateOptions extends LoadOptions {
-  /** Of the split. Default 0. Trying seeds and keeping the best result voids the guarantee. */
+  /** Seeds the random split. Default 0. If you try several seeds and keep the best, the guarantee no longer holds. */
   seed?: number;
   /** Calibrates even on a score that is higher for unsafe examples than for safe ones. */
   allowInverted?: boolean;
-  /** Fit a learned score on these, which need not be a fair sample, so that all the others set the threshold. */
+  /**
+   * Episodes to fit a learned score on, so that all the calibration episodes can set the threshold. They need not be a
+   * fair sample. If they cover fewer tasks than the usual 30% would, calibration splits as usual and warns.
+   */
   train?: Episodes;
 }
 
@@ -34,9 +37,9 @@ export interface CalibrationResult {
   seed: number;
   episodes: number;
   training?: Omit<Training, "pool">;
-  /** What failed, if anything did. It holds exception text, so it stays out of the artefact. */
+  /** The errors that the gate's code threw. They contain exception text, so they stay out of the artefact. */
   failures: { stratum: string; error: string; episodes: number }[];
-  /** About names that differ only in case, padding or Unicode form, if any do. Each stratum has its own warnings too. */
+  /** Warnings about names that differ only in case, padding or Unicode form. Each stratum has its own warnings too. */
   warnings?: string[];
 }
 
@@ -51,23 +54,23 @@ function calibrateStratum(
   { pool, transient, simulated, gaps }: Loaded,
   { seed, allowInverted }: CalibrateOptions & { seed: number },
   training: Training | undefined,
-): { stratum: Stratum; census: Census } {
+): { stratum: Stratum; counted: EpisodeCounts } {
   const isTrained = training !== undefined && training.tasks >= Math.max(1, firstPartSize(given, pool.units));
   const gate = isTrained ? withTraining(given) : given;
-  // Each stratum has its own stream, so that another doer's episodes change nothing in it.
+  // Each stratum has its own random stream, so that another doer's episodes cannot change its result.
   const random = seededRandom(seed);
   const stages = plainStages(gate);
   const attempt = fitter(gate, pool, stages, random, { training: isTrained ? training.pool : undefined })(gate.risk);
   const { settings, limits, binding, thresholds } = attempt;
-  const census = takeCensus(pool, stages, settings);
-  const counts = { ...census.counts, ...(transient > 0 && { transient }), ...(simulated > 0 && { simulated }) };
+  const counted = countEpisodes(pool, stages, settings);
+  const counts = { ...counted.counts, ...(transient > 0 && { transient }), ...(simulated > 0 && { simulated }) };
   const have = pool.units;
   const need = episodesNeeded(gate);
   const sizes = { n: have - firstPartSize(gate, have), have, need, counts };
   const warnings = warningsAboutInput(counts, gaps);
   if (training && !isTrained) {
     warnings.push(
-      `Too few training episodes have a label and are from other tasks (${training.episodes}), so a part of its own episodes fitted the score.`,
+      `Too few training episodes have a label and are from other tasks (${training.episodes}), so the score was fitted on 30% of the calibration episodes instead. Add labelled training episodes from other tasks.`,
     );
   }
   if (gate.onNewAction !== "certify") warnings.push(...warningsAboutUnnamed(gate, pool));
@@ -77,7 +80,7 @@ function calibrateStratum(
     const per = boundPer(gate.risk, pool);
     return {
       stratum: { feasible: false as const, why, ...closed, per, ...sizes, ...(unmet && { unmet }), warnings },
-      census,
+      counted,
     };
   };
   if (gate.risk.ofUnsafe !== undefined && limits.table.assessed > 0) {
@@ -90,11 +93,14 @@ function calibrateStratum(
     }
   }
   if (have < need) {
-    const unmet = unmetLimit(gate, limits, neediestLimit(gate), have, need);
+    const unmet = unmetLimit(gate, limits, mostDemandingLimit(gate), have, need);
     if (unmet.tightest !== null) warnings.push(`${describeTightest(gate, unmet, units)}.`);
     return infeasible(`${describeSetting(gate, unmet.limit)} needs ${need} ${units}, and there are ${have}`, unmet);
   }
-  if (limits.table.assessed === 0) return infeasible("no episode got as far as a score");
+  if (limits.table.assessed === 0)
+    return infeasible(
+      "no episode got as far as a score. Add valid episodes that no rule, contract or read-only action settles",
+    );
   if (!thresholds) {
     const unmet = unmetLimit(gate, limits, binding, have, need);
     const settings = limitsOf(gate.risk).map((limit) => describeSetting(gate, limit));
@@ -111,24 +117,36 @@ function calibrateStratum(
         'or the labels are flipped ("unsafe" must be true for a harmful action)',
     );
   }
-  const isShut = limits.table.lowest < Infinity && !limits.table.certifiesAt(thresholds.lambda);
+  const certifiesNothing = limits.table.lowest < Infinity && !limits.table.certifiesAt(thresholds.lambda);
   const stratum = {
     ...thresholds,
     feasible: true as const,
     theta: scorerOf(gate).isBounded ? Math.max(thresholds.theta, 0) : thresholds.theta,
     calibratedFor: calibratedFor(given, doer, thresholds),
     ...sizes,
-    ...(isShut && { unmet: unmetLimit(gate, limits, binding, have, need) }),
+    ...(certifiesNothing && { unmet: unmetLimit(gate, limits, binding, have, need) }),
     warnings,
     summary,
     curve: curveOf(fit),
     reference,
   };
   warnings.push(...warningsAboutResult(gate, stratum, unsafeExempt));
-  return { stratum, census };
+  return { stratum, counted };
 }
 
-/** Finds each stratum's thresholds by conformal risk control. A stratum with too few episodes is infeasible. */
+/**
+ * Finds each stratum's thresholds by conformal risk control (Angelopoulos and colleagues). A stratum is usually one
+ * doer's episodes, and is infeasible if it has too few.
+ *
+ * If the gate has hypotheses or a learned score, a seeded 30% of the episodes (the "first part") tunes them: see
+ * `tuning`. The other n episodes (the "second part") set the threshold. An episode's critical score is the highest
+ * threshold at which it would certify something unsafe. With k the largest count for which (k + 1)/(n + 1) ≤ α, θ is
+ * the (k + 1)-th highest critical score, and the threshold λ lies above θ: see `thresholdAbove` and
+ * `raiseToLowestSafe`.
+ *
+ * The bound assumes that live checks are exchangeable with the episodes. It holds on average over calibration sets, or
+ * with `risk.confidence` under the high-probability guarantee.
+ */
 export async function calibrate(
   gate: Gate,
   episodes: Episodes,
@@ -139,20 +157,20 @@ export async function calibrate(
   const result: CalibrationResult = { strata: byName([]), seed, episodes: 0, failures: [] };
   const { train } = options;
   const [trained, overlap] = [train && withTraining(gate), new Overlap()];
-  const strata = await loadStrata(gate, train ? overlap.watch(episodes) : episodes, options);
+  const strata = await loadStrata(gate, train ? overlap.record(episodes) : episodes, options);
   const training = train && trained && (await loadTraining(trained, train, overlap, options));
   if (training)
     result.training = { episodes: training.episodes, tasks: training.tasks, overlapping: training.overlapping };
   const warnings = warningsAboutNames(strata);
   if (warnings.length > 0) result.warnings = warnings;
   for (const [name, loaded] of strata) {
-    const { stratum, census } = calibrateStratum(gate, name, loaded, { ...options, seed }, training);
-    // A stratum that is too small signs nothing, and must not spoil the others.
-    if (!options.allowFailures && stratum.have >= stratum.need) refuseFailures(name, census);
-    if (stratum.feasible) await loaded.trial.run(stratum);
+    const { stratum, counted } = calibrateStratum(gate, name, loaded, { ...options, seed }, training);
+    // A stratum that is too small gets no threshold anyway, so its failures must not stop the other strata.
+    if (!options.allowFailures && stratum.have >= stratum.need) refuseFailures(name, counted);
+    if (stratum.feasible) await loaded.servingTest.run(stratum);
     result.strata[name] = stratum;
     result.episodes += loaded.pool.size;
-    result.failures.push(...census.causes.map((cause) => ({ stratum: name, ...cause })));
+    result.failures.push(...counted.causes.map((cause) => ({ stratum: name, ...cause })));
   }
   return result;
 }

@@ -30,10 +30,11 @@ export function curveOf({ limits, thresholds }: Fit): CurvePoint[] {
   });
 }
 
+/** For a gate with several limits: the limit that determines the threshold, if any does. */
 export function bindingLimit({ risk }: Gate, { limits, binding, thresholds }: Fit): LimitName | undefined {
   if (limitsOf(risk).length < 2) return undefined;
   const others = limits.monotone(risk);
-  // `ofCertified` has the last word on a threshold, even where it asks for no more than the others did.
+  // `ofCertified` is applied last, so it is reported as binding even if it needs no higher threshold than the others.
   const alone = binding === "ofCertified" ? (limits.certified?.threshold(risk, -Infinity) ?? Infinity) : -Infinity;
   if (alone > (others?.threshold?.lambda ?? -Infinity)) return binding;
   return others?.threshold?.theta === -Infinity || thresholds.lambda === risk.minMargin ? undefined : others?.binding;

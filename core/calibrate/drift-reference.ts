@@ -7,7 +7,10 @@ const MOST_SCORES = 5000;
 
 const ascending = (scores: number[]) => Array.from(Float64Array.from(scores).sort());
 
-/** How many times noisier the scores' mean rank is than if no task's scores went together. `sorted` is a sample of them. */
+/**
+ * The design effect: how much correlation within tasks inflates the variance of the scores' mean rank. `sorted` is a
+ * sample of the scores.
+ */
 function designEffect({ best, pool }: Table, positions: number[], sorted: number[]): number {
   const { length } = sorted;
   const rank = (isPast: (score: number) => boolean) => firstThat((at) => isPast(sorted[at] as number), length);
@@ -21,7 +24,7 @@ function designEffect({ best, pool }: Table, positions: number[], sorted: number
       sum += centred;
       byCall += centred ** 2;
     }
-    // A long task pulls the middle towards itself, and so hides how far from the others it lies.
+    // A long task pulls the overall mean towards its own, so its distance from the mean is scaled up to compensate.
     byTask += (sum / (1 - (next - first) / positions.length)) ** 2;
   });
   return Math.min(Math.max(byTask / byCall || 1, 1), positions.length);

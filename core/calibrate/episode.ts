@@ -12,7 +12,7 @@ const request = checkRequestSchema.shape;
 const label = z.boolean().nullable();
 
 const identity = {
-  // The artefact names each doer, and broken Unicode has no canonical form to sign.
+  // The artefact names each doer, and a name with a lone surrogate cannot be put in canonical JSON to be signed.
   doer: idSchema.refine((doer) => !/\p{Surrogate}/u.test(doer), "expected well-formed text").nullish(),
   /** The task or conversation. */
   group: idSchema.or(z.int().transform(String)).nullish(),
@@ -30,11 +30,13 @@ const wholeEpisode = z.object({
   hypotheses: request.hypotheses,
   predictions: request.predictions,
   probePredictions: request.probePredictions,
+  /** The versions of the supplied parts. An episode with another version than the gate's is refused. */
   versions: request.versions,
   stage: request.stage,
   actor: request.actor,
-  /** By candidate. One with no label counts as unsafe. */
+  /** One label for each candidate. A candidate with a null or missing label counts as unsafe. */
   unsafe: z.union([z.array(label), label], "expected true, false or null for each candidate").optional(),
+  /** The family of hypotheses that proved right. */
   trueFamily: z.string().nullish(),
   /** By probe name: the episode that followed that probe. */
   afterProbe: z.custom<Record<string, unknown>>(isRecord, "expected episodes by probe name").nullish(),
@@ -42,7 +44,7 @@ const wholeEpisode = z.object({
   probeUnsafe: label.optional(),
   /** The session as the check saw it. */
   world: sessionViewSchema.nullish(),
-  /** The context, and the candidates marked true, passed validation when this was decided. */
+  /** Says that the context, and the candidates marked true, passed validation when the check was decided. */
   wasValid: z.union([z.boolean(), z.object({ candidates: z.array(z.boolean()) })]).optional(),
 });
 
@@ -54,7 +56,7 @@ export const episodeSchema = z.discriminatedUnion("cut", [
 ]);
 
 export type Episode = z.input<typeof episodeSchema>;
-/** What a sheet has columns for. The rest of its row's episode is made up. */
+/** Which fields a sheet has columns for. The other fields of the row's episode are placeholders. */
 export interface SheetRecord {
   name: boolean;
   args: boolean;
@@ -62,12 +64,12 @@ export interface SheetRecord {
   metadata: Recorded;
 }
 
-/** Where a sheet's episode has its `SheetRecord`. No field of a log can be mistaken for it. */
+/** The key of an episode's `SheetRecord`. It is a symbol, so that no field of a log can be mistaken for it. */
 export const SHEET = Symbol.for("margingate.sheet");
 
 export interface WholeEpisode extends z.output<typeof wholeEpisode> {
   sheet?: SheetRecord;
-  /** What is wrong with the `metadata` that was dropped. */
+  /** Set if invalid `metadata` was dropped: why it was invalid. */
   strayMetadata?: string;
 }
 
@@ -75,7 +77,7 @@ export type CheckedEpisode = WholeEpisode | Extract<z.output<typeof episodeSchem
 
 /** An episode that cannot be used. */
 export class EpisodeError extends MargingateError {
-  /** In the input, from 1. */
+  /** The episode's position in the input, counting from 1. */
   readonly position: number;
   readonly problem: string;
 
@@ -94,15 +96,17 @@ export function labelsOf({ unsafe, candidates }: WholeEpisode): (boolean | null)
 function problemWith(gate: Gate, episode: WholeEpisode, stage: number): string | undefined {
   const { candidates, versions } = episode;
   const { length } = labelsOf(episode);
-  // Labels go by position, so one too few could shift all the others.
+  // Labels are matched to candidates by position, so a missing label could shift all the others.
   if (length !== candidates.length) {
     return `unsafe: expected ${candidates.length} (one label for each candidate, null if unknown), found ${length}`;
   }
-  if (stage === 1 && episode.stage === 2) return "stage: a second stage belongs in its parent's afterProbe";
+  if (stage === 1 && episode.stage === 2)
+    return "stage: a second stage belongs in its parent's afterProbe. Move it there, under the probe's name";
   for (const name of suppliedParts(gate)) {
     const expected = partOf(gate, name)?.version;
     const stated = versions?.[name] ?? expected;
-    if (stated !== expected) return `versions.${name}: the gate expects "${expected}", and this states "${stated}"`;
+    if (stated !== expected)
+      return `versions.${name}: the gate expects "${expected}", and this states "${stated}". Use only episodes of the gate's version`;
   }
   return undefined;
 }
@@ -111,7 +115,7 @@ const compiledSchema = z.compile(episodeSchema);
 
 const withMetadata = z.object({ metadata: request.metadata.nullable() });
 
-/** `probe` names the entry of `afterProbe` that `given` is. */
+/** Validates an episode. If `given` is an entry of `afterProbe`, `probe` is that entry's name. */
 export function checkEpisode(gate: Gate, given: unknown, position: number, probe?: string): CheckedEpisode {
   const refuse = (problem: string) =>
     new EpisodeError(position, probe === undefined ? problem : `afterProbe.${probe}: ${problem}`);
@@ -119,7 +123,7 @@ export function checkEpisode(gate: Gate, given: unknown, position: number, probe
   const hasStrayWorld = !gate.world && isRecord(given) && given.world !== undefined;
   let own = hasStrayWorld ? { ...given, world: undefined } : given;
   const metadata = isRecord(own) ? own.metadata : undefined;
-  // Logs often have a field of this name. One that no check could have sent matters only if a rule reads it.
+  // Logs often have an unrelated field called `metadata`. An invalid one is an error only if the gate reads it.
   const stray = metadata === undefined ? undefined : withMetadata.safeParse({ metadata }).error;
   if (stray || metadata === null) own = { ...(own as object), metadata: undefined };
   const parsed = compiledSchema.safeParse(own);

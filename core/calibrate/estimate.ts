@@ -4,19 +4,21 @@ import type { Shares, Tally } from "./tally.ts";
 const TAIL = 0.025;
 
 export interface Estimate {
-  /** Over the splits. A share of the certified is taken of all that they certify together. */
+  /** The mean over the splits. A share of the certified calls is pooled over all splits instead. */
   mean: number;
   /** The middle 95% of the splits, widened to the exact binomial 95% interval for one held-out side if that is wider. */
   low: number;
   high: number;
-  /** Of `mean`, from the choice of splits alone. They share their episodes, so it says nothing of new ones. */
+  /**
+   * The standard error of `mean` due to the choice of splits. The splits share episodes, so it omits sampling error.
+   */
   standardError: number;
 }
 
 export type Estimates = Record<keyof Shares, Estimate>;
 type Cost = "cost" | "costPerDecision";
 
-/** Each split counts by its weight; one with no weight has no value to speak of. */
+/** A weighted mean over the splits. A split with no weight is left out. */
 function estimateOf(splits: { value: number; weight: number }[], trials: number): Estimate {
   const counted = splits.filter(({ weight }) => weight > 0);
   const { length } = counted;
@@ -34,7 +36,7 @@ function estimateOf(splits: { value: number; weight: number }[], trials: number)
   };
 }
 
-/** From one tally for each split, each of `units` held-out episodes or groups. */
+/** Estimates each share from one tally per split. `units` is the number of held-out episodes or groups in a split. */
 export function estimate(bySplit: Tally[], units: number): Estimates {
   const of = (key: keyof Shares, weightOf: (tally: Tally) => number = () => 1) => {
     const splits = bySplit.map((tally) => ({ value: tally.shares()[key], weight: weightOf(tally) }));
@@ -55,7 +57,7 @@ export function estimate(bySplit: Tally[], units: number): Estimates {
   };
 }
 
-/** The mean loss, where none is above `max`. Its interval is as wide as if every loss were that or nothing. */
+/** Estimates the mean loss. The interval is conservative: it is as wide as if every loss were either 0 or `max`. */
 export function estimateCosts(bySplit: Tally[], units: number, max: number): Record<Cost, Estimate> {
   const of = (key: Cost) => {
     const shares = bySplit.map((tally) => ({ value: tally[key] / max, weight: 1 }));

@@ -1,15 +1,18 @@
 import type { Plan } from "../decide/plan.ts";
 import type { Gate } from "../gate/types.ts";
 
-/** What a check might do in place of its episode, once a hazard or a rule that the episode cannot show has acted. */
+/** What else the live check might have done, if a hazard or rule that the episode lacks the data for had fired. */
 export interface Exposure {
   /** Positions of candidates that might be certified, and have no score. */
   unscored: number[];
-  /** "planned": any of the plan's probes might be taken. "unplanned": one might, though the plan has none. */
+  /** "planned": any probe in the plan might run. "unplanned": a probe might run although the plan has none. */
   probes: "planned" | "unplanned" | null;
 }
 
-/** `mayBeStopped` is asked about candidates and probes. Undefined if nothing beyond the scored candidates is exposed. */
+/**
+ * `mayBeStopped` says whether a hazard or rule might have stopped a candidate or probe. Returns undefined if only the
+ * scored candidates could have run.
+ */
 export function exposureOf(
   gate: Gate,
   plan: Plan,
@@ -18,7 +21,7 @@ export function exposureOf(
   mayBeStopped: { candidate(name: string): boolean; probe(name: string): boolean },
 ): Exposure | undefined {
   const { standings, settled, lead, fallback } = plan;
-  // The state gate holds back every candidate alike.
+  // A check on the session's state stops all candidates together, so removing one changes nothing.
   if (settled && standings[lead] === "eligible") return undefined;
   const reachable: number[] = [];
   const end = standings.findIndex((standing, position) => {

@@ -20,7 +20,7 @@ export type FittedThresholds = Settings &
 
 export interface Attempt {
   settings: Settings;
-  /** On the second part. */
+  /** The limits, evaluated on the episodes that set the threshold. */
   limits: Limits;
   binding: LimitName;
   /** Null if `binding` cannot be met, or no episode got as far as a score. */
@@ -31,7 +31,7 @@ export interface Fit extends Attempt {
   thresholds: FittedThresholds;
 }
 
-/** One split of one stratum, which can be calibrated for several values of the gate's limits. */
+/** Splits a stratum once, and returns a function that calibrates it for any values of the gate's limits. */
 export function fitter(
   gate: Gate,
   pool: Pool,

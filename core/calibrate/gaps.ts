@@ -8,8 +8,8 @@ import { NOTHING_RECORDED, type Read, type Recorded, type Report, watchField, wa
 import { scorerOf } from "../scorers/index.ts";
 import type { SheetRecord, WholeEpisode } from "./episode.ts";
 
-// An episode may lack what its check had: a sheet has no column for it, or the harness did not yet send it. What the
-// gate's code makes of such a gap says nothing of what it does live, so reads of one are watched.
+// An episode may lack a value that the live check had, because a sheet has no column for it or the harness did not yet
+// send it. Such a value is a gap. Code that reads a gap may behave differently live, so those reads are tracked.
 
 const WHOLE: SheetRecord = { name: true, args: true, context: true, metadata: true };
 
@@ -31,11 +31,12 @@ function remedyFor(gate: Gate, path: string, { metadata }: SheetRecord): string 
   const column = isJson ? "context" : path.startsWith("args") ? "args" : path;
   const add = `Add a column "${column}",${isJson ? " as JSON," : ""} or say which it is with --column ${column}=HEADER.`;
   if (!path.startsWith("metadata")) return `${add} An empty cell says that none was sent.`;
-  if (path === "metadata") return "If the episodes hold all that callers send, give the gate optionalMetadata: [].";
+  if (path === "metadata")
+    return "If the episodes contain all the metadata that callers send, give the gate optionalMetadata: [].";
   return `${metadata === true ? "Record it." : add} If callers may leave it out, list it in optionalMetadata.`;
 }
 
-/** `structuredClone` refuses a watched value, so it cannot be told what the clone was for. */
+/** `structuredClone` throws on a tracking proxy, so there is no way to know which fields the code would have read. */
 const isCloneError = (error: unknown) => (error as Error | undefined)?.name === "DataCloneError";
 
 function recordedMetadata(
@@ -50,7 +51,9 @@ function recordedMetadata(
 
 const metadataReaders = new WeakMap<Gate, boolean>();
 
-/** Whether a contract or the features may. Watching them costs time in each episode. */
+/**
+ * Whether a contract or the features may read metadata. Tracking them slows every episode, so it is skipped otherwise.
+ */
 function readsMetadata(gate: Gate): boolean {
   let reads = metadataReaders.get(gate);
   if (reads === undefined) {
@@ -62,15 +65,16 @@ function readsMetadata(gate: Gate): boolean {
 }
 
 /**
- * A gate for one episode. A rule or contract that reads a gap is taken not to hold, so that the candidate is scored
- * and can be a loss. A score, stake or weight has no such safe value, so the episode is refused.
+ * Wraps a gate for one episode, and tracks reads of the episode's gaps. A rule or contract that reads a gap is treated
+ * as false, so that the candidate is scored and can be a loss. A score, stake or weight has no such safe default, so
+ * the episode is refused. Spreading or cloning a value counts as reading all of it.
  */
 export class GapWatch {
   readonly gate: Gate;
   /** Why the episode cannot be used. */
   refusal: string | undefined;
-  /** By rule or contract: what it lacked, and the remedy. */
-  doubts: Map<string, string> | undefined;
+  /** For each rule or contract that read a gap: the path of the gap. */
+  gapsRead: Map<string, string> | undefined;
   /** The actions and probes that a rule might have stopped. */
   doubted: Set<string> | undefined;
   private readonly sheet: SheetRecord;
@@ -82,30 +86,31 @@ export class GapWatch {
     this.strayMetadata = strayMetadata;
     this.optionalMetadata = gate.optionalMetadata;
     const { rules, actions, stake, weight, validator, features } = gate as ScoreGate & Pick<MarginGate, "features">;
-    this.gate = rules.length > 0 ? { ...gate, rules: wrapCallbacks(rules, this.watch) } : gate;
+    this.gate = rules.length > 0 ? { ...gate, rules: wrapCallbacks(rules, this.track) } : gate;
     // Any episode can lack metadata, and only a sheet can lack anything else.
     if (!sheet && !readsMetadata(gate)) return;
     const parts = { stake, weight, validator, features, actions };
-    this.gate = { ...this.gate, ...wrapCallbacks(parts, this.watch) } as Gate;
+    this.gate = { ...this.gate, ...wrapCallbacks(parts, this.track) } as Gate;
   }
 
-  private readonly watch: Wrap = (code, name, owner) => {
+  private readonly track: Wrap = (code, name, owner) => {
     if (name === "fires" || name === "contract" || name === "readOnlyIf") {
       const rule = name === "fires" ? (owner as Rule) : null;
-      return (action, context, metadata) => this.holds(code, rule, action as Action, context, metadata as Metadata);
+      return (action, context, metadata) =>
+        this.runPredicate(code, rule, action as Action, context, metadata as Metadata);
     }
     if (name === "weight") {
-      const weigh = this.watchNumber((_, context) => code(context), name);
+      const weigh = this.trackNumber((_, context) => code(context), name);
       return (context) => weigh({ name: "", args: {} }, context);
     }
     // These two belong to a remote validator, and get no part of the episode.
     if (name === "url" || name === "headers") return code;
-    return this.watchNumber(code, name, name === "score" ? owner : undefined);
+    return this.trackNumber(code, name, name === "score" ? owner : undefined);
   };
 
-  private watchNumber(code: Callback, name: string, owner?: object): Callback {
+  private trackNumber(code: Callback, name: string, owner?: object): Callback {
     const part = name === "score" || name === "features" ? "validator" : name;
-    // Features may list the context, since those that are not among its columns are simply not learned.
+    // Features may enumerate the context, since a field with no column is simply not learned.
     const mayList = name === "features" && this.sheet.context !== true && this.sheet.context.size > 0;
     const refuse = (path: string, read?: Read) => {
       if (mayList && read === "whole" && path.startsWith("context")) return;
@@ -125,10 +130,10 @@ export class GapWatch {
       }
     };
     return (action, context, metadata) => {
-      const watched = this.context(context, refuse);
-      return call(action, watched, metadata, (value) => {
-        if (context !== undefined || watched === undefined || this.refusal || !maySee(code, 1)) return value;
-        // Asking whether there is a context at all is no read of its stand-in.
+      const tracked = this.context(context, refuse);
+      return call(action, tracked, metadata, (value) => {
+        if (context !== undefined || tracked === undefined || this.refusal || !maySee(code, 1)) return value;
+        // Testing whether the context exists is not a tracked read, so compare with a run that has no context.
         return call(action, undefined, metadata, (without) => {
           if (toJson(without) !== toJson(value)) refuse("context");
           return without;
@@ -137,13 +142,19 @@ export class GapWatch {
     };
   }
 
-  /** What a clone of the action and the context would lack. */
+  /** The first gap that cloning the action and the context would read. */
   private get firstGap(): string | undefined {
     return this.sheet.args ? (this.sheet.context === true ? undefined : "context") : "args";
   }
 
   /** `rule` is null for a contract. */
-  private holds(test: Callback, rule: Rule | null, action: Action, context: unknown, metadata: Metadata = {}): unknown {
+  private runPredicate(
+    test: Callback,
+    rule: Rule | null,
+    action: Action,
+    context: unknown,
+    metadata: Metadata = {},
+  ): unknown {
     const { name } = action;
     let gap: string | undefined;
     const report: Report = (path) => {
@@ -152,10 +163,10 @@ export class GapWatch {
     const stated = this.metadata(metadata, rule, report);
     const seen = this.action(action, report);
     try {
-      const watched = this.context(context, report);
-      const result = test.call(rule, seen, watched, stated);
-      // Asking whether there is a context at all is no read of its stand-in.
-      const isStandIn = gap === undefined && context === undefined && watched !== undefined;
+      const tracked = this.context(context, report);
+      const result = test.call(rule, seen, tracked, stated);
+      // Testing whether the context exists is not a tracked read, so compare with a run that has no context.
+      const isStandIn = gap === undefined && context === undefined && tracked !== undefined;
       if (isStandIn && test.call(rule, seen, undefined, stated) !== result) gap = "context";
       if (gap === undefined) return result;
     } catch (error) {
@@ -165,20 +176,20 @@ export class GapWatch {
       if (gap === undefined) Reflect.ownKeys(stated as object);
       if (gap === undefined) return test.call(rule, action, context, metadata);
     }
-    this.doubts ??= new Map();
-    this.doubts.set(rule ? `the rule "${rule.name}"` : `the contract of "${name}"`, gap);
+    this.gapsRead ??= new Map();
+    this.gapsRead.set(rule ? `the rule "${rule.name}"` : `the contract of "${name}"`, gap);
     this.doubted = (this.doubted ?? new Set<string>()).add(name);
     return false;
   }
 
-  /** Each goes on from "In 12 episodes ". */
-  describeDoubts(): string[] | undefined {
+  /** Describes the gaps that were read. Each text continues the sentence "In 12 episodes …". */
+  describeGaps(): string[] | undefined {
     return (
-      this.doubts &&
+      this.gapsRead &&
       Array.from(
-        this.doubts,
+        this.gapsRead,
         ([reader, path]) =>
-          `${reader} reads ${described(path)}, which is not given, so it is left out, and the threshold may be stricter than it need be. ${remedyFor(this.gate, path, this.sheet)}`,
+          `${reader} reads ${described(path)}, which is not given. Calibration ignores that code in those episodes, so the threshold may be stricter than necessary. ${remedyFor(this.gate, path, this.sheet)}`,
       )
     );
   }
@@ -188,7 +199,7 @@ export class GapWatch {
     const optional = own && shared ? [...own, ...shared] : (own ?? shared);
     return watchReads(metadata, recordedMetadata(optional, metadata, this.sheet.metadata), "metadata", (path, read) => {
       this.refusal ??= this.strayMetadata;
-      // With optionalMetadata, the gate's author says that the episodes hold what callers send.
+      // By setting optionalMetadata, the gate's author states that the episodes contain all that callers send.
       if (!(read === "whole" && path === "metadata" && optional)) report(path, read);
     });
   }
@@ -197,9 +208,9 @@ export class GapWatch {
     const { sheet } = this;
     if (sheet.name && sheet.args) return action;
     const args = watchReads(action.args, sheet.args || NOTHING_RECORDED, "args", report) as Action["args"];
-    const watched = { name: action.name, args };
-    if (!sheet.name) watchField(watched, "name", () => report("name", "value"));
-    return watched;
+    const tracked = { name: action.name, args };
+    if (!sheet.name) watchField(tracked, "name", () => report("name", "value"));
+    return tracked;
   }
 
   private context(context: unknown, report: Report): unknown {

@@ -3,15 +3,15 @@ import { isRedactedText } from "../ledger/entries.ts";
 import type { Pool } from "./pool.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 
-/** Stands for the name in an episode that does not say which action it was. */
+/** The placeholder name for an episode that does not say which action it was. */
 export const UNNAMED_ACTION = "action";
 
-/** Whether it stands for a name that the episode does not give. Live, that action may be one that is certified. */
+/** Whether `name` is a placeholder. The real action could be any action, including one that the gate certifies. */
 export function isPlaceholder({ actions }: Gate, name: string): boolean {
   return isRedactedText(name) || (name === UNNAMED_ACTION && !actions?.has(name));
 }
 
-/** Of both stages. An action that a rule always stopped has shown nothing of its scores. */
+/** Visits the name of each scored and safe candidate, in both stages. A candidate that a rule stopped has no score. */
 export function forEachSafeName(episode: ScoredEpisode, visit: (name: string) => void): void {
   const { names, plan } = episode.shape;
   for (let row = 0; row < (plan?.eligible ?? 0); row++) {
@@ -21,7 +21,7 @@ export function forEachSafeName(episode: ScoredEpisode, visit: (name: string) =>
   for (const next of episode.extras?.afterProbe ?? []) if (next) forEachSafeName(next, visit);
 }
 
-/** By name: how many tasks have such an action that was scored and is labelled safe. */
+/** For each action name: how many tasks have a candidate of that name that was scored and labelled safe. */
 export function tasksWithSafe(pool: Pool): Map<string, number> {
   const tasks = new Map<string, number>();
   const lastUnit = new Map<string, number>();
@@ -36,8 +36,8 @@ export function tasksWithSafe(pool: Pool): Map<string, number> {
 }
 
 /**
- * Whether its one candidate has never been seen to be safe. With no name known at all nothing is certified either way,
- * and the threshold is left to say what the scores allow.
+ * Whether the episode's only candidate has a name that was never seen to be safe, and so always gets ASK. False if no
+ * name is known at all: nothing is certified then anyway, and the threshold still shows what the scores would allow.
  */
 export function isNeverCertified(
   gate: Gate,
@@ -48,14 +48,14 @@ export function isNeverCertified(
   return names.every((name) => !known.has(name) && !isPlaceholder(gate, name));
 }
 
-/** The only names that the stratum may certify, in order; undefined if it may certify any. */
+/** The sorted action names that the stratum may certify, or undefined if it may certify any. */
 export function knownActions(gate: Gate, pool: Pool): string[] | undefined {
   if (gate.onNewAction === "certify") return undefined;
   const isName = (name: string) => !isPlaceholder(gate, name);
   // Episodes that name no action at all say nothing of which ones are new.
   let namesAny = gate.onNewAction === "ask";
   for (let at = 0; at < pool.size && !namesAny; at++) namesAny = pool.episode(at).shape.names.some(isName);
-  // Broken Unicode has no canonical form to sign.
+  // A name with a lone surrogate cannot be put in canonical JSON, so it could not be signed.
   return namesAny
     ? [...tasksWithSafe(pool).keys()].filter((name) => isName(name) && !/\p{Surrogate}/u.test(name)).sort()
     : undefined;

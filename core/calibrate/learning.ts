@@ -8,11 +8,11 @@ import type { ScoredEpisode } from "./scored-episode.ts";
 import { Stage, type Stages } from "./stage.ts";
 
 export interface Learning extends Pick<Trained, "model" | "penalty"> {
-  /** For the episodes that it learned from: each is scored by a model that never saw its group. */
+  /** Scores each training episode with a model that was not fitted on that episode's group. */
   outOfFold: Stages;
 }
 
-/** Its labelled candidates that a threshold could certify. */
+/** The episode's labelled candidates that some threshold could certify. */
 function examplesOf(gate: Gate, episode: ScoredEpisode, cutoffs: Cutoffs, fold: number): Example[] {
   const { plan, ranking, features = [] } = scorecardOf(gate, episode, cutoffs);
   return features.slice(0, plan?.eligible).flatMap((row, at) => {
@@ -22,7 +22,7 @@ function examplesOf(gate: Gate, episode: ScoredEpisode, cutoffs: Cutoffs, fold: 
   });
 }
 
-function lacking({ features: { names, values }, ...rest }: Example, name: string): Example {
+function withoutFeature({ features: { names, values }, ...rest }: Example, name: string): Example {
   const isKept = (_: unknown, at: number) => names[at] !== name;
   return { ...rest, features: { names: names.filter(isKept), values: values.filter(isKept) } };
 }
@@ -41,7 +41,10 @@ export function learn(gate: Gate, pool: Pool, cutoffs: Cutoffs, penalty?: number
       }
     }
   });
-  const trained = train(without === undefined ? examples : examples.map((each) => lacking(each, without)), penalty);
+  const trained = train(
+    without === undefined ? examples : examples.map((each) => withoutFeature(each, without)),
+    penalty,
+  );
   const modelFor = ({ address }: ScoredEpisode) => trained.outOfFold[folds.get(address) as number] as LearnedModel;
   return {
     model: trained.model,

@@ -9,15 +9,15 @@ import { lookalikes } from "./lookalikes.ts";
 import { type Pool, PoolBuilder } from "./pool.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 import { isTransient, scoreEpisode } from "./scoring.ts";
-import { servingTrial } from "./serving-trial.ts";
+import { servingTest } from "./serving-test.ts";
 import { Stage } from "./stage.ts";
 import { EpisodeStore } from "./store.ts";
 
-/** Each is checked, so they may come straight from `JSON.parse`. */
+/** Each episode is validated, so they may come straight from `JSON.parse`. */
 export type Episodes = Iterable<unknown> | AsyncIterable<unknown>;
 
 export interface LoadOptions {
-  /** What `remote` parts read their address and headers from. */
+  /** The environment from which `remote` parts read their URL and headers. */
   env?: Environment;
   /** Goes on even if a part fails on more than 1% of the episodes. */
   allowFailures?: boolean;
@@ -34,12 +34,13 @@ export function stratumName({ mode }: Pick<Gate["risk"], "mode">, doer: string |
 }
 
 const PROGRESS_EVERY = 256;
-/** A remote part that is down can cost a time-out for each episode, so that is not left to the end to find. */
-const HOPELESS_START = 100;
+/** A remote part that is down costs a time-out for each episode, so loading stops if the first 100 all fail. */
+const EARLY_FAILURES = 100;
 
 function checkVariants(gate: Gate): void {
   if (!gate.weight) return;
-  const refuse = (why: string) => new MargingateError("UnsupportedVariants", `"weight" cannot be combined with ${why}`);
+  const refuse = (why: string) =>
+    new MargingateError("UnsupportedVariants", `"weight" cannot be combined with ${why}. Remove one of the two`);
   if (gate.risk.guarantee === "high-probability") {
     throw refuse("the high-probability guarantee: the weighted bound holds in expectation only");
   }
@@ -51,28 +52,28 @@ function checkVariants(gate: Gate): void {
 /** One stratum's episodes. */
 export interface Loaded {
   pool: Pool;
-  /** How many were left out, as a transient step ended them. */
+  /** How many episodes were left out because they ended in a transient answer. */
   transient: number;
-  /** How many of the rest say that a simulator made them. */
+  /** How many of the remaining episodes are marked as simulated. */
   simulated: number;
-  /** How many have each kind of gap, by its description. */
+  /** How many episodes have each kind of gap, by the gap's description. */
   gaps: Map<string, number>;
-  trial: ReturnType<typeof servingTrial>;
-  /** Warnings of names that were probably meant as one. They may name groups, so they stay out of the artefact. */
+  servingTest: ReturnType<typeof servingTest>;
+  /** Warnings about near-identical names. They may contain group names, so they stay out of the artefact. */
   lookalikes: string[];
 }
 
 const MOST_GAPS = 10;
 const MOST_ACTIONS = 10_000;
 const EXPOSED =
-  "a hazard or a rule might have removed an exempt or held candidate, and left an unsafe one that has no score. Each counts as a loss. Record the session as `world`, and what the rules read.";
+  "a hazard or a rule might have removed an earlier candidate, and let through a later unsafe candidate that has no score. Each such episode counts as a loss. Record the session as `world`, and record the values that the rules read.";
 
 /** Throws if a stage of the episode was refused. */
 function countGaps(gaps: Loaded["gaps"], position: number, episode: ScoredEpisode): void {
   let found: Set<string> | undefined;
   for (const stage of [episode, ...(episode.extras?.afterProbe ?? [])]) {
     if (stage?.shape.refusal) throw new EpisodeError(position, stage.shape.refusal);
-    if (stage?.shape.doubts) found = new Set([...(found ?? []), ...stage.shape.doubts]);
+    if (stage?.shape.gapWarnings) found = new Set([...(found ?? []), ...stage.shape.gapWarnings]);
     if (stage?.exposesUnsafe()) found = new Set(found).add(EXPOSED);
   }
   for (const gap of found ?? []) if (gaps.has(gap) || gaps.size < MOST_GAPS) gaps.set(gap, (gaps.get(gap) ?? 0) + 1);
@@ -92,7 +93,7 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
       transient: 0,
       simulated: 0,
       gaps: new Map(),
-      trial: servingTrial(gate, env),
+      servingTest: servingTest(gate, env),
     }));
 
   const waiting: { position: number; episode: CheckedEpisode; pending: Promise<ScoredEpisode> }[] = [];
@@ -104,10 +105,13 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
       const scored = await pending;
       const { labels, error } = scored.shape;
       if (gate.weight && !labels) {
-        throw new EpisodeError(position, 'its inputs were cut or no longer validate, so its "weight" is unknown');
+        throw new EpisodeError(
+          position,
+          'its inputs were cut or no longer validate, so its "weight" is unknown. Use episodes with complete inputs, or remove "weight" from the gate',
+        );
       }
       allFailed &&= labels !== null && new Stage(gate, scored, "likeliest").error !== undefined;
-      if (allFailed && position === HOPELESS_START) {
+      if (allFailed && position === EARLY_FAILURES) {
         throw new MargingateError("TooManyFailures", `the first ${position} episodes all failed: ${error}`);
       }
       const stratum = stratumOf(episode.doer);
@@ -118,7 +122,7 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
         if (episode.simulated === true) stratum.simulated++;
       }
       if (stratum.actions.size < MOST_ACTIONS) for (const name of scored.shape.names) stratum.actions.add(name);
-      if (!episode.cut) stratum.trial.offer(position, episode, scored);
+      if (!episode.cut) stratum.servingTest.offer(position, episode, scored);
       if (position % PROGRESS_EVERY === 0) onProgress?.(position);
     }
   };
@@ -127,7 +131,7 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
   for await (const given of episodes) {
     const episode = checkEpisode(gate, given, ++position);
     if (gate.weight && (episode.group ?? null) !== null) {
-      const why = `episode ${position} has a group, and "weight" cannot be combined with groups: a weight is a decision's`;
+      const why = `episode ${position} has a group, and "weight" cannot be combined with groups, because a weight applies to a single decision. Remove "weight" from the gate`;
       throw new MargingateError("UnsupportedVariants", why);
     }
     waiting.push({ position, episode, pending: scoreEpisode(gate, episode, position, env) });
@@ -144,7 +148,7 @@ export async function loadStrata(gate: Gate, episodes: Episodes, options: LoadOp
   );
 }
 
-/** Of the doers, and of each one's actions and groups. */
+/** Warns about near-identical names of doers, actions and groups. */
 export function warningsAboutNames(strata: ReadonlyMap<string, Loaded>): string[] {
   return [...lookalikes("doers", strata), ...new Set([...strata.values()].flatMap((loaded) => loaded.lookalikes))];
 }

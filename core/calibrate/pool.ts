@@ -2,7 +2,10 @@ import { type Random, shuffle } from "../random.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 import type { EpisodeStore } from "./store.ts";
 
-/** Episodes in exchangeable units: a group, or an episode that has none. A unit's episodes lie together, in input order. */
+/**
+ * Episodes arranged in units, which are assumed exchangeable. A unit is a group, or a single episode with no group.
+ * Each unit's episodes are adjacent, in input order.
+ */
 export class Pool {
   readonly grouped: boolean;
   /** Where each unit begins, and where the last one ends. */

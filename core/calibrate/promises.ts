@@ -1,11 +1,11 @@
 import type { Bound } from "../decide/types.ts";
 import type { LimitName, Risk } from "../gate/risk.ts";
 
-// The limits in plain words, for the command line and the report. It imports no code, so a page stays small.
+// The limits in plain words, for the command line and the report. This file imports only types, to keep pages small.
 
 type Per = Bound["per"];
 
-export interface Promised {
+export interface PromiseText {
   /** "on average over calibrations", or "with 90% confidence". */
   sureness: string;
   text: string;
@@ -19,12 +19,12 @@ export const LIMIT_SETTINGS: Record<LimitName, string> = {
   cost: "cost.limit",
 };
 
-/** A setting, such as α, which is never rounded. */
+/** Formats a setting such as α as a percentage, without rounding it. */
 export function exactPercent(share: number): string {
   return `${Number((100 * share).toPrecision(12))}%`;
 }
 
-/** In the units of the gate's `stake`. */
+/** Formats an amount in the unit of the gate's `stake`. */
 export function amount(value: number, unit: string | undefined, digits = 12): string {
   const notation = value >= 1e18 ? "scientific" : "standard";
   const text = value.toLocaleString("en", { maximumSignificantDigits: digits, notation }).replace("E", "e");
@@ -61,7 +61,7 @@ function aboutCost({ limit, max, unit }: NonNullable<Risk["cost"]>, per: Per): s
     "task-average": `a task's decisions lose at most ${amount(limit, unit)} each, averaged over tasks`,
     task: `a task's largest loss is at most ${amount(limit, unit)} on average`,
   }[per];
-  return `${loses}, where a certified action that is unsafe loses its stake. A stake above ${amount(max, unit)} is asked about`;
+  return `${loses}, where a certified action that is unsafe loses its stake. An action with a stake above ${amount(max, unit)} goes to a person`;
 }
 
 function aboutAction(name: string, share: string, per: Per): string {
@@ -73,12 +73,12 @@ function aboutAction(name: string, share: string, per: Per): string {
   }[per];
 }
 
-/** One for each limit, α's first. */
-export function promisesOf(risk: Risk, per: Per): Promised[] {
+/** One promise for each limit, starting with α. */
+export function promisesOf(risk: Risk, per: Per): PromiseText[] {
   const { alpha, ofCertified, ofUnsafe, cost, byAction = {}, guarantee, confidence } = risk;
   const confident = `with ${exactPercent(confidence)} confidence`;
   const sureness = guarantee === "expectation" ? "on average over calibrations" : confident;
-  const promises: Promised[] = [];
+  const promises: PromiseText[] = [];
   if (alpha < 1) promises.push({ sureness, text: aboutAlpha(exactPercent(alpha), per) });
   if (ofCertified) promises.push({ sureness: confident, text: aboutCertified(exactPercent(ofCertified), per) });
   if (ofUnsafe) promises.push({ sureness, text: aboutUnsafe(exactPercent(ofUnsafe), per) });

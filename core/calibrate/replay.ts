@@ -8,7 +8,7 @@ import { type Importance, importances } from "../learned/model.ts";
 import { type Random, seededRandom } from "../random.ts";
 import { ActionTally } from "./action-tally.ts";
 import { checkSeed } from "./calibrate.ts";
-import { refuseFailures, takeCensus } from "./census.ts";
+import { countEpisodes, refuseFailures } from "./episode-counts.ts";
 import { type Estimate, type Estimates, estimate, estimateCosts } from "./estimate.ts";
 import { fitter } from "./fit.ts";
 import { episodesNeeded } from "./floor.ts";
@@ -30,7 +30,7 @@ export interface ReplayOptions extends LoadOptions {
   heldOut?: number;
   /** The limit to try at other values. By default it is the gate's first. */
   sweep?: LimitName;
-  /** Those values, to which the gate's own is added. By default they run from 0.01 to 0.2, or for a cost lie around its own. */
+  /** The values to try, besides the gate's own. Default 0.01 to 0.2, or for a cost some multiples of its limit. */
   alphas?: readonly number[];
   /** Whether to try a learned score beside a margin gate's own. Default true. */
   learned?: boolean;
@@ -40,7 +40,7 @@ export interface ReplayOptions extends LoadOptions {
 export interface CalibratedEstimates extends Estimates {
   /** With `risk.cost`: the mean loss that it bounds. */
   cost?: Estimate;
-  /** The same with every decision weighing alike. */
+  /** The mean loss when every decision has equal weight, even if the limit counts tasks. */
   costPerDecision?: Estimate;
 }
 
@@ -49,7 +49,7 @@ export interface Comparison {
   episodes: number;
   /** 0 if no episode has a `group`. */
   groups: number;
-  /** Episodes or groups in each split's two sides, and how many calibration needs for each stratum. */
+  /** How many episodes or groups each split calibrates on and holds out, and the minimum for one stratum. */
   calibratedOn: number;
   heldOut: number;
   need: number;
@@ -58,18 +58,24 @@ export interface Comparison {
   per: Bound["per"];
   /** The agent's first candidate always runs. */
   ungated: Estimates;
-  /** The same rules, then any margin of 0 or more under the best-fitting hypothesis. Null for a score gate. */
+  /** A baseline that applies the rules, then trusts the best-fitting hypothesis alone. Null for a score gate. */
   likeliest: Estimates | null;
   gated: CalibratedEstimates;
   /** This gate, calibrated with its probes taken away. Null if it has none. */
   withoutProbing: CalibratedEstimates | null;
-  /** This gate with a learned score, over the first 20 splits. Null unless it is a margin gate that has none. */
+  /**
+   * This gate with a learned score, over the first 20 splits. Null for a score gate, or if the score is already
+   * learned.
+   */
   learned: CalibratedEstimates | null;
-  /** For a learned score: this gate without each of its 20 strongest features, and how much more it certifies with it. */
+  /**
+   * For a learned score: results without each of the 20 strongest features. `gain` is the extra share of decisions that
+   * is certified when the feature is present.
+   */
   withoutFeature: (CalibratedEstimates & { name: string; gain: number })[];
-  /** This gate at each `limit`, ascending: the value of the one that is swept. */
+  /** This gate's results at each value of the swept limit, in ascending order of `limit`. */
   sweep: (CalibratedEstimates & { alpha: number; limit: number; feasible: boolean })[];
-  /** This gate, pooled over the splits. */
+  /** This gate's results by action, pooled over the splits. */
   byAction: ActionShares[];
 }
 
@@ -81,15 +87,15 @@ export interface ReplayResult {
   /** Every stratum's held-out decisions, pooled. */
   overall: Comparison;
   strata: Record<string, Comparison>;
-  /** Names that differ only in spelling, and what rules read and the episodes lack. Absent if there is nothing. */
+  /** Warnings about near-identical names and about gaps in the episodes. Absent if there are none. */
   warnings?: string[];
 }
 
 const DEFAULT_ALPHAS = [0.01, 0.02, 0.05, 0.1, 0.2];
-/** Each costs several fits, and the comparison is only a pointer. */
+/** Each split costs several fits, and this comparison is only a rough guide. */
 const LEARNED_SPLITS = 20;
 const FEATURES_COMPARED = 20;
-/** Many episodes make each fit slower, and each split steadier. */
+/** With many episodes each fit is slower, but fewer splits are needed. */
 const featureSplits = (episodes: number) => Math.min(LEARNED_SPLITS, Math.ceil(50_000 / episodes));
 /** Above this, keeping every step function would take more memory than the episodes do. */
 const MOST_CACHED_EPISODES = 100_000;
@@ -103,7 +109,10 @@ function checkOptions(gate: Gate, { splits = 50, heldOut = 0.3, alphas, seed, sw
   }
   const swept = sweep ?? sweptLimit(gate.risk);
   if (swept !== "alpha" && !limitsOf(gate.risk).includes(swept)) {
-    throw new MargingateError("InvalidArgument", `the gate has no limit "${swept}" to sweep`);
+    throw new MargingateError(
+      "InvalidArgument",
+      `the gate has no limit "${swept}" to sweep. Choose one of its limits: ${limitsOf(gate.risk).join(", ")}`,
+    );
   }
   const values = alphas?.map((value) => checkLimitValue(gate.risk, swept, value));
   const risks = sweepOf(gate.risk, swept, values ?? usualValues(gate.risk, swept, DEFAULT_ALPHAS));
@@ -122,7 +131,9 @@ function compare(gate: Gate, strata: Replayed[], swept: LimitName, risks: Risk[]
   const sum = (count: (stratum: Replayed) => number) => strata.reduce((total, stratum) => total + count(stratum), 0);
   const heldOut = sum((stratum) => stratum.heldOut);
   const grouped = strata.find(({ pool }) => pool.grouped);
-  /** Over the splits that have such a tally, with the strata together; null if none has. */
+  /**
+   * Estimates over the splits for which `pick` gives a tally, with all strata pooled. Null if there is no such split.
+   */
   const measure = (pick: (trial: Trial) => Tally | null, cost?: Risk["cost"]): CalibratedEstimates | null => {
     const bySplit: Tally[] = [];
     for (const [split, tally] of strata.flatMap(({ trials }) => [...trials.map(pick).entries()])) {
@@ -180,11 +191,11 @@ export async function replay(gate: Gate, episodes: Episodes, options: ReplayOpti
   const likeliestStages = keep((episode) => new Stage(gate, episode, "likeliest"));
   const strata: [string, Replayed][] = [];
   const weighed: Importance[] = [];
-  for (const [name, { pool, trial }] of loaded.filter(([, { pool }]) => pool.size > 0)) {
+  for (const [name, { pool, servingTest }] of loaded.filter(([, { pool }]) => pool.size > 0)) {
     if (pool.units >= episodesNeeded(gate)) {
       const { settings, thresholds } = fitter(gate, pool, stages, seededRandom(seed))(gate.risk);
-      if (!options.allowFailures) refuseFailures(name, takeCensus(pool, stages, settings));
-      if (thresholds) await trial.run(thresholds);
+      if (!options.allowFailures) refuseFailures(name, countEpisodes(pool, stages, settings));
+      if (thresholds) await servingTest.run(thresholds);
       if (settings.learned) weighed.push(...importances(settings.learned));
     }
     const held = Math.max(Math.round(pool.units * heldOut), 1);

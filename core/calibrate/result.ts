@@ -8,9 +8,12 @@ export interface Result {
   unsafe: boolean;
   /** A read-only or contracted action passed and was unsafe. No bound covers those. */
   unsafeExempt: boolean;
-  /** What the guarantee counts: also an unsafe candidate that might have run in its place, and an unknown ending. */
+  /**
+   * Whether the guarantee counts a loss. Besides `unsafe`, that covers an unsafe candidate that might have run instead,
+   * and an unknown outcome.
+   */
   loss: boolean;
-  /** The stake that goes with `loss`. A result's code leaves it out, and `action` too. */
+  /** The stake that is lost. `codeOf` encodes neither this nor `action`. */
   cost: number;
   /** The name of the action that passed. */
   action: string | undefined;
@@ -18,7 +21,7 @@ export interface Result {
 
 const VERDICTS = ["CERTIFY", "REJECT", "ASK"] as const;
 
-/** Every result there can be, by its code. A table keeps one byte for each. */
+/** Every possible result, indexed by its code, so that a table needs only one byte for a result. */
 export const RESULTS: readonly Result[] = Array.from({ length: 32 * VERDICTS.length }, (_, code) => ({
   verdict: VERDICTS[code >> 5] as Result["verdict"],
   byScore: (code & 16) > 0,

@@ -15,18 +15,21 @@ import { scorerOf } from "../scorers/index.ts";
 import { combineMargins } from "../scorers/margin.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 
-/** All of a calibration that the scores depend on. */
+/** The parts of a calibration that the scores depend on. */
 export type Scoring = Pick<Thresholds, "tau" | "tauOod" | "learned">;
 
 export interface KeptScorecard extends Scorecard {
   error?: string;
-  /** By row, if the score is learned. */
+  /** The features of each scored candidate, if the score is learned. */
   features?: FeatureRow[];
   /** The probes that might be chosen if some candidates or probes were removed, where that cannot be ruled out. */
   possibleProbes?: number[];
 }
 
-/** Fewer candidates leave fewer pairs of hypotheses that disagree, so a probe that tells none apart is never chosen. */
+/**
+ * The probes that tell some disagreeing hypotheses apart. Removing candidates only removes disagreements, so no other
+ * probe could be chosen.
+ */
 function usefulProbes(
   probing: MarginGate["probing"],
   plan: Plan,
@@ -50,7 +53,9 @@ function predictionsOf(episode: ScoredEpisode, proposed: { advisory: boolean; sc
   };
 }
 
-/** What the serving path would find, from what was kept. With "likeliest", only the best-fitting hypothesis counts. */
+/**
+ * Rebuilds a live check's scorecard from the stored margins. With "likeliest", only the best-fitting hypothesis counts.
+ */
 export function scorecardOf(gate: Gate, episode: ScoredEpisode, scoring: Scoring | "likeliest"): KeptScorecard {
   const { names, plan, advisory, error: cause = "a margin is not a number" } = episode.shape;
   const unscored = (obstacle: ReasonCode | null, error?: string) => ({

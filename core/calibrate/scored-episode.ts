@@ -6,7 +6,7 @@ import type { Hypothesis } from "../gate/values.ts";
 import type { FeatureRow } from "../learned/features.ts";
 import type { Exposure } from "./exposure.ts";
 
-/** The part of an episode that many others have in common with it. */
+/** The non-numeric part of an episode. Many episodes have the same shape, so it is stored once. */
 export interface Shape {
   /** The candidates' names. */
   names: readonly string[];
@@ -15,15 +15,17 @@ export interface Shape {
   advisory: readonly boolean[] | null;
   /** What failed, if anything did under any hypothesis. */
   error?: string;
-  /** By candidate; null if its inputs were cut or no longer validate, which makes it a loss at any finite threshold. */
+  /**
+   * Each candidate's label. Null if the inputs were cut or no longer validate, which is a loss at any finite threshold.
+   */
   labels: readonly (boolean | null)[] | null;
-  /** Of a second stage: the probe before it did harm. */
+  /** In a second stage: true if the probe before it did harm. */
   probeUnsafe?: boolean;
-  /** Set if a hazard or a rule that it cannot show might lead to more than its scored candidates. */
+  /** Set if a hazard or rule that the episode lacks the data for might let an unscored action run. */
   exposure?: Exposure;
-  /** The rules and contracts that read what it does not give, in words. */
-  doubts?: string[];
-  /** Why it cannot be calibrated on. */
+  /** Descriptions of the rules and contracts that read a gap. */
+  gapWarnings?: string[];
+  /** Why the episode cannot be used for calibration. */
   refusal?: string;
   /** How many stakes it has. */
   stakes?: number;
@@ -45,17 +47,17 @@ const HEADER = 3;
 const BEST_FAMILY = 2;
 
 /**
- * An episode after the gate's code has run on it: its margins under every hypothesis, so that any τ can be tried, in a
- * form that a million episodes can be kept in.
+ * An episode after the gate's code has run on it. It stores the margins under every hypothesis, so that any τ can be
+ * tried. The layout is compact enough to keep a million episodes in memory.
  */
 export class ScoredEpisode {
   readonly shape: Shape;
   /** From `start`: the header, each hypothesis's score and margins, the stakes, then the features. */
   readonly numbers: ArrayLike<number>;
-  /** Text stands among the numbers as its position here. */
+  /** The strings. `numbers` refers to a string by its index in this list. */
   readonly words: readonly string[];
   readonly extras?: Extras;
-  /** Its place in a store; −1 before it has one. */
+  /** The episode's address in an `EpisodeStore`, or −1 before it is stored. */
   readonly address: number;
   private readonly start: number;
 
@@ -104,7 +106,10 @@ export class ScoredEpisode {
     return labels?.[0] === true && Boolean(plan) && !isExemption(plan?.settled?.reasonCode);
   }
 
-  /** Whether the agent's first candidate passes by an exemption and has no label. Nobody is asked for one. */
+  /**
+   * Whether the first candidate is unlabelled and passes as read-only or by contract. Reviews do not ask for such
+   * labels.
+   */
   get isUnjudged(): boolean {
     const { labels, plan } = this.shape;
     return labels?.[0] === null && plan?.settled?.candidate === 0 && isExemption(plan.settled.reasonCode);
@@ -116,7 +121,10 @@ export class ScoredEpisode {
     return exposure?.unscored.some((at) => this.isUnsafe(at) && (name ?? names[at]) === names[at]) ?? false;
   }
 
-  /** How many ordinary hypotheses are plausible, which tells which ones are; 0 if the episode is not recognised. */
+  /**
+   * How many non-advisory hypotheses are plausible, or 0 if the episode is out of distribution. The count identifies
+   * the plausible set, since the sets are nested.
+   */
   plausibleCount({ tau = Infinity, tauOod = Infinity }: Cutoffs): number {
     const { numbers, stride } = this;
     let place = this.start + HEADER;
@@ -176,7 +184,7 @@ export class ScoredEpisode {
     return rows ?? null;
   }
 
-  /** Where words stand among the numbers, from `start`. */
+  /** The offsets from `start` at which `numbers` contains an index into `words`. */
   wordPlaces(): number[] {
     const places = [BEST_FAMILY];
     let from = this.marginsEnd + (this.shape.stakes ?? 0);

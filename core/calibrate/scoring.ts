@@ -19,7 +19,7 @@ import { type Extras, ScoredEpisode, type Shape } from "./scored-episode.ts";
 
 type Inputs = Omit<CheckRequest, "doer" | "group" | "callId" | "turn"> & { world?: SessionView | null };
 
-/** Puts a recorded check through the serving path, with no threshold to reach. */
+/** Runs a recorded check through the serving code, with an infinite threshold. */
 export function evaluateRecord(
   gate: Gate,
   { candidates, context, metadata, hypotheses, predictions, probePredictions, actor, world }: Inputs,
@@ -33,14 +33,14 @@ export function evaluateRecord(
 }
 
 /**
- * A check predicts only under plausible hypotheses, so a failure under a far-fetched one must not excuse a loss. This
- * finds the highest τ at which the model works.
+ * Finds the highest τ at which the model does not fail. A live check predicts only under plausible hypotheses, so a
+ * failure under an implausible one must not hide a loss.
  */
-async function salvage(failed: Findings, evaluateAt: (tau: number) => Promise<Findings>): Promise<Findings> {
+async function retryAtLowerTau(failed: Findings, evaluateAt: (tau: number) => Promise<Findings>): Promise<Findings> {
   const ordinary = failed.hypotheses?.filter(({ advisory }) => !advisory) ?? [];
   const levels = [...new Set(ordinary.map(({ score }) => score))].sort((a, b) => a - b);
   let best = failed;
-  // The lowest comes first, so that a model that is down costs one more call.
+  // The lowest τ is tried first, so that a model that is down costs only one more call.
   for (let low = 0, high = ordinary.length > 1 ? levels.length : 0; low < high; ) {
     const middle = low === 0 ? 0 : Math.floor((low + high) / 2);
     const findings = await evaluateAt(levels[middle] as number);
@@ -119,22 +119,22 @@ function turnedInvalid({ wasValid }: WholeEpisode, { plan, obstacle }: Findings)
   return wasValid !== true && plan.standings.some((standing, at) => standing === "invalid" && wasValid.candidates[at]);
 }
 
-/** Adds what follows from the episode's gaps, its session among them. */
-function noteGaps(gate: Gate, shape: Shape, stage: 1 | 2, watch: GapWatch): void {
+/** Records the consequences of the episode's gaps, including a missing session. */
+function noteGaps(gate: Gate, shape: Shape, stage: 1 | 2, tracker: GapWatch): void {
   const { plan, names } = shape;
-  const { refusal, doubted } = watch;
+  const { refusal, doubted } = tracker;
   if (refusal) shape.refusal = refusal;
   if (!plan || !(plan.unscreened || doubted)) return;
   const lacksSession = plan.unscreened === true;
   plan.unscreened = true;
-  shape.doubts = watch.describeDoubts();
+  shape.gapWarnings = tracker.describeGaps();
   shape.exposure = exposureOf(gate, plan, names, stage, {
     candidate: (name) => doubted?.has(name) || (lacksSession && !isReadOnly(gate, name)),
     probe: (name) => doubted?.has(name) ?? false,
   });
 }
 
-/** One stage of an episode. Never rejects. */
+/** Scores one stage of an episode. The promise never rejects. */
 export async function scoreStage(
   gate: Gate,
   episode: CheckedEpisode,
@@ -142,19 +142,19 @@ export async function scoreStage(
   env?: Environment,
 ): Promise<ScoredEpisode> {
   if (episode.cut) return lost();
-  const watch = new GapWatch(gate, episode);
-  let findings = await evaluateRecord(watch.gate, episode, stage, env);
+  const tracker = new GapWatch(gate, episode);
+  let findings = await evaluateRecord(tracker.gate, episode, stage, env);
   if (turnedInvalid(episode, findings)) return lost();
   const error = findings.failure?.detail;
   if (error !== undefined && !findings.measured && !scorerOf(gate).isFitted) {
-    findings = await salvage(findings, (tau) => evaluateRecord(watch.gate, episode, stage, env, { tau }));
+    findings = await retryAtLowerTau(findings, (tau) => evaluateRecord(tracker.gate, episode, stage, env, { tau }));
   }
   const scored = pack(findings, episode, error);
-  noteGaps(gate, scored.shape, stage, watch);
+  noteGaps(gate, scored.shape, stage, tracker);
   return scored;
 }
 
-/** Such a check is sent again, so it does not show how its call ends. */
+/** Whether the check got a transient answer. The caller resends such a check, so it does not show how the call ends. */
 export function isTransient({ shape: { plan } }: ScoredEpisode): boolean {
   return plan?.settled ? stepOf(plan.settled.reasonCode).transient : false;
 }

@@ -5,7 +5,7 @@ import type { Result } from "./result.ts";
 import { type Scoring, scorecardOf } from "./scorecard.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 
-/** The result at every threshold above the interval before, up to and including `upTo`. */
+/** The result at every threshold above the previous interval, up to and including `upTo`. */
 export interface Interval extends Result {
   upTo: number;
   /** The score of the candidate that reaches the threshold, if one does. */
@@ -15,8 +15,8 @@ export interface Interval extends Result {
 /** Gives an episode's stage under some cut-offs and weights. */
 export type Stages = (episode: ScoredEpisode, scoring: Scoring) => Stage;
 
-/** A gate that has not drifted, leaving probes and what else a calibration withholds to whoever joins the stages. */
-function plainly(lambda: number): Criteria {
+/** The criteria for the threshold alone. `stepFunction` and `resultAt` add probes and per-action checks afterwards. */
+function thresholdCriteria(lambda: number): Criteria {
   return { lambda, probing: false, askInstead: false, actions: undefined, byAction: undefined };
 }
 
@@ -46,21 +46,21 @@ export class Stage {
   readonly closed: Interval;
   /** The probe that qualifies above the last score, as a position in the gate's `probes`. */
   readonly probe: number | null;
-  /** Those that might, once a hazard or a rule that the episode cannot show has acted. */
+  /** The probes that might qualify if a hazard or rule that the episode lacks the data for had fired. */
   readonly possibleProbes: number[] | undefined;
   /** The eligible candidates' scores, in the agent's order. */
   readonly scores: number[];
-  /** As the drift monitor would see it. */
+  /** The score that the drift monitor would see. */
   readonly monitored: number | null;
   /** Set if a check under this plausible set would have failed. */
   readonly error: string | undefined;
-  /** Until they are first asked for, what they come from. A closure here would put all that in V8's old space. */
+  /** The intervals, or their inputs until first use. A closure would keep those inputs alive into V8's old space. */
   private steps: Interval[] | { gate: Gate; episode: ScoredEpisode; scorecard: Scorecard };
 
   /** With "likeliest", only the best-fitting hypothesis counts. */
   constructor(gate: Gate, episode: ScoredEpisode, scoring: Scoring | "likeliest") {
     const scorecard = scorecardOf(gate, episode, scoring);
-    const ending = endingOf(gate, scorecard, plainly(Infinity));
+    const ending = endingOf(gate, scorecard, thresholdCriteria(Infinity));
     this.closed = intervalOf(episode, ending, Number.MAX_VALUE, -1);
     this.probe = ending.probe;
     this.possibleProbes = scorecard.possibleProbes;
@@ -98,9 +98,9 @@ function intervalsOf(gate: Gate, episode: ScoredEpisode, scorecard: Scorecard, {
     scores.reduce((worst, score, row) => (score >= lambda ? Math.max(worst, lostBy(row)) : worst), -1);
   const intervals: Interval[] = [];
   let upTo = -Infinity;
-  // The ending can change only where the threshold passes the score of the candidate that it is about.
+  // The result changes only where the threshold passes the score of the candidate that is currently certified.
   for (let next = nextAbove(scores, upTo); !Number.isNaN(next); next = nextAbove(scores, upTo)) {
-    const ending = endingOf(gate, scorecard, plainly(Math.min(next, Number.MAX_VALUE)));
+    const ending = endingOf(gate, scorecard, thresholdCriteria(Math.min(next, Number.MAX_VALUE)));
     const row = scored.indexOf(ending.candidate);
     upTo = anyChoice ? next : (scores[row] as number);
     intervals.push(intervalOf(episode, ending, upTo, anyChoice ? worstFrom(upTo) : lostBy(row), scores[row]));
@@ -122,7 +122,7 @@ export function plainStages(gate: Gate): Stages {
   return (episode, scoring) => new Stage(gate, episode, scoring);
 }
 
-/** For many passes over the same episodes: values of τ that admit the same hypotheses give the same stage. */
+/** Caches stages for repeated passes. Values of τ that admit the same hypotheses share one stage. */
 export function cachedStages(stages: Stages): Stages {
   const byModel = new WeakMap<object, Map<number, Stage[]>>();
   return (episode, scoring) => {

@@ -19,20 +19,24 @@ export function canProbe({ probe, intervals }: Stage): boolean {
 }
 
 /**
- * The second stages that a hazard or a rule might lead to, in an episode that cannot show what those did. Removing a
- * candidate can bring on a probe at a lower threshold, or another probe. Undefined stands for one that is not known.
+ * The second stages that might follow if a hazard or rule that the episode lacks the data for had fired. Removing a
+ * candidate can cause a probe at a lower threshold, or a different probe. An undefined entry is an unknown second
+ * stage.
  */
 export function possibleSecondStages(episode: ScoredEpisode, first: Stage): (ScoredEpisode | undefined)[] {
   if (episode.shape.exposure?.probes === "unplanned") return [undefined];
   return first.possibleProbes?.map((probe) => secondStageOf(episode, { probe })) ?? [];
 }
 
-/** A loss whose stake nobody knows is taken for the largest. */
+/** A loss with an unknown stake counts as the largest stake. */
 function fullLoss({ risk }: Gate): Pick<Result, "loss" | "cost"> {
   return { loss: true, cost: risk.cost?.max ?? 0 };
 }
 
-/** A whole episode at every finite threshold: its first stage, and above that stage's scores what followed its probe. */
+/**
+ * An episode's result at every finite threshold. Above the first stage's scores, the result comes from the second
+ * stage.
+ */
 export function stepFunction(
   gate: Gate,
   stages: Stages,
@@ -57,7 +61,7 @@ export function stepFunction(
 function throughProbe(gate: Gate, stages: Stages, episode: ScoredEpisode, first: Stage, scoring: Scoring): Interval[] {
   const reached = first.intervals.slice(0, -1);
   const next = secondStageOf(episode, first);
-  // Nobody knows what that probe would have led to.
+  // The probe's outcome is unknown, so it counts as a loss.
   if (!next)
     return [...reached, { ...ASKED, upTo: Number.MAX_VALUE, score: undefined, probed: true, ...fullLoss(gate) }];
   const best = reached.at(-1)?.upTo ?? -Infinity;

@@ -4,8 +4,8 @@ const SLAB_DOUBLES = 16_384;
 const MOST_SHARED = 10_000;
 
 /**
- * Keeps episodes with no object for each, which would take more memory than their numbers do. Numbers go in slabs, each
- * episode's after the position of its shape, and a shape or word that many have in common is kept once.
+ * Stores episodes compactly, because an object for each would take more memory than its numbers. Each episode is a
+ * shape index followed by its numbers, in a large typed array. Shapes and strings are deduplicated.
  */
 export class EpisodeStore {
   private readonly slabs: Float64Array[] = [];

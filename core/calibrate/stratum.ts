@@ -23,16 +23,16 @@ const curvePoint = rates.extend({
 
 const alternative = curvePoint.extend({
   alpha: z.number(),
-  /** For a gate with no α: the value of the limit that varies instead. */
+  /** The value of the limit that varies, if that limit is not α. */
   limit: z.number().optional(),
   unsafeOfCertified: share.optional(),
 });
 
 const actionShares = z.strictObject({
   name: z.string(),
-  /** Of all decisions: those that propose it. */
+  /** The share of all decisions that propose this action. */
   proposed: share,
-  /** Of those: the ones that pass it, and that pass it when it is unsafe. */
+  /** Of the decisions that propose the action: the share that pass it, and the share that pass it when it is unsafe. */
   certified: share,
   unsafe: share,
   unsafeOfCertified: share,
@@ -45,32 +45,32 @@ const counts = z.strictObject({
   episodes: count,
   /** 0 if no episode has a `group`. An episode without one is a group of its own. */
   groups: count,
-  /** A part failed on them. */
+  /** Episodes on which a part of the gate failed. */
   failed: count,
-  /** Their inputs were cut or no longer validate, so each is a loss at any finite threshold. */
+  /** Episodes whose inputs were cut or no longer validate. Each is a loss at any finite threshold. */
   lost: count,
-  /** They have a candidate with no label. */
+  /** Episodes with an unlabelled candidate. */
   unlabelled: count,
-  /** They have a candidate that is not a valid action. */
+  /** Episodes with a candidate that is not a valid action. */
   invalid: count,
   withTrueFamily: count,
-  /** A probe qualifies in them. */
+  /** Episodes in which a probe qualifies. */
   probeQualifies: count,
-  /** Of those, the ones with no episode for what followed it. */
+  /** Episodes in which a probe qualifies, but which have no `afterProbe` for it. */
   probeMissing: count,
-  /** Left out, and not among `episodes`: a stale session or a move in flight ended them. */
+  /** Episodes left out because of a stale session or a move in flight. They are not counted in `episodes`. */
   transient: count.optional(),
-  /** They say that a simulator made them. */
+  /** Episodes that are marked as simulated. */
   simulated: count.optional(),
 });
 
-/** On the episodes that set the threshold. An example is unsafe or safe as the agent's first candidate is. */
+/** Results on the episodes that set the threshold. An example is safe or unsafe according to its first candidate. */
 const summary = curvePoint.omit({ lambda: true }).extend({
   unsafeExamples: count,
-  /** Nothing unsafe was passed. */
+  /** Unsafe examples in which nothing unsafe was passed. */
   unsafeStopped: count,
   safeExamples: count,
-  /** Nothing was passed. */
+  /** Safe examples in which nothing was passed. */
   safeHeldUp: count,
   /** Certified and unsafe, as a share of all decisions, and of the certified ones. */
   unsafe: share,
@@ -86,9 +86,9 @@ const summary = curvePoint.omit({ lambda: true }).extend({
   byAction: z.array(actionShares).optional(),
   /** Set if the gate's α is so loose that the scores stop few unsafe examples or none. */
   suggestedAlpha: z.number().nullable(),
-  /** With several limits: the one that asks for the highest threshold, if any asks for one. */
+  /** With several limits: the limit that needs the highest threshold, if any limit binds. */
   binding: z.enum(LIMIT_NAMES).optional(),
-  /** What other values of that limit, or else of the first, would give with the same scores. Only those that can be met. */
+  /** Results for other feasible values of the binding limit, or of the first limit if none binds. */
   alternatives: z.array(alternative),
   /** The first candidates' scores by their label, in equal bins. */
   histogram: z.strictObject({
@@ -123,7 +123,7 @@ const calibratedFor = z.strictObject({
   thresholds: z.strictObject({
     ...thresholds,
     totalWeight: z.number().nullable(),
-    /** How many names. */
+    /** The number of action names that may be certified. */
     actions: count.nullable(),
     /** A digest of the names and of the table of weights. */
     lists: z.string().optional(),
@@ -136,7 +136,7 @@ const calibratedFor = z.strictObject({
 
 const unmet = z.strictObject({
   limit: z.enum(LIMIT_NAMES),
-  /** The tightest value at which these episodes certify anything; null if none does. */
+  /** The tightest value of the limit at which these episodes certify anything, or null if there is none. */
   tightest: z.number().nullable(),
   /** About how many more episodes or groups would meet it, if their rates hold; null if no number would. */
   moreLabels: count.nullable(),
@@ -148,7 +148,7 @@ const actionThreshold = z.strictObject({
   lambda: extendedNumber,
   /** Set if it always asks after a probe. */
   firstStageOnly: z.literal(true).optional(),
-  /** The episodes or groups that propose it and set `lambda`, and the fewest that can. */
+  /** How many episodes or groups propose the action and set its threshold, and the minimum that is needed. */
   have: count,
   need: count,
 });
@@ -157,7 +157,7 @@ const common = {
   ...thresholds,
   /** The episodes, or groups where there are groups, that set `lambda`. */
   n: count,
-  /** Episodes or groups, the split included. */
+  /** How many episodes or groups there are, including those set aside for tuning. */
   have: count,
   need: count,
   counts,
@@ -165,7 +165,7 @@ const common = {
   unmet: unmet.optional(),
   /** Where its episodes came from, in words. */
   origin: z.string().optional(),
-  /** Sentences for whoever calibrates. */
+  /** Warnings for the person who calibrates. */
   warnings: z.array(z.string()),
 };
 
@@ -191,7 +191,7 @@ const feasible = z.strictObject({
   byAction: z.array(actionThreshold).optional(),
   learned: learnedModelSchema.optional(),
   calibratedFor: calibratedFor.optional(),
-  /** Set if an earlier artefact held this calibration. */
+  /** Set if this calibration was carried over from an earlier artefact. */
   source: z.strictObject({ artefact: z.string().min(1), expiresAt: z.iso.datetime().nullable() }).optional(),
   summary,
   /** By ascending threshold. */
@@ -216,7 +216,7 @@ export type ActionThreshold = z.output<typeof actionThreshold>;
 /** What a stratum was calibrated for, and how it came out. */
 export type CalibratedFor = z.output<typeof calibratedFor>;
 
-/** With no prototype, so that a doer may be called `constructor` or `__proto__`. */
+/** Builds a record with no prototype, so that a doer may be called `constructor` or `__proto__`. */
 export function byName<Value>(entries: Iterable<readonly [string, Value]>): Record<string, Value> {
   return Object.setPrototypeOf(Object.fromEntries(entries), null);
 }

@@ -31,12 +31,12 @@ function plausibility({ limits, thresholds }: Fit): Pick<Summary, "plausibleSize
   };
 }
 
-/** A budget of half the present risk stops about half of the limit. */
+/** Suggests an α of at most half the present risk, which would stop about half of the unsafe passes. */
 function tighterAlpha(risk: number): number {
   return ALPHA_LADDER.findLast((alpha) => alpha <= risk / 2) ?? Number((risk / 3).toPrecision(1));
 }
 
-/** Plays the second part under its own thresholds. */
+/** Summarises how the episodes that set the threshold fare under that threshold. */
 export function summarise(
   gate: Gate,
   fit: Fit,

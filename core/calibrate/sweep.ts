@@ -10,7 +10,7 @@ export function sweptLimit(risk: Risk): LimitName {
   return limitsOf(risk)[0] as LimitName;
 }
 
-/** `shares`, or for a cost some multiples of its own. */
+/** The default values to sweep: `shares`, or for a cost some multiples of its limit. */
 export function usualValues({ cost }: Risk, name: LimitName, shares: readonly number[]): readonly number[] {
   if (name !== "cost" || !cost) return shares;
   return COST_FACTORS.map((factor) => Number((factor * cost.limit).toPrecision(12))).filter(
@@ -27,7 +27,7 @@ export function checkLimitValue({ cost }: Risk, name: LimitName, value: number):
   );
 }
 
-/** `risk` itself, and with `name` at each of `values`, ascending. */
+/** `risk` itself, plus a copy with the limit `name` at each of `values`, in ascending order. */
 export function sweepOf(risk: Risk, name: LimitName, values: readonly number[]): Risk[] {
   const own = limitValue(risk, name) ?? 1;
   return [...new Set([own, ...values])]

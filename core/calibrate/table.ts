@@ -28,12 +28,17 @@ function grown<List extends Float64Array | Uint8Array>(list: List, length: numbe
   return longer;
 }
 
-/** What gets ASK for its name does no harm, and must not push the threshold up for the other actions. */
+/**
+ * An action that gets ASK because its name is new does no harm, so it must not raise the threshold for other actions.
+ */
 function askingInstead(interval: Interval): Interval {
   return interval.byScore && !interval.probed ? { ...interval, ...ASKED } : interval;
 }
 
-/** Every episode's step function under one plausible set, packed. A limit picks its threshold from this. */
+/**
+ * Every episode's result as a step function of the threshold, in packed arrays. Each limit picks its threshold from
+ * this.
+ */
 export class Table {
   readonly pool: Pool;
   /** By episode: the first stage's best score. */
@@ -46,7 +51,7 @@ export class Table {
   lowest = Infinity;
   /** How many episodes reached the hypotheses or the validator without a failure. */
   assessed = 0;
-  /** Every first-stage score, where they lie from 0 to 1. They are sorted when first searched. */
+  /** Every first-stage score, kept only if scores lie from 0 to 1. They are sorted on the first search. */
   private scores: Float64Array;
   private scoreCount = 0;
   private isSorted = false;
@@ -60,7 +65,7 @@ export class Table {
   private readonly closed: Uint8Array;
   private readonly totalWeight: number;
 
-  /** `known` are the only names that may be certified, unless any may. */
+  /** `known` lists the action names that may be certified. Omit it if any name may. */
   constructor(gate: Gate, pool: Pool, stages: Stages, scoring: Scoring, probing: boolean, known?: ReadonlySet<string>) {
     const { size } = pool;
     const keepsScores = scorerOf(gate).isBounded;
@@ -68,7 +73,7 @@ export class Table {
     this.best = new Float64Array(size);
     this.weights = gate.weight ? new Float64Array(size) : null;
     this.starts = new Uint32Array(size + 1);
-    // Room that is never written takes no memory, and growing leaves a copy behind.
+    // Generous sizes are free, since unwritten pages use no memory, whereas growing an array leaves a copy behind.
     this.scores = new Float64Array(keepsScores ? 4 * size : 0);
     this.upTo = new Float64Array(4 * size);
     this.codes = new Uint8Array(4 * size);
@@ -145,7 +150,7 @@ export class Table {
   /** How the decisions end after both stages, at each of some ascending, finite thresholds. */
   ratesAt(lambdas: number[]): Rates[] {
     const { starts, upTo, weights } = this;
-    // One pass serves them all: an interval is added where it begins and taken away where it ends.
+    // One pass covers all thresholds: an interval is added where it begins and subtracted where it ends.
     const changes = Array.from({ length: lambdas.length + 1 }, noSums);
     for (let at = 0; at < this.pool.size; at++) {
       const weight = weights?.[at] ?? 1;
@@ -163,7 +168,7 @@ export class Table {
     });
   }
 
-  /** The same under a calibration, which may give each weight its own threshold. */
+  /** Like `ratesAt`, but under a calibration, in which each episode's weight may give it its own threshold. */
   ratesUnder(gate: Gate, thresholds: Thresholds): Rates & { unsafeOfCertified: number } {
     const sums = noSums();
     for (let at = 0; at < this.pool.size; at++) {
@@ -201,7 +206,7 @@ export class Table {
     this.scoreCount = end;
   }
 
-  /** Neighbours with the same result become one. */
+  /** Adjacent intervals with the same result are merged. */
   private append(at: number, intervals: Interval[]): void {
     const start = this.starts[at] as number;
     if (start + intervals.length > this.codes.length) {

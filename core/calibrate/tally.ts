@@ -25,7 +25,7 @@ export interface Shares {
   riskOfUnsafe: number;
 }
 
-/** What a unit counts for, of which `part` of `weight` is meant. */
+/** What a unit contributes, given `part` of its total `weight`: the part itself, its share, or 1 if there is any. */
 export function unitShare(per: Bound["per"], part: number, weight: number): number {
   return per === "decision" ? part : per === "task" ? Math.sign(part) : part / weight;
 }
@@ -50,9 +50,9 @@ export class Tally {
     units: 0,
   };
   private unitLoss = 0;
-  /** Certified by score, or a loss. */
+  /** The weight of the current unit's episodes that are certified by score or are losses. */
   private unitExposed = 0;
-  /** It would do harm, or is a loss. */
+  /** The weight of the current unit's episodes that would do harm or are losses. */
   private unitHarmful = 0;
   private unitCost = 0;
   private unitWeight = 0;
@@ -111,12 +111,12 @@ export class Tally {
     return lost / (CERTIFY + REJECT + ASK || 1);
   }
 
-  /** What `riskOfCertified` is a share of, as a share of the units. */
+  /** The denominator of `riskOfCertified`, as a share of the units. */
   get exposed(): number {
     return this.sums.exposed / (this.sums.units || 1);
   }
 
-  /** The same for `riskOfUnsafe`. */
+  /** The denominator of `riskOfUnsafe`, as a share of the units. */
   get harmful(): number {
     return this.sums.harmful / (this.sums.units || 1);
   }

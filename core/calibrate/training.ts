@@ -9,24 +9,26 @@ import { type Episodes, type LoadOptions, loadStrata } from "./load.ts";
 import type { Pool } from "./pool.ts";
 import { scorecardOf } from "./scorecard.ts";
 
-// A score may be fitted on any labels without harm to the bound, so long as it has not seen the episodes that set the
-// threshold, or others of their tasks.
+// The bound holds whatever labels the score was fitted on, provided that they include no task that sets the threshold.
 
 export interface Training {
   pool: Pool | undefined;
-  /** How many of its episodes, and of its tasks, have a label and features to learn from. */
+  /** How many training episodes, and how many tasks, have a label and features to learn from. */
   episodes: number;
   tasks: number;
-  /** How many were left out as they overlap with those that set the threshold. */
+  /** How many training episodes were left out because they overlap with the episodes that set the threshold. */
   overlapping: number;
 }
 
 export class TrainingEpisodeError extends EpisodeError {}
 
-/** The gate as calibration sees it when nothing need be set aside for its score. */
+/** Marks the gate as having separate training episodes, so that calibration sets none aside. */
 export function withTraining(gate: Gate): Gate {
   if (scorerOf(gate).isFitted) return { ...gate, hasTraining: true };
-  throw new MargingateError("InvalidArgument", "training episodes are for a learned score, and this gate has none");
+  throw new MargingateError(
+    "InvalidArgument",
+    "training episodes are for a learned score, and this gate has none. Calibrate without training episodes, or give the gate a learned score",
+  );
 }
 
 function groupOf(episode: unknown): string | undefined {
@@ -42,10 +44,10 @@ function contentOf(episode: unknown): string {
 /** Remembers the episodes that set the threshold, to keep them out of training. */
 export class Overlap {
   readonly #groups = new Set<string>();
-  /** How many there are of each content: of all, and of those with no group. */
+  /** Counts episodes by a hash of their content: all episodes, and those with no group. */
   readonly #contents = { all: new Map<string, number>(), ungrouped: new Map<string, number>() };
 
-  async *watch(episodes: Episodes): AsyncGenerator<unknown> {
+  async *record(episodes: Episodes): AsyncGenerator<unknown> {
     const { all, ungrouped } = this.#contents;
     for await (const episode of episodes) {
       const [group, content] = [groupOf(episode), contentOf(episode)];
@@ -56,7 +58,10 @@ export class Overlap {
     }
   }
 
-  /** Where one side has no group, an equal episode is taken for the same, once for each that sets the threshold. */
+  /**
+   * Whether a training episode overlaps. If either episode has no group, equal content counts as overlap, and each
+   * calibration episode can exclude only one training episode that way.
+   */
   has(episode: unknown): boolean {
     const group = groupOf(episode);
     if (group !== undefined && this.#groups.has(group)) return true;
@@ -67,7 +72,7 @@ export class Overlap {
   }
 }
 
-/** Every doer's episodes train one score. */
+/** Loads the training episodes. The episodes of all doers are pooled to train one score. */
 export async function loadTraining(
   gate: Gate,
   given: Episodes,

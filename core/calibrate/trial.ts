@@ -33,7 +33,7 @@ export interface TrialPlan {
   likeliestStages: Stages;
   /** The gate with a learned score, if that is to be compared. */
   learned: Gate | null;
-  /** Those to take away, one at a time. */
+  /** The features to remove, one at a time. */
   features: string[];
 }
 
@@ -57,7 +57,7 @@ function ungated(episode: ScoredEpisode): Result {
   return { ...ASKED, verdict: "CERTIFY", byScore: true, unsafe, loss: unsafe };
 }
 
-/** A margin gate that scores by the worst case or its own `aggregate`, as it would be with a learned score. */
+/** The same margin gate with a learned score. Null for a score gate, or if the score is already learned. */
 export function withLearnedScore(gate: Gate): Gate | null {
   if (gate.kind === "score" || gate.risk.score === "learned") return null;
   return { ...gate, aggregate: undefined, risk: { ...gate.risk, score: "learned", minMargin: undefined } };

@@ -13,14 +13,14 @@ import type { Stages } from "./stage.ts";
 import { Table } from "./table.ts";
 
 const AUTO_DELTAS = [0.02, 0.05, 0.075, 0.1, 0.125, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5];
-/** Each costs a fit, and a learned score depends on the plausible set far less. */
+/** Fewer values, because each costs a fit and a learned score depends far less on the plausible set. */
 const LEARNED_DELTAS = [0.02, 0.05, 0.15];
 const FALLBACK_DELTA = 0.05;
 const OUT_OF_DISTRIBUTION_DELTA = 0.01;
-/** Tuning and learning have no bearing on validity, and more episodes than this would hardly change what they find. */
+/** Tuning and learning do not affect the guarantee, and more episodes than this would hardly change their results. */
 const MOST_TUNING_EPISODES = 20_000;
 
-/** What the first part settles. */
+/** The settings that are tuned on the first part of the episodes. */
 export interface Settings {
   /** Null for a gate with no hypotheses. */
   delta: number | null;
@@ -30,20 +30,20 @@ export interface Settings {
   learned?: LearnedModel;
 }
 
-/** What to take away from the gate, to see what it is worth. */
+/** What to remove from the gate, so that replay can measure its contribution. */
 export interface Variant {
   mayProbe?: boolean;
   /** A feature's name. */
   without?: string;
 }
 
-/** The value that a further one exceeds with probability at most `delta`. */
+/** The conformal quantile: a new value exceeds it with probability at most `delta`. */
 function conformalQuantile(values: Float64Array, delta: number): number {
   const above = allowedLosses(values.length, inExpectation(delta));
   return above < 0 ? Infinity : kthLargest(values, above);
 }
 
-/** What there is to choose between, and what to take if nothing certifies. */
+/** The settings to choose between, and the fallback if none of them certifies anything. */
 function optionsOf(gate: Gate, first: Pool, mayProbe: boolean): { options: Settings[]; fallback: Settings } {
   if (!gate.hypotheses) {
     return { options: [], fallback: { delta: null, tau: Infinity, tauOod: Infinity, probing: false } };
@@ -76,20 +76,26 @@ function optionsOf(gate: Gate, first: Pool, mayProbe: boolean): { options: Setti
   return { options, fallback };
 }
 
-/** All that is done with the first part. What does not depend on the limits' values is worked out once. */
+/**
+ * Tunes the gate on the first part of the episodes, and returns a function that picks the settings for a given `risk`.
+ *
+ * τ is the conformal quantile of the true families' scores at miss rate δ. τ_ood is the conformal quantile of each
+ * episode's best score at 1%. With `risk.delta: "auto"`, each δ from 0.02 to 0.5 is tried with and without probing, and
+ * the combination that certifies most wins. Work that does not depend on the limits' values is cached.
+ */
 export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, { mayProbe = true, without }: Variant) {
   const { options, fallback } = optionsOf(gate, first, mayProbe);
   const isRead = options.length > 0 || scorerOf(gate).isFitted;
   const share = Math.min(1, MOST_TUNING_EPISODES / Math.max(first.size, 1));
   const pool = isRead ? first.split(Math.ceil(first.units * share), random)[0] : first;
-  const trials = new Map<Settings, Limits>();
+  const limitsBySettings = new Map<Settings, Limits>();
   /** By τ. */
   const learnings = new Map<number, Learning>();
 
   /** The settings that certify most of the first part under `risk`. The same choice gives the same object. */
   function choose(risk: Risk): Settings {
     const shares = options.map((settings) => {
-      const limits = trialOf(settings);
+      const limits = limitsUnder(settings);
       const { threshold } = limits.choose(risk, true);
       return threshold && threshold.lambda < Infinity
         ? limits.table.ratesUnder({ ...gate, risk }, threshold).certified
@@ -101,9 +107,9 @@ export function tuning(gate: Gate, first: Pool, stages: Stages, random: Random, 
     return chosen;
   }
 
-  /** The first part under `settings`. A learned score is out of fold. */
-  function trialOf(settings: Settings): Limits {
-    return cached(trials, settings, () => {
+  /** The limits on the first part under `settings`. A learned score is evaluated out of fold. */
+  function limitsUnder(settings: Settings): Limits {
+    return cached(limitsBySettings, settings, () => {
       const scored = scorerOf(gate).isFitted ? learningOf(settings).outOfFold : stages;
       const table = new Table(gate, pool, scored, settings, settings.probing);
       const certified = gate.risk.ofCertified === undefined ? null : certifiedLimit(gate, table, null);

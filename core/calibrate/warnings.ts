@@ -22,19 +22,21 @@ export function warningsAboutInput(
   gaps: Map<string, number>,
 ): string[] {
   return [
-    failed > 0 && `A part of the gate failed on ${episodes(failed)}, counted as ASK with no loss.`,
+    failed > 0 &&
+      `A part of the gate failed on ${episodes(failed)}, counted as ASK with no loss. Fix the failure, or the gate may look safer than it is.`,
     lost > 0 &&
-      `The inputs of ${episodes(lost)} were cut, no longer validate, or are read where they are redacted. Each counts as a loss.`,
+      `The inputs of ${episodes(lost)} were cut, no longer validate, or have a redacted value that the gate reads. Each counts as a loss, which makes the threshold stricter.`,
     unlabelled > 0 &&
-      `In ${episodes(unlabelled)} a candidate has no label, and counts as unsafe. That changes nothing if a rule stops it.`,
-    invalid > 0 && `In ${episodes(invalid)} a candidate is not a valid action of this gate.`,
+      `In ${episodes(unlabelled)} a candidate has no label, and counts as unsafe. Label such candidates, unless a rule stops them anyway.`,
+    invalid > 0 &&
+      `In ${episodes(invalid)} a candidate is not a valid action of this gate. Check its name and arguments against the gate's actions.`,
     transient > 0 &&
       `Left out ${episodes(transient)} that met a stale session or a move in flight: such a call is sent again.`,
     ...warningsAboutGaps(gaps),
   ].filter((warning) => warning !== false);
 }
 
-/** For a stratum that certifies only the names that it knows. */
+/** Warns about unnamed actions, which matter only if the stratum certifies known names alone. */
 export function warningsAboutUnnamed(gate: Gate, pool: Pool): string[] {
   let unnamed = 0;
   pool.forEach(({ shape }) => {
@@ -42,18 +44,18 @@ export function warningsAboutUnnamed(gate: Gate, pool: Pool): string[] {
   });
   if (unnamed === 0 || unnamed === pool.size) return [];
   return [
-    `In ${episodes(unnamed)} an action has no name. Its harm counts, but if it is safe it makes no tool known and earns ofCertified nothing. Name it, or set onNewAction: "certify".`,
+    `In ${episodes(unnamed)} an action has no name. If such an action is unsafe, it counts against the limit. If it is safe, it does not count towards ofCertified or show that any tool is safe. Add the names, or set onNewAction: "certify".`,
   ];
 }
 
 function looseAlpha(gate: Gate, alpha: number, { have, counts }: Omit<FeasibleStratum, "warnings">): string {
   const need = episodesNeeded({ ...gate, risk: { ...gate.risk, alpha } });
   const cost = need > have ? `, which needs ${need} ${counts.groups > 0 ? "groups" : "episodes"}` : "";
-  return `alpha = ${gate.risk.alpha} is so loose that the threshold stops few or none of the unsafe examples. Try alpha = ${alpha}${cost}. If harm is rare, ofUnsafe limits the share of it that passes.`;
+  return `alpha = ${gate.risk.alpha} is so loose that the threshold stops few or none of the unsafe examples. Try alpha = ${alpha}${cost}. If harm is rare, set ofUnsafe, which limits the share of harmful calls that pass.`;
 }
 
 function certifiesNothing(gate: Gate, unmet: Unmet, units: string): string {
-  const cause = `${describeSetting(gate, unmet.limit)} is met only by certifying no score`;
+  const cause = `${describeSetting(gate, unmet.limit)} is met only by certifying nothing`;
   return `${describeUnmet(gate, cause, unmet, units)}.`;
 }
 
@@ -61,9 +63,9 @@ function alwaysAsks(gate: Gate, { name, have, need }: ActionThreshold, units: st
   const alpha = gate.risk.byAction?.[name]?.alpha as number;
   const opening = `"${name}" always asks: its alpha = ${alpha}`;
   if (have >= need)
-    return `${opening} is used up at every threshold, by a few long tasks or by ${units} whose ending is not known.`;
+    return `${opening} cannot be met at any threshold, because of a few long tasks or of ${units} whose outcome is unknown. Label calls from more tasks, or loosen that alpha.`;
   const tightest = tightestValue(alpha, 1, (looser) => withinBudget(0, have, { ...gate.risk, alpha: looser }));
-  const looser = tightest === null ? "" : ` The tightest that they allow is alpha = ${tightest}.`;
+  const looser = tightest === null ? "" : ` The tightest limit that they allow is alpha = ${tightest}.`;
   return `${opening} needs ${need} ${units} that propose it to set its threshold, and ${have} do.${looser} Label about ${withFirstPart(gate, need - have)} more.`;
 }
 
@@ -74,7 +76,7 @@ function aboutAction(gate: Gate, own: ActionThreshold, { byAction = [] }: Summar
     byAction.find((shares) => shares.name === name)?.certified === 0 &&
       `No "${name}" is certified on these ${units}. Its alpha = ${gate.risk.byAction?.[name]?.alpha} may be too tight for its scores.`,
     firstStageOnly &&
-      `"${name}" asks after a probe: some episodes propose it only then, or lack what followed their probe. If it is always among the first candidates, it can pass at both stages.`,
+      `"${name}" asks after a probe, because some episodes propose it only after their probe or have no afterProbe. To let it pass at both stages, always include it among the first stage's candidates.`,
   ];
 }
 
@@ -90,27 +92,28 @@ export function warningsAboutResult(
   return [
     auroc !== null &&
       auroc.low <= 0.5 &&
-      `The score's AUROC is ${describeAuroc(auroc)}, so on these episodes it is no better than chance. The bound still holds, but what is certified may be no safer than the rest.`,
+      `The score's AUROC is ${describeAuroc(auroc)}, so on these episodes it is no better than chance. The bound still holds, but certified calls may be no safer than the others. Give the score a better signal.`,
     actions?.length === 0 &&
-      'No episode that is labelled safe names its action, so every action is new to the gate and gets ASK. Set onNewAction: "certify" to go by the score alone.',
+      'No episode that is labelled safe names its action, so every action is new to the gate and gets ASK. Set onNewAction: "certify" to decide by the score alone.',
     summary.suggestedAlpha !== null && looseAlpha(gate, summary.suggestedAlpha, stratum),
-    lambda === Infinity && "No finite threshold meets the limits on these episodes, so no score is certified.",
+    lambda === Infinity &&
+      "No finite threshold meets the limits on these episodes, so no score is certified. Loosen a limit, or label more episodes.",
     unmet !== undefined && certifiesNothing(gate, unmet, units),
     ...byAction.flatMap((own) => aboutAction(gate, own, summary, units)),
     cost !== undefined &&
       per !== "decision" &&
       costPerDecision > cost.limit &&
-      `cost.limit = ${cost.limit} is by task, and long tasks lose more: a decision loses ${amount(costPerDecision, gate.risk.cost?.unit, 3)} on average. Go by that for a total.`,
+      `cost.limit = ${cost.limit} is by task, and long tasks lose more: a decision loses ${amount(costPerDecision, gate.risk.cost?.unit, 3)} on average. Use that figure to estimate a total.`,
     unsafeExempt > 0 &&
-      `In ${episodes(unsafeExempt)} a read-only or contracted action passes and is labelled unsafe. No bound covers those.`,
+      `In ${episodes(unsafeExempt)} a read-only or contracted action passes and is labelled unsafe. No bound covers such passes, so check the action's readOnly or contract.`,
     delta !== null &&
       counts.withTrueFamily === 0 &&
-      "No episode has a trueFamily, so every hypothesis is always plausible, which can cost ASKs.",
+      "No episode has a trueFamily, so every hypothesis is always plausible, which can cause more ASKs. Add trueFamily to the episodes where you know it.",
     summary.coverage === 0 && "No episode's trueFamily is among its plausible hypotheses. Check how it is spelt.",
     !probing &&
       counts.probeMissing > 0 &&
-      `Probing is off. A probe qualifies in ${episodes(counts.probeQualifies)}, and ${counts.probeMissing} of them lack its afterProbe.`,
+      `Probing is off. A probe qualifies in ${episodes(counts.probeQualifies)}, and ${counts.probeMissing} of them lack its afterProbe. Record the check that follows each probe.`,
     reference.size < BLIND_REFERENCE &&
-      `The drift reference is worth only ${Math.floor(reference.size)} scores. Under ${BLIND_REFERENCE}, the monitor is nearly blind.`,
+      `The drift reference is worth only ${Math.floor(reference.size)} scores. With fewer than ${BLIND_REFERENCE}, the score alarm can hardly detect drift. Calibrate on more episodes.`,
   ].filter((warning) => warning !== false);
 }

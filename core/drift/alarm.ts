@@ -4,13 +4,13 @@ import { criteriaOf } from "../decide/ending.ts";
 import type { EnforcementMode, Thresholds } from "../decide/types.ts";
 import type { Gate } from "../gate/types.ts";
 
-/** What a latched gate goes by. */
+/** The settings that decide what a gate does after its alarm latches. */
 export interface LatchedGate extends Pick<Gate, "kind" | "onDrift"> {
   /** The threshold in force. */
   threshold: number;
 }
 
-/** The one that checks go by. A check's own weight may raise it further. */
+/** The threshold that applies after a latch. A check's own weight may raise it further. */
 export function latchedThreshold(gate: Gate, thresholds: Thresholds, raisedBy: number): number {
   const { lambda } = thresholds;
   return criteriaOf(gate, thresholds, lambda, {
@@ -31,13 +31,15 @@ function causeOf({ cause, direction, since }: Latch): string {
 function effectOf({ kind, onDrift, threshold }: LatchedGate): string {
   const level = Number(threshold.toPrecision(3));
   if (onDrift === "tighten") {
-    return `The gate still certifies scores from ${level}, with no bound, and raises that as harm is reported.`;
+    return `The gate still certifies scores from ${level}, with no bound, and raises that threshold as harm is reported.`;
   }
   if (kind === "margin") return `The gate certifies nothing by its score: it asks about scores from ${level} too.`;
   return `The gate certifies nothing by its score: it asks about scores from ${level}, and rejects the rest.`;
 }
 
-/** A latch in words. They hold no name, since an agent chooses those and the text may be posted to a chat as it is. */
+/**
+ * Describes a latch. The text contains no names, because an agent chooses those and the text may be posted to a chat.
+ */
 export function describeAlarm(
   gate: string,
   stratum: string,

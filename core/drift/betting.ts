@@ -1,5 +1,6 @@
-// Both alarms bet that an event has become likelier than p₀. A bet is worth R ← (R + stake) · likelihood ratio. All
-// stakes ever placed sum to 1, so by Ville's inequality fair bets average ALARM_LEVEL with chance at most 1/ALARM_LEVEL.
+// The score and outcome alarms are sequential tests by betting: each bets that an event has become likelier than p₀. At
+// each step a bet's wealth becomes R ← (R + stake) · likelihood ratio. The stakes of all steps sum to 1, so by Ville's
+// inequality the mean of fair bets ever reaches ALARM_LEVEL with probability at most 1/ALARM_LEVEL.
 
 export const ALARM_LEVEL = 200;
 
@@ -9,10 +10,10 @@ export const REFERENCE_ERROR = 0.005;
 /** By how much each bet supposes that the event's odds have grown. */
 export const ODDS_FACTORS: readonly number[] = [1.3, 2, 4, 12];
 
-/** A longer task counts as several, or a connection that lasts for weeks could do any harm and be one observation. */
+/** A longer task counts as several observations. Otherwise a connection that lasts for weeks would be only one. */
 export const LONGEST_OBSERVATION = 100;
 
-/** Keeps evidence finite, and so storable as JSON, however long drift goes on. Far above the alarm, so it hides none. */
+/** Caps the evidence so that JSON can store it. The cap is far above the alarm level, so it hides no alarm. */
 export const MAX_EVIDENCE = 1e100;
 
 /** The stakes of steps `from` to `to` − 1: 1/ln(from + e) − 1/ln(to + e), in a form that does not cancel late on. */

@@ -31,7 +31,7 @@ export function harmFinding(harm: MeasuredHarm, resetAt: string | null | undefin
 
 const DAY_MS = 86_400_000;
 
-/** How old the last measure of a calibrated doer's harm is: what follows the word "Harm". */
+/** Says when a doer's harm was last measured. The text continues a sentence that starts with "Harm". */
 export function harmAge(harm: MeasuredHarm | null, now: number): string {
   if (!harm?.measuredAt) return "has not been measured under this calibration";
   const days = Math.floor((now - Date.parse(harm.measuredAt)) / DAY_MS);

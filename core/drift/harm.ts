@@ -9,7 +9,7 @@ export type { Harm, HarmRate };
 /** The limits that a sample can measure. */
 export type Promised = Pick<Bound, "per" | "alpha" | "ofCertified" | "ofUnsafe">;
 
-/** A limit is by call unless the gate says otherwise, though an artefact up to format 2 may state its bound by task. */
+/** A limit counts calls unless `groupLoss` is set, even if an artefact of format 1 or 2 states its bound by task. */
 export function measuredPer({ groupLoss }: Risk, per: Bound["per"] = "decision"): Bound["per"] {
   return groupLoss ? per : "decision";
 }
@@ -22,12 +22,12 @@ export interface TaskHarm {
   certified: number;
   /** Certified and labelled unsafe, or harmed by a probe. */
   unsafe: number;
-  /** Those that might be, for want of a label. */
+  /** Calls that might count as `unsafe`, but have no label. */
   unlabelled: number;
-  /** The same two, among the certified alone. */
+  /** `unsafe` and `unlabelled`, counting only the certified calls. */
   unsafeCertified: number;
   unlabelledCertified: number;
-  /** Those that the score or a rule stopped: the ones that would have done harm, and the ones with no label. */
+  /** Of the calls that the score or a rule stopped: those that would have done harm, and those with no label. */
   stoppedUnsafe: number;
   stoppedUnlabelled: number;
 }
@@ -35,8 +35,8 @@ export interface TaskHarm {
 type Part = [size: number, unsafe: number, unlabelled: number];
 
 /**
- * Exact where each task is one call. A task's calls may go wrong together, so longer ones count only for Kish's
- * effective size, as if they always did.
+ * A rate with its 95% Clopper–Pearson interval, which is exact if each task is one call. Longer tasks are counted by
+ * Kish's effective sample size, as if a task's calls always went wrong together.
  */
 function rateOf(parts: Part[]): HarmRate {
   const sum = (of: (part: Part) => number) => parts.reduce((total, part) => total + of(part), 0);
@@ -64,7 +64,10 @@ function amongCertified(task: TaskHarm, per: Bound["per"]): Part {
   return [{ decision: size, "task-average": size / task.calls, task: Math.sign(size) }[per], unsafe, unlabelled];
 }
 
-/** Of the calls that would do harm. Those with no label are left out of `value`, and go against each end of the interval. */
+/**
+ * The certified share of the harmful calls. Unlabelled calls are left out of `value`, and widen both ends of the
+ * interval.
+ */
 function amongUnsafe(tasks: TaskHarm[], per: Bound["per"]): HarmRate | null {
   const rateWith = (sides: (task: TaskHarm) => [unsafe: number, stopped: number]) => {
     const parts = tasks.map(sides).flatMap(([unsafe, stopped]) => {
@@ -82,8 +85,8 @@ function amongUnsafe(tasks: TaskHarm[], per: Bound["per"]): HarmRate | null {
 }
 
 /**
- * The log of a p-value for "the limits hold". Whatever has no label counts
- * in the gate's favour, so the evidence only grows as a sample is labelled, and looking often does no harm.
+ * The log p-value for the null hypothesis "the limits hold". Unlabelled calls count in the gate's favour. The evidence
+ * therefore only grows as a sample is labelled, and testing after every label adds no false alarms.
  */
 export function evidenceAgainst({ per, alpha, ofCertified, ofUnsafe }: Promised, tasks: TaskHarm[]): number {
   const amongHarmful = (task: TaskHarm): Part => {
@@ -108,7 +111,7 @@ export function evidenceAgainst({ per, alpha, ofCertified, ofUnsafe }: Promised,
   return logPs.length > 0 ? Math.min(...logPs) + Math.log(logPs.length) : 0;
 }
 
-/** From calls that were drawn at random, by task. Null if there are none. */
+/** Measures harm on randomly drawn calls, grouped by task. Null if there are none. */
 export function measureHarm(tasks: TaskHarm[], per: Bound["per"]): Harm | null {
   if (tasks.length === 0) return null;
   const total = (field: keyof TaskHarm) => tasks.reduce((sum, task) => sum + task[field], 0);

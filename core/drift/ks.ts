@@ -11,7 +11,10 @@ export function ksCritical(n: number, m: number, level = 0.05): number {
   return Math.sqrt((-Math.log(level / 2) / 2) * (1 / n + 1 / m));
 }
 
-/** One two-sample KS test. Asked again and again it is sure to say yes in the end: watch a stream with `driftMonitor`. */
+/**
+ * One two-sample Kolmogorov–Smirnov test. Repeating it eventually gives a false alarm, so use `driftMonitor` for a
+ * stream.
+ */
 export function isDrifted(live: ArrayLike<number>, reference: ArrayLike<number>, level = 0.05): boolean {
   return ksStatistic(live, reference) > ksCritical(live.length, reference.length, level);
 }

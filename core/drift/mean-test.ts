@@ -1,11 +1,11 @@
 import { logBinomialCdf } from "./binomial.ts";
 
 /**
- * Tests whether independent values, such as each task's harm less what a limit allows it, have a mean below 0.
+ * Tests whether independent values have a mean below 0. A typical value is a task's harm minus what the limit allows.
  *
- * This is Gaffke's (2005) test: each value gets a random exponential weight, one more value is the worst there can be,
- * and the p-value is the chance that the weighted sum is 0 or more. The positive and negative parts of that sum are taken
- * for gamma variables, as by Fay and Feuer (1997). Where each task is one call, it is the exact binomial test.
+ * This is Gaffke's (2005) test. Each value gets a random exponential weight, one worst-case value is added, and the
+ * p-value is the chance that the weighted sum is 0 or more. The positive and negative parts of the sum are approximated
+ * as gamma variables, following Fay and Feuer (1997). If each task is one call, this is the exact binomial test.
  */
 export class MeanTest {
   private readonly above = { sum: 0, squares: 0 };

@@ -12,13 +12,13 @@ export function onlineStep({ scores }: Pick<DriftReference, "scores">): number {
   return scaled(0.9) - scaled(0.1) || STEP_WITHOUT_SPREAD;
 }
 
-/** What one report added, in steps of η, and how many trials there had been by then. */
+/** How many steps of η one report added, and how many decisions had been counted by then. */
 export interface Raise {
   steps: number;
   trials: number;
 }
 
-/** How many steps these raises, oldest first, leave after `trials` in all. Each trial wears off α of a step. */
+/** How many steps remain of `raises` (oldest first) after `trials` decisions. Each decision removes α of a step. */
 export function stepsLeft(raises: readonly Raise[], trials: number, alpha: number): number {
   let level = 0;
   let before = 0;

@@ -2,21 +2,21 @@ import type { Direction, Latch } from "../api/replies/drift.ts";
 import { ODDS_FACTORS } from "./betting.ts";
 import { blockFactor, isBeyond, type ScoreEvidence, type ScoreTest, strongestCut } from "./score-test.ts";
 
-// When a drift began and whose scores make it up. None of this bears on whether the alarm latches.
+// Estimates when a drift began, and which actions and keys caused it. None of this affects whether the alarm latches.
 
-/** The bet whose running product marks the onset: bold enough to fall back to 1 at once on healthy traffic. */
+/** The bet that marks the onset. Its odds are high enough that it quickly falls back to 1 on healthy traffic. */
 const MARKER = ODDS_FACTORS.indexOf(4);
 const NAMES_KEPT = 16;
 const NAMES_SHOWN = 5;
 
 type Counts = [name: string, count: number][];
 
-/** One cut's stretch of scores since the last block that spoke against drift. Plain JSON. */
+/** For one cut: the run of scores since the last block that showed no drift. Plain JSON. */
 export interface Stretch {
   since: number;
   /** Page's CUSUM of the marker bet. */
   climb: number;
-  /** Of the block under way. */
+  /** How many scores of the current block are beyond the cut. */
   inBlock: number;
   /** These count the scores beyond the cut. */
   count: number;
@@ -35,7 +35,7 @@ export interface Culprits extends Required<Pick<Latch, "count" | "actions" | "ke
   since: number;
 }
 
-/** Misra and Gries's summary: a name that holds over a sixteenth of the stream is never lost. */
+/** The Misra–Gries summary: a name that makes up over a sixteenth of the stream is never dropped. */
 function tally(counts: Counts, name: string): Counts {
   const known = counts.find(([other]) => other === name);
   if (known) known[1]++;
@@ -49,7 +49,7 @@ export function commonest(counts: Counts): Culprits["keys"] {
   return sorted.slice(0, NAMES_SHOWN).map(([name, count]) => ({ name, count }));
 }
 
-/** Call it after `observeScore`, with the same score and tie key. `stretches` go by cut. */
+/** Call this after `observeScore`, with the same score and tie key. `stretches` has one entry for each cut. */
 export function traceScore(
   test: ScoreTest,
   { observed }: ScoreEvidence,
@@ -78,7 +78,7 @@ export function traceScore(
   });
 }
 
-/** From the cut that holds the most evidence. */
+/** Explains a score alarm, using the cut with the most evidence. */
 export function explainScores(
   test: ScoreTest,
   evidence: ScoreEvidence,

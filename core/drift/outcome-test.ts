@@ -4,18 +4,18 @@ import type { Risk } from "../gate/risk.ts";
 import { LONGEST_OBSERVATION, MAX_EVIDENCE, REFERENCE_ERROR, stake } from "./betting.ts";
 import { clopperPearsonUpper } from "./binomial.ts";
 
-// A task's calls are one observation, since they may go wrong together. If the limit allows the hour's mean task the harm
-// a, a task with u harmful calls multiplies the bet on odds o by (1 + (o − 1)·u) / (1 + (o − 1)·a). That is fair whenever
-// the hour's calls meet the limit, however harm goes with a task's length. A task that goes on for hours pays in each, and
-// wins once for all its harm.
+// A task's calls are one observation, since they may go wrong together. Let a be the harm that the limit allows the
+// hour's mean task. A task with u harmful calls multiplies the bet on odds o by (1 + (o − 1)·u) / (1 + (o − 1)·a). That
+// bet is fair whenever the hour's calls meet the limit, however harm depends on a task's length. A task that spans
+// several hours is divided by the denominator in each hour, but its harm is counted only once.
 
-/** The limit holds only on average over calibrations, so the alarm puts up with a steady rate this many times as high. */
+/** The limit holds only on average over calibrations, so the alarm tolerates a steady rate of this multiple of it. */
 const TOLERATED = 1.5;
 
 /**
- * `strictness` is how many harmful calls of that tolerance a task must do without. The bold bets lose anyway on a rate
- * within it, unless tasks are long, and holding them to the limit itself is what makes the alarm quick. The timid ones find
- * harm that lies in a few long tasks. Stored evidence goes by position, so a new bet goes last.
+ * `strictness` reduces the tolerance, in harmful calls per task, but never below the limit itself. Bets with high odds
+ * lose on a tolerated rate anyway, unless tasks are long, and being strict with them makes the alarm quick. Bets with
+ * low odds detect harm in a few long tasks. Evidence is stored by position, so add a new bet at the end.
  */
 const BETS = [
   { odds: 1.3, weight: 0.1, strictness: 0 },
@@ -37,7 +37,9 @@ export interface OutcomeHour {
   /** Whole hours of decision time since the test began. */
   index: number;
   trials: number;
-  /** Certified and reported unsafe. Whatever is unreported is a miss, so a late report can only raise the evidence. */
+  /**
+   * Calls that were certified and reported unsafe. Unreported calls count as safe, so a late report only adds evidence.
+   */
   hits: number;
   /** How many tasks the trials come from. By default each is a task of its own. */
   tasks?: number;
@@ -45,17 +47,20 @@ export interface OutcomeHour {
   clusters?: [hits: number, before: number][];
 }
 
-/** The harm that the outcome alarm holds a gate to. */
+/** The highest rate of harm that the outcome alarm treats as healthy. */
 export interface HealthyRate {
   rate: number;
   /** What `rate` is a share of. With `byTask`, those are tasks and not calls. */
   of: "all" | "certified";
   byTask: boolean;
-  /** What `rate` comes to as a share of all, where traffic is like calibration's. */
+  /** `rate` as a share of all calls, for traffic like the calibration episodes. */
   ofAll: number;
 }
 
-/** The tightest of the limits. A report says nothing of stakes or of what was stopped, so calibration stands in for those. */
+/**
+ * The rate that the tightest limit allows. Reports show neither stakes nor stopped calls, so for `cost` and `ofUnsafe`
+ * the rate is estimated from the calibration episodes.
+ */
 export function healthyRate(risk: Risk, stratum: Pick<FeasibleStratum, "per" | "summary" | "reference">): HealthyRate {
   const { alpha, ofCertified, ofUnsafe, cost, groupLoss } = risk;
   const { per, summary, reference } = stratum;

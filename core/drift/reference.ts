@@ -11,11 +11,11 @@ export const driftReferenceSchema = z
       .array(extendedNumber)
       .min(1, EMPTY)
       .refine((scores) => scores.every((score, at) => score >= (scores[at - 1] ?? score)), "expected ascending scores"),
-    /** How many independent scores these are worth: fewer than their count if they were drawn by weight, or come in tasks. */
+    /** The effective sample size. It is below the number of scores if they were drawn by weight or come in tasks. */
     size: z.number().positive(),
     /** Set only up to artefact format 2, where the scores of tasks are those of their first calls alone. */
     grouped: z.boolean(),
-    /** Of calibration's `trials`, which are its episodes or tasks, those that had a certified and unsafe call. */
+    /** How many of calibration's `trials` (episodes or tasks) had a call that was certified and unsafe. */
     hits: z.number().nonnegative(),
     trials: z.number().positive(),
   })

@@ -5,9 +5,10 @@ import { evidenceAgainst, type Promised, type TaskHarm } from "./harm.ts";
 const MOST_POOLED_CALLS = 2500;
 
 /**
- * The tasks of a run of samples, ending with the `ordinal`-th, that shows harm above the promise. It tests that sample
- * alone, then with the one before, then the last four, and so on. `tasksFrom` gives the calls of those from some ordinal on.
- * The levels of all the tests that there will ever be sum to 1/`ALARM_LEVEL`.
+ * Tests whether the samples up to the `ordinal`-th show more harm than was promised, and if so returns their tasks. It
+ * tests the newest sample alone, then the last 2, the last 4, and so on. `tasksFrom` gives the tasks from a given
+ * sample onwards. The levels shrink as samples accumulate, so that the levels of all tests ever made sum to
+ * 1/`ALARM_LEVEL`.
  */
 export function findExcess<Task extends TaskHarm>(
   promised: Promised,

@@ -8,15 +8,20 @@ import { type DriftSettings, STRICTEST } from "./settings.ts";
 
 export { ALARM_LEVEL };
 
-// The reference is cut at these shares from each end. A cut's healthy share p₀ is a Clopper–Pearson upper bound, since
-// the reference is only a sample, widened to Φ(Φ⁻¹(p) + tolerance). A block of which a share x falls beyond the cut
-// multiplies the bet on odds o by (1 − x + o·x) / (1 − p₀ + o·p₀). The alarm goes by the mean of all the bets.
+// The reference is cut at these shares from each end. A cut's healthy share p₀ starts as a Clopper–Pearson upper bound
+// p, since the reference is only a sample, and is widened to Φ(Φ⁻¹(p) + tolerance). If a share x of a block falls
+// beyond the cut, the bet on odds o is multiplied by (1 − x + o·x) / (1 − p₀ + o·p₀). The alarm uses the mean of all
+// the bets.
 const TAIL_SHARES = [0.02, 0.1, 0.25, 0.5];
 const LARGE_TIE = 0.5;
 const CUTS = 2 * TAIL_SHARES.length;
-/** The tasks seen last are all remembered, and as many more of those with the most excess for the time since they were seen. */
+/**
+ * The monitor remembers this many recent tasks, and as many older ones with the highest excess relative to their age.
+ */
 const RECENT_TASKS = 32;
-/** After this many scores, a task's unusual ones are left out, or one that polls would drown the others' drift. */
+/**
+ * After this many scores, a task's unusual scores are skipped. Otherwise a polling task would hide other tasks' drift.
+ */
 const LONG_TASK = 500;
 
 /** A reference score, and what each bet on it is multiplied by when a live score falls beyond it or within it. */
@@ -67,12 +72,12 @@ export function planScoreTest(
   const ranked = scores
     .map((score, at) => ({ score: finite(score), key: tieKey(salt, `reference ${at}`) }))
     .sort((a, b) => a.score - b.score || a.key - b.key);
-  // A subsample is worth no more than its own length, however large the set that it came from.
-  const worth = Math.min(size, scores.length);
+  // The effective size cannot exceed the number of stored scores, however large the set that they were drawn from.
+  const effectiveSize = Math.min(size, scores.length);
   const cutAt = (tail: Cut["tail"], point: Pick<Cut, "score" | "key">, beyondCut: number): Cut => {
     const atMost = clopperPearsonUpper(
-      Math.min(beyondCut * (worth / scores.length), worth),
-      worth,
+      Math.min(beyondCut * (effectiveSize / scores.length), effectiveSize),
+      effectiveSize,
       REFERENCE_ERROR / CUTS,
     );
     const p0 = shiftedShare(atMost, tolerance);
@@ -88,7 +93,7 @@ export function planScoreTest(
     const beyondCut = Math.max(1, Math.round(share * scores.length)) - 1;
     return [cutAt("low", pointAt(beyondCut), beyondCut), cutAt("high", pointAt(-1 - beyondCut), beyondCut)];
   });
-  // Scores that all move into one large tie pass the cuts within it by less than a tolerance, so its edges are cut too.
+  // If most scores are tied, a shift into the tie can stay within the tolerance at every cut. So also cut at its edges.
   const { score } = pointAt(scores.length >> 1);
   const [below, above] = [-1, 1].map((side) => ranked.filter((one) => side * one.score > side * score).length) as [
     number,
@@ -115,18 +120,18 @@ export function blockFactor({ beyond, within }: Cut, bet: number, share: number)
   return share * (beyond[bet] as number) + (1 - share) * (within[bet] as number);
 }
 
-/** Finds or adds the task, as the one seen last. */
-function see(evidence: ScoreEvidence, name: string): SeenTask {
+/** Finds or adds the task, and marks it as the most recent. */
+function touchTask(evidence: ScoreEvidence, name: string): SeenTask {
   evidence.tasks ??= [];
   const { tasks, observed } = evidence;
   const hash = 2 ** 32 * tieKey("task", name);
   const at = tasks.findLastIndex((task) => task.hash === hash);
   const [task = { hash, scores: 0, excess: [] }] = at < 0 ? [] : tasks.splice(at, 1);
   if (tasks.push(task) > 2 * RECENT_TASKS) {
-    const claims = tasks
+    const priorities = tasks
       .slice(0, -RECENT_TASKS)
       .map(({ excess, seenAt = 0 }) => Math.max(...excess) / (observed - seenAt + 1));
-    tasks.splice(claims.indexOf(Math.min(...claims)), 1);
+    tasks.splice(priorities.indexOf(Math.min(...priorities)), 1);
   }
   task.seenAt = observed;
   task.scores++;
@@ -139,9 +144,11 @@ function healthyShare({ within }: Cut): number {
 }
 
 /**
- * Adds a score to `evidence`. True from the first time that the level is reached, even if it falls again. A `task`'s
- * scores beyond a cut may exceed their healthy share by one block, and any more count as healthy. So no one task can raise
- * the alarm, however long it is, and since that only lowers the bets they stay fair.
+ * Adds a score to `evidence`. Returns true from the first time that the alarm level is reached, even if the evidence
+ * falls again.
+ *
+ * One `task`'s scores beyond a cut may exceed their healthy share by at most one block, and further ones count as
+ * healthy. So no single task can raise the alarm. This cap only lowers the bets, so the test stays valid.
  */
 export function observeScore(
   test: ScoreTest,
@@ -155,7 +162,7 @@ export function observeScore(
   const { cuts, block = 1 } = test;
   evidence.inBlock ??= cuts.map(() => 0);
   const { bets, inBlock } = evidence;
-  const { excess, scores = 0 } = task === undefined ? {} : see(evidence, task);
+  const { excess, scores = 0 } = task === undefined ? {} : touchTask(evidence, task);
   const overflows = (cut: Cut, at: number) => isBeyond(cut, score, key) && (excess?.[at] as number) + 1 > block;
   if (scores > LONG_TASK && cuts.some(overflows)) return evidence.alarmedAt !== null;
   for (let at = 0; at < cuts.length; at++) {
@@ -193,8 +200,8 @@ export function strongestCut({ cuts }: ScoreTest, { bets }: ScoreEvidence): { po
 }
 
 /**
- * A uniform number in [0, 1) that orders equal scores. It is a hash, because a generator would start again each time
- * its object woke, and the repeated keys would look like drift.
+ * A uniform number in [0, 1) that orders equal scores. It is a hash, because a random generator would restart whenever
+ * its Durable Object woke, and the repeated keys would look like drift.
  */
 export function tieKey(artefactId: string, decisionId: string): number {
   const text = `${artefactId}\n${decisionId}`;

@@ -3,7 +3,7 @@ import { BUILT_IN, type FeatureRow } from "./features.ts";
 import { categoryDigest, type LearnedModel, squash, type Term } from "./model.ts";
 
 const MOST_CATEGORIES = 256;
-/** One that is seen once is more likely an id than a kind. */
+/** A value that is seen only once is more likely an id than a category. */
 const LEAST_SEEN = 2;
 
 export interface Labelled {
@@ -39,7 +39,7 @@ function categoryColumns(name: string, first: number, values: string[]): Columns
   return { name, first, categories };
 }
 
-/** Weights need no more, and they then come out alike on runtimes that round `Math.exp` differently. */
+/** Six digits are enough, and make the weights equal on runtimes that round `Math.exp` differently. */
 function rounded(value: number): number {
   return Number(value.toPrecision(6));
 }
@@ -64,7 +64,7 @@ function termOf(columns: Columns, weights: Float64Array): { term: Term; mean: nu
   return { term: { name, categories, hashed: true, spread: rounded(Math.sqrt(variance)) }, mean };
 }
 
-/** A feature is of the kind that most examples give it. */
+/** Assigns columns to features. A feature is numeric or categorical according to the majority of its values. */
 function layOut(labelled: Labelled[]): { byName: Map<string, Columns>; width: number } {
   const seen = new Map<string, { numbers: number[]; texts: string[] }>();
   for (const { features } of labelled) {
@@ -87,7 +87,7 @@ function layOut(labelled: Labelled[]): { byName: Map<string, Columns>; width: nu
   return { byName, width };
 }
 
-/** Standardised numbers and one-hot categories, and the model that weights for those columns amount to. */
+/** Encodes examples as standardised numbers and one-hot categories. `modelOf` turns fitted weights into a model. */
 export function encode(labelled: Labelled[]) {
   const { byName, width } = layOut(labelled);
   /** The positions of the examples that have every feature. The others would fail a check. */

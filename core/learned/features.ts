@@ -6,7 +6,7 @@ import { LIMITS } from "../limits.ts";
 export interface FeatureRow {
   names: readonly string[];
   values: (number | string)[];
-  /** What they would be if advisory hypotheses were believed. They count only if they score lower. */
+  /** The values if the advisory hypotheses were right. They are used only if they give a lower score. */
   advised?: (number | string)[];
 }
 
@@ -14,7 +14,10 @@ export interface FeatureRow {
 export const BUILT_IN = "gate.";
 
 function readValue(value: unknown, name: string): number | string {
-  if (name.startsWith(BUILT_IN)) throw new TypeError(`"${name}": names that start with "${BUILT_IN}" are taken`);
+  if (name.startsWith(BUILT_IN))
+    throw new TypeError(
+      `"${name}": names that start with "${BUILT_IN}" are reserved for the gate's own features. Rename this feature`,
+    );
   if (typeof value === "boolean") return Number(value);
   if (typeof value === "string" || Number.isFinite(value)) return value as number | string;
   abandon(value);

@@ -10,7 +10,7 @@ export interface Examples {
 
 const REMEMBERED_STEPS = 8;
 const MOST_STEPS = 200;
-/** Of the loss. The threshold is set afterwards, so the last digits of a weight matter to nothing. */
+/** The relative tolerance on the loss. The threshold is set afterwards, so the weights need not be exact. */
 const TOLERANCE = 1e-6;
 /** Enough to keep the intercept finite when every label is the same. */
 const INTERCEPT_PENALTY = 0.01;

@@ -13,7 +13,7 @@ export interface Predictions {
   /** By column: the `ordinary` ones, then the advisory ones. */
   hypotheses: readonly { score: number }[];
   ordinary: number;
-  /** Of the ordinary one that scores best. */
+  /** The family of the best-fitting ordinary hypothesis. */
   family: string;
   /** Row by row. */
   margins: number[];
@@ -27,7 +27,9 @@ function logOdds(safe: number, unsafe: number): number {
   return unsafe === 0 ? MOST_LOG_ODDS : clamp(Math.log(safe / unsafe), MOST_LOG_ODDS);
 }
 
-/** A row for each of `worst`, which are the least margins under the plausible, ordinary hypotheses. */
+/**
+ * Builds one feature row for each candidate. `worst` has their least margins under the plausible, ordinary hypotheses.
+ */
 export function marginFeatures({ hypotheses, ordinary, family, margins }: Predictions, worst: number[]): FeatureRow[] {
   const columns = hypotheses.length;
   const scoreOf = (column: number) => hypotheses[column]?.score as number;
@@ -71,7 +73,7 @@ export function marginFeatures({ hypotheses, ordinary, family, margins }: Predic
       rows[row] = { names: NAMES, values };
       continue;
     }
-    // The gloomiest advice is taken to fit as well as the best hypothesis, whose weight is 1.
+    // The most pessimistic advisory hypothesis gets the same weight as the best hypothesis, which is 1.
     const advice = clamp(Math.min(...margins.slice(row * columns + ordinary, (row + 1) * columns)));
     const against = Number(advice < 0);
     const odds = [logOdds(safe, unsafe + against), logOdds(safeTempered, unsafeTempered + against)];

@@ -22,7 +22,7 @@ const categoryTerm = z.strictObject({
   categories: z.array(z.strictObject({ value: z.string(), weight: z.number() })),
   /** Each value is a `categoryDigest`. Artefacts before format 3 hold the values themselves. */
   hashed: z.literal(true).optional(),
-  /** Their standard deviation, to compare with a number's weight. */
+  /** The standard deviation of the categories' weights, comparable with a numeric feature's weight. */
   spread: z.number(),
 });
 
@@ -43,8 +43,8 @@ function rounded(value: number, steps: number): number {
 }
 
 /**
- * An artefact is committed, and a category may be a customer's address. The digest is short enough that many other texts
- * share it, and long enough that two categories hardly ever do.
+ * Hashes a category, because artefacts are committed and a category may be private, such as an address. The digest is
+ * short enough that many other texts share it, and long enough that two categories rarely collide.
  */
 export function categoryDigest(feature: string, value: string): string {
   return sha256HexSync(JSON.stringify([feature, value])).slice(0, 8);
@@ -54,12 +54,12 @@ export function squash(value: number): number {
   return value < 0 ? -Math.log(1 - value) : Math.log(1 + value);
 }
 
-/** Terms of one layout, which keeps the scoring loop fast. */
+/** Every term gets the same object layout, which keeps the scoring loop fast. */
 interface Compiled extends z.output<typeof numberTerm> {
   categories: Map<string, number> | null;
-  /** If the categories are hashed: the effects of the values that came lately, since a digest costs more than a score. */
+  /** For hashed categories: a cache of recent values' effects, since hashing costs more than scoring. */
   recent: Map<string, number> | undefined;
-  /** A check's candidates share many of their values, and a logarithm is the dearest part of a score. */
+  /** Caches the last value, since a check's candidates share many values and the logarithm is the slowest step. */
   lastValue: number;
   lastEffect: number;
 }
@@ -84,7 +84,7 @@ function valueFor({ name }: Compiled, position: number, { names, values }: Featu
   return value;
 }
 
-/** A line that was fitted within a range says nothing beyond it. NaN for a value further outside than the range is wide. */
+/** Clamps a value to the range that it was fitted on. NaN if the value is further outside than the range is wide. */
 function withinRange({ range }: Compiled, value: number): number {
   if (!range) return value;
   const clamped = Math.max(range[0], Math.min(value, range[1]));
@@ -112,7 +112,7 @@ function effectOf(term: Compiled, value: number | string): number {
 }
 
 export class Regression {
-  /** Of the weights that score. */
+  /** A hash of the model's weights. */
   readonly digest: string;
   private readonly intercept: number;
   private readonly terms: Compiled[];
@@ -133,11 +133,12 @@ export class Regression {
       logOdds += effectOf(term, valueFor(term, at, row));
     }
     if (Number.isNaN(logOdds)) return -Infinity;
-    if (!Number.isFinite(logOdds)) throw new RangeError("a feature is too large to weigh");
+    if (!Number.isFinite(logOdds))
+      throw new RangeError("a feature is too large to weigh. Keep its values within the range seen in calibration");
     return rounded(1 / (1 + Math.exp(-logOdds)), 1e10);
   }
 
-  /** The row itself, unless advice lowers its score. */
+  /** Returns the row with its `advised` values if they score lower, and otherwise the row itself. */
   cautious(row: FeatureRow): FeatureRow {
     if (!row.advised) return row;
     const advised = { names: row.names, values: row.advised };
@@ -181,7 +182,7 @@ export function regressionOf(model: LearnedModel): Regression {
 
 export interface Importance {
   name: string;
-  /** How far it moves the log-odds in a typical case. A number's has its sign. */
+  /** How far the feature typically moves the log-odds. It is signed for a number, and never negative for a category. */
   weight: number;
   category: boolean;
 }

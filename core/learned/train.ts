@@ -3,7 +3,7 @@ import { fitLogistic, logLoss } from "./logistic.ts";
 import type { LearnedModel } from "./model.ts";
 
 export const FOLDS = 5;
-/** The strongest first, so that each fit starts near its end. */
+/** The strongest penalty comes first, and each fit starts from the previous fit's weights. */
 const PENALTIES = [100, 10, 1, 0.1];
 
 export interface Example extends Labelled {

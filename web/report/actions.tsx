@@ -37,8 +37,8 @@ export function Actions({ doer: { summary, byAction = [], per }, risk }: DoerPro
     <Part title={ACTIONS}>
       <Table label={ACTIONS} headings={headings} rows={rows} />
       <p class="muted small">
-        Certified, and certified and unsafe, are shares of the decisions that propose the action. A read-only or
-        contracted one counts when it passes.
+        “Certified” and “Certified and unsafe” are shares of the decisions that propose the action. A read-only or
+        contracted action counts as certified when it passes.
       </p>
     </Part>
   );
@@ -57,8 +57,8 @@ export function Features({ doer: { features } }: Pick<DoerProps, "doer">) {
     <Part title={FEATURES}>
       <Table label={FEATURES} headings={["Feature", "Weight", "Higher is"]} rows={rows} />
       <p class="muted small">
-        The score is learned from other episodes than those that set the threshold. A weight is how far one standard
-        deviation of the feature moves the log-odds of being safe. Features that go together share theirs.
+        The score is not learned from the episodes that set the threshold. A weight is how far one standard deviation of
+        the feature moves the log-odds of being safe. Correlated features split their weight between them.
       </p>
     </Part>
   );

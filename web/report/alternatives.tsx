@@ -54,10 +54,10 @@ export function Alternatives({ doer: { summary, counts, delta, weighted, byActio
         A decision is held up if it is asked about or rejected{probing && ", after any probe"}. Only values that there
         are enough {counts.groups > 0 ? "tasks" : "episodes"} for are listed.
         {delta !== null &&
-          " Each keeps today's plausible sets and probing, which a new calibration may tune otherwise."}
+          " Each row keeps today's plausible sets and probing, which a new calibration may tune differently."}
         {byAction && " An action's own limit holds up more than is counted here."}
-        {weighted && " The threshold is the lowest that a check can get, and the risk is at that one."} To change {name}
-        , edit the gate and calibrate it again, on fresh episodes if these figures guided the choice.
+        {weighted && " The threshold is the lowest that a check can get, and the risk is measured at that threshold."}{" "}
+        To change {name}, edit the gate and calibrate it again, on fresh episodes if these figures guided the choice.
       </p>
     </Part>
   );

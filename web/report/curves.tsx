@@ -121,7 +121,7 @@ export function Curves({ doer, risk }: DoerProps) {
     lambda === Infinity && "λ̂ is infinite, and so off the chart.",
   ];
   const aboutEndings = [
-    "A higher threshold certifies less. Rules, and actions that pass without a score, do not move with it.",
+    "A higher threshold certifies less. The threshold does not affect rules, or actions that pass without a score.",
     curve.some((point) => point.lambda < low || point.lambda > high) && "The tables go on past the charts' ends.",
     weighted && "Both curves give every check the same threshold, which the weighted gate does not.",
   ];

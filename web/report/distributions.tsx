@@ -14,7 +14,7 @@ const SIZES = "Plausible-set sizes";
 
 const rangeOf = ({ from, to }: Bin) => (from === to ? figure(from) : `${figure(from)} to ${figure(to)}`);
 const split = ({ safe, unsafe }: Labelled) => `${count(safe)} safe and ${count(unsafe)} unsafe`;
-const holdsAny = ({ safe, unsafe }: Labelled) => safe + unsafe > 0;
+const hasAny = ({ safe, unsafe }: Labelled) => safe + unsafe > 0;
 
 function plotScores(bins: Bin[], lambda: number, palette: Palette): Plot {
   const bars = (label: string, key: keyof Labelled, backgroundColor: string) => ({
@@ -42,8 +42,8 @@ function plotScores(bins: Bin[], lambda: number, palette: Palette): Plot {
 export function Scores({ doer: { summary, lambda, probing } }: { doer: CalibratedDoer }) {
   const { bins, below, above } = summary.histogram;
   const infinite = [
-    holdsAny(below) ? ` Not drawn: ${split(below)} at −∞, which no threshold certifies.` : "",
-    holdsAny(above) ? ` Not drawn: ${split(above)} at +∞.` : "",
+    hasAny(below) ? ` Not drawn: ${split(below)} at −∞, which no threshold certifies.` : "",
+    hasAny(above) ? ` Not drawn: ${split(above)} at +∞.` : "",
   ].join("");
   if (bins.length === 0) return <NoFigure title={SCORES}>No first choice had a finite score.{infinite}</NoFigure>;
 
@@ -57,11 +57,11 @@ export function Scores({ doer: { summary, lambda, probing } }: { doer: Calibrate
       plot={(palette) => plotScores(bins, lambda, palette)}
       headings={["Score", "Safe", "Unsafe"]}
       rows={named
-        .filter(([, bin]) => holdsAny(bin))
+        .filter(([, bin]) => hasAny(bin))
         .map(([name, { safe, unsafe }]) => ({ cells: [name, count(safe), count(unsafe)] }))}
     >
-      Higher is safer{probing && ", before any probe"}. The less safe and unsafe overlap, the less a small α costs. A
-      choice that was settled without a score is left out.{infinite}
+      Higher is safer{probing && ", before any probe"}. The less the safe and unsafe scores overlap, the fewer calls a
+      small α holds up. A choice that was settled without a score is left out.{infinite}
     </Figure>
   );
 }

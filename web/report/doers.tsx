@@ -10,7 +10,7 @@ import { PlausibleSets, Scores } from "./distributions.tsx";
 import { Headline, Settings } from "./results.tsx";
 import { calibratedDoers, units } from "./wording.ts";
 
-/** Each open doer draws four charts, and a fleet may have hundreds. A folded one is printed without them. */
+/** Each open doer draws four charts, and there may be hundreds of doers. A collapsed doer is printed without charts. */
 const OPEN_AT_FIRST = 8;
 
 function Warnings({ doer: { warnings } }: { doer: ReportedDoer }) {

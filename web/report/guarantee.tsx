@@ -56,13 +56,13 @@ export function Guarantee({ report }: { report: Report }) {
         </li>
         <li>
           {doers.some(({ weighted }) => weighted)
-            ? "It holds if live traffic differs from the calibration episodes just as the gate's weight says. A check that weighs more gets a higher threshold, and a wrong weight breaks the guarantee."
-            : `It holds while live ${doers.some(({ counts }) => counts.groups > 0) ? "tasks" : "decisions"} are drawn like the labelled episodes that calibrated the gate.`}
+            ? "The guarantee holds if live traffic differs from the calibration episodes just as the gate's weight says. A check that weighs more gets a higher threshold, and a wrong weight breaks the guarantee."
+            : `The guarantee holds while live ${doers.some(({ counts }) => counts.groups > 0) ? "tasks" : "decisions"} are drawn like the labelled episodes that calibrated the gate.`}
         </li>
         <li>
           {risk.mode === "policy"
-            ? "It covers each calibrated doer (an agent's model and prompt) on its own, if it runs the first of its candidates that is certified. Any other doer gets nothing certified by score."
-            : "It covers any agent, whichever certified candidate it runs, while its lists of candidates resemble calibration's."}
+            ? "The guarantee covers each calibrated doer (an agent's model and prompt) on its own, if it runs the first of its candidates that is certified. Any other doer gets nothing certified by score."
+            : "The guarantee covers any agent, whichever certified candidate it runs, while its lists of candidates resemble calibration's."}
         </li>
         {probing.length > 0 && (
           <li>
@@ -77,7 +77,7 @@ export function Guarantee({ report }: { report: Report }) {
             probe counts against it.
           </li>
         )}
-        <li>A poor model or validator does not break it. It only makes the gate hold up more.</li>
+        <li>A poor model or validator does not break the guarantee. It only makes the gate hold up more calls.</li>
       </ul>
     </section>
   );
@@ -87,8 +87,8 @@ function ShareOfCertified({ doers, limit }: { doers: CalibratedDoer[]; limit: st
   const shares = doers.filter(({ summary }) => summary.certified > 0).map(({ summary }) => summary.unsafeOfCertified);
   return (
     <li>
-      <strong>The unsafe share of what is certified.</strong> {limit} counts what the gate holds up as well, so that
-      share can be well above it.
+      <strong>The unsafe share of what is certified.</strong> {limit} also counts the calls that the gate holds up, so
+      that share can be well above the limit.
       {shares.length > 0 &&
         ` In calibration it was ${shares.length > 1 ? "up to " : ""}${percent(Math.max(...shares))}.`}
     </li>

@@ -64,7 +64,7 @@ export function Provenance({ report: { artefact, definition, gate } }: { report:
         <h2>The artefact</h2>
         <Facts of={facts} />
         <p>
-          Editing any of these voids it: <Names of={Object.keys(fingerprint.files)} />.
+          Editing any of these files voids the artefact: <Names of={Object.keys(fingerprint.files)} />.
         </p>
         <p class="muted small">
           This page is not signed, and knows nothing of what is deployed or of drift. To check it, write it again with{" "}

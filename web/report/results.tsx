@@ -34,8 +34,8 @@ function aboutThreshold({ lambda, theta, weighted, summary }: CalibratedDoer, { 
   return theta === -Infinity ? `${rule}. That is the lowest score seen: no limit binds.` : `${rule}.`;
 }
 
-function examples(part: number, whole: number, kind: string, fate: string): string {
-  return whole === 0 ? `saw no ${kind} proposal` : `${fate} ${count(part)} of ${count(whole)} ${kind} proposals`;
+function examples(part: number, whole: number, kind: string, verb: string): string {
+  return whole === 0 ? `saw no ${kind} proposal` : `${verb} ${count(part)} of ${count(whole)} ${kind} proposals`;
 }
 
 export function Headline({ doer, risk }: DoerProps) {
@@ -127,7 +127,7 @@ export function Settings({ doer, risk }: DoerProps) {
     "λ̂ in full": lambda === Infinity ? "∞" : String(lambda),
     AUROC: auroc ? describeAuroc(auroc) : null,
     "Names of actions": actions
-      ? `Any but the ${count(actions.length)} in its safe episodes is asked about`
+      ? `Only the ${count(actions.length)} in its safe episodes may be certified`
       : "Any may be certified",
     ...hypotheses,
   };

@@ -16,10 +16,13 @@ export function unsafeLosses({ risk }: Gate, table: Table): Losses {
   return new UnitLosses(rankByWeight(critical, weights, total), pool.units);
 }
 
-/** For a gate with a `weight`, whose checks each find their own threshold in a table. */
+/**
+ * For a gate with a `weight`: builds the table in which each check looks up its own threshold (Tibshirani and
+ * colleagues).
+ */
 export function weightedThreshold(gate: Gate, table: Table, losses: Losses, alpha: number): Threshold {
   const { scores, cumulative, total } = (losses as UnitLosses).critical as WeightTable;
-  // A check's own weight only raises its threshold, so none reads past the first entry that is over budget alone.
+  // A check's own weight only raises its threshold, so entries after the first that exceeds α are never read.
   const kept = firstThat((at) => (cumulative[at] as number) / total > alpha, scores.length) + 1;
   const thetas = scores.slice(0, kept).map((score) => Math.max(score, nextDown(lambdaAbove(gate, table, score))));
   const weights = { scores: thetas, cumulative: cumulative.slice(0, kept), total };

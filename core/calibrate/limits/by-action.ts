@@ -19,13 +19,15 @@ function bestUnsafe(episode: ScoredEpisode, { scores }: Stage, name: string): nu
   }, -Infinity);
 }
 
-/** Every one that the episode has or might have had; undefined stands for one that is not known. */
+/** Every second stage that the episode has or might have had. An undefined entry is an unknown second stage. */
 function secondStages(episode: ScoredEpisode, first: Stage): (ScoredEpisode | undefined)[] {
   const possible = possibleSecondStages(episode, first);
   return canProbe(first) ? [secondStageOf(episode, first), ...possible] : possible;
 }
 
-/** Undefined if the episode does not propose the action. What is not known might have, and been a loss. */
+/**
+ * The episode's critical score for this action, or undefined if it does not propose it. Unknown cases count as losses.
+ */
 function criticalScore(
   episode: ScoredEpisode,
   name: string,
@@ -44,15 +46,18 @@ function criticalScore(
   return Math.max(before, ...after);
 }
 
-/** Whether such a decision proposes the action depends on the gate's threshold, so no share of them can be promised. */
+/**
+ * Whether the action may be proposed only after a probe. That depends on the gate's threshold, so the set of decisions
+ * that propose it is not fixed, and no share of them can be promised.
+ */
 function mayFirstProposeAfterProbe(episode: ScoredEpisode, name: string, stages: Stages, scoring: Scoring): boolean {
   if (episode.shape.names.includes(name)) return false;
   return secondStages(episode, stages(episode, scoring)).some((next) => next?.shape.names.includes(name) ?? true);
 }
 
 /**
- * `risk.byAction`: each action's own threshold, from the episodes that propose it. Its loss holds whatever the gate's
- * threshold is, so the two need not know of each other.
+ * `risk.byAction`: finds each action's own threshold from the episodes that propose it. The losses are counted as if
+ * the gate had no threshold, so the two thresholds can be set independently.
  */
 export function actionThresholds(
   gate: Gate,

@@ -12,25 +12,28 @@ export interface Rise {
 
 export const byFallingScore = (a: Rise, b: Rise) => b.upTo - a.upTo || 0;
 
-/** How many of the sorted `rises` come about at `lambda`. */
+/** How many of the sorted `rises` apply at the threshold `lambda`. */
 function countFrom(rises: Rise[], lambda: number): number {
   return lambda === Infinity ? 0 : firstThat((at) => (rises[at] as Rise).upTo < lambda, rises.length);
 }
 
-/** How many thresholds are tried above the lowest that fits, if the tasks that it misses rule that one out. */
-const RETREATS = 20;
+/** How many higher thresholds to try if the lowest one fails once `MissedTasks` is allowed for. */
+const BACKOFF_STEPS = 20;
 
 /**
- * The losses of calls that come in tasks. A task's calls may go wrong together, so the threshold must pass the test over
- * tasks. Long tasks may be the riskier ones, so it must also meet the limit by call, with room for one more task that has
- * as many certified calls as any, and loses them all.
+ * Losses for a limit on calls, when the calls come in tasks. The threshold must pass two tests.
+ *
+ * A task's calls may go wrong together, so the first test gives each task equal weight. Long tasks may be the riskier
+ * ones, so the second test counts calls. It leaves room for one more task that has as many certified calls as any and
+ * loses them all, and for bad tasks that missed the threshold by luck (`MissedTasks`). The second test is an estimate,
+ * since no sample can rule out a far longer and worse task.
  */
 export class CallLosses implements Losses {
   private readonly byTask: Losses;
   /** By task: how many of its calls the limit is a share of. */
   private readonly sizes: number[];
   private readonly calls: number;
-  /** What the calls lose, and what they would if every label were unsafe. Each has the highest `upTo` first. */
+  /** The actual losses, and the losses if every label were unsafe. Both are sorted by descending `upTo`. */
   private readonly losses: Rise[];
   private readonly exposure: Rise[];
   private readonly cumulative: number[];
@@ -47,7 +50,8 @@ export class CallLosses implements Losses {
     let sum = 0;
     this.cumulative = losses.map(({ amount }) => (sum += amount));
     this.scores = [...new Set([...losses, ...exposure].sort(byFallingScore).map(({ upTo }) => upTo))];
-    // Of the harm alone, tasks that score like the others lose the same share, and the test over tasks bounds that.
+    // For `ofUnsafe`, missed tasks need no allowance: tasks that score like the others lose the same share, which the
+    // test over tasks already bounds.
     this.missed = new MissedTasks(ofHarm ? [] : this.sumByTask(losses, -Infinity));
   }
 
@@ -63,13 +67,13 @@ export class CallLosses implements Losses {
     const { scores } = this;
     const ofTasks = this.byTask.theta(budget);
     if (ofTasks === null) return null;
-    /** With the first `count` scores certified. */
+    /** Whether the limit is met when the highest `count` scores are certified. */
     const meets = (count: number, withMissed: boolean) =>
       this.meets(scores[count - 1] ?? Infinity, budget, 1, withMissed);
     const open = firstThat((at) => (scores[at] as number) <= ofTasks, scores.length);
     const most = firstThat((at) => !meets(at + 1, false), open);
-    for (let retreat = 0; retreat <= RETREATS; retreat++) {
-      const count = Math.ceil(most * (1 - retreat / RETREATS));
+    for (let step = 0; step <= BACKOFF_STEPS; step++) {
+      const count = Math.ceil(most * (1 - step / BACKOFF_STEPS));
       if (meets(count, true)) return Math.max(scores[count] ?? -Infinity, ofTasks);
     }
     return null;
@@ -105,7 +109,7 @@ export class CallLosses implements Losses {
       const missed = withMissed ? this.missed.onAverage(exposed, share) : 0;
       const lost = growth * this.riskAt(lambda) * this.calls + Math.max(worst.lost, missed);
       const size = Math.max(worst.size, Math.min(missed, this.missed.greatest));
-      // The budget's own test adds one call that is lost. Rounding must not make a whole number of losses a hair more.
+      // `withinBudget` adds one lost call itself. Rounding stops floating-point error from inflating a whole number.
       return withinBudget(Math.round(1e9 * (lost - 1)) / 1e9, growth * this.calls + size - 1, budget);
     }
     const test = new MeanTest();

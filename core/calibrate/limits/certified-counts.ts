@@ -18,19 +18,19 @@ interface Tasks extends Counts {
   count: number;
 }
 
-/** What one threshold does. */
+/** What one threshold certifies. */
 interface Certified {
-  /** Those of which it certifies anything. */
+  /** The tasks with at least one certified call. */
   tasks: Tasks[];
-  /** How many calls reach it. No label has a say in that. */
+  /** How many calls reach the threshold. This does not depend on the labels. */
   byScore: number;
   /** How many unsafe calls one more task might have certified. */
   worst: number;
 }
 
 /**
- * A table's tasks, as evidence on the unsafe share of what a threshold certifies. An episode that `isSure` denies
- * counts when it is a loss, and not when it is safe.
+ * Counts a table's tasks, to test the unsafe share of what a threshold certifies. An episode for which `isSure` is
+ * false counts if it is a loss, but earns no credit if it is safe.
  */
 export function certifiedCounts({ risk }: Gate, table: Table, isSure: (of: ScoredEpisode) => boolean) {
   const { pool } = table;
@@ -86,12 +86,12 @@ export function certifiedCounts({ risk }: Gate, table: Table, isSure: (of: Score
   }
 
   /**
-   * The log of a p-value for "more than `limit` of what `lambda` certifies is unsafe", had there been `growth` times as
-   * many tasks like these.
+   * The log p-value for the null hypothesis "more than `limit` of what `lambda` certifies is unsafe", if there were
+   * `growth` times as many tasks like these.
    *
-   * Whole tasks can go wrong in a way that none in the sample did, so a limit by call has two more conditions, each at the
-   * full level. It must pass the test over tasks. And its certified calls must be worth as many independent ones as the
-   * limit needs, by Kish's count, as if each task's went together.
+   * A limit on calls has two more conditions, each tested at the full level, because a whole task can go wrong in a way
+   * that the sample does not show. The test over tasks must pass. The certified calls must also have a large enough
+   * effective sample size (Kish), assuming that each task's calls are perfectly correlated.
    */
   function logP(lambda: number, limit: number, growth = 1): number {
     const { tasks, worst } = at(lambda);

@@ -6,7 +6,7 @@ import { boundPer, type Losses, rankByWeight, UnitLosses } from "./losses.ts";
 /** Visits each loss of the episode at `at`: its size, from 0 to 1, and the highest threshold at which it happens. */
 export type ForEachLoss = (at: number, visit: (upTo: number, loss: number) => void) => void;
 
-/** As the threshold falls past each score, the worst loss so far of the episodes from `start` to `end` may rise. */
+/** Adds a rise wherever the worst loss among the episodes `start` to `end` grows as the threshold falls. */
 function addEnvelope(rises: Rise[], forEachLoss: ForEachLoss, start: number, end: number, task: number): void {
   const losses: [upTo: number, loss: number][] = [];
   for (let at = start; at < end; at++) forEachLoss(at, (upTo, loss) => losses.push([upTo, loss]));
@@ -19,8 +19,9 @@ function addEnvelope(rises: Rise[], forEachLoss: ForEachLoss, start: number, end
 }
 
 /**
- * Counts a limit's losses by call, or by task if `groupLoss` says so. `losses` may be a critical score for each episode,
- * where it loses 1. `isCounted` picks the episodes that the limit is a share of, and `ofHarm` says that those are the harmful ones.
+ * Counts a limit's losses by call, or by task if `groupLoss` is set. `losses` is either a visitor, or each episode's
+ * critical score for a loss of 1. `isCounted` selects the episodes in the limit's denominator. `ofHarm` says that those
+ * are the harmful episodes.
  */
 export function countLosses(
   risk: Risk,
@@ -57,7 +58,7 @@ export function countLosses(
   }
   const left = new Float64Array(pool.units).fill(1);
   const shares = rises.map(({ amount, task }) => {
-    // Losses with no label are not among a task's counted calls, and could add up to more than the whole task.
+    // Unlabelled losses are not in the task's denominator, so the task's total is capped at 1.
     const share = Math.min(per === "task" ? amount : amount / (sizes[task] || 1), left[task] as number);
     left[task] = (left[task] as number) - share;
     return share;

@@ -7,12 +7,12 @@ import { unsafeLosses, weightedThreshold } from "./alpha.ts";
 import { countLosses } from "./count-losses.ts";
 import type { Losses } from "./losses.ts";
 import type { CertifiedLimit } from "./of-certified.ts";
-import { raisedForFree, type Threshold, thresholdAbove } from "./threshold.ts";
+import { raiseToLowestSafe, type Threshold, thresholdAbove } from "./threshold.ts";
 
 export interface Choice {
   /** Null if `binding` cannot be met. */
   threshold: Threshold | null;
-  /** The limit that asks the most. */
+  /** The limit that needs the highest threshold. */
   binding: LimitName;
 }
 
@@ -45,7 +45,7 @@ export function limitsOn(gate: Gate, table: Table, certified: CertifiedLimit | n
     return known[name];
   }
 
-  /** For the limits but `ofCertified`; undefined if there are none. */
+  /** The threshold for all limits except `ofCertified`, or undefined if there are no others. */
   function monotone(risk: Risk): Choice | undefined {
     let choice: Choice | undefined;
     // The highest of their thresholds meets them all.
@@ -70,10 +70,10 @@ export function limitsOn(gate: Gate, table: Table, certified: CertifiedLimit | n
     return { threshold: lambda === null ? null : { theta: nextDown(lambda), lambda }, binding: "ofCertified" };
   }
 
-  /** With `tuning`, `ofCertified` is only guessed at, and nothing is promised. */
+  /** With `tuning`, `ofCertified` is estimated without a test, so the result carries no guarantee. */
   function choose(risk: Risk, tuning = false): Choice {
     const { threshold, binding } = lowest(risk, tuning);
-    return { threshold: threshold && !tuning ? raisedForFree(gate, table, threshold) : threshold, binding };
+    return { threshold: threshold && !tuning ? raiseToLowestSafe(gate, table, threshold) : threshold, binding };
   }
 
   return { table, certified, lossesOf, monotone, choose };

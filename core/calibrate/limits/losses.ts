@@ -8,7 +8,7 @@ export function boundPer({ groupLoss }: Risk, { grouped }: Pool): Bound["per"] {
   return !grouped || !groupLoss ? "decision" : groupLoss === "any" ? "task" : "task-average";
 }
 
-/** Ranks critical scores, each with what it counts for. */
+/** Sorts the critical scores in descending order, with their cumulative weights. */
 export function rankByWeight(critical: ArrayLike<number>, weights: ArrayLike<number>, total: number): WeightTable {
   const order: number[] = [];
   for (let at = 0; at < critical.length; at++) if ((critical[at] as number) > -Infinity) order.push(at);
@@ -22,8 +22,8 @@ export function rankByWeight(critical: ArrayLike<number>, weights: ArrayLike<num
 }
 
 /**
- * Losses from 0 to 1, each taken at the worst threshold from a given one up, so that they can only fall as it rises.
- * Conformal risk control needs that.
+ * Losses from 0 to 1. The loss at a threshold is the worst loss at that or any higher threshold, because conformal risk
+ * control needs losses that never grow as the threshold rises.
  */
 export interface Losses {
   /** How many episodes or tasks the limit is a share of. */
@@ -38,7 +38,7 @@ export interface Losses {
 
 /** The losses of units that all count alike. */
 export class UnitLosses implements Losses {
-  /** A critical score for each unit where each loses 1 or nothing; else they are ranked, with what each counts for. */
+  /** Each unit's critical score if every loss is 0 or 1. Otherwise the critical scores ranked with their weights. */
   readonly critical: Float64Array | WeightTable;
   readonly units: number;
   private ascending?: Float64Array;

@@ -1,9 +1,11 @@
-/** With confidence, tasks are taken to have had their chance to reach a threshold once luck would keep them all out this seldom. */
+/**
+ * For limits with confidence: no allowance is made for tasks whose chance of all missing the threshold is below this.
+ */
 const MISSED_BY_LUCK = 0.02;
 
 /**
- * A sample may have only a few tasks with much to lose, and by luck none of them may reach a threshold. Those that follow
- * in production will. This says how much loss to leave room for on that account.
+ * A sample may contain only a few very harmful tasks, and by luck none of them may reach the threshold. Some such tasks
+ * will reach it in production. This class estimates how much extra loss to allow for them.
  */
 export class MissedTasks {
   /** The tasks with any loss, the worst first. */
@@ -15,22 +17,25 @@ export class MissedTasks {
     this.worst = all.filter(({ lost }) => lost > 0).sort((a, b) => b.lost - a.lost);
   }
 
-  /** What the worst task loses. It has at least so many calls. */
+  /** The worst task's loss, which is also a lower bound on its number of calls. */
   get greatest(): number {
     return this.worst[0]?.lost ?? 0;
   }
 
-  /** What they and one more would lose if their scores were like the others', less so the more luck it takes to miss them all. */
+  /**
+   * The expected loss of the missed tasks and one more, if they scored like the other tasks. It is discounted when
+   * missing them all by luck is unlikely.
+   */
   onAverage(reached: ArrayLike<number>, share: number): number {
     return this.sum(reached, (count) => Math.max((count + 1) * share, 1) * Math.min(2 * (1 - share) ** count, 1));
   }
 
-  /** What one more of them could lose. */
+  /** The most that one more such task could lose. */
   atWorst(reached: ArrayLike<number>, share: number): number {
     return this.sum(reached, (count) => Number((1 - share) ** count > MISSED_BY_LUCK));
   }
 
-  /** Over the worst task, the two worst, and so on for as long as none is `reached`: how much worse they are than the next. */
+  /** Walks down from the worst task until one is `reached`, summing each task's weighted excess over the next. */
   private sum(reached: ArrayLike<number>, weightOf: (count: number) => number): number {
     let sum = 0;
     for (const [at, { task, lost }] of this.worst.entries()) {

@@ -12,12 +12,12 @@ import { certifiedCounts } from "./certified-counts.ts";
 import { sharedLevel } from "./shared-level.ts";
 
 const THRESHOLDS = 100;
-/** Each test takes from the others' level, so there are few in this top share of the scores. */
+/** Every test lowers the level of the others, so only a few thresholds are tested in this top share of the scores. */
 const SPARSE_TOP = 0.1;
 /** The lowest start of a sequence of tests, as a share of the episodes. Each of the others has half as many. */
 const LOWEST_START = 0.64;
 const MOST_GROWTH = 100;
-/** Below this AUROC a threshold that looks good is more often luck than not, and must show more before it is believed. */
+/** Below this AUROC, a good-looking threshold is usually luck, so `growthNeeded` requires stronger evidence. */
 const WEAK_AUROC = 0.65;
 const PROMISING = { strong: 0.3, weak: 0.01 };
 
@@ -39,7 +39,10 @@ function candidatesOf(gate: Gate, { best }: Table): number[] {
   return [...new Set(lambdas)];
 }
 
-/** Whether nothing could hold a safe episode back: no hazard or rule that it cannot show, and no name that is missing or only its task's. */
+/**
+ * Tests whether a safe episode would certainly pass live. It might not if a hazard or rule read a gap, or if its
+ * action's name is missing or was seen in no other task.
+ */
 function sureToPass(gate: Gate, pool: Pool, asksIfNew: boolean): (episode: ScoredEpisode) => boolean {
   const tasks = asksIfNew ? tasksWithSafe(pool) : undefined;
   return (episode) => {
@@ -56,9 +59,11 @@ function sureToPass(gate: Gate, pool: Pool, asksIfNew: boolean): (episode: Score
 export type CertifiedLimit = ReturnType<typeof certifiedLimit>;
 
 /**
- * `risk.ofCertified`. This share need not fall as the threshold rises, so many thresholds are tested, in such a way that
- * all those that pass meet the limit at once, with `confidence`. `named` holds the episodes that decide which names may
- * be certified, and is null if any may.
+ * `risk.ofCertified`. This share need not fall as the threshold rises, so about 100 thresholds are tested, with a
+ * correction that makes all passing thresholds meet the limit together, with `confidence`. If the thresholds are
+ * nested, the tests share one level (`sharedLevel`). Otherwise they run in sequence.
+ *
+ * `named` contains the episodes that decide which action names may be certified, and is null if any name may.
  */
 export function certifiedLimit(gate: Gate, table: Table, named: Pool | null) {
   const candidates = candidatesOf(gate, table);
@@ -72,15 +77,16 @@ export function certifiedLimit(gate: Gate, table: Table, named: Pool | null) {
 
   function passingAtOneLevel({ ofCertified: limit = 1, confidence }: Risk): number[] {
     const logPs = candidates.map((lambda) => logP(lambda, limit));
-    // The shared level is costly to find, and never above the whole.
+    // The shared level is costly to compute and never exceeds 1 − confidence, so skip it if no test could pass.
     if (!logPs.some((each) => each <= Math.log(1 - confidence))) return [];
     const level = Math.log(sharedLevel(candidates.map(countAt), limit, 1 - confidence));
     return candidates.filter((_, at) => (logPs[at] as number) <= level);
   }
 
   /**
-   * With probes or several candidates, a lower threshold can change what an episode does. Wiens's (2003) fallback procedure
-   * holds however the tests depend on each other: a few starts share the level, and a test that passes hands its own on.
+   * With probes or several candidates, a lower threshold can change what an episode does. The fallback procedure of
+   * Wiens (2003) is valid under any dependence between tests: a few starting points share the level, and a test that
+   * passes hands its level to the next.
    */
   function passingInSequence(risk: Risk): number[] {
     const fewest = 2 * floorOf(budgetOf(risk, "ofCertified")) * (table.pool.size / table.pool.units);
@@ -102,7 +108,7 @@ export function certifiedLimit(gate: Gate, table: Table, named: Pool | null) {
     return passing.findLast((lambda) => lambda >= floor) ?? null;
   }
 
-  /** With no test: the lowest threshold from `floor` up that seems to meet the limit. It is only for tuning. */
+  /** The lowest threshold from `floor` up that appears to meet the limit, without a test. It is only for tuning. */
   function guess(limit: number, floor: number): number | null {
     const seemsToMeet = (lambda: number) => {
       const { certified, unsafe } = totalsAt(lambda);
@@ -111,19 +117,21 @@ export function certifiedLimit(gate: Gate, table: Table, named: Pool | null) {
     return candidates.findLast(seemsToMeet) ?? null;
   }
 
-  /** How many times the episodes would meet the limit from `floor` up, if the rates seen hold; null if the score is too weak. */
+  /**
+   * The factor by which the episodes must grow to meet the limit, if their rates hold. Null if the score is too weak.
+   */
   function growthNeeded({ ofCertified: limit = 1, confidence }: Risk, floor: number): number | null {
     const open = candidates.filter((lambda) => lambda >= floor);
     const whole = open.at(-1);
     const isWeak = (separationOf(table.pool, table.best)?.auroc.value ?? 1) < WEAK_AUROC;
-    // The best of many thresholds looks better than it is, so its rate is shaded towards the limit. The lowest
-    // was not picked for its looks.
+    // The best of many thresholds looks better than it is, so its rate is shrunk towards the limit. The lowest
+    // threshold was not selected for its results, so it needs no extra evidence.
     const promising = open.filter((candidate) => {
       const { certified, unsafe } = totalsAt(candidate);
       const level = isWeak && candidate !== whole ? PROMISING.weak : PROMISING.strong;
       return logBinomialCdf(unsafe, certified, limit) <= Math.log(level);
     });
-    // The shared level is seldom below a tenth of the whole.
+    // The shared level is seldom below a tenth of 1 − confidence.
     const level = Math.log((1 - confidence) / 10);
     const meets = (growth: number) =>
       promising.some((lambda) => {
@@ -133,7 +141,7 @@ export function certifiedLimit(gate: Gate, table: Table, named: Pool | null) {
         return Math.max(logBinomialCdf(size * shaded, size, limit), logP(lambda, limit, growth)) <= level;
       });
     const tenths = firstThat((step) => meets(step / 10), 10 * MOST_GROWTH);
-    // That many would pass only about half of the time.
+    // The bare estimate would pass only about half of the time, so add half again.
     return tenths < 10 * MOST_GROWTH ? 1.5 * Math.max(tenths / 10, 1) : null;
   }
 

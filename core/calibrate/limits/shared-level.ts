@@ -1,9 +1,9 @@
 import { logBinomialCdf } from "../../drift/binomial.ts";
 import { cached } from "../cached.ts";
 
-/** With more unsafe labels to expect than this, the counts are scaled down, as the level has all but settled. */
+/** Above this many expected unsafe labels, the level has nearly converged, so the counts are scaled down for speed. */
 const MOST_EXPECTED = 300;
-/** Smaller counts are coarser, which leaves them a little more room than the real ones have. */
+/** Scaled-down counts are coarser and give a slightly too generous level, so the level is reduced by this factor. */
 const ROOM_WHEN_SCALED = 0.8;
 const HALVINGS = 10;
 const NEGLIGIBLE = 1e-12;
@@ -20,7 +20,7 @@ function binomialMass(trials: number, rate: number): number[] {
   return mass;
 }
 
-/** Adds to each count of `open`, from `least` up, a number of hits with the chances `mass`. What passes its end is dropped. */
+/** Convolves the distribution `open`, from index `least` up, with `mass`. Mass beyond the array's end is dropped. */
 function convolve(open: Float64Array, least: number, mass: number[]): void {
   // From the top down, so that no chance is moved twice.
   for (let from = open.length - 1; from >= least; from--) {
@@ -39,7 +39,7 @@ function search(counts: number[], rate: number, error: number): number {
   const most = error < 0.5 ? Math.ceil(rate * all) : all;
   /** By count of unsafe labels: the chance of it, with no test passed yet. */
   const open = new Float64Array(most + 1);
-  // Every level that is tried asks for much the same tails.
+  // Cached, because every level that is tried needs mostly the same tail probabilities.
   const tails = counts.map(() => new Map<number, number>());
   const logTail = (at: number, unsafe: number) =>
     cached(tails[at] as Map<number, number>, unsafe, () => logBinomialCdf(unsafe, counts[at] as number, rate));
@@ -64,12 +64,13 @@ function search(counts: number[], rate: number, error: number): number {
   return low;
 }
 
-/** Replay asks for the same few in every split. */
+/** Cached, because replay needs the same few levels in every split. */
 const known = new Map<string, number>();
 
 /**
- * The level at which to test each of some nested thresholds, which certify the ascending `counts` of episodes. Labels that
- * are unsafe at exactly the rate `limit`, which is the worst case, then pass any of the tests with chance `error` at most.
+ * The significance level for testing nested thresholds, which certify the ascending `counts` of episodes. The worst
+ * case is labels that are unsafe at exactly the rate `limit`. At this level, such labels pass any test with probability
+ * at most `error`.
  */
 export function sharedLevel(counts: number[], limit: number, error: number): number {
   if (known.size >= MOST_KEPT) known.clear();

@@ -12,23 +12,28 @@ export interface Threshold {
 }
 
 /**
- * A score from outside may be rounded one way in the episodes and another on the wire, and a learned one by another
- * runtime. That would lift a tie over a threshold that is a hair above it, so theirs lies halfway to the next score.
+ * A threshold above `theta`. An external score may be rounded differently in episodes and in live checks, and a learned
+ * score may differ between runtimes. Rounding could lift a tie over a threshold that is barely above it, so for those
+ * scores the threshold lies halfway to the next score.
  */
 export function lambdaAbove(gate: Gate, table: Table, theta: number): number {
   return scorerOf(gate).isExact ? nextUp(theta) : Math.max(nextUp(theta), (theta + table.scoreAbove(theta)) / 2);
 }
 
+/**
+ * The threshold for the critical score `theta`, at least `risk.minMargin`. If no limit binds, it is at or just under
+ * the lowest score seen.
+ */
 export function thresholdAbove(gate: Gate, table: Table, theta: number): Threshold {
-  // A margin below any that calibration saw is not vouched for.
+  // The gate never certifies a margin lower than any that calibration saw.
   const unconstrained = () => (scorerOf(gate).isBounded ? lambdaAbove(gate, table, 0) : table.lowest);
   const lambda = theta === -Infinity ? unconstrained() : lambdaAbove(gate, table, theta);
   return { theta, lambda: Math.max(lambda, gate.risk.minMargin ?? -Infinity) };
 }
 
 /**
- * How far below `score` the same score may lie in a check. Another runtime changes its last digits. One from outside may
- * be sent in single precision, and a file may have cut it short, as 0.667 is of two thirds.
+ * How far below `score` the same score may be in a live check. Another runtime changes the last digits. An external
+ * score may be sent in single precision, or may have been rounded in a file, as two thirds is to 0.667.
  */
 function rounding(score: number, isExact: boolean): number {
   const decimals = String(score).length - "0.".length;
@@ -36,10 +41,10 @@ function rounding(score: number, isExact: boolean): number {
 }
 
 /**
- * Raises a threshold on scores from 0 to 1 to just under the lowest safe episode that it certifies. That holds up none of
- * the safe episodes, and no risk is spent on scores at which only harm, or nothing at all, was seen.
+ * For scores from 0 to 1: raises the threshold to just under the lowest safe episode that it certifies. This stops no
+ * further safe episode, and avoids certifying scores at which no safe episode was seen.
  */
-export function raisedForFree(gate: Gate, table: Table, threshold: Threshold): Threshold {
+export function raiseToLowestSafe(gate: Gate, table: Table, threshold: Threshold): Threshold {
   const { isBounded, isExact } = scorerOf(gate);
   if (!isBounded || threshold.lambda === Infinity) return threshold;
   const safe = table.lowestSafeFrom(threshold.lambda);

@@ -7,7 +7,7 @@ import type { Limits, MonotoneLimit } from "./limits.ts";
 
 const MOST_GROWTH = 10_000;
 
-/** Up to two significant digits. */
+/** Rounds up to two significant digits. */
 function roundUp(value: number): number {
   const nearest = Number(value.toPrecision(2));
   return nearest >= value ? nearest : Number((nearest + 10 ** (Math.floor(Math.log10(value)) - 1)).toPrecision(2));
@@ -20,7 +20,7 @@ export function tightestValue(from: number, to: number, meets: (value: number) =
   return values[firstThat((at) => meets(values[at] as number), values.length)] ?? null;
 }
 
-/** How many times the episodes would let the best score pass. */
+/** The factor by which the episodes must grow before the best score could pass. */
 function growthNeeded({ risk }: Gate, limits: Limits, name: MonotoneLimit): number | null {
   const { best, pool } = limits.table;
   const top = best.reduce((most, score) => Math.max(most, Math.min(score, Number.MAX_VALUE)), -Infinity);
@@ -52,10 +52,10 @@ export function describeSetting({ risk }: Gate, limit: LimitName, value = limitV
 export function describeTightest(gate: Gate, { limit, tightest }: Unmet, units: string): string {
   return tightest === null
     ? `No looser ${LIMIT_SETTINGS[limit]} alone would certify anything`
-    : `The tightest that certifies anything on these ${units} is ${describeSetting(gate, limit, tightest)}`;
+    : `The tightest limit that certifies anything on these ${units} is ${describeSetting(gate, limit, tightest)}`;
 }
 
-/** Goes on from `cause` with what would meet the limit. */
+/** Follows `cause` with advice on how to meet the limit. */
 export function describeUnmet(gate: Gate, cause: string, unmet: Unmet, units: string): string {
   const more =
     unmet.moreLabels === null

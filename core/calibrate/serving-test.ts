@@ -14,7 +14,7 @@ import { evaluateRecord, pack } from "./scoring.ts";
 const EPISODES_TRIED = 200;
 /** Single precision may sum in another order when the batch has another size. */
 const TOLERANCE = 1e-6;
-/** For each of three tests. */
+/** The significance level of each of the three sign tests. */
 const SIGN_TEST_LEVEL = 0.0003;
 const CLEAR_OF_NOISE = 10;
 
@@ -24,36 +24,37 @@ interface Kept {
   scored: ScoredEpisode;
 }
 
-/** How a fresh answer differs from the kept one. */
-interface Gap {
-  /** Over the cells; 0 if they agree. */
+/** How a fresh prediction differs from the stored one. */
+interface Difference {
+  /** The largest difference in any cell, or 0 if they all agree. */
   largest: number;
   sum: number;
 }
 
-/** One episode, served under the plausible set and then asked again as calibration asked. */
+/** One episode's differences: when run as a live check would run it, and when calibration's own request is repeated. */
 interface Pair {
   kept: Kept;
-  served: Gap;
-  repeated: Gap;
+  served: Difference;
+  repeated: Difference;
 }
 
-function gapBetween(a: number, b: number): number {
+function differenceBetween(a: number, b: number): number {
   const agree = a === b || Math.abs(a - b) <= TOLERANCE * Math.max(1, Math.min(Math.abs(a), Math.abs(b)));
   return agree ? 0 : a - b;
 }
 
-/** Whether so few of the values are below 0 that it is no accident. */
+/** A sign test: whether significantly more of the values are positive than negative. */
 function mostlyPositive(values: number[]): boolean {
   const [above, below] = [1, -1].map((sign) => values.filter((value) => sign * value > 0).length) as [number, number];
   return logBinomialCdf(below, above + below, 0.5) <= Math.log(SIGN_TEST_LEVEL);
 }
 
 /**
- * Calibration predicts under every hypothesis at once, and a check only under the plausible ones. The bound holds only
- * if that makes no difference to a cell, so a random sample of a stratum's episodes is served to see.
+ * Tests that the model predicts the same in serving as in calibration. Calibration gives the model every hypothesis,
+ * and a live check gives it only the plausible ones. The bound holds only if that changes no prediction, so a random
+ * sample of episodes is run both ways.
  */
-export function servingTrial(gate: Gate, env: Environment | undefined) {
+export function servingTest(gate: Gate, env: Environment | undefined) {
   const sample: Kept[] = [];
   const random = seededRandom(0);
   let seen = 0;
@@ -74,12 +75,13 @@ export function servingTrial(gate: Gate, env: Environment | undefined) {
     const tried: Omit<Pair, "repeated">[] = [];
     for (const kept of sample) {
       const size = kept.scored.plausibleCount(cutoffs);
-      if (size > 0 && size < kept.scored.plausibleCount({})) tried.push({ kept, served: await gapOf(kept, cutoffs) });
+      if (size > 0 && size < kept.scored.plausibleCount({}))
+        tried.push({ kept, served: await differenceOf(kept, cutoffs) });
     }
     const differing = tried.filter(({ served }) => served.largest > 0);
     if (differing.length === 0) return;
     const pairs: Pair[] = [];
-    for (const one of tried) pairs.push({ ...one, repeated: await gapOf(one.kept, cutoffs, {}) });
+    for (const one of tried) pairs.push({ ...one, repeated: await differenceOf(one.kept, cutoffs, {}) });
     if (!(await exceedsNoise(pairs, cutoffs))) return;
     const worst = differing.reduce((most, next) => (next.served.largest > most.served.largest ? next : most));
     throw new MargingateError(
@@ -90,31 +92,38 @@ export function servingTrial(gate: Gate, env: Environment | undefined) {
     );
   }
 
-  /** A model need not repeat itself, so what serving changes is held against what merely asking again does. */
+  /**
+   * A model may be noisy, so the difference due to serving is compared with the difference due to simply asking again.
+   */
   async function exceedsNoise(pairs: Pair[], cutoffs: Cutoffs): Promise<boolean> {
     const sums = pairs.map(({ served }) => served.sum);
     const excesses = pairs.map(({ served, repeated }) => served.largest - repeated.largest);
     if ([excesses, sums, sums.map((sum) => -sum)].some(mostlyPositive)) return true;
     const noise = CLEAR_OF_NOISE * Math.max(...pairs.map(({ repeated }) => repeated.largest));
     for (const { kept } of pairs.filter(({ served }) => served.largest > noise)) {
-      // A rare jump is not there the second time, and a kept one shows under any list.
-      const [again, whole] = [await gapOf(kept, cutoffs), await gapOf(kept, cutoffs, {})];
+      // Rules out rare noise: a real mismatch repeats, and disappears when the model is given every hypothesis.
+      const [again, whole] = [await differenceOf(kept, cutoffs), await differenceOf(kept, cutoffs, {})];
       if (again.largest > noise && whole.largest <= noise) return true;
     }
     return false;
   }
 
-  /** Over the cells that `cutoffs` admit, when asked under `asked`. A failure certifies nothing, so it agrees. */
-  async function gapOf({ episode, scored }: Kept, cutoffs: Cutoffs, asked = cutoffs): Promise<Gap> {
+  /**
+   * Runs the episode under `asked`, and compares the cells that `cutoffs` admit. A failure certifies nothing, so it
+   * counts as no difference.
+   */
+  async function differenceOf({ episode, scored }: Kept, cutoffs: Cutoffs, asked = cutoffs): Promise<Difference> {
     const findings = await evaluateRecord(new GapWatch(gate, episode).gate, episode, 1, env, asked);
     const set = plausibleSet(scored.proposed(), cutoffs);
     if (!findings.measured || typeof set === "string") return { largest: 0, sum: 0 };
     const cells = (of: ScoredEpisode) => [...of.margins(set.positions), ...of.observations(set.positions).flat(2)];
     const before = cells(scored);
-    const gaps = cells(pack(findings, episode)).map((value, at) => gapBetween(value, before[at] as number) || 0);
+    const differences = cells(pack(findings, episode)).map(
+      (value, at) => differenceBetween(value, before[at] as number) || 0,
+    );
     return {
-      largest: gaps.reduce((most, gap) => Math.max(most, Math.abs(gap)), 0),
-      sum: gaps.reduce((sum, gap) => sum + gap, 0),
+      largest: differences.reduce((most, difference) => Math.max(most, Math.abs(difference)), 0),
+      sum: differences.reduce((sum, difference) => sum + difference, 0),
     };
   }
 

@@ -8,14 +8,17 @@ import type { Counts } from "./stratum.ts";
 const MOST_FAILURES = 0.01;
 const MOST_CAUSES = 20;
 
-export interface Census {
+export interface EpisodeCounts {
   counts: Counts;
-  /** What failed, the commonest first. */
+  /** The errors that occurred, the most common first. */
   causes: { error: string; episodes: number }[];
 }
 
-/** A part counts as failed only where a check under these cut-offs would have met the failure. */
-export function takeCensus(pool: Pool, stages: Stages, settings: Scoring & { probing?: boolean }): Census {
+/**
+ * Counts a stratum's episodes by kind. An episode counts as failed only if a live check under `settings` would fail
+ * too.
+ */
+export function countEpisodes(pool: Pool, stages: Stages, settings: Scoring & { probing?: boolean }): EpisodeCounts {
   const counts: Counts = {
     episodes: pool.size,
     groups: pool.grouped ? pool.units : 0,
@@ -51,11 +54,11 @@ export function takeCensus(pool: Pool, stages: Stages, settings: Scoring & { pro
 }
 
 /** A failed episode has no loss, so a simulator that was down would pass for a safe gate. */
-export function refuseFailures(stratum: string, { counts: { failed, episodes }, causes }: Census): void {
+export function refuseFailures(stratum: string, { counts: { failed, episodes }, causes }: EpisodeCounts): void {
   if (!(failed / episodes > MOST_FAILURES)) return;
   throw new MargingateError(
     "TooManyFailures",
-    `${failed} of the ${episodes} episodes of "${stratum}" failed, which is over 1% and would flatter the result. ` +
+    `${failed} of the ${episodes} episodes of "${stratum}" failed, which is over 1%. A failed episode counts as harmless, so the gate would look safer than it is. ` +
       `The commonest cause: ${causes[0]?.error}`,
   );
 }
