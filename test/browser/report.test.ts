@@ -359,7 +359,7 @@ describeInBrowser("the report", () => {
       variant: "one supplied score, which is kept out by half the way to 1",
       gate: scoreGate({}),
       episodes: scoreEpisodes(100, 1, { candidates: [{ name: "call", score: 0.57 }] }),
-      says: ["at a score ≥ 0.785,", "AUROC0.50 (95% interval", "Any but the 1 in its safe episodes is asked about"],
+      says: ["at a score ≥ 0.785,", "AUROC0.50 (95% interval", "Only the 1 in its safe episodes may be certified"],
     },
     {
       variant: "a threshold just under 1",

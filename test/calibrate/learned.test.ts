@@ -122,7 +122,7 @@ describe("a learned validator", async () => {
     [{ judge: "0.9" }, '"judge" is text'],
     [{ channel: 3 }, '"channel" is a number'],
     [{ judge: [1] }, '"judge" is object'],
-    [{ "gate.bestScore": 1 }, "are taken"],
+    [{ "gate.bestScore": 1 }, "are reserved for the gate's own features"],
   ])("passes nothing when a feature is %j", async (changes, error) => {
     const features = (_, context) => ({ ...context, ...changes });
     const answer = await check({ ...gate, validator: { ...gate.validator, features } }, usual, stratum);
