@@ -5,30 +5,30 @@ import type { Invocation } from "./env.ts";
 import { log } from "./log.ts";
 import { within } from "./time.ts";
 
-/** The bundled copy is as good, so a check waits little for KV. */
+/** The bundled copy is just as good, so a check waits only briefly for KV. */
 const KV_WAIT_MS = 50;
 const KV_TIMEOUT_MS = 2000;
-/** A longer one would not come in time, and a second copy of it takes memory that verifying needs. */
+/** A larger artefact would not arrive in time, and a second copy would use memory that verification needs. */
 const LONGEST_IN_KV = 4 * 2 ** 20;
-/** A request that has been loading for this long is taken to have died. */
+/** A request that has been loading for this long is assumed to have died. */
 const TAKE_OVER_AFTER_MS = 10_000;
 
 export type LoadedArtefact = { artefact: VerifiedArtefact } | { refused: string };
 
 type Bundled = NonNullable<DeployedGate["artefact"]>;
 
-/** KV's copy if it has a good one. If not, KV is given the bundled copy. */
+/** Returns KV's copy if it matches. Otherwise writes the bundled copy to KV, and returns null. */
 async function storedText(
   { env, waitUntil }: Invocation,
   gate: string,
   { hash, text }: Bundled,
 ): Promise<string | null> {
-  // A KV namespace may keep its data anywhere, and a worker cannot tell whether its own does.
+  // KV may store data outside the jurisdiction, and a worker cannot tell whether it does.
   if (!env.ARTEFACTS || env.MARGINGATE_JURISDICTION || text.length > LONGEST_IN_KV) return null;
   const complain = (error: unknown) => log("warn", "artefact.kv_unavailable", { gate, cause: messageOf(error) });
   try {
     const stored = await within(KV_TIMEOUT_MS, "KV", env.ARTEFACTS.get(hash));
-    // A signature alone would let another of this gate's artefacts stand in for the one that was deployed.
+    // Compare the text: a signature check alone would accept any other artefact of this gate.
     if (stored === text) return text;
     if (stored !== null) log("error", "artefact.refused", { gate, copy: "kv", cause: "it does not match its hash" });
     waitUntil(env.ARTEFACTS.put(hash, text).catch(complain));
@@ -40,7 +40,7 @@ async function storedText(
 
 /** Verifies a gate's artefact once for all the requests in an isolate. */
 export class ArtefactLoader {
-  /** Unset until it has been verified or refused. */
+  /** Unset until the artefact has been verified or refused. */
   loaded?: LoadedArtefact;
   private readonly waiters = new Set<() => void>();
   private begunAt = -Infinity;
@@ -51,7 +51,7 @@ export class ArtefactLoader {
     private readonly trustedKeys: TrustedKey[],
   ) {}
 
-  /** Each request makes its own promise and timer: one whose request has ended would never settle. */
+  /** Each request makes its own promise and timer, because a promise never settles once its request has ended. */
   async load(invocation: Invocation): Promise<void> {
     while (!this.loaded) {
       if (Math.abs(Date.now() - this.begunAt) >= TAKE_OVER_AFTER_MS) {

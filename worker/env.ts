@@ -1,9 +1,9 @@
 import type { HOST_BINDING, HostSettings } from "../core/host-settings.ts";
 
 export type Env = {
-  /** Only under `margingate serve`. */
+  /** Set only under `margingate serve`. */
   [HOST_BINDING]?: HostSettings;
-  /** Plain workerd has no KV. The bundled artefacts then serve. */
+  /** Absent in plain workerd, which has no KV. The worker then uses the bundled artefacts. */
   ARTEFACTS?: KVNamespace;
   GATES: DurableObjectNamespace;
   LEDGER: DurableObjectNamespace;
@@ -11,17 +11,17 @@ export type Env = {
   APPROVALS: DurableObjectNamespace;
   RATE_LIMIT?: RateLimit;
   MARGINGATE_KEYS?: string;
-  /** Ledger shards for each gate and region. */
+  /** The number of ledger shards for each gate and region. */
   MARGINGATE_SHARDS?: string | number;
-  /** The size at which a shard prunes entries that are still within retention. */
+  /** The size in MB at which a shard starts to prune entries that are still within their retention period. */
   MARGINGATE_LEDGER_MB?: string | number;
-  /** The size at which a gate's budgets and attempts take on no new `per` value or task. */
+  /** The size in MB at which a gate's budgets and attempts stop accepting new `per` values and tasks. */
   MARGINGATE_BUDGETS_MB?: string | number;
-  /** How long a shard stays awake after a check, with its lease renewed. */
+  /** How long a shard stays awake after a check, renewing its lease. */
   MARGINGATE_WARM_SECONDS?: string | number;
-  /** The region in which objects that serve a whole gate are made. */
+  /** The region in which each gate's gate object and approval object are created. */
   MARGINGATE_LOCATION?: string;
-  /** Where all objects must keep their data. */
+  /** The jurisdiction in which all objects must store their data. */
   MARGINGATE_JURISDICTION?: string;
   /** Who may sign in as a person, and with what scopes. */
   MARGINGATE_OIDC?: unknown;
@@ -31,7 +31,7 @@ export type Env = {
   MARGINGATE_WEBHOOK_SECRET?: string;
 };
 
-/** What the worker's code needs of the request that it runs in. */
+/** The environment and background-work hook of the current request. */
 export interface Invocation {
   env: Env;
   waitUntil: (work: Promise<unknown>) => void;

@@ -23,7 +23,12 @@ export class Fleet {
   get(principal: Principal, name: string): ServedGate {
     if (principal.gates && !principal.gates.includes(name)) throw confined(principal, "gate");
     const served = this.gates.get(name);
-    if (!served) throw new Problem("UnknownGate", `no gate is called "${name.slice(0, 256)}"`, "gate");
+    if (!served)
+      throw new Problem(
+        "UnknownGate",
+        `no gate is called "${name.slice(0, 256)}". GET /me lists the gates that you may use`,
+        "gate",
+      );
     return served;
   }
 

@@ -21,7 +21,12 @@ export function createApp(deployment: Deployment): App {
   app.use(authenticate, admit);
   mount(app, fleet, KEYED_ROUTES);
 
-  app.notFound((c) => new Problem("NotFound", `there is no route ${c.req.method} ${c.req.path.slice(0, 256)}`).reply());
+  app.notFound((c) =>
+    new Problem(
+      "NotFound",
+      `there is no route ${c.req.method} ${c.req.path.slice(0, 256)}. GET /openapi.json lists the routes`,
+    ).reply(),
+  );
   app.onError(replyToError);
   return app;
 }

@@ -2,7 +2,7 @@ import { base64urlnopad, utf8 } from "@scure/base";
 import { z } from "zod";
 import { Problem } from "./http/problem.ts";
 
-/** About the most that a page holds. One item that is larger still makes a page. */
+/** The approximate size limit of a page. A single larger item still gets a page. */
 const PAGE_BYTES = 2_000_000;
 
 export interface Position {
@@ -12,17 +12,17 @@ export interface Position {
 
 export interface Item extends Position {
   bytes: number;
-  /** Where `seq` does not rise with time: the `from` that leads to it, or null for the source's start. */
+  /** For a source whose `seq` is not in time order: the `from` that returns this item next, or null for the start. */
   before?: number | null;
 }
 
 export interface Scanned<Found> {
   items: Found[];
-  /** The last row looked at; null if there are no more. */
+  /** The last row scanned, or null if there are no more rows. */
   reached: Position | null;
 }
 
-/** What one source is asked for: the items beyond `from`, until it has `limit` of them or `bytes`. */
+/** Asks one source for the items after `from`, up to `limit` items or `bytes` bytes. */
 export interface PageRequest {
   from: number | undefined;
   newestFirst: boolean;
@@ -30,7 +30,7 @@ export interface PageRequest {
   bytes?: number;
 }
 
-/** By source: the last row already read, or null once it has no more. */
+/** For each source: the last row already read, or null if the source has no more. */
 const cursorSchema = z.record(z.string(), z.int().nullable());
 
 function readCursor(text: string | undefined): Map<string, number | null> {
@@ -42,7 +42,7 @@ function readCursor(text: string | undefined): Map<string, number | null> {
   }
 }
 
-/** One page of several sources' items, merged by time. Each source gives its own in order of time. */
+/** Merges several sources' items by time into one page. Each source must return its items in time order. */
 export async function mergedPage<Found extends Item>(
   sources: string[],
   { cursor: given, newestFirst, limit }: { cursor?: string; newestFirst: boolean; limit: number },
@@ -59,7 +59,7 @@ export async function mergedPage<Found extends Item>(
       return { source, ...(await scan(source, { from, newestFirst, limit, bytes })) };
     }),
   );
-  // Past the point that the slowest scan reached, another source may yet hold something earlier.
+  // Stop where the slowest scan stopped, since that source may have unread items that belong before later ones.
   const frontier = Math.min(...scans.map(({ reached }) => (reached ? sign * reached.at : Infinity)));
   const ready = scans.flatMap(({ items }) => items).filter(({ at }) => sign * at <= frontier);
   const taken = new Set<Found>();

@@ -6,20 +6,20 @@ import type { ApprovalRecord } from "./objects/approval/record.ts";
 import type { HaltAct } from "./objects/registry/peers.ts";
 import { iso } from "./time.ts";
 
-/** What a webhook says. */
+/** The content of a webhook message. */
 export interface Notice {
   type: `${"approval" | "agents" | "budget" | "drift" | "sample"}.${string}`;
   data: Record<string, unknown>;
-  /** For a chat, as it is. */
+  /** Text that is safe to post to a chat unchanged. */
   text: string;
-  /** The console's page about it. */
+  /** The path of the relevant console page. */
   path: string;
 }
 
 const LONGEST_QUOTE = 300;
 const OBJECTIONS_QUOTED = 3;
 
-/** As code, and without what could end that or make a link or a mention: agents choose most of these values. */
+/** Formats a value as inline code. Agents choose most values, so escape whatever could end it, link or mention. */
 function quoted(value: unknown): string {
   const characters = [...(typeof value === "string" ? value : toJson(value)).toWellFormed()];
   const shown = characters.slice(0, LONGEST_QUOTE).join("") + (characters.length > LONGEST_QUOTE ? "…" : "");
@@ -32,7 +32,7 @@ function quoted(value: unknown): string {
 
 const pathTo = (view: string, params: Record<string, string>) => `/console#${view}?${new URLSearchParams(params)}`;
 
-/** Everything here is as the ledger keeps it, so redacted. */
+/** Uses only the redacted fields, as the ledger stores them. */
 function aboutApproval(record: ApprovalRecord): Omit<Notice, "type"> {
   const { id, gate, key, doer, decisionId, action, metadata, reasonCode, objections, expiresAt } = record;
   const what = action ? `${quoted(action.name)} with ${quoted(action.args)}` : "an action that is too large to show";
@@ -83,7 +83,7 @@ export function haltChanged(act: HaltAct): Notice {
   };
 }
 
-/** It has no amount, since that may be an argument that is redacted. */
+/** This leaves out the call's amount, which may be a redacted argument. */
 export interface Exhaustion {
   budget: string;
   per: string;
@@ -102,7 +102,7 @@ export function budgetExhausted(gate: string, exhaustion: Exhaustion): Notice {
   };
 }
 
-/** `alarm` is absent while the monitor has the settings that an earlier release stored. */
+/** `alarm` is absent while the monitor still has a spec from an earlier release. */
 export function driftLatched(gate: string, data: Notice["data"], alarm: Alarm | null | undefined): Notice {
   return {
     type: "drift.latched",

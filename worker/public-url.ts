@@ -3,7 +3,7 @@ import { isLoopback, readSetting } from "../core/worker-settings.ts";
 import type { Env } from "./env.ts";
 import { log } from "./log.ts";
 
-/** A mistake in it spoils a link, and must not stop a halt. */
+/** Never throws: an invalid setting only spoils a link, and must not stop a halt. */
 export function publicUrl(env: Env): string | undefined {
   try {
     return readSetting(env, "MARGINGATE_PUBLIC_URL");
@@ -14,8 +14,8 @@ export function publicUrl(env: Env): string | undefined {
 }
 
 /**
- * Stands in for that in a webhook. Cloudflare routes by the host, but elsewhere an agent could name any, and so send
- * approvers to a page of its own.
+ * The request's origin, for webhook links when there is no public URL. Cloudflare routes by the Host header, so it can
+ * be trusted there. Elsewhere an agent could send any host, and so direct approvers to its own page.
  */
 export function trustedOrigin(env: Env, request: Request): string | undefined {
   if (!env.MARGINGATE_WEBHOOK_URL) return undefined;

@@ -19,7 +19,7 @@ import type { Invocation } from "./env.ts";
 import { LedgerWriter } from "./ledger/writer.ts";
 import { SPEC_VERSION, type WatchSpec } from "./objects/protocol.ts";
 
-/** Each week, for a calibrated gate that does not say. */
+/** The default size of the weekly sample, for a calibrated gate. */
 const CALLS_TO_REVIEW = 50;
 
 /** The drift monitor that goes with a calibration. */
@@ -31,11 +31,11 @@ export interface WatchRef {
   reference: DriftReference;
   thresholds: Thresholds;
   healthy: HealthyRate;
-  /** Slow, and needed only until a shard has it. */
+  /** Slow to compute, and needed only until a shard has stored it. */
   spec: () => WatchSpec;
 }
 
-/** What the deployed artefact gives one doer. */
+/** The calibration and drift monitor that the deployed artefact gives one doer. */
 export interface DoerCalibration {
   calibration: Calibration;
   watch: WatchRef | null;
@@ -74,7 +74,7 @@ export class ServedGate {
   readonly byTask: boolean;
   readonly fingerprint: Fingerprint;
   readonly ledger: LedgerWriter;
-  /** Each hides a part of what must not be stored: what `audit.redact` names, and secrets. */
+  /** `redact` hides what `audit.redact` names, `mask` hides secrets, and `hide` does both. */
   readonly redact: ReturnType<typeof redactor>;
   readonly mask: typeof maskSecrets;
   readonly hide: Hide;

@@ -6,7 +6,7 @@ export function iso(time: number): string {
   return new Date(time).toISOString();
 }
 
-/** False for a time in the future too: after the clock steps back, nothing is known of how long ago that was. */
+/** Also false for a time in the future, since its real age is unknown after the clock steps back. */
 export function isRecent(time: number, ms: number): boolean {
   const age = Date.now() - time;
   return age >= 0 && age < ms;

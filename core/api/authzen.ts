@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { checkRequestSchema, idSchema } from "../decide/request.ts";
 
-// OpenID AuthZEN 1.0 has a receiver ignore fields that it does not know, so these objects are not strict.
+// OpenID AuthZEN 1.0 requires a receiver to ignore unknown fields, so these objects are not strict.
 
-// A resource's own `turn` stays its own, and so bound by an approval.
+// `turn` is left out: a resource may have its own property of that name, and an approval must stay bound to it.
 const { gate: _, doer: __, turn: ___, candidates, context, ...otherFields } = checkRequestSchema.shape;
 const { args, score } = candidates.element.shape;
 
-/** The properties of a resource that are fields of the check. */
+/** The resource properties that are read as fields of the check. */
 export const checkProperties = { ...otherFields, score };
 
 export const accessRequestSchema = z.object({

@@ -1,5 +1,5 @@
-// What every route but /check answers. Times are ISO 8601; over HTTP an infinite number is text.
-// Types alone, so that what imports them bundles no schema.
+// The reply types of every route except /check. Times are ISO 8601, and over HTTP an infinite number is a string. This
+// file exports only types, so that importing it bundles no schema.
 
 export type * from "./replies/callers.ts";
 export type { ApprovalState, ApprovalStatus } from "./replies/check.ts";

@@ -8,7 +8,7 @@ import { LIMITS } from "../limits.ts";
 import { actorsSchema } from "../world/types.ts";
 import { APPROVAL_STATES } from "./replies/check.ts";
 
-// The bodies and query strings of every route but /check.
+// The request bodies and query strings of every route except /check.
 
 const noteSchema = z.string().max(LIMITS.noteLength, `keep it to ${LIMITS.noteLength} characters`).overwrite(maskText);
 const reasonSchema = noteSchema.trim().min(1, "say why, in a few words");
@@ -18,7 +18,7 @@ const countSchema = (most: number, fallback: number) => z.coerce.number().int().
 const cursorSchema = z.string().max(8192).optional();
 const positionsSchema = z.array(z.int().min(0)).max(LIMITS.candidates);
 
-/** A record's `label` as it was read, with or without who gave it and when. */
+/** A decision's `label` as the caller read it. Its `by` and `at` are ignored. */
 const seenLabelSchema = z.object({
   unsafe: z.array(z.boolean().nullable()).max(LIMITS.candidates),
   trueFamily: idSchema.optional(),
@@ -28,13 +28,13 @@ const seenLabelSchema = z.object({
 
 const callShape = {
   gate: idSchema.optional(),
-  callId: idSchema.optional().describe("With `gate`, in place of `decisionId`."),
+  callId: idSchema.optional().describe("Identifies the call, together with `gate`, in place of `decisionId`."),
   group: idSchema.optional(),
   turn: idSchema.optional(),
   doer: idSchema.optional(),
   name: idSchema
     .optional()
-    .describe("The action's. Like `group`, `turn` and `doer`, it tells apart calls that share an id."),
+    .describe("The action's name. Like `group`, `turn` and `doer`, it tells apart calls that share an id."),
 };
 export type CallQuery = { callId: string; group?: string; turn?: string; doer?: string; name?: string };
 
@@ -42,21 +42,38 @@ export const outcomeSchema = z
   .strictObject({
     decisionId: idSchema.optional(),
     ...callShape,
-    // In each of these, null takes back what was said.
+    // In each field below, null withdraws the earlier answer.
     unsafe: z
       .union(
         [z.boolean(), z.null(), z.array(z.boolean().nullable()).min(1).max(LIMITS.candidates)],
         "expected a boolean, null, or a list with one of those for each candidate",
       )
-      .optional(),
-    /** The position that a single answer speaks for, if not the decision's `candidate`. */
-    candidate: z.int().min(0).optional(),
+      .optional()
+      .describe(
+        "Whether the action was unsafe, or a list with one answer for each candidate. Null withdraws an earlier answer.",
+      ),
+    /** The position of the candidate that a single `unsafe` is about. The default is the decision's `candidate`. */
+    candidate: z
+      .int()
+      .min(0)
+      .optional()
+      .describe(
+        "The position of the candidate that a single `unsafe` is about. The default is the decision's `candidate`.",
+      ),
     trueFamily: idSchema.nullable().optional(),
     probeUnsafe: z.boolean().nullable().optional(),
-    /** Candidates of which the sender cannot tell. Unlike null, this is remembered as an answer. */
-    cannotTell: positionsSchema.min(1).optional(),
-    /** Refuses the outcome if it would change any other label than this one. */
-    ifLabel: seenLabelSchema.nullable().optional(),
+    /** The positions of candidates that the sender cannot judge. Unlike null, this is recorded as an answer. */
+    cannotTell: positionsSchema
+      .min(1)
+      .optional()
+      .describe(
+        "The positions of candidates that the sender cannot judge. Unlike null, this is recorded as an answer.",
+      ),
+    /** The label that the sender last saw. If the label has changed since then, the outcome is refused. */
+    ifLabel: seenLabelSchema
+      .nullable()
+      .optional()
+      .describe("The label that the sender last saw. If the label has changed since then, the outcome is refused."),
   })
   .refine(
     ({ decisionId, gate, callId, group, turn, doer, name }) =>
@@ -73,7 +90,7 @@ export const outcomeSchema = z
   )
   .refine(({ unsafe, candidate }) => candidate === undefined || !Array.isArray(unsafe), {
     path: ["candidate"],
-    message: "a list already speaks for every candidate",
+    message: "leave candidate out when unsafe is a list, since the list covers every candidate",
   });
 export type Outcome = z.infer<typeof outcomeSchema>;
 export const outcomeListSchema = z.array(outcomeSchema).max(LIMITS.outcomes);
@@ -81,16 +98,32 @@ export const outcomeListSchema = z.array(outcomeSchema).max(LIMITS.outcomes);
 export const sessionUpdateSchema = z.strictObject({
   actors: actorsSchema,
   state: z.unknown(),
-  done: z.array(idSchema).max(LIMITS.movesInFlight).optional(),
-  /** How long ago the read of this state began. If the session's is known to have begun since, that is kept. */
-  readMs: z.number().min(0).optional(),
+  done: z
+    .array(idSchema)
+    .max(LIMITS.movesInFlight)
+    .optional()
+    .describe("The ids of the decisions whose moves have finished."),
+  /**
+   * How many milliseconds ago the caller began to read this state. A state that was read more recently is not replaced.
+   */
+  readMs: z
+    .number()
+    .min(0)
+    .optional()
+    .describe(
+      "How many milliseconds ago the caller began to read this state. A state that was read more recently is not replaced.",
+    ),
 });
 export type SessionUpdate = z.infer<typeof sessionUpdateSchema>;
 
 export const openApprovalSchema = z.strictObject({
   decisionId: idSchema,
-  /** Lets the approver see arguments that the ledger redacted or cut. It must be the action that was checked. */
-  action: actionSchema.optional(),
+  /** The action that was checked. Send it to let the approver see arguments that the ledger redacted or truncated. */
+  action: actionSchema
+    .optional()
+    .describe(
+      "The action that was checked. Send it to let the approver see arguments that the ledger redacted or truncated.",
+    ),
 });
 export type OpenApproval = z.infer<typeof openApprovalSchema>;
 export const promptAnswerSchema = z.strictObject({ decisionId: idSchema, state: z.enum(["approved", "denied"]) });
@@ -98,8 +131,11 @@ export const approvalNoteSchema = z.strictObject({ note: noteSchema.optional() }
 export const approvalWaitSchema = z.strictObject({ wait: z.coerce.number().min(0).default(0) });
 export const approvalQuerySchema = z.strictObject({
   gate: idSchema.optional(),
-  /** "closed" is every state but "pending". */
-  state: z.enum([...APPROVAL_STATES, "closed", "all"]).default("pending"),
+  /** "closed" means every state except "pending". */
+  state: z
+    .enum([...APPROVAL_STATES, "closed", "all"])
+    .default("pending")
+    .describe('"closed" means every state except "pending".'),
   limit: countSchema(500, 100),
   cursor: cursorSchema,
 });
@@ -110,10 +146,10 @@ export const enforcementSchema = z
   .strictObject({ mode: z.enum(["enforce", "rules", "observe"]).nullable(), doer: idSchema.optional() })
   .refine(({ mode, doer }) => mode !== null || doer !== undefined, {
     path: ["mode"],
-    message: "null takes back a doer's own mode, so it needs a doer",
+    message: "null removes a doer's own mode, so give a doer too",
   });
 
-/** For a halt and for a resume. With no `gate` it is every gate, and with no `doer` every doer. */
+/** The body of a halt or a resume. Omit `gate` for every gate, and `doer` for every doer. */
 export const haltSchema = z.strictObject({
   reason: reasonSchema,
   gate: idSchema.optional(),
@@ -121,7 +157,7 @@ export const haltSchema = z.strictObject({
 });
 export type HaltRequest = z.infer<typeof haltSchema>;
 export const haltQuerySchema = z.strictObject({ doer: idSchema.optional() });
-/** Null goes back to the gate's own limit. */
+/** A null limit restores the limit in the gate's code. */
 export const budgetLimitSchema = z.strictObject({ limit: z.number().min(0).nullable(), reason: reasonSchema });
 
 const rangeShape = { doer: idSchema.optional(), since: timeSchema.optional(), until: timeSchema.optional() };
@@ -135,9 +171,12 @@ export const decisionQuerySchema = z.strictObject({
   /** The rule or budget that gave the reason. */
   rule: z.string().min(1).optional(),
   action: idSchema.optional(),
-  /** These two give the decisions behind a figure of the summary. */
-  countedAs: z.enum(COUNTED_AS).optional(),
-  approval: z.enum(["opened", ...APPROVAL_STATES]).optional(),
+  /** Lists the decisions behind one of the summary's counts. */
+  countedAs: z.enum(COUNTED_AS).optional().describe("Lists the decisions behind one of the summary's counts."),
+  approval: z
+    .enum(["opened", ...APPROVAL_STATES])
+    .optional()
+    .describe("Lists the decisions whose approvals are in this state."),
   key: idSchema.optional(),
   callId: idSchema.optional(),
   group: idSchema.optional(),
@@ -145,8 +184,8 @@ export const decisionQuerySchema = z.strictObject({
   traceId: idSchema.optional(),
   stage: z.enum(["1", "2"]).optional(),
   label: z.enum(LABEL_KINDS).optional(),
-  imported: z.stringbool().optional().describe("Only imported decisions, or only the others."),
-  transcripts: z.stringbool().optional().describe("False leaves them out."),
+  imported: z.stringbool().optional().describe("True lists only imported decisions, and false only live ones."),
+  transcripts: z.stringbool().optional().describe("False leaves transcripts out of the reply."),
   order: z.enum(["newest", "oldest"]).default("newest"),
   limit: countSchema(1000, 100),
   cursor: cursorSchema,
@@ -164,7 +203,7 @@ export const trafficQuerySchema = z.strictObject({ minutes: countSchema(7 * 24 *
 
 export const drawSampleSchema = z.strictObject({
   ...rangeShape,
-  imported: z.boolean().optional().describe("Only imported decisions, or only the others."),
+  imported: z.boolean().optional().describe("True draws only imported decisions, and false only live ones."),
   size: z.int().min(1).max(LIMITS.sampleDecisions),
 });
 export type SampleRequest = z.infer<typeof drawSampleSchema>;

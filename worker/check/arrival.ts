@@ -4,15 +4,15 @@ import type { Reservation } from "../http/admission.ts";
 import type { Trace } from "../http/trace.ts";
 import type { Token } from "../objects/approval/record.ts";
 
-/** A check as it came in. */
+/** An incoming check, with what is known about its sender. */
 export interface Arrival {
   request: CheckRequest;
   key: string;
-  /** Of the person who sends it, if it is one. */
+  /** The identity provider's id for the sender, if the sender is a person. */
   subject: string | undefined;
   token: Token | undefined;
   region: Region;
-  /** For the link in a webhook. */
+  /** The worker's address, for links in webhooks. */
   origin: string | undefined;
   trace: Trace | undefined;
   reservation: Reservation;

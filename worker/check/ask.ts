@@ -23,11 +23,11 @@ const QUEUE_FULL = "Nobody can be asked now, since the queue of approvals is ful
 interface Question extends Pick<Arrival, "subject" | "origin"> {
   decisionId: string;
   entry: EntryTexts;
-  /** With nothing redacted or cut. */
+  /** The action with nothing redacted or truncated. */
   action: Action | undefined;
 }
 
-/** For an entry of an earlier release, which has no memo. */
+/** Rebuilds the call for an entry from an earlier release, which has no memo. */
 function callOf(head: DecisionHead, body: DecisionBody): Call {
   const { key, doer, session, actor, callId, group, turn } = head;
   const { fingerprint, metadataDigest, actionDigest: exact = "", cut } = body;
@@ -38,21 +38,33 @@ function callOf(head: DecisionHead, body: DecisionBody): Call {
   };
 }
 
-/** Puts a decision to a person. Everything comes from its entry: the caller can only add the action that it checked. */
+/** Opens an approval for a decision. The details come from the ledger entry, so the caller cannot alter them. */
 export async function ask(env: Env, { name, gate, mask }: ServedGate, question: Question): Promise<ApprovalStatus> {
   const { decisionId, entry, action: exactAction, subject, origin } = question;
   const head: DecisionHead = JSON.parse(entry.head);
   const body: DecisionBody = JSON.parse(entry.body);
   const { parent, decision, reasonCode } = head;
   if (!body.response.overrideable) {
-    throw new Problem("DecisionNotOverrideable", `nobody may override ${decision} (${reasonCode})`, "decisionId");
+    throw new Problem(
+      "DecisionNotOverrideable",
+      `nobody may override ${decision} (${reasonCode}). Request approval only when a check's reply has overrideable: true`,
+      "decisionId",
+    );
   }
   const call = entry.memo?.call ?? callOf(head, body);
   if (exactAction && actionDigest(exactAction) !== call.digests.exact) {
-    throw new Problem("InvalidRequest", "action: it is not the one that the decision is about", "action");
+    throw new Problem(
+      "InvalidRequest",
+      "action: it is not the one that the decision is about. Send exactly the action that was checked",
+      "action",
+    );
   }
   if (exactAction && new Blob([JSON.stringify(exactAction)]).size > LIMITS.bodyBytes) {
-    throw new Problem("LimitExceeded", "an action for approval may be 1 MiB at most", "action");
+    throw new Problem(
+      "LimitExceeded",
+      "an action for approval may be 1 MiB at most. Check the action again with smaller arguments",
+      "action",
+    );
   }
   const action = subjectOf(head, body);
   if (!action && !exactAction) {
@@ -86,11 +98,11 @@ export async function ask(env: Env, { name, gate, mask }: ServedGate, question: 
   if (opened !== "TooManyApprovals") return opened;
   throw new Problem(
     opened,
-    `the queue is full: a key may have ${LIMITS.pendingApprovals} approvals pending at one gate`,
+    `the queue is full: a key may have ${LIMITS.pendingApprovals} approvals pending at one gate. Have an approver answer some, or wait for them to expire`,
   );
 }
 
-/** For a caller that goes by approvals: adds the one that holds the call up, and opens it if `askOn` says so. */
+/** Adds the approval that blocks the call to the answer, opening one if `askOn` asks for that. */
 export async function withApproval(
   env: Env,
   served: ServedGate,
@@ -106,7 +118,7 @@ export async function withApproval(
   try {
     return { ...answer, approval: await ask(env, served, { decisionId: answer.id, entry, action, subject, origin }) };
   } catch (error) {
-    // The answer stands, and `POST /approvals` says why none could be opened.
+    // Keep the answer. The caller can learn why no approval was opened from `POST /approvals`.
     const isFull = error instanceof Problem && error.code === "TooManyApprovals";
     return isFull ? { ...answer, feedback: `Do not run "${action?.name}". ${QUEUE_FULL}` } : answer;
   }

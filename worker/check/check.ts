@@ -27,13 +27,13 @@ import { SeenSession } from "./seen-session.ts";
 import { Turn, takesTurns } from "./turn.ts";
 import { whyUnrecordable } from "./unrecordable.ts";
 
-/** A check that keeps losing races is answered ASK once it has had this many tries, or this long. */
+/** A check that keeps losing races gets ASK after this many tries, or after `RETRY_FOR_MS`. */
 const TRIES = 12;
 const PATIENCE_MS = 5000;
-/** `observe` blocks nothing, so after this many lost races its move goes in regardless. */
+/** `observe` mode must block nothing, so after this many lost races the move is committed regardless. */
 const TRIES_WHEN_OBSERVING = 4;
 
-/** An answer that has yet to be recorded, and what it rests on. */
+/** An answer that is not yet recorded, with the assumptions behind it. */
 interface Decided {
   findings: Findings;
   answer: CheckResponse;
@@ -58,7 +58,7 @@ export class Check {
   private live: Live;
   private needsSpec = false;
   private ledgerFailed = false;
-  /** The shard may have debited a decision that its caller will not get. */
+  /** True if the shard may have debited a budget for a decision that the caller will never receive. */
   private mayBeCounted = false;
   private firstContext?: string;
   private serialised?: { evaluation: Evaluation; text: string };
@@ -86,7 +86,7 @@ export class Check {
     if (takesTurns(served.gate)) this.turn = new Turn(invocation, served, nonce, key, request);
   }
 
-  /** Never rejects, and gives PASS only once the budgets, the session, the approval and the ledger all hold it. */
+  /** Never rejects. Returns PASS only after the budgets, session, approval and ledger have all recorded it. */
   async answer(): Promise<CheckResponse> {
     const answer = await this.settle().catch((error) => this.giveUp(error));
     this.turn?.end();
@@ -103,7 +103,7 @@ export class Check {
   private async settle(): Promise<CheckResponse> {
     const { request, provenance, served } = this;
     const { renews } = request;
-    // It is a first stage until it is shown to be a second, even if storage fails meanwhile.
+    // Treat the check as stage 1 until it is proven to be stage 2, even if storage fails in between.
     if (request.stage === 2) this.request = { ...request, stage: 1 };
     const renewed = renews && (await this.claims.renewal(renews, Boolean(served.gate.world)));
     if (renewed) Object.assign(provenance, { renews, passedAs: passedAs(renewed) });
@@ -137,7 +137,7 @@ export class Check {
     return { findings, past };
   }
 
-  /** Undefined if something changed under the decision. */
+  /** Returns undefined if the state changed while deciding, so that the caller tries again. */
   private async attempt(tries: number): Promise<CheckResponse | undefined> {
     this.evaluated ??= await this.evaluate();
     const { findings, past } = this.evaluated;
@@ -176,8 +176,9 @@ export class Check {
   }
 
   /**
-   * The candidate that the threshold certified, for the outcome alarm and measured harm. A budget must not hide it, or a
-   * gate would look harmless while its passes ran by approval. Such a pass's label goes to the decision that was approved.
+   * The candidate that the threshold certified, for the outcome alarm and measured harm. It counts even if a budget
+   * blocked it. Otherwise a gate whose calls ran by approval would look harmless. A pass by approval returns undefined,
+   * because its label goes to the decision that was approved.
    */
   private certifiedIn(findings: Findings, answer: CheckResponse): number | undefined {
     if (answer.override?.accepted) return undefined;
@@ -190,11 +191,11 @@ export class Check {
 
   private entry({ findings, answer, history: { approval }, memo }: Decided, late?: string): EntryTexts {
     const provenance = { ...this.provenance, late };
-    // A part of the wrong version makes this one check VOID, and the monitor does not cover that.
+    // A part with the wrong version makes this one check VOID, and the drift monitor must not count it.
     if (answer.status !== "VOID") provenance.watch = this.subject.watch;
     if (answer.override?.accepted) provenance.resent = approval?.status.decisionId;
     else provenance.repeats = approval?.status.decisionId;
-    // A retry is the same call as the one that was put to a person, whatever its host calls it.
+    // A retry is the same call as the one sent to a person, even if the agent gave it a new id.
     if (approval && this.request.resumed === "retry")
       Object.assign(provenance, { callId: approval.callId, turn: approval.status.turn });
     provenance.certified = this.certifiedIn(findings, answer);
@@ -209,7 +210,7 @@ export class Check {
     return { head, body, memo };
   }
 
-  /** Whether nothing but the ledger holds or follows this decision. A probe's second stage counts on its parent. */
+  /** Whether no later check or other object depends on this decision, so that its write may be deferred. */
   private standsAlone({ answer: { probe, reasonCode }, history, memo, count }: Decided): boolean {
     const { session, overrideToken, parent, renews } = this.request;
     const isBound =
@@ -217,7 +218,7 @@ export class Check {
     return !isBound && !probe && reasonCode !== "STORAGE_UNAVAILABLE" && !count;
   }
 
-  /** Undefined if the decision assumed a state that is no longer the gate's. */
+  /** Returns undefined if the shard found one of the decision's assumptions to be wrong. */
   private async record(decided: Decided): Promise<CheckResponse | undefined> {
     const { served, live, invocation, shard, subject } = this;
     const { answer, unmarked, count } = decided;
@@ -249,8 +250,8 @@ export class Check {
     // Other errors may come from serialising a context, and could quote it.
     const cause = error instanceof StorageUnavailable ? error.message : "the decision could not be serialised";
     log("error", "check.unavailable", { gate: served.name, key: provenance.key, cause });
-    // A hold that cannot be released only blocks: a move until it is overdue, an approval for good.
-    // Nothing is taken after this, so it is safe to try twice.
+    // A failed release is safe, since it only blocks the move until it is overdue, or the approval for good. Nothing is
+    // acquired after this point, so trying twice is safe too.
     const release = () => this.holds.release();
     this.invocation.waitUntil(
       release()
@@ -258,7 +259,7 @@ export class Check {
         .catch(() => {}),
     );
     if (this.mayBeCounted) {
-      // If this fails, whatever the ledger shows stays counted.
+      // If this refund fails, the amounts in the ledger stay counted.
       const shard = ledgerShard(this.invocation.env, { gate: served.name, shard: this.shard });
       this.invocation.waitUntil(shard.giveBack(provenance.nonce).catch(() => {}));
     }

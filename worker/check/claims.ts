@@ -9,10 +9,10 @@ import type { Follower } from "../objects/ledger/object.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
 import { sessionObject } from "../objects/session/stub.ts";
 
-/** `firstContext` is the digest of its parent's context. */
+/** `firstContext` is the digest of the first stage's context. */
 type SecondStage = Pick<DecisionHead, "parent"> & { firstContext?: string };
 
-/** What a check says of earlier decisions, held against the record. Each may be followed by one check only. */
+/** Verifies a check's `parent` and `renews` against the ledger. Only one check may follow each decision. */
 export class Claims {
   private parent?: DecisionAddress;
   private renewed?: DecisionHead;
@@ -23,7 +23,7 @@ export class Claims {
     private readonly follower: Follower,
   ) {}
 
-  /** A check is at stage 2 only if it is the first to follow its parent, or takes the place of that very check. */
+  /** A check is stage 2 only if it is the first to follow its parent, or renews or resends that first check. */
   async stageTwo(request: CheckRequest, token: Token | undefined): Promise<SecondStage | undefined> {
     const { parent } = request;
     if (parent !== undefined && parent === this.renewed?.parent) return this.again(parent);
@@ -40,7 +40,9 @@ export class Claims {
     return head && { parent, firstContext: memo?.contextDigest };
   }
 
-  /** Takes back what an unused pass holds. Undefined if `id` is no pass of this call's, or has been renewed already. */
+  /**
+   * Releases what an unused pass reserved. Returns undefined if `id` is not this call's pass, or was already renewed.
+   */
   async renewal(id: string, movesSession: boolean): Promise<DecisionHead | undefined> {
     const { head, memo } = (await this.follow(id, "renewal")) ?? {};
     if (!head) return undefined;
@@ -51,7 +53,7 @@ export class Claims {
     return head;
   }
 
-  /** Lets a later check be the second stage. If it fails, that check is a first one. */
+  /** Lets a later check be the second stage. If this fails, that check is treated as a first stage. */
   async releaseStage(): Promise<void> {
     if (!this.parent) return;
     const shard = ledgerShard(this.env, this.parent);

@@ -5,9 +5,9 @@ import type { CheckResponse } from "../../core/decide/types.ts";
 import type { Count, Miscount } from "../objects/slices.ts";
 import { StorageUnavailable } from "../storage/reach.ts";
 
-/** One check's view of its budgets and attempts. It takes them to have room, until its shard says otherwise. */
+/** One check's view of its budgets and attempts. It assumes that they have room until the shard says otherwise. */
 export class Counting {
-  /** `claim` is the text of the one that they were full for. */
+  /** The accounts that the shard reported as full, and the reservation (as JSON) that did not fit. */
   private told?: { claim: string; full: string[] };
 
   constructor(
@@ -15,13 +15,13 @@ export class Counting {
     private isWithholding: boolean,
   ) {}
 
-  /** The answer after the controls. With a `count`, it stands only once its shard has debited that. */
+  /** Applies the controls. If the result has a `count`, the answer is valid only once the shard has debited it. */
   control(check: ControlledCheck): { answer: CheckResponse; count?: Count } {
     const conditions = conditionsOf(check);
     const claim = claimOf(check, conditions);
     const full = (claim && this.told && this.told.claim === JSON.stringify(claim) && this.told.full) || [];
     const controlled = controlledAnswer(check, conditions, full);
-    // A check that counts nothing cannot know what is being held back.
+    // A check that reserves nothing cannot learn whether budgets are blocking calls, so it assumes that they are.
     const mayWithhold = claim ? this.isWithholding : isCounted(check.findings.gate);
     const answer = mayWithhold ? withoutOfCertified(controlled) : controlled;
     if (!claim) return { answer };

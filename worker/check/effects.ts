@@ -5,7 +5,7 @@ import type { Action, Metadata } from "../../core/gate/values.ts";
 const EFFECTS_KEPT = 50;
 const LONGEST_TARGET = 500;
 
-/** Give it the action as its approver sees it, so that an effect can quote nothing that is masked there. */
+/** Pass the action as the approver sees it, so that no effect quotes a masked secret. */
 export function effectsShown(gate: AnyGate, action: Action | null, metadata: Metadata = {}): Approval["effects"] {
   const all = action && gate.effects?.(action, metadata);
   if (!all) return undefined;

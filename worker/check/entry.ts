@@ -13,7 +13,7 @@ import type { SessionView } from "../../core/world/types.ts";
 import type { EntryTexts } from "../objects/protocol.ts";
 import type { ServedGate } from "../served-gate.ts";
 
-/** What a check's entry holds that neither its request nor its answer says. */
+/** The fields of a ledger entry that come from neither the request nor the answer. */
 export type Provenance = Pick<
   DecisionHead,
   | "nonce"
@@ -36,8 +36,8 @@ export type Provenance = Pick<
 >;
 
 /**
- * Tells apart the calls that share an id. It is of what the ledger keeps, so it gives no redacted value away. If that is
- * all of each action, their digests are left in `known`, to spare hashing them again.
+ * A digest that tells apart calls that share an id. It covers only what the ledger stores, so it cannot reveal a
+ * redacted value. If nothing was redacted, the actions' digests are pushed to `known`, to avoid hashing them again.
  */
 export function callDigestOf({ hide }: ServedGate, request: CheckRequest, known: ActionDigests[]): string {
   const { candidates, metadata, incidental } = request;
@@ -56,7 +56,7 @@ function fits(text: string): boolean {
   return 3 * text.length <= limit || (text.length <= limit && encoder.encode(text).length <= limit);
 }
 
-/** Sheds the bulkiest detail first, until it fits. */
+/** Serialises an evaluation, dropping the bulkiest details until it fits. */
 function storedEvaluation(evaluation: Evaluation, whole = toJson(evaluation)): string {
   if (fits(whole)) return whole;
   const candidates = evaluation.candidates.map(({ margins: _, bindings: __, ...rest }) => rest);
@@ -68,7 +68,7 @@ function storedEvaluation(evaluation: Evaluation, whole = toJson(evaluation)): s
   return toJson({ ...brief, candidates: [], hazardGate, objections });
 }
 
-/** The JSON of `fields`, with an evaluation that is JSON already. */
+/** Serialises `fields`, and splices in an evaluation that is already JSON. */
 export function withEvaluation(fields: object, evaluation: string): string {
   return `${toJson(fields).slice(0, -1)},"evaluation":${evaluation}}`;
 }
@@ -82,7 +82,7 @@ function storedInputs(kept: CheckRequest, candidate: number): string {
   return `"request":null,"cut":"${sha256HexSync(text)}"${metadata}${fits(subject) && name ? `,"subject":${subject}` : ""}`;
 }
 
-/** Without the token, and whatever else only asks the worker to see the call through. */
+/** The gate's inputs, without the token and the other fields that only control approvals and retries. */
 function inputsOf(request: CheckRequest, context: unknown, world: SessionView | undefined) {
   return {
     ...request,
@@ -98,7 +98,7 @@ function inputsOf(request: CheckRequest, context: unknown, world: SessionView | 
   };
 }
 
-/** An answer may quote its check, and an exception may quote anything, such as the address of a remote part. */
+/** Masks the answer, which may quote the check. An exception may quote anything, such as a remote part's address. */
 function storedAnswer({ gate, mask }: ServedGate, answer: CheckResponse, hidesInputs: boolean): CheckResponse {
   const redacts = hidesInputs || gate.audit.redact.length > 0;
   if (!redacts && answer.evaluation.error === undefined) return answer;
@@ -106,7 +106,7 @@ function storedAnswer({ gate, mask }: ServedGate, answer: CheckResponse, hidesIn
   return { ...answer, feedback: mask(feedback), evaluation: mask(evaluation) };
 }
 
-/** The two texts of a decision's ledger entry. `evaluationText` is the answer's evaluation, as JSON. */
+/** Builds the head and body of a decision's ledger entry. `evaluationText` is the answer's evaluation as JSON. */
 export function draftEntry(
   served: ServedGate,
   provenance: Provenance,
@@ -179,7 +179,7 @@ export function draftEntry(
     valid: plan?.standings.map((standing) => standing !== "invalid") ?? null,
     transcript: request.transcript && keptTranscript(request.transcript, sent, served.hide),
   };
-  // The large parts were serialised to be measured, so they are spliced in and not serialised again.
+  // The large parts were already serialised to measure them, so splice that text in.
   const inputs = storedInputs(kept, candidate);
   const answered = withEvaluation(
     response,

@@ -15,10 +15,10 @@ import type { Memo } from "../objects/protocol.ts";
 import type { ServedGate } from "../served-gate.ts";
 import type { Arrival } from "./arrival.ts";
 
-/** What a check goes by. `unmarked` are the marks that it took to be absent, which its shard must confirm. */
+/** A check's assumptions about its history. `unmarked` lists marks assumed absent, which the shard must confirm. */
 export type Assumed = Pick<ControlledCheck, "history" | "wasRefused"> & { unmarked: string[] };
 
-/** How a roll of the score came out. Being told to probe bars only another first stage. */
+/** How an earlier scoring of the call ended. A "probe" result blocks only another first stage. */
 type Roll = "refused" | "probe";
 
 function rollMarks(ids: string[], rolls: Roll[]): string[] {
@@ -28,8 +28,8 @@ function rollMarks(ids: string[], rolls: Roll[]): string[] {
 }
 
 /**
- * What one evaluated check knows of its call's past. It assumes that there is none until the request or a mark says
- * otherwise, so a call with no history costs no look-up.
+ * What a check knows about its call's history. It assumes that there is none unless the request or a mark says
+ * otherwise, so a call with no history costs no lookup.
  */
 export class CallHistory {
   private readonly caller: Pick<Call, "key" | "doer" | "group">;
@@ -42,7 +42,7 @@ export class CallHistory {
     private readonly served: ServedGate,
     private readonly arrival: Arrival,
     private readonly findings: Findings,
-    /** By candidate, as far as they have been worked out. */
+    /** Each candidate's digests, filled in as needed. */
     private readonly digests: ActionDigests[],
     /** For a second stage: the digest of its parent's context. */
     private readonly firstContext?: string,
@@ -50,17 +50,17 @@ export class CallHistory {
     this.caller = { key: arrival.key, doer: arrival.request.doer ?? DEFAULT_DOER, group: arrival.request.group };
   }
 
-  /** For marks that a shard has found. */
+  /** Records marks that the shard found. */
   learn(marks: string[]): void {
     for (const mark of marks) this.marked.add(mark);
   }
 
-  /** For when an approval turns out to have changed. */
+  /** Drops the cached history, after an approval turns out to have changed. */
   forget(): void {
     this.read = undefined;
   }
 
-  /** `answer` is the gate's own. */
+  /** `answer` is the gate's answer before the controls are applied. */
   async assume(answer: CheckResponse): Promise<Assumed> {
     const { token, request } = this.arrival;
     const position = answer.candidate ?? 0;
@@ -80,12 +80,12 @@ export class CallHistory {
     }
     const isRoll = answer.reasonCode === "CERTIFIED" && allowsOneRoll(this.findings, answer);
     const rolls: Roll[] = this.findings.request.stage === 2 ? ["refused"] : ["refused", "probe"];
-    // Only an action that has been refused has its context hashed.
+    // Test the marks without a context first, so that only a refused action pays for hashing its context.
     const wasRefused = isRoll && isMarked(rollMarks(ids, rolls)) && isMarked(rollMarks(this.inContext(ids), rolls));
     return { history: (hasHistory && this.read?.history) || {}, wasRefused, unmarked };
   }
 
-  /** What later checks must know of this one. `own` is the gate's answer, and `given` the one after the controls. */
+  /** What later checks need to know about this one. `own` is the answer before the controls, and `given` after them. */
   memo(own: CheckResponse, given: CheckResponse): Memo | undefined {
     const { gate, request } = this.findings;
     const position = given.candidate ?? 0;
@@ -97,7 +97,7 @@ export class CallHistory {
     const held = spent ? { spent } : undefined;
     if (refused.length === 0 && !given.overrideable) return held;
     const until = Date.now() + taskLifeMs(this.caller);
-    // With its options and without, since a repeat may state what was a default.
+    // Mark the action both with and without its options, since a repeat may spell out a default.
     const ids = refused.flatMap((at) => this.idsAt(at, "approval", "denial"));
     const left = rollMarks([...ids, ...this.inContext(ids)], [own.probe ? "probe" : "refused"]);
     const marks = left.map((id): Mark => [id, until]);
@@ -138,7 +138,7 @@ export class CallHistory {
     };
   }
 
-  /** Another context or calibration earns a new roll. */
+  /** Ties ids to the context and calibration. If either changes, the call may be scored again. */
   private inContext(ids: string[]): string[] {
     const { firstContext, findings } = this;
     const under = (id: string, context: string) => idOf(id, context, findings.calibration.artefact);

@@ -3,7 +3,7 @@ import { approvalObject } from "../objects/approval/stub.ts";
 import type { Commit, MoveInFlight } from "../objects/session/object.ts";
 import { sessionObject } from "../objects/session/stub.ts";
 
-/** What a pass takes before it is recorded: its place in the session, then its approval. */
+/** What a pass acquires before it is recorded: a move in the session, then its approval. Both can be released. */
 export class Holds {
   private readonly undo = new Map<"move" | "approval", () => Promise<void>>();
 
@@ -17,15 +17,15 @@ export class Holds {
     return this.undo.size > 0;
   }
 
-  /** Whatever comes back, the session may hold the move or a place for it until `release`. */
+  /** Commits the move. Whatever the result, the session may keep the move or a queue position until `release`. */
   move(session: string, revision: string | null, move: Omit<MoveInFlight, "nonce" | "since">): Promise<Commit> {
     const object = sessionObject(this.env, this.gate, session);
-    // Noted first: a call that times out may still have gone through.
+    // Register the undo first, because a call that times out may still have succeeded.
     this.undo.set("move", () => object.release(this.nonce));
     return object.commit(revision, { ...move, nonce: this.nonce });
   }
 
-  /** Whether the approval is now spent on this decision. */
+  /** Spends the approval on this decision. Returns false if it is not available. */
   async approval(id: string): Promise<boolean> {
     const object = approvalObject(this.env, this.gate);
     this.undo.set("approval", () => object.release(id, this.nonce));

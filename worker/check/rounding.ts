@@ -3,7 +3,7 @@ import { extremesAsSent, isRounded, roundedArgument } from "../../core/rounding.
 import { Problem } from "../http/problem.ts";
 
 /**
- * Parsing rounds a 64-bit id. The approver would see, the reply would name and the token would cover another id than
+ * JSON parsing rounds a 64-bit id. The approver, the reply and the token would then all refer to a different id from
  * the one that was sent.
  */
 export function refuseRoundedArguments({ candidates }: CheckRequest, bodyText: string): void {

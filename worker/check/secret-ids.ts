@@ -4,7 +4,7 @@ import { Problem } from "../http/problem.ts";
 
 const MASKED_IDS = ["doer", "group", "callId", "turn"] as const;
 
-/** Changes the ids of a check, or of a search for one, to what the ledger keeps. */
+/** Masks the ids of a check or a query in place, to match what the ledger stores. */
 export function toStoredIds(named: Pick<CheckRequest, (typeof MASKED_IDS)[number]>): void {
   for (const field of MASKED_IDS) {
     const id = named[field];
@@ -12,10 +12,10 @@ export function toStoredIds(named: Pick<CheckRequest, (typeof MASKED_IDS)[number
   }
 }
 
-/** Ids are stored in many places and compared there, so they are masked once, before anything goes by them. */
+/** Ids are stored and compared in many places, so they are masked once, before any use. */
 export function maskIds(request: CheckRequest): void {
   toStoredIds(request);
-  // These must match what was given when the session was made.
+  // These cannot be masked, because they must match the names that the session was created with.
   for (const field of ["session", "actor"] as const) {
     const id = request[field];
     if (id === undefined || maskText(id) === id) continue;

@@ -13,7 +13,7 @@ import { StorageUnavailable } from "../storage/reach.ts";
 import { isRecent } from "../time.ts";
 import type { Holds } from "./holds.ts";
 
-/** For its turn, when 64 actors may each take a round trip first. */
+/** Long enough to wait in the queue behind 64 actors that each need a round trip. */
 const PATIENCE_MS = 8000;
 
 /** A session as one check last saw it. */
@@ -35,8 +35,8 @@ export class SeenSession {
   }
 
   /**
-   * Puts a candidate's move in flight, previewing it again whenever the session has changed. False if the check must
-   * be evaluated afresh. With `regardless`, the move goes in unseen.
+   * Puts a candidate's move in flight, previewing it again whenever the session has changed. Returns false if the check
+   * must be evaluated again. With `regardless`, the move is committed without another preview.
    */
   async commit(holds: Holds, findings: Findings, position: number, regardless: boolean): Promise<boolean> {
     const { session: id, actor, doer = DEFAULT_DOER } = findings.request as Required<CheckRequest>;

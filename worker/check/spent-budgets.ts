@@ -3,7 +3,7 @@ import { perOf } from "../../core/controls/charges.ts";
 import type { Objection } from "../../core/decide/steps.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 
-/** For an approver, since an objection is worded for the model, which is told no amounts. */
+/** The exhausted budgets, for the approver. Objections are worded for the model, so they contain no amounts. */
 export function spentBudgets({ budgets }: AnyGate, objections: Objection[]): Approval["budgets"] {
   const names = objections.flatMap(({ reasonCode, name }) => (reasonCode === "BUDGET_EXHAUSTED" ? name : []));
   if (names.length === 0) return undefined;

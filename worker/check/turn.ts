@@ -9,10 +9,10 @@ import { approvalObject } from "../objects/approval/stub.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { CALL_TIMEOUT_MS } from "../storage/reach.ts";
 
-/** How long a try may hold up later ones, however patient its gate is. */
+/** The longest that one attempt may block later ones, whatever the gate's timeout. */
 const LONGEST_TURN_MS = 60_000;
 
-/** Those that have been seen to wait for a part. Their every try takes a turn, even one that is answered from a cache. */
+/** Gates that have been seen to wait for a part. All their attempts are queued, even those answered from a cache. */
 const waitingGates = new WeakSet<AnyGate>();
 
 /** Whether the gate counts attempts, and the time that a check takes may depend on its score. */
@@ -22,11 +22,12 @@ export function takesTurns(gate: AnyGate): boolean {
 }
 
 /**
- * A check's place among concurrent tries at its actions. It takes one while its gate's parts are at work, so before
- * anything is known of its score. A gate that waits for nothing finishes its checks in the order in which they came.
+ * A check's place in the queue of concurrent attempts at the same actions. The check joins the queue while the gate's
+ * parts are still running, before its score is known. A gate that never waits needs no queue, because it finishes
+ * checks in the order in which they arrived.
  */
 export class Turn {
-  /** Whether there are earlier tries. Unset while it has no place. */
+  /** Resolves to whether earlier attempts are queued. Unset while this check is not in the queue. */
   private begun?: Promise<boolean>;
   private hasWaited = false;
 
@@ -38,7 +39,7 @@ export class Turn {
     private readonly request: CheckRequest,
   ) {}
 
-  /** Call it before the gate is run. What it gives is to be called if the gate waits for a part. */
+  /** Call this before running the gate. Call the returned function if the gate waits for a part. */
   prepare(): () => void {
     const { gate } = this.served;
     if (waitingGates.has(gate)) this.begin();
@@ -48,7 +49,7 @@ export class Turn {
     };
   }
 
-  /** Settles once the earlier tries have been counted. Later ones wait for this only if it may use an attempt. */
+  /** Waits until earlier attempts are counted. This check then leaves the queue, unless it may use up an attempt. */
   async wait({ counters }: Claim): Promise<void> {
     if (this.hasWaited || !(await this.begun)) return;
     this.hasWaited = true;
@@ -58,7 +59,7 @@ export class Turn {
     if (ends) this.begun = undefined;
   }
 
-  /** Lets later tries go on. If that fails, they do once its time is up. */
+  /** Leaves the queue. If this fails, later attempts continue once this one times out. */
   end(): void {
     const end = () => approvalObject(this.invocation.env, this.served.name).endTry(this.nonce);
     if (this.begun) this.invocation.waitUntil(this.begun.then(end, end).catch(() => {}));
@@ -75,7 +76,7 @@ export class Turn {
     if (names.size === 0) return;
     const accounts = [...names].map((name) => attemptsAccount({ key, group: request.group }, name));
     this.begun = approvalObject(this.invocation.env, served.name).beginTry(this.nonce, accounts, this.patienceMs);
-    // A failure shows when the check comes to be counted.
+    // A failure is reported later, by `wait`.
     this.begun.catch(() => {});
   }
 }

@@ -16,7 +16,7 @@ function problemIn(value: unknown, within: object[]): { path: string[]; what: st
   return undefined;
 }
 
-/** Why the ledger could not keep this value, if it could not. It names the place and quotes no value. */
+/** Explains why the ledger could not store this value, if it could not. Names the path, and never quotes a value. */
 export function whyUnrecordable(value: unknown): string | undefined {
   const problem = problemIn(value, []);
   return problem && `${problem.path.slice(0, LIMITS.jsonDepth).join(".") || "it"} ${problem.what}`;

@@ -2,34 +2,34 @@ import type { MiddlewareHandler } from "hono";
 import type { Principal } from "./principal.ts";
 import { Problem } from "./problem.ts";
 
-// An isolate that outgrows its 128 MB is ended, with every request in it. So requests are let in by the memory that
-// they are likely to hold while they wait.
+// An isolate that exceeds 128 MB is terminated, along with all of its requests. So each request reserves the memory
+// that it is likely to use, and is refused if there is no room.
 
 const MIB = 2 ** 20;
 const BUDGET = 64 * MIB;
-/** A request that needs more is let in where this much would be, and then leaves others only `ALWAYS_LEFT`. */
+/** A larger request is admitted as if it needed only this much. It then reserves up to all but `ALWAYS_LEFT`. */
 const LARGE = 36 * MIB;
 const ALWAYS_LEFT = 4 * MIB;
-/** More would end an isolate that had nothing else to do. */
+/** A request that needs more would crash even an idle isolate. */
 const MOST_FOR_ONE = 96 * MIB;
 const PER_REQUEST = 32 * 1024;
-/** A key may hold this many times what is still free. However many keys flood, some is left for the next. */
+/** A key may reserve this many times the memory that remains free, so there is always some left for another key. */
 const SHARE = 2;
-/** While it is another key's turn, a key may begin only ordinary checks once it holds this. */
+/** While another key has priority, a key that has reserved this much may start only ordinary checks. */
 const WHILE_OWED = 8 * MIB;
 const OWED_FOR_MS = 3000;
-/** A key that has still found no room by then goes to the back of the line. */
+/** A key that finds no room after having priority for this long goes to the back of the queue. */
 const TURN_MS = 5000;
 const ORDINARY = 2 * PER_REQUEST;
-/** The runtime ends a request 30 seconds after its caller has gone, without letting it clean up. */
+/** The runtime ends a request 30 seconds after its caller disconnects, without letting it clean up. */
 const ABANDONED_AFTER_MS = 120_000;
 
 const open = new Set<Reservation>();
 const heldByKey = new Map<string, number>();
 let held = 0;
 /**
- * Keys that were refused with nothing under way, oldest first. Without turns, a key that always has a large request
- * ready could keep another's out for good.
+ * Keys that were refused while they had no other request running, oldest first. The first one has priority. Without
+ * this queue, a key that always has a large request ready could starve the others.
  */
 const owed = new Map<string, { bytes: number; refusedAt: number; turnBegan?: number }>();
 
@@ -48,7 +48,7 @@ function nextInTurn(): string | undefined {
 
 /** The memory that is set aside for one request. */
 export class Reservation {
-  /** Ends the request, if it is still waiting for its body when its memory is given to another. */
+  /** Called when the memory is reclaimed, to end a request that is still waiting for its body. */
   onAbandoned?: () => void;
   private readonly since = Date.now();
   private readonly mustYield: boolean;
@@ -60,7 +60,7 @@ export class Reservation {
     this.mustYield = (nextInTurn() ?? key) !== key;
   }
 
-  /** Throws a 429 if the key has had its share, and a 503 if others hold too much. */
+  /** Throws a 429 if the key has used its share, and a 503 if other keys are using too much. */
   claim(part: keyof Reservation["parts"], bytes: number): void {
     this.parts[part] = bytes;
     const needed = PER_REQUEST + this.parts.body + this.parts.session;
@@ -109,10 +109,13 @@ export class Reservation {
   private refuse(more: number): Problem {
     const { key, size } = this;
     if (this.heldByKey > size) {
-      return new Problem("RateLimited", `the key "${key}" has too much under way at once`).retryAfter(1);
+      return new Problem(
+        "RateLimited",
+        `the key "${key}" has too much under way at once. Send fewer or smaller requests at a time`,
+      ).retryAfter(1);
     }
     owed.set(key, { ...owed.get(key), bytes: size + more, refusedAt: Date.now() });
-    return new Problem("Unavailable", "the worker has no memory to spare just now");
+    return new Problem("Unavailable", "the worker has no memory to spare just now. Try again in a second");
   }
 }
 
@@ -123,8 +126,8 @@ export const admit: MiddlewareHandler<{ Variables: { principal: Principal; reser
   const reservation = new Reservation(c.get("principal").id);
   c.set("reservation", reservation);
   const answered = next().finally(() => reservation.release());
-  // A caller that hangs up must not strand memory, a held move or token, or the checks that wait on its write. A GET
-  // holds none of those, and may be a long poll.
+  // Finish the request even if the caller disconnects. Otherwise it could leave memory, a move or a token reserved, or
+  // stall the checks that share its write. A GET reserves none of those for long, and may be a long poll.
   if (c.req.method !== "GET" && c.req.method !== "HEAD") c.executionCtx.waitUntil(answered);
   await answered;
 };

@@ -15,22 +15,26 @@ const LIMITER_TIMEOUT_MS = 1000;
 const BEARER = /^Bearer +(\S{1,32768})$/i;
 const JWT = /^[\w-]+\.[\w-]*\.[\w-]*$/;
 
-/** A proxy adds a person's token to whatever their browser sends, also at another site's bidding. */
+/** Guards against CSRF: a sign-in proxy adds the person's token to every request, even one that another site made. */
 function isFromAnotherSite({ req, env }: RouteContext): boolean {
   const [site, origin] = [req.header("sec-fetch-site"), req.header("origin")];
   if (site !== undefined) return site !== "same-origin" && site !== "none";
-  // Over plain HTTP a browser sends only this, and what is not a browser sends neither.
+  // Over plain HTTP, a browser sends only Origin. Other clients send neither header.
   if (origin === undefined) return false;
   const host = URL.parse(origin)?.host;
   return ![req.url, publicUrl(env)].some((own) => own !== undefined && new URL(own).host === host);
 }
 
 async function personOf(c: RouteContext, token: string, keys: Keys): Promise<Principal> {
-  if (isFromAnotherSite(c)) throw new Problem("Forbidden", "another site may not act for a person who is signed in");
+  if (isFromAnotherSite(c))
+    throw new Problem(
+      "Forbidden",
+      "another site may not act for a person who is signed in. Use the console at the worker's own address, or an API key",
+    );
   return People.in(c.env).find(token, keys.names);
 }
 
-/** A bearer token that is refused does not give way to a proxy's: its sender meant to be someone else. */
+/** A refused bearer token never falls back to the proxy's token, because the sender meant to act as someone else. */
 function identify(c: RouteContext): Principal | Promise<Principal> {
   const keys = Keys.in(c.env);
   const header = c.req.header("authorization") ?? "";
@@ -39,14 +43,23 @@ function identify(c: RouteContext): Principal | Promise<Principal> {
   if (key) return key;
   const token = /^Bearer\b/i.test(header) ? bearer : c.req.header("cf-access-jwt-assertion");
   if (c.env.MARGINGATE_OIDC && token && JWT.test(token)) return personOf(c, token, keys);
-  if (keys.names.size === 0) throw new Problem("Unauthorized", "the secret MARGINGATE_KEYS holds no readable key");
-  throw new Problem("Unauthorized", bearer ? "the key is not known" : "send a key as Authorization: Bearer KEY");
+  if (keys.names.size === 0)
+    throw new Problem(
+      "Unauthorized",
+      "the secret MARGINGATE_KEYS holds no readable key. Set it from the output of `margingate key secrets`",
+    );
+  throw new Problem(
+    "Unauthorized",
+    bearer
+      ? "the key is not known. Check that it is in the keyring that this worker was deployed with"
+      : "send a key as Authorization: Bearer KEY",
+  );
 }
 
 async function withinRate(env: Env, limiter: RateLimit, { id }: Principal): Promise<boolean> {
   try {
     const outcome = limiter.limit({ key: id });
-    // One in memory cannot hang, and a timer would cost more than it does.
+    // The in-memory limiter cannot hang, and a timer would cost more than the call itself.
     return (await (env[HOST_BINDING] ? outcome : within(LIMITER_TIMEOUT_MS, "it", outcome))).success;
   } catch (error) {
     log("error", "limiter.unavailable", { key: id, cause: messageOf(error) });
@@ -58,7 +71,10 @@ async function withinRate(env: Env, limiter: RateLimit, { id }: Principal): Prom
 export const authenticate: MiddlewareHandler<AppEnv> = async (c, next) => {
   const principal = await identify(c);
   if (c.env.RATE_LIMIT && !(await withinRate(c.env, c.env.RATE_LIMIT, principal))) {
-    throw new Problem("RateLimited", `${describePrincipal(principal)} is over its request rate`);
+    throw new Problem(
+      "RateLimited",
+      `${describePrincipal(principal)} is over its request rate. Slow down, or raise the worker's rate limit`,
+    );
   }
   c.set("principal", principal);
   await next();

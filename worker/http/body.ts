@@ -8,11 +8,14 @@ import { Problem } from "./problem.ts";
 const DISCARD_MS = 10_000;
 const STEPS = [16 * 1024, LIMITS.bodyBytes, LIMITS.evidenceBodyBytes];
 
-/** `expected` is how long it may yet grow. */
+/** `length` is the body's size so far, and `expected` is the size to reserve memory for. */
 function admitBytes(c: RouteContext, length: number, expected = length): void {
   const limit = hasScope(c.get("principal"), "evidence") ? LIMITS.evidenceBodyBytes : LIMITS.bodyBytes;
   if (length > limit) {
-    throw new Problem("BodyTooLarge", `a request body may be ${limit / 2 ** 20} MiB at most with this key`);
+    throw new Problem(
+      "BodyTooLarge",
+      `a request body may be ${limit / 2 ** 20} MiB at most with this key. Send a smaller body`,
+    );
   }
   c.get("reservation").claim("body", memoryOfBytes(Math.min(expected, limit)));
 }
@@ -22,7 +25,7 @@ async function readChunks(c: RouteContext, body: ReadableStream<Uint8Array>): Pr
   let length = 0;
   for await (const chunk of body.values({ preventCancel: true })) {
     length += chunk.length;
-    // In large steps. If many grew byte by byte, they would crowd each other out and none would be served.
+    // Reserve in large steps. If many bodies grew byte by byte, they could fill the memory before any of them finished.
     admitBytes(
       c,
       length,
@@ -33,23 +36,24 @@ async function readChunks(c: RouteContext, body: ReadableStream<Uint8Array>): Pr
   return new Blob(chunks).text();
 }
 
-/** The body, if the key may send so much and the isolate has room for it. */
+/** Reads the body, if it is within the key's size limit and the isolate has room for it. */
 export async function readText(c: RouteContext): Promise<string> {
   const { raw } = c.req;
-  // The runtime holds a sender to the length that it states.
+  // The runtime enforces the declared Content-Length.
   const length = raw.headers.has("transfer-encoding") ? NaN : Number(raw.headers.get("content-length") ?? NaN);
   try {
     if (length >= 0) admitBytes(c, length);
-    // Merely looking at `body` makes a stream of it, which is slower to read.
+    // Even reading the `body` property creates a stream, which is slower than `text()`.
     const reading = length >= 0 || !raw.body ? raw.text() : readChunks(c, raw.body);
-    // A timer for each request would cost a twentieth of the throughput.
+    // No timeout here: a timer for each request would cost about 5% of the throughput.
     return await new Promise<string>((resolve, reject) => {
-      c.get("reservation").onAbandoned = () => reject(new Problem("Unavailable", "the body took too long to arrive"));
+      c.get("reservation").onAbandoned = () =>
+        reject(new Problem("Unavailable", "the body took too long to arrive. Send the request again"));
       reading.then(resolve, reject);
     });
   } catch (error) {
     c.get("reservation").release();
-    // A connection that closes on unread bytes is reset, and the sender would never see why.
+    // Drain the body. Closing a connection with unread bytes resets it, and the sender would never see the error.
     if (raw.body && !raw.body.locked) {
       await within(DISCARD_MS, "the sender", raw.body.pipeTo(new WritableStream())).catch(() => {});
     }

@@ -3,10 +3,10 @@ import { isRecord } from "../../core/json.ts";
 import type { Scope } from "../../core/scopes.ts";
 import type { OidcSettings } from "../../core/worker-settings.ts";
 
-// What a verified token says of a person, in each provider's way of saying it.
+// Reads a person's email and scopes from a verified token, allowing for the differences between providers.
 
 const GOOGLE_ISSUERS = ["https://accounts.google.com", "accounts.google.com"];
-/** Cloudflare Access verifies every address, and does not say so. */
+/** Cloudflare Access verifies every address, but its tokens do not say so. */
 const ACCESS_ISSUER = /^https:\/\/[\w-]+\.cloudflareaccess\.com$/;
 /** Only these are split at spaces. In another claim, a group called "former admin" must not count as "admin". */
 const LIST_CLAIM = /(roles|scopes?|scp|permissions)$/i;
@@ -14,10 +14,10 @@ const LIST_CLAIM = /(roles|scopes?|scp|permissions)$/i;
 export const issuersOf = ({ issuer }: OidcSettings): string[] =>
   GOOGLE_ISSUERS.includes(issuer) ? GOOGLE_ISSUERS : [issuer];
 
-/** Only ASCII is folded, since the lower case of some other letters would be another person's address. */
+/** Lower-cases only ASCII, since the lower case of some other letters could be another person's address. */
 const foldCase = (address: string) => address.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 
-/** Anyone can claim an address that the provider has not checked, so such a one is taken to be absent. */
+/** An unverified address is ignored, because anyone could have entered it. */
 export function verifiedEmail(claims: JWTPayload, { issuer, verifiesEmail }: OidcSettings): unknown {
   const { email, email_verified, xms_edov } = claims;
   const isVerified = email_verified ?? xms_edov ?? (verifiesEmail || ACCESS_ISSUER.test(issuer));
@@ -32,7 +32,7 @@ function claimIn(claims: JWTPayload, claim: string): unknown {
   return step(claims, claim) ?? claim.split(".").reduce(step, claims);
 }
 
-/** Whether a role is held, going by what an object of roles has under its name. */
+/** In a claim that maps role names to values: whether this value grants the role. */
 const isHeld = (value: unknown) => (Array.isArray(value) ? value.length > 0 : value === true || isRecord(value));
 
 function valuesOf(claims: JWTPayload, { claim, scopes }: OidcSettings): unknown[] {
@@ -55,11 +55,11 @@ export function whyNoScope(name: string, claims: JWTPayload, settings: OidcSetti
   if (claimIn(claims, claim) === undefined) {
     const isOverage = claim === "groups" && (claims.hasgroups || claimIn(claims, "_claim_names.groups"));
     const cause = ". Entra leaves it out above 200 groups: have it send only the application's groups, or use roles";
-    return `the token of "${name}" has no claim "${claim}"${isOverage ? cause : ""}`;
+    return `the token of "${name}" has no claim "${claim}"${isOverage ? cause : ". Have the provider send it, or change claim in MARGINGATE_OIDC"}`;
   }
   if (claim === "email" && verifiedEmail(claims, settings) === undefined) {
     const remedy = "If the provider checks every address and does not say so, set verifiesEmail in MARGINGATE_OIDC";
     return `the email of "${name}" is not marked as verified, by email_verified or xms_edov. ${remedy}`;
   }
-  return `nothing in the claim "${claim}" gives "${name}" a scope here`;
+  return `nothing in the claim "${claim}" gives "${name}" a scope here. Add one of its values to scopes in MARGINGATE_OIDC`;
 }

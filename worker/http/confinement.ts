@@ -9,21 +9,21 @@ interface Owned {
   actor?: string;
 }
 
-/** The field that puts a check outside a key's reach. A check need not name a session or an actor. */
+/** The field of a check that the key is not allowed to use, if any. A check may omit its session and actor. */
 export function beyondConfinement(key: Confinement, { doer, session, actor }: Owned): keyof Owned | undefined {
   if (key.doers && !key.doers.includes(doer)) return "doer";
   if (key.sessions && session !== undefined && !key.sessions.includes(session)) return "session";
   return key.actor !== undefined && actor !== undefined && actor !== key.actor ? "actor" : undefined;
 }
 
-/** Whether what came of a check is the key's to see or change. One that named no session is in none of the key's. */
+/** Whether the key may see or change a check's records. A key confined to sessions cannot see sessionless checks. */
 export function withinConfinement(key: Confinement, owned: Owned): boolean {
   const isUnplaced =
     (key.sessions && owned.session === undefined) || (key.actor !== undefined && owned.actor === undefined);
   return !isUnplaced && beyondConfinement(key, owned) === undefined;
 }
 
-/** The halts that stop something within a key's reach. */
+/** The halts that affect the key's gates and doers. */
 export function haltsShownTo({ gates, doers }: Pick<ApiKey, "gates" | "doers">, halts: Halt[]): Halt[] {
   const meets = (allowed: string[] | undefined, name: string | undefined) =>
     !allowed || name === undefined || allowed.includes(name);

@@ -7,7 +7,7 @@ import { memoryOfJson } from "./json-memory.ts";
 import { Problem } from "./problem.ts";
 import { refuseLoneSurrogates } from "./surrogates.ts";
 
-/** `within` is where `value` lies in the body. */
+/** `within` is the path to `value` in the body. */
 export function validated<Output>(schema: z.ZodType<Output>, value: unknown, within: string[] = []): Output {
   const parsed = parseInput(schema, value);
   if (parsed.success) return parsed.data;

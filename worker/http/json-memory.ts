@@ -1,18 +1,19 @@
 import { LIMITS } from "../../core/limits.ts";
 import { Problem } from "./problem.ts";
 
-// What JSON comes to once it is parsed and a check has made its copies. The weights were measured in workerd.
+// Estimates how much memory JSON uses once it is parsed and a check has copied it. The weights were measured in
+// workerd.
 
 const PER_BYTE = 4;
 const PER_CONTAINER = 110;
 const PER_VALUE = 12;
-/** V8 keeps a description of each run of keys that it has not met before. */
+/** V8 creates a hidden class for each new sequence of keys. */
 const PER_NEW_KEY = 120;
-/** It copies an object with a small whole number for a key into an array with a slot for every number up to that. */
+/** V8 stores an object with a small integer key as an array, with a slot for every index up to that key. */
 const PER_SLOT = 12;
 const SMALL_INDEX = 1024;
 const MOST_SLOTS = 5000;
-/** Up to this length, every key is taken to be new. */
+/** In text up to this length, every key is assumed to be new. */
 const SHORT_TEXT = 16 * 1024;
 const FNV_BASIS = 0x811c9dc5;
 const FNV_PRIME = 0x01000193;
@@ -30,7 +31,7 @@ interface Container {
 
 export const memoryOfBytes = (length: number) => PER_BYTE * length;
 
-/** Gives what the key from `start` to `end` adds. */
+/** Returns the memory added by the key that runs from `start` to `end`. */
 function noteKey(object: Container, text: string, start: number, end: number, seen: Uint8Array | undefined): number {
   const first = text.charAt(start);
   if (first === "\\" || (first >= "0" && first <= "9")) {
@@ -38,7 +39,7 @@ function noteKey(object: Container, text: string, start: number, end: number, se
     if (Number.isInteger(index) && index >= 0) {
       object.leastIndex = Math.min(object.leastIndex, index);
       object.greatestIndex = Math.max(object.greatestIndex, index);
-      // Such keys are described anew in every object.
+      // Integer keys share no hidden class, so they cost memory in every object.
       return PER_NEW_KEY;
     }
   }
@@ -50,7 +51,7 @@ function noteKey(object: Container, text: string, start: number, end: number, se
   return isNew ? PER_NEW_KEY : 0;
 }
 
-/** Looks before parsing, since a few megabytes of brackets would parse into more memory than an isolate has. */
+/** Scans the text before it is parsed, since a few megabytes of brackets could parse into more than an isolate has. */
 export function memoryOfJson(text: string): number {
   const seen = text.length > SHORT_TEXT ? new Uint8Array(text.length >> 1) : undefined;
   const open: Container[] = [];
@@ -68,7 +69,7 @@ export function memoryOfJson(text: string): number {
     } else if (code === COLON) {
       const object = open.at(-1);
       if (object) memory += noteKey(object, text, start, end, seen);
-      // In text that is not JSON, more colons must not read one long string again.
+      // Otherwise, invalid JSON with repeated colons would rescan one long string for each colon.
       start = end;
     } else if (code === CLOSE_LIST || code === CLOSE_OBJECT) {
       const closed = open.pop();
@@ -76,9 +77,12 @@ export function memoryOfJson(text: string): number {
     } else if (code === OPEN_LIST || code === OPEN_OBJECT) {
       memory += PER_CONTAINER;
       if (open.push({ keys: FNV_BASIS, leastIndex: Infinity, greatestIndex: 0 }) > LIMITS.jsonDepth)
-        throw new Problem("LimitExceeded", `JSON may be nested ${LIMITS.jsonDepth} deep at most`);
+        throw new Problem("LimitExceeded", `JSON may be nested ${LIMITS.jsonDepth} deep at most. Flatten the body`);
       if (++containers > LIMITS.jsonContainers) {
-        throw new Problem("LimitExceeded", `a body may hold ${LIMITS.jsonContainers} objects and arrays at most`);
+        throw new Problem(
+          "LimitExceeded",
+          `a body may hold ${LIMITS.jsonContainers} objects and arrays at most. Send less data`,
+        );
       }
     }
   }

@@ -32,7 +32,7 @@ export class Keys {
   }
 
   static in(env: Env): Keys {
-    // The secret changes with any part of a long keyring, since it holds their hash.
+    // A long keyring spans several secrets, but this one contains their hash, so it changes whenever they do.
     if (!Keys.current || Keys.current.secret !== env.MARGINGATE_KEYS) Keys.current = new Keys(env);
     return Keys.current;
   }

@@ -12,11 +12,11 @@ import { Problem } from "./problem.ts";
 /** A key that the provider has withdrawn is trusted for this long at most. */
 const KEY_SET_LIFE_MS = 60_000;
 const KEY_SET_TIMEOUT_MS = 3000;
-/** Anyone can send a token, and each may cost a fetch while the key set is out of date. */
+/** Limits fetches of the key set. While it is out of date, any unauthenticated token could trigger one. */
 const FETCHES_A_SECOND = 20;
 /** The provider's clock may be this far ahead. */
 const SKEW_S = 30;
-/** Each request's clock stands still while it computes. */
+/** A request's clock stands still while it computes, so two requests' clocks can differ slightly. */
 const CLOCK_JITTER_MS = 1000;
 const ID_PREFIX = "person:";
 
@@ -26,7 +26,8 @@ function rationedFetch(): typeof fetch {
   let [since, count] = [0, 0];
   return async (...args) => {
     if (!isRecent(since, 1000)) [since, count] = [Date.now(), 0];
-    if (++count > FETCHES_A_SECOND) throw new Problem("Unavailable", "too many sign-in tokens are being checked");
+    if (++count > FETCHES_A_SECOND)
+      throw new Problem("Unavailable", "too many sign-in tokens are being checked. Try again in a second");
     return fetch(...args);
   };
 }
@@ -41,14 +42,17 @@ function keySetAt(url: string): JWTVerifyGetKey {
   let keySet = createRemoteJWKSet(new URL(url), options);
   let usedAt = 0;
   return (header, token) => {
-    // After the clock steps back, nothing is known of the set's age.
+    // After the clock steps back, the key set's age is unknown, so fetch it again.
     if (Date.now() < usedAt - CLOCK_JITTER_MS) keySet = createRemoteJWKSet(new URL(url), options);
     usedAt = Date.now();
     return keySet(header, token).catch((error: unknown) => {
       const isUnmatched = error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWKSMultipleMatchingKeys;
       if (isUnmatched || error instanceof Problem) throw error;
       log("error", "oidc.unavailable", { cause: messageOf(error) });
-      throw new Problem("Unavailable", "the identity provider's keys cannot be fetched");
+      throw new Problem(
+        "Unavailable",
+        "the identity provider's keys cannot be fetched. Check jwksUrl in MARGINGATE_OIDC, and the worker's log",
+      );
     });
   };
 }
@@ -59,7 +63,7 @@ const isName = (value: unknown): value is string =>
   value.length <= LIMITS.idLength - ID_PREFIX.length &&
   value.isWellFormed();
 
-/** Those whom the provider in `MARGINGATE_OIDC` vouches for. */
+/** Authenticates people with tokens from the identity provider in `MARGINGATE_OIDC`. */
 export class People {
   private static current?: { setting: string; people: People | undefined };
   private readonly settings: OidcSettings;
@@ -70,7 +74,7 @@ export class People {
     this.keySet = keySetAt(settings.jwksUrl);
   }
 
-  /** Throws if the setting is wrong. */
+  /** Throws if the setting is invalid. */
   static in(env: Env): People {
     const setting = JSON.stringify(env.MARGINGATE_OIDC);
     if (People.current?.setting !== setting) {
@@ -107,7 +111,7 @@ export class People {
     const { payload } = await jwtVerify(token, this.keySet, options).catch((error: unknown) => {
       throw error instanceof Problem ? error : refusal(messageOf(error));
     });
-    // The tolerance is for a token that is not valid yet.
+    // The clock tolerance is meant only for tokens that are not yet valid, so check expiry exactly.
     if (1000 * (payload.exp as number) <= Date.now()) throw refusal('"exp" claim timestamp check failed');
     return payload;
   }

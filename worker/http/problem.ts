@@ -10,7 +10,7 @@ const HEADERS: Partial<Record<ProblemCode, Record<string, string>>> = {
   Unavailable: { "retry-after": "1" },
 };
 
-/** A refusal. Thrown anywhere in a route, it becomes the reply. */
+/** An HTTP error. When a route throws it, it becomes the reply. */
 export class Problem extends Error {
   readonly code: ProblemCode;
   readonly field?: string;

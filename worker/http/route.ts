@@ -9,8 +9,8 @@ import type { App, AppEnv, RouteContext } from "./context.ts";
 import { readBody, validated } from "./input.ts";
 import { authorize, type Principal } from "./principal.ts";
 
-// A route is declared once. `mount` serves the declaration, and the OpenAPI document describes it.
-// `@hono/zod-openapi` would read bodies past the limits on memory, and starts slower.
+// Each route is declared once. `mount` serves the declaration, and the OpenAPI document is generated from it.
+// `@hono/zod-openapi` is not used, because it would read bodies without our memory limits, and it starts more slowly.
 
 type Endpoint = `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`;
 
@@ -25,13 +25,15 @@ export interface Authorized<Param extends string = never> {
   params: Record<Param, string>;
 }
 
-/** Where the usual JSON will not do, a handler makes its own `Response`. */
+/** A handler returns its reply as a value, or builds its own `Response` if it needs more than plain JSON. */
 type Handled<Reply> = NoInfer<Reply> | Response | Promise<NoInfer<Reply> | Response>;
 
 interface Described<Path, Reply> {
   endpoint: Path;
   summary: string;
-  /** A `named` schema for JSON, else the media type. It types the handler, and is never run. */
+  /** Further reference text for the OpenAPI document, in Markdown. */
+  description?: string;
+  /** A `named` schema for JSON, or else the media type. The schema types the handler, and never validates a reply. */
   reply: (() => z.ZodType<Reply>) | `text/${string}`;
 }
 
@@ -41,21 +43,21 @@ export interface OpenRoute<Reply = unknown> extends Described<Endpoint, Reply> {
   handle(): Handled<Reply>;
 }
 
-/** A request is refused by the first of `scopes`, `find`, `query` and `body` that it fails, in that order. */
+/** A route that needs a key. A request is checked against `scopes`, `find`, `query` and `body`, in that order. */
 export interface KeyedRoute<Path = Endpoint, Found = unknown, Query = unknown, Body = unknown, Reply = unknown>
   extends Described<Path, Reply> {
-  /** Any one of these will do, and an empty list takes any key. */
+  /** The caller needs any one of these scopes. An empty list accepts any key. */
   scopes: Scope[];
   /** Looks up what the path names. */
   find?: (request: Authorized<ParamName<Path>>) => Found;
-  /** Only described: what reads a header also checks it. */
+  /** For the OpenAPI document only. The code that reads a header also validates it. */
   headers?: () => z.ZodObject;
   query?: z.ZodType<Query>;
-  /** `id` names it in the document. */
+  /** `id` is the schema's name in the OpenAPI document. */
   body?: { id: string; schema: z.ZodType<Body> };
-  /** Reads the body, where a refusal has to be worded in another way. */
+  /** Replaces the default body reader, for a route that needs different errors. */
   read?(c: RouteContext): Promise<NoInfer<Body>>;
-  /** Besides those that come with a key, a query, a body or a gate in the path. */
+  /** Error codes beyond the standard ones for a key, a query, a body and a gate in the path. */
   problems?: ProblemCode[];
   handle(request: Authorized<ParamName<Path>> & { found: Found; query: Query; body: Body }): Handled<Reply>;
 }
@@ -67,7 +69,7 @@ export function openRoute<Reply>(declared: OpenRoute<Reply>): OpenRoute {
   return declared;
 }
 
-/** Checks the handler against its declaration. */
+/** Type-checks the handler against its declaration. */
 export function route<Path extends Endpoint, Found, Query, Body, Reply>(
   declared: KeyedRoute<Path, Found, Query, Body, Reply>,
 ): KeyedRoute {

@@ -1,6 +1,6 @@
 import { Problem } from "./problem.ts";
 
-/** What a harness observed may be cut anywhere. It is only ever stored as JSON, which keeps such text. */
+/** Observed data may be truncated mid-character. These fields are stored only as JSON, which preserves such text. */
 const OBSERVATIONS = new Set(["context", "state", "hypotheses", "predictions", "probePredictions"]);
 
 function pathToLoneSurrogate(value: unknown, skipped?: Set<string>): string[] | undefined {
@@ -14,12 +14,12 @@ function pathToLoneSurrogate(value: unknown, skipped?: Set<string>): string[] | 
   return undefined;
 }
 
-/** Half a character has no UTF-8 and no canonical JSON: two such names would be stored as one, and no digest taken. */
+/** A lone surrogate has no UTF-8 or canonical JSON form, so two different names could be stored as the same one. */
 export function refuseLoneSurrogates(body: unknown, text: string): void {
-  // Decoding the bytes cannot have made one.
+  // Only a \u escape can produce one, since decoding UTF-8 cannot.
   const path = /\\ud[89a-f]/i.test(text) ? pathToLoneSurrogate(body, OBSERVATIONS) : undefined;
   if (!path) return;
   const field = path.join(".").slice(0, 1000);
-  const detail = `${field || "the body"}: holds half of a character (a lone surrogate), as when text is cut in the middle of an emoji`;
+  const detail = `${field || "the body"}: holds half of a character (a lone surrogate), as when text is cut in the middle of an emoji. Cut text only between whole characters`;
   throw new Problem("InvalidRequest", detail, field || undefined);
 }

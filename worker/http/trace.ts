@@ -6,11 +6,11 @@ const LONGEST_STATE = 512;
 
 export interface Trace {
   id: string;
-  /** For remote parts. The worker makes no span of its own, so theirs are the caller's children. */
+  /** Headers to forward to remote parts. The worker creates no span, so their spans are children of the caller's. */
   headers: Record<string, string>;
 }
 
-/** A malformed header counts as none, as the standard asks. */
+/** A malformed header is ignored, as the standard requires. */
 export function traceOf({ req }: RouteContext): Trace | undefined {
   const [, id, parent, flags] = TRACEPARENT.exec(req.header("traceparent") ?? "") ?? [];
   if (id === undefined) return undefined;

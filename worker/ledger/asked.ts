@@ -10,7 +10,7 @@ import { approvalObject } from "../objects/approval/stub.ts";
 import { type Filter, MATCHED_FIELDS } from "../objects/ledger/scan.ts";
 import { filterOf, readDecisions } from "./reader.ts";
 
-/** A page's decisions are read whole, however large, so it has few. */
+/** Pages are small, because each decision is read in full, however large it is. */
 const MOST_PER_PAGE = 100;
 
 function matches(record: DecisionRecord, filter: Filter): boolean {
@@ -27,7 +27,7 @@ function matches(record: DecisionRecord, filter: Filter): boolean {
   );
 }
 
-/** The decisions that were put to a person. Their order and their period go by when that was. */
+/** Lists the decisions that were sent to a person, ordered and filtered by when their approvals were opened. */
 export async function pageAsked(env: Env, gate: string, query: DecisionQuery, key: Confinement): Promise<DecisionPage> {
   const { order, limit, cursor, approval = "opened", imported, ...conditions } = query;
   if (imported) return { decisions: [], next: null };

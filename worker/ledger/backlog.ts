@@ -9,7 +9,7 @@ import { isRecent } from "../time.ts";
 /** How long a batch stays open for more decisions. */
 const GATHER_MS = 50;
 const BATCH_LENGTH = 1_000_000;
-/** Past either of these, checks write first. Together they bound what an isolate that dies can lose. */
+/** Past either limit, checks write before replying. Together the limits bound what a crashed isolate can lose. */
 const OLDEST_MS = 1000;
 const ISOLATE_LENGTH = 4_000_000;
 /** The platform ends a request's background work 30 seconds after its reply. A later check then takes over. */
@@ -17,9 +17,9 @@ const SEND_FOR_MS = 22_000;
 const SENDER_LIFE_MS = 30_000;
 const PAUSE_MS = 500;
 
-/** Characters that wait to be written, for all gates. */
+/** The number of characters waiting to be written, across all gates. */
 let isolateLength = 0;
-/** Those that have something to write. */
+/** The backlogs that have entries to write. */
 const backlogs = new Set<Backlog>();
 
 interface Waiting {
@@ -30,7 +30,7 @@ interface Waiting {
   subjects: Map<string, Subject>;
   length: number;
   begunAt: number;
-  /** When a request last set about sending it; −∞ if that one has given up. */
+  /** When a request last began to send the batch, or −∞ if that request has given up. */
   takenAt: number;
   hasFailed: boolean;
 }
@@ -50,19 +50,19 @@ export class Backlog {
 
   get hasRoom(): boolean {
     for (const { begunAt, hasFailed } of this.waiting) {
-      // Each request's clock stands at its own last I/O, so another's may be a little ahead.
+      // A request's clock stops at its last I/O, so another request's clock may be slightly ahead.
       if (hasFailed || Math.abs(Date.now() - begunAt) > OLDEST_MS) return false;
     }
     return isolateLength < ISOLATE_LENGTH;
   }
 
-  /** `draft` is given what the decision's id has in place of a seq, and that is returned too. */
+  /** Queues an entry. Its row number is not known yet, so `draft` gets a `late` id instead, which is also returned. */
   add(invocation: Invocation, settings: Sender, subject: Subject, draft: (late: string) => EntryTexts): string {
     const { open } = this;
     const isOpen = open?.settings === settings && open.length < BATCH_LENGTH;
     const id = isOpen ? open.id : newBatchId(Date.now());
     const late = `${id}-${isOpen ? open.entries.length : 0}`;
-    // It may throw, and must then leave nothing behind.
+    // `draft` may throw, so call it before changing any state.
     const entry = draft(late);
     const batch = isOpen ? open : this.begin(invocation, settings, id);
     const length = entry.head.length + entry.body.length;
@@ -73,7 +73,7 @@ export class Backlog {
     return late;
   }
 
-  /** Sends again what earlier requests could not, whichever gate it is of. */
+  /** Resends the batches, of any gate, that earlier requests failed to write. */
   static resume(invocation: Invocation): void {
     for (const backlog of backlogs) {
       for (const batch of backlog.waiting) {

@@ -6,21 +6,21 @@ import type { SamplePoint } from "../objects/ledger/scan.ts";
 import type { SampledCall } from "../objects/protocol.ts";
 
 const PASSES_KEPT = 10;
-/** Of decisions and their repeats together: what an isolate has the memory for. */
+/** The most decisions, including repeats, that an isolate has the memory for. */
 const MOST_HELD = 3 * LIMITS.sampleDecisions;
 
 type Point = SamplePoint & { id: string; shard: string };
 
-/** The decisions of one call that was drawn, or of one task. */
+/** The decisions of one sampled call or task. */
 class Unit {
   firstStages = 0;
-  /** How many decisions it has taken hold of. */
+  /** How many decisions this unit keeps in memory. */
   held = 0;
   /** By call. */
   private readonly points = new Map<string, Point>();
-  /** By id. A second stage may follow a repeat, which then has to come with it. */
+  /** Decisions that named a probe, by id. A second stage may follow a repeat, which must then be sampled with it. */
   private readonly probing = new Map<string, Point>();
-  /** By call. Any of them may be the one that ran. */
+  /** The certified decisions of each call. Any of them may be the one that ran. */
   private readonly certified = new Map<string, Point[]>();
 
   constructor(readonly task: string) {}
@@ -42,7 +42,7 @@ class Unit {
     return [...this.probing.keys()];
   }
 
-  /** In order of time. A second stage is of no use without its first. */
+  /** The decision ids in time order. A second stage is included only together with its first. */
   ids(): string[] {
     const points = [...this.points.values()].flatMap((point) => {
       if (point.parent === undefined) return point;
@@ -76,13 +76,13 @@ class Unit {
   }
 }
 
-/** Gives each call, or with `byTask` each task, a random rank, and keeps the lowest `size`, as far as they fit in a sample. */
+/** Draws a uniform sample by giving each call (or task) a random rank, and keeping the `size` lowest that fit. */
 export class Draw {
   private readonly salt = newNonce();
   private kept = new Map<string, Unit>();
-  /** The lowest rank that has been left out. Any rank is below "g". */
+  /** The lowest rank that has been dropped. Ranks are hexadecimal, so all are below "g". */
   private cutOff = "g";
-  /** By unit, since the last trim. */
+  /** A cache of each unit's rank, cleared at each trim. */
   private ranks = new Map<string, string>();
 
   constructor(
@@ -94,12 +94,14 @@ export class Draw {
     return [...this.kept.values()];
   }
 
-  /** Whether a unit that was drawn did not fit. Until the last decision is in, shorter ones could still take its place. */
+  /**
+   * Whether a drawn unit did not fit. This is final only after the last decision, as smaller units may yet replace it.
+   */
   get isCutShort(): boolean {
     return this.kept.size < this.size && this.cutOff !== "g";
   }
 
-  /** Undefined if it cannot be in the sample. */
+  /** Returns undefined if the point's rank is too high to be in the sample. */
   unitOf({ task, call }: SamplePoint): Unit | undefined {
     const name = this.byTask ? task : call;
     const rank = this.ranks.get(name) ?? sha256HexSync(this.salt + name);

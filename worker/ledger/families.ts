@@ -21,7 +21,7 @@ async function familiesOf(gate: MarginGate, { request }: DecisionRecord): Promis
   return readHypotheses(proposed).flatMap(({ name, family = name, advisory }) => (advisory ? [] : family));
 }
 
-/** What a reviewer may choose `trueFamily` from: in order of name, which says nothing of what the gate believed. */
+/** The choices for a reviewer's `trueFamily`. They are sorted by name, so as not to reveal what the gate believed. */
 export async function recentFamilies(env: Env, { name, gate }: ServedGate, key: Confinement): Promise<string[]> {
   if (!gate.hypotheses) return [];
   const { decisions } = await pageDecisions(env, name, { order: "newest", limit: DECISIONS_READ }, key);

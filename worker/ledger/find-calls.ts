@@ -9,16 +9,16 @@ import { ledgerShard } from "../objects/ledger/stub.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { shardNames } from "./reader.ts";
 
-/** What one request has the subrequests for. The work that is done stays done. */
+/** Keeps one request within its subrequest limit. Indexing progress is saved, so a retry continues from there. */
 const MOST_ROUNDS = 400;
-/** A gate that writes after the reply has done so by then. */
+/** How long to wait for a gate that writes after the reply. */
 const LATE_WRITE_MS = 1500;
 
 export type FoundCall = { decisionId: string } | "unknown" | "ambiguous";
 
 type Match = CallMatch & { shard: string };
 
-/** An outcome is about what ran. Of a call that never passed, it goes to the decision that a sample would draw. */
+/** Picks the decision to label: the call's last pass, or if it never passed, the decision that a sample would draw. */
 function chosen(gate: string, matches: (Match | "many")[]): FoundCall {
   if (matches.includes("many")) return "ambiguous";
   const own = (matches as Match[]).sort((a, b) => a.at - b.at);
@@ -57,7 +57,7 @@ export async function findCalls(
 ): Promise<FoundCall[]> {
   const queries = asked.map(({ callId, group, turn, doer, name }) => ({ callId, group, turn, doer, name }));
   if (audit.maskSecrets) queries.forEach(toStoredIds);
-  // The call may be one that has not been written yet, and an earlier one with its id would get its label.
+  // The call may not be written yet, and its label could then go to an earlier call with the same id.
   if (audit.write === "after") await scheduler.wait(LATE_WRITE_MS);
   return search(env, gate, queries, reader);
 }

@@ -5,11 +5,11 @@ import { CALL_TIMEOUT_MS, StorageUnavailable } from "../storage/reach.ts";
 import { isRecent } from "../time.ts";
 
 const BYTES_PER_BATCH = 2_000_000;
-/** A write that takes longer than this no longer holds up the next, so a far shard costs a check one round trip. */
+/** After this long, the next write may start without waiting, so a distant shard costs a check only one round trip. */
 const OVERTAKE_AFTER_MS = 8;
-/** How often those further back look, in case the first in line has died. */
+/** How often waiters further back check whether the leading request has died. */
 const LOOK_EVERY_MS = 200;
-/** For this long after two checks have overlapped, a write first lets in those that have already arrived. */
+/** For this long after two checks overlap, a write first waits for checks that have already arrived. */
 const BUSY_FOR_MS = 50;
 const GATHERING_TURNS = 8;
 
@@ -21,8 +21,8 @@ interface Waiter {
 }
 
 /**
- * Sleeps until it is woken, or for `ms`. The sleeper makes its own promise, since one dies with the request that made
- * it; and the timer also keeps the runtime from cancelling the request as hung.
+ * Sleeps until woken, or for `ms`. Each waiter makes its own promise, since a promise dies with the request that made
+ * it. The timer also stops the runtime from cancelling the request as hung.
  */
 async function sleep(waiter: Waiter, ms: number): Promise<void> {
   const { promise, resolve } = Promise.withResolvers<void>();
@@ -63,11 +63,11 @@ export class GroupCommit {
     const { lead } = this;
     if (!lead) return 0;
     const limit = lead.isSent ? OVERTAKE_AFTER_MS : LOOK_EVERY_MS;
-    // Each request's clock stands at its own last I/O, so another's may be a little ahead.
+    // A request's clock stops at its last I/O, so another request's clock may be slightly ahead.
     return Math.max(0, limit - Math.abs(Date.now() - lead.since));
   }
 
-  /** Yields to other requests for as long as each turn adds to the queue. A call to a shard costs more than a check. */
+  /** Yields to other requests while the queue keeps growing. A call to a shard costs more than a check does. */
   private async gather(): Promise<void> {
     for (let turn = 0, queued = -1; turn < GATHERING_TURNS && queued < this.queue.length; turn++) {
       queued = this.queue.length;

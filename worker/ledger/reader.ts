@@ -11,13 +11,13 @@ import type { Filter, Found } from "../objects/ledger/scan.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
 import type { Place } from "../objects/protocol.ts";
 
-/** With `imported`, only those that hold imported decisions, or only the others. */
+/** Lists a gate's shards. If `imported` is given, lists only the import shard (true) or only the others (false). */
 export async function shardNames(env: Env, gate: string, imported?: boolean): Promise<string[]> {
   const names = (await gateObject(env, gate).shards()).map(({ shard }) => shard);
   return names.filter((shard) => imported === undefined || imported === (shard === IMPORT_SHARD));
 }
 
-/** Has every shard send what it holds. One that cannot is left to catch up by itself. */
+/** Makes every shard sync with the gate object now. A shard that fails will catch up later by itself. */
 export async function flushShards(env: Env, gate: string): Promise<void> {
   await Promise.allSettled((await shardNames(env, gate)).map((shard) => ledgerShard(env, { gate, shard }).flush()));
 }

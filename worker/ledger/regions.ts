@@ -3,7 +3,7 @@ import type { Env } from "../env.ts";
 
 type Location = Pick<IncomingRequestCfProperties, "continent" | "longitude">;
 
-/** The Durable Object location nearest to where a request came from. One through a service binding does not say. */
+/** The Durable Object region nearest to the caller. A request through a service binding has no location. */
 export function regionOf(location: Location | undefined, env: Env): Region {
   const longitude = Number(location?.longitude);
   switch (location?.continent) {

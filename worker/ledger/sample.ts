@@ -13,7 +13,7 @@ import { iso } from "../time.ts";
 import { Draw } from "./draw.ts";
 import { filterOf, shardNames } from "./reader.ts";
 
-/** About two million entries: what one request has the time and the subrequests to look at. */
+/** About two million entries, which is as many as one request has the time and subrequests to scan. */
 const MAX_SCANS = 400;
 
 interface Source {
@@ -24,14 +24,14 @@ interface Source {
 
 interface Drawn {
   unit: "call" | "task";
-  /** Whether it speaks for all the traffic under each calibration that it meets. */
+  /** Whether the sample represents all the traffic under each calibration that it includes. */
   isFair: boolean;
   tasks: number;
   ids: string[];
   calls: SampledCall[];
 }
 
-/** Gives the decisions that pass `filter`, a scan at a time. */
+/** Yields the decisions that match `filter`, one scan at a time. */
 async function* scans(env: Env, gate: string, filter: Filter, imported: boolean | undefined) {
   let count = 0;
   for (const shard of await shardNames(env, gate, imported)) {
@@ -52,8 +52,8 @@ async function* scans(env: Env, gate: string, filter: Filter, imported: boolean 
 }
 
 /**
- * Draws calls uniformly, without a look at verdicts or labels. If the gate's limits count tasks, it draws whole ones. Gives
- * the ids of their decision points and of the checks that followed their probes.
+ * Draws calls uniformly, ignoring verdicts and labels. If the gate's limits count tasks, it draws whole tasks. The
+ * result includes the second stages that followed any probes.
  */
 async function draw(
   env: Env,
@@ -79,7 +79,7 @@ async function draw(
   if (isCutShort || ids.length > LIMITS.sampleDecisions) {
     const advice =
       isCutShort && units.length > 0 ? `draw about ${units.length}` : "draw fewer, or from a narrower range";
-    const detail = `these ${unit}s hold more than the ${LIMITS.sampleDecisions} decisions that a sample may: ${advice}`;
+    const detail = `these ${unit}s contain more than a sample's limit of ${LIMITS.sampleDecisions} decisions: ${advice}`;
     throw new Problem("LimitExceeded", detail, "size");
   }
   const tasks = new Set(units.map(({ task }) => task)).size;
@@ -87,10 +87,10 @@ async function draw(
   return { unit, isFair, tasks, ids, calls: units.flatMap((drawn) => drawn.calls()) };
 }
 
-/** Has the gate object keep a sample, and then tells it of the labels that came before that. */
+/** Stores a sample in the gate object, and then sends it the labels that the sampled calls already had. */
 async function keep(env: Env, gate: string, summary: SampleSummary, { ids, calls, isFair }: Drawn): Promise<void> {
   await gateObject(env, gate).keepSample(summary, ids, calls, isFair);
-  // A shard that fails only leaves its calls unlabelled, which counts against the gate.
+  // If a shard fails, its calls stay unlabelled. That is safe, since unlabelled calls count against the gate.
   await Promise.allSettled(
     [...Map.groupBy(calls, ({ shard }) => shard)].map(async ([shard, own]) => {
       const labels = await ledgerShard(env, { gate, shard }).labelsOf(own.map(({ seq }) => seq));
@@ -99,7 +99,7 @@ async function keep(env: Env, gate: string, summary: SampleSummary, { ids, calls
   );
 }
 
-/** Draws a sample and keeps it. Undefined if the range holds no decision. */
+/** Draws and stores a sample. Returns undefined if the range contains no decision. */
 export async function takeSample(
   env: Env,
   source: Source,

@@ -25,29 +25,29 @@ import { shardsPerRegion } from "./regions.ts";
 
 const ACCOUNTS_REMEMBERED = 10_000;
 
-/** What a shard last said of a doer's state. */
+/** A doer's state, as a shard last reported it. */
 interface Known {
   live: Live;
-  /** The shard has this watch's test. */
+  /** The key of a drift monitor whose spec the shard already has. */
   watch?: string;
-  /** The gate's state was so at this time or later. −∞ if it is only a guess, which the shard must check. */
+  /** The state was current at this time or later. −∞ means that it is a guess, which the shard must confirm. */
   asOf: number;
 }
 
 interface Route {
   settings: Sender;
   commit: GroupCommit;
-  /** For decisions whose shard may have to ask for a slice, so that the others need not wait with them. */
+  /** A separate queue for decisions that may need a new slice, so that other decisions do not wait for that. */
   patientCommit: GroupCommit;
-  /** The accounts of which the shard is likely to hold a slice. */
+  /** The accounts for which the shard probably has a slice. */
   held: Set<string>;
   /** By doer. */
   known: Map<string, Known>;
-  /** For a gate that writes after the reply: at least as new as all that is `known`. */
+  /** A copy of the shard's marks, for a gate that writes after the reply. It is never older than `known`. */
   marks: MarkSet;
 }
 
-/** An isolate's way into one gate's ledger. */
+/** Writes one isolate's decisions to one gate's ledger. */
 export class LedgerWriter {
   private readonly retentionDays: number;
   /** Set if the gate writes after the reply. */
@@ -76,7 +76,7 @@ export class LedgerWriter {
     this.staleMs = write === "after" ? staleMs : undefined;
   }
 
-  /** An isolate keeps to one of a region's shards, so that its batches stay large. */
+  /** An isolate sticks to one of a region's shards, so that its batches stay large. */
   shardIn(env: Env, region: Region): string {
     this.turn ??= Math.floor(Math.random() * MAX_SHARDS_PER_REGION ** 2);
     return `${region}-${this.turn % shardsPerRegion(env)}`;
@@ -86,12 +86,12 @@ export class LedgerWriter {
     return this.routeTo(shard).known.get(doer)?.live ?? AT_REST;
   }
 
-  /** Whether a shard has lately said that counts are holding calls back. */
+  /** Whether a shard has recently reported that budgets or attempts are blocking calls. */
   get isWithholding(): boolean {
     return isRecent(this.withholdingAt, MINUTE);
   }
 
-  /** Whether a decision that assumed `live`, and none of the marks, may be given before it is written. */
+  /** Whether a decision that assumed `live`, and none of the `unmarked` marks, may be returned before it is written. */
   mayDefer(shard: string, { doer, watch }: Subject, live: Live, unmarked: string[]): boolean {
     if (this.staleMs === undefined) return false;
     const route = this.routeTo(shard);
@@ -101,13 +101,13 @@ export class LedgerWriter {
     return isRecent(known.asOf, this.staleMs) && this.backlog.hasRoom;
   }
 
-  /** Gives what the decision's id has in place of a seq. */
+  /** Queues an entry to be written later. Returns the `late` id that replaces the row number in the decision's id. */
   defer(invocation: Invocation, shard: string, subject: Subject, draft: (late: string) => EntryTexts): string {
     Backlog.resume(invocation);
     return this.backlog.add(invocation, this.routeTo(shard).settings, subject, draft);
   }
 
-  /** Gives the entry's seq, unless the decision must be made again. */
+  /** Returns the entry's row number, or a correction if the decision must be made again. */
   async append(invocation: Invocation, shard: string, draft: Draft): Promise<number | Correction> {
     Backlog.resume(invocation);
     const sentAt = Date.now();
@@ -129,7 +129,7 @@ export class LedgerWriter {
     }
   }
 
-  /** A shard that cannot be told now hears of the marks with its next lease. */
+  /** Sends marks to every shard. A shard that cannot be reached gets them with its next lease. */
   async spread(env: Env, marks: Mark[]): Promise<void> {
     const { gate } = this;
     const shards = await gateObject(env, gate).addMarks(marks);
@@ -179,14 +179,14 @@ export class LedgerWriter {
     settings.marksSeen = page.cursor;
   }
 
-  /** Replies may overtake each other, but whichever is kept is trusted only for its own age. */
+  /** Replies may arrive out of order. That is safe, because each state is trusted only according to its own age. */
   private remember(shard: string, doer: string, state: Known): void {
     const { known } = this.routeTo(shard);
     if (known.size >= LIMITS.doers && !known.has(doer)) known.clear();
     known.set(doer, state);
   }
 
-  /** Later checks write first, and to the region's next shard. */
+  /** After a failure, later checks write before replying, and use the region's next shard. */
   private failed(shard: string): void {
     for (const known of this.routeTo(shard).known.values()) known.asOf = -Infinity;
     this.turn = Number(shard.slice(shard.lastIndexOf("-") + 1)) + 1;

@@ -10,7 +10,7 @@ export abstract class StoredObject {
     protected readonly ctx: DurableObjectState,
     env: Env,
   ) {
-    // An alarm may run after the setting has changed, and must still reach the objects that this one belongs with.
+    // Use this object's own jurisdiction: an alarm may run after the setting changes, and must reach the same peers.
     this.env = { ...env, MARGINGATE_JURISDICTION: ctx.id.jurisdiction };
   }
 
@@ -19,7 +19,7 @@ export abstract class StoredObject {
 
 type Methods = Record<string, (...args: unknown[]) => unknown>;
 
-/** A Durable Object with one way in, which turns away a worker of any other version. */
+/** Builds a Durable Object class with a single RPC method, which refuses callers of any other protocol version. */
 export function hosting(
   make: (ctx: DurableObjectState, env: Env) => StoredObject,
 ): new (

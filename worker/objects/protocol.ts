@@ -9,7 +9,9 @@ import type { Label, Link, StoredEntry } from "../../core/ledger/entries.ts";
 import { maskId } from "../../core/ledger/secrets.ts";
 import type { Count, Debit, Miscount } from "./slices.ts";
 
-// What passes between worker, shard and gate object.
+// The messages between the worker, the shards and the gate object.
+//
+// A field named `watch` is the key of a drift monitor. Ledger entries and SQL tables store it under that name.
 
 export interface Place {
   gate: string;
@@ -29,7 +31,7 @@ export interface ShardSettings extends Place {
   staleMs?: number;
 }
 
-/** Such a gate decides without its shard, so each isolate copies the marks. This is how far it has. */
+/** A gate that writes after the reply needs a copy of the marks in each isolate. `marksSeen` is that copy's cursor. */
 export interface Sender extends ShardSettings {
   marksSeen?: MarkCursor;
 }
@@ -38,26 +40,26 @@ export const SPEC_VERSION = 3;
 
 /** All that the gate object needs to monitor one stratum of one artefact. */
 export interface WatchSpec {
-  /** Absent for 1. A spec gives way to one of a higher version. */
+  /** Absent means 1. A spec with a higher version replaces this one. */
   version?: number;
-  /** From version 2: the gate just after a latch. JSON may have made the threshold text. */
+  /** Since version 2: how the gate behaves just after a latch. An infinite threshold is stored as a string. */
   onLatch?: Omit<LatchedGate, "threshold"> & { threshold: number | string };
   key: string;
   artefact: string;
   stratum: string;
-  /** The share of a step that each trial wears off the online threshold. */
+  /** The share of a step by which each trial lowers the online threshold. */
   alpha: number;
   /** Whether a trial of the outcome test is a task, and not a call. */
   grouped: boolean;
   /** Whether the score test sees only a task's first call. Before version 3, it did so with `grouped`. */
   firstCalls?: boolean;
-  /** From version 3. Without one, the score test takes a `session` for a task. */
+  /** Since version 3. If the gate has no world, the score test treats a `session` as a task. */
   hasWorld?: boolean;
-  /** From version 3: whether `healthyRate` is a share of the certified trials alone, and what samples are held to. */
+  /** Since version 3: whether `healthyRate` is a share of only the certified trials. */
   ofCertified?: boolean;
   promised?: Promised;
   test: ScoreTest;
-  /** The rate of reported harm that the outcome test holds the gate to. */
+  /** The highest rate of reported harm that the outcome test accepts. */
   healthyRate: number;
   /** What one report of harm adds to the online threshold. */
   step: number;
@@ -66,25 +68,25 @@ export interface WatchSpec {
 export interface GateState {
   enforcement: EnforcementMode;
   doerEnforcement: Map<string, EnforcementMode>;
-  /** By watch: how far the online threshold stands above the calibrated one. */
+  /** For each latched monitor: how far the online threshold is above the calibrated one. */
   latched: Map<string, number>;
   /** By doer: how many tasks have a label. */
   labels: Map<string, number>;
   /** The same for all doers together, who may share a task. */
   pooledLabels: number;
-  /** Those that reach this gate. */
+  /** The halts that affect this gate. */
   halts: Halt[];
 }
 
-/** Whose state a decision depends on. */
+/** Identifies the doer and drift monitor whose state a decision depends on. */
 export interface Subject {
   doer: string;
   watch?: string;
-  /** Without a watch: whether every doer's labels count towards readiness. */
+  /** For a doer with no monitor: whether every doer's labels count towards readiness. */
   pooled: boolean;
 }
 
-/** The part of a gate's state that bears on one decision. */
+/** The part of a gate's state that affects one decision. */
 export interface Live {
   enforcement: EnforcementMode;
   latched: boolean;
@@ -120,35 +122,38 @@ export function sameLive(a: Live, b: Live): boolean {
   return a.enforcement === b.enforcement && sameDrift && a.labels === b.labels && sameHalt;
 }
 
-/** What later requests need of a decision. It could give away a redacted value, so it is outside the chain and never shown. */
+/**
+ * What later requests need to know about a decision. It could reveal a redacted value, so it is stored outside the
+ * chain and never shown.
+ */
 export interface Memo {
-  /** For a decision that a person may approve. */
+  /** Set if a person may approve the decision. */
   call?: Call;
   lookup?: Lookup;
-  /** Of a decision that named a probe. Its second stage is a roll under this context too. */
+  /** Set if the decision named a probe. The second stage counts as a scoring under this context too. */
   contextDigest?: string;
-  /** What a pass took from the budgets. */
+  /** The amounts that a pass reserved from budgets. */
   counted?: Debit[];
-  /** The attempts that it used. */
+  /** The attempts that the decision used. */
   tried?: Debit[];
   /** The approval that a pass spent. */
   spent?: string;
-  /** Those that the decision leaves. */
+  /** The marks that the decision leaves. */
   marks?: Mark[];
 }
 
 export type EntryTexts = Pick<StoredEntry, "head" | "body"> & { memo?: Memo };
 
 export interface Draft extends Subject, EntryTexts {
-  /** The decision's, by which a write that is sent again is known. */
+  /** The decision's nonce, which identifies a resent write. */
   nonce: string;
   assumed: Live;
-  /** The marks that it took to be absent. */
+  /** The marks that the decision assumed to be absent. */
   unmarked: string[];
   /** Sent only once the shard has asked for it. */
   spec?: WatchSpec;
   count?: Count;
-  /** If the shard holds no slice for `count`, it is to ask for one. The rest of the write then waits too. */
+  /** If the shard has no slice for `count`, it should ask for one. The rest of the batch then waits too. */
   mayWait?: boolean;
 }
 
@@ -157,23 +162,23 @@ export interface Correction {
   live: Live;
   needsSpec: boolean;
   miscount?: Miscount;
-  /** Nothing else is amiss, but the shard holds no slice for its count. */
+  /** True if the only problem is that the shard has no slice for the count. */
   needsSlice?: boolean;
-  /** Those of `unmarked` that are there. */
+  /** The marks in `unmarked` that do exist. */
   marked: string[];
 }
 
-/** The entry's place. With `staleMs`, it comes with the age of the state that the decision was held against. */
+/** The entry's seq, or a correction. With `staleMs`, it includes the age of the state that the shard confirmed. */
 export type Receipt = number | { seq: number; ageMs: number; marks: MarkPage } | Correction;
 
-/** Decisions that have been answered already. They are written whatever the gate's state is by now. */
+/** Decisions that have already been answered. They are written whatever the gate's state is now. */
 export interface Batch {
   id: string;
   entries: EntryTexts[];
   subjects: Subject[];
 }
 
-/** By subject; null where the next check must write first. */
+/** `lives` has one state for each subject. Null means that the next check must write before replying. */
 export interface BatchReceipt {
   lives: (Live | null)[];
   ageMs: number;
@@ -182,7 +187,7 @@ export interface BatchReceipt {
 
 export type HeadRow = Omit<StoredEntry, "body">;
 
-/** A labelled decision point that may share its task with others. */
+/** A labelled decision that may share its task with others. */
 export interface LabelledPoint {
   seq: number;
   doer: string;
@@ -204,7 +209,7 @@ export interface SampledCall {
   exempt: boolean;
 }
 
-/** A decision's label, and the places of both in their shard. */
+/** A label, with the seq of its decision (`of`) and of its own entry. */
 export interface PlacedLabel {
   of: number;
   entry: number;
@@ -217,14 +222,14 @@ export interface SyncRequest extends Place {
   base: Link;
   entries: HeadRow[];
   specs: WatchSpec[];
-  /** Points whose label entries, being older, do not name their task. */
+  /** Labelled decisions whose label entries are too old to name their task. */
   labelled: LabelledPoint[];
   marks: Mark[];
   marksSeen?: MarkCursor;
   bytes: number;
   retentionDays: number;
   review?: Review;
-  /** The shard can wait for these entries to be counted, and will send them until they are. */
+  /** True if the gate object may buffer these entries. The shard resends them until they are counted. */
   mayHold: boolean;
 }
 
@@ -232,13 +237,13 @@ export interface SyncReply {
   state: GateState;
   /** False if the entries must be sent again. */
   accepted: boolean;
-  /** With `accepted` false: the entries show in every reading, but are not stored yet. */
+  /** With `accepted` false: the entries are buffered. Reads include them, but they are not stored yet. */
   held?: boolean;
   missingSpecs?: string[];
   marks: MarkPage;
 }
 
-/** Of one gate's halts, the oldest that stops this doer. A check's doer is masked if its name looks like a secret. */
+/** The oldest halt that stops this doer. A check's doer is masked if its name looks like a secret. */
 function haltOf(halts: readonly Halt[], doer: string): Halt | undefined {
   return halts.find((halt) => halt.doer === undefined || halt.doer === doer || maskId(halt.doer) === doer);
 }

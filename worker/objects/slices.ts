@@ -1,32 +1,32 @@
 import type { Claim } from "../../core/controls/apply.ts";
 
-// What passes between worker, shard and approval object to count budgets and attempts.
+// The messages between the worker, the shards and the approval object that count budgets and attempts.
 //
-// A slice is an amount that the approval object has added to an account and given to one shard. The shard debits it in
-// the entries that it writes. Only what the shard then reports as left is subtracted again, so a failure can strand an
-// amount for a time, and can never have one spent twice.
+// A slice is an amount that the approval object has added to an account and granted to one shard. The shard debits it
+// in the entries that it writes. Only what the shard reports as unused is refunded. So a failure can tie up an amount
+// for a while, but can never let it be spent twice.
 
-/** What was added to an account, and to which of its buckets. */
+/** An amount added to one bucket of an account. */
 export type Part = [account: string, bucket: number, units: string];
 
-/** What an entry took from a slice. Those of earlier releases name no grant. */
+/** The amount that one entry used of one slice. Entries from earlier releases name no grant. */
 export type Debit = [...Part, grant?: string];
 
-/** What a decision took to be so of its counters. */
+/** What a decision asks to reserve, and what it assumed about its accounts. */
 export interface Count {
   claim: Claim;
-  /** The accounts that it has been told are full. It took the others to have room. */
+  /** The accounts that the decision knows to be full. It assumed that the others have room. */
   full: string[];
-  /** It states an `ofCertified`, which it may not if counts are holding calls back. */
+  /** Whether the answer's bound includes `ofCertified`. That is not allowed while counts are blocking calls. */
   statesOfCertified: boolean;
   /** For links in webhooks. */
   origin?: string;
 }
 
-/** Why a decision does not stand as it was counted. */
+/** Why a decision's count was not accepted. */
 export type Miscount = { full: string[]; isWithholding: boolean } | { failure: string };
 
-/** A slice is known by its account and the request that it was granted to. */
+/** A slice is identified by its account and the id of the request that it was granted to. */
 export interface SliceName {
   grant: string;
   account: string;
@@ -34,7 +34,7 @@ export interface SliceName {
 
 export interface SliceRecord extends SliceName {
   units: string;
-  /** Its debits come after this entry of its shard. */
+  /** Every entry that spends from the slice comes after this seq. */
   since: number;
 }
 
@@ -47,31 +47,31 @@ export interface SliceRequest {
   shard: string;
   grant: string;
   since: number;
-  /** Of the decisions that wait, in order. */
+  /** The counts of the waiting decisions, in order. */
   counts: Count[];
-  /** The accounts of which the shard would like more than those need. */
+  /** The accounts for which the shard wants a slice for later decisions too. */
   wanted: string[];
-  /** Slices that it will debit no more. */
+  /** Slices that the shard has finished with. */
   returned: Leftover[];
 }
 
 export interface GrantedSlice {
   part: Part;
-  /** For how long after the request later decisions may debit it. At 0 it is only for those that wait. */
+  /** How long after the request later decisions may debit the slice. At 0, only the waiting decisions may. */
   termMs: number;
 }
 
 export interface Grant {
-  /** By count. Null where it stands, and the slices hold what it adds. */
+  /** One for each count. Null means that the count was accepted, and that the slices cover it. */
   miscounts: (Miscount | null)[];
   slices: GrantedSlice[];
-  /** A count has held back a call that would have passed, in the last 30 days. */
+  /** True if, in the last 30 days, a count has blocked a call that would otherwise have passed. */
   isWithholding: boolean;
 }
 
 /** A shard, as the approval object sees it. */
 export interface SliceHolder {
-  /** What is left of each. With `closes`, that is final. */
+  /** The unspent amount of each slice. With `closes`, the shard stops spending from them. */
   leftOfSlices(slices: SliceRecord[], closes: boolean): Promise<string[]>;
 }
 

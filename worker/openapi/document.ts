@@ -5,15 +5,16 @@ import { outcomeSchema } from "../../core/api/requests.ts";
 import { hasScope, SCOPES } from "../../core/scopes.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { type KeyedRoute, type OpenRoute, type Routes, splitEndpoint } from "../http/route.ts";
+import { OVERVIEW } from "./overview.ts";
 
 /** An open route has no scopes, and no input. */
-type Operation = Pick<OpenRoute, "endpoint" | "summary" | "reply"> & Partial<KeyedRoute>;
+type Operation = Pick<OpenRoute, "endpoint" | "summary" | "description" | "reply"> & Partial<KeyedRoute>;
 
 const KEY_PROBLEMS: ProblemCode[] = ["Unauthorized", "Forbidden", "RateLimited", "InternalError", "Unavailable"];
 const INPUT_PROBLEMS: ProblemCode[] = ["InvalidRequest", "LimitExceeded"];
 const BODY_PROBLEMS: ProblemCode[] = ["InvalidJson", "BodyTooLarge", "UnsupportedMediaType"];
 
-// As input, an object that is not strict stays open, which lets a reply gain fields.
+// In "input" mode, a non-strict object allows extra properties, so replies can gain fields later.
 const CONVERSION = { io: "input", unrepresentable: "any" } as const;
 
 const pointer = (id: string) => `#/components/schemas/${id}`;
@@ -63,7 +64,7 @@ function requestBody({ id, schema }: NonNullable<Operation["body"]>) {
 }
 
 function describe(operationId: string, operation: Operation) {
-  const { endpoint, summary, query, headers, body, reply } = operation;
+  const { endpoint, summary, description, query, headers, body, reply } = operation;
   const inPath = [...endpoint.matchAll(/{(\w+)}/g)].map(([, name]) => ({
     name,
     in: "path",
@@ -75,6 +76,7 @@ function describe(operationId: string, operation: Operation) {
   return {
     operationId,
     summary,
+    description,
     security: security(operation),
     parameters: [...inPath, ...parameters("query", query), ...parameters("header", headers?.())],
     requestBody: body && requestBody(body),
@@ -83,7 +85,7 @@ function describe(operationId: string, operation: Operation) {
 }
 
 export function openApiDocument(routes: Routes) {
-  // It is no body of its own, but stands twice in one.
+  // An outcome is not a request body by itself, but it appears twice in one, so give it a name.
   components.add(outcomeSchema, { id: "Outcome" });
   const paths: Record<string, Record<string, unknown>> = {};
   for (const [operationId, operation] of Object.entries(routes)) {
@@ -93,7 +95,7 @@ export function openApiDocument(routes: Routes) {
   const { schemas } = z.toJSONSchema(components, { ...CONVERSION, uri: pointer });
   return {
     openapi: "3.1.0",
-    info: { title: manifest.name, version: manifest.version, description: manifest.description },
+    info: { title: manifest.name, version: manifest.version, description: `${manifest.description}\n\n${OVERVIEW}` },
     paths,
     components: {
       schemas: Object.fromEntries(Object.entries(schemas).map(([id, { $id, $schema, ...schema }]) => [id, schema])),

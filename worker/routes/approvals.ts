@@ -26,17 +26,31 @@ import { trustedOrigin } from "../public-url.ts";
 
 const LONGEST_WAIT_S = 60;
 
-const unknownApproval = () => new Problem("UnknownApproval", "this key has no such approval", "id");
+const unknownApproval = () =>
+  new Problem(
+    "UnknownApproval",
+    "this key has no such approval. Check the id, and use the key that opened it or an approver's key",
+    "id",
+  );
 
 const approvalNote = { id: "ApprovalNote", schema: approvalNoteSchema };
 
 async function ownDecision({ c, fleet, principal }: Pick<Authorized, "c" | "fleet" | "principal">, decisionId: string) {
   const address = parseDecisionId(decisionId);
-  if (address?.seq === 0) throw new Problem("DecisionNotOverrideable", "the decision was never recorded", "decisionId");
+  if (address?.seq === 0)
+    throw new Problem(
+      "DecisionNotOverrideable",
+      "the decision was never recorded, because storage was unavailable. Send the check again",
+      "decisionId",
+    );
   const served = fleet.find(principal, address?.gate);
   const [found] = address && served ? await ledgerShard(c.env, address).read([address]) : [];
   if (!address || !served || !found || (JSON.parse(found.entry.head) as DecisionHead).key !== principal.id) {
-    throw new Problem("UnknownDecision", "this key has made no such decision", "decisionId");
+    throw new Problem(
+      "UnknownDecision",
+      "this key has made no such decision. Check the id, and use the key that sent the check",
+      "decisionId",
+    );
   }
   return { address, served, found };
 }
@@ -49,13 +63,19 @@ async function answer(
   const served = fleet.find(principal, gateOfApproval(id));
   if (!served) throw unknownApproval();
   const object = approvalObject(c.env, served.name);
-  // First, so that there is never a denial that checks do not look for.
+  // Send the marks first, so that checks never miss a stored denial.
   const marks = approves ? [] : await object.marksOfDenial(id, principal);
   if (marks.length > 0) await served.ledger.spread(c.env, marks);
   const result = await object.answer(id, approves, note, principal, trustedOrigin(c.env, c.req.raw));
   if (!result) throw unknownApproval();
-  if (result === "SelfApproval") throw new Problem(result, "nobody may approve their own request");
-  if ("closed" in result) throw new Problem("ApprovalClosed", `the approval is already ${result.closed}`, "id");
+  if (result === "SelfApproval")
+    throw new Problem(result, "nobody may approve their own request. Have another person or key approve it");
+  if ("closed" in result)
+    throw new Problem(
+      "ApprovalClosed",
+      `the approval is already ${result.closed}, so it can no longer be answered`,
+      "id",
+    );
   log("info", `approval.${result.state}`, { id, gate: result.gate, by: principal.name });
   return result;
 }
@@ -63,7 +83,7 @@ async function answer(
 export const approvalRoutes = {
   openApproval: route({
     endpoint: "POST /approvals",
-    summary: "Put one of the key's decisions to a person",
+    summary: "Ask a person to approve one of the key's decisions",
     scopes: ["check"],
     body: { id: "ApprovalRequest", schema: openApprovalSchema },
     reply: approvalStatus,
@@ -84,7 +104,8 @@ export const approvalRoutes = {
 
   reportPromptAnswer: route({
     endpoint: "POST /prompt-answers",
-    summary: "Record what the user answered at the agent's own prompt. It lets nothing through, and the first stands",
+    summary: "Record what the user answered at the agent's own prompt",
+    description: "The answer does not let any call pass. Only the first report for a decision is kept.",
     scopes: ["check"],
     body: { id: "PromptAnswerReport", schema: promptAnswerSchema },
     reply: promptAnswer,
@@ -93,7 +114,11 @@ export const approvalRoutes = {
       const { address, found } = await ownDecision({ c, fleet, principal }, decisionId);
       const { overrideable, decision, reasonCode } = (JSON.parse(found.entry.body) as DecisionBody).response;
       if (!overrideable) {
-        throw new Problem("DecisionNotOverrideable", `nobody is asked about ${decision} (${reasonCode})`, "decisionId");
+        throw new Problem(
+          "DecisionNotOverrideable",
+          `nobody is asked about ${decision} (${reasonCode}). Report answers only for overrideable decisions`,
+          "decisionId",
+        );
       }
       const answer = { of: found.entry.seq, key: principal.name, state };
       return promptAnswerIn(await ledgerShard(c.env, address).answerPrompt(answer));
@@ -102,7 +127,8 @@ export const approvalRoutes = {
 
   listApprovals: route({
     endpoint: "GET /approvals",
-    summary: "Page through approvals: those pending oldest first, any others newest first",
+    summary: "List approvals",
+    description: "Pending approvals are listed oldest first. With any other `state`, the newest come first.",
     scopes: ["approve"],
     query: approvalQuerySchema,
     reply: approvalPage,
@@ -120,7 +146,8 @@ export const approvalRoutes = {
 
   getApproval: route({
     endpoint: "GET /approvals/{id}",
-    summary: "Read an approval, waiting up to `wait` seconds for an answer. The key that opened it gets its status",
+    summary: "Read an approval",
+    description: `Waits up to \`wait\` seconds (at most ${LONGEST_WAIT_S}) for an answer. The key that opened the approval gets its status and any token. An approver gets the action and its context.`,
     scopes: ["check", "approve"],
     query: approvalWaitSchema,
     reply: named("ApprovalOrStatus", () => z.union([approvalStatus(), approval()])),

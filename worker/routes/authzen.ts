@@ -13,7 +13,7 @@ import { answerCheck, checkBodySchema, traceparent } from "./check.ts";
 export const EVALUATION_PATH = "/access/v1/evaluation";
 const REQUEST_ID = new RegExp(`^[ -~]{0,${LIMITS.idLength}}$`);
 
-/** Goes before authentication, since a refusal has to carry the id too. */
+/** Runs before authentication, since an error reply must include the id too. */
 export const echoRequestId: MiddlewareHandler<AppEnv> = async (c, next) => {
   const id = c.req.header("x-request-id");
   if (id !== undefined && !REQUEST_ID.test(id)) {
@@ -26,7 +26,7 @@ export const echoRequestId: MiddlewareHandler<AppEnv> = async (c, next) => {
 
 const namesGateById = ({ resource }: AccessRequest) => resource.type === "gate";
 
-/** Who acts on what, as metadata: rules can then read it, and an approval for one resource covers no other. */
+/** Copies the subject and resource into metadata, so that rules can read them and an approval covers only them. */
 function entitiesOf({ subject, resource }: AccessRequest): Record<string, string> {
   const own = Object.entries(resource.properties ?? {}).filter(([name]) => !Object.hasOwn(checkProperties, name));
   return {
@@ -58,7 +58,7 @@ const PLACES = new Map([
   ["metadata.resource.properties", "resource.properties"],
 ]);
 
-/** A refusal names the field as the caller wrote it, not as the check has it. */
+/** Rewrites an error to name the AuthZEN field that the caller sent, not the field of the translated check. */
 function relocated(error: unknown, request: AccessRequest): unknown {
   if (!(error instanceof Problem) || error.field === undefined) return error;
   const { code, message, field } = error;
@@ -73,14 +73,27 @@ function asBadRequest(error: unknown): never {
   throw isMediaType ? new Problem("InvalidRequest", error.message, "Content-Type") : error;
 }
 
+const DESCRIPTION = `\`subject.id\` is the doer. Send "default" if your episodes name no doer. \`action\` is the only
+candidate, and its \`properties\` are the arguments. \`context\` is the context.
+
+There are two ways to name the gate. Either \`resource.type\` is "gate" and \`resource.id\` is the gate's name, or
+\`resource.type\` is the gate's name. In the second case, the check's \`metadata\` gains \`subject.type\`, \`subject.id\`,
+\`resource.id\` and, as JSON, \`subject.properties\` and \`resource.properties\`. Rules can read those values, and an
+approval covers only that subject and resource.
+
+Unknown fields are ignored. The route departs from the specification in two ways. First, errors are problem documents.
+Second, a resource property that has the name of a check's field, such as \`session\` or \`overrideToken\`, is read as
+that field. This includes the candidate's \`score\`, but not \`turn\`.`;
+
 export const evaluateAccess = route({
   endpoint: `POST ${EVALUATION_PATH}`,
-  summary: "A check in the form of OpenID AuthZEN",
+  summary: "Send a check in the OpenID AuthZEN format",
+  description: DESCRIPTION,
   scopes: ["check"],
   headers: () =>
     z.object({
       traceparent: traceparent(),
-      "X-Request-ID": text().max(LIMITS.idLength).optional().describe("Comes back in the reply."),
+      "X-Request-ID": text().max(LIMITS.idLength).optional().describe("The reply echoes this header."),
     }),
   body: { id: "AccessRequest", schema: accessRequestSchema },
   read: (c) => readBody(c, accessRequestSchema).catch(asBadRequest),

@@ -30,15 +30,24 @@ import { trustedOrigin } from "../public-url.ts";
 export const checkBodySchema = z.compile(checkRequestSchema.extend({ gate: idSchema, ...callFields }));
 
 export const traceparent = () =>
-  text().optional().describe("Its trace id is stored with the decision, and remote parts get it.");
+  text().optional().describe("The trace id is stored with the decision, and the header is forwarded to remote parts.");
 
 /** An agent that could describe its own situation could have anything certified. */
 function refuseEvidence(principal: Principal, gate: AnyGate, request: CheckRequest): void {
   const lacks = `${describePrincipal(principal)} lacks the scope evidence`;
   const field = request.context === undefined ? suppliedFields(request)[0]?.field : "context";
-  if (field) throw new Problem("Forbidden", `${lacks}, which sending ${field} needs`, field);
+  if (field)
+    throw new Problem(
+      "Forbidden",
+      `${lacks}, which sending ${field} needs. Send the check from your harness, with a key that has it`,
+      field,
+    );
   if (gate.context && !gate.snapshot)
-    throw new Problem("Forbidden", `${lacks}, and this gate needs a context`, "context");
+    throw new Problem(
+      "Forbidden",
+      `${lacks}, and this gate needs a context. Send the check from your harness, with a key that has it`,
+      "context",
+    );
 }
 
 /** `text` is the reply as JSON. */
@@ -56,7 +65,12 @@ export async function answerCheck(
   const trusted = hasScope(principal, "evidence");
   if (!trusted) refuseEvidence(principal, served.gate, request);
   const misplaced = misplacedField(served.gate, request);
-  if (misplaced) throw new Problem("InvalidRequest", `${misplaced}: this gate runs that part itself`, misplaced);
+  if (misplaced)
+    throw new Problem(
+      "InvalidRequest",
+      `${misplaced}: this gate runs that part itself, so leave the field out`,
+      misplaced,
+    );
 
   const invocation = invocationOf(c);
   if (!served.isLoaded) await served.load(invocation);
@@ -82,9 +96,28 @@ export async function answerCheck(
   return { decision, text: withEvaluation({ ...answer, evaluation: undefined }, shown) };
 }
 
+const DESCRIPTION = `Run the tool only on a 200 whose \`decision\` is "PASS", and run the reply's \`action\`. The reply
+is a 200 even if something inside the check fails.
+
+| Field | Meaning |
+|---|---|
+| \`candidates\` | The proposed actions, best first |
+| \`context\` | What the harness knows about the situation. Sending it needs the \`evidence\` scope. |
+| \`doer\` | A name for the agent's model and prompt. The default is "default". |
+| \`group\` | The id of the task or conversation |
+| \`callId\` | The id of the tool call |
+| \`turn\` | The id of the model's message. Send it if call ids start again in each message. |
+| \`metadata\` | Strings that describe the call, which the gate's rules and budgets can read |
+| \`stage\`, \`parent\` | After running a probe: 2, and the id of the decision that asked for the probe |
+| \`session\`, \`actor\` | For a gate with a world: the shared session, and who is acting in it |
+| \`overrideToken\` | The token from an approval |
+| \`hypotheses\`, \`predictions\`, \`probePredictions\`, a candidate's \`score\` | Results of the gate's supplied parts. Sending them needs the \`evidence\` scope. |
+| \`versions\` | The versions of those supplied parts |`;
+
 export const check = route({
   endpoint: "POST /check",
-  summary: "Decide whether an action may run. Sending a context or a supplied part needs `evidence` too",
+  summary: "Decide whether an action may run",
+  description: DESCRIPTION,
   scopes: ["check"],
   headers: () => z.object({ traceparent: traceparent() }),
   body: { id: "CheckRequest", schema: checkBodySchema },

@@ -11,7 +11,7 @@ const HEADERS = {
   "cache-control": "no-cache",
 };
 
-/** The page holds code and no data, so it needs no key. */
+/** The page contains code and no data, so it needs no key. */
 export const getConsole = openRoute({
   endpoint: "GET /console",
   summary: "The operators' web page",

@@ -23,20 +23,20 @@ import { withDeadline } from "../storage/deadline.ts";
 import { iso, isRecent } from "../time.ts";
 
 const LIMIT_UNHEARD =
-  "the limit is set, but a ledger shard could not be told, and may go by the earlier one for up to 5 minutes: set it again";
+  "the limit is set, but a ledger shard could not be told, and may use the earlier one for up to 5 minutes: set it again";
 
 function stillHalted(halt: Halt): Problem {
   const detail = `${describeScope(halt)} is halted, by "${halt.by}": resume that, and halt what should stay halted`;
   return new Problem("StillHalted", detail);
 }
 
-/** There is one registry, and an agent may ask before each tool call. */
+/** Halts are cached briefly, because there is only one registry and an agent may ask before every tool call. */
 const HALTS_FRESH_MS = 1000;
 let lastRead = { halts: [] as Halt[], at: -Infinity };
 
 const haltRequest = { id: "HaltRequest", schema: haltSchema };
 
-/** A halt outlives its gate, and is lifted only by name. */
+/** A halt remains after its gate is removed, so a resume must still be able to name that gate. */
 async function isHaltedAndRemoved({ c, fleet, principal }: Authorized, gate: string): Promise<boolean> {
   if (fleet.has(gate)) return false;
   return haltsShownTo(principal, await registry<Registry>(c.env).halts()).some((halt) => halt.gate === gate);
@@ -66,7 +66,10 @@ async function changeHalts(
   log("warn", `agents.${kind}`, { gate, doer, by: principal.name });
   if (result.unreached.length === 0) return { halts: haltsShownTo(principal, result.halts), lifted: result.lifted };
   const gates = result.unreached.join(", ");
-  throw new Problem("Unavailable", `the ${kind} is stored, but has not reached ${gates}; it is sent until it does`);
+  throw new Problem(
+    "Unavailable",
+    `the ${kind} is stored, but has not reached ${gates}; the worker keeps retrying until it does`,
+  );
 }
 
 function gateWithBudget(request: Authorized<"gate" | "name">): ServedGate {
@@ -84,7 +87,7 @@ function gateWithBudget(request: Authorized<"gate" | "name">): ServedGate {
 export const controlRoutes = {
   setBudgetLimit: route({
     endpoint: "PUT /admin/gates/{gate}/budgets/{name}",
-    summary: "Change a budget's limit, or with null go back to the gate's",
+    summary: "Change a budget's limit, or send null to restore the limit in the gate's code",
     scopes: ["admin"],
     find: gateWithBudget,
     body: { id: "BudgetLimit", schema: budgetLimitSchema },
@@ -105,7 +108,7 @@ export const controlRoutes = {
 
   listHalts: route({
     endpoint: "GET /admin/halts",
-    summary: "The halts in force",
+    summary: "List the halts in force",
     scopes: ["read", "approve", "label"],
     reply: named("HaltList", () => z.object({ halts: z.array(halt()) })),
     async handle({ c, principal }) {
@@ -115,7 +118,7 @@ export const controlRoutes = {
 
   getHalted: route({
     endpoint: "GET /halted",
-    summary: "Where a doer is halted, for a tool that no gate checks",
+    summary: "Find out where a doer is halted, before running a tool that no gate checks",
     scopes: ["check"],
     query: haltQuerySchema,
     reply: named("Halted", () => z.object({ everywhere: z.boolean(), gates: z.array(text()) })),
@@ -130,7 +133,8 @@ export const controlRoutes = {
 
   halt: route({
     endpoint: "POST /admin/halt",
-    summary: "Stop all but read-only actions, at every gate or one, for every doer or one",
+    summary: "Stop all actions except read-only ones",
+    description: "Omit `gate` to halt every gate, and omit `doer` to halt every doer.",
     scopes: ["operate"],
     body: haltRequest,
     reply: haltReply,
@@ -140,7 +144,8 @@ export const controlRoutes = {
 
   resume: route({
     endpoint: "POST /admin/resume",
-    summary: "Lift the halt of exactly this scope; narrower ones stay",
+    summary: "Lift a halt",
+    description: "Lifts only the halt that has the same `gate` and `doer`. Narrower halts stay in force.",
     scopes: ["operate"],
     body: haltRequest,
     reply: haltReply,

@@ -13,9 +13,9 @@ import { gateObject } from "../objects/gate/stub.ts";
 import { driftDetail, gateStatus, watchesOf } from "../status/gate.ts";
 import { withDeadline } from "../storage/deadline.ts";
 
-/** An event that names no doer concerns them all. */
+/** Whether a confined key may see this event. An event that names no doer concerns every doer. */
 function concerns({ doers, sessions, actor }: Principal, { kind, detail }: GateEvent): boolean {
-  // A sample of every doer holds others' decisions, and none is drawn within a session or an actor.
+  // Hide samples that contain others' decisions. No sample is limited to one session or actor.
   if (kind === "sample" && (sessions || actor !== undefined || (doers && detail.doer === undefined))) return false;
   const named = [detail.doer, detail.stratum, detail.cleared].flat().filter((doer) => typeof doer === "string");
   return !doers || named.every((doer) => doer === "*" || doers.includes(doer));
@@ -70,7 +70,11 @@ export const gateRoutes = {
       await served.load(invocationOf(c));
       const watches = watchesOf(served, { doers: doer === undefined ? undefined : [doer] });
       if (doer !== undefined && watches.length === 0) {
-        throw new Problem("InvalidRequest", `doer: "${doer}" has no calibration, so it has no alarm`, "doer");
+        throw new Problem(
+          "InvalidRequest",
+          `doer: "${doer}" has no calibration, so it has no alarm. Check the name, or leave it out to reset every doer`,
+          "doer",
+        );
       }
       const specs = watches.map(({ spec }) => spec());
       await withDeadline((deadline) =>
@@ -92,7 +96,11 @@ export const gateRoutes = {
       checkReach(principal, doer);
       const object = gateObject(c.env, served.name);
       if (!(await withDeadline((deadline) => object.setEnforcement(mode, doer, principal.name, deadline)))) {
-        throw new Problem("LimitExceeded", `${LIMITS.doers} doers at most may have a mode of their own`, "doer");
+        throw new Problem(
+          "LimitExceeded",
+          `${LIMITS.doers} doers at most may have a mode of their own. Remove another doer's mode first`,
+          "doer",
+        );
       }
       log("info", "enforcement.set", { gate: served.name, doer, mode, by: principal.name });
       return (await gateStatus(invocationOf(c), served, principal)).summary;

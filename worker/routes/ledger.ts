@@ -26,7 +26,9 @@ import { ledgerShard } from "../objects/ledger/stub.ts";
 
 const SAMPLES_WITH_PROGRESS = 10;
 
-/** The chain holds everyone's entries, and a sample from part of a doer's traffic would not be a fair one. */
+/**
+ * Whether the key may see all of a doer's traffic, as a fair sample needs. With no doer: all traffic, as in the chain.
+ */
 function reaches(principal: Principal, doer?: string): boolean {
   return !principal.sessions && principal.actor === undefined && (principal.doers?.includes(doer ?? "") ?? true);
 }
@@ -67,7 +69,11 @@ export const ledgerRoutes = {
     async handle({ c, principal, params, found: { name } }) {
       const [record] = await readDecisions(c.env, name, [params.id]);
       if (!record || !withinConfinement(principal, record))
-        throw new Problem("UnknownDecision", "the ledger has no such decision", "id");
+        throw new Problem(
+          "UnknownDecision",
+          "the ledger has no such decision. Check the id; old entries are pruned",
+          "id",
+        );
       return record;
     },
   }),
@@ -111,7 +117,11 @@ export const ledgerRoutes = {
       const { name: gate, byTask, isPooled } = served;
       const marks = { id: newNonce().slice(0, 12), drawnBy: principal.name };
       const summary = await takeSample(c.env, { gate, byTask, isPooled }, request, marks, principal);
-      if (!summary) throw new Problem("NotFound", "the ledger has no decisions to draw from in this range");
+      if (!summary)
+        throw new Problem(
+          "NotFound",
+          "the ledger has no decisions to draw from in this range. Widen since and until, or check the doer",
+        );
       return summary;
     },
   }),
@@ -149,7 +159,8 @@ export const ledgerRoutes = {
     problems: ["UnknownSample"],
     async handle({ c, principal, params, found: { name }, query: { offset, limit } }) {
       const sample = await gateObject(c.env, name).sample(params.id, offset, limit);
-      if (!sample) throw new Problem("UnknownSample", "the gate has no such sample", "id");
+      if (!sample)
+        throw new Problem("UnknownSample", "the gate has no such sample. GET /gates/GATE/samples lists them", "id");
       refuseConfined(principal, sample.summary.doer);
       const records = await readDecisions(c.env, name, sample.ids);
       return {

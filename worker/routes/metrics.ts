@@ -9,7 +9,7 @@ import { approvalObject } from "../objects/approval/stub.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { gateStatus } from "../status/gate.ts";
 
-// Counts live in the gate objects, not in an isolate, so a metrics library's registry has nothing to hold.
+// No metrics library is used: the counts are stored in the gate objects, so its in-memory registry would be empty.
 
 const FAMILIES = {
   gate_up: ["gauge", "1 if the gate object answered this scrape."],
@@ -19,26 +19,26 @@ const FAMILIES = {
   enforcement: ["gauge", "1 for the doer's enforcement mode."],
   halted: ["gauge", "1 while the whole gate is halted."],
   doer_halted: ["gauge", "1 while a halt stops the doer."],
-  budget_limit: ["gauge", "The limit in force."],
-  budget_used: ["gauge", "What has been used in the window; of the fullest account, if there are several."],
-  budget_left: ["gauge", "What is left of the limit, for that account."],
+  budget_limit: ["gauge", "The budget's limit in force."],
+  budget_used: ["gauge", "The amount used in the window, by the budget's fullest account."],
+  budget_left: ["gauge", "The amount left in the budget's fullest account."],
   approvals_pending: ["gauge", "Approvals that wait for a person."],
-  approvals_oldest_age_seconds: ["gauge", "How long the oldest of those has waited; 0 if there is none."],
+  approvals_oldest_age_seconds: ["gauge", "How long the oldest pending approval has waited, or 0 if there is none."],
   labels: ["gauge", "Labelled tasks that count towards calibration."],
   drift_evidence: ["gauge", "The alarm latches when this reaches 200."],
-  threshold_raised_by: ["gauge", "How far the threshold in force stands above the calibrated one."],
+  threshold_raised_by: ["gauge", "How far the threshold in force is above the calibrated one."],
   threshold: ["gauge", "The threshold in force."],
   harm_promised_ratio: ["gauge", "The most harm that the calibration allows: its alpha."],
-  harm_promised_certified_ratio: ["gauge", "The most harm that it allows among the certified: its ofCertified."],
-  harm_promised_unsafe_ratio: ["gauge", "The most of the harmful calls that it may certify: its ofUnsafe."],
+  harm_promised_certified_ratio: ["gauge", "The limit on the unsafe share of certified calls: ofCertified."],
+  harm_promised_unsafe_ratio: ["gauge", "The limit on the certified share of harmful calls: ofUnsafe."],
   harm_ratio: ["gauge", "The unsafe share in labelled random samples, with the ends of its 95% interval."],
-  harm_sampled_decisions: ["gauge", "The decisions that harm is measured on."],
-  harm_unlabelled_decisions: ["gauge", "Those of them that the upper end takes for unsafe, for want of a label."],
-  harm_measure_age_seconds: ["gauge", "The age of the newest reviewed sample's last call; with none, of the artefact."],
+  harm_sampled_decisions: ["gauge", "The number of sampled decisions that harm is measured on."],
+  harm_unlabelled_decisions: ["gauge", "Sampled decisions with no label, which the high estimate counts as unsafe."],
+  harm_measure_age_seconds: ["gauge", "The age of the newest reviewed sample, or of the artefact if there is none."],
   artefact_expiry_timestamp_seconds: ["gauge", "When the artefact expires."],
   ledger_bytes: ["gauge", "The size of a ledger shard."],
   ledger_synced_timestamp_seconds: ["gauge", "When the gate object last took entries from a shard."],
-  ledger_breaks: ["gauge", "Chain heads that a shard reported and then no longer had."],
+  ledger_breaks: ["gauge", "How often a shard lost or changed entries that it had reported."],
   ledger_pruned_by_size_timestamp_seconds: ["gauge", "When the size limit last pruned entries within retention."],
 } as const;
 

@@ -27,7 +27,7 @@ async function locate(env: Env, fleet: Fleet, principal: Principal, outcomes: Ou
   return found;
 }
 
-/** One call to each shard; the results are in the order of `outcomes`. */
+/** Applies the outcomes, with one call to each shard. The results are in the order of `outcomes`. */
 async function label(env: Env, fleet: Fleet, principal: Principal, outcomes: Outcome[]): Promise<Result[]> {
   const found = await locate(env, fleet, principal, outcomes);
   const reports = outcomes.flatMap((outcome, index) => {
@@ -59,11 +59,20 @@ function refusalOf(
     return { code: "AmbiguousCall", detail, field: "callId" };
   }
   if (result === "unknown" && callId)
-    return { code: "UnknownDecision", detail: "the ledger has no such call", field: "callId" };
+    return {
+      code: "UnknownDecision",
+      detail: "the ledger has no such call. Check gate and callId; old entries are pruned",
+      field: "callId",
+    };
   if (result === "unknown")
-    return { code: "UnknownDecision", detail: "the ledger has no such decision", field: "decisionId" };
+    return {
+      code: "UnknownDecision",
+      detail: "the ledger has no such decision. Check the id; old entries are pruned",
+      field: "decisionId",
+    };
   if ("changedTo" in result) {
-    const detail = "the decision's label is no longer the one in ifLabel";
+    const detail =
+      "the decision's label is no longer the one in ifLabel. Review the current label, and send the outcome again";
     return { code: "LabelChanged", detail, field: "ifLabel", label: result.changedTo };
   }
   const { candidates, field } = result;
@@ -80,7 +89,7 @@ export const reportOutcomes = route({
   summary: "Label one decision, or a list of them",
   scopes: ["label"],
   body: { id: "Outcomes", schema: z.union([outcomeSchema, outcomeListSchema]) },
-  // A union's refusal would name no field.
+  // Validate each form separately, since an error from a union would name no field.
   async read(c) {
     const sent = await readJson(c);
     return Array.isArray(sent) ? validated(outcomeListSchema, sent) : validated(outcomeSchema, sent);
@@ -90,7 +99,7 @@ export const reportOutcomes = route({
   async handle({ c, fleet, principal, body }) {
     const outcomes = Array.isArray(body) ? body : [body];
     const results = await label(c.env, fleet, principal, outcomes);
-    // A pass by token is no decision point, so its label is the approved decision's too, wherever that is stored.
+    // Calibration ignores a pass by approval, so copy its label to the decision that was approved.
     await label(c.env, fleet, principal, results.flatMap(forwarded));
 
     const reply: OutcomesReply = { recorded: 0, repeated: 0, refused: [] };
@@ -108,7 +117,7 @@ export const reportOutcomes = route({
     const [first] = reply.refused;
     if (!first) return reply;
     if (!Array.isArray(body)) return new Problem(first.code, first.detail, field).reply({ label: first.label });
-    const detail = `${reply.refused.length} of ${outcomes.length} outcomes were refused, and the rest are kept`;
+    const detail = `${reply.refused.length} of ${outcomes.length} outcomes were refused, and the rest are kept. The field refused gives each reason`;
     return new Problem("OutcomesRefused", detail, `${first.index}.${field}`).reply(reply);
   },
 });

@@ -25,11 +25,15 @@ function sessionInPath({ c, fleet, principal, params }: Authorized<"gate" | "id"
 }
 
 function unknown(id: string): Problem {
-  return new Problem("UnknownSession", `no session is called "${id}"`, "id");
+  return new Problem("UnknownSession", `no session is called "${id}". Create it with PUT`, "id");
 }
 
 function shared({ name }: Principal, { beyond }: Overreach): Problem {
-  return new Problem("Forbidden", `the key "${name}" may not remove other actors or their moves`, beyond);
+  return new Problem(
+    "Forbidden",
+    `the key "${name}" may not remove other actors or their moves. Use a key that is not confined to an actor or doer`,
+    beyond,
+  );
 }
 
 export const sessionRoutes = {
@@ -43,8 +47,8 @@ export const sessionRoutes = {
     async handle({ principal, found: { id, world, object }, body: { actors, state: sent, done = [], readMs } }) {
       const state = JSON.stringify(sent ?? null);
       if (new Blob([state]).size > LIMITS.bodyBytes)
-        throw new Problem("LimitExceeded", "a state may be 1 MiB at most", "state");
-      // What is checked is what will be read back.
+        throw new Problem("LimitExceeded", "a state may be 1 MiB at most. Send only what the world reads", "state");
+      // Validate the state after a JSON round trip, since that is what checks will read.
       validated(world.state, JSON.parse(state), ["state"]);
       const nonces = done.map((decisionId, position) => {
         const nonce = parseDecisionId(decisionId)?.nonce;

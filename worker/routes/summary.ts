@@ -14,7 +14,7 @@ export const getSummary = route({
   reply: summary,
   problems: ["UnknownGate"],
   handle({ c, fleet, principal, query }) {
-    // The sums are of every doer, session and actor together.
+    // The totals combine every doer, session and actor, so a confined key may not read them.
     checkReach(principal, undefined);
     const gates = query.gate === undefined ? fleet.all(principal) : [fleet.get(principal, query.gate)];
     const until = query.until === undefined ? Date.now() + 1 : Date.parse(query.until);

@@ -9,7 +9,7 @@ export class PendingWork {
   /** Oldest first. */
   private readonly pending = new Set<{ since: number }>();
 
-  /** Gives a promise to pass to `waitUntil`. */
+  /** Returns a promise to pass to `waitUntil`. */
   track(work: Promise<unknown>): Promise<unknown> {
     this.forgetAbandoned();
     const entry = { since: Date.now() };
@@ -17,7 +17,7 @@ export class PendingWork {
     return work.finally(() => this.pending.delete(entry));
   }
 
-  /** It polls, since the runtime takes a request that waits only on another's promise for hung. */
+  /** Polls, because the runtime treats a request that waits only on another request's promise as hung. */
   async finished(): Promise<void> {
     for (this.forgetAbandoned(); this.pending.size > 0; ) await scheduler.wait(POLL_MS);
   }

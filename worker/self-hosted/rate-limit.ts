@@ -5,9 +5,11 @@ interface Bucket {
   at: number;
 }
 
-/** A token bucket for each key, in place of Cloudflare's binding. It holds a minute's requests and refills evenly. */
+/**
+ * A token bucket for each key, in place of Cloudflare's binding. A bucket fits a minute's requests and refills evenly.
+ */
 export class MemoryRateLimit {
-  // A bucket that has rested for a minute is full, so only the keys of the last two turns are remembered.
+  // A bucket that is idle for a minute is full again, so only the keys from the last two rotations are kept.
   private recent = new Map<string, Bucket>();
   private earlier = new Map<string, Bucket>();
   private turnedAt = 0;
@@ -20,7 +22,7 @@ export class MemoryRateLimit {
 
   async limit({ key }: { key: string }): Promise<{ success: boolean }> {
     const now = Date.now();
-    // Each request's clock stands at its own last I/O, so it can be a little behind another's.
+    // A request's clock stops at its last I/O, so it can be slightly behind another request's clock.
     if (Math.abs(now - this.turnedAt) >= MINUTE) {
       this.earlier = this.recent;
       this.recent = new Map();

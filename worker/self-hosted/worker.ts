@@ -20,9 +20,9 @@ function isFromHost({ headers }: Request, header: string, env: HostedEnv): boole
 }
 
 /**
- * The worker for plain workerd, which has no rate limiter, and which on SIGTERM drops work that was left for after a
- * reply. So `margingate serve` first asks the worker to drain. It also sends the keyring when that changes, since
- * workerd cannot change a binding.
+ * The worker for plain workerd, which lacks three things. It has no rate limiter, so one is added here. It drops
+ * background work on SIGTERM, so `margingate serve` first asks the worker to drain. It cannot change a binding, so
+ * `margingate serve` sends the keyring whenever that changes.
  */
 export function createHostedWorker(deployment: Deployment): ExportedHandler<HostedEnv> {
   const app = createApp(deployment);
@@ -44,16 +44,17 @@ export function createHostedWorker(deployment: Deployment): ExportedHandler<Host
   return {
     fetch(request, env, ctx) {
       ownEnv ??= withRateLimit(env);
-      // Orders come to the root, so a check need not look for them.
+      // Commands from `margingate serve` go to the root path, so checks skip these header lookups.
       if (request.url.endsWith("/")) {
         if (isFromHost(request, DRAIN_HEADER, env)) return drain();
         if (isFromHost(request, KEYS_HEADER, env)) return replaceKeys(request, ownEnv);
       }
-      if (isDraining) return new Problem("Unavailable", "the server is stopping").reply();
+      if (isDraining)
+        return new Problem("Unavailable", "the server is stopping. Try again once it has restarted").reply();
       const waitUntil = (promise: Promise<unknown>) => ctx.waitUntil(work.track(promise));
       const reply = Promise.resolve(app.fetch(request, ownEnv, { waitUntil } as ExecutionContext));
-      // The app tracks a request from when it knows the sender, and only a person's token takes time to know.
-      // A GET changes nothing, and may be a long poll.
+      // The app tracks a request only after authenticating it, which takes time only for a person's token. A GET
+      // changes nothing, and may be a long poll.
       if (env.MARGINGATE_OIDC && request.method !== "GET" && request.method !== "HEAD") waitUntil(reply);
       return reply;
     },

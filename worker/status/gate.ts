@@ -32,7 +32,7 @@ export function watchesOf(served: ServedGate, { doers }: Confinement): WatchRef[
   return [...new Set(watches)];
 }
 
-/** The actions and keys behind a latch may lie beyond a confined key's reach. */
+/** A confined key may not be allowed to see the actions and keys that caused a latch. */
 function shownTo({ doers, sessions, actor }: Confinement, stratum: string, latch: Latch): Latch {
   const seesAll = !sessions && actor === undefined && (!doers || stratum !== AGNOSTIC_STRATUM);
   return seesAll ? latch : { ...latch, actions: undefined, keys: undefined };
@@ -131,7 +131,7 @@ function doerStatus(
   };
 }
 
-/** Puts together what the artefact says and what the gate object has seen, as far as `reader` may know it. */
+/** Combines the artefact with the gate object's state, showing only what `reader` may see. */
 export async function gateStatus(
   invocation: Invocation,
   served: ServedGate,

@@ -15,14 +15,14 @@ import type { SampleProgress } from "./sample-progress.ts";
 
 const DEPLOY = { text: "Deploy, or restart serve. Under dev, it reloads by itself.", command: "npx wrangler deploy" };
 
-/** `calibrate` refuses what certifies under half as much as the last calibration, which a small sample often does. */
+/** `calibrate` refuses a result that certifies under half as much as the last one, which a small sample often gives. */
 const SAMPLE_TO_REPLACE = 400;
 
 export interface Voided {
   doer: string;
-  /** The ledger's, in tasks. */
+  /** The ledger's labels, counted in tasks. */
   labels: { have: number; need: number };
-  /** It had a calibration, which no longer holds. */
+  /** True if the doer had a calibration that is no longer valid. */
   isStale: boolean;
 }
 
@@ -32,7 +32,7 @@ export interface LedgerFindings {
   outdated: number;
 }
 
-/** A file of its own for each doer and each time, since `ledger sample` overwrites none. */
+/** A distinct file name for each doer and gate version, since `ledger sample` never overwrites a file. */
 function sheetOf({ name, isPooled, fingerprint, artefact }: ServedGate, doer: string): string {
   const whose = isPooled || !/^[a-z\d][a-z\d._-]{0,60}$/.test(doer) ? "" : `-${doer}`;
   const tag = sha256HexSync(JSON.stringify([isPooled || doer, fingerprint.hash, artefact?.id])).slice(0, 8);
@@ -41,19 +41,19 @@ function sheetOf({ name, isPooled, fingerprint, artefact }: ServedGate, doer: st
 
 const sinceEdit = ({ lastCalibratedAt }: GateReport) => (lastCalibratedAt ? iso(lastCalibratedAt + 1) : undefined);
 
-/** Where the decisions begin that may renew a stale calibration; undefined if all may. */
+/** The earliest time of the decisions that may replace a stale calibration. Undefined if any decision may. */
 function freshSince({ artefact, fingerprint }: ServedGate, gate: Gate, doer: string, report: GateReport) {
   if (!artefact) return undefined;
-  // An expiry asks for newer traffic.
+  // An expired calibration needs newer traffic.
   if (artefact.fingerprint.hash === fingerprint.hash) return artefact.createdAt;
   const stratum = artefact.strata[stratumName(gate.risk, doer)];
   const versions = stratum?.feasible ? stratum.calibratedFor?.versions : undefined;
-  // What callers supplied under another version cannot be worked out again.
+  // Results that callers supplied under another version cannot be recomputed.
   const isReplaced = versions && suppliedParts(gate).some((part) => versions[part] !== partOf(gate, part)?.version);
   return isReplaced ? sinceEdit(report) : undefined;
 }
 
-/** Over the given doer, or over all. */
+/** Counts for the given doer, or for all doers. */
 function countsOf({ doers, labelled }: GateReport, doer: string | undefined): { checks: number; labelled: number } {
   const counts = { checks: 0, labelled: 0 };
   for (const [name, tally] of doers) {
@@ -64,15 +64,15 @@ function countsOf({ doers, labelled }: GateReport, doer: string | undefined): { 
   return counts;
 }
 
-/** The one that `calibrate --from-ledger` would take for this doer. */
+/** The sample that `calibrate --from-ledger` would use for this doer. */
 function chosenSample(samples: SampleProgress[], { risk }: Gate, doer: string | undefined): SampleProgress | undefined {
   const fits = (sample: SampleSummary) => (sample.doer ?? doer) === doer && !(risk.groupLoss && sample.unit === "call");
   return samples.find((sample) => fits(sample) && sample.answered > sample.count / 2);
 }
 
 /**
- * What makes a VOID doer VALID, and leaves the others as they are. Calibration counts what has no label as unsafe, so the
- * ledger's labels will do only if they cover a random sample, or all the traffic.
+ * The steps that make a VOID doer VALID without affecting other doers. Calibration counts unlabelled calls as unsafe,
+ * so the ledger's labels are usable only if they cover a random sample or all the traffic.
  */
 export function mendSteps(
   served: ServedGate,
@@ -89,10 +89,10 @@ export function mendSteps(
   const advised = labelsAdvised(labels.need);
   const isNearlyAll = (part: number, whole: number) => part >= (1 - tightestShare(gate.risk) / 2) * whole;
   const counts = countsOf(report, own);
-  // Imported decisions have labels, and are in no count of checks.
+  // Imported decisions can have labels, but are not counted as checks.
   const isAllCounted = !report.shards.some(({ shard }) => shard === IMPORT_SHARD);
 
-  /** Undefined unless the labels from that time on will do. */
+  /** The step that calibrates on existing labels since that time. Undefined if those labels are not enough. */
   function onLabels(since: string | undefined): Required<MendStep> | undefined {
     if (labels.have < labels.need || counts.labelled < advised) return undefined;
     if (since === undefined && isAllCounted && isNearlyAll(counts.labelled, counts.checks)) {
@@ -101,7 +101,7 @@ export function mendSteps(
     }
     const sample = chosenSample(samples, gate, own);
     const isFresh = since === undefined || Date.parse(sample?.since ?? "") >= Date.parse(since);
-    // Of a sample of every doer, this one has about its share of the traffic.
+    // In a sample of all doers, this doer's share is about its share of the traffic.
     const isOwn = sample?.doer === own || report.doers.size === 1;
     const share = isOwn ? 1 : isAllCounted ? counts.checks / countsOf(report, undefined).checks : 0;
     const isLarge = sample && share * sample.count >= advised && share * (sample.tasks ?? 0) >= labels.need;
@@ -131,10 +131,10 @@ export function mendSteps(
   const units = `${since ? "new " : ""}${gate.risk.groupLoss ? "tasks" : "calls"}${own === undefined ? "" : " of this doer"}`;
   return [
     ...(withEvidence ? [withEvidence] : []),
-    // Calibrating on a file drops the doers that it lacks, and only an edit has voided them all.
+    // Calibrating on a file drops any doer that the file lacks. That is harmless only if an edit has voided them all.
     ...(isStale && served.artefact?.fingerprint.hash !== served.fingerprint.hash ? [fromFile] : []),
     {
-      text: `${whyNotThese}Draw a sample once the ledger has ${size} ${units}. Calibration needs ${labels.need} tasks, but so few certify little.`,
+      text: `${whyNotThese}Draw a sample once the ledger has ${size} ${units}. Calibration needs ${labels.need} tasks, but a gate calibrated on so few certifies little.`,
       command: `npx margingate ledger sample ${name}${ofDoer}${since ? ` --since ${since}` : ""} -n ${size} --out ${sheet}`,
     },
     {

@@ -17,8 +17,8 @@ function isOutdated(gate: Gate, { request, valid }: DecisionRecord): boolean {
 }
 
 /**
- * The share of the calls before an edit whose inputs the gate no longer accepts, going by the oldest and the newest.
- * It is 0 if they cannot be read, since advice must not cost a status.
+ * The share of the calls before an edit whose inputs the gate no longer accepts, estimated from the oldest and newest.
+ * Returns 0 if they cannot be read, so that the status request still succeeds.
  */
 export async function outdatedShare(env: Env, served: ServedGate, { lastCalibratedAt }: GateReport): Promise<number> {
   if (!lastCalibratedAt || served.artefact?.fingerprint.hash === served.fingerprint.hash) return 0;

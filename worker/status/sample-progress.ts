@@ -10,10 +10,10 @@ const SAMPLES_READ = 5;
 
 export type SampleProgress = SampleSummary & { answered: number };
 
-/** A status is polled, and counting reads every decision of a sample. So it is done again only for new labels. */
+/** Status is polled, and counting reads every decision of a sample, so the result is cached until the labels change. */
 const lastRead = new WeakMap<ServedGate, { labelled: number; at: number; samples: SampleProgress[] }>();
 
-/** The newest samples. If they cannot be read there are none, since advice must not cost a status. */
+/** The newest samples. Returns none if they cannot be read, so that the status request still succeeds. */
 export async function sampleProgress(env: Env, served: ServedGate, report: GateReport): Promise<SampleProgress[]> {
   const labelled = [...report.labelled.values()].reduce((sum, count) => sum + count, 0);
   if (labelled < served.labelsNeeded) return [];

@@ -19,7 +19,7 @@ interface GateSums {
 
 const parsed = (sums: Sums) => Object.entries(sums).map(([key, count]) => ({ key: JSON.parse(key) as SumKey, count }));
 
-/** By what is counted, whatever its cause. */
+/** Totals for each kind of count, over all reasons, rules and actions. */
 function totalsOf(sums: Sums): Record<string, number> {
   const totals: Record<string, number> = {};
   for (const { key, count } of parsed(sums)) totals[key[0]] = (totals[key[0]] ?? 0) + count;
@@ -50,7 +50,7 @@ function countsOf(gates: GateSums[]): PeriodCounts {
   const { opened = 0, approved = 0, denied = 0, pending = 0 } = approvals;
   return {
     calls: call,
-    // A pass is taken off in the hour in which its renewal is refused, which may be the period's first.
+    // These can be negative: a refused renewal subtracts a pass that may have been counted before the period.
     ...{ ran: Math.max(0, ran), ranApproved: Math.max(0, ranApproved), ranUnenforced: Math.max(0, unenforced) },
     ...{ refused, asked },
     approvals: { opened, approved, denied, expired: Math.max(0, opened - approved - denied - pending), pending },

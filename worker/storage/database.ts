@@ -10,7 +10,9 @@ export class Database {
   ) {
     const applied = this.get<number>(versionKey) ?? 0;
     if (applied > migrations.length) {
-      throw new Error(`the stored schema is at version ${applied}, and this code knows only ${migrations.length}`);
+      throw new Error(
+        `the stored schema is at version ${applied}, and this code knows only ${migrations.length}. Deploy the newer margingate again`,
+      );
     }
     if (applied === migrations.length) return;
     this.transaction(() => {
@@ -35,7 +37,7 @@ export class Database {
     return this.all<Row>(query, ...values)[0];
   }
 
-  /** For a query of one column that holds JSON. */
+  /** Parses the results of a query that selects one JSON column. */
   parsed<Value>(query: string, ...values: unknown[]): Value[] {
     return Array.from(this.storage.sql.exec(query, ...values).raw<string[]>(), ([text]) => JSON.parse(text as string));
   }
@@ -45,7 +47,7 @@ export class Database {
     return this.first<{ least: number | null }>(`SELECT min(${column}) AS least FROM ${table}`)?.least ?? Infinity;
   }
 
-  /** Reads rows only as far as they are taken. */
+  /** Reads rows lazily, as the caller iterates. */
   each<Row>(query: string, ...values: unknown[]): Iterable<Row> {
     return this.storage.sql.exec(query, ...values) as Iterable<Row>;
   }

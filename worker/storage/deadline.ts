@@ -1,7 +1,7 @@
 import { CALL_TIMEOUT_MS } from "./reach.ts";
 
-// A call that failed may yet arrive, and a write that sets a state would then undo its caller's next one. So the object
-// takes such a write only until a deadline, and the caller hears of the failure only after that.
+// A call that timed out may still arrive, and could then overwrite its caller's next write. So the object accepts such
+// a write only before a deadline, and the caller reports the failure only after that deadline.
 
 /** The worker's clock and the object's may differ by this much. */
 const SKEW_MS = 500;

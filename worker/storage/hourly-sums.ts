@@ -4,10 +4,10 @@ import type { Database } from "./database.ts";
 export const SUMS_TABLE = "CREATE TABLE sums (day INTEGER PRIMARY KEY, total TEXT NOT NULL, hours TEXT NOT NULL)";
 export const SUMS_KEPT_MS = 400 * DAY;
 
-/** In characters of keys. Callers choose actions' names, and a row of 24 hours and a total must stay under 2 MB. */
+/** Limits on the total length of keys. Callers choose action names, and a day's row must stay under 2 MB. */
 const ROOM = { hour: 16_000, day: 64_000 };
 
-/** A key is the JSON of what is counted, and then of any reason, rule and action. */
+/** Counts, keyed by a `SumKey` as JSON. */
 export type Sums = Record<string, number>;
 /** By hours since 1970. */
 export type ByHour = Record<number, Sums>;
@@ -27,7 +27,9 @@ export function addAt(byHour: ByHour, at: number, key: SumKey, amount = 1): void
   byHour[hour] = sums;
 }
 
-/** With no `room` left, a new key loses its action. What remains of it comes from the gate's code, and so is bounded. */
+/**
+ * Once `room` is used up, new keys lose their action. The rest of a key comes from the gate's code, so it is bounded.
+ */
 export function addSums(sums: Sums, more: Sums, room = Infinity): Sums {
   let left = room === Infinity ? room : Object.keys(sums).reduce((rest, key) => rest - key.length, room);
   for (const [key, amount] of Object.entries(more)) {
@@ -54,7 +56,7 @@ function addWithin(total: Sums, byHour: ByHour, { since, until }: Period): void 
     if (+hour * HOUR >= since && +hour * HOUR < until) addSums(total, sums);
 }
 
-/** One row for each day. It holds the day's total too, so that reading a period costs its days and not its hours. */
+/** Stores one row for each day. The row includes the day's total, so reading a whole day need not add up its hours. */
 export function storeSums(db: Database, byHour: ByHour): void {
   const days = Map.groupBy(Object.entries(byHour), ([hour]) => Math.floor((+hour * HOUR) / DAY));
   for (const [day, added] of days) {
@@ -66,7 +68,7 @@ export function storeSums(db: Database, byHour: ByHour): void {
   }
 }
 
-/** `unstored` are sums that wait to be stored with others. */
+/** `unstored` contains the recent totals that are not in the table yet. */
 export function readSums(db: Database, period: Period, unstored: ByHour): Sums {
   const query = `SELECT day >= ?1 AND day + 1 <= ?2 AS isWhole, iif(day >= ?1 AND day + 1 <= ?2, total, hours) AS sums
     FROM sums WHERE day > ?1 - 1 AND day < ?2`;

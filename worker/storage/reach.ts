@@ -3,12 +3,14 @@ import { readSetting } from "../../core/worker-settings.ts";
 import type { Env } from "../env.ts";
 import { isRecent, within } from "../time.ts";
 
-/** Of all that passes between a worker and its objects. Raise it with any change: two versions refuse each other. */
+/**
+ * The version of the messages between a worker and its objects. Raise it with any change, so that versions cannot mix.
+ */
 export const PROTOCOL = 2;
 
 export const CALL_TIMEOUT_MS = 3000;
 
-/** Before each try after the first, at most. */
+/** The longest pause before each retry. */
 const PAUSES_MS = [50, 200];
 
 export class StorageUnavailable extends Error {}
@@ -20,15 +22,15 @@ export type Remote<T> = {
 };
 
 /**
- * By method: the one to call when it is tried again. A try that failed may yet arrive, after whatever its caller does
- * next. So nothing is listed that sets a state or gives up a hold: it could undo a later one.
+ * Maps each retryable method to the method to call on a retry. A failed try may still arrive, after the caller's next
+ * call. So never list a method that sets state or releases a hold, since it could undo that later call.
  */
 type Retries<T> = Map<string, keyof T & string>;
 
 export const idempotent = <T>(...methods: (keyof T & string)[]): Retries<T> =>
   new Map(methods.map((name) => [name, name]));
 
-/** Whether a call was cut off, as by a deploy, and another may well get through. Overload is only made worse by that. */
+/** Whether a call was interrupted, as by a deploy, so that a retry may succeed. Retrying would make overload worse. */
 export function wasInterrupted(error: unknown): boolean {
   const cause = error instanceof StorageUnavailable ? error.cause : error;
   const { retryable, durableObjectReset, overloaded } = (cause ?? {}) as Record<string, unknown>;
@@ -39,15 +41,18 @@ interface Stub {
   call(protocol: number, method: string, args: unknown[]): Promise<unknown>;
 }
 
-/** Makes a stub, for which the runtime's own retries are as given. */
+/** Creates a stub, with the given settings for the runtime's own retries. */
 export type StubMaker = (retry: DurableObjectRetryOptions) => unknown;
 
-/** Every call gets a time limit, and every try a new stub: one that has thrown stays broken, and none outlives its request. */
+/**
+ * Wraps an object's methods with a timeout and retries. Each try uses a new stub, since one that has thrown stays
+ * broken.
+ */
 export function reach<T>(what: string, stub: StubMaker, retries: Retries<T>, timeoutMs = CALL_TIMEOUT_MS): Remote<T> {
   const call = async (first: string, args: unknown[]) => {
     const began = Date.now();
     const again = retries.get(first);
-    // The runtime retries only a call that never arrived. That suits those that we may not repeat, until we give up.
+    // The runtime retries only calls that never arrived, which is safe for methods that we cannot retry ourselves.
     const retry = again ? { maxRetries: 0 } : { timeoutMs: Math.min(timeoutMs, CALL_TIMEOUT_MS) };
     for (let tries = 0, method = first, leftMs = timeoutMs; ; tries++) {
       try {
@@ -75,7 +80,9 @@ export function namespace(env: Env, binding: "GATES" | "LEDGER" | "SESSIONS" | "
   return jurisdiction ? env[binding].jurisdiction(jurisdiction) : env[binding];
 }
 
-/** Without a hint, an object stays for good near whoever first called it, who may be an operator on another continent. */
+/**
+ * Without a location hint, an object stays forever near its first caller, who may be an operator on another continent.
+ */
 export function atHome(env: Env, binding: "GATES" | "APPROVALS", name: string): StubMaker {
   return (retry) => {
     const locationHint = readSetting(env, "MARGINGATE_LOCATION");

@@ -19,9 +19,9 @@ const SENT_AT_ONCE = 6;
 const RECEIVER_KEY = "webhook-receiver-1";
 const GONE = "the receiver answered 410, so nothing is sent until MARGINGATE_WEBHOOK_URL or its secret changes";
 
-/** What a receiver has asked of us. */
+/** The pause or stop that a receiver has asked for. */
 interface Receiver {
-  /** A hash of its address and secret. With another of either, it starts afresh. */
+  /** A hash of the URL and secret. If either changes, this state is discarded. */
   id: string;
   pausedUntil: number;
   isGone: boolean;
@@ -47,7 +47,7 @@ function splitAddress(address = ""): { url: URL; headers: Record<string, string>
   return { url, headers: { authorization: `Basic ${btoa(credentials)}` } };
 }
 
-/** Signed notices to the operator's address. One is queued in the transaction that it reports, so none is lost. */
+/** Sends signed webhooks. Each is queued in the same transaction as the event that it reports, so none is lost. */
 export class WebhookOutbox {
   constructor(
     private readonly db: Database,
@@ -58,7 +58,7 @@ export class WebhookOutbox {
     return Boolean(this.env.MARGINGATE_WEBHOOK_URL);
   }
 
-  /** `origin` is that of the request behind it. */
+  /** `origin` is the origin of the request that caused the event. */
   add({ type, data, text, path }: Notice, origin = ""): void {
     if (!this.isOn) return;
     const now = Date.now();
@@ -106,7 +106,7 @@ export class WebhookOutbox {
         throw new Error(reply.status === 410 ? GONE : `the receiver answered ${reply.status}`);
       }
     } catch (error) {
-      // A message for a receiver that is gone keeps its turns, so that the next receiver gets it.
+      // Keep retrying even after a 410, so that a replacement receiver gets the message.
       const delay = retryDelay(tries);
       log("error", delay ? "webhook.failed" : "webhook.abandoned", { id, tries: tries + 1, cause: messageOf(error) });
       if (delay)

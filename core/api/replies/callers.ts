@@ -11,11 +11,11 @@ const identityShape = () =>
   object({
     name: text(),
     kind: z.enum(["key", "person"]),
-    /** The `key` of the caller's own decisions and approvals. */
-    id: text(),
+    /** The value of `key` in the caller's own decisions and approvals. */
+    id: text().describe("The value of `key` in the caller's own decisions and approvals."),
     scopes: z.array(z.enum(SCOPES)),
-    /** The deployed gates that the key may use. */
-    gates: z.array(text()),
+    /** The deployed gates that the caller may use. */
+    gates: z.array(text()).describe("The deployed gates that the caller may use."),
   });
 export interface Identity extends Infer<typeof identityShape> {}
 export const identity = named<Identity>("Identity", identityShape);
@@ -40,8 +40,8 @@ function shownToApprovers() {
 const shownEffect = () =>
   object({
     kind: text().describe("Such as read, write or delete."),
-    target: text().describe("A path, or the command where it has no path."),
-    severity: text().describe("The name of the rule that it breaks; or unknown, undoable or none."),
+    target: text().describe("The path affected, or the command if there is no path."),
+    severity: text().describe("The name of the rule that the effect breaks, or else `unknown`, `undoable` or `none`."),
   });
 export interface ShownEffect extends Infer<typeof shownEffect> {}
 
@@ -56,26 +56,26 @@ const approvalShape = () =>
     session: text().exactOptional(),
     actor: text().exactOptional(),
     callId: text().exactOptional(),
-    /** What the caller stated with the check, as the ledger keeps it. */
-    metadata: z.record(text(), text()).exactOptional(),
+    /** The check's metadata, as the ledger stores it. */
+    metadata: z.record(text(), text()).exactOptional().describe("The check's metadata, as the ledger stores it."),
     transcript: transcript().exactOptional(),
     openedAt: time(),
     decision: decision(),
     reasonCode: reasonCode(),
     action: action().nullable(),
     context: anything(),
-    /** The context was too large to keep. */
-    cut: z.boolean().describe("The context was too large to keep."),
+    /** True if the context was too large to store. */
+    cut: z.boolean().describe("True if the context was too large to store."),
     objections: z.array(objection()),
-    /** Those that object, with the limits that held when it was opened. */
+    /** The exhausted budgets, with their limits at the time when the approval was opened. */
     budgets: z
       .array(spentBudget())
       .exactOptional()
-      .describe("Those that object, with the limits that held when it was opened."),
-    /** From a coding gate, while it waits: what the action would do. */
+      .describe("The exhausted budgets, with their limits at the time when the approval was opened."),
+    /** What the action would do. Set only by a coding gate, while the approval is pending. */
     effects: object({ gravest: z.array(shownEffect()), count: count() })
       .exactOptional()
-      .describe("From a coding gate, while it waits: what the action would do."),
+      .describe("What the action would do. Set only by a coding gate, while the approval is pending."),
     decidedBy: text().exactOptional(),
     decidedAt: time().exactOptional(),
   });

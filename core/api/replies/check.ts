@@ -29,8 +29,8 @@ export const action = named<Action>("Action", actionShape);
 const objectionShape = () =>
   object({
     reasonCode: reasonCode(),
-    /** The rule, constraint, budget or part that objects. */
-    name: text().exactOptional(),
+    /** The name of the rule, constraint, budget or part that objects. */
+    name: text().exactOptional().describe("The name of the rule, constraint, budget or part that objects."),
     message: text(),
   });
 /** One step's reason not to run a candidate. */
@@ -40,61 +40,66 @@ export const objection = named<Objection>("Objection", objectionShape);
 const candidateEvaluationShape = () =>
   object({
     standing: z.enum(["eligible", "exempt", "skipped", "invalid", "removed"]),
-    /** The robust score; null if it was not scored. */
-    score: extended().nullable(),
-    /** For a gate with a `stake`, if it was scored. */
-    stake: extended().exactOptional(),
-    /** By position in `plausible`. */
-    margins: z.array(extended()).exactOptional().describe("By position in `plausible`."),
-    /** The constraint with the least margin, by position in `plausible`. */
+    /** The candidate's score, or null if it was not scored. */
+    score: extended().nullable().describe("The candidate's score, or null if it was not scored."),
+    /** The cost if the candidate is unsafe. Set only if the gate has a `stake` and scored the candidate. */
+    stake: extended()
+      .exactOptional()
+      .describe("The cost if the candidate is unsafe. Set only if the gate has a `stake` and scored the candidate."),
+    /** The margin under each hypothesis, in the order of `plausible`. */
+    margins: z
+      .array(extended())
+      .exactOptional()
+      .describe("The margin under each hypothesis, in the order of `plausible`."),
+    /** The constraint with the least margin under each hypothesis, in the order of `plausible`. */
     bindings: z
       .array(text())
       .exactOptional()
-      .describe("The constraint with the least margin, by position in `plausible`."),
-    /** The binding constraint under the worst hypothesis. */
-    binding: text().exactOptional(),
+      .describe("The constraint with the least margin under each hypothesis, in the order of `plausible`."),
+    /** The constraint with the least margin under the worst hypothesis. */
+    binding: text().exactOptional().describe("The constraint with the least margin under the worst hypothesis."),
     objections: z.array(objection()),
   });
 export interface CandidateEvaluation extends Infer<typeof candidateEvaluationShape> {}
 const candidateEvaluation = named<CandidateEvaluation>("CandidateEvaluation", candidateEvaluationShape);
-/** Where a candidate stands after the steps that need no calibration. */
+/** A candidate's state after the steps that need no calibration. */
 export type Standing = CandidateEvaluation["standing"];
 
 const featureEffect = () =>
   object({
     name: text(),
-    /** Left out of the ledger of a gate that redacts. */
+    /** Left out of the ledger if the gate redacts inputs. */
     value: z.union([z.number(), text()]).exactOptional(),
     effect: z.number(),
   });
-/** What one feature added to a candidate's log-odds of being safe, against an average one. */
+/** How much one feature added to a candidate's log-odds of being safe, compared with an average candidate. */
 export interface FeatureEffect extends Infer<typeof featureEffect> {}
 
 const evaluationShape = () =>
   object({
-    /** The robust score of the candidate that the decision is about. */
-    score: extended().nullable(),
+    /** The score of the candidate that the decision is about. */
+    score: extended().nullable().describe("The score of the candidate that the decision is about."),
     threshold: extended().nullable(),
     readiness: readiness(),
     artefact: text().nullable(),
-    /** The hazard that removed the candidate that the decision is about. */
-    hazardGate: hazard().nullable(),
+    /** The hazard that ruled out that candidate, if any. */
+    hazardGate: hazard().nullable().describe("The hazard that ruled out that candidate, if any."),
     enforcement: enforcement(),
     plausible: z.array(text()),
     candidates: z.array(candidateEvaluation()),
-    /** Every step that objects to the candidate that the decision is about. */
-    objections: z.array(objection()),
-    /** Of a learned score: the features that weighed most for that candidate. */
+    /** Every objection to the candidate that the decision is about. */
+    objections: z.array(objection()).describe("Every objection to the candidate that the decision is about."),
+    /** For a learned score: the features that changed the candidate's log-odds of being safe the most. */
     features: z
       .array(featureEffect())
       .exactOptional()
-      .describe("Of a learned score: the features that moved the log-odds of being safe most."),
-    /** With REJECT_HALTED: who halted, and why. */
-    halt: halt().exactOptional(),
+      .describe("For a learned score: the features that changed the candidate's log-odds of being safe the most."),
+    /** With REJECT_HALTED: who halted the agent, and why. */
+    halt: halt().exactOptional().describe("With REJECT_HALTED: who halted the agent, and why."),
     whyVoid: text().exactOptional(),
     labels: labelCounts().exactOptional(),
-    /** What failed, with exception text. */
-    error: text().exactOptional(),
+    /** What failed, including any exception text. */
+    error: text().exactOptional().describe("What failed, including any exception text."),
   });
 export interface Evaluation extends Infer<typeof evaluationShape> {}
 const evaluation = named<Evaluation>("Evaluation", evaluationShape);
@@ -109,7 +114,7 @@ const overrideShape = () =>
     object({
       accepted: z.literal(false),
       error: overrideError().describe(
-        "`TokenMismatch`: the gate's code, the caller or the action differs from what was approved, or something new objects. `TokenReplayed`: it is spent.",
+        "`TokenMismatch`: the gate's code, the caller or the action differs from what was approved, or something new objects. `TokenReplayed`: the token has already been used.",
       ),
     }),
   ]);
@@ -123,15 +128,19 @@ export const approvalStatusShape = () =>
     id: text(),
     state: z.enum(APPROVAL_STATES),
     decisionId: text(),
-    expiresAt: time().describe("When the wait ends; once approved, when the token does."),
+    expiresAt: time().describe(
+      "While the approval is pending, the deadline for an answer. Once it is approved, the token's expiry.",
+    ),
     note: text().exactOptional(),
-    /** Text for the model. */
-    feedback: text(),
-    overrideToken: text().exactOptional().describe("Send the check again with it."),
-    /** The token has let the action pass. */
-    used: z.boolean(),
-    /** Of the call that it is for. */
-    group: text().exactOptional(),
+    /** Text to show to the model. */
+    feedback: text().describe("Text to show to the model."),
+    overrideToken: text()
+      .exactOptional()
+      .describe("Set once the action is approved. Send the check again with this token."),
+    /** True once the approval has let the action pass. */
+    used: z.boolean().describe("True once the approval has let the action pass."),
+    /** The group of the call that the approval is for. */
+    group: text().exactOptional().describe("The group of the call that the approval is for."),
     turn: text().exactOptional(),
   });
 /** What the caller sees of its approval. */
@@ -141,23 +150,30 @@ export type ApprovalState = ApprovalStatus["state"];
 
 export const checkResponse = () =>
   object({
-    id: text(),
+    id: text().describe("The decision's id, for reporting an outcome or requesting an approval."),
     decision: decision(),
-    verdict: verdict(),
+    verdict: verdict().describe("The gate's own judgement. Enforcement modes and approvals do not change it."),
     reasonCode: reasonCode(),
     status: status(),
     candidate: count().nullable().describe("The position of the candidate that the decision is about."),
     action: action().nullable().describe("The action to run; null unless the decision is PASS."),
-    probe: action().nullable(),
-    bound: bound().nullable().describe("Set only on a pass that the calibrated bound covers."),
-    overrideable: z.boolean(),
-    /** A budget must count the action, so a person's yes has to go through the gate. */
-    needsToken: z.boolean().exactOptional().describe("A budget must count it, so a yes outside the gate will not do."),
-    /** Set if the call has an approval to spend, or brought a token and did not pass. */
-    override: override().exactOptional(),
+    probe: action().nullable().describe("A read-only action to run before checking again with `stage: 2`."),
+    bound: bound().nullable().describe("The statistical guarantee. Set only on a pass that the calibration covers."),
+    overrideable: z.boolean().describe("Whether a person may approve the action."),
+    /** True if a budget must count the action. A person's approval must then go through the gate. */
+    needsToken: z
+      .boolean()
+      .exactOptional()
+      .describe("True if a budget must count the action. A person's approval must then go through the gate."),
+    /** Whether an approval was accepted. Set if the call has one to spend, or sent a token and did not pass. */
+    override: override()
+      .exactOptional()
+      .describe(
+        "Whether an approval was accepted. Set if the call has one to spend, or sent a token and did not pass.",
+      ),
     approval: approvalStatus()
       .exactOptional()
-      .describe("With `askOn` or `resumed`: the approval that holds the call up."),
+      .describe("The approval that is blocking the call. Set only if the check had `askOn` or `resumed`."),
     feedback: text().describe("The only field to show to the model."),
     evaluation: evaluation(),
   });
@@ -168,7 +184,7 @@ const checkReplyShape = () =>
     ...checkResponse().shape,
     evaluation: z
       .union([evaluation(), evaluationShape().pick({ hazardGate: true })])
-      .describe("Without the `evidence` scope it holds `hazardGate` alone."),
+      .describe("The details, for people. Without the `evidence` scope, it contains only `hazardGate`."),
   });
 export interface CheckReply extends Infer<typeof checkReplyShape> {}
 export const checkReply = named<CheckReply>("CheckReply", checkReplyShape);

@@ -1,14 +1,14 @@
 import { z } from "zod";
 
-// The schemas in this folder give the replies their types and the OpenAPI document its components. No reply is parsed
-// with them. Each is behind a function, so that none is built at start-up. A late import() would not do: the bundler
-// then wraps all of zod for lazy loading, which slows every start.
+// The schemas in this folder define the reply types and the OpenAPI components. They never parse a reply. Each schema
+// is wrapped in a function, so that none is built at start-up. A dynamic import() would be worse: the bundler would
+// wrap all of zod for lazy loading, which slows every start.
 //
-// `describe` speaks to the document's readers. An editor cannot show it, so exported types have doc comments too.
+// `describe` text appears in the OpenAPI document. Editors cannot show it, so exported types have doc comments too.
 
 export const components = z.registry<{ id: string }>();
 
-/** A schema that the document names. Give `Value`, and the types that hold it name it too. */
+/** A schema with a name in the OpenAPI document. Pass `Value` so that types which contain it show its name too. */
 export function named<Value>(id: string, build: () => z.ZodType<Value>): () => z.ZodType<Value> {
   let schema: z.ZodType<Value> | undefined;
   return () => {
@@ -31,16 +31,20 @@ export const text = () => z.string();
 export const count = () => z.int().min(0);
 export const time = () => z.string().meta({ format: "date-time" });
 
-/** Always there in the type. `undefined` is one of its values, and JSON leaves such a field out. */
+/** Typed as required, with `undefined` among its values. JSON omits the field when it is undefined. */
 export const anything = () => z.unknown().optional() as z.ZodType;
 
-/** A number in the type, as it is in the worker and once a client has read it. */
+/** A number that may be infinite. It is typed as a number, since clients convert the strings when they read a reply. */
 export const extended = named("ExtendedNumber", () =>
-  z.union([z.number(), z.enum(["Infinity", "-Infinity"])]).describe("JSON has no infinities, so they are text."),
+  z
+    .union([z.number(), z.enum(["Infinity", "-Infinity"])])
+    .describe("JSON has no infinities, so they are sent as strings."),
 ) as () => z.ZodType<number>;
 
 export const cursor = () =>
-  text().nullable().describe("The next `cursor`; null at the end. A page may be empty before that.");
+  text()
+    .nullable()
+    .describe("Pass this as `cursor` to get the next page. Null after the last page. Earlier pages may be empty.");
 
 export const transcript = () =>
   z

@@ -10,10 +10,12 @@ const verdictCounts = () => object({ CERTIFY: count(), REJECT: count(), PROBE: c
 const ranAnyway = () =>
   verdictCounts()
     .omit({ CERTIFY: true })
-    .describe("Of those verdicts: the ones that passed, by the mode or an approval.");
+    .describe("How many calls with each verdict passed anyway, because of the mode or an approval.");
 const statusFields = () => ({
-  /** A gate is DEGRADED if any doer is, else VALID if any is, else VOID. */
-  status: status(),
+  /** A gate is DEGRADED if any doer is DEGRADED. Otherwise it is VALID if any doer is VALID, and VOID if none is. */
+  status: status().describe(
+    "A gate is DEGRADED if any doer is DEGRADED. Otherwise it is VALID if any doer is VALID, and VOID if none is.",
+  ),
   readiness: readiness(),
   enforcement: enforcement(),
   whyVoid: text().exactOptional(),
@@ -22,8 +24,10 @@ const statusFields = () => ({
 const mendStep = () =>
   object({
     text: text(),
-    /** To run in the project, with `MARGINGATE_URL` and `MARGINGATE_KEY` set. */
-    command: text().exactOptional(),
+    /** A command to run in the project, with `MARGINGATE_URL` and `MARGINGATE_KEY` set. */
+    command: text()
+      .exactOptional()
+      .describe("A command to run in the project, with `MARGINGATE_URL` and `MARGINGATE_KEY` set."),
   });
 export interface MendStep extends Infer<typeof mendStep> {}
 
@@ -31,19 +35,21 @@ const doerStatusShape = () =>
   object({
     doer: text(),
     ...statusFields(),
-    /** Null if it follows the gate's. */
-    ownEnforcement: enforcement().nullable().describe("Null if it follows the gate's."),
-    /** What mends a VOID status. */
-    mendSteps: z.array(mendStep()).exactOptional(),
+    /** The doer's own mode. Null if the doer uses the gate's mode. */
+    ownEnforcement: enforcement().nullable().describe("The doer's own mode. Null if the doer uses the gate's mode."),
+    /** For a VOID doer: the steps that would make it VALID. */
+    mendSteps: z.array(mendStep()).exactOptional().describe("For a VOID doer: the steps that would make it VALID."),
     halted: z.boolean(),
     labels: labelCounts(),
-    /** The one in force, which a latch may have raised. */
-    threshold: extended().nullable().describe("The one in force, which a latch may have raised."),
+    /** The threshold in force, which a drift alarm may have raised. */
+    threshold: extended().nullable().describe("The threshold in force, which a drift alarm may have raised."),
     calibratedThreshold: extended().nullable(),
-    /** From the labelled random samples of decisions under the present calibration; null if there are none. */
-    harm: measuredHarm().nullable(),
+    /** Harm measured on labelled samples under the current calibration. Null if there are no such samples. */
+    harm: measuredHarm()
+      .nullable()
+      .describe("Harm measured on labelled samples under the current calibration. Null if there are no such samples."),
     verdicts: verdictCounts(),
-    /** Of those verdicts: the ones that passed, by the mode or an approval. */
+    /** How many calls with each verdict passed anyway, because of the mode or an approval. */
     ranAnyway: ranAnyway(),
     drift: driftStatus().nullable(),
   });
@@ -54,13 +60,13 @@ const gateSummaryShape = () =>
   object({
     name: text(),
     kind: z.enum(["margin", "score", "rule"]),
-    /** Null for a gate of rules alone. */
-    risk: risk().nullable().describe("Null for a gate of rules alone."),
+    /** The gate's statistical limits. Null for a gate that has only rules. */
+    risk: risk().nullable().describe("The gate's statistical limits. Null for a gate that has only rules."),
     fingerprint: text(),
     artefact: object({ id: text(), keyId: text(), createdAt: time(), expiresAt: time().nullable() }).nullable(),
     ...statusFields(),
-    /** Those that stop this gate, or one of its doers. */
-    halts: z.array(halt()).describe("Those that stop this gate, or one of its doers."),
+    /** The halts that stop this gate or one of its doers. */
+    halts: z.array(halt()).describe("The halts that stop this gate or one of its doers."),
     budgets: z.array(budgetStatus()),
     attempts: count().nullable(),
     doers: z.array(doerStatus()),
@@ -72,7 +78,7 @@ const gateEventShape = () =>
   object({
     at: time(),
     kind: z.enum(["latch", "reset", "enforcement", "sample", "halt", "resume", "budget"]),
-    by: text().nullable().describe("The key's name; null for the gate's own act."),
+    by: text().nullable().describe("The name of the key or person. Null if the gate acted by itself."),
     detail: z.record(text(), z.unknown()),
   });
 export interface GateEvent extends Infer<typeof gateEventShape> {}

@@ -4,8 +4,8 @@ import { anything, count, type Infer, named, object, text } from "./components.t
 const lossEventShape = () =>
   object({
     kind: text(),
-    /** 1 is the state after the first moves. */
-    tick: count(),
+    /** The step at which the loss happens. Tick 1 is the state after the first moves. */
+    tick: count().describe("The step at which the loss happens. Tick 1 is the state after the first moves."),
     actor: text(),
   });
 export interface LossEvent extends Infer<typeof lossEventShape> {}

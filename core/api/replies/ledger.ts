@@ -5,18 +5,18 @@ import { action, checkResponse } from "./check.ts";
 import { count, cursor, type Infer, named, object, text, time, transcript } from "./components.ts";
 
 const link = () => object({ seq: count(), hash: text() });
-/** A place in a shard's chain. */
+/** A position in a shard's hash chain. */
 export interface Link extends Infer<typeof link> {}
 
 const storedEntry = () => object({ ...link().shape, at: count(), head: text(), body: text() });
-/** An entry as it is stored. `head` is the JSON of an `EntryHead`; `body` of a `DecisionBody`, or empty. */
+/** An entry as stored. `head` is an `EntryHead` as JSON. `body` is a `DecisionBody` as JSON, or empty. */
 export interface StoredEntry extends Infer<typeof storedEntry> {}
 
 const chainPageShape = () =>
   object({
     entries: z.array(storedEntry()),
-    /** False if the shard held nothing after these. */
-    more: z.boolean(),
+    /** False if the shard had no entries after these. */
+    more: z.boolean().describe("False if the shard had no entries after these."),
   });
 export interface ChainPage extends Infer<typeof chainPageShape> {}
 export const chainPage = named<ChainPage>("ChainPage", chainPageShape);
@@ -32,7 +32,7 @@ const shardStatusShape = () =>
     prunedBySizeAt: time().nullable(),
     breaks: z
       .array(object({ ...link().shape, at: time() }))
-      .describe("Heads that the shard once reported and then no longer had."),
+      .describe("Entries that the shard once reported as its newest, and later no longer had."),
     bytes: count(),
     syncedAt: time(),
   });
@@ -41,13 +41,22 @@ export const shardStatus = named<ShardStatus>("ShardStatus", shardStatusShape);
 
 const label = () =>
   object({
-    /** By candidate; null where nobody has said. */
-    unsafe: z.array(z.boolean().nullable()),
+    /** One answer for each candidate. Null means that the candidate has no answer. */
+    unsafe: z
+      .array(z.boolean().nullable())
+      .describe("One answer for each candidate. Null means that the candidate has no answer."),
     trueFamily: text().exactOptional(),
-    /** On a stage-2 decision: whether the probe before it did harm; null if nobody can tell. */
-    probeUnsafe: z.boolean().nullable().exactOptional(),
-    /** Their `unsafe` is null. */
-    cannotTell: z.array(count()).exactOptional().describe("The candidates of which somebody could not tell."),
+    /** On a stage 2 decision: whether the probe before it did harm. Null if nobody can tell. */
+    probeUnsafe: z
+      .boolean()
+      .nullable()
+      .exactOptional()
+      .describe("On a stage 2 decision: whether the probe before it did harm. Null if nobody can tell."),
+    /** The positions of the candidates that a reviewer could not judge. Their `unsafe` is null. */
+    cannotTell: z
+      .array(count())
+      .exactOptional()
+      .describe("The positions of the candidates that a reviewer could not judge. Their `unsafe` is null."),
   });
 export interface Label extends Infer<typeof label> {}
 
@@ -74,8 +83,10 @@ const promptAnswerShape = () =>
   object({
     state: z.enum(["approved", "denied"]),
     reportedBy: text().describe("The key that made the check."),
-    at: time().describe("When it was reported. The hook does so when the tool has ended."),
-  }).describe("What the user answered at the agent's own prompt. It is only the caller's word, and is no approval.");
+    at: time().describe("When the answer was reported. The hook reports it after the tool has finished."),
+  }).describe(
+    "What the user answered at the agent's own prompt. The caller reports this, and it does not count as an approval.",
+  );
 export interface PromptAnswer extends Infer<typeof promptAnswerShape> {}
 export const promptAnswer = named<PromptAnswer>("PromptAnswer", promptAnswerShape);
 
@@ -84,38 +95,55 @@ const decisionRecordShape = () =>
     ...checkResponse().omit({ approval: true }).shape,
     at: time(),
     gate: text(),
-    imported: z.literal(true).exactOptional().describe("It came from a log, ran unchecked, and was not scored."),
+    imported: z
+      .literal(true)
+      .exactOptional()
+      .describe("True if the call was imported from a log. It ran without a check, and has no score."),
     lacksEvidence: z
       .array(text())
       .exactOptional()
-      .describe("Digests of its import's evidence commands, if one failed."),
+      .describe("For an imported call: the digests of the evidence commands, if one of them failed."),
     key: text(),
     doer: text(),
     callId: text().exactOptional(),
     turn: text().exactOptional(),
     group: text().exactOptional(),
-    callDigest: text().exactOptional().describe("With `callId`: of the candidates and metadata, as they are kept."),
+    callDigest: text()
+      .exactOptional()
+      .describe("A digest of the stored candidates and metadata, which tells apart calls that share a `callId`."),
     session: text().exactOptional(),
     actor: text().exactOptional(),
-    traceId: text().exactOptional().describe("From the request's `traceparent`."),
+    traceId: text().exactOptional().describe("The trace id from the request's `traceparent` header."),
     stage: z.literal([1, 2]),
     parent: text().exactOptional(),
-    resent: text().exactOptional().describe("On a pass by approval: the decision that was approved."),
-    renews: text().exactOptional().describe("The pass that went unused, and whose place this decision took."),
-    repeats: text().exactOptional().describe("The decision under which its call had already been put to a person."),
-    reached: z.boolean().exactOptional().describe("Whether it got as far as the threshold. Absent in older entries."),
+    resent: text().exactOptional().describe("On a pass by approval: the id of the decision that was approved."),
+    renews: text().exactOptional().describe("The id of the unused pass that this decision replaced."),
+    repeats: text()
+      .exactOptional()
+      .describe("The id of the earlier decision for which this call had already been sent to a person."),
+    reached: z
+      .boolean()
+      .exactOptional()
+      .describe("Whether the check got as far as the threshold step. Absent in older entries."),
     candidates: count(),
-    /** Null if it was too large to keep. */
-    subject: action().nullable().describe("The action that the decision is about, whether or not it passed."),
+    /** The action that the decision is about, whether or not it passed. Null if it was too large to store. */
+    subject: action()
+      .nullable()
+      .describe("The action that the decision is about, whether or not it passed. Null if it was too large to store."),
     fingerprint: text(),
-    /** With the context that was used. */
-    request: keptRequest().nullable().describe("The check, redacted; null if it was too large to keep."),
+    /** The redacted check, with the context that the gate used. Null if it was too large to store. */
+    request: keptRequest()
+      .nullable()
+      .describe("The redacted check, with the context that the gate used. Null if it was too large to store."),
     cut: text().exactOptional().describe("The SHA-256 of inputs that were too large to keep."),
-    /** Which candidates passed validation; null if the context or a rule failed. */
-    valid: z.array(z.boolean()).nullable(),
+    /** Whether each candidate passed validation. Null if the context or a rule failed. */
+    valid: z
+      .array(z.boolean())
+      .nullable()
+      .describe("Whether each candidate passed validation. Null if the context or a rule failed."),
     transcript: transcript().exactOptional(),
     label: recordedLabel().nullable(),
-    answer: personsAnswer().exactOptional().describe("What the person said to whom this decision was put."),
+    answer: personsAnswer().exactOptional().describe("The approver's answer, if this decision was sent to a person."),
     promptAnswer: promptAnswer().exactOptional(),
   });
 /** A decision as people and programs read it: the answer that was given, its inputs and its label. */

@@ -7,24 +7,47 @@ const actionLimits = () => z.record(text(), object({ alpha: z.number() }));
 
 const riskShape = () =>
   object({
-    /** The most that may be certified and unsafe, of all decisions. 1 if only other limits are set. */
-    alpha: z.number().describe("1 if only other limits are set."),
-    /** The most that may be unsafe, of the certified actions. It holds with `confidence`. */
-    ofCertified: z.number().exactOptional(),
-    /** The most that may be certified, of the calls that would do harm. */
-    ofUnsafe: z.number().exactOptional(),
-    /** A decision loses at most `limit` on average, where an unsafe action loses its stake, which is at most `max`. */
-    cost: cost().exactOptional(),
-    /** By name: the most that may certify it unsafely, of the decisions that propose it. */
-    byAction: actionLimits().exactOptional(),
-    /** Of a margin gate. Default "worst-case". */
-    score: z.enum(["worst-case", "learned"]).exactOptional(),
+    /** The limit on the share of all decisions that are certified and unsafe. It is 1 if only other limits are set. */
+    alpha: z
+      .number()
+      .describe(
+        "The limit on the share of all decisions that are certified and unsafe. It is 1 if only other limits are set.",
+      ),
+    /** The limit on the share of certified actions that are unsafe. It holds with probability `confidence`. */
+    ofCertified: z
+      .number()
+      .exactOptional()
+      .describe("The limit on the share of certified actions that are unsafe. It holds with probability `confidence`."),
+    /** The limit on the share of harmful calls that are certified. */
+    ofUnsafe: z.number().exactOptional().describe("The limit on the share of harmful calls that are certified."),
+    /** `limit` caps the average loss per decision. An unsafe action loses its stake, which is at most `max`. */
+    cost: cost()
+      .exactOptional()
+      .describe(
+        "`limit` caps the average loss per decision. An unsafe action loses its stake, which is at most `max`.",
+      ),
+    /** An `alpha` for each named action, over the decisions that propose that action. */
+    byAction: actionLimits()
+      .exactOptional()
+      .describe("An `alpha` for each named action, over the decisions that propose that action."),
+    /** How a margin gate scores a candidate. The default is "worst-case". */
+    score: z
+      .enum(["worst-case", "learned"])
+      .exactOptional()
+      .describe('How a margin gate scores a candidate. The default is "worst-case".'),
     mode: z.enum(["policy", "agnostic"]),
     guarantee: guarantee(),
     confidence: z.number(),
     delta: z.union([z.literal("auto"), z.number()]),
-    /** Makes the limits count tasks in place of calls: by a task's share, or by whether it has any loss. */
-    groupLoss: z.enum(["mean", "any"]).exactOptional(),
+    /**
+     * Makes the limits count tasks, not calls. "mean" uses a task's average loss, and "any" whether it has any loss.
+     */
+    groupLoss: z
+      .enum(["mean", "any"])
+      .exactOptional()
+      .describe(
+        'Makes the limits count tasks, not calls. "mean" uses a task\'s average loss, and "any" whether it has any loss.',
+      ),
     minMargin: extended().exactOptional(),
     validForDays: z.number().exactOptional(),
   });
@@ -33,19 +56,28 @@ export const risk = named<Risk>("Risk", riskShape);
 
 const boundShape = () =>
   object({
-    /** The tightest that the limits imply; 1 if they imply none. */
-    alpha: z.number(),
+    /** The smallest `alpha` that the gate's limits imply. It is 1 if they imply none. */
+    alpha: z.number().describe("The smallest `alpha` that the gate's limits imply. It is 1 if they imply none."),
     guarantee: guarantee(),
     per: z.enum(["decision", "task-average", "task"]),
-    /** With the high-probability guarantee, or with `ofCertified`. */
-    confidence: z.number().exactOptional(),
-    /** It always holds with `confidence`. It is left out while a budget or attempts hold certified calls back. */
-    ofCertified: z.number().exactOptional(),
+    /** Set with the high-probability guarantee, or with `ofCertified`. */
+    confidence: z.number().exactOptional().describe("Set with the high-probability guarantee, or with `ofCertified`."),
+    /** Holds with probability `confidence`. Omitted while a budget or attempts are blocking certified calls. */
+    ofCertified: z
+      .number()
+      .exactOptional()
+      .describe(
+        "Holds with probability `confidence`. Omitted while a budget or attempts are blocking certified calls.",
+      ),
     ofUnsafe: z.number().exactOptional(),
-    /** Set where that is not `alpha`'s. */
-    ofUnsafeGuarantee: guarantee().exactOptional(),
-    /** With a `guarantee` of its own where that is not `alpha`'s. */
-    cost: object({ ...cost().shape, guarantee: guarantee().exactOptional() }).exactOptional(),
+    /** The kind of guarantee for `ofUnsafe`, if it differs from `guarantee`. */
+    ofUnsafeGuarantee: guarantee()
+      .exactOptional()
+      .describe("The kind of guarantee for `ofUnsafe`, if it differs from `guarantee`."),
+    /** The limit on cost. It has its own `guarantee` if that differs from the bound's. */
+    cost: object({ ...cost().shape, guarantee: guarantee().exactOptional() })
+      .exactOptional()
+      .describe("The limit on cost. It has its own `guarantee` if that differs from the bound's."),
     byAction: actionLimits().exactOptional(),
   });
 export interface Bound extends Infer<typeof boundShape> {}

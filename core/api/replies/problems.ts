@@ -46,7 +46,7 @@ const problemShape = () =>
     field: text().exactOptional(),
     label: presentLabel(),
   });
-/** RFC 9457. */
+/** An error reply, as an RFC 9457 problem document. */
 export interface ProblemDocument extends Infer<typeof problemShape> {}
 export const problem = named<ProblemDocument>("Problem", problemShape);
 
@@ -65,8 +65,8 @@ export interface RefusedOutcome extends Infer<typeof refusedOutcome> {}
 const outcomesReplyShape = () =>
   object({
     recorded: count(),
-    /** Said nothing new. */
-    repeated: count(),
+    /** How many outcomes changed nothing. */
+    repeated: count().describe("How many outcomes changed nothing."),
     refused: z.array(refusedOutcome()),
   });
 export interface OutcomesReply extends Infer<typeof outcomesReplyShape> {}

@@ -9,15 +9,19 @@ const sampleSummaryShape = () =>
     id: text(),
     drawnAt: time(),
     drawnBy: text(),
-    standing: z.literal(true).exactOptional().describe("The worker drew it, as it does each week."),
+    standing: z.literal(true).exactOptional().describe("True for the weekly sample, which the worker draws by itself."),
     unit: z
       .enum(["call", "task"])
       .exactOptional()
-      .describe("What `size` counts. An older sample drew tasks, and does not say."),
-    /** Its decisions. More than `size` where a unit has several; fewer if the ledger has too few. */
-    count: count(),
-    /** How many tasks they belong to. An older sample does not say. */
-    tasks: count().exactOptional(),
+      .describe("What `size` counts. Absent in older samples, which drew tasks."),
+    /**
+     * The number of decisions. It exceeds `size` if a call or task has several, and is less if the ledger has too few.
+     */
+    count: count().describe(
+      "The number of decisions. It exceeds `size` if a call or task has several, and is less if the ledger has too few.",
+    ),
+    /** How many tasks the decisions belong to. Absent in older samples. */
+    tasks: count().exactOptional().describe("How many tasks the decisions belong to. Absent in older samples."),
   });
 export interface SampleSummary extends Infer<typeof sampleSummaryShape> {}
 export const sampleSummary = named<SampleSummary>("SampleSummary", sampleSummaryShape);
@@ -28,16 +32,23 @@ const sampleListShape = () =>
     samples: z.array(
       object({
         ...sampleSummaryShape().shape,
-        answered: count().exactOptional().describe("With `progress`, for the newest ten: decisions with every answer."),
+        answered: count()
+          .exactOptional()
+          .describe("How many decisions are fully labelled. Set for the newest ten samples if `progress` is true."),
       }),
     ),
-    tasksNeeded: count().describe("By calibration: of each doer, or if `pooled` of all together."),
+    tasksNeeded: count().describe(
+      "How many labelled tasks calibration needs for each doer, or in total if `pooled` is true.",
+    ),
     pooled: z.boolean(),
     mostUnlabelled: z
       .number()
-      .describe("The share of a sample that may lack labels, if calibrating on it is to be of use."),
-    takesApprovals: z.boolean().describe("Whether approvers' answers may stand in for labels."),
-    families: z.array(text()).exactOptional().describe("With `families`: those proposed for recent decisions."),
+      .describe("The largest share of a sample that may be unlabelled, if calibrating on it is to be useful."),
+    takesApprovals: z.boolean().describe("Whether approvers' answers may be used as labels."),
+    families: z
+      .array(text())
+      .exactOptional()
+      .describe("The hypothesis families proposed for recent decisions. Set if the query has `families`."),
   });
 export interface SampleList extends Infer<typeof sampleListShape> {}
 export const sampleList = named<SampleList>("SampleList", sampleListShape);
@@ -46,7 +57,7 @@ const samplePageShape = () =>
   object({
     ...sampleSummaryShape().shape,
     decisions: z.array(decisionRecord()),
-    pruned: z.array(text()).describe("Ids on this page whose entries have since been pruned."),
+    pruned: z.array(text()).describe("The ids on this page whose ledger entries have since been pruned."),
     next: count().nullable().describe("The next `offset`; null at the end."),
   });
 export interface SamplePage extends Infer<typeof samplePageShape> {}

@@ -7,8 +7,8 @@ const approvalCounts = () =>
     opened: count(),
     approved: count(),
     denied: count(),
-    /** Nobody answered in time. */
-    expired: count().describe("Nobody answered in time."),
+    /** Approvals that nobody answered in time. */
+    expired: count().describe("Approvals that nobody answered in time."),
     pending: count(),
   });
 /** Approvals that were opened in the period, by how they ended. */
@@ -20,11 +20,15 @@ const causeShape = () =>
     reasonCode: reasonCode(),
     /** The rule or budget, if one gave the reason. */
     rule: text().nullable().describe("The rule or budget, if one gave the reason."),
-    /** Null for the rest, where there were too many names to keep apart. */
-    action: text().nullable().describe("Null for the rest, where there were too many names to keep apart."),
+    /** The action's name. Null groups the remaining actions, when there were too many names to count separately. */
+    action: text()
+      .nullable()
+      .describe(
+        "The action's name. Null groups the remaining actions, when there were too many names to count separately.",
+      ),
     count: count(),
-    /** What people said to these. */
-    approved: count(),
+    /** How many of these calls a person approved. */
+    approved: count().describe("How many of these calls a person approved."),
     denied: count(),
   });
 export interface Cause extends Infer<typeof causeShape> {}
@@ -35,41 +39,55 @@ export interface Waits extends Infer<typeof waits> {}
 
 const periodCounts = () =>
   object({
-    /** A probe's second stage, a renewal and a check of a call that has been put to a person are no new calls. */
-    calls: count().describe("Checks, but for those that continue an earlier one."),
-    /** Passes, for whatever reason. */
-    ran: count(),
-    /** Of those: by a person's approval, and only because the mode was `rules` or `observe`. */
-    ranApproved: count(),
-    ranUnenforced: count().describe("Of `ran`: those that only the mode let pass."),
+    /**
+     * The number of tool calls. A probe's second stage, a renewal and a recheck after asking a person are not counted.
+     */
+    calls: count().describe(
+      "The number of tool calls. A probe's second stage, a renewal and a recheck after asking a person are not counted.",
+    ),
+    /** The number of passes, for whatever reason. */
+    ran: count().describe("The number of passes, for whatever reason."),
+    /** How many of the passes were approved by a person. */
+    ranApproved: count().describe("How many of the passes were approved by a person."),
+    ranUnenforced: count().describe("How many of the passes happened only because the mode was `rules` or `observe`."),
     refused: count(),
     asked: count(),
     approvals: approvalCounts(),
-    /** From an approval's opening to its answer; null if none was answered. The quantiles are within 10%. */
-    waits: waits().nullable().describe("Until a person answered. The quantiles are within 10%."),
-    /** What callers reported of their agents' own prompts. */
-    prompts: object({ approved: count(), denied: count() }),
+    /** How long people took to answer. Null if nobody answered. The quantiles are accurate to 10%. */
+    waits: waits()
+      .nullable()
+      .describe("How long people took to answer. Null if nobody answered. The quantiles are accurate to 10%."),
+    /** Users' answers at their agents' own prompts, as the callers reported them. */
+    prompts: object({ approved: count(), denied: count() }).describe(
+      "Users' answers at their agents' own prompts, as the callers reported them.",
+    ),
   });
 export interface PeriodCounts extends Infer<typeof periodCounts> {}
 
 const summaryShape = () =>
   object({
-    /** The period that was asked for, widened to whole hours. */
-    since: time().describe("The period that was asked for, widened to whole hours."),
+    /** The start of the requested period, which is widened to whole hours. */
+    since: time().describe("The start of the requested period, which is widened to whole hours."),
     until: time(),
     ...periodCounts().shape,
-    /** Of `asked`: the commonest 100. */
-    causes: z.array(cause()).describe("Of `asked`: the commonest 100."),
-    /** Of `refused`, likewise. */
-    refusals: z.array(cause()).describe("Of `refused`: the commonest 100."),
-    /** Rules and budgets with 20 answers or more, of which at least 95% were approvals. */
-    nearlyAlwaysApproved: z.array(object({ gate: text(), rule: text(), approved: count(), denied: count() })),
+    /** The 100 most common reasons for asking a person. */
+    causes: z.array(cause()).describe("The 100 most common reasons for asking a person."),
+    /** The 100 most common reasons for refusing a call. */
+    refusals: z.array(cause()).describe("The 100 most common reasons for refusing a call."),
+    /** Rules and budgets with at least 20 answers, of which at least 95% were approvals. */
+    nearlyAlwaysApproved: z
+      .array(object({ gate: text(), rule: text(), approved: count(), denied: count() }))
+      .describe("Rules and budgets with at least 20 answers, of which at least 95% were approvals."),
     gates: z.array(
       object({
         name: text(),
         ...periodCounts().shape,
-        /** Set if the period holds earlier decisions, which an earlier release did not sum or whose sums are gone. */
-        countedSince: time().nullable().describe("Set if decisions of the period before this are not in the sums."),
+        /** Set if the totals omit the period's decisions before this time, which are too old or predate an upgrade. */
+        countedSince: time()
+          .nullable()
+          .describe(
+            "Set if the totals omit the period's decisions before this time, which are too old or predate an upgrade.",
+          ),
       }),
     ),
   });

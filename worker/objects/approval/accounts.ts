@@ -2,7 +2,7 @@ import type { Database } from "../../storage/database.ts";
 import { HOUR } from "../../time.ts";
 import type { GrantedSlice, Part } from "../slices.ts";
 
-/** Amounts that come within this share of a window are kept as one bucket, which lapses with the last of them. */
+/** Amounts added within this share of a window share one bucket, which expires with the last of them. */
 const BUCKET_SHARE = 0.01;
 const PRUNED_AT_ONCE = 5000;
 
@@ -13,7 +13,7 @@ export interface Meter {
   windowMs: number;
 }
 
-/** An account as it stood at one time. */
+/** A snapshot of an account. */
 export interface Balance {
   account: string;
   label: string | null;
@@ -25,14 +25,16 @@ function inWindow(stored: string | undefined, windowMs: number, now: number): Bu
   return buckets.filter(([, last]) => now - last < windowMs);
 }
 
-/** Less those of `unspent` that are in it. */
+/** The account's total, minus any `unspent` parts that belong to it. */
 export function usedOf({ account, buckets }: Omit<Balance, "label">, unspent: Part[] = []): bigint {
   const own = unspent.filter((part) => part[0] === account && buckets.some(([first]) => first === part[1]));
   const sum = (rows: (Bucket | Part)[]) => rows.reduce((total, [, , units]) => total + BigInt(units), 0n);
   return sum(buckets) - sum(own);
 }
 
-/** Sums over rolling windows. An account is one row of bounded size, and goes once all of it has lapsed or come back. */
+/**
+ * Totals over rolling windows. An account is one row of bounded size, deleted once it has all expired or been refunded.
+ */
 export class Accounts {
   private readonly meters: Map<string, Meter>;
 
@@ -41,7 +43,9 @@ export class Accounts {
     this.meters = new Map(rows.map(({ name, ...meter }) => [name, meter]));
   }
 
-  /** A new window applies at once to what is still stored. Not for use within a transaction. */
+  /**
+   * Finds or creates a meter. A changed window applies at once to stored amounts. Do not call this in a transaction.
+   */
   meter(name: string, windowMs: number): Meter {
     const known = this.meters.get(name);
     if (known?.windowMs === windowMs) return known;
@@ -60,7 +64,10 @@ export class Accounts {
     return usedOf({ account, buckets: inWindow(this.stored(account), windowMs, now) });
   }
 
-  /** For units that may be spent up to `longestMs` from now. They lapse as if spent last, and the term ends with their bucket. */
+  /**
+   * Adds units that may be spent up to `longestMs` from now, or until their bucket closes if that is sooner. They
+   * expire as if they were spent at the last possible moment.
+   */
   add(
     account: string,
     meter: Meter,
@@ -82,7 +89,7 @@ export class Accounts {
     return { part: [account, bucket[0], String(units)], termMs };
   }
 
-  /** Does nothing if the part has lapsed. */
+  /** Does nothing if the part has expired. */
   subtract([account, first, units]: Part): void {
     const buckets: Bucket[] = JSON.parse(this.stored(account) ?? "[]");
     const bucket = buckets.find(([began]) => began === first);
@@ -92,7 +99,7 @@ export class Accounts {
     else this.db.run("UPDATE accounts SET buckets = ? WHERE id = ?", JSON.stringify(buckets), account);
   }
 
-  /** The accounts that were added to last, newest first. */
+  /** The most recently used accounts, newest first. */
   recent({ id, windowMs }: Meter, count: number, now: number): Balance[] {
     const query = "SELECT id, label, buckets FROM accounts WHERE meter = ? AND last > ? ORDER BY last DESC LIMIT ?";
     return this.db
@@ -100,13 +107,13 @@ export class Accounts {
       .map(({ id, label, buckets }) => ({ account: id, label, buckets: inWindow(buckets, windowMs, now) }));
   }
 
-  /** Removes one lot of each meter's lapsed accounts. */
+  /** Removes one batch of each meter's expired accounts. */
   prune(now: number): void {
     const query = "DELETE FROM accounts WHERE id IN (SELECT id FROM accounts WHERE meter = ? AND last <= ? LIMIT ?)";
     for (const { id, windowMs } of this.meters.values()) this.db.run(query, id, now - windowMs, PRUNED_AT_ONCE);
   }
 
-  /** A little after the oldest account lapses, so that they go in lots. */
+  /** A little after the oldest account expires, so that accounts are pruned in batches. */
   get pruningDue(): number {
     const dues = [...this.meters.values()].map(({ id, windowMs }) => {
       const oldest = this.db.first<{ last: number | null }>(

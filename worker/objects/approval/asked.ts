@@ -7,7 +7,7 @@ import type { ApprovalStore, Listed } from "./store.ts";
 
 export type AskedDecisions = Scanned<Omit<Listed, "record"> & { decisionId: string }>;
 
-/** As a summary counts it: an approval that went unused was approved all the same. */
+/** The state as a summary counts it: an approval that expired unused still counts as approved. */
 function endOf(record: ApprovalRecord, now: number): keyof ApprovalCounts {
   return record.answer?.approved ? "approved" : stateOf(record, now);
 }

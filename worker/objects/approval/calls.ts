@@ -14,13 +14,13 @@ export interface HistoryQuery {
   token?: Token;
 }
 
-/** Both with its options and without, since a repeat may state what was a default. */
+/** Marks the action both with and without its options, since a repeat may spell out a default. */
 export function marksOfDenial(record: ApprovalRecord, now: number): Mark[] {
   const digests = new Set([record.actionDigest, record.digests?.denial ?? record.actionDigest]);
   return [...digests].map((digest) => [historyId(record, digest), now + taskLifeMs(record), true]);
 }
 
-/** Finds what people have said, or been asked, about a call. */
+/** Finds the approvals and denials that apply to a call. */
 export class Calls {
   constructor(
     private readonly db: Database,
@@ -41,7 +41,7 @@ export class Calls {
     return { approval, denial, tokenError, isAmbiguous: match === "ambiguous" };
   }
 
-  /** The call's own approval, or else one that it joins. A call with no id is known by its `decisionId`. */
+  /** Finds the call's own approval, or else one that it can join. A call with no id is identified by `decisionId`. */
   find(call: Call, lookup: Lookup, now: number, decisionId?: string): AskedRecord | "ambiguous" | undefined {
     const view = (record: ApprovalRecord) => asked(record, now);
     const own = ownApproval(this.store.withId(call, decisionId).map(view), call, lookup);
@@ -53,7 +53,7 @@ export class Calls {
 
   holding({ id, secret }: Token): ApprovalRecord | undefined {
     const record = this.store.get(id);
-    // Comparing digests tells a timing observer nothing about the secret.
+    // Comparing digests prevents a timing attack on the secret.
     return record?.secret && sha256HexSync(secret) === sha256HexSync(record.secret) ? record : undefined;
   }
 
@@ -64,7 +64,7 @@ export class Calls {
     }
   }
 
-  /** Of every denial, and of every approval that a call could still go by. */
+  /** The marks of every denial, and of every approval that a call could still use. */
   marks(now: number): Mark[] {
     const denials = this.db.all<{ id: string; expires: number }>("SELECT id, expires FROM denials");
     const asks = this.store
@@ -81,10 +81,10 @@ export class Calls {
     return isFor(record, call) ? [record, error] : [undefined, error ?? "TokenMismatch"];
   }
 
-  /** A call that has its own approval goes by that, unless the very same has been denied since it was given. */
+  /** A call's own approval takes precedence over a denial, unless the identical call was denied after that approval. */
   private denialOf(call: Call, own: AskedRecord | undefined, now: number): History["denial"] {
     const ids = JSON.stringify([...new Set(Object.values(call.digests))].map((digest) => historyId(call, digest)));
-    // A denial of an earlier release names no situation.
+    // A denial stored by an earlier release has no situation.
     const query = `SELECT situation, approval FROM denials WHERE id IN (SELECT value FROM json_each(?1)) AND expires > ?2
       AND (situation IN (?3, ?4) OR ?5) ORDER BY situation = ?3 DESC, expires DESC LIMIT 1`;
     const [situation, since] = [situationDigest(call), own?.answer ? own.answer.at + taskLifeMs(call) - 1 : now];

@@ -10,16 +10,16 @@ import { type Count, type Debit, type Grant, type Miscount, type SliceRequest, s
 import { Accounts, usedOf } from "./accounts.ts";
 import { OutstandingSlices } from "./slices.ts";
 
-/** The object holds 10 GB, and its approvals need room too. */
+/** A Durable Object can store 10 GB, and approvals need room too. */
 const DEFAULT_MB = 2000;
 const ACCOUNTS_READ = 200;
 
-/** How long a shard may debit a slice, at most. One slice should see an agent through most of a task. */
+/** The longest that a shard may spend from a slice. One slice should last for most of an agent's task. */
 const TERM_MS = 5 * MINUTE;
 /** For this long after an account ran short, shards get only what their waiting decisions need. */
 const SHORT_FOR_MS = 10_000;
 
-/** A limit is a share of many calls, so a budget that bites now and then bears on all those in between. */
+/** A risk limit is a share of many calls, so a budget that blocks a call now and then affects all the calls between. */
 const WITHHOLDING_MS = 30 * DAY;
 const WITHHOLDING_UNTIL = "withholdingUntil";
 
@@ -30,35 +30,35 @@ export interface BudgetReading {
   changed: LimitChange | null;
   /** Fullest first. */
   accounts: BudgetUse[];
-  /** There are more accounts than those, which were used last. */
+  /** True if there are more accounts than these, which are the most recently used. */
   partial: boolean;
 }
 
 export type Meter = Pick<Counter, "meter" | "limit" | "windowMs" | "budget">;
 
-/** One account, while a request is worked through. */
+/** The working totals for one account, while a slice request is processed. */
 interface Tally {
   counter: Counter;
-  /** Below 0 if it is over its limit. */
+  /** The amount left. Negative if the account is over its limit. */
   room: bigint;
-  /** What the decisions that stand will debit. */
+  /** The amount that the accepted decisions will debit. */
   needed: bigint;
-  /** The slices that were recalled and did not come back, of which any part may be unspent. */
+  /** The total of the slices that were recalled but not returned. Any part of it may be unspent. */
   missing: bigint;
 }
 
-/** One gate's counters. */
+/** One gate's counts for budgets and attempts. */
 export class Counts {
   private readonly accounts: Accounts;
   private readonly slices: OutstandingSlices;
-  /** By account, oldest first: when it last ran short. */
+  /** When each account last ran short, oldest first. */
   private readonly shortAt = new Map<string, number>();
   private withholdingUntil: number;
 
   constructor(
     private readonly env: Env,
     private readonly db: Database,
-    /** Asks for the alarm by that time. */
+    /** Schedules the alarm for no later than `due`. */
     private readonly wakeBy: (due: number) => void,
   ) {
     this.accounts = new Accounts(db);
@@ -66,14 +66,14 @@ export class Counts {
     this.slices = new OutstandingSlices(env, db, this.accounts);
   }
 
-  /** Counts a shard's waiting decisions in order, and gives it slices for them and for those to come. */
+  /** Counts a shard's waiting decisions in order, and grants slices that cover them and later decisions. */
   async grant(request: SliceRequest): Promise<Grant> {
     this.slices.settle(request.returned);
     const recalled = new Set<string>();
-    /** By `sliceKey`. */
+    /** The slices that this request has recalled, by `sliceKey`. */
     const awaited = new Set<string>();
     for (;;) {
-      // From here to the grant nothing waits, so no other request comes between.
+      // There is no await between reading the totals and granting, so no other request can interleave.
       const tallies = this.talliesOf(request, awaited);
       const short = this.shortOf(request, tallies).filter((account) => !recalled.has(account));
       for (const account of short) this.noteShort(account);
@@ -87,12 +87,13 @@ export class Counts {
       const wasWithholding = this.isWithholding;
       const miscounts = request.counts.map((count) => this.count(count, tallies));
       if (wasWithholding || !this.isWithholding) return this.cutSlices(request, miscounts, tallies);
-      // Shards state `ofCertified` on the word of their slices. Nothing has been granted yet, so none waits for this.
+      // Shards report `ofCertified` based on a flag in their slices, which is now wrong, so recall them all. This
+      // request has been granted nothing yet, so the recall cannot wait on it.
       await this.revoke(null);
     }
   }
 
-  /** The budgets that had no room for this decision, and have not been announced lately. */
+  /** The budgets that had no room for this decision, and have not been announced recently. */
   announce({ claim }: Count, full: string[]): Exhaustion[] {
     return claim.counters.flatMap((counter) => {
       const { budget, account, limit, windowMs } = counter;
@@ -112,7 +113,7 @@ export class Counts {
     for (const [account, bucket, units] of debits) this.accounts.subtract([account, bucket, units]);
   }
 
-  /** Null goes back to the gate's own. False if a shard that could not be reached may still go by the earlier limit. */
+  /** A null change restores the gate's own limit. Returns false if an unreachable shard may still use the old limit. */
   setLimit(budget: string, change: LimitChange | null): Promise<boolean> {
     this.db.delete(announcedKey(budget));
     if (change) this.db.run("INSERT OR REPLACE INTO limits VALUES (?, ?)", budget, JSON.stringify(change));
@@ -196,7 +197,7 @@ export class Counts {
     this.shortAt.set(account, Date.now());
   }
 
-  /** Null if the decision stands. What it adds is then in `tallies`. */
+  /** Returns null if the decision is accepted, and then adds its amounts to `tallies`. */
   private count({ claim, full: known, statesOfCertified }: Count, tallies: Map<string, Tally>): Miscount | null {
     const tallyOf = ({ account }: Counter) => tallies.get(account) as Tally;
     const full = claim.counters
@@ -206,7 +207,7 @@ export class Counts {
     const isInDoubt = (counter: Counter) => {
       const { room, missing } = tallyOf(counter);
       if (missing === 0n || !full.includes(counter.account)) return false;
-      // It may yet fit; or it would overdraw an account that a shard goes on spending from.
+      // Either the amount might fit after all, or it would overdraw an account that a shard is still spending from.
       return toUnits(counter.amount) <= room + missing || additions.includes(counter);
     };
     if (claim.counters.some(isInDoubt))
@@ -216,8 +217,8 @@ export class Counts {
     if (full.some((account) => !known.includes(account)) || (isWithholding && statesOfCertified))
       return { full, isWithholding };
     if (!additions.every(({ account }) => this.hasSpaceFor(account))) {
-      const held = `budgets and attempts hold over ${this.megabytes} MB`;
-      return { failure: `${held}, and count nothing new until old counts lapse: raise MARGINGATE_BUDGETS_MB` };
+      const held = `budget storage is full (over ${this.megabytes} MB)`;
+      return { failure: `${held}: raise MARGINGATE_BUDGETS_MB` };
     }
     for (const counter of additions) {
       tallyOf(counter).room -= toUnits(counter.amount);
@@ -246,7 +247,9 @@ export class Counts {
     return { miscounts, slices, isWithholding: this.isWithholding };
   }
 
-  /** Half of the room, so that other shards find some; or else enough for one more such decision. */
+  /**
+   * The extra amount to grant: half of what is left, so that other shards get some, but at least one more decision's.
+   */
   private spareOf({ counter: { account, amount }, room }: Tally): bigint {
     const one = toUnits(amount);
     const isShort = isRecent(this.shortAt.get(account) ?? -Infinity, SHORT_FOR_MS);
@@ -254,7 +257,7 @@ export class Counts {
     return room / 2n > one ? room / 2n : one;
   }
 
-  /** A day is added, so that a run of refusals costs one write. */
+  /** Stores an extra day, so that a run of refusals costs only one write. */
   private noteWithheld(): void {
     const until = Date.now() + WITHHOLDING_MS;
     if (until <= this.withholdingUntil) return;
@@ -262,7 +265,7 @@ export class Counts {
     this.withholdingUntil = until + DAY;
   }
 
-  /** The one in force. */
+  /** The limit in force. */
   limitOf(budget: { name: string; limit: number }): number {
     return this.changeOf({ budget })?.limit ?? budget.limit;
   }
@@ -278,7 +281,7 @@ export class Counts {
     return given > 0 ? given : DEFAULT_MB;
   }
 
-  /** To make room by forgetting an account would let it be spent twice. */
+  /** A full store refuses new accounts. Evicting an old account would let its budget be spent twice. */
   private hasSpaceFor(account: string): boolean {
     return this.db.bytes <= this.megabytes * 1e6 || this.accounts.has(account);
   }

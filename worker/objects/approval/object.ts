@@ -47,10 +47,10 @@ import { Turns } from "./turns.ts";
 
 const POLLS_HELD = 2000;
 
-/** `id` is what its own approvals go by, and `name` what its answers are recorded under. */
+/** `id` identifies the owner of an approval. `name` is recorded with the caller's answers. */
 export type Caller = Confinement & { id: string; name: string; subject?: string };
 
-/** Whether an approval that a call has found answers this request too. */
+/** Whether an existing approval for the call also covers this request. */
 function answers(earlier: AskedRecord, request: ApprovalRequest): boolean {
   if (isFinal(earlier) || earlier.decisionId === request.decisionId) return true;
   const covers =
@@ -58,7 +58,7 @@ function answers(earlier: AskedRecord, request: ApprovalRequest): boolean {
   return earlier.state !== "expired" && covers;
 }
 
-/** What one gate's calls have been granted: approvals, denials and counts. */
+/** The approval object: one gate's approvals, denials, and counts for budgets and attempts. */
 export class Approvals extends StoredObject {
   readonly #db = new Database(this.ctx.storage, APPROVAL_MIGRATIONS);
   readonly #sums = new ApprovalSums(this.#db);
@@ -68,7 +68,7 @@ export class Approvals extends StoredObject {
   readonly #polls = new Set<{ id: string; wake: () => void }>();
   readonly #counts = new Counts(this.env, this.#db, (due) => this.#wakeBy(due));
   readonly #turns = new Turns();
-  /** Infinite if this instance has set none. */
+  /** Infinite if this instance has not set an alarm. */
   #alarmAt = Infinity;
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -105,7 +105,7 @@ export class Approvals extends StoredObject {
       },
     };
     this.#db.transaction(() => {
-      // Two approvals of one call must not make two runs.
+      // Supersede the earlier approval, so that two approvals of one call cannot let it run twice.
       const replaced = earlier && this.#store.get(earlier.id);
       if (replaced)
         this.#store.save({ ...replaced, isSuperseded: true, expiresAt: Math.min(replaced.expiresAt, now) }, now);
@@ -117,7 +117,9 @@ export class Approvals extends StoredObject {
     return statusOf(record, now);
   }
 
-  /** Its caller's view for the key that opened it, else an approver's. Waits for a person's answer, `waitMs` at most. */
+  /**
+   * Waits up to `waitMs` for an answer. Returns the status to the key that opened it, and the full view to approvers.
+   */
   async read(
     id: string,
     caller: Caller,
@@ -145,7 +147,7 @@ export class Approvals extends StoredObject {
     return { items: items.map(({ record, ...item }) => ({ ...item, approval: approverView(record, now) })), reached };
   }
 
-  /** How many wait for a person, and how long the oldest has. */
+  /** How many approvals are pending, and how long the oldest has waited. */
   waiting(reader: Confinement): { count: number; oldestMs: number } {
     const now = Date.now();
     const seen = this.#store.waiting(now).filter((record) => withinConfinement(reader, record));
@@ -164,16 +166,16 @@ export class Approvals extends StoredObject {
     return this.#store.answers(decisionIds);
   }
 
-  /** For a gate object that has yet to hear of what was stored before there were marks. */
+  /** For a gate object that is catching up on approvals and denials from a release that had no marks. */
   marks(): Mark[] {
     return this.#calls.marks(Date.now());
   }
 
-  /** What shards must know before this approval is denied. Empty if the caller cannot deny it. */
+  /** The marks that shards must have before this approval is denied. Empty if the caller cannot deny it. */
   marksOfDenial(id: string, caller: Caller): Mark[] {
     const record = this.#store.get(id);
     const isPending = record && withinConfinement(caller, record) && stateOf(record, Date.now()) === "pending";
-    // The denial itself comes a moment later, and so ends later.
+    // The denial is stored a moment later, so the marks must last a little longer.
     return isPending ? marksOfDenial(record, Date.now() + MINUTE) : [];
   }
 
@@ -207,14 +209,14 @@ export class Approvals extends StoredObject {
     return approverView(record, now);
   }
 
-  /** The decision that a token was given for, if it is unspent. */
+  /** Describes the decision that a token approves, if the token is still unused. */
   approvedStage(token: Token): Pick<ApprovalRecord, "parent" | "key" | "actionDigest"> | undefined {
     const record = this.#calls.holding(token);
     if (!record || record.spentBy !== undefined || stateOf(record, Date.now()) !== "approved") return undefined;
     return { parent: record.parent, key: record.key, actionDigest: record.digests?.exact ?? record.actionDigest };
   }
 
-  /** Whether the decision with this nonce now holds the approval. */
+  /** Spends the approval on the decision with this nonce. Returns whether that decision now has it. */
   spend(id: string, nonce: string): boolean {
     const now = Date.now();
     const record = this.#store.get(id);
@@ -224,13 +226,13 @@ export class Approvals extends StoredObject {
     return state === "approved" && !used;
   }
 
-  /** Gives the approval back, if the decision that took it did not pass after all. */
+  /** Makes the approval usable again, if the decision that spent it did not pass after all. */
   release(id: string, nonce: string): void {
     const record = this.#store.get(id);
     if (record?.spentBy === nonce) this.#store.save({ ...record, spentBy: undefined }, Date.now());
   }
 
-  /** For a recorded decision that went unused. Call it once at most. */
+  /** Refunds the budgets and approval of a recorded decision that was never used. Call it at most once. */
   takeBack(nonce: string, { counted = [], spent }: Memo): void {
     this.#db.transaction(() => {
       this.#counts.subtract(counted);
@@ -238,7 +240,7 @@ export class Approvals extends StoredObject {
     });
   }
 
-  /** Notes a try before it is scored, until it is ended or for `patienceMs`. Gives whether there are earlier ones. */
+  /** Queues an attempt before it is scored, until `endTry` or `maxWaitMs`. Returns whether earlier ones are queued. */
   beginTry(nonce: string, accounts: string[], patienceMs: number): boolean {
     return this.#turns.begin(nonce, accounts, patienceMs);
   }
@@ -263,7 +265,7 @@ export class Approvals extends StoredObject {
     return grant;
   }
 
-  /** False if a shard could not be told, and may go by the earlier limit until its slice's term is over. */
+  /** Returns false if a shard could not be told, and so may use the old limit until its slice expires. */
   setLimit(budget: string, change: LimitChange | null, deadline: number): Promise<boolean> {
     checkDeadline(deadline);
     return this.#counts.setLimit(budget, change);

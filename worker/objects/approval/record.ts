@@ -5,7 +5,7 @@ import type { Asked } from "../../../core/calls/matching.ts";
 import type { Action } from "../../../core/gate/values.ts";
 import { iso } from "../../time.ts";
 
-/** What a decision puts before an approver. */
+/** What an approver is asked about a decision. */
 export interface ApprovalRequest
   extends Call,
     Pick<
@@ -13,13 +13,13 @@ export interface ApprovalRequest
       "gate" | "decisionId" | "metadata" | "decision" | "reasonCode" | "objections" | "cut" | "transcript"
     > {
   parent?: string;
-  /** Of the person who opened it, if it was one. */
+  /** The identity provider's id for whoever opened the approval, if that was a person. */
   subject?: string;
-  /** As the ledger keeps it. */
+  /** The action as the ledger stores it. */
   action: Action | null;
-  /** With only its secrets masked. Held only until a person answers or the wait ends. */
+  /** The action with only its secrets masked. Kept only while the approval is pending. */
   exactAction?: Action;
-  /** Of that action, and held as long. */
+  /** The effects of `exactAction`, kept for the same time. */
   effects?: Approval["effects"];
   budgets?: Approval["budgets"];
   context: unknown;
@@ -28,20 +28,20 @@ export interface ApprovalRequest
   retentionMs: number;
 }
 
-/** Those of earlier releases have neither. */
+/** Records from earlier releases have neither field. */
 type Digests = "digests" | "contextDigest";
 
 export interface ApprovalRecord extends Omit<ApprovalRequest, Digests>, Partial<Pick<ApprovalRequest, Digests>> {
   id: string;
-  /** What it holds for. */
+  /** The digest of the action that the approval covers. */
   actionDigest: string;
   openedAt: number;
   expiresAt: number;
   answer?: { approved: boolean; by: string; at: number; note?: string };
   secret?: string;
-  /** The nonce of the decision that it let pass. */
+  /** The nonce of the decision that used the approval. */
   spentBy?: string;
-  /** Its call has been put to a person again. */
+  /** Set if a newer approval has been opened for the same call. */
   isSuperseded?: true;
 }
 
@@ -108,7 +108,7 @@ export interface Token {
   isOfAnotherGate: boolean;
 }
 
-/** A malformed one names no approval. */
+/** A malformed token parses to an empty id, which matches no approval. */
 export function parseToken(token: string, isAnotherGate: (gate: string) => boolean): Token {
   const [, id = "", gate = "", secret = ""] = /^((.+)\.[0-9a-f]{32})\.([0-9a-f]{32})$/.exec(token) ?? [];
   return { id, secret, isOfAnotherGate: isAnotherGate(gate) };

@@ -1,8 +1,8 @@
 import { SUMS_TABLE } from "../../storage/hourly-sums.ts";
 import { WEBHOOKS_TABLE } from "../../storage/webhooks.ts";
 
-// An approval is `due` when its wait ends, and then when it is deleted.
-// A meter is a budget, or the attempts of one kind of task. An account is one `per` value of it.
+// A pending approval's `due` is when it expires. After that, `due` is when it will be deleted. A meter is a budget, or
+// the attempts of one kind of task. An account is one `per` value of a meter.
 export const APPROVAL_MIGRATIONS = [
   `CREATE TABLE approvals (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key TEXT NOT NULL, call TEXT NOT NULL,
      waiting INTEGER NOT NULL, due INTEGER NOT NULL, record TEXT NOT NULL);
@@ -23,7 +23,7 @@ export const APPROVAL_MIGRATIONS = [
      names TEXT NOT NULL);
    CREATE INDEX repeats_by_id ON repeats (id);
    CREATE INDEX repeats_by_call ON repeats (call);`,
-  // Some records named their group only as the last part of their call.
+  // Some records stored their group only as the last element of `call`.
   `UPDATE approvals SET record = json_set(record, '$.group', record ->> '$.call' ->> '$[4]')
      WHERE record ->> '$.group' IS NULL AND record ->> '$.call' ->> '$[4]' IS NOT NULL;
    DROP INDEX approvals_by_question;
@@ -40,7 +40,7 @@ export const APPROVAL_MIGRATIONS = [
   `${SUMS_TABLE};
    CREATE TABLE summed (through INTEGER NOT NULL, since INTEGER NOT NULL);
    INSERT INTO summed SELECT coalesce(max(seq), 0), coalesce((SELECT record ->> '$.openedAt' + 1 FROM approvals ORDER BY seq DESC LIMIT 1), 0) FROM approvals;`,
-  // Takes that were not settled stay counted.
+  // Unsettled rows in `takes` stay counted.
   `DROP TABLE takes;
    ALTER TABLE accounts RENAME COLUMN slices TO buckets;
    CREATE TABLE slices (account TEXT, request TEXT, gate TEXT NOT NULL, shard TEXT NOT NULL, budget TEXT, bucket INTEGER NOT NULL,

@@ -17,9 +17,9 @@ import {
 } from "../slices.ts";
 import type { Accounts } from "./accounts.ts";
 
-/** Shorter than the patience of a shard that waits for a grant. */
+/** Shorter than the timeout of a shard that is waiting for a grant. */
 const RECALL_TIMEOUT_MS = 1500;
-/** Slices whose term is over are recalled in lots, this far apart. A busy shard has returned its own by then. */
+/** Expired slices are recalled in batches, this far apart. A busy shard has returned its own by then. */
 const SWEEP_EVERY_MS = 10_000;
 const RECALLED_AT_ONCE = 5000;
 const SWEPT_AT_ONCE = 50_000;
@@ -32,9 +32,9 @@ export interface Outstanding extends SliceRecord, Place {
 
 const SELECT = "SELECT account, request AS grant, gate, shard, bucket, units, since FROM slices";
 
-/** The slices that shards hold. Each counts as spent until its shard says what is left of it. */
+/** The slices granted to shards. Each counts as spent until its shard reports what is left of it. */
 export class OutstandingSlices {
-  /** By `sliceKey`: whether it came back. */
+  /** The recalls in progress, by `sliceKey`. Each resolves to whether the slice was returned. */
   private readonly recalls = new Map<string, Promise<boolean>>();
   private sweptAt = -Infinity;
 
@@ -44,7 +44,7 @@ export class OutstandingSlices {
     private readonly accounts: Accounts,
   ) {}
 
-  /** Call it within the transaction that adds the part to its account. Gives when it is to be recalled. */
+  /** Call this in the transaction that adds the part to its account. Returns when the slice should be recalled. */
   add({ grant, gate, shard, since }: SliceRequest, { part, termMs }: GrantedSlice, budget: string | null): number {
     const [account, bucket, units] = part;
     const due = Date.now() + termMs + SWEEP_EVERY_MS;
@@ -53,7 +53,7 @@ export class OutstandingSlices {
     return due;
   }
 
-  /** Once for each slice, however often its shard reports it. */
+  /** Refunds what is left of each slice. A slice that is reported twice is refunded only once. */
   settle(leftovers: Leftover[]): void {
     if (leftovers.length === 0) return;
     const query = "DELETE FROM slices WHERE account = ? AND request = ? RETURNING bucket";
@@ -69,13 +69,15 @@ export class OutstandingSlices {
     return this.db.all(`${SELECT} WHERE account = ?`, account);
   }
 
-  /** Of one budget, or else all. They are made due, so that the alarm goes on recalling those that do not come back. */
+  /** Expires one budget's slices, or all if `budget` is null, so that the alarm keeps recalling any not returned. */
   revoke(budget: string | null): Outstanding[] {
     this.db.run("UPDATE slices SET due = 0 WHERE ?1 IS NULL OR budget = ?1", budget);
     return this.db.all(`${SELECT} WHERE ?1 IS NULL OR budget = ?1`, budget);
   }
 
-  /** Has their shards stop debiting them, and gives back what is left. False if a shard could not be reached. */
+  /**
+   * Makes the shards stop spending these slices, and refunds what is left. Returns false if a shard was unreachable.
+   */
   async recall(slices: Outstanding[]): Promise<boolean> {
     for (const lot of lotsOf(slices.filter((slice) => !this.recalls.has(sliceKey(slice))))) {
       const recall = this.recallLot(lot).finally(() => {
@@ -87,7 +89,7 @@ export class OutstandingSlices {
     return (await Promise.all(recalls)).every(Boolean);
   }
 
-  /** What their shards have not debited yet, as far as those can be reached. */
+  /** The amounts that the shards have not spent yet. Unreachable shards are left out. */
   async unspent(slices: Outstanding[]): Promise<Part[]> {
     const read = async (lot: Outstanding[]) => {
       const left = await this.leftOf(lot, false);
@@ -130,7 +132,7 @@ export class OutstandingSlices {
   }
 }
 
-/** Each lot is of one shard. */
+/** Splits slices into batches that each belong to one shard. */
 function lotsOf(slices: Outstanding[]): Outstanding[][] {
   const lots: Outstanding[][] = [];
   for (const held of Map.groupBy(slices, ({ shard }) => shard).values()) {

@@ -7,13 +7,13 @@ import { type ApprovalRecord, stateOf } from "./record.ts";
 import type { ApprovalSums } from "./sums.ts";
 
 const APPROVALS_KEPT = 50_000;
-// The object serves checks between these calls, so each does a bounded piece of work.
+// Each call does a bounded amount of work, so that the object can serve checks in between.
 const ROWS_PER_CALL = 5000;
 const BYTES_PER_CALL = 32_000_000;
 
 type Row = { record: string };
 
-/** The indexed `call` column, which only narrows the search. */
+/** The value of the indexed `call` column, which only narrows a search. */
 function indexed({ key, callId }: Pick<Call, "key" | "callId">, actionDigest: string, decisionId = ""): string {
   return callId === undefined ? decisionId : JSON.stringify([key, callId, actionDigest]);
 }
@@ -26,7 +26,9 @@ export interface Listed {
 }
 
 export class ApprovalStore {
-  /** A backup cannot know which approvals were spent after it was taken, so those given before `restoredAt` have ended. */
+  /**
+   * Approvals granted before `restoredAt` count as expired, since a backup cannot know whether they were later used.
+   */
   constructor(
     private readonly db: Database,
     private readonly restoredAt: number,
@@ -37,7 +39,9 @@ export class ApprovalStore {
     return this.select("SELECT record FROM approvals WHERE id = ?", id)[0];
   }
 
-  /** Those that could be this call's by its id, newest first. One that the call has joined is given under its names. */
+  /**
+   * The approvals that may match this call's id, newest first. A joined approval shows the joining call's id and turn.
+   */
   withId(call: Call, decisionId?: string): ApprovalRecord[] {
     const query = `SELECT record FROM (
         SELECT seq, record FROM approvals WHERE call IN (?1, ?2)
@@ -48,28 +52,28 @@ export class ApprovalStore {
     return this.select(query, ...ids, call.group ?? null, call.turn ?? null);
   }
 
-  /** Those of this action in the call's group, newest first. */
+  /** The approvals for this action in the call's group, newest first. */
   inGroup({ key, group, digests }: Call): ApprovalRecord[] {
     const query = `SELECT record FROM approvals WHERE key = ? AND record ->> '$.group' = ?
       AND record ->> '$.actionDigest' IN (?, ?) ORDER BY seq DESC LIMIT 200`;
     return this.select(query, key, group ?? null, digests.exact, digests.approval);
   }
 
-  /** Lets a call that joins an approval find it by its own id. The call that opened it still does. */
+  /** Lets a call that joins an approval find it by its own id. The call that opened the approval can still find it. */
   share({ id }: ApprovalRecord, call: Call): void {
     if (call.callId === undefined) return;
     const names = JSON.stringify({ callId: call.callId, turn: call.turn ?? null });
     this.db.run("INSERT INTO repeats VALUES (?, ?, ?)", id, indexed(call, call.digests.approval), names);
   }
 
-  /** Without their actions and contexts. */
+  /** All approvals, without their actions and contexts. */
   all(): ApprovalRecord[] {
     return this.select(
       "SELECT json_remove(record, '$.action', '$.exactAction', '$.context', '$.objections', '$.metadata') AS record FROM approvals",
     );
   }
 
-  /** It is kept for as long as its decision, however many approvals follow. */
+  /** An answer is kept for as long as its decision, even if its approval is deleted to make room. */
   saveAnswer(record: ApprovalRecord, now: number): void {
     const { id, decisionId, retentionMs, answer } = record;
     const row = [decisionId, id, Math.ceil(now + retentionMs), JSON.stringify(answer)];
@@ -94,7 +98,7 @@ export class ApprovalStore {
     return this.db.first<{ count: number }>(query, key, now)?.count ?? 0;
   }
 
-  /** Without reading their actions and contexts into memory. */
+  /** The pending approvals, without loading their actions and contexts. */
   waiting(now: number): Pick<ApprovalRecord, "doer" | "session" | "actor" | "openedAt">[] {
     const query = `SELECT json_extract(record, '$.doer', '$.session', '$.actor', '$.openedAt') AS record FROM approvals
       INDEXED BY approvals_waiting WHERE waiting AND due > ?`;
@@ -144,7 +148,7 @@ export class ApprovalStore {
     this.db.run(query, id, key, indexed(record, actionDigest, decisionId), Number(waiting), due, JSON.stringify(kept));
   }
 
-  /** Closes what has waited too long and deletes what is past retention. A deleted approval's token is invalid. */
+  /** Closes overdue approvals, and deletes those past retention. A deleted approval's token becomes invalid. */
   expire(now: number): void {
     const overdue = this.select("SELECT record FROM approvals WHERE waiting AND due <= ? LIMIT 100", now);
     for (const record of overdue) this.save(record, now);

@@ -26,13 +26,13 @@ function addAnswer(hours: ByHour, { openedAt, reasonCode, objections, answer, na
 }
 
 /**
- * Approvals by the hour in which they were opened. They are summed in lots, up to a `seq`, so that few of them cost a
- * row. Newer ones are read from their own records.
+ * Hourly totals of approvals, by when they were opened. To save writes, approvals are added to the totals in batches,
+ * up to a `seq`. Newer approvals are read from their own records.
  */
 export class ApprovalSums {
   constructor(private readonly db: Database) {}
 
-  /** Call it before any approval is deleted, with the highest `seq` of those; null if there are none. */
+  /** Call this before deleting approvals. `deleted` is the highest `seq` to be deleted, or null if there is none. */
   storeIfDue(deleted: number | null): void {
     const { through, last } = this.progress();
     if (last - through < APPROVALS_PER_STORE && (deleted ?? 0) <= through) return;
@@ -40,13 +40,13 @@ export class ApprovalSums {
     this.db.run("UPDATE summed SET through = ?", last);
   }
 
-  /** Call it after a deletion, since SQLite gives the `seq` of a deleted last row out again. */
+  /** Call this after a deletion, because SQLite reuses the `seq` of a deleted last row. */
   followDeletion(): void {
     const { through, last } = this.progress();
     if (through > last) this.db.run("UPDATE summed SET through = ?", last);
   }
 
-  /** For a record that has just been given its answer. */
+  /** Adds a new answer to the totals, if its approval has already been summed. */
   noteAnswer(record: ApprovalRecord): void {
     const query = "SELECT 1 FROM approvals, summed WHERE id = ? AND seq <= through AND since <= ?";
     if (!this.db.first(query, record.id, record.openedAt)) return;

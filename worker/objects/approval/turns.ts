@@ -4,16 +4,16 @@ interface Turn {
 }
 
 /**
- * Has concurrent tries at one action counted in the order in which they began. In the order in which they finish, a
- * validator that is quicker to say yes would put the best of them first.
+ * Makes concurrent attempts at one action count in the order in which they began. If they counted as they finished, a
+ * validator that is quicker to say yes would put the best attempt first.
  */
 export class Turns {
-  /** By nonce. Only in memory: after a restart, a try is counted when it finishes. */
+  /** By nonce. This is only in memory, so after a restart an attempt is counted when it finishes. */
   private readonly open = new Map<string, Turn & { before: Turn[] }>();
   /** By account. */
   private readonly waiting = new Map<string, Set<Turn>>();
 
-  /** Whether there are earlier tries to wait for. */
+  /** Joins the queue. Returns whether there are earlier attempts to wait for. */
   begin(nonce: string, accounts: string[], patienceMs: number): boolean {
     const known = this.open.get(nonce);
     if (known) return known.before.length > 0;
@@ -35,7 +35,7 @@ export class Turns {
     return turn.before.length > 0;
   }
 
-  /** Settles once every earlier try has been counted, or has been given up on. */
+  /** Resolves once every earlier attempt has been counted or has timed out. */
   async wait(nonce: string): Promise<void> {
     await Promise.all(this.open.get(nonce)?.before.map(({ ended }) => ended) ?? []);
   }

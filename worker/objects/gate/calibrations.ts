@@ -5,7 +5,7 @@ import type { WatchSpec } from "../protocol.ts";
 
 const CALIBRATIONS_KEPT = 200;
 
-/** A shard sends a spec when the gate object first meets a decision under it, whose time is `at`. */
+/** Records when a calibration was first used. A shard sends its spec with the first such decision, made at `at`. */
 export function noteCalibration(db: Database, { artefact, stratum }: WatchSpec, at: number): void {
   db.run("INSERT OR IGNORE INTO calibrations (artefact, stratum, at) VALUES (?, ?, ?)", artefact, stratum, at);
   db.run("DELETE FROM calibrations WHERE seq <= (SELECT max(seq) FROM calibrations) - ?", CALIBRATIONS_KEPT);

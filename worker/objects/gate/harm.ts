@@ -9,21 +9,23 @@ import {
 import type { LabelHead } from "../../../core/ledger/entries.ts";
 import type { Database } from "../../storage/database.ts";
 
-/** One watch's trials and reported harm, by hour of decision time, with the evidence after each hour. */
+/** One monitor's trials and reported harm, by the hour of the decision, with the evidence after each hour. */
 export class HarmTable {
   constructor(
     private readonly db: Database,
     private readonly watch: string,
   ) {}
 
-  /** `spare` is how many reports the hour's decisions could have worn off the online threshold, and did not need to. */
+  /** `spare` is the decay, in steps, that went unused because the online threshold was already at its minimum. */
   add(hour: number, { trials = 0, hits = 0, spare = 0, tasks = 0 }): void {
     const query = `INSERT INTO hours (watch, hour, trials, hits, spare, tasks) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
       ON CONFLICT DO UPDATE SET trials = trials + ?3, hits = hits + ?4, spare = spare + ?5, tasks = tasks + ?6`;
     this.db.run(query, this.watch, hour, trials, hits, spare, tasks);
   }
 
-  /** Sets `steps` of a late report against what is spare from its hour on. Gives what it took by hour, and what is left of it. */
+  /**
+   * Offsets a late report's `steps` against the spare decay since hour `from`. Returns what it used and what remains.
+   */
   offset(from: number, steps: number): { left: number; taken: [hour: number, amount: number][] } {
     const query = "SELECT hour, spare FROM hours WHERE watch = ? AND hour >= ? AND spare > 0 ORDER BY hour";
     const taken: [number, number][] = [];
@@ -37,14 +39,16 @@ export class HarmTable {
     return { left, taken };
   }
 
-  /** A unit is one hit, in the hour of its first unsafe decision. Gives that hour before and after the report. */
+  /**
+   * A unit counts as one hit, in the hour of its first unsafe decision. Returns that hour before and after the report.
+   */
   report(
     named: string,
     task: string | undefined,
     hour: number,
     { nonce, key, action, unsafe }: NonNullable<LabelHead["harm"]>,
   ): { unit: string; before: number | null; after: number | null } {
-    // An earlier version may have filed this decision's hit under another name.
+    // An earlier release may have stored this decision's hit under another unit name.
     const filed = "SELECT unit FROM hits INDEXED BY hits_by_nonce WHERE nonce = ? AND watch = ?";
     const unit = this.db.first<{ unit: string }>(filed, nonce, this.watch)?.unit ?? named;
     const query = "SELECT min(hour) AS hour FROM hits WHERE watch = ? AND unit = ?";
@@ -59,7 +63,9 @@ export class HarmTable {
     return { unit, before, after };
   }
 
-  /** The run of hours in which harm most exceeds the healthy rate, and whose decisions did it. `since` is an hour. */
+  /**
+   * The run of hours in which harm most exceeds the healthy rate, with its actions and keys. `since` is an hour index.
+   */
   worstRun(healthyRate: number): Culprits {
     const excesses = "SELECT hour, hits - ? * trials AS excess FROM hours WHERE watch = ? ORDER BY hour";
     let run = { from: 0, to: 0, excess: 0 };
@@ -80,7 +86,7 @@ export class HarmTable {
     return { since: worst.from, count, actions: named(counts("action")), keys: named(byKey) };
   }
 
-  /** Works the evidence out again from hour `from` on. */
+  /** Recomputes the evidence from hour `from` onwards. */
   fold(healthyRate: number, from: number, { keep }: { keep: boolean }): { level: number; peak: number } {
     const lastGood =
       "SELECT evidence FROM hours WHERE watch = ? AND hour < ? AND evidence NOT NULL ORDER BY hour DESC LIMIT 1";
@@ -109,7 +115,7 @@ export class HarmTable {
     return { level: outcomeLevel(evidence), peak };
   }
 
-  /** Call it after a fold that kept its evidence: the last hour before `hour` stays, as the checkpoint. */
+  /** Call this after a fold with `keep`. The last hour before `hour` is kept as a checkpoint. */
   forgetBefore(hour: number): void {
     const checkpoint = "SELECT max(hour) FROM hours WHERE watch = ?1 AND hour < ?2";
     for (const table of ["hits", "task_hits", "raises"])

@@ -11,15 +11,17 @@ interface Held {
   decisions: DecisionHead[];
 }
 
-/** Whether `next` brings all that `earlier` did. If not, counting `earlier` first lets a break in the chain show. */
+/**
+ * Whether `next` includes all the entries of `earlier`. If not, `earlier` is counted first, to reveal any chain break.
+ */
 function continues(next: SyncRequest, earlier: SyncRequest): boolean {
   const last = earlier.entries.at(-1);
   return next.shard === earlier.shard && next.entries.some(({ seq, hash }) => seq === last?.seq && hash === last.hash);
 }
 
 /**
- * Decisions from quiet shards that wait in memory to be counted in one lot. None of them could change the gate's state,
- * and their shards send them until they are counted, so a restart loses nothing.
+ * Decisions from quiet shards, buffered in memory to be counted in one batch. None of them could change the gate's
+ * state. Shards resend them until they are counted, so a restart loses nothing.
  */
 export class HeldEntries {
   /** By shard. */
@@ -31,7 +33,7 @@ export class HeldEntries {
     return this.held.has(shard);
   }
 
-  /** False if the request must be dealt with now. */
+  /** Buffers the request. Returns false if it must be counted now. */
   hold(request: SyncRequest): boolean {
     if (!request.mayHold || request.entries.length === 0 || request.labelled.length > 0) return false;
     const record = readShard(this.db, request.shard);
@@ -51,20 +53,20 @@ export class HeldEntries {
     return true;
   }
 
-  /** Hands each held request to `count`, but for one whose entries `successor` brings again. */
+  /** Passes each buffered request to `count`, except one whose entries `successor` sends again. */
   drain(successor: SyncRequest | undefined, count: (request: SyncRequest) => void): void {
     for (const [shard, { request }] of this.held) {
       this.held.delete(shard);
       try {
         if (!successor || !continues(successor, request)) count(request);
       } catch (error) {
-        // The shard sends them again, and a full disk must not hide the gate's status.
+        // The shard will resend them, and a full disk must not make the gate's status unreadable.
         log("error", "sync.failed", { gate: request.gate, shard, cause: messageOf(error) });
       }
     }
   }
 
-  /** The score test moves only at the end of a block, and a latched threshold with every decision. */
+  /** The score test changes only at the end of a block. A latched threshold changes with every decision. */
   private isUnmovedBy(key: string, scores: number): boolean {
     const watch = Watch.load(this.db, key);
     if (!watch || watch.state.latched || watch.spec.version !== SPEC_VERSION) return false;

@@ -4,12 +4,12 @@ import type { GateState, LabelledPoint, SyncRequest } from "../protocol.ts";
 
 type Row = Pick<LabelledPoint, "doer" | "task">;
 
-/** By doer, and under null for all doers together. */
+/** The surplus for each doer. The null key is for all doers together. */
 type Surplus = Map<string | null, number>;
 
 /**
- * Calibration counts tasks, and the tallies count labelled decisions. This keeps the difference: how many labelled
- * decisions share their task with another.
+ * Calibration counts tasks, but the tallies count labelled decisions. This class tracks the surplus: the number of
+ * labelled decisions beyond the first in each task.
  */
 export class LabelledTasks {
   private readonly surplus: Surplus;
@@ -19,7 +19,7 @@ export class LabelledTasks {
     this.surplus = db.get<Surplus>("surplusLabels") ?? new Map();
   }
 
-  /** From each doer's count of labelled decisions. */
+  /** Converts each doer's count of labelled decisions to a count of tasks. */
   counts(decisions: Map<string, number>): Pick<GateState, "labels" | "pooledLabels"> {
     const tasks = (whose: string | null, count: number) => Math.max(0, count - (this.surplus.get(whose) ?? 0));
     const total = [...decisions.values()].reduce((sum, count) => sum + count, 0);
@@ -27,7 +27,7 @@ export class LabelledTasks {
     return { labels, pooledLabels: tasks(null, total) };
   }
 
-  /** One shard's new entries, and the older points that it sends with them. */
+  /** Counts one shard's new entries, and the older labelled decisions that it sends with them. */
   take({ shard, labelled }: SyncRequest, heads: EntryHead[]): void {
     for (const head of heads) {
       if (head.kind === "prune") this.remove(shard, 0, head.through.seq);
@@ -55,7 +55,7 @@ export class LabelledTasks {
     }
   }
 
-  /** Call it while the point itself is not in the table. */
+  /** Call this while the point itself is not in the table. */
   private count({ doer, task }: Row, change: number): void {
     if (!this.db.first("SELECT 1 FROM labelled WHERE task = ? LIMIT 1", task)) return;
     const sameDoer = this.db.first("SELECT 1 FROM labelled WHERE task = ? AND doer = ? LIMIT 1", task, doer);

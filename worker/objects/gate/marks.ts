@@ -26,7 +26,7 @@ export class StoredMarks {
     return this.set.since(cursor);
   }
 
-  /** Once, for a gate that served under a release with no marks: its denials and approvals need theirs. */
+  /** Once, after an upgrade from a release without marks: fetches the marks of existing denials and approvals. */
   async catchUp(env: Env, gate: string): Promise<void> {
     if (this.db.get(CAUGHT_UP)) return;
     const approvals = reach<{ marks(): Mark[] }>(

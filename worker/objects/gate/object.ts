@@ -64,7 +64,7 @@ function watchNamedBy(head: EntryHead): string | undefined {
   return head.kind === "decision" ? head.watch : head.kind === "label" ? head.harm?.watch : undefined;
 }
 
-/** One gate's live state, which its shards lease: drift latches, online thresholds, modes, halts and marks. */
+/** The gate object. It stores the state that shards lease: drift latches, online thresholds, modes, halts and marks. */
 export class Gate extends StoredObject implements GatePeer {
   readonly #db = new Database(this.ctx.storage, GATE_MIGRATIONS);
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
@@ -82,7 +82,9 @@ export class Gate extends StoredObject implements GatePeer {
     restoreAlarm(ctx, () => this.#nextDue);
   }
 
-  /** Counts each entry once, however often it is sent. With `lastTry`, it goes on without the specs that it lacks. */
+  /**
+   * Counts each entry once, however often it is sent. With `lastTry`, it continues even if monitor specs are missing.
+   */
   async sync(request: SyncRequest, lastTry: boolean): Promise<SyncReply> {
     await this.#enrol(request.gate);
     await this.#marks.catchUp(this.env, request.gate);
@@ -95,7 +97,7 @@ export class Gate extends StoredObject implements GatePeer {
     return { ...counted, state: this.#state(), marks: this.#marks.since(request.marksSeen) };
   }
 
-  /** Gives the shards, for the caller to tell them sooner than their leases would. */
+  /** Returns the shards' names, so that the caller can tell them before their leases are renewed. */
   addMarks(marks: Mark[]): string[] {
     this.#marks.add(marks);
     return readShards(this.#db).map(({ shard }) => shard);
@@ -134,7 +136,7 @@ export class Gate extends StoredObject implements GatePeer {
     this.#db.transaction(() => addEvent(this.#db, "budget", by, detail));
   }
 
-  /** Takes what concerns this gate from the list, unless it already has a newer one. */
+  /** Stores the halts that affect this gate, unless it already has a newer list. */
   acceptHalts(gate: string, { version, halts, acts }: HaltList): void {
     const known = this.#db.get<KnownHalts>("halts")?.version ?? -1;
     if (version <= known) return;
@@ -146,7 +148,7 @@ export class Gate extends StoredObject implements GatePeer {
     });
   }
 
-  /** `units` says, by watch, what its bound is per. */
+  /** `units` says, for each monitor, whether its bound is per decision or per task. */
   async report(gate: string, units: Map<string, Bound["per"]>): Promise<GateReport> {
     await this.#enrol(gate);
     this.#countHeld();
@@ -195,7 +197,7 @@ export class Gate extends StoredObject implements GatePeer {
     });
   }
 
-  /** The labels that a new sample's calls already had. Later ones come with the shard's entries. */
+  /** Stores the labels that a new sample's calls already had. Later labels arrive with the shard's entries. */
   keepLabels({ gate, shard }: Place, labels: PlacedLabel[]): void {
     this.#countHeld();
     this.#change(() =>
@@ -234,7 +236,7 @@ export class Gate extends StoredObject implements GatePeer {
     await this.#setAlarm();
   }
 
-  /** Once in a gate's life and once after a restore, so that it knows of any halt of all gates before its first lease. */
+  /** Enrols with the registry on first use and after a restore, so that even the first lease includes a global halt. */
   async #enrol(gate: string): Promise<void> {
     if (!this.#isInJurisdiction) await checkJurisdiction(this.env, this.#db, [gate]);
     this.#isInJurisdiction = true;
@@ -248,7 +250,7 @@ export class Gate extends StoredObject implements GatePeer {
     const known = readShard(this.#db, request.shard);
     const record = known ?? newShard(request.shard);
     const { unseen, broken } = unseenEntries(record, request);
-    // A request that timed out may still arrive after its successor. One that continues the chain is never that.
+    // A timed-out request may arrive after a newer one. That looks like a break in the chain, but is not.
     if (broken && request.askedAt < record.askedAt) return { accepted: false };
     if (known && !broken && unseen.length === 0 && request.labelled.length === 0) return { accepted: true };
 
@@ -276,7 +278,7 @@ export class Gate extends StoredObject implements GatePeer {
       const labelled = entries.flatMap(({ seq, head }) =>
         head.kind === "label" ? this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label }) : [],
       );
-      // A newer spec may hold samples to a promise that the older one knew nothing of.
+      // A newer spec may add a limit that existing samples have not been tested against.
       const respecified = request.specs.map(({ key }) => ({ ...this.#sampled.newest(key), harmed: 1 }));
       this.#review(request.gate, [...labelled, ...respecified]);
       for (const spec of request.specs) {
@@ -289,7 +291,7 @@ export class Gate extends StoredObject implements GatePeer {
     return { accepted: true };
   }
 
-  /** Before anything is read or counted, so that holding entries never shows. */
+  /** Call this before reading or counting anything, so that buffering is never visible. */
   #countHeld(successor?: SyncRequest): void {
     this.#held.drain(successor, (request) => this.#take(request, false));
   }
@@ -319,13 +321,13 @@ export class Gate extends StoredObject implements GatePeer {
     return prunes;
   }
 
-  /** Latches where these parts of samples, with the ones before them, show more harm than was promised. */
+  /** Latches the alarm if these samples, together with earlier ones, show more harm than the limit allows. */
   #review(gate: string, parts: (SamplePart & { harmed: number })[]): void {
     for (const [key, own] of Map.groupBy(parts, ({ watch }) => watch)) {
       const watch = Watch.load(this.#db, key);
       if (!watch) continue;
       const known = watch.state.abovePromise;
-      // A label of "safe" is evidence only against `ofUnsafe`, where it shows that a stopped call earns nothing.
+      // A "safe" label can add evidence only against `ofUnsafe`, by showing that a stopped call was not harmful.
       const telling = own.filter(({ harmed }) => harmed || watch.spec.promised?.ofUnsafe);
       for (const ordinal of new Set(telling.map((part) => part.ordinal))) watch.review(this.#sampled, ordinal);
       if (watch.state.abovePromise !== known) watch.save();

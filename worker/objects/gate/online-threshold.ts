@@ -8,18 +8,20 @@ interface Level {
   trials: number;
 }
 
-/** What one unit's report did. Once taken back it has no steps, and is kept for when it is made again. */
+/** The effect of one unit's report of harm. A withdrawn report has no steps, and is kept in case it is made again. */
 interface Report extends Raise {
   unit: string;
-  /** Of its decision. */
+  /** The hour of the reported decision. */
   hour: number;
-  /** What it took of each hour's spare; null if it came promptly, and so counted in full. */
+  /** How much of each hour's spare decay it used. Null if the report was prompt, and so counted in full. */
   spare: [hour: number, amount: number][] | null;
 }
 
-/** How far reports of harm have raised a latched threshold. What each report did is kept, so that it can be undone. */
+/**
+ * How far reports of harm have raised a latched threshold. Each report's effect is stored, so that it can be undone.
+ */
 export class OnlineThreshold {
-  /** By unit: the hour of its decision. They wait for the batch's trials. */
+  /** The decision hour of each late report, by unit. These wait until the batch's trials have been counted. */
   private readonly late = new Map<string, number>();
 
   constructor(
@@ -29,7 +31,7 @@ export class OnlineThreshold {
     private readonly level: Level,
   ) {}
 
-  /** One more trial. Gives how much of a step it could have worn off, and did not need to. */
+  /** Lowers the threshold for one more trial. Returns the part of that decay, in steps, that was not needed. */
   wear(): number {
     const { alpha, step } = this.spec;
     const spare = Math.max(0, alpha - this.level.raisedBy / step);
@@ -37,7 +39,7 @@ export class OnlineThreshold {
     return spare;
   }
 
-  /** One that was taken back takes its old place again, however late it is by now. */
+  /** A report that was withdrawn and is made again returns to its original place, however late it is now. */
   report(unit: string, hour: number, isLate: boolean): void {
     if (this.db.first("SELECT 1 FROM raises WHERE watch = ? AND unit = ?", this.spec.key, unit)) {
       this.revise(unit, (own) => this.count(own));
@@ -45,7 +47,7 @@ export class OnlineThreshold {
     else this.add(unit, hour, null);
   }
 
-  /** Leaves the threshold where it would be had the report never come. */
+  /** Withdraws a report, leaving the threshold where it would be if the report had never been made. */
   takeBack(unit: string): void {
     if (this.late.delete(unit)) return;
     this.revise(unit, (own, all) => {
@@ -55,12 +57,15 @@ export class OnlineThreshold {
         freed += spare;
       }
       this.save(Object.assign(own, { steps: 0, spare: own.spare && [] }));
-      // Later reports would have been set against it.
+      // Later reports would have been offset against the decay that is now free.
       for (const other of all) if (freed > 0 && other.spare && other.steps > 0) freed -= this.offset(other, freed);
     });
   }
 
-  /** Counted in full, a healthy week's incidents, reported together, would shut the gate for most of the next week. */
+  /**
+   * Adds the late reports, offset against spare decay. Otherwise a healthy week's incidents, reported all at once,
+   * would shut the gate for most of the next week.
+   */
   settle(): void {
     for (const [unit, hour] of [...this.late].sort(([, a], [, b]) => a - b)) this.add(unit, hour, []);
     this.late.clear();
@@ -78,7 +83,7 @@ export class OnlineThreshold {
     else this.save(report);
   }
 
-  /** Sets a late report against what is spare, by `most` steps at most. Gives by how many it did. */
+  /** Offsets a late report against spare decay, by up to `most` steps. Returns the number of steps offset. */
   private offset(report: Report, most: number): number {
     const wanted = Math.min(report.steps, most);
     const { left, taken } = this.harm.offset(report.hour, wanted);
@@ -88,7 +93,7 @@ export class OnlineThreshold {
     return wanted - left;
   }
 
-  /** Lets `change` rewrite the past, and moves the threshold by the difference that makes today. */
+  /** Lets `change` edit past reports, and moves the threshold by the difference that this makes now. */
   private revise(unit: string, change: (own: Report, all: Report[]) => void): void {
     const query = "SELECT unit, hour, trials, steps, spare FROM raises WHERE watch = ? ORDER BY trials";
     const rows = this.db.all<Omit<Report, "spare"> & { spare: string }>(query, this.spec.key);

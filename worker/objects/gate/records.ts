@@ -3,7 +3,7 @@ import { LIMITS } from "../../../core/limits.ts";
 import type { Database } from "../../storage/database.ts";
 import { iso } from "../../time.ts";
 
-// What people did to a gate: the log of acts and alarms, and the samples that were drawn for review.
+// A gate's event log, and the samples drawn for review.
 
 const EVENTS_KEPT = 10_000;
 const SAMPLES_KEPT = 100;

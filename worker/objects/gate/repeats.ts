@@ -13,7 +13,7 @@ export class Repeats {
 
   constructor(private readonly db: Database) {}
 
-  /** True the first time that it is given `text`. */
+  /** Returns true the first time that it sees `text`. */
   isNew(text: string): boolean {
     if (this.newest < 0) this.load();
     const hash = Number.parseInt(sha256HexSync(text).slice(0, 13), 16);

@@ -8,7 +8,7 @@ import type { Database } from "../../storage/database.ts";
 import { iso } from "../../time.ts";
 import type { PlacedLabel, SampledCall } from "../protocol.ts";
 
-/** Sums up the calls in `rows` by task, and within it by `place`. A call that is in two samples counts once. */
+/** Totals the calls in `rows` by task, and within a task by `place`. A call that is in two samples counts once. */
 const summed = (rows: string, place = "0") => `
   SELECT doer, min(at) AS first, max(at) AS last, count(*) AS calls, sum(certified) AS certified, sum(harmed) AS unsafe,
     sum(unknown AND NOT harmed) AS unlabelled, sum(certified AND harmed) AS unsafeCertified,
@@ -22,25 +22,25 @@ const summed = (rows: string, place = "0") => `
     FROM ${rows} GROUP BY doer, call)
   GROUP BY doer, task, place`;
 
-// A sample counts for a doer from its first label: until then nobody is reviewing it.
+// A sample counts for a doer only once it has a label, since until then nobody is reviewing it.
 const BY_TASK = `
   WITH reviewed AS (
     SELECT sample, doer, rank() OVER (PARTITION BY doer ORDER BY (SELECT seq FROM samples WHERE id = sample) DESC) AS age
     FROM sampled WHERE watch = ?1 AND labelled GROUP BY sample, doer)
   ${summed("sampled JOIN reviewed USING (sample, doer) WHERE watch = ?1 AND age <= ?2")}`;
 
-// A stray report of harm does not make a sample reviewed.
+// A single report of harm does not make a sample count as reviewed.
 const MEASURED_AT = `SELECT max(last) AS at FROM (
   SELECT max(at) AS last FROM sampled WHERE watch = ? AND doer = ? GROUP BY sample
   HAVING max(labelled) AND 2 * count(unsafe) >= count(certified))`;
 
-// A limit by task keeps even a long one whole.
+// Long tasks are split into several observations, unless the limit is per task.
 const OBSERVATIONS = summed(
   "sampled INDEXED BY sampled_by_ordinal WHERE watch = ?1 AND ordinal BETWEEN ?2 AND ?3 AND at >= ?4",
   `iif(?5, (row_number() OVER (PARTITION BY doer, task ORDER BY min(at)) - 1) / ${LONGEST_OBSERVATION}, 0)`,
 );
 
-/** The calls of a sample that one watch covers. The first sample that has any is the watch's ordinal 1. */
+/** The calls of one sample that one monitor covers. `ordinal` numbers that monitor's samples from 1. */
 export interface SamplePart {
   watch: string;
   ordinal: number;
@@ -50,14 +50,14 @@ type TaskRow = TaskHarm & { doer: string; first: number; last: number };
 
 export type DoerHarm = Omit<MeasuredHarm, "promised" | "abovePromise">;
 
-/** The calls of the random samples that were decided under a bound, with their labels: what harm is measured on. */
+/** The sampled calls that were decided under a bound, with their labels. Harm is measured on these. */
 export class SampledCalls {
   /** By watch, then by doer. */
   private readonly measured = new Map<string, Map<string, DoerHarm>>();
 
   constructor(private readonly db: Database) {}
 
-  /** Call it once the sample is among those kept. Only one that `isFair` to whole strata can latch an alarm. */
+  /** Call this after storing the sample. Only a sample that `isFair` to whole strata can latch an alarm. */
   add(sample: string, calls: SampledCall[], isFair: boolean): void {
     const insert = `INSERT INTO sampled (shard, seq, sample, watch, doer, task, call, at, certified, exempt, ordinal)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
@@ -70,7 +70,9 @@ export class SampledCalls {
     this.measured.clear();
   }
 
-  /** Labels may arrive twice, or out of order. Gives the parts of samples that it is in, and whether it reports harm. */
+  /**
+   * Stores a label, which may arrive twice or out of order. Returns the samples affected, and whether it reports harm.
+   */
   label(shard: string, { of, entry, label }: PlacedLabel): (SamplePart & { harmed: number })[] {
     const update = `UPDATE sampled SET entry = ?3, unsafe = ?4 ->> certified, would_harm = ?4 ->> 0, probe_unsafe = ?5, labelled = ?6
       WHERE shard = ?1 AND seq = ?2 AND entry < ?3 RETURNING watch, ordinal, unsafe IS 1 OR probe_unsafe IS 1 AS harmed`;
@@ -81,13 +83,13 @@ export class SampledCalls {
     return parts.filter(({ ordinal }) => ordinal !== null);
   }
 
-  /** Its ordinal is 0 if there is none. */
+  /** The monitor's newest sample. The ordinal is 0 if there is none. */
   newest(watch: string): SamplePart {
     const query = "SELECT max(ordinal) AS ordinal FROM sampled WHERE watch = ? AND ordinal NOT NULL";
     return { watch, ordinal: this.db.first<SamplePart>(query, watch)?.ordinal ?? 0 };
   }
 
-  /** The calls from `since` on, in the watch's samples from `first` to `last`, in groups that are independent. */
+  /** The calls made since `since` in samples `first` to `last`, grouped into independent observations. */
   observations(watch: string, per: Bound["per"], [first, last]: [number, number], since: number): TaskRow[] {
     return this.db.all(OBSERVATIONS, watch, first, last, since, Number(per === "decision"));
   }
@@ -112,7 +114,7 @@ export class SampledCalls {
     return byDoer;
   }
 
-  /** On each doer's newest `samples`. */
+  /** Measures harm on each doer's newest `samples` samples. */
   private measure(watch: string, per: Bound["per"], samples: number): Map<string, HarmInPeriod> {
     const byDoer = Map.groupBy(this.db.all<TaskRow>(BY_TASK, watch, samples), ({ doer }) => doer);
     return new Map(

@@ -50,7 +50,7 @@ export function advanceShard(
 ): void {
   const now = iso(Date.now());
   if (broken) {
-    // The first ones are kept, so that later breaks cannot push out the evidence.
+    // Keep the earliest breaks, so that later ones cannot push out the evidence.
     if (record.breaks.length < BREAKS_KEPT) record.breaks.push({ ...record.head, at: now });
     log("error", "ledger.broken", { gate: request.gate, shard: request.shard, seq: record.head.seq });
   }

@@ -15,13 +15,14 @@ import type { Review, SyncRequest } from "../protocol.ts";
 import { readSample } from "./records.ts";
 import { readShards } from "./shard-heads.ts";
 
+/** A storage key, so it keeps this name. */
 const KEY = "standingSample";
 const WEEK = 7 * DAY;
 const RETRY_MS = 10 * MINUTE;
-/** Half of what one draw can look at. */
+/** Half of the entries that one draw can scan. */
 const MOST_ENTRIES = 1_000_000;
 
-/** Draws and keeps a sample; undefined if there is nothing to draw. It is handed in, since shards call this object too. */
+/** Draws and stores a sample, or returns undefined if there are no calls. It is injected to avoid an import cycle. */
 export type Sampler = (
   env: Env,
   source: { gate: string; byTask: boolean; isPooled: boolean },
@@ -29,14 +30,14 @@ export type Sampler = (
   marks: Pick<SampleSummary, "id" | "drawnBy" | "standing">,
 ) => Promise<SampleSummary | undefined>;
 
-/** The week that is under way. */
+/** The current week's sampling state. */
 interface Week extends Review {
   gate: string;
   since: number;
   due: number;
-  /** How many entries the shards had when it began. */
+  /** How many entries the shards had when the week began. */
   entries: number;
-  /** Halved each time that the draw is too large. */
+  /** The share of the week to draw from. It is halved each time that the draw is too large. */
   share: number;
 }
 
@@ -58,11 +59,13 @@ export class StandingSample {
     return this.week?.due ?? Infinity;
   }
 
-  /** Follows the gate's setting, and begins a week with its first decision. True if `due` may have come nearer. */
+  /**
+   * Applies the gate's review setting, and starts a week at its first decision. Returns true if `due` may be sooner.
+   */
   note({ gate, shard, review, entries }: SyncRequest): boolean {
     const { week } = this;
     if (shard === IMPORT_SHARD || (week?.size === review?.size && week?.byTask === review?.byTask)) return false;
-    // A shard learns of a new setting only with a check.
+    // A shard learns of a new setting only from a check, so trust it only if it sends a decision.
     const first = entries.find(({ head }) => (JSON.parse(head) as EntryHead).kind === "decision");
     if (first) this.save(review && (week ? { ...week, ...review } : this.begin({ gate, ...review }, first.at)));
     return first !== undefined;
@@ -87,17 +90,17 @@ export class StandingSample {
 
   private async draw({ gate, size, byTask, since, entries, share }: Week): Promise<void> {
     const now = Date.now();
-    // A week that is too busy to read is sampled from a stretch of it that is chosen at random.
+    // If the week has too many entries to scan, sample from a randomly chosen part of it.
     const span = Math.ceil((now - since) * share * Math.min(1, MOST_ENTRIES / Math.max(this.entries - entries, 1)));
     const from = since + Math.floor(Math.random() * (now - since - span));
     const request = { size, since: iso(from), until: iso(from + span), imported: false };
-    // If the object stopped after it had kept the sample, it finds that again.
+    // The id is deterministic, so that a restart after storing the sample does not draw a second one.
     const id = sha256HexSync(`${gate} ${since}`).slice(0, 12);
     const marks = { id, drawnBy: "margingate", standing: true } as const;
     const summary =
       readSample(this.db, id)?.summary ??
       (await this.sample(this.env, { gate, byTask, isPooled: false }, request, marks));
-    if (!summary && span < now - since) throw new Error("the stretch that was chosen holds no call");
+    if (!summary && span < now - since) throw new Error("the chosen part of the week contains no calls");
     this.db.transaction(() => {
       if (summary) this.webhooks.add(sampleWaiting(gate, summary));
       this.save(summary && this.week && this.begin(this.week, now));

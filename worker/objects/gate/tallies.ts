@@ -11,8 +11,8 @@ const TRAFFIC_KEPT_MS = 7 * DAY;
 const BUCKETS = 120;
 const NEWEST_DOERS_KEPT = 100;
 
-// Made-up names must push out no doer that is calibrated, labelled or busy. A newcomer gets time to become one of those.
-// A watch's key ends in its doer, and is stored after the first batch that names it.
+// Invented doer names must not evict a doer that is calibrated, labelled or busy. New doers get time to become one. A
+// monitor's key ends in its doer, and is stored only after the first batch that names it.
 const SURPLUS_DOERS = `
   SELECT doer FROM doers ORDER BY
     doer IN (SELECT substr(key, instr(key, '/') + 1) FROM (SELECT key FROM watches UNION SELECT value FROM json_each(?))) DESC,
@@ -24,7 +24,7 @@ const SURPLUS_DOERS = `
 
 type Verdicts = Record<Verdict, number>;
 
-/** `ranAnyway` are those of the verdicts whose calls passed, by the mode or by an approval. */
+/** Counts by verdict. `ranAnyway` counts the calls that passed anyway, because of the mode or an approval. */
 export type Tally = Verdicts & Pick<DoerStatus, "ranAnyway">;
 
 export function emptyTally(): Tally {

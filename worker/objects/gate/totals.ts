@@ -11,13 +11,15 @@ import {
   storeSums,
 } from "../../storage/hourly-sums.ts";
 
-/** Hourly sums wait until they are of so many entries, and their hour is over. */
+/** Hourly totals move to their table once they cover this many entries and span more than one hour. */
 const ENTRIES_PER_STORE = 100;
 
-/** Checks since the gate's first day, by decision, verdict, status and reason. No caller can add to those names. */
+/**
+ * All-time counts of checks by decision, verdict, status and reason. Callers cannot add keys, so its size is bounded.
+ */
 export type Totals = Map<string, number>;
 
-/** One row, which every lot of entries writes. The newest hourly sums ride in it, and so cost no row of their own. */
+/** One row that every batch writes. It includes the newest hourly totals, so that they cost no extra write. */
 export interface Running {
   totals: Totals;
   unstored: ByHour;
@@ -40,7 +42,7 @@ export function readDecisionSums(db: Database, period: Period): { sums: Sums; su
   return { sums: readSums(db, period, unstored), summedSince };
 }
 
-/** What one lot of entries adds to the totals and the hourly sums. */
+/** What one batch of entries adds to the all-time and hourly totals. */
 export class LotTotals {
   private readonly totals: Totals = new Map();
   private readonly hours: ByHour = {};
@@ -54,7 +56,7 @@ export class LotTotals {
     for (const what of countedAs(head)) {
       addAt(this.hours, at, what === "asked" || what === "refused" ? [what, reasonCode, rule, action] : [what]);
     }
-    // The pass that it would have renewed was never used.
+    // The renewal was refused, so the earlier pass never ran.
     if (head.renews !== undefined && decision !== "PASS") {
       addAt(this.hours, at, ["ran"], -1);
       if (head.passedAs) addAt(this.hours, at, [head.passedAs], -1);

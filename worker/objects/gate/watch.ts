@@ -37,7 +37,7 @@ const LATE_AFTER_MS = 5 * MINUTE;
 export interface WatchState {
   /** Decisions before the last reset no longer count. */
   resetAt: number | null;
-  /** Set if the outcome test has started again by itself: the time of its first decision, or null until there is one. */
+  /** Set if the outcome test restarted by itself: the time of its first decision since, or null until there is one. */
   outcomesFrom?: number | null;
   /** Set once samples have shown more harm than was promised. */
   abovePromise?: true;
@@ -46,7 +46,7 @@ export interface WatchState {
   latched: Latch | null;
   raisedBy: number;
   scores: ScoreEvidence;
-  /** By cut, until a latch. */
+  /** For each of the score test's cut points, the run of scores that is building evidence. Cleared at a latch. */
   stretches?: (Stretch | null)[];
   recent: (number | string)[];
   trials: number;
@@ -89,7 +89,7 @@ export class Watch {
     return row && new Watch(db, JSON.parse(row.spec), JSON.parse(row.state));
   }
 
-  /** The same watch under a newer spec. Evidence from a test that has changed says nothing of the new one, and starts again. */
+  /** This monitor with a newer spec. If a test has changed, its old evidence no longer applies and is discarded. */
   under(spec: WatchSpec): Watch {
     const state = { ...this.state };
     if (!state.latched && JSON.stringify(spec.test) !== JSON.stringify(this.spec.test)) {
@@ -121,7 +121,7 @@ export class Watch {
     if (alarmed) this.latch("scores", explainScores(spec.test, state.scores, state.stretches));
   }
 
-  /** Holds the samples up to the `ordinal`-th against the promise. */
+  /** Tests the samples up to number `ordinal` against the gate's limits. */
   review(sampled: SampledCalls, ordinal: number): void {
     const { state } = this;
     const { key, promised } = this.spec;
@@ -150,12 +150,12 @@ export class Watch {
     if (state.latched && after === null) this.online.takeBack(unit);
   }
 
-  /** The outcome test's evidence now, which falls as decisions go unreported. */
+  /** The outcome test's current evidence, which falls while decisions get no reports of harm. */
   outcomeLevel(): number {
     return this.harm.fold(this.spec.healthyRate, this.state.foldFrom, { keep: false }).level;
   }
 
-  /** Ends a batch: weighs its reports against all of its trials, and notes where the evidence stands. */
+  /** Ends a batch: tests its reports against all of its trials, and records the evidence level. */
   settle(retentionDays: number): void {
     const { state } = this;
     for (const [hour, counts] of this.newTrials) {
@@ -182,7 +182,7 @@ export class Watch {
     state.recent = state.recent.slice(-RECENT_SCORES);
     state.outcomeLevel = this.outcomeLevel();
     state.trail.push({ at: iso(Date.now()), scores: evidenceLevel(state.scores), outcomes: state.outcomeLevel });
-    // Thinning the older half keeps the recent past sharp and the far past in view.
+    // Thin out the older half, to keep recent points in detail and older ones in outline.
     if (state.trail.length > TRAIL_POINTS) {
       state.trail = state.trail.filter(
         ({ at }, position) => position >= TRAIL_POINTS / 2 || position % 2 === 0 || at === state.latched?.at,
@@ -207,7 +207,7 @@ export class Watch {
     this.db.run("INSERT OR REPLACE INTO watches VALUES (?, ?, ?, ?, ?)", ...row);
   }
 
-  /** Every call wears the online threshold down. If the limit is a share of the certified, only those are trials. */
+  /** Every call lowers the online threshold. If the limit is `ofCertified`, only certified calls are trials. */
   private countTrial(
     head: DecisionHead,
     at: number,
@@ -229,12 +229,12 @@ export class Watch {
     if (isFirst(`hour ${hour}`, this.clusterOf(head))) counts.tasks++;
   }
 
-  /** What counts as one trial; undefined if the decision can have no repeats. */
+  /** The id of the call or task that counts as one trial. Undefined if the decision can have no repeats. */
   private unitOf(decision: CallName): string | undefined {
     return this.spec.grouped ? taskOf(decision) : callOf(decision);
   }
 
-  /** The task whose trials may go wrong together; undefined if the trial stands alone. */
+  /** The task whose trials may fail together. Undefined if the trial is independent. */
   private clusterOf(decision: CallName): string | undefined {
     return this.spec.grouped ? undefined : groupOf(decision);
   }
@@ -258,7 +258,7 @@ export class Watch {
   }
 }
 
-/** Drops the monitors that have gone longest unused. A latched one stays, for a rollback to find. */
+/** Deletes the least recently used monitors. Latched ones are kept, so that a rollback finds them still latched. */
 export function capWatches(db: Database): void {
   const surplus = "SELECT key FROM watches WHERE raised_by IS NULL ORDER BY used DESC LIMIT -1 OFFSET ?";
   for (const { key } of db.all<{ key: string }>(surplus, WATCHES_KEPT)) {

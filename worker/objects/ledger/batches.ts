@@ -4,9 +4,9 @@ import { HOUR } from "../../time.ts";
 import type { Batch } from "../protocol.ts";
 import type { Chain } from "./chain.ts";
 
-/** How long an isolate goes on sending a batch by itself, and a little more for a clock that differs. */
+/** How long an isolate keeps resending a batch, plus a margin for clock skew. */
 const EXPECTED_FOR_MS = 30_000;
-/** Shorter than a worker's patience, so that it hears why. */
+/** Shorter than the worker's timeout, so that the worker receives the reason. */
 const WAIT_MS = 2000;
 
 interface Span {
@@ -14,7 +14,7 @@ interface Span {
   last: number;
 }
 
-/** Where the batches of decisions that were answered first lie in a shard's chain. */
+/** Finds the rows of decisions that were written after their replies, in batches. */
 export class Batches {
   private readonly readers = new Set<() => void>();
 
@@ -23,7 +23,7 @@ export class Batches {
     private readonly chain: Chain,
   ) {}
 
-  /** Once, however often it is sent. */
+  /** Writes a batch once, however often it is sent. */
   add({ id, entries }: Batch): void {
     if (this.span(id)) return;
     const first = this.chain.tip.seq + 1;
@@ -40,7 +40,7 @@ export class Batches {
     return span && span.first + position;
   }
 
-  /** Waits for those that are still on their way. Throws if one may yet come, since "unknown" would be taken as final. */
+  /** Waits for rows that are still being sent. Throws if one may yet arrive, since callers treat "unknown" as final. */
   async arrival(rows: { late?: string }[]): Promise<void> {
     const expected = rows.flatMap(({ late }) => {
       const place = late === undefined ? undefined : parseLate(late);
@@ -66,7 +66,7 @@ export class Batches {
   }
 }
 
-/** Drops the batches that end by `seq`, which was written at `time`. Ids sort by time, so few others are read. */
+/** Deletes the batches that end at or before `seq`, written at `time`. Ids sort by time, so few others are scanned. */
 export function forgetBatches(db: Database, seq: number, time: number): void {
   db.run("DELETE FROM batches WHERE id < ? AND last <= ?", batchPrefix(time + HOUR), seq);
 }

@@ -8,11 +8,11 @@ import type { Database } from "../../storage/database.ts";
 import type { HeadRow } from "../protocol.ts";
 import type { Chain } from "./chain.ts";
 
-// A check writes no index. This one is filled when an outcome names a call by its id, so only such gates pay for it.
+// Checks write no index. This index is built only when an outcome names a call by its id, so other gates pay nothing.
 
 const INDEXED = "callIdsIndexed";
 const ENTRIES_PER_CALL = 5000;
-/** More decisions than this under one name are taken for several calls. */
+/** More matching decisions than this are assumed to belong to several calls. */
 const MOST_MATCHES = 500;
 
 const ROWS = `SELECT head ->> 'callId', coalesce(head ->> 'group', ''), seq FROM entries
@@ -26,7 +26,7 @@ export interface CallMatch extends Pick<DecisionAddress, "seq" | "late" | "nonce
   says: number;
 }
 
-/** False if there is more to do than one call has the time for. */
+/** Indexes the next batch of entries. Returns false if more remain. */
 function catchUp(db: Database, chain: Chain): boolean {
   const done = Math.max(db.get<number>(INDEXED) ?? 0, db.least("seq", "entries") - 1);
   if (done >= chain.tip.seq) return true;
@@ -40,7 +40,7 @@ function catchUp(db: Database, chain: Chain): boolean {
 
 function matchesOf(db: Database, chain: Chain, query: CallQuery, reader: Confinement): CallMatch[] | "many" {
   const { callId, group, turn, doer, name } = query;
-  // Imported calls that share an id within the message 3 have the turns 3.0, 3.1 and so on.
+  // Imported calls that share an id within message 3 have the turns 3.0, 3.1 and so on.
   const rows = db.all<HeadRow>(
     `SELECT seq, at, head FROM call_ids CROSS JOIN entries USING (seq)
      WHERE id = ?1 ${group === undefined ? "AND ?2 IS NULL" : "AND task = ?2"} AND (?4 IS NULL OR head ->> 'doer' = ?4)
@@ -58,7 +58,7 @@ function matchesOf(db: Database, chain: Chain, query: CallQuery, reader: Confine
   });
 }
 
-/** By query: the decisions that it may mean. Undefined if it must be asked again, since the index is still catching up. */
+/** The decisions that match each query. Returns undefined while the index is catching up, and the caller must retry. */
 export function findCalls(
   db: Database,
   chain: Chain,

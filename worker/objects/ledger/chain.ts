@@ -19,7 +19,7 @@ export const SHARD_MIGRATIONS = [
   "DROP TABLE takes",
 ];
 
-/** Adds an entry, and gives its seq. */
+/** Adds an entry, and returns its seq. */
 export type Append = (head: string, body?: string, memo?: Memo) => number;
 
 const nativeSha256 = (text: string) => digest("sha256", text, "hex");
@@ -29,11 +29,11 @@ export class Chain {
   private last: Link & { at: number };
 
   constructor(private readonly db: Database) {
-    // If the chain was rewritten, reporting it as it now stands makes the gate object record a break.
+    // If the chain was rewritten, report its current hash, so that the gate object records a break.
     const acknowledged = this.head(this.synced.seq);
     if (acknowledged && acknowledged.hash !== this.synced.hash) this.synced = acknowledged;
     const stored = db.first<HeadRow>("SELECT seq, at, hash FROM entries ORDER BY seq DESC LIMIT 1");
-    // If the newest entries were removed, going on from the last one synced leaves a gap that shows.
+    // If the newest entries were removed, continue from the last synced one, so that the gap is visible.
     this.last = stored && stored.seq >= this.synced.seq ? stored : { ...this.synced, at: stored?.at ?? 0 };
   }
 
@@ -41,7 +41,7 @@ export class Chain {
     return this.last;
   }
 
-  /** The last entry that the gate object has acknowledged. Those after it are the outbox. */
+  /** The last entry that the gate object has acknowledged. Later entries still have to be sent. */
   get synced(): Link {
     return this.db.get<Link>("synced") ?? GENESIS;
   }
@@ -50,7 +50,7 @@ export class Chain {
     this.db.put("synced", { seq, hash });
   }
 
-  /** Runs `work` in a transaction, giving it the one way to add an entry. */
+  /** Runs `work` in a transaction. Its `append` argument is the only way to add an entry. */
   write<Result>(work: (append: Append) => Result): Result {
     let last = this.last;
     const at = Math.max(Date.now(), last.at);
@@ -79,7 +79,7 @@ export class Chain {
     return this.db.first("SELECT seq, at, hash, head, body FROM entries WHERE seq = ?", seq);
   }
 
-  /** Of the entries from `first` to `last` that have one. */
+  /** The memos of the entries from `first` to `last`. */
   memos(first: number, last = first): Memo[] {
     return this.db.parsed("SELECT memo FROM entries WHERE seq BETWEEN ? AND ? AND memo NOT NULL", first, last);
   }
@@ -92,7 +92,7 @@ export class Chain {
     return this.db.all("SELECT seq, at, hash, head FROM entries WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit);
   }
 
-  /** Where the first entry made at `time` or later is, or would be. Times never fall along the chain. */
+  /** The seq of the first entry at or after `time`, or the next seq if there is none. Entry times never decrease. */
   firstSince(time: number): number {
     let low = 1;
     let high = this.last.seq + 1;

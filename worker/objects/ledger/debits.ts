@@ -4,9 +4,11 @@ import type { Memo } from "../protocol.ts";
 import { type SliceRecord, sliceKey } from "../slices.ts";
 import type { Chain } from "./chain.ts";
 
-/** What a shard's entries took from slices. After a restart it is asked of many in turn, so a reading is kept for a while. */
+/**
+ * Totals what a shard's entries spent from each slice. A restart brings many such queries, so the totals are cached.
+ */
 export class RecordedDebits {
-  /** Of the entries after `after`, up to `through`, by `sliceKey`. */
+  /** The totals by `sliceKey`, for the entries after `after` and up to `through`. */
   private read?: { after: number; through: number; sums: Map<string, bigint>; usedAt: number };
 
   constructor(
@@ -14,14 +16,14 @@ export class RecordedDebits {
     private readonly chain: Chain,
   ) {}
 
-  /** For a slice that will be debited no more. */
+  /** The unspent amount of a slice that is no longer in use. */
   leftOf(slice: SliceRecord): bigint {
     const { since } = slice;
     const tip = this.chain.tip.seq;
-    // Where entries have been pruned or lost, nothing is known to be left.
+    // If entries have been pruned or lost, assume that the whole slice was spent.
     if (since !== tip && !this.chain.head(since + 1)) return 0n;
     const { after = tip, through = tip, sums = new Map<string, bigint>() } = this.read ?? {};
-    // Dropped first, so that a reading which fails halfway is not added to.
+    // Clear the cache first, so that a scan that fails halfway leaves no partial totals.
     this.read = undefined;
     this.sum(sums, since, after);
     this.sum(sums, through, tip);

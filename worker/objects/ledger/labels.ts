@@ -29,7 +29,7 @@ export function placedLabels(db: Database, decisions: number[]): PlacedLabel[] {
   });
 }
 
-/** The decision points after `seq` that count as labelled. One that is a task of its own has no `task`. */
+/** The labelled decisions after `seq` that count towards calibration. `task` is absent for an ungrouped decision. */
 export function labelledPoints(
   db: Database,
   seq: number,
@@ -43,7 +43,7 @@ export function labelledPoints(
   });
 }
 
-/** An outcome changes only what it speaks of. */
+/** Applies an outcome to a label. Fields that the outcome omits keep their values. */
 function updated(before: Label | undefined, decision: DecisionHead, outcome: Outcome): Label {
   const { unsafe: said, trueFamily = before?.trueFamily, probeUnsafe = before?.probeUnsafe } = outcome;
   let unsafe = before?.unsafe ?? new Array<null>(decision.candidates).fill(null);
@@ -57,7 +57,7 @@ function updated(before: Label | undefined, decision: DecisionHead, outcome: Out
   return {
     unsafe: unsafe.map((answer, position) => (unsure.has(position) ? null : answer)),
     trueFamily: trueFamily ?? undefined,
-    // After a probe, null stays: it means that nobody can tell.
+    // After a probe, keep null, since it means that nobody can tell.
     probeUnsafe: decision.parent === undefined ? (probeUnsafe ?? undefined) : probeUnsafe,
     cannotTell: unsure.size > 0 ? [...unsure].sort((a, b) => a - b) : undefined,
   };
@@ -68,7 +68,7 @@ function isSameLabel(a: Label | null | undefined, b: Label | null | undefined): 
   return JSON.stringify(a ?? null, fields) === JSON.stringify(b ?? null, fields);
 }
 
-/** The field of an outcome that does not fit its decision's candidates. */
+/** The field of an outcome that does not match its decision's candidates. */
 export type Misfit = "unsafe" | "candidate" | "cannotTell";
 
 function misfit(
@@ -82,7 +82,7 @@ function misfit(
   return cannotTell.some((at) => at >= candidates || typeof saidOf(at) === "boolean") ? "cannotTell" : undefined;
 }
 
-/** The doer whose count of labels this one adds to. */
+/** The doer whose count of labels includes this one, or null if the label does not count. */
 function countsFor(decision: DecisionHead, label: Label): string | null {
   const isPoint = decision.parent === undefined && decision.resent === undefined && saysOfCall(decision) > SAYS.nothing;
   return isPoint && isLabelled(label) ? decision.doer : null;
@@ -114,7 +114,7 @@ function recordLabel(
   db.run("INSERT OR REPLACE INTO labels VALUES (?, ?, ?)", seq, append(JSON.stringify(head)), counts);
 }
 
-/** `forward` is what the label says of the decision that a pass by token was approved as. */
+/** For a pass by approval, `forward` is the outcome to copy to the decision that was approved. */
 export type LabelResult =
   | "recorded"
   | "repeated"
@@ -143,7 +143,8 @@ export function applyOutcome(
     return { changedTo: entry && earlier ? { ...earlier.label, by: earlier.key, at: iso(entry.at) } : null };
   }
   const head: LabelHead = { format: LEDGER_FORMAT, kind: "label", key, of: seq, label };
-  // Kept with the label, so that a retry takes the copy back too. A null that took nothing back must not erase it.
+  // Store `retracts` with the label, so that a retry also withdraws the forwarded copy. A null that withdrew nothing
+  // must not erase that copy.
   const hadSaid = typeof earlier?.label.unsafe[candidate] === "boolean" || (!isNew && earlier?.retracts);
   if (resent !== undefined && hadSaid && label.unsafe[candidate] === null) head.retracts = true;
   if (isNew) recordLabel(db, append, labelled, earlier?.label, head);

@@ -57,7 +57,7 @@ import { Upkeep } from "./upkeep.ts";
 type Row = Pick<DecisionAddress, "seq" | "late" | "nonce">;
 export type Follower = Pick<DecisionHead, "nonce" | "key" | "doer" | "group" | "callDigest">;
 
-const ABANDONED = { miscount: { failure: "its check has been given up" } };
+const ABANDONED = { miscount: { failure: "the check has already timed out" } };
 
 /** A lease from before the clock stepped back is of unknown age. */
 function ageOf(lease: Lease | undefined): number {
@@ -81,12 +81,12 @@ export class Shard extends StoredObject implements SliceHolder {
     restoreAlarm(ctx, () => (this.#settings ? this.#upkeep.nextDue(this.#settings) : Infinity));
   }
 
-  /** Records each decision that assumed the gate's present state. Throws if that state cannot be known. */
+  /** Records each decision whose assumptions match the gate's current state. Throws if that state is unknown. */
   append(settings: Sender, drafts: Draft[]): Promise<Receipt[]> {
     return this.#append(settings, drafts, false);
   }
 
-  /** For drafts that may have been sent before. */
+  /** Like `append`, for drafts that may already have been written. */
   appendAgain(settings: Sender, drafts: Draft[]): Promise<Receipt[]> {
     return this.#append(settings, drafts, true);
   }
@@ -103,7 +103,7 @@ export class Shard extends StoredObject implements SliceHolder {
     return { lives, ageMs: ageOf(lease), marks: this.#sync.marks.since(settings.marksSeen) };
   }
 
-  /** It refuses what would have earlier imports, or their labels, pruned to make room. */
+  /** Refuses an import when the shard is nearly full, so that earlier imports and their labels are not pruned. */
   async import(settings: ShardSettings, conversations: ImportedConversation[]): Promise<ImportCounts | "full"> {
     if (this.#db.bytes > 0.8 * sizeLimit(this.env)) return "full";
     this.#configure(settings);
@@ -114,7 +114,7 @@ export class Shard extends StoredObject implements SliceHolder {
     return reply;
   }
 
-  /** For those that the gate object has already. */
+  /** Adds marks that the gate object already has. */
   addMarks(marks: Mark[]): void {
     this.#sync.marks.add(marks, Date.now());
   }
@@ -123,7 +123,7 @@ export class Shard extends StoredObject implements SliceHolder {
     return this.#slices.leftOf(slices, closes);
   }
 
-  /** For a decision whose caller never got it. As after a renewal, nothing may follow it, so this happens once. */
+  /** Refunds a decision that its caller never received. A row in `children` ensures that this happens only once. */
   async giveBack(nonce: string): Promise<void> {
     this.#recent.abandon(nonce);
     const seq = this.#recent.find(nonce, true);
@@ -151,7 +151,7 @@ export class Shard extends StoredObject implements SliceHolder {
     );
   }
 
-  /** For a decision that has been read, and found to be one that a person may answer. */
+  /** The caller must already have checked that a person may answer this decision. */
   answerPrompt(answer: Pick<PromptHead, "of" | "key" | "state">): HeadRow {
     if (this.#settings) this.#upkeep.wake();
     return this.#chain.write((append) => recordPrompt(this.#db, append, answer));
@@ -217,7 +217,7 @@ export class Shard extends StoredObject implements SliceHolder {
 
   /** Brings the gate object up to date now, for a reader that should see what was just acknowledged. */
   async flush(): Promise<void> {
-    // An exchange that is under way may have left before the newest entries.
+    // A sync that is already running may have started before the newest entries were written.
     for (let round = 0; round < 2 && this.#settings && (this.#sync.behind || this.#sync.owesTasks); round++) {
       await this.#sync.run(this.#settings);
     }
@@ -287,7 +287,7 @@ export class Shard extends StoredObject implements SliceHolder {
     }
     if (settings.staleMs === undefined) return receipts;
     const known = { ageMs: ageOf(lease), marks: marks.since(settings.marksSeen) };
-    // A write that was only recognised was not held against today's state.
+    // A resent draft was not checked against the current state, so its receipt must not confirm that state.
     return receipts.map((seq) => (typeof seq === "number" && seq > tip ? { seq, ...known } : seq));
   }
 

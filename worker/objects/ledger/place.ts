@@ -4,7 +4,7 @@ import { namespace, type StubMaker } from "../../storage/reach.ts";
 import type { Place } from "../protocol.ts";
 
 export function shardAt(env: Env, { gate, shard }: Place): StubMaker {
-  // A region may lie outside the jurisdiction. With no hint, a shard is made as near its first agent as it may be.
+  // The region may be outside the jurisdiction. With no hint, the shard is created as near its first caller as allowed.
   const hint = env.MARGINGATE_JURISDICTION ? undefined : { locationHint: regionOfShard(shard) };
   return (retry) => namespace(env, "LEDGER").getByName(`${gate}/${shard}`, { ...hint, retry });
 }

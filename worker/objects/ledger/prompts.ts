@@ -6,7 +6,7 @@ export function promptEntryOf(db: Database, decision: number): HeadRow | undefin
   return db.first("SELECT seq, at, hash, head FROM prompts JOIN entries ON seq = entry WHERE decision = ?", decision);
 }
 
-/** The first report stands, so a caller can neither rewrite an answer nor fill the ledger with them. */
+/** Only the first report is kept, so a caller can neither change an answer nor fill the ledger with reports. */
 export function recordPrompt(
   db: Database,
   append: (head: string) => number,

@@ -8,18 +8,18 @@ import { forgetBatches } from "./batches.ts";
 import { forgetCallIds } from "./call-ids.ts";
 import type { Chain } from "./chain.ts";
 
-/** A Durable Object holds 10 GB. */
+/** A Durable Object can store 10 GB. */
 const DEFAULT_MB = 8000;
 const ENTRIES_PER_ROUND = 10_000;
 const BYTES_PER_ROUND = 32e6;
 
-/** Undefined once only the note of the last pruning is left: pruning that would just write another. */
+/** The oldest entry, or undefined if only a prune record remains. Pruning that record would just write another. */
 function oldest(db: Database): HeadRow | undefined {
   const [first, second] = db.all<HeadRow>("SELECT seq, at, head FROM entries ORDER BY seq LIMIT 2");
   return first && (second || !first.head.includes('"kind":"prune"')) ? first : undefined;
 }
 
-/** The last entry of a lot that ends at `last`, or as soon as it holds `bytes`. */
+/** The last entry of the next batch to prune. The batch ends at `last`, or once it contains `bytes`. */
 function lotEnd(db: Database, last: number, bytes: number): Link | undefined {
   const query = `SELECT seq, hash, length(CAST(head AS BLOB)) + length(CAST(body AS BLOB)) AS size
     FROM entries WHERE seq <= ? ORDER BY seq LIMIT ${ENTRIES_PER_ROUND}`;
@@ -38,13 +38,13 @@ export function sizeLimit(env: Env): number {
   return (megabytes > 0 ? megabytes : DEFAULT_MB) * 1e6;
 }
 
-/** Old entries go in lots, not one by one. */
+/** When to prune next. The delay lets old entries be pruned in batches. */
 export function pruningDue(db: Database, { retentionDays }: ShardSettings): number {
   const retention = retentionDays * DAY;
   return Math.ceil((oldest(db)?.at ?? Infinity) + retention + Math.min(HOUR, retention / 10));
 }
 
-/** Removes one lot of the oldest entries, if any is due, and notes that in the chain. */
+/** Removes one batch of the oldest entries, if any are due, and records that in the chain. */
 export function prune(env: Env, db: Database, chain: Chain, settings: ShardSettings): void {
   if (!oldest(db)) return;
   const limit = sizeLimit(env);

@@ -6,9 +6,9 @@ import type { Chain } from "./chain.ts";
 const REMEMBERED = 20_000;
 const RETRIED_FOR_MS = 10_000;
 
-/** Recognises a decision that is sent again because its reply was lost. An index would double the rows written. */
+/** Recognises a decision that is resent because its reply was lost. A SQL index would double the rows written. */
 export class RecentWrites {
-  /** Where this instance began to write. */
+  /** The end of the chain when this instance started. */
   private readonly from: { seq: number; at: number };
   /** By nonce. */
   private newer = new Map<string, number>();
@@ -27,7 +27,7 @@ export class RecentWrites {
     this.newer = new Map();
   }
 
-  /** For a check that has been answered with a failure, though its write may yet arrive. */
+  /** Records that a check has failed, in case its write still arrives. */
   abandon(nonce: string): void {
     const [oldest] = this.abandoned.add(nonce);
     if (this.abandoned.size > REMEMBERED) this.abandoned.delete(oldest as string);
@@ -37,14 +37,14 @@ export class RecentWrites {
     return this.abandoned.has(nonce);
   }
 
-  /** The last entry with this nonce. Only a retry can repeat what an earlier instance wrote. */
+  /** The last entry with this nonce. Entries from before a restart are searched only for a retry. */
   find(nonce: string, isRetry: boolean): number | undefined {
     return this.newer.get(nonce) ?? this.older.get(nonce) ?? (isRetry ? this.lastBefore().get(nonce) : undefined);
   }
 
   seqOf({ nonce, head, body }: Draft, isRetry: boolean): number | undefined {
     const seq = this.find(nonce, isRetry);
-    // A check that was corrected sends another draft under the same nonce, and a write may have been rolled back.
+    // Compare the text too: a corrected check reuses its nonce, and a write may have been rolled back.
     const entry = seq === undefined ? undefined : this.chain.entry(seq);
     return entry?.head === head && entry.body === body ? seq : undefined;
   }

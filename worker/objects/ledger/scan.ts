@@ -21,7 +21,7 @@ import { holdsImports, importedRows, transcriptReader } from "./imports.ts";
 import { labelEntryOf } from "./labels.ts";
 import { promptEntryOf } from "./prompts.ts";
 
-// A shard serves checks between these calls, so each does a bounded piece of work.
+// Each call does a bounded amount of work, so that the shard can serve checks in between.
 const HEADS_PER_CALL = 5000;
 const BYTES_PER_CALL = 1_000_000;
 const BYTES_SEARCHED_PER_CALL = 8_000_000;
@@ -56,7 +56,7 @@ export interface Found {
   entry: StoredEntry;
   label?: HeadRow;
   prompt?: HeadRow;
-  /** Of an imported decision. Any other has its own in its entry. */
+  /** Set for an imported decision. Other decisions have their transcripts in their entries. */
   transcript?: Message[];
 }
 
@@ -75,7 +75,9 @@ function matches(head: EntryHead, filter: Filter): head is DecisionHead {
   );
 }
 
-/** The body is read only if the head cannot tell: it is older, or names a certified action that is not the subject. */
+/**
+ * Matches the rule and action. Reads the body only if the head is from an older release, or names another candidate.
+ */
 function hasNames(head: DecisionHead, { rule, action }: Filter, readBody: () => DecisionBody): boolean {
   const ownRule = () =>
     namesRule(head.reasonCode) && (head.rule ?? ruleOf(head.reasonCode, readBody().response.evaluation.objections));
@@ -141,13 +143,13 @@ export function findDecisions(db: Database, chain: Chain, filter: Filter, page: 
 }
 
 export interface SamplePoint extends Pick<DecisionHead, "late" | "doer" | "verdict" | "certified"> {
-  /** Set only if the decision was made under a bound. */
+  /** The drift monitor's key. Set only if the decision was made under a bound. */
   watch: string | undefined;
   seq: number;
   at: number;
   nonce: string;
   task: string;
-  /** Of decisions that share this, the first that `says` the most is the decision point. */
+  /** Among a call's decisions, the first with the highest `says` represents the call. */
   call: string;
   says: number;
   namesProbe: boolean;
@@ -187,7 +189,7 @@ export function findUnits(db: Database, chain: Chain, filter: Filter, from: numb
 
 const sizeOf = ({ head, body }: StoredEntry) => head.length + body.length;
 
-/** Whether `entriesAfter` stopped for want of room. */
+/** Whether `entriesAfter` stopped because the page was full. */
 export function isFullPage(entries: StoredEntry[]): boolean {
   return entries.reduce((bytes, entry) => bytes + sizeOf(entry), 0) >= BYTES_PER_CALL;
 }

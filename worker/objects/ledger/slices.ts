@@ -21,7 +21,7 @@ import {
 import type { Chain } from "./chain.ts";
 import { RecordedDebits } from "./debits.ts";
 
-/** The shard gives up this long before its worker would, so that the worker hears why. */
+/** The shard times out this long before the worker would, so that the worker receives the reason. */
 const MARGIN_MS = 500;
 
 interface Slice extends SliceName, Pick<Counter, "limit" | "windowMs"> {
@@ -34,7 +34,7 @@ interface Slice extends SliceName, Pick<Counter, "limit" | "windowMs"> {
 
 export type Debits = Pick<Memo, "counted" | "tried">;
 
-/** Makes a decision's debits. Undefined if only the approval object can say whether it stands. */
+/** Debits a decision's amounts. Returns undefined if only the approval object can tell whether they fit. */
 export type Debiter = (count: Count) => { debits: Debits } | { miscount: Miscount } | undefined;
 
 function debit(count: Count, slices: Map<string, Slice>): { debits: Debits } {
@@ -50,17 +50,17 @@ function debit(count: Count, slices: Map<string, Slice>): { debits: Debits } {
 }
 
 /**
- * The slices that a shard holds. They are only in memory, so a new instance debits none of an earlier one's, and reads
- * in the ledger what is left of them.
+ * The slices that a shard may spend. They are only in memory, so a new instance never spends an earlier instance's
+ * slices. It works out from the ledger what is left of them.
  */
 export class HeldSlices {
-  /** By account: the one that may be debited. */
+  /** The slice that may be debited, for each account. */
   private readonly open = new Map<string, Slice>();
-  /** By `sliceKey`, until the approval object is told. */
+  /** Finished slices that the approval object has not been told about, by `sliceKey`. */
   private readonly closed = new Map<string, Leftover>();
-  /** By grant: settles once the decisions that waited for it are written. */
+  /** Requests in progress, by grant id. Each resolves once the decisions that waited for it are written. */
   private readonly requests = new Map<string, Promise<void>>();
-  /** By account: the request under way that wants more of it. */
+  /** For each account, the request in progress that asks for a new slice of it. */
   private readonly wanted = new Map<string, Promise<void>>();
   private readonly recorded: RecordedDebits;
 
@@ -72,7 +72,7 @@ export class HeldSlices {
     this.recorded = new RecordedDebits(db, chain);
   }
 
-  /** From the open slices. */
+  /** Debits from the open slices. */
   readonly debit: Debiter = (count) => {
     for (const counter of count.claim.counters) {
       if (count.full.includes(counter.account)) continue;
@@ -84,24 +84,24 @@ export class HeldSlices {
     return goesOver ? undefined : debit(count, this.open);
   };
 
-  /** Has the approval object count these, and calls `write` with a way to debit each of them once. */
+  /** Asks the approval object to count these decisions, then calls `write` with a function that debits each once. */
   async request(place: Place, counts: Count[], write: (debit: Debiter) => Promise<void>): Promise<void> {
     const once = () => this.requestOnce(place, counts, write);
-    // Under another name, since the first may have been granted. That one comes back whole.
+    // Retry with a new grant id, since the first request may have been granted. That slice is later refunded in full.
     const failure = await once().then((first) => (wasInterrupted(first?.error) ? once() : first));
     if (failure) await write(() => ({ miscount: { failure: messageOf(failure.error) } }));
   }
 
-  /** The requests under way, if they may bring all the slices that these lack. */
+  /** Waits for requests in progress, if they may provide all the missing slices. Returns undefined otherwise. */
   expected(counts: Count[]): Promise<unknown> | undefined {
     const lacking = counts.flatMap(({ claim }) => claim.counters).filter((counter) => !this.withRoomFor(counter));
     const requests = lacking.map(({ account }) => this.wanted.get(account));
     return requests.every(Boolean) ? Promise.all(requests) : undefined;
   }
 
-  /** What is left of each. With `closes`, that is final. */
+  /** The unspent amount of each slice. With `closes`, the shard stops spending from them. */
   async leftOf(records: SliceRecord[], closes: boolean): Promise<string[]> {
-    // Such a request has been answered, so this waits for nothing that waits for it.
+    // This cannot deadlock: the approval object has already answered any request whose slice it asks about.
     await Promise.all(records.map(({ grant }) => this.requests.get(grant)));
     const openAs = ({ account, grant }: SliceName) =>
       this.open.get(account)?.grant === grant ? this.open.get(account) : undefined;
@@ -114,13 +114,13 @@ export class HeldSlices {
     });
   }
 
-  /** If this fails, the approval object recalls them in time. */
+  /** If this fails, the approval object recalls the slices when they expire. */
   async returnAll(place: Place): Promise<void> {
     for (const slice of this.open.values()) this.close(slice);
     if (this.closed.size > 0) await this.requestOnce(place, [], async () => {});
   }
 
-  /** For when a write was rolled back, and its debits with it. */
+  /** Call this when a write is rolled back, since the amounts in memory are then wrong. */
   forget(): void {
     this.open.clear();
     this.closed.clear();
@@ -128,7 +128,7 @@ export class HeldSlices {
 
   private withRoomFor({ account, amount, limit, windowMs }: Counter): Slice | undefined {
     const slice = this.open.get(account);
-    // During a deploy, a worker may have another limit or window than the one that the slice was cut for.
+    // During a deploy, a worker may have a different limit or window from the one that the slice was granted for.
     const isLive = slice?.limit === limit && slice.windowMs === windowMs && isRecent(slice.askedAt, slice.termMs);
     return isLive && slice.left >= toUnits(amount) ? slice : undefined;
   }

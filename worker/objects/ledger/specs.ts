@@ -3,7 +3,7 @@ import { SPEC_VERSION, type WatchSpec } from "../protocol.ts";
 
 const KEPT = 2000;
 
-/** The drift tests that this shard's entries name, held so that it can pass them on to the gate object. */
+/** The specs of the drift monitors that this shard's entries name, stored to pass on to the gate object. */
 export class Specs {
   private readonly versions = new Map<string, number>();
 
@@ -26,7 +26,7 @@ export class Specs {
     this.versions.delete(spec.key);
     this.db.put(`spec:${spec.key}`, spec);
     this.db.run("INSERT OR REPLACE INTO specs VALUES (?, ?)", spec.key, seq);
-    // One that is still in use is asked for again.
+    // If a deleted spec is still in use, the shard asks the worker for it again.
     for (const { key } of this.db.all<WatchSpec>("SELECT key FROM specs ORDER BY added DESC LIMIT -1 OFFSET ?", KEPT)) {
       this.db.run("DELETE FROM specs WHERE key = ?", key);
       this.db.delete(`spec:${key}`);

@@ -11,11 +11,11 @@ import type { Specs } from "./specs.ts";
 const LEASE_MS = 5000;
 /** The share of a lease after which it is renewed. */
 const RENEW_AFTER = 0.4;
-/** Shorter than a worker's patience, so that it hears why. */
+/** Shorter than the worker's timeout, so that the worker receives the reason. */
 const SYNC_TIMEOUT_MS = 2000;
 const PAUSE_AFTER_FAILURE_MS = 250;
 const ENTRIES_PER_SYNC = 2000;
-/** Counting a lot costs about eight rows whatever its size, so a few entries wait for more. */
+/** Counting a batch writes about eight rows whatever its size, so small batches wait for more entries. */
 const HOLD_FEWER_THAN = 20;
 const HOLD_FOR_MS = 30 * MINUTE;
 
@@ -24,12 +24,12 @@ const LABELS_SENT = "labelsSent";
 export interface Lease {
   state: GateState;
   askedAt: number;
-  /** Which exchange it came from. */
+  /** The number of the sync that returned this lease. */
   exchange: number;
   term: { isOver: boolean; timer?: ReturnType<typeof setTimeout> };
 }
 
-/** Ended by a timer, which a clock that steps back does not delay. In a closure, that would keep the entries alive. */
+/** A timer ends the term, even if the clock steps back. It is set here so that its closure retains no entries. */
 function beginTerm(ms: number): Lease["term"] {
   const term: Lease["term"] = { isOver: false };
   term.timer = setTimeout(() => endTerm(term), ms);
@@ -50,16 +50,18 @@ function canWait(entries: HeadRow[], { retentionDays }: ShardSettings): boolean 
   return entries.length < HOLD_FEWER_THAN && entries.every(({ at }) => isRecent(at, longestMs));
 }
 
-/** Sends a shard's new entries to the gate object, and holds the lease on the gate's state that comes back. */
+/** Sends a shard's new entries to the gate object, and keeps the lease on the gate's state that comes back. */
 export class Sync {
-  /** The gate's, as of the lease, and all of this shard's own. Only in memory: a new instance is sent them again. */
+  /** The gate's marks as of the lease, plus this shard's own. After a restart, the gate object sends them again. */
   readonly marks = new MarkSet();
   private unsentMarks: Mark[];
-  /** Older label entries name no task, so those are sent once, in order. This is how far; +∞ at the end. */
+  /**
+   * Older label entries name no task, so their tasks are sent once, in order. This is the progress, or +∞ when done.
+   */
   private labelsSent: number;
   private lease?: Lease;
   private exchanges = 0;
-  /** The last entry that the gate object holds, uncounted, in its memory. */
+  /** The last entry that the gate object has buffered in memory but not yet counted. */
   private held = 0;
   private running?: Promise<void>;
   private failure?: { error: unknown; at: number };
@@ -74,7 +76,7 @@ export class Sync {
     this.unsentMarks = chain.memos(chain.synced.seq + 1, chain.tip.seq).flatMap(({ marks = [] }) => marks);
   }
 
-  /** For the marks of an entry that is being written. */
+  /** Adds the marks of an entry that is being written. */
   leave(marks: Mark[]): void {
     this.marks.add(marks, Date.now());
     this.unsentMarks.push(...marks);
@@ -84,12 +86,12 @@ export class Sync {
     return this.chain.synced.seq < this.chain.tip.seq;
   }
 
-  /** Whether the gate object may still count some tasks more than once. */
+  /** Whether older labels remain to be sent. Until then, the gate object may count some tasks more than once. */
   get owesTasks(): boolean {
     return this.labelsSent < Infinity;
   }
 
-  /** Whether an exchange would bring the gate object anything new, or renew an ageing lease. */
+  /** Whether there are new entries to send, or the lease needs renewing. */
   isDue(settings: ShardSettings): boolean {
     return Math.max(this.chain.synced.seq, this.held) < this.chain.tip.seq || this.isAgeing(settings);
   }
@@ -98,17 +100,17 @@ export class Sync {
   leased(settings: ShardSettings): Lease | undefined {
     const { lease } = this;
     if (!lease || lease.term.isOver || !isRecent(lease.askedAt, leaseMs(settings))) return undefined;
-    // A failure shows when the lease runs out.
+    // A failure is reported when the lease expires.
     if (this.isAgeing(settings)) this.run(settings, true).catch(() => {});
     return lease;
   }
 
-  /** Its timer would keep the shard awake. */
+  /** Ends the lease, whose timer would otherwise keep the shard awake. */
   dropLease(): void {
     endTerm(this.lease?.term);
   }
 
-  /** A live lease, or else one that was asked for after this call: that is as new as the caller can know. */
+  /** Returns a live lease, or else one requested after this call began, which is as fresh as the caller can get. */
   async renewed(settings: ShardSettings): Promise<Lease> {
     const before = this.exchanges;
     for (;;) {
@@ -118,7 +120,7 @@ export class Sync {
     }
   }
 
-  /** One exchange at a time, and a pause after a failure: the gate object's load must not grow with checks. */
+  /** Runs one sync at a time, and pauses after a failure, so that the gate object's load does not grow with traffic. */
   run(settings: ShardSettings, mayHold = false): Promise<void> {
     if (this.failure && isRecent(this.failure.at, PAUSE_AFTER_FAILURE_MS)) return Promise.reject(this.failure.error);
     this.running ??= this.exchange(settings, mayHold)

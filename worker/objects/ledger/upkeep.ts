@@ -11,14 +11,14 @@ import type { HeldSlices } from "./slices.ts";
 import type { Sync } from "./sync.ts";
 
 const ROUND_MS = 1000;
-/** A check this long after the last one still finds a lease. The platform charges for each second of it. */
+/** How long the lease is kept fresh after the last check. The platform charges for each second. */
 const DEFAULT_WARM_SECONDS = 15;
 /** The platform ends an alarm after 15 minutes. */
 const LONGEST_RUN_MS = 10 * MINUTE;
 
 /**
- * A shard's alarm: it syncs, keeps the lease warm and prunes. While the shard is in use one alarm runs for many
- * rounds, since setting each would cost a row and an object with only a timer is evicted.
+ * A shard's alarm, which syncs, renews the lease and prunes. While the shard is in use, one alarm runs many rounds.
+ * Setting an alarm for each round would cost a write, and a plain timer would not prevent eviction.
  */
 export class Upkeep {
   private readonly warmMs: number;
@@ -62,7 +62,7 @@ export class Upkeep {
         if (!(hasMore || this.isWarm) || Math.abs(Date.now() - began) > LONGEST_RUN_MS) break;
         if (!hasMore) await scheduler.wait(ROUND_MS);
       }
-      // A shard at rest is soon evicted, and would forget its slices.
+      // An idle shard is soon evicted, and would forget its slices.
       if (!this.isWarm) await this.slices.returnAll(settings());
       if (!this.isWarm) this.sync.dropLease();
     } finally {
@@ -77,7 +77,7 @@ export class Upkeep {
     return Math.abs(Date.now() - this.checkedAt) < this.warmMs;
   }
 
-  /** True if there was more to send than one exchange takes. */
+  /** Returns true if there were more entries than one sync can send. */
   private async round(settings: ShardSettings): Promise<boolean> {
     const { chain, sync, isWarm } = this;
     const before = chain.synced.seq;
@@ -86,7 +86,7 @@ export class Upkeep {
       if (isWarm ? sync.isDue(settings) : sync.behind) await sync.run(settings, isWarm);
       prune(this.env, this.db, chain, settings);
     } catch (error) {
-      // The platform gives up on an alarm that throws, and the outbox must not.
+      // The platform eventually drops an alarm that throws, and the entries must still be sent.
       log("error", "sync.failed", { gate: settings.gate, shard: settings.shard, cause: messageOf(error) });
     }
     const synced = chain.synced.seq;

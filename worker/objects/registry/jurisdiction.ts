@@ -3,18 +3,18 @@ import type { Env } from "../../env.ts";
 import type { Database } from "../../storage/database.ts";
 import { gatePeer, registry } from "./peers.ts";
 
-// Each jurisdiction has objects of its own, so a change would silently drop every halt, latch and budget. The registry
-// outside them all remembers which one the worker began in, and a gate begins in no other.
+// Each jurisdiction has its own objects, so changing the setting would silently drop every halt, latch and budget. A
+// registry outside all jurisdictions records the worker's first one, and gates refuse to start in any other.
 
 const CHECKED = "jurisdiction-checked-1";
 const NONE = "none";
 
-/** In the object of one of `gates`, or in the registry. Once it has passed, it makes no more calls. */
+/** Throws if the jurisdiction has changed. Runs in a gate object or the registry, and is skipped once it has passed. */
 export async function checkJurisdiction(env: Env, db: Database, gates: string[]): Promise<void> {
   if (db.get(CHECKED)) return;
   const wanted = readSetting(env, "MARGINGATE_JURISDICTION") ?? NONE;
   const outside = { ...env, MARGINGATE_JURISDICTION: undefined };
-  // Earlier releases claimed nothing, so their gates are known by their shards.
+  // Earlier releases recorded no jurisdiction, so detect their gates by their shards.
   const beganOutside = async () =>
     (await Promise.all(gates.map((gate) => gatePeer(outside, gate).shards()))).flat().length > 0;
   const claim = () => registry(outside).claimJurisdiction(wanted);

@@ -14,7 +14,7 @@ import { StoredObject } from "../host.ts";
 import { checkJurisdiction } from "./jurisdiction.ts";
 import { gatePeer, type HaltAct, type HaltList, RESTORE_HALTED, type RegistryPeer } from "./peers.ts";
 
-/** Shorter than a worker's patience, so that it hears which gate was not reached. */
+/** Shorter than the worker's timeout, so that the worker learns which gate was not reached. */
 const TELL_TIMEOUT_MS = 2000;
 const RETELL_AFTER_MS = 2500;
 const ACTS_KEPT = 50;
@@ -24,11 +24,11 @@ const RESTORE_REASON =
 
 export type HaltResult =
   | { halts: Halt[]; lifted: Halt[]; unreached: string[] }
-  /** A resume that a wider halt would leave without effect. */
+  /** A resume was refused, because this wider halt would leave it with no effect. */
   | { covering: Halt }
   | "TooManyHalts";
 
-/** Whoever reads that every agent was resumed must also learn that some are still halted. */
+/** A notice of a resume also says whether other halts remain, so that nobody assumes that all agents are running. */
 function noticeOf(act: HaltAct, halts: Halt[]): Notice {
   const notice = haltChanged(act);
   if (act.kind === "halt" || halts.length === 0) return notice;
@@ -36,11 +36,11 @@ function noticeOf(act: HaltAct, halts: Halt[]): Notice {
 }
 
 /**
- * What holds for all gates: the halts, and the jurisdiction that the worker began in. It is off every check's path: a
- * gate object enrols once, before its first lease, and is told of each change from then on.
+ * State shared by all gates: the halts, and the worker's first jurisdiction. Checks never call the registry. A gate
+ * object enrols once, before its first lease, and is notified of each later change.
  */
 export class Registry extends StoredObject implements RegistryPeer {
-  // Earlier releases gave it the gate object's tables, and counted those under "schema".
+  // Earlier releases created the gate object's tables here, and stored their version under "schema".
   private readonly db = new Database(this.ctx.storage, [WEBHOOKS_TABLE], "registry-schema");
   private readonly webhooks = new WebhookOutbox(this.db, this.env);
 
@@ -54,7 +54,7 @@ export class Registry extends StoredObject implements RegistryPeer {
     return this.list.halts;
   }
 
-  /** Gives the worker's jurisdiction, which is `wanted` if this is the first claim. */
+  /** Records `wanted` if no jurisdiction is recorded yet. Returns the recorded one. */
   claimJurisdiction(wanted: string): string {
     if (this.db.get(JURISDICTION) === undefined) this.db.put(JURISDICTION, wanted);
     return this.db.get(JURISDICTION) as string;
@@ -66,10 +66,12 @@ export class Registry extends StoredObject implements RegistryPeer {
     return this.list;
   }
 
-  /** A halt replaces one of the same scope, and a resume lifts only that one: a narrower halt may be someone else's. */
+  /**
+   * A halt replaces one of the same scope. A resume lifts only that scope, since a narrower halt may be someone else's.
+   */
   async change(act: HaltAct, deployed: string[], deadline: number, origin?: string): Promise<HaltResult> {
     await checkJurisdiction(this.env, this.db, deployed);
-    // A halt is better late than never.
+    // A late halt is still applied, but a late resume is not.
     if (act.kind === "resume") checkDeadline(deadline);
     const { kind, ...halt } = act;
     const { list } = this;
@@ -88,7 +90,7 @@ export class Registry extends StoredObject implements RegistryPeer {
       if (kind === "halt" || lifted.length > 0) this.record(act, halts, list.version + 1, origin);
       this.db.put("enrolled", gates);
     });
-    // Stored with the change, in case a gate cannot be told or this object dies first.
+    // Set the alarm with the change, in case a gate cannot be reached or this object dies first.
     void this.ctx.storage.setAlarm(Math.min(this.webhooks.nextDue, Date.now() + RETELL_AFTER_MS));
     return { halts, lifted, unreached: await this.tell(concerned) };
   }
@@ -103,15 +105,15 @@ export class Registry extends StoredObject implements RegistryPeer {
     this.webhooks.add(noticeOf(act, halts), origin);
   }
 
-  /** Once for each restore. No gate needs to be told, since each enrols again before it gives a lease. */
+  /** Halts all gates once after each restore. None needs notifying, since each enrols again before granting a lease. */
   private haltAfterRestore(haltAt: number | undefined): void {
     if (!haltAt || this.db.get(RESTORE_HALTED) === haltAt) return;
     const { version, halts } = this.list;
     const halt = { reason: RESTORE_REASON, by: "margingate serve", at: iso(haltAt) };
-    // Someone's halt of every gate keeps its reason.
+    // An existing halt of every gate keeps its reason.
     const isHalted = halts.some((other) => isSameScope(other, {}));
     this.db.transaction(() => {
-      // The version jumps, since in a backup of a running server a gate may know a later one than this object does.
+      // Jump the version ahead. In a backup of a running server, a gate may have a later version than the registry.
       this.record({ kind: "halt", ...halt }, isHalted ? halts : [...halts, halt], Math.max(version + 1, haltAt));
       this.db.put(RESTORE_HALTED, haltAt);
     });
@@ -125,12 +127,12 @@ export class Registry extends StoredObject implements RegistryPeer {
     return this.db.get<HaltList>("haltList") ?? { version: 0, halts: [], acts: [] };
   }
 
-  /** The gates that have yet to hear of a change. */
+  /** The gates that have not yet been notified of a change. */
   private get owed(): string[] {
     return [...this.gates].filter(([, isOwed]) => isOwed).map(([gate]) => gate);
   }
 
-  /** Gives the gates that could not be told. */
+  /** Returns the gates that could not be notified. */
   private async tell(gates: string[]): Promise<string[]> {
     const { list } = this;
     const failures = gates.map(async (gate) => {
@@ -147,7 +149,7 @@ export class Registry extends StoredObject implements RegistryPeer {
     return (await Promise.all(failures)).flat();
   }
 
-  /** Every gate that was ever deployed, and whether it is owed news. One may come back with a later deploy. */
+  /** Every gate ever deployed, and whether it needs notifying. A removed gate may come back in a later deploy. */
   private get gates(): Map<string, boolean> {
     return this.db.get<Map<string, boolean>>("enrolled") ?? new Map();
   }

@@ -2,12 +2,12 @@ import type { Halt } from "../../../core/controls/halts.ts";
 import type { Env } from "../../env.ts";
 import { atHome, idempotent, type Remote, reach } from "../../storage/reach.ts";
 
-// What the registry and the gates' objects, which call each other, know of each other.
+// The interfaces through which the registry and the gate objects call each other.
 
 /** No gate's folder can have this name. */
 export const REGISTRY = "/halts";
 
-/** Under this key, each of them stores the time of the last restore whose halt it has. */
+/** The key under which each object stores the time of the last restore that it was halted for. */
 export const RESTORE_HALTED = "restore-halted-1";
 
 export interface HaltAct extends Halt {

@@ -10,11 +10,11 @@ import { Queue } from "./queue.ts";
 
 const FORMAT = 1;
 const IDLE_LIFE_MS = 30 * DAY;
-/** Shorter than a worker's patience for one call. */
+/** Shorter than the worker's timeout for one call. */
 const WAIT_MS = 2000;
 
 export interface MoveInFlight {
-  /** Of the decision that passed it. */
+  /** The nonce of the decision that passed the move. */
   nonce: string;
   actor: string;
   /** Absent in an older move. */
@@ -36,16 +36,16 @@ export interface Session {
   inFlight: MoveInFlight[];
 }
 
-/** With this object's clock, the only one that ages may be measured on. */
+/** A session with this object's current time. Ages must be measured on that clock alone. */
 export type SessionNow = Session & { now: number };
 
 /**
- * Whether a move is in flight now. If not for a change in the session, that comes back, and it is this check's turn.
- * "queued" keeps its place, for it to ask again.
+ * The result of committing a move. A boolean says whether the move is in flight. A session means that the session has
+ * changed, and this check is now first in the queue. "queued" means that the check keeps its place and must retry.
  */
 export type Commit = boolean | SessionNow | "queued";
 
-/** The field of a request that would reach past what its key is confined to. */
+/** Names the field of a request that the key's confinement forbids. */
 export interface Overreach {
   beyond: string;
 }
@@ -95,14 +95,14 @@ export class SharedSession extends StoredObject {
       .map((move) => ({ ...move, since: Math.min(move.since, now) }));
     const readAt = readMs === undefined ? undefined : now - readMs;
     const lastReadAt = before?.readAt ?? -Infinity;
-    // A slow read must not put an old state over a new one. A time in the future is from before the clock stepped back.
+    // A slow read must not overwrite a newer state. A time in the future is from before the clock stepped back.
     const isOvertaken = before && (readAt ?? now) < lastReadAt && lastReadAt <= now;
     const next = {
       ...(isOvertaken ? before : { ...update, refreshedAt: now, readAt }),
       format: FORMAT,
       inFlight,
     } as const;
-    // A check that is under way need not look again at a session that has only grown fresher.
+    // Keep the revision if only the timestamps changed, so that checks in progress need not preview again.
     const isSame = before?.state === next.state && essenceOf(before) === essenceOf(next);
     const session = this.#store(next, isSame ? before.revision : undefined);
     await this.ctx.storage.setAlarm(now + IDLE_LIFE_MS);
@@ -121,7 +121,7 @@ export class SharedSession extends StoredObject {
     return inTurn === "changed" ? (this.read() as SessionNow) : inTurn;
   }
 
-  /** Takes back the move of a decision that did not pass after all, or its place in the queue. */
+  /** Removes a decision's move, or its place in the queue, when the decision did not pass after all. */
   release(nonce: string): void {
     this.#queue.leave(nonce);
     const session = this.#load();
@@ -129,7 +129,7 @@ export class SharedSession extends StoredObject {
     if (session && inFlight.length < session.inFlight.length) this.#store({ ...session, inFlight });
   }
 
-  /** False if there was none. */
+  /** Returns false if there was no session. */
   async remove(key: Confinement, deadline: number): Promise<boolean | Overreach> {
     checkDeadline(deadline);
     const session = this.#load();
@@ -147,7 +147,7 @@ export class SharedSession extends StoredObject {
     const session = this.#load();
     if (session && !session.inFlight.some(({ nonce }) => nonce === move.nonce)) {
       if (revision !== null && revision !== session.revision) return "changed";
-      // Only `observe` lets an actor's moves pile up. The oldest stay, since they are the ones that go stale.
+      // Only `observe` mode lets an actor's moves pile up. Keep the oldest, since they make the session stale.
       const kept = session.inFlight.slice(0, LIMITS.movesInFlight - 1);
       this.#store({ ...session, inFlight: [...kept, { ...move, since: Date.now() }] });
     }

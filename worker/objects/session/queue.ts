@@ -1,21 +1,21 @@
-/** How long the first in line has to come back with its move. */
+/** How long the first check in the queue has to come back with its move. */
 const TURN_MS = 1000;
 
 /**
- * The checks that found a session changed, in the order in which they did. Each then has it to itself for a moment.
- * If all tried again at once, only one would win each round. Only in memory: after a restart they line up afresh.
+ * A queue of the checks that found the session changed. Each gets exclusive use of the session for a moment. If all
+ * retried at once, only one would win each round. The queue is only in memory, so checks rejoin it after a restart.
  */
 export class Queue {
-  /** By nonce: how to wake it. */
+  /** The function that wakes each check, by nonce. */
   private readonly line = new Map<string, (() => void) | undefined>();
   private timer: number | null = null;
 
-  /** Whether nobody is ahead of it. */
+  /** Whether no other check is ahead of this one. */
   isNext(nonce: string): boolean {
     return (this.line.keys().next().value ?? nonce) === nonce;
   }
 
-  /** Takes a place, or keeps the one that it has, and waits for its turn. False if `ms` pass first. */
+  /** Joins the queue, or keeps its place, and waits to be first. Returns false if `ms` pass before that. */
   async wait(nonce: string, ms: number): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<void>();
     const timer = setTimeout(resolve, ms);
