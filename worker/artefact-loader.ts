@@ -25,15 +25,15 @@ async function storedText(
 ): Promise<string | null> {
   // KV may store data outside the jurisdiction, and a worker cannot tell whether it does.
   if (!env.ARTEFACTS || env.MARGINGATE_JURISDICTION || text.length > LONGEST_IN_KV) return null;
-  const complain = (error: unknown) => log("warn", "artefact.kv_unavailable", { gate, cause: messageOf(error) });
+  const logFailure = (error: unknown) => log("warn", "artefact.kv_unavailable", { gate, cause: messageOf(error) });
   try {
     const stored = await within(KV_TIMEOUT_MS, "KV", env.ARTEFACTS.get(hash));
     // Compare the text: a signature check alone would accept any other artefact of this gate.
     if (stored === text) return text;
     if (stored !== null) log("error", "artefact.refused", { gate, copy: "kv", cause: "it does not match its hash" });
-    waitUntil(env.ARTEFACTS.put(hash, text).catch(complain));
+    waitUntil(env.ARTEFACTS.put(hash, text).catch(logFailure));
   } catch (error) {
-    complain(error);
+    logFailure(error);
   }
   return null;
 }

@@ -17,13 +17,13 @@ import { maskSecrets } from "../core/ledger/secrets.ts";
 import { ArtefactLoader } from "./artefact-loader.ts";
 import type { Invocation } from "./env.ts";
 import { LedgerWriter } from "./ledger/writer.ts";
-import { SPEC_VERSION, type WatchSpec } from "./objects/protocol.ts";
+import { type MonitorSpec, SPEC_VERSION } from "./objects/protocol.ts";
 
 /** The default size of the weekly sample, for a calibrated gate. */
 const CALLS_TO_REVIEW = 50;
 
 /** The drift monitor that goes with a calibration. */
-export interface WatchRef {
+export interface MonitorRef {
   key: string;
   gate: Gate;
   artefact: string;
@@ -32,21 +32,21 @@ export interface WatchRef {
   thresholds: Thresholds;
   healthy: HealthyRate;
   /** Slow to compute, and needed only until a shard has stored it. */
-  spec: () => WatchSpec;
+  spec: () => MonitorSpec;
 }
 
 /** The calibration and drift monitor that the deployed artefact gives one doer. */
 export interface DoerCalibration {
   calibration: Calibration;
-  watch: WatchRef | null;
+  monitor: MonitorRef | null;
 }
 
-function watchRef(gate: Gate, { artefact, name, calibrated: thresholds }: MonitoredStratum): WatchRef {
+function monitorRef(gate: Gate, { artefact, name, calibrated: thresholds }: MonitoredStratum): MonitorRef {
   const key = `${artefact}/${name}`;
   const { kind, onDrift, risk } = gate;
   const { reference } = thresholds;
   const healthy = healthyRate(risk, thresholds);
-  const plan = (): WatchSpec => ({
+  const plan = (): MonitorSpec => ({
     ...{ version: SPEC_VERSION, key, artefact, stratum: name, alpha: healthy.ofAll },
     ...{ healthyRate: healthy.rate, ofCertified: healthy.of === "certified", grouped: healthy.byTask },
     firstCalls: reference.grouped,
@@ -61,7 +61,7 @@ function watchRef(gate: Gate, { artefact, name, calibrated: thresholds }: Monito
     step: onlineStep(reference),
     onLatch: { kind, onDrift, threshold: wireNumber(latchedThreshold(gate, thresholds, 0)) },
   });
-  let planned: WatchSpec | undefined;
+  let planned: MonitorSpec | undefined;
   return { key, gate, artefact, stratum: name, reference, thresholds, healthy, spec: () => (planned ??= plan()) };
 }
 
@@ -80,7 +80,7 @@ export class ServedGate {
   readonly hide: Hide;
   /** Unset if there is no artefact. */
   private readonly loader?: ArtefactLoader;
-  private readonly watches = new Map<string, WatchRef>();
+  private readonly monitors = new Map<string, MonitorRef>();
   private needed?: number;
 
   constructor(
@@ -125,19 +125,19 @@ export class ServedGate {
   calibrationOf(doer: string): DoerCalibration {
     const { name, gate, fingerprint, artefact } = this;
     const loaded = this.loader?.loaded;
-    if (gate.kind === "rule") return { calibration: NO_CALIBRATION, watch: null };
+    if (gate.kind === "rule") return { calibration: NO_CALIBRATION, monitor: null };
     if (!artefact) {
       const voided: Calibration["voided"] =
         loaded && "refused" in loaded
           ? { readiness: "STALE", why: loaded.refused }
           : { readiness: "INSUFFICIENT_SAMPLES", why: "the gate has no calibration" };
-      return { calibration: { thresholds: null, artefact: null, voided }, watch: null };
+      return { calibration: { thresholds: null, artefact: null, voided }, monitor: null };
     }
     const { calibration, stratum } = calibrationFor(artefact, { name, gate, fingerprint }, doer, Date.now());
-    if (!stratum) return { calibration, watch: null };
-    const watch = this.watches.get(stratum.name) ?? watchRef(gate, stratum);
-    this.watches.set(stratum.name, watch);
-    return { calibration, watch };
+    if (!stratum) return { calibration, monitor: null };
+    const monitor = this.monitors.get(stratum.name) ?? monitorRef(gate, stratum);
+    this.monitors.set(stratum.name, monitor);
+    return { calibration, monitor };
   }
 
   /** Counts the ledger's labels towards the readiness of a doer that has no calibration yet. */

@@ -1,6 +1,6 @@
 import type { CheckRequest } from "../../core/decide/request.ts";
 import type { Region } from "../../core/ledger/ids.ts";
-import type { Reservation } from "../http/admission.ts";
+import type { MemoryReservation } from "../http/admission.ts";
 import type { Trace } from "../http/trace.ts";
 import type { Token } from "../objects/approval/record.ts";
 
@@ -15,5 +15,5 @@ export interface Arrival {
   /** The worker's address, for links in webhooks. */
   origin: string | undefined;
   trace: Trace | undefined;
-  reservation: Reservation;
+  memory: MemoryReservation;
 }

@@ -18,18 +18,18 @@ import type { DoerCalibration, ServedGate } from "../served-gate.ts";
 import { StorageUnavailable } from "../storage/reach.ts";
 import type { Arrival } from "./arrival.ts";
 import { withApproval } from "./ask.ts";
-import { Claims } from "./claims.ts";
+import { AttemptTicket, queuesAttempts } from "./attempt-ticket.ts";
 import { Counting } from "./counting.ts";
 import { callDigestOf, draftEntry, type Provenance } from "./entry.ts";
+import { FollowUp } from "./follow-up.ts";
 import { CallHistory } from "./history.ts";
 import { Holds } from "./holds.ts";
 import { SeenSession } from "./seen-session.ts";
-import { Turn, takesTurns } from "./turn.ts";
 import { whyUnrecordable } from "./unrecordable.ts";
 
 /** A check that keeps losing races gets ASK after this many tries, or after `RETRY_FOR_MS`. */
 const TRIES = 12;
-const PATIENCE_MS = 5000;
+const RETRY_FOR_MS = 5000;
 /** `observe` mode must block nothing, so after this many lost races the move is committed regardless. */
 const TRIES_WHEN_OBSERVING = 4;
 
@@ -48,11 +48,11 @@ export class Check {
   private readonly shard: string;
   private readonly provenance: Provenance;
   private readonly subject: Subject;
-  private readonly claims: Claims;
+  private readonly followUp: FollowUp;
   private readonly holds: Holds;
   private readonly session: SeenSession;
   private readonly counting: Counting;
-  private readonly turn?: Turn;
+  private readonly ticket?: AttemptTicket;
   private readonly digests: ActionDigests[] = [];
   private request: CheckRequest;
   private live: Live;
@@ -71,26 +71,26 @@ export class Check {
     private readonly arrival: Arrival,
   ) {
     const { env } = invocation;
-    const { request, key, region, origin, trace, reservation } = arrival;
+    const { request, key, region, origin, trace, memory } = arrival;
     const { doer = DEFAULT_DOER, callId, turn, group } = request;
     const [nonce, callDigest] = [newNonce(), callId && callDigestOf(served, request, this.digests)];
     this.request = request;
-    this.session = new SeenSession(env, served.name, reservation);
+    this.session = new SeenSession(env, served.name, memory);
     this.shard = served.ledger.shardIn(env, region);
     this.provenance = { nonce, key, doer, callId, turn, group, callDigest, traceId: trace?.id };
-    this.subject = { doer, watch: deployed.watch?.key, pooled: served.isPooled };
+    this.subject = { doer, watch: deployed.monitor?.key, pooled: served.isPooled };
     this.live = served.ledger.guess(this.shard, this.subject);
-    this.claims = new Claims(env, served.name, this.provenance);
+    this.followUp = new FollowUp(env, served.name, this.provenance);
     this.holds = new Holds(env, served.name, nonce);
     this.counting = new Counting(origin, served.ledger.isWithholding);
-    if (takesTurns(served.gate)) this.turn = new Turn(invocation, served, nonce, key, request);
+    if (queuesAttempts(served.gate)) this.ticket = new AttemptTicket(invocation, served, nonce, key, request);
   }
 
   /** Never rejects. Returns PASS only after the budgets, session, approval and ledger have all recorded it. */
   async answer(): Promise<CheckResponse> {
     const answer = await this.settle().catch((error) => this.giveUp(error));
-    this.turn?.end();
-    if (answer.decision !== "PASS" && stepOf(answer.reasonCode).transient) await this.claims.releaseStage();
+    this.ticket?.end();
+    if (answer.decision !== "PASS" && stepOf(answer.reasonCode).transient) await this.followUp.releaseStage();
     return answer;
   }
 
@@ -105,9 +105,9 @@ export class Check {
     const { renews } = request;
     // Treat the check as stage 1 until it is proven to be stage 2, even if storage fails in between.
     if (request.stage === 2) this.request = { ...request, stage: 1 };
-    const renewed = renews && (await this.claims.renewal(renews, Boolean(served.gate.world)));
+    const renewed = renews && (await this.followUp.renewal(renews, Boolean(served.gate.world)));
     if (renewed) Object.assign(provenance, { renews, passedAs: passedAs(renewed) });
-    const second = request.stage === 2 && (await this.claims.stageTwo(request, this.arrival.token));
+    const second = request.stage === 2 && (await this.followUp.stageTwo(request, this.arrival.token));
     if (second) {
       provenance.parent = second.parent;
       [this.request, this.firstContext] = [request, second.firstContext];
@@ -117,7 +117,7 @@ export class Check {
       const answer = await this.attempt(tries);
       if (answer) return answer;
       if (this.holds.any) await this.holds.release();
-      if (tries >= TRIES || (tries > 2 && Date.now() - began > PATIENCE_MS)) {
+      if (tries >= TRIES || (tries > 2 && Date.now() - began > RETRY_FOR_MS)) {
         throw new StorageUnavailable("the session or the gate's state kept changing");
       }
     }
@@ -130,7 +130,7 @@ export class Check {
       env: invocation.env,
       headers: this.arrival.trace?.headers,
       session: this.session.view,
-      onWait: this.turn?.prepare(),
+      onWait: this.ticket?.prepare(),
       whyUnrecordable: (context) => whyUnrecordable(served.redact({ context }).context),
     });
     const past = new CallHistory(invocation.env, served, this.arrival, findings, this.digests, this.firstContext);
@@ -145,7 +145,7 @@ export class Check {
     const { unmarked, ...known } = await past.assume(own);
     const { key } = this.provenance;
     const { answer, count } = this.counting.control({ findings, answer: own, key, halt: this.live.halt, ...known });
-    if (count && this.turn) await this.turn.wait(count.claim);
+    if (count && this.ticket) await this.ticket.wait(count.reservation);
     const decided = { findings, answer, history: known.history, unmarked, memo: past.memo(own, answer), count };
     if (answer.decision !== "PASS") return this.record(decided);
 
@@ -227,7 +227,7 @@ export class Check {
       return { ...answer, id: this.id(0, late) };
     }
     const entry = this.entry(decided);
-    const spec = this.needsSpec ? this.deployed.watch?.spec() : undefined;
+    const spec = this.needsSpec ? this.deployed.monitor?.spec() : undefined;
     const draft = { ...subject, ...entry, nonce: this.provenance.nonce, assumed: live, unmarked, spec, count };
     this.ledgerFailed = true;
     this.mayBeCounted = count !== undefined;

@@ -19,11 +19,11 @@ import type { Arrival } from "./arrival.ts";
 export type Assumed = Pick<ControlledCheck, "history" | "wasRefused"> & { unmarked: string[] };
 
 /** How an earlier scoring of the call ended. A "probe" result blocks only another first stage. */
-type Roll = "refused" | "probe";
+type ScoreResult = "refused" | "probe";
 
-function rollMarks(ids: string[], rolls: Roll[]): string[] {
+function resultMarks(ids: string[], results: ScoreResult[]): string[] {
   const marks: string[] = [];
-  for (const id of ids) for (const roll of rolls) marks.push(`${id} ${roll}`);
+  for (const id of ids) for (const result of results) marks.push(`${id} ${result}`);
   return marks;
 }
 
@@ -78,10 +78,11 @@ export class CallHistory {
       const query = { call: this.callAt(position), lookup: lookupOf(request), token };
       this.read = { position, history: await approvalObject(this.env, this.served.name).history(query) };
     }
-    const isRoll = answer.reasonCode === "CERTIFIED" && allowsOneRoll(this.findings, answer);
-    const rolls: Roll[] = this.findings.request.stage === 2 ? ["refused"] : ["refused", "probe"];
+    const isScoredOnce = answer.reasonCode === "CERTIFIED" && allowsOneRoll(this.findings, answer);
+    const results: ScoreResult[] = this.findings.request.stage === 2 ? ["refused"] : ["refused", "probe"];
     // Test the marks without a context first, so that only a refused action pays for hashing its context.
-    const wasRefused = isRoll && isMarked(rollMarks(ids, rolls)) && isMarked(rollMarks(this.inContext(ids), rolls));
+    const wasRefused =
+      isScoredOnce && isMarked(resultMarks(ids, results)) && isMarked(resultMarks(this.inContext(ids), results));
     return { history: (hasHistory && this.read?.history) || {}, wasRefused, unmarked };
   }
 
@@ -90,16 +91,16 @@ export class CallHistory {
     const { gate, request } = this.findings;
     const position = given.candidate ?? 0;
     const lookup = lookupOf(request);
-    const isSaid =
+    const isReported =
       given.reasonCode !== "STORAGE_UNAVAILABLE" && !(stepOf(given.reasonCode).phase === "control" && !mayRun(given));
-    const refused = isSaid && allowsOneRoll(this.findings, own) ? refusedByScore(this.findings, own) : [];
+    const refused = isReported && allowsOneRoll(this.findings, own) ? refusedByScore(this.findings, own) : [];
     const spent = given.override?.accepted ? given.override.approval : undefined;
     const held = spent ? { spent } : undefined;
     if (refused.length === 0 && !given.overrideable) return held;
     const until = Date.now() + taskLifeMs(this.caller);
     // Mark the action both with and without its options, since a repeat may spell out a default.
     const ids = refused.flatMap((at) => this.idsAt(at, "approval", "denial"));
-    const left = rollMarks([...ids, ...this.inContext(ids)], [own.probe ? "probe" : "refused"]);
+    const left = resultMarks([...ids, ...this.inContext(ids)], [own.probe ? "probe" : "refused"]);
     const marks = left.map((id): Mark => [id, until]);
     const probed = own.probe ? { contextDigest: this.contextDigest } : undefined;
     if (!given.overrideable) return { ...held, ...probed, marks };

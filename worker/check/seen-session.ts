@@ -4,7 +4,7 @@ import { movesInChangedSession } from "../../core/decide/rescreen.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { SessionView } from "../../core/world/types.ts";
 import type { Env } from "../env.ts";
-import type { Reservation } from "../http/admission.ts";
+import type { MemoryReservation } from "../http/admission.ts";
 import { memoryOfJson } from "../http/json-memory.ts";
 import type { SessionNow } from "../objects/session/object.ts";
 import { sessionObject } from "../objects/session/stub.ts";
@@ -14,7 +14,7 @@ import { isRecent } from "../time.ts";
 import type { Holds } from "./holds.ts";
 
 /** Long enough to wait in the queue behind 64 actors that each need a round trip. */
-const PATIENCE_MS = 8000;
+const COMMIT_TIMEOUT_MS = 8000;
 
 /** A session as one check last saw it. */
 export class SeenSession {
@@ -23,7 +23,7 @@ export class SeenSession {
   constructor(
     private readonly env: Env,
     private readonly gate: string,
-    private readonly reservation: Reservation,
+    private readonly memory: MemoryReservation,
   ) {}
 
   get view(): SessionView | undefined {
@@ -40,7 +40,7 @@ export class SeenSession {
    */
   async commit(holds: Holds, findings: Findings, position: number, regardless: boolean): Promise<boolean> {
     const { session: id, actor, doer = DEFAULT_DOER } = findings.request as Required<CheckRequest>;
-    for (const began = Date.now(); isRecent(began, PATIENCE_MS); ) {
+    for (const began = Date.now(); isRecent(began, COMMIT_TIMEOUT_MS); ) {
       const revision = regardless ? null : (this.seen as SessionNow).revision;
       const commit = await holds.move(id, revision, { actor, doer, move: findings.moves[position] });
       if (typeof commit === "boolean") return commit;
@@ -55,7 +55,7 @@ export class SeenSession {
 
   private see(session: SessionNow | undefined): void {
     try {
-      if (session) this.reservation.claim("session", memoryOfJson(session.state));
+      if (session) this.memory.reserve("session", memoryOfJson(session.state));
     } catch (error) {
       throw new StorageUnavailable(`the session's state was not read: ${messageOf(error)}`);
     }

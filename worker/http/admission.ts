@@ -16,38 +16,38 @@ const PER_REQUEST = 32 * 1024;
 /** A key may reserve this many times the memory that remains free, so there is always some left for another key. */
 const SHARE = 2;
 /** While another key has priority, a key that has reserved this much may start only ordinary checks. */
-const WHILE_OWED = 8 * MIB;
-const OWED_FOR_MS = 3000;
+const WHILE_YIELDING = 8 * MIB;
+const WAITS_FOR_MS = 3000;
 /** A key that finds no room after having priority for this long goes to the back of the queue. */
-const TURN_MS = 5000;
+const PRIORITY_MS = 5000;
 const ORDINARY = 2 * PER_REQUEST;
 /** The runtime ends a request 30 seconds after its caller disconnects, without letting it clean up. */
 const ABANDONED_AFTER_MS = 120_000;
 
-const open = new Set<Reservation>();
+const open = new Set<MemoryReservation>();
 const heldByKey = new Map<string, number>();
 let held = 0;
 /**
  * Keys that were refused while they had no other request running, oldest first. The first one has priority. Without
  * this queue, a key that always has a large request ready could starve the others.
  */
-const owed = new Map<string, { bytes: number; refusedAt: number; turnBegan?: number }>();
+const waiting = new Map<string, { bytes: number; refusedAt: number; prioritySince?: number }>();
 
-function nextInTurn(): string | undefined {
-  for (const [key, { turnBegan = Date.now(), ...refusal }] of owed) {
-    const isWaiting = Math.abs(Date.now() - refusal.refusedAt) < OWED_FOR_MS;
-    if (isWaiting && Math.abs(Date.now() - turnBegan) < TURN_MS) {
-      owed.set(key, { ...refusal, turnBegan });
+function priorityKey(): string | undefined {
+  for (const [key, { prioritySince = Date.now(), ...refusal }] of waiting) {
+    const isWaiting = Math.abs(Date.now() - refusal.refusedAt) < WAITS_FOR_MS;
+    if (isWaiting && Math.abs(Date.now() - prioritySince) < PRIORITY_MS) {
+      waiting.set(key, { ...refusal, prioritySince });
       return key;
     }
-    owed.delete(key);
-    if (isWaiting) owed.set(key, refusal);
+    waiting.delete(key);
+    if (isWaiting) waiting.set(key, refusal);
   }
   return undefined;
 }
 
 /** The memory that is set aside for one request. */
-export class Reservation {
+export class MemoryReservation {
   /** Called when the memory is reclaimed, to end a request that is still waiting for its body. */
   onAbandoned?: () => void;
   private readonly since = Date.now();
@@ -57,11 +57,11 @@ export class Reservation {
   private size = 0;
 
   constructor(private readonly key: string) {
-    this.mustYield = (nextInTurn() ?? key) !== key;
+    this.mustYield = (priorityKey() ?? key) !== key;
   }
 
   /** Throws a 429 if the key has used its share, and a 503 if other keys are using too much. */
-  claim(part: keyof Reservation["parts"], bytes: number): void {
+  reserve(part: keyof MemoryReservation["parts"], bytes: number): void {
     this.parts[part] = bytes;
     const needed = PER_REQUEST + this.parts.body + this.parts.session;
     if (needed > MOST_FOR_ONE) {
@@ -81,7 +81,7 @@ export class Reservation {
       }
       if (!this.fits(more)) throw this.refuse(more);
     }
-    if (this.size + more >= (owed.get(this.key)?.bytes ?? Infinity)) owed.delete(this.key);
+    if (this.size + more >= (waiting.get(this.key)?.bytes ?? Infinity)) waiting.delete(this.key);
     open.add(this);
     this.resize(Math.max(this.size + more, Math.min(needed, this.size + BUDGET - held - ALWAYS_LEFT)));
   }
@@ -96,7 +96,7 @@ export class Reservation {
   }
 
   private fits(more: number): boolean {
-    const cap = this.mustYield && this.size + more > ORDINARY ? WHILE_OWED : Infinity;
+    const cap = this.mustYield && this.size + more > ORDINARY ? WHILE_YIELDING : Infinity;
     return more <= 0 || this.heldByKey + more <= Math.min(cap, SHARE * (BUDGET - held - more));
   }
 
@@ -114,18 +114,18 @@ export class Reservation {
         `the key "${key}" has too much under way at once. Send fewer or smaller requests at a time`,
       ).retryAfter(1);
     }
-    owed.set(key, { ...owed.get(key), bytes: size + more, refusedAt: Date.now() });
+    waiting.set(key, { ...waiting.get(key), bytes: size + more, refusedAt: Date.now() });
     return new Problem("Unavailable", "the worker has no memory to spare just now. Try again in a second");
   }
 }
 
-export const admit: MiddlewareHandler<{ Variables: { principal: Principal; reservation: Reservation } }> = async (
+export const admit: MiddlewareHandler<{ Variables: { principal: Principal; memory: MemoryReservation } }> = async (
   c,
   next,
 ) => {
-  const reservation = new Reservation(c.get("principal").id);
-  c.set("reservation", reservation);
-  const answered = next().finally(() => reservation.release());
+  const memory = new MemoryReservation(c.get("principal").id);
+  c.set("memory", memory);
+  const answered = next().finally(() => memory.release());
   // Finish the request even if the caller disconnects. Otherwise it could leave memory, a move or a token reserved, or
   // stall the checks that share its write. A GET reserves none of those for long, and may be a long poll.
   if (c.req.method !== "GET" && c.req.method !== "HEAD") c.executionCtx.waitUntil(answered);

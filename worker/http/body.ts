@@ -17,7 +17,7 @@ function admitBytes(c: RouteContext, length: number, expected = length): void {
       `a request body may be ${limit / 2 ** 20} MiB at most with this key. Send a smaller body`,
     );
   }
-  c.get("reservation").claim("body", memoryOfBytes(Math.min(expected, limit)));
+  c.get("memory").reserve("body", memoryOfBytes(Math.min(expected, limit)));
 }
 
 async function readChunks(c: RouteContext, body: ReadableStream<Uint8Array>): Promise<string> {
@@ -47,12 +47,12 @@ export async function readText(c: RouteContext): Promise<string> {
     const reading = length >= 0 || !raw.body ? raw.text() : readChunks(c, raw.body);
     // No timeout here: a timer for each request would cost about 5% of the throughput.
     return await new Promise<string>((resolve, reject) => {
-      c.get("reservation").onAbandoned = () =>
+      c.get("memory").onAbandoned = () =>
         reject(new Problem("Unavailable", "the body took too long to arrive. Send the request again"));
       reading.then(resolve, reject);
     });
   } catch (error) {
-    c.get("reservation").release();
+    c.get("memory").release();
     // Drain the body. Closing a connection with unread bytes resets it, and the sender would never see the error.
     if (raw.body && !raw.body.locked) {
       await within(DISCARD_MS, "the sender", raw.body.pipeTo(new WritableStream())).catch(() => {});

@@ -1,11 +1,11 @@
 import type { Context, Hono } from "hono";
 import type { Env, Invocation } from "../env.ts";
-import type { Reservation } from "./admission.ts";
+import type { MemoryReservation } from "./admission.ts";
 import type { Principal } from "./principal.ts";
 
 export type AppEnv = {
   Bindings: Env;
-  Variables: { principal: Principal; reservation: Reservation; bodyText?: string };
+  Variables: { principal: Principal; memory: MemoryReservation; bodyText?: string };
 };
 export type App = Hono<AppEnv>;
 export type RouteContext = Context<AppEnv>;

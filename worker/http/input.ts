@@ -33,7 +33,7 @@ export async function readJson(c: RouteContext): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(c.req.header("content-type") ?? "")) {
     throw new Problem("UnsupportedMediaType", "send the body as Content-Type: application/json");
   }
-  c.get("reservation").claim("body", memoryOfJson(text));
+  c.get("memory").reserve("body", memoryOfJson(text));
   c.set("bodyText", text);
   const body = parseJson(text);
   refuseLoneSurrogates(body, text);

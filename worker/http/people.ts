@@ -22,7 +22,7 @@ const ID_PREFIX = "person:";
 
 const refusal = (why: string) => new Problem("Unauthorized", `the sign-in token is refused: ${why}`, "token");
 
-function rationedFetch(): typeof fetch {
+function rateLimitedFetch(): typeof fetch {
   let [since, count] = [0, 0];
   return async (...args) => {
     if (!isRecent(since, 1000)) [since, count] = [Date.now(), 0];
@@ -37,7 +37,7 @@ function keySetAt(url: string): JWTVerifyGetKey {
     cacheMaxAge: KEY_SET_LIFE_MS,
     cooldownDuration: 1000,
     timeoutDuration: KEY_SET_TIMEOUT_MS,
-    [customFetch]: rationedFetch(),
+    [customFetch]: rateLimitedFetch(),
   };
   let keySet = createRemoteJWKSet(new URL(url), options);
   let usedAt = 0;

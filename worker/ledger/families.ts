@@ -10,7 +10,7 @@ import { within } from "../time.ts";
 import { pageDecisions } from "./reader.ts";
 
 const DECISIONS_READ = 20;
-const PATIENCE_MS = 1000;
+const PROPOSE_TIMEOUT_MS = 1000;
 
 /** The ledger keeps only the names of plausible hypotheses, so the gate proposes them again. No remote part is called. */
 async function familiesOf(gate: MarginGate, { request }: DecisionRecord): Promise<string[]> {
@@ -27,7 +27,7 @@ export async function recentFamilies(env: Env, { name, gate }: ServedGate, key: 
   const { decisions } = await pageDecisions(env, name, { order: "newest", limit: DECISIONS_READ }, key);
   const proposals = await Promise.all(
     // A redacted or invalid context may make the gate's code throw.
-    decisions.map((record) => within(PATIENCE_MS, "the gate", familiesOf(gate, record)).catch(() => [])),
+    decisions.map((record) => within(PROPOSE_TIMEOUT_MS, "the gate", familiesOf(gate, record)).catch(() => [])),
   );
   const labelled = decisions.flatMap(({ label }) => label?.trueFamily ?? []);
   return [...new Set([...proposals.flat(), ...labelled])].sort().slice(0, LIMITS.hypotheses);

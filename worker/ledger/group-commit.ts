@@ -11,7 +11,7 @@ const OVERTAKE_AFTER_MS = 8;
 const LOOK_EVERY_MS = 200;
 /** For this long after two checks overlap, a write first waits for checks that have already arrived. */
 const BUSY_FOR_MS = 50;
-const GATHERING_TURNS = 8;
+const GATHERING_ROUNDS = 8;
 
 interface Waiter {
   draft: Draft;
@@ -69,7 +69,7 @@ export class GroupCommit {
 
   /** Yields to other requests while the queue keeps growing. A call to a shard costs more than a check does. */
   private async gather(): Promise<void> {
-    for (let turn = 0, queued = -1; turn < GATHERING_TURNS && queued < this.queue.length; turn++) {
+    for (let round = 0, queued = -1; round < GATHERING_ROUNDS && queued < this.queue.length; round++) {
       queued = this.queue.length;
       await scheduler.wait(0);
     }

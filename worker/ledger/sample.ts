@@ -63,12 +63,12 @@ async function draw(
 ): Promise<Drawn> {
   const filter = filterOf(range, key);
   const unit = byTask ? "task" : "call";
-  const lots = new Draw(size, byTask);
+  const drawing = new Draw(size, byTask);
   for await (const points of scans(env, name, { ...filter, stage: "1" }, imported)) {
-    for (const point of points) lots.unitOf(point)?.add(point);
-    lots.trim();
+    for (const point of points) drawing.unitOf(point)?.add(point);
+    drawing.trim();
   }
-  const { units, isCutShort } = lots;
+  const { units, isCutShort } = drawing;
   const byParent = new Map(units.flatMap((drawn) => drawn.parents.map((id) => [id, drawn])));
   if (byParent.size > 0) {
     for await (const points of scans(env, name, { ...filter, stage: "2" }, imported)) {
@@ -104,13 +104,13 @@ export async function takeSample(
   env: Env,
   source: Source,
   request: SampleRequest,
-  marks: Pick<SampleSummary, "id" | "drawnBy" | "standing">,
+  identity: Pick<SampleSummary, "id" | "drawnBy" | "standing">,
   key: Confinement = {},
 ): Promise<SampleSummary | undefined> {
   const drawn = await draw(env, source, request, key);
   const { ids, unit, tasks } = drawn;
   if (ids.length === 0) return undefined;
-  const summary = { ...marks, ...request, drawnAt: iso(Date.now()), count: ids.length, unit, tasks };
+  const summary = { ...identity, ...request, drawnAt: iso(Date.now()), count: ids.length, unit, tasks };
   await keep(env, source.gate, summary, drawn);
   return summary;
 }

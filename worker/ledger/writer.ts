@@ -6,8 +6,8 @@ import type { Env, Invocation } from "../env.ts";
 import { gateObject } from "../objects/gate/stub.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
 import {
-  AT_REST,
   type Correction,
+  DEFAULT_LIVE,
   type Draft,
   type EntryTexts,
   type Live,
@@ -38,7 +38,7 @@ interface Route {
   settings: Sender;
   commit: GroupCommit;
   /** A separate queue for decisions that may need a new slice, so that other decisions do not wait for that. */
-  patientCommit: GroupCommit;
+  sliceCommit: GroupCommit;
   /** The accounts for which the shard probably has a slice. */
   held: Set<string>;
   /** By doer. */
@@ -64,7 +64,7 @@ export class LedgerWriter {
     },
     failed: (shard) => this.failed(shard),
   });
-  private turn?: number;
+  private shardOffset?: number;
   private withholdingAt = -Infinity;
 
   constructor(
@@ -78,12 +78,12 @@ export class LedgerWriter {
 
   /** An isolate sticks to one of a region's shards, so that its batches stay large. */
   shardIn(env: Env, region: Region): string {
-    this.turn ??= Math.floor(Math.random() * MAX_SHARDS_PER_REGION ** 2);
-    return `${region}-${this.turn % shardsPerRegion(env)}`;
+    this.shardOffset ??= Math.floor(Math.random() * MAX_SHARDS_PER_REGION ** 2);
+    return `${region}-${this.shardOffset % shardsPerRegion(env)}`;
   }
 
   guess(shard: string, { doer }: Subject): Live {
-    return this.routeTo(shard).known.get(doer)?.live ?? AT_REST;
+    return this.routeTo(shard).known.get(doer)?.live ?? DEFAULT_LIVE;
   }
 
   /** Whether a shard has recently reported that budgets or attempts are blocking calls. */
@@ -130,7 +130,7 @@ export class LedgerWriter {
   }
 
   /** Sends marks to every shard. A shard that cannot be reached gets them with its next lease. */
-  async spread(env: Env, marks: Mark[]): Promise<void> {
+  async broadcastMarks(env: Env, marks: Mark[]): Promise<void> {
     const { gate } = this;
     const shards = await gateObject(env, gate).addMarks(marks);
     await Promise.allSettled(shards.map((shard) => ledgerShard(env, { gate, shard }).addMarks(marks)));
@@ -145,12 +145,12 @@ export class LedgerWriter {
 
   private async sendCounted(invocation: Invocation, route: Route, draft: Draft, count: Count): Promise<Receipt> {
     const { held } = route;
-    const accounts = count.claim.counters.map(({ account }) => account);
+    const accounts = count.reservation.counters.map(({ account }) => account);
     if (accounts.every((account) => held.has(account) || count.full.includes(account))) {
       const receipt = await route.commit.append(invocation, draft);
       if (!(receipt as Correction).needsSlice) return receipt;
     }
-    const receipt = await route.patientCommit.append(invocation, { ...draft, mayWait: true });
+    const receipt = await route.sliceCommit.append(invocation, { ...draft, mayWait: true });
     const { miscount } = receipt as Correction;
     const full = miscount && "full" in miscount ? miscount.full : count.full;
     if (held.size >= ACCOUNTS_REMEMBERED) held.clear();
@@ -166,8 +166,8 @@ export class LedgerWriter {
     if (!route) {
       const { gate, retentionDays, staleMs, review } = this;
       const settings = { gate, shard, retentionDays, staleMs, review };
-      const [commit, patientCommit] = [new GroupCommit(settings), new GroupCommit(settings)];
-      route = { settings, commit, patientCommit, held: new Set(), known: new Map(), marks: new MarkSet() };
+      const [commit, sliceCommit] = [new GroupCommit(settings), new GroupCommit(settings)];
+      route = { settings, commit, sliceCommit, held: new Set(), known: new Map(), marks: new MarkSet() };
       this.routes.set(shard, route);
     }
     return route;
@@ -189,6 +189,6 @@ export class LedgerWriter {
   /** After a failure, later checks write before replying, and use the region's next shard. */
   private failed(shard: string): void {
     for (const known of this.routeTo(shard).known.values()) known.asOf = -Infinity;
-    this.turn = Number(shard.slice(shard.lastIndexOf("-") + 1)) + 1;
+    this.shardOffset = Number(shard.slice(shard.lastIndexOf("-") + 1)) + 1;
   }
 }

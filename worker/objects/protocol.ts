@@ -7,7 +7,7 @@ import type { Promised } from "../../core/drift/harm.ts";
 import type { ScoreTest } from "../../core/drift/score-test.ts";
 import type { Label, Link, StoredEntry } from "../../core/ledger/entries.ts";
 import { maskId } from "../../core/ledger/secrets.ts";
-import type { Count, Debit, Miscount } from "./slices.ts";
+import type { Count, Miscount, ReservedAmount } from "./slices.ts";
 
 // The messages between the worker, the shards and the gate object.
 //
@@ -39,7 +39,7 @@ export interface Sender extends ShardSettings {
 export const SPEC_VERSION = 3;
 
 /** All that the gate object needs to monitor one stratum of one artefact. */
-export interface WatchSpec {
+export interface MonitorSpec {
   /** Absent means 1. A spec with a higher version replaces this one. */
   version?: number;
   /** Since version 2: how the gate behaves just after a latch. An infinite threshold is stored as a string. */
@@ -95,7 +95,7 @@ export interface Live {
   halt?: Halt;
 }
 
-export const AT_REST: Live = { enforcement: "enforce", latched: false, raisedBy: 0, labels: 0 };
+export const DEFAULT_LIVE: Live = { enforcement: "enforce", latched: false, raisedBy: 0, labels: 0 };
 
 export function labelsFor({ labels, pooledLabels }: GateState, { doer, pooled }: Subject): number {
   return pooled ? pooledLabels : (labels.get(doer) ?? 0);
@@ -133,9 +133,9 @@ export interface Memo {
   /** Set if the decision named a probe. The second stage counts as a scoring under this context too. */
   contextDigest?: string;
   /** The amounts that a pass reserved from budgets. */
-  counted?: Debit[];
+  counted?: ReservedAmount[];
   /** The attempts that the decision used. */
-  tried?: Debit[];
+  tried?: ReservedAmount[];
   /** The approval that a pass spent. */
   spent?: string;
   /** The marks that the decision leaves. */
@@ -151,7 +151,7 @@ export interface Draft extends Subject, EntryTexts {
   /** The marks that the decision assumed to be absent. */
   unmarked: string[];
   /** Sent only once the shard has asked for it. */
-  spec?: WatchSpec;
+  spec?: MonitorSpec;
   count?: Count;
   /** If the shard has no slice for `count`, it should ask for one. The rest of the batch then waits too. */
   mayWait?: boolean;
@@ -221,7 +221,7 @@ export interface SyncRequest extends Place {
   /** The last entry that the shard knows to have arrived. `entries` follow it. */
   base: Link;
   entries: HeadRow[];
-  specs: WatchSpec[];
+  specs: MonitorSpec[];
   /** Labelled decisions whose label entries are too old to name their task. */
   labelled: LabelledPoint[];
   marks: Mark[];

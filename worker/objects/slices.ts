@@ -10,11 +10,11 @@ import type { Claim } from "../../core/controls/apply.ts";
 export type Part = [account: string, bucket: number, units: string];
 
 /** The amount that one entry used of one slice. Entries from earlier releases name no grant. */
-export type Debit = [...Part, grant?: string];
+export type ReservedAmount = [...Part, grant?: string];
 
 /** What a decision asks to reserve, and what it assumed about its accounts. */
 export interface Count {
-  claim: Claim;
+  reservation: Claim;
   /** The accounts that the decision knows to be full. It assumed that the others have room. */
   full: string[];
   /** Whether the answer's bound includes `ofCertified`. That is not allowed while counts are blocking calls. */

@@ -65,7 +65,7 @@ async function answer(
   const object = approvalObject(c.env, served.name);
   // Send the marks first, so that checks never miss a stored denial.
   const marks = approves ? [] : await object.marksOfDenial(id, principal);
-  if (marks.length > 0) await served.ledger.spread(c.env, marks);
+  if (marks.length > 0) await served.ledger.broadcastMarks(c.env, marks);
   const result = await object.answer(id, approves, note, principal, trustedOrigin(c.env, c.req.raw));
   if (!result) throw unknownApproval();
   if (result === "SelfApproval")

@@ -87,7 +87,7 @@ export async function answerCheck(
     region,
     origin,
     trace: traceOf(c),
-    reservation: c.get("reservation"),
+    memory: c.get("memory"),
   };
   const checking = new Check(invocation, served, served.calibrationOf(doer), arrival);
   const answer = await checking.answer();

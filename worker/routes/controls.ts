@@ -22,7 +22,7 @@ import { gateStatus } from "../status/gate.ts";
 import { withDeadline } from "../storage/deadline.ts";
 import { iso, isRecent } from "../time.ts";
 
-const LIMIT_UNHEARD =
+const LIMIT_UNDELIVERED =
   "the limit is set, but a ledger shard could not be told, and may use the earlier one for up to 5 minutes: set it again";
 
 function stillHalted(halt: Halt): Problem {
@@ -96,12 +96,12 @@ export const controlRoutes = {
     async handle({ c, principal, params: { name: budget }, found: served, body: { limit, reason } }) {
       checkReach(principal, undefined);
       const change = limit === null ? null : { limit, reason, by: principal.name, at: iso(Date.now()) };
-      const isHeard = await withDeadline((deadline) =>
+      const isDelivered = await withDeadline((deadline) =>
         approvalObject(c.env, served.name).setLimit(budget, change, deadline),
       );
       log("info", "budget.set", { gate: served.name, budget, limit, by: principal.name });
       await gateObject(c.env, served.name).noteLimit(principal.name, { budget, limit, reason });
-      if (!isHeard) throw new Problem("Unavailable", LIMIT_UNHEARD);
+      if (!isDelivered) throw new Problem("Unavailable", LIMIT_UNDELIVERED);
       return (await gateStatus(invocationOf(c), served, principal)).summary;
     },
   }),

@@ -10,7 +10,7 @@ import { gateInPath, route } from "../http/route.ts";
 import { flushShards } from "../ledger/reader.ts";
 import { log } from "../log.ts";
 import { gateObject } from "../objects/gate/stub.ts";
-import { driftDetail, gateStatus, watchesOf } from "../status/gate.ts";
+import { driftDetail, gateStatus, monitorsOf } from "../status/gate.ts";
 import { withDeadline } from "../storage/deadline.ts";
 
 /** Whether a confined key may see this event. An event that names no doer concerns every doer. */
@@ -48,7 +48,7 @@ export const gateRoutes = {
         gateStatus(invocationOf(c), served, principal),
         gateObject(c.env, served.name).history(minutes),
       ]);
-      const drift = watchesOf(served, principal).map((watch) => driftDetail(served, watch, report, principal));
+      const drift = monitorsOf(served, principal).map((monitor) => driftDetail(served, monitor, report, principal));
       const events = history.events.filter((event) => concerns(principal, event));
       const calibrations = history.calibrations.filter(
         ({ stratum }) => served.isPooled || (principal.doers?.includes(stratum) ?? true),
@@ -68,15 +68,15 @@ export const gateRoutes = {
       // In agnostic mode every doer shares one latch.
       checkReach(principal, served.isPooled ? undefined : doer);
       await served.load(invocationOf(c));
-      const watches = watchesOf(served, { doers: doer === undefined ? undefined : [doer] });
-      if (doer !== undefined && watches.length === 0) {
+      const monitors = monitorsOf(served, { doers: doer === undefined ? undefined : [doer] });
+      if (doer !== undefined && monitors.length === 0) {
         throw new Problem(
           "InvalidRequest",
           `doer: "${doer}" has no calibration, so it has no alarm. Check the name, or leave it out to reset every doer`,
           "doer",
         );
       }
-      const specs = watches.map(({ spec }) => spec());
+      const specs = monitors.map(({ spec }) => spec());
       await withDeadline((deadline) =>
         gateObject(c.env, served.name).reset(specs, principal.name, { reason, doer }, deadline),
       );

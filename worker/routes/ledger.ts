@@ -115,8 +115,8 @@ export const ledgerRoutes = {
     async handle({ c, principal, found: served, body: request }) {
       refuseConfined(principal, request.doer);
       const { name: gate, byTask, isPooled } = served;
-      const marks = { id: newNonce().slice(0, 12), drawnBy: principal.name };
-      const summary = await takeSample(c.env, { gate, byTask, isPooled }, request, marks, principal);
+      const identity = { id: newNonce().slice(0, 12), drawnBy: principal.name };
+      const summary = await takeSample(c.env, { gate, byTask, isPooled }, request, identity, principal);
       if (!summary)
         throw new Problem(
           "NotFound",

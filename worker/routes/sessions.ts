@@ -9,7 +9,7 @@ import { validated } from "../http/input.ts";
 import { confined, type Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { type Authorized, route } from "../http/route.ts";
-import type { Overreach } from "../objects/session/object.ts";
+import type { ForbiddenField } from "../objects/session/object.ts";
 import { sessionObject } from "../objects/session/stub.ts";
 import { sessionReply } from "../objects/session/view.ts";
 import { withDeadline } from "../storage/deadline.ts";
@@ -28,7 +28,7 @@ function unknown(id: string): Problem {
   return new Problem("UnknownSession", `no session is called "${id}". Create it with PUT`, "id");
 }
 
-function shared({ name }: Principal, { beyond }: Overreach): Problem {
+function shared({ name }: Principal, { beyond }: ForbiddenField): Problem {
   return new Problem(
     "Forbidden",
     `the key "${name}" may not remove other actors or their moves. Use a key that is not confined to an actor or doer`,

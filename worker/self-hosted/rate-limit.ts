@@ -12,7 +12,7 @@ export class MemoryRateLimit {
   // A bucket that is idle for a minute is full again, so only the keys from the last two rotations are kept.
   private recent = new Map<string, Bucket>();
   private earlier = new Map<string, Bucket>();
-  private turnedAt = 0;
+  private rotatedAt = 0;
 
   constructor(private readonly perMinute: number) {}
 
@@ -23,10 +23,10 @@ export class MemoryRateLimit {
   async limit({ key }: { key: string }): Promise<{ success: boolean }> {
     const now = Date.now();
     // A request's clock stops at its last I/O, so it can be slightly behind another request's clock.
-    if (Math.abs(now - this.turnedAt) >= MINUTE) {
+    if (Math.abs(now - this.rotatedAt) >= MINUTE) {
       this.earlier = this.recent;
       this.recent = new Map();
-      this.turnedAt = now;
+      this.rotatedAt = now;
     }
     const bucket = this.recent.get(key) ?? this.earlier.get(key) ?? { left: this.perMinute, at: now };
     this.recent.set(key, bucket);

@@ -10,26 +10,26 @@ import { fromWire } from "../../core/json.ts";
 import { ksStatistic } from "../../core/kernel/statistics.ts";
 import type { Invocation } from "../env.ts";
 import { type Confinement, haltsShownTo } from "../http/confinement.ts";
+import { freshMonitorState } from "../objects/gate/drift-monitor.ts";
 import type { GateReport } from "../objects/gate/object.ts";
 import { gateObject } from "../objects/gate/stub.ts";
 import { emptyTally } from "../objects/gate/tallies.ts";
-import { freshWatchState } from "../objects/gate/watch.ts";
 import { labelsFor, liveFor, modeOf } from "../objects/protocol.ts";
-import type { ServedGate, WatchRef } from "../served-gate.ts";
+import type { MonitorRef, ServedGate } from "../served-gate.ts";
 import { iso } from "../time.ts";
 import { budgetStatuses } from "./budgets.ts";
-import { type LedgerFindings, mendSteps } from "./mend.ts";
 import { outdatedShare } from "./outdated-inputs.ts";
+import { type LedgerFindings, remediationSteps } from "./remediation.ts";
 import { sampleProgress } from "./sample-progress.ts";
 
 const QUANTILES = 200;
 const URGENCY = ["DEGRADED", "VALID", "VOID"];
 
-export function watchesOf(served: ServedGate, { doers }: Confinement): WatchRef[] {
-  const watches = (doers ?? Object.keys(served.artefact?.strata ?? {})).flatMap(
-    (doer) => served.calibrationOf(doer).watch ?? [],
+export function monitorsOf(served: ServedGate, { doers }: Confinement): MonitorRef[] {
+  const monitors = (doers ?? Object.keys(served.artefact?.strata ?? {})).flatMap(
+    (doer) => served.calibrationOf(doer).monitor ?? [],
   );
-  return [...new Set(watches)];
+  return [...new Set(monitors)];
 }
 
 /** A confined key may not be allowed to see the actions and keys that caused a latch. */
@@ -40,13 +40,13 @@ function shownTo({ doers, sessions, actor }: Confinement, stratum: string, latch
 
 function driftStatus(
   served: ServedGate,
-  { key, gate, artefact, stratum, reference, thresholds, healthy }: WatchRef,
+  { key, gate, artefact, stratum, reference, thresholds, healthy }: MonitorRef,
   report: GateReport,
   reader: Confinement,
 ): DriftStatus {
   const { name } = served;
   const { latched, resetAt, scores, recent, trials, hits, outcomeLevel, raisedBy } =
-    report.watches.get(key) ?? freshWatchState(null);
+    report.monitors.get(key) ?? freshMonitorState(null);
   const live = recent.map(fromWire);
   const ks = () => ({
     statistic: ksStatistic(live, reference.scores),
@@ -79,37 +79,42 @@ function driftStatus(
   };
 }
 
-export function driftDetail(served: ServedGate, watch: WatchRef, report: GateReport, reader: Confinement): DriftDetail {
-  const { recent, trail } = report.watches.get(watch.key) ?? freshWatchState(null);
-  const { scores } = watch.reference;
+export function driftDetail(
+  served: ServedGate,
+  monitor: MonitorRef,
+  report: GateReport,
+  reader: Confinement,
+): DriftDetail {
+  const { recent, trail } = report.monitors.get(monitor.key) ?? freshMonitorState(null);
+  const { scores } = monitor.reference;
   const count = Math.min(QUANTILES, scores.length);
   const reference = Array.from(
     { length: count },
     (_, rank) => scores[Math.floor(((rank + 0.5) * scores.length) / count)] as number,
   );
-  return { ...driftStatus(served, watch, report, reader), reference, recent: recent.map(fromWire), trail };
+  return { ...driftStatus(served, monitor, report, reader), reference, recent: recent.map(fromWire), trail };
 }
 
-function measuredHarm({ key, gate, thresholds }: WatchRef, doer: string, report: GateReport): MeasuredHarm | null {
+function measuredHarm({ key, gate, thresholds }: MonitorRef, doer: string, report: GateReport): MeasuredHarm | null {
   const harm = report.harm.get(key)?.get(doer);
   if (!harm) return null;
   const promised = { ...boundOf(gate, thresholds), per: measuredPer(gate.risk, thresholds.per) };
-  return { promised, abovePromise: report.watches.get(key)?.abovePromise ?? false, ...harm };
+  return { promised, abovePromise: report.monitors.get(key)?.abovePromise ?? false, ...harm };
 }
 
 function doerStatus(
   served: ServedGate,
   doer: string,
   report: GateReport,
-  driftOf: (watch: WatchRef) => DriftStatus,
+  driftOf: (monitor: MonitorRef) => DriftStatus,
   ledger: LedgerFindings,
 ): DoerStatus {
-  const { calibration, watch } = served.calibrationOf(doer);
-  const subject = { doer, watch: watch?.key, pooled: served.isPooled };
+  const { calibration, monitor } = served.calibrationOf(doer);
+  const subject = { doer, watch: monitor?.key, pooled: served.isPooled };
   const { enforcement, latched, halt } = liveFor(report.state, subject);
   const inLedger = { have: labelsFor(report.state, subject), need: served.labelsNeeded };
   const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
-  const drift = watch && driftOf(watch);
+  const drift = monitor && driftOf(monitor);
   const { ranAnyway, ...verdicts } = report.doers.get(doer) ?? emptyTally();
   return {
     doer,
@@ -120,11 +125,12 @@ function doerStatus(
     halted: halt !== undefined,
     whyVoid: voided?.why,
     mendSteps:
-      voided && mendSteps(served, { doer, labels: inLedger, isStale: voided.readiness === "STALE" }, report, ledger),
+      voided &&
+      remediationSteps(served, { doer, labels: inLedger, isStale: voided.readiness === "STALE" }, report, ledger),
     labels: voided?.labels ?? inLedger,
     threshold: drift?.latched?.threshold ?? thresholds?.lambda ?? null,
     calibratedThreshold: thresholds?.lambda ?? null,
-    harm: watch ? measuredHarm(watch, doer, report) : null,
+    harm: monitor ? measuredHarm(monitor, doer, report) : null,
     verdicts,
     ranAnyway,
     drift,
@@ -138,13 +144,13 @@ export async function gateStatus(
   reader: Confinement,
 ): Promise<{ summary: GateSummary; report: GateReport }> {
   await served.load(invocation);
-  const watches = watchesOf(served, reader);
-  const units = new Map(watches.map(({ key, gate, thresholds }) => [key, measuredPer(gate.risk, thresholds.per)]));
+  const monitors = monitorsOf(served, reader);
+  const units = new Map(monitors.map(({ key, gate, thresholds }) => [key, measuredPer(gate.risk, thresholds.per)]));
   const [report, budgets] = await Promise.all([
     gateObject(invocation.env, served.name).report(served.name, units),
     budgetStatuses(invocation.env, served, reader),
   ]);
-  const drift = new Map(watches.map((watch) => [watch, driftStatus(served, watch, report, reader)]));
+  const drift = new Map(monitors.map((monitor) => [monitor, driftStatus(served, monitor, report, reader)]));
   const { name, gate, artefact, fingerprint } = served;
   const calibrated = served.isPooled ? [] : Object.keys(artefact?.strata ?? {});
   const risk = gate.kind === "rule" ? null : gate.risk;
@@ -157,7 +163,7 @@ export async function gateStatus(
     ? await Promise.all([sampleProgress(invocation.env, served, report), outdatedShare(invocation.env, served, report)])
     : [[], 0];
   const doers = names.map((doer) =>
-    doerStatus(served, doer, report, (watch) => drift.get(watch) as DriftStatus, { samples, outdated }),
+    doerStatus(served, doer, report, (monitor) => drift.get(monitor) as DriftStatus, { samples, outdated }),
   );
   const [{ status, readiness, whyVoid }] = doers.toSorted(
     (a, b) => URGENCY.indexOf(a.status) - URGENCY.indexOf(b.status) || b.labels.have - a.labels.have,

@@ -83,7 +83,7 @@ export function namespace(env: Env, binding: "GATES" | "LEDGER" | "SESSIONS" | "
 /**
  * Without a location hint, an object stays forever near its first caller, who may be an operator on another continent.
  */
-export function atHome(env: Env, binding: "GATES" | "APPROVALS", name: string): StubMaker {
+export function inHomeRegion(env: Env, binding: "GATES" | "APPROVALS", name: string): StubMaker {
   return (retry) => {
     const locationHint = readSetting(env, "MARGINGATE_LOCATION");
     return namespace(env, binding).getByName(name, { locationHint, retry });

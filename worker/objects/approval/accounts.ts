@@ -115,14 +115,14 @@ export class Accounts {
 
   /** A little after the oldest account expires, so that accounts are pruned in batches. */
   get pruningDue(): number {
-    const dues = [...this.meters.values()].map(({ id, windowMs }) => {
+    const dueTimes = [...this.meters.values()].map(({ id, windowMs }) => {
       const oldest = this.db.first<{ last: number | null }>(
         "SELECT min(last) AS last FROM accounts WHERE meter = ?",
         id,
       );
       return (oldest?.last ?? Infinity) + windowMs + Math.min(HOUR, windowMs / 10);
     });
-    return Math.ceil(Math.min(...dues));
+    return Math.ceil(Math.min(...dueTimes));
   }
 
   private stored(account: string): string | undefined {

@@ -6,7 +6,7 @@ import type { Env } from "../../env.ts";
 import type { Exhaustion } from "../../notices.ts";
 import type { Database } from "../../storage/database.ts";
 import { DAY, HOUR, isRecent, MINUTE } from "../../time.ts";
-import { type Count, type Debit, type Grant, type Miscount, type SliceRequest, sliceKey } from "../slices.ts";
+import { type Count, type Grant, type Miscount, type ReservedAmount, type SliceRequest, sliceKey } from "../slices.ts";
 import { Accounts, usedOf } from "./accounts.ts";
 import { OutstandingSlices } from "./slices.ts";
 
@@ -94,8 +94,8 @@ export class Counts {
   }
 
   /** The budgets that had no room for this decision, and have not been announced recently. */
-  announce({ claim }: Count, full: string[]): Exhaustion[] {
-    return claim.counters.flatMap((counter) => {
+  announce({ reservation }: Count, full: string[]): Exhaustion[] {
+    return reservation.counters.flatMap((counter) => {
       const { budget, account, limit, windowMs } = counter;
       const quietMs = Math.min(Math.max(windowMs, MINUTE), HOUR);
       if (!budget || !full.includes(account) || !this.db.isDue(announcedKey(budget.name), quietMs)) return [];
@@ -109,8 +109,8 @@ export class Counts {
     });
   }
 
-  subtract(debits: Debit[]): void {
-    for (const [account, bucket, units] of debits) this.accounts.subtract([account, bucket, units]);
+  subtract(reserved: ReservedAmount[]): void {
+    for (const [account, bucket, units] of reserved) this.accounts.subtract([account, bucket, units]);
   }
 
   /** A null change restores the gate's own limit. Returns false if an unreachable shard may still use the old limit. */
@@ -161,7 +161,7 @@ export class Counts {
   /** By account. */
   private talliesOf({ counts }: SliceRequest, awaited: Set<string>): Map<string, Tally> {
     const tallies = new Map<string, Tally>();
-    for (const counter of counts.flatMap(({ claim }) => claim.counters)) {
+    for (const counter of counts.flatMap(({ reservation }) => reservation.counters)) {
       if (tallies.has(counter.account)) continue;
       const used = this.accounts.used(
         counter.account,
@@ -180,7 +180,7 @@ export class Counts {
   private shortOf({ counts }: SliceRequest, tallies: Map<string, Tally>): string[] {
     const added = new Map<string, bigint>();
     const short = new Set<string>();
-    for (const { account, amount, adds } of counts.flatMap(({ claim }) => claim.counters)) {
+    for (const { account, amount, adds } of counts.flatMap(({ reservation }) => reservation.counters)) {
       const sum = (added.get(account) ?? 0n) + toUnits(amount);
       if (sum > (tallies.get(account) as Tally).room) short.add(account);
       if (adds !== "never") added.set(account, sum);
@@ -198,21 +198,21 @@ export class Counts {
   }
 
   /** Returns null if the decision is accepted, and then adds its amounts to `tallies`. */
-  private count({ claim, full: known, statesOfCertified }: Count, tallies: Map<string, Tally>): Miscount | null {
+  private count({ reservation, full: known, statesOfCertified }: Count, tallies: Map<string, Tally>): Miscount | null {
     const tallyOf = ({ account }: Counter) => tallies.get(account) as Tally;
-    const full = claim.counters
+    const full = reservation.counters
       .filter((counter) => known.includes(counter.account) || toUnits(counter.amount) > tallyOf(counter).room)
       .map(({ account }) => account);
-    const additions = additionsOf(claim, full);
+    const additions = additionsOf(reservation, full);
     const isInDoubt = (counter: Counter) => {
       const { room, missing } = tallyOf(counter);
       if (missing === 0n || !full.includes(counter.account)) return false;
       // Either the amount might fit after all, or it would overdraw an account that a shard is still spending from.
       return toUnits(counter.amount) <= room + missing || additions.includes(counter);
     };
-    if (claim.counters.some(isInDoubt))
+    if (reservation.counters.some(isInDoubt))
       return { failure: "a ledger shard that holds a slice of this budget, or of these attempts, cannot be reached" };
-    if (claim.passes && !isGranted(claim, full)) this.noteWithheld();
+    if (reservation.passes && !isGranted(reservation, full)) this.noteWithheld();
     const { isWithholding } = this;
     if (full.some((account) => !known.includes(account)) || (isWithholding && statesOfCertified))
       return { full, isWithholding };

@@ -28,6 +28,7 @@ import { StoredObject } from "../host.ts";
 import type { Memo } from "../protocol.ts";
 import type { Grant, SliceRequest } from "../slices.ts";
 import { type AskedDecisions, decisionsAsked } from "./asked.ts";
+import { AttemptQueue } from "./attempt-queue.ts";
 import { Calls, type HistoryQuery, marksOfDenial } from "./calls.ts";
 import { type BudgetReading, Counts, type Meter } from "./counts.ts";
 import {
@@ -43,7 +44,6 @@ import {
 import { APPROVAL_MIGRATIONS } from "./schema.ts";
 import { ApprovalStore, type Listed } from "./store.ts";
 import { ApprovalSums } from "./sums.ts";
-import { Turns } from "./turns.ts";
 
 const POLLS_HELD = 2000;
 
@@ -67,7 +67,7 @@ export class Approvals extends StoredObject {
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #polls = new Set<{ id: string; wake: () => void }>();
   readonly #counts = new Counts(this.env, this.#db, (due) => this.#wakeBy(due));
-  readonly #turns = new Turns();
+  readonly #attempts = new AttemptQueue();
   /** Infinite if this instance has not set an alarm. */
   #alarmAt = Infinity;
 
@@ -241,17 +241,17 @@ export class Approvals extends StoredObject {
   }
 
   /** Queues an attempt before it is scored, until `endTry` or `maxWaitMs`. Returns whether earlier ones are queued. */
-  beginTry(nonce: string, accounts: string[], patienceMs: number): boolean {
-    return this.#turns.begin(nonce, accounts, patienceMs);
+  beginTry(nonce: string, accounts: string[], maxWaitMs: number): boolean {
+    return this.#attempts.begin(nonce, accounts, maxWaitMs);
   }
 
   async awaitTry(nonce: string, ends: boolean): Promise<void> {
-    await this.#turns.wait(nonce);
-    if (ends) this.#turns.end(nonce);
+    await this.#attempts.wait(nonce);
+    if (ends) this.#attempts.end(nonce);
   }
 
   endTry(nonce: string): void {
-    this.#turns.end(nonce);
+    this.#attempts.end(nonce);
   }
 
   async grant(request: SliceRequest): Promise<Grant> {

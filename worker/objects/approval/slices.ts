@@ -79,11 +79,11 @@ export class OutstandingSlices {
    * Makes the shards stop spending these slices, and refunds what is left. Returns false if a shard was unreachable.
    */
   async recall(slices: Outstanding[]): Promise<boolean> {
-    for (const lot of lotsOf(slices.filter((slice) => !this.recalls.has(sliceKey(slice))))) {
-      const recall = this.recallLot(lot).finally(() => {
-        for (const slice of lot) this.recalls.delete(sliceKey(slice));
+    for (const batch of batchesOf(slices.filter((slice) => !this.recalls.has(sliceKey(slice))))) {
+      const recall = this.recallBatch(batch).finally(() => {
+        for (const slice of batch) this.recalls.delete(sliceKey(slice));
       });
-      for (const slice of lot) this.recalls.set(sliceKey(slice), recall);
+      for (const slice of batch) this.recalls.set(sliceKey(slice), recall);
     }
     const recalls = new Set(slices.map((slice) => this.recalls.get(sliceKey(slice))));
     return (await Promise.all(recalls)).every(Boolean);
@@ -91,11 +91,11 @@ export class OutstandingSlices {
 
   /** The amounts that the shards have not spent yet. Unreachable shards are left out. */
   async unspent(slices: Outstanding[]): Promise<Part[]> {
-    const read = async (lot: Outstanding[]) => {
-      const left = await this.leftOf(lot, false);
-      return left ? lot.map(({ account, bucket }, at): Part => [account, bucket, left[at] as string]) : [];
+    const read = async (batch: Outstanding[]) => {
+      const left = await this.leftOf(batch, false);
+      return left ? batch.map(({ account, bucket }, at): Part => [account, bucket, left[at] as string]) : [];
     };
-    return (await Promise.all(lotsOf(slices).map(read))).flat();
+    return (await Promise.all(batchesOf(slices).map(read))).flat();
   }
 
   get nextDue(): number {
@@ -110,21 +110,21 @@ export class OutstandingSlices {
     if (due.length > 0 && !hasMore) this.sweptAt = now;
   }
 
-  private async recallLot(lot: Outstanding[]): Promise<boolean> {
-    const left = await this.leftOf(lot, true);
-    if (left) this.settle(lot.map(({ grant, account }, at) => ({ grant, account, left: left[at] as string })));
+  private async recallBatch(batch: Outstanding[]): Promise<boolean> {
+    const left = await this.leftOf(batch, true);
+    if (left) this.settle(batch.map(({ grant, account }, at) => ({ grant, account, left: left[at] as string })));
     return left !== undefined;
   }
 
-  private async leftOf(lot: Outstanding[], closes: boolean): Promise<string[] | undefined> {
-    const { gate, shard } = lot[0] as Place;
+  private async leftOf(batch: Outstanding[], closes: boolean): Promise<string[] | undefined> {
+    const { gate, shard } = batch[0] as Place;
     try {
       return await reach(
         `ledger shard ${shard}`,
         shardAt(this.env, { gate, shard }),
         RETRIES,
         RECALL_TIMEOUT_MS,
-      ).leftOfSlices(lot, closes);
+      ).leftOfSlices(batch, closes);
     } catch (error) {
       log("error", "slices.unreachable", { gate, shard, cause: messageOf(error) });
       return undefined;
@@ -133,10 +133,10 @@ export class OutstandingSlices {
 }
 
 /** Splits slices into batches that each belong to one shard. */
-function lotsOf(slices: Outstanding[]): Outstanding[][] {
-  const lots: Outstanding[][] = [];
+function batchesOf(slices: Outstanding[]): Outstanding[][] {
+  const batches: Outstanding[][] = [];
   for (const held of Map.groupBy(slices, ({ shard }) => shard).values()) {
-    for (let at = 0; at < held.length; at += RECALLED_AT_ONCE) lots.push(held.slice(at, at + RECALLED_AT_ONCE));
+    for (let at = 0; at < held.length; at += RECALLED_AT_ONCE) batches.push(held.slice(at, at + RECALLED_AT_ONCE));
   }
-  return lots;
+  return batches;
 }

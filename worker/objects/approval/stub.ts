@@ -1,5 +1,5 @@
 import type { Env } from "../../env.ts";
-import { atHome, CALL_TIMEOUT_MS, idempotent, type Remote, reach } from "../../storage/reach.ts";
+import { CALL_TIMEOUT_MS, idempotent, inHomeRegion, type Remote, reach } from "../../storage/reach.ts";
 import type { Approvals } from "./object.ts";
 
 const RETRIES = idempotent<Approvals>(
@@ -9,5 +9,5 @@ const RETRIES = idempotent<Approvals>(
 
 /** `waitMs` is added to the usual time limit. */
 export function approvalObject(env: Env, gate: string, waitMs = 0): Remote<Approvals> {
-  return reach("the approval queue", atHome(env, "APPROVALS", gate), RETRIES, waitMs + CALL_TIMEOUT_MS);
+  return reach("the approval queue", inHomeRegion(env, "APPROVALS", gate), RETRIES, waitMs + CALL_TIMEOUT_MS);
 }

@@ -3,8 +3,8 @@ import type { DecisionHead, EntryHead } from "../../../core/ledger/entries.ts";
 import { log } from "../../log.ts";
 import type { Database } from "../../storage/database.ts";
 import { SPEC_VERSION, type SyncRequest } from "../protocol.ts";
+import { DriftMonitor } from "./drift-monitor.ts";
 import { readShard, unseenEntries } from "./shard-heads.ts";
-import { Watch } from "./watch.ts";
 
 interface Held {
   request: SyncRequest;
@@ -68,9 +68,9 @@ export class HeldEntries {
 
   /** The score test changes only at the end of a block. A latched threshold changes with every decision. */
   private isUnmovedBy(key: string, scores: number): boolean {
-    const watch = Watch.load(this.db, key);
-    if (!watch || watch.state.latched || watch.spec.version !== SPEC_VERSION) return false;
-    const { block = 1 } = watch.spec.test;
-    return (watch.state.scores.observed % block) + scores < block;
+    const monitor = DriftMonitor.load(this.db, key);
+    if (!monitor || monitor.state.latched || monitor.spec.version !== SPEC_VERSION) return false;
+    const { block = 1 } = monitor.spec.test;
+    return (monitor.state.scores.observed % block) + scores < block;
   }
 }

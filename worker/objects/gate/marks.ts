@@ -1,7 +1,7 @@
 import { type Mark, type MarkCursor, type MarkPage, MarkSet } from "../../../core/calls/marks.ts";
 import type { Env } from "../../env.ts";
 import type { Database } from "../../storage/database.ts";
-import { atHome, idempotent, reach } from "../../storage/reach.ts";
+import { idempotent, inHomeRegion, reach } from "../../storage/reach.ts";
 import { readShards } from "./shard-heads.ts";
 
 const MARKS_PER_ROW = 5000;
@@ -31,7 +31,7 @@ export class StoredMarks {
     if (this.db.get(CAUGHT_UP)) return;
     const approvals = reach<{ marks(): Mark[] }>(
       "the approval queue",
-      atHome(env, "APPROVALS", gate),
+      inHomeRegion(env, "APPROVALS", gate),
       idempotent("marks"),
     );
     if (readShards(this.db).length > 0) this.add(await approvals.marks());

@@ -18,6 +18,7 @@ import { WebhookOutbox } from "../../storage/webhooks.ts";
 import { StoredObject } from "../host.ts";
 import {
   type GateState,
+  type MonitorSpec,
   modeOf,
   type Place,
   type PlacedLabel,
@@ -25,11 +26,11 @@ import {
   SPEC_VERSION,
   type SyncReply,
   type SyncRequest,
-  type WatchSpec,
 } from "../protocol.ts";
 import { checkJurisdiction } from "../registry/jurisdiction.ts";
 import { type GatePeer, type HaltList, RESTORE_HALTED, registry } from "../registry/peers.ts";
 import { noteCalibration, readCalibrations } from "./calibrations.ts";
+import { capMonitors, DriftMonitor, type MonitorState } from "./drift-monitor.ts";
 import { HeldEntries } from "./held-entries.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
 import { StoredMarks } from "./marks.ts";
@@ -38,10 +39,9 @@ import { Repeats } from "./repeats.ts";
 import { type DoerHarm, SampledCalls, type SamplePart } from "./sampled-calls.ts";
 import { GATE_MIGRATIONS } from "./schema.ts";
 import { advanceShard, newShard, readShard, readShards, unseenEntries } from "./shard-heads.ts";
-import { type Sampler, StandingSample } from "./standing-sample.ts";
 import { readDoers, readLabelCounts, readTraffic, Tallies, type Tally } from "./tallies.ts";
 import { readDecisionSums, readRunning, type Totals } from "./totals.ts";
-import { capWatches, Watch, type WatchState } from "./watch.ts";
+import { type Sampler, WeeklySample } from "./weekly-sample.ts";
 
 type Modes = Pick<GateState, "enforcement" | "doerEnforcement">;
 type Counted = Omit<SyncReply, "state" | "marks">;
@@ -49,8 +49,8 @@ type KnownHalts = Pick<HaltList, "version" | "halts">;
 
 export interface GateReport {
   state: GateState;
-  watches: Map<string, WatchState>;
-  /** By watch, then by doer. */
+  monitors: Map<string, MonitorState>;
+  /** By monitor, then by doer. */
   harm: Map<string, Map<string, DoerHarm>>;
   doers: Map<string, Tally>;
   /** By doer: how many decisions have a label. */
@@ -60,7 +60,7 @@ export interface GateReport {
   shards: ShardStatus[];
 }
 
-function watchNamedBy(head: EntryHead): string | undefined {
+function monitorKeyOf(head: EntryHead): string | undefined {
   return head.kind === "decision" ? head.watch : head.kind === "label" ? head.harm?.watch : undefined;
 }
 
@@ -70,7 +70,7 @@ export class Gate extends StoredObject implements GatePeer {
   readonly #webhooks = new WebhookOutbox(this.#db, this.env);
   readonly #sampled = new SampledCalls(this.#db);
   readonly #marks = new StoredMarks(this.#db);
-  readonly #standing: StandingSample;
+  readonly #weekly: WeeklySample;
   readonly #held = new HeldEntries(this.#db);
   #repeats = new Repeats(this.#db);
   #cachedState?: GateState;
@@ -78,7 +78,7 @@ export class Gate extends StoredObject implements GatePeer {
 
   constructor(ctx: DurableObjectState, env: Env, sampler: Sampler) {
     super(ctx, env);
-    this.#standing = new StandingSample(this.#db, this.env, this.#webhooks, sampler);
+    this.#weekly = new WeeklySample(this.#db, this.env, this.#webhooks, sampler);
     restoreAlarm(ctx, () => this.#nextDue);
   }
 
@@ -89,8 +89,8 @@ export class Gate extends StoredObject implements GatePeer {
     await this.#enrol(request.gate);
     await this.#marks.catchUp(this.env, request.gate);
     this.#marks.add(request.marks);
-    if (this.#standing.note(request)) void this.#setAlarm();
-    if (this.#standing.due <= Date.now()) void this.#drawIfDue();
+    if (this.#weekly.note(request)) void this.#setAlarm();
+    if (this.#weekly.due <= Date.now()) void this.#drawIfDue();
     const held = this.#held.hold(request);
     if (!held && (request.entries.length > 0 || this.#held.has(request.shard))) this.#countHeld(request);
     const counted = held ? { accepted: false, held } : this.#take(request, lastTry);
@@ -104,15 +104,15 @@ export class Gate extends StoredObject implements GatePeer {
   }
 
   /** Restarts both tests and the online threshold. */
-  reset(specs: WatchSpec[], by: string, detail: { reason: string; doer?: string }, deadline: number): void {
+  reset(specs: MonitorSpec[], by: string, detail: { reason: string; doer?: string }, deadline: number): void {
     checkDeadline(deadline);
     this.#countHeld();
     this.#change(() => {
-      const watches = specs.map(({ key }) => this.#watch(key, specs) as Watch);
-      const cleared = watches.filter(({ state }) => state.latched).map(({ spec }) => spec.stratum);
-      for (const watch of watches) {
-        watch.reset();
-        watch.save();
+      const monitors = specs.map(({ key }) => this.#monitor(key, specs) as DriftMonitor);
+      const cleared = monitors.filter(({ state }) => state.latched).map(({ spec }) => spec.stratum);
+      for (const monitor of monitors) {
+        monitor.reset();
+        monitor.save();
       }
       addEvent(this.#db, "reset", by, { ...detail, cleared });
     });
@@ -152,15 +152,15 @@ export class Gate extends StoredObject implements GatePeer {
   async report(gate: string, units: Map<string, Bound["per"]>): Promise<GateReport> {
     await this.#enrol(gate);
     this.#countHeld();
-    const watches = new Map<string, WatchState>();
+    const monitors = new Map<string, MonitorState>();
     for (const key of units.keys()) {
-      const watch = Watch.load(this.#db, key);
-      if (watch) watches.set(key, { ...watch.state, outcomeLevel: watch.outcomeLevel() });
+      const monitor = DriftMonitor.load(this.#db, key);
+      if (monitor) monitors.set(key, { ...monitor.state, outcomeLevel: monitor.outcomeLevel() });
     }
     const { totals, lastCalibratedAt } = readRunning(this.#db);
     return {
       state: this.#state(),
-      watches,
+      monitors,
       harm: new Map([...units].map(([key, per]) => [key, this.#sampled.harm(key, per)])),
       doers: readDoers(this.#db),
       labelled: readLabelCounts(this.#db),
@@ -223,7 +223,7 @@ export class Gate extends StoredObject implements GatePeer {
   }
 
   get #nextDue(): number {
-    return Math.min(this.#webhooks.nextDue, this.#standing.due);
+    return Math.min(this.#webhooks.nextDue, this.#weekly.due);
   }
 
   async #setAlarm(): Promise<void> {
@@ -232,7 +232,7 @@ export class Gate extends StoredObject implements GatePeer {
   }
 
   async #drawIfDue(): Promise<void> {
-    await this.#standing.drawIfDue();
+    await this.#weekly.drawIfDue();
     await this.#setAlarm();
   }
 
@@ -255,25 +255,25 @@ export class Gate extends StoredObject implements GatePeer {
     if (known && !broken && unseen.length === 0 && request.labelled.length === 0) return { accepted: true };
 
     const entries = unseen.map(({ seq, at, head }) => ({ seq, at, head: JSON.parse(head) as EntryHead }));
-    const watches = new Map<string, Watch>();
+    const monitors = new Map<string, DriftMonitor>();
     const missingSpecs: string[] = [];
-    for (const key of new Set(entries.flatMap(({ head }) => watchNamedBy(head) ?? []))) {
-      const watch = this.#watch(key, request.specs);
-      if (watch) watches.set(key, watch);
-      if ((watch ? (watch.spec.version ?? 1) : 0) < SPEC_VERSION) missingSpecs.push(key);
+    for (const key of new Set(entries.flatMap(({ head }) => monitorKeyOf(head) ?? []))) {
+      const monitor = this.#monitor(key, request.specs);
+      if (monitor) monitors.set(key, monitor);
+      if ((monitor ? (monitor.spec.version ?? 1) : 0) < SPEC_VERSION) missingSpecs.push(key);
     }
     if (missingSpecs.length > 0 && !lastTry) return { accepted: false, missingSpecs };
 
     this.#change(() => {
-      const prunes = this.#count(entries, watches);
+      const prunes = this.#count(entries, monitors);
       new LabelledTasks(this.#db).take(
         request,
         entries.map(({ head }) => head),
       );
-      for (const watch of watches.values()) {
-        watch.settle(request.retentionDays);
-        watch.save();
-        if (watch.justLatched) this.#announce(request.gate, watch);
+      for (const monitor of monitors.values()) {
+        monitor.settle(request.retentionDays);
+        monitor.save();
+        if (monitor.justLatched) this.#announce(request.gate, monitor);
       }
       const labelled = entries.flatMap(({ seq, head }) =>
         head.kind === "label" ? this.#sampled.label(request.shard, { of: head.of, entry: seq, label: head.label }) : [],
@@ -285,7 +285,7 @@ export class Gate extends StoredObject implements GatePeer {
         const first = entries.find(({ head }) => head.kind === "decision" && head.watch === spec.key);
         if (first) noteCalibration(this.#db, spec, first.at);
       }
-      if (request.specs.length > 0) capWatches(this.#db);
+      if (request.specs.length > 0) capMonitors(this.#db);
       advanceShard(this.#db, record, request, broken, prunes);
     });
     return { accepted: true };
@@ -296,19 +296,19 @@ export class Gate extends StoredObject implements GatePeer {
     this.#held.drain(successor, (request) => this.#take(request, false));
   }
 
-  #count(entries: { at: number; head: EntryHead }[], watches: Map<string, Watch>): PruneHead[] {
+  #count(entries: { at: number; head: EntryHead }[], monitors: Map<string, DriftMonitor>): PruneHead[] {
     const tallies = new Tallies();
     const prunes: PruneHead[] = [];
     for (const { at, head } of entries) {
-      const watch = watches.get(watchNamedBy(head) ?? "");
+      const monitor = monitors.get(monitorKeyOf(head) ?? "");
       if (head.kind === "decision") {
         if (head.calledAt !== undefined) continue;
         tallies.decision(head, at);
-        watch?.observe(head, at, this.#repeats);
+        monitor?.observe(head, at, this.#repeats);
       } else if (head.kind === "label") {
         if (head.countsFor !== undefined) tallies.labels(head.countsFor, 1);
         if (head.takenFrom !== undefined) tallies.labels(head.takenFrom, -1);
-        if (head.harm) watch?.report(head.harm, at);
+        if (head.harm) monitor?.report(head.harm, at);
       } else if (head.kind === "prompt") {
         tallies.totals.prompt(head, at);
       } else if (head.kind === "prune") {
@@ -324,18 +324,18 @@ export class Gate extends StoredObject implements GatePeer {
   /** Latches the alarm if these samples, together with earlier ones, show more harm than the limit allows. */
   #review(gate: string, parts: (SamplePart & { harmed: number })[]): void {
     for (const [key, own] of Map.groupBy(parts, ({ watch }) => watch)) {
-      const watch = Watch.load(this.#db, key);
-      if (!watch) continue;
-      const known = watch.state.abovePromise;
+      const monitor = DriftMonitor.load(this.#db, key);
+      if (!monitor) continue;
+      const known = monitor.state.abovePromise;
       // A "safe" label can add evidence only against `ofUnsafe`, by showing that a stopped call was not harmful.
-      const telling = own.filter(({ harmed }) => harmed || watch.spec.promised?.ofUnsafe);
-      for (const ordinal of new Set(telling.map((part) => part.ordinal))) watch.review(this.#sampled, ordinal);
-      if (watch.state.abovePromise !== known) watch.save();
-      if (watch.justLatched) this.#announce(gate, watch);
+      const relevant = own.filter(({ harmed }) => harmed || monitor.spec.promised?.ofUnsafe);
+      for (const ordinal of new Set(relevant.map((part) => part.ordinal))) monitor.review(this.#sampled, ordinal);
+      if (monitor.state.abovePromise !== known) monitor.save();
+      if (monitor.justLatched) this.#announce(gate, monitor);
     }
   }
 
-  #announce(gate: string, { spec: { artefact, stratum, onLatch }, state: { latched } }: Watch): void {
+  #announce(gate: string, { spec: { artefact, stratum, onLatch }, state: { latched } }: DriftMonitor): void {
     const detail = { artefact, stratum, cause: latched?.cause };
     const alarm =
       latched &&
@@ -353,10 +353,10 @@ export class Gate extends StoredObject implements GatePeer {
     log("warn", "drift.latched", { gate, ...detail });
   }
 
-  #watch(key: string, specs: WatchSpec[]): Watch | undefined {
+  #monitor(key: string, specs: MonitorSpec[]): DriftMonitor | undefined {
     const spec = specs.find((candidate) => candidate.key === key);
-    const stored = Watch.load(this.#db, key);
-    if (!stored) return spec && new Watch(this.#db, spec);
+    const stored = DriftMonitor.load(this.#db, key);
+    if (!stored) return spec && new DriftMonitor(this.#db, spec);
     return spec && (spec.version ?? 1) > (stored.spec.version ?? 1) ? stored.under(spec) : stored;
   }
 

@@ -1,6 +1,6 @@
 import { type Raise, stepsLeft } from "../../../core/drift/online.ts";
 import type { Database } from "../../storage/database.ts";
-import type { WatchSpec } from "../protocol.ts";
+import type { MonitorSpec } from "../protocol.ts";
 import type { HarmTable } from "./harm.ts";
 
 interface Level {
@@ -26,13 +26,13 @@ export class OnlineThreshold {
 
   constructor(
     private readonly db: Database,
-    private readonly spec: WatchSpec,
+    private readonly spec: MonitorSpec,
     private readonly harm: HarmTable,
     private readonly level: Level,
   ) {}
 
   /** Lowers the threshold for one more trial. Returns the part of that decay, in steps, that was not needed. */
-  wear(): number {
+  decay(): number {
     const { alpha, step } = this.spec;
     const spare = Math.max(0, alpha - this.level.raisedBy / step);
     this.move(-alpha);

@@ -18,7 +18,7 @@ export class Repeats {
     if (this.newest < 0) this.load();
     const hash = Number.parseInt(sha256HexSync(text).slice(0, 13), 16);
     if (this.hashes.has(hash)) return false;
-    if (this.pages.get(this.newest)?.length === HASHES_PER_PAGE) this.turnPage();
+    if (this.pages.get(this.newest)?.length === HASHES_PER_PAGE) this.startPage();
     this.hashes.add(hash);
     this.pages.get(this.newest)?.push(hash);
     this.changed.add(this.newest);
@@ -48,7 +48,7 @@ export class Repeats {
     }
   }
 
-  private turnPage(): void {
+  private startPage(): void {
     this.pages.set(++this.newest, []);
     for (const hash of this.pages.get(this.newest - PAGES) ?? []) this.hashes.delete(hash);
     this.pages.delete(this.newest - PAGES);

@@ -52,7 +52,7 @@ export type DoerHarm = Omit<MeasuredHarm, "promised" | "abovePromise">;
 
 /** The sampled calls that were decided under a bound, with their labels. Harm is measured on these. */
 export class SampledCalls {
-  /** By watch, then by doer. */
+  /** By monitor, then by doer. */
   private readonly measured = new Map<string, Map<string, DoerHarm>>();
 
   constructor(private readonly db: Database) {}

@@ -1,5 +1,5 @@
 import type { Env } from "../../env.ts";
-import { atHome, idempotent, type Remote, reach } from "../../storage/reach.ts";
+import { idempotent, inHomeRegion, type Remote, reach } from "../../storage/reach.ts";
 import type { Gate } from "./object.ts";
 
 const RETRIES = idempotent<Gate>(
@@ -15,5 +15,5 @@ const RETRIES = idempotent<Gate>(
 );
 
 export function gateObject(env: Env, gate: string, timeoutMs?: number): Remote<Gate> {
-  return reach("the gate object", atHome(env, "GATES", gate), RETRIES, timeoutMs);
+  return reach("the gate object", inHomeRegion(env, "GATES", gate), RETRIES, timeoutMs);
 }

@@ -5,7 +5,7 @@ import type { DecisionHead } from "../../../core/ledger/entries.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { Database } from "../../storage/database.ts";
 import { DAY, iso, MINUTE } from "../../time.ts";
-import { LotTotals } from "./totals.ts";
+import { BatchTotals } from "./totals.ts";
 
 const TRAFFIC_KEPT_MS = 7 * DAY;
 const BUCKETS = 120;
@@ -47,14 +47,14 @@ function sum(stored: string | undefined, more: Tally): Tally {
 
 /** One batch's counts, by doer, by minute and in total. */
 export class Tallies {
-  readonly totals = new LotTotals();
+  readonly totals = new BatchTotals();
   private readonly doers = new Map<string, { labels: number; verdicts: Tally }>();
   private readonly minutes = new Map<number, Tally>();
-  private readonly watches = new Set<string>();
+  private readonly monitorKeys = new Set<string>();
 
   decision(head: DecisionHead, at: number): void {
     const { doer, decision, verdict, watch } = head;
-    if (watch !== undefined) this.watches.add(watch);
+    if (watch !== undefined) this.monitorKeys.add(watch);
     const minute = Math.floor(at / MINUTE);
     const ofMinute = this.minutes.get(minute) ?? emptyTally();
     this.minutes.set(minute, ofMinute);
@@ -83,7 +83,7 @@ export class Tallies {
         total,
       );
     }
-    if (newDoers) db.run(`DELETE FROM doers WHERE doer IN (${SURPLUS_DOERS})`, JSON.stringify([...this.watches]));
+    if (newDoers) db.run(`DELETE FROM doers WHERE doer IN (${SURPLUS_DOERS})`, JSON.stringify([...this.monitorKeys]));
     for (const [minute, verdicts] of this.minutes) {
       const row = db.first<{ verdicts: string }>("SELECT verdicts FROM traffic WHERE minute = ?", minute);
       db.run("INSERT OR REPLACE INTO traffic VALUES (?, ?)", minute, JSON.stringify(sum(row?.verdicts, verdicts)));

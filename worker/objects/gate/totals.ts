@@ -43,7 +43,7 @@ export function readDecisionSums(db: Database, period: Period): { sums: Sums; su
 }
 
 /** What one batch of entries adds to the all-time and hourly totals. */
-export class LotTotals {
+export class BatchTotals {
   private readonly totals: Totals = new Map();
   private readonly hours: ByHour = {};
   private entries = 0;

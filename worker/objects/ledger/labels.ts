@@ -69,12 +69,12 @@ function isSameLabel(a: Label | null | undefined, b: Label | null | undefined): 
 }
 
 /** The field of an outcome that does not match its decision's candidates. */
-export type Misfit = "unsafe" | "candidate" | "cannotTell";
+export type MismatchedField = "unsafe" | "candidate" | "cannotTell";
 
-function misfit(
+function mismatchedField(
   { unsafe, candidate, cannotTell = [] }: Outcome,
   { candidates, candidate: own }: DecisionHead,
-): Misfit | undefined {
+): MismatchedField | undefined {
   if (Array.isArray(unsafe) && unsafe.length !== candidates) return "unsafe";
   if ((candidate ?? 0) >= candidates) return "candidate";
   const saidOf = (position: number) =>
@@ -119,7 +119,7 @@ export type LabelResult =
   | "recorded"
   | "repeated"
   | "unknown"
-  | { candidates: number; field: Misfit }
+  | { candidates: number; field: MismatchedField }
   | { changedTo: DecisionRecord["label"] }
   | { result: "recorded" | "repeated"; forward: Outcome };
 
@@ -133,7 +133,7 @@ export function applyOutcome(
   const { seq, decision } = labelled;
   const { candidates, candidate, resent } = decision;
   const { trueFamily, probeUnsafe, ifLabel } = outcome;
-  const field = misfit(outcome, decision);
+  const field = mismatchedField(outcome, decision);
   if (field) return { candidates, field };
   const entry = labelEntryOf(db, seq);
   const earlier: LabelHead | undefined = entry && JSON.parse(entry.head);

@@ -36,6 +36,7 @@ import { findCalls } from "./call-ids.ts";
 import { type Append, Chain, SHARD_MIGRATIONS } from "./chain.ts";
 import { type ImportedConversation, importEntries, transcriptReader } from "./imports.ts";
 import { applyOutcome, type LabelResult, labelEntryOf, placedLabels } from "./labels.ts";
+import { Maintenance } from "./maintenance.ts";
 import { promptEntryOf, recordPrompt } from "./prompts.ts";
 import { sizeLimit } from "./prune.ts";
 import { RecentWrites } from "./recent-writes.ts";
@@ -52,7 +53,6 @@ import {
 import { type Debiter, HeldSlices } from "./slices.ts";
 import { Specs } from "./specs.ts";
 import { type Lease, Sync } from "./sync.ts";
-import { Upkeep } from "./upkeep.ts";
 
 type Row = Pick<DecisionAddress, "seq" | "late" | "nonce">;
 export type Follower = Pick<DecisionHead, "nonce" | "key" | "doer" | "group" | "callDigest">;
@@ -73,12 +73,12 @@ export class Shard extends StoredObject implements SliceHolder {
   readonly #slices = new HeldSlices(this.env, this.#db, this.#chain);
   readonly #recent = new RecentWrites(this.#chain);
   readonly #batches = new Batches(this.#db, this.#chain);
-  readonly #upkeep = new Upkeep(this.env, this.ctx.storage, this.#db, this.#chain, this.#sync, this.#slices);
+  readonly #maintenance = new Maintenance(this.env, this.ctx.storage, this.#db, this.#chain, this.#sync, this.#slices);
   #settings = this.#db.get<ShardSettings>("settings");
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
-    restoreAlarm(ctx, () => (this.#settings ? this.#upkeep.nextDue(this.#settings) : Infinity));
+    restoreAlarm(ctx, () => (this.#settings ? this.#maintenance.nextDue(this.#settings) : Infinity));
   }
 
   /** Records each decision whose assumptions match the gate's current state. Throws if that state is unknown. */
@@ -93,7 +93,7 @@ export class Shard extends StoredObject implements SliceHolder {
 
   appendBatch(settings: Sender, batch: Batch): BatchReceipt {
     this.#configure(settings);
-    this.#upkeep.noteCheck();
+    this.#maintenance.noteCheck();
     this.#batches.add(batch);
     const lease = this.#sync.leased(settings);
     const lives = batch.subjects.map((subject) => {
@@ -107,7 +107,7 @@ export class Shard extends StoredObject implements SliceHolder {
   async import(settings: ShardSettings, conversations: ImportedConversation[]): Promise<ImportCounts | "full"> {
     if (this.#db.bytes > 0.8 * sizeLimit(this.env)) return "full";
     this.#configure(settings);
-    this.#upkeep.wake();
+    this.#maintenance.wake();
     const reply = importEntries(this.#db, this.#chain, conversations);
     // Readers learn of a shard from the gate object.
     if (this.#chain.synced.seq === 0) await this.flush();
@@ -141,7 +141,7 @@ export class Shard extends StoredObject implements SliceHolder {
   ): Promise<LabelResult[]> {
     await this.#batches.arrival(reports);
     checkDeadline(deadline);
-    if (this.#settings) this.#upkeep.wake();
+    if (this.#settings) this.#maintenance.wake();
     return this.#chain.write((append) =>
       reports.map(({ outcome, ...row }) => {
         const found = this.#decision(row);
@@ -153,7 +153,7 @@ export class Shard extends StoredObject implements SliceHolder {
 
   /** The caller must already have checked that a person may answer this decision. */
   answerPrompt(answer: Pick<PromptHead, "of" | "key" | "state">): HeadRow {
-    if (this.#settings) this.#upkeep.wake();
+    if (this.#settings) this.#maintenance.wake();
     return this.#chain.write((append) => recordPrompt(this.#db, append, answer));
   }
 
@@ -170,8 +170,8 @@ export class Shard extends StoredObject implements SliceHolder {
       head.callDigest !== undefined && head.callDigest === child.callDigest && head.group === child.group;
     if (as === "stage" ? head.probe === undefined : head.decision !== "PASS" || !isSameCall) return null;
     this.#db.run("INSERT OR IGNORE INTO children VALUES (?, ?)", seq, child.nonce);
-    const claimed = this.#db.first<Row>("SELECT nonce FROM children WHERE parent = ?", seq);
-    return claimed?.nonce === child.nonce ? { head, memo: this.#chain.memos(seq)[0] } : null;
+    const follower = this.#db.first<Row>("SELECT nonce FROM children WHERE parent = ?", seq);
+    return follower?.nonce === child.nonce ? { head, memo: this.#chain.memos(seq)[0] } : null;
   }
 
   unfollow(row: Row, child: string): void {
@@ -218,13 +218,13 @@ export class Shard extends StoredObject implements SliceHolder {
   /** Brings the gate object up to date now, for a reader that should see what was just acknowledged. */
   async flush(): Promise<void> {
     // A sync that is already running may have started before the newest entries were written.
-    for (let round = 0; round < 2 && this.#settings && (this.#sync.behind || this.#sync.owesTasks); round++) {
+    for (let round = 0; round < 2 && this.#settings && (this.#sync.behind || this.#sync.hasUnsentLabels); round++) {
       await this.#sync.run(this.#settings);
     }
   }
 
   override async alarm(): Promise<void> {
-    if (this.#settings) await this.#upkeep.run(() => this.#settings as ShardSettings);
+    if (this.#settings) await this.#maintenance.run(() => this.#settings as ShardSettings);
   }
 
   #configure({ marksSeen: _, ...settings }: Sender): void {
@@ -256,7 +256,7 @@ export class Shard extends StoredObject implements SliceHolder {
 
   #write(settings: Sender, lease: Lease, drafts: Draft[], isRetry: boolean, debit: Debiter): Receipt[] {
     for (const { spec } of drafts) if (spec) this.#specs.add(spec, this.#chain.tip.seq);
-    this.#upkeep.noteCheck();
+    this.#maintenance.noteCheck();
     const { marks } = this.#sync;
     const [now, tip] = [Date.now(), this.#chain.tip.seq];
     const writeAll = (append: Append) =>
@@ -271,7 +271,7 @@ export class Shard extends StoredObject implements SliceHolder {
         if (draft.count) {
           const counted = this.#recent.isAbandoned(draft.nonce) ? ABANDONED : debit(draft.count);
           if (!counted || "miscount" in counted) return { live, needsSpec, marked, needsSlice: !counted, ...counted };
-          if (counted.debits.counted || counted.debits.tried) memo = { ...memo, ...counted.debits };
+          if (counted.reserved.counted || counted.reserved.tried) memo = { ...memo, ...counted.reserved };
         }
         const seq = append(draft.head, draft.body, memo);
         this.#recent.add(draft.nonce, seq);

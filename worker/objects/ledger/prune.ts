@@ -20,7 +20,7 @@ function oldest(db: Database): HeadRow | undefined {
 }
 
 /** The last entry of the next batch to prune. The batch ends at `last`, or once it contains `bytes`. */
-function lotEnd(db: Database, last: number, bytes: number): Link | undefined {
+function batchEnd(db: Database, last: number, bytes: number): Link | undefined {
   const query = `SELECT seq, hash, length(CAST(head AS BLOB)) + length(CAST(body AS BLOB)) AS size
     FROM entries WHERE seq <= ? ORDER BY seq LIMIT ${ENTRIES_PER_ROUND}`;
   let end: Link | undefined;
@@ -54,7 +54,7 @@ export function prune(env: Env, db: Database, chain: Chain, settings: ShardSetti
   const wanted = aged ? chain.firstSince(Date.now() - settings.retentionDays * DAY) - 1 : chain.tip.seq;
   const surplus = aged ? Infinity : db.bytes - 0.95 * limit;
   // An entry stays until the gate object has counted it.
-  const through = lotEnd(db, Math.min(wanted, chain.synced.seq), Math.min(surplus, BYTES_PER_ROUND));
+  const through = batchEnd(db, Math.min(wanted, chain.synced.seq), Math.min(surplus, BYTES_PER_ROUND));
   if (!through) return;
   const last = through.seq;
   const lastAt = (chain.head(last) as HeadRow).at;

@@ -19,7 +19,7 @@ import {
   sliceKey,
 } from "../slices.ts";
 import type { Chain } from "./chain.ts";
-import { RecordedDebits } from "./debits.ts";
+import { RecordedAmounts } from "./recorded-amounts.ts";
 
 /** The shard times out this long before the worker would, so that the worker receives the reason. */
 const MARGIN_MS = 500;
@@ -32,21 +32,21 @@ interface Slice extends SliceName, Pick<Counter, "limit" | "windowMs"> {
   isWithholding: boolean;
 }
 
-export type Debits = Pick<Memo, "counted" | "tried">;
+export type ReservedAmounts = Pick<Memo, "counted" | "tried">;
 
 /** Debits a decision's amounts. Returns undefined if only the approval object can tell whether they fit. */
-export type Debiter = (count: Count) => { debits: Debits } | { miscount: Miscount } | undefined;
+export type Debiter = (count: Count) => { reserved: ReservedAmounts } | { miscount: Miscount } | undefined;
 
-function debit(count: Count, slices: Map<string, Slice>): { debits: Debits } {
-  const debits: Debits = {};
-  for (const { account, amount, adds } of additionsOf(count.claim, count.full)) {
+function debit(count: Count, slices: Map<string, Slice>): { reserved: ReservedAmounts } {
+  const reserved: ReservedAmounts = {};
+  for (const { account, amount, adds } of additionsOf(count.reservation, count.full)) {
     const [slice, units] = [slices.get(account), toUnits(amount)];
     if (!slice || slice.left < units) throw new Error("a slice does not hold what was granted");
     slice.left -= units;
     const kind = adds === "pass" ? "counted" : "tried";
-    debits[kind] = [...(debits[kind] ?? []), [account, slice.bucket, String(units), slice.grant]];
+    reserved[kind] = [...(reserved[kind] ?? []), [account, slice.bucket, String(units), slice.grant]];
   }
-  return { debits };
+  return { reserved };
 }
 
 /**
@@ -62,25 +62,25 @@ export class HeldSlices {
   private readonly requests = new Map<string, Promise<void>>();
   /** For each account, the request in progress that asks for a new slice of it. */
   private readonly wanted = new Map<string, Promise<void>>();
-  private readonly recorded: RecordedDebits;
+  private readonly recorded: RecordedAmounts;
 
   constructor(
     private readonly env: Env,
     db: Database,
     private readonly chain: Chain,
   ) {
-    this.recorded = new RecordedDebits(db, chain);
+    this.recorded = new RecordedAmounts(db, chain);
   }
 
   /** Debits from the open slices. */
   readonly debit: Debiter = (count) => {
-    for (const counter of count.claim.counters) {
+    for (const counter of count.reservation.counters) {
       if (count.full.includes(counter.account)) continue;
       const slice = this.withRoomFor(counter);
       if (!slice) return undefined;
       if (slice.isWithholding && count.statesOfCertified) return { miscount: { full: [], isWithholding: true } };
     }
-    const goesOver = additionsOf(count.claim, count.full).some(({ account }) => count.full.includes(account));
+    const goesOver = additionsOf(count.reservation, count.full).some(({ account }) => count.full.includes(account));
     return goesOver ? undefined : debit(count, this.open);
   };
 
@@ -94,7 +94,9 @@ export class HeldSlices {
 
   /** Waits for requests in progress, if they may provide all the missing slices. Returns undefined otherwise. */
   expected(counts: Count[]): Promise<unknown> | undefined {
-    const lacking = counts.flatMap(({ claim }) => claim.counters).filter((counter) => !this.withRoomFor(counter));
+    const lacking = counts
+      .flatMap(({ reservation }) => reservation.counters)
+      .filter((counter) => !this.withRoomFor(counter));
     const requests = lacking.map(({ account }) => this.wanted.get(account));
     return requests.every(Boolean) ? Promise.all(requests) : undefined;
   }
@@ -145,7 +147,9 @@ export class HeldSlices {
     counts: Count[],
     write: (debit: Debiter) => Promise<void>,
   ): Promise<{ error: unknown } | undefined> {
-    const counters = new Map(counts.flatMap(({ claim }) => claim.counters.map((each) => [each.account, each])));
+    const counters = new Map(
+      counts.flatMap(({ reservation }) => reservation.counters.map((each) => [each.account, each])),
+    );
     const lacking = [...counters.values()].filter((each) => !this.withRoomFor(each) && !this.wanted.has(each.account));
     const wanted = lacking.map(({ account }) => account);
     const [grant, askedAt, { promise, resolve }] = [newNonce(), Date.now(), Promise.withResolvers<void>()];

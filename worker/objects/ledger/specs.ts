@@ -1,5 +1,5 @@
 import type { Database } from "../../storage/database.ts";
-import { SPEC_VERSION, type WatchSpec } from "../protocol.ts";
+import { type MonitorSpec, SPEC_VERSION } from "../protocol.ts";
 
 const KEPT = 2000;
 
@@ -17,17 +17,20 @@ export class Specs {
     return (this.versions.get(key) ?? 0) >= SPEC_VERSION;
   }
 
-  get(key: string): WatchSpec | undefined {
+  get(key: string): MonitorSpec | undefined {
     return this.db.get(`spec:${key}`);
   }
 
-  add(spec: WatchSpec, seq: number): void {
+  add(spec: MonitorSpec, seq: number): void {
     if (this.has(spec.key)) return;
     this.versions.delete(spec.key);
     this.db.put(`spec:${spec.key}`, spec);
     this.db.run("INSERT OR REPLACE INTO specs VALUES (?, ?)", spec.key, seq);
     // If a deleted spec is still in use, the shard asks the worker for it again.
-    for (const { key } of this.db.all<WatchSpec>("SELECT key FROM specs ORDER BY added DESC LIMIT -1 OFFSET ?", KEPT)) {
+    for (const { key } of this.db.all<MonitorSpec>(
+      "SELECT key FROM specs ORDER BY added DESC LIMIT -1 OFFSET ?",
+      KEPT,
+    )) {
       this.db.run("DELETE FROM specs WHERE key = ?", key);
       this.db.delete(`spec:${key}`);
       this.versions.delete(key);

@@ -87,7 +87,7 @@ export class Sync {
   }
 
   /** Whether older labels remain to be sent. Until then, the gate object may count some tasks more than once. */
-  get owesTasks(): boolean {
+  get hasUnsentLabels(): boolean {
     return this.labelsSent < Infinity;
   }
 

@@ -17,8 +17,8 @@ export async function checkJurisdiction(env: Env, db: Database, gates: string[])
   // Earlier releases recorded no jurisdiction, so detect their gates by their shards.
   const beganOutside = async () =>
     (await Promise.all(gates.map((gate) => gatePeer(outside, gate).shards()))).flat().length > 0;
-  const claim = () => registry(outside).claimJurisdiction(wanted);
-  const known = wanted !== NONE && (await beganOutside()) ? NONE : await claim();
+  const record = () => registry(outside).recordJurisdiction(wanted);
+  const known = wanted !== NONE && (await beganOutside()) ? NONE : await record();
   if (known === wanted || (wanted === NONE && (await beganOutside()))) return db.put(CHECKED, true);
   const remedy = "set MARGINGATE_JURISDICTION back, or start afresh as a worker of another name";
   throw new Error(`the worker's state is in the jurisdiction "${known}", not "${wanted}": ${remedy}`);

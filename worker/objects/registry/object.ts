@@ -15,8 +15,8 @@ import { checkJurisdiction } from "./jurisdiction.ts";
 import { gatePeer, type HaltAct, type HaltList, RESTORE_HALTED, type RegistryPeer } from "./peers.ts";
 
 /** Shorter than the worker's timeout, so that the worker learns which gate was not reached. */
-const TELL_TIMEOUT_MS = 2000;
-const RETELL_AFTER_MS = 2500;
+const NOTIFY_TIMEOUT_MS = 2000;
+const RESEND_AFTER_MS = 2500;
 const ACTS_KEPT = 50;
 const JURISDICTION = "jurisdiction-1";
 const RESTORE_REASON =
@@ -55,7 +55,7 @@ export class Registry extends StoredObject implements RegistryPeer {
   }
 
   /** Records `wanted` if no jurisdiction is recorded yet. Returns the recorded one. */
-  claimJurisdiction(wanted: string): string {
+  recordJurisdiction(wanted: string): string {
     if (this.db.get(JURISDICTION) === undefined) this.db.put(JURISDICTION, wanted);
     return this.db.get(JURISDICTION) as string;
   }
@@ -91,12 +91,12 @@ export class Registry extends StoredObject implements RegistryPeer {
       this.db.put("enrolled", gates);
     });
     // Set the alarm with the change, in case a gate cannot be reached or this object dies first.
-    void this.ctx.storage.setAlarm(Math.min(this.webhooks.nextDue, Date.now() + RETELL_AFTER_MS));
-    return { halts, lifted, unreached: await this.tell(concerned) };
+    void this.ctx.storage.setAlarm(Math.min(this.webhooks.nextDue, Date.now() + RESEND_AFTER_MS));
+    return { halts, lifted, unreached: await this.notify(concerned) };
   }
 
   async alarm(): Promise<void> {
-    await Promise.all([this.webhooks.sendDue(), this.tell(this.owed)]);
+    await Promise.all([this.webhooks.sendDue(), this.notify(this.unnotified)]);
     if (this.nextDue < Infinity) await this.ctx.storage.setAlarm(this.nextDue);
   }
 
@@ -120,7 +120,7 @@ export class Registry extends StoredObject implements RegistryPeer {
   }
 
   private get nextDue(): number {
-    return Math.min(this.webhooks.nextDue, this.owed.length > 0 ? Date.now() + RETELL_AFTER_MS : Infinity);
+    return Math.min(this.webhooks.nextDue, this.unnotified.length > 0 ? Date.now() + RESEND_AFTER_MS : Infinity);
   }
 
   private get list(): HaltList {
@@ -128,16 +128,16 @@ export class Registry extends StoredObject implements RegistryPeer {
   }
 
   /** The gates that have not yet been notified of a change. */
-  private get owed(): string[] {
-    return [...this.gates].filter(([, isOwed]) => isOwed).map(([gate]) => gate);
+  private get unnotified(): string[] {
+    return [...this.gates].filter(([, needsNotice]) => needsNotice).map(([gate]) => gate);
   }
 
   /** Returns the gates that could not be notified. */
-  private async tell(gates: string[]): Promise<string[]> {
+  private async notify(gates: string[]): Promise<string[]> {
     const { list } = this;
     const failures = gates.map(async (gate) => {
       try {
-        await gatePeer(this.env, gate, TELL_TIMEOUT_MS).acceptHalts(gate, list);
+        await gatePeer(this.env, gate, NOTIFY_TIMEOUT_MS).acceptHalts(gate, list);
       } catch (error) {
         log("error", "halts.undelivered", { gate, cause: messageOf(error) });
         return [gate];

@@ -1,6 +1,6 @@
 import type { Halt } from "../../../core/controls/halts.ts";
 import type { Env } from "../../env.ts";
-import { atHome, idempotent, type Remote, reach } from "../../storage/reach.ts";
+import { idempotent, inHomeRegion, type Remote, reach } from "../../storage/reach.ts";
 
 // The interfaces through which the registry and the gate objects call each other.
 
@@ -28,14 +28,19 @@ export interface GatePeer {
 
 export interface RegistryPeer {
   enrol(gate: string): HaltList;
-  claimJurisdiction(wanted: string): string;
+  recordJurisdiction(wanted: string): string;
 }
 
 export function gatePeer(env: Env, gate: string, timeoutMs?: number): Remote<GatePeer> {
-  return reach("the gate object", atHome(env, "GATES", gate), idempotent<GatePeer>("acceptHalts", "shards"), timeoutMs);
+  return reach(
+    "the gate object",
+    inHomeRegion(env, "GATES", gate),
+    idempotent<GatePeer>("acceptHalts", "shards"),
+    timeoutMs,
+  );
 }
 
 export function registry<T extends RegistryPeer = RegistryPeer>(env: Env): Remote<T> {
-  const retries = idempotent<T>("enrol", "claimJurisdiction", "halts" as keyof T & string);
-  return reach("the registry", atHome(env, "GATES", REGISTRY), retries);
+  const retries = idempotent<T>("enrol", "recordJurisdiction", "halts" as keyof T & string);
+  return reach("the registry", inHomeRegion(env, "GATES", REGISTRY), retries);
 }

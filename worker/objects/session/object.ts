@@ -46,7 +46,7 @@ export type SessionNow = Session & { now: number };
 export type Commit = boolean | SessionNow | "queued";
 
 /** Names the field of a request that the key's confinement forbids. */
-export interface Overreach {
+export interface ForbiddenField {
   beyond: string;
 }
 
@@ -54,7 +54,7 @@ function isOthers(key: Confinement, { actor, doer }: Pick<MoveInFlight, "actor" 
   return (key.actor ?? actor) !== actor || (doer !== undefined && key.doers?.includes(doer) === false);
 }
 
-const essenceOf = ({ actors, inFlight }: Omit<Session, "revision">) =>
+const membershipOf = ({ actors, inFlight }: Omit<Session, "revision">) =>
   JSON.stringify([actors, inFlight.map(({ nonce }) => nonce)]);
 
 /** One shared world: its latest state, and the moves that have passed since. */
@@ -79,7 +79,7 @@ export class SharedSession extends StoredObject {
     key: Confinement,
     deadline: number,
     readMs?: number,
-  ): Promise<SessionNow | Overreach> {
+  ): Promise<SessionNow | ForbiddenField> {
     checkDeadline(deadline);
     const now = Date.now();
     const before = this.#load();
@@ -103,7 +103,7 @@ export class SharedSession extends StoredObject {
       inFlight,
     } as const;
     // Keep the revision if only the timestamps changed, so that checks in progress need not preview again.
-    const isSame = before?.state === next.state && essenceOf(before) === essenceOf(next);
+    const isSame = before?.state === next.state && membershipOf(before) === membershipOf(next);
     const session = this.#store(next, isSame ? before.revision : undefined);
     await this.ctx.storage.setAlarm(now + IDLE_LIFE_MS);
     return { ...session, now };
@@ -117,8 +117,8 @@ export class SharedSession extends StoredObject {
       if (outcome !== "changed") return outcome;
     }
     if (!(await this.#queue.wait(nonce, WAIT_MS))) return "queued";
-    const inTurn = this.#tryCommit(revision, move);
-    return inTurn === "changed" ? (this.read() as SessionNow) : inTurn;
+    const afterWait = this.#tryCommit(revision, move);
+    return afterWait === "changed" ? (this.read() as SessionNow) : afterWait;
   }
 
   /** Removes a decision's move, or its place in the queue, when the decision did not pass after all. */
@@ -130,7 +130,7 @@ export class SharedSession extends StoredObject {
   }
 
   /** Returns false if there was no session. */
-  async remove(key: Confinement, deadline: number): Promise<boolean | Overreach> {
+  async remove(key: Confinement, deadline: number): Promise<boolean | ForbiddenField> {
     checkDeadline(deadline);
     const session = this.#load();
     const holders = [...(session?.actors ?? []).map((actor) => ({ actor })), ...(session?.inFlight ?? [])];

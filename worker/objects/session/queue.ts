@@ -1,5 +1,5 @@
 /** How long the first check in the queue has to come back with its move. */
-const TURN_MS = 1000;
+const LOCK_MS = 1000;
 
 /**
  * A queue of the checks that found the session changed. Each gets exclusive use of the session for a moment. If all
@@ -20,7 +20,7 @@ export class Queue {
     const { promise, resolve } = Promise.withResolvers<void>();
     const timer = setTimeout(resolve, ms);
     this.line.set(nonce, resolve);
-    if (this.isNext(nonce)) this.beginTurn();
+    if (this.isNext(nonce)) this.serveNext();
     await promise;
     clearTimeout(timer);
     return this.isNext(nonce);
@@ -28,15 +28,15 @@ export class Queue {
 
   leave(nonce: string): void {
     const wasNext = this.isNext(nonce);
-    if (this.line.delete(nonce) && wasNext) this.beginTurn();
+    if (this.line.delete(nonce) && wasNext) this.serveNext();
   }
 
-  private beginTurn(): void {
+  private serveNext(): void {
     clearTimeout(this.timer);
     const [first] = this.line;
     if (!first) return;
     const [nonce, wake] = first;
-    this.timer = setTimeout(() => this.leave(nonce), TURN_MS);
+    this.timer = setTimeout(() => this.leave(nonce), LOCK_MS);
     wake?.();
   }
 }

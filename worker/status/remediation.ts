@@ -74,7 +74,7 @@ function chosenSample(samples: SampleProgress[], { risk }: Gate, doer: string | 
  * The steps that make a VOID doer VALID without affecting other doers. Calibration counts unlabelled calls as unsafe,
  * so the ledger's labels are usable only if they cover a random sample or all the traffic.
  */
-export function mendSteps(
+export function remediationSteps(
   served: ServedGate,
   voided: Voided,
   report: GateReport,

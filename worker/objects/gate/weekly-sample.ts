@@ -27,7 +27,7 @@ export type Sampler = (
   env: Env,
   source: { gate: string; byTask: boolean; isPooled: boolean },
   request: SampleRequest,
-  marks: Pick<SampleSummary, "id" | "drawnBy" | "standing">,
+  identity: Pick<SampleSummary, "id" | "drawnBy" | "standing">,
 ) => Promise<SampleSummary | undefined>;
 
 /** The current week's sampling state. */
@@ -42,7 +42,7 @@ interface Week extends Review {
 }
 
 /** Draws a sample of each week's calls for review, so that harm is measured without anyone having to remember it. */
-export class StandingSample {
+export class WeeklySample {
   private week: Week | undefined;
   private drawing?: Promise<void>;
 
@@ -96,10 +96,10 @@ export class StandingSample {
     const request = { size, since: iso(from), until: iso(from + span), imported: false };
     // The id is deterministic, so that a restart after storing the sample does not draw a second one.
     const id = sha256HexSync(`${gate} ${since}`).slice(0, 12);
-    const marks = { id, drawnBy: "margingate", standing: true } as const;
+    const identity = { id, drawnBy: "margingate", standing: true } as const;
     const summary =
       readSample(this.db, id)?.summary ??
-      (await this.sample(this.env, { gate, byTask, isPooled: false }, request, marks));
+      (await this.sample(this.env, { gate, byTask, isPooled: false }, request, identity));
     if (!summary && span < now - since) throw new Error("the chosen part of the week contains no calls");
     this.db.transaction(() => {
       if (summary) this.webhooks.add(sampleWaiting(gate, summary));

@@ -20,7 +20,7 @@ const LONGEST_RUN_MS = 10 * MINUTE;
  * A shard's alarm, which syncs, renews the lease and prunes. While the shard is in use, one alarm runs many rounds.
  * Setting an alarm for each round would cost a write, and a plain timer would not prevent eviction.
  */
-export class Upkeep {
+export class Maintenance {
   private readonly warmMs: number;
   private checkedAt: number;
   /** Whether a round will come within a second or so. */

@@ -23,7 +23,7 @@ import {
 } from "../../../core/ledger/identity.ts";
 import type { Database } from "../../storage/database.ts";
 import { DAY, HOUR, iso, MINUTE } from "../../time.ts";
-import type { WatchSpec } from "../protocol.ts";
+import type { MonitorSpec } from "../protocol.ts";
 import { HarmTable } from "./harm.ts";
 import { OnlineThreshold } from "./online-threshold.ts";
 import type { Repeats } from "./repeats.ts";
@@ -31,10 +31,10 @@ import type { SampledCalls } from "./sampled-calls.ts";
 
 const RECENT_SCORES = 200;
 const TRAIL_POINTS = 200;
-const WATCHES_KEPT = 2000;
+const MONITORS_KEPT = 2000;
 const LATE_AFTER_MS = 5 * MINUTE;
 
-export interface WatchState {
+export interface MonitorState {
   /** Decisions before the last reset no longer count. */
   resetAt: number | null;
   /** Set if the outcome test restarted by itself: the time of its first decision since, or null until there is one. */
@@ -59,14 +59,14 @@ export interface WatchState {
   trail: { at: string; scores: number; outcomes: number }[];
 }
 
-export function freshWatchState(resetAt: number | null): WatchState {
+export function freshMonitorState(resetAt: number | null): MonitorState {
   const outcomes = { origin: null, trials: 0, hits: 0, foldFrom: 0, oldestHour: 0, outcomeLevel: 0 };
   return { resetAt, latched: null, raisedBy: 0, scores: freshEvidence(), recent: [], trail: [], ...outcomes };
 }
 
 /** The drift monitor of one stratum of one artefact, loaded for the length of one transaction. */
-export class Watch {
-  state: WatchState;
+export class DriftMonitor {
+  state: MonitorState;
   /** Set if the alarm latched since it was loaded. */
   justLatched = false;
   private readonly harm: HarmTable;
@@ -76,21 +76,21 @@ export class Watch {
 
   constructor(
     private readonly db: Database,
-    readonly spec: WatchSpec,
-    state = freshWatchState(null),
+    readonly spec: MonitorSpec,
+    state = freshMonitorState(null),
   ) {
     this.state = state;
     this.harm = new HarmTable(db, spec.key);
     this.online = new OnlineThreshold(db, spec, this.harm, state);
   }
 
-  static load(db: Database, key: string): Watch | undefined {
+  static load(db: Database, key: string): DriftMonitor | undefined {
     const row = db.first<{ spec: string; state: string }>("SELECT spec, state FROM watches WHERE key = ?", key);
-    return row && new Watch(db, JSON.parse(row.spec), JSON.parse(row.state));
+    return row && new DriftMonitor(db, JSON.parse(row.spec), JSON.parse(row.state));
   }
 
   /** This monitor with a newer spec. If a test has changed, its old evidence no longer applies and is discarded. */
-  under(spec: WatchSpec): Watch {
+  under(spec: MonitorSpec): DriftMonitor {
     const state = { ...this.state };
     if (!state.latched && JSON.stringify(spec.test) !== JSON.stringify(this.spec.test)) {
       Object.assign(state, { scores: { ...freshEvidence(), observed: state.scores.observed }, stretches: undefined });
@@ -99,7 +99,7 @@ export class Watch {
       this.harm.clear();
       state.outcomesFrom = null;
     }
-    return new Watch(this.db, spec, state);
+    return new DriftMonitor(this.db, spec, state);
   }
 
   observe(head: DecisionHead, at: number, repeats: Repeats): void {
@@ -192,7 +192,7 @@ export class Watch {
 
   reset(): void {
     this.harm.clear();
-    this.state = freshWatchState(Date.now());
+    this.state = freshMonitorState(Date.now());
   }
 
   save(): void {
@@ -221,7 +221,7 @@ export class Watch {
     const hour = Math.max(this.hourOf(at), state.oldestHour);
     const counts = cached(this.newTrials, hour, () => ({ trials: 0, tasks: 0, spare: 0 }));
     if (isCall) {
-      counts.spare += this.online.wear();
+      counts.spare += this.online.decay();
       state.trials++;
     }
     if (!isTrial) return;
@@ -259,9 +259,9 @@ export class Watch {
 }
 
 /** Deletes the least recently used monitors. Latched ones are kept, so that a rollback finds them still latched. */
-export function capWatches(db: Database): void {
+export function capMonitors(db: Database): void {
   const surplus = "SELECT key FROM watches WHERE raised_by IS NULL ORDER BY used DESC LIMIT -1 OFFSET ?";
-  for (const { key } of db.all<{ key: string }>(surplus, WATCHES_KEPT)) {
+  for (const { key } of db.all<{ key: string }>(surplus, MONITORS_KEPT)) {
     new HarmTable(db, key).clear();
     db.run("DELETE FROM watches WHERE key = ?", key);
   }

@@ -10,13 +10,13 @@ import type { ServedGate } from "../served-gate.ts";
 import { CALL_TIMEOUT_MS } from "../storage/reach.ts";
 
 /** The longest that one attempt may block later ones, whatever the gate's timeout. */
-const LONGEST_TURN_MS = 60_000;
+const LONGEST_WAIT_MS = 60_000;
 
 /** Gates that have been seen to wait for a part. All their attempts are queued, even those answered from a cache. */
 const waitingGates = new WeakSet<AnyGate>();
 
 /** Whether the gate counts attempts, and the time that a check takes may depend on its score. */
-export function takesTurns(gate: AnyGate): boolean {
+export function queuesAttempts(gate: AnyGate): boolean {
   const scoresItself = () => gate.kind !== "rule" && suppliedParts(gate).every((part) => part === "hypotheses");
   return gate.attempts !== undefined && scoresItself();
 }
@@ -26,7 +26,7 @@ export function takesTurns(gate: AnyGate): boolean {
  * parts are still running, before its score is known. A gate that never waits needs no queue, because it finishes
  * checks in the order in which they arrived.
  */
-export class Turn {
+export class AttemptTicket {
   /** Resolves to whether earlier attempts are queued. Unset while this check is not in the queue. */
   private begun?: Promise<boolean>;
   private hasWaited = false;
@@ -53,7 +53,7 @@ export class Turn {
   async wait({ counters }: Claim): Promise<void> {
     if (this.hasWaited || !(await this.begun)) return;
     this.hasWaited = true;
-    const object = approvalObject(this.invocation.env, this.served.name, this.patienceMs);
+    const object = approvalObject(this.invocation.env, this.served.name, this.maxWaitMs);
     const ends = !counters.some(({ adds }) => adds === "room");
     await object.awaitTry(this.nonce, ends);
     if (ends) this.begun = undefined;
@@ -65,8 +65,8 @@ export class Turn {
     if (this.begun) this.invocation.waitUntil(this.begun.then(end, end).catch(() => {}));
   }
 
-  private get patienceMs(): number {
-    return Math.min(this.served.gate.timeoutMs + CALL_TIMEOUT_MS, LONGEST_TURN_MS);
+  private get maxWaitMs(): number {
+    return Math.min(this.served.gate.timeoutMs + CALL_TIMEOUT_MS, LONGEST_WAIT_MS);
   }
 
   private begin(): void {
@@ -75,7 +75,7 @@ export class Turn {
     const names = new Set(request.candidates.map(({ name }) => name).filter((name) => !isReadOnly(served.gate, name)));
     if (names.size === 0) return;
     const accounts = [...names].map((name) => attemptsAccount({ key, group: request.group }, name));
-    this.begun = approvalObject(this.invocation.env, served.name).beginTry(this.nonce, accounts, this.patienceMs);
+    this.begun = approvalObject(this.invocation.env, served.name).beginTry(this.nonce, accounts, this.maxWaitMs);
     // A failure is reported later, by `wait`.
     this.begun.catch(() => {});
   }

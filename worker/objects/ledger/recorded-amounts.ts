@@ -7,7 +7,7 @@ import type { Chain } from "./chain.ts";
 /**
  * Totals what a shard's entries spent from each slice. A restart brings many such queries, so the totals are cached.
  */
-export class RecordedDebits {
+export class RecordedAmounts {
   /** The totals by `sliceKey`, for the entries after `after` and up to `through`. */
   private read?: { after: number; through: number; sums: Map<string, bigint>; usedAt: number };
 

@@ -13,7 +13,7 @@ import { sessionObject } from "../objects/session/stub.ts";
 type SecondStage = Pick<DecisionHead, "parent"> & { firstContext?: string };
 
 /** Verifies a check's `parent` and `renews` against the ledger. Only one check may follow each decision. */
-export class Claims {
+export class FollowUp {
   private parent?: DecisionAddress;
   private renewed?: DecisionHead;
 
