@@ -109,7 +109,10 @@ test("uploads that have stalled are ended when their memory is needed", async ()
   await worker.advanceClock(120_000);
   expect(wasServed(await post(worker, "harness", checkOfMib(8)))).toBe(true);
   for (const [reply] of await Promise.all(replies)) {
-    expect(await json(reply)).toMatchObject({ status: 503, detail: "the body took too long to arrive" });
+    expect(await json(reply)).toMatchObject({
+      status: 503,
+      detail: "the body took too long to arrive. Send the request again",
+    });
   }
 });
 
