@@ -32,12 +32,12 @@ const HEADINGS = [
 function aboutScores(doer: string, { summary: { auroc }, actions, theta, lambda }: FeasibleStratum): string[] {
   const hasGap = theta > -Infinity && lambda > nextUp(theta);
   const newActions = actions
-    ? `is asked about (onNewAction: "ask"; the safe episodes hold ${count(actions.length, "name")})`
+    ? `gets ASK (onNewAction: "ask"; the safe episodes contain ${count(actions.length, "action name")})`
     : 'may be certified (onNewAction: "certify")';
   return [
     ...(hasGap ? [`For "${doer}", a score must reach ${Number(lambda.toPrecision(9))}.`] : []),
-    ...(auroc ? [`The score's AUROC for "${doer}" is ${describeAuroc(auroc)}, where a coin gives 0.50.`] : []),
-    `For "${doer}", an action that no safe episode held ${newActions}.`,
+    ...(auroc ? [`The score's AUROC for "${doer}" is ${describeAuroc(auroc)}, where random guessing gives 0.50.`] : []),
+    `For "${doer}", an action that appears in no safe episode ${newActions}.`,
   ];
 }
 
@@ -57,37 +57,48 @@ function aboutLimits(doer: string, risk: Risk, { summary, per, byAction = [], le
     ...(cost === undefined ? [] : [`For "${doer}", the mean loss is ${amount(cost, risk.cost?.unit, 3)}${byTask}.`]),
     ...(risk.ofCertified && per !== "decision"
       ? [
-          `For "${doer}", counted by task, ${percent(riskOfCertified)} of the certified are unsafe: ofCertified bounds that.`,
+          `For "${doer}", counted by task, ${percent(riskOfCertified)} of the certified are unsafe. This is the share that ofCertified limits.`,
         ]
       : []),
     ...(risk.ofUnsafe
-      ? [`For "${doer}", ${percent(riskOfUnsafe)} of the harmful calls are certified: ofUnsafe bounds that.`]
+      ? [`For "${doer}", ${percent(riskOfUnsafe)} of the harmful calls are certified. This is the share that ofUnsafe limits.`]
       : []),
     ...byAction
       .filter(({ lambda }) => Number.isFinite(lambda))
       .map(({ name, lambda }) => `For "${doer}", "${name}" must also reach ${Number(lambda.toPrecision(9))}.`),
-    ...(strongest.length > 0 ? [`For "${doer}", the score weighs most, + being safer: ${strongest.join(", ")}.`] : []),
+    ...(strongest.length > 0 ? [`For "${doer}", the features with the most weight are (+ means safer): ${strongest.join(", ")}.`] : []),
   ];
 }
 
-/** The doers in `kept` have their earlier thresholds still. */
-export function describeCalibration(risk: Risk, strata: Record<string, Stratum>, kept: string[] = []): string {
-  const feasible: [string, FeasibleStratum][] = [];
-  const paragraphs: string[] = [];
-  for (const [doer, stratum] of Object.entries(strata)) {
-    if (stratum.feasible) feasible.push([doer, stratum]);
-    else
-      paragraphs.push(
-        `"${doer}" is infeasible and ${kept.includes(doer) ? "keeps its thresholds" : "stays VOID"}: ${stratum.why}.`,
-      );
-  }
-  if (feasible.length === 0) return paragraphs.join("\n");
+export function feasibleStrata(strata: Record<string, Stratum>): [string, FeasibleStratum][] {
+  return Object.entries(strata).filter((entry): entry is [string, FeasibleStratum] => entry[1].feasible);
+}
 
+/** One line for each doer that could not be calibrated. The doers in `kept` keep their earlier thresholds. */
+export function describeInfeasible(strata: Record<string, Stratum>, kept: string[]): string[] {
+  return Object.entries(strata).flatMap(([doer, stratum]) =>
+    stratum.feasible
+      ? []
+      : `"${doer}" is infeasible and ${kept.includes(doer) ? "keeps its thresholds" : "stays VOID"}: ${stratum.why}.`,
+  );
+}
+
+/** Doers get separate paragraphs if some count risk by decision and others by task. */
+export function describeGuarantees(risk: Risk, feasible: [string, FeasibleStratum][]): string[] {
   const kinds = new Set(feasible.map(([, { per }]) => per));
-  const guarantees = [...kinds].map((kind) => {
+  return [...kinds].map((kind) => {
     const doers = feasible.filter(([, { per }]) => per === kind).map(([doer]) => doer);
     return `${kinds.size > 1 ? `For ${doers.join(", ")}:\n` : ""}${describeGuarantee(risk, kind)}`;
   });
+}
+
+/** The full account that `calibrate --verbose` prints. */
+export function describeCalibration(risk: Risk, strata: Record<string, Stratum>, kept: string[] = []): string {
+  const feasible = feasibleStrata(strata);
+  const infeasible = describeInfeasible(strata, kept);
+  if (feasible.length === 0) return infeasible.join("\n");
+
+  const guarantees = describeGuarantees(risk, feasible);
   const rows = table([...HEADINGS, ...feasible.map(([doer, stratum]) => stratumRow(doer, stratum))]);
   const probing = feasible
     .filter(([, { probing }]) => probing)
@@ -95,7 +106,7 @@ export function describeCalibration(risk: Risk, strata: Record<string, Stratum>,
       ([doer, { summary }]) =>
         `Probing is on for "${doer}": ${percent(summary.probed)} of decisions take a probe first.`,
     );
-  const basis = 'These figures are from the episodes that set the threshold; "margingate replay" gives held-out ones.';
+  const basis = 'These figures come from the episodes that set the threshold. For held-out figures, run "margingate replay".';
   const scores = feasible.flatMap(([doer, stratum]) => [
     ...aboutScores(doer, stratum),
     ...aboutLimits(doer, risk, stratum),
@@ -106,7 +117,7 @@ export function describeCalibration(risk: Risk, strata: Record<string, Stratum>,
   const exempt = actions.some(Boolean)
     ? ['"Certified" includes any read-only or contracted passes, and "Unsafe among certified" leaves them out.']
     : [];
-  return [...guarantees, rows, ...actions, [...scores, ...probing, ...exempt, basis, ...paragraphs].join("\n")]
+  return [...guarantees, rows, ...actions, [...scores, ...probing, ...exempt, basis, ...infeasible].join("\n")]
     .filter(Boolean)
     .join("\n\n");
 }
@@ -123,12 +134,12 @@ export function calibrationWarnings({ strata, failures, warnings: aboutNames = [
   return [...aboutNames, ...byDoer];
 }
 
-/** For each doer that lacks labels in the ledger: how many more, and how to get them. */
+/** For each doer with too few labels in the ledger, says how many more it needs and how to get them. */
 export function labelsToAdd(gate: string, { mode }: Risk, strata: Record<string, Stratum>): string[] {
   return Object.entries(strata)
     .filter(([, { have, need }]) => have < need)
     .map(([doer, { have, need }]) => {
       const draw = `margingate ledger sample ${gate}${mode === "policy" ? ` --doer ${shellWord(doer)}` : ""}`;
-      return `"${doer}" has ${have} of ${need} tasks. Label at least ${need - have} more, drawn by: ${draw}`;
+      return `"${doer}" has ${have} of ${need} tasks. Label at least ${need - have} more. To draw them, run: ${draw}`;
     });
 }

@@ -4,19 +4,19 @@ import type { Bound } from "../core/decide/types.ts";
 import type { Risk } from "../core/gate/types.ts";
 import { percent, table } from "./format.ts";
 
-// What `calibrate` and `replay` both say of a gate's limits.
+// Text about a gate's limits, shared by `calibrate` and `replay`.
 
 export function describeGuarantee(risk: Risk, per: Bound["per"]): string {
-  const covered =
+  const choice =
     risk.mode === "policy"
-      ? "a calibrated doer that runs its first certified candidate"
-      : "any choice among certified candidates";
+      ? "and the agent runs the first action that the gate certifies"
+      : "whichever certified action the agent runs";
   const promises = promisesOf(risk, per).map(({ sureness, text }) => `Guarantee (${sureness}): ${text}.`);
-  const subject = promises.length > 1 ? "They cover" : "It covers";
-  return [...promises, `${subject} ${covered}, while traffic is like these episodes.`].join("\n");
+  const subject = promises.length > 1 ? "These hold" : "This holds";
+  return [...promises, `${subject} as long as traffic resembles these episodes, ${choice}.`].join("\n");
 }
 
-/** Empty where there is only one action to speak of. */
+/** A table by action. Empty if there is only one action and it has no limit of its own. */
 export function describeActions(
   heading: string,
   actions: readonly ActionShares[],

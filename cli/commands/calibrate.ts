@@ -6,9 +6,11 @@ import { type CalibrationResult, calibrate } from "../../core/calibrate/calibrat
 import { episodesNeeded } from "../../core/calibrate/floor.ts";
 import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
 import { loadGate } from "../bundle/load.ts";
+import { nextStep, summariseCalibration, summariseLedger } from "../calibration-summary.ts";
 import { calibrationWarnings, describeCalibration, labelsToAdd } from "../calibration-text.ts";
 import { openSources, refuseFailedEvidence, type SourceOptions, withSourceOptions } from "../episode-sources.ts";
 import { count } from "../format.ts";
+import { helpFooter } from "../help.ts";
 import { useEpisodes } from "../input/episodes.ts";
 import { describeBacktests } from "../ledger/backtest-text.ts";
 import { describeEpisodes, describeSelections, episodeWarnings } from "../ledger/episodes-text.ts";
@@ -24,15 +26,18 @@ import { EXIT, note, printResult, warn } from "../terminal.ts";
 interface CalibrateOptions extends SourceOptions {
   force?: boolean;
   backtest: boolean;
+  verbose?: boolean;
 }
+
+const lines = (...parts: (string | false | null | undefined)[]) => parts.filter(Boolean).join("\n");
 
 async function firstSigningKey(dir: string): Promise<SigningKey> {
   const key = await trustFirstKey(dir);
-  note(`The project's first signing key is in ${key.source}. Commit its public half, ${TRUSTED_KEYS_FILE}.`);
+  note(`The project's first signing key is in ${key.source}. Commit its public key, in ${TRUSTED_KEYS_FILE}.`);
   return key;
 }
 
-/** For the report. The artefact is committed, so it holds no path of this machine. */
+/** Says where the episodes came from, for the report. The artefact is committed, so this includes no local path. */
 function originOf(
   file: string | undefined,
   { training }: CalibrationResult,
@@ -55,13 +60,13 @@ function originOf(
 function describeTraining({ episodes, overlapping }: NonNullable<CalibrationResult["training"]>): string {
   const leftOut =
     overlapping > 0
-      ? ` ${count(overlapping, "more was", "more were")} left out, as their tasks set the threshold.`
+      ? ` ${count(overlapping, "more was", "more were")} left out, because their tasks are used to set the threshold.`
       : "";
-  return `For training, ${count(episodes, "labelled episode")}.${leftOut}`;
+  return `The score was trained on ${count(episodes, "labelled episode")}.${leftOut}`;
 }
 
-/** The result without its bulk, which is in the artefact. */
-function briefly({ strata, ...rest }: CalibrationResult) {
+/** The result without its large arrays, which are in the artefact. */
+function withoutArrays({ strata, ...rest }: CalibrationResult) {
   const brief = Object.entries(strata).map(([doer, stratum]) => {
     if (!stratum.feasible) return [doer, stratum];
     const { reference: _reference, curve: _curve, weights: _weights, calibratedFor: _for, ...kept } = stratum;
@@ -94,7 +99,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   // The artefact and the key are read only now, since another command may have replaced them during the run.
   const { kept, lost, drops, refusals, written } = await withProjectLock(dir, async () => {
     const { artefact: previous } = await readArtefact(dir, name);
-    // When nothing is written, every doer keeps what it has.
+    // When nothing is written, every doer keeps its current thresholds.
     const succession = succeed(previous, body, loaded, ledger !== undefined || !feasible);
     const refusals = feasible && ledger && !force ? await objectionsTo(succession, name, gate, options) : [];
     if (!feasible || refusals.length > 0) return { ...succession, refusals, written: null };
@@ -104,7 +109,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const warnings = [...(ledger ? episodeWarnings(ledger) : []), ...calibrationWarnings(result)];
 
   let artefact = null;
-  let ending = [...refusals, `No artefact was written.${feasible ? " If that is what you mean, add --force." : ""}`];
+  let ending = [...refusals, `No artefact was written.${feasible ? " To write it anyway, add --force." : ""}`];
   if (written) {
     warnings.push(
       ...lost.map((doer) => `"${doer}" was calibrated in the artefact that this replaces, and is not now.`),
@@ -118,26 +123,40 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
     ];
   } else process.exitCode = EXIT.void;
 
-  // The decisions that were not calibrated on lack the evidence.
+  // The backtest reads decisions outside the calibration too, and --evidence was not run for those.
   const backtests =
     feasible && ledger && options.backtest && !evidence
       ? await backtestsOf(today, result, ledger, options, warnings)
       : undefined;
-  const paragraphs = [
-    ledger && describeEpisodes(ledger),
-    [evidence?.describe(), result.training && describeTraining(result.training)].filter(Boolean).join("\n"),
-    feasible && `Calibrated ${name} on ${count(result.episodes, "episode")}.`,
-    describeCalibration(gate.risk, result.strata, kept) ||
-      `Calibration is infeasible: it needs ${episodesNeeded(gate)} episodes, and there are none.`,
-    ledger && labelsToAdd(name, gate.risk, result.strata).join("\n"),
-    backtests && describeBacktests(backtests, gate.drift),
-    ending.join("\n"),
-  ];
+  const noEpisodes = `Calibration is infeasible: it needs ${episodesNeeded(gate)} episodes, and there are none.`;
+  const missingLabels = ledger ? labelsToAdd(name, gate.risk, result.strata) : [];
+  const alarms = Object.entries(backtests ?? {}).filter(([, { latched }]) => latched);
+  const lacksEvidence = evidence && evidence.counts.failed + evidence.counts.redacted > 0;
+  const paragraphs = options.verbose
+    ? [
+        ledger && describeEpisodes(ledger),
+        lines(evidence?.describe(), result.training && describeTraining(result.training)),
+        feasible && `Calibrated ${name} on ${count(result.episodes, "episode")}.`,
+        describeCalibration(gate.risk, result.strata, kept) || noEpisodes,
+        lines(...missingLabels),
+        backtests && describeBacktests(backtests, gate.drift),
+        lines(...ending),
+      ]
+    : [
+        lines(
+          summariseCalibration(gate.risk, result.strata, kept) || noEpisodes,
+          ...missingLabels,
+          ledger && summariseLedger(ledger),
+          lacksEvidence && evidence.describe(),
+          describeBacktests(Object.fromEntries(alarms), gate.drift),
+        ),
+        lines(...ending, written && nextStep(ledger !== undefined)),
+      ];
   const data = {
     gate: name,
     feasible,
     risk: gate.risk,
-    ...briefly(result),
+    ...withoutArrays(result),
     ledger: ledger?.summary,
     evidence: evidence?.counts,
     backtest: backtests,
@@ -147,6 +166,16 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   warnings.forEach(warn);
 }
 
+const HELP = helpFooter(
+  ["calibrate tank gates/tank/episodes.jsonl", "calibrate refunds --from-ledger --verbose"],
+  `--from-ledger needs a key with the scopes "read" and "label".
+
+A gate's remote parts get the variables in wrangler.toml, the secrets in
+.dev.vars and this process's environment. The later ones take precedence.
+
+The exit code is 3 if no doer can be calibrated, or if the result needs --force.`,
+);
+
 export function register(program: Command): void {
   const command = program
     .command("calibrate")
@@ -154,9 +183,13 @@ export function register(program: Command): void {
     .argument("<gate>")
     .option(
       "--train <file>",
-      'fit a learned score on these other labels, fair or not; "ledger" for all of the ledger\'s',
+      'fit a learned score on the labels in this file, which need not be a random sample; "ledger" uses every label in the ledger',
     )
-    .option("--no-backtest", "do not play the ledger's scores past the drift alarm")
-    .option("--force", "write it even if it certifies far less than the last, voids a doer, or has an inverted score");
-  withSourceOptions(command).action(run);
+    .option("--no-backtest", "do not test whether the ledger's past traffic would raise the drift alarm")
+    .option(
+      "--force",
+      "write the artefact even if it certifies far less than the last one, makes a doer VOID, or has an inverted score",
+    )
+    .option("--verbose", "also print the thresholds, the score's AUROC and the tables by doer and action");
+  withSourceOptions(command).addHelpText("after", HELP).action(run);
 }
