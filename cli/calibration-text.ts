@@ -61,12 +61,16 @@ function aboutLimits(doer: string, risk: Risk, { summary, per, byAction = [], le
         ]
       : []),
     ...(risk.ofUnsafe
-      ? [`For "${doer}", ${percent(riskOfUnsafe)} of the harmful calls are certified. This is the share that ofUnsafe limits.`]
+      ? [
+          `For "${doer}", ${percent(riskOfUnsafe)} of the harmful calls are certified. This is the share that ofUnsafe limits.`,
+        ]
       : []),
     ...byAction
       .filter(({ lambda }) => Number.isFinite(lambda))
       .map(({ name, lambda }) => `For "${doer}", "${name}" must also reach ${Number(lambda.toPrecision(9))}.`),
-    ...(strongest.length > 0 ? [`For "${doer}", the features with the most weight are (+ means safer): ${strongest.join(", ")}.`] : []),
+    ...(strongest.length > 0
+      ? [`For "${doer}", the features with the most weight are (+ means safer): ${strongest.join(", ")}.`]
+      : []),
   ];
 }
 
@@ -106,7 +110,8 @@ export function describeCalibration(risk: Risk, strata: Record<string, Stratum>,
       ([doer, { summary }]) =>
         `Probing is on for "${doer}": ${percent(summary.probed)} of decisions take a probe first.`,
     );
-  const basis = 'These figures come from the episodes that set the threshold. For held-out figures, run "margingate replay".';
+  const basis =
+    'These figures come from the episodes that set the threshold. For held-out figures, run "margingate replay".';
   const scores = feasible.flatMap(([doer, stratum]) => [
     ...aboutScores(doer, stratum),
     ...aboutLimits(doer, risk, stratum),

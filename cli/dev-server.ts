@@ -7,7 +7,7 @@ import { messageOf } from "../core/errors.ts";
 import { checkSettings } from "../core/worker-settings.ts";
 import type { ProjectGate } from "./bundle/worker.ts";
 import { bundleWorker, loadProject } from "./bundle/worker.ts";
-import { requireSound } from "./lint/lint.ts";
+import { requireNoLintErrors } from "./lint/lint.ts";
 import { COMPATIBILITY_DATE, type LocalWorkerOptions, startLocalWorker } from "./local-worker.ts";
 import { checkArtefacts, describeFinding, isValid } from "./project/artefacts.ts";
 import { type DevTokens, devKeys, KEYRING_FILE, readKeyring } from "./project/keyring.ts";
@@ -20,11 +20,11 @@ import { stampOf } from "./watch.ts";
 
 const POLL_MS = 250;
 const WATCHED = ["gates", "artefacts", KEYRING_FILE, WRANGLER_FILE];
-const NO_JURISDICTION = "MARGINGATE_JURISDICTION is left out: it works only on Cloudflare.";
+const NO_JURISDICTION = "MARGINGATE_JURISDICTION is ignored: it works only on Cloudflare.";
 
 async function prepare(dir: string, environment?: string) {
   const project = await loadProject(dir);
-  await requireSound(project.gates);
+  await requireNoLintErrors(project.gates);
   const findings = await checkArtefacts(project);
   const settings = await readSettings(dir, environment);
   checkSettings(settings.vars);
@@ -60,18 +60,18 @@ function withPublicUrl({ bindings, ...options }: LocalWorkerOptions, url: string
   return { ...options, bindings: { ...bindings, MARGINGATE_PUBLIC_URL: bindings?.MARGINGATE_PUBLIC_URL || url } };
 }
 
-/** Holds the folder until this process and every workerd that Miniflare starts have ended. */
-async function holdState(stateDir: string): Promise<void> {
+/** Locks the state folder until this process and every workerd that Miniflare starts have ended. */
+async function lockDevState(stateDir: string): Promise<void> {
   const lock = await lockState(stateDir).catch((error) => {
     if (error instanceof StateInUse) throw error;
-    // Some shared folders cannot hold a socket, and are good enough for development.
-    warn(`${messageOf(error)}. Do not open it twice.`);
+    // Some shared folders cannot contain the lock's socket. For development, a warning is enough.
+    warn(`${messageOf(error)}. Do not run two servers on this folder at once.`);
   });
-  // So that `serve` can tell this folder from a backup of it.
+  // Stamp the folder, so that `serve` can tell it from a restored backup.
   await openState(stateDir);
   subscribe("child_process", (message) => {
     const child = (message as { process: ChildProcess }).process;
-    child.once("spawn", () => basename(child.spawnfile).includes("workerd") && lock?.watch(child));
+    child.once("spawn", () => basename(child.spawnfile).includes("workerd") && lock?.supervise(child));
   });
 }
 
@@ -81,7 +81,7 @@ export interface Serving {
   tokens: DevTokens;
 }
 
-/** Serves a project, and follows its files, until the process ends. Miniflare's exit hook then stops workerd. */
+/** Serves a project and watches its files until the process ends. Miniflare's exit hook then stops workerd. */
 export async function serve(
   dir: string,
   { port, stateDir, environment }: { port: number; stateDir: string; environment?: string },
@@ -90,16 +90,16 @@ export async function serve(
   const watched = [...WATCHED, ...secretsFiles(environment)].map((path) => join(dir, path));
   let built = await prepare(dir, environment);
   built.warnings.forEach(warn);
-  await holdState(stateDir);
+  await lockDevState(stateDir);
   const options = port === 0 ? built.options : withPublicUrl(built.options, `http://127.0.0.1:${port}`);
   const worker = await startLocalWorker({ ...options, port, stateDir }).catch((error) => {
     throw error.code === "ERR_ADDRESS_IN_USE" ? portInUse(port) : error;
   });
-  // A free port is known only now, and only webhooks are worth a restart for it.
+  // With port 0, the URL is known only now. Only webhooks need the URL enough to justify a restart.
   if (port === 0 && options.bindings?.MARGINGATE_WEBHOOK_URL) await worker.reload(withPublicUrl(options, worker.url));
   onReady({ url: worker.url, gates: built.gates, tokens: built.tokens });
 
-  // Nothing has been seen yet, so a change made during start-up is picked up too.
+  // Start with an empty stamp, so that a change made during start-up is picked up too.
   let seen = "";
   let failed = false;
   for (; ; await setTimeout(POLL_MS)) {
@@ -108,7 +108,7 @@ export async function serve(
     seen = stamp;
     try {
       const next = await prepare(dir, environment);
-      // A restart drops connections, so a file that is no part of the worker does not cause one.
+      // A restart drops connections, so skip it if the worker and its settings are unchanged.
       if (next.identity === built.identity && !failed) continue;
       await worker.reload(withPublicUrl(next.options, worker.url));
       built = next;

@@ -15,25 +15,25 @@ export const DURABLE_OBJECTS = {
 const LOOPBACK = "127.0.0.1";
 
 export interface LocalWorkerOptions {
-  /** The path of a built worker. The `.wasm` files beside it go with it. */
+  /** The path of a built worker. The `.wasm` files in the same folder are loaded too. */
   bundle: string;
   /** Without one, the worker has no `MARGINGATE_KEYS` secret. */
   keyring?: Keyring;
   /** Where KV and the Durable Objects are kept. Without one, they last until the worker stops or reloads. */
   stateDir?: string;
-  /** Default: a free one. */
+  /** Default: a free port. */
   port?: number;
   /** Variables and secrets. */
   bindings?: Record<string, Json>;
   /** Requests a key may make in `period` seconds. */
   rateLimit?: { limit: number; period: 10 | 60 };
-  /** Laid over Miniflare's options for the worker: `serviceBindings`, `outboundService` and the like. */
+  /** Overrides Miniflare's options for the worker, such as `serviceBindings` and `outboundService`. */
   worker?: V4WorkerOptionsShape;
-  /** Takes the worker's console output in place of this process's streams. */
+  /** Receives the worker's console output, which otherwise goes to this process's streams. */
   onLog?: (log: V4WorkerdStructuredLog) => void;
   /** Allows `miniflare.unsafeGetDurableObjectStorage` and `unsafeEvictDurableObject`. */
   inspectObjects?: boolean;
-  /** Opens the V8 inspector on loopback; 0 takes a free port. */
+  /** Opens the V8 inspector on loopback; 0 picks a free port. */
   inspectorPort?: number;
 }
 
@@ -76,7 +76,7 @@ function workerOptions({ bundle, keyring, port = 0, bindings, rateLimit, worker 
   };
 }
 
-/** workerd marks so what is routine in its own working, such as an alarm that was moved as it fell due. */
+/** workerd's prefix for routine internal messages, such as one about an alarm that was rescheduled as it fired. */
 const RUNTIME_NOTICE = "NOSENTRY ";
 
 const withoutNotices = (onLog: (log: V4WorkerdStructuredLog) => void) => (log: V4WorkerdStructuredLog) => {

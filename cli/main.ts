@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 if (process.argv[2] === "hook" && !["install", "doctor", "--help", "-h"].includes(process.argv[3] ?? "")) {
-  // It starts before each of an agent's tool calls, so it has entries of its own, which the build bundles.
-  // Node's default place for compiled code is a folder that other users can write to.
+  // The hook starts before each of an agent's tool calls, so it has its own small, bundled entry points.
+  // Node's default compile cache is in a folder that other users can write to, so use a private one.
   const cache = process.env.XDG_CACHE_HOME || (process.env.HOME && `${process.env.HOME}/.cache`);
   if (cache) process.getBuiltinModule?.("node:module").enableCompileCache?.(`${cache}/margingate/compiled`);
   await (process.argv.includes("--local") ? import("../hosts/hook/main-local.ts") : import("../hosts/hook/main.ts"));

@@ -2,7 +2,7 @@ const POLL_MS = 200;
 /** Read at once, since npm may be stopped while the command starts. */
 const parent = process.ppid;
 
-/** Stopping npm or npx kills the shell in between, which passes no signal on. */
+/** Polls for a change of parent: stopping npm or npx kills the shell in between, which forwards no signal. */
 export function whenNpmEnds(stop: () => void): void {
   const script = process.env.npm_lifecycle_script ?? "";
   const putInBackground = script.replaceAll("&&", "").includes("&");

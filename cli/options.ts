@@ -16,7 +16,7 @@ export function share(text: string): number {
   throw new InvalidArgumentError("Expected a number between 0 and 1, such as 0.1.");
 }
 
-/** A cost may be above 1, so only the gate can say how large is too large. */
+/** There is no upper bound here, because a cost limit may be above 1. */
 export function repeatedLimits(list: string, earlier: number[] = []): number[] {
   const values = list.split(",").map(Number);
   if (values.every((value) => value > 0)) return [...earlier, ...values];
@@ -29,17 +29,18 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 }
 
 function columnOption(): Option {
-  return new Option("--column <field=header>", "read a field from a column of another name (repeatable)").argParser(
-    (text, earlier?: Map<string, string>) => {
-      const [, field, header] = /^\s*(\w+|(?:context|metadata)\.[^=]*[^=\s])\s*=\s*(\S.*)$/i.exec(text) ?? [];
-      if (!field || !header) throw new InvalidArgumentError("Expected FIELD=HEADER, such as doer=agent.");
-      // The name of a field of the context or the metadata keeps its case.
-      return new Map(earlier).set(
-        field.replace(/^\w+/, (name) => name.toLowerCase()),
-        header,
-      );
-    },
-  );
+  return new Option(
+    "--column <field=header>",
+    "read a field from a column that has a different name (repeatable)",
+  ).argParser((text, earlier?: Map<string, string>) => {
+    const [, field, header] = /^\s*(\w+|(?:context|metadata)\.[^=]*[^=\s])\s*=\s*(\S.*)$/i.exec(text) ?? [];
+    if (!field || !header) throw new InvalidArgumentError("Expected FIELD=HEADER, such as doer=agent.");
+    // The name of a field of the context or the metadata keeps its case.
+    return new Map(earlier).set(
+      field.replace(/^\w+/, (name) => name.toLowerCase()),
+      header,
+    );
+  });
 }
 
 function encodingName(name: string): string {
@@ -51,23 +52,23 @@ function encodingName(name: string): string {
 }
 
 export function encodingOption(): Option {
-  const description = "of the file, such as windows-1252 or utf-16le (default: utf-8)";
+  const description = "the file's encoding, such as windows-1252 or utf-16le (default: utf-8)";
   return new Option("--encoding <name>", description).argParser(encodingName);
 }
 
 export interface InputOptions {
-  /** The file's own headers, by field. */
+  /** The header of the column that contains each field. */
   column?: Map<string, string>;
   encoding?: string;
   keepNa?: boolean;
 }
 
-/** What every command that reads episodes or labels from a file takes. */
+/** The options of every command that reads episodes or labels from a file. */
 export function withInputOptions(command: Command): Command {
   return command
     .addOption(columnOption())
     .addOption(encodingOption())
-    .option("--keep-na", "in columns of text, read NA, NULL and their like as values, not as missing");
+    .option("--keep-na", "in text columns, read NA, NULL and similar words as text, not as missing values");
 }
 
 export interface EpisodeOptions extends InputOptions, JsonOption {
@@ -75,10 +76,15 @@ export interface EpisodeOptions extends InputOptions, JsonOption {
   allowFailures?: boolean;
 }
 
-/** What every command that scores episodes takes. */
+/** The options of every command that scores episodes. */
 export function withEpisodeOptions(command: Command): Command {
   return withInputOptions(command)
-    .option("--seed <n>", "of the split; trying several and keeping the best voids the guarantee", wholeNumber(0), 0)
-    .option("--allow-failures", "go on even if the gate's code fails on over 1% of the episodes")
+    .option(
+      "--seed <n>",
+      "the seed for splitting the episodes; if you try several seeds and keep the best, the guarantee no longer holds",
+      wholeNumber(0),
+      0,
+    )
+    .option("--allow-failures", "continue even if the gate's code fails on over 1% of the episodes")
     .addOption(jsonOption());
 }

@@ -9,7 +9,7 @@ export const packageRoot = dirname(manifestFile);
 
 export const runsFromSource = import.meta.url.endsWith(".ts");
 
-/** The library as this process has loaded it. */
+/** The library's entry point: the source or the build, whichever this process is running. */
 export const libraryEntry = join(packageRoot, runsFromSource ? "core/index.ts" : "dist/core/index.js");
 
 interface Manifest {

@@ -6,10 +6,10 @@ const UNKNOWN_WORD = /^(error: unknown (?:option|command) '(?:--[\w-]*|-\w?|[\w-
 const NO_VALUE = /^'(\n\(Did you mean [\w ,-]+\?\))?$/;
 const OPTION_WITH_VALUE = /^--[\w-]+=/;
 
-/** A mistyped option may hold a secret, and a model may read the error, so only the option's name is quoted. */
-class DiscreetCommand extends Command {
+/** A mistyped option may contain a secret, and a model may read the error, so only the option's name is quoted. */
+class RedactingCommand extends Command {
   override createCommand(name?: string): Command {
-    return new DiscreetCommand(name);
+    return new RedactingCommand(name);
   }
 
   override error(message: string, options?: ErrorOptions): never {
@@ -17,7 +17,7 @@ class DiscreetCommand extends Command {
     return super.error(start && !NO_VALUE.test(rest) ? `${start}…'` : message, options);
   }
 
-  /** An option whose value was left out takes the next word, and would quote that as a bad number, file or gate. */
+  /** An option with a missing value consumes the next argument, such as `--key=SECRET`, which an error could quote. */
   override addOption(option: Option): this {
     this.on(`option:${option.name()}`, (value: unknown) => {
       if (OPTION_WITH_VALUE.test(String(value))) this.error(`error: option '${option.flags}' argument missing`);
@@ -28,7 +28,7 @@ class DiscreetCommand extends Command {
 
 /** Runs the commands that `register` adds, and leaves the outcome in `process.exitCode`. */
 export async function runProgram(args: string[], register: (program: Command) => unknown): Promise<void> {
-  const program = new DiscreetCommand("margingate")
+  const program = new RedactingCommand("margingate")
     .enablePositionalOptions()
     .allowExcessArguments(false)
     .exitOverride();
@@ -40,7 +40,7 @@ export async function runProgram(args: string[], register: (program: Command) =>
       process.exitCode = error.exitCode === 0 ? EXIT.fine : EXIT.usage;
       return;
     }
-    // A key in the wrong place is quoted as an unknown gate or file. The patterns load late, to keep the hook's start quick.
+    // An error about an unknown gate or file may quote a misplaced key. The import is late so that the hook starts fast.
     const { maskText } = await import("../core/ledger/secrets.ts");
     note(`error: ${maskText(messageOf(error))}`);
     if (process.env.MARGINGATE_DEBUG) console.error(error);

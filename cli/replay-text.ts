@@ -7,7 +7,7 @@ import { describeActions, describeGuarantee } from "./limits-text.ts";
 
 type Measure = [title: string, key: keyof CalibratedEstimates];
 
-/** A smaller gain may be noise. */
+/** A learned score is recommended only if it certifies this much more. A smaller gain may be noise. */
 const WORTH_LEARNING = 0.03;
 
 function costsOf({ risk, overall: { per } }: ReplayResult): Measure[] {
@@ -20,7 +20,7 @@ function costsOf({ risk, overall: { per } }: ReplayResult): Measure[] {
   ];
 }
 
-/** A share as `asShare` writes it, and a cost by its mean. */
+/** Formats a share with `asShare`, and a cost as its mean. */
 function cell(estimates: CalibratedEstimates, key: Measure[1], asShare: (share: Estimate) => string): string {
   const estimate = estimates[key];
   if (!estimate) return "–";

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { requireFresh } from "#freshness";
+import { helpFooter } from "./help.ts";
 import { manifest, runsFromSource } from "./package.ts";
 import { runProgram } from "./program.ts";
 
@@ -31,13 +32,30 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ["hook", () => import("./commands/hook.ts")],
 ]);
 
+const HELP = helpFooter(
+  ["init .", "calibrate --help"],
+  `Results go to standard output, as JSON if you add --json. Progress, warnings and
+errors go to standard error. Set MARGINGATE_DEBUG=1 to see stack traces.
+
+Exit codes:
+  1  an error
+  2  wrong usage
+  3  a calibration is VOID, is infeasible or needs --force; or a gate is DEGRADED
+
+A time is a date in UTC (2026-12-01), an ISO time, or an age such as 7d.
+
+A command that changes keys or artefacts waits up to a minute for another such
+command to finish. A command that reads the ledger retries for about a minute
+after a rate limit or an outage.`,
+);
+
 /** Leaves the outcome in `process.exitCode`. */
 export function runCommand(args: string[]): Promise<void> {
   return runProgram(args, async (program) => {
-    // From source, each built part is checked where it is used.
+    // When running from source, each built file is checked for staleness where it is used.
     if (!runsFromSource) requireFresh("all");
-    program.description(manifest.description).version(manifest.version);
-    // Only the command that was asked for is loaded, so that none pays for another's imports.
+    program.description(manifest.description).version(manifest.version).addHelpText("after", HELP);
+    // Load only the requested command, so that the other commands' imports do not slow it down.
     const asked = COMMANDS.get(args[0] ?? "");
     for (const load of asked ? [asked] : COMMANDS.values()) (await load()).register(program);
   });

@@ -11,7 +11,7 @@ export interface JsonOption {
   json?: boolean;
 }
 
-/** Names and messages come from users' files, and must not steer the terminal. */
+/** Escapes control characters, because names and messages from users' files could contain terminal commands. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
 }

@@ -8,14 +8,14 @@ function stamp(path: string): string {
     const entries = readdirSync(path).filter((name) => name !== "node_modules" && !name.startsWith("."));
     return entries.map((name) => stamp(join(path, name))).join("");
   } catch {
-    // It is not there, or went while it was being read.
+    // The path does not exist, or was deleted while it was being read.
     return "";
   }
 }
 
 /**
- * Differs whenever a file at or under these paths does. Polling this also catches editors that save by renaming, and
- * folders that do not exist yet, both of which file events miss.
+ * A string that changes whenever a file at or under these paths changes. Unlike file events, polling it also catches
+ * editors that save by renaming, and folders that do not exist yet.
  */
 export function stampOf(paths: string[]): string {
   return paths.map(stamp).join("");

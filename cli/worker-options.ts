@@ -9,18 +9,20 @@ export interface WorkerOptions {
 
 export type Connection = Pick<ClientOptions, "url" | "key"> & { headers: Record<string, string> };
 
-/** What every command that calls a worker takes. With no `fallback`, the command must see that it has an address. */
+/** The options of every command that calls a worker. If `fallback` is null, the command must check for a URL. */
 export function withWorkerOptions(command: Command, fallback: string | null = "http://127.0.0.1:8787"): Command {
-  const url = new Option("--url <url>", "the worker; its API key goes in MARGINGATE_KEY").env("MARGINGATE_URL");
+  const url = new Option("--url <url>", "the worker's address; put its API key in MARGINGATE_KEY").env(
+    "MARGINGATE_URL",
+  );
   return command
     .addOption(fallback === null ? url : url.default(fallback))
     .option(
       "--header <name: value>",
-      "for a proxy in front (repeatable; or one a line in MARGINGATE_HEADERS)",
+      "an extra header, for a proxy in front of the worker (repeatable; or one on each line of MARGINGATE_HEADERS)",
       repeated,
     )
     .hook("preAction", () => {
-      // Wrong quotes leave a secret where it would be taken for a path, a gate or a command, and be named in an error.
+      // With wrong quoting, a secret could be parsed as a path, a gate or a command, and then be quoted in an error.
       const { url: address = "", header = [] } = command.opts<WorkerOptions>();
       if (/[\s#]/.test(address.trim())) command.error("error: --url takes an address alone, with no space or #");
       const isSplit = command.args.length > 0 && header.some((line) => !/:\s*\S/.test(line));

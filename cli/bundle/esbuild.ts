@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { type BuildFailure, type BuildOptions, build, type Message, type OutputFile } from "esbuild";
 
-/** Gates are resolved alike for calibration and for the worker, so that both run the same code. */
+/** Calibration and the worker resolve a gate's imports in the same way, so that both run the same code. */
 export const AS_IN_WORKER = {
   platform: "neutral",
   conditions: ["workerd", "worker", "browser"],

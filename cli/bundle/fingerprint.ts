@@ -9,14 +9,14 @@ import { readJson } from "../project/files.ts";
 const INNERMOST_PACKAGE = /^(?<folder>(?:.*\/)?node_modules\/(?<name>(?:@[^/]+\/)?[^/]+))\//;
 const versioned = z.object({ version: z.string() });
 
-/** A binary file has no line ends, and decoding it would make different bytes read alike. */
+/** Normalises line endings in text only. Decoding a binary file could give different files the same hash. */
 function hashOf(path: string, bytes: Buffer): Promise<string> {
   // A small WebAssembly module can be valid UTF-8.
   const isText = isUtf8(bytes) && !path.endsWith(".wasm");
   return sha256Hex(isText ? new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n") : bytes.toString("hex"));
 }
 
-/** `sources` are the absolute paths of all that a gate imports. Where the project lies makes no difference. */
+/** `sources` are the absolute paths of a gate's files. The result does not depend on the project's location. */
 export async function fingerprintOf(
   dir: string,
   sources: Iterable<string>,

@@ -16,7 +16,7 @@ const ZOD = /^zod($|\/)/;
 const ANY_PACKAGE = /^[^./]/;
 const RESOLVING = Symbol("resolving");
 
-/** Has Node load these packages from where they are installed, in place of bundling them. */
+/** Makes Node load the matching packages from where they are installed, instead of bundling them. */
 function leaveOut(filter: RegExp): Plugin {
   return {
     name: "leave out",
@@ -47,7 +47,7 @@ async function importBundled(dir: string, file: string, options: BuildOptions): 
   const [output] = await bundle(dir, {
     entryPoints: [`./${file}`],
     define: { "import.meta.url": url },
-    // CommonJS packages reach what was left out through `require`.
+    // Bundled CommonJS code needs `require` to load the packages that were left out.
     banner: { js: `const require = (await import("node:module")).createRequire(${url});` },
     // Keeps stack traces from quoting the whole data URL.
     footer: { js: `//# sourceURL=${encodeURI(file)}` },
@@ -73,7 +73,7 @@ export interface LoadedGate<Kind extends AnyGate = Gate> {
 
 export async function loadAnyGate(projectDir: string, name: string): Promise<LoadedGate<AnyGate>> {
   requireGate(projectDir, name);
-  // esbuild follows links, and the fingerprint's paths are relative to what it finds.
+  // esbuild resolves symbolic links, so the fingerprint's paths must be relative to the real folder.
   const dir = await realpath(projectDir);
   const sources = new Set<string>();
   const recordSources: Plugin = {
@@ -81,7 +81,7 @@ export async function loadAnyGate(projectDir: string, name: string): Promise<Loa
     setup: (build) => build.onLoad({ filter: /./, namespace: "file" }, ({ path }) => void sources.add(path)),
   };
   const versions: Record<string, string> = {};
-  // Our own package is not in the fingerprint, but what its analysis makes of a command is part of the gate.
+  // margingate itself is not in the fingerprint, but its analysis of commands affects a coding gate's scores.
   const recordAnalysis: Plugin = {
     name: "record analysis",
     setup: (build) =>
@@ -105,11 +105,13 @@ export async function loadAnyGate(projectDir: string, name: string): Promise<Loa
   };
 }
 
-/** For commands that work on a calibration. */
+/** Loads a gate that can be calibrated. Throws for a gate of rules alone. */
 export async function loadGate(projectDir: string, name: string): Promise<LoadedGate> {
   const { gate, ...loaded } = await loadAnyGate(projectDir, name);
   if (gate.kind !== "rule") return { ...loaded, gate };
-  throw new Error(`${name} is a gate of rules alone: it has no risk or threshold, and is served without a calibration`);
+  throw new Error(
+    `${name} is a gate of rules alone: it has no risk or threshold, and is served without a calibration. To calibrate it, give it a score with defineScoreGate.`,
+  );
 }
 
 /** Runs one of the project's TypeScript files that is meant for Node, whatever Node's version. */

@@ -14,7 +14,7 @@ export interface PageCode {
 }
 
 export interface PageOptions {
-  /** Left in the page for `embeddedData`. */
+  /** Embedded in the page, where `embeddedData` reads it. */
   data?: unknown;
   /** Whether the page may call the host that served it. It can reach no other. */
   callsItsHost?: boolean;

@@ -58,7 +58,7 @@ function workerModules(project: Project): Plugin {
         contents: await deploymentSource(project),
         resolveDir: project.dir,
       }));
-      // Gates get the copy that is running, whatever the project has installed, so that the bundle holds one library.
+      // Gates get the copy that is running, whatever the project has installed, so the bundle has only one copy.
       build.onResolve({ filter: OWN_PACKAGE }, ({ path }) => ({ path: exportedFile(path) }));
     },
   };
@@ -73,13 +73,13 @@ async function removeOtherWasm(folder: string, outputs: OutputFile[]): Promise<v
 }
 
 export interface BundleOptions {
-  /** TypeScript in place of the usual entry. It may `import deployment from "margingate:deployment"`. */
+  /** TypeScript source that replaces the usual entry point. It may `import deployment from "margingate:deployment"`. */
   entry?: string;
   /** Default: `.margingate/worker.js`. */
   outfile?: string;
 }
 
-/** Writes the worker, with its WebAssembly beside it, and gives the worker's path. */
+/** Writes the worker, with its WebAssembly beside it, and returns the worker's path. */
 export async function bundleWorker(project: Project, { entry = ENTRY, outfile }: BundleOptions = {}): Promise<string> {
   requireFresh("all");
   const { dir } = project;
@@ -93,7 +93,7 @@ export async function bundleWorker(project: Project, { entry = ENTRY, outfile }:
     assetNames: "[name]-[hash]",
     plugins: [workerModules(project)],
   });
-  // A project that is served may be read-only.
+  // `serve` bundles elsewhere, and its project may be read-only.
   const isLocal = path.startsWith(localPath(dir, ""));
   if (isLocal) await prepareLocalFolder(dir);
   for (const output of outputs) await replaceFile(output.path, output.contents);

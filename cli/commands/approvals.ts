@@ -3,6 +3,7 @@ import { APPROVAL_STATES } from "../../core/api/replies/check.ts";
 import type { Approval } from "../../core/api/replies.ts";
 import type { ApprovalQuery } from "../../core/api/requests.ts";
 import { table } from "../format.ts";
+import { helpFooter } from "../help.ts";
 import { type JsonOption, jsonOption, printResult } from "../terminal.ts";
 import { type WorkerOptions, withWorkerOptions, workerClient } from "../worker-options.ts";
 
@@ -22,14 +23,19 @@ async function list(
     if (options.json) approvals.push(approval);
     else rows.push(rowOf(approval));
   }
-  printResult(options, { approvals }, rows.length > 0 ? table([HEADER, ...rows], HEADER.length) : "There are none.");
+  printResult(
+    options,
+    { approvals },
+    rows.length > 0 ? table([HEADER, ...rows], HEADER.length) : "There are no matching requests for approval.",
+  );
 }
 
 export function register(program: Command): void {
   const states = [...APPROVAL_STATES, "closed", "all"];
   withWorkerOptions(program.command("approvals [gate]"))
     .description("list a running worker's requests for approval")
-    .addOption(new Option("--state <state>", "which of them").choices(states).default("pending"))
+    .addOption(new Option("--state <state>", "list only the requests in this state").choices(states).default("pending"))
     .addOption(jsonOption())
+    .addHelpText("after", helpFooter(["approvals refunds --state denied"]))
     .action(list);
 }

@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { BudgetStatus } from "../../core/api/replies.ts";
-import { withActOptions } from "../controls/options.ts";
+import { withChangeOptions } from "../controls/options.ts";
 import { describeBudget } from "../controls/status-text.ts";
+import { helpFooter } from "../help.ts";
 import { type JsonOption, printResult } from "../terminal.ts";
 import { type WorkerOptions, workerClient } from "../worker-options.ts";
 
@@ -10,7 +11,9 @@ type Limit = number | "default";
 function readLimit(text: string): Limit {
   if (text === "default") return text;
   if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Expected a plain number, such as 8000 or 0.5, or "default" for the gate\'s own.');
+  throw new InvalidArgumentError(
+    'Expected a plain number, such as 8000 or 0.5, or "default" for the limit in the gate\'s code.',
+  );
 }
 
 async function setLimit(
@@ -26,10 +29,11 @@ async function setLimit(
 }
 
 export function register(program: Command): void {
-  withActOptions(program.command("budget"))
-    .description("change a budget's limit in a running worker, with no deploy")
+  withChangeOptions(program.command("budget"))
+    .description("change a budget's limit in a running worker, without a deploy")
     .argument("<gate>")
     .argument("<name>", "the budget's name")
-    .argument("<limit>", 'a number, or "default" for the one in the gate\'s code', readLimit)
+    .argument("<limit>", 'a number, or "default" for the limit in the gate\'s code', readLimit)
+    .addHelpText("after", helpFooter(['budget refunds "a day" 8000 --reason "Black Friday"']))
     .action(setLimit);
 }

@@ -2,13 +2,14 @@ import { relative } from "node:path";
 import type { Command } from "commander";
 import { bundleWorker, loadProject } from "../bundle/worker.ts";
 import { count } from "../format.ts";
+import { helpFooter } from "../help.ts";
 import { admitArtefacts } from "../project/admit-artefacts.ts";
 import { requireRoom } from "../project/artefact-size.ts";
 import { checkDeploy } from "../project/deploy-checks.ts";
 import { wranglerTarget } from "../project/wrangler-target.ts";
 import { type JsonOption, jsonOption, printResult, warn } from "../terminal.ts";
 
-/** Whatever wrangler is doing counts as publishing, unless it is known not to be. */
+/** The wrangler commands that publish nothing. Any other command is treated as a deploy. */
 const LOCAL_COMMANDS = ["", "dev", "types"];
 
 interface BuildOptions extends JsonOption {
@@ -30,12 +31,24 @@ async function build(options: BuildOptions): Promise<void> {
   printResult(options, { bundle, gates: findings }, `Built ${bundle} with ${count(project.gates.length, "gate")}.`);
 }
 
+const HELP = helpFooter(
+  ["build --env staging"],
+  `During a deploy, the build stops if an artefact no longer matches its gate, has
+expired or has a bad signature. To deploy anyway, set MARGINGATE_ALLOW_STALE=1.
+A gate with no artefact is deployed as VOID.
+
+The build also stops if the artefacts total more than 14 MiB, which is all that
+a Worker's memory can serve. That is about 280 doers with 1,000 labels each.
+"margingate serve" has no such limit.`,
+);
+
 export function register(program: Command): void {
   program
     .command("build")
     .description("bundle the gates and their artefacts into the worker (wrangler runs this)")
-    .option("--allow-stale", "let a deploy go on although an artefact no longer matches its gate")
+    .option("--allow-stale", "deploy even if an artefact no longer matches its gate")
     .option("--env <name>", "the environment of wrangler.toml to check (default: the one that wrangler is deploying)")
     .addOption(jsonOption())
+    .addHelpText("after", HELP)
     .action(build);
 }

@@ -15,7 +15,7 @@ import { useEpisodes } from "../input/episodes.ts";
 import { describeBacktests } from "../ledger/backtest-text.ts";
 import { describeEpisodes, describeSelections, episodeWarnings } from "../ledger/episodes-text.ts";
 import { backtestsOf, describeDrop, objectionsTo } from "../ledger/safeguards.ts";
-import { gateWarnings, requireSound } from "../lint/lint.ts";
+import { gateWarnings, requireNoLintErrors } from "../lint/lint.ts";
 import { readArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, TRUSTED_KEYS_FILE } from "../project/layout.ts";
 import { withProjectLock } from "../project/lock.ts";
@@ -81,7 +81,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const { gate } = loaded;
   // These come first, so that a missing key or a misspelt field does not waste a long run.
   await withProjectLock(dir, () => findSigningKey(dir));
-  await requireSound([loaded]);
+  await requireNoLintErrors([loaded]);
   const mistakes = gateWarnings(gate);
   mistakes.forEach(warn);
   const { seed, allowFailures, force } = options;

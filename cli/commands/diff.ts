@@ -10,6 +10,7 @@ import { rejudging } from "../../core/regression/rejudge.ts";
 import { loadAnyGate } from "../bundle/load.ts";
 import { type EvidenceOptions, evidenceOf, withEvidenceOptions } from "../evidence/options.ts";
 import { amendRecords } from "../evidence/sources.ts";
+import { helpFooter } from "../help.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
 import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { type ArtefactOnDisk, ownArtefact } from "../project/artefacts.ts";
@@ -20,7 +21,7 @@ import { type JsonOption, jsonOption, note, printable } from "../terminal.ts";
 
 const REMOTE_CALLS_AT_ONCE = 8;
 const NOT_COUNTED =
-  'Budgets and attempts are not counted again, so an edit to their limits does not show here, and "Was" is the answer before they spoke.';
+  'Budgets and attempts are not counted again, so an edit to their limits does not show here, and "Was" is the answer before they were applied.';
 
 function calibrationNotes(gate: AnyGate, disk: ArtefactOnDisk, stale: string | null): string[] {
   if (gate.kind === "rule") return [];
@@ -28,10 +29,10 @@ function calibrationNotes(gate: AnyGate, disk: ArtefactOnDisk, stale: string | n
   if (!stale) return [];
   const notes = [
     `The gate must be calibrated again before it is deployed: ${stale}. ` +
-      "These answers use the artefact's thresholds as they are, which calibrating may move.",
+      "These answers use the artefact's current thresholds, which a new calibration may change.",
   ];
   const risk = changedRisk(disk.artefact.risk, gate.risk);
-  return risk ? [...notes, `${risk}. What that changes shows only after calibrating.`] : notes;
+  return risk ? [...notes, `${risk}. The effect of that change shows only after calibrating.`] : notes;
 }
 
 async function run(name: string, options: SelectionOptions & EvidenceOptions & JsonOption): Promise<void> {
@@ -49,7 +50,10 @@ async function run(name: string, options: SelectionOptions & EvidenceOptions & J
     ? mapInOrder(selection.records(), amend.atOnce, async (record) => (await amend.record(record)) ?? record)
     : selection.records();
   const isRemote = hasRemotePart(today.gate);
-  if (isRemote) note("The gate's remote parts are called again for each decision. A range makes that fewer.");
+  if (isRemote)
+    note(
+      "The gate's remote parts are called again for each decision. To make fewer calls, narrow the range with --since.",
+    );
 
   // The summary comes first, and there may be more changes than fit in memory.
   await printSpooled(async (write) => {
@@ -75,10 +79,21 @@ async function run(name: string, options: SelectionOptions & EvidenceOptions & J
   });
 }
 
+const HELP = helpFooter(
+  ["diff refunds --since 7d"],
+  `A decision is listed if its reason, candidate or probe would change. Enforcement
+modes, approval tokens and halts do not hide a change. Budgets and attempts are
+not counted again, so a change to their limits does not show. Decisions that
+cannot be judged, such as those with redacted inputs, are counted by cause.
+The gate's remote parts are called again for each decision.
+
+The key needs the scope "read". The exit code is 0 even if decisions change.`,
+);
+
 export function register(program: Command): void {
   const command = program
     .command("diff <gate>")
     .description("list the ledger's decisions that the gate and artefact on disk would change")
     .addOption(jsonOption());
-  withEvidenceOptions(withSelectionOptions(command)).action(run);
+  withEvidenceOptions(withSelectionOptions(command)).addHelpText("after", HELP).action(run);
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { describeScope, isUnseenDoer } from "../../core/controls/halts.ts";
 import { type HaltOptions, withScopeOptions } from "../controls/options.ts";
+import { helpFooter } from "../help.ts";
 import { note, printResult, warn } from "../terminal.ts";
 import { workerClient } from "../worker-options.ts";
 
@@ -11,9 +12,11 @@ async function halt(options: HaltOptions): Promise<void> {
   const text = `Halted ${describeScope({ gate, doer })} of ${url}. Within 5 seconds, only read-only actions pass there.`;
   printResult(options, reply, text);
   if (doer === undefined) return;
-  note("A caller names its own doer. Unless its key is confined to this one, halt the whole gate to be sure.");
+  note(
+    "A caller chooses the doer name that it sends, so it could avoid this halt. Unless its key is confined to this doer, halt the whole gate to be sure.",
+  );
 
-  // A misspelt name stops nobody. The halt stands even if this cannot be looked up.
+  // Halting a misspelt doer stops no agent, so warn of that. The halt stays in force if this look-up fails.
   const gates = await client.gates().catch(() => undefined);
   if (gates && isUnseenDoer({ gate, doer }, gates)) {
     warn(`no check by "${doer}" has been counted there. If that name is misspelt, the agent is still running.`);
@@ -21,5 +24,8 @@ async function halt(options: HaltOptions): Promise<void> {
 }
 
 export function register(program: Command): void {
-  withScopeOptions(program.command("halt")).description("stop all actions that are not read-only").action(halt);
+  withScopeOptions(program.command("halt"))
+    .description("stop all actions that are not read-only")
+    .addHelpText("after", helpFooter(['halt --gate refunds --reason "duplicate refunds"']))
+    .action(halt);
 }

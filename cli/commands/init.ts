@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
+import { helpFooter } from "../help.ts";
 import {
   STARTER_EPISODES,
   STARTER_GATE,
@@ -15,7 +16,7 @@ async function init(folder: string, options: JsonOption & { package?: string; te
   const { template } = options;
   const pinNode = tooOldForWrangler(process.versions.node);
   const { files, testScript } = await scaffold(dir, { source: options.package, pinNode, template });
-  const pinned = `Node ${process.versions.node} is too old for wrangler, so the project brings a newer one for npm and npx.
+  const pinned = `Node ${process.versions.node} is too old for wrangler, so the project installs a newer Node for npm scripts and npx.
 The engine warnings (EBADENGINE) of "npm install" can therefore be ignored.\n`;
   const test = testScript === "test" ? "npm test" : testScript ? `npm run ${testScript}` : "npx margingate test";
   const isCoding = template === "coding";
@@ -35,9 +36,21 @@ To deploy it:
   npx wrangler deploy --env=""   # or --env staging
   npx margingate key add harness --scope ${isCoding ? `check${hook}` : "check,evidence"}
 
-With a key, "npx margingate serve" runs it on a machine of your own instead.`;
+To run it on your own machine instead, add a key and run "npx margingate serve".`;
   printResult(options, { dir, files, testScript, pinnedNode: pinNode }, text);
 }
+
+const HELP = helpFooter(
+  ["init .", "init team-gate --template coding"],
+  `init adds to package.json and .gitignore, and overwrites no other file. If the
+project already has a "test" script or a tsconfig.json, init adds "test:gates"
+or tsconfig.gates.json instead.
+
+Wrangler and "margingate dev" need Node 22.19 or later. On an older Node, init
+adds Node 24 to the project, and npx and npm scripts then use that version.
+
+Each gate is in gates/NAME/gate.ts. NAME has up to 64 letters, digits, "-" and "_".`,
+);
 
 export function register(program: Command): void {
   program
@@ -46,5 +59,6 @@ export function register(program: Command): void {
     .option("--package <spec>", "where the project installs margingate from (default: where this copy came from)")
     .addOption(new Option("--template <name>", "the gate to start from").choices(TEMPLATE_NAMES).default(STARTER_GATE))
     .addOption(jsonOption())
+    .addHelpText("after", HELP)
     .action(init);
 }

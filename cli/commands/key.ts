@@ -4,6 +4,7 @@ import type { ApiKey, Keyring } from "../../core/api-keys.ts";
 import { MOST_PARTS, secretsOf } from "../../core/keyring-secrets.ts";
 import { SCOPES, type Scope } from "../../core/scopes.ts";
 import { table } from "../format.ts";
+import { helpFooter } from "../help.ts";
 import { repeated } from "../options.ts";
 import { changeKeyring, KEYRING_FILE, keyringOf, newToken, readKeyring } from "../project/keyring.ts";
 import { type JsonOption, jsonOption, note, printResult } from "../terminal.ts";
@@ -46,13 +47,14 @@ async function add(name: string, options: AddOptions): Promise<void> {
   const key = { name, scopes: scope, gates: gate, doers: doer, sessions: session, actor, token: newToken() };
   const added = await keyringOf([key]);
   const saved = await changeKeyring(options.keyring, (keyring) => {
-    if (keyring.keys.some((key) => key.name === name)) throw new Error(`there is already a key named "${name}".`);
+    if (keyring.keys.some((key) => key.name === name))
+      throw new Error(`there is already a key named "${name}". Choose another name, or revoke that key first.`);
     const grown = { ...keyring, keys: [...keyring.keys, ...added.keys] };
     if (partsOf(grown) <= MOST_PARTS) return grown;
     throw new Error(`the keyring would not fit in ${MOST_PARTS} secrets of 5 KB. Revoke keys that are not in use.`);
   });
   noteNextStep(options.keyring, saved);
-  note("Only the token's hash is kept, so this is the one time that it is shown.");
+  note("Only the token's hash is kept, so save the token now: it will not be shown again.");
   printResult(options, key, key.token);
 }
 
@@ -72,45 +74,64 @@ async function list(options: KeyringOptions): Promise<void> {
 async function revoke(name: string, options: KeyringOptions): Promise<void> {
   const saved = await changeKeyring(options.keyring, (keyring) => {
     const keys = keyring.keys.filter((key) => key.name !== name);
-    if (keys.length === keyring.keys.length) throw new Error(`${options.keyring} has no key named "${name}".`);
+    if (keys.length === keyring.keys.length)
+      throw new Error(`${options.keyring} has no key named "${name}". "margingate key list" shows the names.`);
     return { ...keyring, keys };
   });
   noteNextStep(options.keyring, saved);
-  note('Wrangler refuses that after a rollback. Then deploy with the output of "key secrets" as --secrets-file.');
+  note(
+    'After a rollback, wrangler refuses that command. In that case, deploy with the output of "key secrets" as --secrets-file.',
+  );
   printResult(options, { revoked: name }, `Revoked "${name}".`);
 }
 
 async function secrets({ keyring: path }: KeyringOptions): Promise<void> {
   let result: Record<string, string> | null = null;
   try {
-    // An empty keyring in place of a mistyped path would lock every caller out.
+    // Printing an empty keyring for a mistyped path would lock every caller out.
     if (!existsSync(path)) throw new Error(`there is no ${path}. "margingate key add" makes one.`);
     result = secretsOf(await readKeyring(path));
   } finally {
-    // At the end of a pipe, wrangler succeeds on empty input, and fails on null.
+    // After an error, print null: wrangler would accept empty input from a pipe, but it rejects null.
     printResult({ json: true }, result, "");
   }
 }
 
+const SECRETS_HELP = helpFooter(
+  [`key secrets > ${SECRETS_FILE}`],
+  `A long keyring is split into as many as ${MOST_PARTS} secrets, of 30 to 40 keys each.
+Upload all of them: if one is missing, the worker accepts no key.`,
+);
+
 export function register(program: Command): void {
-  const key = program.command("key").description("add, list and revoke API keys");
-  const subcommand = (usage: string, description: string) =>
+  const key = program
+    .command("key")
+    .description("add, list and revoke API keys")
+    .addHelpText("after", helpFooter(["key add harness --scope check,evidence"]));
+  const subcommand = (usage: string, description: string, help: string) =>
     key
       .command(usage)
       .description(description)
+      .addHelpText("after", help)
       .option("--keyring <file>", "where the keys' hashes are kept", KEYRING_FILE)
       .addOption(jsonOption());
 
-  subcommand("add <name>", "make a key and print its token")
-    .requiredOption("--scope <scopes>", `any of ${SCOPES.join(",")}`, scopes)
-    .option("--gate <name>", "confine it to this gate (repeatable)", repeated)
-    .option("--doer <name>", "confine it to this doer (repeatable)", repeated)
-    .option("--session <id>", "confine it to this session (repeatable)", repeated)
-    .option("--actor <name>", "confine it to this actor")
+  subcommand(
+    "add <name>",
+    "make a key and print its token",
+    helpFooter(["key add harness --scope check,evidence --gate refunds"]),
+  )
+    .requiredOption("--scope <scopes>", `what the key may do: any of ${SCOPES.join(",")}`, scopes)
+    .option("--gate <name>", "confine the key to this gate (repeatable)", repeated)
+    .option("--doer <name>", "confine the key to this doer (repeatable)", repeated)
+    .option("--session <id>", "confine the key to this session (repeatable)", repeated)
+    .option("--actor <name>", "confine the key to this actor")
     .action(add);
-  subcommand("list", "show the keys, without their tokens").action(list);
-  subcommand("revoke <name>", "remove a key").action(revoke);
-  subcommand("secrets", "print the keyring as secrets, for wrangler's `secret bulk` or `--secrets-file`").action(
-    secrets,
-  );
+  subcommand("list", "show the keys, without their tokens", helpFooter(["key list"])).action(list);
+  subcommand("revoke <name>", "remove a key", helpFooter(["key revoke harness"])).action(revoke);
+  subcommand(
+    "secrets",
+    "print the keyring as secrets, for wrangler's `secret bulk` or `--secrets-file`",
+    SECRETS_HELP,
+  ).action(secrets);
 }

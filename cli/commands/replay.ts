@@ -3,6 +3,7 @@ import { replay } from "../../core/calibrate/replay.ts";
 import { LIMIT_NAMES, type LimitName } from "../../core/gate/risk.ts";
 import { loadGate } from "../bundle/load.ts";
 import { openSources, refuseFailedEvidence, type SourceOptions, withSourceOptions } from "../episode-sources.ts";
+import { helpFooter } from "../help.ts";
 import { useEpisodes } from "../input/episodes.ts";
 import { describeEpisodes } from "../ledger/episodes-text.ts";
 import { repeatedLimits, share, wholeNumber } from "../options.ts";
@@ -40,7 +41,7 @@ async function run(name: string, file: string | undefined, options: ReplayOption
 export function register(program: Command): void {
   const command = program
     .command("replay")
-    .description("measure a gate on held-out episodes, beside the ungated agent")
+    .description("measure a gate on held-out episodes, and compare it with having no gate")
     .argument("<gate>")
     .option("--splits <n>", "how many random splits (default: 50)", wholeNumber(1))
     .option("--held-out <share>", "the share that each split holds out (default: 0.3)", share)
@@ -51,8 +52,10 @@ export function register(program: Command): void {
     )
     .option(
       "--alpha, --limit <values>",
-      "those values (default: 0.01,0.02,0.05,0.1,0.2, or some around a cost)",
+      "the values to try for that limit (default: 0.01,0.02,0.05,0.1,0.2, or values near the gate's cost limit)",
       repeatedLimits,
     );
-  withSourceOptions(command).action(run);
+  withSourceOptions(command)
+    .addHelpText("after", helpFooter(["replay tank gates/tank/episodes.jsonl --limit 0.01,0.05"]))
+    .action(run);
 }

@@ -4,6 +4,7 @@ import type { Command } from "commander";
 import { type Report, reportOn } from "../../core/artefact/report.ts";
 import { loadGate } from "../bundle/load.ts";
 import { reportPage } from "../bundle/page.ts";
+import { helpFooter } from "../help.ts";
 import { readArtefact } from "../project/artefacts.ts";
 import { EXIT, type JsonOption, jsonOption, printResult, warn } from "../terminal.ts";
 
@@ -38,12 +39,19 @@ async function run(name: string, options: JsonOption & { out?: string }): Promis
   }
 }
 
+const HELP = helpFooter(
+  ["report refunds --out refunds.html"],
+  `The page contains no contexts or arguments from the episodes.
+The exit code is 3 if the gate is VOID.`,
+);
+
 export function register(program: Command): void {
   program
     .command("report")
-    .description("write one offline HTML file on what a gate's calibration guarantees and costs")
+    .description("write a self-contained HTML page that explains what a gate's calibration guarantees and costs")
     .argument("<gate>")
     .option("--out <file>", "where to write it (default: GATE-report.html)")
     .addOption(jsonOption())
+    .addHelpText("after", HELP)
     .action(run);
 }

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { loadProject } from "../bundle/worker.ts";
+import { helpFooter } from "../help.ts";
 import { whenNpmEnds } from "../npm-parent.ts";
 import { wholeNumber } from "../options.ts";
 import { admitArtefacts } from "../project/admit-artefacts.ts";
@@ -31,10 +32,10 @@ function askedToStop(): Promise<unknown> {
 
 async function serve({ host, port, state, keyring, allowStale, json }: ServeOptions): Promise<void> {
   if (process.platform === "win32") throw new Error("serve needs Linux or macOS. On Windows, use WSL.");
-  // Resolved, it would be the project itself.
+  // An empty path would resolve to the project's own folder.
   if (state === "") throw new Error("--state is empty. Give a folder.");
   workerdBinary();
-  // A reader of the log that goes away must not take the server with it.
+  // The server must keep running if the process that reads its log exits.
   process.stderr.on("error", () => {});
   const project = await loadProject(process.cwd());
   const settings = await readServeSettings(project.dir, keyring);
@@ -54,12 +55,13 @@ async function serve({ host, port, state, keyring, allowStale, json }: ServeOpti
 export function register(program: Command): void {
   program
     .command("serve")
-    .description("serve the gates for a team, from this machine, on plain workerd")
+    .description("serve the gates in production from this machine, without Cloudflare")
     .option("--host <address>", "where to listen; 0.0.0.0 is every interface", "127.0.0.1")
-    .option("--port <n>", "0 takes a free one", wholeNumber(0, 65535), 8787)
+    .option("--port <n>", "the port to listen on; 0 picks a free port", wholeNumber(0, 65535), 8787)
     .option("--state <dir>", "where the ledger and other state are kept", STATE_DIR)
     .option("--keyring <file>", `the API keys to accept (default: ${KEYRING_FILE})`)
-    .option("--allow-stale", "start although an artefact no longer matches its gate")
+    .option("--allow-stale", "start even if an artefact no longer matches its gate")
     .addOption(jsonOption())
+    .addHelpText("after", helpFooter(["serve --port 8080 --state /var/lib/margingate"]))
     .action(serve);
 }

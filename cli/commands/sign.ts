@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { messageOf } from "../../core/errors.ts";
+import { helpFooter } from "../help.ts";
 import { readArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, artefactNames } from "../project/layout.ts";
 import { withProjectLock } from "../project/lock.ts";
@@ -10,7 +11,7 @@ async function signAgain(dir: string, names: string[]) {
   const key = await findSigningKey(dir);
   if (!key) throw new Error("the project trusts no key, so no artefact can be verified. Calibrate again.");
 
-  // Every file is verified before any is written: a new signature must not vouch for an edit.
+  // Verify every file before writing any, so that a tampered artefact never gets a valid signature.
   const verifying = names.map(async (name) => {
     const found = await readArtefact(dir, name).catch((error) => ({ artefact: null, why: messageOf(error) }));
     if (found.artefact) return { name, artefact: found.artefact };
@@ -27,7 +28,8 @@ async function sign(asked: string[], options: JsonOption): Promise<void> {
   const dir = process.cwd();
   const present = artefactNames(dir);
   const absent = asked.find((name) => !present.includes(name));
-  if (absent !== undefined) throw new Error(`there is no ${artefactFile(absent)}`);
+  if (absent !== undefined)
+    throw new Error(`there is no ${artefactFile(absent)}. Check the gate's name, or calibrate it first.`);
   if (present.length === 0) throw new Error('there is no artefact to sign. "margingate calibrate" makes one.');
   const { keyId, signed } = await withProjectLock(dir, () =>
     signAgain(dir, asked.length > 0 ? asked : artefactNames(dir)),
@@ -36,10 +38,16 @@ async function sign(asked: string[], options: JsonOption): Promise<void> {
   printResult(options, { keyId, signed }, lines.join("\n"));
 }
 
+const HELP = helpFooter(
+  ["sign refunds"],
+  `Each artefact keeps its id, so drift alarms that have latched stay latched.`,
+);
+
 export function register(program: Command): void {
   program
     .command("sign [gates...]")
-    .description("sign artefacts again with the present key, after a rotation")
+    .description('sign artefacts again with the current key, after "keygen --rotate"')
     .addOption(jsonOption())
+    .addHelpText("after", HELP)
     .action(sign);
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { loadAnyGate } from "../bundle/load.ts";
+import { helpFooter } from "../help.ts";
 import { readCases } from "../input/cases.ts";
 import { casesFile, gateNames, requireGate } from "../project/layout.ts";
 import { gateEnvironment } from "../project/settings.ts";
@@ -37,15 +38,32 @@ async function test(asked: string[], options: JsonOption): Promise<void> {
   printResult(options, { ok, ...totals, gates, warnings }, describeResults(gates));
   warnings.forEach(warn);
   if (ok) return;
-  if (totals.failed === 0) note("error: no case was run, since all of them need a calibration.");
+  if (totals.failed === 0)
+    note("error: no case was run, since all of them need a calibration. Run margingate calibrate first.");
   const wantsCalibration = all.every(({ result, actual }) => result !== "failed" || actual?.whyVoid !== undefined);
   process.exitCode = wantsCalibration ? EXIT.void : EXIT.error;
 }
 
+const HELP = helpFooter(
+  ["test refunds"],
+  `Each line of cases.jsonl is a JSON object with these fields:
+  name              what the case is called in the results
+  check             the request; its context replaces the gate's snapshot, if any
+  expect            {decision, reasonCode?, candidate?}
+  session           for a gate with a world: {actors, state, ageMs?, inFlight?}
+  needsCalibration  true to skip the case while the gate has no artefact
+
+Cases use the artefact on disk, and treat every budget as unused.
+
+The exit code is 1 if a case fails or there are no cases. It is 3 if the only
+problem is a missing or stale calibration.`,
+);
+
 export function register(program: Command): void {
   program
     .command("test [gates...]")
-    .description("check that each case in gates/NAME/cases.jsonl gets the answer it expects, with no worker")
+    .description("check that each case in gates/NAME/cases.jsonl gets the answer it expects, without a worker")
     .addOption(jsonOption())
+    .addHelpText("after", HELP)
     .action(test);
 }

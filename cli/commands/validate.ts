@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { loadProject } from "../bundle/worker.ts";
+import { helpFooter } from "../help.ts";
 import { gateErrors, gateWarnings } from "../lint/lint.ts";
 import { checkArtefacts, describeFinding, isValid } from "../project/artefacts.ts";
 import { requireGate } from "../project/layout.ts";
@@ -21,10 +22,20 @@ async function validate(names: string[], options: JsonOption): Promise<void> {
   if (!valid) process.exitCode = errors.length > 0 ? EXIT.error : EXIT.void;
 }
 
+const HELP = helpFooter(
+  ["validate refunds"],
+  `The fingerprint ignores line endings and imports of types.
+
+The exit code is 1 if a gate's code has an error, and 3 if a gate is VOID.`,
+);
+
 export function register(program: Command): void {
   program
     .command("validate [gates...]")
-    .description("check each artefact's signature, expiry and fingerprint, and the fields that each gate names")
+    .description(
+      "check each artefact's signature, expiry and fingerprint, and that each gate reads only fields in its schemas",
+    )
     .addOption(jsonOption())
+    .addHelpText("after", HELP)
     .action(validate);
 }

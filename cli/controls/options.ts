@@ -5,20 +5,23 @@ import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 export type HaltOptions = HaltRequest & WorkerOptions & JsonOption;
 
-/** What every command that changes a running worker takes. */
-export function withActOptions(command: Command): Command {
-  const reason = new Option("--reason <text>", "why; it is recorded with the key's name").makeOptionMandatory();
+/** The options of every command that changes a running worker. */
+export function withChangeOptions(command: Command): Command {
+  const reason = new Option(
+    "--reason <text>",
+    "why you are doing this; it is recorded with the key's name",
+  ).makeOptionMandatory();
   return withWorkerOptions(command.addOption(reason)).addOption(jsonOption());
 }
 
-/** A second `--gate` would silently take the place of the first, and leave that gate running. */
+/** Refuses a repeated flag. A second `--gate` would silently replace the first, and leave that gate running. */
 function once(command: Command, flag: string) {
   return (value: string, earlier?: string) =>
     earlier === undefined ? value : command.error(`error: give ${flag} once, and run the command for each`);
 }
 
 export function withScopeOptions(command: Command): Command {
-  return withActOptions(command)
+  return withChangeOptions(command)
     .option("--gate <name>", "only this gate (default: all)", once(command, "--gate"))
     .option("--doer <name>", "only this doer (default: all)", once(command, "--doer"));
 }

@@ -20,7 +20,7 @@ export function describeBudget(budget: BudgetStatus): string {
       ? [`set by ${quoted(changed.by)} in place of ${amountText(gateLimit, unit)}: ${quoted(changed.reason)}`]
       : []),
     ...accounts.map((each) => `${each.per === null ? "(unnamed)" : quoted(each.per)}: ${usageText(each, unit)}`),
-    ...(partial ? ["These are the fullest of those that were used last."] : []),
+    ...(partial ? ["Only the fullest of the recently used accounts are shown."] : []),
   ];
   const total = per === "gate" || accounts.length === 0 ? `: ${usageText(budget, unit)}` : "";
   return [

@@ -45,7 +45,7 @@ function harmAt({ name, risk, doers }: GateSummary): string | false {
 export function describeSummary(summary: Summary, statuses: GateSummary[]): string {
   const { since, until, ranUnenforced, approvals, waits, prompts, gates } = summary;
   const notes = [
-    ranUnenforced > 0 && `${count(ranUnenforced, "call")} ran only because a gate was in rules or observe.`,
+    ranUnenforced > 0 && `${count(ranUnenforced, "call")} ran only because a gate was in rules or observe mode.`,
     waits && waitsText(waits),
     approvals.pending > 0 && `${count(approvals.pending, "request still waits", "requests still wait")}.`,
     prompts.approved + prompts.denied > 0 &&

@@ -7,17 +7,17 @@ export const QUOTED = /(["'`])(.*?)\1/g;
 
 const KINDS = ["missing", "null", "number", "string", "boolean", "array", "object"] as const;
 
-/** What a caller may send for a field that no schema holds to a type. */
+/** The kinds of value that a caller may send in a field whose type no schema checks. */
 export type Kind = (typeof KINDS)[number];
 
-/** What one call of a callback read, by path. */
+/** The paths of the fields that one call of a callback read. */
 export interface Reads {
   declared: Set<string>;
   /** The schema neither names these nor lets them through. */
   lacking: Set<string>;
   /** The schema lets these through unchecked. */
   undeclared: Map<string, Kind>;
-  /** Values of no declared type that were taken for a number or for text. */
+  /** Values with no declared type that the callback converted to a number or a string. */
   converted: Map<string, "number" | "string">;
 }
 
@@ -35,25 +35,25 @@ export function isOpen(schema: Schema): boolean {
   return extrasOf(schema)?.untyped === true;
 }
 
-/** A schema that has no JSON form is taken to declare any field. */
+/** A schema that has no JSON form is assumed to declare every field. */
 export function declares(schema: Schema, field: string): boolean {
   return Object.hasOwn(schema.properties ?? {}, field) || (extrasOf(schema) !== undefined && !isOpen(schema));
 }
 
-/** `onRead` hears the name of each field just before its value is taken. */
-function watched<Fields extends object>(fields: Fields, onRead: (name: string) => void): Fields {
+/** Calls `onRead` with a field's name just before its value is read. */
+function tracked<Fields extends object>(fields: Fields, onRead: (name: string) => void): Fields {
   return watchReads(fields, NOTHING_RECORDED, "", (path, read) => read === "value" && onRead(path.slice(1))) as Fields;
 }
 
-/** Makes up values that fit a schema, and notes what is read of them. */
+/** Generates values that fit a schema, and records which of their fields are read. */
 export class Inputs {
   reads = noReads();
   readonly #random = seededRandom(1);
   readonly #numbers: number[];
   readonly #texts: string[];
-  /** The values of this call. A field that one of them names is looked up, and not misspelt. */
+  /** The values generated for this call. Reading a field named by one of them is a look-up, not a misspelling. */
   readonly #given = new Set<string>();
-  /** The kinds that took the callback furthest, so that it gets past its own checks of several fields. */
+  /** The kinds that made the callback read the most fields. Reusing them gets past its own type checks. */
   #furthest = new Map<string, Kind>();
 
   /** Values near the constants in a callback's source take it down each of its branches. */
@@ -63,7 +63,7 @@ export class Inputs {
     this.#texts = ["", "a", ...[...source.matchAll(QUOTED)].map(([, , text]) => text as string)];
   }
 
-  /** Starts the notes of another call. */
+  /** Starts recording the reads of the next call. */
   next(): Reads {
     if (this.reads.undeclared.size >= this.#furthest.size) this.#furthest = this.reads.undeclared;
     this.reads = noReads();
@@ -71,15 +71,15 @@ export class Inputs {
     return this.reads;
   }
 
-  /** The arguments or the context, which are taken for an object if nothing says what they are. */
+  /** Generates the arguments or the context. With no schema, the value is an object. */
   root(schema: Schema, path: string): unknown {
     return schema.untyped ? this.#ofKind("object", path) : this.#make(schema, path);
   }
 
-  /** Any name may be there. */
+  /** Generates metadata, in which every field that is read exists. */
   metadata(): Metadata {
     const fields: Record<string, string> = {};
-    return watched(fields, (name) => Reflect.set(fields, name, this.#pick(this.#texts)));
+    return tracked(fields, (name) => Reflect.set(fields, name, this.#pick(this.#texts)));
   }
 
   #pick<Item>(items: readonly Item[]): Item {
@@ -156,7 +156,7 @@ export class Inputs {
     const present = Object.entries(properties).filter(([name]) => required.includes(name) || this.#random() < 0.75);
     const fields = Object.fromEntries(present.map(([name, field]) => [name, this.#make(field, `${path}.${name}`)]));
     const extras = extrasOf(schema);
-    return watched(fields, (name) => {
+    return tracked(fields, (name) => {
       const field = `${path}.${name}`;
       const isNew = !Object.hasOwn(properties, name) && !Object.hasOwn(fields, name);
       if (branches.some((branch) => declares(branch, name))) {

@@ -6,7 +6,7 @@ import { lintRules } from "./rules.ts";
 
 const isOwnCode = (path: string) => /\.([cm]?[jt]s|json)$/.test(path) && !path.includes("node_modules");
 
-/** Mistakes in a gate that no check would ever show, and that would let actions through. */
+/** Mistakes in a gate that would silently let actions through. */
 export async function gateErrors({ name, gate, sources }: LoadedGate<AnyGate>): Promise<string[]> {
   // Sorted, since the bundler finds them in no fixed order.
   const code = await Promise.all(
@@ -18,12 +18,12 @@ export async function gateErrors({ name, gate, sources }: LoadedGate<AnyGate>): 
   return lintRules(gate, code.join("\n")).map((error) => `${name}: ${error}`);
 }
 
-export async function requireSound(gates: LoadedGate<AnyGate>[]): Promise<void> {
+export async function requireNoLintErrors(gates: LoadedGate<AnyGate>[]): Promise<void> {
   const errors = (await Promise.all(gates.map(gateErrors))).flat();
   if (errors.length > 0) throw new Error(errors.join("\n"));
 }
 
-/** What may be a mistake. */
+/** Possible mistakes, which do not stop a command. */
 export function gateWarnings(gate: AnyGate): string[] {
   return lintRedaction(gate);
 }

@@ -2,7 +2,7 @@ import type { AnyGate } from "../../core/gate/types.ts";
 import { ANY_DEPTH, isPosition, placesOf } from "../../core/ledger/redact.ts";
 import { ANYTHING, branchesOf, otherFieldsOf, type Schema, schemaOf } from "./schemas.ts";
 
-/** In rising order. */
+/** How surely a path matches a field of a schema, from least to most. */
 const MATCH = { never: 0, maybe: 1, named: 2 } as const;
 
 const record = (properties: Record<string, Schema>): Schema => ({ type: "object", properties });
@@ -33,7 +33,7 @@ function match(schema: Schema, path: string[]): number {
     const deeper = branchesOf(schema).flatMap(({ type, properties = {}, prefixItems = [], items = [] }) =>
       type === undefined ? [] : [Object.values(properties), prefixItems, items].flat(),
     );
-    // One open object somewhere inside would excuse every misspelling.
+    // Require a named match, or any nested object that allows extra fields would hide every misspelling.
     return deeper.some((inner) => match(inner, path) === MATCH.named) ? MATCH.named : match(schema, rest);
   }
   const inBranch = (branch: Schema): number[] => {
@@ -55,17 +55,20 @@ function match(schema: Schema, path: string[]): number {
   return Math.max(MATCH.never, ...branchesOf(schema).flatMap(inBranch));
 }
 
-/** Names each path of `audit.redact` that leads to nothing in the gate's schemas. */
+/** Warns of each path in `audit.redact` that matches no field in the gate's schemas. */
 export function lintRedaction(gate: AnyGate): string[] {
   const request = gate.audit.redact.length > 0 ? requestSchema(gate) : ANYTHING;
   const leadsNowhere = (text: string) => {
     const { stated, bare } = placesOf(text);
-    // Metadata may hold any name, so it would excuse every misspelling.
+    // Ignore metadata: it may contain any name, so it would hide every misspelling.
     const elsewhere = Math.max(...bare.filter(([root]) => root !== "metadata").map((path) => match(request, path)));
-    // Whoever writes "args.token" does not mean a field of a context that has no schema.
+    // A path with a root, such as "args.token", is not excused by a possible match in a context with no schema.
     return stated ? match(request, stated) === MATCH.never && elsewhere < MATCH.named : elsewhere === MATCH.never;
   };
   return gate.audit.redact
     .filter(leadsNowhere)
-    .map((text) => `audit.redact names ${text}, which the gate's schemas lack, so it may mask nothing.`);
+    .map(
+      (text) =>
+        `audit.redact names ${text}, which the gate's schemas lack, so it may mask nothing. Check its spelling.`,
+    );
 }

@@ -2,38 +2,38 @@ import type { z } from "zod";
 import { OTHER_ACTIONS } from "../../core/gate/actions.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import { isBuiltIn } from "../../core/reads/watch.ts";
+import { type DryRun, dryRunCallback, type Handling, type Subject, type TriedAction } from "./dry-runs.ts";
 import { declares, isOpen, QUOTED, UNTYPED } from "./inputs.ts";
 import { branchesOf, type Schema, schemaOf } from "./schemas.ts";
-import { type Handling, type Subject, type Trial, type TriedAction, tryOut } from "./trials.ts";
 
-// A rule that reads a misspelt field never fires, nor does one that compares "1,500" with a number, and no check would
-// show that. So each callback is tried on made-up values.
+// A rule silently never fires if it reads a misspelt field, or compares the text "1,500" with a number. To find such
+// mistakes, each callback is dry-run on generated values.
 
 const MOST_GUESSES = 200;
 
-/** With "lacking" the field is never there. With "unchecked" it may be anything. */
+/** "lacking": the schema never lets the field through. "unchecked": the field may contain anything. */
 type Fault = "lacking" | "unchecked";
 
-/** A callback checks a field itself if it lets an action go on with one type of value at most. */
+/** A callback checks a field's type itself if it allows the action for at most one kind of value. */
 function isChecked({ passed }: Handling): boolean {
   return passed.size <= 1 && !passed.has("missing") && !passed.has("null");
 }
 
-function faultsIn(trials: Trial[]): Map<string, Fault> {
-  const isDeclared = (path: string) => trials.some(({ declared }) => declared.has(path));
+function faultsIn(dryRuns: DryRun[]): Map<string, Fault> {
+  const isDeclared = (path: string) => dryRuns.some(({ declared }) => declared.has(path));
   const isCheckedSomewhere = (path: string) =>
-    trials.some(({ untyped }) => {
+    dryRuns.some(({ untyped }) => {
       const handling = untyped.get(path);
       return handling?.passed.size === 1 && isChecked(handling);
     });
   const faults = new Map<string, Fault>();
-  for (const { lacking, untyped } of trials) {
+  for (const { lacking, untyped } of dryRuns) {
     for (const path of lacking) {
-      if (!isDeclared(path) && !trials.some((other) => other.untyped.has(path))) faults.set(path, "lacking");
+      if (!isDeclared(path) && !dryRuns.some((other) => other.untyped.has(path))) faults.set(path, "lacking");
     }
     for (const [path, handling] of untyped) {
       if (isChecked(handling)) continue;
-      // A callback may unpack one action's field before it looks at the name.
+      // A callback may destructure one action's field before it tests the action's name, which is harmless.
       if (handling.isUsed || !(isDeclared(path) || isCheckedSomewhere(path))) faults.set(path, "unchecked");
     }
   }
@@ -45,11 +45,11 @@ function faultsIn(trials: Trial[]): Map<string, Fault> {
 
 const PARAMETERS = /^[^(=]*\(\s*(?:(\w+)|\{((?:[^{}]|\{[^{}]*\})*)\})\s*(?:,\s*(\w+))?[^)]*\)/;
 
-/** How a callback's body spells its arguments or its context. */
+/** The expressions by which a callback's body refers to the action's arguments or to the context. */
 function spellingsOf(code: string, root: "args" | "context"): string[] {
   const [head = "", action, unpacked = "", context] = PARAMETERS.exec(code) ?? [];
   const body = code.slice(head.length);
-  // An inner variable or parameter of the same name may hold anything.
+  // An inner variable or parameter with the same name shadows it.
   const isOwn = (name: string | undefined): name is string =>
     name !== undefined &&
     !new RegExp(String.raw`\b(const|let|var) ${name}\b|\b${name}\b(?!\??\.)[\w\s,}]*\)?\s*=>`).test(body);
@@ -61,7 +61,7 @@ function spellingsOf(code: string, root: "args" | "context"): string[] {
   return [`${action}\\.args`, ...(alias ? [alias[1] ?? "args"] : [])];
 }
 
-/** Finds a plain `args.name` or `context.name` in a branch that no made-up value reaches. */
+/** Finds a plain `args.name` or `context.name` in a branch that no generated value reaches. */
 function faultsInSource(code: string, root: "args" | "context", schemas: Schema[]): [string, Fault][] {
   const branches = schemas.flatMap(branchesOf);
   return spellingsOf(code, root)
@@ -72,17 +72,18 @@ function faultsInSource(code: string, root: "args" | "context", schemas: Schema[
 }
 
 function faultsOf(subject: Subject, actions: TriedAction[], context: Schema): [string, Fault][] {
-  const trials = tryOut(subject, actions, context);
+  const dryRuns = dryRunCallback(subject, actions, context);
   const code = String(subject.callback).replace(QUOTED, "");
   const args = [...new Set(actions.map((action) => action.args))];
   const unreached = [...faultsInSource(code, "args", args), ...faultsInSource(code, "context", [context])].filter(
-    ([path]) => !trials.some(({ untyped }) => untyped.has(path)),
+    ([path]) => !dryRuns.some(({ untyped }) => untyped.has(path)),
   );
-  return [...new Map([...faultsIn(trials), ...unreached])];
+  return [...new Map([...faultsIn(dryRuns), ...unreached])];
 }
 
 function describe(who: string, [path, fault]: [string, Fault]): string {
-  if (fault === "lacking") return `${who} reads ${path}, which its schema lacks, so that is always undefined.`;
+  if (fault === "lacking")
+    return `${who} reads ${path}, which its schema lacks, so that is always undefined. Correct the name, or add the field to the schema.`;
   const remedy = path.startsWith("args")
     ? `Give it a type in the action's args, and test the action's name first. actions: {"*": {}} accepts the tools that you do not list.`
     : "Give it a type in the gate's context.";
@@ -91,7 +92,7 @@ function describe(who: string, [path, fault]: [string, Fault]): string {
 
 const outputOf = (schema: z.ZodType | undefined) => (schema ? schemaOf(schema, "output") : UNTYPED);
 
-/** Names that a callback may test an unlisted action for: the words of its own source, then any text in the gate's. */
+/** Guesses the unlisted action names that a callback tests for, from its own words and the gate's string literals. */
 function guessedNames(callback: Subject["callback"], source: string): string[] {
   const texts = [...`${callback}\n${source}`.matchAll(QUOTED)].map(([, , text]) => text as string);
   const words = String(callback).match(/[\w-]+/g) ?? [];

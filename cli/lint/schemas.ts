@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { isRecord } from "../../core/json.ts";
 
-/** The part of JSON Schema that says what a value can hold. */
+/** The part of JSON Schema that says what a value can contain. */
 export interface Schema {
   type?: string | string[];
   const?: unknown;
@@ -23,7 +23,7 @@ export interface Schema {
 
 export const ANYTHING: Schema = {};
 
-/** How often a schema that refers to itself is unrolled. */
+/** How many times a schema that refers to itself is unrolled. */
 const REFERENCES_FOLLOWED = 3;
 
 function inlined(node: unknown, root: { $defs?: Record<string, unknown> }, depth: number): unknown {
@@ -37,7 +37,7 @@ function inlined(node: unknown, root: { $defs?: Record<string, unknown> }, depth
   return Object.fromEntries(fields.map(([name, value]) => [name, inlined(value, root, depth)]));
 }
 
-/** What JSON Schema cannot express, or says only by an intersection, reads as `ANYTHING`. */
+/** Converts a zod schema. Intersections, and parts that JSON Schema cannot express, are treated as `ANYTHING`. */
 export function schemaOf(given: z.ZodType | undefined, io: "input" | "output"): Schema {
   if (!given) return ANYTHING;
   try {
@@ -51,19 +51,19 @@ export function schemaOf(given: z.ZodType | undefined, io: "input" | "output"): 
     });
     return inlined(root, root, 0) as Schema;
   } catch {
-    // Two parts may share an id, for one.
+    // Conversion fails if, for example, two parts share an id.
     return ANYTHING;
   }
 }
 
-/** With unions flattened. */
+/** A schema's alternatives, with nested unions flattened. */
 export function branchesOf(schema: Schema): Schema[] {
   const { anyOf, oneOf, type } = schema;
   if (Array.isArray(type)) return type.map((one) => ({ ...schema, type: one }));
   return (anyOf ?? oneOf)?.flatMap(branchesOf) ?? [schema];
 }
 
-/** What a record's fields hold. An object that merely lets extras through does not vouch for any name. */
+/** The schema of a record's values. An object with named fields that merely allows extra ones has none. */
 export function otherFieldsOf({ type, properties, additionalProperties: others }: Schema): Schema | undefined {
   return type === undefined || others === true ? ANYTHING : properties ? undefined : others || undefined;
 }

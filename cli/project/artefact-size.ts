@@ -8,7 +8,7 @@ const MIB = 2 ** 20;
  */
 const MOST_MIB = 14;
 
-/** Throws if a Worker could not hold the artefacts. Every isolate has those of all gates. */
+/** Throws if the artefacts would not fit in a Worker's memory. Every isolate loads the artefacts of all gates. */
 export function requireRoom(gates: ProjectGate[]): void {
   const sizes = gates
     .map(({ name, artefactText }) => ({ name, mib: (artefactText?.length ?? 0) / MIB }))

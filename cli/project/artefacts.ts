@@ -36,7 +36,7 @@ export async function readArtefact(dir: string, name: string): Promise<ArtefactO
   return verified(name, text, text === null ? [] : await readTrustedKeys(dir));
 }
 
-/** The same, but another gate's counts as none. */
+/** Like `readArtefact`, but rejects an artefact that was made for another gate. */
 export async function ownArtefact(dir: string, name: string): Promise<ArtefactOnDisk> {
   const found = await readArtefact(dir, name);
   if (!found.artefact || found.artefact.gate === name) return found;
@@ -57,7 +57,7 @@ async function checkGate(
   if (why) return { gate: name, state: "stale", why };
   const { id, keyId, expiresAt, strata } = artefact;
   const doers = Object.keys(strata).filter((doer) => strata[doer]?.feasible);
-  // A doer that was taken over from an earlier artefact expires when that one would have.
+  // A doer's calibration that was carried over from an earlier artefact keeps that artefact's expiry.
   const expired = doers
     .map((doer) => calibrationFor(artefact, loaded, doer, Date.now()).calibration.voided)
     .find(Boolean);
@@ -65,7 +65,7 @@ async function checkGate(
   return { gate: name, state: "ok", id, keyId, expiresAt, doers };
 }
 
-/** Puts each artefact to the worker's own tests. */
+/** Checks each artefact in the same way as the worker does. */
 export async function checkArtefacts({ dir, gates, trustedKeys }: Project): Promise<Finding[]> {
   const orphans = artefactNames(dir).flatMap((name): Finding[] => {
     const kind = gates.find((each) => each.name === name)?.gate.kind;

@@ -6,8 +6,8 @@ import type { WranglerTarget } from "./wrangler-target.ts";
 
 const inFile = (environment?: string) => `${WRANGLER_FILE}${environment ? `, [env.${environment}]` : ""}`;
 
-/** Throws on what would stop every check. */
-function requireSound(settings: Settings, environment?: string): void {
+/** Throws if the settings would make every check fail. */
+function requireUsableSettings(settings: Settings, environment?: string): void {
   try {
     const bound = settings.durable_objects?.bindings.map(({ name }) => name) ?? [];
     const missing = Object.keys(DURABLE_OBJECTS).filter((name) => !bound.includes(name));
@@ -36,30 +36,30 @@ function environmentWarnings(top: Settings, settings: Settings, environment: str
   return warnings.map((warning) => `${inFile(environment)}: ${warning}`);
 }
 
-async function unsoundEnvironments(dir: string, top: Settings): Promise<string[]> {
+async function environmentErrors(dir: string, top: Settings): Promise<string[]> {
   const faults = Object.keys(top.env).map((name) =>
     readWrangler(dir, name)
-      .then((settings) => requireSound(settings, name))
+      .then((settings) => requireUsableSettings(settings, name))
       .then(() => [], messageOf),
   );
   return (await Promise.all(faults)).flat();
 }
 
-/** Gives the warnings for a deploy, and throws if it must not go on. */
+/** Returns the warnings for a deploy, and throws if the deploy must stop. */
 export async function checkDeploy(dir: string, target: WranglerTarget): Promise<string[]> {
-  // Wrangler judges its own file.
+  // If the config is another file or cannot be parsed, leave the checking to wrangler.
   const top = target.hasOtherConfig ? undefined : await readWrangler(dir).catch(() => undefined);
   if (!top) return [];
   const { environment } = target;
   // In a file with no environments, wrangler gives any name the top level's settings.
   if (environment && Object.keys(top.env).length > 0) {
     const settings = await readWrangler(dir, environment);
-    requireSound(settings, environment);
+    requireUsableSettings(settings, environment);
     return [...webhookWarnings(settings.vars), ...environmentWarnings(top, settings, environment)];
   }
   // When the target is unknown, a fault in one environment must not stop the deploy of another.
-  const others = environment === undefined ? await unsoundEnvironments(dir, top) : [];
+  const others = environment === undefined ? await environmentErrors(dir, top) : [];
   if (!top.durable_objects) return others;
-  requireSound(top);
+  requireUsableSettings(top);
   return [...webhookWarnings(top.vars), ...others];
 }

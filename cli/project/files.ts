@@ -16,7 +16,7 @@ export async function readText(path: string): Promise<string | null> {
   }
 }
 
-/** `source` is what messages call the text. */
+/** `source` names the text in error messages. */
 export function parseJson<Output>(source: string, text: string, schema: Schema<Output>): Output {
   let value: unknown;
   try {
@@ -38,8 +38,8 @@ export async function readJson<Output>(path: string, schema: Schema<Output>): Pr
 export const OWNER_ONLY = 0o600;
 
 /**
- * Neither a crash, a power cut nor a reader such as `dev` ever meets half a file. This is not `write-file-atomic`,
- * which takes a short write on a full disk for a whole one.
+ * Replaces a file atomically, so that it is never half written, even after a crash or a power cut. The package
+ * `write-file-atomic` is not used, because it treats a partial write to a full disk as a success.
  */
 export async function replaceFile(path: string, contents: string | Uint8Array, mode?: number): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
@@ -55,7 +55,7 @@ export async function replaceFile(path: string, contents: string | Uint8Array, m
     await rm(draft, { force: true });
     throw error;
   }
-  // The new name is the folder's to keep. Windows and some shared drives cannot sync a folder.
+  // Sync the folder to make the rename durable. Windows and some shared drives cannot sync a folder.
   const folder = await open(dirname(path)).catch(() => undefined);
   await folder
     ?.sync()

@@ -17,10 +17,10 @@ export async function readKeyring(path: string): Promise<Keyring> {
   return (await readJson(path, keyringSchema)) ?? { version: 1, keys: [] };
 }
 
-/** Gives the keyring as saved. If `change` throws, the file stays as it was. */
+/** Returns the keyring as saved. If `change` throws, the file stays as it was. */
 export async function changeKeyring(path: string, change: (keyring: Keyring) => Keyring): Promise<Keyring> {
   if (path === KEYRING_FILE) await prepareLocalFolder(process.cwd());
-  // Replacing a link would leave the team's copy as it was.
+  // Follow a symbolic link, or the team's shared keyring that it points to would not be updated.
   const file = await realpath(path).catch(() => path);
   return withLock(`${file}.lock`, path, async () => {
     const checked = keyringSchema.safeParse(change(await readKeyring(path)));

@@ -16,7 +16,9 @@ export function gateNames(dir: string): string[] {
   const names = entriesOf(join(dir, "gates")).filter((name) => existsSync(join(dir, gateFile(name))));
   const odd = names.find((name) => !GATE_NAME.test(name));
   if (odd)
-    throw new Error(`gates/${odd}: a gate's name is up to 64 letters, digits, "-" and "_", from a letter or digit`);
+    throw new Error(
+      `gates/${odd}: a gate's name is up to 64 letters, digits, "-" and "_", and starts with a letter or digit. Rename the folder.`,
+    );
   if (names.length === 0) {
     throw new Error(
       `there is no gates/<name>/gate.ts in ${dir}. Run this in a project; "margingate init DIR" makes one.`,
@@ -38,10 +40,10 @@ export function artefactNames(dir: string): string[] {
     .filter((name) => GATE_NAME.test(name));
 }
 
-/** A path in the folder of things that belong to this machine. */
+/** A path in `.margingate/`, which contains this machine's keys and state. */
 export const localPath = (dir: string, name: string) => join(dir, ".margingate", name);
 
-/** The folder ignores itself, so its secrets stay out of git whatever the project's own .gitignore says. */
+/** Gives `.margingate/` its own .gitignore, so its secrets stay out of git whatever the project's .gitignore says. */
 export async function prepareLocalFolder(dir: string): Promise<void> {
   const ignore = localPath(dir, ".gitignore");
   if (!existsSync(ignore)) await replaceFile(ignore, "*\n");

@@ -12,16 +12,16 @@ const STALE_MS = 30_000;
 
 /** Runs `work` while no other command holds the lock at `path`, which guards `what`. Calls must not nest. */
 export async function withLock<Result>(path: string, what: string, work: () => Promise<Result>): Promise<Result> {
-  // Loading it catches signals, after which Ctrl-C would wait for any long computation.
+  // Imported late because it installs signal handlers, which make Ctrl-C wait for any long computation.
   const { lock, check } = (await import("proper-lockfile")).default;
   const optionsFor = (lockfilePath: string) => ({ lockfilePath, realpath: false, stale: STALE_MS, update: 1000 });
   let isLost = false;
-  const take = (file: string) => lock(file, { ...optionsFor(file), onCompromised: () => (isLost = true) });
+  const acquire = (file: string) => lock(file, { ...optionsFor(file), onCompromised: () => (isLost = true) });
 
-  /** Commands take turns to try, since two that both found a stale lock could each remove the other's new one. */
+  /** A mutex guards each attempt: two commands that both found a stale lock could each remove the other's new one. */
   async function attempt() {
-    const endTurn = await take(`${path}.turn`);
-    return take(path).finally(endTurn);
+    const releaseMutex = await acquire(`${path}.turn`);
+    return acquire(path).finally(releaseMutex);
   }
 
   await mkdir(dirname(path), { recursive: true });
@@ -31,7 +31,8 @@ export async function withLock<Result>(path: string, what: string, work: () => P
     release = await attempt().catch(async (error: NodeJS.ErrnoException) => {
       if (error.code !== "ELOCKED") throw error;
       const waited = performance.now() - began;
-      if (waited > WAIT_MS) throw new Error(`another command is changing ${what}. Nothing was changed.`);
+      if (waited > WAIT_MS)
+        throw new Error(`another command is changing ${what}. Nothing was changed. Try again when it has finished.`);
       if (waited > QUIET_MS && !told) note(`Waiting for another command that is changing ${what}.`);
       told = waited > QUIET_MS;
       return sleep(Math.random() * POLL_MS, undefined);
@@ -46,7 +47,7 @@ export async function withLock<Result>(path: string, what: string, work: () => P
   }
 }
 
-/** Whatever reads a project's signing keys or artefacts in order to write them does both in here. */
+/** Wrap every read-then-write of a project's signing keys or artefacts in this lock. */
 export async function withProjectLock<Result>(dir: string, work: () => Promise<Result>): Promise<Result> {
   await prepareLocalFolder(dir);
   return withLock(localPath(dir, "lock"), "this project", work);

@@ -11,7 +11,7 @@ import { simulatedLines } from "./simulator.ts";
 export const STARTER_GATE = "tank";
 export const STARTER_EPISODES = `gates/${STARTER_GATE}/episodes.jsonl`;
 
-/** Each is named for its gate, and has these files in the gate's folder. */
+/** The files in each template's gate folder. A template has the same name as its gate. */
 const TEMPLATES = {
   [STARTER_GATE]: ["gate.ts", "simulate.ts", "request.json", "cases.jsonl"],
   coding: ["gate.ts", "cases.jsonl"],
@@ -25,7 +25,7 @@ const copiedFor = (template: Template) => [
 ];
 const IGNORED = ["node_modules", ".margingate", ".wrangler", ".dev.vars", ".dev.vars.*", "*-report.html"];
 
-/** What `npm init` writes. */
+/** The placeholder test script that `npm init` writes. */
 const NO_TEST = /no test specified/;
 
 const entries = z.record(z.string(), z.string()).optional();
@@ -55,24 +55,24 @@ async function ownSource(): Promise<string> {
 }
 
 export interface ScaffoldOptions {
-  /** What package.json asks for as `margingate`. */
+  /** The version or path of the `margingate` dependency in package.json. */
   source?: string;
   pinNode: boolean;
   template?: Template;
 }
 
-/** Whether any file in it would be read differently under `"type": "module"`. */
-function holdsScripts(dir: string): boolean {
+/** Whether any file in `dir` would be read differently under `"type": "module"`. */
+function containsScripts(dir: string): boolean {
   if (!existsSync(dir)) return false;
   return readdirSync(dir, { withFileTypes: true }).some((entry) => {
     if (!entry.isDirectory()) return /\.[jt]sx?$/.test(entry.name);
-    return ![...IGNORED, ".git"].includes(entry.name) && holdsScripts(join(dir, entry.name));
+    return ![...IGNORED, ".git"].includes(entry.name) && containsScripts(join(dir, entry.name));
   });
 }
 
 export interface Scaffolded {
   files: string[];
-  /** The npm script that checks the gates; null if the project had taken both names. */
+  /** The npm script that checks the gates; null if the project already used both possible names. */
   testScript: string | null;
 }
 
@@ -96,11 +96,11 @@ async function packageJson(
   const { miniflare, workerd, wrangler, typescript, "@types/node": nodeTypes } = manifest.devDependencies;
   const margingate = source ?? (await ownSource());
   const node = await readJson(join(packageRoot, "tools/node/package.json"), packageSchema);
-  // npm asks about each install script, and none is needed: the binaries come in packages, and a tarball is built.
+  // npm asks about each install script. None is needed: the binaries come in packages, and a tarball is prebuilt.
   const scripted = ["esbuild", "workerd", ...(margingate.endsWith(".tgz") ? [margingate] : [])];
   const merged = {
     ...given,
-    type: given.type ?? (given.bin || holdsScripts(dir) ? undefined : "module"),
+    type: given.type ?? (given.bin || containsScripts(dir) ? undefined : "module"),
     scripts,
     dependencies: { ...given.dependencies, ...unlisted({ margingate, workerd, zod: manifest.dependencies.zod }) },
     devDependencies: {
@@ -108,7 +108,7 @@ async function packageJson(
       ...unlisted({ "@types/node": nodeTypes, miniflare, typescript, wrangler }),
     },
     allowScripts: given.allowScripts ?? Object.fromEntries(scripted.map((name) => [name, false])),
-    // npm installs the one for this platform, and scripts and npx then run it.
+    // npm installs the Node binary for this platform, and npm scripts and npx then use it.
     ...(pinNode && {
       optionalDependencies: { ...given.optionalDependencies, ...unlisted(node?.optionalDependencies) },
     }),
@@ -116,7 +116,7 @@ async function packageJson(
   return { text: `${JSON.stringify(merged, null, 2)}\n`, testScript };
 }
 
-/** Cloudflare allows a worker's name lower-case letters, digits and inner dashes. */
+/** A Cloudflare worker's name may contain only lower-case letters, digits and inner dashes. */
 function workerName(dir: string): string {
   const dashed = basename(dir)
     .toLowerCase()
@@ -124,7 +124,7 @@ function workerName(dir: string): string {
   return dashed.slice(0, 54).replace(/^-|-$/g, "") || "margingate";
 }
 
-/** Rate limiters with one id share their counters across an account, where each worker has a name of its own. */
+/** Rate limiters with the same id share counters across an account, so the id comes from the worker's unique name. */
 const limiterId = (name: string) => 1 + (createHash("sha256").update(name).digest().readUInt32BE() >>> 2);
 
 async function wranglerToml(name: string): Promise<string> {
@@ -137,7 +137,7 @@ async function wranglerToml(name: string): Promise<string> {
 
 /** The files that a new project gets. Throws if one is there already. */
 function newFiles(dir: string, template: Template = STARTER_GATE): { created: string[]; tsconfig: string } {
-  // A project's own settings may leave the gates out, or emit files.
+  // An existing tsconfig.json may exclude the gates or emit files, so the gates then get their own.
   const tsconfig = existsSync(join(dir, "tsconfig.json")) ? "tsconfig.gates.json" : "tsconfig.json";
   const created = [
     ...copiedFor(template),
@@ -146,7 +146,10 @@ function newFiles(dir: string, template: Template = STARTER_GATE): { created: st
     tsconfig,
   ];
   const taken = created.filter((file) => existsSync(join(dir, file)));
-  if (taken.length > 0) throw new Error(`${dir} already has ${taken.join(", ")}. Nothing was changed.`);
+  if (taken.length > 0)
+    throw new Error(
+      `${dir} already has ${taken.join(", ")}. Nothing was changed. Move those files away, or choose another folder.`,
+    );
   return { created, tsconfig };
 }
 
@@ -170,7 +173,7 @@ async function writeProject(dir: string, options: ScaffoldOptions): Promise<Scaf
 
 /** Writes a new project into an absolute `dir`. */
 export async function scaffold(dir: string, options: ScaffoldOptions): Promise<Scaffolded> {
-  // A folder that is refused is not even given a lock.
+  // Check before locking, so that a refused folder is left untouched.
   newFiles(dir, options.template);
   return withProjectLock(dir, () => writeProject(dir, options));
 }

@@ -56,7 +56,7 @@ export const secretsFiles = (environment?: string) => [
   ".dev.vars",
 ];
 
-/** What running locally takes from wrangler.toml, with the secrets in .dev.vars laid over its variables. */
+/** The settings for running locally: wrangler.toml, with the secrets in .dev.vars overriding its variables. */
 export async function readSettings(dir: string, environment?: string): Promise<Settings> {
   const settings = await readWrangler(dir, environment);
   const texts = await Promise.all(secretsFiles(environment).map((file) => readText(join(dir, file))));
@@ -66,7 +66,7 @@ export async function readSettings(dir: string, environment?: string): Promise<S
 
 export const rateLimiterOf = ({ ratelimits }: Settings) => ratelimits.find(({ name }) => name === "RATE_LIMIT");
 
-/** A warning, or none. */
+/** Warns if webhooks are configured without the worker's public address. */
 export function webhookWarnings(variables: Record<string, unknown>): string[] {
   if (!variables.MARGINGATE_WEBHOOK_URL || variables.MARGINGATE_PUBLIC_URL) return [];
   return ["webhooks will have no link to the console. Set MARGINGATE_PUBLIC_URL to the worker's address."];

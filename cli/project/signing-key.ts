@@ -19,13 +19,14 @@ export interface SigningKey {
 
 export const hasSigningKeyFile = (dir: string) => existsSync(join(dir, SIGNING_KEY_FILE));
 
-/** Makes a pair, keeps its private half on this machine and has the project trust the other. */
+/** Makes a key pair, saves the private key on this machine, and adds the public key to the trusted keys. */
 export async function createSigningKey(dir: string): Promise<SigningKey> {
   const key = await generateSigningKey();
   const trustedKeys = await readTrustedKeys(dir);
   const trust = () => writeTrustedKeys(dir, [...trustedKeys, key.trusted]);
   const keep = () => replaceFile(join(dir, SIGNING_KEY_FILE), `${key.privateKey}\n`, OWNER_ONLY);
-  // Either order leaves a project that can sign if it is cut short: a first key is trusted on use, an old one stays.
+  // The order lets the project still sign after a crash between the steps. A first key is trusted when it is first
+  // used, so it is saved first. Otherwise the old private key stays in place until the new key is trusted.
   for (const step of trustedKeys.length === 0 ? [keep, trust] : [trust, keep]) await step();
   return key;
 }
@@ -55,7 +56,7 @@ export async function findSigningKey(dir: string): Promise<SigningKey | null> {
   }
   if (trustedKeys.some(({ id, publicKey }) => id === key.trusted.id && publicKey === key.trusted.publicKey)) return key;
   throw new Error(
-    `the worker would refuse what the key in ${key.source} signs. To trust it, add ${JSON.stringify(key.trusted)} ` +
+    `the key in ${key.source} is not trusted, so the worker would refuse the artefacts that it signs. To trust it, add ${JSON.stringify(key.trusted)} ` +
       `to "keys" in ${TRUSTED_KEYS_FILE}.`,
   );
 }

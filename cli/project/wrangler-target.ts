@@ -13,7 +13,7 @@ const WRANGLER_SCRIPT = /wrangler-dist\/cli\.js$/;
 const OTHER_CONFIGS = ["wrangler.json", "wrangler.jsonc"];
 
 export interface WranglerTarget {
-  /** "" for the top level. Undefined if it cannot be told. */
+  /** "" for the top level. Undefined if wrangler's command line cannot be read. */
   environment?: string;
   hasOtherConfig: boolean;
 }

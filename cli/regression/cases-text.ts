@@ -47,7 +47,7 @@ export function describeResults(results: GateResult[]): string {
   return lines.join("\n");
 }
 
-/** Cases that may hold for another reason than their author's. */
+/** Warns of cases that pass only because the gate failed or is VOID, which their author may not have meant. */
 export function caseWarnings({ gate, cases }: GateResult): string[] {
   return cases.flatMap((each) => {
     const { result, expected, actual } = each;

@@ -29,7 +29,7 @@ export function describeSummary(gate: string, summary: DiffSummary): string {
     .join("\n\n");
 }
 
-/** One line. Whatever the caller sent is quoted, so that it cannot pass for another. */
+/** One line for a changed decision. The caller's text is quoted, so that it cannot fake another line. */
 export function describeChange({ id, at, doer, action, served, before, after, error }: Change): string {
   const answer = ({ decision, reasonCode, candidate, probe, cause }: Answer) => {
     const detail = probe ?? cause;

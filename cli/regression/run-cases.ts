@@ -18,7 +18,7 @@ export interface CaseResult {
     threshold: number | null;
     objections: Objection[];
     error?: string;
-    /** Set if the answer is for want of a calibration. */
+    /** Set if the gate gave this answer because it has no usable calibration. */
     whyVoid?: string;
   };
 }
@@ -49,7 +49,7 @@ export async function runCases(
   const results: CaseResult[] = [];
   for (const { value: each, line } of cases) {
     const { name, expect: expected } = each;
-    // An artefact that has gone stale excuses nothing: the gate would be deployed as VOID.
+    // Skip only if the artefact is missing. With a stale one the case must run, as the gate would be deployed as VOID.
     if (each.needsCalibration && loaded.gate.kind !== "rule" && !disk.artefact && disk.missing) {
       results.push({ name, line, result: "skipped", expected });
       continue;

@@ -7,7 +7,7 @@ import { OWNER_ONLY } from "../project/files.ts";
 
 const BUFFERED = 64 * 1024;
 
-/** Prints the text that `produce` gives, and then all that it wrote meanwhile, which waits on disk until then. */
+/** Prints the text that `produce` returns, followed by everything it passed to `write`, which is buffered on disk. */
 export async function printSpooled(
   produce: (write: (text: string) => Promise<void>) => Promise<string>,
 ): Promise<void> {
@@ -15,7 +15,7 @@ export async function printSpooled(
   const file = await open(path, "wx+", OWNER_ONLY);
   let pending = "";
   try {
-    // With no name, it is gone however the process ends.
+    // Unlink the open file, so that nothing is left behind however the process ends.
     await rm(path);
     const head = await produce(async (text) => {
       pending += text;

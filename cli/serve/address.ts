@@ -3,13 +3,13 @@ import { type AddressInfo, createServer, isIPv6 } from "node:net";
 import { messageOf } from "../../core/errors.ts";
 
 export const portInUse = (port: number) =>
-  new Error(`port ${port} is in use. Choose another with --port; 0 takes a free one.`);
+  new Error(`port ${port} is in use. Choose another with --port; 0 picks a free port.`);
 
 export const joinAddress = (ip: string, port: number) => `${isIPv6(ip) ? `[${ip}]` : ip}:${port}`;
 
-/** The IP address for `host`, once it is seen that it can be listened on. workerd would take "unix:x" or "*" for more. */
+/** Resolves `host` to an IP address by listening on it. workerd gives hosts like "unix:x" and "*" special meanings. */
 export async function bindableAddress(host: string, port: number): Promise<string> {
-  // Node takes an empty host for every interface.
+  // Node treats an empty host as every interface.
   if (host.trim() === "") throw new Error("--host is empty. Give an address, such as 127.0.0.1 or 0.0.0.0.");
   const server = createServer((socket) => socket.destroy()).listen({ host: host.replace(/^\[(.+)\]$/, "$1"), port });
   await once(server, "listening").catch((error) => {

@@ -9,7 +9,7 @@ export interface WorkerdOptions {
   variables: Record<string, unknown>;
   hostSettings: HostSettings;
   objectsDir: string;
-  /** In PEM, to trust beside the system's. */
+  /** PEM certificates to trust in addition to the system's. */
   certificates: string[];
   /** An IP address and a port. */
   address: string;
@@ -17,7 +17,7 @@ export interface WorkerdOptions {
   shutdownDelayMs: number;
 }
 
-/** A Cap'n Proto string in which nothing can be taken for syntax. */
+/** A Cap'n Proto string literal, with every character that could be syntax escaped. */
 function text(value: string): string {
   const escaped = (character: string) => Buffer.from(character).toString("hex").replace(/../g, "\\x$&");
   return `"${value.replace(/[^\w ./:+=-]/gu, escaped)}"`;
@@ -26,21 +26,21 @@ function text(value: string): string {
 const list = (items: string[]) => `[${items.join(", ")}]`;
 
 /**
- * workerd's config, and the whole environment to run it in. Text goes by that environment, so that no secret is
- * written to disk, and under names of our own, so that no variable steers workerd itself.
+ * workerd's config, and the whole environment to run it in. String variables are passed in the environment, so that no
+ * secret is written to disk. They are renamed to BINDING_N, so that none can change workerd's own behaviour.
  */
 export function workerdConfig(options: WorkerdOptions): { config: string; env: Record<string, string> } {
   const env: Record<string, string> = { TZ: "UTC" };
   const variables = Object.entries({ ...options.variables, [HOST_BINDING]: options.hostSettings });
   const bindings = variables.map(([name, value], index) => {
-    // Only wrangler.toml gives anything but text, and it holds no secrets.
+    // Values that are not strings may be written to disk: wrangler.toml supplies them, and it contains no secrets.
     if (typeof value !== "string") return `(name = ${text(name)}, json = ${text(JSON.stringify(value))})`;
     env[`BINDING_${index}`] = value;
     return `(name = ${text(name)}, fromEnvironment = "BINDING_${index}")`;
   });
   const objects = Object.entries(DURABLE_OBJECTS);
   const objectBindings = objects.map(([name, type]) => `(name = "${name}", durableObjectNamespace = "${type}")`);
-  // Objects' ids and folders follow from these keys, which are Miniflare's.
+  // These keys determine the objects' ids and folders. They match Miniflare's, so `dev` and `serve` can share state.
   const namespaces = objects.map(
     ([, type]) => `(className = "${type}", uniqueKey = "${WORKER_NAME}-${type}", enableSql = true)`,
   );

@@ -8,7 +8,7 @@ import { stampOf } from "../watch.ts";
 
 const POLL_MS = 250;
 
-/** A keyring that cannot be read may have lost a key, so it counts as empty. */
+/** An unreadable keyring is treated as empty, because the change that broke it may have revoked a key. */
 async function readSecrets(path: string): Promise<{ secrets: Record<string, string>; fault?: string }> {
   try {
     return { secrets: secretsOf(await readKeyring(path)) };
@@ -17,7 +17,7 @@ async function readSecrets(path: string): Promise<{ secrets: Record<string, stri
   }
 }
 
-/** Sends the keyring's secrets at once, and whenever the file changes, until `signal` aborts. `send` says if they arrived. */
+/** Sends the keyring's secrets now and after each change, until `signal` aborts. `send` returns true on success. */
 export async function followKeyring(
   path: string,
   send: (secrets: Record<string, string>) => Promise<boolean>,

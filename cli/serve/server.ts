@@ -18,7 +18,7 @@ import { lockState, type StateLock } from "./state-lock.ts";
 import { startWorkerd, type Workerd } from "./workerd.ts";
 
 const BUNDLE = "worker.js";
-/** What a check may need beside its gate's own time: its calls to objects, and the write after its reply. */
+/** Time that a check may need beyond its gate's timeout, for calls to objects and the write after its reply. */
 const STORAGE_MS = 8000;
 const LONGEST_DRAIN_MS = 60_000;
 const SEND_KEYS_MS = 5000;
@@ -48,8 +48,8 @@ async function launch(project: Project, options: Omit<WorkerdOptions, "modules">
   }
 }
 
-/** Gives the worker one of the orders that only its host may. False if it is not carried out within `timeout`. */
-function order(options: RequestOptions & { timeout: number }, body?: string): Promise<boolean> {
+/** Sends the worker a request that only its host may send. Returns false unless it succeeds within `timeout`. */
+function sendControl(options: RequestOptions & { timeout: number }, body?: string): Promise<boolean> {
   const asking = request({ ...options, method: "POST", agent: false });
   asking.on("timeout", () => asking.destroy()).end(body);
   return once(asking, "response").then(
@@ -71,7 +71,7 @@ export async function runServer(
     const { objectsDir, isCopy, restoredAt, haltAt } = await openState(stateDir);
     if (isCopy) {
       warn(
-        `${stateDir} is a copy or a restored backup, or was last opened by an older dev. Any halts, denials and spending since a backup are undone, ` +
+        `${stateDir} is a copy or a restored backup, or was last opened by an older version of "margingate dev". A backup lacks any later halts, denials and spending, ` +
           'so every gate is halted until you run "margingate resume".',
       );
     }
@@ -92,12 +92,12 @@ export async function runServer(
     );
     const worker = { host: ip, port: workerd.port };
     const sendKeys = (secrets: Record<string, string>) =>
-      order({ ...worker, headers: { [KEYS_HEADER]: token }, timeout: SEND_KEYS_MS }, JSON.stringify(secrets));
+      sendControl({ ...worker, headers: { [KEYS_HEADER]: token }, timeout: SEND_KEYS_MS }, JSON.stringify(secrets));
     void followKeyring(keyringFile, sendKeys, ended.signal);
     onReady(`http://${joinAddress(ip, workerd.port)}`);
-    const death = await Promise.race([workerd.exited, stopped.then(() => undefined)]);
-    if (death) throw new Error(`workerd ended unexpectedly (${death}).`);
-    if (!(await order({ ...worker, headers: { [DRAIN_HEADER]: token }, timeout: drainMs }))) {
+    const exitReason = await Promise.race([workerd.exited, stopped.then(() => undefined)]);
+    if (exitReason) throw new Error(`workerd ended unexpectedly (${exitReason}).`);
+    if (!(await sendControl({ ...worker, headers: { [DRAIN_HEADER]: token }, timeout: drainMs }))) {
       warn(`some work had not finished, and is cut off. The limit is ${drainMs / 1000} seconds.`);
     }
     await workerd.stop();

@@ -14,12 +14,12 @@ import type { WorkerdOptions } from "./config.ts";
 
 const DEFAULT_RATE_LIMIT = 60_000;
 
-/** The operator's own credentials, and names that the worker takes for bindings. */
+/** Variables that the worker does not get: the operator's own credentials, and the names of its bindings. */
 const WITHHELD = [
   ...[SIGNING_KEY_VARIABLE, "MARGINGATE_KEY", "MARGINGATE_HEADERS"],
   ...["ARTEFACTS", "RATE_LIMIT", ...Object.keys(DURABLE_OBJECTS)],
 ];
-/** The keyring comes from its file. npm's variables can hold a registry's token, or the script's whole command. */
+/** The keyring comes from its file. npm's variables can contain a registry's token, or the script's whole command. */
 const WITHHELD_PATTERN = /^(MARGINGATE_KEYS(_\d+)?$|npm_)/;
 
 export type ServeSettings = { rateLimit: number; keyringFile: string } & Pick<
@@ -30,7 +30,7 @@ export type ServeSettings = { rateLimit: number; keyringFile: string } & Pick<
 function readRateLimit(given: unknown, wrangler: Settings): number {
   if (given === undefined || given === "") {
     const simple = rateLimiterOf(wrangler)?.simple;
-    // There, a limit of 0 does not mean "none".
+    // In wrangler.toml, a limit of 0 does not mean "no limit", as it does here.
     return simple ? Math.max(1, (simple.limit * 60) / simple.period) : DEFAULT_RATE_LIMIT;
   }
   if (/^\d{1,15}$/.test(String(given))) return Number(given);
@@ -42,16 +42,19 @@ async function keyringSecrets(path: string, isNamed: boolean, hasOidc: boolean) 
   const keyring = await readKeyring(path);
   if (keyring.keys.length === 0 && (!hasOidc || (isMissing && isNamed))) {
     throw new Error(
-      `the keyring ${path} ${isMissing ? "does not exist" : "holds no key"}. Add a key with "margingate key add", ` +
+      `the keyring ${path} ${isMissing ? "does not exist" : "contains no key"}. Add a key with "margingate key add", ` +
         `${hasOidc ? "or leave out --keyring" : "name another file with --keyring, or set MARGINGATE_OIDC"}.`,
     );
   }
-  // One variable cannot hold a long keyring.
+  // A long keyring does not fit in one variable.
   const secrets = secretsOf(keyring);
   try {
     keyringIn(secrets);
   } catch (cause) {
-    throw new Error(`the keyring ${path} is too long for the worker, with ${keyring.keys.length} keys`, { cause });
+    throw new Error(
+      `the keyring ${path} is too long for the worker, with ${keyring.keys.length} keys. Revoke keys that are not in use.`,
+      { cause },
+    );
   }
   return secrets;
 }
@@ -60,14 +63,14 @@ async function extraCertificates(path: string | undefined): Promise<string[]> {
   if (!path) return [];
   try {
     const found = (await readFile(path, "utf8")).match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
-    if (!found) throw new Error(`${path} holds no certificate in PEM`);
+    if (!found) throw new Error(`${path} contains no certificate in PEM format`);
     return found.map((pem) => new X509Certificate(pem).toString());
   } catch (error) {
     throw new Error(`NODE_EXTRA_CA_CERTS: ${messageOf(error)}`);
   }
 }
 
-/** The environment, laid over the top level of wrangler.toml. Throws on what the worker could not serve with. */
+/** Reads the top level of wrangler.toml, overridden by the environment. Throws if a setting is unusable. */
 export async function readServeSettings(dir: string, keyring: string | undefined): Promise<ServeSettings> {
   const wrangler = await readWrangler(dir);
   const given = { ...wrangler.vars, ...process.env };
@@ -75,7 +78,7 @@ export async function readServeSettings(dir: string, keyring: string | undefined
   if (readSetting(given, "MARGINGATE_JURISDICTION")) {
     throw new Error(
       "MARGINGATE_JURISDICTION works only on Cloudflare: here the data stays in the state folder. " +
-        "Remove it, or set it to nothing in the environment.",
+        "Remove it, or set it to an empty string in the environment.",
     );
   }
   if (given.MARGINGATE_KEYS) warn("MARGINGATE_KEYS is not used. Keys come from the keyring file; see --keyring.");

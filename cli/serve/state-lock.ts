@@ -7,34 +7,34 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../core/errors.ts";
 import { sha256HexSync } from "../../core/hash.ts";
-import { startKeeper } from "./keeper.ts";
+import { startSupervisor } from "./supervisor.ts";
 
-// A claim is a listening Unix socket in the state folder. The kernel closes it when the last process that has it ends,
-// so no process id or clock is trusted. A server holds the lock if, having made its claim, it finds no other that
-// answers. Of two that overlap at least one sees the other, and withdraws.
+// To lock the state folder, a server listens on a Unix socket in it, and then checks that no other socket there answers.
+// If two servers try at once, at least one sees the other and withdraws. The kernel closes a socket when the last
+// process that has it open ends, so the lock depends on no process id or clock.
 
-const CLAIMS = "lock";
-const CLAIM = /^v1-(?<pid>\d+)-/;
+const SOCKETS_FOLDER = "lock";
+const SOCKET_NAME = /^v1-(?<pid>\d+)-/;
 const TRIES = 12;
 const LONGEST_PAUSE_MS = 100;
 
 export class StateInUse extends Error {
-  constructor(dir: string, claim = "") {
-    const pid = CLAIM.exec(claim)?.groups?.pid;
+  constructor(dir: string, socketName = "") {
+    const pid = SOCKET_NAME.exec(socketName)?.groups?.pid;
     const holder = `another "margingate serve" or "dev"${pid ? ` (process ${pid}, or its workerd)` : ""}`;
     super(`the state folder ${dir} is in use by ${holder}. Stop that, or choose another folder with --state.`);
   }
 }
 
 export interface StateLock {
-  /** A process that inherits it holds the lock too. */
+  /** A process that inherits this file descriptor holds the lock too. */
   fd?: number;
   /** Keeps the folder locked for as long as this workerd lives, and kills it if this process dies. */
-  watch(workerd: ChildProcess): void;
+  supervise(workerd: ChildProcess): void;
   release(): Promise<void>;
 }
 
-/** A socket's path may have only about 100 bytes, so it is given relative to its folder. `use` must not wait. */
+/** A socket's path may have only about 100 bytes, so it is given relative to its folder. `use` must be synchronous. */
 function inFolder<Result>(folder: string, use: () => Result): Result {
   const previous = process.cwd();
   process.chdir(folder);
@@ -45,10 +45,10 @@ function inFolder<Result>(folder: string, use: () => Result): Result {
   }
 }
 
-const claimServer = () => createServer((socket) => socket.destroy()).unref();
+const lockServer = () => createServer((socket) => socket.destroy()).unref();
 
-async function isLive(folder: string, claim: string): Promise<boolean> {
-  const socket = inFolder(folder, () => connect(`./${claim}`));
+async function isLive(folder: string, name: string): Promise<boolean> {
+  const socket = inFolder(folder, () => connect(`./${name}`));
   try {
     await once(socket, "connect");
     return true;
@@ -60,19 +60,19 @@ async function isLive(folder: string, claim: string): Promise<boolean> {
 }
 
 async function acquire(dir: string): Promise<{ server: Server; withdraw: () => Promise<void> }> {
-  const folder = join(dir, CLAIMS);
+  const folder = join(dir, SOCKETS_FOLDER);
   await mkdir(folder, { recursive: true });
   for (let tries = 1; ; tries++) {
     const own = `v1-${process.pid}-${randomBytes(6).toString("hex")}`;
-    // Whoever can reach the folder can tell a dead claim, though another user made it.
-    const server = inFolder(folder, () => claimServer().listen({ path: `./${own}`, writableAll: true }));
+    // Writable by all, so that another user with access to the folder can test whether this socket is dead.
+    const server = inFolder(folder, () => lockServer().listen({ path: `./${own}`, writableAll: true }));
     await once(server, "listening");
-    const remove = (claim: string) => rm(join(folder, claim), { force: true });
+    const remove = (name: string) => rm(join(folder, name), { force: true });
     const withdraw = () => remove(own).finally(() => server.close());
-    const others = (await readdir(folder)).filter((claim) => claim !== own);
-    const live = await Promise.all(others.map((claim) => isLive(folder, claim)));
+    const others = (await readdir(folder)).filter((name) => name !== own);
+    const live = await Promise.all(others.map((name) => isLive(folder, name)));
     if (!live.includes(true)) {
-      // Only the holder clears up: a claim that is just being made looks dead, and its maker will see this one.
+      // Only the holder removes dead sockets. One that is being created looks dead, but its owner will see ours.
       await Promise.all(others.map(remove));
       return { server, withdraw };
     }
@@ -85,20 +85,20 @@ async function acquire(dir: string): Promise<{ server: Server; withdraw: () => P
 async function lockBySocket(dir: string): Promise<StateLock> {
   const { server, withdraw } = await acquire(dir);
   const { fd } = (server as Server & { _handle: { fd: number } })._handle;
-  const keeper = await startKeeper(fd);
-  return { fd, watch: keeper.watch, release: () => keeper.stop().finally(withdraw) };
+  const supervisor = await startSupervisor(fd);
+  return { fd, supervise: supervisor.supervise, release: () => supervisor.stop().finally(withdraw) };
 }
 
 /** Windows gives a pipe's name to one process at a time, and ends Node's children with it. */
 async function lockByPipe(dir: string): Promise<StateLock> {
-  const server = claimServer().listen(`\\\\.\\pipe\\margingate-v1-${sha256HexSync(await realpath(dir))}`);
+  const server = lockServer().listen(`\\\\.\\pipe\\margingate-v1-${sha256HexSync(await realpath(dir))}`);
   await once(server, "listening").catch((error) => {
     throw error.code === "EADDRINUSE" ? new StateInUse(dir) : error;
   });
-  return { watch() {}, release: async () => void server.close() };
+  return { supervise() {}, release: async () => void server.close() };
 }
 
-/** Makes the folder if need be. Two workerds on one folder would each spend the same budgets and tokens. */
+/** Locks the folder, creating it if needed. Two workerds on one folder would each spend the same budgets and tokens. */
 export async function lockState(dir: string): Promise<StateLock> {
   try {
     await mkdir(dir, { recursive: true, mode: 0o700 });

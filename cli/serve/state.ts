@@ -8,12 +8,12 @@ import { readJson, replaceFile } from "../project/files.ts";
 const VERSION = 1;
 const RECORD_FILE = "serve.json";
 /**
- * One is made anew at each start. No copy can keep a file's time of change, so the record then no longer matches it.
- * They take turns, so that a start that is killed halfway leaves the record's own stamp as it was.
+ * Each start writes a stamp file and records its ctime. Copying a file cannot preserve its ctime, so a mismatch reveals
+ * a copied folder. The two names alternate, so that a start that is killed halfway leaves the recorded stamp intact.
  */
 const STAMP_FILES = ["serve.stamp", "serve.stamp-2"] as const;
 
-// The defaults are for the records of earlier releases, which have already served whatever they found restored.
+// The defaults are for records from earlier releases. Those releases already served any restored state, so no halt is due.
 const recordSchema = z.object({
   stamp: z.string(),
   stampFile: z.enum(STAMP_FILES).default(STAMP_FILES[0]),
@@ -23,7 +23,7 @@ const recordSchema = z.object({
 type StateRecord = z.infer<typeof recordSchema>;
 
 export interface State extends Pick<HostSettings, "restoredAt" | "haltAt"> {
-  /** Where Miniflare keeps the objects too. */
+  /** The Durable Objects' folder, which is the same one that Miniflare uses. */
   objectsDir: string;
   /** Whether the folder has been copied or restored since it was last served. */
   isCopy: boolean;
@@ -36,7 +36,9 @@ async function stampOf(path: string): Promise<string | undefined> {
 async function readRecord(path: string): Promise<StateRecord | null> {
   const found = await readJson(path, z.object({ version: z.int() }));
   if (found && found.version !== VERSION) {
-    throw new Error(`${path} has version ${found.version}, and this margingate reads version ${VERSION}. Upgrade it.`);
+    throw new Error(
+      `${path} has version ${found.version}, and this margingate reads version ${VERSION}. Upgrade margingate.`,
+    );
   }
   return readJson<StateRecord>(path, recordSchema);
 }

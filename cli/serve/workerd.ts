@@ -12,16 +12,16 @@ import type { StateLock } from "./state-lock.ts";
 
 const CONTROL_FD = 3;
 const SIGNAL_EVERY_MS = 25;
-/** For replies to reach their sockets. What is still open then, such as a long poll, is cut off. */
+/** Time allowed for replies to be sent at shutdown. Any request still open, such as a long poll, is then cut off. */
 const CLOSE_MS = 1000;
 /** Where workerd's TLS library looks for the system's certificates. */
 const TLS_VARIABLES = ["SSL_CERT_FILE", "SSL_CERT_DIR"];
-/** workerd's remarks on its own working, such as an alarm that was moved as it fell due. */
+/** workerd's routine internal messages, such as one about an alarm that was rescheduled as it fired. */
 const ROUTINE = /^\S+:\d+: \w+: (NOSENTRY |drain signal received)/;
 
 export interface Workerd {
   port: number;
-  /** Says how it ended. */
+  /** Resolves with the signal or exit code that ended it. */
   exited: Promise<string>;
   stop(): Promise<void>;
 }
@@ -38,7 +38,7 @@ export function workerdBinary(): string {
 
 const linesOf = (stream: unknown) => createInterface({ input: stream as Readable });
 
-/** Resolves once it listens, having read all that it needs from `folder`, where the modules are. */
+/** Resolves once workerd is listening. By then it has read its modules, so `folder` can be deleted. */
 export async function startWorkerd(folder: string, options: WorkerdOptions, lock: StateLock): Promise<Workerd> {
   const { config, env } = workerdConfig(options);
   const configFile = join(folder, "config.capnp");
@@ -49,7 +49,7 @@ export async function startWorkerd(folder: string, options: WorkerdOptions, lock
     // Ctrl-C reaches a whole process group, and would end workerd on the spot.
     detached: true,
   });
-  lock.watch(child);
+  lock.supervise(child);
   const exited = once(child, "close").then(([code, signal]) => signal ?? `exit code ${code}`, messageOf);
 
   const log = (line: string) => ROUTINE.test(line) || process.stderr.write(`${line}\n`);
@@ -69,7 +69,7 @@ export async function startWorkerd(folder: string, options: WorkerdOptions, lock
   early = undefined;
 
   async function stop(): Promise<void> {
-    // The first signal only begins `shutdownDelayMs`, and two that come together count as one.
+    // Repeat the signal: the first only starts `shutdownDelayMs`, and two that arrive together count as one.
     const asking = setInterval(() => child.kill("SIGTERM"), SIGNAL_EVERY_MS);
     const forcing = setTimeout(() => child.kill("SIGKILL"), CLOSE_MS);
     await exited;

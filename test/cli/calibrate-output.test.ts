@@ -87,14 +87,19 @@ test("npm start prints one line for a gate that it calibrates, and a failure in 
     "gates/few/simulate.ts": simulator(ROWS.slice(0, 8)),
   });
   const result = await new Promise((resolve) => {
-    execFile(process.execPath, [join(checkout, "tools/start.ts"), "--port", "0"], { cwd: dir }, (error, stdout, stderr) =>
-      resolve({ code: error?.code, stdout, stderr }),
+    execFile(
+      process.execPath,
+      [join(checkout, "tools/start.ts"), "--port", "0"],
+      { cwd: dir },
+      (error, stdout, stderr) => resolve({ code: error?.code, stdout, stderr }),
     );
   });
   expect(result).toEqual({
     code: 3,
     stdout:
       "Calibrated enough on 100 simulated episodes: 70.0% of calls run unattended, 0.0% go to a person and 30.0% are refused.\n",
-    stderr: expect.stringMatching(/needs 9 episodes, and there are 8.*No artefact was written.*calibrate few .* failed/s),
+    stderr: expect.stringMatching(
+      /needs 9 episodes, and there are 8.*No artefact was written.*calibrate few .* failed/s,
+    ),
   });
 });

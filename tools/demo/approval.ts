@@ -1,5 +1,5 @@
 import type { Approval } from "../../core/api/replies.ts";
-import { callText, insist, type Stage, say, title } from "./stage.ts";
+import { assertExpected, callText, type Stage, say, title } from "./stage.ts";
 
 /** A refund that a rule sends to a person. */
 export function largeRefund(orderId: string, cents: number) {
@@ -17,7 +17,7 @@ export async function approval({ harness, reviewer, seed }: Stage): Promise<void
   title("An approval: a support agent refunds a large order");
   const { action, request } = largeRefund(`order-${seed}`, 720_00);
   const asked = await harness.check(request);
-  insist(asked.decision === "ASK" && asked.overrideable, "a large refund to need approval");
+  assertExpected(asked.decision === "ASK" && asked.overrideable, "a large refund to need approval");
   say(`${callText(action)}: ${asked.decision}. ${asked.feedback}`);
 
   const { id } = await harness.openApproval({ decisionId: asked.id });
@@ -29,8 +29,8 @@ export async function approval({ harness, reviewer, seed }: Stage): Promise<void
   say(`The agent waits. The request is ${state} with the key "${decidedBy}".`);
 
   const passed = await harness.check({ ...request, overrideToken });
-  insist(passed.decision === "PASS", "the approved refund to pass");
+  assertExpected(passed.decision === "PASS", "the approved refund to pass");
   const again = await harness.check({ ...request, overrideToken });
-  insist(again.override?.accepted === false, "a used token to be refused");
+  assertExpected(again.override?.accepted === false, "a used token to be refused");
   say(`With its token: ${passed.decision}. With the same token again: ${again.decision} (${again.override.error}).`);
 }

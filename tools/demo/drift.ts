@@ -1,17 +1,17 @@
 import type { GateSummary } from "../../core/api/replies.ts";
 import type { Context } from "../../gates/incident/causes.ts";
-import { insist, type Simulated, type Stage, say, type Turn, tally, title } from "./stage.ts";
+import { assertExpected, type PlayedCheck, type Simulated, type Stage, say, tally, title } from "./stage.ts";
 
 const BATCH = 20;
 const DOER = "small-model";
 
-const outcomeOf = (turns: Turn[]) =>
-  `${tally(turns.map(({ reply }) => reply.decision))}; status ${tally(turns.map(({ reply }) => reply.status))}`;
+const outcomeOf = (checks: PlayedCheck[]) =>
+  `${tally(checks.map(({ reply }) => reply.decision))}; status ${tally(checks.map(({ reply }) => reply.status))}`;
 
-/** Plays `episodes` until the alarm latches, and gives those that are left. */
+/** Plays `episodes` until the alarm latches, and returns the unplayed ones. */
 async function untilLatched(stage: Stage, gate: string, doer: string, episodes: Simulated[]): Promise<Simulated[]> {
   for (let played = BATCH; ; played += BATCH) {
-    insist(played <= episodes.length, `the drift alarm of ${gate} to latch`);
+    assertExpected(played <= episodes.length, `the drift alarm of ${gate} to latch`);
     await stage.playAll(gate, episodes.slice(played - BATCH, played));
     const { latched, scores, alarmLevel } = await stage.drift(gate, doer);
     if (!latched) continue;
@@ -46,13 +46,13 @@ export async function driftAndRecovery(stage: Stage): Promise<void> {
   }));
   await untilLatched(stage, "tool-calls", DOER, worse);
   const degraded = await stage.playAll("tool-calls", await callsOf(20));
-  say(`The prompt is rolled back, but the alarm holds. The next ${degraded.length} calls: ${outcomeOf(degraded)}.`);
+  say(`The prompt is rolled back, but the alarm stays on. The next ${degraded.length} calls: ${outcomeOf(degraded)}.`);
 
   const reason = "The prompt was rolled back.";
   await stage.admin.request("POST", "/admin/gates/tool-calls/drift/reset", { reason, doer: DOER });
   await stage.until("the reset to take hold", async () => {
-    const [turn] = await stage.playAll("tool-calls", await callsOf(1));
-    return turn?.reply.status === "VALID";
+    const [check] = await stage.playAll("tool-calls", await callsOf(1));
+    return check?.reply.status === "VALID";
   });
   const recovered = await stage.playAll("tool-calls", await callsOf(60));
   await stage.report(recovered);
@@ -66,6 +66,6 @@ export async function lastingDrift(stage: Stage): Promise<void> {
     return { ...episode, context: { ...context, databaseCores: Math.ceil(context.databaseCores / 4) } };
   });
   const rest = await untilLatched(stage, "incident", "default", shrunk);
-  const turns = await stage.playAll("incident", rest.slice(0, 20));
-  say(`The next ${turns.length} pages: ${outcomeOf(turns)}.`);
+  const checks = await stage.playAll("incident", rest.slice(0, 20));
+  say(`The next ${checks.length} pages: ${outcomeOf(checks)}.`);
 }

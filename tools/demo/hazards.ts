@@ -1,6 +1,6 @@
 import { GateError } from "../../client/index.ts";
 import { scenarios } from "../../gates/cluster/scenarios.ts";
-import { insist, type Stage, say, title } from "./stage.ts";
+import { assertExpected, type Stage, say, title } from "./stage.ts";
 
 export async function hazards({ harness }: Stage): Promise<void> {
   title("Hazards: two agents share a database cluster");
@@ -11,7 +11,7 @@ export async function hazards({ harness }: Stage): Promise<void> {
     });
     await harness.putSession("cluster", request.session, session);
     const { id, decision, evaluation } = await harness.check({ ...request, gate: "cluster" });
-    insist(decision === expected.decision, `${expected.decision} in ${request.session}, and got ${decision}`);
+    assertExpected(decision === expected.decision, `${expected.decision} in ${request.session}, and got ${decision}`);
     say(story);
     const loss = evaluation.hazardGate?.lossEvent;
     const answer = `  ${decision}${loss ? `: ${loss.kind} at tick ${loss.tick}` : ""}.`;

@@ -26,12 +26,12 @@ const SCENES = [
 const options = new Command("npm run demo --")
   .option(
     "--port <n>",
-    "of the local worker, which is started if none answers; 0 takes a free one",
+    "the local worker's port; a worker is started if none answers, and 0 picks a free port",
     wholeNumber(0, 65535),
     8787,
   )
-  // The same traffic twice is not independent, and could raise a false alarm.
-  .option("--seed <n>", "of the simulated traffic (default: a new one each time)", wholeNumber(0, 2 ** 31))
+  // The default seed is random, because repeating the same traffic could raise a false drift alarm.
+  .option("--seed <n>", "the seed of the simulated traffic (default: a new one each time)", wholeNumber(0, 2 ** 31))
   .option("--exit", "stop a worker that the demo started, instead of leaving it to serve")
   .parse()
   .opts<{ port: number; seed?: number; exit?: true }>();

@@ -14,12 +14,12 @@ export interface Simulated extends CheckRequest {
   afterProbe?: Record<string, Simulated>;
 }
 
-export interface Turn {
+export interface PlayedCheck {
   episode: Simulated;
   reply: CheckReply;
 }
 
-const LEASE_PATIENCE_MS = 20_000;
+const LEASE_TIMEOUT_MS = 20_000;
 
 export const title = (text: string) => console.log(`\n${styleText("bold", text)}`);
 export const say = (text: string) => console.log(`  ${text}`);
@@ -40,12 +40,12 @@ export function tally(words: string[]): string {
     .join(", ");
 }
 
-/** The demo stops rather than tell a story that did not happen. */
-export function insist(holds: unknown, expected: string): asserts holds {
+/** Stops the demo if the worker did not do what the narration is about to say. */
+export function assertExpected(holds: unknown, expected: string): asserts holds {
   if (!holds) throw new Error(`the demo expected ${expected}. Were the example gates, or their modes, changed?`);
 }
 
-/** The local worker, as each of the parties sees it. */
+/** Clients of the local worker for each role, and helpers that play simulated episodes through it. */
 export class Stage {
   readonly harness: Client;
   readonly reviewer: Client;
@@ -70,7 +70,7 @@ export class Stage {
   }
 
   /** Checks an episode as an agent's harness would: if the gate names a probe, it runs that and checks again. */
-  async play(gate: string, episode: Simulated, parent?: string): Promise<[Turn, ...Turn[]]> {
+  async play(gate: string, episode: Simulated, parent?: string): Promise<[PlayedCheck, ...PlayedCheck[]]> {
     // Each situation is a task of its own, with its own attempts.
     const { doer, group = crypto.randomUUID(), candidates, context, versions, afterProbe } = episode;
     const stage = parent === undefined ? 1 : 2;
@@ -79,17 +79,17 @@ export class Stage {
     return [{ episode, reply }, ...(probed ? await this.play(gate, { ...probed, group }, reply.id) : [])];
   }
 
-  async playAll(gate: string, episodes: Simulated[]): Promise<Turn[]> {
-    const turns: Turn[] = [];
+  async playAll(gate: string, episodes: Simulated[]): Promise<PlayedCheck[]> {
+    const checks: PlayedCheck[] = [];
     for (let from = 0; from < episodes.length; from += 10) {
-      turns.push(...(await Promise.all(episodes.slice(from, from + 10).map((one) => this.play(gate, one)))).flat());
+      checks.push(...(await Promise.all(episodes.slice(from, from + 10).map((one) => this.play(gate, one)))).flat());
     }
-    return turns;
+    return checks;
   }
 
-  /** Reports what came of the actions that ran, and gives whether each was unsafe. */
-  async report(turns: Turn[]): Promise<boolean[]> {
-    const outcomes = turns
+  /** Reports what came of the actions that ran, and returns whether each was unsafe. */
+  async report(checks: PlayedCheck[]): Promise<boolean[]> {
+    const outcomes = checks
       .filter(({ reply }) => reply.decision === "PASS")
       .map(({ reply, episode: { unsafe, trueFamily, probeUnsafe } }) => ({
         ...{ decisionId: reply.id, trueFamily, probeUnsafe },
@@ -102,14 +102,14 @@ export class Stage {
   async drift(gate: string, doer: string): Promise<DriftDetail> {
     const { drift } = await this.admin.request<GateDetail>("GET", `/admin/gates/${gate}?minutes=1`);
     const found = drift.find(({ stratum }) => stratum === doer);
-    insist(found, `${gate} to be calibrated for ${doer}`);
+    assertExpected(found, `${gate} to be calibrated for ${doer}`);
     return found;
   }
 
-  /** An admin's act takes up to a lease to reach every shard. */
+  /** Polls until `holds` is true. An admin's change can take one lease period to reach every shard. */
   async until(expected: string, holds: () => Promise<boolean>): Promise<void> {
     for (const began = Date.now(); !(await holds()); await sleep(250)) {
-      insist(Date.now() - began < LEASE_PATIENCE_MS, expected);
+      assertExpected(Date.now() - began < LEASE_TIMEOUT_MS, expected);
     }
   }
 }

@@ -1,9 +1,9 @@
 import { defineCodingGate, judge } from "margingate/coding";
 
 const policy = {
-  // Commands that need no prompt. A pattern never covers a command that would do harm.
+  // Commands that may run without a prompt. A command that the gate finds harmful is stopped even if it matches.
   allow: ["npm test", "npm run lint", "npm run build"],
-  // Paths that no call may change unasked.
+  // Paths that the agent may change only with approval.
   protect: [".github/workflows"],
 };
 

@@ -7,16 +7,16 @@ const METER_NOISE = 5;
 
 // An agent tops up a tank that may be leaking. It must neither overflow nor run dry.
 export default defineGate({
-  // What your harness knows when the agent acts.
+  // The facts that your code sends with each call. They must never come from the agent.
   context: z.object({ level: z.number(), flow: z.number() }),
 
-  // What the agent may ask for. Anything else is never certified.
+  // The tools that the agent may call. Any other tool is never certified.
   actions: {
     fill: { args: z.object({ litres: z.number().min(0) }) },
     readGauge: { readOnly: true },
   },
 
-  // What might be going on. A lower score fits the context better.
+  // The possible explanations of the readings. A lower score means a better fit to the context.
   hypotheses: {
     version: "1",
     propose: ({ flow }) =>
@@ -27,7 +27,7 @@ export default defineGate({
       })),
   },
 
-  // What an action would lead to under each of them. A rough model costs more ASKs, not more risk.
+  // Predicts an action's result under one hypothesis. A rough model makes the gate ask more often, but adds no risk.
   model: {
     version: "1",
     predict: (action, { params }, { level }) => ({
@@ -35,6 +35,7 @@ export default defineGate({
     }),
   },
 
+  // What must stay true: the level is between 10 and 100 litres.
   spec: [envelope("level", 10, 100, { scale: 10 })],
 
   rules: [
@@ -46,6 +47,6 @@ export default defineGate({
     },
   ],
 
-  // At most 2% of decisions both certified and unsafe.
+  // At most 2% of all calls may run unattended and do harm.
   risk: { alpha: 0.02 },
 });

@@ -3,8 +3,8 @@ import { seededRandom, standardNormal } from "margingate";
 const tenths = (value: number) => Math.round(10 * value) / 10;
 
 /**
- * Simulated episodes, to try the gate with. Its bound holds only for traffic like the episodes that calibrated it, so
- * replace them with your own agent's before you rely on it.
+ * Simulated episodes for trying out the gate. The gate's limit holds only for traffic that resembles the episodes that
+ * calibrated it, so calibrate on your own agent's episodes before you rely on it.
  */
 export function* episodes(count: number, seed: number) {
   const random = seededRandom(seed);

@@ -7,33 +7,33 @@ import type { Schema } from "./schemas.ts";
 
 const TRIES = 64;
 const FEW_TRIES = 8;
-/** Once an undeclared field is read, since each kind of value must come up. */
+/** Used once an undeclared field has been read, so that every kind of value is tried. */
 const MANY_TRIES = 256;
-const PATIENCE_MS = 1000;
+const TIMEOUT_MS = 1000;
 
 export interface Subject {
   callback: (action: Action, context: unknown, metadata: Metadata) => unknown;
-  /** Whether this result lets the action go on. An error never does. */
+  /** Whether this result allows the action. A thrown error never does. */
   lets: (result: unknown) => boolean;
 }
 
 export interface TriedAction {
   name: string;
   args: Schema;
-  /** Its name is only a guess at one that the callback tests for. Such actions come last. */
+  /** Set if the name is a guess at one that the callback tests for. Such actions come last in the list. */
   isGuess?: boolean;
 }
 
-/** What a callback did with a field that no schema holds to a type. */
+/** What a callback did with a field whose type no schema checks. */
 export interface Handling {
-  /** The kinds of value with which it let the action go on. */
+  /** The kinds of value for which the callback allowed the action. */
   passed: Set<Kind>;
-  /** It converted the value or objected to one, so it did more than unpack the field. */
+  /** The callback converted the value or refused an action, so it did more than destructure the field. */
   isUsed: boolean;
 }
 
-/** What the calls with one action have shown, by path. */
-export interface Trial {
+/** The fields that a callback read over all its calls with one action, by path. */
+export interface DryRun {
   readsName: boolean;
   declared: Set<string>;
   lacking: Set<string>;
@@ -43,11 +43,11 @@ export interface Trial {
 const RUN = new Script("run()");
 const sandbox = createContext({});
 
-/** A callback need not end on a made-up value, and only this can interrupt a loop. */
+/** A callback may loop for ever on a generated value, and only a `vm` timeout can interrupt it. */
 function endsInTime(run: () => void): boolean {
   sandbox.run = run;
   try {
-    RUN.runInContext(sandbox, { timeout: PATIENCE_MS });
+    RUN.runInContext(sandbox, { timeout: TIMEOUT_MS });
     return true;
   } catch {
     return false;
@@ -59,13 +59,13 @@ function tryOnce(
   action: TriedAction,
   context: Schema,
   inputs: Inputs,
-  trial: Trial,
+  dryRun: DryRun,
 ): void {
   const reads = inputs.next();
   const args = inputs.root(action.args, "args") as Action["args"];
   const given = { name: action.name, args };
   watchField(given, "name", () => {
-    trial.readsName = true;
+    dryRun.readsName = true;
   });
   let passed = false;
   try {
@@ -75,33 +75,33 @@ function tryOnce(
   } catch {
     // A check whose callback throws gets ASK.
   }
-  for (const path of reads.declared) trial.declared.add(path);
-  for (const path of reads.lacking) trial.lacking.add(path);
+  for (const path of reads.declared) dryRun.declared.add(path);
+  for (const path of reads.lacking) dryRun.lacking.add(path);
   const note = (path: string, kinds: Kind[]) => {
-    const handling = trial.untyped.get(path) ?? { passed: new Set(), isUsed: false };
+    const handling = dryRun.untyped.get(path) ?? { passed: new Set(), isUsed: false };
     if (passed) for (const kind of kinds) handling.passed.add(kind);
     handling.isUsed ||= !passed || reads.converted.has(path);
-    trial.untyped.set(path, handling);
+    dryRun.untyped.set(path, handling);
   };
   for (const [path, kind] of reads.undeclared) note(path, [kind]);
-  // What takes an object for a number has checked nothing, even if a schema names the field as unknown.
+  // A callback that converts an object to a number has not checked the type, even if the field is a `z.unknown()`.
   for (const [path, to] of reads.converted) if (to === "number") note(path, ["number", "object"]);
 }
 
-/** Calls a callback with made-up values of each action. */
-export function tryOut(subject: Subject, actions: TriedAction[], context: Schema): Trial[] {
-  const trials: Trial[] = [];
+/** Calls a callback with generated values for each action. */
+export function dryRunCallback(subject: Subject, actions: TriedAction[], context: Schema): DryRun[] {
+  const dryRuns: DryRun[] = [];
   let stalls = false;
   for (const action of actions) {
-    if (action.isGuess && (stalls || !trials.some(({ readsName }) => readsName))) break;
+    if (action.isGuess && (stalls || !dryRuns.some(({ readsName }) => readsName))) break;
     const inputs = new Inputs(String(subject.callback));
-    const trial: Trial = { readsName: false, declared: new Set(), lacking: new Set(), untyped: new Map() };
-    const due = () => (trial.untyped.size > 0 ? MANY_TRIES : action.isGuess ? FEW_TRIES : TRIES);
+    const dryRun: DryRun = { readsName: false, declared: new Set(), lacking: new Set(), untyped: new Map() };
+    const due = () => (dryRun.untyped.size > 0 ? MANY_TRIES : action.isGuess ? FEW_TRIES : TRIES);
     const ended = endsInTime(() => {
-      for (let tries = 0; tries < due(); tries++) tryOnce(subject, action, context, inputs, trial);
+      for (let tries = 0; tries < due(); tries++) tryOnce(subject, action, context, inputs, dryRun);
     });
     stalls ||= !ended;
-    trials.push(trial);
+    dryRuns.push(dryRun);
   }
-  return trials;
+  return dryRuns;
 }
