@@ -40,7 +40,7 @@ export async function runProgram(args: string[], register: (program: Command) =>
       process.exitCode = error.exitCode === 0 ? EXIT.fine : EXIT.usage;
       return;
     }
-    // An error about an unknown gate or file may quote a misplaced key. The import is late so that the hook starts fast.
+    // An error about an unknown gate or file may quote a misplaced key. Import late, so that the hook starts fast.
     const { maskText } = await import("../core/ledger/secrets.ts");
     note(`error: ${maskText(messageOf(error))}`);
     if (process.env.MARGINGATE_DEBUG) console.error(error);

@@ -9,7 +9,7 @@ import { messageOf } from "../../core/errors.ts";
 import { sha256HexSync } from "../../core/hash.ts";
 import { startSupervisor } from "./supervisor.ts";
 
-// To lock the state folder, a server listens on a Unix socket in it, and then checks that no other socket there answers.
+// To lock the state folder, a server listens on a Unix socket in it, then checks that no other socket there answers.
 // If two servers try at once, at least one sees the other and withdraws. The kernel closes a socket when the last
 // process that has it open ends, so the lock depends on no process id or clock.
 

@@ -13,7 +13,7 @@ const RECORD_FILE = "serve.json";
  */
 const STAMP_FILES = ["serve.stamp", "serve.stamp-2"] as const;
 
-// The defaults are for records from earlier releases. Those releases already served any restored state, so no halt is due.
+// The defaults are for records from earlier releases, which already served any restored state, so no halt is due.
 const recordSchema = z.object({
   stamp: z.string(),
   stampFile: z.enum(STAMP_FILES).default(STAMP_FILES[0]),
