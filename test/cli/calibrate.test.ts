@@ -9,12 +9,12 @@ const episodes = ROWS.map(({ score, unsafe }) => ({ candidates: [{ name: "action
 
 test("says what it guarantees, what it stops and what it holds up, and writes a valid artefact", async () => {
   const { run, read } = await project(scoreFiles());
-  const { code, stdout, stderr } = await run(CALIBRATE);
+  const { code, stdout, stderr } = await run([...CALIBRATE, "--verbose"]);
   expect(code).toBe(0);
   expect(stdout).toContain("at most 10% of decisions are certified and unsafe");
   expect(stdout).toMatch(/default +100 +0\.210 +70\.0% +30\.0% +0\.0% +0\.0% +30 of 30 +0 of 70/);
   expect(stdout).toMatch(
-    /must reach 0\.3099999\.\n.*AUROC.* 1\.00 \(95% interval.*\n.*no safe episode held may be certified/,
+    /must reach 0\.3099999\.\n.*AUROC.* 1\.00 \(95% interval.*\n.*appears in no safe episode may be certified/,
   );
   expect(stderr).toContain("first signing key");
   expect(JSON.parse(read("artefacts/calls.json")).strata.default.theta).toBe(0.21);
@@ -58,7 +58,14 @@ test("too few episodes: exit 3, episodes had and needed, and the old artefact st
 test("a small doer stays VOID beside the others, and a doer that drops out is named", async () => {
   const rows = [...ROWS.map(({ score, unsafe }) => `${score},${unsafe},__proto__`), "0.5,no,\x1b[2Jrare"];
   const { run } = await calibratedProject({ "agents.csv": `score,unsafe,agent\n${rows.join("\n")}` });
-  const { code, stdout, stderr } = await run(["calibrate", "calls", "agents.csv", "--column", "doer=agent"]);
+  const { code, stdout, stderr } = await run([
+    "calibrate",
+    "calls",
+    "agents.csv",
+    "--column",
+    "doer=agent",
+    "--verbose",
+  ]);
   expect(code).toBe(0);
   expect(stdout).toMatch(/__proto__ +100 +0\.210/);
   expect(stdout).toContain('"\\x1b[2Jrare" is infeasible and stays VOID');

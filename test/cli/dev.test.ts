@@ -114,7 +114,7 @@ test("--env takes that environment's variables, secrets and state, and refuses a
   const dev = await serving(made, { command: "dev", args: ["--env", "staging"] });
   expect(await echo.envOf(dev)).toMatchObject({ OWN: "1", OWN_SECRET: "1", MARGINGATE_PUBLIC_URL: dev.url });
   expect(Object.keys(echo.env).filter((name) => /TOP|JURISDICTION/.test(name))).toEqual([]);
-  expect(dev.output.stderr).toContain("MARGINGATE_JURISDICTION is left out");
+  expect(dev.output.stderr).toContain("MARGINGATE_JURISDICTION is ignored");
   expect(["state", "state-staging"].map((name) => existsSync(join(made.dir, ".margingate", name)))).toEqual([
     false,
     true,

@@ -141,7 +141,7 @@ test("the threshold is the one that the same episodes give from a file, whatever
   await inFlight(Array(10).fill(junk).flat(), (request) => worker.check(request));
 
   const { gate } = await loadGate(worker.project.dir, "scored");
-  const { code, stdout } = await command(worker, "calibrate scored --from-ledger");
+  const { code, stdout } = await command(worker, "calibrate scored --from-ledger --verbose");
   expect(code).toBe(0);
   const { lambda } = JSON.parse(worker.project.read("artefacts/scored.json")).strata.default;
   expect(lambda).toBe((await calibrate(gate, episodes)).strata.default.lambda);

@@ -100,7 +100,9 @@ test("a sample that is one task short says so, and a steep drop takes --force", 
 
   // Once a harness has labelled everything, the short sample is no obstacle.
   await label(outcomes);
-  expect((await command(worker, "calibrate short --from-ledger")).stdout).toMatch(/^From the ledger, 300 episodes/);
+  expect((await command(worker, "calibrate short --from-ledger --verbose")).stdout).toMatch(
+    /^From the ledger, 300 episodes/,
+  );
 });
 
 test("one doer's decisions do not set a threshold that serves them all", async () => {

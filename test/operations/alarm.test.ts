@@ -131,7 +131,7 @@ test("calibrating from the ledger backtests the alarm, and names the least toler
     tolerance: null,
   });
   expect(backtest.rising).toMatchObject({ scores: 2400, latched: { direction: "down" } });
-  expect(await calibrate(" --no-backtest")).not.toContain("Backtest");
+  expect(await calibrate(" --verbose --no-backtest")).not.toContain("Backtest");
   const { tolerance } = backtest.rising;
   expect(await calibrate()).toContain(`The least tolerance that would not is ${tolerance}.`);
   for (const [tried, says] of [
@@ -139,6 +139,6 @@ test("calibrating from the ledger backtests the alarm, and names the least toler
     [tolerance, "would not have latched"],
   ]) {
     worker.project.write("gates/uneven/gate.ts", scoreSource(`drift: { tolerance: ${tried} },`));
-    expect(await calibrate()).toContain(`"rising", on 2,400 scores in time order: the drift alarm ${says}`);
+    expect(await calibrate(" --verbose")).toContain(`"rising", on 2,400 scores in time order: the drift alarm ${says}`);
   }
 });

@@ -29,7 +29,7 @@ test("serves what was there at its start, to the keyring's keys alone, and refus
   made.write("gates/calls/gate.ts", scoreGate("{ alpha: 0.2 }"));
   const [built, refused] = await Promise.all([made.run(["build"]), made.run(["serve", "--port", "0"])]);
   expect(built.code).toBe(0);
-  expect(refused).toMatchObject({ code: 3, stderr: expect.stringMatching(/gate.ts changed\n.*To serve as it is/) });
+  expect(refused).toMatchObject({ code: 3, stderr: expect.stringMatching(/gate.ts changed\n.*To serve anyway/) });
   expect(await server.check(CHECK)).toMatchObject({ decision: "PASS", status: "VALID" });
 
   const burst = await Promise.all(Array.from({ length: 20 }, () => server.call("agent", "GET /me")));
@@ -90,13 +90,13 @@ test("gives the worker its environment as text, keeps credentials from it, and r
 
 test.for([
   [{}, {}, /keyring.json does not exist. Add a key/],
-  [{ ".margingate/keyring.json": '{"version": 1, "keys": []}' }, {}, /holds no key/],
+  [{ ".margingate/keyring.json": '{"version": 1, "keys": []}' }, {}, /contains no key/],
   [{ ".margingate/keyring.json": "" }, {}, /keyring.json is not JSON/],
   [KEYRING, { MARGINGATE_OIDC: "{}" }, /^MARGINGATE_OIDC: issuer/],
   [KEYRING, { MARGINGATE_JURISDICTION: "eu" }, /works only on Cloudflare/],
   [{ ...KEYRING, "wrangler.toml": 'vars.MARGINGATE_JURISDICTION = "eu"' }, {}, /works only on Cloudflare/],
   [KEYRING, { MARGINGATE_RATE_LIMIT: "-1" }, /MARGINGATE_RATE_LIMIT must be a whole number/],
-  [KEYRING, { NODE_EXTRA_CA_CERTS: join(checkout, "package.json") }, /holds no certificate/],
+  [KEYRING, { NODE_EXTRA_CA_CERTS: join(checkout, "package.json") }, /contains no certificate/],
 ])("bad settings %# are refused", async ([files, env, message]) => {
   onTestFinished(() => vi.unstubAllEnvs());
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
