@@ -1,52 +1,59 @@
-import { createHash } from "node:crypto";
-import { appendFileSync, createReadStream, existsSync, mkdirSync, statSync } from "node:fs";
+import { hash } from "node:crypto";
+import { appendFileSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import type { Evidence } from "../../hosts/evidence.ts";
 import { openText } from "../input/text.ts";
 import { readDocuments } from "../logs/documents.ts";
+import { note } from "../terminal.ts";
+import { dependenciesDigest } from "./dependencies.ts";
 
 export const CACHE_FOLDER = join(".margingate", "evidence");
-const FORMAT = 1;
+const FORMAT = 2;
 
-/** Of the command and of every file that it names, so that an edit to a script starts afresh. */
-async function digestOf(command: string): Promise<string> {
-  const digest = createHash("sha256").update(command);
-  for (const [, double, single, bare] of command.matchAll(/"([^"]*)"|'([^']*)'|([^\s"'=<>|&;]+)/g)) {
-    const path = (double ?? single ?? bare) as string;
-    if (existsSync(path) && statSync(path).isFile()) await pipeline(createReadStream(path), digest, { end: false });
-  }
-  return digest.digest("hex").slice(0, 32);
+const DEPENDENCY_CHANGED =
+  "An evidence command's earlier results are not reused, since a file in this folder or an environment variable has changed.";
+
+export interface CachedResult {
+  evidence: Evidence;
+  /** When the command printed it, in milliseconds since 1970. */
+  at: number;
 }
 
-/** What one command has printed, by the digest of its input. Each result is on disk as soon as it is known. */
+/** One command's results, by the digest of its input. Each is written to disk at once, so a run can be resumed. */
 export class EvidenceCache {
   readonly #path: string;
-  readonly #known = new Map<string, Evidence>();
+  readonly #results = new Map<string, CachedResult>();
 
   private constructor(path: string) {
     this.#path = path;
   }
 
-  static async open(command: string): Promise<EvidenceCache> {
+  static async open(command: string, env: Record<string, string>): Promise<EvidenceCache> {
     mkdirSync(CACHE_FOLDER, { recursive: true });
-    const cache = new EvidenceCache(join(CACHE_FOLDER, `${FORMAT}-${await digestOf(command)}.jsonl`));
-    if (!existsSync(cache.#path)) return cache;
+    const prefix = `${FORMAT}-${hash("sha256", command).slice(0, 32)}-`;
+    const name = `${prefix}${dependenciesDigest(command, env)}.jsonl`;
+    const cache = new EvidenceCache(join(CACHE_FOLDER, name));
+    const earlier = readdirSync(CACHE_FOLDER).filter((file) => file.startsWith(prefix));
+    if (!earlier.includes(name)) {
+      if (earlier.length > 0) note(DEPENDENCY_CHANGED);
+      return cache;
+    }
     for await (const entry of readDocuments(await openText(cache.#path))) {
       // A run that was killed may have left half a line.
-      if ("value" in entry) cache.#known.set(...(entry.value as [string, Evidence]));
+      if ("value" in entry) cache.#results.set(...(entry.value as [string, CachedResult]));
     }
     return cache;
   }
 
-  get(input: string): Evidence | undefined {
-    return this.#known.get(input);
+  get(input: string): CachedResult | undefined {
+    return this.#results.get(input);
   }
 
   set(input: string, evidence: Evidence): void {
-    this.#known.set(input, evidence);
-    // In ASCII, so that half a line is still text.
-    const line = JSON.stringify([input, evidence]).replace(
+    const result = { evidence, at: Date.now() };
+    this.#results.set(input, result);
+    // Written in ASCII, so that half a line is still valid UTF-8.
+    const line = JSON.stringify([input, result]).replace(
       /[^ -~]/g,
       (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
     );

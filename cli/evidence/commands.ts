@@ -44,6 +44,8 @@ export class EvidenceCommands {
   readonly #gate: string;
   readonly #commands: [command: string, cache: EvidenceCache][];
   readonly #env: Record<string, string>;
+  /** When the oldest of the cached results that were used was printed. */
+  #oldestReused = Infinity;
 
   constructor(gate: string, commands: [string, EvidenceCache][], { env, jobs, hide }: Settings) {
     this.digests = commands.map(([command]) => hash("sha256", command).slice(0, 8));
@@ -94,11 +96,22 @@ export class EvidenceCommands {
 
   describe(): string {
     const { calls, cached, failed, redacted } = this.counts;
-    const fromCache = cached > 0 ? `, ${cached.toLocaleString("en")} of them from ${CACHE_FOLDER}` : "";
     const failures = failed > 0 ? `, and failed for ${failed.toLocaleString("en")}` : "";
-    const added = `Evidence was added to ${count(calls - failed, "call")}${fromCache}${failures}.`;
-    if (redacted === 0) return added;
-    return `${added} It was not run for ${count(redacted, "call")} with redacted values. If it reads none of those, add --allow-redacted.`;
+    const sentences = [`Evidence was added to ${count(calls - failed, "call")}${failures}.`];
+    if (cached > 0) {
+      const oldest = new Date(this.#oldestReused).toISOString().slice(0, 16).replace("T", " ");
+      sentences.push(
+        `Cached results were reused for ${count(cached, "call")}, the oldest from ${oldest} UTC.`,
+        `If a model, service or data file that a command uses has changed since, delete ${CACHE_FOLDER}.`,
+      );
+    }
+    if (redacted > 0) {
+      sentences.push(
+        `Evidence commands were not run for ${count(redacted, "call")} with redacted values.`,
+        "If the commands read no redacted value, add --allow-redacted.",
+      );
+    }
+    return sentences.join(" ");
   }
 
   async #ask(
@@ -115,7 +128,10 @@ export class EvidenceCommands {
     };
     const key = hash("sha256", JSON.stringify(input)).slice(0, 32);
     const known = cache.get(key);
-    if (known) return known;
+    if (known) {
+      this.#oldestReused = Math.min(this.#oldestReused, known.at);
+      return known.evidence;
+    }
     use.hasRun = true;
     const options = { cwd: process.cwd(), env: this.#env, signal: AbortSignal.timeout(TIMEOUT_MS), shell: true };
     const evidence = await askEvidence([command], input, options);

@@ -30,9 +30,9 @@ export async function evidenceOf(
 ): Promise<EvidenceCommands | undefined> {
   const { evidence, jobs = USUAL_JOBS } = options;
   if (!evidence) return undefined;
-  const commands = evidence.map(
-    async (command): Promise<[string, EvidenceCache]> => [command, await EvidenceCache.open(command)],
-  );
   const env = environmentWithout(connectionOf(options), []);
+  const commands = evidence.map(
+    async (command): Promise<[string, EvidenceCache]> => [command, await EvidenceCache.open(command, env)],
+  );
   return new EvidenceCommands(gate, await Promise.all(commands), { env, jobs, hide: hider(audit) });
 }
