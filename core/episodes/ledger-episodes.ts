@@ -168,8 +168,9 @@ export class LedgerEpisodes {
   }
 
   /** As in the drift monitor and in samples, two keys' groups are two tasks even if they share a name. */
-  #groupOf({ key, group }: DecisionRecord): string | undefined {
-    if (group === undefined) return undefined;
+  #groupOf({ key, group, imported }: DecisionRecord): string | undefined {
+    // An imported call has the importer's key. Other calls of its conversation may have been checked live.
+    if (group === undefined || imported) return group;
     if (!this.#owners.has(group)) this.#owners.set(group, key);
     if (this.#owners.get(group) === key) return group;
     return groupOfKey(group, key);

@@ -45,7 +45,10 @@ export interface DecisionHead extends CallName {
   traceId?: string;
   /** Set only if the check counted as stage 2. */
   parent?: string;
-  /** On a pass by approval: the decision that was approved. This one is no new decision point. */
+  /**
+   * The decision that counts in place of this one, and receives its label. On a pass by approval, it is the decision
+   * that was approved. On an imported call that was also checked live, it is the live decision.
+   */
   resent?: string;
   /** The pass that went unused, and whose place it took. */
   renews?: string;

@@ -20,6 +20,7 @@ async function entryOf(
   served: ServedGate,
   key: string,
   { check, at, lacksEvidence }: ImportedCall,
+  liveDecision: string | undefined,
 ): Promise<EntryTexts> {
   const { gate } = served;
   const findings = await evaluate(gate, check, NO_CALIBRATION, { recorded: true, unscored: true });
@@ -35,16 +36,19 @@ async function entryOf(
     ...{ nonce: newNonce(), key, doer, callId, turn, group },
     callDigest: callId && callDigestOf(served, check, []),
     calledAt: at === undefined ? Date.now() : Date.parse(at),
+    // Like a pass by approval, a copy is not counted, and its label goes to the decision that it names.
+    resent: liveDecision,
   };
   const { head, body } = draftEntry(served, provenance, findings, undefined, answer, toJson(answer.evaluation));
   return { head, body: lacksEvidence ? `{"lacksEvidence":${JSON.stringify(lacksEvidence)},${body.slice(1)}` : body };
 }
 
-/** Keeps only the messages that some call's transcript shows. */
+/** Keeps only the messages that some call's transcript shows. `liveDecisions` comes from `findLiveDecisions`. */
 export async function draftConversation(
   served: ServedGate,
   key: string,
   { messages: sent, calls }: Excerpt,
+  liveDecisions: Map<string, string>,
 ): Promise<ImportedConversation> {
   const hidden = hideInConversation(
     sent,
@@ -60,7 +64,8 @@ export async function draftConversation(
     if (kept.length < since.length || kept[0]?.content !== since[0]?.content) from = messages.length;
     for (const message of kept) messages.push(message);
     read = call.after;
-    entries.push({ id: call.id, ...(await entryOf(served, key, call)), from, end: messages.length });
+    const entry = await entryOf(served, key, call, liveDecisions.get(call.id));
+    entries.push({ id: call.id, ...entry, from, end: messages.length });
   }
   return { messages: JSON.stringify(messages), entries };
 }

@@ -9,6 +9,7 @@ import { confined, type Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { gateInPath, route } from "../http/route.ts";
 import { draftConversation } from "../ledger/import.ts";
+import { findLiveDecisions } from "../ledger/live-decisions.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { DAY } from "../time.ts";
@@ -33,10 +34,12 @@ export const importCalls = route({
   reply: importReply,
   problems: ["LedgerFull"],
   async handle({ c, principal, found: served, body }) {
-    for (const { calls } of body.conversations) for (const call of calls) admit(served, principal, call);
+    const calls = body.conversations.flatMap(({ calls }) => calls);
+    for (const call of calls) admit(served, principal, call);
+    const liveDecisions = await findLiveDecisions(c.env, served, calls, principal);
     const conversations = [];
     for (const excerpt of body.conversations)
-      conversations.push(await draftConversation(served, principal.id, excerpt));
+      conversations.push(await draftConversation(served, principal.id, excerpt, liveDecisions));
     const settings = { gate: served.name, shard: IMPORT_SHARD, retentionDays: served.gate.audit.retentionDays };
     const reply = await ledgerShard(c.env, settings).import(settings, conversations);
     const { redact, maskSecrets } = served.gate.audit;
