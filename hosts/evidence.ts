@@ -7,7 +7,7 @@ import { LIMITS } from "../core/limits.ts";
 import { actorsSchema } from "../core/world/types.ts";
 import type { CommandLine } from "./routes-file.ts";
 
-const evidenceSchema = checkRequestSchema
+export const evidenceSchema = checkRequestSchema
   .pick({ context: true, doer: true, group: true, metadata: true, hypotheses: true, predictions: true })
   .extend(checkRequestSchema.pick({ probePredictions: true, versions: true }).shape)
   .extend({ score: z.number().optional() });
@@ -19,8 +19,6 @@ interface CommandOptions {
   cwd: string;
   env: Record<string, string>;
   signal: AbortSignal;
-  /** For a command that the user gave as one text. */
-  shell?: boolean;
 }
 
 /** Runs one of the user's commands: JSON in, JSON out. */

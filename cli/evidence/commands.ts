@@ -5,10 +5,12 @@ import { messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import type { Hide } from "../../core/ledger/conversation.ts";
 import { maskText } from "../../core/ledger/secrets.ts";
-import { askEvidence, type Evidence } from "../../hosts/evidence.ts";
+import { type Evidence, evidenceSchema } from "../../hosts/evidence.ts";
 import { count } from "../format.ts";
+import { parseJson } from "../project/files.ts";
 import { warn } from "../terminal.ts";
 import { CACHE_FOLDER, type EvidenceCache } from "./cache.ts";
+import { runInShell } from "./shell.ts";
 
 const TIMEOUT_MS = 120_000;
 const FAILURES_NAMED = 3;
@@ -78,9 +80,7 @@ export class EvidenceCommands {
       return merged;
     } catch (error) {
       counts.calls++;
-      const { name, killed } = error as Error & { killed?: boolean };
-      const cause = killed || name === "AbortError" ? `it took over ${TIMEOUT_MS / 1000} s` : messageOf(error).trim();
-      const brief = maskText(cause).slice(0, 1000);
+      const brief = maskText(messageOf(error).trim()).slice(0, 1000);
       if (++counts.failed === counts.calls && counts.calls >= HOPELESS_START)
         throw new Error(`the evidence failed for each of the first ${HOPELESS_START} calls: ${brief}`);
       if (counts.failed <= FAILURES_NAMED)
@@ -133,8 +133,8 @@ export class EvidenceCommands {
       return known.evidence;
     }
     use.hasRun = true;
-    const options = { cwd: process.cwd(), env: this.#env, signal: AbortSignal.timeout(TIMEOUT_MS), shell: true };
-    const evidence = await askEvidence([command], input, options);
+    const printed = await runInShell(command, JSON.stringify(input), { env: this.#env, timeoutMs: TIMEOUT_MS });
+    const evidence = parseJson(`the output of ${command}`, printed, evidenceSchema);
     // What the ledger would hide is not left on disk either.
     if (this.#hide(evidence) === evidence) cache.set(key, evidence);
     return evidence;
