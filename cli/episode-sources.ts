@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { MOST_FAILURES } from "../core/calibrate/census.ts";
 import { withTraining } from "../core/calibrate/training.ts";
 import type { LedgerEpisodes } from "../core/episodes/ledger-episodes.ts";
 import type { Today } from "../core/episodes/usability.ts";
@@ -14,8 +15,6 @@ import {
   withLedgerOptions,
 } from "./ledger/source.ts";
 import { type EpisodeOptions, withEpisodeOptions } from "./options.ts";
-
-const MOST_FAILED = 0.01;
 
 export interface SourceOptions extends EpisodeOptions, SelectionOptions, EvidenceOptions {
   fromLedger?: boolean;
@@ -82,7 +81,7 @@ export async function openSources(today: Today, file: string | undefined, option
 export function refuseFailedEvidence({ evidence }: Sources, { allowFailures }: SourceOptions): void {
   if (!evidence || allowFailures) return;
   const { calls, failed, redacted } = evidence.counts;
-  if (failed + redacted <= MOST_FAILED * (calls + redacted)) return;
+  if (failed + redacted <= MOST_FAILURES * (calls + redacted)) return;
   const remedy =
     "Another run tries the failed calls again. With --allow-failures, each call that has no evidence is a loss, unless it is labelled safe.";
   throw new Error(`${evidence.describe()}\n${remedy}`);

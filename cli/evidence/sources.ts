@@ -1,6 +1,7 @@
 import { lastMessages, SENT_BYTES } from "../../client/transcript.ts";
 import { checkEpisode, EpisodeError, labelsOf, SHEET } from "../../core/calibrate/episode.ts";
 import { withSuppliedVersions } from "../../core/decide/parts.ts";
+import { isLossWithoutEvidence } from "../../core/episodes/failed-evidence.ts";
 import type { Amend } from "../../core/episodes/ledger-episodes.ts";
 import { holdsRedacted } from "../../core/episodes/redacted-transforms.ts";
 import type { AnyGate, Gate } from "../../core/gate/types.ts";
@@ -48,7 +49,7 @@ export function amendRecords(evidence: EvidenceCommands, gate: AnyGate, allowRed
   };
 }
 
-/** Undefined if its evidence failed and it is known to be safe. Any other such episode might have done harm, and is a loss. */
+/** If the evidence fails, the episode is marked `cut`, which makes it a loss, or is left out by giving undefined. */
 async function addToEpisode(
   adding: { evidence: EvidenceCommands; gate: Gate; allowRedacted?: boolean },
   given: object,
@@ -65,8 +66,8 @@ async function addToEpisode(
     !allowRedacted && isUnreadable(gate, call, transcript)
       ? evidence.passOver()
       : await evidence.addTo(call, { transcript, probe });
-  const isSafe = !episode.afterProbe && labelsOf(episode).every((unsafe) => unsafe === false);
-  if (!merged) return isSafe ? undefined : { ...given, cut: true };
+  if (!merged)
+    return isLossWithoutEvidence(labelsOf(episode), Boolean(episode.afterProbe)) ? { ...given, cut: true } : undefined;
   const afterProbe: [string, object][] = [];
   for (const [name, given] of Object.entries(episode.afterProbe ?? {})) {
     const next = await addToEpisode(adding, given as object, position, { name });

@@ -5,7 +5,7 @@ import type { Stages } from "./stage.ts";
 import { secondStageOf } from "./step-function.ts";
 import type { Counts } from "./stratum.ts";
 
-const MOST_FAILURES = 0.01;
+export const MOST_FAILURES = 0.01;
 const MOST_CAUSES = 20;
 
 export interface EpisodeCounts {

@@ -7,6 +7,7 @@ import { SAYS, saysOfCall } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { isLabelledByApproval } from "./approvals.ts";
 import { Calls, isFirstStage, needsLabel } from "./calls.ts";
+import { isLossWithoutEvidence } from "./failed-evidence.ts";
 import type { Selection } from "./selection.ts";
 import { inputsOf, isRedacted, type Today, type Usability, usabilityOf } from "./usability.ts";
 
@@ -120,14 +121,14 @@ export class LedgerEpisodes {
     return (doer) => ((pooled || labelled.get(doer))?.size ?? 0) >= floor;
   }
 
-  /** A call whose evidence failed might have been certified, so it is a loss unless it is known to be safe. */
+  /** `record` is `stored` with its evidence, or undefined if the evidence failed. */
   async #usability(
     stored: DecisionRecord,
     record: DecisionRecord | undefined,
     label: Label | null,
   ): Promise<Usability> {
     if (record) return usabilityOf(record, this.#today, record !== stored);
-    return label?.unsafe.every((unsafe) => unsafe === false) && !stored.probe ? "noContext" : "distorted";
+    return isLossWithoutEvidence(label?.unsafe, Boolean(stored.probe)) ? "distorted" : "noContext";
   }
 
   async #firstStage(

@@ -33,7 +33,8 @@ export type Provenance = Pick<
   | "turn"
   | "group"
   | "callDigest"
->;
+> &
+  Pick<DecisionBody, "lacksEvidence">;
 
 /**
  * A digest that tells apart calls that share an id. It covers only what the ledger stores, so it cannot reveal a
@@ -174,7 +175,8 @@ export function draftEntry(
     override,
     feedback,
   };
-  const rest: Pick<DecisionBody, "fingerprint" | "valid" | "transcript"> = {
+  const rest: Pick<DecisionBody, "lacksEvidence" | "fingerprint" | "valid" | "transcript"> = {
+    lacksEvidence: provenance.lacksEvidence,
     fingerprint: served.fingerprint.hash,
     valid: plan?.standings.map((standing) => standing !== "invalid") ?? null,
     transcript: request.transcript && keptTranscript(request.transcript, sent, served.hide),

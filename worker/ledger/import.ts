@@ -33,14 +33,13 @@ async function entryOf(
   }
   const { doer = DEFAULT_DOER, callId, turn, group } = check;
   const provenance = {
-    ...{ nonce: newNonce(), key, doer, callId, turn, group },
+    ...{ nonce: newNonce(), key, doer, callId, turn, group, lacksEvidence },
     callDigest: callId && callDigestOf(served, check, []),
     calledAt: at === undefined ? Date.now() : Date.parse(at),
     // Like a pass by approval, a copy is not counted, and its label goes to the decision that it names.
     resent: liveDecision,
   };
-  const { head, body } = draftEntry(served, provenance, findings, undefined, answer, toJson(answer.evaluation));
-  return { head, body: lacksEvidence ? `{"lacksEvidence":${JSON.stringify(lacksEvidence)},${body.slice(1)}` : body };
+  return draftEntry(served, provenance, findings, undefined, answer, toJson(answer.evaluation));
 }
 
 /** Keeps only the messages that some call's transcript shows. `liveDecisions` comes from `findLiveDecisions`. */
