@@ -10,7 +10,7 @@ const LARGEST_FILE_READ = 4 * 2 ** 20;
 /** These change between one calibration and the next, or are too many to read. */
 const IGNORED_PATHS = [
   /^(artefacts|gates\/[^/]+\/gate\.ts)$/,
-  /\.(csv|jsonl|log)$/i,
+  /\.(csv|jsonl|log|sqlite(-wal|-shm)?)$/i,
   /(^|\/)(node_modules|__pycache__|venv)$/,
   /(^|\/)\.(?!env)[^/]*$/,
 ];
@@ -48,8 +48,8 @@ function wordsOf(command: string): string[] {
 }
 
 function addFile(digest: Hash, path: string): void {
-  const stats = existsSync(path) && statSync(path);
-  if (!stats || !stats.isFile()) return;
+  const stats = existsSync(path) ? statSync(path) : undefined;
+  if (!stats?.isFile()) return;
   digest.update(JSON.stringify([path, stats.size]));
   if (stats.size > LARGEST_FILE_READ) digest.update(String(stats.mtimeMs));
   else digest.update(unlessForbidden(() => readFileSync(path), Buffer.alloc(0)));
