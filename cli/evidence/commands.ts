@@ -134,7 +134,7 @@ export class EvidenceCommands {
     }
     use.hasRun = true;
     const printed = await runInShell(command, JSON.stringify(input), { env: this.#env, timeoutMs: TIMEOUT_MS });
-    const evidence = parseJson(`the output of ${command}`, printed, evidenceSchema);
+    const evidence = parseJson<Evidence>(`the output of ${command}`, printed, evidenceSchema);
     // What the ledger would hide is not left on disk either.
     if (this.#hide(evidence) === evidence) cache.set(key, evidence);
     return evidence;

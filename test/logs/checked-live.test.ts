@@ -1,20 +1,25 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { scoreCheck, scoreSource } from "../support/gates.ts";
 import { deployProject } from "../support/worker.ts";
 import { calling, command, jsonLines } from "./support.ts";
 
 // A call that was checked live, and is later imported from the agent's log.
 
+const GATE = `import { defineScoreGate, learned } from "margingate";
+export default defineScoreGate({
+  validator: learned({ version: "1", features: ({ args }) => ({ dollars: args.dollars }) }),
+  risk: { alpha: 0.05 },
+  audit: { redact: ["card"] },
+});`;
+
 let worker;
 beforeAll(async () => {
-  const gates = ["both", "others"].map((name) => [`gates/${name}/gate.ts`, scoreSource('audit: { redact: ["card"] }')]);
+  const gates = ["both", "others"].map((name) => [`gates/${name}/gate.ts`, GATE]);
   worker = await deployProject(Object.fromEntries(gates));
 });
 afterAll(() => worker?.stop());
 
 function check(gate, callId, args, more = {}) {
-  const candidates = [{ name: "pay", args, score: 0.5 }];
-  return worker.check(scoreCheck(0.5, { gate, candidates, group: "task", callId, ...more }));
+  return worker.check({ gate, candidates: [{ name: "pay", args }], group: "task", callId, ...more });
 }
 
 async function importLog(gate, messages, ...more) {
