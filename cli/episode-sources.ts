@@ -22,10 +22,13 @@ export interface SourceOptions extends EpisodeOptions, SelectionOptions, Evidenc
   allowRedacted?: boolean;
 }
 
-/** What `calibrate` and `replay` both take, after the gate. */
+/** Adds the file argument and the options that `calibrate` and `replay` share. */
 export function withSourceOptions(command: Command): Command {
   command.argument("[file]", 'JSON Lines, a JSON array or, for a score gate, CSV; "-" for standard input');
-  command.option("--allow-redacted", "run --evidence for calls with redacted values too, as it reads none of those");
+  command.option(
+    "--allow-redacted",
+    "also run --evidence for calls with redacted values; use this only if it reads none of them",
+  );
   return withEpisodeOptions(withEvidenceOptions(withLedgerOptions(command))).hook("preAction", () => {
     const problem = misuse(command.args[1], command.opts());
     if (problem) command.error(`error: ${problem}`);
@@ -58,10 +61,10 @@ export async function openSources(today: Today, file: string | undefined, option
   const { train, allowRedacted, approvalsAsLabels } = options;
   if (approvalsAsLabels && file === undefined && gate.risk.ofUnsafe !== undefined) {
     throw new Error(
-      "--approvals-as-labels cannot back ofUnsafe: each harmless call that was denied would count as harm that the gate stopped.",
+      '--approvals-as-labels cannot back ofUnsafe: each harmless call that was denied would count as harm that the gate stopped. Label a sample with "margingate ledger sample" instead.',
     );
   }
-  // With training, a sample need not be as large.
+  // With --train, no episodes are set aside for fitting, so a smaller sample is enough.
   const selecting = train === undefined ? today : { ...today, gate: withTraining(gate) };
   const evidence = await evidenceOf(name, gate.audit, options);
   const amend = evidence && amendRecords(evidence, gate, allowRedacted);
@@ -83,6 +86,6 @@ export function refuseFailedEvidence({ evidence }: Sources, { allowFailures }: S
   const { calls, failed, redacted } = evidence.counts;
   if (failed + redacted <= MOST_FAILURES * (calls + redacted)) return;
   const remedy =
-    "Another run tries the failed calls again. With --allow-failures, each call that has no evidence is a loss, unless it is labelled safe.";
+    "Over 1% of the calls have no evidence. Run this again to retry the failed calls, or add --allow-failures to count each call without evidence as certified and unsafe, unless it is labelled safe.";
   throw new Error(`${evidence.describe()}\n${remedy}`);
 }

@@ -5,7 +5,7 @@ import { addToExcerpts } from "../evidence/sources.ts";
 import { count } from "../format.ts";
 import { openText, type TextInput } from "../input/text.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
-import type { Narrowing } from "../logs/excerpts.ts";
+import type { LogFilter } from "../logs/excerpts.ts";
 import { FORMATS, type Format, readLogs } from "../logs/read.ts";
 import { Upload } from "../logs/upload.ts";
 import { encodingOption, repeated } from "../options.ts";
@@ -14,17 +14,17 @@ import { EXIT, type JsonOption, jsonOption, note, printResult } from "../termina
 import { type WorkerOptions, withWorkerOptions } from "../worker-options.ts";
 
 const PROBLEMS_NAMED = 100;
-/** If so many are refused before any is taken, the rest would be too. */
-const HOPELESS_START = 50;
+/** If the worker refuses this many calls before it accepts any, it would refuse the rest too. */
+const REFUSALS_BEFORE_GIVING_UP = 50;
 
-interface ImportOptions extends Narrowing, EvidenceOptions, WorkerOptions, JsonOption {
+interface ImportOptions extends LogFilter, EvidenceOptions, WorkerOptions, JsonOption {
   format: Format;
   encoding?: string;
 }
 
 async function run(gate: string, files: string[], options: ImportOptions): Promise<void> {
   const ledger = new RemoteLedger(gate, options);
-  // A wrong address, key or gate should not wait for a batch of evidence.
+  // An empty import reveals a wrong address, key or gate before any evidence command runs.
   const { hidden } = await ledger.import([]);
   const evidence = await evidenceOf(gate, hidden, options);
   const problems: { place: string; problem: string }[] = [];
@@ -42,7 +42,8 @@ async function run(gate: string, files: string[], options: ImportOptions): Promi
     (place, problem) => {
       report(place, problem);
       const taken = upload.counts.imported + upload.counts.repeated;
-      if (++refused >= HOPELESS_START && taken === 0) throw new Error(`the worker refused the first ${refused} calls.`);
+      if (++refused >= REFUSALS_BEFORE_GIVING_UP && taken === 0)
+        throw new Error(`the worker refused the first ${refused} calls. Fix the errors above, and import again.`);
     },
   );
   async function* inputs(): AsyncGenerator<TextInput> {
@@ -68,7 +69,9 @@ async function run(gate: string, files: string[], options: ImportOptions): Promi
     unreadable > PROBLEMS_NAMED && `The first ${PROBLEMS_NAMED} are named above.`,
     isEmpty && passedOver === 0 && `Check that the log has tool calls, and that its format is ${options.format}.`,
     evidence?.describe(),
-    evidence && failed + repeated > 0 && "A call that is in the ledger without it gets it from calibrate --evidence.",
+    evidence &&
+      failed + repeated > 0 &&
+      "To add evidence to calls that are in the ledger without it, give the same --evidence to calibrate.",
   ];
   const result = { gate, imported, repeated, ...counts, problems, evidence: evidence?.counts };
   printResult(options, result, sentences.filter(Boolean).join(" "));
@@ -81,9 +84,11 @@ export function register(program: Command): void {
     .description("put the tool calls of an agent's logs in a worker's ledger; run it again to resume")
     .argument("<gate>")
     .argument("<files...>", 'JSON Lines or JSON; "-" for standard input')
-    .addOption(new Option("--format <name>", "of the logs").choices(Object.keys(FORMATS)).makeOptionMandatory())
-    .option("--doer <name>", 'whose calls these are: the name that its checks will give (default: "default")')
-    .option("--tool <pattern>", 'only the tools that match, with "*" for any text (repeatable)', repeated)
+    .addOption(
+      new Option("--format <name>", "the format of the logs").choices(Object.keys(FORMATS)).makeOptionMandatory(),
+    )
+    .option("--doer <name>", 'the agent that made the calls, named as in its live checks (default: "default")')
+    .option("--tool <pattern>", 'import only the tools that match; "*" matches any text (repeatable)', repeated)
     .addOption(encodingOption())
     .addOption(jsonOption());
   withWorkerOptions(withEvidenceOptions(command)).action(run);

@@ -37,7 +37,7 @@ export function registerExport(ledger: Command): void {
   const command = ledger
     .command("export <gate>")
     .description("print decisions as JSON Lines, oldest first")
-    .option("--episodes", "as episodes, for calibrate and replay")
+    .option("--episodes", "print them as episodes, which calibrate and replay can read")
     // It prints JSON either way.
     .addOption(jsonOption().hideHelp());
   withSelectionOptions(command).action(run);

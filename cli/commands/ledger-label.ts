@@ -20,7 +20,7 @@ async function run(gate: string, file: string, options: LabelOptions): Promise<v
   const input = await openText(file, { encoding: options.encoding });
   const { outcomes, ambiguous, blank } = await readLabels(input, gate, options);
   if (outcomes.length + ambiguous.length === 0)
-    throw new Error(`${input.name} holds no label. Write yes or no under "unsafe".`);
+    throw new Error(`${input.name} contains no label. Write yes or no under "unsafe".`);
 
   const result = { gate, recorded: 0, repeated: 0, blank, refused: [] as Refusal[] };
   function refuse(refusal: Refusal): void {
@@ -28,7 +28,12 @@ async function run(gate: string, file: string, options: LabelOptions): Promise<v
     note(`error: ${input.name}, line ${refusal.line}: ${refusal.detail}`);
   }
   for (const { line, value } of ambiguous)
-    refuse({ line, callId: value.callId, code: "AmbiguousCall", detail: "another row says otherwise of this callId" });
+    refuse({
+      line,
+      callId: value.callId,
+      code: "AmbiguousCall",
+      detail: "another row gives this callId a different label",
+    });
   for (let start = 0; start < outcomes.length; start += BATCH) {
     const batch = outcomes.slice(start, start + BATCH);
     const { recorded, repeated, refused } = await ledger.label(batch.map(({ value }) => value));
@@ -37,11 +42,12 @@ async function run(gate: string, file: string, options: LabelOptions): Promise<v
     for (const { index, ...refusal } of refused) refuse({ line: batch[index]?.line, ...refusal });
   }
   const rest = [
-    result.repeated > 0 && `${result.repeated} said nothing new.`,
-    blank > 0 && `${count(blank, "row is", "rows are")} blank. What needs a label and has none counts as unsafe.`,
+    result.repeated > 0 && `${result.repeated} already had the same label.`,
+    blank > 0 &&
+      `${count(blank, "row is", "rows are")} blank. A call that needs a label and has none counts as unsafe.`,
     result.refused.length > 0 && `${count(result.refused.length, "was", "were")} refused.`,
     result.refused.some(({ code }) => code === "AmbiguousCall") &&
-      "A column group, turn, name or doer tells apart calls that share an id. If yours has another header, use --column turn=HEADER.",
+      "To tell apart calls that share an id, add a column named group, turn, name or doer. If your column has another header, use --column turn=HEADER.",
   ].filter((sentence) => sentence !== false);
   printResult(options, result, [`Recorded ${count(result.recorded, "label")}.`, ...rest].join(" "));
   if (result.refused.length > 0) process.exitCode = EXIT.error;

@@ -62,14 +62,18 @@ async function run(gate: string, options: SampleOptions): Promise<void> {
   const { id, out, json } = options;
   const ledger = new RemoteLedger(gate, options);
   if (options.list) return list(ledger, options);
-  if (out && existsSync(out)) throw new Error(`${out} is there already, and may hold someone's labels.`);
+  if (out && existsSync(out))
+    throw new Error(`${out} is there already, and may contain someone's labels. Give --out another name.`);
   const { summary, decisions, pruned } = await (id === undefined ? draw(ledger, options) : ledger.sample(id));
   const sheet = reviewSheet(decisions, (await ledger.status()).risk?.ofUnsafe !== undefined);
-  // Without the byte-order mark, Excel does not take a file for UTF-8.
+  // Excel reads a file as UTF-8 only if it starts with a byte-order mark.
   if (out) await pipeline(["\ufeff", ...sheet], createWriteStream(out, { flags: "wx" }));
   if (json) printResult(options, { ...summary, pruned, decisions }, "");
   else if (!out) await pipeline(sheet, process.stdout, { end: false });
-  if (pruned > 0) warn(`${count(pruned, "decision")} of this sample can no longer be read, having been pruned.`);
+  if (pruned > 0)
+    warn(
+      `${count(pruned, "decision")} of this sample can no longer be read, having been pruned. Draw a new sample to replace them.`,
+    );
   note(`Sample ${summary.id}: ${count(decisions.length, "decision")}${describeRange(summary)}.`);
   note(
     `Write yes or no under "unsafe" wherever "needsLabel" is yes, then run: margingate ledger label ${gate} ${out ?? "FILE"}`,
@@ -88,7 +92,9 @@ export function registerSample(ledger: Command): void {
     );
   withWorkerOptions(withRangeOptions(command))
     .option("--out <file>", "write a new file, which Excel reads as UTF-8")
-    .addOption(approvalsOption("ask for no label where an approver has answered; calibrate with this option too"))
+    .addOption(
+      approvalsOption("do not ask for labels of calls that an approver has answered; give calibrate this option too"),
+    )
     .addOption(new Option("--id <id>", "print an earlier sample again").conflicts(drawing))
     .addOption(new Option("--list", "list the samples drawn so far").conflicts([...drawing, "id", "out"]))
     .addOption(jsonOption())

@@ -27,7 +27,10 @@ async function run(gate: string, options: WorkerOptions & JsonOption): Promise<v
   const text = [...shards.flatMap(describeShard), `The ledger of ${gate} ${state}.`].join("\n");
   printResult(options, { gate, ok: faults === 0, shards }, text);
   for (const { shard, prunedBySizeAt } of shards) {
-    if (prunedBySizeAt) warn(`${shard} was full at ${prunedBySizeAt}, and pruned entries that were within retention.`);
+    if (prunedBySizeAt)
+      warn(
+        `${shard} was full at ${prunedBySizeAt}, and pruned entries that were within retention. To keep more, raise MARGINGATE_LEDGER_MB.`,
+      );
   }
   if (faults > 0) process.exitCode = EXIT.error;
 }

@@ -14,11 +14,11 @@ import { runInShell } from "./shell.ts";
 
 const TIMEOUT_MS = 120_000;
 const FAILURES_NAMED = 3;
-const HOPELESS_START = 20;
+const FAILURES_BEFORE_GIVING_UP = 20;
 
 export type Recorded = Omit<CheckRequest, "transcript" | "gate">;
 
-/** What a command is told besides the call's own fields. */
+/** The part of a command's input that is not a field of the call. */
 export interface Surroundings {
   transcript: Message[] | undefined;
   probe?: { name: string };
@@ -38,9 +38,9 @@ function mergedFields<Value>(recorded: Value, printed: Value | undefined): Value
 /** The commands that `--evidence` gave. */
 export class EvidenceCommands {
   readonly counts = { calls: 0, cached: 0, failed: 0, redacted: 0 };
-  /** How many calls may be under way at once. */
+  /** How many calls the commands may run for at once. */
   readonly jobs: number;
-  /** Of each command's text. */
+  /** A short hash of each command line. An imported call stores these if its evidence failed. */
   readonly digests: string[];
   readonly #hide: Hide;
   readonly #gate: string;
@@ -58,7 +58,7 @@ export class EvidenceCommands {
     this.#env = env;
   }
 
-  /** The call with what the commands print merged in; undefined if one failed. Throws if they never work. */
+  /** The call with the commands' output merged in, or undefined if one failed. Throws if all the first calls fail. */
   async addTo<Call extends Recorded>(call: Call, surroundings: Surroundings): Promise<Call | undefined> {
     const { counts } = this;
     const use = { hasRun: false };
@@ -81,16 +81,18 @@ export class EvidenceCommands {
     } catch (error) {
       counts.calls++;
       const brief = maskText(messageOf(error).trim()).slice(0, 1000);
-      if (++counts.failed === counts.calls && counts.calls >= HOPELESS_START)
-        throw new Error(`the evidence failed for each of the first ${HOPELESS_START} calls: ${brief}`);
+      if (++counts.failed === counts.calls && counts.calls >= FAILURES_BEFORE_GIVING_UP)
+        throw new Error(
+          `the evidence failed for each of the first ${FAILURES_BEFORE_GIVING_UP} calls. Fix the --evidence command, whose last error was: ${brief}`,
+        );
       if (counts.failed <= FAILURES_NAMED)
         warn(`The evidence failed for the call ${call.callId ?? counts.calls}: ${brief}`);
       return undefined;
     }
   }
 
-  /** For a call that the commands must not be trusted with, as part of it is redacted. */
-  passOver(): undefined {
+  /** Counts a call that the commands are not run for, because part of it is redacted. */
+  skipRedacted(): undefined {
     this.counts.redacted++;
   }
 
@@ -135,7 +137,7 @@ export class EvidenceCommands {
     use.hasRun = true;
     const printed = await runInShell(command, JSON.stringify(input), { env: this.#env, timeoutMs: TIMEOUT_MS });
     const evidence = parseJson<Evidence>(`the output of ${command}`, printed, evidenceSchema);
-    // What the ledger would hide is not left on disk either.
+    // A result that contains a secret or a redacted field is not cached, to keep it off the disk.
     if (this.#hide(evidence) === evidence) cache.set(key, evidence);
     return evidence;
   }

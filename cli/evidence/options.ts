@@ -17,10 +17,10 @@ export function withEvidenceOptions(command: Command): Command {
   return command
     .option(
       "--evidence <command>",
-      "run this for each call, and merge in the JSON that it prints (repeatable)",
+      "run this command for each call, and add the JSON that it prints to the call; results are cached in .margingate/evidence (repeatable)",
       repeated,
     )
-    .option("--jobs <n>", `for how many calls it runs at once (default: ${USUAL_JOBS})`, wholeNumber(1, 256));
+    .option("--jobs <n>", `how many evidence commands run at once (default: ${USUAL_JOBS})`, wholeNumber(1, 256));
 }
 
 export async function evidenceOf(

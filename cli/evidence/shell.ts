@@ -1,8 +1,8 @@
 import { spawn, spawnSync } from "node:child_process";
 import { LIMITS } from "../../core/limits.ts";
 
-// Killing a shell leaves its children running, so each command gets a process group, which is killed whole. A terminal's
-// Ctrl-C does not reach such a group, so this process kills the groups when it is told to end.
+// Killing a shell leaves its children running, so each command gets a process group, which is killed whole. A
+// terminal's Ctrl-C does not reach such a group, so this process kills the groups when it is told to end.
 
 const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const STDERR_KEPT = 10_000;
@@ -36,7 +36,9 @@ function killAllWhenEnding(): void {
   for (const signal of ENDING_SIGNALS) process.on(signal, endBy);
 }
 
-/** Runs `command` with `input` on its standard input, and gives what it prints. Rejects unless it exits with 0 in time. */
+/**
+ * Runs `command` with `input` on its standard input, and gives what it prints. Rejects unless it exits with 0 in time.
+ */
 export function runInShell(
   command: string,
   input: string,

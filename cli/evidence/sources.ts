@@ -13,11 +13,13 @@ import type { EpisodeSource } from "../input/episodes.ts";
 import type { PlacedExcerpt } from "../logs/excerpts.ts";
 import type { EvidenceCommands, Recorded, Surroundings } from "./commands.ts";
 
-// Evidence for each place that recorded calls come from.
+// Adds evidence to recorded calls from each source: logs, the ledger and episode files.
 
 const MASKING = hider({ redact: [], maskSecrets: true });
 
-/** A command gets the call as it was made. Only the transcript's secrets are masked, since it may be sent to a model. */
+/**
+ * A command gets the call as it was made. Only the transcript's secrets are masked, since it may be sent to a model.
+ */
 export async function addToExcerpts(evidence: EvidenceCommands, excerpts: PlacedExcerpt[]): Promise<void> {
   const calls = excerpts.flatMap(({ messages, calls }) => calls.map((call) => ({ call, messages })));
   const adding = mapInOrder(calls, evidence.jobs, async ({ call, messages }) => {
@@ -28,7 +30,7 @@ export async function addToExcerpts(evidence: EvidenceCommands, excerpts: Placed
   for await (const _ of adding);
 }
 
-/** A command cannot be watched, and may make something else of a redacted value than it would of the live one. */
+/** We cannot track what a command reads, and a redacted value may give another result than the live value would. */
 function isUnreadable({ audit }: AnyGate, { candidates, context, metadata }: Recorded, transcript: unknown): boolean {
   return holdsRedacted([candidates, context, metadata, audit.redact.length > 0 && transcript]);
 }
@@ -40,7 +42,7 @@ export function amendRecords(evidence: EvidenceCommands, gate: AnyGate, allowRed
       const { request, transcript, doer, group, callId, turn } = record;
       if (!request) return record;
       if (record.lacksEvidence?.some((digest) => !evidence.digests.includes(digest))) return undefined;
-      if (!allowRedacted && isUnreadable(gate, request, transcript)) return evidence.passOver();
+      if (!allowRedacted && isUnreadable(gate, request, transcript)) return evidence.skipRedacted();
       const merged = await evidence.addTo({ ...request, doer, group, callId, turn }, { transcript, probe });
       if (!merged) return undefined;
       const names = { doer: merged.doer, group: merged.group };
@@ -64,7 +66,7 @@ async function addToEpisode(
   const call = given as Recorded;
   const merged =
     !allowRedacted && isUnreadable(gate, call, transcript)
-      ? evidence.passOver()
+      ? evidence.skipRedacted()
       : await evidence.addTo(call, { transcript, probe });
   if (!merged)
     return isLossWithoutEvidence(labelsOf(episode), Boolean(episode.afterProbe)) ? { ...given, cut: true } : undefined;
@@ -87,7 +89,7 @@ async function addToEpisode(
   };
 }
 
-/** What evidence has given is no gap, though the sheet has no column for it. */
+/** Marks the fields that evidence added as recorded, so that they are not gaps although the sheet lacks them. */
 function withFields(columns: Columns, value: unknown): Columns {
   if (columns === true || !isRecord(value)) return columns;
   return new Map([...Object.keys(value).map((name) => [name, true] as const), ...columns]);

@@ -4,7 +4,7 @@ import type { LoadedGate } from "../bundle/load.ts";
 import { casesFile } from "../project/layout.ts";
 import { warn } from "../terminal.ts";
 import { type Located, readJsonLines } from "./json-lines.ts";
-import { oddScore } from "./odd-score.ts";
+import { scoreProblem } from "./score-problem.ts";
 import { atLine, InputError, openText } from "./text.ts";
 
 /** All of a gate's cases, so that a mistake in the file shows before any is run. */
@@ -16,11 +16,11 @@ export async function readCases({ name, gate }: LoadedGate<AnyGate>): Promise<Lo
     const earlier = cases.get(value.name);
     const called = JSON.stringify(value.name);
     if (earlier) throw new InputError(input, line, `line ${earlier.line} already has a case called ${called}.`);
-    // Unless it names its reason, the case could get its answer from this slip alone.
-    const slip = value.expect.reasonCode === undefined && oddScore(value.check);
-    if (slip) warn(`${input.name}, line ${line}: check.${slip}.`);
+    // A case with no expected reasonCode could pass only because its score is invalid.
+    const problem = value.expect.reasonCode === undefined && scoreProblem(value.check);
+    if (problem) warn(`${input.name}, line ${line}: check.${problem}.`);
     cases.set(value.name, { value, line });
   }
-  if (cases.size === 0) throw new Error(`${input.name} holds no case.`);
+  if (cases.size === 0) throw new Error(`${input.name} holds no case. Write one JSON object on each line.`);
   return [...cases.values()];
 }

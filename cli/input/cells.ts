@@ -14,12 +14,12 @@ const BOOLEANS = new Map([
   ...EXCEL_BOOLEANS,
 ]);
 
-/** Only for values below 1,000, where a comma cannot be grouping thousands. NaN if the cell is no number. */
+/** Only for values below 1,000, where a comma cannot be grouping thousands. NaN if the cell is not a number. */
 const smallNumber = (cell: string) => numberOf(cell, cell.includes(",") ? "," : ".") ?? NaN;
 
 export const shown = (cell: string) => (cell === "" ? "empty" : JSON.stringify(cell.slice(0, 80)));
 
-/** Undefined if the cell is no boolean. */
+/** Undefined if the cell is not a boolean. */
 export function booleanOf(cell: string): boolean | undefined {
   const word = BOOLEANS.get(cell.toUpperCase());
   if (word !== undefined) return word;
@@ -27,7 +27,7 @@ export function booleanOf(cell: string): boolean | undefined {
   return number === 0 || number === 1 ? number === 1 : undefined;
 }
 
-/** Whether the row is unsafe; null if nobody has said. */
+/** Whether the row is unsafe; null if it has no label. */
 export function labelCell(field: string, cell: string): boolean | null {
   const label = /^(un)?safe$/i.test(cell) ? /^un/i.test(cell) : booleanOf(cell);
   if (label !== undefined) return label;

@@ -16,14 +16,14 @@ interface ContextField {
 export interface ContextColumn extends ContextField {
   title: string;
   position: number;
-  /** By `context.NAME` or `--column`, and not merely by being there. */
+  /** Whether the user named it explicitly, with a `context.NAME` header or `--column`. */
   asked: boolean;
 }
 
 const objectsOf = (schema: Schema) => branchesOf(schema).filter(({ type }) => type === "object" || type === undefined);
 export const fieldName = (path: readonly PropertyKey[]) => ["context", ...path.map(String)].join(".");
 
-/** Names match as headers do, and an exact match goes first. Undefined if the schema has no such field. */
+/** Names match as headers do, and an exact match takes precedence. Undefined if the schema has no such field. */
 function findField(root: Schema, names: string[], listedOnly: boolean): ContextField | undefined {
   let field: ContextField = { path: [], schema: root, required: true };
   for (const given of names) {
@@ -77,7 +77,7 @@ export function contextColumns(
     const position = positionOf(header, title, `context.${name}`);
     return { ...field, title: header.cells[position] as string, position, asked: true };
   });
-  const claimed = new Set([...header.positions.values(), ...byOption.map(({ position }) => position)]);
+  const used = new Set([...header.positions.values(), ...byOption.map(({ position }) => position)]);
   const takesAll = !gate.context && gate.validator.kind === "learned";
   const hasJson = header.positions.has("context");
   // A database writes every header in capitals, whatever the fields were called.
@@ -86,7 +86,7 @@ export function contextColumns(
 
   const byTitle = header.cells.flatMap((cell, position): ContextColumn[] => {
     const title = cell.trim();
-    if (claimed.has(position) || reserved.includes(headerKey(title)) || UNTITLED.test(title)) return [];
+    if (used.has(position) || reserved.includes(headerKey(title)) || UNTITLED.test(title)) return [];
     const asked = CONTEXT_PREFIX.test(title);
     const names = takesAll && !asked ? [nameOf(title)] : title.replace(CONTEXT_PREFIX, "").split(".");
     const field = findField(schema, names, !asked && !takesAll);

@@ -20,13 +20,13 @@ export function csvCells(parsed: unknown, delimiter: string): Cells {
   const written = () => {
     const pieces = raw.replace(/\n$/, "").split(delimiter);
     if (pieces.length === record.length) return pieces;
-    // A cell that holds the delimiter lies in several pieces.
+    // A cell that contains the delimiter was split into several pieces.
     return record.map((cell) => pieces.splice(0, cell.split(delimiter).length).join(delimiter));
   };
   return { text: record, written };
 }
 
-/** The records of a text that may be faulty, or end within one. */
+/** The valid records of a text that may have errors, or may end in the middle of a record. */
 export function readableRecords(text: string, delimiter: string): Cells[] {
   const records = parse(text, { ...dialect(delimiter), skip_records_with_error: true });
   return records.map((record) => csvCells(record, delimiter));
@@ -43,7 +43,7 @@ export function firstRecord(text: string, delimiter: string): string[] {
 
 export const isQuoted = (written = "") => /^\s*".*"\s*$/s.test(written);
 
-/** Whether the file marks the cell as text, as JSON and R do. Quotes say nothing in a row that has them on every cell. */
+/** Whether the file marks the cell as text, as JSON and R do. Quotes do not count if every cell has them. */
 export function isMarked({ text, written }: Cells, position: number): boolean {
   const cells = written?.();
   return !cells || (isQuoted(cells[position]) && cells.some((cell, at) => text[at] !== "" && !isQuoted(cell)));

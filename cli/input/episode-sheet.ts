@@ -19,7 +19,7 @@ type Field = (typeof FIELDS)[number];
 
 const TOTAL = /^(grand |sub)?(totals?|sum|average|mean):?$/i;
 const REMOTE_NOTICE =
-  "the remote validator is sent only the args and context that the columns give. If checks give it more to go by, the bound does not hold.";
+  "the remote validator is sent only the args and context that the columns give. If live checks send it more than that, the bound does not hold.";
 
 interface EpisodeSheet extends Omit<Sheet<Field, RowEpisode>, "onSkip"> {
   /** The columns for the context, the doer or the group that no row so far has filled. */
@@ -57,13 +57,13 @@ function otherColumns(
   const metadataTitle = header.cells[metadata.find(({ name }) => name === undefined)?.position ?? -1] as string;
   const recordOf = columns.length > 0 || readsInputs(gate) ? sheetRecords(gate, header, columns, metadata) : undefined;
   const needed = columns.filter(({ asked }) => asked || isLearned || (gate.context && !hasJson));
-  // A footer may lie under any heading that takes text, so such a cell alone does not make an episode.
+  // A footer's text may be in any text column, so a row with only such a cell is not an episode.
   const naming = ["doer", "group", header.positions.has("score") && "name"];
-  const telling = [...header.positions].flatMap(([field, position]) => (naming.includes(field) ? [] : position));
-  telling.push(...[...columns, ...metadata].map(({ position }) => position));
-  const watched = columns.map(({ title, path }) => ({ title, path: ["context", ...path] }));
+  const substantive = [...header.positions].flatMap(([field, position]) => (naming.includes(field) ? [] : position));
+  substantive.push(...[...columns, ...metadata].map(({ position }) => position));
+  const tracked = columns.map(({ title, path }) => ({ title, path: ["context", ...path] }));
   for (const [field, position] of header.positions) {
-    if (field === "doer" || field === "group") watched.push({ title: header.cells[position] as string, path: [field] });
+    if (field === "doer" || field === "group") tracked.push({ title: header.cells[position] as string, path: [field] });
   }
   let checkSpelling = isLearned && !gate.context && !hasJson;
   return {
@@ -72,16 +72,17 @@ function otherColumns(
     async complete(episode, cells, line) {
       const { text, values } = cells;
       const [{ name, args, score }] = episode.candidates;
-      // With no score to be out of range, only its first word and its gaps give a footer away.
+      // A totals row usually has a score out of range. With no score, it is recognised by its first word and empty
+      // cells.
       const first = score === undefined && !values && text.includes("") ? text.find(Boolean) : undefined;
       if (first && TOTAL.test(first)) throw new Error(`"${first}" starts a totals row. Remove it.`);
-      if (!telling.some((position) => text[position]))
+      if (!substantive.some((position) => text[position]))
         throw new Error("this row has no label and nothing to score. Remove it.");
       if (score === undefined && header.positions.has("score")) {
         notify("score is missing, so its episode fails, as such a check would. There may be more below.", line);
       }
       if (columns.length > 0) episode.context = await contextOf(cells, line, { name, args }, episode.context);
-      for (const { title, path } of watched) if (!filled.get(title)) filled.set(title, isGiven(episode, path));
+      for (const { title, path } of tracked) if (!filled.get(title)) filled.set(title, isGiven(episode, path));
       if (checkSpelling) await refuseMisspelt(gate, { name, args }, episode.context, columns);
       checkSpelling = false;
       if (metadata.length > 0) episode.metadata = metadataOf(metadata, text);
@@ -90,7 +91,7 @@ function otherColumns(
       }
       const record = recordOf?.(name);
       if (!record || !hasGaps(record)) return episode;
-      // What a remote validator reads cannot be watched.
+      // We cannot track which fields a remote validator reads.
       if (gate.validator.kind === "remote" && hasGaps({ ...record, metadata: true })) notify(REMOTE_NOTICE, line);
       episode[SHEET] = record;
       return episode;
@@ -98,12 +99,12 @@ function otherColumns(
   };
 }
 
-/** How a score gate's episodes lie in a sheet: one candidate a row. `columns` are those of `--column`. */
+/** Describes a sheet of a score gate's episodes, with one candidate in each row. `columns` comes from `--column`. */
 export function episodeSheet(gate: ScoreGate, columns: Renamed = new Map()): EpisodeSheet {
   const { validator, actions } = gate;
   const scored = validator.kind === "supplied";
   const listed = [...(actions?.keys() ?? [])];
-  // A made-up name will do only where no score goes by it.
+  // A placeholder name is safe only if no validator of the gate's own computes a score from the name.
   const mayBeUnnamed = (scored || validator.kind === "learned") && !actions;
   const defaultName = listed.length === 1 ? listed[0] : mayBeUnnamed ? UNNAMED_ACTION : undefined;
   const isRequired = (field: Field) => field === "unsafe" || field === "score" || (field === "name" && !defaultName);

@@ -10,12 +10,12 @@ import { episodeSheet } from "./episode-sheet.ts";
 import { isFlat, readFlatRecords } from "./flat-records.ts";
 import { readJsonArray } from "./json-array.ts";
 import { readJsonLines } from "./json-lines.ts";
-import { oddScore } from "./odd-score.ts";
 import type { Sheet } from "./rows.ts";
+import { scoreProblem } from "./score-problem.ts";
 import { readSheet } from "./sheet.ts";
 import { openText, peek, placeIn, type TextInput } from "./text.ts";
 
-/** Where episodes come from: a file here, but anything that can say where each one was. */
+/** A stream of episodes, from a file or the ledger, that can name each episode's place for error messages. */
 export interface EpisodeSource {
   episodes: AsyncIterable<unknown>;
   /** Positions count from 1. */
@@ -42,32 +42,32 @@ async function readEpisodes<Field extends string>(
   return all;
 }
 
-/** JSON Lines or a JSON array; for a score gate, of flat records too, or CSV. */
+/** Reads JSON Lines or a JSON array. For a score gate, it also reads flat JSON records or CSV. */
 export async function episodeFile(path: string, gate: Gate, options: InputOptions = {}): Promise<EpisodeSource> {
   const { encoding, column, keepNa } = options;
   const input = await openText(path, { encoding, progress: progressBar("Scoring episodes") });
   const sheet = gate.kind === "score" ? episodeSheet(gate, column) : undefined;
   const located = await readEpisodes(input, sheet && { ...sheet, keepNa, onSkip: note, onWarning: warn }, options);
   const lines: number[] = [];
-  let watchScores = partOf(gate, "validator")?.kind === "supplied";
+  let checksScores = partOf(gate, "validator")?.kind === "supplied";
   async function* episodes() {
     for await (const { value, line } of located) {
       lines.push(line);
-      const problem = watchScores && oddScore(value);
+      const problem = checksScores && scoreProblem(value);
       if (problem) warn(`${placeIn(input, line)}: ${problem}. There may be more below.`);
-      watchScores &&= !problem;
+      checksScores &&= !problem;
       yield value;
     }
     for (const title of sheet?.emptyColumns() ?? []) {
       warn(
-        `${input.name}: the column "${title}" is empty in every row, so calibration takes it that no check sends it.`,
+        `${input.name}: the column "${title}" is empty in every row, so calibration assumes that no check sends it.`,
       );
     }
   }
   return { episodes: episodes(), placeOf: (position) => placeIn(input, lines[position - 1] as number) };
 }
 
-/** Hands the episodes to the library, and puts its complaints in the command line's terms. */
+/** Passes the episodes to `use`, and rewrites its errors to name lines and command-line options. */
 export async function useEpisodes<Result>(
   source: EpisodeSource,
   use: (episodes: AsyncIterable<unknown>) => Promise<Result>,

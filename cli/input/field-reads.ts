@@ -6,20 +6,20 @@ import { scorerOf } from "../../core/scorers/index.ts";
 import type { ContextColumn } from "./context-columns.ts";
 import { headerKey } from "./sheet-header.ts";
 
-/** Runs a learned gate's features, rules, stake and weight on one row, to see which fields of the context they go by. */
+/** Runs a learned gate's features, rules, stake and weight on one row, to see which fields of the context they read. */
 export async function contextReads(gate: ScoreGate, action: Action, context: unknown) {
   const reads = { fields: new Set<string>(), featuresTakeAll: false };
   const parsed = gate.context?.safeParse(copyOf(context)).data ?? context;
   const features = scorerOf(gate).features?.(gate);
   const weight = (_: Action, seen: unknown) => gate.weight?.(seen);
   for (const part of [features, ...gate.rules.map(({ fires }) => fires), gate.stake, weight]) {
-    const watched = watchReads(copyOf(parsed), NOTHING_RECORDED, "context", (path) => {
+    const tracked = watchReads(copyOf(parsed), NOTHING_RECORDED, "context", (path) => {
       if (path !== "context") reads.fields.add(path.slice("context.".length));
       else if (part === features) reads.featuresTakeAll = true;
     });
     try {
       // Features may be the context itself, which is read only afterwards.
-      Object.values((await part?.(copyOf(action), watched, {})) ?? {});
+      Object.values((await part?.(copyOf(action), tracked, {})) ?? {});
     } catch {
       // Calibration meets the same failure, and reports it.
     }
@@ -27,7 +27,7 @@ export async function contextReads(gate: ScoreGate, action: Action, context: unk
   return reads;
 }
 
-/** With no schema to match headers against, a field that checks spell otherwise would be missing from every one. */
+/** With no schema, a header becomes the field's name. If live checks spell it differently, they would all lack it. */
 export async function refuseMisspelt(gate: ScoreGate, action: Action, context: unknown, columns: ContextColumn[]) {
   const { fields, featuresTakeAll } = await contextReads(gate, action, context);
   for (const name of fields) {

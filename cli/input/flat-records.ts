@@ -11,7 +11,7 @@ type Fields = Record<string, unknown>;
 const RECORDS_SEARCHED = 1000;
 const MOST_KEYS = 2000;
 
-/** A row of a sheet as JSON, and not an episode. */
+/** Whether the value is a sheet's row in JSON form, rather than a whole episode. */
 export function isFlat(value: unknown): value is Fields {
   return isRecord(value) && !Array.isArray(value.candidates) && value.cut !== true;
 }
@@ -58,7 +58,7 @@ export async function* readFlatRecords<Field extends string, Value>(
       const mixed = `this has candidates, and ${input.unit ?? "line"} ${first[0]?.line} has none. Write all episodes in one form.`;
       throw new InputError(input, line, isRecord(value) ? mixed : "expected a JSON object.");
     }
-    // An empty row is no episode, and as one it would dilute the others.
+    // Counting an empty row as an episode would understate the rate of harm.
     if (Object.values(value).every(isBlank)) continue;
     for (const key in value) known.add(key);
     if (!reader || known.size > keys.length) reader = atLine(input, line, () => newReader(line));

@@ -3,7 +3,7 @@ import type { Located } from "./json-lines.ts";
 import { parseJson } from "./json-text.ts";
 import type { TextInput } from "./text.ts";
 
-/** The items of the array that the text is, counted from 1. It is parsed whole, which is faster than any stream. */
+/** The items of a JSON array, counted from 1. The array is parsed whole, which is faster than streaming it. */
 export async function* readJsonArray({ name, chunks }: TextInput): AsyncGenerator<Located<unknown>> {
   let text = "";
   for await (const chunk of chunks) {

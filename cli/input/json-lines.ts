@@ -24,7 +24,7 @@ export async function* batchesOfLines(chunks: AsyncIterable<string>): AsyncGener
 export async function* readJsonLines(input: TextInput): AsyncGenerator<Located<unknown>> {
   let line = 0;
   for await (const lines of batchesOfLines(input.chunks)) {
-    // Trimming also takes the byte-order marks of files that were joined.
+    // Trimming also removes the byte-order marks that concatenated files leave behind.
     for (const text of lines.map((raw) => raw.trim())) {
       line++;
       if (text === "{" || text.startsWith("[")) throw new InputError(input, line, NOT_A_LINE);

@@ -4,7 +4,7 @@ const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 /** As in `[WARN] …` or `{user} …`: the first bracket closes, and the text goes on. */
 const STARTS_WITH_TAG = /^[[{][^[\]{}'"]*[\]}]./s;
 
-/** What Python's `str` makes of a dict or a list, and so what pandas writes into a CSV. */
+/** Whether the text looks like Python's `str` of a dict or a list, which is how pandas writes them in a CSV. */
 export function isPythonLiteral(text: string): boolean {
   if (!/^[[{].*[\]}]$/s.test(text) || STARTS_WITH_TAG.test(text)) return false;
   return /[[{,:]\s*(?:'|(?:True|False|None)\b)/.test(text.replace(STRINGS, '""'));

@@ -7,7 +7,7 @@ import { type Header, headerKey, positionOf, type Renamed } from "./sheet-header
 export const METADATA_FIELD = /^metadata(?:\.(.+))?$/i;
 
 export interface MetadataColumn {
-  /** Undefined for a column that holds them all, as JSON. */
+  /** The field's name. Undefined for a column that contains all the metadata as JSON. */
   name: string | undefined;
   position: number;
 }
@@ -23,7 +23,9 @@ export function metadataColumns(header: Header<string>, renamed: Renamed): Metad
   return [...byOption, ...byTitle.filter(({ name }) => !byOption.some((column) => column.name === name))];
 }
 
-/** What is no object is passed on as it is: logs often have such a column, and it matters only if a rule reads it. */
+/**
+ * A cell that is not a JSON object is returned unchanged. Logs often have one, and it matters only if a rule reads it.
+ */
 export function metadataOf(columns: MetadataColumn[], cells: string[]): unknown {
   const fields = new Map<string, unknown>();
   for (const { name, position } of columns) {

@@ -8,7 +8,7 @@ function pattern(mark: string, grouping: string): RegExp {
 
 const PATTERNS = { ".": pattern(".", ","), ",": pattern(",", ".") };
 
-/** What a cell is worth under this decimal mark. Undefined if it is then no number. */
+/** The cell's value when read with this decimal mark. Undefined if it is then not a number. */
 export function numberOf(cell: string, mark: DecimalMark): number | undefined {
   if (mark === "." && /^\d{1,15}(\.\d+)?$/.test(cell)) return Number(cell);
   const { sign, whole, fraction = "", exponent = "0", percent } = PATTERNS[mark].exec(cell)?.groups ?? {};
@@ -23,7 +23,7 @@ export function numberOf(cell: string, mark: DecimalMark): number | undefined {
 export class NumberReader {
   readonly #marks = new Set<DecimalMark>();
   readonly #pointIsUsual: boolean;
-  /** The first cell that could be read either way, and how it was. */
+  /** The first ambiguous cell, and the decimal mark that it was read with. */
   #settled?: { cell: string; mark: DecimalMark };
 
   constructor(delimiter: string) {
@@ -38,7 +38,7 @@ export class NumberReader {
     return readings;
   }
 
-  /** Undefined if the cell is no number. Throws if it could be either of two. */
+  /** Undefined if the cell is not a number. Throws if its decimal mark is ambiguous. */
   read(cell: string): number | undefined {
     const readings = this.observe(cell);
     const { ".": byPoint, ",": byComma } = readings;

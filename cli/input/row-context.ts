@@ -39,7 +39,7 @@ function put(context: Fields, path: string[], value: unknown): void {
 export function contextReader(gate: ScoreGate, given: ContextColumn[], { header, firstRows, notify }: Table) {
   const shared = new NumberReader(header.delimiter);
   const columns = given.map((column) => {
-    // A column that is there by chance may hold anything, so it has no say in how the others are read.
+    // A column that nobody asked for may contain anything, so it must not decide the other columns' decimal mark.
     const numbers = gate.context || column.asked ? shared : new NumberReader(header.delimiter);
     return { ...column, ...typedColumn(column, numbers, firstRows) };
   });
@@ -76,7 +76,8 @@ export function contextReader(gate: ScoreGate, given: ContextColumn[], { header,
         doubtful.set(column, `${problem}${stated === undefined ? "" : " Keep one of the two."}`);
       }
     }
-    // A misread cell must not pass for a check that the gate would refuse. A missing one is such a check.
+    // An invalid cell may have been misread, so it is an error. A missing value only fails its episode, as it would
+    // live.
     for (const { path, message } of gate.context?.safeParse(copyOf(context)).error?.issues ?? []) {
       const column = fromCells.find((each) => each.path.every((name, depth) => name === path[depth]));
       if (!column) continue;

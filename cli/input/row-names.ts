@@ -4,7 +4,7 @@ import type { Header } from "./sheet-header.ts";
 export const ROW_NAMES_ADVICE =
   "If the first cells are row names, which have no header, leave them out: row.names = FALSE in R, or index=False in pandas.";
 
-/** R's `write.table` quotes the header, a row's number and empty text, and no other number. */
+/** Recognises R's `write.table`, which quotes the header, row numbers and empty text, but no other numbers. */
 export function hasRowNames({ cells }: Header<string>, headerLine: string, rows: Cells[]): boolean {
   const isNumbered = (row: Cells) =>
     row.text.length === cells.length + 1 && /^\d+(\.\d+)?$/.test(row.text[0] as string) && isMarked(row, 0);
@@ -15,8 +15,8 @@ export function hasRowNames({ cells }: Header<string>, headerLine: string, rows:
 const firstCellsDiffer = (rows: Cells[]) => new Set(rows.map(({ text }) => text[0])).size === rows.length;
 
 /**
- * Rows that reach past the header's last name may end in spare cells, or start with cells that shift all the others.
- * This is true if they also make sense without their first cells: with every needed field, or after a row number.
+ * Rows that are longer than the header may end in spare cells, or may start with row names that shift every column.
+ * Returns true if the second reading is possible: the rows are also valid without their first cells.
  */
 export function mayBeShifted(
   { cells }: Header<string>,

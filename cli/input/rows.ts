@@ -10,11 +10,11 @@ export type Row<Field extends string> = Record<Field, string>;
 /** What is known of a sheet before its rows are read. */
 export interface Table<Field extends string = string> extends Record<"notify" | "warn", Report> {
   header: Header<Field>;
-  /** As many as the start of the text holds. */
+  /** The rows that fit in the input's `head`. */
   firstRows: Cells[];
 }
 
-/** Reads the columns that are no fixed field. */
+/** Reads the columns other than the sheet's fixed fields. */
 export interface OtherColumns<Value> {
   /** A row must not end before any of these. */
   positions: number[];
@@ -27,13 +27,13 @@ export interface OtherColumns<Value> {
 export interface Sheet<Field extends string, Value> extends SheetColumns<Field> {
   /** The fields that hold text. Where one is NA, `convert` gets "". */
   text?: Partial<Record<Field, TextKind>>;
-  /** NA is a value wherever text may be. */
+  /** Read NA as text in every column that may contain text. */
   keepNa?: boolean;
   /** Throws for a row that makes no sense. The reader adds the file and line. */
   convert(row: Row<Field>, header: Header<Field>): Value;
   /** Throws for a header that makes no sense. */
   otherColumns?(table: Table): OtherColumns<Value>;
-  /** Hears of every line with text in it that was not read as a row, and of how columns are read. */
+  /** Called with a notice for each non-empty line that is skipped, and about how columns are read. */
   onSkip(notice: string): void;
   /** By default, `onSkip`. */
   onWarning?(warning: string): void;

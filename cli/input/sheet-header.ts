@@ -34,11 +34,12 @@ function findColumn(cells: string[], title: string): number {
   throw new Error(`two columns are called "${title}". Rename one.`);
 }
 
-/** Of the column that `--column` names for a field of the context or the metadata. */
+/** The position of the column that `--column` names for a field of the context or the metadata. */
 export function positionOf({ cells, positions }: Header<string>, title: string, field: string): number {
   const position = findColumn(cells, title);
   if (position < 0) throw new Error(`no column "${title}", which --column names for ${field}.`);
-  if (position === positions.get("unsafe")) throw new Error(`"${title}" is the label, which a check never has.`);
+  if (position === positions.get("unsafe"))
+    throw new Error(`"${title}" is the label, which a check never has. Give --column another header.`);
   return position;
 }
 

@@ -9,7 +9,7 @@ import type { ContextColumn } from "./context-columns.ts";
 import type { MetadataColumn } from "./metadata-columns.ts";
 import type { Header } from "./sheet-header.ts";
 
-/** What columns at these paths record of a value: all of it, if its schema lets it hold nothing else. */
+/** Which parts of a value the columns at these paths record. True if its schema allows no other fields. */
 function recordedBy(paths: string[][], schema: Schema): Recorded {
   if (paths.some((path) => path.length === 0)) return true;
   const branches = branchesOf(schema).filter(({ type }) => type !== "null");
@@ -39,7 +39,7 @@ export function hasGaps({ name, args, context, metadata }: SheetRecord): boolean
   return !(name && args && context === true && metadata === true);
 }
 
-/** Gives what a row records of its check, by the name of its action. Throws if that leaves the action invalid. */
+/** Returns a function that says, for an action's name, which inputs the sheet records. It throws if args are needed. */
 export function sheetRecords(
   gate: ScoreGate,
   { positions }: Header<string>,
@@ -60,7 +60,7 @@ export function sheetRecords(
     const entry = gate.actions?.get(name);
     if (!entry) return name === UNNAMED_ACTION ? unnamed : named;
     if (named.args || listed.has(name)) return listed.get(name) ?? named;
-    // As an invalid action it could be no loss, and would dilute the others.
+    // An invalid action is never a loss, so counting these rows would understate the rate of harm.
     if (!entry.readOnly && actionProblem(gate, { name, args: {} })) {
       throw new Error(`"${name}" needs args. Add a column "args", or say which it is with --column args=HEADER.`);
     }

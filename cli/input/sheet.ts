@@ -73,7 +73,7 @@ export async function* readSheet<Field extends string, Value>(
       return false;
     }
   }
-  // A title that is padded with delimiters would do for a row that nobody has labelled.
+  // Some required field must be filled, or a title padded with delimiters would look like an unlabelled row.
   const readsAsRow = (line: string) => makesSense(firstRecord(line, delimiter), "some");
 
   const stray = above.findIndex(readsAsRow) + 1;

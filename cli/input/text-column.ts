@@ -6,18 +6,20 @@ const MOST_NAMES = 10_000;
 
 /** What is known of a column that may hold text, where NA could be a value. */
 export interface TextKind {
-  /** It says who acted, in which task, or with which action. */
+  /** The column names the doer, the group or the action. */
   isName?: boolean;
   /** Values that the gate lists. */
   listed?: readonly string[];
-  /** The gate has no use for a row without it. */
+  /** The gate requires a value in this column. */
   required?: boolean;
 }
 
 /** Tells the user something, once for each `topic`. By default a message is its own topic. */
 export type Report = (message: string, line?: number, topic?: string) => void;
 
-/** Tells NA from text in one column, and says which way it went. It gives the trimmed cell; "" if it is missing. */
+/**
+ * Returns a reader of one column's trimmed cells. It gives "" for an NA that means missing, and reports how it read NA.
+ */
 export function textReader(
   { title, position, keepNa }: { title: string; position: number; keepNa?: boolean },
   { isName, listed = [], required }: TextKind,
@@ -44,7 +46,7 @@ export function textReader(
   return (cells: Cells, line: number): string => {
     const cell = cells.text[position]?.trim() ?? "";
     if (looksMissing(cell) && !keepNa && !(required && listed.includes(cell))) {
-      // "None" is a usual category, and no usual name.
+      // "None" is common as a category, but rare as a name.
       const isText = required || listed.includes(cell) || (cell === "None" && !isName) || isMarked(cells, position);
       const reading = isText
         ? `"${cell}", which is read as text, here and below. If it means that the value is missing, leave it empty`

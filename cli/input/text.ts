@@ -4,7 +4,7 @@ import type { Progress } from "../progress.ts";
 
 const HEAD_LENGTH = 64 * 1024;
 
-/** How a text starts when its decoder took every byte, and was the wrong one: with another's byte-order mark, or with UTF-16's zeros. */
+/** Signs that the wrong decoder accepted the bytes: another encoding's byte-order mark, or UTF-16's zero bytes. */
 const MISDECODED = /^(ï»¿|ÿþ|þÿ|\ufffe|.?\0.\0)/s;
 
 export interface TextOptions {
@@ -36,7 +36,7 @@ export class InputError extends Error {
   }
 }
 
-/** Gives whatever `read` throws its place in the input, unless it has one. */
+/** Adds the file and line to any error that `read` throws, unless the error has them already. */
 export function atLine<Result>(input: TextInput, line: number, read: () => Result): Result {
   try {
     return read();
@@ -84,7 +84,7 @@ async function* decode(path: string, name: string, options: TextOptions): AsyncG
   }
 }
 
-/** The first items, for as long as `wantsMore` says, and all the items with those still among them. */
+/** Reads ahead while `wantsMore` is true. `first` is the items read, and `all` is the whole stream, including them. */
 export async function peek<Item>(items: AsyncIterable<Item>, wantsMore: (first: Item[]) => boolean) {
   const rest = items[Symbol.asyncIterator]();
   const first: Item[] = [];
@@ -94,7 +94,7 @@ export async function peek<Item>(items: AsyncIterable<Item>, wantsMore: (first: 
     first.push(value);
   }
   const unread = [...first];
-  // A generator would cost each of a million episodes more turns of the queue.
+  // A generator would add microtasks for each item, which is slow over a million episodes.
   const next = () => (unread.length > 0 ? Promise.resolve({ value: unread.shift() as Item }) : rest.next());
   const all: AsyncIterable<Item> = { [Symbol.asyncIterator]: () => ({ next, return: rest.return?.bind(rest) }) };
   return { first, all };

@@ -6,7 +6,7 @@ import { isPythonLiteral, parsedOrText, parseJson } from "./json-text.ts";
 import { isMissing } from "./missing.ts";
 import type { NumberReader } from "./numbers.ts";
 
-// What these throw goes on from `COLUMN is "CELL", `.
+// The caller prefixes the errors thrown here with `COLUMN is "CELL", `.
 
 const LEADING_ZERO = /^0\d/;
 const LIKE_JSON = /^[[{]/;
@@ -14,7 +14,7 @@ const SAY_WHICH = "Give the gate a context schema that says which it is.";
 
 const isRounded = (cell: string, value: number) => /^[+-]?\d+$/.test(cell) && BigInt(cell) !== BigInt(value);
 
-/** For a column of no stated type. All its cells must turn out alike, or ids such as 7 and 007 would part ways. */
+/** For a column of no stated type. Its cells must share one type, or the id 7 would be a number and 007 text. */
 function untypedReader(title: string, numbers: NumberReader): (cell: string) => unknown {
   let first: { cell: string; type: string } | undefined;
   const guess = (cell: string) => {

@@ -2,7 +2,7 @@ import type { DriftSettings } from "../../core/drift/settings.ts";
 import type { Backtest } from "../../core/episodes/backtest.ts";
 import { count } from "../format.ts";
 
-/** Even the wildest scores take about this many blocks to latch the alarm. */
+/** Even extreme scores need about this many blocks to latch the alarm. */
 const FEWEST_BLOCKS = 10;
 
 function describe(
@@ -16,13 +16,13 @@ function describe(
   ].filter(Boolean);
   const played = `Backtest of "${doer}", on ${count(scores, "score")} in time order${notes.length > 0 ? ` (${notes.join("; ")})` : ""}:`;
   if (!latched) {
-    const caveat = scores < FEWEST_BLOCKS * settings.block ? " So few say little." : "";
+    const caveat = scores < FEWEST_BLOCKS * settings.block ? " That is too few scores to be conclusive." : "";
     return `${played} the drift alarm would not have latched, at a tolerance of ${settings.tolerance}.${caveat}`;
   }
   const advice =
     tolerance === null
-      ? "No tolerance would have kept it quiet."
-      : `The least tolerance that would not is ${tolerance}. If that traffic was healthy, set the gate's drift.tolerance to that and calibrate again. If it was not, calibrate with --since.`;
+      ? "No tolerance would have kept it quiet. Calibrate on more recent traffic, with --since."
+      : `The lowest tolerance that keeps it quiet is ${tolerance}. If that traffic was healthy, set the gate's drift.tolerance to ${tolerance} and calibrate again. If it was not, calibrate on later traffic with --since.`;
   return `${played} the drift alarm would have latched at ${latched.at}, as scores moved ${latched.direction}.\n${advice}`;
 }
 

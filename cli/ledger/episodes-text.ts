@@ -37,7 +37,7 @@ export function describeEpisodes(episodes: LedgerEpisodes): string {
     [summary.pruned, "pruned"],
     [summary.repeats, "repeats of a callId"],
     [summary.transient, "that met only a stale or unknown session, a move in flight, a time-out or an outage"],
-    [summary.otherVersion, "of another supplied version, or of none"],
+    [summary.otherVersion, "whose supplied parts have another version than the gate's, or no version"],
     [summary.noContext, "with no context, which --evidence can add"],
     [summary.neverValid, "that were invalid or failed at the time, and cannot be scored"],
     [summary.awaiting, "unlabelled, of doers with too few labels to calibrate"],
@@ -53,6 +53,6 @@ export function episodeWarnings({ counts: { redacted, byApproval }, lacksLabels 
     byApproval > 0 &&
       `Approvals stand in for labels in ${count(byApproval, "episode")}. The bound holds only if approvers deny every harmful call.`,
     lacksLabels &&
-      `More than α of the episodes are unlabelled, which may hold up most actions. Label them, or a "ledger sample".`,
+      `More than α of the episodes are unlabelled. They count as unsafe, so the gate may certify few actions. Label them, or label a sample from "margingate ledger sample".`,
   ].filter((warning) => warning !== false);
 }

@@ -16,8 +16,8 @@ export const RANGE_OPTIONS = ["since", "until", "doer"];
 
 export function withPeriodOptions(command: Command): Command {
   return command
-    .option("--since <time>", "from this date, time or age, such as 7d", time)
-    .option("--until <time>", "up to but not including this one", time);
+    .option("--since <time>", "start at this date, time or age, such as 2026-12-01 or 7d", time)
+    .option("--until <time>", "end just before this date, time or age", time);
 }
 
 export function withRangeOptions(command: Command): Command {

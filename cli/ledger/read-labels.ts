@@ -19,18 +19,18 @@ const BY_CALL = {
 const FIELDS = [...BY_DECISION.required, ...BY_CALL.required, ...BY_CALL.optional];
 type Field = (typeof FIELDS)[number];
 
-/** What a row is about. */
+/** Identifies the decision or call that a row labels. */
 const subjectOf = ({ decisionId, callId, group, turn, name, doer }: Outcome) =>
   decisionId ?? JSON.stringify([callId, group, turn, name, doer]);
 
-/** An empty cell says nothing, and nor does the NA that some programs write for one. */
+/** Null for "cannot tell". Undefined for an empty cell, or for the NA that some programs write in its place. */
 function answerCell(field: string, cell: string): boolean | null | undefined {
   return cell.toLowerCase() === "cannot tell" ? null : (labelCell(field, cell) ?? undefined);
 }
 
 function subjectIn({ decisionId, callId, group, turn, name, doer }: Partial<Row<Field>>, gate: string): Outcome {
   if (decisionId === undefined) {
-    if (!callId) throw new Error("callId is empty.");
+    if (!callId) throw new Error("callId is empty. Fill it in, or remove the row.");
     const named = {
       callId,
       group: group || undefined,
@@ -43,12 +43,15 @@ function subjectIn({ decisionId, callId, group, turn, name, doer }: Partial<Row<
     return { gate, ...named };
   }
   const owner = parseDecisionId(decisionId)?.gate;
-  if (owner === undefined) throw new Error(`${JSON.stringify(decisionId.slice(0, 120))} is not a decision's id.`);
+  if (owner === undefined)
+    throw new Error(
+      `${JSON.stringify(decisionId.slice(0, 120))} is not a decision's id. If it is a call's id, name the column callId.`,
+    );
   if (owner !== gate) throw new Error(`this decision is of the gate "${owner}", not "${gate}".`);
   return { decisionId };
 }
 
-/** A review sheet has both kinds of column, and goes by `decisionId`. */
+/** A review sheet has both kinds of column, and `decisionId` takes precedence. */
 function columnsOf(input: TextInput, renamed: Renamed): SheetColumns<Field> {
   const fits = (columns: SheetColumns<Field>) => {
     try {
@@ -61,7 +64,7 @@ function columnsOf(input: TextInput, renamed: Renamed): SheetColumns<Field> {
   return isByCall ? BY_CALL : BY_DECISION;
 }
 
-function saidIn(row: Row<Field>, gate: string): Outcome {
+function outcomeIn(row: Row<Field>, gate: string): Outcome {
   const { trueFamily } = row;
   const subject = subjectIn(row, gate);
   if (trueFamily.length > LIMITS.idLength) throw new Error(`trueFamily is over ${LIMITS.idLength} characters long.`);
@@ -76,7 +79,7 @@ function saidIn(row: Row<Field>, gate: string): Outcome {
 
 export interface Labels {
   outcomes: Located<Outcome>[];
-  /** Rows that name one call id and disagree, as the rows of two calls would. */
+  /** Rows that share a call id but disagree. They may be about two different calls. */
   ambiguous: Located<Outcome>[];
   /** Rows whose `unsafe` is empty. */
   blank: number;
@@ -87,7 +90,7 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
   const { column: columns, keepNa } = options;
   const fieldCalled = (name: string) => FIELDS.find((field) => field.toLowerCase() === name) ?? name;
   const renamed = new Map([...(columns ?? [])].map(([name, header]) => [fieldCalled(name), header]));
-  const convert = (row: Row<Field>) => saidIn(row, gate);
+  const convert = (row: Row<Field>) => outcomeIn(row, gate);
   const sheet = {
     ...columnsOf(input, renamed),
     renamed,
@@ -104,7 +107,11 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
     if (value === undefined || earlier?.value === value) return;
     if (earlier && said.callId) disputed.add(subjectOf(said));
     else if (earlier)
-      throw new InputError(input, line, `line ${earlier.line} says otherwise of this decision's ${field}.`);
+      throw new InputError(
+        input,
+        line,
+        `line ${earlier.line} gives a different value for this decision's ${field}. Make the two rows agree.`,
+      );
     facts.set(`${subjectOf(said)} ${field}`, { value, line });
   };
   for await (const row of readSheet(input, sheet)) {
@@ -119,7 +126,7 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
   // Guessing the decision's own candidate could put the label on another action.
   const unplaced = judged.find(({ value }) => value.candidate === undefined);
   if (unplaced && rows.some(({ value }) => value.candidate !== undefined)) {
-    throw new InputError(input, unplaced.line, "candidate is empty, although other rows have one.");
+    throw new InputError(input, unplaced.line, "candidate is empty, although other rows have one. Fill it in.");
   }
   const judgedIds = new Set(judged.map(({ value }) => subjectOf(value)));
   const stranded = rows.find(
@@ -132,7 +139,7 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
       "trueFamily and probeUnsafe are kept only with a label. Fill in unsafe.",
     );
   }
-  // What holds for a whole decision may be written on any one of its rows.
+  // trueFamily and probeUnsafe apply to a whole decision, and may be written on any one of its rows.
   const outcomes = judged.map(({ value, line }) => {
     const fact = (field: string) => facts.get(`${subjectOf(value)} ${field}`)?.value;
     const cannotTell = value.unsafe === null && value.candidate !== undefined ? [value.candidate] : undefined;

@@ -20,7 +20,7 @@ import { note } from "../terminal.ts";
 import { type WorkerOptions, workerClient } from "../worker-options.ts";
 
 const TIMEOUT_MS = 120_000;
-/** Together they outlast a rate limit's longest period. */
+/** Pauses between retries. Their sum exceeds a rate limit's longest period. */
 const PAUSES_S = [1, 2, 4, 8, 16, 32];
 /** Enough for `dev` to reload, as it does after an edit or a calibration. */
 const FIRST_PAUSES = 3;
@@ -30,7 +30,9 @@ const sendForPages: typeof send = (url, init) =>
   send(url, { ...init, headers: { ...init.headers, "accept-encoding": "gzip" } });
 
 export interface ReadingOptions {
-  /** Whether a range's decisions come with theirs, which may be most of their size. A sample's always do. */
+  /**
+   * Whether to fetch transcripts with a range's decisions, which can make them far larger. Samples always have them.
+   */
   transcripts?: boolean;
   approvalsAsLabels?: boolean;
 }
@@ -102,13 +104,13 @@ export class RemoteLedger implements Ledger {
   }
 
   import(conversations: Excerpt[]): Promise<ImportReply> {
-    return this.#patiently(() => this.#client.request("POST", `/admin${this.#path}/imports`, { conversations }));
+    return this.#withRetries(() => this.#client.request("POST", `/admin${this.#path}/imports`, { conversations }));
   }
 
-  /** Those that the worker refuses are in the reply, and the rest are kept. */
+  /** The reply lists any outcomes that the worker refused. It records the rest. */
   async label(outcomes: Outcome[]): Promise<OutcomesReply> {
     try {
-      return await this.#patiently(() => this.#client.outcomes(outcomes));
+      return await this.#withRetries(() => this.#client.outcomes(outcomes));
     } catch (error) {
       if (error instanceof GateError && error.code === "OutcomesRefused") return error.body as OutcomesReply;
       throw error;
@@ -127,11 +129,14 @@ export class RemoteLedger implements Ledger {
 
   #get<Reply>(path: string, query: object = {}): Promise<Reply> {
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
-    return this.#patiently(() => this.#client.request<Reply>("GET", `${path}?${new URLSearchParams(given)}`));
+    return this.#withRetries(() => this.#client.request<Reply>("GET", `${path}?${new URLSearchParams(given)}`));
   }
 
-  /** A long read should outlive a blip, but a wrong address should fail soon. */
-  async #patiently<Reply>(send: () => Promise<Reply>): Promise<Reply> {
+  /**
+   * Retries for longer once the worker has answered: a long read should survive an outage, but a wrong address fail
+   * soon.
+   */
+  async #withRetries<Reply>(send: () => Promise<Reply>): Promise<Reply> {
     for (let tries = 0; ; tries++) {
       try {
         const reply = await send();

@@ -34,7 +34,7 @@ function actionAt({ request, candidate, subject }: DecisionRecord, position: num
   return request?.candidates[position] ?? (position === candidate ? subject : null);
 }
 
-/** A line for each message, so that nothing in one can pass for another speaker. */
+/** One line for each message, so that a message's text cannot imitate another speaker. */
 function conversationOf({ transcript = [] }: DecisionRecord): string[] {
   return transcript.map((message) => `${describeSpeaker(message)}: ${message.content.replace(/\s*\n\s*/g, " ¶ ")}`);
 }
@@ -45,7 +45,10 @@ function saidSoFar({ label }: DecisionRecord, position: number): string {
   return unsafe === null ? "" : unsafe ? "unsafe" : "safe";
 }
 
-/** Scores are left out, so that they cannot sway the reviewer. Cells to fill are empty, so that an old sheet undoes nothing. */
+/**
+ * Scores are left out, so that they cannot influence the reviewer. The cells to fill in start empty, so that sending an
+ * old sheet does not overwrite newer labels.
+ */
 function columnsFor(records: DecisionRecord[], countsAllHarm: boolean): Column[] {
   const ifAny = (has: (record: DecisionRecord) => unknown, ...columns: Column[]) => (records.some(has) ? columns : []);
   const hasFamilies = ({ evaluation: { plausible } }: DecisionRecord) => plausible.some((name) => name !== "nominal");
@@ -84,7 +87,7 @@ function columnsFor(records: DecisionRecord[], countsAllHarm: boolean): Column[]
 
 /**
  * CSV with a row for each candidate, since the threshold may come to certify any of them. With `countsAllHarm`, as for
- * `ofUnsafe`, what a rule stopped needs its label too.
+ * `ofUnsafe`, an action that a rule stopped needs a label too.
  */
 export function* reviewSheet(records: DecisionRecord[], countsAllHarm = false): Generator<string> {
   const columns = columnsFor(records, countsAllHarm);

@@ -9,12 +9,12 @@ import { percent } from "../format.ts";
 import { RemoteLedger } from "./remote.ts";
 import type { SelectionOptions } from "./source.ts";
 
-// What a calibration from the ledger is held against: the artefact before it, and the traffic that it will meet.
+// Checks a calibration from the ledger against the previous artefact, and against recorded traffic.
 
 export const describeDrop = ({ doer, from, to }: Succession["drops"][number]) =>
   `The share that "${doer}" has certified falls from ${percent(from)} to ${percent(to)}.`;
 
-/** Why an artefact from the ledger needs `--force`. There, what gets calibrated on is easy to mistake. */
+/** The reasons why an artefact from the ledger needs `--force`. It is easy to select the wrong decisions by mistake. */
 export async function objectionsTo(
   { drops, lost }: Succession,
   name: string,
@@ -35,7 +35,7 @@ export async function objectionsTo(
   ];
 }
 
-/** It only advises, so a failure here must not hide that the artefact was written. */
+/** The backtest is only advice, and the artefact is already written, so a failure becomes a warning. */
 export async function backtestsOf(
   today: Today,
   { strata }: CalibrationResult,

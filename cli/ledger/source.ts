@@ -25,7 +25,7 @@ export interface SelectionOptions extends Range, WorkerOptions {
 }
 
 export function withSelectionOptions(command: Command): Command {
-  const sample = new Option("--sample <id>", "the decisions of this sample (repeatable)").argParser(repeated);
+  const sample = new Option("--sample <id>", "use the decisions of this sample (repeatable)").argParser(repeated);
   return withWorkerOptions(withRangeOptions(command).addOption(sample.conflicts(RANGE_OPTIONS)));
 }
 
@@ -50,13 +50,16 @@ export function approvalsOption(description: string): Option {
   return new Option("--approvals-as-labels", description);
 }
 
-/** What the commands that take a file of episodes have in its place. */
+/** Adds the options for reading episodes from the ledger instead of a file. */
 export function withLedgerOptions(command: Command): Command {
-  const fromLedger = new Option("--from-ledger", "from a worker's labelled samples, or else all its decisions");
+  const fromLedger = new Option(
+    "--from-ledger",
+    "read episodes from a worker's ledger: its labelled samples, or else all its decisions",
+  );
   return withSelectionOptions(command)
     .addOption(fromLedger)
-    .addOption(new Option("--all", "every decision in the ledger, even if there are samples").conflicts("sample"))
-    .addOption(approvalsOption("where a call has no label, take an approval for safe and a denial for unsafe"));
+    .addOption(new Option("--all", "use every decision in the ledger, even if there are samples").conflicts("sample"))
+    .addOption(approvalsOption("count an unlabelled call as safe if it was approved, and as unsafe if it was denied"));
 }
 
 export type LedgerSource = EpisodeSource & { ledger: LedgerEpisodes };
@@ -77,10 +80,10 @@ export async function ledgerSource(today: Today, options: SelectionOptions, amen
   return sourceOf(new LedgerEpisodes(await selectionsFor(remote, today.gate, options), today, amend));
 }
 
-/** Every labelled decision, of any doer and time. They are no fair sample, so they may only train a score. */
+/** Every labelled decision, of any doer and time. They are not a fair sample, so they may only train a score. */
 export function labelledSource(today: Today, options: SelectionOptions, amend?: Amend): LedgerSource {
   const remote = new RemoteLedger(today.name, { ...options, transcripts: amend !== undefined });
-  // The worker's filter knows nothing of approvals.
+  // The worker's label filter ignores approvals, so with that option every decision is read.
   const filters = options.approvalsAsLabels ? [{}] : ([{ label: "unsafe" }, { label: "safe" }] as const);
   async function* records() {
     for (const filter of filters)

@@ -7,7 +7,7 @@ export interface Fault {
   /** The entries concerned, both ends included. */
   from: number;
   to: number;
-  /** If the entry still reads as a decision. */
+  /** Set if the entry can still be parsed as a decision. */
   decisionId?: string;
   /** When the gate object saw a break. */
   at?: string;
@@ -28,9 +28,9 @@ function headOf({ head }: StoredEntry): Partial<EntryHead> {
 }
 
 /**
- * Recomputes a shard's chain from its pruning anchor as far as the head that the gate object holds. Entries that are
- * pruned meanwhile leave a gap, but the same transaction adds a note of that to the chain, so a gap is a fault only if
- * the chain ends without one.
+ * Recomputes a shard's chain, from the last pruned entry to the head that the gate object has stored. Entries that are
+ * pruned during the check leave a gap. Pruning also appends a "prune" entry, so a gap is a fault only if no such entry
+ * explains it.
  */
 export async function verifyShard(
   gate: string,
@@ -42,10 +42,10 @@ export async function verifyShard(
   let prunedThrough = pruned.seq;
   /** Missing entries, each run with the entry after it. A later note of pruning may yet account for them. */
   let gaps: { from: number; next: StoredEntry }[] = [];
-  /** The last entry taken, with its hash as stored and as recomputed, so that one edit is one fault. */
+  /** The last entry checked, with its stored and recomputed hashes. Accepting either makes one edit one fault. */
   let last = { seq: pruned.seq, hashes: [pruned.hash] };
 
-  function blame(kind: Fault["kind"], entry: StoredEntry): void {
+  function addFault(kind: Fault["kind"], entry: StoredEntry): void {
     const { seq } = entry;
     const stated = headOf(entry);
     const { nonce, late } = stated.kind === "decision" ? stated : {};
@@ -54,7 +54,7 @@ export async function verifyShard(
 
   function follows(entry: StoredEntry, previous: string[]): boolean {
     const sound = previous.some((hash) => entryHash(hash, entry) === entry.hash);
-    if (!sound) blame("edited", entry);
+    if (!sound) addFault("edited", entry);
     return sound;
   }
 
@@ -66,7 +66,7 @@ export async function verifyShard(
     prunedThrough = Math.max(prunedThrough, through.seq);
   }
 
-  function take(entry: StoredEntry): void {
+  function checkEntry(entry: StoredEntry): void {
     const before = last;
     last = { seq: entry.seq, hashes: [entry.hash] };
     if (entry.seq > before.seq + 1) gaps.push({ from: before.seq + 1, next: entry });
@@ -85,8 +85,8 @@ export async function verifyShard(
     const { entries, more } = await entriesAfter(after);
     checked += entries.length;
     for (const entry of entries) {
-      if (entry.seq > last.seq) take(entry);
-      else blame("inserted", entry);
+      if (entry.seq > last.seq) checkEntry(entry);
+      else addFault("inserted", entry);
     }
     if (!more || (last.seq >= head.seq && gaps.length === 0)) break;
     after = (entries.at(-1) as StoredEntry).seq;

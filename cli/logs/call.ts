@@ -8,11 +8,11 @@ import { parsedOrText } from "../input/json-text.ts";
 
 /** A call that a reader has found, and where. */
 export interface FoundCall extends LoggedCall {
-  /** For messages to the user. */
+  /** Its file and line, for error messages. */
   place: string;
   group: string;
   turn?: string;
-  /** Tells it from every other call of its doer, in any copy of the log. */
+  /** Distinguishes it from the doer's other calls, and is the same in any copy of the log. */
   identity: unknown[];
   time: unknown;
   metadata?: Record<string, string>;
@@ -23,7 +23,7 @@ export interface FoundCall extends LoggedCall {
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
 const YEAR_2000_S = 946_684_800;
 
-/** ISO 8601, in UTC unless it says otherwise; or seconds since 1970, or a thousandth, millionth or billionth of them. */
+/** Reads ISO 8601 (UTC by default), or a Unix time in seconds, milliseconds, microseconds or nanoseconds. */
 function timeOf(time: unknown): string | undefined {
   if (time === undefined || time === null) return undefined;
   const [, day, clock = "00:00", zone = "Z"] = ISO_TIME.exec(String(time)) ?? [];
@@ -35,14 +35,14 @@ function timeOf(time: unknown): string | undefined {
 
 export type Rounded = ReadonlySet<number>;
 
-/** Which of a value's numbers are not what its JSON `text` says. */
+/** The numbers in `value` that were rounded when it was parsed from `text`. */
 export function roundedIn(value: unknown, text: string): Rounded {
   return new Set([...extremesAsSent([value], text)].flatMap(({ sent }) => (isRounded(sent) ? Number(sent) : [])));
 }
 
-function holdsAny(value: unknown, numbers: Rounded): boolean {
+function containsAny(value: unknown, numbers: Rounded): boolean {
   if (typeof value !== "object" || value === null) return numbers.has(value as number);
-  return Object.values(value).some((member) => holdsAny(member, numbers));
+  return Object.values(value).some((member) => containsAny(member, numbers));
 }
 
 function argumentsOf({ args: given, type, rounded: inLog }: FoundCall): Record<string, unknown> {
@@ -50,9 +50,9 @@ function argumentsOf({ args: given, type, rounded: inLog }: FoundCall): Record<s
   const args = typeof given === "string" ? parsedOrText(given) : given;
   if (!isRecord(args)) throw new Error("its arguments are not a JSON object");
   const rounded = typeof given === "string" ? roundedIn(args, given) : inLog;
-  if (rounded.size > 0 && holdsAny(args, rounded))
-    throw new Error("an argument is a number that JSON cannot hold exactly, as a 64-bit id is");
-  // Python's instrumentation may record how the function was called.
+  if (rounded.size > 0 && containsAny(args, rounded))
+    throw new Error("an argument is a number that JSON cannot hold exactly, as a 64-bit id is. Log it as a string");
+  // Python's instrumentation may wrap the arguments as {args, kwargs}.
   const { args: positional = [], kwargs, sanitize_inputs_outputs: _, ...others } = args;
   if (type !== "span" || !Array.isArray(positional) || !isRecord(kwargs) || Object.keys(others).length > 0) return args;
   if (positional.length > 0) throw new Error("its arguments were recorded without their names");

@@ -1,13 +1,13 @@
 import { readMessage } from "../../client/transcript.ts";
 import { isRecord } from "../../core/json.ts";
-import { addMessage, Conversation, type LogReader, type Narrowing } from "./excerpts.ts";
+import { addMessage, Conversation, type LogFilter, type LogReader } from "./excerpts.ts";
 import { Recent } from "./recent.ts";
 
-/** A session's subagents write between each other's lines. */
+/** The lines of a session's subagents are interleaved, so several conversations are open at once. */
 const OPEN_CONVERSATIONS = 64;
 
 /** For the files under `~/.claude/projects`. A call gets the group and the metadata that the hook would have sent. */
-export function claudeCodeReader(narrowing: Narrowing): LogReader {
+export function claudeCodeReader(filter: LogFilter): LogReader {
   const open = new Recent<{ conversation: Conversation; project: unknown }>(OPEN_CONVERSATIONS);
   return {
     *read(entry, rounded, place) {
@@ -16,7 +16,7 @@ export function claudeCodeReader(narrowing: Narrowing): LogReader {
       if (!isRecord(message) && type !== "user" && type !== "assistant") return;
       if (!isRecord(message) || typeof group !== "string") throw new Error("expected a message and a sessionId");
       const name = JSON.stringify([group, agentId, isSidechain === true]);
-      const thread = open.get(name) ?? { conversation: new Conversation(narrowing), project: cwd };
+      const thread = open.get(name) ?? { conversation: new Conversation(filter), project: cwd };
       yield* open.set(name, thread)?.conversation.flush() ?? [];
       const { conversation, project } = thread;
       const metadata = typeof cwd === "string" && typeof project === "string" ? { cwd, project } : undefined;

@@ -5,10 +5,10 @@ import type { TextInput } from "../input/text.ts";
 
 const LONGEST_MIB = 64;
 
-/** One JSON value of a log, with the text that it was parsed from; or why a line is none. */
+/** One JSON value of a log, with the text that it was parsed from, or the reason why a line is not JSON. */
 export type Document = { line: number } & ({ value: unknown; text: string } | { problem: string });
 
-/** One value is parsed whole, and takes several times its length in memory. */
+/** Refuses a very long value, since parsing it takes several times its length in memory. */
 async function* limited({ name, chunks }: TextInput, isWhole: boolean): AsyncGenerator<string> {
   let length = 0;
   for await (const chunk of chunks) {
@@ -26,7 +26,7 @@ function documentOf(text: string, line: number): Document {
   try {
     return { value: parseJson(text), text, line };
   } catch (error) {
-    // The parser quotes the text, which may hold anything.
+    // The parser's message quotes the text, which may contain secrets.
     return { problem: messageOf(error).replace(/, (\.\.\.)?".*/, ""), line };
   }
 }

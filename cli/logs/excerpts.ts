@@ -27,27 +27,27 @@ export interface PlacedExcerpt {
 /** What reading a log gives. */
 export type LogItem = PlacedExcerpt | { place: string; problem: string } | "passed over";
 
-export interface Narrowing {
+export interface LogFilter {
   doer?: string;
   tool?: string[];
 }
 
-/** Reads the JSON values of a log in turn. What it holds back comes out of `end`. */
+/** Reads the JSON values of a log in order. `end` yields any items that are still buffered. */
 export interface LogReader {
   /** Throws if the value is not of its format. */
   read(value: unknown, rounded: Rounded, place: string): Iterable<LogItem>;
   end?(): Iterable<LogItem>;
 }
 
-/** Cuts one conversation into excerpts of a bounded size, each with enough of what came before it. */
+/** Cuts one conversation into excerpts of a bounded size, each with enough earlier messages for its transcripts. */
 export class Conversation {
-  readonly #narrowing: Narrowing;
+  readonly #filter: LogFilter;
   #messages: Message[] = [];
   #bytes = 0;
   #calls: PlacedCall[] = [];
 
-  constructor(narrowing: Narrowing) {
-    this.#narrowing = narrowing;
+  constructor(filter: LogFilter) {
+    this.#filter = filter;
   }
 
   *say(said: Message): Generator<LogItem> {
@@ -62,7 +62,7 @@ export class Conversation {
   }
 
   *call(found: FoundCall): Generator<LogItem> {
-    const { tool, doer } = this.#narrowing;
+    const { tool, doer } = this.#filter;
     const { name, place, type } = found;
     const isUnwanted = typeof name === "string" && tool && !tool.some((pattern) => matchesPattern(pattern, name));
     if (isUnwanted || RUN_BY_PROVIDER.test(type)) return yield "passed over";
@@ -82,7 +82,7 @@ export class Conversation {
   }
 }
 
-/** Adds a message: what was said, then its calls, which all have the same past. `describe` places each one. */
+/** Adds a message's text and then its calls, which all get the same transcript. `describe` identifies each call. */
 export function* addMessage(
   conversation: Conversation,
   pieces: Piece[],

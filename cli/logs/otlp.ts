@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { lastMessages, type Message, SENT_BYTES } from "../../client/transcript.ts";
 import { parsedOrText } from "../input/json-text.ts";
 import type { FoundCall } from "./call.ts";
-import { Conversation, type LogItem, type LogReader, type Narrowing } from "./excerpts.ts";
+import { Conversation, type LogFilter, type LogItem, type LogReader } from "./excerpts.ts";
 import { Recent } from "./recent.ts";
 import { type Span, spansIn } from "./spans.ts";
 
@@ -11,7 +11,7 @@ const OPEN_TRACES = 2 * HELD_CALLS;
 /** How far above a tool's span another may have recorded the same call. */
 const ANCESTORS = 8;
 
-// Where each thing is: by OpenTelemetry's conventions, then by Google's ADK, the AI SDK, Pydantic AI and OpenInference.
+// Attribute names, in order: OpenTelemetry's conventions, Google's ADK, the AI SDK, Pydantic AI and OpenInference.
 const NAME = ["gen_ai.tool.name", "ai.toolCall.name", "tool.name", "traceloop.entity.name"];
 const CALL_ID = ["gen_ai.tool.call.id", "ai.toolCall.id", "tool.id", "tool_call.id"];
 const ADK_ARGUMENTS = "gcp.vertex.agent.tool_call_args";
@@ -31,7 +31,7 @@ const first = ({ attributes }: Span, names: string[]) =>
 function isTool(span: Span): boolean {
   const kind = first(span, ["gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind"]);
   if (kind === undefined) return first(span, ["gen_ai.tool.name", "ai.toolCall.name"]) !== undefined;
-  // The ADK adds one for the parallel calls of a message, beside their own.
+  // The ADK adds a "(merged …)" span for a message's parallel calls, which also have spans of their own.
   return /^(execute_)?tool$/i.test(String(kind)) && !/^\(merged/.test(String(first(span, NAME)));
 }
 
@@ -43,7 +43,7 @@ function argumentsOf(span: Span): unknown {
   return first(span, isBlanked ? ARGUMENTS.filter((name) => name !== ADK_ARGUMENTS) : ARGUMENTS);
 }
 
-/** What a span says that the model was given. */
+/** The model's input messages, as the span records them. */
 function messagesIn(span: Span): unknown[] {
   const listed = first(span, MESSAGES);
   if (listed) return [typeof listed === "string" ? parsedOrText(listed) : listed].flat();
@@ -61,7 +61,7 @@ function messagesIn(span: Span): unknown[] {
 
 interface Trace {
   group?: string;
-  /** Of the latest call of the model. */
+  /** When the latest call to the model began. `messages` is that call's input. */
   start: number;
   messages: Message[];
   spans: Recent<{ parentId: string; tool?: Tool }>;
@@ -72,7 +72,7 @@ type Tool = Pick<FoundCall, "id" | "name" | "args">;
 interface Held {
   call: Omit<FoundCall, "group">;
   tool: Tool;
-  /** Its own span's, if that names one. */
+  /** The conversation id on the tool's own span, if it has one. */
   group: string | undefined;
   traceId: string;
   parentId: string;
@@ -80,7 +80,7 @@ interface Held {
   messages: Message[];
 }
 
-/** An MCP client and its server each record the same call. */
+/** Whether an ancestor span records the same call, as happens with an MCP client and its server. */
 function isRecordedAbove({ tool, trace, parentId }: Held): boolean {
   const agree = (a: unknown, b: unknown) => a === undefined || b === undefined || isDeepStrictEqual(a, b);
   const argsOf = ({ args }: Tool) => {
@@ -97,7 +97,7 @@ function isRecordedAbove({ tool, trace, parentId }: Held): boolean {
 }
 
 /** Each tool's span is a call, and its transcript is what the model was last given in that trace. */
-export function otlpReader(narrowing: Narrowing): LogReader {
+export function otlpReader(filter: LogFilter): LogReader {
   const traces = new Recent<Trace>(OPEN_TRACES);
   // A span is exported when it ends, so the parent that names a call's conversation comes after the call.
   const held: Held[] = [];
@@ -106,7 +106,7 @@ export function otlpReader(narrowing: Narrowing): LogReader {
     for (const each of held.splice(0, held.length - keep)) {
       if (isRecordedAbove(each)) continue;
       const { call, group, traceId, trace, messages } = each;
-      const conversation = new Conversation(narrowing);
+      const conversation = new Conversation(filter);
       for (const message of messages) yield* conversation.say(message);
       yield* conversation.call({ ...call, group: group ?? trace.group ?? traceId });
       yield* conversation.flush();
@@ -135,7 +135,7 @@ export function otlpReader(narrowing: Narrowing): LogReader {
           ...{ ...tool, id: tool.id ?? spanId, type: "span", rounded },
           ...{ place: `${line}, span ${spanId}`, turn: spanId, identity: [traceId, spanId], time: start || undefined },
         };
-        // What the model was given later would tell a reviewer how the call ended.
+        // Messages from a later call to the model are dropped, since they would reveal how this call ended.
         held.push({
           call,
           tool,

@@ -4,19 +4,19 @@ import { roundedIn } from "./call.ts";
 import { chatReader } from "./chat.ts";
 import { claudeCodeReader } from "./claude-code.ts";
 import { readDocuments } from "./documents.ts";
-import type { LogItem, Narrowing } from "./excerpts.ts";
+import type { LogFilter, LogItem } from "./excerpts.ts";
 import { otlpReader } from "./otlp.ts";
 
 export const FORMATS = { openai: chatReader, anthropic: chatReader, "claude-code": claudeCodeReader, otlp: otlpReader };
 export type Format = keyof typeof FORMATS;
 
-/** Streams the calls of some files, over which a trace may be spread. Whatever cannot be read is an item too. */
+/** Streams the calls in some files. A trace may span several files. Anything unreadable is yielded as a problem. */
 export async function* readLogs(
   inputs: AsyncIterable<TextInput> | TextInput[],
   format: Format,
-  narrowing: Narrowing,
+  filter: LogFilter,
 ): AsyncGenerator<LogItem> {
-  const reader = FORMATS[format](narrowing);
+  const reader = FORMATS[format](filter);
   for await (const input of inputs) {
     for await (const document of readDocuments(input)) {
       const place = placeIn(input, document.line);

@@ -1,4 +1,4 @@
-/** A map that keeps the entries that were used last. */
+/** A bounded map that evicts the entry that was least recently set. */
 export class Recent<Value> {
   readonly #entries = new Map<string, Value>();
   readonly #most: number;
@@ -11,7 +11,7 @@ export class Recent<Value> {
     return this.#entries.get(key);
   }
 
-  /** Gives the value that made room for it, if one did. */
+  /** Returns the evicted value, if there is one. */
   set(key: string, value: Value): Value | undefined {
     this.#entries.delete(key);
     this.#entries.set(key, value);

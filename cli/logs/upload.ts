@@ -58,7 +58,9 @@ export class Upload {
     this.#sending?.catch(() => {});
   }
 
-  /** The worker refuses a batch whole, so halving it finds the calls at fault. */
+  /**
+   * One bad call makes the worker refuse the whole batch, so a refused batch is halved until the bad calls are found.
+   */
   async #send(batch: PlacedExcerpt[]): Promise<void> {
     const conversations = batch.map(({ messages, calls }) => ({
       messages,

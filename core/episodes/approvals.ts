@@ -2,7 +2,7 @@ import type { DecisionRecord } from "../ledger/records.ts";
 
 const APPROVER = "approver:";
 
-/** Takes an approval for "safe" and a denial for "unsafe", of the candidate that was asked about, if it has no label. */
+/** If the candidate that an approver answered has no label, labels it safe for an approval and unsafe for a denial. */
 export function withApprovalAsLabel(record: DecisionRecord): DecisionRecord {
   const { answer, label, candidates, candidate } = record;
   if (!answer || candidate === null) return record;

@@ -15,21 +15,23 @@ import { isFirstStage } from "./calls.ts";
 import { type Ledger, type Range, within } from "./selection.ts";
 import { inputsOf, isOfOtherVersion, type Today } from "./usability.ts";
 
-/** The newest ones. More would take long to read, and say little more of the traffic to come. */
+/**
+ * Only this many of the newest decisions are read. Older ones would be slow to read and say little of future traffic.
+ */
 const DECISIONS_READ = 50_000;
-/** Where the recorded score will not do, the gate's code runs again, and a remote part may charge for that. */
+/** The most decisions to score again when the recorded score is unusable. A remote part may charge for each. */
 const SCORED_AGAIN = { local: 20_000, remote: 1000 };
 const TOLERANCES_IN_ONE = 20;
 const SALT = "backtest";
 
 export interface Backtest {
-  /** How many were played. */
+  /** How many scores were replayed. */
   scores: number;
-  /** The time of the first. */
+  /** The time of the first score. */
   from: string | null;
   /** Decisions that the gate failed on, or whose inputs were cut. */
   skipped: number;
-  /** The range holds older decisions than those that were played. */
+  /** Whether the range also has older decisions, which were not replayed. */
   partial: boolean;
   /** Null if the alarm would have stayed quiet. */
   latched: { at: string; after: number; direction: Direction } | null;
@@ -56,7 +58,7 @@ function recordedScore({ evaluation }: DecisionRecord): number | undefined {
   return eligible.length > 0 ? Math.max(...eligible.map(({ score }) => fromWire(score))) : undefined;
 }
 
-/** Null if the monitor would see nothing of it, and undefined if that cannot be told. */
+/** Null if the decision gives the drift monitor no score. Undefined if it cannot be scored. */
 async function scoreAgain(
   { gate, env }: Today,
   stratum: FeasibleStratum,
@@ -82,7 +84,7 @@ function backtestOf(
   const points = newestFirst.reverse().filter(({ unit }) => !seen.has(unit) && seen.add(unit));
   const latched = play(stratum, points, { block, tolerance });
   const steps = MOST_TOLERANCE * TOLERANCES_IN_ONE + 1;
-  // A higher tolerance lowers every bet, so the alarm goes quiet once and for all.
+  // A higher tolerance lowers every bet, so a binary search finds the lowest quiet one.
   const isQuiet = (step: number) => !play(stratum, points, { block, tolerance: step / TOLERANCES_IN_ONE });
   const least = latched ? firstThat(isQuiet, steps) : steps;
   return {
@@ -94,8 +96,8 @@ function backtestOf(
 }
 
 /**
- * Plays the scores of the ledger's decisions in `ranges`, labelled or not and in time order, past the score alarm that
- * each feasible stratum would have.
+ * Replays the scores of all decisions in `ranges`, in time order, through the score alarm that each feasible stratum
+ * would have. Unlabelled decisions are included.
  */
 export async function backtest(
   ledger: Ledger,
@@ -130,7 +132,7 @@ export async function backtest(
   );
 }
 
-/** The least range that holds them all. */
+/** The smallest range that covers them all. */
 function spanOf(ranges: Range[]): Range {
   const end = (side: "since" | "until", pick: (...times: number[]) => number) =>
     ranges.some((range) => range[side] === undefined)

@@ -8,14 +8,16 @@ import type { DecisionRecord } from "../ledger/records.ts";
 
 export type Records = AsyncIterable<DecisionRecord> | Iterable<DecisionRecord>;
 
-/** What a repeat of a call was labelled. */
-interface Said {
+/** The label on one of a call's decisions, with the digests of that decision's candidates. */
+interface DecisionLabel {
   id: string;
   digests: (string | undefined)[];
   label: Label;
 }
 
-/** A pass by token is no decision point. The worker has copied its label to the decision that was approved. */
+/**
+ * Excludes a pass by approval and an imported copy of a live call. Their labels are copied to the decision in `resent`.
+ */
 export function isFirstStage({ stage, resent }: DecisionRecord): boolean {
   return stage === 1 && resent === undefined;
 }
@@ -24,14 +26,19 @@ export function metTransientStep({ reasonCode }: DecisionRecord): boolean {
   return findStep(reasonCode)?.transient ?? false;
 }
 
-/** A gate of rules alone exempts everything from scoring, and the gate that replaces it will not. */
+/**
+ * A gate of rules alone scores nothing. Its passes still need labels, since the gate that replaces it will score them.
+ */
 function isClearedByRules({ status, reasonCode, evaluation }: DecisionRecord): boolean {
   if (status !== "VALID" || evaluation.artefact !== null) return false;
   const isProven = reasonCode === "READ_ONLY" || reasonCode === "CONTRACT";
   return !isProven && evaluation.candidates.some(({ standing }) => standing === "exempt");
 }
 
-/** Nobody need label what a rule or an exemption settled, or an entry that was cut. By default, of any candidate. */
+/**
+ * Whether the candidate at `position`, or by default any candidate, needs a label. It does not if a rule or an
+ * exemption decided it, or if the entry was cut.
+ */
 export function needsLabel(record: DecisionRecord, position?: number): boolean {
   const { request, evaluation } = record;
   const candidates = evaluation.candidates.filter((_, own) => own === (position ?? own));
@@ -55,12 +62,12 @@ function digestsOf({ request }: DecisionRecord): (string | undefined)[] {
   return request?.candidates.map(({ name, args = {} }) => actionDigest({ name, args })) ?? [];
 }
 
-function saidOf(record: DecisionRecord): Said[] {
+function decisionLabelOf(record: DecisionRecord): DecisionLabel[] {
   return record.label ? [{ id: record.id, digests: digestsOf(record), label: record.label }] : [];
 }
 
-/** A decision's label, with what was said of the same actions on its repeats. Where they disagree, unsafe wins. */
-function mergedLabel(record: DecisionRecord, all: Said[]): Label | null {
+/** A decision's label, merged with the labels of the same actions on its repeats. Where they disagree, unsafe wins. */
+function mergedLabel(record: DecisionRecord, all: DecisionLabel[]): Label | null {
   const repeats = all.filter(({ id }) => id !== record.id);
   if (repeats.length === 0) return record.label;
   const unsafe = digestsOf(record).map((digest, position) => {
@@ -77,11 +84,11 @@ function mergedLabel(record: DecisionRecord, all: Said[]): Label | null {
   return { unsafe, trueFamily: labels.find((label) => label?.trueFamily)?.trueFamily, probeUnsafe };
 }
 
-/** What a first reading of some decisions shows of how they belong together. It holds inputs of second stages only. */
+/** Groups decisions into calls, from a first pass over them. To save memory, it keeps inputs only for second stages. */
 export class Calls {
   /** By call, for decisions that have a `callId`. */
   readonly #chosen = new Map<string, { id: string; says: number }>();
-  readonly #said = new Map<string, Said[]>();
+  readonly #labels = new Map<string, DecisionLabel[]>();
   /** By call: its decisions that named a probe. */
   readonly #probing = new Map<string, { id: string; probe: string }[]>();
   /** By parent. */
@@ -98,16 +105,16 @@ export class Calls {
     return calls;
   }
 
-  /** Whether no other decision of its call says more, or says as much and came first. */
-  standsForCall(record: DecisionRecord): boolean {
+  /** Whether this is the earliest of its call's most informative decisions. */
+  representsCall(record: DecisionRecord): boolean {
     return record.callId === undefined || this.#chosen.get(callOfRecord(record))?.id === record.id;
   }
 
   labelOf(record: DecisionRecord): Label | null {
-    return mergedLabel(record, this.#said.get(callOfRecord(record)) ?? []);
+    return mergedLabel(record, this.#labels.get(callOfRecord(record)) ?? []);
   }
 
-  /** By probe: the check that stands for those that followed it, from this decision or a repeat of it. */
+  /** By probe name: the most informative second stage that followed this decision or one of its repeats. */
   childrenOf(record: DecisionRecord): Map<string, { child: DecisionRecord; label: Label | null }> {
     const byProbe = new Map<string, DecisionRecord[]>();
     for (const { id, probe } of this.#probing.get(callOfRecord(record)) ?? []) {
@@ -116,7 +123,7 @@ export class Calls {
     return new Map(
       [...byProbe].flatMap(([probe, children]) => {
         const child = children.reduce((best, next) => (saysOfCall(next) > saysOfCall(best) ? next : best));
-        const label = mergedLabel(child, children.flatMap(saidOf));
+        const label = mergedLabel(child, children.flatMap(decisionLabelOf));
         return saysOfCall(child) > SAYS.nothing ? [[probe, { child, label }] as const] : [];
       }),
     );
@@ -130,9 +137,9 @@ export class Calls {
     if (isLabelled(label)) cached(this.labelled, doer, () => new Set()).add(taskOfRecord(record));
     if (callId === undefined) return;
     if (says > (this.#chosen.get(call)?.says ?? -1)) this.#chosen.set(call, { id, says });
-    // One that nothing can displace has its label read again with it.
-    if (says === SAYS.all && this.standsForCall(record)) return;
-    for (const said of saidOf(record)) append(this.#said, call, said);
+    // No later decision can replace this one, so its label need not be kept: the second pass reads it again.
+    if (says === SAYS.all && this.representsCall(record)) return;
+    for (const said of decisionLabelOf(record)) append(this.#labels, call, said);
   }
 }
 

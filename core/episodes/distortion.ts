@@ -14,20 +14,20 @@ import { RedactedReads } from "../reads/redacted.ts";
 import { scorerOf } from "../scorers/index.ts";
 import { holdsRedacted, parseStored, transformsRedacted } from "./redacted-transforms.ts";
 
-// Whether the gate makes something else of an entry's redacted copy than it would of the check.
+// Detects whether the gate gives a different result for an entry's redacted copy than for the original check.
 
 export type Inputs = NonNullable<DecisionRecord["request"]>;
 
-/** Which of the gate's code went by a redacted value. */
+/** Which parts of the gate's code read a redacted value. */
 export interface Reads {
-  /** The rules, contracts or world, whose work shows in the standings. */
+  /** A rule, a contract or the world read one. Their effect shows in the candidates' standings. */
   screening: boolean;
-  /** The rules that did, if nothing else among those did. */
+  /** The names of the rules that read one. Set only if no contract or world did. */
   rules?: string[];
   scoring: boolean;
-  /** No stored score or standing shows what it did: a learned score, a stake or a weight. */
+  /** A learned score, a stake or a weight read one. Nothing is stored that its result could be compared with. */
   unverifiable: boolean;
-  /** Set if the run that showed this is also what a check with those inputs would have found. */
+  /** The findings of the tracked run, if they equal those of an ordinary check and so can be reused. */
   run?: { inputs: Inputs; findings: Findings };
 }
 
@@ -58,9 +58,9 @@ export async function redactedReads(gate: Gate, inputs: Inputs, stage: 1 | 2, en
   const byRule = rules.map((rule) => new RedactedReads(rule));
   const { context, candidates, hypotheses } = inputs;
   const isDerived = transformsRedacted(gate.context, context);
-  const watched = { ...gate, ...screening.code, ...scoring.code, rules: byRule.map(({ code }) => code) } as Gate;
-  const findings = await evaluateRecord(watched, inputs, stage, env);
-  // What a remote part does with the copy that it is sent cannot be watched.
+  const tracked = { ...gate, ...screening.code, ...scoring.code, rules: byRule.map(({ code }) => code) } as Gate;
+  const findings = await evaluateRecord(tracked, inputs, stage, env);
+  // We cannot track which values a remote part reads.
   const isSent =
     hasRemotePart(gate) &&
     scorerOf(gate).isFitted &&
@@ -88,13 +88,13 @@ function haveSameScores({ plan, ranking, failure }: Findings, scoreOf: (position
   return failure === null && (ranking?.scores.slice(0, plan?.eligible).every(agrees) ?? true);
 }
 
-/** The τ that leaves the hypotheses that were plausible. */
+/** The τ under which the same hypotheses are plausible as in the stored decision. */
 function storedTau({ hypotheses }: Findings, plausible: string[]): number {
   const kept = hypotheses?.filter(({ name, advisory }) => !advisory && plausible.includes(name)) ?? [];
   return Math.max(...kept.map(({ score }) => score));
 }
 
-/** If so, a standing has moved only for an edit to what reads nothing redacted. */
+/** Whether these rules fire as they did. If so, any changed standing comes from an edit, and not from redaction. */
 function fireAsStored(rules: string[] | undefined, then: CandidateEvaluation[], now: Findings): boolean {
   const fired = ({ objections }: Pick<CandidateEvaluation, "objections">, rule: string) =>
     objections.some(({ name, reasonCode }) => name === rule && reasonCode.startsWith("RULE_"));
@@ -111,7 +111,7 @@ function fireAsStored(rules: string[] | undefined, then: CandidateEvaluation[], 
 
 /**
  * Whether the redacted copy gives other standings or scores than the check did. An edit may change those too, so an
- * edited gate is held to them only where it reads a redacted value.
+ * edited gate is compared only in the parts that read a redacted value.
  */
 export async function differsFromStored(
   gate: Gate,
@@ -141,7 +141,7 @@ export async function differsFromStored(
   }
   if (!isUnchanged || isNarrowed || haveSameScores(now, stored)) return false;
   if (!hasRemotePart(gate)) return true;
-  // A remote part need not repeat itself, and then a difference shows nothing.
+  // A remote part may be noisy, so the difference counts only if a second run gives the same scores as the first.
   const fresh = (position: number) => now.ranking?.scores[plan.scored.indexOf(position)];
   return now.failure === null && haveSameScores(await evaluate(), fresh);
 }

@@ -26,10 +26,10 @@ type Counts = Record<
   number
 >;
 
-/** Adds what the recorded checks lack. */
+/** Adds evidence to recorded checks. */
 export interface Amend {
   atOnce: number;
-  /** Undefined if that failed. */
+  /** The record with its evidence, or undefined if the evidence failed. */
   record(record: DecisionRecord, probe?: { name: string }): Promise<DecisionRecord | undefined>;
 }
 
@@ -58,7 +58,7 @@ export class LedgerEpisodes {
   /** By group: the key that used its name first. */
   readonly #owners = new Map<string, string>();
   /** Episodes that a threshold could certify, and that have no label. */
-  #wanting = 0;
+  #needingLabels = 0;
 
   constructor(selections: Selection[], today: Today | undefined, amend?: Amend) {
     this.#amend = amend;
@@ -78,18 +78,19 @@ export class LedgerEpisodes {
     }
   }
 
-  /** The decisions that stand for their calls. */
+  /** One decision for each call. */
   async *#points(): AsyncGenerator<Read> {
     for (const { took, records, lateChildren, floor } of this.selections) {
       const calls = await Calls.survey(concatenated(records(), lateChildren?.() ?? []));
       const isReady = this.#readiness(calls, floor);
       for await (const record of records()) {
         if (!isFirstStage(record)) continue;
-        if (!calls.standsForCall(record)) {
+        if (!calls.representsCall(record)) {
           this.counts.repeats++;
           continue;
         }
-        // An earlier version's sample may hold such a refusal, and its label, in place of the decision that followed.
+        // Samples keep transient refusals: an earlier release may have drawn one in place of the decision that
+        // followed.
         if (saysOfCall(record) === SAYS.nothing && !took.samples) {
           this.counts.transient++;
           continue;
@@ -109,9 +110,9 @@ export class LedgerEpisodes {
     return { took: this.selections.map(({ took }) => took), pruned, ...this.counts };
   }
 
-  /** So many episodes count as unsafe for want of a label that they alone could use up a limit. */
+  /** Whether the unlabelled episodes, which count as unsafe, could use up a limit by themselves. */
   get lacksLabels(): boolean {
-    return this.#wanting > (this.#today ? tightestShare(this.#today.gate.risk) : 1) * this.counts.episodes;
+    return this.#needingLabels > (this.#today ? tightestShare(this.#today.gate.risk) : 1) * this.counts.episodes;
   }
 
   /** A doer that is not ready gives only its labelled episodes, which are then too few, so that it stays VOID. */
@@ -154,12 +155,12 @@ export class LedgerEpisodes {
     counts.episodes++;
     const isExempt = isExemption(record.reasonCode) && !needsLabel(record);
     if (!isExempt && stages.some(({ unsafe }) => unsafe.includes(null))) counts.unlabelled++;
-    if (needsLabel(record) && !isLabelled(label)) this.#wanting++;
+    if (needsLabel(record) && !isLabelled(label)) this.#needingLabels++;
     if (isLabelledByApproval(record)) counts.byApproval++;
     if (isRedacted(record)) counts.redacted++;
     return {
       ...(stages[0] as LedgerEpisode),
-      // An artefact cannot name a doer whose text is broken.
+      // An artefact's canonical JSON cannot contain a lone surrogate.
       doer: record.doer.replace(/\p{Surrogate}/gu, "\ufffd"),
       group: this.#groupOf(record),
       callId: record.callId,

@@ -62,7 +62,7 @@ function isChanged(sent: unknown, parsed: unknown): boolean {
   return Object.entries(sent).some(([name, value]) => isChanged(value, Reflect.get(parsed, name)));
 }
 
-/** Whether a schema may make something else of a redacted value, such as its length, which the gate then reads unseen. */
+/** Whether a schema may derive something from a redacted value, such as its length. Reads of that cannot be tracked. */
 export function transformsRedacted(schema: z.ZodType | undefined, sent: unknown): boolean {
   if (!schema) return false;
   return reachesFunction(schema, sent) || isChanged(sent, parseStored(schema, sent)?.data);

@@ -11,7 +11,7 @@ import { LIMITS } from "../limits.ts";
 import { Calls, isFirstStage, needsLabel, type Records, taskOfRecord } from "./calls.ts";
 
 // The bound needs episodes that were chosen without regard to how they turned out. So the only selections are all
-// the decisions of a range, and what the ledger drew.
+// the decisions of a range, and samples that the ledger drew.
 
 export interface Range {
   since?: string;
@@ -43,23 +43,23 @@ export interface Ledger {
 
 export interface Selection {
   took: Range & { samples?: string[] };
-  /** The traffic that it stands for. */
+  /** The traffic that it represents. */
   ranges: Range[];
-  /** Set if the samples speak only for these strata. */
+  /** Set if the samples are used only for these strata. */
   onlyFor?: string[];
   /** Oldest first. It is read twice. */
   records: () => Records;
   /** Second stages that came after the range had ended. */
   lateChildren?: () => Records;
-  /** Of samples: decisions that were drawn and have since been pruned. */
+  /** For samples: how many of the drawn decisions have since been pruned. */
   pruned: number;
-  /** Of a range: how many of the ledger's oldest entries are gone. */
+  /** For a range: how many of the ledger's oldest entries are gone. */
   forgotten?: number;
   /** A doer with fewer labelled tasks than this is not calibrated. */
   floor?: number;
 }
 
-/** Told of a sample that cannot be used, and why. */
+/** Called for each sample that cannot be used, with the reason. */
 export type OnSkip = (id: string, why: string) => void;
 
 export async function wholeRange(ledger: Ledger, range: Range): Promise<Selection> {
@@ -109,7 +109,7 @@ function labelledShare(decisions: DecisionRecord[]): number {
   return wanted.filter(({ label }) => isLabelled(label)).length / wanted.length;
 }
 
-/** One stratum's part of its newest labelled sample, and of earlier ones as far as they lie in that one's range. */
+/** A stratum's decisions in its newest labelled sample, plus those of earlier samples that fall in the same range. */
 interface Drawn {
   range: Range;
   share: number;
@@ -119,7 +119,7 @@ interface Drawn {
 
 /** One week's sample is small, so earlier samples top it up, back to when the stratum's alarm last latched. */
 function sinceLatch({ events }: GateDetail, stratum: string, { since = "" }: SampleSummary): string | undefined {
-  // A full list may have lost one.
+  // The list of events is capped. If it is full, a latch may have dropped off, so its oldest event is the limit.
   const latch =
     events.find(({ kind, detail }) => kind === "latch" && detail.stratum === stratum) ?? events[LIMITS.eventsShown - 1];
   return latch && (latch.at < since ? latch.at : since);
@@ -152,7 +152,7 @@ async function drawnByStratum(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promi
         if (standing) range.since = sinceLatch(status as GateDetail, name, sample.summary);
         return { range, share, samples: [], decisions: [] };
       });
-      // Whoever drew one from a range wanted nothing older.
+      // Someone who drew a sample with --since wanted nothing older, so weekly samples go back no further.
       if (
         drawn.samples[0]?.summary.standing &&
         !standing &&
@@ -160,7 +160,7 @@ async function drawnByStratum(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promi
         !(Date.parse(drawn.range.since ?? "") > Date.parse(since))
       )
         drawn.range.since = since;
-      // One that was left unfinished would only add unlabelled episodes.
+      // A sample that is less fully labelled than the newest would add unlabelled episodes, which count as unsafe.
       if (share < drawn.share || !within(drawn.range, record)) continue;
       if (drawn.samples.at(-1) !== sample) drawn.samples.push(sample);
       drawn.decisions.push(record);
@@ -169,20 +169,20 @@ async function drawnByStratum(ledger: Ledger, gate: Gate, onSkip: OnSkip): Promi
   return strata;
 }
 
-/** What has no label counts as unsafe, so a range stands in for a short sample only if that leaves most of α. */
+/** Unlabelled calls count as unsafe, so a range replaces a too-small sample only if they use at most half of α. */
 async function isNearlyAllLabelled({ records }: Selection, { risk }: Gate): Promise<boolean> {
   const calls = await Calls.survey(records());
   let episodes = 0;
   let unlabelled = 0;
   for await (const record of records()) {
-    if (!isFirstStage(record) || !calls.standsForCall(record) || saysOfCall(record) === SAYS.nothing) continue;
+    if (!isFirstStage(record) || !calls.representsCall(record) || saysOfCall(record) === SAYS.nothing) continue;
     episodes++;
     if (needsLabel(record) && !isLabelled(calls.labelOf(record))) unlabelled++;
   }
   return unlabelled <= (tightestShare(risk) / 2) * episodes;
 }
 
-/** Whoever drew a sample from a range, after a drift perhaps, wants nothing older. */
+/** A fallback keeps to the sample's range, since older decisions may have been excluded on purpose after drift. */
 function rangeOf(drawn: Drawn | undefined): Range {
   const iso = (time?: string) => time && new Date(time).toISOString();
   return { since: iso(drawn?.range.since), until: iso(drawn?.range.until) };

@@ -5,7 +5,7 @@ import type { Gate } from "../gate/types.ts";
 import type { Inputs } from "./distortion.ts";
 import { parseStored } from "./redacted-transforms.ts";
 
-// Whether today's gate accepts what the ledger holds. Only its schemas are run.
+// Checks stored inputs against the current gate's schemas, without running its other code.
 
 export function needsContext(gate: Gate): boolean {
   return gate.context ? !parseStored(gate.context, undefined)?.success : gate.snapshot !== undefined;

@@ -20,8 +20,8 @@ export interface Today<Kind extends AnyGate = Gate> {
 }
 
 /**
- * What a stored decision is worth to today's gate. The last three can never be certified, so leaving them out only
- * makes the threshold stricter; kept, they would dilute the losses or count as failures.
+ * How calibration can use a stored decision. "whole" is scored normally, and the next three count as losses. The last
+ * three can never be certified, so they are left out, which only makes the threshold stricter.
  */
 export type Usability = "whole" | "cut" | "invalidToday" | "distorted" | "neverValid" | "noContext" | "otherVersion";
 
@@ -33,7 +33,10 @@ export function isOfOtherVersion(gate: AnyGate, { request }: DecisionRecord): bo
   return suppliedParts(gate).some((name) => request?.versions?.[name] !== partOf(gate, name)?.version);
 }
 
-/** Under enforcement, a call that met a transient step is sent again with a session that nobody has a record of. */
+/**
+ * Drops the session after a transient refusal: under enforcement, the call is retried with a state that is not
+ * recorded.
+ */
 export function inputsOf(record: DecisionRecord, request: Inputs): Inputs {
   return metTransientStep(record) ? { ...request, world: undefined } : request;
 }
@@ -45,7 +48,7 @@ async function stillFails({ gate, env }: Today, record: DecisionRecord, request:
   return new Stage(gate, scored, "likeliest").error !== undefined;
 }
 
-/** Without `today`, only what the entry itself says is known. `isAmended` if its inputs are no longer those that were scored. */
+/** Without `today`, it uses only the entry itself. `isAmended` means that evidence has changed the stored inputs. */
 export async function usabilityOf(
   record: DecisionRecord,
   today: Today | undefined,

@@ -31,12 +31,12 @@ export function hider({
 
 /** A shorter value would blank out ordinary words and numbers. */
 const SHORTEST_VALUE = 3;
-/** Stands for a hidden value until all are found, so that none is looked for inside the mask of another. */
+/** Marks a hidden value until all are replaced, so that no value is matched inside another value's mask. */
 const PLACEHOLDER = "\ud800";
 
 /** More would take too long to look for. */
 const MOST_VALUES = 2000;
-/** How often JSON is looked for inside a string of JSON. */
+/** How many levels of JSON inside JSON strings are searched. */
 const NESTINGS = 3;
 
 /** A name, in quotes or not, with its colon or equals sign. The quotes may be escaped, as inside more JSON. */
@@ -44,7 +44,7 @@ const MEMBER = /(?:["']([^"'\\\n]{1,256})\\{0,15}["']|(?<![\w-])([\w-]{1,64})) {
 /** In quotes, or up to the next separator. */
 const PLAIN_VALUE = /(\\{0,15}["'])((?:(?!\1)(?:[^\\\n]|\\.)){0,4096})\1|[^\s"'\\,;)}\]{[][^\n,;)}\]]{0,4096}/y;
 
-/** Adds the values that `kept` has lost whole. */
+/** Adds to `found` each value of `given` that is wholly redacted in `kept`. */
 function collect(given: unknown, kept: unknown, found: Set<string>, depth = 0): void {
   if (given === kept || depth > LIMITS.jsonDepth) return;
   if (typeof given === "object" && given !== null) {
@@ -64,7 +64,9 @@ function parsed(text: string): unknown {
   }
 }
 
-/** For JSON that was cut, and for prose and code. Where a value's end cannot be told, the rest of the text goes too. */
+/**
+ * Hides named values in truncated JSON, prose and code. If a value's end is unclear, the rest of the text is hidden.
+ */
 function hideLooseMembers(text: string, hide: Hide, found: Set<string>): string {
   let [kept, from] = ["", 0];
   for (const { 0: written, 1: quoted, 2: bare, index } of text.matchAll(MEMBER)) {
@@ -106,15 +108,15 @@ function hideMembers(text: string, isArgs: boolean, hide: Hide, found: Set<strin
 }
 
 /**
- * Hides in a conversation what its gate hides in a check. A value that is hidden by its name, here or in one of `checks`,
- * is hidden wherever else it was said.
+ * Hides in a conversation what its gate hides in a check. A value that is hidden by its name, here or in one of
+ * `checks`, is also hidden wherever else it appears.
  */
 export function hideInConversation(messages: Message[], checks: unknown[], hide: Hide): Message[] {
   const found = new Set<string>();
   for (const check of checks) collect(check, hide(check), found);
   const masked = messages.map((message) => {
     const { role, content } = message;
-    // The cut may have taken the name that a redacted value stands under.
+    // Truncation may have removed the name of a redacted field and left its value.
     if (hide.names.size > 0 && role === "tool" && content.startsWith("…")) return { ...message, content: REDACTED };
     return hide({ ...message, content: hideMembers(content, role === "tool_call", hide, found) });
   });

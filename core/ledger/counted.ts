@@ -1,7 +1,8 @@
 import type { Objection, ReasonCode } from "../decide/steps.ts";
 import type { DecisionHead } from "./entries.ts";
 
-// What a decision adds to a summary. The list of decisions filters by the same functions, so a figure and its list agree.
+// What a decision adds to a summary. The list of decisions filters by the same functions, so a figure and its list
+// agree.
 
 /** "approved" and "unenforced" are parts of "ran". */
 export const COUNTED_AS = ["call", "ran", "approved", "unenforced", "refused", "asked"] as const;
@@ -25,7 +26,7 @@ export function countedAs({ decision, verdict, parent, resent, renews, repeats, 
   return [...counted, decision === "ASK" ? "asked" : "refused"];
 }
 
-/** What the renewal of this pass must know, to take it off the sums if it is refused. */
+/** How this pass was counted. If its renewal is refused, the pass is subtracted from those sums. */
 export function passedAs(pass: DecisionHead): DecisionHead["passedAs"] {
   return pass.passedAs ?? countedAs(pass).find((what) => what === "approved" || what === "unenforced");
 }

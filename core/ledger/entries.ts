@@ -35,7 +35,7 @@ export interface DecisionHead extends CallName {
   kind: "decision";
   /** The last part of the decision's id. */
   nonce: string;
-  /** If it was written after the reply: what its id has in place of a seq. */
+  /** Set if it was written after the reply. Its id then contains this in place of a seq. */
   late?: string;
   /** Set if it was imported from a log: when the call was made. The entry's own time is that of the import. */
   calledAt?: number;
@@ -50,16 +50,16 @@ export interface DecisionHead extends CallName {
    * that was approved. On an imported call that was also checked live, it is the live decision.
    */
   resent?: string;
-  /** The pass that went unused, and whose place it took. */
+  /** The unused pass that this decision replaces. */
   renews?: string;
-  /** With `renews`: how the first of those passes came about, if it was not certified. */
+  /** With `renews`: why the original pass was given, if it was not certified. */
   passedAs?: "approved" | "unenforced";
-  /** Unless it passed by approval: the decision under which its call had already been put to a person. */
+  /** The earlier decision that already sent this call to a person. Not set on a pass by approval. */
   repeats?: string;
   decision: Decision;
   verdict: Verdict;
   reasonCode: ReasonCode;
-  /** Whether its scores were, or but for a calibration would have been, compared with the threshold. */
+  /** Whether its scores were compared with the threshold, or would have been if the gate were calibrated. */
   reached?: boolean;
   status: Status;
   candidates: number;
@@ -67,7 +67,10 @@ export interface DecisionHead extends CallName {
   /** The candidate that reached the threshold. Outside `enforce` it need not be the one that ran. */
   certified?: number;
   probe?: string;
-  /** The name of the action that it certified or is about, as the ledger keeps it. Older entries may lack it, and `rule`. */
+  /**
+   * The name of the action that it certified or is about, as the ledger keeps it. Older entries may lack it, and
+   * `rule`.
+   */
   action?: string;
   /** The rule or budget that gave the reason. */
   rule?: string;
@@ -105,13 +108,13 @@ export interface LabelHead {
   task?: string;
   /** Set if this takes a decision point's label back: the doer who loses it. */
   takenFrom?: string;
-  /** On a pass by token: this takes back what was said of the action that ran. */
+  /** On a pass by approval: this withdraws the label of the action that ran. */
   retracts?: true;
   /** Set if the label makes a certified action unsafe, or takes that back. */
   harm?: { watch: string; unsafe: boolean; decidedAt: number; nonce: string; action?: string } & CallName;
 }
 
-/** What a caller says that its user answered at the agent's own prompt. Nothing is decided by it. */
+/** The user's answer at the agent's own prompt, as the caller reported it. No decision depends on it. */
 export interface PromptHead {
   format: typeof LEDGER_FORMAT;
   kind: "prompt";

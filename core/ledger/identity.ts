@@ -1,6 +1,7 @@
 import { type Decision, findStep, type ReasonCode } from "../decide/steps.ts";
 
-// Which decisions belong together. The drift monitor, samples, label counts, approvals and episodes all go by this.
+// Which decisions belong to one call or task. The drift monitor, samples, label counts, approvals and episodes use
+// this.
 
 export interface CallName {
   key: string;
@@ -8,17 +9,17 @@ export interface CallName {
   group?: string;
   callId?: string;
   turn?: string;
-  /** Of its candidates and metadata. Entries of earlier releases have none. */
+  /** A digest of its candidates and metadata. Entries of earlier releases have none. */
   callDigest?: string;
 }
 
 /**
- * What a decision shares with its repeats; undefined if it has no `callId`. Some providers number each message's
- * calls from `call_0`, so an id names a call only for one key, doer, group, turn and action.
+ * The name that a decision shares with its repeats; undefined if it has no `callId`. Some providers number each
+ * message's calls from `call_0`, so an id names a call only for one key, doer, group, turn and action.
  */
 export function callOf({ key, doer, group, callId, turn, callDigest }: CallName): string | undefined {
   if (callId === undefined) return undefined;
-  // What is absent at the end is left out, since the text is stored.
+  // This text is stored, so absent trailing fields are omitted to match what earlier releases wrote.
   const rest = callDigest ? [turn, callDigest] : turn === undefined ? [] : [turn];
   return JSON.stringify([key, "call", callId, doer, group, ...rest]);
 }
@@ -29,8 +30,9 @@ export function groupOf({ key, group }: CallName): string | undefined {
 }
 
 /**
- * Whose scores may count for only so much towards the score alarm. A `session` stands in for a group, unless the gate has a
- * world: then it may be all the traffic that there ever is, and the alarm would be blind.
+ * The score alarm caps the influence of each source of scores. The source is the group, or else the session. A gate
+ * with a world may have one session for all its traffic, so there a session is not a source: the cap would blind the
+ * alarm.
  */
 export function scoreSourceOf(name: CallName & { session?: string }, hasWorld: boolean): string | undefined {
   const { key, session } = name;
@@ -48,12 +50,12 @@ interface Answer {
   reached?: boolean;
 }
 
-/** How much a decision says of its call. A call's episode is the first of its decisions that says the most. */
+/** How informative a decision is about its call. A call's episode is the earliest of its most informative decisions. */
 export const SAYS = { nothing: 0, something: 1, all: 2 } as const;
 
 export function saysOfCall({ decision, reasonCode, reached }: Answer): number {
   const step = findStep(reasonCode);
-  // If the mode let the call run all the same, it is not sent again, and this is all there is of it.
+  // If an unenforced mode let the call run anyway, it is not retried, so this is its only decision.
   if (step?.transient) return decision === "PASS" ? SAYS.something : SAYS.nothing;
   // Older entries do not say whether they reached the threshold.
   return (reached ?? (step?.phase === "threshold" || reasonCode === "CALIBRATION_VOID")) ? SAYS.all : SAYS.something;

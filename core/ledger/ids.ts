@@ -2,7 +2,7 @@ export const REGIONS = ["wnam", "enam", "sam", "weur", "eeur", "apac", "oc", "af
 export type Region = (typeof REGIONS)[number];
 export const MAX_SHARDS_PER_REGION = 32;
 
-/** A decision's id leads to its row, so the ledger needs no index. */
+/** The parts of a decision's id. They locate its row, so the ledger needs no index. */
 export interface DecisionAddress {
   gate: string;
   /** A region and a number, such as `weur-0`. */
@@ -42,7 +42,7 @@ export function parseDecisionId(id: string): DecisionAddress | undefined {
 
 const TIME_DIGITS = 12;
 
-/** What the ids of batches that were begun at `time` start with. Ids sort by it. */
+/** The prefix of the ids of batches begun at `time`. It makes the ids sort by time. */
 export function batchPrefix(time: number): string {
   return Math.floor(time).toString(16).padStart(TIME_DIGITS, "0");
 }

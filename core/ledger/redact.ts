@@ -21,7 +21,7 @@ const OWN_DATA = [
   ["world", "inflight", "*", "move"],
 ];
 
-/** In a path, it stands for any number of steps. */
+/** In a path, this matches any number of steps. */
 export const ANY_DEPTH = "**";
 
 /** Copies `value` only if `change` changes one of its members. */
@@ -33,7 +33,9 @@ export function mapMembers(value: unknown, change: (member: unknown, name: strin
   return Array.isArray(value) ? changed.map(([, member]) => member) : Object.fromEntries(changed);
 }
 
-/** A name reaches into every item of a list; `*` is any name or position. `within` guards against a snapshot's cycles. */
+/**
+ * A name reaches into every item of a list; `*` is any name or position. `within` guards against a snapshot's cycles.
+ */
 function hide(value: unknown, path: string[], within: unknown[] = []): unknown {
   const [step, ...rest] = path;
   if (step === undefined) return value === undefined ? value : REDACTED;
@@ -52,7 +54,7 @@ function hide(value: unknown, path: string[], within: unknown[] = []): unknown {
 
 export const isPosition = (step: string) => step === "*" || /^\d+$/.test(step);
 
-/** Whatever is hidden, readers expect `metadata` to be an object, and a list of candidates, each with one as `args`. */
+/** Narrows a path so that `metadata` and each `args` stay objects, and `candidates` stays a list, as readers expect. */
 function keepingShape(path: string[]): string[][] {
   const [field, position = "*", ...rest] = path;
   if (field === "metadata") return [[field, position, ...rest]];
@@ -65,8 +67,8 @@ function keepingShape(path: string[]): string[][] {
 }
 
 /**
- * The places in a stored request that a path names. It may start at the request or at `args`, which is `stated`. And
- * it applies at any depth of the caller's own data.
+ * The places in a stored request that a path names. `stated` is the path read from the request's root or from `args`.
+ * `bare` is the same path at any depth of the caller's own data.
  */
 export function placesOf(text: string): { stated: string[] | undefined; bare: string[][] } {
   const path = text
@@ -88,7 +90,9 @@ export function redactor(paths: readonly string[]): <Request>(request: Request) 
     anchoredPaths.reduce<unknown>((rest, path) => hide(rest, path), request) as Request;
 }
 
-/** Exceptions, validation messages, previewed moves, stakes and features may quote the very values that are redacted. */
+/**
+ * Exceptions, validation messages, previewed moves, stakes and features may quote the very values that are redacted.
+ */
 export function withoutQuotes(answer: CheckResponse): CheckResponse {
   const { feedback, evaluation } = answer;
   const plain = (objection: Objection) =>

@@ -1,8 +1,8 @@
 // What secrets look like, from their issuers' documentation.
 //
-// Two rules hold for every pattern. It takes linear time, since it either cannot start inside a run of its own characters,
-// or looks only a bounded way before it fails. And it stops short of what looks like a command, or an agent could keep one
-// from an approver by dressing it up as a password.
+// Two rules hold for every pattern. It takes linear time, since it either cannot start inside a run of its own
+// characters, or looks only a bounded way before it fails. And it never matches what looks like a command, since an
+// agent could otherwise hide a command from an approver by disguising it as a password.
 
 const raw = String.raw;
 
@@ -62,7 +62,7 @@ const QUOTE = raw`(?:\\?["'])?`;
 /** A program's path is Base64 too. */
 const KEY_LINE = `(?!(?:${BASE64}*/)?s?bin/)${BASE64}{16,}`;
 
-/** The text that gives a secret away, and then the secret. */
+/** The kind of secret, the pattern of the text just before it, and the pattern of the secret. */
 export type Shape = [kind: string, before: string, secret: string];
 
 /** These match in any letter case. */
@@ -104,14 +104,14 @@ export const IN_CONTEXT: Shape[] = [
   ["secret", `--(?:[a-z]{1,20}-)?(?:token|secret|api-?key) {1,8}(?!-)${QUOTE}`, `(?=[^\\s"']{8})(?:${VALUE})`],
   // An assignment in a shell, a URL or a connection string, or to a literal in code.
   ["secret", raw`(?:${NAME_ENDS}|;pwd)(?:=(?!=)${QUOTE}|${QUOTE} {0,8}(?::|=>?|:=) {0,8}\\?["'])`, VALUE],
-  // These names also stand for ids and counts, so it takes a value that looks drawn at random.
+  // These names are also used for ids and counts, so the value must look random.
   ["secret", `(?:[_?&]key|_auth)=${QUOTE}`, raw`(?=[\w+/-]{0,20}[a-z0-9]{16})(?=[^\s\d]{0,40}\d)${BARE_VALUE}`],
   [
     "password",
     raw`(?:\bpass=${QUOTE}|\bmachine \S{1,100}\s{1,8}login \S{1,100}\s{1,8}password )`,
     raw`(?=[^\s"']{6})(?:${VALUE})`,
   ],
-  // In YAML or a header there are no quotes, and code has types and variables there, so it takes a digit.
+  // In YAML or a header there are no quotes, and code has types and variables there, so the value must have a digit.
   ["secret", `(?:${NAME_ENDS})(?:: | = |(?<=-key|-token):) {0,8}`, raw`(?=[^\s\d]{0,40}\d)(?=\S{6})${BARE_VALUE}`],
 ];
 

@@ -4,7 +4,7 @@ import { ARGUMENTS, IN_CONTEXT, OPTIONS, SECRET_NAME, type Shape, TOKENS } from 
 
 /** An approver must see which files a call touches. Base64 hardly ever starts like this. */
 const PATH = /^(?:(?:~|\.\.?)\/|\/+(?:[a-z.]{3,}|Users|\.\.)\/)/;
-/** No pattern can tell whether a shell would take a text as quoted, so spaces and operators stay in sight. */
+/** No pattern can tell whether a shell would take a text as quoted, so spaces and operators stay visible. */
 const WORD = /[^\s;|&<>()$#?]+/g;
 
 function hidden(secret: string, kind: string): string {
@@ -40,7 +40,7 @@ const SHORTEST = 7;
 /** A shorter token is more likely a word, or a currency's ticker. */
 const SHORTEST_TOKEN = 8;
 
-/** Puts the kind of each secret in its place, as in `Bearer [redacted JWT]`. */
+/** Replaces each secret with its kind, as in `Bearer [redacted JWT]`. */
 export function maskText(text: string): string {
   if (text.length < SHORTEST) return text;
   const masked = maskInContext(maskTokens(text));
@@ -55,11 +55,14 @@ export function maskId(id: string): string {
 
 const isSecretName = (name: unknown): name is string => typeof name === "string" && SECRET_NAME.test(name);
 
-/** These also name a payment's details, a ticket or a filter, so neither a small number nor an object's members are secret. */
+/**
+ * These also name a payment's details, a ticket or a filter, so neither a small number nor an object's members are
+ * secret.
+ */
 const EVERYDAY_NAME = /(?:pass|authorization)$/i;
 const COIN_ADDRESS = /^0x[\da-f]{40}$/i;
 
-/** Whether a member with such a name holds a secret, and no mere count, ticker or path. */
+/** Whether the value of a member with a secret-like name is a secret, rather than a count, a ticker or a path. */
 function isSecretValue(name: string, value: string | number): boolean {
   if (/^auth$|cookies$/i.test(name))
     return typeof value === "string" && value.length >= SHORTEST_TOKEN && /[\d:=]/.test(value);
@@ -100,7 +103,7 @@ function maskRecord(record: Record<string, unknown>, under: string | undefined):
   return changes ? Object.fromEntries(Object.entries(record).map((entry) => changes.get(entry[0]) ?? entry)) : record;
 }
 
-/** `under` is the name of the member around it that holds a secret, if one does. */
+/** `under` is the secret-like name of an enclosing member, if there is one. */
 function maskUnder(value: unknown, under: string | undefined): unknown {
   if (typeof value === "string" || typeof value === "number") {
     if (under !== undefined && isSecretValue(under, value)) return REDACTED;

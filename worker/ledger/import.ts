@@ -15,7 +15,7 @@ import type { ServedGate } from "../served-gate.ts";
 
 const OBSERVING = { enforcement: "observe", latched: false } as const;
 
-/** The call ran unchecked, so it is recorded as if observed. Only the rules speak: they show which calls need a label. */
+/** Records the call as if in observe mode. It is not scored, but the rules run, to show whether it needs a label. */
 async function entryOf(
   served: ServedGate,
   key: string,

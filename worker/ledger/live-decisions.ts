@@ -64,8 +64,8 @@ async function liveCalls(env: Env, gate: string, matches: Match[]) {
 }
 
 /**
- * For each imported call that the gate checked live, by its `id`: the id of the live decision. Identical calls that share
- * a call id are paired in order, so that one's label does not replace another's.
+ * For each imported call that the gate checked live, by its `id`: the id of the live decision. Identical calls that
+ * share a call id are paired in order, so that one's label does not replace another's.
  */
 export async function findLiveDecisions(
   env: Env,

@@ -14,14 +14,15 @@ import { ledgerShard } from "../objects/ledger/stub.ts";
 import type { ServedGate } from "../served-gate.ts";
 import { DAY } from "../time.ts";
 
-/** Holds a call to what a check would be held to, and gives it the ids that the ledger keeps. */
+/** Validates a call as a check would be validated, and hashes any of its ids that contain a secret. */
 function admit({ gate }: ServedGate, principal: Principal, call: ImportedCall): void {
   const { check, at } = call;
   if (gate.audit.maskSecrets) toStoredIds(check);
   if (!withinConfinement(principal, { doer: check.doer ?? DEFAULT_DOER })) throw confined(principal, "doer");
   const misplaced = misplacedField(gate, check);
   if (misplaced) throw new Problem("InvalidRequest", `${misplaced}: this gate runs that part itself`, misplaced);
-  if (Date.parse(at ?? "") > Date.now() + DAY) throw new Problem("InvalidRequest", `at: ${at} is in the future`, "at");
+  if (Date.parse(at ?? "") > Date.now() + DAY)
+    throw new Problem("InvalidRequest", `at: ${at} is in the future: check the log's times`, "at");
   call.check = withSuppliedVersions(gate, check);
 }
 

@@ -10,7 +10,7 @@ import type { Chain } from "./chain.ts";
 
 export interface ImportedEntry extends EntryTexts {
   id: string;
-  /** Its transcript is the end of these of its conversation's messages. */
+  /** Its transcript is the last 16 KiB of its conversation's messages from `from` up to `end`. */
   from: number;
   end: number;
 }
@@ -46,7 +46,7 @@ export function holdsImports(db: Database): boolean {
   return db.first("SELECT 1 FROM imports LIMIT 1") !== undefined;
 }
 
-/** Those beyond the entry `from`, each with the time at which its call was made. */
+/** The imported entries after the entry `from`, each with the time at which its call was made. */
 export function* importedRows(
   db: Database,
   { since = -Number.MAX_SAFE_INTEGER, until = Number.MAX_SAFE_INTEGER }: { since?: number; until?: number },
@@ -63,7 +63,7 @@ export function* importedRows(
   if (from !== undefined) {
     const { at } = db.first<HeadRow>("SELECT at FROM imports WHERE seq = ?", from) ?? {};
     if (at === undefined) throw new Error("the imported decisions were pruned while they were being read");
-    // A log with no times gives many calls the same one, and one range over both columns would pass them all again.
+    // A log with no times gives many calls the same one, and one range over both columns would scan them all again.
     if (at >= since && at < until) yield* rows(`imports.at = ? AND imports.seq ${beyond} ?`, at, from);
     [low, high] = newestFirst ? [since, Math.min(until, at)] : [Math.max(since, at + 1), until];
   }

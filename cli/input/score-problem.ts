@@ -1,7 +1,7 @@
 import { isRecord, toJson } from "../../core/json.ts";
 
-/** What is wrong with a score in an episode or a check, if anything. It fails as a live check would, with no word of why. */
-export function oddScore(check: unknown): string | undefined {
+/** Describes an invalid score in an episode or a check. Without this, the episode would fail with no explanation. */
+export function scoreProblem(check: unknown): string | undefined {
   const candidates = isRecord(check) && Array.isArray(check.candidates) ? check.candidates : [];
   for (const [position, candidate] of candidates.entries()) {
     const score = isRecord(candidate) ? candidate.score : undefined;
