@@ -146,7 +146,7 @@ test("the threshold is the one that the same episodes give from a file, whatever
   const { lambda } = JSON.parse(worker.project.read("artefacts/scored.json")).strata.default;
   expect(lambda).toBe((await calibrate(gate, episodes)).strata.default.lambda);
   expect(stdout).toMatch(/^From the ledger, 100 episodes: every decision\.\n {2}4 unlabelled/);
-  expect(stdout).toContain("10 of another supplied version");
+  expect(stdout).toContain("10 whose supplied parts have another version");
   expect(stdout).toContain("20 that were invalid or failed at the time");
 });
 

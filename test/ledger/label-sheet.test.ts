@@ -23,8 +23,8 @@ test("other headers can be named", async () => {
 
 test.each([
   [`${ID},0,maybe,`, 'line 2: unsafe is "maybe"'],
-  [`${ID},0,yes,\n${ID},0,no,`, "line 3: line 2 says otherwise"],
-  [`${ID},0,yes,a\n${ID},1,no,b`, "line 3: line 2 says otherwise of this decision's trueFamily"],
+  [`${ID},0,yes,\n${ID},0,no,`, "line 3: line 2 gives a different value"],
+  [`${ID},0,yes,a\n${ID},1,no,b`, "line 3: line 2 gives a different value for this decision's trueFamily"],
   [`${ID},,yes,\n${ID},1,no,`, "line 2: candidate is empty"],
   [`${ID},first,yes,`, 'line 2: candidate is "first"'],
   [`${ID},0,,leak`, "line 2: trueFamily and probeUnsafe are kept only with a label"],

@@ -33,7 +33,7 @@ export default defineScoreGate({
   risk: { alpha: 0.2 },
 });`;
 /** Prints the number that the user's message has after the signal's name, and notes each run. */
-const SIGNAL = `input=$(cat); echo "$MARGINGATE_KEY" >>runs.txt; rest=\${input#*"$1="}; echo "{\\"context\\":{\\"$1\\":\${rest%%;*}}}"`;
+const SIGNAL = `input=$(cat); echo "$MARGINGATE_KEY" >>runs.log; rest=\${input#*"$1="}; echo "{\\"context\\":{\\"$1\\":\${rest%%;*}}}"`;
 
 let worker;
 const run = (...args) => command(worker, ...args);
@@ -248,7 +248,7 @@ describe("evidence", () => {
   const [weak, strong] = ["weak", "strong"].map((name) => ["--evidence", `sh signal.sh ${name}`]);
   const calibrating = (gate, ...more) => run("calibrate", gate, "--from-ledger", "--json", ...more);
   const strata = (gate) => JSON.parse(worker.project.read(`artefacts/${gate}.json`)).strata;
-  const runs = () => worker.project.read("runs.txt");
+  const runs = () => worker.project.read("runs.log");
 
   beforeAll(async () => {
     await Promise.all([importing("early", lines, ...weak, ...strong), importing("late", lines, ...weak)]);

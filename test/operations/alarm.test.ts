@@ -133,7 +133,7 @@ test("calibrating from the ledger backtests the alarm, and names the least toler
   expect(backtest.rising).toMatchObject({ scores: 2400, latched: { direction: "down" } });
   expect(await calibrate(" --verbose --no-backtest")).not.toContain("Backtest");
   const { tolerance } = backtest.rising;
-  expect(await calibrate()).toContain(`The least tolerance that would not is ${tolerance}.`);
+  expect(await calibrate()).toContain(`The lowest tolerance that keeps it quiet is ${tolerance}.`);
   for (const [tried, says] of [
     [tolerance - 0.05, "would have latched"],
     [tolerance, "would not have latched"],
