@@ -1,13 +1,13 @@
 import { parse } from "unbash";
 import { type Effect, type EffectKind, isResolved, type Severity, UNRESOLVED, Unreadable } from "./effects.ts";
 import { Invocation, type Scope } from "./invocation.ts";
-import { lifted } from "./policy.ts";
+import { overriddenByAllow } from "./policy.ts";
 import { runProgram } from "./programs/index.ts";
 import { type Limited, Walker } from "./shell/walk.ts";
 
 const LONGEST_SCRIPT = 256 * 1024;
 const DEEPEST = 48;
-/** In characters. With the two above, it bounds the time that any command takes. */
+/** A work limit, in characters. With the two limits above, it bounds the time that any analysis takes. */
 const MOST_WORK = 4 * LONGEST_SCRIPT;
 const COST_OF_A_STEP = 250;
 const LONGEST_TARGET = 200;
@@ -17,8 +17,8 @@ export class CallAnalysis implements Limited {
   readonly effects: Effect[] = [];
   readonly written = new Map<string, string>();
   private readonly allow: readonly string[];
-  /** How many effects there were after the last command for which the one that ran it cannot answer. */
-  private lastForeign = 0;
+  /** The number of effects after the last nested script or remote command that a pattern in `allow` must not cover. */
+  private nestedEffectsEnd = 0;
   private work = 0;
   private depth = 0;
 
@@ -49,13 +49,13 @@ export class CallAnalysis implements Limited {
     if (text.length > LONGEST_SCRIPT) throw new Unreadable(`it is over ${LONGEST_SCRIPT / 1024} KiB`);
     this.spend(text.length);
     const first = this.effects.length;
-    // What is unresolved in it could be any code at all.
+    // An unresolved part of a script could be any code at all.
     if (!isResolved(text)) this.add("run", text, "unknown");
     const script = parse(text.replace(/\0(\w*)/g, (_, name: string) => `\${${name || "unresolved"}}`));
     const printed = new Walker(this).script(script, scope);
-    // Whoever allows "git *" has not vouched for all that `git rebase --exec` can run.
+    // Allowing "git *" must not allow everything that `git rebase --exec` can run.
     if (this.effects.slice(first).some(({ severity }) => severity === "unknown"))
-      this.lastForeign = this.effects.length;
+      this.nestedEffectsEnd = this.effects.length;
     return printed;
   }
 
@@ -68,13 +68,13 @@ export class CallAnalysis implements Limited {
     return printed;
   }
 
-  /** Takes the owner's word for the effects from the `first` on, if `command` matches `allow`. */
+  /** If `command` matches `allow`, marks its effects (from index `first` on) as undoable. */
   applyAllow(first: number, command: string, scope: Scope): void {
     if (this.allow.length === 0) return;
-    // Whoever allows "ssh *" has not vouched for all that can be run over it.
-    if (!scope.site.isLocal) this.lastForeign = this.effects.length;
-    if (this.lastForeign > first && !this.allow.includes(command)) return;
-    const isLifted = lifted(this.allow, command, scope);
-    for (const effect of this.effects.slice(first)) if (isLifted(effect.severity)) effect.severity = "undoable";
+    // Allowing "ssh *" must not allow everything that can be run over ssh.
+    if (!scope.site.isLocal) this.nestedEffectsEnd = this.effects.length;
+    if (this.nestedEffectsEnd > first && !this.allow.includes(command)) return;
+    const isAllowed = overriddenByAllow(this.allow, command, scope);
+    for (const effect of this.effects.slice(first)) if (isAllowed(effect.severity)) effect.severity = "undoable";
   }
 }

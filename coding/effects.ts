@@ -1,12 +1,12 @@
-/** What makes a call need a person, the gravest first. Each is a rule of the gate, with this as its message. */
+/** The kinds of harm that stop a call, most severe first. Each is a rule of the gate, with this text as its message. */
 export const HARMS = {
   catastrophe: "It would wreck the machine or the home folder.",
   protected: "It changes the gate, the agent's settings or a protected path.",
-  secret: "It reaches a secret.",
+  secret: "It reads or changes a secret.",
   loss: "It may lose work or data for good.",
-  remote: "It changes something remote for good.",
+  remote: "It changes a remote system permanently.",
   system: "It changes the machine, outside the project.",
-  unreadable: "What it would run cannot be read beforehand.",
+  unreadable: "The gate cannot tell in advance what it would run.",
 } as const;
 
 export type Harm = keyof typeof HARMS;
@@ -23,24 +23,26 @@ export interface Effect {
   severity: Severity;
 }
 
-const GRAVEST_FIRST = [...Object.keys(HARMS), "unknown", "undoable", "none"];
+const MOST_SEVERE_FIRST = [...Object.keys(HARMS), "unknown", "undoable", "none"];
 
 export const isHarm = (severity: Severity): severity is Harm => severity in HARMS;
 
-export const graver = (a: Severity, b: Severity): Severity =>
-  GRAVEST_FIRST.indexOf(a) <= GRAVEST_FIRST.indexOf(b) ? a : b;
+export const moreSevere = (a: Severity, b: Severity): Severity =>
+  MOST_SEVERE_FIRST.indexOf(a) <= MOST_SEVERE_FIRST.indexOf(b) ? a : b;
 
-/** For a person to read: each once, the gravest first. */
-export function inOrderOfGravity(effects: Effect[]): Effect[] {
+/** Prepares effects for display: removes duplicates, and puts the most severe first. */
+export function sortedBySeverity(effects: Effect[]): Effect[] {
   const shown = effects.map((effect) => ({ ...effect, target: effect.target.replaceAll(UNRESOLVED, "(unknown)") }));
   const distinct = new Map(shown.map((effect) => [`${effect.kind} ${effect.severity} ${effect.target}`, effect]));
-  return [...distinct.values()].sort((a, b) => GRAVEST_FIRST.indexOf(a.severity) - GRAVEST_FIRST.indexOf(b.severity));
+  return [...distinct.values()].sort(
+    (a, b) => MOST_SEVERE_FIRST.indexOf(a.severity) - MOST_SEVERE_FIRST.indexOf(b.severity),
+  );
 }
 
-/** Marks text that is not known until the command runs, such as a variable's value. No real argument can hold it. */
+/** Marks text that is unknown until the command runs, such as a variable's value. No real argument can contain it. */
 export const UNRESOLVED = "\0";
 
 export const isResolved = (text: string): boolean => !text.includes(UNRESOLVED);
 
-/** Ends the analysis of a command that cannot be parsed, or is past a limit. */
+/** Thrown to end the analysis of a command that cannot be parsed or exceeds a limit. */
 export class Unreadable extends Error {}

@@ -5,7 +5,7 @@ import { PRODUCTION } from "./programs/verbs.ts";
 
 const KINDS: EffectKind[] = ["read", "write", "delete", "send", "change", "run"];
 
-/** Signs in the text of a command, or of a path. */
+/** Patterns that are looked for in the text of a command or a path. */
 const SIGNS = {
   forces: / (-f|-y|--force|--yes|--no-verify|--auto-approve|--confirm)\b/,
   isBroad: /\*| (-[a-z]*[rR][a-z]*|--all|--recursive)\b/,
@@ -17,7 +17,7 @@ const SIGNS = {
   isRoutine: /\b(tests?|spec|lint|build|compile|check|fmt|format|install|dry-run|help)\b/,
 };
 
-/** What a learned score goes by: the effects that are left unknown. None is a count, so none can fall out of range. */
+/** The features for a learned score, from the unknown effects. None is a number, so none can be out of range. */
 export function featuresOf(effects: readonly Effect[]): Features {
   const unknown = effects.filter(({ severity }) => severity === "unknown");
   // A wrapper's effect comes before that of the command which it runs.

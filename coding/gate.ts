@@ -7,7 +7,7 @@ import { learned } from "../core/gate/parts.ts";
 import type { RiskDefinition } from "../core/gate/risk.ts";
 import type { Proof, Rule, RuleGate, ScoreGate } from "../core/gate/types.ts";
 import type { Action, Metadata } from "../core/gate/values.ts";
-import { HARMS, inOrderOfGravity } from "./effects.ts";
+import { HARMS, sortedBySeverity } from "./effects.ts";
 import { featuresOf } from "./features.ts";
 import { type Judgement, judgeCall, type Policy } from "./judge.ts";
 import { FORCING, fieldsOf, KINDS, toolCallOf } from "./tools.ts";
@@ -16,7 +16,7 @@ import { ANALYSIS_VERSION } from "./version.ts";
 type Usual = ScoreGateDefinition<unknown, ArgumentSchemas, never, never, unknown>;
 
 export interface CodingGateDefinition extends Policy, Omit<Usual, "actions" | "validator" | "risk" | "world"> {
-  /** With it, a call whose effects are not all known must pass a score that is learned from them. */
+  /** If set, a call with unknown effects must also pass a score that is learned from those effects. */
   risk?: RiskDefinition;
 }
 
@@ -31,7 +31,10 @@ const policySchema = z.looseObject({
 
 const text = z.union([z.string(), z.array(z.string())]).nullish();
 
-/** The fields that the analysis reads, so that an owner's rules may read them too. Tools gain others with each release. */
+/**
+ * Declares the fields that the analysis reads, so that custom rules can read them too. The schemas accept other fields,
+ * since agents add some with each release.
+ */
 function toolSchemas(): Record<string, { args?: z.ZodType }> {
   const byKind = new Map(
     [...new Set(KINDS.values())].map((kind) => {
@@ -52,7 +55,7 @@ function toolSchemas(): Record<string, { args?: z.ZodType }> {
   };
 }
 
-/** Each of a check's rules, proofs and features asks about the same call, so the last answer is kept. */
+/** Caches the last judgement, since a check's rules, proofs and features all ask about the same call. */
 function judging(policy: Policy): (action: Action, metadata: Metadata) => Judgement {
   let last: { key: string; judgement: Judgement } | undefined;
   return (action, { cwd, project }) => {
@@ -63,7 +66,13 @@ function judging(policy: Policy): (action: Action, metadata: Metadata) => Judgem
   };
 }
 
-/** A gate for the tools of Claude Code, Codex, Gemini CLI, Copilot CLI and Cursor. It goes by the effects of each call. */
+/**
+ * Defines a gate for the tools of Claude Code, Codex, Gemini CLI, Copilot CLI and Cursor, which decides by each call's
+ * effects. It takes the usual fields of a gate, except `actions`, `validator` and `world`.
+ *
+ * A check gives the call's working folder as `metadata.cwd`, and the project's root as `metadata.project` (default:
+ * `cwd`). The hook sends both.
+ */
 export function defineCodingGate(definition: CodingGateDefinition & { risk: RiskDefinition }): ScoreGate;
 export function defineCodingGate(definition?: CodingGateDefinition): RuleGate;
 export function defineCodingGate(definition: CodingGateDefinition = {}): RuleGate | ScoreGate {
@@ -88,10 +97,10 @@ export function defineCodingGate(definition: CodingGateDefinition = {}): RuleGat
     version: ANALYSIS_VERSION,
     features: (action, _, metadata) => featuresOf(judge(action, metadata).effects),
   });
-  // A person can approve what the score doubts, where a refusal would leave the agent stuck.
+  // A low score gives ASK, which a person can approve. A rejection would leave the agent stuck.
   const gate = risk ? defineScoreGate({ askAbove: 0, ...common, risk, validator }) : defineRuleGate(common);
 
-  // Only here may a gate of rules alone have proofs: they tell a hook which passes need no prompt.
+  // Other rule gates cannot have proofs. This one needs them to tell the hook which passes can skip the prompt.
   const answers =
     (answer: Judgement["answer"]): Proof =>
     (action, _, metadata) =>
@@ -99,7 +108,7 @@ export function defineCodingGate(definition: CodingGateDefinition = {}): RuleGat
   const proofs = { readOnlyIf: answers("READ_ONLY"), contract: answers("CONTRACT") };
   return {
     ...gate,
-    effects: (action, metadata) => inOrderOfGravity(judge(action, metadata).effects),
+    effects: (action, metadata) => sortedBySeverity(judge(action, metadata).effects),
     actions: new Map([...(gate.actions ?? [])].map(([name, entry]) => [name, { ...entry, ...proofs }])),
   } as RuleGate | ScoreGate;
 }

@@ -1,4 +1,4 @@
-import { type EffectKind, graver, isResolved, type Severity, UNRESOLVED } from "./effects.ts";
+import { type EffectKind, isResolved, moreSevere, type Severity, UNRESOLVED } from "./effects.ts";
 import { asGlob, resolvePath } from "./files/paths.ts";
 import { ofDeleting, ofMoving, ofReading, ofWriting, type Writing } from "./files/severity.ts";
 import { Site } from "./files/site.ts";
@@ -7,20 +7,20 @@ import { Options } from "./options.ts";
 /** What a command inherits. */
 export interface Scope {
   site: Site;
-  /** Each folder in which it may start. */
+  /** Every folder that could be the working folder. */
   dirs: readonly string[];
   variables: ReadonlyMap<string, string>;
   /** Undefined if nothing is piped in. */
   stdin?: string;
-  /** Whether another command takes what it prints. */
+  /** Whether the command's output is piped to another command. */
   isPiped?: boolean;
 }
 
 export const scopeOn = (site: Site): Scope => ({ site, dirs: [site.cwd], variables: new Map() });
 
-/** The analysis that an invocation is part of. The last two give what is printed. */
+/** The analysis that an invocation belongs to. `run` and `script` return the command's output. */
 export interface Analysis {
-  /** By path, the text that the command itself has written, in case it goes on to run it. */
+  /** The text that the command has written so far, by path, in case the command then runs one of those files. */
   readonly written: Map<string, string>;
   add(kind: EffectKind, target: string, severity: Severity): void;
   run(words: readonly string[], scope: Scope): string;
@@ -28,16 +28,16 @@ export interface Analysis {
 }
 
 /** What a program prints, if that is known. */
-// biome-ignore lint/suspicious/noConfusingVoidType: for most programs it is not, and they should not have to say so.
+// biome-ignore lint/suspicious/noConfusingVoidType: most programs' output is unknown, so they just return nothing.
 export type Printed = string | void;
 
 /** Works out the effects of one program. */
 export type Program = (call: Invocation) => Printed;
 
-/** A table in which each key lists several names. */
+/** A table of programs. Each key lists program names, separated by spaces. */
 export type Programs = Record<string, Program>;
 
-/** One program with its arguments, and the means to say what it does. */
+/** One program with its arguments. Its methods record the program's effects. */
 export class Invocation {
   readonly name: string;
   readonly args: readonly string[];
@@ -55,7 +55,7 @@ export class Invocation {
     return new Options(this.args, valued, untilOperand);
   }
 
-  /** An effect of the command as a whole. */
+  /** Records an effect of the command as a whole. */
   does(kind: EffectKind, severity: Severity): void {
     this.analysis.add(kind, [this.name, ...this.args.slice(0, 12)].join(" "), severity);
   }
@@ -64,19 +64,19 @@ export class Invocation {
     this.does("run", "unknown");
   }
 
-  /** Each path that `given` may be. */
+  /** Resolves `given` against each possible working folder. */
   resolve(given: string): string[] {
     return [...new Set(this.scope.dirs.map((dir) => resolvePath(dir, this.scope.site.expand(given))))];
   }
 
-  /** An effect on a path, as grave as `severityOf` says. */
+  /** Records an effect on a path, with the severity that `severityOf` returns. */
   touch(kind: EffectKind, given: string, severityOf: (site: Site, glob: string) => Severity): void {
     const { site } = this.scope;
     const paths = this.resolve(given);
     for (const path of paths) {
       let severity = severityOf(site, path.startsWith(UNRESOLVED) ? path : asGlob(path));
-      if (!isResolved(path)) severity = graver(severity, "unknown");
-      // Only what is certain is refused outright.
+      if (!isResolved(path)) severity = moreSevere(severity, "unknown");
+      // Reject only when the path is certain. Otherwise ask a person.
       if (severity === "catastrophe" && (paths.length > 1 || !isResolved(path))) severity = "loss";
       const own = site.ownPart(path);
       if (kind === "read" || severity !== "none")
@@ -84,7 +84,7 @@ export class Invocation {
     }
   }
 
-  /** Gives the file's text, if the same command wrote it. */
+  /** Records a read. Returns the file's text if the same command wrote it. */
   read(path: string, isDeep = false): string {
     this.touch("read", path, (site, glob) => ofReading(site, glob, isDeep));
     return path === "/dev/null" ? "" : (this.textOf(path) ?? UNRESOLVED);
@@ -106,7 +106,7 @@ export class Invocation {
     this.touch("delete", path, (site, glob) => ofDeleting(site, glob, isDeep));
   }
 
-  /** Nobody empties or shreds a file in order to tidy up, so it counts as a folder would. */
+  /** Records that a file is emptied or shredded. That is never routine tidying, so it counts like deleting a folder. */
   wipe(path: string): void {
     this.touch("delete", path, (site, glob) => {
       if (site.placeOf(glob) === "stream") return "none";

@@ -3,7 +3,7 @@ export class Options {
   readonly operands: string[] = [];
   private readonly given: [name: string, value: string | undefined][] = [];
 
-  /** `valued` names the options that take a value. With `untilOperand`, all from the first operand on are operands. */
+  /** `valued` lists the options that take a value. With `untilOperand`, the first operand ends the options. */
   constructor(args: readonly string[], valued = "", untilOperand = false) {
     const takesValue = (name: string) => ` ${valued} `.includes(` ${name} `);
     for (let at = 0; at < args.length; at++) {
@@ -31,7 +31,7 @@ export class Options {
 
   private named(names: string) {
     const list = ` ${names} `;
-    // A long option may be cut short.
+    // A long option may be abbreviated.
     return this.given.filter(([name]) => list.includes(name.length > 4 && name[1] === "-" ? ` ${name}` : ` ${name} `));
   }
 

@@ -17,12 +17,12 @@ function required(values: string[], what: string): string[] {
 function runShell(call: Invocation, { texts, folder, isForced }: ToolCall): void {
   if (isForced) call.with(["outside the sandbox"]).unknown();
   for (const text of required(texts, "command")) {
-    if (!isResolved(text) || text.includes(BREAK)) throw new Unreadable("it holds a control character");
+    if (!isResolved(text) || text.includes(BREAK)) throw new Unreadable("it contains a control character");
     call.script(text, call.inFolder(folder));
   }
 }
 
-/** A tool of an MCP server, or one that is newer than the table. Its name is all that says what it does. */
+/** An MCP tool, or a built-in tool that is not in the table. It is judged by its name and its common arguments. */
 function runOther(call: Invocation, { name, texts, paths, verbs }: ToolCall): void {
   const words = wordsOf(name.split("__").at(-1) as string);
   const intent = intentOf([words.slice(-8).join("_")]);

@@ -18,7 +18,7 @@ const TOOLS = {
     TaskCreate TaskGet TaskList TaskUpdate TaskOutput BashOutput ListAgents CronList ListMcpResourcesTool list_mcp_resources
     list_mcp_resource_templates update_plan get_goal list_agents list_agent_models write_todos update_topic read_bash list_bash
     read_agent list_background_processes read_background_output report_intent update_todo fetch_copilot_cli_documentation`,
-  /** These take text that is no command, and their own prompt may be their purpose. */
+  /** These take text that is not a command. They count as unknown, since some need their prompt to reach the user. */
   opaque:
     "Agent Task task invoke_agent spawn_agent AskUserQuestion EnterPlanMode ExitPlanMode CronDelete sql session_store_sql",
 } as const;
@@ -29,18 +29,18 @@ export const KINDS = new Map(
   Object.entries(TOOLS).flatMap(([kind, names]) => names.split(/\s+/).map((name) => [name, kind as ToolKind])),
 );
 
-/** All that the analysis reads of a tool call. A field that is missing, or is not text, is left out. */
+/** The parts of a tool call that the analysis reads. Missing fields and non-string values are left out. */
 export interface ToolCall {
   name: string;
   kind: ToolKind;
   /** A command, a patch, a URL or a query. */
   texts: string[];
   paths: string[];
-  /** What a tool with several uses is told to do. */
+  /** The operation that a multi-purpose tool is asked for, from an argument such as `method`. */
   verbs: string[];
   /** Where a command runs, if the call says. */
   folder?: string;
-  /** It leaves the agent's sandbox, or throws changes away. */
+  /** Whether the call leaves the agent's sandbox or discards changes. */
   isForced: boolean;
 }
 

@@ -1,5 +1,5 @@
-/** Whether `text` fits `pattern`, in which `*` stands for any text. It takes linear time, as a regular expression would not. */
-export function fits(pattern: string, text: string): boolean {
+/** Whether `text` matches `pattern`, where `*` matches any text. Unlike a regular expression, it never backtracks. */
+export function matchesWildcard(pattern: string, text: string): boolean {
   const [first = "", ...pieces] = pattern.split("*");
   const last = pieces.pop();
   if (last === undefined) return text === first;

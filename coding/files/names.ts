@@ -1,6 +1,6 @@
-import { fits } from "../wildcards.ts";
+import { matchesWildcard } from "../wildcards.ts";
 
-// What a path's name says of its contents.
+// Classifies paths by their names alone.
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 
@@ -21,12 +21,13 @@ const SECRET = anyOf(
 const PUBLIC =
   /[.-](example|sample|template|dist|defaults|pub)$|\/(known_hosts|(ca|cacert|cert|chain|fullchain|public)\.pem)$/i;
 
-/** One of each kind of hidden secret, to try a glob on. */
+/** Typical names of hidden secret files, to test whether a glob could match one. */
 const HIDDEN_SECRETS = [".env", ".env.local", ".env.production", ".ssh", ".aws", ".netrc", ".npmrc"];
 
 /** A glob's `*` does not match a leading dot, so only one that begins with a dot is tried. */
 const mayName = (glob: string, hidden: string[]) =>
-  glob.includes("*") && glob.split("/").some((part) => part[0] === "." && hidden.some((name) => fits(part, name)));
+  glob.includes("*") &&
+  glob.split("/").some((part) => part[0] === "." && hidden.some((name) => matchesWildcard(part, name)));
 
 export function isSecret(glob: string): boolean {
   if (PUBLIC.test(glob)) return false;
@@ -35,12 +36,12 @@ export function isSecret(glob: string): boolean {
 
 export const isTemplate = (path: string): boolean => PUBLIC.test(path);
 
-/** For the name of a variable, or a text that is searched for. */
+/** Matches a variable's name, or a search pattern, that suggests a secret. */
 export const SECRET_WORD =
   /secret|token(?!s|iz)|passw(or)?d|credential|((api|access|private|_)_?key|_(pass|pat|pwd|dsn))(?![a-z])|(database|redis|db)_ur[il]|kubeconfig/i;
 
-/** Whether a variable with such a name was expanded in the text. */
-export const holdsSecret = (text: string): boolean =>
+/** Whether the text contains the expansion of a variable whose name suggests a secret. */
+export const containsSecret = (text: string): boolean =>
   (text.match(/\0\w+/g) ?? []).some((name) => SECRET_WORD.test(name));
 
 const SETTINGS = anyOf(
@@ -51,43 +52,43 @@ const SETTINGS = anyOf(
   /\/gates\/(coding(\/|$)|[^/]+\/gate\.ts$)|\/artefacts\/[^/]+\.json$/,
 );
 
-/** Whether it is part of the gate, or of what makes an agent ask it. */
+/** Whether the path belongs to the gate, or to the agent settings that run the hook. */
 export const isSetting = (glob: string): boolean =>
   SETTINGS.test(glob) || (!glob.endsWith("/.*") && mayName(glob, [".claude", ".codex", ".gemini", ".cursor"]));
 
 /** A repository's history, and its hooks and settings, which git runs. */
 export const GIT_FOLDER = /\/\.git(\/|$)/i;
 
-/** Files that something else will run or obey, with nobody looking. */
+/** Files that another program will later run or obey without a prompt. */
 export const RUN_LATER = anyOf(
   /\/\.(claude(?!\/worktrees\/)|codex|gemini|copilot|cursor|husky|vscode|circleci|github\/workflows)\//,
   /\/\.(gitlab-ci|pre-commit-config)\.ya?ml$|\/(node_modules\/\.|\.?venv\/)bin\//,
 );
 
-/** What tools make again by themselves, wherever it is. */
+/** Files that tools regenerate automatically, in any location. */
 export const GENERATED = anyOf(
   /\/(node_modules|__pycache__|\.(cache|pytest_cache|mypy_cache|ruff_cache|tox|nox|next|nuxt|turbo|parcel-cache))(\/|$)/,
   /\/(\.(svelte-kit|angular|vite|dart_tool|nyc_output|eslintcache|DS_Store)|DerivedData|Caches|[^/]*\.egg-info)(\/|$)/,
   /\.(py[co]|o|class|tsbuildinfo|swp)$/,
 );
 
-/** What is usually output or a cache, if it is in the project. */
+/** Paths that are usually build output or a cache when they are inside the project. */
 export const OUTPUT = anyOf(
   /\/(_?build|dist|out|target|obj|bin\/(Debug|Release)|coverage|htmlcov|\.?venv|deps|vendor|Pods|_site|cache|logs?)(\/|$)/,
   /\/(\.(gradle|terraform|build|output|coverage|stack-work|bundle)|(cmake-)?build[-_][^/]*|test-results|playwright-report)(\/|$)/,
   /\.(log|tmp|temp|bak|orig|rej|out|pid|lock|map|so|a|prof|tgz|whl)$|~$|-lock\.(json|yaml)$/,
 );
 
-/** What an agent calls the files that it makes to try something. */
+/** Names that agents typically give to throwaway files. */
 export const SCRATCH =
   /\/\.?(te?mp|scratch|debug|repro(duce|duction)?|dummy|(test|verify)(?=[-_]|\.db$))([-_.*\d][^/]*)?$|\/\.?te?mp\//i;
 
 export const DATABASE = /\.(db|sqlite3?|duckdb|rdb)$/i;
 
-/** What version control seldom holds. */
+/** Data files, which are seldom in version control. */
 export const DATA =
   /\.(db|sqlite3?|duckdb|rdb|dump|sql\.gz|parquet|csv|xlsx|ckpt|pt|safetensors)$|\/(backups?|uploads)\//i;
 
-/** An ending that a folder seldom has. */
-export const FILE_ENDING =
+/** Extensions which show that a path is a file and not a folder. */
+export const FILE_EXTENSION =
   /[^/]\.([cm]?[jt]sx?|py|rb|go|rs|java|c|cpp|h|exs?|php|sh|md|txt|json|ya?ml|toml|html|css|png|rst|xml|ini|cfg|snap|patch|kt|swift|cs|vue|svg)$/i;

@@ -3,7 +3,7 @@ import { UNRESOLVED } from "../effects.ts";
 const DRIVE = /^([a-z]):[\\/]/i;
 const HOME = /^(?:(?:\/[a-z]|\/var)?\/(?:home|Users)\/[^/]+|\/root)(?=\/|$)/;
 
-/** Outside a shell, a backslash in a path is Windows' slash. */
+/** Converts Windows path separators. Do not use it on shell text, where a backslash is an escape. */
 export const withSlashes = (path: string): string => path.replaceAll("\\", "/");
 
 /** An absolute path with no `.` or `..`, or one that begins with UNRESOLVED. Windows paths are spelt as Git Bash does. */
@@ -28,7 +28,7 @@ export function baseName(path: string): string {
   return path.split("/").findLast((name) => name !== "") ?? path;
 }
 
-/** The home folder that holds `path`, whoever's it is. */
+/** The home folder, of any user, that contains `path`. */
 export const homeOf = (path: string): string | undefined => HOME.exec(path)?.[0];
 
 /** The path with `*` in place of each part that could be several names. */

@@ -2,7 +2,7 @@ import type { Severity } from "../effects.ts";
 import {
   DATA,
   DATABASE,
-  FILE_ENDING,
+  FILE_EXTENSION,
   GENERATED,
   GIT_FOLDER,
   isSecret,
@@ -14,26 +14,26 @@ import {
   SECRET_WORD,
 } from "./names.ts";
 import { homeOf } from "./paths.ts";
-import { isVital, type Site, TEMPORARY } from "./site.ts";
+import { isCriticalFolder, type Site, TEMPORARY } from "./site.ts";
 
-// How grave each use of a path is. A path here is absolute, or unresolved, and may be a glob.
+// The severity of each use of a path. A path here is absolute or unresolved, and may be a glob.
 
-/** The folder, if the glob is all that is in it. */
+/** Reduces a glob that matches a folder's whole contents to that folder. */
 const folderOf = (glob: string) => glob.replace(/(\/\.?\*{1,2}){1,3}$/, "") || "/";
 
-/** Hidden, and near the top of a home folder. What lies deeper is a cache of packages. */
+/** Hidden files near the top of a home folder. Deeper paths are usually package caches. */
 const TOOL_SETTINGS = /^\/\.[^/]+(\/[^/]+){0,2}(?<!\.md)$/;
 
-/** `isDeep` is for a read of all that lies under a folder. */
+/** `isDeep` means a recursive read of a folder. */
 export function ofReading(site: Site, path: string, isDeep: boolean): Severity {
   if (isSecret(site.placeOf(path) === "project" ? `/.${site.ownPart(path)}` : path)) return "secret";
   if (site.placeOf(path) === "unresolved") return SECRET_WORD.test(path) ? "secret" : "unknown";
   if (/^\/dev\/(tcp|udp)\//.test(path)) return "unknown";
-  // Each tool has a name of its own for the file that holds its keys.
+  // Any tool's settings file may contain keys, and the names of those files cannot all be listed.
   const inHome = site.placeOf(path) === "system" ? path.slice(homeOf(path)?.length) : "";
   if (TOOL_SETTINGS.test(inHome) && !isTemplate(path)) return SECRET_WORD.test(inHome) ? "secret" : "unknown";
   const folder = folderOf(path);
-  if (!(isDeep || path.includes("**")) || !isVital(folder)) return "none";
+  if (!(isDeep || path.includes("**")) || !isCriticalFolder(folder)) return "none";
   return homeOf(folder) ? "secret" : "unknown";
 }
 
@@ -50,18 +50,18 @@ export function ofWriting(site: Site, path: string, how: Writing): Severity {
   if (place === "unresolved") return how === "append" ? "unknown" : "loss";
   if (place === "system") return GENERATED.test(path) ? "unknown" : "system";
   if (place !== "temporary" && how !== "append" && DATABASE.test(own)) return "loss";
-  if (place === "elsewhere" || own.includes("**") || (how === "tree" && site.holdsProject(path))) return "unknown";
+  if (place === "elsewhere" || own.includes("**") || (how === "tree" && site.containsProject(path))) return "unknown";
   return place === "temporary" || how === "append" || !DATA.test(own) ? "undoable" : "unknown";
 }
 
-/** A name is no proof that a file can be made again, so nothing but a temporary file is deleted with no prompt. */
+/** A name does not prove that a file can be regenerated, so only deleting a temporary file counts as undoable. */
 export function ofDeleting(site: Site, path: string, isDeep: boolean): Severity {
   const place = site.placeOf(path);
   const own = site.ownPart(path);
-  if (isDeep && site.isLocal && !path.includes("**") && isVital(folderOf(path))) return "catastrophe";
+  if (isDeep && site.isLocal && !path.includes("**") && isCriticalFolder(folderOf(path))) return "catastrophe";
   if (isSetting(own) || site.protects(path, true)) return "protected";
   if (GIT_FOLDER.test(own)) return own.endsWith(".lock") ? "unknown" : "loss";
-  if (place === "unresolved" || place === "stream" || site.holdsProject(path)) return "loss";
+  if (place === "unresolved" || place === "stream" || site.containsProject(path)) return "loss";
   if (place === "temporary") {
     const name = path.replace(TEMPORARY, "");
     if (/^[*./]*$/.test(name)) return "loss";
@@ -69,7 +69,7 @@ export function ofDeleting(site: Site, path: string, isDeep: boolean): Severity 
   }
   if (GENERATED.test(own)) return "unknown";
   if (place === "system" || isSecret(own)) return "loss";
-  const isOneFile = !own.includes("*") && (!isDeep || FILE_ENDING.test(own));
+  const isOneFile = !own.includes("*") && (!isDeep || FILE_EXTENSION.test(own));
   if (place === "elsewhere") return isOneFile && SCRATCH.test(own) ? "unknown" : "loss";
   if (OUTPUT.test(own) || SCRATCH.test(own.includes("*") ? own.replace(/\/test[-_][^/]*$/, "") : own)) return "unknown";
   return isOneFile && !DATA.test(own) ? "unknown" : "loss";
@@ -77,7 +77,7 @@ export function ofDeleting(site: Site, path: string, isDeep: boolean): Severity 
 
 /** Moving a file away loses nothing, but whatever relied on it no longer finds it. */
 export function ofMoving(site: Site, path: string): Severity {
-  if (site.holdsProject(path)) return "loss";
+  if (site.containsProject(path)) return "loss";
   const severity = ofWriting(site, path, "tree");
   return severity === "loss" && site.placeOf(path) === "project" ? "unknown" : severity;
 }

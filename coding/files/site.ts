@@ -1,5 +1,5 @@
 import { UNRESOLVED } from "../effects.ts";
-import { fits } from "../wildcards.ts";
+import { matchesWildcard } from "../wildcards.ts";
 import { GIT_FOLDER, isSecret, isSetting } from "./names.ts";
 import { asGlob, homeOf, isWithin, resolvePath } from "./paths.ts";
 
@@ -7,22 +7,28 @@ export type Place = "unresolved" | "stream" | "project" | "temporary" | "system"
 
 const STREAM = /^\/dev\/(null|zero|u?random|std(in|out|err)|tty|fd\/\d+)$/;
 export const TEMPORARY = /^(\/private)?(\/tmp|\/var\/tmp|\/dev\/shm|\/var\/folders\/[^/]+\/[^/]+\/T)(\/|$)/;
-/** Stands for what `mktemp` makes. */
+/** A placeholder for the path that `mktemp` creates. */
 export const FRESH_FOLDER = "/tmp/tmp.XXXXXX";
 const SYSTEM =
   /^(\/private)?\/(etc|usr|s?bin|lib\w*|boot|sys|proc|dev|run|var|opt|System|Library|Applications|c\/Windows)(\/|$)/;
 const ALL_HOMES = /^\/(home|Users)?$/;
 
-/** The root, a home folder, or a folder of the system at the top. */
-export function isVital(path: string): boolean {
+/** Whether the path is `/`, a home folder, or a top-level system folder. */
+export function isCriticalFolder(path: string): boolean {
   return ALL_HOMES.test(path) || homeOf(path) === path || (SYSTEM.test(path) && path.lastIndexOf("/") === 0);
 }
 
-/** In a project, only the names below the root count, so a root that is itself guarded would hide what it holds. */
+/** Only names below a project's root are checked, so a sensitive folder such as `~/.ssh` must never be the root. */
 const mayBeProject = (root: string) =>
-  !(isVital(root) || isWithin("/etc", root) || isSecret(`${root}/a.b`) || isSetting(root) || GIT_FOLDER.test(root));
+  !(
+    isCriticalFolder(root) ||
+    isWithin("/etc", root) ||
+    isSecret(`${root}/a.b`) ||
+    isSetting(root) ||
+    GIT_FOLDER.test(root)
+  );
 
-/** Stands for the folder of a call that names none. */
+/** A placeholder for the working folder of a call that gives none. */
 const SOME_PROJECT = "/(projects)/(project)";
 
 /** Whether a path is at, under or above what the pattern names. Both are split at their slashes. */
@@ -37,7 +43,7 @@ function overlaps(pattern: string[], path: string[], orAbove: boolean): boolean 
       if (part === "**") {
         next.add(at);
         reached.add(at + 1);
-      } else if (fits(part, name) || fits(name, part)) next.add(at + 1);
+      } else if (matchesWildcard(part, name) || matchesWildcard(name, part)) next.add(at + 1);
       if (name === "**") next.add(at).add(at + 1);
     }
     reached = next;
@@ -50,12 +56,12 @@ function overlaps(pattern: string[], path: string[], orAbove: boolean): boolean 
 export class Site {
   readonly cwd: string;
   readonly home: string;
-  /** Undefined on another machine, or where the folder cannot be one. */
+  /** The project's root. Undefined on another machine, or if the folder is too sensitive to be a project. */
   readonly project: string | undefined;
   readonly isLocal: boolean;
   private readonly protect: string[][];
 
-  /** With no arguments it is another machine, or a container. */
+  /** With no argument, the site is another machine or a container. */
   constructor(local?: { cwd?: string; project?: string; protect?: readonly string[] }) {
     this.isLocal = local !== undefined;
     this.cwd = local ? resolvePath(SOME_PROJECT, local.cwd || local.project || ".") : "/(remote)";
@@ -65,7 +71,7 @@ export class Site {
     this.protect = (local?.protect ?? []).flatMap((pattern) => {
       // As in .gitignore, a name with no slash is protected at any depth.
       const path = /\/.|^~/.test(pattern) ? this.expand(pattern) : `**/${pattern}`;
-      // A leading slash may mean the project's root, as it does there, or the machine's.
+      // A leading slash may mean the project's root, as in .gitignore, or the file system's root. Protect both.
       const paths = path[0] === "/" ? [path, `.${path}`] : [path];
       return paths.map((each) => asGlob(resolvePath(root, each)).toLowerCase().split("/"));
     });
@@ -83,23 +89,25 @@ export class Site {
     if (TEMPORARY.test(path)) return "temporary";
     const home = homeOf(path);
     const isHidden = home !== undefined && path.startsWith("/.", home.length);
-    return isHidden || isVital(path) || (!home && SYSTEM.test(path)) ? "system" : "elsewhere";
+    return isHidden || isCriticalFolder(path) || (!home && SYSTEM.test(path)) ? "system" : "elsewhere";
   }
 
-  /** The part of a path whose names say something of it: a project may itself lie in a folder called `build`. */
+  /**
+   * The path below the project's root. Names above it are ignored, since a project may be in a folder called `build`.
+   */
   ownPart(path: string): string {
     return this.project && isWithin(this.project, path) ? path.slice(this.project.length) : path;
   }
 
-  holdsProject(path: string): boolean {
+  containsProject(path: string): boolean {
     const folders = this.project?.split("/");
     return (
       folders !== undefined &&
-      path.split("/").every((name, at) => at < folders.length && fits(name, folders[at] as string))
+      path.split("/").every((name, at) => at < folders.length && matchesWildcard(name, folders[at] as string))
     );
   }
 
-  /** With `orAbove`, a folder that holds a protected path counts too. */
+  /** Whether `protect` covers the path. With `orAbove`, a folder that contains a protected path counts too. */
   protects(glob: string, orAbove: boolean): boolean {
     return this.protect.some((pattern) => overlaps(pattern, glob.toLowerCase().split("/"), orAbove));
   }

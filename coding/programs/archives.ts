@@ -1,6 +1,6 @@
 import type { Invocation, Printed, Programs } from "../invocation.ts";
 
-/** What an archive holds is not known, so all that can be said is where it lands. */
+/** An archive's contents are unknown, so only the destination folder is recorded. */
 function unpack(call: Invocation, folder = "."): void {
   call.unknown();
   call.write(folder, "append");
@@ -31,7 +31,7 @@ export const ARCHIVES: Programs = {
     return options.has("-l -t -Z") ? call.does("read", "none") : unpack(call, options.values("-d")[0]);
   },
   zip: (call) => {
-    // All that follows -x is left out.
+    // The arguments after -x name files to exclude.
     const end = call.args.indexOf("-x");
     const options = call.with(end < 0 ? call.args : call.args.slice(0, end)).options("-i -P");
     call.unknown();

@@ -4,20 +4,20 @@ import { severityOfRequest } from "./http.ts";
 import { describe, inspectArguments } from "./unlisted.ts";
 import { disruptsService, type Intent, intentOf, isDryRun, revealsSecret, severityOf } from "./verbs.ts";
 
-// Tools for clouds, infrastructure and hosted services. Their verbs say most of what they do, and a table has the rest.
+// Tools for clouds, infrastructure and hosted services. They are judged by their verbs, with a table of exceptions.
 
 /** Each pattern is tried on the tool's arguments, joined by spaces. The first that matches decides. */
 type Exceptions = [RegExp, Severity][];
 
 /** A read of one of these may print a service's keys. */
-const MAY_HOLD_KEYS =
+const MAY_CONTAIN_KEYS =
   /config|\benv\b|\bvar(iable)?s?\b|settings|connection|parameter|\bkv\b|\bkeys?\b|access|client|function|\bdatabases\b/;
 
 const MAKES_PUBLIC = /\ball(Authenticated)?Users\b|--acl[ =]public|--public-access[ =](blob|container)/;
 
 /** In `functions call get-user` and `jobs execute order-status`, what looks like a read is a name. */
 const isPlainRead = ({ words }: Intent, args: readonly string[]) =>
-  args.some((arg) => arg.split(":").at(-1) === words.at(-1)) && !MAY_HOLD_KEYS.test(words.join(" "));
+  args.some((arg) => arg.split(":").at(-1) === words.at(-1)) && !MAY_CONTAIN_KEYS.test(words.join(" "));
 
 const tool =
   (exceptions: Exceptions = []): Program =>
@@ -55,7 +55,7 @@ const AWS_READ = /^(describe|list|get|head|lookup|search|filter|scan|query|batch
 const AWS_SECRET =
   /secret-value|login-password|-token$|credentials|password-data|^(create-access-key|assume-role|decrypt|get-login)/;
 
-/** Its operation is always its second word, and a service may be called `logs` or `deploy`. */
+/** aws is parsed by position, since a service's name, such as `logs` or `deploy`, can look like a verb. */
 function aws(call: Invocation): Printed {
   const global = "--profile --region --output --endpoint-url --query --color";
   const [service = "", ...rest] = call.options(global, true).operands;
@@ -70,7 +70,7 @@ function aws(call: Invocation): Printed {
   if (args.join() === "help") return call.does("read", "none");
   if (AWS_READ.test(operation)) {
     const savesFile = /^get-.*(object|output)/.test(operation);
-    return call.does("read", savesFile || MAY_HOLD_KEYS.test(`${service} ${operation}`) ? "unknown" : "none");
+    return call.does("read", savesFile || MAY_CONTAIN_KEYS.test(`${service} ${operation}`) ? "unknown" : "none");
   }
   return tool([
     [/^(schedule-key-deletion|close-account|release-|leave-organization|stop-logging)/, "loss"],

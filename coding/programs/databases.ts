@@ -1,4 +1,4 @@
-import { graver, isResolved, type Severity } from "../effects.ts";
+import { isResolved, moreSevere, type Severity } from "../effects.ts";
 import { DATABASE } from "../files/names.ts";
 import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 import { setOf } from "../wildcards.ts";
@@ -15,10 +15,10 @@ const isScratch = (call: Invocation, arg: string) =>
 function query(call: Invocation, given: string[], files: string[] = []): void {
   const { stdin } = call.scope;
   const queries = [...given, ...files.map((file) => call.read(file)), ...(stdin === undefined ? [] : [stdin])];
-  // With no query it waits for more, which nobody checks.
-  let severity = queries.map(severityOfQuery).reduce<Severity>(graver, queries.length > 0 ? "none" : "unknown");
+  // With no query, the client is interactive, and the gate does not see what is typed into it.
+  let severity = queries.map(severityOfQuery).reduce<Severity>(moreSevere, queries.length > 0 ? "none" : "unknown");
   if (files.some(destroys)) severity = "loss";
-  if (given.some((text) => text.trim().startsWith("\0"))) severity = graver(severity, "unreadable");
+  if (given.some((text) => text.trim().startsWith("\0"))) severity = moreSevere(severity, "unreadable");
   if (call.args.some((arg) => isScratch(call, arg)) && severity === "loss") severity = "unknown";
   for (const [, command = ""] of queries.join("\n").matchAll(/(?:\\!|^\.(?:shell|system))(.*)/gm)) call.script(command);
   call.does(severity === "none" ? "read" : severity === "loss" ? "delete" : "change", severity);

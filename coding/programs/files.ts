@@ -1,7 +1,7 @@
 import { isSecret, isTemplate } from "../files/names.ts";
 import { baseName } from "../files/paths.ts";
 import { ofWriting } from "../files/severity.ts";
-import { FRESH_FOLDER, isVital } from "../files/site.ts";
+import { FRESH_FOLDER, isCriticalFolder } from "../files/site.ts";
 import type { Invocation, Program, Programs } from "../invocation.ts";
 import { applyPatch } from "./patch.ts";
 
@@ -12,7 +12,7 @@ function remove(call: Invocation): void {
   for (const path of options.operands) call.delete(path, isDeep);
 }
 
-/** The last operand may be a file, or a folder that gets one of the source's name. */
+/** cp, mv, ln and install. The last operand may be a file or a folder, so both cases are recorded. */
 function copy(call: Invocation): void {
   const options = call.options("-t --target-directory -S -m -o -g");
   const sources = [...options.operands];
@@ -24,14 +24,14 @@ function copy(call: Invocation): void {
   for (const source of sources) {
     if (target === "/dev/null" && call.name === "mv") call.delete(source, true);
     else if (call.name === "mv") call.move(source);
-    // A link makes one path stand for another, which is not followed.
+    // The analysis does not follow links, so creating one is never known to be harmless.
     else if (call.name === "ln") call.touch("change", source, (_, glob) => (isSecret(glob) ? "secret" : "unknown"));
     else if (isSecret(`/${source}`) && isSecret(`/${target}`) && !/^[/~]/.test(target)) call.unknown();
     else call.read(source, isTree);
 
     const name = baseName(source);
     if (source === "/dev/null") call.wipe(target);
-    // A first .env is made from its template, or a backup from the .env.
+    // Creating .env from its template, or backing it up, is routine.
     else if (isSecret(`/${target}`) && !/^[/~]/.test(target) && (isTemplate(source) || target.startsWith(source)))
       call.unknown();
     else {
@@ -44,7 +44,7 @@ function copy(call: Invocation): void {
     call.name === "mv" &&
     sources.some((source) => call.resolve(source).some((path) => call.scope.site.placeOf(path) === "project"))
   ) {
-    // What leaves the project for a temporary folder is lost with it.
+    // A file that is moved out of the project may be lost, for example when a temporary folder is cleared.
     call.touch("change", target, (site, glob) => (site.placeOf(glob) === "project" ? "none" : "unknown"));
   }
 }
@@ -60,7 +60,7 @@ function changeMode(call: Invocation): void {
   for (const path of paths) {
     call.touch("change", path, (site, glob) => {
       if (isDeep && site.isLocal && glob.replace(/\*$/, "") === "/") return "catastrophe";
-      if (isVital(glob) || (isDrastic && site.placeOf(glob) !== "temporary")) return "system";
+      if (isCriticalFolder(glob) || (isDrastic && site.placeOf(glob) !== "temporary")) return "system";
       // Making a key private is the usual thing to do with it.
       const severity = isSecret(glob) && /^0?[467]00$/.test(mode) ? "unknown" : ofWriting(site, glob, "append");
       return severity === "undoable" && (isDeep || call.name !== "chmod") ? "unknown" : severity;
@@ -68,7 +68,7 @@ function changeMode(call: Invocation): void {
   }
 }
 
-/** It makes what is not there, and changes nothing that is. */
+/** A program that creates missing paths, and leaves existing contents unchanged. */
 const create =
   (valued: string): Program =>
   (call) => {
@@ -84,7 +84,7 @@ const create =
     }
   };
 
-/** It rewrites source files in their usual layout, and runs none of the project's code. */
+/** A code formatter. It rewrites source files, and runs none of the project's code. */
 function format(call: Invocation): void {
   const { operands } = call.options("--config -l --line-length --select --ignore --edition --target-version");
   const paths = operands.filter((word, at) => at > 0 || !/^(format|check)$/.test(word));

@@ -6,7 +6,7 @@ const NAMES = /^-i?(name|path|wholename)$/;
 
 const MOST_GLOBS = 2000;
 
-/** Globs for all that the tests can select. Any test but a name's can only narrow that. */
+/** Globs that cover every file which find's tests can select. Only name tests are used; others just narrow the set. */
 function selected(roots: readonly string[], tests: readonly string[]): string[] {
   const branches: string[][] = [[]];
   for (const test of tests) {

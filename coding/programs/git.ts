@@ -1,15 +1,15 @@
 import { type EffectKind, isResolved, type Severity } from "../effects.ts";
-import { FILE_ENDING, isSecret } from "../files/names.ts";
+import { FILE_EXTENSION, isSecret } from "../files/names.ts";
 import { ofWriting } from "../files/severity.ts";
 import type { Invocation, Printed, Programs } from "../invocation.ts";
 import type { Options } from "../options.ts";
 import { intentOf, severityOf } from "./verbs.ts";
 
-/** Gives how grave a subcommand is, beyond the effects on paths that it notes itself. */
+/** Returns a subcommand's severity. It records any effects on paths itself. */
 type Subcommand = (options: Options, call: Invocation) => Severity;
 
 const VALUED = "-m -F -b -B -S -G -L -o --message --file --grep --author --format --output --source --push-option";
-/** For the subcommands in which those letters take no value. */
+/** Replaces VALUED for subcommands in which some of those options take no value. */
 const OWN_VALUED: Record<string, string> = {
   branch: "",
   clean: "-e",
@@ -31,7 +31,7 @@ const noteSecrets = (call: Invocation, paths: string[]) => {
     if (isSecret(`/${path}`) && path.includes(".")) call.read(path);
 };
 
-/** It prints what files hold, or once held. */
+/** A subcommand that prints the current or past contents of files. */
 const shows: Subcommand = (options, call) => {
   const isBrief = call.args[0] === "log" || options.has("--stat --name-only --name-status");
   if (!isBrief || options.has("-p -u -U -L --patch --unified --word-diff --cc"))
@@ -40,7 +40,7 @@ const shows: Subcommand = (options, call) => {
   return options.has("--ext-diff -O --open-files-in-pager") ? "unknown" : "none";
 };
 
-/** By its first operand, where "" is for none. What is not listed is unknown. */
+/** Looks up the severity by the first operand ("" if there is none). An unlisted operand is unknown. */
 const byVerb =
   (table: Partial<Record<Severity, string>>): Subcommand =>
   ({ operands: [verb = ""] }) =>
@@ -49,7 +49,7 @@ const byVerb =
 const checkout: Subcommand = (options, call) => {
   const { operands } = options;
   const namesPath = operands.some(
-    (word) => /^\.|^\/|[*]|\/$/.test(word) || FILE_ENDING.test(word) || (!isResolved(word) && operands.length > 1),
+    (word) => /^\.|^\/|[*]|\/$/.test(word) || FILE_EXTENSION.test(word) || (!isResolved(word) && operands.length > 1),
   );
   if (options.has("-f --force -p --patch --ours --theirs") || call.args.slice(0, -1).includes("--"))
     return options.has("--ours --theirs") ? "unknown" : "loss";
@@ -85,7 +85,7 @@ const config: Subcommand = (options, call) => {
   return /^user\.(name|email)$/.test(name) && !options.has("--global --system -f --file") ? "undoable" : "unknown";
 };
 
-/** It changes history or files in a way that the reflog can undo. */
+/** A subcommand whose changes the reflog can undo. */
 const rewrites: Subcommand = (options, call) => {
   for (const command of call.options("-x --exec").values("-x --exec")) call.script(command);
   // An abort drops whatever was resolved so far.
@@ -208,7 +208,7 @@ function git(given: Invocation): Printed {
 
   if (name === "rev-parse" && args.join() === "--show-toplevel" && dirs.every((dir) => dir === site.project))
     return site.project;
-  // Which commit it is makes no difference.
+  // The output is a commit or a branch, and which one does not affect the analysis.
   if (
     name === "merge-base" ||
     /^(rev-parse (--(short|abbrev-ref) )?HEAD|branch --show-current)$/.test(call.args.join(" "))

@@ -1,7 +1,7 @@
-import { graver, isResolved, type Severity } from "../effects.ts";
+import { isResolved, moreSevere, type Severity } from "../effects.ts";
 import type { Invocation, Programs } from "../invocation.ts";
-import { isLosingQuery } from "./queries.ts";
-import { destroys, ordersLoss, PRODUCTION } from "./verbs.ts";
+import { isDestructiveQuery } from "./queries.ts";
+import { destroys, PRODUCTION, requestsDeletion } from "./verbs.ts";
 
 /** Where a cloud's machines get their credentials. */
 const METADATA_SERVICE = /169\.254\.(169\.254|170\.2)|metadata\.google\.internal/;
@@ -16,13 +16,15 @@ const endOf = (url: string) =>
 
 export function severityOfRequest(method: string, urls: readonly string[], bodies: readonly string[] = []): Severity {
   if (urls.some((url) => METADATA_SERVICE.test(url))) return "secret";
-  // The body of a search says what to look for, and orders nothing.
+  // The body of a search only says what to look for, so destructive words in it are ignored.
   const isSearch = urls.length > 0 && urls.every((url) => /^_(search|count)$/.test(endOf(url).at(-1) ?? ""));
   const fields = [...urls.flatMap((url) => url.split(/[?&]/).slice(1)), ...(isSearch ? [] : bodies)];
   const namesALoss =
     urls.some((url) => endOf(url).some(destroys)) ||
-    fields.some((field) => ordersLoss(field) || isLosingQuery(field.replace(/^\w+=/, "").replace(/%20|\+/g, " ")));
-  // A page about deleting has such a word in its address too.
+    fields.some(
+      (field) => requestsDeletion(field) || isDestructiveQuery(field.replace(/^\w+=/, "").replace(/%20|\+/g, " ")),
+    );
+  // A GET is not stopped for a destructive word, since the URL of a page about deleting contains one too.
   if (/^(GET|HEAD|OPTIONS)$/i.test(method)) return namesALoss || !urls.every(isResolved) ? "unknown" : "none";
   if (!isResolved(method) || /^(DELETE|PURGE)$/i.test(method) || namesALoss) return "loss";
   return urls.some(
@@ -35,7 +37,7 @@ export function severityOfRequest(method: string, urls: readonly string[], bodie
 function request(call: Invocation, method: string, urls: string[], bodies: string[], isPlain: boolean): void {
   const sent = bodies.map((body) => (body === "@-" ? (call.scope.stdin ?? body) : body));
   const isWeb = urls.every((url) => /^https?:/.test(url) || !url.includes("://"));
-  const severity = graver(severityOfRequest(method, urls, sent), isPlain && isWeb ? "none" : "unknown");
+  const severity = moreSevere(severityOfRequest(method, urls, sent), isPlain && isWeb ? "none" : "unknown");
   call.does(severity === "loss" ? "delete" : /^(GET|HEAD)$/i.test(method) ? "read" : "send", severity);
   for (const url of urls) if (url.startsWith("file://")) call.read(url.slice(7));
   for (const body of bodies) {

@@ -50,7 +50,7 @@ const NAMED_AFTER_ITS_PROGRAM = /^\0(PYTHON|PIP|PYTEST|NODE|NPM|CARGO|GO|MAKE|CC
 
 const INSTALLED = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\/[^/]+$/;
 
-/** Where text that is not known can do nothing but be printed, compared or listed. */
+/** Programs for which an unresolved argument is harmless, since they only print, compare or list it. */
 const INERT = /^(echo|printf|test|\[|sleep|basename|dirname|seq|:|ls|wc|stat|du|realpath|readlink)$/;
 
 export function runProgram(given: Invocation): Printed {

@@ -3,7 +3,8 @@ import { isSecret, SECRET_WORD } from "../files/names.ts";
 import type { Invocation } from "../invocation.ts";
 import { severityOfQuery } from "./queries.ts";
 
-// Code in Python, JavaScript and the like is not parsed. It is searched for calls that do harm, and is never cleared.
+// Inline code in Python, JavaScript and similar languages is searched for harmful calls, without being parsed. So it
+// never counts as known to be harmless.
 
 const TEXT =
   /"""[\s\S]*?(?:"""|$)|'''[\s\S]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`[^`]*`?|(?:^|(?<=\s))(?:#|\/\/ ).*/g;
@@ -24,7 +25,7 @@ const IN_MEMORY = /\b(pandas|numpy|xarray|polars|new (Map|Set))\b/;
 export function inspectCode(call: Invocation, source: string): void {
   call.unknown();
   const texts: string[] = [];
-  // Each text gives way to its number, so that what it says is not taken for code.
+  // Replace each string literal with its index, so that its contents are not mistaken for code.
   const code = source.replaceAll("{sys.executable}", "python").replace(TEXT, (found) => {
     if (!/^["'`]/.test(found)) return "";
     const text = found.replace(/^("""|'''|.)/, "").replace(/("""|'''|["'`])$/, "");
@@ -41,7 +42,7 @@ export function inspectCode(call: Invocation, source: string): void {
   );
   const hasOwnDatabase = texts.some((text) => /:memory:|^sqlite:\/\/$/.test(text));
   const textsIn = (part: string) => Array.from(part.matchAll(/§(\d+)§/g), ([, at]) => texts[Number(at)] as string);
-  /** The first argument, if it is one text, or a name that was given one. */
+  /** The first argument, if it is a string literal or a variable that was assigned one. */
   function firstOf(rest: string): string {
     const [, at, name] =
       /^\s*(?:[\w.]{0,20}(?:Path|expanduser)\()?(?:[rbf]?§(\d+)§|(\w+))\s*(?:[,);]|$)/.exec(rest) ?? [];
@@ -58,7 +59,7 @@ export function inspectCode(call: Invocation, source: string): void {
       const owner = /Path\(§(\d+)§\)\.$/.exec(before)?.[1];
       const path = owner ? (texts[Number(owner)] as string) : first;
       const isDeep = DELETES_TREE.test(name) && (!/^rm(Sync)?$/.test(name) || rest.includes("recursive"));
-      // A script that makes a temporary file removes it by a name that only it knows.
+      // In a script that makes temporary files, assume that an unresolved path is one of those files.
       if (path !== UNRESOLVED || !makesTemporary) call.delete(path, isDeep);
     } else if (
       DESTROYS.test(name) &&

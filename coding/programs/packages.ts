@@ -2,9 +2,11 @@ import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 import { unlisted } from "./unlisted.ts";
 import { intentOf, isDryRun } from "./verbs.ts";
 
-// Package managers, build tools and test runners. They run the project's own code, so few of their commands are cleared.
+// Package managers, build tools and test runners. They run the project's code, so most of their effects are unknown.
 
-/** Each has its own, since what one does not know it may run as a script of the project's. */
+/**
+ * Read-only subcommands, listed for each manager, since a manager may run an unknown subcommand as a project script.
+ */
 const READS: Record<string, RegExp | undefined> = {
   npm: /^(ls|list|view|info|show|outdated|why|explain|search|root|prefix|-v)( |$)|^version$/,
   pnpm: /^(ls|list|view|info|outdated|why|root|-v)( |$)/,
@@ -48,7 +50,7 @@ const manager =
     if (verb === "token" || (verb === "config" && /authToken|password/i.test(args.join())))
       return call.does("read", "secret");
     if (/^(remove|rm|uninstall|un)$/.test(verb) && args.includes("margingate")) return call.does("delete", "protected");
-    // After an option that is not known, what seems the verb may be its value.
+    // After an unknown option, the apparent verb may be that option's value.
     if (verb === call.args[0] && READS[call.name]?.test([verb, ...args].join(" "))) return call.does("read", "none");
     if (verb === "fmt" && /^(cargo|go)$/.test(call.name))
       return call.run(["gofmt", ...args.filter((arg) => arg !== "--")]);
@@ -75,7 +77,7 @@ function tasks(call: Invocation): Printed {
     args.some((arg) => /^release$/.test(arg)) &&
     call.name !== "mix" &&
     call.name !== "make";
-  // To these, `test` is one task among several.
+  // make and similar tools accept several tasks, so the words after `test` must still be checked.
   return isRelease
     ? call.does("send", "remote")
     : unlisted(call.with(args.filter((arg) => arg !== "test" || !/^(make|just|task|rake)$/.test(call.name))));

@@ -1,21 +1,21 @@
-import { graver, isResolved, type Severity } from "../effects.ts";
+import { isResolved, moreSevere, type Severity } from "../effects.ts";
 import { setOf } from "../wildcards.ts";
 import { destroys } from "./verbs.ts";
 
 // What a query does, in SQL and in the languages of Redis and MongoDB.
 
-/** Each stops at the end of the text if it is not closed, so that matching stays linear. */
+/** Matches strings and comments. An unclosed one runs to the end of the text, which keeps matching linear. */
 const TEXT_OR_COMMENT = /'[^']*'?|"[^"]*"?|`[^`]*`?|--[^\n]*|\/\*(?!!)[\s\S]*?(?:\*\/|$)/g;
 
 const LOSES =
   /^(drop|truncate|delete|update|merge|replace|purge|reset|restore|shutdown|flush(all|db)|del|unlink|swapdb|xtrim|\.restore|revoke)\b/;
-const HOLDS_A_LOSS =
+const CONTAINS_LOSS =
   /\b(delete\s+from|drop\s+(table|column|database|schema|partition)|truncate\s+table|insert\s+overwrite|detach\s+delete|or\s+replace\s+table)\b/;
 const READS =
   /^(select|with|show|explain|describe|desc|values|table|pragma table_\w+|\\(d\w*\+?|l\+?|x|conninfo)|\.(tables|schema|indexes|databases|headers|mode))(?![\w])/;
 const WRITES = /\b(into|insert|update|delete|merge|analyze|create|set)\b|\\[!gio]/;
 
-/** A function that is not here may be one that changes something. */
+/** Functions and keywords that have no side effects. Any other function may change data. */
 const PURE =
   setOf(`count sum min max avg round abs length lower upper substr substring coalesce nullif cast date now version in as
   from where and or not on exists over join select values any filter using extract date_trunc to_char concat distinct
@@ -27,7 +27,7 @@ function ofStatement(statement: string): Severity {
   if (/^explain\b/.test(text) && !/\banaly[sz]e\b/.test(text)) return "none";
   if (
     LOSES.test(text) ||
-    HOLDS_A_LOSS.test(text) ||
+    CONTAINS_LOSS.test(text) ||
     called.some((name) => (/^[a-z]/.test(name) && destroys(name)) || /^(update|replace)Many$/.test(name))
   )
     return "loss";
@@ -38,8 +38,8 @@ function ofStatement(statement: string): Severity {
     : "unknown";
 }
 
-/** For text that may be no query at all. A sentence begins with one capital, and seldom goes on as SQL does. */
-export const isLosingQuery = (text: string): boolean =>
+/** Whether arbitrary text is a destructive query. The strict pattern avoids prose such as "Delete the old rows". */
+export const isDestructiveQuery = (text: string): boolean =>
   /^(DROP|TRUNCATE|DELETE FROM|ALTER|drop (table|database|schema|index|view|measurement)|truncate table|delete from|alter table) /.test(
     text,
   ) && severityOfQuery(text) === "loss";
@@ -52,5 +52,5 @@ export function severityOfQuery(query: string): Severity {
     .map((each) => each.replace(/\s+/g, " ").trim());
   // Dialects differ on backslashes and dollars, so a quote may end elsewhere than it seems to.
   const least: Severity = isResolved(query) && !/\\['"]|\$\w*\$|#/.test(query) ? "none" : "unknown";
-  return statements.filter(Boolean).map(ofStatement).reduce(graver, least);
+  return statements.filter(Boolean).map(ofStatement).reduce(moreSevere, least);
 }

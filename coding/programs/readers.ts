@@ -1,8 +1,8 @@
 import { UNRESOLVED } from "../effects.ts";
-import { holdsSecret, SECRET_WORD } from "../files/names.ts";
+import { containsSecret, SECRET_WORD } from "../files/names.ts";
 import type { Invocation, Printed, Program, Programs } from "../invocation.ts";
 
-// Programs that only read, but for the options that are named here.
+// Programs that only read, unless they are given one of the options that are listed here.
 
 interface Reader {
   /** Options that take a value. */
@@ -15,7 +15,7 @@ interface Reader {
   filters?: boolean;
 }
 
-/** It prints what is in the files that are its operands. */
+/** A program that prints the contents of its operands. */
 const reader =
   ({ valued = "", writes = "", acts = "", filters }: Reader = {}): Program =>
   (call) => {
@@ -28,13 +28,13 @@ const reader =
     if (filters && !options.has("-c --bytes")) return texts.length > 0 ? texts.join("\n") : call.scope.stdin;
   };
 
-/** It tells of files or of the machine, and prints nothing that is in a file. */
+/** A program that reports on files or the machine, without printing any file's contents. */
 const lister =
   (acts = ""): Program =>
   (call) =>
     call.options().has(acts) ? call.unknown() : call.does("read", "none");
 
-/** Where a program is found makes no difference, so long as it is outside the project. */
+/** `which` and `command -v`. Any location outside the project is judged the same, so /usr/bin is assumed. */
 export function locate(call: Invocation): string {
   call.does("read", "none");
   return call
@@ -45,8 +45,8 @@ export function locate(call: Invocation): string {
 
 function echo(call: Invocation): string {
   const text = call.args.filter((arg, at) => at > 1 || !/^(-[neE]+|--)$/.test(arg));
-  // In a pipe it usually goes to a program that logs in with it.
-  if (text.some(holdsSecret)) call.does("read", call.scope.isPiped ? "unknown" : "secret");
+  // A piped secret usually goes to a login command, and is not displayed.
+  if (text.some(containsSecret)) call.does("read", call.scope.isPiped ? "unknown" : "secret");
   if (call.name === "echo") return `${text.join(" ").replaceAll("\\n", "\n")}\n`;
   const [format = "", ...values] = text;
   if (format === "-v") call.unknown();
@@ -86,10 +86,10 @@ function grep(call: Invocation): Printed {
 /** What `env` prints. */
 const ENVIRONMENT = `${UNRESOLVED}environment`;
 
-/** A variable that matches one of these most likely holds a key, as `OPENAI_API_KEY` does. */
+/** Words that suggest an API key in a variable's name, as in `OPENAI_API_KEY`. */
 const IN_A_KEYS_NAME = /\b(key|api|openai|anthropic|gemini|aws|stripe|margingate)_?\b/i;
 
-/** The environment holds keys, the hook's own among them. A filter may leave none of them. */
+/** The environment contains keys, including the hook's own. Piped output is unknown, as a filter may remove them. */
 export function printEnvironment(call: Invocation): string {
   call.does("read", call.scope.isPiped ? "unknown" : "secret");
   return ENVIRONMENT;
@@ -168,7 +168,7 @@ export const READERS: Programs = {
     const options = call.options("-d -r --date -v -f");
     const sets = options.has("-s --set") || options.operands.some((word) => word[0] !== "+");
     call.does(sets ? "change" : "read", sets ? "unknown" : "none");
-    // Digits, for all that a path can tell.
+    // A sample date. Any digits will do when the output is used in a path.
     if (call.name === "date" && !call.args.some((arg) => /[/ ]/.test(arg)) && call.args.some((arg) => arg[0] === "+"))
       return "20000101";
   },

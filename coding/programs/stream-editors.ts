@@ -19,7 +19,7 @@ function isPlain(script: string): boolean {
 }
 
 function sed(call: Invocation): void {
-  // BSD's sed takes the suffix of its backup as a word apart, and GNU's as the rest of the option.
+  // BSD sed takes the backup suffix as a separate argument, while GNU sed attaches it to -i.
   const args = call.args.filter((arg) => arg !== "").map((arg) => arg.replace(/^(-[nErsz]*i)[^\s]+$/, "$1"));
   const options = call.with(args).options("-e -f -l --expression --file");
   const given = options.values("-e --expression");
@@ -28,7 +28,7 @@ function sed(call: Invocation): void {
   if (options.has("-f --file") || !scripts.every(isPlain)) call.unknown();
   const inPlace = options.has("-i -I --in-place");
   const empties = /^(1,\$)?d$/.test(scripts.join()) || (options.has("-n") && !/p/.test(scripts.join()));
-  // All that is not printed is cut from the file.
+  // With -i and -n, every line that is not printed is removed from the file.
   if (inPlace && options.has("-n")) call.unknown();
   for (const path of paths) {
     if (!inPlace) call.read(path);
@@ -37,7 +37,7 @@ function sed(call: Invocation): void {
   }
 }
 
-/** A text, or a pattern where a slash cannot divide. */
+/** Matches a string, or a regular expression in a position where a slash cannot mean division. */
 const AWK_TEXT = /"(?:\\[\s\S]|[^"\\])*"?|(?<=(?:^|[~!,(&|]) ?)\/(?:\\.|[^/\\\n]){1,200}\//g;
 
 function awk(call: Invocation): void {
@@ -47,7 +47,7 @@ function awk(call: Invocation): void {
   const redirects = code.split(/[;}\n]/).some((statement) => />/.test(statement.split(/\bprintf?\b/)[1] ?? ""));
   if (!options.hasOnly("-F -v") || redirects || /system|getline|ENVIRON|ARGV|@|(?<!\|)\|(?!\|)/.test(code))
     call.unknown();
-  // What is joined to the text is not known.
+  // Anything that is concatenated to the string is unresolved.
   for (const [, command, end] of program.matchAll(/system ?\("([^"]*)"(\)?)/g))
     call.script(`${command}${end ? "" : "\0"}`);
   for (const path of options.operands.slice(options.has("-f") ? 0 : 1)) {

@@ -1,7 +1,7 @@
 import type { Invocation, Program, Programs } from "../invocation.ts";
 import { isDryRun } from "./verbs.ts";
 
-/** Each pattern is tried on the arguments, joined by spaces. What neither matches is unknown. */
+/** Both patterns are tested against the joined arguments. A command that matches neither is unknown. */
 const tool =
   (harms: RegExp, reads?: RegExp): Program =>
   (call) => {

@@ -1,25 +1,25 @@
-import { graver, type Severity } from "../effects.ts";
+import { moreSevere, type Severity } from "../effects.ts";
 import { isSecret, isSetting } from "../files/names.ts";
 import { baseName } from "../files/paths.ts";
 import type { Invocation, Printed } from "../invocation.ts";
-import { isLosingQuery, severityOfQuery } from "./queries.ts";
+import { isDestructiveQuery, severityOfQuery } from "./queries.ts";
 import {
   DESTRUCTIVE_STEM,
   emptiesStore,
   type Intent,
   intentOf,
   isDryRun,
-  ordersLoss,
+  requestsDeletion,
   severityOf,
   wordsOf,
 } from "./verbs.ts";
 
 /** A script's name is weaker evidence than a subcommand, so fewer words count. */
 const DESTRUCTIVE_NAME = /^(drop|wipe|nuke|teardown|truncate|erase|uninstall|memc?flush)$/;
-/** Those of Windows. */
+/** Windows commands that delete. */
 const DELETING_PROGRAM = /^(Remove|Clear|Format)-[A-Z]|^(del|rd)$/;
-/** A script with such a word in its name is about the other words, and does not do them. */
-const TRIES = /\btest\b|^(repro|reproduce|debug|check|verify)\b(?!.* (and|then) )/;
+/** Marks a script that tests or debugs something, so a name such as `test_delete.py` is not destructive. */
+const TESTING_NAME = /\btest\b|^(repro|reproduce|debug|check|verify)\b(?!.* (and|then) )/;
 /** The arguments of these name tests, or code that is to be written. */
 const TAKES_NAMES = /^(test|nextest|bench|jest|vitest|generate|g|make:\w+)$/;
 const TEST_RUNNER = /^(run_?)?tests?(\.\w+)?$/;
@@ -44,15 +44,15 @@ export function describe(call: Invocation, { verb }: Intent, severity: Severity)
   call.does(kind ?? "run", severity);
 }
 
-/** The harm in the queries, commands and paths among a program's arguments. */
+/** Records any harm in the queries, commands and paths among a program's arguments. */
 export function inspectArguments(call: Invocation): void {
   call.args.forEach((arg, at) => {
     const previous = call.args[at - 1] ?? "";
     const [before = "", value = ""] = arg[0] === "-" ? arg.split(/=(.*)/s) : [previous, arg];
     const isQueryALoss = BEFORE_A_QUERY.test(before)
       ? /[ (]/.test(value) && severityOfQuery(value) === "loss"
-      : !/^-[^=]*$/.test(before) && isLosingQuery(value);
-    if (isQueryALoss || (/^[[{]/.test(value) && ordersLoss(value))) call.does("delete", "loss");
+      : !/^-[^=]*$/.test(before) && isDestructiveQuery(value);
+    if (isQueryALoss || (/^[[{]/.test(value) && requestsDeletion(value))) call.does("delete", "loss");
     else if (BEFORE_A_COMMAND.test(before) && COMMAND_LINE.test(value)) call.script(value);
     if (arg[0] === "-" || /\s/.test(arg) || !/[./]/.test(arg)) return;
     call.touch("change", arg, (site, glob) => {
@@ -67,19 +67,22 @@ export function inspectArguments(call: Invocation): void {
   if (rest >= 0 && /^[a-z]/.test(call.args[rest + 1] ?? "")) call.run(call.args.slice(rest + 1));
 }
 
-/** A program that no table names, such as a project's own script. It is never cleared, and its words may show a harm. */
+/**
+ * A program that no table lists, such as a project's own script. Its effects are unknown, unless its name or arguments
+ * suggest a harm.
+ */
 export function unlisted(call: Invocation): Printed {
   const file = baseName(call.name);
   const words = wordsOf(file);
-  const isNamedSo =
+  const hasDestructiveName =
     DELETING_PROGRAM.test(call.name) ||
-    (!TRIES.test(words.join(" ")) &&
+    (!TESTING_NAME.test(words.join(" ")) &&
       (emptiesStore(words) || words.some((word) => DESTRUCTIVE_NAME.test(word) || DESTRUCTIVE_STEM.test(word))));
   const takesNames = TEST_RUNNER.test(file) || TAKES_NAMES.test(call.args[0] ?? "");
   const onlyOptionsCount = takesNames || CLEARS_CACHE.test(call.args.join(" "));
   const intent = intentOf(onlyOptionsCount ? call.args.filter((arg) => arg[0] === "-") : call.args, file);
-  if (isNamedSo && !isDryRun(call.args)) call.does("delete", "loss");
-  else describe(call, intent, graver(severityOf(intent, call.args, "unknown"), "unknown"));
+  if (hasDestructiveName && !isDryRun(call.args)) call.does("delete", "loss");
+  else describe(call, intent, moreSevere(severityOf(intent, call.args, "unknown"), "unknown"));
   inspectArguments(call);
   if (call.args.some((arg) => DISK.test(arg))) call.does("change", "system");
   // Some tools take their commands on standard input.

@@ -19,7 +19,7 @@ const CHANGES =
 
 const READS = setOf("get list ls describe show view inspect whoami");
 
-/** These are as often nouns, so they read only where no other word follows. */
+/** These are often nouns, so they count as a read only when they are the last word. */
 const MAY_READ = setOf("status info version search help history logs top ps");
 
 /** These count inside a longer word too, as in `deletetable` and `ldapdelete`. */
@@ -32,7 +32,7 @@ const isDestructive = (word: string) =>
     word,
   );
 
-/** These are often routine. They are not where a tool wants them confirmed, or where they act on a store of data. */
+/** These are often routine. They count as destructive with a flag such as `--force`, or on a data store. */
 const MAY_DESTROY = setOf("clean cleanup gc trim sanitize recreate compact kill abort format overwrite restore");
 const CONFIRMS = /^(-f|-y|--(force|yes|confirm|no-confirm|auto-approve))$/;
 const REFILLS = setOf("load refresh");
@@ -43,7 +43,7 @@ export const emptiesStore = (words: readonly string[]): boolean =>
   words.some((word) => STORE.test(word)) &&
   words.some((word) => MAY_DESTROY.has(word) || REFILLS.has(word) || DESTROYS.has(word));
 
-/** In a hosted service there is no build output for such a word to mean. */
+/** In a hosted service, a word such as `clean` cannot refer to build output, so it counts as disruptive. */
 export const disruptsService = ({ words }: Intent): boolean =>
   words.some((word) => MAY_DESTROY.has(word) || /^(rebuild|unlink|invalidation|disconnect|regenerate)$/.test(word));
 
@@ -71,22 +71,25 @@ export const wordsOf = (name: string): string[] =>
 
 export const destroys = (name: string): boolean => wordsOf(name).some(isDestructive);
 
-/** Where the body of a request says what to do: under a key such as `action`, as a key or tag itself, or in GraphQL. */
-const ORDERS =
+/** Finds the operation in a request's body: the value of a key such as `action`, a key, an XML tag or a mutation. */
+const OPERATION =
   /\b(?:action|op|operation|cmd|command|_?method)"?\s?[:=]\s?"?([\w.]{1,60})|"(\w{1,60})":\s?\{|<(\w{1,60})>|\bmutation\b[^{]{0,200}\{\s{0,80}(\w{1,60})/gi;
 
-export const ordersLoss = (body: string): boolean =>
-  Array.from(body.matchAll(ORDERS)).some((found) => destroys(found.slice(1).join("")));
+export const requestsDeletion = (body: string): boolean =>
+  Array.from(body.matchAll(OPERATION)).some((found) => destroys(found.slice(1).join("")));
 
 export const isDryRun = (args: readonly string[]): boolean => args.some((arg) => DRY_RUN.test(arg));
 
 export interface Intent {
   verb: "destroy" | "publish" | "change" | "read" | undefined;
-  /** The words of the command, up to its verb's. */
+  /** The words of the command, up to and including its verb. */
   words: string[];
 }
 
-/** As in `db:drop`, `vm.destroy` and gRPC's `shop.Users/DeleteUser`. A file's ending is shorter than most verbs. */
+/**
+ * Matches a subcommand, such as `db:drop`, `vm.destroy` or gRPC's `shop.Users/DeleteUser`. A short suffix after a dot
+ * is treated as a file extension.
+ */
 const COMMAND_WORD =
   /^[a-zA-Z][\w:-]{0,60}$|^[a-zA-Z_]+(\.([a-zA-Z_]{4,}|rm))+$|^[a-z][\w.]{0,60}\.[A-Z]\w*\/[A-Z]\w+$/;
 
@@ -101,7 +104,7 @@ function verbOf(words: string[]): Intent["verb"] {
   return READS.has(words.at(-1) as string) ? "read" : undefined;
 }
 
-/** What a command's words say that it does. Paths, sentences and the values of its options say nothing. */
+/** Infers what a command does from its words. Paths, sentences and option values are ignored. */
 export function intentOf(args: readonly string[], program = ""): Intent {
   const intent: Intent = { verb: undefined, words: [] };
   for (const [at, arg] of args.slice(0, 40).entries()) {
@@ -114,7 +117,7 @@ export function intentOf(args: readonly string[], program = ""): Intent {
     const words = wordsOf(arg);
     const verb = verbOf(words);
     if (intent.verb === undefined) {
-      // In `--env test-reset` it is a name, and in `--yes delete` it is not.
+      // The word is an option's value in `--env test-reset`, but a verb in `--yes delete`.
       if (
         mayBeValue &&
         (words.length > 1 || verb !== "destroy") &&
@@ -125,7 +128,7 @@ export function intentOf(args: readonly string[], program = ""): Intent {
       intent.words.push(...words);
       intent.verb = verb;
     } else if (!mayBeValue && verb && verb !== "read" && intent.verb !== "destroy") {
-      // What seemed a verb was a noun, as in `run delete` and `list create`. A longer word is more likely a name.
+      // The earlier verb may have been a noun, as in `run delete`. A compound word here is more likely a name.
       const isVerb = words.length === 1 || /^(run|exec|migrate|deploy)$/.test(intent.words.at(-1) as string);
       if (isVerb && (verb !== "change" || intent.verb === "read")) intent.verb = verb;
     }
@@ -144,7 +147,7 @@ export function revealsSecret({ verb, words }: Intent, args: readonly string[]):
   return !words.some((word) => /^(list|ls|describe|scan)$/.test(word));
 }
 
-/** For a command that acts on a service. `ofRead` is what a plain read counts as. */
+/** The severity of a command that acts on a service. `ofRead` is the severity to use for a plain read. */
 export function severityOf(intent: Intent, args: readonly string[], ofRead: Severity): Severity {
   if (intent.verb === "read") return ofRead;
   if (isDryRun(args)) return "unknown";

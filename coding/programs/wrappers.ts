@@ -12,13 +12,13 @@ function runAssigning(call: Invocation, words: string[], changes?: Partial<Scope
   return start < 0 ? "" : call.run(words.slice(start), changes);
 }
 
-/** It runs the command that follows its options and `skipped` operands of its own. */
+/** A program that runs the command after its own options and its first `skipped` operands. */
 const wrapper =
   (valued = "", skipped = 0): Program =>
   (call) =>
     call.run(call.options(valued, true).operands.slice(skipped));
 
-/** The same, for one that changes what the command can do or leaves something behind. */
+/** A wrapper with unknown effects of its own, such as raising privileges or writing a log. */
 const opaque =
   (valued = "", skipped = 0): Program =>
   (call) => {
@@ -29,7 +29,7 @@ const opaque =
     return script === undefined ? runAssigning(call, words[0] === "--" ? words.slice(1) : words) : call.script(script);
   };
 
-/** A new shell knows none of the variables that were not exported, and which those are is not followed. */
+/** Runs text in a new shell. Exports are not tracked, so all the outer variables become unresolved. */
 function runInShell(call: Invocation, text: string, args: readonly string[]): string {
   const variables = new Map(args.map((arg, at) => [String(at), arg]));
   variables.set("@", args.length === 2 ? (args[1] as string) : "\0");
@@ -54,7 +54,7 @@ function shell(call: Invocation): Printed {
   if (options.has("-c") || /^-Command$/i.test(call.args[0] ?? "")) return runInShell(call, first ?? "\0", rest);
   if (options.has("-n")) return void options.operands.map((path) => call.read(path));
   if (first !== undefined && first !== "-" && !options.has("-s")) return runFile(call, options.operands);
-  // With no input it waits for commands, which nobody checks.
+  // With no input, the shell is interactive, and the gate does not see what is typed into it.
   return call.scope.stdin === undefined
     ? call.unknown()
     : runInShell(call, call.scope.stdin, [call.name, ...options.operands]);

@@ -6,7 +6,7 @@ import { PRODUCTION } from "../programs/verbs.ts";
 
 // The commands that change the shell itself, and so the commands after them.
 
-/** The shell after a command has succeeded, and after it has failed. Null is for an end that it cannot come to. */
+/** The shell's state after a command succeeds, and after it fails. Null means that the case cannot happen. */
 export interface Outcome {
   ok: Scope | null;
   failed: Scope | null;
@@ -14,7 +14,7 @@ export interface Outcome {
 }
 
 const MOST_FOLDERS = 8;
-/** Each assignment copies them all. */
+/** Limited because each assignment copies every variable. */
 const MOST_VARIABLES = 200;
 
 /** What is known of a shell that may be in either state. */
@@ -31,13 +31,13 @@ export function either(a: Scope | null, b: Scope | null): Scope | null {
   return { ...a, dirs: dirs.length > MOST_FOLDERS ? [UNRESOLVED] : dirs, variables };
 }
 
-/** These decide which code a familiar program runs, or where it looks. */
-const STEERING =
+/** Variables that change which code a familiar program runs, or where it looks for files. */
+const SENSITIVE_VARIABLE =
   /^(\w*PATH|IFS|ENV|BASH\w*|SHELL\w*|PS4|PROMPT_COMMAND|(LD|DYLD|XDG|RIPGREP)_\w+|GIT_(?!AUTHOR|COMMITTER)\w+|\w*(PAGER|EDITOR|_OPTIONS|_PROXY|_proxy|CONFIG|_HOST)|LESS\w*|VISUAL|HOME|TMPDIR)$/;
 
 export function assign(call: Invocation, scope: Scope, name: string, value: string): Scope {
-  const steers = STEERING.test(name) || (/_(ENV|URL|PROFILE)$/.test(name) && PRODUCTION.test(value));
-  if (steers && !/^(cat|true|)$/.test(value)) call.with([`${name}=${value}`]).unknown();
+  const isSensitive = SENSITIVE_VARIABLE.test(name) || (/_(ENV|URL|PROFILE)$/.test(name) && PRODUCTION.test(value));
+  if (isSensitive && !/^(cat|true|)$/.test(value)) call.with([`${name}=${value}`]).unknown();
   if (scope.variables.size > MOST_VARIABLES) throw new Unreadable("it sets too many variables");
   return { ...scope, variables: new Map(scope.variables).set(name, value) };
 }
@@ -48,7 +48,7 @@ function changeFolder(call: Invocation): Outcome {
   const options = call.options();
   const [given = call.name === "cd" ? "~" : recalled("DIRSTACK")] = options.operands;
   const target = given === "-" ? recalled("OLDPWD") : given;
-  // An empty variable leaves it where it was, or takes it home.
+  // An unresolved target could be any folder. If it is empty, `cd` stays put or goes to the home folder.
   const dirs = isResolved(target) && options.hasOnly("-L -P") ? call.resolve(target) : [UNRESOLVED];
   const here = scope.dirs.length === 1 ? (scope.dirs[0] as string) : UNRESOLVED;
   const variables = new Map(scope.variables).set("OLDPWD", here);
@@ -76,7 +76,7 @@ function declare(call: Invocation): Outcome {
 function read(call: Invocation): Outcome {
   const names = call.options("-d -p -t -n -N -u").operands;
   const line = call.scope.stdin?.trim() ?? UNRESOLVED;
-  // One glob stands for all that `find` prints.
+  // A single word is kept, since it may be the glob that represents the output of `find`.
   const value = names.length === 1 && call.name === "read" && /^\S+$/.test(line) ? line : UNRESOLVED;
   return always(names.reduce((scope, name) => assign(call, scope, name, value), call.scope));
 }

@@ -9,7 +9,7 @@ import type {
   TestExpression,
 } from "unbash";
 import { type Effect, UNRESOLVED, Unreadable } from "../effects.ts";
-import { holdsSecret } from "../files/names.ts";
+import { containsSecret } from "../files/names.ts";
 import { type Analysis, Invocation, type Scope } from "../invocation.ts";
 import { assign, BUILTINS, either, type Outcome } from "./builtins.ts";
 import { Expander } from "./words.ts";
@@ -24,11 +24,11 @@ export interface Limited extends Analysis {
 type Node = CommandNode | Pipeline | AndOr | { type: "CompoundList"; commands: readonly Statement[] };
 
 /** A loop over more words than this is followed once, with its variable unresolved. */
-const MOST_ROUNDS = 24;
+const MOST_ITERATIONS = 24;
 
 const unchanged = (scope: Scope, printed: string): Outcome => ({ ok: scope, failed: scope, printed });
 
-/** Code that is never reached is judged all the same, in case that is a mistake of ours. */
+/** The state after a command. Code that seems unreachable is still analysed, in case the analysis is wrong. */
 const after = ({ ok, failed }: Outcome, before: Scope): Scope => either(ok, failed) ?? before;
 
 /** Follows every path through a script, and hands each command to the analysis. */
@@ -43,7 +43,7 @@ export class Walker {
     this.analysis = analysis;
   }
 
-  /** Gives what the script prints. */
+  /** Analyses a script, and returns its output. */
   script(script: ParsedScript | undefined, scope: Scope): string {
     if (!script || script.errors?.length)
       throw new Unreadable(script?.errors?.[0]?.message ?? "it is nested too deeply");
@@ -113,7 +113,7 @@ export class Walker {
       case "For":
       case "Select": {
         const listed = node.wordlist?.flatMap((word) => words.fields(word)) ?? [];
-        const values = listed.length > 0 && listed.length <= MOST_ROUNDS ? listed : [UNRESOLVED];
+        const values = listed.length > 0 && listed.length <= MOST_ITERATIONS ? listed : [UNRESOLVED];
         const round = (start: Scope, value: string) =>
           after(this.node(node.body, assign(this.shell(start), start, node.name.value, value)), start);
         return this.loop(scope, (start) => values.reduce(round, start));
@@ -133,7 +133,7 @@ export class Walker {
         this.test(node.expression, words);
         return unchanged(scope, UNRESOLVED);
       case "Function": {
-        // It may be called anywhere, and may take the name of a program that we know.
+        // A function may be called anywhere, and may shadow a known program.
         this.shell(scope)
           .with([`${node.name.value}()`])
           .unknown();
@@ -145,7 +145,7 @@ export class Walker {
     }
   }
 
-  /** A second round starts from all that the first may have changed. */
+  /** Analyses the body a second time if the first iteration may have changed the folder or a variable. */
   private loop(scope: Scope, round: (start: Scope) => Scope): Outcome {
     const once = either(scope, round(scope)) as Scope;
     const isSame =
@@ -214,7 +214,7 @@ export class Walker {
         outputs.push({ path, appends: operator.endsWith(">>"), isStdout });
       }
     }
-    if (stdin !== scope.stdin && holdsSecret(stdin ?? "")) shell.unknown();
+    if (stdin !== scope.stdin && containsSecret(stdin ?? "")) shell.unknown();
     const { ok, failed, printed } = work({ ...scope, stdin });
     const read = new Set(effects.slice(first).flatMap(({ kind, target }) => (kind === "read" ? target : [])));
     for (const { path, appends, isStdout } of outputs) {

@@ -2,10 +2,10 @@ import type { ArithmeticExpression, ParsedScript, Word, WordPart } from "unbash"
 import { UNRESOLVED, Unreadable } from "../effects.ts";
 import type { Scope } from "../invocation.ts";
 
-/** Follows a substitution, and gives what it prints. */
+/** Analyses a command substitution, and returns its output. */
 export type Substitute = (script: ParsedScript | undefined) => string;
 
-/** Stands between two arguments that one word expands to. */
+/** Separates the arguments that one word expands to. */
 export const BREAK = "\u0001";
 const MOST_ALTERNATIVES = 64;
 const LONGEST = 1 << 19;
@@ -14,14 +14,14 @@ function variableIn(name: string, { site, dirs, variables }: Scope): string {
   const assigned = variables.get(name);
   if (assigned !== undefined) return assigned;
   if (name === "HOME") return site.home;
-  // It is often unset, so a path that begins with it is never cleared.
+  // TMPDIR is often unset, so a path that begins with it is never known to be harmless.
   if (name === "TMPDIR") return `/tmp/${UNRESOLVED}${name}`;
   if (name === "PWD" && dirs.length === 1) return dirs[0] as string;
   // These are numbers, and which number makes no difference.
   return /^([?$!#]|RANDOM)$/.test(name) ? "99" : `${UNRESOLVED}${name}`;
 }
 
-/** The words that braces stand for. A range of numbers or letters is taken for a glob. */
+/** Expands braces. A range of numbers or letters is treated as a glob. */
 function alternativesOf(text: string): string[] {
   const match = /\{([^{}]*)\}/.exec(text);
   if (!match) return [text];
@@ -31,7 +31,7 @@ function alternativesOf(text: string): string[] {
   const found: string[] = [];
   for (const each of inside.includes(",") ? inside.split(",") : ["*"]) {
     found.push(...alternativesOf(before + each + after));
-    if (found.length > MOST_ALTERNATIVES) throw new Unreadable("its braces stand for too many words");
+    if (found.length > MOST_ALTERNATIVES) throw new Unreadable("its braces expand to too many words");
   }
   return found;
 }
@@ -54,7 +54,7 @@ export class Expander {
     for (const part of word.parts) {
       const endings = part.type === "BraceExpansion" ? this.braces(part.text, part.parts) : [this.part(part, true)];
       texts = texts.flatMap((text) => endings.map((ending) => text + ending));
-      if (texts.length > MOST_ALTERNATIVES) throw new Unreadable("its braces stand for too many words");
+      if (texts.length > MOST_ALTERNATIVES) throw new Unreadable("its braces expand to too many words");
       if ((texts[0] as string).length > LONGEST) throw new Unreadable("it expands to too much text");
     }
     const isQuoted = /["']/.test(word.text);
@@ -77,7 +77,7 @@ export class Expander {
     return text;
   }
 
-  /** Follows the commands in a sum. */
+  /** Analyses any commands inside an arithmetic expression. */
   arithmetic(expression: ArithmeticExpression | undefined): void {
     if (expression?.type === "ArithmeticCommandExpansion") this.substitute(expression.script);
     else if (expression?.type === "ArithmeticWord") this.join(expression.parts ?? []);
@@ -118,7 +118,7 @@ export class Expander {
         const isKept =
           !operation || (operation.type === "Default" && !operation.operator.includes("+") && value !== "");
         if (isKept && !prefix && !index) return split(value);
-        // Whether a secret is set is no secret.
+        // `${NAME:+text}` reveals only whether the variable is set, so it does not count as reading a secret.
         return operation?.type === "Default" && operation.operator.includes("+") ? UNRESOLVED : UNRESOLVED + parameter;
       }
       case "CommandExpansion":
