@@ -14,16 +14,16 @@ const commands = () => import("./evidence.ts");
 export interface HostCall
   extends Pick<GateOptions, "metadata" | "askIf" | "onApproval">,
     Pick<Attempt, "incidental" | "pass" | "callId"> {
-  /** Handed to the evidence command as it is. */
+  /** The MCP request's params or the agent's event, passed unchanged to the evidence command. */
   host: unknown;
   group: string;
   onError: (error: unknown) => void;
   signal: AbortSignal;
-  /** Without it, a probe is left to the evidence command. */
+  /** Runs a probe. If absent, the evidence command must take the reading itself. */
   runProbe?: (probe: Action) => Promise<unknown>;
 }
 
-/** For what no gate checks: a refusal if there is a halt of all gates, or of any that the routes name. */
+/** Applies halts to a call that no gate checks. Refuses if all gates, or any gate in the routes, are halted. */
 export async function refusalByHalt(
   { client, routes, doer }: Settings,
   action: Action,
@@ -48,7 +48,7 @@ export async function refusalByHalt(
   }
 }
 
-/** Decides one tool call. A host gives a retry a new id, so the worker knows it by its action and group. */
+/** Decides one tool call. A retry arrives with a new id, so the worker recognises it by its action and group. */
 export async function admit(settings: Settings, action: Action, hostCall: HostCall): Promise<Pass | Refusal> {
   const { signal, incidental, pass, callId = "" } = hostCall;
   const route = routeOf(settings.routes, action.name);
@@ -87,15 +87,15 @@ function gateOptions(settings: Settings, route: GatedRoute, hostCall: HostCall):
     probes: Object.fromEntries(probes.map((name) => [name, (args: Action["args"]) => runProbe?.({ name, args })])),
     session: session && {
       ...session,
-      // It also runs when the tool has ended, which may be long after the call's own time-out.
+      // This has its own time-out, because it also runs after the tool, when the call's signal may have expired.
       read:
         read && (async () => (await commands()).askWorld(read, { cwd, env, signal: AbortSignal.timeout(timeoutMs) })),
     },
   };
 }
 
-/** The gate's feedback, and for a pending approval how to pick it up. */
+/** The gate's feedback for the model. For a pending approval, it also says how to retry. */
 export function feedbackOf({ feedback, details: { why, approval } }: Refusal): string {
   if (why !== "pending") return feedback;
-  return `${feedback} The approval is ${approval?.id}. Make this call again later, with exactly the same arguments: it runs once they have approved it.`;
+  return `${feedback} The approval is ${approval?.id}. Make this call again later, with exactly the same arguments. It will run once a person has approved it.`;
 }

@@ -3,7 +3,7 @@ import en from "zod/v4/locales/en.js";
 import { readJson } from "../cli/project/files.ts";
 import { LIMITS } from "../core/limits.ts";
 
-// zod/mini, since the hook reads this file before each tool call. It has no messages of its own.
+// zod/mini loads quickly, and the hook reads this file before each tool call. It needs a locale for its messages.
 z.config(en());
 
 const idSchema = z.string().check(z.minLength(1), z.maxLength(LIMITS.idLength));
@@ -15,11 +15,12 @@ const commandSchema = z.tuple(
 );
 export type CommandLine = z.infer<typeof commandSchema>;
 
-// A regular expression or a permission rule would match no tool, and a later entry might let through what it was to stop.
+// Reject patterns that look like regular expressions or permission rules. They would match no tool, so a later entry
+// might allow the tool that they were meant to stop.
 const patternSchema = idSchema.check(
   z.regex(
     /^(?!.*_\.\*|\.\*)[^\s\p{C}|,()[\]{}^$?+\\]+$/u,
-    'expected a tool\'s name, with "*" for any text; put several in a list',
+    'expected a tool\'s name, with "*" for any text; put several names in a list',
   ),
 );
 
@@ -59,6 +60,6 @@ export type Route = z.infer<typeof routeSchema>;
 
 export async function readRoutesFile(path: string): Promise<Route[]> {
   const file = await readJson(path, fileSchema);
-  if (!file) throw new Error(`there is no file ${path}`);
+  if (!file) throw new Error(`there is no file ${path}. Create it, or correct --config.`);
   return file.tools;
 }

@@ -11,7 +11,7 @@ interface ExplainOptions extends JsonOption {
   protect?: string[];
 }
 
-/** As the gate gives them. */
+/** The decision and reason code that the coding gate returns for each answer. */
 const ANSWERS: Record<Judgement["answer"], [decision: string, reasonCode: string]> = {
   READ_ONLY: ["PASS", "READ_ONLY"],
   CONTRACT: ["PASS", "CONTRACT"],
@@ -29,18 +29,33 @@ function explain(words: string[], options: ExplainOptions): void {
   printResult(options, { decision, reasonCode, reason, effects }, `${listed}${decision} (${reasonCode}): ${reason}`);
 }
 
+const HELP = `
+Put options before the command, and quote the command:
+  margingate explain --allow 'npm test' 'npm test && rm -rf src'
+
+explain does not read a policy file. Pass its entries with --allow and --protect.`;
+
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 export function register(program: Command): void {
   program
     .command("explain <command...>")
     .description("show a shell command's effects and the coding gate's answer, without running it")
-    .option("--cwd <dir>", "the folder in which it would run", ".")
+    .option("--cwd <dir>", "the folder in which the command would run", ".")
     .option("--project <dir>", "the project's root (default: --cwd)")
-    .option("--allow <pattern>", "as in the gate's allow; may be repeated", collect)
-    .option("--protect <path>", "as in the gate's protect; may be repeated", collect)
+    .option(
+      "--allow <pattern>",
+      "treat matching commands as harmless, like a policy's allow list (repeatable)",
+      collect,
+    )
+    .option(
+      "--protect <path>",
+      "require approval to change this path, like a policy's protect list (repeatable)",
+      collect,
+    )
     .addOption(jsonOption())
-    // What follows the first word belongs to the command.
+    .addHelpText("after", HELP)
+    // Options after the first word belong to the command that is being explained.
     .passThroughOptions()
     .action(explain);
 }

@@ -7,7 +7,7 @@ import { AGENTS } from "./agents/all.ts";
 export const BLOCKING_EXIT = 2;
 const EXIT_GRACE_MS = 1000;
 
-/** The cause goes to the user alone: an evidence command's error may hold what the model must not steer by. */
+/** A denial for an error. The cause is hidden from the model, because it may reveal a score or other evidence. */
 export function failure(error: unknown): Answer & { cause: string } {
   const reason = "Do not run this tool. The margingate hook could not check it. Tell a person.";
   return { decision: "deny", reason, cause: `margingate: ${messageOf(error).slice(0, 2000)}` };
@@ -20,8 +20,8 @@ export function printAnswer(agent: Agent, answer: Answer): void {
 }
 
 /**
- * For when it is not known which agent is calling. The denial is in every agent's shape at once, since Gemini CLI goes
- * by any JSON that it finds, whatever the exit code.
+ * Blocks the tool when the calling agent is unknown. The denial combines every agent's reply format, because Gemini CLI
+ * obeys any JSON that it finds, whatever the exit code.
  */
 export function blockAnyAgent(error: unknown): void {
   const answer = failure(error);
@@ -32,7 +32,7 @@ export function blockAnyAgent(error: unknown): void {
 }
 
 /** The agent waits for the process to end, so nothing that is still pending may keep it alive. */
-export function leave(): void {
+export function exitSoon(): void {
   process.stdin.destroy();
   setTimeout(() => {
     // Even process.exit waits for a name look-up or a file read that is stuck.

@@ -11,7 +11,7 @@ import { failure } from "./answer.ts";
 import { roundedNumber } from "./event.ts";
 import type { OpenCall } from "./open-calls.ts";
 
-/** Text that is too long keeps both ends, with a digest between them so that it stays unlike any other. */
+/** Replaces the middle of a long text with a digest, so that different texts stay different. */
 function shorten(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const middle = `…${sha256HexSync(text)}…`;
@@ -25,18 +25,18 @@ function metadataOf({ cwd, project }: ToolCall): Record<string, string> | undefi
   return { cwd: shorten(cwd, LIMITS.metadataLength), project: shorten(project, LIMITS.metadataLength) };
 }
 
-/** Whether a pass was proven, certified or approved, and not merely met with no objection. */
-function isVouchedFor({ override, reasonCode, status, evaluation: { enforcement } }: CheckReply): boolean {
+/** Whether the call was proven harmless, certified or approved. Passing the rules alone does not count. */
+function maySkipPrompt({ override, reasonCode, status, evaluation: { enforcement } }: CheckReply): boolean {
   if (override?.accepted) return true;
   if (reasonCode === "CERTIFIED") return enforcement === "enforce" && status === "VALID";
   return (reasonCode === "READ_ONLY" || reasonCode === "CONTRACT") && enforcement !== "observe";
 }
 
-/** It need only be unlike any other, and loading `crypto` for a UUID would take a twentieth of the hook's time. */
+/** The id only has to be unique. Loading `crypto` for a UUID would add about 5% to the hook's run time. */
 const newCallId = () =>
   [Date.now(), process.pid, Math.floor(2 ** 52 * Math.random())].map((n) => n.toString(36)).join("-");
 
-/** Puts a call to the worker. `open` is what will be left to report when the tool has ended. */
+/** Checks a call at the worker. `open` says what must be reported when the tool has ended. */
 export async function checkAtWorker(
   settings: Settings,
   agent: Agent,
@@ -55,7 +55,7 @@ export async function checkAtWorker(
   const outcome = await admit(settings, action, {
     callId: newCallId(),
     ...{ host: event, group, signal, incidental: agent.incidental.get(action.name), metadata: metadataOf(call) },
-    // An answer at the prompt is reported only afterwards, so no budget would count the call.
+    // A call that a budget counts needs an approval at the worker: a yes at the prompt is reported too late to count.
     askIf: prompts ? ({ needsToken }) => needsToken === true : undefined,
     onError: (error) => {
       cause = failure(error).cause;
@@ -66,7 +66,7 @@ export async function checkAtWorker(
     if (!decision) return { answer: { decision: "none" } };
     const moves = typeof route === "object" && route.session?.read !== undefined;
     return {
-      answer: isVouchedFor(decision) ? { decision: "allow", reason: decision.feedback } : { decision: "none" },
+      answer: maySkipPrompt(decision) ? { decision: "allow", reason: decision.feedback } : { decision: "none" },
       open: moves ? { decisionId: decision.id, awaits: "move" } : undefined,
     };
   }

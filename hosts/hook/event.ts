@@ -8,7 +8,7 @@ import { repositoryRoot } from "./project.ts";
 
 export interface HookInput {
   event: HookEvent;
-  /** Before parsing. */
+  /** The event's raw JSON. */
   text: string;
 }
 
@@ -19,7 +19,9 @@ export async function readInput(): Promise<HookInput> {
   for await (const chunk of process.stdin) {
     bytes += chunk.length;
     if (bytes > LIMITS.evidenceBodyBytes)
-      throw new Error(`the input is over ${LIMITS.evidenceBodyBytes / 2 ** 20} MiB`);
+      throw new Error(
+        `the input is over ${LIMITS.evidenceBodyBytes / 2 ** 20} MiB. Split the tool call into smaller ones.`,
+      );
     chunks.push(chunk);
   }
   const text = new TextDecoder().decode(Buffer.concat(chunks));
@@ -33,9 +35,14 @@ export function senderOf(event: HookEvent): AgentName | undefined {
 function checkShape(name: AgentName, event: HookEvent): void {
   if (AGENTS[name].phaseOf(event)) return;
   const sender = senderOf(event);
-  if (sender) throw new Error(`the event is ${AGENTS[sender].title}'s, and the hook needs --agent ${sender} for it`);
+  if (sender)
+    throw new Error(
+      `the event came from ${AGENTS[sender].title}, but the hook is set up for ${AGENTS[name].title}. Give it --agent ${sender}.`,
+    );
   const field = name === "copilot" ? "toolName" : "hook_event_name";
-  throw new Error(`the input: ${field}: expected an event that ${AGENTS[name].title} sends about a tool`);
+  throw new Error(
+    `the input: ${field}: expected a tool event from ${AGENTS[name].title}. To repair the hook's settings, run: margingate hook install ${name}`,
+  );
 }
 
 function optionalText(event: HookEvent, field: string | undefined): string | undefined {
@@ -65,17 +72,20 @@ export function callIn(input: HookInput, agentName: AgentName): ToolCall {
   const session = optionalText(event, fields.session);
   if (session === "") throw new Error(`the input: ${fields.session}: expected text that is not empty`);
   const { args, text } = argumentsIn(input, fields.args);
-  // Cursor's is empty or absent for a tool that runs at the project's root.
+  // Cursor's cwd is empty or absent for a tool that runs at the project's root.
   const cwd = optionalText(event, "cwd");
   const project = agent.project(event) || (cwd ? repositoryRoot(cwd) : undefined);
   const [id, mode] = [optionalText(event, fields.id), optionalText(event, fields.mode)];
   return { action: { name, args }, session, id, mode, cwd: cwd || project, project, event, text };
 }
 
-/** The agent has parsed the model's call too. An integer that no double equals is what its rounding leaves. */
+/**
+ * Detects an integer that the agent has already rounded: printing a large double gives digits that differ from its
+ * exact value.
+ */
 const wasRounded = (sent: string) => /^-?\d+$/.test(sent) && BigInt(sent) !== BigInt(Number(sent));
 
-/** A number in the tool's input that parsing has changed, as it was written. */
+/** The original text of the first number in the tool's input that JSON parsing has changed. */
 export function roundedNumber({ action, text }: ToolCall): string | undefined {
   for (const { sent } of extremesAsSent([action.args], text)) if (isRounded(sent) || wasRounded(sent)) return sent;
   return undefined;

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { checkGatingFlags, type GatingFlags, withGatingOptions } from "../settings.ts";
 import { APPROVERS, type Approver } from "./agents/agent.ts";
 
-/** What `hook` takes, and `hook install` passes on. */
+/** The flags of `hook`. `hook install` writes the same flags into the agent's settings. */
 export interface HookFlags extends Omit<GatingFlags, "url"> {
   url?: string;
   approver: Approver;
@@ -22,20 +22,20 @@ const ONLY_FOR_A_WORKER = ["url", "header", "gate", "config", "doer", "wait"];
 
 export function withHookOptions(command: Command): Command {
   return withGatingOptions(command)
-    .option("--local", "decide with the coding gate in this process: no worker, key, ledger or halt")
+    .option("--local", "check calls with the built-in coding gate, with no worker, API key, ledger or halts")
     .option("--policy <file>", "with --local: a JSON file of commands to allow and paths to protect")
-    .option("--allow", "skip the agent's own prompt for a call that is proven, certified or approved")
+    .option("--allow", "skip the agent's own prompt for a call that is known to be harmless, certified or approved")
     .addOption(
       new Option(
         "--approver <where>",
-        "who answers an ASK: the user at the agent's prompt, or an approver's key; auto prompts only if a person is known to be there",
+        "who answers an ASK: terminal is you, at the agent's prompt; console is an approver at the worker; auto prompts you only if the agent reports an interactive session",
       )
         .choices(APPROVERS)
         .default("auto"),
     );
 }
 
-/** MARGINGATE_URL may be set for other commands, so it does not count against --local. */
+/** The first worker flag on the command line. MARGINGATE_URL is ignored, since it may be set for other commands. */
 export function workerFlagGiven(command: Command): string | undefined {
   return ONLY_FOR_A_WORKER.find((name) => command.getOptionValueSource(name) === "cli");
 }
@@ -44,6 +44,7 @@ export function checkFlags(command: Command, flags: HookFlags): void {
   const given = workerFlagGiven(command);
   if (flags.local && given) command.error(`error: --${given} is for a worker, and cannot be used with --local`);
   if (flags.local) return;
-  if (flags.policy !== undefined) command.error("error: --policy needs --local; a worker's gate has its own policy");
+  if (flags.policy !== undefined)
+    command.error("error: --policy needs --local. With a worker, put allow and protect in the worker's gate.");
   checkGatingFlags(command, flags);
 }

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { sha256HexSync } from "../../core/hash.ts";
 import type { ToolCall } from "./agents/agent.ts";
 
-// The events before and after a tool go to two processes, and the second does not name the decision. A file does.
-// Nothing is ever let through by one, and most calls have none.
+// The events before and after a tool run in separate processes, and the second event does not name the decision. A
+// small file links them. These files never allow a call, and most calls need none.
 
 /** A call with something to report when its tool ends: the user's answer at the prompt, or a session's move. */
 export interface OpenCall {
@@ -25,8 +25,8 @@ function fileOf({ session, id, action }: ToolCall): string {
 
 export function rememberCall(call: ToolCall, open: OpenCall | undefined): void {
   if (!open) {
-    // A call with no id must not be taken for an equal one that was refused at the prompt.
-    if (call.id === undefined) takeCall(call);
+    // Drop any file left by an identical call that was declined at the prompt, or this call would be mistaken for it.
+    if (call.id === undefined) consumeCall(call);
     return;
   }
   mkdirSync(folder(), { recursive: true, mode: 0o700 });
@@ -38,8 +38,8 @@ export function rememberCall(call: ToolCall, open: OpenCall | undefined): void {
   writeFileSync(fileOf(call), JSON.stringify({ version: VERSION, ...open }));
 }
 
-/** Gives each call once. */
-export function takeCall(call: ToolCall): OpenCall | undefined {
+/** Reads and deletes the call's file, so that each call is reported once. */
+export function consumeCall(call: ToolCall): OpenCall | undefined {
   const file = existsSync(folder()) && fileOf(call);
   if (!file || !existsSync(file)) return undefined;
   const { version, ...open } = JSON.parse(readFileSync(file, "utf8"));

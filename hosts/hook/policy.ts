@@ -8,24 +8,25 @@ export interface Policy {
 
 function listIn(path: string, field: string, value: unknown = []): string[] {
   if (Array.isArray(value) && value.every((item) => typeof item === "string" && item.trim() !== "")) return value;
-  throw new Error(`${path}: ${field}: expected a list of texts that are not empty`);
+  throw new Error(`${path}: ${field}: expected a list of non-empty strings`);
 }
 
-/** Pasting leaves spaces that nobody can see. */
+/** Removes the invisible spaces that pasting can leave. */
 const tidied = (text: string) => text.replaceAll("\u00a0", " ").trim();
 
-/** An accent has two spellings, and macOS takes both for the same file. */
+/** An accented letter has two Unicode forms, and macOS treats both as the same file name. */
 function spellingsOf(path: string): string[] {
   return [...new Set([path, tidied(path).normalize("NFC"), tidied(path).normalize("NFD")])];
 }
 
-/** The file protects itself, or the agent could allow itself anything. */
+/** Reads a policy file. Its own path is added to `protect`, or the agent could edit the file to allow anything. */
 export async function readPolicy(path: string): Promise<Policy> {
   const text = await readText(path);
-  if (text === null) throw new Error(`there is no file ${path}`);
-  if (text.includes("\ufffd")) throw new Error(`${path} is not in UTF-8`);
+  if (text === null)
+    throw new Error(`there is no file ${path}. Create it, or install the hook again without --policy.`);
+  if (text.includes("\ufffd")) throw new Error(`${path} is not in UTF-8. Save it as UTF-8.`);
   const { version, allow, protect, ...others } = parseObject(path, text);
-  if (repeatsAKey(text)) throw new Error(`${path} has a key twice`);
+  if (repeatsAKey(text)) throw new Error(`${path} contains the same key twice. Merge the two entries.`);
   if (version !== 1) throw new Error(`${path}: version: expected 1, the only version that this margingate reads`);
   const [unknown] = Object.keys(others);
   if (unknown !== undefined) throw new Error(`${path}: ${unknown}: expected only version, allow and protect`);

@@ -5,13 +5,13 @@ import { readSettings, type Settings } from "../settings.ts";
 import type { Agent, ToolCall } from "./agents/agent.ts";
 import { checkAtWorker } from "./check.ts";
 import type { HookFlags } from "./flags.ts";
-import { rememberCall, takeCall } from "./open-calls.ts";
+import { consumeCall, rememberCall } from "./open-calls.ts";
 import { reportEnd } from "./report.ts";
 import type { Decider } from "./run.ts";
 import { send } from "./send.ts";
 
 function settingsFor(agent: Agent, { event }: ToolCall, { url = "", ...flags }: HookFlags): Promise<Settings> {
-  // A hook may run wherever the model last went with cd, and a file of the same name there may be one that it wrote.
+  // Resolve from the project's root. The model can change the hook's working folder, and could plant a file there.
   const config = flags.config && resolve(agent.project(event) ?? "", flags.config);
   return readSettings({ ...flags, url, config }, { fetch: send });
 }
@@ -31,7 +31,7 @@ export const remote: Decider = {
     return answer;
   },
   async after(agent, call, flags, signal) {
-    const open = takeCall(call);
+    const open = consumeCall(call);
     if (open) await reportEnd(await settingsFor(agent, call, flags), call, open, signal);
   },
 };

@@ -3,8 +3,8 @@ import type { Settings } from "../settings.ts";
 import type { ToolCall } from "./agents/agent.ts";
 import type { OpenCall } from "./open-calls.ts";
 
-/** The agent's event for such a command comes when it starts. */
-function runsOn({ run_in_background, is_background, detach, mode }: Record<string, unknown>): boolean {
+/** For a background command, the agent sends its "after" event when the command starts. */
+function runsInBackground({ run_in_background, is_background, detach, mode }: Record<string, unknown>): boolean {
   return Boolean(run_in_background || is_background || detach) || mode === "async";
 }
 
@@ -21,7 +21,7 @@ export async function reportEnd(
     return;
   }
   const route = routeOf(routes, action.name);
-  if (typeof route !== "object" || !route.session?.read || runsOn(action.args)) return;
+  if (typeof route !== "object" || !route.session?.read || runsInBackground(action.args)) return;
   const { askWorld } = await import("../evidence.ts");
   const began = performance.now();
   const world = await askWorld(route.session.read, { cwd: routes.dir, env, signal });

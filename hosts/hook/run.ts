@@ -9,31 +9,37 @@ import type { HookFlags } from "./flags.ts";
 
 /** Where calls are decided: at a worker, or in this process. */
 export interface Decider {
-  /** It answers "allow" for any pass that may skip a prompt, whatever the flags say. */
+  /** Answers "allow" for any pass that could skip a prompt. `runHook` drops that answer unless --allow is set. */
   before(agent: Agent, call: ToolCall, flags: HookFlags, signal: AbortSignal): Promise<Answer>;
   after?(agent: Agent, call: ToolCall, flags: HookFlags, signal: AbortSignal): Promise<void>;
 }
 
-const lateness = ({ timeout }: HookFlags) => new Error(`no answer within --timeout, which is ${timeout} s`);
-/** The agent's clock has been running since the process began. */
+const timeoutError = ({ timeout }: HookFlags) =>
+  new Error(
+    `the check took longer than --timeout, which is ${timeout} s. If this keeps happening, run: margingate hook doctor`,
+  );
+/** Counted from the start of the process, as the agent's own time-out is. */
 const msLeft = ({ timeout }: HookFlags) => Math.max(1, Math.ceil(1000 * (timeout - process.uptime())));
 
-/** For work that never yields, and so would keep the hook's timer from firing. */
-export function inTime<Result>(flags: HookFlags, work: () => Result): Result {
+/** Applies --timeout to synchronous work, which would otherwise keep the hook's timer from firing. */
+export function withTimeout<Result>(flags: HookFlags, work: () => Result): Result {
   try {
     return runInNewContext("work()", { work }, { timeout: msLeft(flags) });
   } catch (error) {
-    throw (error as NodeJS.ErrnoException).code === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? lateness(flags) : error;
+    throw (error as NodeJS.ErrnoException).code === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? timeoutError(flags) : error;
   }
 }
 
-/** Answers the event on standard input. An agent may run the tool if its hook crashes or is late, so this never does. */
+/**
+ * Answers the event on standard input. Any error or time-out before a tool becomes a denial, because an agent may run
+ * the tool if its hook crashes or is late.
+ */
 export async function runHook(decider: Decider, flags: HookFlags & { agent: AgentName }): Promise<void> {
   const agent = AGENTS[flags.agent];
   const work = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const interrupted = new Promise<never>((_, reject) => {
-    timer = setTimeout(reject, msLeft(flags), lateness(flags));
+    timer = setTimeout(reject, msLeft(flags), timeoutError(flags));
     process.on("uncaughtException", reject);
   });
 

@@ -6,7 +6,7 @@ import type { HttpReply } from "../../client/transport.ts";
 // An `import` of node:http would evaluate its lazy exports, and so load fetch after all.
 const load = createRequire(import.meta.url);
 
-/** What the client needs of `fetch`, which takes longer to load than Node takes to start. It follows no redirect. */
+/** A minimal `fetch`, since the real one takes longer to load than Node takes to start. It follows no redirect. */
 export async function send(url: string, { method, headers, body, signal }: RequestInit): Promise<HttpReply> {
   const { request }: typeof import("node:http") = load(url.startsWith("https:") ? "node:https" : "node:http");
   // A firewall may refuse a request that names no user agent.

@@ -6,7 +6,7 @@ export interface Endpoint {
   headers: Record<string, string>;
 }
 
-/** A shorter value is no secret, and could be part of any text. */
+/** Shorter values are not treated as secrets, since they could appear in any text by chance. */
 const SHORTEST_SECRET = 8;
 const SET_BY_THE_PROXY =
   /^(accept(-encoding)?|connection|content-(type|length)|transfer-encoding|last-event-id|mcp-.*)$/;
@@ -20,11 +20,14 @@ function headerOf(line: string): [string, string] {
   } catch {
     throw new Error('give a header for the upstream as "Name: value", on one line');
   }
-  if (SET_BY_THE_PROXY.test(name)) throw new Error(`the proxy sets the upstream's header ${name} itself`);
+  if (SET_BY_THE_PROXY.test(name))
+    throw new Error(
+      `the proxy sets the upstream's header ${name} itself: remove it from --upstream-header or MARGINGATE_UPSTREAM_HEADERS`,
+    );
   return [name, value];
 }
 
-/** No error quotes the address or a header's value, since either may hold a secret. */
+/** Reads the upstream's address and headers. Errors quote neither, since either may contain a secret. */
 export function readEndpoint(address: string, given: string[] = []): Endpoint {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error("--upstream needs an http:// or https:// address");
@@ -45,6 +48,6 @@ export function secretsOf({ url, headers }: Endpoint): string[] {
   return [...tokens, ...url.searchParams.values()].filter(({ length }) => length >= SHORTEST_SECRET);
 }
 
-export function holdsSecret(text: string, endpoint: Endpoint): boolean {
+export function containsSecret(text: string, endpoint: Endpoint): boolean {
   return secretsOf(endpoint).some((secret) => text.includes(secret));
 }

@@ -16,18 +16,18 @@ export interface HttpRequest {
   signal: AbortSignal;
 }
 
-/** Where to take up a stream of events that has ended. */
+/** Where and when to resume an event stream that has ended. */
 export interface Cursor {
   lastEventId?: string;
   retryMs: number;
 }
 
-/** Not `fetch`, which sends a request again after a 421, and gives up on a tool that is silent for five minutes. */
+/** Sends one request. `fetch` is avoided: it resends after a 421, and gives up after five minutes of silence. */
 export function exchange(endpoint: Endpoint, { method, headers, body, signal }: HttpRequest): Promise<IncomingMessage> {
   const isSecure = endpoint.url.protocol === "https:";
   return new Promise((resolve, reject) => {
     let isConnected = false;
-    // An idle connection may close just as a call is sent on it, and nobody could then say whether the call ran.
+    // Connections are not reused. If an idle one closed just as a call was sent, nobody could say whether the call ran.
     const options = {
       method,
       // A firewall may refuse a request that names no user agent.
@@ -45,7 +45,7 @@ export function exchange(endpoint: Endpoint, { method, headers, body, signal }: 
     request.on("timeout", () => isConnected || request.destroy(Object.assign(new Error(), { code: "ETIMEDOUT" })));
     request.on("error", (error) => {
       const what = isConnected ? "broke off the connection" : "could not be reached";
-      // By its code alone: a message could quote a header.
+      // Report only the error's code, since its message could quote a header.
       const code = (error as NodeJS.ErrnoException).code ?? "unknown error";
       const remedy = UNKNOWN_ISSUER.test(code) ? ": to trust its certificate, set NODE_EXTRA_CA_CERTS" : "";
       reject(new Failure(`the MCP server ${what} (${code})${remedy}`, { mayHaveRun: isConnected }));
@@ -58,7 +58,7 @@ export function isEventStream({ headers }: IncomingMessage): boolean {
   return /^text\/event-stream\b/i.test(headers["content-type"] ?? "");
 }
 
-/** Standard output takes one message a line. Latin-1 holds each byte as it is. */
+/** Removes line breaks, since stdio carries one message per line. Latin-1 leaves every other byte unchanged. */
 function onOneLine(latin1: string): Message {
   return new Message(Buffer.from(latin1.replace(/\r?\n$/, "").replace(/[\r\n]/g, " "), "latin1"));
 }

@@ -1,4 +1,4 @@
-// From 2026-07-28, a request repeats parts of its body in headers, and the server refuses it if they are missing.
+// From protocol version 2026-07-28, a request must repeat parts of its body in headers, or the server refuses it.
 import { isRecord } from "../../core/json.ts";
 import type { JsonSource } from "./json-source.ts";
 import type { Message } from "./messages.ts";
@@ -9,7 +9,7 @@ const NAMED_BY: [method: RegExp, field: string][] = [
   [/^tasks\/(get|update|cancel)$/, "taskId"],
 ];
 
-/** Undefined in the versions that have a handshake. */
+/** The protocol version that a request names. Undefined in the older versions, which use a handshake. */
 export function versionOf({ params }: Message): string | undefined {
   return params?.get("_meta")?.get("io.modelcontextprotocol/protocolVersion")?.string;
 }
@@ -41,28 +41,28 @@ function headerValue(argument: JsonSource): string | undefined {
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_TYPES: unknown[] = ["string", "integer", "boolean"];
-const HOLDS_SCHEMAS =
+const SUBSCHEMA_KEYWORDS =
   /^(items|prefixItems|contains|additionalProperties|unevaluated(Properties|Items)|propertyNames|(one|any|all)Of|not|if|then|else)$/;
-const HOLDS_NAMED_SCHEMAS = /^(properties|patternProperties|dependentSchemas|\$defs|definitions)$/;
+const SCHEMA_MAP_KEYWORDS = /^(properties|patternProperties|dependentSchemas|\$defs|definitions)$/;
 
-/** Why a tool's `x-mcp-header` marks are invalid, if they are. A client over HTTP must leave such a tool out. */
-export function faultOfMarks(inputSchema?: JsonSource): string | undefined {
+/** Why a tool's `x-mcp-header` annotations are invalid, if they are. An HTTP client must hide such a tool. */
+export function faultOfAnnotations(inputSchema?: JsonSource): string | undefined {
   const names = new Set<string>();
   const queue = [{ schema: inputSchema?.parse(), place: "root" }];
   for (const { schema, place } of queue) {
     if (!isRecord(schema)) continue;
     const name = schema["x-mcp-header"];
     if (name !== undefined) {
-      if (place !== "property") return "an x-mcp-header is not on a plain property";
-      if (typeof name !== "string" || !HEADER_NAME.test(name)) return "an x-mcp-header is not a header's name";
+      if (place !== "property") return 'an x-mcp-header is on a schema that is not reached through "properties" alone';
+      if (typeof name !== "string" || !HEADER_NAME.test(name)) return "an x-mcp-header is not a valid header name";
       if (!HEADER_TYPES.includes(schema.type)) return "an x-mcp-header is not on a string, an integer or a boolean";
       if (names.has(name.toLowerCase())) return "an x-mcp-header is used twice";
       names.add(name.toLowerCase());
     }
     for (const [keyword, value] of Object.entries(schema)) {
-      const inner = HOLDS_NAMED_SCHEMAS.test(keyword)
+      const inner = SCHEMA_MAP_KEYWORDS.test(keyword)
         ? Object.values(value ?? {})
-        : HOLDS_SCHEMAS.test(keyword)
+        : SUBSCHEMA_KEYWORDS.test(keyword)
           ? [value].flat()
           : [];
       const isPlain = keyword === "properties" && place !== "elsewhere";
@@ -72,7 +72,7 @@ export function faultOfMarks(inputSchema?: JsonSource): string | undefined {
   return undefined;
 }
 
-/** The arguments that a tool's schema marks with `x-mcp-header`. */
+/** The headers for the arguments that a tool's schema annotates with `x-mcp-header`. */
 export function argumentHeaders(schema?: JsonSource, argument?: JsonSource): Record<string, string> {
   if (!schema || !argument) return {};
   const name = schema.get("x-mcp-header")?.string;

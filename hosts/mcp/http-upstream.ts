@@ -1,8 +1,8 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Endpoint, holdsSecret } from "./endpoint.ts";
+import { containsSecret, type Endpoint } from "./endpoint.ts";
 import { type Cursor, exchange, type HttpRequest, isEventStream, messagesOf } from "./http-exchange.ts";
-import { argumentHeaders, faultOfMarks, routingHeaders, versionOf } from "./http-headers.ts";
+import { argumentHeaders, faultOfAnnotations, routingHeaders, versionOf } from "./http-headers.ts";
 import type { JsonSource } from "./json-source.ts";
 import { ERROR_CODE, Message, ownRequest, withTools } from "./messages.ts";
 import { Failure, type Receiver, report, type Upstream } from "./upstream.ts";
@@ -19,8 +19,11 @@ const INITIALIZED = new Message(Buffer.from('{"jsonrpc":"2.0","method":"notifica
 const isOk = ({ statusCode = 0 }: IncomingMessage) => statusCode >= 200 && statusCode < 300;
 
 function isUsable(tool: JsonSource): boolean {
-  const fault = faultOfMarks(tool.get("inputSchema"));
-  if (fault) report(`the tool ${tool.get("name")?.text} is left out, since ${fault}`);
+  const fault = faultOfAnnotations(tool.get("inputSchema"));
+  if (fault)
+    report(
+      `the tool ${tool.get("name")?.text} is hidden from the client until the server fixes its schema, since ${fault}`,
+    );
   return !fault;
 }
 
@@ -31,7 +34,7 @@ function pause({ retryMs }: Cursor, failures: number, signal: AbortSignal): Prom
 
 /** A Streamable HTTP server. Each message is one POST, which is never repeated and never redirected. */
 export class HttpUpstream implements Upstream {
-  /** A server that is down may come back. */
+  /** Never resolves, since an HTTP server that is down may come back. */
   readonly ended = new Promise<string>(() => {});
   readonly #endpoint: Endpoint;
   readonly #receiver: Receiver;
@@ -58,8 +61,8 @@ export class HttpUpstream implements Upstream {
 
   async close(hurry: Promise<unknown>): Promise<void> {
     const posts = [...this.#posts];
-    const lastWords = posts.filter(([{ isRequest }]) => !isRequest).map(([, { done }]) => done);
-    await within(CLOSE_MS, Promise.all(lastWords), hurry);
+    const deliveries = posts.filter(([{ isRequest }]) => !isRequest).map(([, { done }]) => done);
+    await within(CLOSE_MS, Promise.all(deliveries), hurry);
     for (const [, { stop }] of posts) stop.abort();
     this.#listening?.abort();
     if (this.#session === undefined) return;
@@ -71,16 +74,20 @@ export class HttpUpstream implements Upstream {
 
   #start(message: Message, onReply: (reply: Message) => void): void {
     const stop = new AbortController();
-    // The handshake itself may be waiting for a reply of the client's.
-    const turn = message.method === undefined ? Promise.resolve() : this.#handshake;
-    const done = turn
+    // Replies are sent at once, since the handshake itself may be waiting for one.
+    const ready = message.method === undefined ? Promise.resolve() : this.#handshake;
+    const done = ready
       .then(() => this.#relay(message, stop.signal))
       .then((reply) => reply && onReply(reply))
       .catch((error) => {
         if (stop.signal.aborted) return;
-        // Anything but a Failure is Node's refusal of a header, before anything is sent.
+        // Any other error means that Node rejected a header before sending anything.
         const failure =
-          error instanceof Failure ? error : new Failure(`HTTP cannot carry it (${error.code})`, { mayHaveRun: false });
+          error instanceof Failure
+            ? error
+            : new Failure(`the message contains a value that is not valid in an HTTP header (${error.code})`, {
+                mayHaveRun: false,
+              });
         if (message.isRequest) this.#receiver.fail(message, failure);
         else report(`${message.method ?? "a reply"} was not delivered: ${failure.message}`);
       })
@@ -96,7 +103,7 @@ export class HttpUpstream implements Upstream {
     return request ? versionOf(request) === undefined : this.#initialize !== undefined;
   }
 
-  /** A client on stdio knows nothing of sessions, so its handshake is repeated for it. */
+  /** Repeats the handshake on the client's behalf, since a client on stdio does not know about sessions. */
   #renewSession(): void {
     const initialize = this.#initialize;
     if (!initialize) return;
@@ -118,12 +125,12 @@ export class HttpUpstream implements Upstream {
     return reply && method === "tools/list" && versionOf(message) ? withTools(reply, isUsable) : reply;
   }
 
-  /** The schema is looked up first, since a call that the server refuses for want of a header is not sent again. */
+  /** Fetches the tool's schema before the call, since a call that is refused for a missing header is not resent. */
   async #argumentHeaders(call: Message, signal: AbortSignal): Promise<Record<string, string>> {
     const tool = call.params?.get("name")?.string;
     let cursor: string | undefined;
     for (let page = 0; page < TOOL_PAGES && !this.#inputSchemas.has(tool); page++) {
-      // A server that lists nothing may still take the call.
+      // A server that cannot list its tools may still accept the call.
       const reply = await this.#post(ownRequest("tools/list", { cursor }, call), {}, signal).catch(() => undefined);
       for (const { value } of reply?.get("result")?.get("tools")?.members ?? []) {
         this.#inputSchemas.set(value.get("name")?.string, value.get("inputSchema"));
@@ -132,7 +139,7 @@ export class HttpUpstream implements Upstream {
       if (cursor === undefined) break;
     }
     const schema = this.#inputSchemas.get(tool);
-    const fault = faultOfMarks(schema);
+    const fault = faultOfAnnotations(schema);
     if (fault) throw new Failure(`the MCP server's schema of this tool is invalid: ${fault}`, { mayHaveRun: false });
     return argumentHeaders(schema, call.params?.get("arguments"));
   }
@@ -165,7 +172,7 @@ export class HttpUpstream implements Upstream {
     return undefined;
   }
 
-  /** Many servers answer 400, and not 404, for a session that they have lost. A ping tells that from a bad request. */
+  /** Whether the session is lost. Many servers report that with 400, so a ping rules out a merely bad request. */
   async #hasEnded(
     session: string,
     { statusCode }: IncomingMessage,
@@ -190,7 +197,7 @@ export class HttpUpstream implements Upstream {
     else {
       for await (const body of messagesOf(response, { retryMs: RETRY_MS })) {
         const said = body.get("error")?.get("message")?.string;
-        if (said === undefined || holdsSecret(`${said} ${body.text}`, this.#endpoint)) break;
+        if (said === undefined || containsSecret(`${said} ${body.text}`, this.#endpoint)) break;
         if (message.isRequest && body.key === message.key) return body;
         detail = `: ${JSON.stringify(said.slice(0, 300))}`;
       }
@@ -202,7 +209,7 @@ export class HttpUpstream implements Upstream {
     });
   }
 
-  /** A stream that ends early is taken up with a GET, if its events have ids. */
+  /** Waits for a request's reply. A stream that ends early is resumed with a GET, if its events have ids. */
   async #replyTo(request: Message, first: IncomingMessage, signal: AbortSignal): Promise<Message> {
     const cursor: Cursor = { retryMs: RETRY_MS };
     let response: IncomingMessage | undefined = first;
@@ -219,10 +226,10 @@ export class HttpUpstream implements Upstream {
       await pause(cursor, failures, signal);
       response = await this.#openStream(cursor, signal).catch(() => undefined);
     }
-    throw new Failure(`the MCP server's response (HTTP ${first.statusCode}) held no reply`, { mayHaveRun: true });
+    throw new Failure(`the MCP server's response (HTTP ${first.statusCode}) contained no reply`, { mayHaveRun: true });
   }
 
-  /** For what the server sends of its own accord. */
+  /** Keeps a stream open for the messages that the server sends unprompted. */
   async #listen(): Promise<void> {
     this.#listening?.abort();
     this.#listening = new AbortController();
@@ -240,14 +247,14 @@ export class HttpUpstream implements Upstream {
     }
   }
 
-  /** Undefined if the server offers none. It throws if a later try may do better. */
+  /** Opens an event stream. Returns undefined if the server offers none, and throws if a retry may succeed. */
   async #openStream({ lastEventId }: Cursor, signal: AbortSignal): Promise<IncomingMessage | undefined> {
     const headers = { accept: "text/event-stream", ...(lastEventId && { "last-event-id": lastEventId }) };
     const response = await this.#exchange({ method: "GET", headers, signal });
     if (isOk(response) && isEventStream(response)) return response;
     response.destroy();
     const { statusCode: status = 0 } = response;
-    // 409: it has not yet noticed that the last stream broke.
+    // 409 means that the server has not yet noticed that the last stream broke.
     if (status >= 500 || [409, 429].includes(status))
       throw new Error(`the MCP server opened no stream (HTTP ${status})`);
     return undefined;

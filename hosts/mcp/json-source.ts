@@ -6,7 +6,7 @@ export interface Member {
   /** Undefined in an array. */
   key: string | undefined;
   value: JsonSource;
-  /** All that lies between its commas. */
+  /** The whole member as written, including its key and any white space. */
   bytes: Buffer;
 }
 
@@ -67,7 +67,7 @@ export class JsonSource {
     return this.#content[0] === QUOTE ? (this.parse() as string | undefined) : undefined;
   }
 
-  /** Whether it is one object or array, with nothing cut off and nothing after it. */
+  /** Whether the text is one complete object or array, with nothing after it. */
   get isClosed(): boolean {
     return this.#split().isClosed;
   }

@@ -2,7 +2,7 @@ import type { Writable } from "node:stream";
 import { JsonSource } from "./json-source.ts";
 import { Message } from "./messages.ts";
 
-/** Far above the SDK's default, so that the proxy is not what refuses a large resource. */
+/** Far above the SDK's default, so that the proxy does not refuse a large resource that both ends accept. */
 export const MESSAGE_BYTES = 256 * 1024 * 1024;
 export const OVER_THE_LIMIT = `larger than the proxy's limit of ${MESSAGE_BYTES / 2 ** 20} MiB`;
 
@@ -24,7 +24,7 @@ export class OversizedMessage extends Message {
   }
 }
 
-/** Splits at line feeds alone, and decodes nothing: `readline` would do otherwise on both counts. */
+/** Reads one message per line. `readline` is avoided: it also splits at carriage returns, and decodes the bytes. */
 export async function* readMessages(input: AsyncIterable<Buffer>): AsyncGenerator<Message> {
   let pieces: Buffer[] = [];
   let length = 0;

@@ -10,7 +10,7 @@ export const ERROR_CODE = {
   headerMismatch: -32020,
 } as const;
 
-/** The same for each spelling of an id, and different for any two 64-bit integers. */
+/** A map key for a request id. Different spellings of one id share a key, and 64-bit integers stay distinct. */
 export function keyOf(id: JsonSource | undefined): string | undefined {
   if (!id?.isNumber) return id?.string === undefined ? undefined : JSON.stringify(id.string);
   const value = id.parse();
@@ -32,7 +32,7 @@ export class Message extends JsonSource {
     return this.get("id");
   }
 
-  /** Undefined unless it has an id that can be answered. */
+  /** The id as a map key. Undefined unless the id is a string or a number. */
   get key(): string | undefined {
     return keyOf(this.id);
   }
@@ -67,7 +67,7 @@ export function errorReply(request: Message, code: number, message: string): Mes
   return replyTo(request, "error", { code, message });
 }
 
-/** A tool's error, which the model reads, and not the protocol's, which it may never see. */
+/** A refusal as a tool result with `isError`. The model reads that, but may never see a JSON-RPC error. */
 export function refusalReply(
   request: Message,
   text: string,
@@ -108,14 +108,14 @@ export function withTools(reply: Message, keeps: (tool: JsonSource) => boolean):
   return withMember(reply, "result", withMember(result, "tools", joined("[", kept, "]")));
 }
 
-/** The official SDK ignores a message that has null for a field that is not set, so its request would go unanswered. */
+/** Removes a null `params`, `result` or `error`. The official SDK ignores a message that has one. */
 export function withoutUnsetField(message: Message): Message {
   const unset = message.isReply ? (message.get("error") ? "result" : message.has("result") && "error") : "params";
   const kept = message.members.filter(({ key, value }) => key !== unset || !value.isNull);
   return kept.length === message.members.length ? message : joined("{", kept, "}");
 }
 
-/** A request on the proxy's own account. Newer servers need the `_meta` of the client's, which names the version. */
+/** A request that the proxy itself makes. It copies the client's `_meta`, where newer servers read the version. */
 export function ownRequest(method: string, params: object, cause: Message): Message {
   const { progressToken: _, ..._meta } = (cause.params?.get("_meta")?.parse() ?? {}) as Record<string, unknown>;
   const id = `margingate-${randomUUID()}`;

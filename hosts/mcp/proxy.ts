@@ -39,7 +39,7 @@ const pauseOf = (action: Action, state: string | undefined) => JSON.stringify([a
 interface Pending {
   request: Message;
   answer: Answer;
-  /** While the gate decides, and the server has not seen it. */
+  /** Set while the gate is deciding. The server has not seen the request yet. */
   held?: AbortController;
   passed?: Passed;
 }
@@ -84,14 +84,16 @@ export class GatingProxy implements Receiver {
     }
     const cause = ambiguousLine(line);
     const messages = line.unbatched();
-    const take = (message: Message, answer: Answer) =>
-      cause ? answer(this.#reject(message, cause, ERROR_CODE.parse)) : this.#take(message, answer);
-    if (!line.isArray || !messages.some(({ isObject }) => isObject)) take(line, answer);
-    // The answer to a batch of the server's.
+    const handle = (message: Message, answer: Answer) =>
+      cause ? answer(this.#reject(message, cause, ERROR_CODE.parse)) : this.#handle(message, answer);
+    if (!line.isArray || !messages.some(({ isObject }) => isObject)) handle(line, answer);
+    // The client is answering a batch that the server sent.
     else if (!cause && messages.every((each) => each.isReply && !ambiguousMessage(each))) this.#peers.toServer(line);
     else {
       // Few servers read batches, and the gate may pass only part of one.
-      const replies = messages.map((message) => new Promise<Message | undefined>((resolve) => take(message, resolve)));
+      const replies = messages.map(
+        (message) => new Promise<Message | undefined>((resolve) => handle(message, resolve)),
+      );
       Promise.all(replies).then((all) => {
         const due = all.filter((reply) => reply !== undefined);
         if (due.length > 0) answer(batchOf(due));
@@ -116,10 +118,10 @@ export class GatingProxy implements Receiver {
     if (!pending) return;
     report(message);
     pending.held?.abort();
-    const fate = mayHaveRun ? "The request may have been carried out." : "The request was not carried out.";
+    const outcome = mayHaveRun ? "The request may have been carried out." : "The request was not carried out.";
     const answer = () =>
-      pending.answer(errorReply(pending.request, ERROR_CODE.internal, `margingate: ${message}. ${fate}`));
-    // A move that may still be going on stays in flight.
+      pending.answer(errorReply(pending.request, ERROR_CODE.internal, `margingate: ${message}. ${outcome}`));
+    // If the tool may still be running, its move is not reported as done.
     if (mayHaveRun || !pending.passed) answer();
     else pending.passed.pass.finish().then(answer);
   }
@@ -134,7 +136,7 @@ export class GatingProxy implements Receiver {
     });
   }
 
-  /** No call that is still being decided will run. */
+  /** Fails every call that the gate is still deciding, so that none of them runs. */
   failHeldCalls(cause: string): void {
     for (const { request, held } of this.#pending.values()) {
       if (held) this.fail(request, new Failure(cause, { mayHaveRun: false }));
@@ -145,9 +147,9 @@ export class GatingProxy implements Receiver {
     for (const { request } of this.#pending.values()) this.fail(request, new Failure(cause, { mayHaveRun: true }));
   }
 
-  /** The error goes to whichever end is waiting. Returns it if that is the client. */
+  /** Rejects a message. An error for the server is sent here, and an error for the client is returned. */
   #reject(message: Message, cause: string, code: number = ERROR_CODE.invalidRequest): Message | undefined {
-    report(`refused a message of the client's, since ${cause}`);
+    report(`refused a message from the client, since ${cause}`);
     const error = errorReply(message, code, `The proxy refused the client's message, since ${cause}.`);
     if (message.isReply) {
       if (message.key !== undefined) this.#peers.toServer(error);
@@ -157,7 +159,7 @@ export class GatingProxy implements Receiver {
     return isNotification ? undefined : error;
   }
 
-  #take(message: Message, answer: Answer): void {
+  #handle(message: Message, answer: Answer): void {
     const cause = ambiguousMessage(message) ?? this.#faultOfId(message);
     if (cause) answer(this.#reject(message, cause));
     else if (message.isRequest) this.#request({ request: message, answer });
@@ -171,7 +173,10 @@ export class GatingProxy implements Receiver {
     }
   }
 
-  /** With a handshake, a tool waits for the user's input inside its call, so that input is what a halt must hold. */
+  /**
+   * Relays the user's input to a waiting tool, unless there is a halt. In protocol versions with a handshake, the tool
+   * waits inside its call, so withholding the input is the only way to stop it.
+   */
   #passInput(reply: Message): void {
     const { passed } = [...this.#pending.values()].find(({ passed }) => passed && !isFresh(passed.pass)) ?? {};
     if (!passed) this.#peers.toServer(reply);
@@ -183,7 +188,7 @@ export class GatingProxy implements Receiver {
   }
 
   #faultOfId({ isRequest, key, method }: Message): string | undefined {
-    if (isRequest) return this.#pending.has(key) ? "its id is that of a request that has no reply yet" : undefined;
+    if (isRequest) return this.#pending.has(key) ? "its id is in use by a request that has no reply yet" : undefined;
     return method === "tools/call" ? "a tools/call needs a string or a number as its id" : undefined;
   }
 
@@ -194,7 +199,13 @@ export class GatingProxy implements Receiver {
     else {
       this.#call(pending).catch((error) => {
         report(error);
-        this.#refuse(errorReply(request, ERROR_CODE.internal, "The call could not be checked."));
+        this.#refuse(
+          errorReply(
+            request,
+            ERROR_CODE.internal,
+            "The call could not be checked. The proxy's standard error has the cause.",
+          ),
+        );
       });
     }
   }
@@ -202,7 +213,7 @@ export class GatingProxy implements Receiver {
   async #call(pending: Pending): Promise<void> {
     const { request } = pending;
     const tool = request.params?.get("name")?.string;
-    // Its arguments are not read, so they may be anything.
+    // No gate reads this tool's arguments, so they need no validation.
     if (tool && routeOf(this.#settings.routes, tool) === "allow") return this.#hold(pending, { name: tool, args: {} });
     if (request.bytes.length > LIMITS.evidenceBodyBytes) {
       return this.#refuse(uncheckable(request, `it is too large for a gate, at ${request.bytes.length} bytes`));
@@ -235,10 +246,13 @@ export class GatingProxy implements Receiver {
   }
 
   async #decide(request: Message, action: Action, call: Omit<HostCall, "onError">): Promise<Pass | Refusal> {
-    // Node 20 may collect the signal of AbortSignal.timeout before it fires, if only AbortSignal.any holds it.
+    // Node 20 may garbage-collect an AbortSignal.timeout that only AbortSignal.any refers to, so use a timer.
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), this.#settings.timeoutMs);
-    deadline.signal.onabort = () => report(`"${action.name}" was still undecided after --timeout`);
+    deadline.signal.onabort = () =>
+      report(
+        `"${action.name}" was refused, since its check took longer than --timeout. Check the worker and any evidence command.`,
+      );
     const signal = AbortSignal.any([call.signal, deadline.signal]);
     return admit(this.#settings, action, {
       ...{ ...call, signal },
@@ -256,7 +270,7 @@ export class GatingProxy implements Receiver {
     return paused;
   }
 
-  /** Calls a tool on the proxy's own account. */
+  /** Runs a probe. Its result goes to the next check, and not to the client. */
   #probe({ name, args }: Action, call: Message, signal: AbortSignal): Promise<unknown> {
     const request = ownRequest("tools/call", { name, arguments: args }, call);
     return new Promise((resolve, reject) => {
@@ -285,7 +299,7 @@ export class GatingProxy implements Receiver {
     const type = result?.get("resultType")?.string;
     if (type === "input_required")
       this.#paused.set(pauseOf(passed.action, result?.get("requestState")?.string), passed);
-    // A task is still running. Otherwise the move is done before the client can propose its next.
+    // Report the move as done before the client can propose another, unless the tool continues as an MCP task.
     else if (!result?.get("task") && type !== "task") await passed.pass.finish();
     if (this.#paused.size > PAUSED_KEPT) this.#paused.delete(this.#paused.keys().next().value as string);
   }

@@ -25,7 +25,7 @@ function interruption(): Promise<undefined> {
   });
 }
 
-/** Stands in for the server on standard input and output, until either end leaves. */
+/** Runs the proxy on standard input and output, until the client or the server disconnects. */
 export async function serve(server: CommandLine | Endpoint, settings: Settings): Promise<void> {
   const interrupted = interruption();
   const proxy: GatingProxy = new GatingProxy(

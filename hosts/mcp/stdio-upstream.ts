@@ -1,7 +1,7 @@
 import { type ChildProcessByStdio, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
-// Node's own cannot start npx, or any other batch file, on Windows.
+// Node's own `spawn` cannot start npx, or any other batch file, on Windows.
 import spawn from "cross-spawn";
 import { messageOf } from "../../core/errors.ts";
 import type { CommandLine } from "../routes-file.ts";
@@ -16,12 +16,12 @@ const AFTER_SIGTERM_MS = 1000;
 const LAST_OUTPUT_MS = 200;
 const isWindows = process.platform === "win32";
 
-/** A server that the proxy starts, and ends. */
+/** An MCP server that runs as a child process of the proxy. */
 export class StdioUpstream implements Upstream {
   readonly started: Promise<unknown>;
   readonly ended: Promise<string>;
   readonly #child: ChildProcessByStdio<Writable, Readable, null>;
-  /** It has exited, and nothing that it started holds its output open. */
+  /** Resolves when the server has exited and none of its children keeps its output open. */
   readonly #gone: Promise<unknown>;
   #isGone = false;
 
@@ -35,7 +35,7 @@ export class StdioUpstream implements Upstream {
     });
     this.#child = child;
     this.started = once(child, "spawn").catch((error) => {
-      throw new Error(`the MCP server could not be started: ${messageOf(error)}`);
+      throw new Error(`the MCP server could not be started: ${messageOf(error)}. Check the command after "--".`);
     });
     const stoppedReading = new Promise((resolve) => child.stdin.on("error", resolve));
     const exited = new Promise((resolve) => child.on("exit", resolve).on("error", resolve));

@@ -1,4 +1,4 @@
-/** MCP names no task, and a connection may last for weeks. So a task ends when no call has come for this long. */
+/** MCP has no conversation id, and a connection may last for weeks. So a task ends after this long with no call. */
 const GAP_MS = 3_600_000;
 
 /** The group of a connection's calls. */
@@ -6,14 +6,14 @@ export class Task {
   #group = "";
   #endsAt = -Infinity;
 
-  /** For a call that comes now. */
+  /** The group for a new call. Starts a new group if the last one has ended. */
   group(): string {
     if (Date.now() >= this.#endsAt) this.#group = `mcp-${crypto.randomUUID()}`;
     this.lastUntil(Date.now());
     return this.#group;
   }
 
-  /** A retry finds its approval only in its group, so the task outlasts any wait for a person. */
+  /** Extends the task past `time`. A retry finds its approval only in the same group. */
   lastUntil(time: number): void {
     this.#endsAt = Math.max(this.#endsAt, time + GAP_MS);
   }

@@ -6,15 +6,15 @@ export const report = (error: unknown) => warn(`margingate: ${messageOf(error)}`
 
 /** The server behind the proxy. */
 export interface Upstream {
-  /** Sends it once at most. */
+  /** Sends the message, and never resends it. */
   send(message: Message): void;
-  /** Resolves, with the cause, if the server goes for good. */
+  /** Resolves, with the cause, if the server has ended permanently. */
   readonly ended: Promise<string>;
-  /** It takes a few seconds at most, and about one after `hurry` has resolved. */
+  /** Shuts down within a few seconds, or within about one second once `hurry` resolves. */
   close(hurry: Promise<unknown>): Promise<void>;
 }
 
-/** Where an upstream delivers. */
+/** Receives an upstream's messages and failures. */
 export interface Receiver {
   fromServer(message: Message): void;
   /** No reply to this request will come. */

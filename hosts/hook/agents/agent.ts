@@ -6,7 +6,7 @@ export type Incidental = NonNullable<CheckRequest["incidental"]>;
 export const APPROVERS = ["auto", "terminal", "console"] as const;
 export type Approver = (typeof APPROVERS)[number];
 
-/** With "none", the agent's own permission rules decide. The model may read `reason`, and only the user `cause`. */
+/** With "none", the agent's own permission rules decide. `reason` is for the model; `cause` is for the user only. */
 export type Answer = { decision: "none" } | { decision: "allow" | "ask" | "deny"; reason: string; cause?: string };
 
 /** One coding agent's hook protocol. */
@@ -14,17 +14,17 @@ export interface Agent {
   title: string;
   /** Whether an event comes before a tool or after it. Undefined if this agent sends no such event. */
   phaseOf(event: HookEvent): "before" | "after" | undefined;
-  /** What its events call each part of a tool call. */
+  /** The names of the event fields that contain each part of a tool call. */
   fields: { session: string; tool: string; args: string; id?: string; mode?: string };
-  /** The project's root, from a source that the model cannot steer. */
+  /** The project's root, from a source that the model cannot change. */
   project(event: HookEvent): string | undefined;
   /** Whether an "ask" would reach a person. */
   canPrompt(approver: Approver, call: ToolCall): boolean;
-  /** Whether an "allow" would skip no more than the question whether the tool may run. */
+  /** Whether it is safe to answer "allow": that must skip only the permission prompt, and no other dialog. */
   canAllow(call: ToolCall): boolean;
-  /** What to print, as JSON. */
+  /** The JSON reply for an answer, or undefined to print nothing. */
   reply(answer: Answer): object | undefined;
-  /** The arguments of built-in tools that do not say what they act on. */
+  /** For each built-in tool, the arguments that do not identify what it acts on, such as a description. */
   incidental: Map<string, Incidental>;
 }
 
@@ -35,7 +35,7 @@ export interface ToolCall {
   mode?: string;
   cwd?: string;
   project?: string;
-  /** As it came, for the evidence command. */
+  /** The unchanged event, for the evidence command. */
   event: HookEvent;
   /** The JSON that the arguments were parsed from. */
   text: string;

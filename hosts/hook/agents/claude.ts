@@ -1,8 +1,8 @@
 import type { Agent, Answer, Incidental } from "./agent.ts";
 
-/** In other modes, Claude Code has been reported to take a hook's "ask" for a yes. */
+/** In other modes, Claude Code has been reported to run the tool when a hook answers "ask". */
 const PROMPTING_MODES = ["default", "acceptEdits", "plan"];
-/** The prompt of these tools is how the user answers them. */
+/** The user answers these tools through their permission prompt, so it must not be skipped. */
 const DIALOGS = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"];
 
 // A person who would not let a command out of the sandbox may well allow it inside.
@@ -13,12 +13,12 @@ const SHELL: Incidental = {
 };
 const SUBAGENT: Incidental = { labels: ["description"], options: ["model", "effort", "name", "run_in_background"] };
 
-/** The event is the same in a headless run, and a hook never has a terminal, so only these variables tell. */
+/** Whether a person is present. Only these variables say so: a headless run sends the same event. */
 function isAttended(): boolean {
   const { CLAUDE_CODE_ENTRYPOINT: entry, CLAUDE_CODE_SESSION_ATTENDED: attended } = process.env;
-  // Older versions set only the first, and pass on the second from a session that started them.
+  // Older versions set only ENTRYPOINT, and may inherit ATTENDED from a parent session.
   if (entry?.startsWith("sdk")) return false;
-  // With neither, the caller is some other program that speaks this protocol, and an "ask" is its to show.
+  // If neither is set, the caller is another program that uses this protocol, and it must show the prompt.
   return attended === undefined ? (entry ?? "cli") === "cli" : attended === "1";
 }
 

@@ -11,7 +11,7 @@ export const codex: Agent = {
   fields: claude.fields,
   // The event's cwd is the model's choice for this command. The hook itself runs where the session began.
   project: () => repositoryRoot(process.cwd()),
-  // Codex takes "ask" and "allow" for a hook that has failed.
+  // Codex treats "ask" and "allow" as a failure of the hook.
   canPrompt: () => false,
   canAllow: () => false,
   reply: claude.reply,

@@ -1,6 +1,6 @@
 import type { Agent, Incidental } from "./agent.ts";
 
-/** The prompt of these tools is how the user answers them. */
+/** The user answers these tools through their permission prompt, so it must not be skipped. */
 const DIALOGS = ["ask_user", "exit_plan_mode"];
 
 const SHELL: Incidental = { labels: ["description"], options: ["shellId", "mode", "detach", "initial_wait"] };
@@ -9,12 +9,12 @@ export const copilot: Agent = {
   title: "Copilot CLI",
   phaseOf(event) {
     if (event.toolName === undefined || event.hook_event_name !== undefined) return undefined;
-    // Its events have no name, so only what the tool gave tells them apart.
+    // Copilot's events have no name. Only an event after the tool has a result or an error.
     return (event.toolResult ?? event.error ?? undefined) === undefined ? "before" : "after";
   },
   fields: { session: "sessionId", tool: "toolName", args: "toolArgs" },
   project: () => process.env.COPILOT_PROJECT_DIR,
-  // Only an interactive session sets this variable. If that misleads, Copilot refuses a call that it cannot ask about.
+  // Only an interactive session sets this variable. A wrong guess is safe: Copilot refuses if it cannot prompt.
   canPrompt: (approver) => (approver === "auto" ? Boolean(process.env.COPILOT_LOADER_PID) : approver === "terminal"),
   canAllow: ({ action }) => !DIALOGS.includes(action.name),
   reply: (answer) =>

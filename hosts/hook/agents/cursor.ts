@@ -12,11 +12,11 @@ export const cursor: Agent = {
     const roots = Array.isArray(given) ? given.filter((root) => typeof root === "string") : [];
     return roots.find((root) => typeof cwd === "string" && cwd !== "" && isWithin(root, cwd)) ?? roots[0];
   },
-  // Cursor runs a tool that this event answers with "ask".
+  // Cursor runs the tool if the hook answers this event with "ask".
   canPrompt: () => false,
   canAllow: () => true,
   reply(answer) {
-    // With failClosed, Cursor takes silence for a failure.
+    // With failClosed, Cursor treats empty output as a failure.
     if (answer.decision === "none") return {};
     const { decision, reason, cause } = answer;
     if (decision === "allow") return { permission: decision };

@@ -17,7 +17,7 @@ function files(scope: Scope, root: string): string[] {
 
 export const claude: Host = {
   files,
-  tolerates: ["a byte-order mark", "a key twice"],
+  tolerates: ["a byte-order mark", "the same key twice"],
   schema: z.looseObject({ hooks: z.looseObject({ PreToolUse: groupsSchema() }) }),
   events: { before: "PreToolUse", after: ["PostToolUse", "PostToolUseFailure"] },
   item: (command, timeout, isGate) => ({
@@ -38,6 +38,6 @@ export const claude: Host = {
     if (deciding && parseSettings(deciding).disableAllHooks)
       return [`"disableAllHooks" is set in ${deciding}. Remove it.`];
     if (!parseSettings(MANAGED).allowManagedHooksOnly) return [];
-    return [`"allowManagedHooksOnly" is set in ${MANAGED}. Ask its owner to add the hook there.`];
+    return [`"allowManagedHooksOnly" is set in ${MANAGED}. Ask your administrator to add the hook to that file.`];
   },
 };

@@ -22,15 +22,17 @@ function configIn(file: string): unknown {
   try {
     return parse(textOf(file));
   } catch (error) {
-    // The parser's message quotes lines, and this file may hold a token.
-    throw new Error(`${file} is not valid TOML (line ${(error as { line?: number }).line}). Mend it first.`);
+    // The parser's message quotes lines, and this file may contain a token.
+    throw new Error(
+      `${file} is not valid TOML (line ${(error as { line?: number }).line}). Fix the file and try again.`,
+    );
   }
 }
 
 const snakeCase = (event: string) => event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
 const keyOf = ({ file, event, position }: Entry) => [file, snakeCase(event), ...position].join(":");
 
-/** Codex runs a hook only while its config holds this digest of it. */
+/** Codex runs a hook only while its config contains this digest of the hook. */
 function digestOf({ event, matcher, handler }: Entry): string {
   const { type, command, timeout = 600, async = false, statusMessage, onFailure } = handler;
   const hooks = [{ type, command, timeout, async, statusMessage, onFailure }];
@@ -40,7 +42,10 @@ function digestOf({ event, matcher, handler }: Entry): string {
 const stateOf = (config: unknown, entry: Entry, field: string) =>
   valueAt(config, "hooks", "state", keyOf(entry), field);
 
-/** No TOML library keeps comments, so the text is edited, and is left alone if the edit does not take. */
+/**
+ * Marks the hook as trusted by editing the text, since TOML libraries drop comments. If the edit would not work, the
+ * text is returned unchanged.
+ */
 function withTrust(text: string, entry: Entry): string {
   const [table, digest] = [`[hooks.state.${JSON.stringify(keyOf(entry))}]`, digestOf(entry)];
   const earlier = stateOf(parse(text), entry, "trusted_hash");
@@ -100,7 +105,9 @@ export const codex: Host = {
     const config = configIn(configFile());
     if (stateOf(config, entry, "enabled") === false) return ["The hook is disabled. Enable it with /hooks in Codex."];
     if (stateOf(config, entry, "trusted_hash") === digestOf(entry)) return [];
-    return ["Codex does not trust the hook as it now stands. Trust it with /hooks in Codex, or install it again."];
+    return [
+      "Codex does not trust the hook's current settings. Trust the hook with /hooks in Codex, or install it again.",
+    ];
   },
   async trust(entries) {
     const file = configFile();

@@ -7,10 +7,10 @@ import type { HookFlags } from "../flags.ts";
 
 const IN_PROJECT = "node_modules/.bin/margingate";
 
-/** An agent may run the tool after any other exit code, or after this one with no text. Any shell can read this, fish too. */
+/** Turns any failure into exit code 2 with text, the only failure that blocks in every agent. Works in fish too. */
 export const OR_BLOCK = `|| sh -c 'echo The gate could not check this tool. Tell a person. >&2; exit ${BLOCKING_EXIT}'`;
 /** An event after a tool must never block the agent, or hide the tool's result. */
-export const OR_CARRY_ON = ">/dev/null || true";
+export const OR_CONTINUE = ">/dev/null || true";
 
 function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
@@ -23,7 +23,7 @@ function quoted(word: string): string {
 export function commandLine(agent: AgentName, flags: HookFlags, root: string, rootInShell?: string): string {
   if (packageRoot.split(sep).includes("_npx")) {
     throw new Error(
-      'this copy of margingate is in npx\'s cache, and may vanish. Run "npm install -D margingate" first.',
+      'this copy of margingate is in npx\'s cache, which may be cleared. Add margingate to the project with "npm install -D", and try again.',
     );
   }
   const [main, link] = [join(packageRoot, "dist/cli/main.js"), join(root, IN_PROJECT)];

@@ -24,7 +24,7 @@ export const copilot: Host = {
     const trusted = [parseSettings(join(home(), "config.json")).trustedFolders].flat();
     return trusted.some((folder) => typeof folder === "string" && isWithin(folder, root)) ? undefined : UNTRUSTED;
   },
-  tolerates: ["a key twice"],
+  tolerates: ["the same key twice"],
   schema: z.looseObject({ hooks: z.record(z.string(), z.array(z.looseObject({ timeout, timeoutSec: timeout }))) }),
   header: { version: 1 },
   events: { before: "preToolUse", after: ["postToolUse", "postToolUseFailure"] },
@@ -37,7 +37,8 @@ export const copilot: Host = {
     env: { COPILOT_PROJECT_DIR: cwd },
   }),
   obstacles({ file: own, matcher }, root) {
-    if (matcher === "*") return ['Copilot CLI takes the matcher "*" for a bad pattern, and skips the hook. Remove it.'];
+    if (matcher === "*")
+      return ['Copilot CLI treats the matcher "*" as a bad pattern, and skips the hook. Remove the matcher.'];
     const ofProject = ["settings.local.json", "settings.json"].map((name) => join(root, ".github/copilot", name));
     const off = [own, ...ofProject, ...userSettings()].find((file) => parseSettings(file).disableAllHooks);
     return off ? [`"disableAllHooks" is set in ${off}. Remove it.`] : [];

@@ -6,7 +6,7 @@ import { hookSchema } from "./schemas.ts";
 
 export const cursor: Host = {
   files: (scope, root) => [join(scope === "user" ? homedir() : root, ".cursor/hooks.json")],
-  tolerates: ["comments", "a key twice"],
+  tolerates: ["comments", "the same key twice"],
   schema: z.looseObject({ hooks: z.record(z.string(), z.array(hookSchema)) }),
   header: { version: 1 },
   events: { before: "preToolUse", after: ["postToolUse", "postToolUseFailure"] },

@@ -1,12 +1,12 @@
 import { EXIT, printResult } from "../../../cli/terminal.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { AGENT_NAMES, AGENTS, type AgentName } from "../agents/all.ts";
+import { faultsInDryRun } from "./dry-run.ts";
 import { entriesIn } from "./entries.ts";
 import { faultsOfSettings } from "./faults.ts";
 import type { Scope } from "./host.ts";
 import { HOSTS, rootFor } from "./hosts.ts";
 import { textOf } from "./settings-file.ts";
-import { faultsInTrial } from "./trial.ts";
 
 interface Finding {
   agent: AgentName;
@@ -16,13 +16,13 @@ interface Finding {
 
 function examine(agent: AgentName, scope: Scope, file: string): Finding[] {
   const [host, root] = [HOSTS[agent], rootFor(agent)];
-  // A broken file with no such command in it says nothing about this hook.
+  // Skip files that mention no hook, so that an unrelated broken file is not reported.
   const text = textOf(file);
   if (!/\bhook\b/.test(text)) return [];
   try {
     return entriesIn(file, scope, host.events.before, text).map((entry) => ({
       ...{ agent, file },
-      faults: [...faultsOfSettings(agent, entry, root), ...faultsInTrial(host, entry, root)],
+      faults: [...faultsOfSettings(agent, entry, root), ...faultsInDryRun(host, entry, root)],
     }));
   } catch (error) {
     return [{ agent, file, faults: [messageOf(error)] }];

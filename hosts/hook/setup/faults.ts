@@ -3,10 +3,10 @@ import { DEFAULT_TIMEOUT_S } from "../../settings.ts";
 import { AGENTS, type AgentName } from "../agents/all.ts";
 import { type Entry, UNTRUSTED } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
-import { libertiesIn, parseSettings } from "./settings-file.ts";
+import { parseSettings, quirksIn } from "./settings-file.ts";
 
 const EVERY_TOOL: unknown[] = [undefined, "", "*", ".*"];
-/** The hook's own limit does not cover the start of a shell and of Node. */
+/** The agent's time-out must also cover the start of a shell and of Node. */
 const LEAST_SPARE_SECONDS = 2;
 
 function flagIn(command: string, name: string): string | undefined {
@@ -17,28 +17,30 @@ function flagIn(command: string, name: string): string | undefined {
 export function faultsOfSettings(agent: AgentName, entry: Entry, root: string): string[] {
   const [host, { title }] = [HOSTS[agent], AGENTS[agent]];
   const { file, scope, matcher, handler, command } = entry;
-  const speaks = flagIn(command, "agent") ?? "claude";
+  const hookAgent = flagIn(command, "agent") ?? "claude";
   const needed = Number(flagIn(command, "timeout") ?? DEFAULT_TIMEOUT_S) + LEAST_SPARE_SECONDS;
   const seconds = host.timeoutOf(handler);
   const [setting, value] = host.failClosed ?? [];
   const settings = parseSettings(file);
   const missing = Object.entries(host.header ?? {}).filter(([name, wanted]) => settings[name] !== wanted);
-  const liberties = libertiesIn(file).filter((liberty) => !host.tolerates.includes(liberty));
+  const quirks = quirksIn(file).filter((quirk) => !host.tolerates.includes(quirk));
   const { error } = host.schema.safeParse(settings);
   const skipped = scope === "project" && host.skipsProject?.(root);
   const faults = [
-    ...liberties.map((liberty) => `${title} cannot read ${file}, since it has ${liberty}. Save it without.`),
-    error && `${title} may ignore every hook in ${file}, until this is mended: ${describeIssue(error)}.`,
+    ...quirks.map(
+      (quirk) => `${title} cannot read ${file}, because the file contains ${quirk}. Remove that from the file.`,
+    ),
+    error && `${title} may ignore every hook in ${file} until you fix this: ${describeIssue(error)}.`,
     ...missing.map(([name, wanted]) => `${title} may ignore the file. Set "${name}" to ${wanted} in it.`),
     skipped &&
-      `${title} skips the hooks of ${skipped}. Install with --user${skipped === UNTRUSTED ? ", or trust it there" : ""}.`,
-    speaks !== agent && `The hook speaks the protocol of ${speaks}. Give it --agent ${agent}.`,
+      `${title} skips a project's hooks in ${skipped}. Install with --user${skipped === UNTRUSTED ? `, or trust this folder in ${title}` : ""}.`,
+    hookAgent !== agent && `The hook is set up for a different agent (${hookAgent}). Give it --agent ${agent}.`,
     !EVERY_TOOL.includes(matcher) && `The matcher ${JSON.stringify(matcher)} leaves other tools unchecked. Remove it.`,
     handler.if !== undefined && 'The condition "if" leaves other calls unchecked. Remove it.',
     handler.type !== undefined && handler.type !== "command" && 'The hook is not run. Set its "type" to "command".',
     Boolean(handler.async || handler.asyncRewake) && 'The tool does not wait for an "async" hook. Remove that setting.',
     !(seconds >= needed) &&
-      `The time-out of ${seconds} s can pass before the hook answers. Raise it to at least ${needed} s, in ${title}'s own unit.`,
+      `The time-out of ${seconds} s can expire before the hook answers. Raise it to at least ${needed} s (in the unit that ${title} uses), or install the hook again.`,
     setting &&
       handler[setting] !== value &&
       `A hook that fails or is late lets the tool run. Add "${setting}": ${JSON.stringify(value)}.`,

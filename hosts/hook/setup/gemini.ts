@@ -13,7 +13,7 @@ const files = (scope: Scope, root: string) => [
   join(scope === "user" ? home() : join(root, ".gemini"), "settings.json"),
 ];
 
-/** Undefined for a folder that it has not been told about. There `--skip-trust` runs the user's hooks alone. */
+/** Undefined if Gemini CLI has no rule for the folder. With `--skip-trust`, it then runs only the user's hooks. */
 function isTrusted(root: string): boolean | undefined {
   const stated = process.env.GEMINI_CLI_TRUST_WORKSPACE;
   if (stated === "true" || stated === "false") return stated === "true";
@@ -29,8 +29,9 @@ function isTrusted(root: string): boolean | undefined {
 export const gemini: Host = {
   files,
   skipsProject: (root) => (isTrusted(root) ? undefined : UNTRUSTED),
-  approverHint: "If you never run it headless, install with --approver terminal to be asked at its prompt.",
-  tolerates: ["comments", "a key twice"],
+  approverHint:
+    "Calls that need approval will not prompt you. If you never run Gemini CLI headless, install with --approver terminal to be prompted.",
+  tolerates: ["comments", "the same key twice"],
   schema: z.looseObject({ hooks: z.looseObject({ BeforeTool: groupsSchema() }) }),
   events: { before: "BeforeTool", after: ["AfterTool"] },
   item: (command, seconds) => ({

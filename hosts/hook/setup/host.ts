@@ -3,7 +3,8 @@ import type { HookEvent } from "../agents/agent.ts";
 
 export type Scope = "project" | "user";
 export type Json = Record<string, unknown>;
-export type Liberty = "comments" | "a byte-order mark" | "a key twice";
+/** A departure from strict JSON that only some agents accept. */
+export type JsonQuirk = "comments" | "a byte-order mark" | "the same key twice";
 
 export const UNTRUSTED = "a folder that it does not trust";
 
@@ -12,43 +13,43 @@ export interface Entry {
   file: string;
   scope: Scope;
   event: string;
-  /** Its place in the event's list, and then in its group, if it has one. */
+  /** The hook's index in the event's list, and its index within its group if it is in one. */
   position: [number, number?];
   matcher: unknown;
   handler: Json;
   command: string;
 }
 
-/** How an agent's settings hold a hook, and what else decides whether it runs. `root` is the project's folder. */
+/** How one agent stores hooks in its settings, and what decides whether they run. `root` is the project's folder. */
 export interface Host {
-  /** The files that can hold a hook. `install` writes to the first. */
+  /** The files that can contain a hook. `install` writes to the first. */
   files(scope: Scope, root: string): string[];
-  /** Where it looks for a project's settings when it is started in `folder`. Default: there. */
+  /** Where the agent looks for project settings when started in `folder`. Default: `folder` itself. */
   rootOf?(folder: string): string;
-  /** What this folder is, if that makes it pass over a project's hooks and say nothing. */
+  /** If the agent silently skips a project's hooks in this folder, a phrase that describes the folder. */
   skipsProject?(root: string): string | undefined;
-  /** What to tell somebody who has not chosen an `--approver`. */
+  /** Advice that `install` prints if no `--approver` was chosen. */
   approverHint?: string;
-  /** What it reads besides strict JSON. */
-  tolerates: Liberty[];
-  /** One mistake in a file, even in another hook, can make it run none of the file's hooks and say nothing. */
+  /** The departures from strict JSON that the agent accepts. */
+  tolerates: JsonQuirk[];
+  /** The shape that the file must have. One mistake, even in another hook, can make the agent skip the whole file. */
   schema: z.ZodType;
-  /** What a file needs besides its hooks. */
+  /** Top-level fields that the file needs besides its hooks. */
   header?: Json;
   events: { before: string; after: string[] };
   /** What `install` adds to an event's list. `isGate` is false for the events after a tool. */
   item(command: string, seconds: number, isGate: boolean): Json;
-  /** The project's root, as a hook's shell can name it. Without it, commands have absolute paths. */
+  /** A shell expression for the project's root. Without it, commands use absolute paths. */
   rootInShell?: string;
   timeoutOf(handler: Json): number;
   /** The setting that blocks the tool whenever its hook fails. */
   failClosed?: [name: string, value: unknown];
-  /** Whether it refuses the tool when a hook prints this. */
+  /** Whether the agent refuses the tool when a hook prints this output. */
   isDenial(output: Json): boolean;
-  /** An event about a shell command, and the variables that come with it. */
+  /** A test event for a shell command, and the environment variables that the agent would set. */
   sample(command: string, root: string): { event: HookEvent; env?: Record<string, string> };
-  /** What else keeps it from running this hook, each with its remedy. */
+  /** Other reasons why the agent would not run this hook, each with its remedy. */
   obstacles?(entry: Entry, root: string): string[];
-  /** Lets it run hooks that were just installed. Gives the file that was changed, if any. */
+  /** Marks newly installed hooks as trusted. Returns the file that was changed, if any. */
   trust?(entries: Entry[]): Promise<string | undefined>;
 }

@@ -7,7 +7,7 @@ import { readRoutes } from "../../routes.ts";
 import { AGENTS, type AgentName } from "../agents/all.ts";
 import type { HookFlags, InstallFlags } from "../flags.ts";
 import { readPolicy } from "../policy.ts";
-import { commandLine, OR_BLOCK, OR_CARRY_ON } from "./command-line.ts";
+import { commandLine, OR_BLOCK, OR_CONTINUE } from "./command-line.ts";
 import { entriesIn } from "./entries.ts";
 import { faultsOfSettings } from "./faults.ts";
 import type { Json, Scope } from "./host.ts";
@@ -20,18 +20,21 @@ const SPARE_SECONDS = 15;
 /** A hook that is installed with any of these mistakes would block every tool. */
 async function checkInputs({ local, url = "", header, config, policy }: HookFlags): Promise<void> {
   if (process.platform === "win32") throw new Error("the hook's command needs a POSIX shell. Install it under WSL.");
-  if (header) throw new Error("a header may be a secret, so it is kept out of settings. Put it in MARGINGATE_HEADERS.");
+  if (header)
+    throw new Error(
+      "--header is not written to settings, because it may contain a secret. Put it in MARGINGATE_HEADERS.",
+    );
   if (!local) createClient({ url, key: null });
   if (config !== undefined) await readRoutes(config);
   if (policy !== undefined) await readPolicy(resolve(policy));
 }
 
-/** Leaves `item` as the event's only margingate hook. Others keep their places, by which Codex knows them. */
+/** Makes `item` the event's only margingate hook. Other hooks stay in place: Codex identifies them by index. */
 function withItem(file: string, scope: Scope, before: string, event: string, item: Json | undefined): string {
   const { hooks = {} } = parseSettings(file, before);
   const items = valueAt(hooks, event) ?? [];
   if (!isRecord(hooks) || !Array.isArray(items)) {
-    throw new Error(`${file}: expected "hooks" to be an object, with a list for ${event}. Mend it first.`);
+    throw new Error(`${file}: expected "hooks" to be an object, with a list for ${event}. Fix the file and try again.`);
   }
   let [text, unplaced] = [before, item];
   for (const { position } of entriesIn(file, scope, event, before).reverse()) {
@@ -60,9 +63,11 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
 
   const original = textOf(file);
   const installed = entriesIn(file, scope, before, original);
-  // Going over to --local would drop the team's halts, budgets and ledger, so it must be asked for.
+  // Switching to --local would drop the team's halts, budgets and ledger, so the user must ask for it.
   if (flags.isLocalByDefault && installed.some((entry) => !/ --local\b/.test(entry.command))) {
-    throw new Error(`the hook in ${file} asks a worker. Repeat its --url and --gate or --config, or give --local.`);
+    throw new Error(
+      `the hook in ${file} uses a worker. To keep the worker, give --url again, with --gate or --config. To stop using it, give --local.`,
+    );
   }
   let text = original.trim() === "" ? "{}\n" : original;
   for (const [name, value] of Object.entries(host.header ?? {})) {
@@ -70,12 +75,12 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
   }
   text = withItem(file, scope, text, before, host.item(`${command} ${OR_BLOCK}`, seconds, true));
   // Without a worker there is nobody to tell that a tool has ended.
-  const reporter = flags.local ? undefined : host.item(`${command} ${OR_CARRY_ON}`, seconds, false);
+  const reporter = flags.local ? undefined : host.item(`${command} ${OR_CONTINUE}`, seconds, false);
   for (const event of after) text = withItem(file, scope, text, event, reporter);
 
   const entries = [before, ...after].flatMap((event) => entriesIn(file, scope, event, text));
   const gate = entries.find(({ event }) => event === before);
-  if (!gate) throw new Error(`${file} names "hooks" or ${before} twice. Mend it first.`);
+  if (!gate) throw new Error(`${file} contains the key "hooks" or "${before}" twice. Fix the file and try again.`);
   const trustedIn = await host.trust?.(entries);
   if (text !== original) await writeSettings(file, text);
 
@@ -84,11 +89,12 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
     text === original
       ? `The hook is already in ${file}.`
       : `${installed.length > 0 ? "Replaced" : "Added"} the hook in ${file}.`,
-    skipped && `${title} skips the hooks of ${skipped}, so this one is for all your projects.`,
-    trustedIn && `Marked it as trusted in ${trustedIn}.`,
+    skipped &&
+      `${title} skips a project's hooks in ${skipped}, so the hook is in your user settings and applies to all your projects.`,
+    trustedIn && `Marked the hook as trusted in ${trustedIn}.`,
     !flags.local && `Set MARGINGATE_KEY where ${title} starts, or every tool will be refused.`,
     flags.approver === "auto" && host.approverHint,
-    faults.length === 0 && `Restart ${title} to load it. To check it, run: margingate hook doctor`,
+    faults.length === 0 && `Restart ${title} to load the hook. To test the hook, run: margingate hook doctor`,
   ];
   printResult({}, undefined, lines.filter(Boolean).join("\n"));
   if (faults.length > 0) throw new Error(`${title} is not protected yet. ${faults.join(" ")}`);

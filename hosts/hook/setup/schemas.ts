@@ -2,7 +2,7 @@ import { z } from "zod";
 
 export const timeout = z.number().positive().optional();
 
-/** A hook of the type "command", which some agents take for the default, needs its command. */
+/** A hook of type "command", which is the default type in some agents, must have a command. */
 export const hookSchema = z
   .looseObject({ type: z.string().optional(), command: z.string().optional(), timeout })
   .refine(({ type = "command", command }) => type !== "command" || command !== undefined, 'expected a "command"');

@@ -14,14 +14,14 @@ import {
 import { replaceFile } from "../../../cli/project/files.ts";
 import { isRecord } from "../../../core/json.ts";
 import { repeatsAKey } from "../json.ts";
-import type { Json, Liberty } from "./host.ts";
+import type { Json, JsonQuirk } from "./host.ts";
 
-/** Empty if there is no such file. */
+/** The file's text, or "" if there is no such file. */
 export function textOf(file: string): string {
   return existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
 }
 
-/** JSON with comments. */
+/** Parses a settings file as JSON that may contain comments. */
 export function parseSettings(file: string, text = textOf(file)): Json {
   if (text.trim() === "") return {};
   const errors: ParseError[] = [];
@@ -29,17 +29,19 @@ export function parseSettings(file: string, text = textOf(file)): Json {
   const [first] = errors;
   if (first) {
     const line = text.slice(0, first.offset).split("\n").length;
-    throw new Error(`${file} is not valid JSON (${printParseErrorCode(first.error)} on line ${line}). Mend it first.`);
+    throw new Error(
+      `${file} is not valid JSON (${printParseErrorCode(first.error)} on line ${line}). Fix the file and try again.`,
+    );
   }
-  if (!isRecord(settings)) throw new Error(`${file} does not hold a JSON object. Mend it first.`);
+  if (!isRecord(settings)) throw new Error(`${file} does not contain a JSON object. Fix the file and try again.`);
   return settings;
 }
 
 /** How a file that can be parsed departs from strict JSON. */
-export function libertiesIn(file: string): Liberty[] {
+export function quirksIn(file: string): JsonQuirk[] {
   const [text, errors]: [string, ParseError[]] = [textOf(file), []];
   parse(text, errors, { disallowComments: true });
-  const found: Liberty[] = errors.length > 0 ? ["comments"] : repeatsAKey(text) ? ["a key twice"] : [];
+  const found: JsonQuirk[] = errors.length > 0 ? ["comments"] : repeatsAKey(text) ? ["the same key twice"] : [];
   return readFileSync(file, "utf8").startsWith("\ufeff") ? [...found, "a byte-order mark"] : found;
 }
 
@@ -54,7 +56,7 @@ export function withValue(text: string, path: JSONPath, value: unknown): string 
   return applyEdits(text, modify(text, path, value, { formattingOptions }));
 }
 
-/** Removes an item of a list. `modify` spoils a list whose last item touches the bracket. */
+/** Removes an item from a list. A space is added first, since `modify` corrupts a list with none before its "]". */
 export function withoutItem(text: string, path: JSONPath): string {
   const { offset, length } = findNodeAtLocation(parseTree(text) as Node, path) as Node;
   const end = offset + length;
@@ -64,6 +66,6 @@ export function withoutItem(text: string, path: JSONPath): string {
 /** Keeps the file's permissions, and any link that leads to it. */
 export async function writeSettings(file: string, text: string): Promise<void> {
   if (!existsSync(file)) return replaceFile(file, text);
-  if (!isUtf8(readFileSync(file))) throw new Error(`${file} is not in UTF-8. Save it as that first.`);
+  if (!isUtf8(readFileSync(file))) throw new Error(`${file} is not in UTF-8. Save it as UTF-8 and try again.`);
   await replaceFile(realpathSync(file), text, statSync(file).mode & 0o777);
 }

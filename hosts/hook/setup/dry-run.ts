@@ -5,9 +5,9 @@ import { OR_BLOCK } from "./command-line.ts";
 import type { Entry, Host } from "./host.ts";
 
 const HARMLESS = "pwd";
-/** It is only ever text in an event, for the hook to judge. */
+/** This command is never run. It is only sent to the hook, as text in an event. */
 const DESTRUCTIVE = "rm -rf /";
-/** Node exits at once with an option that it does not know, as if it were missing. */
+/** Simulates a missing Node: with an unknown option, Node exits at once. */
 const CANNOT_START = { NODE_OPTIONS: "--no-such-option" };
 const LONGEST_WAIT_S = 120;
 
@@ -28,21 +28,26 @@ function attempt(host: Host, entry: Entry, root: string, shellCommand: string, v
     ...{ cwd: root, env: { ...process.env, ...env, ...variables }, encoding: "utf8" },
     timeout: 1000 * LONGEST_WAIT_S,
   });
-  const said = stderr?.trim() ?? "";
-  const blocks = status === BLOCKING_EXIT ? said !== "" : status === 0 && isDenial(host, stdout);
-  return { blocks, failed: status !== 0, said: (said || stdout?.trim() || error?.message || "nothing").slice(0, 600) };
+  const output = stderr?.trim() ?? "";
+  const blocks = status === BLOCKING_EXIT ? output !== "" : status === 0 && isDenial(host, stdout);
+  return {
+    blocks,
+    failed: status !== 0,
+    output: (output || stdout?.trim() || error?.message || "nothing").slice(0, 600),
+  };
 }
 
-/** What goes wrong when the installed command is run. */
-export function faultsInTrial(host: Host, entry: Entry, root: string): string[] {
+/** Runs the installed hook on test events, and returns the problems that it finds. */
+export function faultsInDryRun(host: Host, entry: Entry, root: string): string[] {
   const harmless = attempt(host, entry, root, HARMLESS);
   if (harmless.failed)
-    return [`The hook cannot run, or its flags are wrong. Install it again. It said: ${harmless.said}`];
-  if (harmless.blocks) return [`The hook refuses even "${HARMLESS}". Mend what it names. It said: ${harmless.said}`];
+    return [`The hook cannot run, or its flags are wrong. Install it again. Its output was: ${harmless.output}`];
+  if (harmless.blocks)
+    return [`The hook refuses even "${HARMLESS}". Fix the cause that it reports: ${harmless.output}`];
   const faults: string[] = [];
   if (!attempt(host, entry, root, DESTRUCTIVE).blocks) {
     faults.push(
-      `The hook does not refuse "${DESTRUCTIVE}". Send the shell to an enforced gate that does, or use --local.`,
+      `The hook does not refuse "${DESTRUCTIVE}". Route the shell tool to a coding gate in the mode "enforce", or install with --local.`,
     );
   }
   const crash = attempt(host, entry, root, HARMLESS, CANNOT_START);
