@@ -129,7 +129,7 @@ describe.concurrent("a hook that cannot be sure of its caller blocks with exit 2
     ["cursor", ["--agent", "cursor", "--local", "--gate", "coding"], "--gate is for a worker"],
     ["codex", ["--agent", "codex", "--gate", "coding", "--policy", "policy.json"], "--policy needs --local"],
     ["claude", ["--gate", "coding"], "--url"],
-    ["claude", ["--url", "http://127.0.0.1:19300", "--gate", "--local"], "taken for the value"],
+    ["claude", ["--url", "http://127.0.0.1:19300", "--gate", "--local"], "read as the value"],
   ])("%s, with the flags %j", async ([agent, flags, cause], { expect }) => {
     expect(await sessionOf(agent, project.dir, flags).before(READS)).toMatchObject(blocked(expect, cause));
   });

@@ -67,7 +67,7 @@ describe.concurrent("install", () => {
     const { hook, json } = await machine(context, { [FILES.claude]: JSON.stringify(settings) });
     expect(await hook("install", "claude")).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining("asks a worker"),
+      stderr: expect.stringContaining("uses a worker"),
     });
     expect(json(FILES.claude)).toEqual(settings);
     const flags = "--url http://127.0.0.1:19300 --gate coding --timeout 100 --allow";
@@ -172,8 +172,8 @@ describe.concurrent("install", () => {
 
   test.for([
     ['{"hooks": ', [], "not valid JSON"],
-    ["[]", [], "does not hold a JSON object"],
-    ["null", [], "does not hold a JSON object"],
+    ["[]", [], "does not contain a JSON object"],
+    ["null", [], "does not contain a JSON object"],
     ['{"hooks": {"PreToolUse": {}}}', [], "with a list for PreToolUse"],
     ['{"hooks": {}, "hooks": {}}', [], "twice"],
     ["{}", ["--policy", "missing.json"], "there is no file"],

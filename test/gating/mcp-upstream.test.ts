@@ -325,14 +325,17 @@ describe.concurrent("under a client that writes its own lines", () => {
       [answers(421), /HTTP 421/],
       [answers(500, `<p>${SECRET}</p>`), /HTTP 500.*may have been carried out/],
       [answers(307, "", { location: elsewhere.url }), /HTTP 307.*no redirect is followed/],
-      [answers(202), /HTTP 202\) held no reply/],
-      [answers(200, `<p>${SECRET}</p>`, { "content-type": "text/html" }), /held no reply/],
-      [answers(200, '{"jsonrpc":"2.0","id":1,"result":{'), /held no reply/],
-      [answers(200, ": nothing\n\n", SSE_TYPE), /held no reply.*may have been carried out/],
-      [(_, response) => response.writeHead(200, SSE_TYPE).write("data: {", () => response.destroy()), /held no reply/],
+      [answers(202), /HTTP 202\) contained no reply/],
+      [answers(200, `<p>${SECRET}</p>`, { "content-type": "text/html" }), /contained no reply/],
+      [answers(200, '{"jsonrpc":"2.0","id":1,"result":{'), /contained no reply/],
+      [answers(200, ": nothing\n\n", SSE_TYPE), /contained no reply.*may have been carried out/],
+      [
+        (_, response) => response.writeHead(200, SSE_TYPE).write("data: {", () => response.destroy()),
+        /contained no reply/,
+      ],
       [
         (seen, response) => answers(seen.body ? 200 : 405, "id: 1\nretry: 1\ndata:\n\n", SSE_TYPE)(seen, response),
-        /held no reply/,
+        /contained no reply/,
       ],
       [(_, response) => response.destroy(), /broke off.*may have been carried out/],
     ];

@@ -46,7 +46,7 @@ test.each([
   [{ match: "a", gate: "g", always: "allow" }, 'tools.0: expected either "gate"'],
   [{ match: "a", gate: "g", evidnce: ["x"] }, 'tools.0: Unrecognized key: "evidnce"'],
   [{ match: "a", gate: "g", evidence: "node x.js" }, "tools.0.evidence: expected a program and its arguments"],
-  [{ match: "Edit|Write", always: "deny" }, "put several in a list"],
+  [{ match: "Edit|Write", always: "deny" }, "put several names in a list"],
   [{ match: "Bash ", always: "deny" }, "tools.0.match.0: expected a tool's name"],
   [{ match: "Bash(rm:*)", always: "deny" }, "tools.0.match.0: expected a tool's name"],
   [{ match: "mcp__.*", always: "deny" }, "tools.0.match.0: expected a tool's name"],
