@@ -2,9 +2,9 @@ import type { ApprovalStatus } from "../core/api/replies.ts";
 import type { Client } from "./client.ts";
 import { GateError } from "./error.ts";
 
-/** Between polls that came back early, as they do in an outage or when the worker holds too many. */
+/** The shortest time between polls. A poll returns early in an outage, or when the worker has too many open. */
 const PAUSE_MS = 1000;
-/** The worker's clock says when an approval expires, and this one may differ. */
+/** How far this machine's clock may differ from the worker's, which decides when an approval expires. */
 const SKEW_MS = 60_000;
 
 function sleep(ms: number, signal?: AbortSignal): Promise<void> {
@@ -19,7 +19,10 @@ function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
-/** The approval once it is no longer pending, or as it stands after `waitMs`. The wait outlasts outages. */
+/**
+ * Waits until an approval is answered or expires, and returns it. If `waitMs` passes first, it returns the approval
+ * still pending. It keeps polling through outages.
+ */
 export async function awaitAnswer(
   client: Client,
   approval: ApprovalStatus,
@@ -32,8 +35,8 @@ export async function awaitAnswer(
     try {
       latest = await client.approval(approval.id, { wait: Math.max(0, deadline - began) / 1000, signal });
     } catch (error) {
-      const passing = error instanceof GateError && (error.isOutage || error.code === "RateLimited");
-      if (!(passing && began < Date.parse(latest.expiresAt) + SKEW_MS)) throw error;
+      const isTransient = error instanceof GateError && (error.isOutage || error.code === "RateLimited");
+      if (!(isTransient && began < Date.parse(latest.expiresAt) + SKEW_MS)) throw error;
     }
     if (latest.state === "pending") await sleep(Math.max(0, Math.min(began + PAUSE_MS, deadline) - Date.now()), signal);
   }

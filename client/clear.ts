@@ -12,42 +12,48 @@ import { within } from "./time-limit.ts";
 import { lastMessages, type Message, SENT_BYTES } from "./transcript.ts";
 
 const ASK_ON = ["ASK", "REJECT_STATE"] as const;
-/** An approval does not hold if something new objects, and then a person is asked again. */
+/** How often one call may ask a person. An approval does not cover a new objection, so a call may have to ask again. */
 const APPROVALS_PER_CALL = 3;
 const PASS_MS = 5000;
 const CALLBACK_MS = 30_000;
-/** How long a tool's result waits for its move to be reported done. */
+/** The longest that a tool's result is delayed while the session is notified that the action is done. */
 const FINISH_MS = 5000;
 
 /** One tool call, as a framework makes it. */
 export interface Attempt<Runtime = unknown> extends Pick<CheckRequest, "resumed" | "incidental"> {
   name: string;
   args: unknown;
-  /** Names the call and its approval, in any process. Default: a new one. */
+  /** Identifies the call, so that any process can find its approval. Default: a random id. */
   callId?: string;
-  /** Names the model's message, for providers that number each one's calls anew. Give the same one on resuming. */
+  /** The id of the model's message, for providers that reuse call ids in each message. Pass the same id on resuming. */
   turn?: string;
-  /** The framework's name for the conversation. The options' `group` comes first. */
+  /** The framework's id for the conversation. The `group` option takes precedence. */
   group?: string;
-  /** The framework's conversation, which is sent only with the option `transcript`. */
+  /** The conversation so far. It is sent only if the `transcript` option is true. */
   messages?: readonly unknown[];
-  /** An unused pass of this call. It is given back while it is good; after that the call is checked again, and counts once. */
+  /**
+   * An earlier pass for this call that has not been used. If it is still valid, `clear` returns it. Otherwise the call
+   * is checked again, without being counted twice.
+   */
   pass?: Pass;
   runtime: Runtime;
   signal?: AbortSignal;
 }
 
-/** Leave to run a tool once, within 5 seconds. Any approval has been spent, and any move is in flight. */
+/**
+ * Permission to run a tool once, within 5 seconds. Any approval has been used up, and any session counts the action as
+ * in progress.
+ */
 export interface Pass {
-  /** What the gate checked: run the tool with these. */
+  /** The arguments that the gate checked. Run the tool with these. */
   args: Action["args"];
   /** Undefined only under `runUncheckedWhenGateIsDown`. */
   decision: CheckReply | undefined;
-  /** When it was given. */
+  /** When the pass was given, in milliseconds since the epoch. */
   at: number;
-  /** If it came after a probe. A check that takes its place is a second stage too. */
+  /** Set if the pass followed a probe, so that a check which renews the pass is also sent as a second stage. */
   probed?: { parent: string; probe: Call["probe"] };
-  /** Call it when the tool has ended, however it ended. It never rejects. */
+  /** Call this when the tool has ended, even if it failed. It never rejects. */
   finish(): Promise<void>;
 }
 
@@ -55,18 +61,27 @@ export function isFresh({ at }: Pick<Pass, "at">): boolean {
   return Math.abs(Date.now() - at) < PASS_MS;
 }
 
-/** Whether a decision is one to put to a person. */
+/** Whether a person should be asked about this decision. */
 export function isForAPerson(decision: CheckReply | undefined, askOn: readonly string[] = ASK_ON): boolean {
   return decision?.overrideable === true && askOn.includes(decision.decision);
 }
 
-/** A hazard in an old state would stand for good if nothing read the world again, so any objection of staleness counts. */
+/**
+ * Whether to refresh the session. Any objection that says it is stale counts, even if the main reason is a hazard,
+ * because a hazard found in an old state would otherwise never clear.
+ */
 function wantsRefresh({ decision, reasonCode, evaluation: { objections = [] } }: CheckReply): boolean {
   const reasons = [reasonCode, ...objections.map((objection) => objection.reasonCode)];
   return decision !== "PASS" && (reasons.includes("STALE_METRICS") || reasonCode === "UNKNOWN_SESSION");
 }
 
-/** Takes one call through check, probe and approval. It never rejects: whatever goes wrong is a refusal. */
+/**
+ * Checks one tool call, running probes and asking a person as needed. Use it to write an adapter. It never rejects: any
+ * failure becomes a `Refusal`.
+ *
+ * Given a `Pass`, run the tool with the pass's `args`, and then call its `finish()`. If the tool does not start at
+ * once, call `clear` again just before it starts, with the pass as `attempt.pass`.
+ */
 export function clear<Runtime>(
   options: GateOptions<AnyGate, Runtime>,
   attempt: Attempt<Runtime>,
@@ -84,9 +99,9 @@ class GatedCall<Runtime> {
   private decision?: CheckReply;
   private decidedAt = 0;
   private approval?: ApprovalStatus;
-  /** The pass that the next check takes the place of. */
+  /** An unused pass, which the next check renews. */
   private unused?: CheckReply;
-  /** What stopped the first check of a new call from being answered. */
+  /** Set if an outage prevented the first check of a new call. */
   private outage?: GateError;
 
   constructor(options: GateOptions<AnyGate, Runtime>, attempt: Attempt<Runtime>) {
@@ -107,7 +122,7 @@ class GatedCall<Runtime> {
       if (!isSame) await attempt.pass?.finish();
       else if (attempt.pass?.probed) ({ parent: this.parent, probe: call.probe } = attempt.pass.probed);
       this.session = await this.read("session", options.session);
-      return await this.pursue();
+      return await this.checkUntilSettled();
     } catch (error) {
       if (!call.signal?.aborted) await this.report(error);
       if (this.outage && options.runUncheckedWhenGateIsDown === true) return this.pass(call.action.args);
@@ -115,7 +130,7 @@ class GatedCall<Runtime> {
     }
   }
 
-  private async pursue(): Promise<Pass | Refusal> {
+  private async checkUntilSettled(): Promise<Pass | Refusal> {
     const { gate, askOn, askIf, onApproval, waitMs = 0 } = this.options;
     const { action, signal } = this.call;
     for (let asked = 0; ; ) {
@@ -133,11 +148,12 @@ class GatedCall<Runtime> {
         return this.refuse(decision.reasonCode === "DENIED" ? "denied" : "blocked", decision.feedback);
       }
       const isOwn = approval.decisionId === decision.id;
-      const isNews = this.attempt.resumed !== true || isOwn;
-      if (approval.state === "pending" && isNews) await this.tell("onApproval", onApproval, approval);
+      const shouldNotify = this.attempt.resumed !== true || isOwn;
+      if (approval.state === "pending" && shouldNotify) await this.notify("onApproval", onApproval, approval);
       const answered = await awaitAnswer(gate.client, approval, { waitMs, signal });
       const { state, used } = answered;
-      // A retry may have waited on another context's approval. Only a check can say whether it may have the note.
+      // A retry may have joined an approval that was opened under another context. Check again, so that the worker
+      // decides whether this call may see the denial's note.
       const hasJoined = this.attempt.resumed === "retry" && approval.state === "pending" && !isOwn;
       if (state === "denied" && hasJoined) continue;
       this.approval = answered;
@@ -148,7 +164,7 @@ class GatedCall<Runtime> {
 
   private async decide(mayAsk: boolean): Promise<CheckReply> {
     const { probes = {} as NonNullable<typeof this.options.probes>, probeOnAsk, askIf } = this.options;
-    // Where a callback has a say, the approval is opened after it.
+    // With `askIf` or `probeOnAsk`, the check must not open an approval, because the callback has to run first.
     const decision = await this.checkFresh(mayAsk && !askIf && !probeOnAsk);
     const { id, probe, approval } = decision;
     const wanted = !approval && (decision.decision === "PROBE" || (decision.decision === "ASK" && probeOnAsk));
@@ -159,10 +175,15 @@ class GatedCall<Runtime> {
     return this.checkFresh(mayAsk && !askIf);
   }
 
-  /** Refreshes the session first, or else once the gate has found it stale or unknown. */
+  /** Refreshes the session and checks. With `refresh: "stale"`, it refreshes only if a first check asks for that. */
   private async checkFresh(asks: boolean): Promise<CheckReply> {
     const { read, refresh = read ? "always" : "stale" } = this.session ?? {};
-    if (refresh === "always" && !read) throw new GateError("InvalidArgument", 'session: refresh: "always" needs read');
+    if (refresh === "always" && !read) {
+      throw new GateError(
+        "InvalidArgument",
+        'session: refresh: "always" needs a read function. Add one, or remove refresh',
+      );
+    }
     if (refresh === "stale") {
       const decision = await this.check(asks);
       if (!read || !wantsRefresh(decision)) return decision;
@@ -174,12 +195,12 @@ class GatedCall<Runtime> {
   private async check(asks: boolean): Promise<CheckReply> {
     const { options, attempt, call, parent, session, approval, unused } = this;
     const { score, ...fields }: MoreFields = (await this.read("fields", options.fields)) ?? {};
-    const stated = await this.read("metadata", options.metadata);
+    const baseMetadata = await this.read("metadata", options.metadata);
     const request = {
       ...fields,
       doer: fields.doer ?? options.doer,
       group: fields.group ?? (await this.read("group", options.group ?? attempt.group)),
-      metadata: stated ? ({ ...stated, ...fields.metadata } as MoreFields["metadata"]) : fields.metadata,
+      metadata: baseMetadata ? ({ ...baseMetadata, ...fields.metadata } as MoreFields["metadata"]) : fields.metadata,
       context: await this.read("context", options.context),
       transcript: options.transcript ? await this.transcript(options.transcript) : undefined,
       candidates: [{ ...call.action, score }],
@@ -191,24 +212,28 @@ class GatedCall<Runtime> {
     };
     const decision = await this.noteOutage(options.gate.check(request, { signal: call.signal }));
     [this.decision, this.decidedAt] = [decision, Date.now()];
-    const told = this.tell("onDecision", options.onDecision, structuredClone(decision));
-    // An observer that has outlasted one pass would outlast the next too.
-    if (!unused || unused === attempt.pass?.decision) await told;
+    const notified = this.notify("onDecision", options.onDecision, structuredClone(decision));
+    // Do not wait for `onDecision` again if it was so slow that a pass expired, or the next pass would expire too.
+    if (!unused || unused === attempt.pass?.decision) await notified;
     return decision;
   }
 
   private async transcript(option: Exclude<typeof this.options.transcript, false>): Promise<Message[] | undefined> {
     const messages = option === true ? this.attempt.messages : await this.read("transcript", option);
     if (option !== true || messages) return messages && lastMessages(messages, SENT_BYTES);
-    throw new GateError("InvalidArgument", "transcript: tools get no conversation here, so give a function for it");
+    throw new GateError(
+      "InvalidArgument",
+      "transcript: true works only with an adapter that can read the conversation. Pass a function that returns the messages",
+    );
   }
 
   private noteOutage<Reply>(request: Promise<Reply>): Promise<Reply> {
     return request.catch((error) => {
-      // An outage must not undo an objection, and an agent could bring about a 4xx.
+      // Only a new call may run unchecked, since an outage must not cancel an earlier objection. A 4xx is not an
+      // outage, because an agent could cause one on purpose.
       const isNew = !this.decision && !this.attempt.resumed;
-      const isOdd = error.code === "UnexpectedReply" && error.status < 400;
-      if (isNew && error instanceof GateError && (error.isOutage || isOdd)) this.outage = error;
+      const isMalformed = error.code === "UnexpectedReply" && error.status < 400;
+      if (isNew && error instanceof GateError && (error.isOutage || isMalformed)) this.outage = error;
       throw error;
     });
   }
@@ -223,7 +248,7 @@ class GatedCall<Runtime> {
     await this.noteOutage(options.gate.client.putSession(options.gate.name, session.id, update));
   }
 
-  /** An option's value. One that is a callback may not outlast the call's signal, nor its time limit. */
+  /** Resolves an option that may be a callback. The wait ends at the time limit, or when the call is cancelled. */
   private async read<Value>(
     name: string,
     option: Value | ((call: Call<AnyGate, Runtime>) => Awaitable<Value>),
@@ -235,7 +260,7 @@ class GatedCall<Runtime> {
   private pass(args: Action["args"], decision?: CheckReply): Pass {
     const finish = async () => {
       if (!decision || !this.session?.read) return;
-      // The report goes on by itself if it is slow.
+      // A slow report continues in the background.
       const reported = this.refresh([decision.id]).catch((error) => this.report(error));
       await within("the report", FINISH_MS, this.call.signal, () => reported).catch(() => {});
     };
@@ -249,13 +274,13 @@ class GatedCall<Runtime> {
     return new Refusal(feedback, { why, callId: call.callId, decision, approval, error });
   }
 
-  /** An observer's failure does not cost a call its pass. */
-  private async tell<News>(
+  /** Calls `onDecision` or `onApproval`. An error there is reported, and does not affect the call. */
+  private async notify<Payload>(
     name: string,
-    observer: ((news: News, call: Call<AnyGate, Runtime>) => unknown) | undefined,
-    news: News,
+    observer: ((payload: Payload, call: Call<AnyGate, Runtime>) => unknown) | undefined,
+    payload: Payload,
   ): Promise<void> {
-    await this.read(name, observer && (() => observer(news, this.call))).catch((error) =>
+    await this.read(name, observer && (() => observer(payload, this.call))).catch((error) =>
       this.call.signal?.aborted ? undefined : this.report(error),
     );
   }

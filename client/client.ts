@@ -18,13 +18,16 @@ import { approvalReply, type CheckReply, checkReply, withFields } from "./replie
 import { type CallOptions, type ClientOptions, type Method, Transport } from "./transport.ts";
 import type { TypedCheck } from "./typed-gate.ts";
 
-/** The longest that the worker holds a request for an approval. */
+/** The longest that the worker keeps a poll for an approval open. */
 const LONGEST_WAIT_S = 60;
 
 function segment(name: string, value: string): string {
-  // Even escaped, these would lead to another route.
+  // An empty or dot segment would change the route, even if it were escaped.
   if (typeof value !== "string" || /^\.{0,2}$/.test(value)) {
-    throw new GateError("InvalidArgument", `${name}: ${JSON.stringify(value)} cannot be part of a path`);
+    throw new GateError(
+      "InvalidArgument",
+      `${name}: ${JSON.stringify(value)} cannot be part of a URL path. Use a non-empty string other than "." or ".."`,
+    );
   }
   return encodeURIComponent(value);
 }
@@ -35,7 +38,10 @@ const sessionReply = (body: unknown) =>
 const haltReply = (body: unknown) =>
   withFields<HaltReply>(body, "a halt or resume", { halts: "object", lifted: "object" });
 
-/** Every method throws a `GateError` unless it gets a well-formed 200. None retries: a check may spend an approval. */
+/**
+ * A client for a margingate worker. Every method throws a `GateError` unless it gets a well-formed 200 reply. No method
+ * retries, because a check may use up an approval.
+ */
 export class Client {
   readonly #transport: Transport;
 
@@ -43,23 +49,29 @@ export class Client {
     this.#transport = new Transport(options);
   }
 
-  /** `client.gate<typeof tank>("tank")` is typed from the gate's definition. */
+  /** A handle for one gate. `client.gate<typeof tank>("tank")` takes its types from the gate's definition. */
   gate<G extends AnyGate = AnyGate>(name: string): GateHandle<G> {
     return new GateHandle(this, name);
   }
 
-  /** A PASS is returned only if its `action` is the candidate that was sent. */
+  /**
+   * Sends a check, and throws if the reply passes an action that was not sent. A `callId`, `group` or `turn` of over
+   * 256 characters is sent as its SHA-256.
+   */
   async check(request: CheckRequest & { gate: string }, options?: CallOptions): Promise<CheckReply> {
     const sent = await withShortIds<CheckRequest>(JSON.parse(toWire(request)));
     return checkReply(await this.#transport.send("POST", "/check", JSON.stringify(sent), options), sent);
   }
 
-  /** `action` shows the approver arguments that the ledger redacts. Opening it again gives the same approval. */
+  /**
+   * Asks a person about a decision. Include `action` to show the approver arguments that the ledger redacts. Repeating
+   * the request returns the same approval.
+   */
   async openApproval(request: OpenApproval, options?: CallOptions): Promise<ApprovalStatus> {
     return approvalReply(await this.request("POST", "/approvals", request, options));
   }
 
-  /** With `wait`, a pending approval is held until it is answered, for that many seconds and at most 60. */
+  /** Reads an approval. With `wait`, it waits up to that many seconds (at most 60) for a person to answer. */
   async approval(id: string, { wait = 0, ...options }: CallOptions & { wait?: number } = {}): Promise<ApprovalStatus> {
     const seconds = Math.min(wait, LONGEST_WAIT_S);
     const timeoutMs = (options.timeoutMs ?? this.#transport.timeoutMs) + 1000 * seconds;
@@ -67,7 +79,7 @@ export class Client {
     return approvalReply(await this.request("GET", path, undefined, { ...options, timeoutMs }), id);
   }
 
-  /** Every approval that an approver's key can see, page after page. By default those that wait, oldest first. */
+  /** Lists the approvals that an approver's key can see. By default it lists the pending ones, oldest first. */
   async *approvals(
     { gate, state = "pending" }: Partial<Pick<ApprovalQuery, "gate" | "state">> = {},
     options?: CallOptions,
@@ -82,11 +94,13 @@ export class Client {
     }
   }
 
+  /** Labels past decisions as safe or unsafe. */
   async outcomes(outcomes: Outcome | Outcome[], options?: CallOptions): Promise<OutcomesReply> {
     const body = await this.request("POST", "/outcomes", outcomes, options);
     return withFields(body, "outcomes", { recorded: "number", repeated: "number", refused: "object" });
   }
 
+  /** Stores a session's current state. `update.done` lists the decisions whose actions have finished. */
   async putSession(gate: string, id: string, update: SessionUpdate, options?: CallOptions): Promise<SessionReply> {
     return sessionReply(await this.request("PUT", sessionPath(gate, id), update, options));
   }
@@ -99,12 +113,12 @@ export class Client {
     await this.request("DELETE", sessionPath(gate, id), undefined, options);
   }
 
-  /** Stops all but read-only actions. With no `gate` that is at every gate, and with no `doer` for every doer. */
+  /** Stops all actions except read-only ones. Omit `gate` to halt every gate, and `doer` to halt every doer. */
   async halt(request: HaltRequest, options?: CallOptions): Promise<HaltReply> {
     return haltReply(await this.request("POST", "/admin/halt", request, options));
   }
 
-  /** Lifts every halt within its scope. */
+  /** Lifts the halts that the request's `gate` and `doer` select. */
   async resume(request: HaltRequest, options?: CallOptions): Promise<HaltReply> {
     return haltReply(await this.request("POST", "/admin/resume", request, options));
   }
@@ -120,7 +134,7 @@ export class Client {
     return withFields<{ gates: GateSummary[] }>(body, "a request for gates", { gates: "object" }).gates;
   }
 
-  /** A `limit` of null goes back to the gate's own. */
+  /** Changes a budget's limit. A `limit` of null restores the limit in the gate's code. */
   async setBudget(
     gate: string,
     budget: string,
@@ -131,13 +145,13 @@ export class Client {
     return withFields(await this.request("PUT", path, change, options), "a change of limit", { budgets: "object" });
   }
 
-  /** Any other route. The reply's shape is not checked, and its infinities stay text. */
+  /** Calls any route. The reply's shape is not checked, and infinite numbers in it remain strings. */
   async request<Reply = unknown>(method: Method, path: string, body?: unknown, options?: CallOptions): Promise<Reply> {
     return (await this.#transport.send(method, path, body === undefined ? body : toWire(body), options)) as Reply;
   }
 }
 
-/** One deployed gate. `G` is `typeof` its definition, which only has to be imported as a type. */
+/** One deployed gate. `G` is the type of the gate's definition, so a type-only import is enough. */
 export class GateHandle<G extends AnyGate = AnyGate> {
   readonly client: Client;
   readonly name: string;

@@ -1,6 +1,6 @@
 import type { ProblemCode } from "../core/api/replies.ts";
 
-/** The worker's own codes, and those for a request that got no answer to go by. */
+/** The worker's error codes, and the client's codes for a request that was not sent or got no usable reply. */
 export type GateErrorCode = ProblemCode | "InvalidArgument" | "Unreachable" | "Timeout" | "Aborted" | "UnexpectedReply";
 
 interface Details extends ErrorOptions {
@@ -9,6 +9,7 @@ interface Details extends ErrorOptions {
   body?: unknown;
 }
 
+/** A request to the worker failed. `code` says why. */
 export class GateError extends Error {
   override readonly name = "GateError";
   readonly code: GateErrorCode;
@@ -16,7 +17,7 @@ export class GateError extends Error {
   readonly status: number;
   /** The part of the request that the worker refused. */
   readonly field?: string;
-  /** The whole problem document, which for a list of outcomes says which were refused. */
+  /** The worker's whole error reply. For a list of outcomes, it says which were refused. */
   readonly body?: unknown;
 
   constructor(code: GateErrorCode, message: string, { status = 0, field, body, ...options }: Details = {}) {
@@ -27,7 +28,7 @@ export class GateError extends Error {
     this.body = body;
   }
 
-  /** Nothing says that the request was at fault, so sending it again later may work. */
+  /** Whether the failure lay with the network or the worker, so that the same request may succeed later. */
   get isOutage(): boolean {
     return this.code === "Unreachable" || this.code === "Timeout" || this.status >= 500;
   }

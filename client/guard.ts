@@ -6,17 +6,19 @@ import { Refusal } from "./refusal.ts";
 import type { ActionOf, ArgsOf, ContextOf } from "./typed-gate.ts";
 
 export interface GuardedCall<Runtime = unknown> {
-  /** Give a refusal's `details.callId` back with `resumed`, in any process, to pick up its approval. */
+  /** Identifies the call. Default: a random id, which a refusal reports as `details.callId`. */
   callId?: string;
+  /** Set this, with the same `callId`, to continue a call that was waiting for a person. It works in any process. */
   resumed?: boolean;
-  /** Names the model's message, if its provider numbers each one's calls anew. Give it again on resuming. */
+  /** The id of the model's message, for providers that reuse call ids in each message. Pass the same id on resuming. */
   turn?: string;
+  /** Cancels the wait for the gate, a callback or a person. The call then rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** Handed to the tool and to every callback. */
+  /** Any value, which is passed to the tool and to every callback. */
   runtime?: Runtime;
 }
 
-/** Runs `tool` on a pass, and reports its move done however it ends. */
+/** Runs `tool` with a pass's arguments, and finishes the pass even if the tool throws. */
 export async function runOn<Result>(
   pass: Pass,
   signal: AbortSignal | undefined,
@@ -31,8 +33,11 @@ export async function runOn<Result>(
 }
 
 /**
- * `tool`, run only when the gate passes the call and only with the arguments that it checked. Otherwise the result is a
- * `Refusal`. Unless `waitMs` says otherwise, a call waits for a person until its approval expires.
+ * Wraps `tool` so that it runs only when the gate passes the call, and only with the arguments that were checked.
+ * Otherwise the result is a `Refusal`. Exceptions from the tool itself are not caught.
+ *
+ * The arguments must be one object of JSON data, so a call with a `Date` or `NaN` is refused. `options.action` is the
+ * action's name at the gate. By default, a call that needs a person waits until its approval expires.
  */
 export function guard<
   G extends AnyGate,

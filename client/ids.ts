@@ -1,6 +1,6 @@
 import type { LIMITS } from "../core/limits.ts";
 
-// The client imports no code from outside its folder, so that it adds little to an agent's bundle.
+// Only the type is imported: the client uses no code from outside its folder, to keep agents' bundles small.
 
 const LONGEST_ID: typeof LIMITS.idLength = 256;
 
@@ -9,7 +9,7 @@ export async function digestOf(text: string): Promise<string> {
   return `sha256:${Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("")}`;
 }
 
-/** Some providers put a signature of a thousand characters in a call's id. */
+/** Hashes an id that is too long for the worker. Some providers put a long signature in a call's id. */
 async function shortId(id: string | undefined): Promise<string | undefined> {
   return typeof id === "string" && id.length > LONGEST_ID ? digestOf(id) : id;
 }

@@ -4,7 +4,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** JSON would turn NaN and the infinities into null, and a trajectory into an object. */
+/** Serialises a request. Plain JSON would turn NaN and infinities into null, and a Float64Array into an object. */
 export function toWire(value: unknown): string {
   return JSON.stringify(value, (_, item) => {
     if (typeof item === "number" && !Number.isFinite(item)) return String(item);
@@ -24,18 +24,20 @@ export function sameJson(a: unknown, b: unknown): boolean {
   );
 }
 
-/** A copy of a tool's arguments. It throws on what JSON would change, since the gate would then judge something else. */
+/** Copies a tool's arguments. Throws if JSON would change a value, since the gate would then check a different call. */
 export function plainArguments(args: unknown): Record<string, unknown> {
   try {
-    if (!isRecord(args)) throw new Error("a gated tool's arguments must be one object");
+    if (!isRecord(args)) throw new Error("a gated tool's arguments must be one object. Pass them as { name: value }");
     const text = JSON.stringify(args, function (this: Record<string, unknown>, key, converted) {
       const value = this[key];
       if (Object.is(value, converted) && isPlain(value, Array.isArray(this))) return value;
-      throw new Error(`the argument "${key}" is not JSON data, so the gate cannot see it as it is`);
+      throw new Error(
+        `the argument "${key}" is not JSON data, so the gate cannot check it. Convert it to a string, finite number, boolean, array or plain object`,
+      );
     });
     return JSON.parse(text);
   } catch (cause) {
-    // JSON itself refuses a cycle, or nesting that overflows the stack.
+    // This also catches JSON.stringify's own errors, for a cycle or for nesting that overflows the stack.
     throw new GateError("InvalidArgument", Object(cause).message, { field: "candidates.0.args", cause });
   }
 }
@@ -44,7 +46,7 @@ function isPlain(value: unknown, inList: boolean): boolean {
   if (value === undefined) return !inList;
   if (typeof value !== "object")
     return typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
-  // One step from the root in any realm: not a Map, nor an instance of a class.
+  // Accept plain objects from any realm, but not a Map or another class instance.
   const prototype = value && Object.getPrototypeOf(value);
   return Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null;
 }

@@ -3,10 +3,13 @@ import { GateError } from "./error.ts";
 import type { CheckReply } from "./replies.ts";
 
 export interface RefusalDetails {
-  /** `blocked` by the gate, `failed` to get an answer, or what became of the approval. */
+  /**
+   * "blocked" means that the gate refused the call, and "failed" that the call could not be checked. The other values
+   * give the state of the call's approval.
+   */
   why: "blocked" | "failed" | "pending" | "denied" | "expired" | "used";
   callId: string;
-  /** The last one. */
+  /** The call's last decision. */
   decision?: CheckReply;
   approval?: ApprovalStatus;
   error?: unknown;
@@ -23,7 +26,7 @@ function adviceFor(error: unknown): string {
   return "It could not be checked. Tell a person, or try again later.";
 }
 
-/** The cause stays from the model, which learns only whether the same call could do better later. */
+/** Feedback for a call that could not be checked. It hides the cause from the model, and says only what to try next. */
 export function failureFeedback(name: string, error: unknown): string {
   return `Do not run "${name}". ${adviceFor(error)}`;
 }
@@ -32,7 +35,7 @@ export function approvalFeedback({ state, feedback, note }: ApprovalStatus): str
   return state === "denied" && note ? `${feedback} Their note: ${JSON.stringify(note)}.` : feedback;
 }
 
-/** A call that did not run. Printed, copied or serialised, it is its feedback and nothing else. */
+/** The result of a call that did not run. Printing, copying or serialising it exposes only `feedback`. */
 export class Refusal {
   readonly feedback: string;
   readonly #details: RefusalDetails;
@@ -42,7 +45,7 @@ export class Refusal {
     this.#details = details;
   }
 
-  /** For the harness. A model that saw scores and thresholds could steer by them. */
+  /** For your own code. Do not show it to the model, which could use scores and thresholds to get past the gate. */
   get details(): RefusalDetails {
     return this.#details;
   }
@@ -52,7 +55,7 @@ export class Refusal {
   }
 }
 
-/** A refusal, for a framework that takes it only as an exception. As text it is the feedback alone. */
+/** A refusal as an exception, for frameworks that need one. Its string form is only the feedback. */
 export class RefusedError extends Error {
   override readonly name = "RefusedError";
   readonly #refusal: Refusal;

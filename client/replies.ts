@@ -12,10 +12,11 @@ export type CheckReply = Omit<CheckResponse, "evaluation"> & {
 type Fields = Record<string, "string" | "boolean" | "number" | "object">;
 
 function unexpected(what: string, problem: string): GateError {
-  return new GateError("UnexpectedReply", `the reply to ${what} ${problem}`, { status: 200 });
+  const remedy = "Check that the URL points to a margingate worker of a compatible version";
+  return new GateError("UnexpectedReply", `the reply to ${what} ${problem}. ${remedy}`, { status: 200 });
 }
 
-/** Fields that are not named are let through: a newer worker may send more. */
+/** Checks the types of a reply's fields. Other fields are allowed, since a newer worker may send more. */
 export function withFields<Reply>(body: unknown, what: string, fields: Fields): Reply {
   if (!isRecord(body)) throw unexpected(what, "is not a JSON object");
   for (const [field, type] of Object.entries(fields)) {
@@ -28,7 +29,7 @@ function readInfinity<Value>(value: Value): Value | number {
   return value === "Infinity" || value === "-Infinity" ? Number(value) : value;
 }
 
-/** Only where numbers belong: an argument or a name may well be the text "Infinity". */
+/** Parses infinities in numeric fields only, because an argument or a name could be the string "Infinity". */
 function readInfinities(evaluation: CheckReply["evaluation"]): void {
   if (evaluation.score) evaluation.score = readInfinity(evaluation.score);
   if (evaluation.threshold) evaluation.threshold = readInfinity(evaluation.threshold);
@@ -39,7 +40,7 @@ function readInfinities(evaluation: CheckReply["evaluation"]): void {
   }
 }
 
-/** `sent` is the request as the worker parsed it. */
+/** Validates the reply to a check. `sent` is the request after a round trip through JSON, as the worker saw it. */
 export function checkReply(body: unknown, sent: CheckRequest): CheckReply {
   const what = "a check";
   const reply = withFields<CheckReply>(body, what, {
@@ -78,7 +79,8 @@ export function approvalReply(body: unknown, id?: string): ApprovalStatus {
     used: "boolean",
     feedback: "string",
   });
-  if (id !== undefined && reply.id !== id) throw unexpected(what, "is about another one");
-  if (reply.state === "approved" && typeof reply.overrideToken !== "string") throw unexpected(what, "has no token");
+  if (id !== undefined && reply.id !== id) throw unexpected(what, "is about a different approval");
+  if (reply.state === "approved" && typeof reply.overrideToken !== "string")
+    throw unexpected(what, "is approved but has no token");
   return reply;
 }

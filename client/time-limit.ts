@@ -2,7 +2,7 @@ import { GateError } from "./error.ts";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Ends the wait for `work` at the signal or after `ms`, even if the work ignores the signal that it is given. */
+/** Waits for `work`, but rejects when `signal` aborts or `ms` passes, even if the work ignores its own signal. */
 export async function within<Result>(
   what: string,
   ms: number,
@@ -13,7 +13,10 @@ export async function within<Result>(
   if (signal?.aborted) throw aborted();
   const controller = new AbortController();
   const cancel = () => controller.abort(aborted());
-  const expire = () => controller.abort(new GateError("Timeout", `${what} was not answered within ${ms} ms`));
+  const expire = () =>
+    controller.abort(
+      new GateError("Timeout", `${what} timed out after ${ms} ms. Find out why it is slow, or allow more time`),
+    );
   const timer = setTimeout(expire, Math.min(ms, LONGEST_TIMER_MS));
   signal?.addEventListener("abort", cancel);
   const stopped = new Promise<never>((_, reject) => {

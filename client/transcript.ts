@@ -1,20 +1,23 @@
 import { isRecord } from "./json.ts";
 
-/** One line of a conversation, whichever provider or framework it came from. */
+/** One message of a conversation, in the same form for every provider and framework. */
 export interface Message {
-  /** Such as "user" or "assistant". A tool's call is "tool_call", with its arguments as content, and its result "tool". */
+  /**
+   * Such as "user" or "assistant". A tool call has the role "tool_call", with its arguments as `content`. A tool result
+   * has the role "tool".
+   */
   role: string;
-  /** The tool's. */
+  /** The tool's name, for a tool call or result. */
   name?: string;
   content: string;
 }
 
-/** A tool call as a log has it. Nothing in it has been checked. */
+/** A tool call as it appears in a log. Its fields have not been validated. */
 export interface LoggedCall {
   id: unknown;
   name: unknown;
   args: unknown;
-  /** What the log calls it, such as "tool_use". */
+  /** The log's name for this kind of entry, such as "tool_use". */
   type: string;
 }
 
@@ -24,14 +27,14 @@ const LONGEST_NAME = 256;
 const ROLES = new Map(Object.entries({ human: "user", ai: "assistant", model: "assistant", function: "tool" }));
 const CALL_TYPE = /(?:tool[_-]use|[_-]call)$/;
 const RESULT_TYPE = /(?:[_-]result|_call_output|_call_response)$/;
-/** A model's reasoning is not something that was said. */
-const UNSPOKEN_TYPE = /thinking$|^reasoning|^tool-approval/;
+/** Parts that are left out of a transcript: the model's reasoning, and a framework's approval records. */
+const OMITTED_TYPE = /thinking$|^reasoning|^tool-approval/;
 
 type Fields = Record<string, unknown>;
 export type Piece = Message & { call?: LoggedCall };
 
 const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
-const wordOf = (value: unknown) => (typeof value === "string" ? value : "");
+const stringOf = (value: unknown) => (typeof value === "string" ? value : "");
 const wellFormed = (text: string) => text.replace(/\p{Surrogate}/gu, "\ufffd");
 
 function piece(role: string, name: unknown, content: string): Piece {
@@ -39,10 +42,10 @@ function piece(role: string, name: unknown, content: string): Piece {
   return { role: wellFormed(role.slice(0, LONGEST_NAME)), ...named, content: wellFormed(content) };
 }
 
-/** Text, or a list of parts. A picture or a file leaves only its kind. */
+/** The text of a string or a list of parts. An image or a file is replaced by its type. */
 function textOf(content: unknown): string {
   if (typeof content === "string") return content;
-  const isParts = Array.isArray(content) && content.every((part) => wordOf(fieldsOf(part).type));
+  const isParts = Array.isArray(content) && content.every((part) => stringOf(fieldsOf(part).type));
   if (!isParts || content.length === 0) return JSON.stringify(content ?? undefined) ?? "";
   const texts = content.map((part: Fields) => {
     const text = part.text ?? part.refusal ?? part.content;
@@ -63,44 +66,45 @@ function callIn(given: unknown, type: string): Piece {
 
 function readPart(role: string, given: unknown): Piece[] {
   const part = fieldsOf(given);
-  const type = wordOf(part.type);
-  if (UNSPOKEN_TYPE.test(type)) return [];
+  const type = stringOf(part.type);
+  if (OMITTED_TYPE.test(type)) return [];
   if (CALL_TYPE.test(type)) return [callIn(part, type)];
   if (!RESULT_TYPE.test(type)) return [piece(role, undefined, textOf(type ? [part] : (part.text ?? given)))];
   const result = part.content ?? part.output ?? part.response ?? part.result;
   return [piece("tool", part.name ?? part.toolName, textOf(fieldsOf(result).value ?? result))];
 }
 
-/** Reads a message of OpenAI, Anthropic, OpenTelemetry, the AI SDK or LangChain. Its calls come with it. */
+/** Converts a message from OpenAI, Anthropic, OpenTelemetry, the AI SDK or LangChain, including its tool calls. */
 export function readMessage(given: unknown): Piece[] {
   const message = fieldsOf(given);
   const { type, name, tool_calls: listed, function_call: single } = message;
-  const said = wordOf(message.role ?? type) || "unknown";
-  const role = ROLES.get(said) ?? said;
-  // In OpenAI's Responses, a call and its result are items beside the messages.
-  const isItem = message.role === undefined && [CALL_TYPE, RESULT_TYPE, UNSPOKEN_TYPE].some((kind) => kind.test(said));
+  const givenRole = stringOf(message.role ?? type) || "unknown";
+  const role = ROLES.get(givenRole) ?? givenRole;
+  // In OpenAI's Responses API, tool calls and results are separate items, not parts of a message.
+  const isItem =
+    message.role === undefined && [CALL_TYPE, RESULT_TYPE, OMITTED_TYPE].some((kind) => kind.test(givenRole));
   if (isItem) return readPart(role, message);
   const content = isRecord(given) ? (message.content ?? message.parts) : given;
   const isParts =
     Array.isArray(content) &&
-    (role !== "tool" || content.some((part) => RESULT_TYPE.test(wordOf(fieldsOf(part).type))));
+    (role !== "tool" || content.some((part) => RESULT_TYPE.test(stringOf(fieldsOf(part).type))));
   const pieces = isParts ? content.flatMap((part) => readPart(role, part)) : [piece(role, name, textOf(content))];
   const calls = [listed ?? [], single ?? []].flat().map((call) => callIn(call, "tool_call"));
-  // LangChain lists the calls that are in the content once more.
-  const spoken = pieces.filter(({ call, content }) =>
+  // LangChain repeats the content's tool calls in `tool_calls`, so keep only one copy.
+  const contentPieces = pieces.filter(({ call, content }) =>
     call ? calls.length === 0 : content !== "" || role === "tool_call",
   );
-  return [...spoken, ...calls];
+  return [...contentPieces, ...calls];
 }
 
 const encoder = new TextEncoder();
 
-/** As JSON in a list. */
+/** A message's size as JSON, including the comma after it in a list. */
 export function bytesOf(message: Message): number {
   return encoder.encode(JSON.stringify(message)).length + 1;
 }
 
-/** The end of a message that is too long by itself. */
+/** Cuts the start off a message so that it fits in `bytes`. */
 function endOf(message: Message, bytes: number): Message {
   let cut = message;
   for (let size = bytesOf(cut), kept = message.content.length; size > bytes; size = bytesOf(cut)) {
@@ -110,7 +114,7 @@ function endOf(message: Message, bytes: number): Message {
   return cut;
 }
 
-/** The last of the first `end` messages that fit in `bytes` of JSON. The earliest of them may have lost its start. */
+/** The latest messages before index `end` that fit in `bytes` of JSON. The earliest may have its start cut off. */
 export function lastMessages(messages: readonly unknown[], bytes: number, end = messages.length): Message[] {
   const kept: Message[] = [];
   let left = bytes - 1;
@@ -129,8 +133,8 @@ export function lastMessages(messages: readonly unknown[], bytes: number, end = 
 }
 
 /**
- * What a sender cuts a conversation to. It is more than is kept, so that a secret which that cut has broken, and so made
- * unrecognisable, is dropped too.
+ * How much of a conversation a client sends. The cut can split a secret, which masking would then not recognise.
+ * Sending more than the worker keeps ensures that the worker drops the split part.
  */
 export const SENT_BYTES = 2 * TRANSCRIPT_BYTES;
 

@@ -3,7 +3,7 @@ import { GateError } from "./error.ts";
 import { isRecord } from "./json.ts";
 import { within } from "./time-limit.ts";
 
-/** What is read of a `Response`. */
+/** The parts of a `Response` that the client uses. */
 export interface HttpReply {
   status: number;
   headers: { get(name: string): string | null };
@@ -11,18 +11,18 @@ export interface HttpReply {
 }
 
 export interface ClientOptions {
-  /** Where the worker is served. */
+  /** The worker's base URL. */
   url: string;
   /**
-   * An API key or a person's token; null if a proxy says who is calling. It may be undefined so that an environment
-   * variable can be passed as it is, but that throws.
+   * An API key or a person's token. Use null if a proxy authenticates the caller. The type allows undefined so that you
+   * can pass an environment variable directly, but an undefined key throws.
    */
   key: string | null | undefined;
-  /** More headers, such as a proxy's service token. A function is asked for each request, as a `traceparent` needs. */
+  /** Extra headers, such as a proxy's service token. A function is called for each request, e.g. for `traceparent`. */
   headers?: Record<string, string> | (() => Record<string, string>);
-  /** In place of the global `fetch`, such as a service binding's. */
+  /** Replaces the global `fetch`. For a service binding, pass `(url, init) => env.GATE.fetch(url, init)`. */
   fetch?: (url: string, init: RequestInit) => Promise<HttpReply>;
-  /** For each request, its reply's body included. Default 10,000. */
+  /** The time limit for each request, including reading the reply's body. Default 10,000. */
   timeoutMs?: number;
 }
 
@@ -50,14 +50,20 @@ function checkedTimeout(timeoutMs: number): number {
 
 const OWN_HEADERS = ["content-type", "content-length", "transfer-encoding", "host", "connection"];
 
-/** Left to fetch, a bad header's error would quote its secret. */
+/** Validates headers here, because fetch's own error for a bad header would quote its secret value. */
 function headersWith(key: string | null, more: Record<string, string>): Record<string, string> {
   const entries = Object.entries(more).map(([given, value]) => {
     const name = given.toLowerCase();
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new GateError("InvalidArgument", "headers: one has an invalid name");
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name))
+      throw new GateError(
+        "InvalidArgument",
+        "headers: a header has an invalid name. Use only letters, digits and hyphens",
+      );
     const isTaken = OWN_HEADERS.includes(name) || (name === "authorization" && key !== null);
     if (!isTaken && typeof value === "string" && /^[\t -~]*$/.test(value)) return [name, value];
-    const why = isTaken ? "the client sets it" : "expected ASCII text, with no line breaks";
+    const why = isTaken
+      ? "the client sets it, so remove it from your headers"
+      : "expected ASCII text, with no line breaks";
     throw new GateError("InvalidArgument", `headers.${name}: ${why}`);
   });
   return { ...Object.fromEntries(entries), ...(key !== null && { authorization: `Bearer ${key}` }) };
@@ -81,10 +87,11 @@ function bodyOf({ status, headers }: HttpReply, text: string, route: string): un
   }
   const what = status === 200 ? "JSON that does not parse" : `status ${status}`;
   const hint = status >= 300 && status < 400 ? ", and redirects are not followed" : "";
-  throw new GateError("UnexpectedReply", `${route} was answered with ${what}${hint}`, { status });
+  const remedy = "Check the worker's URL, and any proxy in front of the worker";
+  throw new GateError("UnexpectedReply", `${route} was answered with ${what}${hint}. ${remedy}`, { status });
 }
 
-/** Sends one request, once. Gives the body of a 200: parsed if it is JSON, else as text. */
+/** Sends a request without retrying. Returns the body of a 200 reply, parsed if it is JSON and otherwise as text. */
 export class Transport {
   readonly timeoutMs: number;
   readonly #base: string;
@@ -93,7 +100,10 @@ export class Transport {
 
   constructor({ url, key, headers = {}, fetch: send, timeoutMs = DEFAULT_TIMEOUT_MS }: ClientOptions) {
     if (key !== null && (typeof key !== "string" || !/^[!-~]+$/.test(key))) {
-      throw new GateError("InvalidArgument", "key: expected an API key, with no spaces or line breaks");
+      throw new GateError(
+        "InvalidArgument",
+        "key: expected an API key, with no spaces or line breaks. If it comes from an environment variable, check that the variable is set",
+      );
     }
     this.timeoutMs = checkedTimeout(timeoutMs);
     this.#base = baseOf(url);
@@ -120,7 +130,8 @@ export class Transport {
       return [reply, await reply.text()] as const;
     } catch (cause) {
       const { message } = Object((cause as Error | undefined)?.cause ?? cause);
-      throw new GateError("Unreachable", `${this.#base} could not be reached: ${message}`, { cause });
+      const remedy = "Check the URL, and that the worker is running";
+      throw new GateError("Unreachable", `${this.#base} could not be reached: ${message}. ${remedy}`, { cause });
     }
   }
 }

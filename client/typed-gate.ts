@@ -8,7 +8,7 @@ export type ActionOf<G extends AnyGate> = TypesOf<G>["action"];
 export type ContextOf<G extends AnyGate> = TypesOf<G>["context"];
 export type StateOf<G extends AnyGate> = TypesOf<G>["state"];
 export type ProbeOf<G extends AnyGate> = TypesOf<G>["probe"];
-/** A gate that accepts actions which it does not list leaves their types to the caller. */
+/** An action's argument type. If the gate accepts actions that it does not list, those get the type `Unlisted`. */
 export type ArgsOf<G extends AnyGate, Name, Unlisted = Action["args"]> = string extends ActionOf<G>["name"]
   ? Name extends ListedName<ActionOf<G>>
     ? Extract<ActionOf<G>, { name: Name }>["args"]
@@ -18,8 +18,8 @@ export type ArgsOf<G extends AnyGate, Name, Unlisted = Action["args"]> = string 
 export type ListedName<A extends Action> = A extends unknown ? (string extends A["name"] ? never : A["name"]) : never;
 
 /**
- * `Given`, with every field that `Shape` lacks made an error. TypeScript does not look for such fields in what a
- * callback returns, so a misspelt optional one would go unnoticed.
+ * `Given`, with a type error for every field that `Shape` lacks. TypeScript does not check a callback's return value
+ * for excess fields, so a misspelt optional field would otherwise go unnoticed.
  */
 export type Exactly<Given, Shape> = unknown extends Shape
   ? Given

@@ -2,18 +2,19 @@ import type { ModelMessage, ToolApprovalRequest } from "ai";
 import type { Attempt } from "../clear.ts";
 import { digestOf } from "../ids.ts";
 
-// The SDK has no id for a conversation or a step, and keeps nothing of a run but its messages. The reason of a request
-// for approval, or of a yes to one, stays in them and is not shown to the model, so a mark there names both.
+// The AI SDK has no id for a conversation or a step, and only a run's messages survive a pause. So the adapter appends
+// both ids, as a "mark", to the `reason` of an approval request or an automatic approval. That field stays in the
+// messages and is not shown to the model.
 
-type Place = Pick<Attempt, "group" | "turn" | "resumed"> & {
+type CallPosition = Pick<Attempt, "group" | "turn" | "resumed"> & {
   isMarked: boolean;
-  /** It was let through once already, and its result never came back. */
-  isCutOff?: boolean;
+  /** The call was approved automatically but has no result, so the tool may already have run. */
+  wasInterrupted?: boolean;
 };
 
 const MARK = /\[margingate\/(?<version>[12]) (?<group>\S+) (?<turn>\S+)\]$/;
 
-export function marked(reason: string, { group, turn }: Place): string {
+export function marked(reason: string, { group, turn }: CallPosition): string {
   return `${reason} [margingate/2 ${group} ${turn}]`;
 }
 
@@ -23,7 +24,7 @@ function partsOf(messages: ModelMessage[]) {
 
 const markOf = (part: object) => MARK.exec(String(Object(part).reason))?.groups;
 
-/** The SDK asks again about a call that is being resumed, which is then in the messages already. */
+/** The approval request for a call that is being resumed, if it is. The SDK asks about such a call a second time. */
 function resumedRequest(messages: ModelMessage[], toolCallId: string): ToolApprovalRequest | undefined {
   const last = messages.at(-1);
   const answers = last?.role === "tool" ? last.content : [];
@@ -33,11 +34,11 @@ function resumedRequest(messages: ModelMessage[], toolCallId: string): ToolAppro
   return requests.findLast((part) => part.toolCallId === toolCallId && answered.includes(part.approvalId));
 }
 
-/** The calls of one step share its messages, which do not hold them yet. */
+/** Each step's turn id. All the calls of a step receive the same messages array, so the array identifies the step. */
 const turns = new WeakMap<ModelMessage[], string>();
 
-/** A conversation goes by its first mark. `tools` are the names of those that are gated. */
-export async function placeOf(messages: ModelMessage[], tools: string[], toolCallId: string): Promise<Place> {
+/** Finds a call's group and turn. The first mark gives the group. `tools` lists the names of the gated tools. */
+export async function positionOf(messages: ModelMessage[], tools: string[], toolCallId: string): Promise<CallPosition> {
   const turn = turns.get(messages) ?? crypto.randomUUID();
   turns.set(messages, turn);
   const parts = partsOf(messages);
@@ -47,16 +48,16 @@ export async function placeOf(messages: ModelMessage[], tools: string[], toolCal
   const resumed = resumedRequest(messages, toolCallId);
   if (resumed) {
     const mark = markOf(resumed);
-    // Under the first version of the mark, a conversation went by the id of its first gated call.
+    // With version 1 marks, the group was the id of the conversation's first gated call.
     return {
       group: mark?.version === "1" ? first?.toolCallId : (mark?.group ?? group),
       turn: mark?.turn,
       resumed: true,
-      isCutOff: resumed.isAutomatic,
+      wasInterrupted: resumed.isAutomatic,
       isMarked: true,
     };
   }
-  // A harness that keeps no marks still keeps how the conversation began.
+  // If the harness discards marks, identify the conversation by a hash of how it began.
   const beginning = () => digestOf(JSON.stringify([messages.find(({ role }) => role === "user"), first]));
   return { group: group ?? (first ? await beginning() : turn), turn, isMarked: group !== undefined };
 }

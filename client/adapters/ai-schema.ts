@@ -4,14 +4,15 @@ import { withDefaultsOf } from "./defaults.ts";
 
 const proposals = new WeakMap<object, unknown>();
 
-/** What the model gave, for arguments that a `repeatable` schema has parsed. */
+/** The model's original arguments, given the result of parsing them with a `repeatable` schema. */
 export function proposalOf(parsed: unknown): unknown {
   return proposals.get(Object(parsed));
 }
 
 /**
- * The SDK keeps a schema's input, parses it again on resuming, and drops the call if the result differs. So the
- * defaults are written into that input, if it then parses to the same.
+ * Wraps a schema so that generated defaults survive a pause. On resuming, the SDK parses the stored input again, and
+ * drops the call if the result differs. So this writes the defaults into the input, provided that the input then parses
+ * to the same value.
  */
 export function repeatable(inputSchema: FlexibleSchema): FlexibleSchema {
   const schema = asSchema(inputSchema);
@@ -30,10 +31,10 @@ export function repeatable(inputSchema: FlexibleSchema): FlexibleSchema {
       return result;
     },
   });
-  // A zod schema stays one for whoever else reads the tool.
+  // Inherit from the original, so that other code that reads the tool still sees a zod schema.
   return Object.create(inputSchema, {
     ...Object.getOwnPropertyDescriptors(wrapped),
-    // Made anew for each request, as the SDK would, or the model would be shown one generated default for good.
+    // Rebuild it for each request, as the SDK does. Otherwise the model would always see the same generated default.
     jsonSchema: { get: () => asSchema(inputSchema).jsonSchema },
   });
 }

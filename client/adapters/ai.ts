@@ -6,10 +6,10 @@ import { GateError } from "../error.ts";
 import { runOn } from "../guard.ts";
 import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
-import { marked, placeOf } from "./ai-messages.ts";
+import { marked, positionOf } from "./ai-messages.ts";
 import { proposalOf, repeatable } from "./ai-schema.ts";
 import { addedTo } from "./defaults.ts";
-import { type AdapterOptions, type Fitting, type Settings, settingsOf } from "./options.ts";
+import { type AdapterOptions, type MatchesAction, type Settings, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
 /** `context` is the tool's entry in `toolsContext`. */
@@ -44,7 +44,11 @@ function gated(
   names: string[],
 ) {
   const execute = tool.execute?.bind(tool) as ((input: unknown, execution: Execution) => unknown) | undefined;
-  if (!execute) throw new GateError("InvalidArgument", `the tool "${name}" has no execute, so nothing can gate it`);
+  if (!execute)
+    throw new GateError(
+      "InvalidArgument",
+      `the tool "${name}" has no execute function, so it cannot be gated. Add one, or leave the tool out of gateTools`,
+    );
 
   const attemptOf = async (
     args: unknown,
@@ -52,7 +56,7 @@ function gated(
   ) => ({
     ...{ name, args, incidental: addedTo(proposalOf(args), args), callId, runtime: { messages, context }, signal },
     messages,
-    ...(await placeOf(messages, names, callId)),
+    ...(await positionOf(messages, names, callId)),
   });
 
   const approval: ApprovalFunction = async (input, { toolCallId, messages, toolContext: context }) => {
@@ -66,7 +70,8 @@ function gated(
     }
     const outcome = pause ? await steps.before(Object(input), attempt) : undefined;
     if (outcome && isPending(outcome)) return { type: "user-approval", reason: marked(outcome.feedback, attempt) };
-    // The model would see a denial's reason, so the conversation is named in a yes, and `execute` does any refusing.
+    // Mark the conversation through an automatic approval, because the model would see a denial's reason. `execute`
+    // still refuses the call if the gate did.
     if (!attempt.isMarked && group === undefined)
       return { type: "approved", reason: marked("The gate decides.", attempt) };
     return outcome instanceof Refusal ? { type: "denied", reason: outcome.feedback } : "not-applicable";
@@ -74,7 +79,7 @@ function gated(
 
   async function passFor(input: unknown, execution: Execution): Promise<Pass> {
     const attempt = await attemptOf(input, execution);
-    const outcome = attempt.isCutOff
+    const outcome = attempt.wasInterrupted
       ? new Refusal(`"${name}" was interrupted, and may have run. Find out before you call it again.`, {
           why: "used",
           callId: attempt.callId,
@@ -102,15 +107,24 @@ function gated(
   return { name, tool: { ...tool, inputSchema, execute: streams ? streaming : once }, approval };
 }
 
-/** Spread the result into `generateText`, `streamText` or an agent's settings. A tool's key is its action's name. */
+/**
+ * Gates the AI SDK's tools. Spread the result into `generateText`, `streamText` or an agent's settings. Each tool's key
+ * is used as the action's name.
+ *
+ * A default that a schema generates, such as an idempotency key, is preserved through a pause. But if a transform in
+ * the schema returns a different value each time, the SDK drops the resumed call.
+ */
 export function gateTools<G extends AnyGate, Tools extends ToolSet, Context extends ContextOf<G>>(
-  tools: Tools & NoInfer<{ [Name in keyof Tools]: Fitting<G, Name, InferToolInput<Tools[Name]>> }>,
+  tools: Tools & NoInfer<{ [Name in keyof Tools]: MatchesAction<G, Name, InferToolInput<Tools[Name]>> }>,
   options: AdapterOptions<G, Runtime, Context>,
 ): GatedTools<Tools> {
   const settings = settingsOf<G, Runtime, Context>(options);
   // Not every package manager enforces the peer range, and version 6 would ignore toolApproval.
   if (settings.pause && !("isStepCount" in sdk)) {
-    throw new GateError("InvalidArgument", 'margingate/ai needs version 7 of "ai" to pause for a person');
+    throw new GateError(
+      "InvalidArgument",
+      'margingate/ai needs version 7 of "ai" to pause for a person. Upgrade "ai", or set pause: false',
+    );
   }
   const steps = new TwoSteps(settings);
   const all = Object.entries(tools as ToolSet).map(([name, tool]) =>

@@ -1,9 +1,9 @@
 import type { Attempt } from "../clear.ts";
 import { isRecord, sameJson } from "../json.ts";
 
-// A schema's default, such as an idempotency key, may be new each time that a paused call is parsed.
+// A schema may generate a default, such as an idempotency key, that differs each time a paused call is parsed.
 
-/** `args`, with the values of `source` wherever the model gave none in `proposed`. It changes neither. */
+/** A copy of `args` that takes values from `source` wherever the model's own arguments (`proposed`) had none. */
 export function withDefaultsOf(source: unknown, args: unknown, proposed: unknown): unknown {
   if (proposed === undefined || proposed === null) return source === undefined ? args : source;
   if (Array.isArray(source) && Array.isArray(args) && Array.isArray(proposed)) {
@@ -18,20 +18,20 @@ const MOST_OPTIONS = 16;
 
 function pathsAdded(args: unknown, proposed: unknown): string[] {
   if (Array.isArray(args) && Array.isArray(proposed)) return args.flatMap((item, at) => pathsAdded(item, proposed[at]));
-  // Where the schema has dropped or renamed something, what is new may be the very thing that the model asked for.
+  // If the schema dropped or renamed a field, an added field may be the model's own value under a new name.
   if (!isRecord(args) || !isRecord(proposed) || Object.keys(proposed).some((name) => !(name in args))) return [];
   return Object.keys(args).flatMap((name) =>
     (proposed[name] ?? null) === null ? name : pathsAdded(args[name], proposed[name]).map((path) => `${name}.${path}`),
   );
 }
 
-/** What the schema added to the model's arguments, so that a new default does not make a denied call a new one. */
+/** Lists the fields that the schema added, so that a newly generated default does not let a call escape a denial. */
 export function addedTo(proposed: unknown, args: unknown): Attempt["incidental"] {
   const options = [...new Set(pathsAdded(args, proposed))].slice(0, MOST_OPTIONS);
   return options.length > 0 ? { options } : undefined;
 }
 
-/** What is read of a zod schema, which may be an object's, a list's or one that wraps another. */
+/** The parts of a zod schema that are used here, for objects, arrays and wrappers such as `optional`. */
 interface Zod {
   shape?: Record<string, Zod>;
   element?: Zod;
@@ -43,12 +43,15 @@ function isGenerated(field: Zod | undefined): boolean {
   try {
     return !sameJson(field?.safeParse?.(undefined).data, field?.safeParse?.(undefined).data);
   } catch {
-    // Its own code may be async, or expect a value.
+    // The field's own refinements may be async, or may throw on undefined.
     return false;
   }
 }
 
-/** Where the model's own arguments are out of reach: `args`, less the fields whose zod default is new each time. */
+/**
+ * Approximates the model's original arguments when they are unavailable, by removing the fields whose zod default
+ * differs each time.
+ */
 export function withoutGenerated(schema: unknown, args: unknown): unknown {
   if (typeof args !== "object" || args === null) return args;
   const zod: Zod = Object(schema);

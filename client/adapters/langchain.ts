@@ -11,10 +11,10 @@ import { Refusal } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
 import { addedTo } from "./defaults.ts";
 import { conversationOf, earlierInterrupts, sharesItsNode, turnOf } from "./langchain-graph.ts";
-import { type AdapterOptions, type Fitting, type Settings, settingsOf } from "./options.ts";
+import { type AdapterOptions, type MatchesAction, type Settings, settingsOf } from "./options.ts";
 import { isPending } from "./two-steps.ts";
 
-/** The value of the interrupt that a call waiting for a person raises. */
+/** The value of the interrupt that is raised when a call needs a person. */
 export interface ApprovalInterrupt {
   approval: ApprovalStatus;
   action: Action;
@@ -24,12 +24,12 @@ export interface ApprovalInterrupt {
   turn?: string;
 }
 
-/** What every LangChain tool calls once its schema has parsed the input. */
+/** The method that every LangChain tool calls once its schema has parsed the input. */
 interface Runnable {
   _call(input: unknown, manager: unknown, config?: ToolRunnableConfig): unknown;
 }
 
-/** What a person was shown, if this task has paused over the same proposal. */
+/** The earlier interrupt for this call, if the task has already paused with the same arguments from the model. */
 async function earlierPause(config: ToolRunnableConfig, name: string): Promise<Partial<ApprovalInterrupt> | undefined> {
   const { id, args: proposed } = config.toolCall ?? {};
   const raised = (await earlierInterrupts(config)) as (Partial<ApprovalInterrupt> | undefined)[];
@@ -72,7 +72,8 @@ async function outcomeOf(
   if (shared && why === "blocked" && isForAPerson(decision, settings.askOn)) {
     return new Refusal(`${outcome.feedback} To ask, make this call by itself.`, outcome.details);
   }
-  // What the graph is resumed with decides nothing: earlier answers are used up until the interrupt is thrown.
+  // Resume values are ignored, since only the gate can approve. `interrupt` returns each earlier resume value in order,
+  // so call it until it throws.
   while (!shared && isPending(outcome)) interrupt({ approval, action: { name, args }, callId, proposed, turn });
   return outcome;
 }
@@ -89,11 +90,14 @@ function gated<Tool extends StructuredToolInterface>(tool: Tool, settings: Setti
   const { name, responseFormat } = tool as Tool & { responseFormat?: string };
   const original = tool as unknown as Runnable;
   if (typeof original._call !== "function") {
-    throw new GateError("InvalidArgument", `the tool "${name}" is not a StructuredTool, so nothing can gate it`);
+    throw new GateError(
+      "InvalidArgument",
+      `the tool "${name}" is not a StructuredTool, so it cannot be gated. Create it with LangChain's tool()`,
+    );
   }
 
   const _call: Runnable["_call"] = async (input, manager, config = {}) => {
-    // A tool that takes one string has it as the argument `input`, for the gate as for the model.
+    // If a tool takes a single string, the gate sees it as the argument `input`, as the model does.
     const isText = typeof input === "string";
     const outcome = await outcomeOf(settings, name, isText ? { input } : input, config);
     if (outcome instanceof Refusal) {
@@ -114,7 +118,7 @@ function gated<Tool extends StructuredToolInterface>(tool: Tool, settings: Setti
 
   const overrides = {
     _call: { value: _call },
-    // It would be a way round the gate.
+    // Calling the original `func` would bypass the gate.
     func: { value: _call },
   };
   return Object.create(tool, overrides);
@@ -124,17 +128,19 @@ function isGenerator(value: unknown): value is AsyncGenerator {
   return Symbol.asyncIterator in Object(value) && "next" in Object(value);
 }
 
-type FittingTool<G extends AnyGate, Tool> =
+type ToolMatchesAction<G extends AnyGate, Tool> =
   // biome-ignore lint/suspicious/noExplicitAny: only the parsed input and the name matter
-  Tool extends DynamicStructuredTool<any, infer Input, any, any, any, infer Name> ? Fitting<G, Name, Input> : unknown;
+  Tool extends DynamicStructuredTool<any, infer Input, any, any, any, infer Name>
+    ? MatchesAction<G, Name, Input>
+    : unknown;
 
-/** The same tools, for `createAgent` or a `ToolNode`. A tool's name is its action's. */
+/** Returns gated copies of the tools, for `createAgent` or a `ToolNode`. Each tool's name is the action's name. */
 export function gateTools<
   G extends AnyGate,
   const Tools extends readonly StructuredToolInterface[],
   Context extends ContextOf<G>,
 >(
-  tools: Tools & NoInfer<{ [Position in keyof Tools]: FittingTool<G, Tools[Position]> }>,
+  tools: Tools & NoInfer<{ [Position in keyof Tools]: ToolMatchesAction<G, Tools[Position]> }>,
   options: AdapterOptions<G, ToolRunnableConfig, Context>,
 ): Tools[number][] {
   const settings = settingsOf<G, ToolRunnableConfig, Context>(options);

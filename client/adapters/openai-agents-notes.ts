@@ -1,7 +1,7 @@
 import { Agent, type RunContext, RunToolApprovalItem } from "@openai/agents";
 
-// A run's saved state has no place for a tool's own data but the message of a rejection. So a note is the rejection
-// of a call that no model makes. A run's agents share its notes.
+// The only place for custom data in a run's saved state is the message of a rejected tool call. So the adapter stores
+// each of its notes as the rejection of a made-up call. All the agents in a run share these notes.
 
 const TOOL = "margingate/1";
 
@@ -16,24 +16,27 @@ export function writeNote<Note>(run: RunContext, name: string, note: Note): Note
   return note;
 }
 
-/** What a run keeps of a call that it paused. */
+/** The note that is stored for a paused call. */
 export interface Paused {
   turn: string;
   args: unknown;
-  /** Absent if the tool's own `needsApproval` paused it. */
+  /** The approval's id. It is absent if the tool's own `needsApproval` paused the call. */
   approval?: string;
-  /** As JSON: what its agent was started with, if that is a tool with parameters. */
+  /** The input of the call's agent, as JSON, if that agent was itself started as a tool with parameters. */
   input?: string;
-  /** It has been resumed. */
+  /** Set once the call has been resumed. */
   ended?: true;
 }
 
 export const wholeTurn = ({ turn }: Paused) => turn.split("/")[0];
 
-/** By a run's `usage`, which its agents share and a restored run has anew: the notes that it has written or come by. */
-const met = new WeakMap<object, Set<string>>();
+/**
+ * The notes that each run has written or read. The key is the run's `usage` object, which its agents share and which is
+ * new in a restored run.
+ */
+const seenNotes = new WeakMap<object, Set<string>>();
 
-/** The paused calls of one tool that have one id. Each of a run's agents may have a `call_0`. */
+/** The paused calls with one tool name and call id. There can be several, since each agent may have a `call_0`. */
 export class PausedCalls {
   readonly #run: RunContext;
   readonly #name: string;
@@ -45,17 +48,17 @@ export class PausedCalls {
     this.#input = JSON.stringify(run.toolInput);
   }
 
-  /** Those that may be this agent's, with their positions. */
+  /** The calls that may belong to this agent, each with its index. */
   get own(): (Paused & { at: number })[] {
     return this.#all.map((call, at) => ({ ...call, at })).filter(({ input = this.#input }) => input === this.#input);
   }
 
   add(call: Paused): void {
-    this.isNewlyMet(this.#all.length);
+    this.markSeen(this.#all.length);
     writeNote(this.#run, this.#name, [...this.#all, { ...call, input: this.#input }]);
   }
 
-  /** A turn within `turn`. Calls with other ids share it, and other agents' calls with this id do not. */
+  /** A sub-turn of `turn`. Calls with other ids share the sub-turn, but other agents' calls with this id do not. */
   partOf(turn: string): string {
     return `${turn}/${this.#all.filter((call) => wholeTurn(call) === turn).length}`;
   }
@@ -68,10 +71,13 @@ export class PausedCalls {
     );
   }
 
-  /** A restored run asks once about each call that waits. Any further call with that id is another agent's. */
-  isNewlyMet(at: number): boolean {
-    const names = met.get(this.#run.usage) ?? new Set<string>();
-    met.set(this.#run.usage, names);
+  /**
+   * Marks a paused call as seen, and returns whether this is the first time. A restored run asks once about each paused
+   * call, so a further call with the same id belongs to another agent.
+   */
+  markSeen(at: number): boolean {
+    const names = seenNotes.get(this.#run.usage) ?? new Set<string>();
+    seenNotes.set(this.#run.usage, names);
     return names.size < names.add(`${this.#name} ${at}`).size;
   }
 

@@ -17,10 +17,10 @@ import { Refusal, RefusedError } from "../refusal.ts";
 import type { ContextOf } from "../typed-gate.ts";
 import { addedTo, withDefaultsOf, withoutGenerated } from "./defaults.ts";
 import { PausedCalls, readNote, wholeTurn, writeNote } from "./openai-agents-notes.ts";
-import { type AdapterOptions, type Fitting, settingsOf } from "./options.ts";
+import { type AdapterOptions, type MatchesAction, settingsOf } from "./options.ts";
 import { isPending, TwoSteps } from "./two-steps.ts";
 
-/** A definition as it is used here, whatever its schemas. */
+/** The parts of a tool's definition that are used here, without its schemas' types. */
 interface Definition<AppContext> {
   name: string;
   parameters: unknown;
@@ -30,15 +30,18 @@ interface Definition<AppContext> {
   execute(input: unknown, run: RunContext<AppContext>, details?: Parameters<FunctionTool["invoke"]>[2]): unknown;
 }
 
-/** The run's `groupId`, or else its trace, which a resumed run keeps. With tracing off, every run has the same. */
+/**
+ * The run's `groupId`, or else its trace id, which survives a pause. With tracing off, all runs have the same trace id,
+ * so the adapter's own id for the run is used.
+ */
 function groupOf(run: RunContext): string | undefined {
   const trace = getCurrentTrace();
   return (trace?.traceId !== "no-op" && (trace?.groupId || trace?.traceId)) || readNote<string>(run, "thread");
 }
 
 /**
- * The SDK names no message. A turn here lasts until a call that was put to a person ends, so that agents which run side
- * by side share one, and a later call with the same id is another call.
+ * The SDK gives messages no id, so the adapter makes up a turn id. It changes whenever a call that needed a person
+ * ends. Agents that run in parallel thus share a turn, and a later call with a reused id counts as a new call.
  */
 function turnOf(run: RunContext): string {
   const id = readNote<string>(run, "thread") ?? writeNote(run, "thread", crypto.randomUUID());
@@ -50,7 +53,13 @@ function isParsedFrom(noted: unknown, parsed: unknown, text: string): boolean {
   return sameJson(noted, JSON.parse(JSON.stringify(withDefaultsOf(noted, parsed, JSON.parse(text)))));
 }
 
-/** In place of the SDK's `tool()`. It takes the definition, since only that sees the arguments once they are parsed. */
+/**
+ * Use this in place of the SDK's `tool()`. It takes a tool's definition, because a finished tool does not expose its
+ * parsed arguments. A refusal becomes the tool's output, so a tool with an `outputSchema` needs an `errorFunction`.
+ *
+ * Restoring a run with `contextStrategy: "replace"` discards the adapter's record of paused calls. A call then finds
+ * its approval only if its context is unchanged and its schema generates no default.
+ */
 export function gatedTool<
   G extends AnyGate,
   const Name extends string,
@@ -60,12 +69,13 @@ export function gatedTool<
   Output extends ToolOutputSchema | undefined = undefined,
 >(
   definition: ToolOptions<Schema, AppContext, Output> & { name: Name },
-  options: AdapterOptions<G, RunContext<AppContext>, Context> & NoInfer<Fitting<G, Name, ToolExecuteArgument<Schema>>>,
+  options: AdapterOptions<G, RunContext<AppContext>, Context> &
+    NoInfer<MatchesAction<G, Name, ToolExecuteArgument<Schema>>>,
 ): FunctionTool<AppContext, Schema> {
   const own = definition as Definition<AppContext>;
   const { name, outputSchema } = own;
   if (outputSchema && !own.errorFunction) {
-    const problem = `the tool "${name}" has an outputSchema, so it needs an errorFunction to put a refusal in that shape`;
+    const problem = `the tool "${name}" has an outputSchema, so it needs an errorFunction. Add one that converts a refusal to that schema`;
     throw new GateError("InvalidArgument", problem);
   }
   const settings = settingsOf<G, RunContext<AppContext>, Context>(options);
@@ -75,7 +85,7 @@ export function gatedTool<
     incidental: addedTo(withoutGenerated(own.parameters, args), args),
   });
 
-  /** The call as it was put to a person, if it was. Its schema may have generated new defaults since. */
+  /** Restores a paused call as the approver saw it, since parsing it again may have generated different defaults. */
   function resume(
     run: RunContext<AppContext>,
     callId: string,
@@ -83,15 +93,16 @@ export function gatedTool<
     text: string,
   ): Attempt<RunContext<AppContext>> {
     const calls = new PausedCalls(run, name, callId);
-    const alike = calls.own.filter(({ args }) => isParsedFrom(args, parsed, text));
-    const paused = alike.find(({ ended }) => !ended);
+    const matching = calls.own.filter(({ args }) => isParsedFrom(args, parsed, text));
+    const paused = matching.find(({ ended }) => !ended);
     if (!paused) {
       const hasLostNotes = !readNote(run, "thread") && run.isToolApproved({ toolName: made.name, callId });
       return { ...(hasLostNotes ? { resumed: true } : { turn: turnOf(run) }), ...attemptOf(run, callId, parsed) };
     }
     calls.end(paused.at);
-    // Among like calls that differ in their defaults or turns, this may be another agent's, which only its context may claim.
-    const others = alike.filter((call) => !call.ended || wholeTurn(call) === wholeTurn(paused));
+    // If matching calls differ in their defaults or turns, this note may be another agent's. The call is then not sent
+    // as resumed, so it gets the approval only if its context is equal.
+    const others = matching.filter((call) => !call.ended || wholeTurn(call) === wholeTurn(paused));
     const resumed = others.every(({ turn, args }) => turn === paused.turn && sameJson(args, paused.args));
     return { ...attemptOf(run, callId, paused.args), turn: paused.turn, resumed };
   }
@@ -99,9 +110,10 @@ export function gatedTool<
   const gated: Definition<AppContext> = {
     ...own,
     async needsApproval(run, args, callId = crypto.randomUUID()) {
-      // The SDK asks again about a paused call. Only `execute` checks it, since a guardrail could still stop the tool.
+      // The SDK asks again about a paused call. Leave the check to `execute`, because a guardrail could still stop the
+      // tool after the approval was used up.
       const calls = new PausedCalls(run, name, callId);
-      const paused = calls.own.find(({ ended, at }) => !ended && calls.isNewlyMet(at));
+      const paused = calls.own.find(({ ended, at }) => !ended && calls.markSeen(at));
       const isApproved = run.isToolApproved({ toolName: made.name, callId });
       if (isApproved && (calls.own.some(({ ended }) => !ended) || !readNote(run, "thread"))) return false;
       if (paused) {
@@ -110,13 +122,16 @@ export function gatedTool<
       }
       const turn = turnOf(run);
       const { needsApproval } = own;
-      const asksItself = typeof needsApproval === "function" ? await needsApproval(run, args, callId) : needsApproval;
+      const needsOwnApproval =
+        typeof needsApproval === "function" ? await needsApproval(run, args, callId) : needsApproval;
       const outcome =
-        !asksItself && settings.pause && (await steps.before(run, { ...attemptOf(run, callId, args), turn }));
+        !needsOwnApproval && settings.pause && (await steps.before(run, { ...attemptOf(run, callId, args), turn }));
       const approval = outcome && isPending(outcome) ? outcome.details.approval?.id : undefined;
-      // The gate has not seen a call that asks itself, so only a turn of its own keeps it from another agent's approval.
-      if (asksItself || approval) calls.add({ turn: asksItself ? calls.partOf(turn) : turn, args, approval });
-      return Boolean(asksItself || approval);
+      // The gate has not seen a call that its own `needsApproval` paused. A separate turn keeps that call from using
+      // another agent's approval.
+      if (needsOwnApproval || approval)
+        calls.add({ turn: needsOwnApproval ? calls.partOf(turn) : turn, args, approval });
+      return Boolean(needsOwnApproval || approval);
     },
     async execute(parsed, run, details) {
       const { signal, toolCall } = details ?? {};

@@ -5,7 +5,9 @@ import type { ActionOf, ArgsOf, ContextOf, Exactly, ListedName } from "../typed-
 
 export interface AdapterOptions<G extends AnyGate = AnyGate, Runtime = unknown, Context = ContextOf<G>>
   extends GateOptions<G, Runtime, Context> {
-  /** Default true: a call that needs a person pauses the run. With false it waits in place, as under `guard`. */
+  /**
+   * Whether a call that needs a person pauses the run. Default: true. If false, the call waits as it does in `guard`.
+   */
   pause?: boolean;
 }
 
@@ -18,8 +20,11 @@ export function settingsOf<G extends AnyGate, Runtime, Context>(
   return { ...untyped<G, Runtime, Context>(options), pause, waitMs };
 }
 
-/** Nothing more if the gate has an action of this name and these arguments; else something that no tool is. */
-export type Fitting<G extends AnyGate, Name, Input> = string extends Name
+/**
+ * `unknown` if the gate has an action with this name and these arguments. Otherwise it is a type that no tool
+ * satisfies, whose key appears in the compiler's error as an explanation.
+ */
+export type MatchesAction<G extends AnyGate, Name, Input> = string extends Name
   ? unknown
   : Name extends ListedName<ActionOf<G>>
     ? [Input] extends [ArgsOf<G, Name> & Exactly<Input, ArgsOf<G, Name>>]

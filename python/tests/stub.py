@@ -1,4 +1,4 @@
-"""A stand-in for the worker, for what is particular to Python. What a call decides is tested in test/scenarios."""
+"""A fake worker, for testing what is specific to Python. The logic of a call is tested in test/scenarios."""
 
 import json
 import threading

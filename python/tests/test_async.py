@@ -78,7 +78,7 @@ def test_a_callback_that_hangs_is_cancelled_with_its_call_or_at_its_deadline(stu
                 await asyncio.Future()
             except asyncio.CancelledError:
                 stopped.set()
-                # Nor does it hold the call by ignoring that.
+                # Ignoring the cancellation must not delay the call either.
                 await asyncio.Future()
 
         @guard(stub.client, "g", context=context, callback_timeout=math.inf if is_cancelled else 0.05)

@@ -12,7 +12,7 @@ from .stub import PATIENCE_S, decide
 
 @pytest.fixture
 def ports(stub):
-    """Has the stub keep its connections open. Gives the client's port for each request."""
+    """Makes the stub keep its connections open. Returns the client's port for each request."""
     seen = []
 
     def script(handler):

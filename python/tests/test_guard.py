@@ -246,7 +246,8 @@ def hang():
 def test_a_callback_that_hangs_is_a_refusal_that_names_it(stub, hang, name):
     refusal = guard(stub.client, "g", action="a", callback_timeout=0.05, **{name: hang})(lambda ask: "ran")(True)
     error = refusal.details.error
-    assert (error.code, str(error)) == ("Timeout", f'"{name}" was not answered within 0.05 s')
+    assert error.code == "Timeout"
+    assert str(error) == f'"{name}" timed out after 0.05 s. Find out why it is slow, or allow more time'
 
 
 def test_an_observer_that_hangs_is_reported_and_the_call_goes_on(stub, hang, caplog):

@@ -54,7 +54,7 @@ class Tunnel(Handler):
 
 @pytest.fixture
 def proxy():
-    """It answers a plain request itself."""
+    """A proxy that answers plain HTTP requests itself."""
     with serving(Stub()) as server:
         server.RequestHandlerClass = Tunnel
         server.login_url = server.url.replace("//", "//ann:p%40ss@")

@@ -18,7 +18,7 @@ def sent_with(stub, messages, text=""):
 def test_none_is_sent_unless_it_is_asked_for(stub):
     guard(stub.client, "g")(send)()
     assert "transcript" not in stub.sent()[0]
-    with pytest.raises(TypeError, match="give a function"):
+    with pytest.raises(TypeError, match="Pass a function"):
         guard(stub.client, "g", transcript=True)(send)
 
 

@@ -177,7 +177,7 @@ class Row(typing.TypedDict):
     ids=str,
 )
 def test_a_type_that_can_never_be_sent_fails_at_decoration_unless_it_is_injected(stub, annotation):
-    with pytest.raises(TypeError, match=r'"send": the parameter "value" holds a .*`injected`'):
+    with pytest.raises(TypeError, match=r'"send": the parameter "value" contains a .*`injected`'):
         guard(stub.client, "g")(taking(annotation))
     guard(stub.client, "g", injected=["value"])(taking(annotation))(object())
     assert stub.checked() == [{}]

@@ -1,4 +1,4 @@
-"""What the adapters share."""
+"""Code that the framework adapters share."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -22,7 +22,10 @@ REFUSAL_KEY = "margingate/refusal"
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AdapterOptions(Options):
-    """`guard`'s options. With `pause`, a call that needs a person pauses the run, and otherwise it waits in place."""
+    """The options of `guard`, plus `pause`.
+
+    If `pause` is true, a call that needs a person pauses the run. Otherwise the call waits, as it does in `guard`.
+    """
 
     pause: bool = True
 
@@ -32,15 +35,15 @@ class AdapterOptions(Options):
             object.__setattr__(self, "wait", 0)
 
 
-def taking(options: Callable[P, S]) -> Callable[[Callable[[T, S], R]], Callable[Concatenate[T, P], R]]:
-    """Lets a function of something and its options be called with the options spread out, and keeps their types."""
+def spread_options(options: Callable[P, S]) -> Callable[[Callable[[T, S], R]], Callable[Concatenate[T, P], R]]:
+    """Turns `f(subject, options)` into a function that takes the options as separate, typed arguments."""
 
     def decorate(adapt: Callable[[T, S], R]) -> Callable[Concatenate[T, P], R]:
         @functools.wraps(adapt, assigned=("__module__", "__name__", "__qualname__", "__doc__"))
         def spread(subject: T, /, *args: P.args, **kwargs: P.kwargs) -> R:
             chosen = options(*args, **kwargs)
             if chosen.action is not None:
-                raise TypeError("action: each tool's name is its action's")
+                raise TypeError("action: an adapter uses each tool's name as the action's name. Remove this option")
             return adapt(subject, chosen)
 
         del spread.__wrapped__
@@ -49,18 +52,18 @@ def taking(options: Callable[P, S]) -> Callable[[Callable[[T, S], R]], Callable[
     return decorate
 
 
-def closed(function: Callable[..., Any], advice: str) -> Callable[..., Any]:
-    """In place of a tool's function, which would be a way round the gate. Frameworks still read its annotations."""
+def disabled(function: Callable[..., Any], advice: str) -> Callable[..., Any]:
+    """Replaces a tool's function, which would bypass the gate. It keeps the annotations, which frameworks read."""
 
     @functools.wraps(function)
     def refuse(*_: object, **__: object) -> NoReturn:
-        raise TypeError(f"a gated tool is run {advice}")
+        raise TypeError(f"calling a gated tool's function directly would bypass the gate. Run the tool {advice}")
 
     return refuse
 
 
 def proposal_of(arguments: Mapping[str, Any]) -> Any:
-    """The model's own arguments, before any schema. None if they are not data, as when a program made the call."""
+    """The model's arguments before parsing. None if they are not JSON data, as when a program made the call."""
     try:
         return copy_and_json(dict(arguments), "")[1]
     except GateError:
@@ -72,6 +75,6 @@ def pause_of(call: GatedCall, refusal: Refusal | None) -> dict[str, Any] | None:
 
 
 def summary_of(refusal: Refusal) -> dict[str, Any]:
-    """What may be stored beside a conversation. It has no scores and no tokens."""
+    """A summary of a refusal that is safe to store with a conversation, because it has no scores or tokens."""
     why, decision, approval = refusal.details.why, refusal.details.decision, refusal.details.approval
     return {REFUSAL_KEY: given(why=why, decisionId=decision and decision["id"], approvalId=approval and approval["id"])}

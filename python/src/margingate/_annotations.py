@@ -1,4 +1,4 @@
-"""Finds the types of which no value can be sent. Where an annotation leaves doubt, each call's values decide."""
+"""Finds parameter types that can never be sent to the gate. Uncertain types are checked by value, on each call."""
 
 import inspect
 import sys
@@ -15,7 +15,7 @@ JSON_TYPES = (NONE, bool, int, float, str, list, tuple, set, frozenset, dict)
 
 
 def resolved(annotation: object, namespace: Mapping[str, Any]) -> Any:
-    """One annotation at a time, since another may name what is not defined yet."""
+    """Resolves one annotation on its own, since the others may refer to names that are not defined yet."""
     holder = types.SimpleNamespace(__annotations__={"it": annotation})
     try:
         return typing.get_type_hints(holder, dict(namespace))["it"]
@@ -35,10 +35,10 @@ def _field_types(kind: Any, names: list[str]) -> list[Any]:
 
 
 def _may_be_sent(kind: Any, seen: frozenset[object]) -> bool:
-    """For a class that is not itself data: whether a value that is declared so could be."""
+    """Whether a value annotated with this class could be JSON data, although the class itself is not."""
     if issubclass(kind, from_pydantic("pydantic.types", "_SecretBase", "Secret", "SecretStr", "SecretBytes")):
         return False
-    # Such as EmailStr, whose values are plain strings.
+    # A Pydantic marker type, such as EmailStr, whose values are plain strings.
     is_marker = hasattr(kind, "__get_pydantic_core_schema__") and not is_model(kind)
     is_own_base = inspect.isabstract(kind) and kind.__module__.partition(".")[0] not in sys.stdlib_module_names
     if is_marker or is_own_base or getattr(kind, "_is_protocol", False):
@@ -51,7 +51,7 @@ def _may_be_sent(kind: Any, seen: frozenset[object]) -> bool:
 
 
 def unsendable(annotation: Any, seen: frozenset[object] = frozenset()) -> type | None:
-    """The class that keeps such values from the gate, if there is one."""
+    """The class within an annotation that cannot be sent to the gate, if there is one."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is Annotated:
         return unsendable(arguments[0], seen)
@@ -73,7 +73,7 @@ def unsendable(annotation: Any, seen: frozenset[object] = frozenset()) -> type |
     elif issubclass(kind, dict) and hasattr(kind, "__required_keys__"):
         parts = _field_types(kind, list(kind.__required_keys__))
     elif kind in JSON_TYPES or _may_be_sent(kind, seen):
-        # A list of lists is not a type that holds itself.
+        # Forget the container, so that a list of lists is not mistaken for a recursive type.
         parts, seen = list(arguments), seen - {kind}
     else:
         return kind
@@ -83,6 +83,6 @@ def unsendable(annotation: Any, seen: frozenset[object] = frozenset()) -> type |
 def require_sendable(action: str, name: str, annotation: object) -> None:
     if kind := unsendable(annotation):
         raise TypeError(
-            f'"{action}": the parameter "{name}" holds a {kind.__name__}, which cannot be sent to the gate.'
+            f'"{action}": the parameter "{name}" contains a {kind.__name__}, which cannot be sent to the gate.'
             " Give it another type, or list it in `injected` if the gate need not see it."
         )

@@ -9,12 +9,12 @@ from ._values import ARGUMENTS, copy_and_json, from_pydantic
 
 
 def _is_field(default: object) -> bool:
-    """As in `seats: int = Field(default=1)`, where Python's own default is only a description of the real one."""
+    """Whether a default is a Pydantic `Field(...)`, which only describes the real default."""
     return isinstance(default, from_pydantic("pydantic.fields", "FieldInfo"))
 
 
 class Parameters:
-    """A function's parameters, and which of them are no part of the action."""
+    """A function's parameters, and which of them are not sent to the gate."""
 
     def __init__(
         self,
@@ -23,7 +23,10 @@ class Parameters:
         action: str,
         framework: Iterable[str | None] | None = None,
     ) -> None:
-        """`framework` names those that an adapter's framework fills in. Its `injected` may be meant for other tools."""
+        """`framework` lists the parameters that an adapter's framework fills in.
+
+        An adapter shares `injected` between its tools, so unknown names are then allowed in it.
+        """
         self.signature = inspect.signature(function)
         self.injected = {injected} if isinstance(injected, str) else set(injected)
         self._owner = getattr(function, "__qualname__", "").rpartition(".")[0]
@@ -31,9 +34,9 @@ class Parameters:
         unknown = sorted(self.injected - parameters.keys())
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         if unknown and not takes_any and framework is None:
-            raise TypeError(f'injected: the function has no parameter "{unknown[0]}"')
+            raise TypeError(f'injected: the function has no parameter "{unknown[0]}". Correct or remove that name')
         self.injected.update(filter(None, framework or ()))
-        # `note=None` is Python's optional argument, and a gate's optional field takes no null.
+        # `note=None` means "omitted" in Python, and a gate's optional field does not accept null.
         self.optional: set[str] = set()
         namespace = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
         for at, (name, parameter) in enumerate(parameters.items()):
@@ -43,7 +46,7 @@ class Parameters:
                 require_sendable(action, name, resolved(parameter.annotation, namespace))
 
     def is_receiver(self, name: str, value: object) -> bool:
-        """The name alone does not tell: `cls` may be a ticket's class, which the gate has to see."""
+        """Whether this is a method's `self` or `cls`. An ordinary parameter can have either name, and must be sent."""
         if name not in ("self", "cls") or name != next(iter(self.signature.parameters)):
             return False
         classes = type(value).__mro__ + (value.__mro__ if isinstance(value, type) else ())
@@ -51,7 +54,7 @@ class Parameters:
 
 
 class Arguments:
-    """One call's arguments. A call that does not fit the signature raises TypeError, as it would with no guard."""
+    """One call's arguments. If they do not fit the signature, this raises TypeError as the function would."""
 
     def __init__(self, parameters: Parameters, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
         self._parameters = parameters
@@ -67,9 +70,10 @@ class Arguments:
                 values[name] = value.get_default(call_default_factory=True, **data)
 
     def snapshot(self, earlier: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Puts copies in `bound`, out of the caller's reach. Gives them as JSON data, and then the injected ones.
+        """Replaces the values in `bound` with copies, so that the caller cannot change them after the check.
 
-        `earlier` is what this gave before the call was paused.
+        Returns the arguments as JSON data, and the injected arguments. For a resumed call, `earlier` is the JSON data
+        from before the pause.
         """
         parameters, values = self._parameters, self.bound.arguments
         checked: dict[str, Any] = {}
@@ -80,7 +84,8 @@ class Arguments:
             for name in list(holder) if is_spread else [parameter.name]:
                 value = holder[name]
                 if name in checked or name in injected:
-                    raise GateError("InvalidArgument", f'two arguments are called "{name}"', field=ARGUMENTS)
+                    message = f'two arguments are called "{name}", and the gate needs unique names. Rename one'
+                    raise GateError("InvalidArgument", message, field=ARGUMENTS)
                 if name in parameters.injected or parameters.is_receiver(name, value):
                     injected[name] = value
                 elif value is not None or name not in parameters.optional:

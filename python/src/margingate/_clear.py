@@ -1,4 +1,4 @@
-"""Takes one call through check, probe and approval, step for step as client/clear.ts does."""
+"""Checks one call, running probes and asking a person as needed. It mirrors client/clear.ts."""
 
 import copy
 import functools
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from ._arguments import Arguments
-from ._client import waiting_by
+from ._client import with_waiting
 from ._defaults import added_to
 from ._error import GateError
 from ._json import given, to_wire
@@ -23,23 +23,26 @@ from ._waiting import Blocking, Waiting
 
 T = TypeVar("T")
 
-# An approval does not hold if something new objects, and then a person is asked again.
+# How often one call may ask a person. An approval does not cover a new objection, so a call may have to ask again.
 APPROVALS_PER_CALL = 3
 PASS_S = 5
-# How long a function's result waits for its move to be reported done.
+# The longest that a function's result is delayed while the session is told that the action is done.
 FINISH_S = 5
-# The worker's limit on a body, less room for the transcript's name.
+# The worker's limit on a request body, minus room for the "transcript" key.
 BODY_BYTES = 2**20 - 64
 
 logger = logging.getLogger("margingate")
 
 
-def is_for_a_person(decision: CheckReply, ask_on: Collection[str]) -> bool:
+def needs_person(decision: CheckReply, ask_on: Collection[str]) -> bool:
     return decision["overrideable"] and decision["decision"] in ask_on
 
 
 def _wants_refresh(decision: CheckReply) -> bool:
-    """A hazard in an old state would stand for good if nothing read the world again, so any staleness counts."""
+    """Whether to refresh the session.
+
+    Any objection that says it is stale counts, because a hazard found in an old state would otherwise never clear.
+    """
     reason = decision["reasonCode"]
     reasons = [reason, *(objection["reasonCode"] for objection in decision["evaluation"].get("objections", []))]
     return decision["decision"] != "PASS" and ("STALE_METRICS" in reasons or reason == "UNKNOWN_SESSION")
@@ -50,14 +53,14 @@ class Attempt:
     """One tool call, as a framework makes it."""
 
     name: str
-    # The framework's name for the conversation. The option `group` comes first.
+    # The framework's id for the conversation. The `group` option takes precedence.
     group: str | None = None
     # Sent only with the option `transcript`.
     messages: Sequence[object] = ()
     runtime: object = None
     # The arguments as the model gave them.
     proposed: Any = None
-    # Given the call's group, finds what `pending` gave if this proposal has been put to a person.
+    # Takes the call's group. If the call was paused earlier, returns what `GatedCall.pending` returned then.
     recall: Callable[[str | None], Mapping[str, Any] | None] | None = None
 
 
@@ -66,23 +69,23 @@ class GatedCall:
         self.attempt = attempt
         self._options = options
         self._waiting = waiting
-        self._client = waiting_by(waiting, options.client)
+        self._client = with_waiting(waiting, options.client)
         self.named = named
         self._call = Call(attempt.name, named.call_id or str(uuid.uuid4()), runtime=attempt.runtime)
         self._decided_at = 0.0
         self.action = Action(name=attempt.name, args={})
         self._approval: ApprovalStatus | None = None
-        # The same, but set before the wait, which may be cancelled.
+        # Like `_approval`, but set before the wait, so that it is known even if the wait is cancelled.
         self._asked: ApprovalStatus | None = None
         self._session: Session | None = None
         self._parent: str | None = None
-        # The latest pass. Its move is in flight, and any further check takes its place.
+        # The latest pass. The session counts its action as in progress, and any further check renews it.
         self._pass: CheckReply | None = None
         self._is_renewed = False
         self._met_outage_while_new = False
 
     async def clear(self, arguments: Arguments) -> Refusal | None:
-        """None is leave to run the function once, now. Whatever goes wrong is a refusal, except for a cancellation."""
+        """Returns None if the function may run, once and now. Any failure except cancellation becomes a refusal."""
         call = self._call
         try:
             self._snapshot(arguments, {})
@@ -93,26 +96,26 @@ class GatedCall:
             if not self.named.call_id:
                 call.call_id = await self._read("call_id") or call.call_id
             self._session = await self._read("session")
-            return await self._pursue()
+            return await self._check_until_settled()
         except Exception as error:
             return await self._fail(error)
 
     async def renew(self) -> Refusal | None:
-        """For a cleared call whose function starts later. A pass that is no longer good is checked again."""
+        """Call this before a function that starts some time after `clear`. An expired pass is checked again."""
         try:
-            return None if self._pass is None or self._is_fresh() else await self._pursue()
+            return None if self._pass is None or self._is_fresh() else await self._check_until_settled()
         except Exception as error:
             return await self._fail(error)
 
     def pending(self) -> dict[str, Any] | None:
-        """If the call is waiting for a person: what they were shown, and all that finds the call again."""
+        """If the call is waiting for a person, returns the action that they see and the ids needed to resume it."""
         if self._asked is None or self._asked["state"] != "pending":
             return None
         names = {"callId": self._call.call_id, "turn": self.named.turn}
         return {"approval": self._asked, "action": self.action, "proposed": self.attempt.proposed, **names}
 
     async def finish(self) -> None:
-        """Reports a move done, however the call ended."""
+        """Tells the session that the action is done. Call it even if the function failed."""
         self.named.call_id = self._call.call_id
         if self._pass is None or not (self._is_renewed or (self._session and self._session.read)):
             return
@@ -134,10 +137,10 @@ class GatedCall:
         return self._refuse("failed", f'Do not run "{self._call.action}". {advice_for(error)}', error)
 
     def _is_fresh(self) -> bool:
-        # The monotonic clock stops while a machine sleeps.
+        # Use the wall clock, because the monotonic clock stops while a machine sleeps.
         return abs(time.time() - self._decided_at) < PASS_S
 
-    async def _pursue(self) -> Refusal | None:
+    async def _check_until_settled(self) -> Refusal | None:
         asked = 0
         while True:
             may_ask = asked < APPROVALS_PER_CALL
@@ -152,9 +155,9 @@ class GatedCall:
             if approval is None or asked > APPROVALS_PER_CALL:
                 return self._refuse("denied" if decision["reasonCode"] == "DENIED" else "blocked", decision["feedback"])
             asked += 1
-            is_news = not self.named.resumed or approval["decisionId"] == decision["id"]
-            if approval["state"] == "pending" and is_news:
-                await self._tell("on_approval", approval)
+            should_notify = not self.named.resumed or approval["decisionId"] == decision["id"]
+            if approval["state"] == "pending" and should_notify:
+                await self._notify("on_approval", approval)
             self._asked, wait = approval, math.inf if self._options.wait is None else self._options.wait
             approval = self._asked = self._approval = await self._client.await_answer(approval, wait=wait)
             state = approval["state"]
@@ -163,13 +166,13 @@ class GatedCall:
 
     async def _should_ask(self, decision: CheckReply) -> bool:
         options = self._options
-        if not is_for_a_person(decision, options.ask_on):
+        if not needs_person(decision, options.ask_on):
             return False
         return options.ask_if is None or bool(await self._run("ask_if", options.ask_if, copy.deepcopy(decision)))
 
     async def _decide(self, may_ask: bool) -> CheckReply:
         options = self._options
-        # Where a callback has a say, the approval is opened after it.
+        # With `ask_if` or `probe_on_ask`, the check must not open an approval, because the callback has to run first.
         asks = may_ask and options.ask_if is None
         decision = await self._check_fresh(asks and not options.probe_on_ask)
         probe, probes = decision["probe"], options.probes or {}
@@ -182,7 +185,7 @@ class GatedCall:
         return await self._check_fresh(asks)
 
     async def _check_fresh(self, asks: bool) -> CheckReply:
-        """Refreshes the session first, or else once the gate has found it stale or unknown."""
+        """Refreshes the session and checks. With `refresh="stale"`, it refreshes only if a first check asks for it."""
         if self._session and self._session.read and self._session.refresh == "stale":
             decision = await self._check(asks)
             if not _wants_refresh(decision):
@@ -194,9 +197,9 @@ class GatedCall:
         options, session, unused = self._options, self._session, self._pass
         fields = given(**(await self._read("fields") or {}))
         score = fields.pop("score", None)
-        stated = await self._read("metadata")
-        if stated is not None or "metadata" in fields:
-            fields["metadata"] = given(**{**(stated or {}), **fields.get("metadata", {})})
+        base_metadata = await self._read("metadata")
+        if base_metadata is not None or "metadata" in fields:
+            fields["metadata"] = given(**{**(base_metadata or {}), **fields.get("metadata", {})})
         request = fields | {
             "gate": options.gate,
             "doer": fields.get("doer", options.doer),
@@ -221,19 +224,20 @@ class GatedCall:
         self.named.decision, self._decided_at = decision, time.time()
         if decision["decision"] == "PASS":
             self._pass, self._is_renewed = decision, unused is not None
-        # An observer that has outlasted one pass would outlast the next too, so it hears of that one at the finish.
+        # A slow `on_decision` could make a renewed pass expire too, so it is told of that pass only in `finish`.
         if not (self._is_renewed and decision is self._pass):
-            await self._tell("on_decision", decision)
+            await self._notify("on_decision", decision)
         return decision
 
     async def _note_outage(self, request: Awaitable[T]) -> T:
         try:
             return await request
         except GateError as error:
-            # An outage must not undo an objection, and an agent could bring about a 4xx.
+            # Only a new call may run unchecked, since an outage must not cancel an earlier objection. A 4xx is not an
+            # outage, because an agent could cause one on purpose.
             is_new = self.named.decision is None and not self.named.resumed
-            is_odd = error.code == "UnexpectedReply" and error.status < 400
-            self._met_outage_while_new = is_new and (error.is_outage or is_odd)
+            is_malformed = error.code == "UnexpectedReply" and error.status < 400
+            self._met_outage_while_new = is_new and (error.is_outage or is_malformed)
             raise
 
     async def _refresh(self, done: list[str]) -> None:
@@ -251,7 +255,7 @@ class GatedCall:
         except Exception as error:
             await self._report(error)
         if self._is_renewed:
-            await self._tell("on_decision", passed)
+            await self._notify("on_decision", passed)
 
     def _refuse(self, why: Why, feedback: str, error: Exception | None = None) -> Refusal:
         return Refusal(feedback, RefusalDetails(why, self._call.call_id, self.named.decision, self._approval, error))
@@ -264,11 +268,11 @@ class GatedCall:
         option = getattr(self._options, name)
         return await self._run(name, option, self._call) if callable(option) else option
 
-    async def _tell(self, name: str, news: object) -> None:
-        """An observer can change nothing, and its failure does not cost a call its pass."""
+    async def _notify(self, name: str, payload: object) -> None:
+        """Calls `on_decision` or `on_approval` with a copy. An error there is reported, and the call continues."""
         try:
             if (observer := getattr(self._options, name)) is not None:
-                await self._run(name, observer, copy.deepcopy(news), self._call)
+                await self._run(name, observer, copy.deepcopy(payload), self._call)
         except Exception as error:
             await self._report(error)
 
@@ -279,5 +283,5 @@ class GatedCall:
                 return
             except Exception as failure:
                 error = failure
-        # A GateError's message says all that its traceback would.
+        # A GateError's message is enough, so its traceback is not logged.
         logger.error('"%s": %s', self._call.action, error, exc_info=None if isinstance(error, GateError) else error)

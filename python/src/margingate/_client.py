@@ -18,18 +18,18 @@ from ._waiting import Asyncio, Blocking, Waiting, run_blocking
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# The longest that the worker holds a request for an approval.
+# The longest that the worker keeps a poll for an approval open.
 LONGEST_WAIT_S = 60
-# Between polls that came back early, as they do in an outage or when the worker holds too many.
+# The shortest time between polls. A poll returns early in an outage, or when the worker has too many open.
 PAUSE_S = 1
-# The worker's clock says when an approval expires, and this one may differ.
+# How far this machine's clock may differ from the worker's, which decides when an approval expires.
 SKEW_S = 60
 # In UTF-16 code units, as the worker counts.
 LONGEST_ID = 256
 
 
 def _short_id(id: object) -> object:
-    """Some providers put a signature of a thousand characters in a call's id. It is shortened as in client/ids.ts."""
+    """Hashes an id that is too long for the worker, as client/ids.ts does. Some providers' call ids are very long."""
     if isinstance(id, str) and len(id.encode("utf-16-le", "surrogatepass")) // 2 > LONGEST_ID:
         return f"sha256:{hashlib.sha256(id.encode(errors='surrogatepass')).hexdigest()}"
     return id
@@ -43,9 +43,10 @@ def _as_json(candidate: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _segment(name: str, value: str) -> str:
-    # Even escaped, these would lead to another route.
+    # An empty or dot segment would change the route, even if it were escaped.
     if not isinstance(value, str) or value in ("", ".", ".."):
-        raise GateError("InvalidArgument", f"{name}: {value!r} cannot be part of a path")
+        remedy = 'Use a non-empty string other than "." or ".."'
+        raise GateError("InvalidArgument", f"{name}: {value!r} cannot be part of a URL path. {remedy}")
     return quote(value, safe="")
 
 
@@ -61,10 +62,17 @@ def _may_be_open(approval: ApprovalStatus) -> bool:
 
 
 class AsyncClient:
-    """Every method raises `GateError` unless it gets a well-formed 200. None retries: a check may spend an approval.
+    """An asyncio client for a margingate worker. Requests and replies are dicts, with the HTTP API's field names.
 
-    `key` is an API key or a person's token; None if a proxy says who is calling. `headers` may be a function, which is
-    asked for each request. `timeout` is in seconds, for a whole request.
+    Every method raises `GateError` unless it gets a well-formed 200 reply. No method retries, because a check may use
+    up an approval.
+
+    `key` is an API key or a person's token, or None if a proxy authenticates the caller. `headers` adds headers, and
+    may be a function that is called for each request. `timeout` limits each whole request, in seconds.
+
+    The client reads HTTPS_PROXY, HTTP_PROXY and NO_PROXY, in upper or lower case, when it is created. A proxy's address
+    must start with http://, and may contain a login. NO_PROXY accepts *, domains, addresses, and ranges such as
+    10.0.0.0/8. Loopback addresses never use a proxy. An idle connection is kept for reuse for 4 seconds.
     """
 
     def __init__(self, url: str, key: str | None, *, headers: Headers | None = None, timeout: float = 10) -> None:
@@ -72,7 +80,7 @@ class AsyncClient:
         self._waiting: Waiting = Asyncio()
 
     async def check(self, request: Mapping[str, Any], *, timeout: float | None = None) -> CheckReply:
-        """A PASS is returned only if its `action` is the candidate that was sent."""
+        """Sends a check, and raises if the reply passes an action that was not sent."""
         if "candidates" in request:
             request = {**request, "candidates": [_as_json(candidate) for candidate in request["candidates"]]}
         ids = {name: _short_id(request[name]) for name in ("callId", "group", "turn") if name in request}
@@ -82,19 +90,25 @@ class AsyncClient:
     async def open_approval(
         self, decision_id: str, action: Action | None = None, *, timeout: float | None = None
     ) -> ApprovalStatus:
-        """`action` shows the approver arguments that the ledger redacts. Opening it again gives the same approval."""
+        """Asks a person about a decision. Repeating the request returns the same approval.
+
+        Include `action` to show the approver arguments that the ledger redacts.
+        """
         request = given(decisionId=decision_id, action=action)
         return approval_reply(await self.request("POST", "/approvals", request, timeout=timeout))
 
     async def approval(self, id: str, *, wait: float = 0, timeout: float | None = None) -> ApprovalStatus:
-        """With `wait`, a pending approval is held until it is answered, for that many seconds and at most 60."""
+        """Reads an approval. With `wait`, it waits up to that many seconds (at most 60) for a person to answer."""
         seconds = min(wait, LONGEST_WAIT_S)
         timeout = checked_timeout(self._transport.timeout if timeout is None else timeout) + seconds
         path = f"/approvals/{_segment('id', id)}?wait={seconds:.3f}"
         return approval_reply(await self.request("GET", path, timeout=timeout), id)
 
     async def await_answer(self, approval: ApprovalStatus, *, wait: float = math.inf) -> ApprovalStatus:
-        """The approval once it is no longer pending, or as it stands after `wait` seconds. It outlasts outages."""
+        """Waits until an approval is answered or expires, and returns it.
+
+        If `wait` seconds pass first, it returns the approval still pending. It keeps polling through outages.
+        """
         deadline = time.monotonic() + wait
         while approval["state"] == "pending" and (began := time.monotonic()) < deadline:
             may_be_open = _may_be_open(approval)
@@ -110,14 +124,14 @@ class AsyncClient:
     async def outcomes(
         self, outcomes: Mapping[str, Any] | Sequence[Mapping[str, Any]], *, timeout: float | None = None
     ) -> dict[str, Any]:
-        """Reports what happened, as `{"decisionId": id, "unsafe": False}` or a list of such."""
+        """Labels past decisions. Pass `{"decisionId": id, "unsafe": False}`, or a list of such dicts."""
         body = await self.request("POST", "/outcomes", outcomes, timeout=timeout)
         return with_fields(body, "outcomes", recorded=int, repeated=int, refused=list)
 
     async def put_session(
         self, gate: str, id: str, update: Mapping[str, Any], *, timeout: float | None = None
     ) -> dict[str, Any]:
-        """`update` has `actors`, `state`, and as `done` the ids of decisions whose moves have ended."""
+        """Stores a session's `actors` and `state`. `update["done"]` lists the decisions whose actions have finished."""
         return session_reply(await self.request("PUT", _session_path(gate, id), update, timeout=timeout))
 
     async def session(self, gate: str, id: str, *, timeout: float | None = None) -> dict[str, Any]:
@@ -127,7 +141,7 @@ class AsyncClient:
         await self.request("DELETE", _session_path(gate, id), timeout=timeout)
 
     async def request(self, method: Method, path: str, body: object = None, *, timeout: float | None = None) -> Any:
-        """Any other route. The reply's shape is not checked, and its infinities stay text."""
+        """Calls any route. The reply's shape is not checked, and infinite numbers in it remain strings."""
         return await self._transport.send(self._waiting, method, path, None if body is None else to_wire(body), timeout)
 
 
@@ -142,10 +156,10 @@ def _blocking(
 
 
 class Client:
-    """`AsyncClient`, with methods that block. `guard` takes either, for plain and async functions alike."""
+    """A blocking version of `AsyncClient`. `guard` accepts either client, for both sync and async functions."""
 
     def __init__(self, url: str, key: str | None, *, headers: Headers | None = None, timeout: float = 10) -> None:
-        self._steps: AsyncClient = waiting_by(Blocking(), AsyncClient(url, key, headers=headers, timeout=timeout))
+        self._steps: AsyncClient = with_waiting(Blocking(), AsyncClient(url, key, headers=headers, timeout=timeout))
 
     check = _blocking(AsyncClient.check)
     open_approval = _blocking(AsyncClient.open_approval)
@@ -158,8 +172,8 @@ class Client:
     request = _blocking(AsyncClient.request)
 
 
-def waiting_by(waiting: Waiting, client: Client | AsyncClient) -> AsyncClient:
-    """A client of the same worker, with the same key, that waits in the given way."""
-    twin = copy.copy(client._steps if isinstance(client, Client) else client)
-    twin._waiting = waiting
-    return twin
+def with_waiting(waiting: Waiting, client: Client | AsyncClient) -> AsyncClient:
+    """A copy of a client that waits in the given way: by blocking, or under asyncio."""
+    clone = copy.copy(client._steps if isinstance(client, Client) else client)
+    clone._waiting = waiting
+    return clone

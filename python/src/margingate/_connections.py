@@ -1,4 +1,4 @@
-"""Connections that wait for another request, to spare it the handshakes. All clients of a process share them."""
+"""A pool of idle connections, which saves repeated handshakes. All the clients in a process share it."""
 
 import atexit
 import functools
@@ -12,7 +12,7 @@ from urllib.parse import SplitResult
 
 from ._proxy import Proxy
 
-# No request is sent twice, so a connection must be given up before its server closes it. Some do after 5 seconds.
+# Requests are never retried, so drop an idle connection before the server does. Some servers wait only 5 seconds.
 IDLE_S = 4
 
 
@@ -31,7 +31,8 @@ class _Pool(NamedTuple):
     lock: threading.Lock
 
 
-# By process id. After a fork, one could read the answer to another's check, and some servers fork with no hooks.
+# Keyed by process id, so that a forked process never shares a connection and reads another process's reply. Fork hooks
+# are not enough, because some servers fork without running them.
 _pools: dict[int, _Pool] = {}
 
 
@@ -47,8 +48,8 @@ def _tls() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-def _is_silent(connection: http.client.HTTPConnection) -> bool:
-    """False if the server has closed it, or has sent what nobody asked for."""
+def _is_reusable(connection: http.client.HTTPConnection) -> bool:
+    """False if the server has closed the connection, or has sent unexpected data."""
     connection.sock.settimeout(0)
     try:
         connection.sock.recv(1)
@@ -60,7 +61,7 @@ def _is_silent(connection: http.client.HTTPConnection) -> bool:
 def _take_idle(origin: _Origin) -> http.client.HTTPConnection | None:
     idle, lock = _own_pool()
     with lock:
-        # The wall clock also counts the time for which the machine slept.
+        # Use the wall clock, because the monotonic clock stops while a machine sleeps.
         while idle and not 0 <= time.time() - idle[0].since < IDLE_S:
             idle.pop(0).connection.close()
         found = [at for at, each in enumerate(idle) if each.origin == origin]
@@ -73,15 +74,15 @@ def _unopened(address: SplitResult, proxy: Proxy | None, timeout: float) -> http
         return http.client.HTTPConnection(host, port, timeout=timeout)
     connection = http.client.HTTPSConnection(host, port, timeout=timeout, context=_tls())
     if proxy:
-        # The certificate is still the worker's, and the proxy sees nothing of the request.
+        # TLS runs through the tunnel to the worker, so the proxy cannot read the request.
         connection.set_tunnel(address.hostname or "", address.port or 443, proxy.headers)
     return connection
 
 
 def connect(address: SplitResult, proxy: Proxy | None, timeout: float) -> http.client.HTTPConnection:
-    """The caller must `keep` it or close it."""
+    """Returns an idle or new connection. The caller must `keep` it or close it."""
     while connection := _take_idle((address.scheme, address.netloc, proxy)):
-        if _is_silent(connection):
+        if _is_reusable(connection):
             connection.sock.settimeout(timeout)
             return connection
         connection.close()
@@ -95,7 +96,7 @@ def connect(address: SplitResult, proxy: Proxy | None, timeout: float) -> http.c
 
 
 def keep(address: SplitResult, proxy: Proxy | None, connection: http.client.HTTPConnection) -> None:
-    """For one whose reply has been read to its end."""
+    """Returns a connection to the pool. Its last reply must have been read to the end."""
     idle, lock = _own_pool()
     with lock:
         idle.append(_Idle((address.scheme, address.netloc, proxy), connection, time.time()))

@@ -1,4 +1,4 @@
-"""A schema's default, such as an idempotency key, may be new each time that a paused call is parsed."""
+"""A schema may generate a default, such as an idempotency key, that differs each time a paused call is parsed."""
 
 import copy
 import importlib
@@ -13,9 +13,10 @@ LONGEST_PATH = 128
 
 
 def restored(value: Any, earlier: Any) -> Any:
-    """`value`, with what differs taken from `earlier`: the JSON of the same proposal, as it was parsed before.
+    """Restores the defaults in `value` from `earlier`, which is the same argument's JSON from before the pause.
 
-    The result is checked like any argument. Where this falls short it is another action, and a person is asked again.
+    The result is checked like any argument. If a default cannot be restored, the action differs from the approved one,
+    and a person is asked again.
     """
     kind = type(value)
     if same_json(copy_and_json(value, "")[1], earlier):
@@ -30,7 +31,7 @@ def restored(value: Any, earlier: Any) -> Any:
             if key in earlier:
                 object.__setattr__(value, name, restored(getattr(value, name), earlier[key]))
     elif isinstance(value, (str, int, float, *text_types())):
-        # Only adapters pause, and each of their frameworks brings Pydantic.
+        # Pydantic is available here: only adapters pause, and all of their frameworks depend on it.
         with suppress(Exception):
             return importlib.import_module("pydantic").TypeAdapter(kind).validate_python(earlier)
     return value
@@ -41,7 +42,7 @@ def _paths_added(args: Any, proposed: Any) -> list[str]:
         return [path for pair in zip(args, proposed, strict=False) for path in _paths_added(*pair)]
     if not (isinstance(args, dict) and isinstance(proposed, dict)):
         return []
-    # Where the schema has dropped or renamed something, what is new may be the very thing that the model asked for.
+    # If the schema dropped or renamed a field, an added field may be the model's own value under a new name.
     if any(name not in args and item is not None for name, item in proposed.items()):
         return []
     paths = []
@@ -52,6 +53,6 @@ def _paths_added(args: Any, proposed: Any) -> list[str]:
 
 
 def added_to(proposed: object, args: dict[str, Any]) -> dict[str, list[str]] | None:
-    """What the schema added to the model's arguments, so that a new default does not make a denied call a new one."""
+    """Lists the fields that the schema added, so that a newly generated default cannot evade a denial."""
     paths = [path for path in dict.fromkeys(_paths_added(args, proposed)) if 0 < len(path) <= LONGEST_PATH]
     return {"options": paths[:MOST_OPTIONS]} if paths else None

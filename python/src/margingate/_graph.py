@@ -1,4 +1,4 @@
-"""What a tool's config says of the LangGraph that runs it."""
+"""Reads the state of the running LangGraph graph from a tool's config."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -13,13 +13,13 @@ SENDS = "__pregel_tasks"
 
 
 def _lists_in(state: Any) -> Iterator[list[Any]]:
-    """A graph may keep its messages under any name."""
+    """Every list in a graph's state, since the messages may be stored under any name."""
     parts = state.values() if isinstance(state, Mapping) else getattr(state, "__dict__", {}).values()
     return (part for part in [state, *parts] if isinstance(part, list))
 
 
 class Task:
-    """The task of a graph in which one call is made. Outside a graph it has no messages and no checkpointer."""
+    """The graph task that makes one tool call. Outside a graph, it has no messages and no checkpointer."""
 
     def __init__(self, config: Mapping[str, Any], call_id: str | None) -> None:
         self._settings = settings = config.get("configurable") or {}
@@ -27,7 +27,7 @@ class Task:
         thread = settings.get("thread_id")
         self.thread = None if thread in (None, "") else str(thread)
         self.saver: Any = settings.get("__pregel_checkpointer")
-        # Up to the message that makes the call.
+        # The messages before the one that makes the call.
         self.conversation: list[BaseMessage] = []
         self._message: AIMessage | None = None
         self._is_own_task = False
@@ -35,7 +35,9 @@ class Task:
             self._find_message(self._input(read, (config.get("metadata") or {}).get("langgraph_path", ())))
         elif self.saver:
             # Other calls may share the task, and a pause would run them twice.
-            raise RuntimeError("margingate cannot read a graph's state in this version of LangGraph")
+            raise RuntimeError(
+                "margingate cannot read a graph's state in this version of LangGraph. Install LangGraph 1.1"
+            )
 
     def _input(self, read: Any, path: Any) -> Any:
         if len(path) > 1 and path[0] == "__pregel_push":
@@ -61,44 +63,44 @@ class Task:
 
     @property
     def written(self) -> dict[str, Any]:
-        """The call's arguments, as they stand in the model's message."""
+        """The call's arguments as the model wrote them."""
         calls = self._message.tool_calls if self._message else []
         return next((call["args"] for call in calls if call["id"] == self._call_id), {})
 
     @property
     def is_shared(self) -> bool:
-        """Resuming runs a whole task again, so pausing one that holds several calls would run the others twice."""
+        """Whether the task runs other calls too. Resuming reruns the whole task, so pausing would run those twice."""
         return not self._is_own_task and self._message is not None and len(self._message.tool_calls) > 1
 
     @property
     def turn(self) -> str | None:
-        """The message that makes the call, since it outlasts forks and runs; or else the task."""
+        """The call's turn id. It prefers the id of the model's message, which survives forks and new runs."""
         if self._message and self._message.id:
             return json.dumps([self.thread, self._message.id], separators=(",", ":"))
         return self._settings.get("__pregel_task_id") if self.saver else None
 
     @property
     def checkpoint(self) -> dict[str, Any]:
-        """The one that the step began from, and that it begins from again when it is resumed."""
+        """The checkpoint that the step started from, and restarts from when it is resumed."""
         ids, namespace = self._settings.get("checkpoint_map", {}), self._settings.get("checkpoint_ns", "")
         checkpoint_id = ids.get(namespace.rpartition("|")[0])
-        # A task that another has started shares the checkpoint of their graph.
+        # A task started by another task uses the checkpoint of their graph.
         graph = next((graph for graph, each in ids.items() if each == checkpoint_id), "")
         thread = self._settings.get("thread_id")
         return {"configurable": {"thread_id": thread, "checkpoint_id": checkpoint_id, "checkpoint_ns": graph}}
 
 
 def interrupts_in(saved: Any) -> list[Any]:
-    """The values of those that were raised in the step after a checkpoint."""
+    """The values of the interrupts that were raised in the step after a checkpoint."""
     raised = [value for _, channel, value in saved.pending_writes or () if channel == INTERRUPT]
     each = [one for value in raised for one in (value if isinstance(value, list | tuple) else [value])]
     return [getattr(one, "value", None) for one in each]
 
 
 def finished_before(saved: Any, config: Mapping[str, Any]) -> dict[str, Any]:
-    """What this task wrote, if its step then paused.
+    """This task's writes, if it finished and another task in its step then paused.
 
-    LangGraph runs such a task again in a subgraph, or when it is resumed from a named checkpoint.
+    LangGraph reruns such a task in a subgraph, or when the graph is resumed from a named checkpoint.
     """
     if not (saved and interrupts_in(saved)):
         return {}
@@ -107,7 +109,7 @@ def finished_before(saved: Any, config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def result_in(writes: Mapping[str, Any], call_id: str | None) -> object:
-    """What a tool must return for its task to make the same writes, if they hold its answer."""
+    """The tool result that reproduces `writes`, or None if they contain no result for this call."""
     update = {channel: value for channel, value in writes.items() if not channel.startswith(("__", "branch:"))}
     for messages in _lists_in(update):
         for message in messages:
@@ -117,5 +119,5 @@ def result_in(writes: Mapping[str, Any], call_id: str | None) -> object:
 
 
 def forked_from(saved: Any) -> Any:
-    """A change to a paused graph's state makes a new checkpoint, and leaves the interrupts with the old one."""
+    """The checkpoint that `saved` was forked from. Editing a paused graph's state leaves the interrupts there."""
     return saved.parent_config if saved.metadata.get("source") in ("update", "fork") else None

@@ -8,12 +8,12 @@ from ._error import GateError
 
 
 def given(**fields: object) -> dict[str, Any]:
-    """The worker takes no null for a field that is left out."""
+    """Drops the fields that are None, because the worker does not accept null for an omitted field."""
     return {name: value for name, value in fields.items() if value is not None}
 
 
 def plain(value: Any) -> Any:
-    """A copy as JSON data. What JSON has no number for becomes the text that the worker reads."""
+    """A copy as JSON data. NaN and infinities become the strings that the worker accepts for them."""
     if isinstance(value, Enum):
         return plain(value.value)
     if isinstance(value, float) and not math.isfinite(value):
@@ -22,7 +22,7 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    # Trajectories and scores are often NumPy's.
+    # Trajectories and scores are often NumPy values.
     return plain(value.tolist()) if hasattr(value, "tolist") else value
 
 
@@ -30,7 +30,8 @@ def to_wire(value: object) -> bytes:
     try:
         return json.dumps(plain(value), allow_nan=False, separators=(",", ":")).encode()
     except (TypeError, ValueError, RecursionError) as error:
-        raise GateError("InvalidArgument", f"the request is not JSON data: {error}") from error
+        message = f"the request is not JSON data: {error}. Use only dicts, lists, strings, numbers, booleans and None"
+        raise GateError("InvalidArgument", message) from error
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -20,9 +20,13 @@ class Probe:
 
 @dataclass
 class Call:
-    """What the callbacks are told about one call. `args` is a copy, and `injected` holds what the gate is not sent.
+    """The tool call, as callbacks receive it.
 
-    `args` is JSON data, as the gate sees it. `runtime` is the framework's own context, under an adapter.
+    `args` is a copy of the arguments as JSON data, as the gate sees them. `injected` contains the arguments that are
+    not sent to the gate, including `self`. `probe` is set once a probe has run.
+
+    `runtime` is set by adapters. It is the tool's config in LangGraph, the `Context` in mcp, and the
+    `RunContextWrapper` in OpenAI Agents.
     """
 
     action: str
@@ -35,7 +39,10 @@ class Call:
 
 @dataclass(eq=False)
 class ToolCall:
-    """What `tool_call` gives. Once the call has ended, `decision` is its last one: keep its "id" for the outcome."""
+    """The value of a `tool_call` block.
+
+    When the call has ended, `decision` is its last decision. Keep `decision["id"]` to report the outcome later.
+    """
 
     call_id: str | None = None
     resumed: bool = False
@@ -46,10 +53,13 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Session:
-    """`read` gives the world as it is now, as `{"actors": [...], "state": ...}`.
+    """The session, for a gate with a world. `actor` defaults to the key's actor.
 
-    It is called before every check, and when the function ends, to report its move done. With a `refresh` of "stale",
-    a state is trusted until the gate's `maxStateAgeMs` instead. `actor` defaults to the key's.
+    `read` returns the world's current state, as `{"actors": [...], "state": ...}`. It is called before every check, and
+    again when the function ends, to report that the action is done. That report delays the function's result by at most
+    5 seconds, and then continues in the background.
+
+    With `refresh="stale"`, the last state is trusted for the gate's `maxStateAgeMs`, even if the world has changed.
     """
 
     id: str
@@ -61,7 +71,7 @@ class Session:
         if self.refresh not in ("stale", "always", None):
             raise ValueError('refresh: expected "stale" or "always"')
         if self.refresh == "always" and self.read is None:
-            raise ValueError('refresh: "always" needs read')
+            raise ValueError('refresh: "always" needs a read function. Add one, or remove refresh')
 
 
 OfCall = Callable[[Call], T | Awaitable[T]]
@@ -70,7 +80,7 @@ Metadata = Mapping[str, str | None]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Options:
-    """What `guard` takes, and its docstring describes."""
+    """The options of `guard`, which are described in its docstring."""
 
     client: Client | AsyncClient
     gate: str
@@ -104,6 +114,6 @@ class Options:
         if self.wait is not None and not self.wait >= 0:
             raise ValueError("wait: expected a number of seconds, 0 or more")
         if not (isinstance(self.transcript, bool) or callable(self.transcript)):
-            raise TypeError("transcript: expected True, or a function that gives the messages")
+            raise TypeError("transcript: expected True, or a function that returns the messages")
         if not self.callback_timeout > 0:
             raise ValueError("callback_timeout: expected a positive number of seconds")

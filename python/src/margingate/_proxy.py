@@ -1,4 +1,4 @@
-"""Which proxy the environment names for an address."""
+"""Chooses the proxy for an address, from the environment variables."""
 
 import base64
 import ipaddress
@@ -23,7 +23,7 @@ class Proxy:
 
 
 def _is_exempt(address: SplitResult, no_proxy: str) -> bool:
-    """A proxy's loopback is not ours, and it would be shown the key for nothing."""
+    """Whether to skip the proxy. Loopback skips it, since a proxy would see the key and reach its own machine."""
     host = (address.hostname or "").rstrip(".")
     entries = no_proxy.lower().replace(",", " ").split()
     if f".{host}".endswith(".localhost") or "*" in entries:
@@ -49,12 +49,12 @@ def proxy_for(address: SplitResult) -> Proxy | None:
     url = variables.get(address.scheme)
     if not url or _is_exempt(address, variables.get("no", "")):
         return None
-    # The parser's own errors would quote the address, and any password in it.
+    # Suppress the parser's errors, which would quote the address and any password in it.
     with suppress(ValueError):
         parts = urlsplit(url if "://" in url else f"http://{url}")
         if parts.scheme == "http" and parts.hostname:
             login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
             basic = f"Basic {base64.b64encode(login.encode()).decode()}"
             return Proxy(parts.hostname, parts.port or 80, basic if "@" in parts.netloc else None)
-    problem = f"expected an http:// address. To go round it, add {address.hostname} to NO_PROXY."
+    problem = f"expected an http:// address. To bypass the proxy, add {address.hostname} to NO_PROXY."
     raise GateError("InvalidArgument", f"{address.scheme.upper()}_PROXY: {problem}")

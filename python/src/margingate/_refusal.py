@@ -9,7 +9,7 @@ Why = Literal["blocked", "failed", "pending", "denied", "expired", "used"]
 
 
 def advice_for(error: Exception) -> str:
-    """The cause stays from the model, which learns only whether the same call could do better later."""
+    """Advice for a call that could not be checked. It hides the cause from the model, and says what to try next."""
     if isinstance(error, GateError):
         if error.status == 413 or error.code == "LimitExceeded":
             return "It is too large to be checked. Make it smaller, or tell a person."
@@ -28,7 +28,11 @@ def approval_feedback(approval: ApprovalStatus) -> str:
 
 @dataclass(frozen=True)
 class RefusalDetails:
-    """`why` is "blocked" by the gate, "failed" to get an answer, or what became of the approval."""
+    """Why a call did not run.
+
+    `why` is "blocked" if the gate refused the call, and "failed" if the call could not be checked. Its other values
+    give the state of the call's approval.
+    """
 
     why: Why
     call_id: str
@@ -38,7 +42,7 @@ class RefusalDetails:
 
 
 class Refusal(str):
-    """A call that did not run. It is a string, its feedback, so any framework can hand it to the model as it is."""
+    """The result of a call that did not run. It is a string of feedback, so any framework can pass it to the model."""
 
     __slots__ = ("_details",)
     _details: RefusalDetails
@@ -54,9 +58,9 @@ class Refusal(str):
 
     @property
     def details(self) -> RefusalDetails:
-        """For the harness. A model that saw scores and thresholds could steer by them."""
+        """For your own code. A model that saw scores and thresholds could use them to get past the gate."""
         return self._details
 
     def __reduce__(self) -> tuple[object, ...]:
-        # A copy must not pass for a result, nor take scores and tokens into a stored conversation.
+        # A copy must still be a Refusal, but must not carry scores or tokens into a stored conversation.
         return Refusal, (self.feedback, RefusalDetails(self._details.why, self._details.call_id))

@@ -48,11 +48,12 @@ class ApprovalStatus(_ApprovalExtras):
 
 
 def _unexpected(what: str, problem: str) -> GateError:
-    return GateError("UnexpectedReply", f"the reply to {what} {problem}", 200)
+    remedy = "Check that the URL points to a margingate worker of a compatible version"
+    return GateError("UnexpectedReply", f"the reply to {what} {problem}. {remedy}", 200)
 
 
 def with_fields(body: object, what: str, /, **fields: type) -> dict[str, Any]:
-    """Fields that are not named are let through: a newer worker may send more."""
+    """Checks the types of a reply's fields. Other fields are allowed, since a newer worker may send more."""
     if not isinstance(body, dict):
         raise _unexpected(what, "is not a JSON object")
     for field, kind in fields.items():
@@ -66,7 +67,7 @@ def _read_infinity(value: Any) -> Any:
 
 
 def _read_infinities(evaluation: dict[str, Any]) -> None:
-    """Only where numbers belong: an argument or a name may well be the text "Infinity"."""
+    """Parses infinities in numeric fields only, because an argument or a name could be the string "Infinity"."""
     candidates = evaluation.get("candidates")
     for part in [evaluation, *(candidates if isinstance(candidates, list) else [])]:
         if not isinstance(part, dict):
@@ -89,11 +90,11 @@ def _was_sent(action: Any, position: object, candidates: list[dict[str, Any]]) -
 
 
 def check_reply(body: object, sent: Mapping[str, Any]) -> CheckReply:
-    """`sent` is the request as the worker parsed it."""
+    """Validates the reply to a check. `sent` is the request after a round trip through JSON, as the worker saw it."""
     what = "a check"
     texts = dict.fromkeys(["id", "decision", "verdict", "reasonCode", "status", "feedback"], str)
     reply = with_fields(body, what, **texts, overrideable=bool, evaluation=dict)
-    # A field that is missing is not null.
+    # The default `...` distinguishes a missing field from null.
     action, probe = reply.get("action", ...), reply.get("probe", ...)
     if reply["decision"] == "PASS":
         if not _was_sent(action, reply.get("candidate"), sent.get("candidates", [])):
@@ -112,9 +113,9 @@ def approval_reply(body: object, id: str | None = None) -> ApprovalStatus:
     what = "a request about an approval"
     reply = with_fields(body, what, id=str, state=str, decisionId=str, expiresAt=str, used=bool, feedback=str)
     if id is not None and reply["id"] != id:
-        raise _unexpected(what, "is about another one")
+        raise _unexpected(what, "is about a different approval")
     if reply["state"] == "approved" and not isinstance(reply.get("overrideToken"), str):
-        raise _unexpected(what, "has no token")
+        raise _unexpected(what, "is approved but has no token")
     return cast(ApprovalStatus, reply)
 
 

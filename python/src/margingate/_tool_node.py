@@ -16,7 +16,7 @@ from ._graph import RETURN, Task, finished_before
 
 @contextmanager
 def running_under(config: RunnableConfig) -> Iterator[None]:
-    """Before Python 3.11, LangGraph cannot hand a config down to async code by itself."""
+    """Sets the current config, which LangGraph cannot pass to async code by itself before Python 3.11."""
     token = var_child_runnable_config.set(config)
     try:
         yield
@@ -25,15 +25,18 @@ def running_under(config: RunnableConfig) -> Iterator[None]:
 
 
 class ToolNode(prebuilt.ToolNode):
-    """LangGraph's, but each call is a task with a stored result. So one can pause, and the others still run once."""
+    """A replacement for LangGraph's `ToolNode`, with the same arguments.
 
-    def _apart(self, input: Any, config: RunnableConfig) -> list[dict[str, Any]]:
+    It runs each call as a task with a stored result, so one call can pause without the others running twice.
+    """
+
+    def _split_calls(self, input: Any, config: RunnableConfig) -> list[dict[str, Any]]:
         calls, _ = self._parse_input(input)
         if len(calls) < 2 or not config.get("configurable", {}).get("__pregel_checkpointer"):
             return []
         return [{"__type": "tool_call_with_context", "tool_call": call, "state": input} for call in calls]
 
-    def _together(self, input: Any, futures: list[Any]) -> Any:
+    def _merge_results(self, input: Any, futures: list[Any]) -> Any:
         errors = [error for future in futures if (error := future.exception())]
         if errors:
             raise next((error for error in errors if not isinstance(error, GraphBubbleUp)), errors[0])
@@ -45,7 +48,7 @@ class ToolNode(prebuilt.ToolNode):
 
     def _func(self, input: Any, config: RunnableConfig, runtime: Runtime) -> Any:
         run = super()._func
-        if not (calls := self._apart(input, config)):
+        if not (calls := self._split_calls(input, config)):
             return run(input, config, runtime)
 
         node = Task(config, None)
@@ -58,11 +61,11 @@ class ToolNode(prebuilt.ToolNode):
         with running_under(config):
             futures = [start(at) for at in range(len(calls))]
         concurrent.futures.wait(futures)
-        return self._together(input, futures)
+        return self._merge_results(input, futures)
 
     async def _afunc(self, input: Any, config: RunnableConfig, runtime: Runtime) -> Any:
         run = super()._afunc
-        if not (calls := self._apart(input, config)):
+        if not (calls := self._split_calls(input, config)):
             return await run(input, config, runtime)
 
         node = Task(config, None)
@@ -75,4 +78,4 @@ class ToolNode(prebuilt.ToolNode):
         with running_under(config):
             futures = [start(at) for at in range(len(calls))]
         await asyncio.wait(futures)
-        return self._together(input, futures)
+        return self._merge_results(input, futures)

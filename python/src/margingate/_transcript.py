@@ -1,4 +1,4 @@
-"""The end of a conversation as JSON. The worker reads each provider's messages, and keeps their last 16 KiB."""
+"""Converts the end of a conversation to JSON. The worker parses the messages, and keeps the last 16 KiB."""
 
 import dataclasses
 import json
@@ -10,18 +10,19 @@ from typing import Any
 
 from ._values import LARGEST_EXACT_INTEGER, is_model
 
-# More than is kept, so that a secret which this cut has broken, and so made unrecognisable, is dropped too.
+# Cutting a text can split a secret, which masking would then not recognise. Sending more than the worker keeps ensures
+# that the worker drops the split part.
 TEXT_BYTES = 32 * 1024
-# No earlier message is added once there is this much. It leaves room for the ids and names that the worker drops.
+# Stop adding earlier messages at this size. It allows for the ids and names that the worker drops.
 ENOUGH_BYTES = 64 * 1024
 MOST_BYTES = 256 * 1024
 DEEPEST = 24
-# What the worker reads of a message. The rest, such as a tool's artifact, was not said and does not leave the process.
-SPOKEN = (
+# The message fields that the worker reads. Others, such as a tool's artifact, never leave the process.
+SENT_FIELDS = (
     *("role", "type", "name", "content", "parts", "text", "tool_calls", "function_call"),
     *("id", "call_id", "arguments", "input", "output", "result", "response"),
 )
-UNSPOKEN_PART = re.compile("image|audio|file|document|blob|media|thinking$|^reasoning")
+OMITTED_PART = re.compile("image|audio|file|document|blob|media|thinking$|^reasoning")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -37,12 +38,12 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
 
 def _without_media(part: object) -> object:
     kind = (_fields(part) or {}).get("type")
-    is_unspoken = isinstance(kind, str) and UNSPOKEN_PART.search(kind) and not re.search("call|use|result", kind)
-    return {"type": kind} if is_unspoken else part
+    is_omitted = isinstance(kind, str) and OMITTED_PART.search(kind) and not re.search("call|use|result", kind)
+    return {"type": kind} if is_omitted else part
 
 
 class _Writer:
-    """Gives up once it has written `room` characters, so that no message takes long, however it is nested."""
+    """Converts a value to JSON data. It raises after `room` characters, which bounds the time for any message."""
 
     def __init__(self, room: int) -> None:
         self._room = room
@@ -65,7 +66,7 @@ class _Writer:
         if isinstance(value, list | tuple):
             return [self.data(item, depth + 1) for item in value]
         if (fields := _fields(value)) is None:
-            # An object's repr may hold what was never said, such as a client's key.
+            # Avoid an object's repr, which may contain a secret such as a client's key.
             is_plain = isinstance(value, str | int | float) or any(
                 "__str__" in vars(kind) for kind in type(value).__mro__[:-1]
             )
@@ -85,7 +86,7 @@ def _message(given: Any, room: int) -> Any:
         if isinstance(given, tuple) and len(given) == 2:
             given = {"role": given[0], "content": given[1]}
         if (fields := _fields(given)) is not None:
-            given = {name: fields[name] for name in SPOKEN if fields.get(name) is not None}
+            given = {name: fields[name] for name in SENT_FIELDS if fields.get(name) is not None}
             role = ascii(str(given.get("role") or given.get("type") or role)[:32]).strip("'")
         message = _Writer(room).data(given)
         if len(json.dumps(message)) <= room:
@@ -96,7 +97,7 @@ def _message(given: Any, room: int) -> Any:
 
 
 def tail_of(messages: Sequence[object], room: float = math.inf) -> list[Any]:
-    """The last messages, in at most `room` bytes of JSON. One that is too large or too odd leaves a note."""
+    """The latest messages that fit in `room` bytes of JSON. A message that cannot be sent is replaced by a note."""
     kept: list[Any] = []
     used, most = 2, int(min(room, MOST_BYTES))
     for given in reversed(messages):

@@ -17,7 +17,7 @@ from ._waiting import Waiting
 Method = Literal["GET", "POST", "PUT", "DELETE"]
 Headers = Mapping[str, str] | Callable[[], Mapping[str, str]]
 
-# Cloudflare turns away requests with no user agent, or with urllib's.
+# Cloudflare rejects requests that have no user agent, or that have urllib's.
 USER_AGENT = "margingate-python/0.1.0"
 OWN_HEADERS = ("content-type", "content-length", "transfer-encoding", "host", "connection")
 LONGEST_TIMEOUT_S = 2_000_000
@@ -30,7 +30,7 @@ class Reply(NamedTuple):
 
 
 def _address(url: object) -> SplitResult:
-    # The parser's own errors would quote the address, and any password in it.
+    # Suppress the parser's errors, which would quote the address and any password in it.
     with suppress(ValueError):
         if isinstance(url, str) and re.fullmatch("[!-~]+", url):
             parts = urlsplit(url)
@@ -47,14 +47,15 @@ def checked_timeout(timeout: float) -> float:
 
 
 def _headers_with(key: str | None, more: Mapping[str, str]) -> dict[str, str]:
-    """Left to http.client, a bad header's error would quote its secret."""
+    """Validates headers here, because http.client's own error for a bad header would quote its secret value."""
     headers = {"user-agent": USER_AGENT}
     for given, value in more.items():
         if not (isinstance(given, str) and re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", given, re.ASCII)):
-            raise GateError("InvalidArgument", "headers: one has an invalid name")
+            message = "headers: a header has an invalid name. Use only letters, digits and hyphens"
+            raise GateError("InvalidArgument", message)
         name = given.lower()
         if name in OWN_HEADERS or (name == "authorization" and key is not None):
-            raise GateError("InvalidArgument", f"headers.{name}: the client sets it")
+            raise GateError("InvalidArgument", f"headers.{name}: the client sets it, so remove it from your headers")
         if not (isinstance(value, str) and re.fullmatch("[\t -~]*", value)):
             raise GateError("InvalidArgument", f"headers.{name}: expected ASCII text, with no line breaks")
         headers[name] = value
@@ -76,11 +77,12 @@ def _body_of(reply: Reply, route: str) -> Any:
         raise GateError(body["code"], body["detail"], status, field if isinstance(field, str) else None, body)
     what = "JSON that does not parse" if status == 200 else f"status {status}"
     hint = ", and redirects are not followed" if 300 <= status < 400 else ""
-    raise GateError("UnexpectedReply", f"{route} was answered with {what}{hint}", status)
+    remedy = "Check the worker's URL, and any proxy in front of the worker"
+    raise GateError("UnexpectedReply", f"{route} was answered with {what}{hint}. {remedy}", status)
 
 
 class _Exchange:
-    """One request on a connection that nothing else is using, which another thread can hang up."""
+    """One request, on a connection that no other request is using. Another thread can abort it with `hang_up`."""
 
     def __init__(self, address: SplitResult, proxy: Proxy | None, timeout: float) -> None:
         self._address = address
@@ -101,7 +103,8 @@ class _Exchange:
                 if self._is_over:
                     raise TimeoutError
                 self._socket = connection.sock
-            # A server may refuse a large body before it has all of it, and that answer is no outage.
+            # A server may reject a large body before receiving all of it. Read that reply, so it is not mistaken for an
+            # outage.
             with suppress(ConnectionError, ssl.SSLEOFError):
                 connection.request(method, target, body, headers)
                 is_sent = True
@@ -121,20 +124,21 @@ class _Exchange:
         with self._lock, suppress(OSError):
             self._is_over = True
             if self._socket:
-                # SSLSocket's own shutdown first drops its encryption, while the other thread may still be sending.
+                # Not SSLSocket.shutdown, which turns off encryption while the other thread may still be sending.
                 socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
 
 class Transport:
-    """Sends one request, once. Gives the body of a 200: parsed if it is JSON, else as text."""
+    """Sends a request without retrying. Returns the body of a 200 reply, parsed if it is JSON and otherwise as text."""
 
     def __init__(self, url: str, key: str | None, headers: Headers, timeout: float) -> None:
         if key is not None and not (isinstance(key, str) and re.fullmatch("[!-~]+", key)):
-            raise GateError("InvalidArgument", "key: expected an API key, with no spaces or line breaks")
+            remedy = "If it comes from an environment variable, check that the variable is set"
+            raise GateError("InvalidArgument", f"key: expected an API key, with no spaces or line breaks. {remedy}")
         self.timeout = checked_timeout(timeout)
         self._address = _address(url)
         self._proxy = proxy_for(self._address)
-        # In a closure, so that a dump of this object's attributes shows no secret.
+        # The key stays in a closure, so that a dump of this object's attributes shows no secret.
         self._headers: Callable[[], dict[str, str]] = lambda: _headers_with(
             key, headers() if callable(headers) else headers
         )
@@ -157,9 +161,10 @@ class Transport:
                 raise timed_out(route, timeout) from None
             except (OSError, UnicodeError, http.client.HTTPException) as error:
                 way = f" through the proxy {self._proxy.host}:{self._proxy.port}" if self._proxy else ""
-                raise GateError("Unreachable", f"{base} could not be reached{way}: {error}") from error
+                remedy = "Check the URL, and that the worker is running"
+                raise GateError("Unreachable", f"{base} could not be reached{way}: {error}. {remedy}") from error
 
-        # A socket's time-out is for each read, and does not cover looking up a name. This one covers everything.
+        # A socket's time-out applies to each read, and not to DNS lookup. This time-out covers the whole request.
         try:
             return _body_of(await waiting.call(route, attempt, timeout), route)
         finally:

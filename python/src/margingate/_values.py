@@ -1,4 +1,4 @@
-"""An argument's two forms: a typed copy for the function, and JSON data for the gate."""
+"""Converts an argument to two forms: a typed copy for the function, and JSON data for the gate."""
 
 import copy
 import dataclasses
@@ -21,7 +21,7 @@ from ._error import GateError
 # The worker reads every number as a double.
 LARGEST_EXACT_INTEGER = 2**53 - 1
 DEEPEST = 64
-# A decimal is written out in full, and 1E+999999 is short only as it was typed.
+# Decimals are sent without an exponent, so 1E+999999 would become a million digits.
 LARGEST_EXPONENT = 400
 ARGUMENTS = "candidates.0.args"
 SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
@@ -33,20 +33,20 @@ class _Unsendable(Exception):
 
 class Field(NamedTuple):
     name: str
-    # Its name in the tool's schema, and so for the gate.
+    # The field's name in the tool's schema, which is the name that the gate sees.
     key: str
-    # `note=None` is Python's optional argument, and a gate's optional field takes no null.
+    # `note=None` means "omitted" in Python, and a gate's optional field does not accept null.
     is_optional: bool
 
 
 def from_pydantic(module: str, *names: str) -> tuple[type, ...]:
-    """Classes for `isinstance`. If nothing has imported their module, nothing can be one of them."""
+    """Pydantic classes for `isinstance`, without importing Pydantic. Empty if their module is not loaded."""
     loaded = sys.modules.get(module)
     return tuple(getattr(loaded, name) for name in names if hasattr(loaded, name))
 
 
 def text_types() -> tuple[type, ...]:
-    """Values that cannot change, and that are sent as text."""
+    """The immutable types that are sent as strings."""
     times = (datetime.date, datetime.time, datetime.timedelta)
     addresses = (IPv4Address, IPv6Address, IPv4Network, IPv6Network)
     urls = (*from_pydantic("pydantic.networks", "_BaseUrl"), *from_pydantic("pydantic_core", "Url"))
@@ -58,11 +58,11 @@ def is_model(kind: type) -> bool:
 
 
 def fields_of(kind: Any) -> list[Field] | None:
-    """None unless it is a dataclass or a Pydantic model. No serializer is asked, since one could hide a value."""
+    """The fields of a dataclass or Pydantic model, or None. Serializers are ignored, since they could hide a value."""
     if not is_model(kind):
         is_record = dataclasses.is_dataclass(kind)
         return [Field(f.name, f.name, f.default is None) for f in dataclasses.fields(kind)] if is_record else None
-    # With only private attributes it is a handle, as MCP's Context is, and the gate would see an empty object.
+    # A model with only private attributes, such as MCP's Context, is not data: the gate would see an empty object.
     if getattr(kind, "__private_attributes__", None) and not kind.model_fields:
         return None
     return [
@@ -80,7 +80,7 @@ def _text_of(value: Any) -> str:
         return f"{'-' if value.days < 0 else ''}PT{seconds}{fraction}S"
     if isinstance(value, Decimal):
         if not value.is_finite() or abs(value.adjusted()) > LARGEST_EXPONENT:
-            raise _Unsendable("holds a decimal that cannot be written out")
+            raise _Unsendable("contains a decimal that is not finite or has too many digits")
         return format(value, "f")
     return str(value)
 
@@ -91,37 +91,37 @@ def _object_of(entries: Iterator[tuple[Any, Any]]) -> dict[str, Any]:
         if type(key) not in (str, int):
             raise _Unsendable("has a key that is neither text nor an integer")
         if str(key) in data:
-            raise _Unsendable("has two keys that JSON would merge")
+            raise _Unsendable("has two keys that are the same in JSON")
         data[str(key)] = item
     return data
 
 
-def _undeclared(twin: Any, fields: list[Field]) -> list[Field]:
-    """Other public attributes, as from an `InitVar`. A cached property may be out of date, so it is forgotten."""
-    held, declared = getattr(twin, "__dict__", {}), {field.name for field in fields}
+def _undeclared(clone: Any, fields: list[Field]) -> list[Field]:
+    """Public attributes that are not declared fields. It also clears cached properties, which may be stale."""
+    held, declared = getattr(clone, "__dict__", {}), {field.name for field in fields}
     for name in held.keys() - declared:
-        if isinstance(getattr(type(twin), name, None), functools.cached_property):
+        if isinstance(getattr(type(clone), name, None), functools.cached_property):
             del held[name]
     return [Field(name, name, True) for name in held if name not in declared and not name.startswith("_")]
 
 
 def _record(value: Any, fields: list[Field], depth: int) -> tuple[Any, Any]:
-    # A constructor would run validators again, and they could change what was given.
-    twin = copy.deepcopy(value)
-    if twin is value:
-        raise _Unsendable(f"holds a {type(value).__name__}, which cannot be copied")
+    # Copy without the constructor, whose validators would run again and could change the values.
+    clone = copy.deepcopy(value)
+    if clone is value:
+        raise _Unsendable(f"contains a {type(value).__name__}, which cannot be copied")
     entries = []
-    for name, key, is_optional in [*fields, *_undeclared(twin, fields)]:
-        item, data = _forms(getattr(twin, name), depth + 1)
-        object.__setattr__(twin, name, item)
+    for name, key, is_optional in [*fields, *_undeclared(clone, fields)]:
+        item, data = _forms(getattr(clone, name), depth + 1)
+        object.__setattr__(clone, name, item)
         if item is not None or not is_optional:
             entries.append((key, data))
-    if extra := getattr(twin, "__pydantic_extra__", None):
+    if extra := getattr(clone, "__pydantic_extra__", None):
         items, data = _forms(extra, depth)
         extra.update(items)
         entries += data.items()
     whole = _object_of(iter(entries))
-    return twin, whole.get("root") if getattr(twin, "__pydantic_root_model__", False) else whole
+    return clone, whole.get("root") if getattr(clone, "__pydantic_root_model__", False) else whole
 
 
 def _in_order(item: Any) -> tuple[float, str]:
@@ -136,15 +136,15 @@ def _forms(value: Any, depth: int) -> tuple[Any, Any]:
         return value, value
     if kind is str:
         if SURROGATE_PAIR.search(value):
-            raise _Unsendable("holds two surrogates that JSON would join")
+            raise _Unsendable("contains two surrogates that JSON would join")
         return value, value
     if kind is int:
         if abs(value) > LARGEST_EXACT_INTEGER:
-            raise _Unsendable("holds an integer that JSON would round")
+            raise _Unsendable("contains an integer that JSON would round")
         return value, value
     if kind is float:
         if not math.isfinite(value):
-            raise _Unsendable(f"holds {value}")
+            raise _Unsendable(f"contains {value}")
         return value or 0.0, value or 0.0  # The gate sees no sign on a zero.
     if kind is dict:
         pairs = [(_forms(key, depth + 1), _forms(item, depth + 1)) for key, item in value.items()]
@@ -153,22 +153,23 @@ def _forms(value: Any, depth: int) -> tuple[Any, Any]:
         return value, _forms(value.value, depth + 1)[1]
     if kind in (list, tuple, set, frozenset) or (isinstance(value, tuple) and hasattr(kind, "_make")):
         items = [_forms(item, depth + 1) for item in value]
-        twin, data = getattr(kind, "_make", kind)(item for item, _ in items), [data for _, data in items]
-        # A set's order differs between processes, and a resumed call has to be the same action.
-        return twin, sorted(data, key=_in_order) if kind in (set, frozenset) else data
+        clone, data = getattr(kind, "_make", kind)(item for item, _ in items), [data for _, data in items]
+        # Sort a set, since its order differs between processes and a resumed call must send the same action.
+        return clone, sorted(data, key=_in_order) if kind in (set, frozenset) else data
     if isinstance(value, text_types()):
         return value, _forms(_text_of(value), depth)[1]
     if (fields := fields_of(kind)) is not None:
         return _record(value, fields, depth)
-    raise _Unsendable(f"holds a {kind.__name__}, which is not JSON data")
+    raise _Unsendable(f"contains a {kind.__name__}, which is not JSON data")
 
 
 def copy_and_json(value: Any, name: str) -> tuple[Any, Any]:
-    """It raises on what JSON would change, since the gate would then judge something else."""
+    """Returns a typed copy and JSON data. Raises if JSON would change the value, which the gate would then misjudge."""
     try:
         return _forms(value, 0)
     except RecursionError:
-        raise GateError("LimitExceeded", f'the argument "{name}" is nested too deeply', field=ARGUMENTS) from None
+        message = f'the argument "{name}" is nested too deeply. Use at most {DEEPEST} levels'
+        raise GateError("LimitExceeded", message, field=ARGUMENTS) from None
     except _Unsendable as problem:
-        message = f'the argument "{name}" {problem}, so the gate cannot see it as it is'
+        message = f'the argument "{name}" {problem}, so the gate cannot check it. Convert it to plain JSON data'
         raise GateError("InvalidArgument", message, field=ARGUMENTS) from None

@@ -1,4 +1,7 @@
-"""The two ways to wait. All else is written once, as coroutines, which under `Blocking` never suspend."""
+"""The two ways to wait: by blocking, and under asyncio.
+
+The rest of the package is written once, as coroutines. Under `Blocking`, those coroutines never suspend.
+"""
 
 import asyncio
 import contextvars
@@ -19,7 +22,7 @@ _shielded: set[asyncio.Task[None]] = set()
 
 
 class _Job:
-    """Work in a thread of its own. In a pool, calls that wait for people would keep all others waiting too."""
+    """Runs work in a new thread. A pool could fill up with calls that are waiting for people, and block the rest."""
 
     def __init__(self, work: Callable[[], object], on_end: Callable[[], object]) -> None:
         self._result: object = None
@@ -31,7 +34,7 @@ class _Job:
         try:
             self._result = work()
         except BaseException as error:
-            # Kept out of any future: asyncio cannot carry every exception.
+            # Stored here, because an asyncio future cannot carry every kind of exception.
             self._error = error
         on_end()
 
@@ -46,7 +49,7 @@ class Blocking:
         time.sleep(seconds)  # noqa: ASYNC251
 
     async def call(self, what: str, work: Callable[[], object], timeout: float) -> Any:
-        """The result of `work`, or a Timeout. Only another thread can be left behind, so with no limit it runs here."""
+        """Runs `work` in a thread that can be abandoned on a time-out. With no time limit, it uses this thread."""
         if timeout == math.inf:
             result = work()
         else:
@@ -58,14 +61,17 @@ class Blocking:
         if inspect.iscoroutine(result):
             result.close()
         if inspect.isawaitable(result):
-            raise TypeError("a plain function's guard cannot await a callback: make both plain, or the function async")
+            raise TypeError(
+                "a callback returned an awaitable, and the guard of a synchronous function cannot await it."
+                " Make the callback synchronous, or the function async"
+            )
         return result
 
-    async def shield(self, step: Coroutine[Any, Any, None], patience: float) -> None:
-        """Waits for a step for `patience` seconds at most, after which it goes on by itself."""
+    async def shield(self, step: Coroutine[Any, Any, None], timeout: float) -> None:
+        """Waits up to `timeout` seconds for a step, which then continues in the background."""
         ended = threading.Event()
         _Job(lambda: run_blocking(step), ended.set)
-        ended.wait(patience)
+        ended.wait(timeout)
 
 
 class Asyncio:
@@ -75,7 +81,8 @@ class Asyncio:
     async def call(self, what: str, work: Callable[[], object], timeout: float) -> Any:
         task = asyncio.create_task(self._result_of(work))
         try:
-            # wait_for would wait for work that ignores its cancellation, and before Python 3.12 can swallow ours.
+            # Not wait_for: it waits for work that ignores cancellation, and before Python 3.12 it can swallow a
+            # cancellation of this task.
             ended, _ = await asyncio.wait([task], timeout=timeout)
         finally:
             task.cancel()
@@ -93,19 +100,19 @@ class Asyncio:
         result = job.result()
         return await result if inspect.isawaitable(result) else result
 
-    async def shield(self, step: Coroutine[Any, Any, None], patience: float) -> None:
-        """The step also goes on if the caller is cancelled."""
+    async def shield(self, step: Coroutine[Any, Any, None], timeout: float) -> None:
+        """Like `Blocking.shield`. The step also continues if the caller is cancelled."""
         task = asyncio.create_task(step)
         _shielded.add(task)
         task.add_done_callback(_shielded.discard)
-        await asyncio.wait([task], timeout=patience)
+        await asyncio.wait([task], timeout=timeout)
 
 
 Waiting = Blocking | Asyncio
 
 
 def run_blocking(steps: Coroutine[Any, Any, T]) -> T:
-    """Runs a coroutine that waits only through `Blocking`. It needs no event loop, and disturbs none."""
+    """Runs a coroutine that waits only through `Blocking`. It does not use or affect any event loop."""
     try:
         steps.send(None)
     except StopIteration as end:

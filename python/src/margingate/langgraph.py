@@ -16,10 +16,10 @@ from langchain_core.tools import BaseTool
 from langchain_core.tools.base import _get_runnable_config_param
 from langgraph.types import interrupt
 
-from ._adapter import AdapterOptions, closed, pause_of, proposal_of, summary_of, taking
+from ._adapter import AdapterOptions, disabled, pause_of, proposal_of, spread_options, summary_of
 from ._annotations import require_sendable
 from ._arguments import Arguments, Parameters
-from ._clear import Attempt, GatedCall, is_for_a_person
+from ._clear import Attempt, GatedCall, needs_person
 from ._graph import Task, finished_before, forked_from, interrupts_in, result_in
 from ._guard import gated_call, require_function, require_plain_callbacks
 from ._json import same_json
@@ -32,7 +32,7 @@ __all__ = ["ToolNode", "gate_tools"]
 
 
 class _Request(NamedTuple):
-    """What a tool's `run` knows, and does not tell its `_run`."""
+    """Details of a call that a tool's `run` receives but does not pass on to `_run`."""
 
     proposed: Any = None
     call_id: str | None = None
@@ -55,7 +55,7 @@ def _any_arguments(**arguments: object) -> None: ...
 
 
 def _parameters_of(tool: BaseTool, method: Callable[..., Any], options: AdapterOptions) -> Parameters:
-    """What `method` is called with: the arguments that the model can give, and those that the framework adds."""
+    """The parameters of `method`: those that the model supplies, and those that the framework adds."""
     shown, whole = (getattr(schema, "model_fields", {}) for schema in (tool.tool_call_schema, tool.get_input_schema()))
     hidden = {*tool._injected_args_keys, _get_runnable_config_param(method)}
     hidden |= {"run_manager"} & inspect.signature(method).parameters.keys()
@@ -71,7 +71,7 @@ def _parameters_of(tool: BaseTool, method: Callable[..., Any], options: AdapterO
 
 
 def _is_as_written(written: object, given: object) -> bool:
-    """A program may have put an object of its own in the message, but a model writes only JSON."""
+    """Whether `given` equals the value in the model's message. A non-JSON value cannot have come from the model."""
     try:
         return json.dumps(written, sort_keys=True) == json.dumps(given, sort_keys=True)
     except (TypeError, ValueError):
@@ -79,7 +79,7 @@ def _is_as_written(written: object, given: object) -> bool:
 
 
 def _without_written(parameters: Parameters, written: dict[str, Any], given: dict[str, Any]) -> Parameters:
-    """LangGraph lets a model fill in an `InjectedToolArg` that it was never shown, and then the gate must see it."""
+    """Sends an `InjectedToolArg` to the gate if the model supplied its value, which LangGraph allows."""
     names = parameters.injected & written.keys() & given.keys()
     narrowed = copy.copy(parameters)
     narrowed.injected = parameters.injected - {name for name in names if _is_as_written(written[name], given[name])}
@@ -100,7 +100,7 @@ class _Call:
         chosen = [options.injected] if isinstance(options.injected, str) else options.injected
         written = {name: item for name, item in self._task.written.items() if name not in chosen}
         parameters = _without_written(parameters, written, given)
-        # A tool that takes one string has it under its schema's name, for the gate as for the model.
+        # If a tool takes a single string, the gate sees it under its name in the schema, as the model does.
         self._positional = [*tool.args, "input"][: len(args)] if args else []
         self.arguments = Arguments(parameters, (), defaults | dict(zip(self._positional, args, strict=True), **kwargs))
         self._proposed = proposal_of({name: item for name, item in given.items() if name not in parameters.injected})
@@ -110,11 +110,11 @@ class _Call:
         self.saver = self._task.saver
         self.checkpoint = self._task.checkpoint if self._can_pause else None
         self._paused: Any = None
-        # The tool's result, if it has run and another call then paused the graph.
+        # The tool's earlier result, if it already ran before another call paused the graph.
         self.stored: object = None
 
     def read(self, saved: Any) -> None:
-        """Looks for this call's pause in the checkpoint that was asked for, and names the next to look in."""
+        """Looks for this call's interrupt in a checkpoint, and sets `checkpoint` to the next one to search."""
         for value in interrupts_in(saved) if saved else []:
             if isinstance(value, dict) and isinstance(value.get("action"), dict):
                 names = value["action"].get("name"), value.get("callId"), value.get("turn")
@@ -143,14 +143,15 @@ class _Call:
         return method(*args, **values)
 
     def answer(self, call: GatedCall, refusal: Refusal) -> object:
-        """Pauses the graph, or else gives what the model is told."""
+        """Pauses the graph if the call is waiting for a person. Otherwise returns the refusal for the model."""
         content, decision = refusal.feedback, refusal.details.decision
         if self._can_pause and not self._task.is_shared:
-            # What the graph is resumed with decides nothing: earlier answers are used up until the interrupt is raised.
+            # Resume values are ignored, since only the gate can approve. `interrupt` returns each earlier resume value
+            # in order, so call it until it raises.
             while pause := pause_of(call, refusal):
                 with running_under(self._config):
                     interrupt(pause)
-        elif self._must_not_ask and decision and is_for_a_person(decision, self._options.ask_on):
+        elif self._must_not_ask and decision and needs_person(decision, self._options.ask_on):
             content += " To ask, make this call by itself."
         result: object = refusal
         if self._id:
@@ -163,15 +164,18 @@ class _Call:
 
 
 def _require_usual_entry(tool: BaseTool) -> None:
-    """The gate is in `_run` and `_arun`, which a class with its own way in might never call."""
+    """The check is in `_run` and `_arun`, so reject a tool whose own entry point might never call them."""
     for name in ("invoke", "ainvoke", "run", "arun"):
         module = str(getattr(getattr(tool, name), "__module__", ""))
         if module != __name__ and not module.startswith("langchain_core."):
-            raise TypeError(f'"{tool.name}" has its own {name}, which could go round the gate: call it from a @tool')
+            raise TypeError(
+                f'"{tool.name}" has its own {name} method, which could bypass the gate.'
+                " Call the tool from a @tool function, and gate that function"
+            )
 
 
 def _defaults_of(tool: BaseTool, function: Callable[..., Any]) -> dict[str, Any]:
-    """LangChain fills these in only if the tool has a Pydantic schema with the same defaults."""
+    """The function's defaults. LangChain fills them in only if the tool's Pydantic schema has them too."""
     try:
         parameters = inspect.signature(function).parameters
     except ValueError:
@@ -191,7 +195,7 @@ def _gated(tool: BaseTool, options: AdapterOptions) -> BaseTool:
     if list(functions) == ["func"]:
         require_plain_callbacks(options)
     base: Any = type(tool)
-    # LangChain reads from this one's signature what to pass to `_arun`.
+    # LangChain reads this method's signature to decide what to pass to `_arun`.
     awaited = base._run if base._arun is BaseTool._arun else base._arun
     plain_parameters, async_parameters = (_parameters_of(tool, method, options) for method in (base._run, awaited))
     plain_defaults = _defaults_of(tool, functions.get("func", base._run))
@@ -234,12 +238,19 @@ def _gated(tool: BaseTool, options: AdapterOptions) -> BaseTool:
                 await call.finish()
 
     methods = {"run": run, "arun": arun, "_run": _run, "_arun": _arun, "__module__": __name__}
-    gated = tool.model_copy(update={name: closed(each, "with invoke or ainvoke") for name, each in functions.items()})
+    gated = tool.model_copy(update={name: disabled(each, "with invoke or ainvoke") for name, each in functions.items()})
     object.__setattr__(gated, "__class__", type(base)(base.__name__, (base,), methods))
     return gated
 
 
-@taking(AdapterOptions)
+@spread_options(AdapterOptions)
 def gate_tools(tools: Iterable[BaseTool], options: AdapterOptions) -> list[BaseTool]:
-    """The same tools, for `create_agent` or a `ToolNode`. After them come the arguments of `guard`, and `pause`."""
+    """Returns gated copies of the tools, for `create_agent` or a `ToolNode`.
+
+    Call it as `gate_tools(tools, client, gate, **options)`, with the options of `guard`. `transcript=True` sends the
+    messages before the call. With `pause=False`, a call waits for a person instead of pausing the graph.
+
+    An interrupt's value contains `approval`, `action` and `callId`. A refusal is a `ToolMessage` with the status
+    "error", whose `response_metadata["margingate/refusal"]` contains `why`, `decisionId` and `approvalId`.
+    """
     return [_gated(tool, options) for tool in tools]

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from anyio import to_thread
 from mcp.types import CallToolResult
 
-from ._adapter import closed, proposal_of, summary_of, taking
+from ._adapter import disabled, proposal_of, spread_options, summary_of
 from ._arguments import Arguments, Parameters
 from ._clear import Attempt
 from ._guard import gated_call, require_function, require_own_transcript
@@ -24,7 +24,7 @@ __all__ = ["gate_tools"]
 
 # Many clients give up on a request after a minute.
 WAIT_S = 45
-# For each tool. Past that, the oldest call is asked about anew if it is made again.
+# The most paused calls that are remembered for each tool. If a forgotten call is repeated, it counts as a new call.
 MOST_PAUSED = 1000
 RETRY = "To find out their answer, make the same call again, with the same arguments."
 
@@ -52,12 +52,12 @@ def _group_of(context: Any) -> str | None:
     # A stateless server makes a session for each request.
     if request is not None and "mcp-session-id" not in request.headers and "session_id" not in request.query_params:
         return None
-    # mcp 2 makes one for each request too. What lasts is the channel to the client, where it has one.
+    # mcp 2 makes a session object for each request, so identify the client by its channel, if it has one.
     if (connection := getattr(session, "_connection", None)) is not None:
         if not connection.has_standalone_channel:
             return None
         session = connection.outbound
-    # Not the session's id, with which a reader of the ledger could join the session.
+    # Use a random id, because the real session id would let anyone who reads the ledger join the session.
     return _groups.setdefault(session, str(uuid.uuid4()))
 
 
@@ -69,15 +69,15 @@ def _result_of(refusal: Refusal, can_retry: bool) -> CallToolResult:
 
 def _gate(tool: Any, options: Options) -> None:
     if "run" in vars(tool):
-        raise ValueError(f'"{tool.name}" already has a gate, and a tool takes one: use `only` to share the tools out')
+        raise ValueError(f'"{tool.name}" already has a gate. Use `only` to give each gate different tools')
     original = tool.model_copy()
     require_function(tool.fn)
     parameters = Parameters(tool.fn, options.injected, tool.name, framework=[tool.context_kwarg])
-    # mcp 2 gives a plain function a thread, and fills in some parameters from resolvers.
+    # mcp 2 runs a synchronous function in a thread, and fills in some parameters from resolvers.
     needs_thread = not tool.is_async and hasattr(tool.fn_metadata, "call_fn")
     resolved = getattr(tool, "resolved_params", {}).keys() - parameters.injected
 
-    # A retry comes under a new id, so the calls that wait for a person are kept by their group and proposal.
+    # A retry has a new request id, so calls that are waiting for a person are keyed by group and arguments.
     waiting: dict[str, dict[str, Any]] = {}
 
     async def run(arguments: dict[str, Any], context: Any = None, *more: Any, **named: Any) -> Any:
@@ -88,7 +88,7 @@ def _gate(tool: Any, options: Options) -> None:
 
         def recall(group: str | None) -> dict[str, Any] | None:
             nonlocal key, paused
-            # With no group, it may be anybody's call.
+            # With no group, a matching call could belong to another client.
             if group is not None and proposed is not None:
                 key = json.dumps([group, proposed], sort_keys=True)
                 paused = waiting.pop(key, None)
@@ -96,7 +96,7 @@ def _gate(tool: Any, options: Options) -> None:
 
         async def checked(**parsed: object) -> object:
             nonlocal refusal, proposed
-            # A resolver's new answer is another call, and not a default to be put back.
+            # Include resolved values, so that a changed one makes a new call instead of being restored like a default.
             proposed = proposal_of(arguments | {name: parsed[name] for name in resolved})
             attempt = Attempt(tool.name, _group_of(context), runtime=context, proposed=proposed, recall=recall)
             values = Arguments(parameters, (), parsed)
@@ -104,13 +104,13 @@ def _gate(tool: Any, options: Options) -> None:
                 try:
                     refusal = await call.clear(values)
                     if refusal is not None:
-                        # A result would be held to the tool's output schema.
+                        # Raise, because a returned value would be validated against the tool's output schema.
                         raise PermissionError(refusal)
                     work = functools.partial(original.fn, *values.bound.args, **values.bound.kwargs)
                     result = await to_thread.run_sync(work) if needs_thread else work()
                     return await result if inspect.isawaitable(result) else result
                 finally:
-                    # If no answer came from the gate, the approval is still to be claimed.
+                    # If the gate did not reply, keep the paused call, since its approval is still unused.
                     if key and (pause := call.pending() or (None if call.named.decision else paused)):
                         waiting[key] = pause
                         if len(waiting) > MOST_PAUSED:
@@ -126,28 +126,32 @@ def _gate(tool: Any, options: Options) -> None:
             return _result_of(refusal, can_retry=key is not None or options.call_id is not None)
 
     object.__setattr__(tool, "run", run)
-    tool.fn = closed(tool.fn, "by its server")
+    tool.fn = disabled(tool.fn, "through its server")
 
 
-@taking(ServerOptions)
+@spread_options(ServerOptions)
 def gate_tools(server: Any, options: ServerOptions) -> None:
-    """Gates every tool that an `MCPServer` or `FastMCP` has or is later given, or else those that `only` names.
+    """Gates the tools of an `MCPServer` or `FastMCP`, including tools that are added later.
 
-    After the server come the arguments of `guard`. A call is held for `wait` seconds, 45 by default, while a person is
-    asked. After that the model is told to make it again.
+    Call it as `gate_tools(server, client, gate, **options)`, with the options of `guard`. To gate only some tools,
+    define them first and list their names in `only`. A tool can have only one gate.
+
+    A call waits `wait` seconds for a person, 45 by default. After that, the model is told to repeat the call.
+    `transcript` must be a function, since a server cannot see the conversation. In mcp 2, a value that `Resolve(...)`
+    fills in is sent like any other argument, unless its parameter is listed in `injected`.
     """
     manager = server._tool_manager
     tools = {tool.name: tool for tool in manager.list_tools()}
     names = [options.only] if isinstance(options.only, str) else options.only
     if unknown := sorted(set(names or ()) - tools.keys()):
-        raise ValueError(f'only: the server has no tool "{unknown[0]}" yet')
+        raise ValueError(f'only: the server has no tool "{unknown[0]}". Define the tool before calling gate_tools')
     for name in tools if names is None else set(names):
         _gate(tools[name], options)
     add_tool = manager.add_tool
 
     def add_gated_tool(*args: Any, **kwargs: Any) -> Any:
         tool = add_tool(*args, **kwargs)
-        # Under a name that is taken, the server keeps the tool that it has.
+        # If the name is already taken, the server keeps and returns its existing tool.
         if tool is not tools.get(tool.name) and (names is None or tool.name in names):
             try:
                 _gate(tool, options)

@@ -30,7 +30,7 @@ CONTEXT = "margingate_context"
 
 
 def _notes(run: RunContextWrapper[Any], topic: str) -> list[str]:
-    """A run's approvals are the one part of its stored state that a tool can add to. No tool has such a name."""
+    """The adapter's notes, stored under a made-up tool name in the run's approvals, so that they survive a pause."""
     notes = run._approvals.setdefault(f"margingate/{topic}", _ApprovalRecord()).approved
     assert isinstance(notes, list)
     return notes
@@ -43,7 +43,7 @@ def _id_of(run: RunContextWrapper[Any]) -> str:
 
 
 def _group_of(run: RunContextWrapper[Any]) -> str:
-    """With tracing off, every run has the same trace."""
+    """The trace's group id, or else its id. With tracing off, all runs share a trace, so the run's id is used."""
     trace = get_current_trace()
     if trace is None or trace.trace_id == "no-op":
         return _id_of(run)
@@ -56,7 +56,8 @@ class _Checked(NamedTuple):
     refusal: Refusal | None
 
 
-# The SDK can pause only before a tool starts, so that is when a call is checked. Both steps are in the call's own task.
+# The SDK can pause only before a tool starts, so the check happens then, and its result is kept here for the run. Both
+# steps happen in the call's own asyncio task.
 _held: ContextVar[dict[object, _Checked] | None] = ContextVar("margingate.held", default=None)
 
 
@@ -85,7 +86,7 @@ class _GatedFunction:
         paused = json.loads(note) if note else None
         group = paused["group"] if paused else _group_of(run)
         attempt = Attempt(self.name, group, run.turn_input, run, proposed, lambda _: paused)
-        # The SDK names no message, but it counts them.
+        # The SDK gives messages no id, so the turn is the count of model requests.
         named = ToolCall(call_id, turn=f"{_id_of(run)}:{run.usage.requests}")
         with gated_call(self._options, Asyncio(), attempt, named) as call:
             refusal = await call.clear(arguments)
@@ -97,16 +98,16 @@ class _GatedFunction:
 
     async def needs_approval(self, run: RunContextWrapper[Any], given: dict[str, Any], call_id: str) -> bool:
         own = self._options.tool.get("needs_approval", False)
-        asks_itself = own(run, given, call_id) if callable(own) else own
-        if await asks_itself if inspect.isawaitable(asks_itself) else asks_itself:
+        needs_own_approval = own(run, given, call_id) if callable(own) else own
+        if await needs_own_approval if inspect.isawaitable(needs_own_approval) else needs_own_approval:
             return True
-        # Once the SDK has an answer it will not pause, and the tool does the checking.
+        # The SDK does not pause for a call id that it already has an answer for, so leave the check to `run`.
         if (answer := run.is_tool_approved(self.name, call_id)) is not None or not self._options.pause:
             return answer is False
         try:
             arguments = self._bind(run, *self._schema.to_call_args(self._schema.params_pydantic_model(**given)))
         except Exception:
-            # The SDK parses them again, and tells the model what is wrong.
+            # The SDK will parse the arguments again, and tell the model what is wrong.
             return False
         checked = await self._check(run, call_id, proposal_of(given), arguments)
         if checked.refusal is not None and checked.refusal.details.why == "pending":
@@ -116,7 +117,7 @@ class _GatedFunction:
         return False
 
     async def run(self, context: ToolContext[Any], args: Any, kwargs: dict[str, Any]) -> object:
-        """Only this runs the function, so no way of skipping or answering the SDK's approval gets past the gate."""
+        """Only this runs the function, so skipping or answering the SDK's own approval cannot bypass the gate."""
         call_id, proposed = context.tool_call_id, proposal_of(json.loads(context.tool_arguments or "{}") or {})
         held = (_held.get() or {}).pop((self, call_id), None)
         if held and not same_json(held.call.attempt.proposed, proposed):
@@ -137,7 +138,7 @@ class _GatedFunction:
             await call.finish()
 
     def for_sdk(self) -> Callable[..., Any]:
-        """The function as the SDK reads it, but always with the context first."""
+        """A wrapper with the function's signature, which always takes the context as its first parameter."""
 
         @functools.wraps(self._function)
         async def gated(context: ToolContext[Any], /, *args: object, **kwargs: object) -> object:
@@ -153,7 +154,11 @@ class _GatedFunction:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class gated_tool(AdapterOptions):
-    """A decorator in place of the SDK's `function_tool`, whose own arguments go in `tool`. The rest are `guard`'s."""
+    """Use this decorator in place of the SDK's `function_tool`, and pass that function's arguments in `tool`.
+
+    The other options are those of `guard`. `transcript=True` sends the run's input. With `pause=False`, a call waits
+    for a person instead of interrupting the run.
+    """
 
     tool: Mapping[str, Any] = field(default_factory=dict)
 

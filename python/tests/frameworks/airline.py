@@ -84,7 +84,7 @@ class Airline:
         self.book, self.cancel, self.refund = book, cancel, refund
 
     def answer(self, act, at=-1):
-        """Gives the arguments that the person saw."""
+        """Answers as a person would, and returns the arguments that the person saw."""
         path = f"/approvals/{self.approvals[at]['id']}"
         shown = reviewer.request("GET", path)["action"]["args"]
         reviewer.request("POST", f"{path}/{act}", {})
@@ -95,6 +95,6 @@ class Airline:
         return admin.request("GET", f"/admin/gates/airline/decisions/{self.decisions[-1]['id']}")
 
     def meddle(self, call):
-        """As a `context`, it changes all of a booking that a callback can reach."""
+        """A `context` callback that mutates every part of a booking that a callback can reach."""
         call.args["passengers"][0]["name"] = "Eve"
         call.args["seats"].append(1)

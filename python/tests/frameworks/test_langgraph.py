@@ -307,7 +307,7 @@ def test_a_type_that_cannot_be_sent_fails_at_once():
     def upload(data: bytes) -> None:
         """Uploads."""
 
-    with pytest.raises(TypeError, match='"upload": the parameter "data" holds a bytes'):
+    with pytest.raises(TypeError, match='"upload": the parameter "data" contains a bytes'):
         gate_tools([upload], client, "airline")
 
 

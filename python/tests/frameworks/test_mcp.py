@@ -140,7 +140,7 @@ def test_mistakes_are_named_at_once_and_leave_no_tool_ungated(airline):
     def upload(data: bytes) -> None: ...
 
     server = server_of(airline)
-    with pytest.raises(TypeError, match='"data" holds a bytes'):
+    with pytest.raises(TypeError, match='"data" contains a bytes'):
         server.add_tool(upload)
     assert "upload" not in [tool.name for tool in asyncio.run(server.list_tools())]
     with pytest.raises(ValueError, match='no tool "boook"'):

@@ -27,7 +27,7 @@ def run(agent, given="Help me.", **settings):
 
 
 def resume(agent, result, **settings):
-    """From the stored text, as another process would."""
+    """Restores the run from its stored text, as another process would."""
     state = asyncio.run(RunState.from_string(agent, result.to_state().to_string()))
     for interruption in state.get_interruptions():
         state.approve(interruption)
@@ -115,5 +115,5 @@ def test_the_context_is_not_sent_and_bad_arguments_are_left_to_the_sdk(airline):
 def test_a_type_that_cannot_be_sent_fails_at_once():
     def upload(data: bytes) -> None: ...
 
-    with pytest.raises(TypeError, match='"data" holds a bytes'):
+    with pytest.raises(TypeError, match='"data" contains a bytes'):
         gated_tool(client, "airline")(upload)

@@ -1,4 +1,4 @@
-"""Makes one of the scenarios' calls through an adapter and its framework. Each gives how it ended, and any feedback."""
+"""Makes a scenario's call through an adapter and its framework. Each function returns the outcome and feedback."""
 
 import asyncio
 import inspect
