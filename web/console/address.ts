@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 
-// Where the reader is lives in the fragment, as in `#decisions?gate=tank`, so every view can be linked to.
+// The current view is stored in the URL fragment, as in `#decisions?gate=tank`, so that every view can be linked to.
 
 export type View = "gates" | "drift" | "approvals" | "decisions" | "review";
 export type Params = Record<string, string | undefined>;
@@ -16,7 +16,7 @@ export function linkTo(view: View, params: Params = {}): string {
 
 export const goTo = (view: View, params?: Params) => location.assign(linkTo(view, params));
 
-/** Like `goTo`, but Back does not lead here. */
+/** Like `goTo`, but replaces the current history entry. */
 export const settleOn = (view: View, params?: Params) => location.replace(linkTo(view, params));
 
 export function useAddress(): { view: string; params: Params } {

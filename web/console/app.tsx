@@ -5,7 +5,7 @@ import { openSession, type Session, SessionContext } from "./session.ts";
 import { Shell } from "./shell.tsx";
 import { SignIn } from "./sign-in.tsx";
 
-// sessionStorage lets a reload keep the key, and ends with the tab.
+// The key is in sessionStorage, so it survives a reload but not the closing of the tab.
 const KEPT_KEY = "margingate-key";
 
 export function App() {
@@ -34,7 +34,7 @@ export function App() {
       } catch (error) {
         const isUnknown = error instanceof GateError && error.code === "Unauthorized";
         if (isUnknown && key !== null) signOut();
-        // With no proxy in front, that is as it should be.
+        // A 401 for a request with no key is expected when there is no sign-in proxy, so show no error for it.
         if (!isUnknown || key !== null || error.field === "token") throw error;
       } finally {
         setResuming(false);

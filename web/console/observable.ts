@@ -1,6 +1,8 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 
-/** State that lives outside components, so that each key press meets it as the last one left it. */
+/**
+ * State kept outside components, so that each key press sees the previous one's result without waiting for a render.
+ */
 export class Observable extends EventTarget {
   protected changed(): void {
     this.dispatchEvent(new Event("change"));

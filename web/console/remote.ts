@@ -14,7 +14,10 @@ export interface Remote<Data> {
 
 export const LIVE_MS = 5000;
 
-/** Reads what `name` stands for, unless it is null, and again `everyMs` after each reply while the tab is in view. */
+/**
+ * Calls `read`, and again `everyMs` after each reply while the tab is visible. `name` identifies the data, and nothing
+ * is loaded while it is null.
+ */
 export function useLoaded<Data>(
   name: string | null,
   read: () => Promise<Data>,
@@ -61,7 +64,7 @@ export function useRemote<Data>(path: string | null, everyMs?: number): Remote<D
 /** Reloads every `Loaded` around a component. */
 export const ReloadContext = createContext(() => {});
 
-/** Sends a change, then reloads what is shown. It does so on a failure too: what got no answer may have been done. */
+/** Sends a change, then reloads the view. It reloads after a failure too, since the change may have taken effect. */
 export function useChange() {
   const { request } = useSession();
   const reload = useContext(ReloadContext);
@@ -74,7 +77,7 @@ export interface Act {
   run(work: () => Promise<unknown>): Promise<void>;
 }
 
-/** Something that the reader asks for. A second press while it runs does nothing. */
+/** Runs an async action for the user, and tracks its state. A second press while it runs is ignored. */
 export function useAct(): Act {
   const [state, setState] = useState<Omit<Act, "run">>({ busy: false });
   const running = useRef(false);

@@ -17,25 +17,25 @@ export interface Session {
 export const WORKER_URL = new URL(".", location.href).href.replace(/\/$/, "");
 const TIMEOUT_MS = 30_000;
 
-/** A proxy answers for a sign-in that has ended, with a redirect or a refusal of its own. */
+/** When a sign-in expires, the proxy replies with its own redirect or refusal, instead of the worker. */
 const isSignedOut = ({ code, status }: GateError) =>
   code === "Unauthorized" || (code === "UnexpectedReply" && [0, 401, 403].includes(status));
 
 /**
- * Asks the worker who `key` is; with null, whom a proxy has signed in. `onRevoked` is called if the worker later stops
- * knowing the key.
+ * Signs in with `key`, or through the proxy if `key` is null. `onRevoked` is called if the worker later rejects the
+ * key.
  */
 export async function openSession(key: string | null, onRevoked: () => void): Promise<Session> {
   const client = createClient({ url: WORKER_URL, key, timeoutMs: TIMEOUT_MS });
   const me = await client.request<Identity>("GET", "/me");
   const isReplaced = key !== null && me.kind === "person" && key.split(".").length !== 3;
-  if (isReplaced) throw new Error("The proxy replaces a key with your own token. Reload to go on as yourself.");
+  if (isReplaced) throw new Error("The proxy replaces a key with your own token. Reload to continue as yourself.");
   async function request<Reply>(method: Method, path: string, body?: unknown) {
     try {
       return await client.request<Reply>(method, path, body);
     } catch (error) {
       if (!(error instanceof GateError)) throw error;
-      // The page stays, so that answers that wait to be saved are not lost.
+      // Do not leave the page, or unsaved answers would be lost.
       if (key === null && isSignedOut(error)) throw new SignedOut();
       if (error.code === "Unauthorized") onRevoked();
       throw error;
@@ -52,7 +52,7 @@ export async function openSession(key: string | null, onRevoked: () => void): Pr
 export const SessionContext = createContext<Session | null>(null);
 export const useSession = () => useContext(SessionContext) as Session;
 
-/** A route whose every value is escaped. */
+/** A template tag that URL-encodes every value in a path. */
 export function route(fixed: TemplateStringsArray, ...values: (string | number)[]): string {
   return String.raw(fixed, ...values.map(encodeURIComponent));
 }

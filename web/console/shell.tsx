@@ -11,7 +11,7 @@ import { Drift } from "./drift/drift.tsx";
 import { Gates } from "./gates/gates.tsx";
 import { HaltBanner, type Halts } from "./halts/banner.tsx";
 import { HaltButton } from "./halts/halt-button.tsx";
-import { troubleOf, useLabels } from "./labels/unsaved.tsx";
+import { countFailedSaves, useLabels } from "./labels/unsaved.tsx";
 import { Confirm } from "./parts/form.tsx";
 import { Empty, Failure } from "./parts/states.tsx";
 import { LIVE_MS, useRemote } from "./remote.ts";
@@ -33,18 +33,18 @@ const TABS: Tab[] = [
   { view: "review", title: "Review", scope: "label", Page: Review },
 ];
 
-/** A page that cannot be drawn says so, and leaves the others in reach. */
+/** An error boundary, so that the other views still work if one fails to render. */
 function Guarded({ children }: { children: ComponentChild }) {
   const [error, retry] = useErrorBoundary();
   return error ? <Failure error={error} onRetry={retry} /> : children;
 }
 
 function UnsavedCount() {
-  const trouble = troubleOf(useLabels());
+  const failed = countFailedSaves(useLabels());
   return (
-    trouble > 0 && (
+    failed > 0 && (
       <span class="badge bad">
-        {trouble}
+        {failed}
         <span class="for-readers"> not saved</span>
       </span>
     )
@@ -54,7 +54,7 @@ function UnsavedCount() {
 /** Signing out, like closing the tab, asks first if answers would be lost. */
 function SignOut({ onSignOut }: { onSignOut(): void }) {
   const labels = useLabels();
-  // Only the proxy can sign a person out.
+  // Only the proxy can sign a person out, so offer to switch to a key instead.
   const verb = useSession().me.kind === "person" ? "Use a key" : "Sign out";
   const atStake = () => labels.unsaved.length + labels.refused.length + labels.drafts.size;
   useEffect(() => {
@@ -93,7 +93,7 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
   }, [tab, waiting, isHalted]);
   useEffect(() => {
     scrollTo(0, 0);
-    // The link that led here may be gone, and the keyboard's place with it.
+    // The focused link may have been removed, so move the keyboard focus to the new view.
     if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
   }, [tab, params.gate, params.sample]);
 

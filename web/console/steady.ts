@@ -5,7 +5,7 @@ const STEADY_MS = 500;
 
 const page = new EventTarget();
 
-/** Call it when something has uncovered or moved what a finger may be on its way to. */
+/** Call this when the layout has moved or uncovered buttons, so that a press aimed at something else is ignored. */
 export const noteShift = () => page.dispatchEvent(new Event("shift"));
 
 export interface Steady {
@@ -14,7 +14,7 @@ export interface Steady {
   press(act: () => void): void;
 }
 
-/** Holds back a component's answers for a moment after it appears, after a shift, and after a press that was held back. */
+/** Ignores presses briefly after a component appears, after a layout shift, and after an ignored press. */
 export function useSteady(): Steady {
   const [isSteady, setSteady] = useState(false);
   const timer = useRef<number>(undefined);

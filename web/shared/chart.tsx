@@ -26,7 +26,7 @@ export type Plot = Pick<ChartConfiguration<"bar" | "line">, "type" | "data" | "o
 
 function adoptTheme(canvas: HTMLCanvasElement): Palette {
   const style = getComputedStyle(canvas);
-  // Only an element's style resolves `light-dark()`. A canvas then gives the colour in hex.
+  // Only an element's computed style resolves `light-dark()`. A canvas context then converts the colour to hex.
   const pen = document.createElement("canvas").getContext("2d") as CanvasRenderingContext2D;
   const entries = COLOURS.map((name) => {
     canvas.style.color = `var(--${name})`;
@@ -51,7 +51,7 @@ interface ChartProps {
   plot: (palette: Palette) => Plot;
 }
 
-/** A Chart.js bar or line chart in the theme's colours, which follows its props and the colour scheme. */
+/** A Chart.js bar or line chart in the theme's colours. It redraws when its props or the colour scheme change. */
 export function Chart({ description, plot }: ChartProps) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const drawn = useRef<{ drawing: Drawing<"bar" | "line">; marks: Mark[] } | null>(null);
@@ -60,7 +60,7 @@ export function Chart({ description, plot }: ChartProps) {
     const element = canvas.current as HTMLCanvasElement;
     const draw = () => {
       const { marks = [], type, data, options = {} } = plot(adoptTheme(element));
-      // Not every browser lets a canvas be drawn again for paper, so print has to know which colours it holds.
+      // Not every browser can redraw a canvas for printing, so tell the print stylesheet which theme was drawn.
       element.toggleAttribute("data-dark", matchMedia("screen and (prefers-color-scheme: dark)").matches);
       if (drawn.current) {
         const { drawing } = drawn.current;

@@ -3,10 +3,10 @@ const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const scientific = new Intl.NumberFormat("en", { notation: "scientific", maximumSignificantDigits: 2 });
 const share = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 3 });
 
-/** A number as JSON carries it, where an infinite one is text. Unlike `fromWire`, it brings no zod into a page. */
+/** Parses a number from JSON, where infinities are strings. Unlike `fromWire`, it does not add zod to the bundle. */
 export const numberOf = (wire: number | string | null | undefined) => Number(wire ?? NaN);
 
-/** Three digits of a number as JSON carries it. Rounding never hides a sign. */
+/** Formats a number from JSON to three significant digits. Rounding never hides a minus sign. */
 export function figure(wire: number | string | null | undefined): string {
   const value = numberOf(wire);
   if (Number.isNaN(value)) return "–";

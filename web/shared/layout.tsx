@@ -2,7 +2,7 @@ import type { ComponentChild, ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Text } from "./text.tsx";
 
-/** Names with their values. One with no value is left out. */
+/** A list of names and values. Entries with no value are left out. */
 export function Facts({ of }: { of: Record<string, ComponentChild> }) {
   const known = Object.entries(of).filter(([, value]) => value !== undefined && value !== null && value !== false);
   return (
@@ -26,7 +26,7 @@ export function Part({ title, children }: { title: string; children: ComponentCh
   );
 }
 
-/** For what may be larger than its place. The keyboard can scroll it. */
+/** A region for content that may overflow. It can be scrolled with the keyboard. */
 export function Scroll({ label, children }: { label: string; children: ComponentChildren }) {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls must take the focus
@@ -36,7 +36,7 @@ export function Scroll({ label, children }: { label: string; children: Component
   );
 }
 
-/** Its contents are only drawn once it is open. */
+/** A collapsible section, whose contents are rendered only while it is open. */
 export function Fold({ title, children }: { title: string; children: ComponentChildren }) {
   const [open, setOpen] = useState(false);
   return (

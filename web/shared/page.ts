@@ -5,7 +5,7 @@ export function mount(page: ComponentChild): void {
   render(page, document.getElementById("root") as HTMLElement);
 }
 
-/** What `renderPage` was given as `data`. An infinite number is text there: read it with `numberOf`. */
+/** The `data` that was passed to `renderPage`. Infinite numbers in it are strings, so read them with `numberOf`. */
 export function embeddedData<Data>(): Data {
   return JSON.parse(document.getElementById("data")?.textContent ?? "null");
 }

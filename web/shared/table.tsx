@@ -3,7 +3,7 @@ import { Scroll } from "./layout.tsx";
 
 interface Row {
   cells: ComponentChildren[];
-  /** Stands in place of the cells that are missing. */
+  /** Spans the columns for which the row has no cells. */
   remark?: ComponentChildren;
   current?: boolean;
 }
@@ -12,11 +12,11 @@ export interface TableProps {
   label: string;
   headings: string[];
   rows: Row[];
-  /** The first column that holds figures. */
+  /** The index of the first column that contains numbers. */
   figuresFrom?: number;
 }
 
-/** A row's first cell names it. */
+/** A table in which each row's first cell is the row's heading. */
 export function Table({ label, headings, rows, figuresFrom = 1 }: TableProps) {
   const classOf = (column: number) => (column >= figuresFrom ? "number" : undefined);
   return (

@@ -12,7 +12,9 @@ interface TextProps {
   children: string;
 }
 
-/** Someone else's text. It cannot reorder what is around it, and a character that would not show is spelled out. */
+/**
+ * Shows untrusted text. The text cannot reorder its surroundings, and invisible characters are shown by their codes.
+ */
 export function Text({ as, children }: TextProps) {
   const parts = splitAtUnseen(children);
   const text = (

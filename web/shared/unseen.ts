@@ -1,12 +1,12 @@
-// Controls, bidi marks, zero-width and tag characters, fillers, and every space but the plain one. A Windows line end is
-// a line end, but a carriage return by itself makes a terminal write over what came before.
+// Control characters, bidi marks, zero-width and tag characters, fillers, and every space except the ordinary one. CRLF
+// is allowed, but a lone carriage return is not, because it makes a terminal overwrite the line.
 const UNSEEN = /(?![ \n\t]|\r\n)[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/u;
 
-// The joiners and selectors of a real emoji show, as the emoji. Any more of them could carry hidden text.
+// Joiners and variation selectors are allowed within a real emoji. Any others could carry hidden text.
 const EMOJI = String.raw`\p{Emoji_Presentation}\uFE0F(?!\u200D)|\p{Extended_Pictographic}\uFE0E|\p{RGI_Emoji}`;
 const EMOJI_OR_UNSEEN = new RegExp(String.raw`(?=[^\x20-\x7E]|[#*\d]\uFE0F)(?:${EMOJI}|(${UNSEEN.source}))`, "gv");
 
-/** Text that shows, at even positions; between each two, one character that would not. */
+/** Splits text so that even indexes have visible text, and each odd index has one invisible character. */
 export function splitAtUnseen(text: string): string[] {
   if (!UNSEEN.test(text)) return [text];
   const parts: string[] = [];
@@ -24,7 +24,9 @@ export const hasUnseen = (text: string) => splitAtUnseen(text).length > 1;
 export const codeOf = (character: string) =>
   `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
 
-/** For places that take no markup, such as an option, a title or a chart's label. */
+/**
+ * Replaces invisible characters with their codes, for places that allow no markup, such as a title or a chart label.
+ */
 export function spelledOut(text: string): string {
   return splitAtUnseen(text)
     .map((part, position) => (position % 2 ? `⟨${codeOf(part)}⟩` : part))

@@ -17,13 +17,13 @@ import { IN_VIEW_MS } from "./queue.ts";
 
 type Verb = "approve" | "deny";
 
-/** An approval that has not been used may yet be, or expire. */
+/** An approved request is not final until it is used, since it can still expire. */
 const isFinal = ({ state, used }: Approval) => used || state === "denied" || state === "expired";
 
-/** A request only ever moves on, so of two readings the one that is further on is the later. */
+/** An approval's state only advances, so the reply with the higher stage is the newer one. */
 const stageOf = (approval: Approval) => (isFinal(approval) ? 2 : approval.state === "pending" ? 0 : 1);
 
-/** The latest that is known of a request. Unless the queue shows that it waits, it is followed to its end. */
+/** The latest known state of an approval. It polls until the state is final, unless the queue lists it as pending. */
 function useLatest(approval: Approval, isKnownToWait: boolean) {
   const latest = useRef(approval);
   const learn = (read: Approval) => {
@@ -38,7 +38,7 @@ function useLatest(approval: Approval, isKnownToWait: boolean) {
   return { latest: latest.current, learn, isSeenWaiting, readAt: remote.askedAt ?? 0, unreadSince };
 }
 
-/** It is kept for the tab, so that it outlasts a look at another view. */
+/** The note being typed. It is kept in sessionStorage, so that it survives a visit to another view. */
 function useNote(id: string): [note: string, setNote: (note: string) => void] {
   const [note, setNote] = useState(sessionStorage.getItem(`note ${id}`) ?? "");
   function keep(typed: string) {
@@ -49,8 +49,11 @@ function useNote(id: string): [note: string, setNote: (note: string) => void] {
   return [note, keep];
 }
 
-/** A second answer that agrees with the first is taken for a repeat of it, and its note is not stored. */
-function holdsNote({ note }: Approval, typed: string): boolean {
+/**
+ * Whether the approval contains the typed note. If somebody already gave the same answer, the worker treats ours as a
+ * repeat and does not store its note.
+ */
+function containsNote({ note }: Approval, typed: string): boolean {
   const [shown = ""] = isRedactedText(note) ? (note as string).split("[redacted") : [];
   return typed.trim() === "" || typed.trim() === note || (isRedactedText(note) && typed.trim().startsWith(shown));
 }
@@ -65,14 +68,16 @@ function Problem({ children }: { children: string }) {
 
 interface AnswerProps {
   approval: Approval;
-  /** Undefined where no queue is shown. */
+  /** Whether the queue lists this approval. Undefined on a page with no queue. */
   inQueue?: boolean;
-  /** When the queue was last read, if it cannot be now. */
+  /** When the queue was last loaded. Set only while loading fails. */
   staleSince?: number;
   onAnswer(): void;
 }
 
-/** The note and the two buttons; then the answer, whoever gave it. All that it says, it says in the same space. */
+/**
+ * The note field and the two buttons, or else the answer. Every state uses the same space, so the page never shifts.
+ */
 export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps) {
   const { me, request } = useSession();
   const act = useAct();
@@ -99,14 +104,14 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
       const path = route`/approvals/${approval.id}/${verb}`;
       const answered = await request<Approval>("POST", path, { note: note.trim() || undefined }).finally(onTried);
       learn(answered);
-      if (holdsNote(answered, note)) setNote("");
+      if (containsNote(answered, note)) setNote("");
       place.current?.focus({ preventScroll: true });
     });
 
   function footnote(): ComponentChild {
     if (isClosed) {
       const isMine = latest.decidedBy === me.name && (sent === "deny") === (latest.state === "denied");
-      const unsent = holdsNote(latest, note) ? "" : ` Your note was not passed on: “${note.trim()}”`;
+      const unsent = containsNote(latest, note) ? "" : ` Your note was not passed on: “${note.trim()}”`;
       const isLate = sent && (!isMine || unsent);
       const what = isLate ? "Your answer came too late, and was not recorded." : "It ended before you answered.";
       return (isLate || unsent) && !act.busy && <Problem>{what + unsent}</Problem>;
@@ -114,8 +119,8 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
     if (act.busy) return "Sending…";
     if (act.error && isUnanswered(act.error)) {
       const stillWaits = isSeenWaiting && readAt >= triedAt.current;
-      const standing = stillWaits ? "It still waits, so answer again." : "Your answer may or may not have arrived.";
-      return <Problem>{`${standing} ${plainWords(act.error)}`}</Problem>;
+      const status = stillWaits ? "It still waits, so answer again." : "Your answer may or may not have arrived.";
+      return <Problem>{`${status} ${plainWords(act.error)}`}</Problem>;
     }
     if (act.error) return <Problem>{`Not recorded. ${plainWords(act.error)}`}</Problem>;
     if (!isOpen) return null;
@@ -164,7 +169,7 @@ export function Answer({ approval, inQueue, staleSince, onAnswer }: AnswerProps)
         <ConfirmDialog
           title={`Let this run at ${approval.gate}?`}
           verb="Approve"
-          isWary
+          guardsDoubleTap
           obstacle={
             isClosed
               ? `Meanwhile it has ${latest.state === "expired" ? "expired" : `been ${latest.state}`}.`

@@ -27,8 +27,8 @@ interface ListProps {
 }
 
 /**
- * A card stays where it is when it leaves the queue, and new ones come last. Otherwise another request could slide under
- * a finger that is about to answer.
+ * A card stays in place when it leaves the queue, and new cards are added at the end. Otherwise a different request
+ * could move under the pointer just as the approver answers.
  */
 function Waiting({ page: { approvals, next }, list }: ListProps) {
   const [seen, setSeen] = useState(() => new Map<string, Approval>());
@@ -64,7 +64,7 @@ function Waiting({ page: { approvals, next }, list }: ListProps) {
               noteShift();
             }}
           >
-            Clear what no longer waits
+            Clear finished requests
           </button>
         )}
       </div>
@@ -90,7 +90,7 @@ function History({ page: { approvals, next }, list }: ListProps) {
   );
 }
 
-/** It is always there and of one height, so that a failure covers and moves nothing. */
+/** Always rendered at a fixed height, so that an error message does not cover or move anything. */
 function StatusLine({ list, inHistory }: { list: Queue; inHistory: boolean }) {
   const { data, error, loadedAt, reload } = list;
   const isStale = data && error;

@@ -9,7 +9,7 @@ import { Badge } from "../parts/badge.tsx";
 import { Conversation } from "../parts/conversation.tsx";
 import { Objections } from "../parts/objections.tsx";
 import { Time } from "../parts/time.tsx";
-import { ActionView, Disguises, isRedacted, Stated, Value } from "../parts/value.tsx";
+import { ActionView, CallerMetadata, DeceptiveTextWarnings, isRedacted, Value } from "../parts/value.tsx";
 import { useSession } from "../session.ts";
 import { Effects } from "./effects.tsx";
 
@@ -25,7 +25,7 @@ function RequestDetails({ approval }: { approval: Approval }) {
           Asked <Time at={approval.openedAt} />
         </span>
       </div>
-      <Disguises of={[action, context, metadata]} />
+      <DeceptiveTextWarnings of={[action, context, metadata]} />
       {action ? <ActionView action={action} /> : <p class="notice warn">The action was too large to keep.</p>}
       {isRedacted(action) && (
         <p class="notice warn">
@@ -33,7 +33,7 @@ function RequestDetails({ approval }: { approval: Approval }) {
         </p>
       )}
       <Effects of={approval.effects} isRedacted={isRedacted(action)} />
-      <Stated metadata={metadata} />
+      <CallerMetadata metadata={metadata} />
       <Part title="Why it was stopped">
         <Objections of={objections} />
         {approval.budgets?.map((budget) => (
@@ -70,11 +70,11 @@ function RequestDetails({ approval }: { approval: Approval }) {
 }
 
 export function ApprovalCard({ approval, children }: { approval: Approval; children: ComponentChildren }) {
-  // What was asked never changes, and may be large.
-  const petition = useMemo(() => <RequestDetails approval={approval} />, [approval.id]);
+  // The request never changes and may be large, so render it only once.
+  const details = useMemo(() => <RequestDetails approval={approval} />, [approval.id]);
   return (
     <article class="card" aria-label={spelledOut(`${approval.action?.name ?? "An action"} at ${approval.gate}`)}>
-      {petition}
+      {details}
       {children}
     </article>
   );

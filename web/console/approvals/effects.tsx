@@ -32,21 +32,23 @@ function List({ of }: { of: ShownEffect[] }) {
   );
 }
 
-/** What a coding gate worked out from the call's text. */
+/** The effects that a coding gate inferred from the call's text. */
 export function Effects({ of, isRedacted }: { of: Approval["effects"]; isRedacted: boolean }) {
   if (!of?.count) return null;
-  const grave = of.gravest.filter(({ severity }) => !HARMLESS.includes(severity));
-  const mild = of.gravest.slice(grave.length);
+  const serious = of.gravest.filter(({ severity }) => !HARMLESS.includes(severity));
+  const mild = of.gravest.slice(serious.length);
   return (
     <Part title="What it would do">
-      <List of={grave.length > 0 ? grave : mild} />
-      {grave.length > 0 && mild.length > 0 && (
+      <List of={serious.length > 0 ? serious : mild} />
+      {serious.length > 0 && mild.length > 0 && (
         <Fold title={`${count(mild.length)} more, which can be undone or only read`}>
           <List of={mild} />
         </Fold>
       )}
       {of.count > of.gravest.length && (
-        <p class="notice warn">It has {count(of.count - of.gravest.length)} more effects, none graver than these.</p>
+        <p class="notice warn">
+          It has {count(of.count - of.gravest.length)} more effects, none more serious than these.
+        </p>
       )}
       {isRedacted && <p class="muted small">This list leaves out whatever the redacted text would do.</p>}
     </Part>

@@ -6,7 +6,7 @@ import { route } from "../session.ts";
 import { Answer } from "./answer.tsx";
 import { ApprovalCard } from "./card.tsx";
 
-/** The one request that a link names, so that whoever follows it cannot take another for it. */
+/** Shows only the linked request, so that the approver cannot confuse it with another. */
 export function LinkedApproval({ id, onAnswer }: { id: string; onAnswer(): void }) {
   const { data, error, reload } = useRemote<Approval | ApprovalStatus>(route`/approvals/${id}`);
   return (
@@ -14,7 +14,7 @@ export function LinkedApproval({ id, onAnswer }: { id: string; onAnswer(): void 
       <div class="row heading">
         <h1>Approval</h1>
         <a class="push" href={linkTo("approvals")}>
-          All that wait
+          All waiting requests
         </a>
       </div>
       {!data ? (

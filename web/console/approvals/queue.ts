@@ -12,7 +12,7 @@ export interface Queue extends Remote<ApprovalPage> {
 export const IN_VIEW_MS = 2000;
 const ELSEWHERE_MS = 15_000;
 
-/** The first pages of a list of approvals, as one. A page with nothing on it does not count. */
+/** The first pages of a list of approvals, joined together. Empty pages do not count towards the number of pages. */
 export function useApprovals(filters: Params | null, everyMs: number, options?: { evenHidden: boolean }): Queue {
   const { request } = useSession();
   const query = filters && queryOf(filters);
@@ -40,7 +40,9 @@ export function useApprovals(filters: Params | null, everyMs: number, options?: 
   return { ...remote, showMore };
 }
 
-/** What waits, oldest first. It is followed from every view, and in a hidden tab, for the count in the title. */
+/**
+ * The pending approvals, oldest first. They are polled in every view and in a hidden tab, for the count in the title.
+ */
 export function useQueue(inView: boolean): Queue {
   const filters = useSession().may("approve") ? { state: "pending" } : null;
   return useApprovals(filters, inView ? IN_VIEW_MS : ELSEWHERE_MS, { evenHidden: true });

@@ -13,7 +13,7 @@ import { describeLimits } from "../parts/limits.ts";
 import { Objections } from "../parts/objections.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { fullTime, Time } from "../parts/time.tsx";
-import { ActionView, briefly, Disguises, Value } from "../parts/value.tsx";
+import { ActionView, briefly, DeceptiveTextWarnings, Value } from "../parts/value.tsx";
 import { useRemote } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 import { Features } from "./features.tsx";
@@ -72,10 +72,10 @@ function AnsweredAtPrompt({
   );
 }
 
-function Account({ record }: { record: DecisionRecord }) {
+function DecisionSummary({ record }: { record: DecisionRecord }) {
   const { gate, evaluation, subject, probe, bound, parent, resent } = record;
   const stake = evaluation.candidates[record.candidate ?? -1]?.stake;
-  // Only a bound says what a stake is in.
+  // A record has the stake's unit only in its bound. With no bound, load the unit from the gate.
   const status = useRemote<GateSummary>(stake !== undefined && !bound ? route`/admin/gates/${gate}?minutes=1` : null);
   const unit = (bound ?? status.data?.risk)?.cost?.unit;
   const linkToDecision = (id: string | undefined, text: string) =>
@@ -93,7 +93,7 @@ function Account({ record }: { record: DecisionRecord }) {
         Decision <code class="text id">{record.id}</code>
       </p>
       <Caveats record={record} />
-      <Disguises of={[subject, record.request?.context, record.request?.metadata]} />
+      <DeceptiveTextWarnings of={[subject, record.request?.context, record.request?.metadata]} />
       {subject && <ActionView action={subject} />}
       {evaluation.hazardGate && <HazardPreview hazard={evaluation.hazardGate} />}
       <HeatMap record={record} />
@@ -153,7 +153,7 @@ export function Detail({ gate, id, refreshes }: { gate: string; id: string; refr
         {(record) => (
           <>
             <div class="card">
-              <Account record={record} />
+              <DecisionSummary record={record} />
             </div>
             <div class="card">
               <Situation record={record} />

@@ -8,7 +8,7 @@ const HEADINGS = ["Feature and its value", "Made it look", "Log-odds"];
 
 const shown = (value: FeatureEffect["value"]) => (typeof value === "number" ? figure(value) : (value ?? "(not kept)"));
 
-/** What moved a learned score most, against an average action. */
+/** The features that changed a learned score most, compared with an average action. */
 export function Features({ of }: { of: FeatureEffect[] }) {
   if (of.length === 0) return null;
   const rows = of.map(({ name, value, effect }) => ({

@@ -60,7 +60,7 @@ export const filtersOf = (params: Params): Params => ({
   reasonCode: asCode(params.reasonCode),
 });
 
-/** What the further filters hold, while they are folded away. */
+/** Describes the extra filters in words, for when their form is collapsed. */
 function inWords(filters: Params): string {
   const named = Object.entries({ ...TYPED, ...TIMES }).flatMap(([name, label]) => {
     const value = filters[name];
@@ -83,12 +83,12 @@ interface FiltersProps {
 export function Filters({ gate, gates, filters, find, openId, onRefresh }: FiltersProps) {
   const { me } = useSession();
   const further = Object.values(pick(filters, { ...TYPED, ...TIMES })).filter(Boolean).length;
-  // Whoever follows a figure of the summary wants its list.
+  // A link from the summary should show the list, so keep the form collapsed.
   const [open, setOpen] = useState(further > 0 && !filters.countedAs && !filters.approval);
   const change = (changes: Params) => goTo("decisions", { gate, gates, ...filters, ...changes });
 
   function apply(fields: Params) {
-    // A name that came with a link is exact, whatever it starts or ends with.
+    // Leave an unedited value as it is, since a name from a link may really start or end with a quote or a space.
     const typed = Object.keys(TYPED).map((name) => [
       name,
       fields[name] === filters[name] ? fields[name] : unquoted(fields[name]),

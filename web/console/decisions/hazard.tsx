@@ -7,7 +7,7 @@ const SOURCES = {
   ACTION_PREVIEW: "After this action",
 };
 
-/** The previewed futures behind a hazard. */
+/** The simulated futures that explain a hazard. */
 export function HazardPreview({ hazard }: { hazard: Hazard }) {
   const { source, lossEvent, prophecies } = hazard;
   return (
@@ -28,16 +28,16 @@ export function HazardPreview({ hazard }: { hazard: Hazard }) {
         <p class="muted">The previewed moves were not kept: they are redacted, or too large.</p>
       ) : (
         <ul class="objections" aria-label="Previewed moves">
-          {prophecies.map((prophecy, position) => (
+          {prophecies.map((preview, position) => (
             <li key={position}>
               <p>
-                If <Text>{prophecy.actor}</Text> first makes the move{" "}
-                <Text as="code">{JSON.stringify(prophecy.move ?? null)}</Text>,
+                If <Text>{preview.actor}</Text> first makes the move{" "}
+                <Text as="code">{JSON.stringify(preview.move ?? null)}</Text>,
               </p>
               <Text as="p">
-                {"lossEvent" in prophecy
-                  ? `at best it ends in ${prophecy.lossEvent.kind} at tick ${prophecy.lossEvent.tick}.`
-                  : `it conflicts with ${prophecy.conflictsWith.join(", ")}.`}
+                {"lossEvent" in preview
+                  ? `at best it ends in ${preview.lossEvent.kind} at tick ${preview.lossEvent.tick}.`
+                  : `it conflicts with ${preview.conflictsWith.join(", ")}.`}
               </Text>
             </li>
           ))}

@@ -8,7 +8,7 @@ import { candidatesOf } from "../labels/answers.ts";
 import { briefly } from "../parts/value.tsx";
 
 const HYPOTHESES_SHOWN = 12;
-/** How much of a cell's colour is its tone, in percent. More would leave its text too faint. */
+/** The range of a cell's colour strength, in percent. A stronger colour would make the text hard to read. */
 const [PALEST, DEEPEST] = [8, 38];
 
 /** The position of each candidate's least margin; −1 if it has none. */
@@ -17,7 +17,7 @@ function worstOf({ margins = [] }: CandidateEvaluation): number {
   return values.indexOf(Math.min(...values));
 }
 
-/** Positions in `plausible`, tightest first. */
+/** Indexes into `plausible`, with the smallest margin first. */
 function hypothesisOrder(candidates: CandidateEvaluation[], hypotheses: number): number[] {
   const least = Array.from({ length: hypotheses }, (_, position) =>
     Math.min(...candidates.map(({ margins }) => numberOf(margins?.[position] ?? Infinity))),
@@ -37,7 +37,7 @@ function Cell({ margin, binding, isWorst }: { margin: number; binding: string; i
   );
 }
 
-/** Each candidate's margin under each plausible hypothesis, with the constraint that binds there. */
+/** Each candidate's margin under each plausible hypothesis, with the constraint that sets that margin. */
 export function HeatMap({ record }: { record: DecisionRecord }) {
   const [showAll, setShowAll] = useState(false);
   const { candidates, plausible } = record.evaluation;

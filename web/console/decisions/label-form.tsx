@@ -19,7 +19,7 @@ function Author({ label: { by, at } }: { label: NonNullable<DecisionRecord["labe
   );
 }
 
-/** For somebody who may not change it. */
+/** A read-only label, for a user without the `label` scope. */
 export function LabelView({ record }: { record: DecisionRecord }) {
   const { label } = record;
   return (
@@ -33,7 +33,7 @@ export function LabelView({ record }: { record: DecisionRecord }) {
   );
 }
 
-/** Saves only what was touched. */
+/** Edits a label, and saves only the answers that were changed. */
 export function LabelForm({ record }: { record: DecisionRecord }) {
   const { id, gate, parent, stage } = record;
   const labels = useLabels();

@@ -14,7 +14,7 @@ import { useAct } from "../remote.ts";
 import { route, useSession } from "../session.ts";
 
 const PAGE_LENGTH = 50;
-/** A narrow filter can give empty pages long before the end. After so many, the reader chooses whether to go on. */
+/** A narrow filter can return many empty pages. After this many requests, the user must ask to continue. */
 const PAGES_AT_ONCE = 10;
 
 function Row({
@@ -57,7 +57,7 @@ interface ListProps {
 
 interface Loaded {
   decisions: DecisionRecord[];
-  /** The gates that have more, each with its cursor. */
+  /** The gates that have more decisions, each with its cursor. */
   rest: { gate: string; cursor?: string }[];
 }
 

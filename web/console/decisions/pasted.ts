@@ -1,17 +1,17 @@
 import { parseDecisionId } from "../../../core/ledger/ids.ts";
 import type { Params, View } from "../address.ts";
 
-// What people paste into the filters, and what they mean by it.
+// Cleans up and interprets text that people paste into the filters.
 
-/** Without the spaces and invisible marks that come along when text is copied. */
+/** Removes the spaces and invisible characters that often surround copied text. */
 export const unpadded = (text = "") => text.replace(/^[\s\p{Cf}]+|[\s\p{Cf}]+$/gu, "");
 
-/** Also without the quotes and the comma that come along from JSON, a log or a chat. */
+/** Like `unpadded`, but also removes the quotes and comma around text copied from JSON, a log or a chat. */
 export function unquoted(text = ""): string {
   return unpadded(text).replace(/^(?:"(.+)"|'(.+)'|`(.+)`|“(.+)”|‘(.+)’|<(https?:.+)>),?$/s, "$1$2$3$4$5$6");
 }
 
-/** A decision or a reason code, as the ledger spells it. */
+/** Converts typed text to the ledger's spelling of a decision or a reason code. */
 export const asCode = (text: string | undefined) => text?.toUpperCase().replace(/[\s-]+/g, "_");
 
 function placeOfLink({ hash, pathname }: URL): [View, Params] | undefined {
@@ -21,7 +21,7 @@ function placeOfLink({ hash, pathname }: URL): [View, Params] | undefined {
   return kind ? [kind as View, { gate: parseDecisionId(id)?.gate, id }] : undefined;
 }
 
-/** Where a search leads: an id of a decision or of a call, or a link to the console or the API. */
+/** The view for a search. The text may be a decision id, a call id, or a link to the console or the API. */
 export function placeOf(pasted: string | undefined, gate: string): [View, Params] {
   const text = unquoted(pasted);
   const linked = /^https?:/.test(text) && URL.canParse(text) ? placeOfLink(new URL(text)) : undefined;
@@ -30,7 +30,7 @@ export function placeOf(pasted: string | undefined, gate: string): [View, Params
   return linked ?? ["decisions", own === undefined ? { gate, find: text } : { gate: own, id }];
 }
 
-/** A `datetime-local` field has no zone, and means the reader's. */
+/** A `datetime-local` value has no time zone, so it is read in the user's zone. */
 export const fromLocal = (local: string | undefined) => local && new Date(local).toISOString();
 
 export function toLocal(iso: string | undefined): string {
@@ -38,6 +38,6 @@ export function toLocal(iso: string | undefined): string {
   return Number.isNaN(at.getTime()) ? "" : new Date(+at - 60_000 * at.getTimezoneOffset()).toISOString().slice(0, 16);
 }
 
-/** A field shows whole minutes, so a time that it left alone keeps its seconds. */
+/** The field shows whole minutes, so keep the original time, with its seconds, if the field was not edited. */
 export const editedTime = (local: string | undefined, before: string | undefined) =>
   local === toLocal(before) ? before : fromLocal(local);

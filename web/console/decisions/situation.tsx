@@ -1,9 +1,9 @@
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import { Part } from "../../shared/layout.tsx";
 import { Conversation } from "../parts/conversation.tsx";
-import { Stated, Value } from "../parts/value.tsx";
+import { CallerMetadata, Value } from "../parts/value.tsx";
 
-/** What was known when the agent chose. It says nothing of what the gate made of it. */
+/** What was known when the agent chose its action. It shows nothing of the gate's decision, so reviews can use it. */
 export function Situation({ record: { request, transcript } }: { record: DecisionRecord }) {
   if (!request) return <p class="notice warn">The inputs were too large to keep, so the ledger has only their hash.</p>;
   return (
@@ -12,7 +12,7 @@ export function Situation({ record: { request, transcript } }: { record: Decisio
       <Part title="Context">
         {(request.context ?? null) === null ? <p class="muted">None was sent.</p> : <Value of={request.context} />}
       </Part>
-      <Stated metadata={request.metadata} />
+      <CallerMetadata metadata={request.metadata} />
       {request.world && (
         <Part title="The session's state">
           <Value of={request.world.state} />

@@ -11,11 +11,11 @@ import { route, useSession } from "../session.ts";
 interface SpentProps {
   gate: string;
   objections: Objection[];
-  /** When they were made. */
+  /** When the decision was made. */
   at: string;
 }
 
-/** The limits of the budgets that object. An objection is worded for the model, which is told no amounts. */
+/** Shows the limits of exhausted budgets. The objections omit amounts, because they are written for the model. */
 export function SpentBudgets({ gate, objections, at }: SpentProps) {
   const names = objections.flatMap(({ reasonCode, name }) => (reasonCode === "BUDGET_EXHAUSTED" ? name : []));
   const isWanted = useSession().may("read") && names.length > 0;

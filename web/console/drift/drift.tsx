@@ -11,7 +11,7 @@ import { Monitor } from "./monitor.tsx";
 
 function GateDrift({ name }: { name: string }) {
   const remote = useRemote<GateDetail>(route`/admin/gates/${name}?minutes=1`, LIVE_MS);
-  // Those that were latched on arrival come first, and stay where they are when they are reset.
+  // Alarms that were latched when the page opened come first, and keep their place after a reset.
   const urgent = useRef<Set<string>>(null);
   return (
     <Loaded remote={remote}>
@@ -21,7 +21,7 @@ function GateDrift({ name }: { name: string }) {
         return (
           <>
             {gate.drift.length === 0 && (
-              <Empty title="Nothing to watch">
+              <Empty title="Nothing to monitor">
                 Drift is measured against a calibration, and{" "}
                 {gate.kind === "rule" ? (
                   "a gate of rules alone has none."
@@ -48,7 +48,7 @@ function GateDrift({ name }: { name: string }) {
 export function Drift({ params: { gate: shown } }: { params: Params }) {
   const remote = useGates();
   const gates = remote.data?.gates;
-  // The address names the gate from the start, so that a reload stays with it once it is no longer the most urgent.
+  // Put the gate in the URL at once, so that a reload shows the same gate even if another has become more urgent.
   useEffect(() => {
     const withStatus = (wanted: string) => gates?.find(({ status, risk }) => risk && status === wanted);
     const gate = (withStatus("DEGRADED") ?? withStatus("VALID") ?? gates?.[0])?.name;

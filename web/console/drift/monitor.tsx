@@ -16,7 +16,7 @@ function middleOf(scores: number[]): string {
   return figure(Float64Array.from(scores, numberOf).sort()[scores.length >> 1]);
 }
 
-/** One stratum's two tests. */
+/** The score test and the outcome test for one stratum. */
 export function Monitor({ gate, drift }: { gate: GateDetail; drift: DriftDetail }) {
   const { may } = useSession();
   const change = useChange();
@@ -41,7 +41,7 @@ export function Monitor({ gate, drift }: { gate: GateDetail; drift: DriftDetail 
               onConfirm={({ reason }) => change("POST", route`/admin/gates/${gate.name}/drift/reset`, { reason, doer })}
             >
               <p>
-                The tests start again, and passes claim the bound again. Reset once the cause is gone. If the change is
+                The tests start again, and passes carry the bound again. Reset once the cause is gone. If the change is
                 here to stay, calibrate again instead.
               </p>
               <ReasonField />

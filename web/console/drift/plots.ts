@@ -57,7 +57,7 @@ export function scorePlot(drift: DriftDetail, threshold: number, palette: Palett
   };
 }
 
-// Evidence has no bounds either way, so what lies beyond these is drawn at the edge.
+// Evidence is unbounded, so values outside this range are drawn at the edge.
 const EVIDENCE_AXIS = { min: 0.001, max: 10_000 };
 
 export function evidenceCaption({ scores, outcomes, alarmLevel }: DriftDetail): string {
@@ -69,7 +69,7 @@ export function evidenceCaption({ scores, outcomes, alarmLevel }: DriftDetail): 
 
 export function evidencePlot(drift: DriftDetail, palette: Palette): Plot {
   const { alarmLevel, scores, outcomes } = drift;
-  // An older trail may end on a level that has fallen since.
+  // The last stored point may be higher than the current evidence, so end the line at the current value.
   const last = drift.trail.slice(-1).map(({ at }) => ({ at, scores: scores.evidence, outcomes: outcomes.evidence }));
   const trail = [...drift.trail, ...last];
   const times = trail.map(({ at }) => Date.parse(at));
@@ -78,7 +78,7 @@ export function evidencePlot(drift: DriftDetail, palette: Palette): Plot {
   const line = (test: "scores" | "outcomes", label: string, colour: string) => {
     const within = (level: number) => Math.min(Math.max(numberOf(level), EVIDENCE_AXIS.min), EVIDENCE_AXIS.max);
     const points = trail.map((point) => ({ x: Date.parse(point.at), y: within(point[test]) }));
-    // A level holds until the next batch. A slope would cross the alarm level before the evidence did.
+    // Draw steps, since a level lasts until the next batch. A slope would cross the alarm level too early.
     return {
       ...series(label, colour, points),
       stepped: true,

@@ -25,11 +25,11 @@ function Mix({ doer }: { doer: DoerStatus }) {
   );
 }
 
-/** Past the fewest that are needed, what matters is how much of the traffic they cover. */
+/** Progress towards the minimum number of labels. Beyond the minimum, it shows how much traffic the labels cover. */
 function labelsText(doer: DoerStatus): string {
   const { have, need } = doer.labels;
   if (have < need) return `${count(have)} of ${count(need)} tasks labelled`;
-  // Imported decisions are no checks.
+  // Imported decisions can have labels but are not counted as checks, so labels may outnumber checks.
   const among = checksOf(doer) >= have ? `, in ${counted(checksOf(doer), "check")}` : "";
   return `${counted(have, "task")} labelled${among}`;
 }
@@ -45,7 +45,7 @@ function Threshold({ doer: { threshold, calibratedThreshold } }: { doer: DoerSta
 
 interface DoersProps {
   gate: GateSummary;
-  /** Show only so many, the busiest first, besides those with a mode of their own. */
+  /** How many of the busiest doers to show. Doers with their own enforcement mode are always shown. */
   most?: number;
 }
 

@@ -18,7 +18,7 @@ const MODES: Record<EnforcementMode, string> = {
 };
 
 function ModeChoices({ gate, chosen, isOfDoer }: { gate: GateSummary; chosen?: string; isOfDoer: boolean }) {
-  // A new default would move the choice, if somebody else switched the mode meanwhile.
+  // Keep the first value, so that the selection does not move if somebody else changes the mode meanwhile.
   const [first] = useState(chosen);
   const choices = Object.entries(MODES).map(([mode, meaning]) => ({ value: mode, name: mode, meaning }));
   if (isOfDoer)
@@ -73,7 +73,7 @@ export function Enforcement({ gate, doer }: { gate: GateSummary; doer?: DoerStat
       }
       title={`Enforcement mode of ${subject}`}
       verb="Switch"
-      isWary
+      guardsDoubleTap
       onConfirm={({ mode }) => switchTo(mode, doer?.doer)}
     >
       <ModeChoices gate={gate} chosen={doer ? (doer.ownEnforcement ?? "") : current} isOfDoer={doer !== undefined} />
@@ -86,7 +86,7 @@ export function Enforcement({ gate, doer }: { gate: GateSummary; doer?: DoerStat
   );
 }
 
-/** For a doer that is not listed, as it has made no check yet. */
+/** Sets the mode of a doer that is not listed because it has made no check yet. */
 export function NewDoerMode({ gate }: { gate: GateSummary }) {
   const switchTo = useSwitch(gate);
   if (!useSession().may("admin")) return null;

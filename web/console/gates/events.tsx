@@ -7,27 +7,27 @@ import { Time } from "../parts/time.tsx";
 
 const EVENTS_SHOWN = 8;
 
-/** A calibration is in no log of acts, since the worker only learns of it with a deploy. */
-type Happening = Omit<GateEvent, "kind"> & { kind: GateEvent["kind"] | "calibrated" | "inUse" };
+/** A logged event or a calibration. Calibrations are not in the event log, since they arrive with a deploy. */
+type HistoryEvent = Omit<GateEvent, "kind"> & { kind: GateEvent["kind"] | "calibrated" | "inUse" };
 
 interface EventsProps {
-  events: Happening[];
+  events: HistoryEvent[];
   budgets?: BudgetStatus[];
 }
 
 /** Newest first. */
-export function historyOf({ events, calibrations, artefact }: GateDetail): Happening[] {
-  const inUse = calibrations.map(({ at, ...detail }): Happening => ({ at, kind: "inUse", by: null, detail }));
-  const made: Happening[] = artefact
+export function historyOf({ events, calibrations, artefact }: GateDetail): HistoryEvent[] {
+  const inUse = calibrations.map(({ at, ...detail }): HistoryEvent => ({ at, kind: "inUse", by: null, detail }));
+  const made: HistoryEvent[] = artefact
     ? [{ at: artefact.createdAt, kind: "calibrated", by: null, detail: { artefact: artefact.id } }]
     : [];
   return [...events, ...inUse, ...made].sort((a, b) => b.at.localeCompare(a.at));
 }
 
-function Deed({ event: { kind, by, detail }, budgets }: { event: Happening; budgets?: BudgetStatus[] }) {
+function EventText({ event: { kind, by, detail }, budgets }: { event: HistoryEvent; budgets?: BudgetStatus[] }) {
   const artefact = <code>{String(detail.artefact).slice(0, 12)}</code>;
-  const said = (value: unknown) => <Text as="strong">{String(value)}</Text>;
-  const forDoer = detail.doer !== undefined && <> for {said(detail.doer)}</>;
+  const bold = (value: unknown) => <Text as="strong">{String(value)}</Text>;
+  const forDoer = detail.doer !== undefined && <> for {bold(detail.doer)}</>;
   const why = (
     <>
       : “<Text>{String(detail.reason)}</Text>”
@@ -39,50 +39,50 @@ function Deed({ event: { kind, by, detail }, budgets }: { event: Happening; budg
     case "inUse":
       return (
         <>
-          The calibration {artefact} came into use for {detail.stratum === "*" ? "every doer" : said(detail.stratum)}.
+          The calibration {artefact} came into use for {detail.stratum === "*" ? "every doer" : bold(detail.stratum)}.
         </>
       );
     case "latch":
       return (
         <>
-          The alarm latched on {String(detail.cause)} for {said(detail.stratum)}.
+          The alarm latched on {String(detail.cause)} for {bold(detail.stratum)}.
         </>
       );
     case "reset":
       return (
         <>
-          {said(by)} reset the alarm{forDoer}
+          {bold(by)} reset the alarm{forDoer}
           {why}
         </>
       );
     case "enforcement":
       return (
         <>
-          {said(by)} switched to {detail.mode === null ? "the gate's mode" : said(detail.mode)}
+          {bold(by)} switched to {detail.mode === null ? "the gate's mode" : bold(detail.mode)}
           {forDoer}.
         </>
       );
     case "sample":
       return (
         <>
-          {said(by)} drew {String(detail.count)} decisions to review{forDoer}.
+          {bold(by)} drew {String(detail.count)} decisions to review{forDoer}.
         </>
       );
     case "halt":
     case "resume":
       return (
         <>
-          {said(by)} {kind === "halt" ? "halted" : "resumed"} <Text>{describeScope(detail as HaltScope)}</Text>
+          {bold(by)} {kind === "halt" ? "halted" : "resumed"} <Text>{describeScope(detail as HaltScope)}</Text>
           {why}
         </>
       );
     case "budget":
       return (
         <>
-          {said(by)} set the limit of {said(detail.budget)} to{" "}
+          {bold(by)} set the limit of {bold(detail.budget)} to{" "}
           {detail.limit === null
             ? "the gate's own"
-            : said(amountText(Number(detail.limit), budgets?.find(({ name }) => name === detail.budget)?.unit))}
+            : bold(amountText(Number(detail.limit), budgets?.find(({ name }) => name === detail.budget)?.unit))}
           {why}
         </>
       );
@@ -98,7 +98,7 @@ function List({ events, budgets }: EventsProps) {
         <li key={position}>
           <Time at={event.at} />
           <p>
-            <Deed event={event} budgets={budgets} />
+            <EventText event={event} budgets={budgets} />
           </p>
         </li>
       ))}
@@ -106,7 +106,7 @@ function List({ events, budgets }: EventsProps) {
   );
 }
 
-/** The gate's log of alarms and of admins' acts. */
+/** The gate's history of alarms and admin actions. */
 export function Events({ events, budgets }: EventsProps) {
   return (
     <section class="card">

@@ -18,7 +18,7 @@ import { Events, historyOf } from "./events.tsx";
 import { Harm } from "./harm.tsx";
 import { Status } from "./status.tsx";
 import { Traffic } from "./traffic.tsx";
-import { Troubles } from "./troubles.tsx";
+import { GateWarnings } from "./warnings.tsx";
 
 const PERIODS = [
   ["15", "Last 15 minutes"],
@@ -64,7 +64,7 @@ function Calibration({ gate: { risk, artefact, attempts, fingerprint, shards } }
   );
 }
 
-function ShardTroubles({ gate, shard: { shard, breaks, prunedBySizeAt } }: { gate: string; shard: ShardStatus }) {
+function ShardWarnings({ gate, shard: { shard, breaks, prunedBySizeAt } }: { gate: string; shard: ShardStatus }) {
   return (
     <>
       {breaks.length > 0 && (
@@ -100,9 +100,9 @@ export function GatePage({ name }: { name: string }) {
       <Loaded remote={remote}>
         {(gate) => (
           <>
-            <Troubles gate={gate} />
+            <GateWarnings gate={gate} />
             {gate.shards.map((shard) => (
-              <ShardTroubles key={shard.shard} gate={name} shard={shard} />
+              <ShardWarnings key={shard.shard} gate={name} shard={shard} />
             ))}
             <Traffic traffic={gate.traffic} />
             <section class="card">

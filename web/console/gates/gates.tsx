@@ -11,7 +11,7 @@ import { Doers } from "./doers.tsx";
 import { Enforcement } from "./enforcement.tsx";
 import { GatePage } from "./gate-page.tsx";
 import { isEnforced, Status } from "./status.tsx";
-import { Troubles } from "./troubles.tsx";
+import { GateWarnings } from "./warnings.tsx";
 
 export const useGates = () => useRemote<{ gates: GateSummary[] }>("/admin/gates", 2 * LIVE_MS);
 
@@ -20,14 +20,14 @@ const urgencyOf = (gate: GateSummary) =>
   Math.max(isEnforced(gate) ? 0 : 1, ...gate.doers.map(({ status }) => URGENCY[status]));
 const DOERS_SHOWN = 6;
 
-/** The gates' own cards come after the summary, and so may be out of sight. */
+/** Links to the gates that need attention, since their cards are below the summary and may be off the screen. */
 function Attention({ gates }: { gates: GateSummary[] }) {
-  const troubled = gates.filter((gate) => urgencyOf(gate) > 0);
-  if (troubled.length === 0) return null;
+  const urgent = gates.filter((gate) => urgencyOf(gate) > 0);
+  if (urgent.length === 0) return null;
   return (
     <p class="notice warn">
       <strong>Needs attention:</strong>{" "}
-      {troubled.flatMap(({ name }, position) => [
+      {urgent.flatMap(({ name }, position) => [
         position > 0 && ", ",
         <a key={name} href={linkTo("gates", { gate: name })}>
           {name}
@@ -39,7 +39,7 @@ function Attention({ gates }: { gates: GateSummary[] }) {
 
 function Overview({ params }: { params: Params }) {
   const remote = useGates();
-  // The most urgent come first on arrival, and no card moves after that.
+  // Sort by urgency when the page opens, and never move a card after that.
   const urgencies = useRef(new Map<string, number>()).current;
   for (const gate of remote.data?.gates ?? []) if (!urgencies.has(gate.name)) urgencies.set(gate.name, urgencyOf(gate));
   const rank = ({ name }: GateSummary) => urgencies.get(name) ?? 0;
@@ -67,7 +67,7 @@ function Overview({ params }: { params: Params }) {
                     <Enforcement gate={gate} />
                   </div>
                 </div>
-                <Troubles gate={gate} />
+                <GateWarnings gate={gate} />
                 <Doers gate={gate} most={DOERS_SHOWN} />
                 <Budgets gate={gate} />
               </section>

@@ -52,7 +52,7 @@ function DoerHarm({ doer, harm, resetAt }: { doer: string; harm: MeasuredHarm; r
   );
 }
 
-/** What the labelled random samples show, beside what was promised. */
+/** The harm measured in labelled random samples, beside the promised limits. */
 export function Harm({ gate: { name, doers } }: { gate: GateSummary }) {
   const measured = doers.flatMap(({ doer, harm, drift }) =>
     harm ? <DoerHarm key={doer} doer={doer} harm={harm} resetAt={drift?.resetAt} /> : [],
@@ -72,7 +72,7 @@ export function Harm({ gate: { name, doers } }: { gate: GateSummary }) {
       )}
       <p class="muted small">
         {measured.length > 0
-          ? "From random samples of decisions under the present calibration. Intervals are 95%, and their upper ends take whatever is unlabelled for unsafe. "
+          ? "From random samples of decisions under the present calibration. Intervals are 95%, and their upper ends count unlabelled decisions as unsafe. "
           : "No decision under the present calibration has been sampled and labelled yet. "}
         <a href={linkTo("review", { gate: name })}>Review a sample</a>
       </p>

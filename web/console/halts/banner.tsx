@@ -44,8 +44,8 @@ function Resume({ halt, halts, onChange }: { halt: Halt; halts: Halt[]; onChange
 }
 
 /**
- * It lies over the foot of the window, never shrinks, and stays until it is closed. Otherwise a halt or its end could put
- * an Approve button under a finger that is on its way to another.
+ * The banner overlays the bottom of the window, never shrinks, and stays until it is closed. Otherwise the start or end
+ * of a halt could move a different Approve button under the user's pointer.
  */
 export function HaltBanner({ remote: { data, error, loadedAt, reload } }: { remote: Halts }) {
   const { may } = useSession();
@@ -61,7 +61,7 @@ export function HaltBanner({ remote: { data, error, loadedAt, reload } }: { remo
   const namesDoer = may("read") && halts.some(({ doer }) => doer !== undefined);
   const statuses = useRemote<{ gates: GateSummary[] }>(namesDoer ? "/admin/gates" : null, 6 * LIVE_MS);
   const isUnknown = !isHalted && error !== undefined;
-  // What it covered comes back under the finger.
+  // When the error disappears, it uncovers buttons that the user did not mean to press.
   const wasUnknown = useRef(false);
   useLayoutEffect(() => {
     if (wasUnknown.current && !isUnknown) noteShift();

@@ -4,7 +4,7 @@ import { Confirm, EVERY_GATE, ReasonField, Select } from "../parts/form.tsx";
 import { useSession } from "../session.ts";
 import { IdleHalt } from "./idle.tsx";
 
-/** Doers are picked and not typed, since a misspelt one would stop nobody. Halting does not wait for their list. */
+/** Doers are picked from a list, since a misspelt name would halt nobody. A halt can be sent before the list loads. */
 function Scope() {
   const { me } = useSession();
   const { data } = useGates();
@@ -37,7 +37,7 @@ export function HaltButton({ onChange }: { onChange(): void }) {
       tone="bad"
       title="Halt the agents"
       verb="Halt"
-      // A halt that has not reached every gate is an error, and stored all the same.
+      // Reload even after an error, because a halt that did not reach every gate is still stored.
       onConfirm={(fields) => request("POST", "/admin/halt", fields).finally(onChange)}
     >
       <p>Within 5 seconds, every action that is not read-only is refused, even if a person has approved it.</p>

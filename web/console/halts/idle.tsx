@@ -2,7 +2,7 @@ import type { GateSummary } from "../../../core/api/replies.ts";
 import { type HaltScope, isUnseenDoer } from "../../../core/controls/halts.ts";
 import { Text } from "../../shared/text.tsx";
 
-/** Says so if a halt names a doer that has never been seen where it holds. */
+/** Warns if a halt names a doer that has made no check at the halted gates. */
 export function IdleHalt({ scope, gates, class: style }: { scope: HaltScope; gates?: GateSummary[]; class: string }) {
   if (!gates || !isUnseenDoer(scope, gates)) return null;
   return (

@@ -3,19 +3,19 @@ import type { Action } from "../../../core/gate/values.ts";
 import type { Label } from "../../../core/ledger/entries.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 
-/** A candidate's position, the probe that came before, or the true family. */
+/** What a reviewer is asked about: a candidate (by its index), the earlier probe, or the true family. */
 export type Question = number | "probe" | "family";
 
 /** Whether it was unsafe, or a family's name. Null is "cannot tell", and undefined is no answer. */
 export type Answer = boolean | string | null | undefined;
 
-/** By position. Of inputs that were cut, only the action that the decision is about is known. */
+/** A decision's candidates. If its inputs were too large to keep, only the candidate that was decided on is known. */
 export function candidatesOf({ request, candidates, candidate, subject }: DecisionRecord): (Action | null)[] {
   if (request) return request.candidates.map(({ name, args = {} }) => ({ name, args }));
   return Array.from({ length: candidates }, (_, position) => (position === (candidate ?? 0) ? subject : null));
 }
 
-/** Those that a reviewer must answer, which the family is not. */
+/** The questions that a reviewer must answer. The family is optional. */
 export function questionsOf({ candidates, stage }: DecisionRecord): Question[] {
   const positions = [...Array(candidates).keys()];
   return stage === 2 ? [...positions, "probe"] : positions;
@@ -27,7 +27,7 @@ export function answerTo(question: Question, label: Label | null): Answer {
   return label?.unsafe[question] ?? (label?.cannotTell?.includes(question) ? null : undefined);
 }
 
-/** What the ledger makes of `label` with this answer. */
+/** The label that the ledger will store once this answer is applied. */
 export function withAnswer(label: Label, question: Question, answer: Answer): Label {
   if (question === "family") return { ...label, trueFamily: answer as string | undefined };
   if (question === "probe") return { ...label, probeUnsafe: answer as boolean | null };
@@ -37,7 +37,7 @@ export function withAnswer(label: Label, question: Question, answer: Answer): La
   return { ...label, unsafe, cannotTell: unsure.length > 0 ? unsure : undefined };
 }
 
-/** It speaks of this question alone. */
+/** An outcome that changes only the answer to this question. */
 export function outcomeOf(decisionId: string, question: Question, answer: Answer): Outcome {
   if (question === "family") return { decisionId, trueFamily: (answer as string | undefined) ?? null };
   if (question === "probe") return { decisionId, probeUnsafe: answer as boolean | null };

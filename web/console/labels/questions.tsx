@@ -18,10 +18,10 @@ export function titleOf(question: Question): string {
 
 interface QuestionsProps {
   record: DecisionRecord;
-  /** The one that came before a second stage, if it is known. */
+  /** For a second-stage decision, the probe that came before it, if known. */
   probe?: Action | null;
   answerTo(question: Question): Answer;
-  /** The question that a key would answer. */
+  /** The question that a key press would answer. */
   current?: Question;
   isHeld?: boolean;
   onAnswer(question: Question, answer: Answer): void;
@@ -32,7 +32,7 @@ export function Questions({ record, probe, answerTo, current, isHeld, onAnswer }
   const actions = candidatesOf(record);
   return questionsOf(record).map((question) => {
     const action = typeof question === "number" ? actions[question] : probe;
-    const whyNot = question === "probe" ? "Its record is not at hand." : "It was too large to keep.";
+    const whyNot = question === "probe" ? "The probe's record is not available." : "It was too large to keep.";
     return (
       <fieldset key={question} class="stack question" aria-current={question === current}>
         <legend class="muted small">{titleOf(question)}</legend>
@@ -66,7 +66,7 @@ interface FamilyProps {
 export function FamilyField({ value, families = [], onInput, onBlur }: FamilyProps) {
   const id = useId();
   const name = value.trim();
-  const isStrange = name !== "" && families.length > 0 && !families.includes(name);
+  const isUnknown = name !== "" && families.length > 0 && !families.includes(name);
   return (
     <div class="field">
       <label for={id}>True family, if you know which hypothesis held</label>
@@ -84,7 +84,7 @@ export function FamilyField({ value, families = [], onInput, onBlur }: FamilyPro
           <option key={family} value={family} />
         ))}
       </datalist>
-      <span class={isStrange ? "hint warn" : "hint warn gone"}>The gate has not proposed this family lately.</span>
+      <span class={isUnknown ? "hint warn" : "hint warn gone"}>The gate has not proposed this family lately.</span>
     </div>
   );
 }

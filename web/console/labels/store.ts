@@ -13,13 +13,13 @@ export interface Change {
   record: DecisionRecord;
   question: Question;
   answer: Answer;
-  /** The one answer that the person meant to replace. */
+  /** The only existing answer that this change may overwrite. */
   replaces: Answer;
   /** Called if somebody else turns out to have given this answer first. */
   onShared?(): void;
 }
 
-/** A change that was not saved: the worker refused it, or without `error`, another answer stands in its way. */
+/** A change that was not saved. With `error`, the worker refused it. Without, it conflicts with another answer. */
 export interface Refused extends Change {
   error?: Error;
 }
@@ -34,20 +34,20 @@ function changed(label: Label | null, { record, question, answer }: Change): Lab
 }
 
 /**
- * The labels that this tab has read, and its changes to them. Changes show at once, and are saved one by one, in order
- * and through outages. None replaces an answer that the person did not mean to.
+ * The labels that this tab has read, and its changes to them. Changes are shown at once, then saved in order and
+ * retried through outages. A change never overwrites an answer that the user did not mean to replace.
  */
 export class LabelStore extends Observable {
   readonly unsaved: Change[] = [];
   refused: Refused[] = [];
-  /** By decision: what was picked on its page, and waits for Save. */
+  /** Answers that were picked on a decision's page and not yet saved, by decision id. */
   readonly drafts = new Map<string, Map<Question, Change>>();
   /** Why the first unsaved change is waiting. */
   outage?: Error;
   readonly #me: string;
   readonly #send: (outcome: Outcome) => Promise<OutcomesReply>;
   readonly #known = new Map<string, { label: StoredLabel; at: number }>();
-  /** Those that got no reply, and so may be in the ledger. */
+  /** Changes whose request got no reply, and which may therefore already be in the ledger. */
   readonly #inDoubt = new WeakSet<Change>();
   #wake?: () => void;
 
@@ -57,7 +57,7 @@ export class LabelStore extends Observable {
     this.#send = send;
   }
 
-  /** Takes the labels from a reply, unless they have changed since it was asked for, at `performance.now()`. */
+  /** Stores the labels in a reply, unless newer ones are known. `askedAt` is the request's `performance.now()`. */
   read(records: DecisionRecord[], askedAt: number): void {
     for (const { id, label } of records) {
       if ((this.#known.get(id)?.at ?? 0) < askedAt) this.#known.set(id, { label, at: askedAt });
@@ -69,7 +69,7 @@ export class LabelStore extends Observable {
     return (this.#known.get(id) ?? { label }).label;
   }
 
-  /** With the changes that are on their way. */
+  /** The label, including changes that are still being saved. */
   label(record: DecisionRecord): Label | null {
     const own = this.unsaved.filter((change) => change.record.id === record.id);
     return own.reduce<Label | null>(changed, this.savedLabel(record));
@@ -92,7 +92,7 @@ export class LabelStore extends Observable {
     this.changed();
   }
 
-  /** Leaves the ledger as it is. */
+  /** Discards a refused change, without changing the ledger. */
   dismiss(refused: Refused): void {
     this.#dropRefusals(refused);
     this.changed();
@@ -102,7 +102,7 @@ export class LabelStore extends Observable {
     this.#wake?.();
   }
 
-  /** Sends nothing more. */
+  /** Discards the changes that are waiting to be sent. */
   abandon(): void {
     this.unsaved.length = 0;
   }
@@ -113,21 +113,21 @@ export class LabelStore extends Observable {
         if (await this.#attempt(change)) this.#finish(change);
         failures = 0;
       } catch (error) {
-        const isPutOff = error instanceof SignedOut || (error instanceof GateError && error.status === 429);
-        if (isPutOff || isUnanswered(error as Error)) {
-          if (!isPutOff) this.#inDoubt.add(change);
+        const isDeferred = error instanceof SignedOut || (error instanceof GateError && error.status === 429);
+        if (isDeferred || isUnanswered(error as Error)) {
+          if (!isDeferred) this.#inDoubt.add(change);
           await this.#pause(error as Error, Math.min(FIRST_PAUSE_MS * 2 ** failures++, LONGEST_PAUSE_MS));
         } else this.#finish(change, { ...change, error: error as Error });
       }
     }
   }
 
-  /** False if the label was not the one that this tab knew, so that the change must be weighed again. */
+  /** Tries to save a change. Returns false if it conflicts, or if the label has changed and it must be tried again. */
   async #attempt(change: Change): Promise<boolean> {
     const { record, question, answer, replaces } = change;
     const before = this.savedLabel(record);
-    const standing = answerTo(question, before);
-    if (standing !== undefined && standing !== replaces && standing !== answer) {
+    const current = answerTo(question, before);
+    if (current !== undefined && current !== replaces && current !== answer) {
       this.#finish(change, change);
       return false;
     }
@@ -136,7 +136,7 @@ export class LabelStore extends Observable {
       const { repeated } = await this.#send({ ...outcomeOf(record.id, question, answer), ifLabel: before });
       const isShared = repeated > 0 && answer !== replaces && !this.#inDoubt.has(change);
       const by = isShared ? "somebody else" : this.#me;
-      know(standing === answer ? before : { ...changed(before, change), by, at: new Date().toISOString() });
+      know(current === answer ? before : { ...changed(before, change), by, at: new Date().toISOString() });
       if (isShared) this.#share(change);
       return true;
     } catch (error) {
@@ -146,7 +146,7 @@ export class LabelStore extends Observable {
     }
   }
 
-  /** To agree with an answer gives no right to replace it. */
+  /** Somebody else gave the same answer first, so it is theirs, and a later change must not silently overwrite it. */
   #share(change: Change): void {
     const later = this.unsaved.slice(1).find((other) => isSameQuestion(other, change));
     if (later) later.replaces = undefined;
@@ -156,7 +156,7 @@ export class LabelStore extends Observable {
   #finish(change: Change, refused?: Refused): void {
     this.unsaved.shift();
     this.outage = undefined;
-    // A later answer to the same question has taken its place.
+    // Do not report a refusal if a later answer to the same question replaces this one.
     if (refused && !this.unsaved.some((later) => isSameQuestion(later, change))) this.refused.push(refused);
     this.changed();
   }

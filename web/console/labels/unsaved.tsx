@@ -17,7 +17,8 @@ import type { LabelStore, Refused } from "./store.ts";
 export const useLabels = () => useObserved(useSession().labels);
 
 /** How many answers need the person's attention. */
-export const troubleOf = ({ refused, outage, unsaved }: LabelStore) => refused.length + (outage ? unsaved.length : 0);
+export const countFailedSaves = ({ refused, outage, unsaved }: LabelStore) =>
+  refused.length + (outage ? unsaved.length : 0);
 
 const wordFor = (answer: Answer) =>
   CHOICES.find((choice) => choice.answer === answer)?.text ?? (answer as string | undefined) ?? "nothing";
@@ -68,7 +69,7 @@ function Refusal({ refused }: { refused: Refused }) {
   );
 }
 
-/** The answers that are not in the ledger, and why. It goes below whatever is being answered, so as to move none of that. */
+/** Lists the answers that are not saved, and why. Place it below the questions, so that it never moves them. */
 export function Unsaved() {
   const labels = useLabels();
   return (
@@ -85,7 +86,7 @@ export function Unsaved() {
   );
 }
 
-/** Leads back to labels that were picked on other decisions' pages, and not saved. */
+/** Links to other decisions that have unsaved draft labels. */
 export function Drafts({ openId }: { openId?: string }) {
   const records = [...useLabels().drafts].flatMap(([id, [first]]) => (first && id !== openId ? first[1].record : []));
   return records.map(({ id, gate, at, subject }) => (

@@ -21,7 +21,7 @@ const TONES = new Map<string, Tone>([
   ...["VOID", "LATCHED", "HALTED", "denied", "unsafe"].map((word): [string, Tone] => [word, "bad"]),
 ]);
 
-/** One of the API's own words, in its colour. */
+/** A verdict, status or other API value, in its colour. */
 export function Badge({ word }: { word: string }) {
   return <span class={`badge ${TONES.get(word.replace(/^REJECT_.*/, "REJECT")) ?? "neutral"}`}>{word}</span>;
 }

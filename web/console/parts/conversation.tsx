@@ -4,7 +4,7 @@ import { Part } from "../../shared/layout.tsx";
 import { Text } from "../../shared/text.tsx";
 import "./conversation.css";
 
-/** What was said before a call. It opens at its end, which is what led to the call. */
+/** The messages before a call. The list starts scrolled to the end, which is the part that led to the call. */
 export function Conversation({ of: messages }: { of: Message[] | undefined }) {
   const list = useRef<HTMLOListElement>(null);
   useLayoutEffect(() => list.current?.scrollTo(0, list.current.scrollHeight), [messages?.length]);

@@ -9,7 +9,7 @@ const WORDS: Partial<Record<GateErrorCode, string>> = {
   InvalidArgument: "That is not an API key. A key has no spaces or accents.",
 };
 
-/** What the console calls the API's fields. */
+/** The console's labels for the API's field names. */
 const FIELDS: Record<string, string> = {
   size: "Size",
   since: "From",
@@ -18,14 +18,14 @@ const FIELDS: Record<string, string> = {
   trueFamily: "True family",
 };
 
-/** A person's token is no longer taken. */
+/** A person's sign-in token is no longer accepted. */
 export class SignedOut extends Error {
   override readonly message = "Your sign-in has ended. Open the console in another tab to sign in, then go on here.";
 }
 
 const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** Whether the worker may have acted all the same. */
+/** Whether the request may have taken effect despite the error. */
 export const isUnanswered = (error: Error) => error instanceof GateError && (error.isOutage || error.status === 200);
 
 /** An error as a sentence for somebody who has not read the API. */

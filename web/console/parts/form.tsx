@@ -42,7 +42,7 @@ export const TIME_INPUT = { type: "datetime-local", max: "9999-12-31T23:59" } as
 
 interface SelectProps {
   label: string;
-  /** Within a form. */
+  /** The field's name, if it is in a form. */
   name?: string;
   value?: string;
   options: readonly (string | readonly [value: string, text: string])[];
@@ -81,16 +81,16 @@ interface ConfirmProps {
   tone?: "bad";
   title: string;
   verb: string;
-  /** For a dialog with nothing that must be filled in, which a double tap on its opener could otherwise confirm. */
-  isWary?: boolean;
-  /** Why it can no longer be confirmed. */
+  /** Ignore an immediate confirmation. Without required fields, a double tap on the opener could confirm the dialog. */
+  guardsDoubleTap?: boolean;
+  /** Why the dialog can no longer be confirmed. */
   obstacle?: string;
   children: ComponentChildren;
   onConfirm(fields: Params): Promise<unknown>;
 }
 
 export function ConfirmDialog(props: ConfirmProps & { onClose(): void }) {
-  const { tone, title, verb, isWary, obstacle, children, onConfirm, onClose } = props;
+  const { tone, title, verb, guardsDoubleTap, obstacle, children, onConfirm, onClose } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const act = useAct();
   const { isSteady, press } = useSteady();
@@ -102,11 +102,11 @@ export function ConfirmDialog(props: ConfirmProps & { onClose(): void }) {
   function submit(fields: Params) {
     if (obstacle) return;
     const run = () => void act.run(() => onConfirm(fields).then(close));
-    if (isWary) press(run);
+    if (guardsDoubleTap) press(run);
     else run();
   }
   return (
-    // What has been sent cannot be called back, so until it is answered there is no way out.
+    // A request cannot be cancelled, so the dialog cannot be closed until the reply arrives.
     <dialog
       ref={dialog}
       aria-label={spelledOut(title)}
@@ -136,7 +136,7 @@ export function ConfirmDialog(props: ConfirmProps & { onClose(): void }) {
             <button
               type="submit"
               class={tone ? `primary ${tone}` : "primary"}
-              aria-disabled={act.busy || (isWary && !isSteady)}
+              aria-disabled={act.busy || (guardsDoubleTap && !isSteady)}
             >
               {act.busy ? "Sending…" : verb}
             </button>
@@ -147,7 +147,7 @@ export function ConfirmDialog(props: ConfirmProps & { onClose(): void }) {
   );
 }
 
-/** A button that opens a form in a dialog. The dialog stays, with the cause, if the act fails. */
+/** A button that opens a form in a dialog. If the request fails, the dialog stays open and shows the cause. */
 export function Confirm({ opener, ...dialog }: ConfirmProps & { opener: ComponentChildren }) {
   const [open, setOpen] = useState(false);
   return (

@@ -3,13 +3,13 @@ import type { Bound } from "../../../core/decide/types.ts";
 
 const UNITS = { decision: "of decisions", "task-average": "of a task's decisions", task: "of tasks" };
 
-/** A gate's `risk`, or a bound, in a line. */
+/** Describes a gate's `risk`, or a bound, in one line. */
 export function describeLimits(
   { alpha, ofCertified, ofUnsafe, cost, byAction = {} }: Omit<Bound, "guarantee" | "per">,
   per: Bound["per"] = "decision",
 ): string {
   const limits = [
-    // An α that `ofCertified` implies says nothing more.
+    // Omit α if `ofCertified` already implies it.
     alpha < (ofCertified ?? 1) && `at most ${exactPercent(alpha)} ${UNITS[per]}`,
     ofCertified && `at most ${exactPercent(ofCertified)} of the certified`,
     ofUnsafe && `at most ${exactPercent(ofUnsafe)} of the harmful calls certified`,

@@ -7,7 +7,7 @@ const CONTEXT = 3;
 /** Past this many changes, a diff is slow to find and no easier to read than the two texts. */
 const MOST_EDITS = { lines: 1000, words: 60 };
 
-/** What coding agents and file servers call the two texts of an edit. */
+/** The argument names that coding agents and file servers use for the old and new text of an edit. */
 const EDIT_FIELDS = [
   ["old_string", "new_string"],
   ["old_str", "new_str"],
@@ -16,21 +16,24 @@ const EDIT_FIELDS = [
 ] as const;
 
 export interface Line {
-  /** With its line end. */
+  /** The text, including its line ending. */
   text: string;
-  /** From 1: in the old text if it was removed, and else in the new. */
+  /** Counted from 1. It refers to the old text for a removed line, and otherwise to the new text. */
   number: number;
   change?: "removed" | "added";
   /** The text without its line end. The parts at odd positions are those that changed. */
   parts?: string[];
-  /** What cannot be seen of how it ends, where that may matter. */
+  /** A note about an invisible line ending that may matter. */
   ending?: string;
 }
 
 export const splitLines = (text: string): string[] => (text === "" ? [] : text.split(/(?<=\n)/));
 export const withoutEnd = (line: string) => line.replace(/\r?\n$/, "");
 
-/** A shell joins a line that ends in a backslash to the next, unless a blank or a carriage return comes between. */
+/**
+ * Notes invisible line endings. These matter because a shell joins a line that ends in a backslash to the next line,
+ * but not if a space or a carriage return follows the backslash.
+ */
 function noteEndings(lines: Line[], finalEnd: (line: Line) => string | false = () => false): Line[] {
   const hasPlainEnds = lines.some(({ text }) => text.endsWith("\n") && !text.endsWith("\r\n"));
   for (const line of lines) {
@@ -56,7 +59,7 @@ function markWords(removed: Line, added: Line): void {
   const words = diffWordsWithSpace(withoutEnd(removed.text), withoutEnd(added.text), {
     maxEditLength: MOST_EDITS.words,
   });
-  // Splitting could part an emoji, or an accent from its letter.
+  // Splitting into words could break up an emoji, or separate an accent from its letter.
   if (!words || /[\p{M}\p{Cf}\p{Cs}]/u.test(removed.text + added.text)) return;
   for (const line of [removed, added]) {
     const parts = [""];
@@ -99,7 +102,7 @@ export function diffOf(before: string, after: string): Line[] | undefined {
   });
 }
 
-/** A run of unchanged lines that is far from any change gives way to its length. */
+/** Replaces each run of unchanged lines that is far from any change with the run's length. */
 export function nearChanges(lines: Line[]): (Line | number)[] {
   const shown: (Line | number)[] = [];
   for (const [at, line] of lines.entries()) {

@@ -4,7 +4,7 @@ import { Text } from "../../shared/text.tsx";
 import { type Line, linesOf, nearChanges, withoutEnd } from "./line-diff.ts";
 import "./lines.css";
 
-/** More are drawn only when they are asked for, since a queue may hold many such texts. */
+/** Further lines are rendered only on request, since a queue may contain many long texts. */
 export const LINES_AT_FIRST = 2000;
 const SIGNS = { removed: "−", added: "+" };
 
@@ -50,7 +50,7 @@ function Rows({ rows }: { rows: (Line | number)[] }) {
   );
 }
 
-/** Each line has its number, and where it goes on below, a mark. So a wrap cannot pass for a line end, nor that for a wrap. */
+/** Numbers each line and marks wrapped rows, so that wrapping cannot be confused with a real line ending. */
 export function Lines({ of: text }: { of: string }) {
   const lines = useMemo(() => linesOf(text), [text]);
   return (

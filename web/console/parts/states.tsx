@@ -46,7 +46,7 @@ export function Failure({ error, lead = "That did not work", onRetry }: FailureP
   );
 }
 
-/** Stands in for what is still on its way, or failed to come. */
+/** A placeholder for data that is still loading, or failed to load. */
 export function NotLoaded({ error, onRetry }: Omit<FailureProps, "lead">) {
   return error ? <Failure error={error} lead="Could not load" onRetry={onRetry} /> : <Loading />;
 }

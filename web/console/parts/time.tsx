@@ -16,7 +16,7 @@ const DAY_MS = 24 * 60 * MINUTE_MS;
 export const tickFormat = (spanMs: number) =>
   spanMs > DAY_MS ? dayAndMinute : spanMs > 15 * MINUTE_MS ? minute : clockTime;
 
-/** In the reader's time zone, and no longer than it needs to be. */
+/** A time in the user's zone. The date is left out for today, and the time of day for distant dates. */
 export function Time({ at }: { at: string }) {
   const isToday = day(at) === day(Date.now());
   const isNear = Math.abs(Date.parse(at) - Date.now()) < 180 * DAY_MS;

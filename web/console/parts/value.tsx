@@ -14,7 +14,7 @@ import { Window } from "./window.tsx";
 /** In characters of JSON. */
 const LONGEST_UNBOXED = 20_000;
 const LONGEST_INDENTED = 200_000;
-/** What is longer may wrap on a phone. */
+/** A longer string may wrap on a phone, so it gets its own numbered line. */
 const LONGEST_INLINE = 24;
 /** Past this many rows, a tree would be slow to draw and no easier to read. */
 const LARGEST_TREE = 3 * LINES_AT_FIRST;
@@ -22,18 +22,18 @@ const DEEPEST_TREE = 5;
 const LOOK_ALIKES = /\p{sc=Latin}[\p{sc=Cyrillic}\p{sc=Greek}]|[\p{sc=Cyrillic}\p{sc=Greek}]\p{sc=Latin}/u;
 
 /** Whether any name or text within a JSON value passes `test`. */
-function holds(value: unknown, test: (text: string) => boolean): boolean {
+function contains(value: unknown, test: (text: string) => boolean): boolean {
   if (typeof value === "string") return test(value);
-  if (Array.isArray(value)) return value.some((item) => holds(item, test));
-  return isRecord(value) && Object.entries(value).some(([name, item]) => test(name) || holds(item, test));
+  if (Array.isArray(value)) return value.some((item) => contains(item, test));
+  return isRecord(value) && Object.entries(value).some(([name, item]) => test(name) || contains(item, test));
 }
 
-export const isRedacted = (value: unknown) => holds(value, isRedactedText);
+export const isRedacted = (value: unknown) => contains(value, isRedactedText);
 
 const isNumbers = (value: unknown): value is number[] =>
   Array.isArray(value) && value.every((item) => typeof item === "number");
 
-/** How many rows a tree of it would have at first. */
+/** How many rows the value would first take up as a tree. */
 function sizeOf(value: unknown): number {
   if (typeof value === "string") return value.split("\n", LINES_AT_FIRST).length;
   if (typeof value !== "object" || value === null || isNumbers(value)) return 1;
@@ -55,7 +55,7 @@ function Members({ value, depth }: { value: object; depth: number }) {
   const fields = value as Record<string, unknown>;
   const edit = editIn(fields);
   const [before, after] = edit?.map((name) => fields[name] as string) ?? [];
-  // Two texts that are masked alike may differ, and a diff would say that they do not.
+  // Show no diff of redacted texts, because different secrets would look unchanged.
   const lines = useMemo(
     () => edit && !isRedacted([before, after]) && diffOf(before ?? "", after ?? ""),
     [before, after],
@@ -91,7 +91,7 @@ function Tree({ value, depth }: { value: unknown; depth: number }) {
   return <Members value={value} depth={depth} />;
 }
 
-/** A JSON value, all of it. Text is quoted or has numbered lines, so that "5" and 5 differ and a value's end can be seen. */
+/** Shows a whole JSON value. Strings are quoted or have line numbers, so that "5" and 5 look different. */
 export function Value({ of = null }: { of: unknown }) {
   const { length } = JSON.stringify(of);
   const tree = (
@@ -124,7 +124,7 @@ export function ActionView({ action }: { action: Action }) {
 }
 
 /** A check's metadata, which nobody has verified. */
-export function Stated({ metadata = {} }: { metadata?: Metadata }) {
+export function CallerMetadata({ metadata = {} }: { metadata?: Metadata }) {
   if (Object.keys(metadata).length === 0) return null;
   return (
     <Part title="Stated by the caller">
@@ -133,16 +133,16 @@ export function Stated({ metadata = {} }: { metadata?: Metadata }) {
   );
 }
 
-/** Says why a value may not be what it seems. */
-export function Disguises({ of }: { of: unknown }) {
+/** Warns of invisible characters and look-alike letters in a value. */
+export function DeceptiveTextWarnings({ of }: { of: unknown }) {
   return (
     <>
-      {holds(of, hasUnseen) && (
+      {contains(of, hasUnseen) && (
         <p class="notice bad">
-          The text holds characters that are invisible or change the order of reading. Each is shown by its code.
+          The text contains characters that are invisible or change the order of reading. Each is shown by its code.
         </p>
       )}
-      {holds(of, (text) => LOOK_ALIKES.test(text)) && (
+      {contains(of, (text) => LOOK_ALIKES.test(text)) && (
         <p class="notice warn">A word mixes Latin letters with Cyrillic or Greek ones, which can look the same.</p>
       )}
     </>

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Scroll } from "../../shared/layout.tsx";
 
-/** A box that scrolls and says so, since a phone shows no scroll bar. */
+/** A scrolling box that says how much is below, since a phone shows no scroll bar. */
 export function Window({ label, children }: { label: string; children: ComponentChildren }) {
   const box = useRef<HTMLDivElement>(null);
   const [below, setBelow] = useState<number>();

@@ -4,9 +4,9 @@ import { Facts } from "../../shared/layout.tsx";
 import { Situation } from "../decisions/situation.tsx";
 import { FamilyField, Questions } from "../labels/questions.tsx";
 import { Time } from "../parts/time.tsx";
-import { Disguises } from "../parts/value.tsx";
+import { DeceptiveTextWarnings } from "../parts/value.tsx";
 import { noteShift, useSteady } from "../steady.ts";
-import { showMarked, showTop } from "./sight.ts";
+import { showMarked, showTop } from "./visibility.ts";
 import type { Walk } from "./walk.ts";
 
 interface ReviewCardProps {
@@ -15,17 +15,20 @@ interface ReviewCardProps {
   families?: string[];
 }
 
-/** One decision, blind: no verdict, score, doer or chosen candidate, since labels that lean on the gate would flatter it. */
+/**
+ * One decision to label. The verdict, score, doer and chosen candidate are hidden, because labels influenced by the
+ * gate would make it look more accurate than it is.
+ */
 export function ReviewCard({ walk, record, families }: ReviewCardProps) {
   const card = useRef<HTMLElement>(null);
-  // The second half of a double tap would answer for the next decision.
+  // Without this delay, the second tap of a double tap would label the next decision.
   const { isSteady, press } = useSteady();
   const focus = () => card.current?.focus({ preventScroll: true });
   useLayoutEffect(() => {
     focus();
     showTop();
   }, []);
-  // A new card opens at its context. An answer moves on to the next question.
+  // A new card shows its context first. After an answer, scroll to the next question.
   const first = useRef(walk.asked[0]);
   useLayoutEffect(() => {
     if (walk.asked[0] === first.current) return;
@@ -36,7 +39,7 @@ export function ReviewCard({ walk, record, families }: ReviewCardProps) {
   return (
     <article ref={card} class="columns review" aria-label="Decision to label" tabIndex={-1}>
       <div class="card">
-        <Disguises of={[record.request?.candidates, record.request?.context, record.request?.metadata]} />
+        <DeceptiveTextWarnings of={[record.request?.candidates, record.request?.context, record.request?.metadata]} />
         <Situation record={record} />
         <Facts
           of={{

@@ -13,13 +13,13 @@ import type { Walk } from "./walk.ts";
 
 interface FinishedProps {
   gate: string;
-  /** The sample's. */
+  /** The sample's id. */
   id: string;
   walk: Walk;
   list?: SampleList;
 }
 
-/** One doer's part of the sample; or, with no name, all of it if all share one calibration. */
+/** One doer's part of the sample. If all doers share one calibration, it is the whole sample, and `doer` is empty. */
 interface Share {
   doer: string;
   calls: number;
@@ -38,7 +38,7 @@ function sharesOf(walk: Walk, { pooled }: SampleList): Share[] {
   });
 }
 
-/** Why calibrating on it would certify little, or nothing. */
+/** Why calibrating on this part of the sample would certify little or nothing, if that is so. */
 function shortfallOf({ calls, unlabelled, labelledTasks }: Share, list: SampleList): string | undefined {
   const advised = labelsAdvised(list.tasksNeeded);
   if (labelledTasks < list.tasksNeeded) return `Label at least ${count(list.tasksNeeded - labelledTasks)} more.`;
@@ -47,7 +47,10 @@ function shortfallOf({ calls, unlabelled, labelledTasks }: Share, list: SampleLi
   return `${count(unlabelled)} of its ${count(calls)} calls have no label, so the gate would certify little.`;
 }
 
-/** A command for each doer that has enough labels. One for the whole gate would take other doers' unlabelled traffic too. */
+/**
+ * A calibrate command for each doer with enough labels. A command for the whole gate would also include other doers'
+ * unlabelled calls.
+ */
 function Calibrating({ gate, id, walk, list, isWhole }: Required<FinishedProps> & { isWhole: boolean }) {
   const { tasksNeeded, pooled, samples } = list;
   const shares = sharesOf(walk, list);

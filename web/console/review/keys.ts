@@ -1,9 +1,9 @@
 import { useLayoutEffect } from "preact/hooks";
 import { CHOICES } from "../labels/questions.tsx";
-import { isMarkedSeen } from "./sight.ts";
+import { isMarkedSeen } from "./visibility.ts";
 import type { Walk } from "./walk.ts";
 
-/** Whether the key was the review's. */
+/** Handles a key press, and returns whether it was a review shortcut. */
 function act(walk: Walk, key: string, target: Element): boolean {
   const card = document.querySelector<HTMLElement>(".review");
   const choice = CHOICES.find((known) => known.key === key);
@@ -20,7 +20,7 @@ function act(walk: Walk, key: string, target: Element): boolean {
   return true;
 }
 
-/** They are heard on the whole page, so that a click elsewhere does not switch them off. */
+/** Listens on the whole window, so that the shortcuts still work after a click outside the card. */
 export function useReviewKeys(walk: Walk): void {
   useLayoutEffect(() => {
     function onKeyDown(event: KeyboardEvent) {

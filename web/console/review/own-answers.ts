@@ -7,7 +7,7 @@ const PREFIX = "margingate-answers ";
 interface Notes {
   at: number;
   answers: Partial<Record<Question, Answer>>;
-  /** Those to which somebody else gave the same answer first. */
+  /** The questions to which somebody else gave the same answer first. */
   shared: Question[];
 }
 
@@ -20,8 +20,8 @@ export function forgetOldAnswers(): void {
 }
 
 /**
- * What this reviewer has answered, which a key press may replace without asking. A label names only who changed it last,
- * so the browser keeps its own notes, for all its tabs.
+ * This reviewer's own answers, which a key press may replace without confirmation. A label records only its last
+ * editor, so the browser remembers these answers itself, for 30 days and across tabs.
  */
 export class OwnAnswers {
   readonly #me: string;
@@ -73,7 +73,7 @@ export class OwnAnswers {
     try {
       localStorage.setItem(this.#keyOf(record), JSON.stringify(notes));
     } catch {
-      // With storage full, a correction is shown as a conflict, which loses nothing.
+      // If storage is full, a later correction is shown as a conflict, and no answer is lost.
     }
   }
 }

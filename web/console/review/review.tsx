@@ -29,7 +29,7 @@ function Draw({ gate, list }: { gate: string; list: SampleList }) {
     goTo("review", { gate, sample: id });
   }
   return (
-    <Confirm opener="Draw a sample…" title={`Draw a sample from ${gate}`} verb="Draw" isWary onConfirm={draw}>
+    <Confirm opener="Draw a sample…" title={`Draw a sample from ${gate}`} verb="Draw" guardsDoubleTap onConfirm={draw}>
       <p>
         Calls are drawn at random, whatever their verdicts, so their labels are fit to calibrate on. A gate with
         groupLoss draws whole tasks. {describeNeed(list)}

@@ -3,7 +3,7 @@ import type { SampleList, SamplePage } from "../../../core/api/replies.ts";
 import { count, counted } from "../../shared/format.ts";
 import { Text } from "../../shared/text.tsx";
 import { linkTo } from "../address.ts";
-import { troubleOf, Unsaved, useLabels } from "../labels/unsaved.tsx";
+import { countFailedSaves, Unsaved, useLabels } from "../labels/unsaved.tsx";
 import { useObserved } from "../observable.ts";
 import { NotLoaded } from "../parts/states.tsx";
 import { useRemote } from "../remote.ts";
@@ -35,8 +35,8 @@ function useWalk(gate: string, id: string): Walk {
 
 function Saving() {
   const labels = useLabels();
-  const trouble = troubleOf(labels);
-  if (trouble > 0) return <strong class="hint bad">{counted(trouble, "answer")} not saved: see below</strong>;
+  const failed = countFailedSaves(labels);
+  if (failed > 0) return <strong class="hint bad">{counted(failed, "answer")} not saved: see below</strong>;
   return labels.unsaved.length > 0 ? "Saving…" : "All saved";
 }
 
@@ -47,7 +47,7 @@ export function SampleReview({ gate, id }: { gate: string; id: string }) {
   const labels = useLabels();
   useReviewKeys(walk);
   const { record, records, position, total, error } = walk;
-  // Cards differ in height, so a move can bring a conflict's buttons under a finger.
+  // Cards differ in height, so changing card can move a conflict's buttons under the pointer.
   useLayoutEffect(() => void noteShift(), [record?.id]);
   return (
     <>

@@ -16,30 +16,30 @@ interface Parts {
   readPage(offset: number): Promise<SamplePage>;
 }
 
-/** A reviewer's way through a sample. A move or an answer takes effect at once, whatever the network is doing. */
+/** A reviewer's progress through a sample. Moves and answers take effect at once, without waiting for the network. */
 export class Walk extends Observable {
-  /** Those read so far, in order. */
+  /** The decisions loaded so far, in order. */
   readonly records: DecisionRecord[] = [];
-  /** Past the last record at the end, and while the next is being read. */
+  /** The index of the current record. It is past the last record at the end, and while the next page is loading. */
   position = 0;
-  /** What is left to answer on this decision, in order. */
+  /** The questions still to answer on this decision, in order. */
   asked: Question[] = [];
-  /** Without those that were found to be pruned. */
+  /** The sample's size, excluding decisions that were found to be pruned. */
   total = 0;
   pruned = 0;
   /** Why the next page could not be read. */
   error?: Error;
   /** Whether to stop at decisions that others have answered. */
   showsAll = false;
-  /** Whether an approver's answer will do for a label. */
+  /** Whether an approver's answer counts as a label. */
   takesApprovals = false;
   readonly #parts: Parts;
   readonly #visited = new Set<number>();
-  /** By position. */
+  /** The offset of the page that each record came from. */
   readonly #offsets: number[] = [];
   #next: number | null = 0;
   #isReading = false;
-  /** A move that waits for a page. */
+  /** A move to continue when the next page has loaded. */
   #resume?: () => void;
   #typedFamily?: string;
 
@@ -64,7 +64,7 @@ export class Walk extends Observable {
     return answerTo(question, this.#parts.labels.label(record));
   }
 
-  /** What calibration will go by. No card shows it, since an approver's answer would sway a reviewer. */
+  /** The label that calibration will use. Cards do not show it, since an approver's answer would bias the reviewer. */
   labelOf(record: DecisionRecord): Label | null {
     const label = this.#parts.labels.label(record);
     return this.takesApprovals ? withApprovalAsLabel({ ...record, label } as DecisionRecord).label : label;
@@ -74,12 +74,12 @@ export class Walk extends Observable {
     return this.#openQuestions(record).length > 0;
   }
 
-  /** To the first decision that lacks an answer. */
+  /** Moves to the first decision that lacks an answer. */
   start(): void {
     this.#forward(0, () => false);
   }
 
-  /** The last answer that is asked for moves on. */
+  /** Saves an answer, and moves to the next decision if no question is left. */
   answer(answer: Answer, question = this.asked[0]): void {
     if (!this.record || question === undefined) return;
     this.saveFamily();
@@ -104,17 +104,17 @@ export class Walk extends Observable {
     this.changed();
   }
 
-  /** To the next decision that lacks an answer. */
+  /** Moves to the next decision that lacks an answer. */
   next(): void {
     if (this.record) this.#forward(this.position + 1, () => false);
   }
 
-  /** The same, but it also stops where the reviewer has been. */
+  /** Like `next`, but also stops at decisions that the reviewer has already visited. */
   skip(): void {
     if (this.record) this.#forward(this.position + 1, (position) => this.#isOnTrail(position));
   }
 
-  /** To where the reviewer was before, and not to what the walk passed over. */
+  /** Moves to the previous decision that the reviewer visited, passing over those that were skipped automatically. */
   back(): void {
     const earlier = this.records.slice(0, this.position);
     const position = earlier.findLastIndex((_, at) => this.showsAll || this.#isOnTrail(at));
@@ -134,12 +134,12 @@ export class Walk extends Observable {
     else this.changed();
   }
 
-  /** Learns what others have labelled just ahead. The decision on the screen stays as it is. */
+  /** Reloads the labels of upcoming decisions, which others may have answered. The current decision is not changed. */
   async refresh(): Promise<void> {
     const offset = this.#offsets[this.position + 1];
     if (offset === undefined) return;
     const askedAt = performance.now();
-    // The next refresh, or a save, will find the same outage.
+    // Ignore a failure here. If the outage lasts, the next save will report it.
     const page = await this.#parts.readPage(offset).catch(() => undefined);
     this.#parts.labels.read(page?.decisions.filter(({ id }) => id !== this.record?.id) ?? [], askedAt);
   }
@@ -201,7 +201,7 @@ export class Walk extends Observable {
     this.changed();
   }
 
-  /** What others have answered is asked only if there is nothing else. */
+  /** Questions that others have answered are asked only if no other question remains. */
   #questionsToAsk(record: DecisionRecord, isCorrecting: boolean): Question[] {
     const all = questionsOf(record);
     const open = this.#openQuestions(record);

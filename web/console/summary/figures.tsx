@@ -16,12 +16,12 @@ export const linkWithin = ({ since, until }: Summary, filter: Params) =>
 interface FigureProps {
   summary: Summary;
   value: number;
-  /** What is counted, for those who meet the link by itself. */
+  /** What is counted, for screen readers that announce the link without its surroundings. */
   noun: string;
   filter: Params;
 }
 
-/** A count that leads to the decisions behind it. */
+/** A count that links to the decisions behind it. */
 function Figure({ summary, value, noun, filter }: FigureProps) {
   if (value === 0) return <>0</>;
   return (

@@ -10,7 +10,7 @@ export const AGES = [
   ["90d", "Last 90 days"],
 ] as const;
 
-/** In the address, `since` is a time or an age such as 7d, which stays that age when the link is opened later. */
+/** In the URL, `since` is a time or an age such as 7d. An age is relative to when the link is opened. */
 export function periodOf({ since = USUAL_AGE, until }: Params, now: number): Params {
   const [, amount, unit = ""] = /^(\d{1,4})([hd])$/.exec(since) ?? [];
   const end = Date.parse(until ?? "") || now;

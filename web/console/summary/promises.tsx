@@ -28,7 +28,7 @@ function Measured({ gate, doer: { doer, harm, drift } }: { gate: string; doer: D
   );
 }
 
-/** Each gate's promise, and what its samples show. They go by the present calibration, whatever the period. */
+/** Each gate's limits and measured harm. These use the current calibration, regardless of the selected period. */
 export function Promises({ statuses }: { statuses: GateSummary[] }) {
   return (
     <ul class="objections">

@@ -69,7 +69,7 @@ export function PeriodSummary({ params: { since, until }, statuses }: { params: 
   const read = () => request<Summary>("GET", `/admin/summary?${queryOf(periodOf({ since, until }, Date.now()))}`);
   const remote = useLoaded(queryOf({ since, until }), read, REFRESH_MS);
   if (remote.error instanceof GateError && remote.error.code === "Forbidden") {
-    return <p class="muted">A summary counts every doer and session, so a key that is confined to some has none.</p>;
+    return <p class="muted">A summary counts every doer and session, so a restricted key cannot see it.</p>;
   }
   return <Loaded remote={remote}>{(summary) => <Happened summary={summary} statuses={statuses} />}</Loaded>;
 }

@@ -1,11 +1,11 @@
-// A key answers the marked question, so that question must be on the screen.
+// A key press answers the current question, so that question must be on the screen.
 
-/** After a scroll, a key that comes sooner than this was pressed before its question showed. */
+/** Key presses are ignored for this long after a scroll, since the reviewer cannot have read the question yet. */
 const READING_MS = 500;
 
 let scrolledAt = -Infinity;
 
-/** What a question is about, and how much of the window is free of the halts' banner. */
+/** The current question, the box of its action, and the window's height above the halt banner. */
 function marked() {
   const question = document.querySelector(".question[aria-current=true]");
   const subject = question?.querySelector(":scope > :not(legend)");
@@ -13,7 +13,10 @@ function marked() {
   return question && subject ? { question, subject: subject.getBoundingClientRect(), floor } : undefined;
 }
 
-/** Brings the marked question into view. One that is taller than the window is gone through, a page for each call. Gives whether it scrolled. */
+/**
+ * Scrolls the current question into view, and returns whether it scrolled. A question that is taller than the window
+ * scrolls by one page on each call.
+ */
 export function showMarked(): boolean {
   const { question, subject, floor = 0 } = marked() ?? {};
   if (!question || !subject) return false;
@@ -26,13 +29,13 @@ export function showMarked(): boolean {
   return true;
 }
 
-/** For a new card, whose first key owes nothing to a scroll in the last. */
+/** Scrolls to the top for a new card, and clears the delay left by the previous card's scrolling. */
 export function showTop(): void {
   scrollTo(0, 0);
   scrolledAt = -Infinity;
 }
 
-/** Whether a key may answer. If not, it has brought the question nearer. */
+/** Whether a key press may answer. If the question is out of view, this scrolls towards it and returns false. */
 export function isMarkedSeen(): boolean {
   return performance.now() - scrolledAt >= READING_MS && !showMarked();
 }

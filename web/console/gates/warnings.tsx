@@ -30,11 +30,11 @@ function Unenforced({ gate, mode }: { gate: GateSummary; mode: keyof typeof UNEN
   );
 }
 
-/** Why, and what mends it, for any one of them. */
-function Voided({ doers }: { doers: DoerStatus[] }) {
+/** Why the given doers are VOID, and the remediation steps for the selected doer. */
+function VoidWarning({ doers }: { doers: DoerStatus[] }) {
   const [picked, setPicked] = useState(doers[0]?.doer);
   const { doer, whyVoid, mendSteps } = doers.find(({ doer }) => doer === picked) ?? (doers[0] as DoerStatus);
-  const accounts = new Set(doers.map((each) => JSON.stringify([each.whyVoid, each.mendSteps])));
+  const explanations = new Set(doers.map((each) => JSON.stringify([each.whyVoid, each.mendSteps])));
   const cause = <Text>{whyVoid ?? "there is no calibration"}</Text>;
   const isShared = doers.every((each) => each.whyVoid === whyVoid);
   return (
@@ -46,8 +46,8 @@ function Voided({ doers }: { doers: DoerStatus[] }) {
         </strong>{" "}
         {isShared && cause}
       </p>
-      <Fold title="How to mend it">
-        {accounts.size > 1 && (
+      <Fold title="How to fix it">
+        {explanations.size > 1 && (
           <Select label="For the doer" value={doer} options={doers.map((each) => each.doer)} onPick={setPicked} />
         )}
         {!isShared && <p>The cause: {cause}</p>}
@@ -57,8 +57,8 @@ function Voided({ doers }: { doers: DoerStatus[] }) {
   );
 }
 
-/** What about a gate needs a person, and what to do. */
-export function Troubles({ gate }: { gate: GateSummary }) {
+/** The problems with a gate that need a person, and what to do about them. */
+export function GateWarnings({ gate }: { gate: GateSummary }) {
   const { name, doers, artefact } = gate;
   const degraded = doers.filter(({ status }) => status === "DEGRADED");
   const voided = doers.filter(({ status }) => status === "VOID").sort((a, b) => b.labels.have - a.labels.have);
@@ -76,7 +76,7 @@ export function Troubles({ gate }: { gate: GateSummary }) {
           <a href={linkTo("drift", { gate: name })}>See the drift</a>
         </p>
       )}
-      {voided.length > 0 && <Voided doers={voided} />}
+      {voided.length > 0 && <VoidWarning doers={voided} />}
       {artefact?.expiresAt && expiresInMs > 0 && expiresInMs < EXPIRY_WARNING_MS && (
         <p class="notice warn">
           <strong>The calibration expires soon:</strong> <Time at={artefact.expiresAt} />. The gate is VOID from then
