@@ -199,7 +199,7 @@ describeInBrowser("the console", () => {
     await visit("gates");
     const { whyVoid, doers } = await worker.ok("admin", "GET /admin/gates/cluster");
     await sees(page.getByRole("region", { name: "cluster" }), whyVoid);
-    await page.getByRole("region", { name: "cluster" }).getByText("How to mend it").click();
+    await page.getByRole("region", { name: "cluster" }).getByText("How to fix it").click();
     await sees(page.getByRole("region", { name: "cluster" }), doers[0].mendSteps[0].command);
   });
 

@@ -176,7 +176,7 @@ describeInBrowser("operating gates in the console", () => {
     );
     await setting.visit("gates?gate=fleet");
     await sees(page, "20 tasks labelled, in 60 checks");
-    await page.getByText("How to mend it").click();
+    await page.getByText("How to fix it").click();
     await page.getByLabel("For the doer").selectOption(doer);
     await sees(page.locator(".steps"), "$(bot)");
     const [connect, ...commands] = await page.locator(".steps code").allInnerTexts();

@@ -79,7 +79,7 @@ test("an approval must be the one asked for, and carry its token once approved",
   const approval = { id: "a", state: "approved", decisionId: "d", expiresAt: "t", used: false, feedback: "" };
   await expect(answering(() => Response.json(approval)).approval("a")).rejects.toThrow("has no token");
   const withToken = answering(() => Response.json({ ...approval, overrideToken: "t" }));
-  await expect(withToken.approval("b")).rejects.toThrow("is about another one");
+  await expect(withToken.approval("b")).rejects.toThrow("is about a different approval");
   expect((await withToken.approval("a")).overrideToken).toBe("t");
 });
 
