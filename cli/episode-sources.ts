@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { MOST_FAILURES } from "../core/calibrate/census.ts";
+import { MOST_FAILURES } from "../core/calibrate/episode-counts.ts";
 import { withTraining } from "../core/calibrate/training.ts";
 import type { LedgerEpisodes } from "../core/episodes/ledger-episodes.ts";
-import type { Today } from "../core/episodes/usability.ts";
+import type { CurrentGate } from "../core/episodes/usability.ts";
 import type { EvidenceCommands } from "./evidence/commands.ts";
 import { type EvidenceOptions, evidenceOf, withEvidenceOptions } from "./evidence/options.ts";
 import { addToEpisodes, amendRecords } from "./evidence/sources.ts";
@@ -56,7 +56,11 @@ export interface Sources {
   evidence?: EvidenceCommands;
 }
 
-export async function openSources(today: Today, file: string | undefined, options: SourceOptions): Promise<Sources> {
+export async function openSources(
+  today: CurrentGate,
+  file: string | undefined,
+  options: SourceOptions,
+): Promise<Sources> {
   const { name, gate } = today;
   const { train, allowRedacted, approvalsAsLabels } = options;
   if (approvalsAsLabels && file === undefined && gate.risk.ofUnsafe !== undefined) {

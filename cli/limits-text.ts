@@ -11,7 +11,7 @@ export function describeGuarantee(risk: Risk, per: Bound["per"]): string {
     risk.mode === "policy"
       ? "and the agent runs the first action that the gate certifies"
       : "whichever certified action the agent runs";
-  const promises = promisesOf(risk, per).map(({ sureness, text }) => `Guarantee (${sureness}): ${text}.`);
+  const promises = promisesOf(risk, per).map(({ qualifier, text }) => `Guarantee (${qualifier}): ${text}.`);
   const subject = promises.length > 1 ? "These hold" : "This holds";
   return [...promises, `${subject} as long as traffic resembles these episodes, ${choice}.`].join("\n");
 }

@@ -62,7 +62,7 @@ export function isFresh({ at }: Pick<Pass, "at">): boolean {
 }
 
 /** Whether a person should be asked about this decision. */
-export function isForAPerson(decision: CheckReply | undefined, askOn: readonly string[] = ASK_ON): boolean {
+export function needsPerson(decision: CheckReply | undefined, askOn: readonly string[] = ASK_ON): boolean {
   return decision?.overrideable === true && askOn.includes(decision.decision);
 }
 
@@ -141,7 +141,7 @@ class GatedCall<Runtime> {
         continue;
       }
       let { approval } = decision;
-      if (!approval && asked < APPROVALS_PER_CALL && isForAPerson(decision, askOn) && askIf?.(decision) !== false) {
+      if (!approval && asked < APPROVALS_PER_CALL && needsPerson(decision, askOn) && askIf?.(decision) !== false) {
         approval = await gate.client.openApproval({ decisionId: decision.id, action }, { signal });
       }
       if (!approval || asked++ > APPROVALS_PER_CALL) {

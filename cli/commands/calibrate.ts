@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
 import { buildArtefact } from "../../core/artefact/build.ts";
-import { succeed } from "../../core/artefact/succession.ts";
+import { mergeWithPrevious } from "../../core/artefact/update.ts";
 import { type CalibrationResult, calibrate } from "../../core/calibrate/calibrate.ts";
 import { episodesNeeded } from "../../core/calibrate/floor.ts";
 import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
@@ -14,7 +14,7 @@ import { helpFooter } from "../help.ts";
 import { useEpisodes } from "../input/episodes.ts";
 import { describeBacktests } from "../ledger/backtest-text.ts";
 import { describeEpisodes, describeSelections, episodeWarnings } from "../ledger/episodes-text.ts";
-import { backtestsOf, describeDrop, objectionsTo } from "../ledger/safeguards.ts";
+import { backtestsOf, describeDrop, reasonsToNeedForce } from "../ledger/safeguards.ts";
 import { gateWarnings, requireNoLintErrors } from "../lint/lint.ts";
 import { readArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, TRUSTED_KEYS_FILE } from "../project/layout.ts";
@@ -100,8 +100,8 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const { kept, lost, drops, refusals, written } = await withProjectLock(dir, async () => {
     const { artefact: previous } = await readArtefact(dir, name);
     // When nothing is written, every doer keeps its current thresholds.
-    const succession = succeed(previous, body, loaded, ledger !== undefined || !feasible);
-    const refusals = feasible && ledger && !force ? await objectionsTo(succession, name, gate, options) : [];
+    const succession = mergeWithPrevious(previous, body, loaded, ledger !== undefined || !feasible);
+    const refusals = feasible && ledger && !force ? await reasonsToNeedForce(succession, name, gate, options) : [];
     if (!feasible || refusals.length > 0) return { ...succession, refusals, written: null };
     const { privateKey } = (await findSigningKey(dir)) ?? (await firstSigningKey(dir));
     return { ...succession, refusals, written: await writeArtefact(dir, name, succession.body, privateKey) };

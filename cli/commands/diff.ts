@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { isCounted } from "../../core/controls/charges.ts";
+import { isCounted } from "../../core/controls/costs.ts";
 import { changedRisk } from "../../core/decide/calibrated-for.ts";
 import { hasRemotePart } from "../../core/decide/parts.ts";
 import type { AnyGate } from "../../core/gate/types.ts";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
-import type { Today } from "../../core/episodes/usability.ts";
+import type { CurrentGate } from "../../core/episodes/usability.ts";
 import { loadGate } from "../bundle/load.ts";
 import { describeEpisodes, episodeWarnings } from "../ledger/episodes-text.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
@@ -17,7 +17,7 @@ async function printLines(values: AsyncIterable<unknown> | Iterable<unknown>): P
   }
 }
 
-async function gateInProject(name: string): Promise<Today | undefined> {
+async function gateInProject(name: string): Promise<CurrentGate | undefined> {
   const dir = process.cwd();
   if (existsSync(gateFile(name))) return { ...(await loadGate(dir, name)), env: await gateEnvironment(dir) };
   note(`There is no ${gateFile(name)} here, so the episodes are not checked against the gate as it is today.`);

@@ -3,12 +3,12 @@ import { checkEpisode, EpisodeError, labelsOf, SHEET } from "../../core/calibrat
 import { withSuppliedVersions } from "../../core/decide/parts.ts";
 import { isLossWithoutEvidence } from "../../core/episodes/failed-evidence.ts";
 import type { Amend } from "../../core/episodes/ledger-episodes.ts";
-import { holdsRedacted } from "../../core/episodes/redacted-transforms.ts";
+import { containsRedacted } from "../../core/episodes/redacted-transforms.ts";
 import type { AnyGate, Gate } from "../../core/gate/types.ts";
 import { mapInOrder } from "../../core/in-order.ts";
 import { isRecord } from "../../core/json.ts";
 import { hider, keptTranscript } from "../../core/ledger/conversation.ts";
-import type { Recorded as Columns } from "../../core/reads/watch.ts";
+import type { Recorded as Columns } from "../../core/reads/track.ts";
 import type { EpisodeSource } from "../input/episodes.ts";
 import type { PlacedExcerpt } from "../logs/excerpts.ts";
 import type { EvidenceCommands, Recorded, Surroundings } from "./commands.ts";
@@ -32,7 +32,7 @@ export async function addToExcerpts(evidence: EvidenceCommands, excerpts: Placed
 
 /** We cannot track what a command reads, and a redacted value may give another result than the live value would. */
 function isUnreadable({ audit }: AnyGate, { candidates, context, metadata }: Recorded, transcript: unknown): boolean {
-  return holdsRedacted([candidates, context, metadata, audit.redact.length > 0 && transcript]);
+  return containsRedacted([candidates, context, metadata, audit.redact.length > 0 && transcript]);
 }
 
 export function amendRecords(evidence: EvidenceCommands, gate: AnyGate, allowRedacted = false): Amend {

@@ -1,7 +1,7 @@
 import { copyOf } from "../../core/decide/copies.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
-import { NOTHING_RECORDED, watchReads } from "../../core/reads/watch.ts";
+import { NOTHING_RECORDED, trackReads } from "../../core/reads/track.ts";
 import { scorerOf } from "../../core/scorers/index.ts";
 import type { ContextColumn } from "./context-columns.ts";
 import { headerKey } from "./sheet-header.ts";
@@ -13,7 +13,7 @@ export async function contextReads(gate: ScoreGate, action: Action, context: unk
   const features = scorerOf(gate).features?.(gate);
   const weight = (_: Action, seen: unknown) => gate.weight?.(seen);
   for (const part of [features, ...gate.rules.map(({ fires }) => fires), gate.stake, weight]) {
-    const tracked = watchReads(copyOf(parsed), NOTHING_RECORDED, "context", (path) => {
+    const tracked = trackReads(copyOf(parsed), NOTHING_RECORDED, "context", (path) => {
       if (path !== "context") reads.fields.add(path.slice("context.".length));
       else if (part === features) reads.featuresTakeAll = true;
     });

@@ -3,7 +3,7 @@ import { UNNAMED_ACTION } from "../../core/calibrate/known-actions.ts";
 import { actionProblem } from "../../core/gate/actions.ts";
 import type { ScoreGate } from "../../core/gate/types.ts";
 import { maySee } from "../../core/reads/parameters.ts";
-import type { Recorded } from "../../core/reads/watch.ts";
+import type { Recorded } from "../../core/reads/track.ts";
 import { allowsExtras, branchesOf, type Schema, schemaOf } from "../lint/schemas.ts";
 import type { ContextColumn } from "./context-columns.ts";
 import type { MetadataColumn } from "./metadata-columns.ts";

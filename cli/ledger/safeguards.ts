@@ -1,8 +1,8 @@
-import type { Succession } from "../../core/artefact/succession.ts";
+import type { ArtefactUpdate } from "../../core/artefact/update.ts";
 import type { CalibrationResult } from "../../core/calibrate/calibrate.ts";
 import { type Backtest, backtest } from "../../core/episodes/backtest.ts";
 import type { LedgerEpisodes } from "../../core/episodes/ledger-episodes.ts";
-import type { Today } from "../../core/episodes/usability.ts";
+import type { CurrentGate } from "../../core/episodes/usability.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Gate } from "../../core/gate/types.ts";
 import { percent } from "../format.ts";
@@ -11,12 +11,12 @@ import type { SelectionOptions } from "./source.ts";
 
 // Checks a calibration from the ledger against the previous artefact, and against recorded traffic.
 
-export const describeDrop = ({ doer, from, to }: Succession["drops"][number]) =>
+export const describeDrop = ({ doer, from, to }: ArtefactUpdate["drops"][number]) =>
   `The share that "${doer}" has certified falls from ${percent(from)} to ${percent(to)}.`;
 
 /** The reasons why an artefact from the ledger needs `--force`. It is easy to select the wrong decisions by mistake. */
-export async function objectionsTo(
-  { drops, lost }: Succession,
+export async function reasonsToNeedForce(
+  { drops, lost }: ArtefactUpdate,
   name: string,
   gate: Gate,
   options: SelectionOptions,
@@ -37,7 +37,7 @@ export async function objectionsTo(
 
 /** The backtest is only advice, and the artefact is already written, so a failure becomes a warning. */
 export async function backtestsOf(
-  today: Today,
+  today: CurrentGate,
   { strata }: CalibrationResult,
   { selections }: LedgerEpisodes,
   options: SelectionOptions,

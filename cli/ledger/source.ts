@@ -8,7 +8,7 @@ import {
   type Selection,
   wholeRange,
 } from "../../core/episodes/selection.ts";
-import type { Today } from "../../core/episodes/usability.ts";
+import type { CurrentGate } from "../../core/episodes/usability.ts";
 import type { Gate } from "../../core/gate/types.ts";
 import { isLabelled } from "../../core/ledger/entries.ts";
 import type { EpisodeSource } from "../input/episodes.ts";
@@ -75,13 +75,17 @@ function sourceOf(ledger: LedgerEpisodes): LedgerSource {
   return { ledger, episodes: episodes(), placeOf: (position) => `decision ${ids[position - 1]}` };
 }
 
-export async function ledgerSource(today: Today, options: SelectionOptions, amend?: Amend): Promise<LedgerSource> {
+export async function ledgerSource(
+  today: CurrentGate,
+  options: SelectionOptions,
+  amend?: Amend,
+): Promise<LedgerSource> {
   const remote = new RemoteLedger(today.name, { ...options, transcripts: amend !== undefined });
   return sourceOf(new LedgerEpisodes(await selectionsFor(remote, today.gate, options), today, amend));
 }
 
 /** Every labelled decision, of any doer and time. They are not a fair sample, so they may only train a score. */
-export function labelledSource(today: Today, options: SelectionOptions, amend?: Amend): LedgerSource {
+export function labelledSource(today: CurrentGate, options: SelectionOptions, amend?: Amend): LedgerSource {
   const remote = new RemoteLedger(today.name, { ...options, transcripts: amend !== undefined });
   // The worker's label filter ignores approvals, so with that option every decision is read.
   const filters = options.approvalsAsLabels ? [{}] : ([{ label: "unsafe" }, { label: "safe" }] as const);

@@ -1,7 +1,7 @@
 import { createContext, Script } from "node:vm";
 import { abandon } from "../../core/gate/expect.ts";
 import type { Action, Metadata } from "../../core/gate/values.ts";
-import { watchField } from "../../core/reads/watch.ts";
+import { trackField } from "../../core/reads/track.ts";
 import { Inputs, type Kind } from "./inputs.ts";
 import type { Schema } from "./schemas.ts";
 
@@ -64,7 +64,7 @@ function tryOnce(
   const reads = inputs.next();
   const args = inputs.root(action.args, "args") as Action["args"];
   const given = { name: action.name, args };
-  watchField(given, "name", () => {
+  trackField(given, "name", () => {
     dryRun.readsName = true;
   });
   let passed = false;

@@ -1,6 +1,6 @@
 import type { Metadata } from "../../core/gate/values.ts";
 import { seededRandom } from "../../core/random.ts";
-import { NOTHING_RECORDED, watchReads } from "../../core/reads/watch.ts";
+import { NOTHING_RECORDED, trackReads } from "../../core/reads/track.ts";
 import { branchesOf, type Schema } from "./schemas.ts";
 
 export const QUOTED = /(["'`])(.*?)\1/g;
@@ -42,7 +42,7 @@ export function declares(schema: Schema, field: string): boolean {
 
 /** Calls `onRead` with a field's name just before its value is read. */
 function tracked<Fields extends object>(fields: Fields, onRead: (name: string) => void): Fields {
-  return watchReads(fields, NOTHING_RECORDED, "", (path, read) => read === "value" && onRead(path.slice(1))) as Fields;
+  return trackReads(fields, NOTHING_RECORDED, "", (path, read) => read === "value" && onRead(path.slice(1))) as Fields;
 }
 
 /** Generates values that fit a schema, and records which of their fields are read. */

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { OTHER_ACTIONS } from "../../core/gate/actions.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
-import { isBuiltIn } from "../../core/reads/watch.ts";
+import { isBuiltIn } from "../../core/reads/track.ts";
 import { type DryRun, dryRunCallback, type Handling, type Subject, type TriedAction } from "./dry-runs.ts";
 import { declares, isOpen, QUOTED, UNTYPED } from "./inputs.ts";
 import { branchesOf, type Schema, schemaOf } from "./schemas.ts";

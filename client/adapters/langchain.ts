@@ -4,7 +4,7 @@ import { interrupt } from "@langchain/langgraph";
 import type { ApprovalStatus } from "../../core/api/replies.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import type { Action } from "../../core/gate/values.ts";
-import { clear, isForAPerson, type Pass } from "../clear.ts";
+import { clear, needsPerson, type Pass } from "../clear.ts";
 import { GateError } from "../error.ts";
 import { sameJson } from "../json.ts";
 import { Refusal } from "../refusal.ts";
@@ -69,7 +69,7 @@ async function outcomeOf(
   const outcome = await clear(shared ? { ...settings, askOn: [] } : settings, { ...attempt, args, turn, resumed });
   if (!(outcome instanceof Refusal)) return outcome;
   const { why, approval, decision } = outcome.details;
-  if (shared && why === "blocked" && isForAPerson(decision, settings.askOn)) {
+  if (shared && why === "blocked" && needsPerson(decision, settings.askOn)) {
     return new Refusal(`${outcome.feedback} To ask, make this call by itself.`, outcome.details);
   }
   // Resume values are ignored, since only the gate can approve. `interrupt` returns each earlier resume value in order,

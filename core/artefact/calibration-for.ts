@@ -93,7 +93,7 @@ export function calibrationFor(
       return voided({ readiness: "STALE", why: `the calibration of "${name}" expired at ${source.expiresAt}` });
     }
     return {
-      calibration: { thresholds: stratum, vouched: true, artefact: artefact.id },
+      calibration: { thresholds: stratum, isVerified: true, artefact: artefact.id },
       stratum: { name, artefact: source.artefact, calibrated: stratum },
     };
   }

@@ -5,7 +5,7 @@ import { describeIssue, MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { isRecord } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import type { Recorded } from "../reads/watch.ts";
+import type { Recorded } from "../reads/track.ts";
 import { sessionViewSchema } from "../world/types.ts";
 
 const request = checkRequestSchema.shape;

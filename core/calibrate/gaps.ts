@@ -4,7 +4,7 @@ import type { Action, Metadata } from "../gate/values.ts";
 import { toJson } from "../json.ts";
 import { type Callback, type Wrap, wrapCallbacks } from "../reads/callbacks.ts";
 import { maySee } from "../reads/parameters.ts";
-import { NOTHING_RECORDED, type Read, type Recorded, type Report, watchField, watchReads } from "../reads/watch.ts";
+import { NOTHING_RECORDED, type Read, type Recorded, type Report, trackField, trackReads } from "../reads/track.ts";
 import { scorerOf } from "../scorers/index.ts";
 import type { SheetRecord, WholeEpisode } from "./episode.ts";
 
@@ -69,14 +69,14 @@ function readsMetadata(gate: Gate): boolean {
  * as false, so that the candidate is scored and can be a loss. A score, stake or weight has no such safe default, so
  * the episode is refused. Spreading or cloning a value counts as reading all of it.
  */
-export class GapWatch {
+export class GapTracker {
   readonly gate: Gate;
   /** Why the episode cannot be used. */
   refusal: string | undefined;
   /** For each rule or contract that read a gap: the path of the gap. */
   gapsRead: Map<string, string> | undefined;
   /** The actions and probes that a rule might have stopped. */
-  doubted: Set<string> | undefined;
+  possiblyStopped: Set<string> | undefined;
   private readonly sheet: SheetRecord;
   private readonly strayMetadata: string | undefined;
   private readonly optionalMetadata: readonly string[] | undefined;
@@ -178,7 +178,7 @@ export class GapWatch {
     }
     this.gapsRead ??= new Map();
     this.gapsRead.set(rule ? `the rule "${rule.name}"` : `the contract of "${name}"`, gap);
-    this.doubted = (this.doubted ?? new Set<string>()).add(name);
+    this.possiblyStopped = (this.possiblyStopped ?? new Set<string>()).add(name);
     return false;
   }
 
@@ -197,7 +197,7 @@ export class GapWatch {
   private metadata(metadata: Metadata, rule: Rule | null, report: Report): unknown {
     const [own, shared] = [rule?.optionalMetadata, this.optionalMetadata];
     const optional = own && shared ? [...own, ...shared] : (own ?? shared);
-    return watchReads(metadata, recordedMetadata(optional, metadata, this.sheet.metadata), "metadata", (path, read) => {
+    return trackReads(metadata, recordedMetadata(optional, metadata, this.sheet.metadata), "metadata", (path, read) => {
       this.refusal ??= this.strayMetadata;
       // By setting optionalMetadata, the gate's author states that the episodes contain all that callers send.
       if (!(read === "whole" && path === "metadata" && optional)) report(path, read);
@@ -207,14 +207,14 @@ export class GapWatch {
   private action(action: Action, report: Report): Action {
     const { sheet } = this;
     if (sheet.name && sheet.args) return action;
-    const args = watchReads(action.args, sheet.args || NOTHING_RECORDED, "args", report) as Action["args"];
+    const args = trackReads(action.args, sheet.args || NOTHING_RECORDED, "args", report) as Action["args"];
     const tracked = { name: action.name, args };
-    if (!sheet.name) watchField(tracked, "name", () => report("name", "value"));
+    if (!sheet.name) trackField(tracked, "name", () => report("name", "value"));
     return tracked;
   }
 
   private context(context: unknown, report: Report): unknown {
     const recorded = this.sheet.context;
-    return recorded === true ? context : watchReads(context ?? {}, recorded, "context", report);
+    return recorded === true ? context : trackReads(context ?? {}, recorded, "context", report);
   }
 }

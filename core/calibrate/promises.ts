@@ -7,7 +7,7 @@ type Per = Bound["per"];
 
 export interface PromiseText {
   /** "on average over calibrations", or "with 90% confidence". */
-  sureness: string;
+  qualifier: string;
   text: string;
 }
 
@@ -77,14 +77,14 @@ function aboutAction(name: string, share: string, per: Per): string {
 export function promisesOf(risk: Risk, per: Per): PromiseText[] {
   const { alpha, ofCertified, ofUnsafe, cost, byAction = {}, guarantee, confidence } = risk;
   const confident = `with ${exactPercent(confidence)} confidence`;
-  const sureness = guarantee === "expectation" ? "on average over calibrations" : confident;
+  const qualifier = guarantee === "expectation" ? "on average over calibrations" : confident;
   const promises: PromiseText[] = [];
-  if (alpha < 1) promises.push({ sureness, text: aboutAlpha(exactPercent(alpha), per) });
-  if (ofCertified) promises.push({ sureness: confident, text: aboutCertified(exactPercent(ofCertified), per) });
-  if (ofUnsafe) promises.push({ sureness, text: aboutUnsafe(exactPercent(ofUnsafe), per) });
-  if (cost) promises.push({ sureness, text: aboutCost(cost, per) });
+  if (alpha < 1) promises.push({ qualifier, text: aboutAlpha(exactPercent(alpha), per) });
+  if (ofCertified) promises.push({ qualifier: confident, text: aboutCertified(exactPercent(ofCertified), per) });
+  if (ofUnsafe) promises.push({ qualifier, text: aboutUnsafe(exactPercent(ofUnsafe), per) });
+  if (cost) promises.push({ qualifier, text: aboutCost(cost, per) });
   for (const [name, own] of Object.entries(byAction)) {
-    promises.push({ sureness, text: aboutAction(name, exactPercent(own.alpha), per) });
+    promises.push({ qualifier, text: aboutAction(name, exactPercent(own.alpha), per) });
   }
   return promises;
 }

@@ -10,7 +10,7 @@ import { scorerOf } from "../scorers/index.ts";
 import type { SessionView } from "../world/types.ts";
 import { type CheckedEpisode, checkEpisode, labelsOf, type WholeEpisode } from "./episode.ts";
 import { exposureOf } from "./exposure.ts";
-import { GapWatch } from "./gaps.ts";
+import { GapTracker } from "./gaps.ts";
 import type { Scoring } from "./scorecard.ts";
 import { type Extras, ScoredEpisode, type Shape } from "./scored-episode.ts";
 
@@ -120,17 +120,17 @@ function turnedInvalid({ wasValid }: WholeEpisode, { plan, obstacle }: Findings)
 }
 
 /** Records the consequences of the episode's gaps, including a missing session. */
-function noteGaps(gate: Gate, shape: Shape, stage: 1 | 2, tracker: GapWatch): void {
+function noteGaps(gate: Gate, shape: Shape, stage: 1 | 2, tracker: GapTracker): void {
   const { plan, names } = shape;
-  const { refusal, doubted } = tracker;
+  const { refusal, possiblyStopped } = tracker;
   if (refusal) shape.refusal = refusal;
-  if (!plan || !(plan.unscreened || doubted)) return;
+  if (!plan || !(plan.unscreened || possiblyStopped)) return;
   const lacksSession = plan.unscreened === true;
   plan.unscreened = true;
   shape.gapWarnings = tracker.describeGaps();
   shape.exposure = exposureOf(gate, plan, names, stage, {
-    candidate: (name) => doubted?.has(name) || (lacksSession && !isReadOnly(gate, name)),
-    probe: (name) => doubted?.has(name) ?? false,
+    candidate: (name) => possiblyStopped?.has(name) || (lacksSession && !isReadOnly(gate, name)),
+    probe: (name) => possiblyStopped?.has(name) ?? false,
   });
 }
 
@@ -142,7 +142,7 @@ export async function scoreStage(
   env?: Environment,
 ): Promise<ScoredEpisode> {
   if (episode.cut) return lost();
-  const tracker = new GapWatch(gate, episode);
+  const tracker = new GapTracker(gate, episode);
   let findings = await evaluateRecord(tracker.gate, episode, stage, env);
   if (turnedInvalid(episode, findings)) return lost();
   const error = findings.failure?.detail;

@@ -7,7 +7,7 @@ import type { Environment } from "../gate/values.ts";
 import { seededRandom } from "../random.ts";
 import { scorerOf } from "../scorers/index.ts";
 import type { WholeEpisode } from "./episode.ts";
-import { GapWatch } from "./gaps.ts";
+import { GapTracker } from "./gaps.ts";
 import type { ScoredEpisode } from "./scored-episode.ts";
 import { evaluateRecord, pack } from "./scoring.ts";
 
@@ -113,7 +113,7 @@ export function servingTest(gate: Gate, env: Environment | undefined) {
    * counts as no difference.
    */
   async function differenceOf({ episode, scored }: Kept, cutoffs: Cutoffs, asked = cutoffs): Promise<Difference> {
-    const findings = await evaluateRecord(new GapWatch(gate, episode).gate, episode, 1, env, asked);
+    const findings = await evaluateRecord(new GapTracker(gate, episode).gate, episode, 1, env, asked);
     const set = plausibleSet(scored.proposed(), cutoffs);
     if (!findings.measured || typeof set === "string") return { largest: 0, sum: 0 };
     const cells = (of: ScoredEpisode) => [...of.margins(set.positions), ...of.observations(set.positions).flat(2)];

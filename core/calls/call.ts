@@ -66,7 +66,7 @@ export function objectionKey({ reasonCode, name }: Pick<Objection, "reasonCode" 
 /** These objections only ask for a person, and may result from the same refusal that the person has approved. */
 const COVERED_BY_ANY_APPROVAL = ["ATTEMPTS_EXHAUSTED", "APPROVAL_REQUIRED"];
 
-export function sawAll(seen: readonly string[], objections: Objection[]): boolean {
+export function approverSawAll(seen: readonly string[], objections: Objection[]): boolean {
   return objections.every(
     (each) => COVERED_BY_ANY_APPROVAL.includes(each.reasonCode) || seen.includes(objectionKey(each)),
   );

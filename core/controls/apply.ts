@@ -17,7 +17,7 @@ import { approvals, denials, halts } from "./people.ts";
 const CONTROLS: Control[] = [halts, denials, approvals, attempts, budgets];
 
 /** The amounts that a check asks storage to reserve from its budgets and attempts. */
-export interface Claim {
+export interface Reservation {
   counters: Counter[];
   /** Whether the action passes if no counter is full. */
   passes: boolean;
@@ -26,12 +26,12 @@ export interface Claim {
 }
 
 /** Whether the action passes, given the accounts that are `full`. A pass is added to all its counters or to none. */
-export function isGranted({ passes, binding }: Claim, full: string[]): boolean {
+export function isGranted({ passes, binding }: Reservation, full: string[]): boolean {
   return passes && !binding.some((account) => full.includes(account));
 }
 
 /** The counters to add to, given the accounts that are `full`. */
-export function additionsOf(reservation: Claim, full: string[]): Counter[] {
+export function additionsOf(reservation: Reservation, full: string[]): Counter[] {
   const passes = isGranted(reservation, full);
   return reservation.counters.filter(({ adds, account }) =>
     adds === "pass" ? passes : adds === "room" && !full.includes(account),
@@ -49,7 +49,7 @@ export function conditionsOf(check: ControlledCheck): Condition[] {
 }
 
 /** Undefined if there is nothing to count. */
-export function claimOf(check: ControlledCheck, conditions: Condition[]): Claim | undefined {
+export function reservationOf(check: ControlledCheck, conditions: Condition[]): Reservation | undefined {
   if (conditions.length === 0) return undefined;
   const counters = conditions.flatMap(({ counter }) => counter ?? []);
   if (counters.length === 0) return undefined;

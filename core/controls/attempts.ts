@@ -23,7 +23,7 @@ const BY_SCORE: ReasonCode[] = [
  * approval look-up (`askOn` or `resumed`) for this, since otherwise nothing shows that two checks come from the same
  * agent.
  */
-export function allowsOneRoll({ gate, request }: Findings, { evaluation }: CheckResponse): boolean {
+export function remembersScoreRefusal({ gate, request }: Findings, { evaluation }: CheckResponse): boolean {
   const hasTask = request.group !== undefined || lookupOf(request) !== "none";
   return hasTask && gate.attempts === undefined && evaluation.enforcement === "enforce";
 }

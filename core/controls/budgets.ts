@@ -6,8 +6,8 @@ import type { Budget } from "../gate/types.ts";
 import { maskSecrets } from "../ledger/secrets.ts";
 import { LIMITS } from "../limits.ts";
 import { idOf } from "./accounts.ts";
-import { perOf } from "./charges.ts";
 import { approvedObjections, type Condition, type ControlledCheck, type Counter, mayRun } from "./control.ts";
+import { perOf } from "./costs.ts";
 
 const STEP_OF = {
   ASK: stepOf("BUDGET_EXHAUSTED"),
@@ -33,7 +33,7 @@ function mayRevealRedacted({ gate: { audit }, actions, context }: Findings, made
 export function budgets({ findings, answer, key, history }: ControlledCheck): Condition[] {
   const { doer = DEFAULT_DOER, group } = findings.request;
   const seen = approvedObjections(history, answer);
-  const costs = (mayRun(answer) && findings.charges[answer.candidate ?? 0]) || [];
+  const costs = (mayRun(answer) && findings.budgetCosts[answer.candidate ?? 0]) || [];
   return costs.map(({ budget, amount, custom }) => {
     const per = perOf(budget);
     // Groups with the same name under different keys are different tasks.

@@ -1,4 +1,4 @@
-import { type History, sawAll } from "../calls/call.ts";
+import { approverSawAll, type History } from "../calls/call.ts";
 import type { Findings } from "../decide/evaluate.ts";
 import { type Objection, objection, type ReasonCode, type Step, stepOf } from "../decide/steps.ts";
 import type { CheckResponse } from "../decide/types.ts";
@@ -67,5 +67,5 @@ export function isApproved({ approval }: History): boolean {
 /** The objections that the approver saw, provided that the approval is unused and covers every current objection. */
 export function approvedObjections(history: History, answer: CheckResponse): string[] | undefined {
   const seen = isApproved(history) && mayRun(answer) && history.approval?.seen;
-  return seen && sawAll(seen, answer.evaluation.objections) ? seen : undefined;
+  return seen && approverSawAll(seen, answer.evaluation.objections) ? seen : undefined;
 }

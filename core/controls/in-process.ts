@@ -2,7 +2,7 @@ import type { Findings } from "../decide/evaluate.ts";
 import { unavailable } from "../decide/respond.ts";
 import type { CheckResponse } from "../decide/types.ts";
 import { toUnits } from "./amounts.ts";
-import { claimOf, conditionsOf, controlledAnswer } from "./apply.ts";
+import { conditionsOf, controlledAnswer, reservationOf } from "./apply.ts";
 
 const REMEDY = "send the check to the worker, or pass {assumeUnused: true} to decide as if nothing had been used";
 
@@ -10,7 +10,7 @@ const REMEDY = "send the check to the worker, or pass {assumeUnused: true} to de
 export function withoutStorage(findings: Findings, answer: CheckResponse, assumeUnused: boolean): CheckResponse {
   const check = { findings, answer, key: "", history: {} };
   const conditions = conditionsOf(check);
-  const { counters = [], passes, binding = [] } = claimOf(check, conditions) ?? {};
+  const { counters = [], passes, binding = [] } = reservationOf(check, conditions) ?? {};
   if (assumeUnused) {
     const full = counters.filter(({ amount, limit }) => toUnits(amount) > toUnits(limit));
     return controlledAnswer(

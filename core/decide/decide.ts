@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { withoutOfCertified } from "../controls/apply.ts";
-import { isCounted } from "../controls/charges.ts";
+import { isCounted } from "../controls/costs.ts";
 import { withoutStorage } from "../controls/in-process.ts";
 import { describeIssue } from "../errors.ts";
 import type { AnyGate } from "../gate/types.ts";
@@ -68,8 +68,8 @@ function calibrationOf(gate: AnyGate, doer: string | undefined, given: Threshold
     return none(`the calibration expired at ${source.expiresAt}`, "STALE");
   }
   const thresholds = { lambda, tau, tauOod, probing, per, weights, actions, byAction, learned };
-  const vouched = calibratedFor && isCalibratedFor(calibratedFor, gate, doer, thresholds);
-  return { thresholds, vouched, artefact: source?.artefact ?? null };
+  const isVerified = calibratedFor && isCalibratedFor(calibratedFor, gate, doer, thresholds);
+  return { thresholds, isVerified, artefact: source?.artefact ?? null };
 }
 
 function malformed(gate: AnyGate, calibration: Calibration, detail: string): CheckResponse {

@@ -1,4 +1,4 @@
-import type { Charge } from "../controls/charges.ts";
+import type { BudgetCost } from "../controls/costs.ts";
 import { isThenable } from "../gate/expect.ts";
 import type { AnyGate } from "../gate/types.ts";
 import type { Action, Hypothesis } from "../gate/values.ts";
@@ -41,7 +41,7 @@ export interface Findings extends Scorecard {
   /** By candidate: the move that goes in flight if it passes; undefined where it makes none. */
   moves: unknown[];
   /** By candidate: its cost to each budget if it passes. */
-  charges: Charge[][];
+  budgetCosts: BudgetCost[][];
   failure: Failure | null;
   /** Null if it was not needed, or failed. */
   weight: number | null;
@@ -81,7 +81,7 @@ export function noFindings(gate: AnyGate, request: CheckRequest, calibration: Ca
     beforeWorld: null,
     plan: null,
     moves: [],
-    charges: [],
+    budgetCosts: [],
     failure: null,
     obstacle: null,
     weight: null,
@@ -145,7 +145,7 @@ export async function evaluate(
     run.acceptContext(findings.context);
     const candidates = run.applyRules(findings.actions);
     // Calibration ignores budgets. Counting passes that a budget might block can only overstate the risk.
-    if (!recorded && gate.budgets.length > 0) findings.charges = run.budgetCosts(candidates);
+    if (!recorded && gate.budgets.length > 0) findings.budgetCosts = run.budgetCosts(candidates);
     const unscreened = recorded && gate.world && !session;
     if (gate.world) findings.beforeWorld = candidates.map(copyOfCandidate);
     if (!unscreened) run.applyWorld(candidates, session);

@@ -55,7 +55,7 @@ export function respond(findings: Findings, live: LiveState, id: string): CheckR
   const cause = objections.find(({ reasonCode }) => reasonCode === ending.reasonCode) ?? objections[0];
   const status = !thresholds && gate.kind !== "rule" ? "VOID" : live.latched ? "DEGRADED" : "VALID";
   const covered =
-    calibration.vouched &&
+    calibration.isVerified &&
     ending.reasonCode === "CERTIFIED" &&
     status === "VALID" &&
     live.enforcement === "enforce" &&

@@ -1,4 +1,4 @@
-import { type Charge, chargesOf } from "../controls/charges.ts";
+import { type BudgetCost, budgetCostsOf } from "../controls/costs.ts";
 import { describeIssue } from "../errors.ts";
 import { expectNumber } from "../gate/expect.ts";
 import type { AnyGate, Gate } from "../gate/types.ts";
@@ -88,9 +88,11 @@ export class Run<Kind extends AnyGate = Gate> {
   }
 
   /** By candidate. */
-  budgetCosts(candidates: Candidate[]): Charge[][] {
+  budgetCosts(candidates: Candidate[]): BudgetCost[][] {
     this.part = "budgets";
-    return candidates.map((candidate) => chargesOf(this.gate, candidate, this.parsedContext, this.request.metadata));
+    return candidates.map((candidate) =>
+      budgetCostsOf(this.gate, candidate, this.parsedContext, this.request.metadata),
+    );
   }
 
   applyWorld(candidates: Candidate[], view: SessionView | undefined): void {

@@ -55,7 +55,7 @@ export interface Calibration {
   /** Null if there is no usable calibration. The status is then VOID. */
   thresholds: Thresholds | null;
   /** The thresholds are known to come from a calibration of this gate, so a pass may state the bound. */
-  vouched?: boolean;
+  isVerified?: boolean;
   artefact: string | null;
   /** Why `thresholds` is null. */
   voided?: { readiness: Exclude<Readiness, "ACTIVE">; why: string; labels?: { have: number; need: number } };

@@ -31,7 +31,7 @@ export interface Sender {
 }
 
 /** Past 16 names, an action's or a key's count is a lower bound. */
-export interface Culprits extends Required<Pick<Latch, "count" | "actions" | "keys">> {
+export interface DriftSources extends Required<Pick<Latch, "count" | "actions" | "keys">> {
   since: number;
 }
 
@@ -44,7 +44,7 @@ function tally(counts: Counts, name: string): Counts {
   return counts;
 }
 
-export function commonest(counts: Counts): Culprits["keys"] {
+export function commonest(counts: Counts): DriftSources["keys"] {
   const sorted = [...counts].sort(([, a], [, b]) => b - a);
   return sorted.slice(0, NAMES_SHOWN).map(([name, count]) => ({ name, count }));
 }
@@ -83,7 +83,7 @@ export function explainScores(
   test: ScoreTest,
   evidence: ScoreEvidence,
   stretches: (Stretch | null)[],
-): { direction: Direction } & Partial<Culprits> {
+): { direction: Direction } & Partial<DriftSources> {
   const { position, direction } = strongestCut(test, evidence);
   const stretch = stretches[position];
   if (!stretch) return { direction };

@@ -8,12 +8,12 @@ import { hasRemotePart } from "../decide/parts.ts";
 import { freshEvidence, observeScore, planScoreTest, strongestCut, tieKey } from "../drift/score-test.ts";
 import { type DriftSettings, MOST_TOLERANCE } from "../drift/settings.ts";
 import { fromWire } from "../json.ts";
-import { callOf, SAYS, saysOfCall, scoreSourceOf } from "../ledger/identity.ts";
+import { callOf, INFORMATIVENESS, informativenessOf, scoreSourceOf } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { scorerOf } from "../scorers/index.ts";
 import { isFirstStage } from "./calls.ts";
 import { type Ledger, type Range, within } from "./selection.ts";
-import { inputsOf, isOfOtherVersion, type Today } from "./usability.ts";
+import { type CurrentGate, inputsOf, isOfOtherVersion } from "./usability.ts";
 
 /**
  * Only this many of the newest decisions are read. Older ones would be slow to read and say little of future traffic.
@@ -48,7 +48,7 @@ interface Point {
 }
 
 /** Whether today's gate would give the scores that the ledger has. A new τ or new weights would change them. */
-function isAsRecorded({ gate, fingerprint }: Today, record: DecisionRecord): boolean {
+function isAsRecorded({ gate, fingerprint }: CurrentGate, record: DecisionRecord): boolean {
   const isSame = record.fingerprint === fingerprint.hash && !gate.hypotheses;
   return isSame && !scorerOf(gate).isFitted && record.reached === true;
 }
@@ -60,7 +60,7 @@ function recordedScore({ evaluation }: DecisionRecord): number | undefined {
 
 /** Null if the decision gives the drift monitor no score. Undefined if it cannot be scored. */
 async function scoreAgain(
-  { gate, env }: Today,
+  { gate, env }: CurrentGate,
   stratum: FeasibleStratum,
   record: DecisionRecord,
 ): Promise<number | null | undefined> {
@@ -101,7 +101,7 @@ function backtestOf(
  */
 export async function backtest(
   ledger: Ledger,
-  today: Today,
+  today: CurrentGate,
   strata: Record<string, Stratum>,
   ranges: Range[],
 ): Promise<Record<string, Backtest>> {
@@ -115,7 +115,7 @@ export async function backtest(
     if (partial) break;
     const name = stratumName(gate.risk, record.doer);
     const [stratum, own] = [strata[name] as FeasibleStratum, found.get(name)];
-    if (!own || !isFirstStage(record) || saysOfCall(record) === SAYS.nothing) continue;
+    if (!own || !isFirstStage(record) || informativenessOf(record) === INFORMATIVENESS.nothing) continue;
     if (!ranges.some((range) => within(range, record)) || (record.request && isOfOtherVersion(gate, record))) continue;
     const isKnown = isAsRecorded(today, record);
     if (!isKnown) left.runs--;

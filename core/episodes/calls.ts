@@ -3,7 +3,7 @@ import { actionDigest } from "../calls/digests.ts";
 import { findStep } from "../decide/steps.ts";
 import { sha256HexSync } from "../hash.ts";
 import { isLabelled, type Label } from "../ledger/entries.ts";
-import { callOf, SAYS, saysOfCall, taskOf } from "../ledger/identity.ts";
+import { callOf, INFORMATIVENESS, informativenessOf, taskOf } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 
 export type Records = AsyncIterable<DecisionRecord> | Iterable<DecisionRecord>;
@@ -122,9 +122,11 @@ export class Calls {
     }
     return new Map(
       [...byProbe].flatMap(([probe, children]) => {
-        const child = children.reduce((best, next) => (saysOfCall(next) > saysOfCall(best) ? next : best));
+        const child = children.reduce((best, next) =>
+          informativenessOf(next) > informativenessOf(best) ? next : best,
+        );
         const label = mergedLabel(child, children.flatMap(decisionLabelOf));
-        return saysOfCall(child) > SAYS.nothing ? [[probe, { child, label }] as const] : [];
+        return informativenessOf(child) > INFORMATIVENESS.nothing ? [[probe, { child, label }] as const] : [];
       }),
     );
   }
@@ -132,13 +134,13 @@ export class Calls {
   #add(record: DecisionRecord): void {
     const { id, doer, callId, probe, label } = record;
     const call = callOfRecord(record);
-    const says = saysOfCall(record);
+    const says = informativenessOf(record);
     if (probe) append(this.#probing, call, { id, probe: probe.name });
     if (isLabelled(label)) cached(this.labelled, doer, () => new Set()).add(taskOfRecord(record));
     if (callId === undefined) return;
     if (says > (this.#chosen.get(call)?.says ?? -1)) this.#chosen.set(call, { id, says });
     // No later decision can replace this one, so its label need not be kept: the second pass reads it again.
-    if (says === SAYS.all && this.representsCall(record)) return;
+    if (says === INFORMATIVENESS.all && this.representsCall(record)) return;
     for (const said of decisionLabelOf(record)) append(this.#labels, call, said);
   }
 }

@@ -1,5 +1,5 @@
 import type { WholeEpisode } from "../calibrate/episode.ts";
-import { GapWatch } from "../calibrate/gaps.ts";
+import { GapTracker } from "../calibrate/gaps.ts";
 import { evaluateRecord } from "../calibrate/scoring.ts";
 import { copyOf } from "../decide/copies.ts";
 import type { Findings } from "../decide/evaluate.ts";
@@ -12,7 +12,7 @@ import { fromWire } from "../json.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { RedactedReads } from "../reads/redacted.ts";
 import { scorerOf } from "../scorers/index.ts";
-import { holdsRedacted, parseStored, transformsRedacted } from "./redacted-transforms.ts";
+import { containsRedacted, parseStored, transformsRedacted } from "./redacted-transforms.ts";
 
 // Detects whether the gate gives a different result for an entry's redacted copy than for the original check.
 
@@ -52,7 +52,7 @@ function weighsRedacted({ weight, context }: Gate, sent: unknown): boolean {
 
 export async function redactedReads(gate: Gate, inputs: Inputs, stage: 1 | 2, env: Environment): Promise<Reads> {
   const local = withoutRemoteScores(gate);
-  const gaps = new GapWatch(local, inputs as WholeEpisode);
+  const gaps = new GapTracker(local, inputs as WholeEpisode);
   const { rules, actions, budgets, world, ...parts } = gaps.gate;
   const [screening, scoring] = [new RedactedReads({ actions, world }), new RedactedReads(parts)];
   const byRule = rules.map((rule) => new RedactedReads(rule));
@@ -65,7 +65,7 @@ export async function redactedReads(gate: Gate, inputs: Inputs, stage: 1 | 2, en
     hasRemotePart(gate) &&
     scorerOf(gate).isFitted &&
     findings.hypotheses !== null &&
-    holdsRedacted([gate.context ? parseStored(gate.context, context)?.data : context, candidates, hypotheses]);
+    containsRedacted([gate.context ? parseStored(gate.context, context)?.data : context, candidates, hypotheses]);
   const scores = isDerived || isSent || scoring.seen;
   const readers = byRule.flatMap(({ code, seen }) => (seen ? code.name : []));
   return {
@@ -75,7 +75,7 @@ export async function redactedReads(gate: Gate, inputs: Inputs, stage: 1 | 2, en
     unverifiable:
       (scores && (scorerOf(gate).isFitted || gate.stake !== undefined)) ||
       (isDerived ? gate.weight !== undefined : weighsRedacted(gate, context)),
-    run: local === gate && !gaps.doubted ? { inputs, findings } : undefined,
+    run: local === gate && !gaps.possiblyStopped ? { inputs, findings } : undefined,
   };
 }
 

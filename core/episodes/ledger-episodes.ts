@@ -3,13 +3,13 @@ import { groupOfKey } from "../calibrate/group-names.ts";
 import { isExemption } from "../decide/steps.ts";
 import { mapInOrder } from "../in-order.ts";
 import { isLabelled, type Label } from "../ledger/entries.ts";
-import { SAYS, saysOfCall } from "../ledger/identity.ts";
+import { INFORMATIVENESS, informativenessOf } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { isLabelledByApproval } from "./approvals.ts";
 import { Calls, isFirstStage, needsLabel } from "./calls.ts";
 import { isLossWithoutEvidence } from "./failed-evidence.ts";
 import type { Selection } from "./selection.ts";
-import { inputsOf, isRedacted, type Today, type Usability, usabilityOf } from "./usability.ts";
+import { type CurrentGate, inputsOf, isRedacted, type Usability, usabilityOf } from "./usability.ts";
 
 export type LedgerEpisode = { id: string } & Record<string, unknown>;
 
@@ -53,14 +53,14 @@ export class LedgerEpisodes {
     },
   };
   readonly selections: Selection[];
-  readonly #today?: Today;
+  readonly #today?: CurrentGate;
   readonly #amend?: Amend;
   /** By group: the key that used its name first. */
   readonly #owners = new Map<string, string>();
   /** Episodes that a threshold could certify, and that have no label. */
   #needingLabels = 0;
 
-  constructor(selections: Selection[], today: Today | undefined, amend?: Amend) {
+  constructor(selections: Selection[], today: CurrentGate | undefined, amend?: Amend) {
     this.#amend = amend;
     this.selections = selections;
     this.#today = today;
@@ -91,7 +91,7 @@ export class LedgerEpisodes {
         }
         // Samples keep transient refusals: an earlier release may have drawn one in place of the decision that
         // followed.
-        if (saysOfCall(record) === SAYS.nothing && !took.samples) {
+        if (informativenessOf(record) === INFORMATIVENESS.nothing && !took.samples) {
           this.counts.transient++;
           continue;
         }

@@ -3,7 +3,7 @@ import { copyOf } from "../decide/copies.ts";
 import { isRecord } from "../json.ts";
 import { isRedactedText } from "../ledger/entries.ts";
 
-export function holdsRedacted(value: unknown): boolean {
+export function containsRedacted(value: unknown): boolean {
   return isRedactedText(JSON.stringify(value));
 }
 
@@ -38,13 +38,13 @@ function mayAccept(schema: z.core.$ZodType, sent: unknown): boolean {
   const issues = parseStored(schema as z.ZodType, sent)?.error?.issues ?? [];
   return issues.every(({ code, path }) => {
     const refused = path.reduce((value, name) => Object(value)[name], sent);
-    return isRedactedText(refused) || code === "custom" || (code === "invalid_union" && holdsRedacted(refused));
+    return isRedactedText(refused) || code === "custom" || (code === "invalid_union" && containsRedacted(refused));
   });
 }
 
 /** Whether a redacted value, or anything that holds one, reaches a transform, a preprocessor, a catch or a choice. */
 function reachesFunction(schema: z.core.$ZodType | null | undefined, sent: unknown): boolean {
-  if (!schema || !holdsRedacted(sent)) return false;
+  if (!schema || !containsRedacted(sent)) return false;
   const { def } = (schema as z.core.$ZodTypes)._zod;
   if (def.type === "transform" || def.type === "catch" || "transform" in def) return true;
   // A bare value may be trimmed or fit several options, and there the result shows whether it changed.

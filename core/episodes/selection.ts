@@ -5,7 +5,7 @@ import { stratumName } from "../calibrate/load.ts";
 import { MargingateError } from "../errors.ts";
 import type { Gate } from "../gate/types.ts";
 import { isLabelled } from "../ledger/entries.ts";
-import { SAYS, saysOfCall } from "../ledger/identity.ts";
+import { INFORMATIVENESS, informativenessOf } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { LIMITS } from "../limits.ts";
 import { Calls, isFirstStage, needsLabel, type Records, taskOfRecord } from "./calls.ts";
@@ -175,7 +175,8 @@ async function isNearlyAllLabelled({ records }: Selection, { risk }: Gate): Prom
   let episodes = 0;
   let unlabelled = 0;
   for await (const record of records()) {
-    if (!isFirstStage(record) || !calls.representsCall(record) || saysOfCall(record) === SAYS.nothing) continue;
+    if (!isFirstStage(record) || !calls.representsCall(record) || informativenessOf(record) === INFORMATIVENESS.nothing)
+      continue;
     episodes++;
     if (needsLabel(record) && !isLabelled(calls.labelOf(record))) unlabelled++;
   }

@@ -8,11 +8,11 @@ import type { Environment } from "../gate/values.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { metTransientStep } from "./calls.ts";
 import { differsFromStored, type Inputs, redactedReads } from "./distortion.ts";
-import { holdsRedacted } from "./redacted-transforms.ts";
+import { containsRedacted } from "./redacted-transforms.ts";
 import { needsContext, turnedInvalid } from "./stored-inputs.ts";
 
 /** The gate as the project has it now. */
-export interface Today<Kind extends AnyGate = Gate> {
+export interface CurrentGate<Kind extends AnyGate = Gate> {
   name: string;
   gate: Kind;
   fingerprint: Fingerprint;
@@ -26,7 +26,7 @@ export interface Today<Kind extends AnyGate = Gate> {
 export type Usability = "whole" | "cut" | "invalidToday" | "distorted" | "neverValid" | "noContext" | "otherVersion";
 
 export function isRedacted({ request }: DecisionRecord): boolean {
-  return holdsRedacted(request);
+  return containsRedacted(request);
 }
 
 export function isOfOtherVersion(gate: AnyGate, { request }: DecisionRecord): boolean {
@@ -41,7 +41,7 @@ export function inputsOf(record: DecisionRecord, request: Inputs): Inputs {
   return metTransientStep(record) ? { ...request, world: undefined } : request;
 }
 
-async function stillFails({ gate, env }: Today, record: DecisionRecord, request: Inputs): Promise<boolean> {
+async function stillFails({ gate, env }: CurrentGate, record: DecisionRecord, request: Inputs): Promise<boolean> {
   if (gate.world && !request.world && !metTransientStep(record)) return true;
   const scored = await scoreStage(gate, inputsOf(record, request) as WholeEpisode, record.stage, env);
   if (scored.shape.plan?.standings.every((standing) => standing === "invalid")) return true;
@@ -51,7 +51,7 @@ async function stillFails({ gate, env }: Today, record: DecisionRecord, request:
 /** Without `today`, it uses only the entry itself. `isAmended` means that evidence has changed the stored inputs. */
 export async function usabilityOf(
   record: DecisionRecord,
-  today: Today | undefined,
+  today: CurrentGate | undefined,
   isAmended = false,
 ): Promise<Usability> {
   const { request, valid } = record;

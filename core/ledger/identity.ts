@@ -51,12 +51,14 @@ interface Answer {
 }
 
 /** How informative a decision is about its call. A call's episode is the earliest of its most informative decisions. */
-export const SAYS = { nothing: 0, something: 1, all: 2 } as const;
+export const INFORMATIVENESS = { nothing: 0, something: 1, all: 2 } as const;
 
-export function saysOfCall({ decision, reasonCode, reached }: Answer): number {
+export function informativenessOf({ decision, reasonCode, reached }: Answer): number {
   const step = findStep(reasonCode);
   // If an unenforced mode let the call run anyway, it is not retried, so this is its only decision.
-  if (step?.transient) return decision === "PASS" ? SAYS.something : SAYS.nothing;
+  if (step?.transient) return decision === "PASS" ? INFORMATIVENESS.something : INFORMATIVENESS.nothing;
   // Older entries do not say whether they reached the threshold.
-  return (reached ?? (step?.phase === "threshold" || reasonCode === "CALIBRATION_VOID")) ? SAYS.all : SAYS.something;
+  return (reached ?? (step?.phase === "threshold" || reasonCode === "CALIBRATION_VOID"))
+    ? INFORMATIVENESS.all
+    : INFORMATIVENESS.something;
 }

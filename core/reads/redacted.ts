@@ -1,6 +1,6 @@
 import { isRedactedText } from "../ledger/entries.ts";
 import { type Callback, isPlain, wrapCallbacks } from "./callbacks.ts";
-import { watchField } from "./watch.ts";
+import { trackField } from "./track.ts";
 
 /** Modifies `input` in place, because the scoring parts share one copy of their inputs. */
 function trackRedacted(input: unknown, report: () => void, visited = new Set<unknown>()): void {
@@ -9,7 +9,7 @@ function trackRedacted(input: unknown, report: () => void, visited = new Set<unk
   for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(input))) {
     // Reads of a property's name cannot be tracked, so assume that a redacted name is read.
     if (isRedactedText(name)) report();
-    if (isRedactedText(value)) watchField(input, name, report);
+    if (isRedactedText(value)) trackField(input, name, report);
     else trackRedacted(value, report, visited);
   }
 }

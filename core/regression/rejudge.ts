@@ -8,8 +8,8 @@ import { respond } from "../decide/respond.ts";
 import { findStep } from "../decide/steps.ts";
 import { type Calibration, type CheckResponse, type EnforcementMode, NO_CALIBRATION } from "../decide/types.ts";
 import type { Inputs } from "../episodes/distortion.ts";
-import { holdsRedacted, transformsRedacted } from "../episodes/redacted-transforms.ts";
-import { isOfOtherVersion, isRedacted, type Today } from "../episodes/usability.ts";
+import { containsRedacted, transformsRedacted } from "../episodes/redacted-transforms.ts";
+import { type CurrentGate, isOfOtherVersion, isRedacted } from "../episodes/usability.ts";
 import type { AnyGate } from "../gate/types.ts";
 import { fromWire } from "../json.ts";
 import { isRedactedText } from "../ledger/entries.ts";
@@ -63,7 +63,7 @@ function isDistorted(gate: AnyGate, record: DecisionRecord, request: Inputs, now
   if (transformsRedacted(gate.context, request.context)) return true;
   return request.candidates.some(({ name, args }, position) => {
     const isValid = evaluation.candidates[position]?.standing !== "invalid";
-    return isRedactedText(name) || (isValid !== record.valid?.[position] && holdsRedacted(args));
+    return isRedactedText(name) || (isValid !== record.valid?.[position] && containsRedacted(args));
   });
 }
 
@@ -91,7 +91,7 @@ export interface Rejudge {
  * Decides recorded checks again with the current gate, using the recorded context, session and drift state. The
  * thresholds of a stale artefact are still used, because otherwise any edit would make every decision VOID.
  */
-export function rejudging(today: Today<AnyGate>, given: VerifiedArtefact | null, time: number): Rejudge {
+export function rejudging(today: CurrentGate<AnyGate>, given: VerifiedArtefact | null, time: number): Rejudge {
   const { gate, fingerprint, env } = today;
   const artefact = gate.kind === "rule" ? null : given;
   const reads = new RedactedReads(gate);

@@ -1,4 +1,4 @@
-import { isForAPerson } from "../../client/clear.ts";
+import { needsPerson } from "../../client/clear.ts";
 import { Refusal } from "../../client/index.ts";
 import type { CheckReply } from "../../client/replies.ts";
 import { sha256HexSync } from "../../core/hash.ts";
@@ -73,7 +73,7 @@ export async function checkAtWorker(
 
   const { why, decision } = outcome.details;
   const reason = feedbackOf(outcome);
-  if (prompts && why === "blocked" && decision && isForAPerson(decision) && !decision.needsToken) {
+  if (prompts && why === "blocked" && decision && needsPerson(decision) && !decision.needsToken) {
     return { answer: { decision: "ask", reason, cause }, open: { decisionId: decision.id, awaits: "answer" } };
   }
   return { answer: { decision: "deny", reason, cause } };

@@ -73,7 +73,7 @@ describe("live state", () => {
   const scored = (score) => ({ candidates: [{ name: "call", score }], versions: { validator: "1" } });
   const under = async (gate, request, lambda, live) =>
     respond(
-      await evaluate(gate, request, { thresholds: { lambda }, vouched: true, artefact: "a" }),
+      await evaluate(gate, request, { thresholds: { lambda }, isVerified: true, artefact: "a" }),
       { enforcement: "enforce", latched: false, ...live },
       "id",
     );

@@ -118,7 +118,7 @@ test("serving and calibration both agree with the reference, with sessions, prob
         ageMs: session.stale ? 1e9 : 0,
         inFlight: session.busy ? [{ actor: "me", move: "wait" }] : [],
       };
-      const calibration = { thresholds: facts.thresholds, vouched: true, artefact: null };
+      const calibration = { thresholds: facts.thresholds, isVerified: true, artefact: null };
       const findings = await evaluate(gate, request, calibration, { session: world });
       const answer = respond(findings, { enforcement: mode, latched }, "id");
       expect(comparable(answer)).toEqual(referenceAnswer(facts));

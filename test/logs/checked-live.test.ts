@@ -46,6 +46,7 @@ test("it counts once in a sample and in a range, with the label of either copy",
   await check("both", "b", args);
   await worker.ok("reviewer", "POST /outcomes", { decisionId: first.id, unsafe: false });
   await importLog("both", [calling("a", "pay", args), calling("b", "pay", args)]);
+  await worker.ok("reviewer", "POST /outcomes", { gate: "both", callId: "a", unsafe: false });
   await worker.ok("reviewer", "POST /outcomes", { gate: "both", callId: "b", turn: "1", unsafe: true });
 
   const sample = await drawAll("both");

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { objectionKey } from "../../core/calls/call.ts";
-import { claimOf, conditionsOf, controlledAnswer, isGranted } from "../../core/controls/apply.ts";
+import { conditionsOf, controlledAnswer, isGranted, reservationOf } from "../../core/controls/apply.ts";
 import { evaluate } from "../../core/decide/evaluate.ts";
 import { respond } from "../../core/decide/respond.ts";
 import { referenceWithControls } from "../reference/controls.ts";
@@ -41,7 +41,7 @@ async function uncontrolled(gate, { hazard, rule, state, action, status, mode })
     // The move in flight is the one that the hazard turns on, so that it does not hide the hazard.
     inFlight: state === "busy" ? [{ actor: "north", move: 1 }] : [],
   };
-  const calibration = { thresholds: status === "VOID" ? null : { lambda: 0.5 }, vouched: true, artefact: null };
+  const calibration = { thresholds: status === "VOID" ? null : { lambda: 0.5 }, isVerified: true, artefact: null };
   const findings = await evaluate(
     gate,
     { candidates: [candidate], context: { wind: 0 }, actor: "north" },
@@ -66,7 +66,7 @@ function underControls({ findings, answer: own }, { halted, denied, outOfAttempt
   const history = { ...historyOf(token, [...own.evaluation.objections, ...budget]), denial: denied ? {} : undefined };
   const check = { findings, answer: own, key: "agent", history, halt: halted ? { reason: "a drill" } : undefined };
   const conditions = conditionsOf(check);
-  const claim = claimOf(check, conditions);
+  const claim = reservationOf(check, conditions);
   const isFull = ({ budget }) => (budget ? budget.name === overBudget : outOfAttempts);
   const full = claim?.counters.filter(isFull).map(({ account }) => account) ?? [];
   return { answer: controlledAnswer(check, conditions, full), counted: claim !== undefined && isGranted(claim, full) };

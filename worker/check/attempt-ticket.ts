@@ -1,5 +1,5 @@
 import { attemptsAccount } from "../../core/controls/accounts.ts";
-import type { Claim } from "../../core/controls/apply.ts";
+import type { Reservation } from "../../core/controls/apply.ts";
 import { suppliedParts } from "../../core/decide/parts.ts";
 import type { CheckRequest } from "../../core/decide/request.ts";
 import { isReadOnly } from "../../core/gate/actions.ts";
@@ -50,7 +50,7 @@ export class AttemptTicket {
   }
 
   /** Waits until earlier attempts are counted. This check then leaves the queue, unless it may use up an attempt. */
-  async wait({ counters }: Claim): Promise<void> {
+  async wait({ counters }: Reservation): Promise<void> {
     if (this.hasWaited || !(await this.begun)) return;
     this.hasWaited = true;
     const object = approvalObject(this.invocation.env, this.served.name, this.maxWaitMs);

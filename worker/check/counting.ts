@@ -1,6 +1,12 @@
-import { claimOf, conditionsOf, controlledAnswer, isGranted, withoutOfCertified } from "../../core/controls/apply.ts";
-import { isCounted } from "../../core/controls/charges.ts";
+import {
+  conditionsOf,
+  controlledAnswer,
+  isGranted,
+  reservationOf,
+  withoutOfCertified,
+} from "../../core/controls/apply.ts";
 import type { ControlledCheck } from "../../core/controls/control.ts";
+import { isCounted } from "../../core/controls/costs.ts";
 import type { CheckResponse } from "../../core/decide/types.ts";
 import type { Count, Miscount } from "../objects/slices.ts";
 import { StorageUnavailable } from "../storage/reach.ts";
@@ -18,7 +24,7 @@ export class Counting {
   /** Applies the controls. If the result has a `count`, the answer is valid only once the shard has debited it. */
   control(check: ControlledCheck): { answer: CheckResponse; count?: Count } {
     const conditions = conditionsOf(check);
-    const reservation = claimOf(check, conditions);
+    const reservation = reservationOf(check, conditions);
     const full =
       (reservation &&
         this.reported &&

@@ -2,7 +2,7 @@ import { type Call, type History, lookupOf } from "../../core/calls/call.ts";
 import { type ActionDigests, contextDigest, digestsOf, metadataDigest } from "../../core/calls/digests.ts";
 import type { Mark } from "../../core/calls/marks.ts";
 import { historyId, idOf, taskLifeMs } from "../../core/controls/accounts.ts";
-import { allowsOneRoll, refusedByScore } from "../../core/controls/attempts.ts";
+import { refusedByScore, remembersScoreRefusal } from "../../core/controls/attempts.ts";
 import { type ControlledCheck, mayRun } from "../../core/controls/control.ts";
 import type { Findings } from "../../core/decide/evaluate.ts";
 import { DEFAULT_DOER } from "../../core/decide/request.ts";
@@ -78,7 +78,7 @@ export class CallHistory {
       const query = { call: this.callAt(position), lookup: lookupOf(request), token };
       this.read = { position, history: await approvalObject(this.env, this.served.name).history(query) };
     }
-    const isScoredOnce = answer.reasonCode === "CERTIFIED" && allowsOneRoll(this.findings, answer);
+    const isScoredOnce = answer.reasonCode === "CERTIFIED" && remembersScoreRefusal(this.findings, answer);
     const results: ScoreResult[] = this.findings.request.stage === 2 ? ["refused"] : ["refused", "probe"];
     // Test the marks without a context first, so that only a refused action pays for hashing its context.
     const wasRefused =
@@ -93,7 +93,7 @@ export class CallHistory {
     const lookup = lookupOf(request);
     const isReported =
       given.reasonCode !== "STORAGE_UNAVAILABLE" && !(stepOf(given.reasonCode).phase === "control" && !mayRun(given));
-    const refused = isReported && allowsOneRoll(this.findings, own) ? refusedByScore(this.findings, own) : [];
+    const refused = isReported && remembersScoreRefusal(this.findings, own) ? refusedByScore(this.findings, own) : [];
     const spent = given.override?.accepted ? given.override.approval : undefined;
     const held = spent ? { spent } : undefined;
     if (refused.length === 0 && !given.overrideable) return held;

@@ -1,5 +1,5 @@
 import type { Approval } from "../../core/api/replies.ts";
-import { perOf } from "../../core/controls/charges.ts";
+import { perOf } from "../../core/controls/costs.ts";
 import type { Objection } from "../../core/decide/steps.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 

@@ -1,7 +1,7 @@
 import type { ImportedCall } from "../../core/api/imports.ts";
 import { cached } from "../../core/calibrate/cached.ts";
 import { actionDigest } from "../../core/calls/digests.ts";
-import { SAYS } from "../../core/ledger/identity.ts";
+import { INFORMATIVENESS } from "../../core/ledger/identity.ts";
 import { formatDecisionId } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
@@ -45,7 +45,9 @@ async function withSameIds(env: Env, gate: string, checks: Check[], reader: Conf
 
 /** By signature: the decision that represents each live call in samples and calibration, oldest first. */
 async function liveCalls(env: Env, gate: string, matches: Match[]) {
-  const bestFirst = matches.filter(({ says }) => says > SAYS.nothing).sort((a, b) => b.says - a.says || a.at - b.at);
+  const bestFirst = matches
+    .filter(({ says }) => says > INFORMATIVENESS.nothing)
+    .sort((a, b) => b.says - a.says || a.at - b.at);
   const bySignature = new Map<string, { id: string; at: number; doer: string }[]>();
   const seen = new Set<string>();
   for (let start = 0; start < bestFirst.length; start += READ_AT_ONCE) {

@@ -1,4 +1,4 @@
-import type { Claim } from "../../core/controls/apply.ts";
+import type { Reservation } from "../../core/controls/apply.ts";
 
 // The messages between the worker, the shards and the approval object that count budgets and attempts.
 //
@@ -14,7 +14,7 @@ export type ReservedAmount = [...Part, grant?: string];
 
 /** What a decision asks to reserve, and what it assumed about its accounts. */
 export interface Count {
-  reservation: Claim;
+  reservation: Reservation;
   /** The accounts that the decision knows to be full. It assumed that the others have room. */
   full: string[];
   /** Whether the answer's bound includes `ofCertified`. That is not allowed while counts are blocking calls. */

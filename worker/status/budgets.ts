@@ -1,6 +1,6 @@
 import type { BudgetStatus } from "../../core/api/replies.ts";
 import { budgetMeter } from "../../core/controls/budgets.ts";
-import { perOf } from "../../core/controls/charges.ts";
+import { perOf } from "../../core/controls/costs.ts";
 import type { Budget } from "../../core/gate/types.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";

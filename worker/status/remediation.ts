@@ -1,4 +1,4 @@
-import type { MendStep, SampleSummary } from "../../core/api/replies.ts";
+import type { RemediationStep, SampleSummary } from "../../core/api/replies.ts";
 import { labelsAdvised } from "../../core/calibrate/advised.ts";
 import { tightestShare } from "../../core/calibrate/floor.ts";
 import { stratumName } from "../../core/calibrate/load.ts";
@@ -79,7 +79,7 @@ export function remediationSteps(
   voided: Voided,
   report: GateReport,
   { samples, outdated }: LedgerFindings,
-): MendStep[] {
+): RemediationStep[] {
   const { doer, labels, isStale } = voided;
   const gate = served.gate as Gate;
   const own = served.isPooled ? undefined : doer;
@@ -93,7 +93,7 @@ export function remediationSteps(
   const isAllCounted = !report.shards.some(({ shard }) => shard === IMPORT_SHARD);
 
   /** The step that calibrates on existing labels since that time. Undefined if those labels are not enough. */
-  function onLabels(since: string | undefined): Required<MendStep> | undefined {
+  function onLabels(since: string | undefined): Required<RemediationStep> | undefined {
     if (labels.have < labels.need || counts.labelled < advised) return undefined;
     if (since === undefined && isAllCounted && isNearlyAll(counts.labelled, counts.checks)) {
       const command = `${calibrate} --from-ledger --all${ofDoer}`;

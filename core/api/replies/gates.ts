@@ -21,7 +21,7 @@ const statusFields = () => ({
   whyVoid: text().exactOptional(),
 });
 
-const mendStep = () =>
+const remediationStep = () =>
   object({
     text: text(),
     /** A command to run in the project, with `MARGINGATE_URL` and `MARGINGATE_KEY` set. */
@@ -29,7 +29,7 @@ const mendStep = () =>
       .exactOptional()
       .describe("A command to run in the project, with `MARGINGATE_URL` and `MARGINGATE_KEY` set."),
   });
-export interface MendStep extends Infer<typeof mendStep> {}
+export interface RemediationStep extends Infer<typeof remediationStep> {}
 
 const doerStatusShape = () =>
   object({
@@ -38,7 +38,10 @@ const doerStatusShape = () =>
     /** The doer's own mode. Null if the doer uses the gate's mode. */
     ownEnforcement: enforcement().nullable().describe("The doer's own mode. Null if the doer uses the gate's mode."),
     /** For a VOID doer: the steps that would make it VALID. */
-    mendSteps: z.array(mendStep()).exactOptional().describe("For a VOID doer: the steps that would make it VALID."),
+    mendSteps: z
+      .array(remediationStep())
+      .exactOptional()
+      .describe("For a VOID doer: the steps that would make it VALID."),
     halted: z.boolean(),
     labels: labelCounts(),
     /** The threshold in force, which a drift alarm may have raised. */

@@ -116,7 +116,11 @@ const decisionRecordShape = () =>
     traceId: text().exactOptional().describe("The trace id from the request's `traceparent` header."),
     stage: z.literal([1, 2]),
     parent: text().exactOptional(),
-    resent: text().exactOptional().describe("On a pass by approval: the id of the decision that was approved."),
+    resent: text()
+      .exactOptional()
+      .describe(
+        "On a pass by approval: the id of the approved decision. On an imported call: the id of its live decision.",
+      ),
     renews: text().exactOptional().describe("The id of the unused pass that this decision replaced."),
     repeats: text()
       .exactOptional()

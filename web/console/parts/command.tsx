@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { MendStep } from "../../../core/api/replies.ts";
+import type { RemediationStep } from "../../../core/api/replies.ts";
 import { shellWord } from "../../../core/shell.ts";
 import { Text } from "../../shared/text.tsx";
 import { WORKER_URL } from "../session.ts";
@@ -24,7 +24,7 @@ function Command({ text }: { text: string }) {
 }
 
 /** Commands to run against this worker. The key is left for the reader to fill in, so that no screen shows it. */
-export function Steps({ of }: { of: MendStep[] }) {
+export function Steps({ of }: { of: RemediationStep[] }) {
   const connect = {
     text: "In the project's folder, name this worker, and put in an admin key.",
     command: `export MARGINGATE_URL=${shellWord(WORKER_URL)} MARGINGATE_KEY=YOUR_ADMIN_KEY`,

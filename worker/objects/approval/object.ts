@@ -7,7 +7,7 @@ import type {
   PersonsAnswer,
 } from "../../../core/api/replies.ts";
 import type { ApprovalQuery } from "../../../core/api/requests.ts";
-import { type History, type Lookup, objectionKey, sawAll } from "../../../core/calls/call.ts";
+import { approverSawAll, type History, type Lookup, objectionKey } from "../../../core/calls/call.ts";
 import type { Mark } from "../../../core/calls/marks.ts";
 import { isFinal } from "../../../core/calls/matching.ts";
 import { HOST_BINDING } from "../../../core/host-settings.ts";
@@ -54,7 +54,8 @@ export type Caller = Confinement & { id: string; name: string; subject?: string 
 function answers(earlier: AskedRecord, request: ApprovalRequest): boolean {
   if (isFinal(earlier) || earlier.decisionId === request.decisionId) return true;
   const covers =
-    earlier.fingerprint === request.fingerprint && sawAll(earlier.objections.map(objectionKey), request.objections);
+    earlier.fingerprint === request.fingerprint &&
+    approverSawAll(earlier.objections.map(objectionKey), request.objections);
   return earlier.state !== "expired" && covers;
 }
 

@@ -1,6 +1,6 @@
 import type { Latch } from "../../../core/api/replies.ts";
 import { cached } from "../../../core/calibrate/cached.ts";
-import { type Culprits, explainScores, type Stretch, traceScore } from "../../../core/drift/onset.ts";
+import { type DriftSources, explainScores, type Stretch, traceScore } from "../../../core/drift/onset.ts";
 import { findExcess } from "../../../core/drift/sample-test.ts";
 import {
   ALARM_LEVEL,
@@ -16,8 +16,8 @@ import {
   type CallName,
   callOf,
   groupOf,
-  SAYS,
-  saysOfCall,
+  INFORMATIVENESS,
+  informativenessOf,
   scoreSourceOf,
   taskOf,
 } from "../../../core/ledger/identity.ts";
@@ -104,7 +104,8 @@ export class DriftMonitor {
 
   observe(head: DecisionHead, at: number, repeats: Repeats): void {
     const { state, spec } = this;
-    if (head.resent !== undefined || at < (state.resetAt ?? 0) || saysOfCall(head) === SAYS.nothing) return;
+    if (head.resent !== undefined || at < (state.resetAt ?? 0) || informativenessOf(head) === INFORMATIVENESS.nothing)
+      return;
     const isFirst = (use: string, unit: string | undefined) =>
       unit === undefined || repeats.isNew(`${use} ${spec.key} ${state.resetAt} ${unit}`);
     if (state.outcomesFrom === null) state.outcomesFrom = at;
@@ -246,7 +247,7 @@ export class DriftMonitor {
 
   private latch(
     cause: Latch["cause"],
-    { since, ...detail }: Partial<Culprits> & Pick<Latch, "direction">,
+    { since, ...detail }: Partial<DriftSources> & Pick<Latch, "direction">,
     outcomes = this.state.outcomeLevel,
   ): void {
     const at = iso(Date.now());

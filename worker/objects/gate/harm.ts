@@ -1,4 +1,4 @@
-import { type Culprits, commonest } from "../../../core/drift/onset.ts";
+import { commonest, type DriftSources } from "../../../core/drift/onset.ts";
 import {
   foldHour,
   freshOutcomeEvidence,
@@ -66,7 +66,7 @@ export class HarmTable {
   /**
    * The run of hours in which harm most exceeds the healthy rate, with its actions and keys. `since` is an hour index.
    */
-  worstRun(healthyRate: number): Culprits {
+  worstRun(healthyRate: number): DriftSources {
     const excesses = "SELECT hour, hits - ? * trials AS excess FROM hours WHERE watch = ? ORDER BY hour";
     let run = { from: 0, to: 0, excess: 0 };
     let worst = run;

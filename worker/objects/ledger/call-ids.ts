@@ -1,6 +1,6 @@
 import type { CallQuery } from "../../../core/api/requests.ts";
 import type { DecisionBody, DecisionHead } from "../../../core/ledger/entries.ts";
-import { callOf, saysOfCall } from "../../../core/ledger/identity.ts";
+import { callOf, informativenessOf } from "../../../core/ledger/identity.ts";
 import type { DecisionAddress } from "../../../core/ledger/ids.ts";
 import { subjectOf } from "../../../core/ledger/records.ts";
 import { type Confinement, withinConfinement } from "../../http/confinement.ts";
@@ -51,10 +51,20 @@ function matchesOf(db: Database, chain: Chain, query: CallQuery, reader: Confine
   if (rows.length > MOST_MATCHES) return "many";
   return rows.flatMap(({ seq, at, head: text }) => {
     const head: DecisionHead = JSON.parse(text);
+    // An imported copy of a live call is not a second call. It is needed only to match the turn that its log gave it.
+    if (head.calledAt !== undefined && head.resent !== undefined && turn === undefined) return [];
     const body = (): DecisionBody => JSON.parse(chain.entry(seq)?.body as string);
     if (!withinConfinement(reader, head) || (name !== undefined && subjectOf(head, body())?.name !== name)) return [];
     const { late, nonce, decision } = head;
-    return { seq, late, nonce, at, call: callOf(head) as string, passed: decision === "PASS", says: saysOfCall(head) };
+    return {
+      seq,
+      late,
+      nonce,
+      at,
+      call: callOf(head) as string,
+      passed: decision === "PASS",
+      says: informativenessOf(head),
+    };
   });
 }
 

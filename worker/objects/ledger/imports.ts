@@ -42,7 +42,7 @@ export function importEntries(db: Database, chain: Chain, conversations: Importe
   return reply;
 }
 
-export function holdsImports(db: Database): boolean {
+export function containsImports(db: Database): boolean {
   return db.first("SELECT 1 FROM imports LIMIT 1") !== undefined;
 }
 

@@ -6,7 +6,7 @@ import {
   type LabelHead,
   LEDGER_FORMAT,
 } from "../../../core/ledger/entries.ts";
-import { SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
+import { INFORMATIVENESS, informativenessOf, taskOf } from "../../../core/ledger/identity.ts";
 import type { DecisionRecord } from "../../../core/ledger/records.ts";
 import type { Database } from "../../storage/database.ts";
 import { iso } from "../../time.ts";
@@ -84,7 +84,10 @@ function mismatchedField(
 
 /** The doer whose count of labels includes this one, or null if the label does not count. */
 function countsFor(decision: DecisionHead, label: Label): string | null {
-  const isPoint = decision.parent === undefined && decision.resent === undefined && saysOfCall(decision) > SAYS.nothing;
+  const isPoint =
+    decision.parent === undefined &&
+    decision.resent === undefined &&
+    informativenessOf(decision) > INFORMATIVENESS.nothing;
   return isPoint && isLabelled(label) ? decision.doer : null;
 }
 

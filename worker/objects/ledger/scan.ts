@@ -10,14 +10,14 @@ import {
   labelKind,
   type StoredEntry,
 } from "../../../core/ledger/entries.ts";
-import { callOf, SAYS, saysOfCall, taskOf } from "../../../core/ledger/identity.ts";
+import { callOf, INFORMATIVENESS, informativenessOf, taskOf } from "../../../core/ledger/identity.ts";
 import { subjectOf } from "../../../core/ledger/records.ts";
 import { type Confinement, withinConfinement } from "../../http/confinement.ts";
 import type { Item, PageRequest, Scanned } from "../../merged-pages.ts";
 import type { Database } from "../../storage/database.ts";
 import type { HeadRow } from "../protocol.ts";
 import type { Chain } from "./chain.ts";
-import { holdsImports, importedRows, transcriptReader } from "./imports.ts";
+import { containsImports, importedRows, transcriptReader } from "./imports.ts";
 import { labelEntryOf } from "./labels.ts";
 import { promptEntryOf } from "./prompts.ts";
 
@@ -105,7 +105,7 @@ function scan(
   start: Start,
   visit: (row: HeadRow, head: DecisionHead, before: Item["before"]) => boolean,
 ): Scanned<never>["reached"] {
-  const isImported = holdsImports(db);
+  const isImported = containsImports(db);
   let [looked, goOn, last] = [0, true, undefined as HeadRow | undefined];
   for (const row of isImported ? importedRows(db, filter, start) : chainRows(db, chain, filter, start)) {
     if (last && (!goOn || ++looked >= HEADS_PER_CALL)) return { seq: last.seq, at: last.at };
@@ -161,8 +161,8 @@ export function findUnits(db: Database, chain: Chain, filter: Filter, from: numb
   const items: SamplePoint[] = [];
   const reached = scan(db, chain, filter, { from, newestFirst: false }, ({ seq, at }, head) => {
     const { nonce, late, parent, doer, verdict, certified } = head;
-    const says = saysOfCall(head);
-    if (head.resent !== undefined || says === SAYS.nothing) return true;
+    const says = informativenessOf(head);
+    if (head.resent !== undefined || says === INFORMATIVENESS.nothing) return true;
     const task = taskOf(head) ?? nonce;
     const call = parent ?? callOf(head) ?? nonce;
     const watch = head.status === "VALID" ? head.watch : undefined;

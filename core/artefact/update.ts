@@ -10,7 +10,7 @@ import type { VerifiedArtefact } from "./verify.ts";
 /** A drop below this fraction of the previous certified share is more often a mistake than a real change. */
 const STEEPEST_DROP = 0.5;
 
-export interface Succession {
+export interface ArtefactUpdate {
   body: ArtefactBody;
   /** Doers whose thresholds were taken over as they were. */
   kept: string[];
@@ -27,14 +27,14 @@ function isSameCalibration(a: FeasibleStratum, b: FeasibleStratum): boolean {
 }
 
 /** With `keepOthers`, a doer that `body` does not calibrate keeps its thresholds, if they still fit the gate. */
-export function succeed(
+export function mergeWithPrevious(
   previous: VerifiedArtefact | null,
   body: ArtefactBody,
   gate: GateIdentity,
   keepOthers: boolean,
-): Succession {
+): ArtefactUpdate {
   const strata: Record<string, Stratum> = byName(Object.entries(body.strata));
-  const update: Succession = { body: { ...body, strata }, kept: [], lost: [], drops: [] };
+  const update: ArtefactUpdate = { body: { ...body, strata }, kept: [], lost: [], drops: [] };
   if (!previous) return update;
   const now = Date.parse(body.createdAt);
   const isCurrent = staleness(previous, gate, now) === null;

@@ -29,7 +29,7 @@ class ReadTracker implements ProxyHandler<object> {
   get(target: object, name: string | symbol): unknown {
     const within = this.recordRead(name, "value");
     const value = Reflect.get(target, name);
-    return within === true ? value : watchReads(value, within, `${this.path}.${name as string}`, this.report);
+    return within === true ? value : trackReads(value, within, `${this.path}.${name as string}`, this.report);
   }
 
   has(target: object, name: string | symbol): boolean {
@@ -57,7 +57,7 @@ class ReadTracker implements ProxyHandler<object> {
 }
 
 /** Wraps `value` in a proxy that reports the path of each read that may go beyond the recorded fields. */
-export function watchReads(value: unknown, recorded: Recorded, path: string, report: Report): unknown {
+export function trackReads(value: unknown, recorded: Recorded, path: string, report: Report): unknown {
   if (recorded === true || typeof value !== "object" || value === null) return value;
   return new Proxy(value, new ReadTracker(recorded, path, report));
 }
@@ -66,7 +66,7 @@ export function watchReads(value: unknown, recorded: Recorded, path: string, rep
  * Reports each read of an existing field, by replacing it with a getter. A proxy could miss a read: `structuredClone`
  * throws on a proxy without calling any trap, and the gate's code may catch that error.
  */
-export function watchField(holder: object, name: string, report: () => void): void {
+export function trackField(holder: object, name: string, report: () => void): void {
   const value = Reflect.get(holder, name);
   const isTracked = Reflect.defineProperty(holder, name, {
     get() {

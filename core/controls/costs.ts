@@ -6,7 +6,7 @@ import type { AnyGate, Budget } from "../gate/types.ts";
 import type { Metadata } from "../gate/values.ts";
 
 /** How much of one budget an action would use. */
-export interface Charge {
+export interface BudgetCost {
   budget: Budget;
   /** Above 0. */
   amount: number;
@@ -18,7 +18,7 @@ export function perOf({ per }: Budget): Exclude<Budget["per"], CallableFunction>
   return typeof per === "function" ? "custom" : per;
 }
 
-function costOf(budget: Budget, candidate: Candidate, context: Original<unknown>, metadata?: Metadata): Charge[] {
+function costOf(budget: Budget, candidate: Candidate, context: Original<unknown>, metadata?: Metadata): BudgetCost[] {
   const { name, per } = budget;
   const given = budget.amount ? budget.amount(copyOfAction(candidate), context.copy(), { ...metadata }) : 1;
   const amount = expectNumber(given, "the amount of", name);
@@ -37,12 +37,12 @@ function costOf(budget: Budget, candidate: Candidate, context: Original<unknown>
 }
 
 /** The action's cost to each budget. Like rules, budgets are never called for an invalid action. */
-export function chargesOf(
+export function budgetCostsOf(
   gate: AnyGate,
   candidate: Candidate,
   context: Original<unknown>,
   metadata?: Metadata,
-): Charge[] {
+): BudgetCost[] {
   if (candidate.standing === "invalid" || candidate.exemption === "READ_ONLY" || isReadOnly(gate, candidate.name))
     return [];
   try {
