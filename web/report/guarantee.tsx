@@ -10,10 +10,10 @@ const namesOf = (doers: CalibratedDoer[]) => doers.map(({ name }) => name);
 const kindsOf = (doers: CalibratedDoer[]) => [...new Set(doers.map(({ per }) => per))];
 
 function promises(risk: Risk, per: Per): string[] {
-  return promisesOf(risk, per).map(({ qualifier: sureness, text }, position) => {
+  return promisesOf(risk, per).map(({ qualifier, text }, position) => {
     const isAlpha = position === 0 && risk.alpha < 1;
     const promised = isAlpha ? bounded(`at most ${exactPercent(risk.alpha)}`, risk, per) : text;
-    return `${sureness[0]?.toUpperCase()}${sureness.slice(1)}, ${promised}.`;
+    return `${qualifier[0]?.toUpperCase()}${qualifier.slice(1)}, ${promised}.`;
   });
 }
 
