@@ -73,7 +73,7 @@ export const TABLE = [
   { phase: "threshold", reason: "ACTION_PREVIEW_UNSAFE", decision: "REJECT_ACTION", overrideable: true,
     message: "It is predicted to be unsafe under every plausible explanation." },
   { phase: "threshold", reason: "SCORE_TOO_LOW", decision: "REJECT_ACTION", overrideable: true,
-    message: "The validator is not confident enough that the action is right." },
+    message: "The validator is not confident enough that it is right." },
   { phase: "threshold", reason: "PROBE_FIRST", decision: "PROBE" },
   { phase: "threshold", reason: "SCORE_UNCERTAIN", decision: "ASK", overrideable: true,
     message: "The validator is not sure that the action is right." },
