@@ -11,7 +11,6 @@ import { fromWire } from "../json.ts";
 import { callOf, INFORMATIVENESS, informativenessOf, scoreSourceOf } from "../ledger/identity.ts";
 import type { DecisionRecord } from "../ledger/records.ts";
 import { scorerOf } from "../scorers/index.ts";
-import { isFirstStage } from "./calls.ts";
 import { type Ledger, type Range, within } from "./selection.ts";
 import { type CurrentGate, inputsOf, isOfOtherVersion } from "./usability.ts";
 
@@ -115,7 +114,7 @@ export async function backtest(
     if (partial) break;
     const name = stratumName(gate.risk, record.doer);
     const [stratum, own] = [strata[name] as FeasibleStratum, found.get(name)];
-    if (!own || !isFirstStage(record) || informativenessOf(record) === INFORMATIVENESS.nothing) continue;
+    if (!own || record.stage !== 1 || record.resent || informativenessOf(record) === INFORMATIVENESS.nothing) continue;
     if (!ranges.some((range) => within(range, record)) || (record.request && isOfOtherVersion(gate, record))) continue;
     const isKnown = isAsRecorded(today, record);
     if (!isKnown) left.runs--;

@@ -15,11 +15,9 @@ interface DecisionLabel {
   label: Label;
 }
 
-/**
- * Excludes a pass by approval and an imported copy of a live call. Their labels are copied to the decision in `resent`.
- */
-export function isFirstStage({ stage, resent }: DecisionRecord): boolean {
-  return stage === 1 && resent === undefined;
+/** Excludes a pass by approval, whose label is copied to the decision in `resent`. */
+export function isFirstStage({ stage, resent, imported }: DecisionRecord): boolean {
+  return stage === 1 && (resent === undefined || imported === true);
 }
 
 export function metTransientStep({ reasonCode }: DecisionRecord): boolean {
@@ -88,6 +86,8 @@ function mergedLabel(record: DecisionRecord, all: DecisionLabel[]): Label | null
 export class Calls {
   /** By call, for decisions that have a `callId`. */
   readonly #chosen = new Map<string, { id: string; says: number }>();
+  /** The ids of the live decisions that an imported call could be a copy of. */
+  readonly #live = new Set<string>();
   readonly #labels = new Map<string, DecisionLabel[]>();
   /** By call: its decisions that named a probe. */
   readonly #probing = new Map<string, { id: string; probe: string }[]>();
@@ -98,15 +98,24 @@ export class Calls {
 
   static async survey(records: Records): Promise<Calls> {
     const calls = new Calls();
+    const labelledCopies: { resent: string; doer: string; task: string }[] = [];
     for await (const record of records) {
-      if (isFirstStage(record)) calls.#add(record);
-      else if (record.parent && !record.resent) append(calls.#children, record.parent, record);
+      const { resent, doer, parent, imported, label } = record;
+      if (resent === undefined) {
+        if (isFirstStage(record)) calls.#add(record);
+        else if (parent) append(calls.#children, parent, record);
+      } else if (imported && isLabelled(label)) labelledCopies.push({ resent, doer, task: taskOfRecord(record) });
     }
+    for (const { resent, doer, task } of labelledCopies)
+      if (!calls.#live.has(resent)) cached(calls.labelled, doer, () => new Set()).add(task);
     return calls;
   }
 
   /** Whether this is the earliest of its call's most informative decisions. */
   representsCall(record: DecisionRecord): boolean {
+    // An imported copy counts if its live decision is pruned or out of range. Otherwise only the calls that were never
+    // checked would be left of the log, and those may be the harmless ones.
+    if (record.resent !== undefined) return !this.#live.has(record.resent);
     return record.callId === undefined || this.#chosen.get(callOfRecord(record))?.id === record.id;
   }
 
@@ -138,6 +147,7 @@ export class Calls {
     if (probe) append(this.#probing, call, { id, probe: probe.name });
     if (isLabelled(label)) cached(this.labelled, doer, () => new Set()).add(taskOfRecord(record));
     if (callId === undefined) return;
+    if (!record.imported) this.#live.add(id);
     if (says > (this.#chosen.get(call)?.says ?? -1)) this.#chosen.set(call, { id, says });
     // No later decision can replace this one, so its label need not be kept: the second pass reads it again.
     if (says === INFORMATIVENESS.all && this.representsCall(record)) return;

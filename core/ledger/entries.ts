@@ -47,7 +47,8 @@ export interface DecisionHead extends CallName {
   parent?: string;
   /**
    * The decision that counts in place of this one, and receives its label. On a pass by approval, it is the decision
-   * that was approved. On an imported call that was also checked live, it is the live decision.
+   * that was approved. On an imported call that was also checked live, it is the live decision, and the imported copy
+   * counts only in a selection that lacks the live one.
    */
   resent?: string;
   /** The unused pass that this decision replaces. */

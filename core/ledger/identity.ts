@@ -44,6 +44,12 @@ export function taskOf(name: CallName): string | undefined {
   return groupOf(name) ?? callOf(name);
 }
 
+/** A task's name without its key, which the live and the imported calls of one conversation share. */
+export function taskOfAnyKey(task: string): string {
+  const [, kind, group] = task.startsWith("[") ? JSON.parse(task) : [];
+  return kind === "group" ? JSON.stringify([kind, group]) : task;
+}
+
 interface Answer {
   decision: Decision;
   reasonCode: ReasonCode;

@@ -1,5 +1,6 @@
 import { cached } from "../../core/calibrate/cached.ts";
 import { sha256HexSync } from "../../core/hash.ts";
+import { taskOfAnyKey } from "../../core/ledger/identity.ts";
 import { newNonce } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { SamplePoint } from "../objects/ledger/scan.ts";
@@ -88,6 +89,8 @@ export class Draw {
   constructor(
     private readonly size: number,
     private readonly byTask: boolean,
+    /** Imported calls have the importer's key, although other calls of their tasks may have been checked live. */
+    private readonly hasImports = false,
   ) {}
 
   get units(): Unit[] {
@@ -102,7 +105,8 @@ export class Draw {
   }
 
   /** Returns undefined if the point's rank is too high to be in the sample. */
-  unitOf({ task, call }: SamplePoint): Unit | undefined {
+  unitOf({ task: ofKey, call }: SamplePoint): Unit | undefined {
+    const task = this.hasImports ? taskOfAnyKey(ofKey) : ofKey;
     const name = this.byTask ? task : call;
     const rank = this.ranks.get(name) ?? sha256HexSync(this.salt + name);
     this.ranks.set(name, rank);

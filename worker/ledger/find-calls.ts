@@ -21,7 +21,10 @@ type Match = CallMatch & { shard: string };
 /** Picks the decision to label: the call's last pass, or if it never passed, the decision that a sample would draw. */
 function chosen(gate: string, matches: (Match | "many")[]): FoundCall {
   if (matches.includes("many")) return "ambiguous";
-  const own = (matches as Match[]).sort((a, b) => a.at - b.at);
+  const all = matches as Match[];
+  const ids = new Set(all.map((match) => formatDecisionId({ ...match, gate })));
+  // An imported copy is not a second call. It gets the label only if its live decision does not match, or is pruned.
+  const own = all.filter(({ copyOf }) => !(copyOf && ids.has(copyOf))).sort((a, b) => a.at - b.at);
   if (own.length === 0) return "unknown";
   if (new Set(own.map(({ call }) => call)).size > 1) return "ambiguous";
   const match =

@@ -36,7 +36,7 @@ async function entryOf(
     ...{ nonce: newNonce(), key, doer, callId, turn, group, lacksEvidence },
     callDigest: callId && callDigestOf(served, check, []),
     calledAt: at === undefined ? Date.now() : Date.parse(at),
-    // Like a pass by approval, a copy is not counted, and its label goes to the decision that it names.
+    // As with a pass by approval, the decision that is named here counts in its place, and receives its label.
     resent: liveDecision,
   };
   return draftEntry(served, provenance, findings, undefined, answer, toJson(answer.evaluation));

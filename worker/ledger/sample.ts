@@ -1,6 +1,6 @@
 import type { SampleSummary } from "../../core/api/replies.ts";
 import type { SampleRequest } from "../../core/api/requests.ts";
-import { formatDecisionId, parseDecisionId } from "../../core/ledger/ids.ts";
+import { formatDecisionId, IMPORT_SHARD, parseDecisionId } from "../../core/ledger/ids.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
@@ -11,6 +11,7 @@ import { ledgerShard } from "../objects/ledger/stub.ts";
 import type { SampledCall } from "../objects/protocol.ts";
 import { iso } from "../time.ts";
 import { Draw } from "./draw.ts";
+import { LiveSpans } from "./live-spans.ts";
 import { filterOf, shardNames } from "./reader.ts";
 
 /** About two million entries, which is as many as one request has the time and subrequests to scan. */
@@ -32,9 +33,9 @@ interface Drawn {
 }
 
 /** Yields the decisions that match `filter`, one scan at a time. */
-async function* scans(env: Env, gate: string, filter: Filter, imported: boolean | undefined) {
+async function* scans(env: Env, gate: string, filter: Filter, shards: string[]) {
   let count = 0;
-  for (const shard of await shardNames(env, gate, imported)) {
+  for (const shard of shards) {
     let from: number | undefined;
     do {
       if (++count > MAX_SCANS) {
@@ -63,15 +64,23 @@ async function draw(
 ): Promise<Drawn> {
   const filter = filterOf(range, key);
   const unit = byTask ? "task" : "call";
-  const drawing = new Draw(size, byTask);
-  for await (const points of scans(env, name, { ...filter, stage: "1" }, imported)) {
-    for (const point of points) drawing.unitOf(point)?.add(point);
+  const shards = await shardNames(env, name, imported);
+  // Imported calls come last, since a copy of a live call is drawn only if the live decision could not be.
+  shards.sort((a, b) => Number(a === IMPORT_SHARD) - Number(b === IMPORT_SHARD));
+  const hasImports = shards.includes(IMPORT_SHARD);
+  const drawing = new Draw(size, byTask, hasImports);
+  const live = new LiveSpans();
+  for await (const points of scans(env, name, { ...filter, stage: "1" }, shards)) {
+    for (const point of points) {
+      if (hasImports && point.shard !== IMPORT_SHARD) live.add(point);
+      if (!live.hasOriginalOf(point)) drawing.unitOf(point)?.add(point);
+    }
     drawing.trim();
   }
   const { units, isCutShort } = drawing;
   const byParent = new Map(units.flatMap((drawn) => drawn.parents.map((id) => [id, drawn])));
   if (byParent.size > 0) {
-    for await (const points of scans(env, name, { ...filter, stage: "2" }, imported)) {
+    for await (const points of scans(env, name, { ...filter, stage: "2" }, shards)) {
       for (const point of points) byParent.get(point.parent as string)?.add(point);
     }
   }

@@ -8,7 +8,7 @@ import type { Database } from "../../storage/database.ts";
 import type { HeadRow } from "../protocol.ts";
 import type { Chain } from "./chain.ts";
 
-// Checks write no index. This index is built only when an outcome names a call by its id, so other gates pay nothing.
+// Checks write no index. This index is built only when an outcome or an import looks for a call by its id.
 
 const INDEXED = "callIdsIndexed";
 const ENTRIES_PER_CALL = 5000;
@@ -24,6 +24,9 @@ export interface CallMatch extends Pick<DecisionAddress, "seq" | "late" | "nonce
   at: number;
   passed: boolean;
   says: number;
+  turn?: string;
+  /** For an imported copy of a live call: the id of the live decision. */
+  copyOf?: string;
 }
 
 /** Indexes the next batch of entries. Returns false if more remain. */
@@ -51,8 +54,6 @@ function matchesOf(db: Database, chain: Chain, query: CallQuery, reader: Confine
   if (rows.length > MOST_MATCHES) return "many";
   return rows.flatMap(({ seq, at, head: text }) => {
     const head: DecisionHead = JSON.parse(text);
-    // An imported copy of a live call is not a second call. It is needed only to match the turn that its log gave it.
-    if (head.calledAt !== undefined && head.resent !== undefined && turn === undefined) return [];
     const body = (): DecisionBody => JSON.parse(chain.entry(seq)?.body as string);
     if (!withinConfinement(reader, head) || (name !== undefined && subjectOf(head, body())?.name !== name)) return [];
     const { late, nonce, decision } = head;
@@ -64,6 +65,8 @@ function matchesOf(db: Database, chain: Chain, query: CallQuery, reader: Confine
       call: callOf(head) as string,
       passed: decision === "PASS",
       says: informativenessOf(head),
+      turn: head.turn,
+      copyOf: head.calledAt === undefined ? undefined : head.resent,
     };
   });
 }
