@@ -11,6 +11,7 @@ const LARGEST_FILE_READ = 4 * 2 ** 20;
 const IGNORED_PATHS = [
   /^(artefacts|gates\/[^/]+\/gate\.ts)$/,
   /\.(csv|jsonl|log|sqlite(-wal|-shm)?)$/i,
+  /-report\.html$/,
   /(^|\/)(node_modules|__pycache__|venv)$/,
   /(^|\/)\.(?!env)[^/]*$/,
 ];
