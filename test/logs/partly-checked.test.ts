@@ -12,7 +12,10 @@ export default defineScoreGate({
 
 let worker;
 beforeAll(async () => {
-  const plain = ["range", "doers", "batches", "turns", "signal"].map((name) => [`gates/${name}/gate.ts`, gateWith()]);
+  const plain = ["range", "drawn", "doers", "batches", "turns", "signal"].map((name) => [
+    `gates/${name}/gate.ts`,
+    gateWith(),
+  ]);
   worker = await deployProject({
     ...Object.fromEntries(plain),
     "gates/tasks/gate.ts": gateWith("", 'groupLoss: "any"'),
@@ -46,6 +49,17 @@ test("a range that has the imported calls but not the live decision still has th
   await label({ gate: "range", callId: "b", turn: "1", unsafe: true });
   for (const range of [[], ["--since", since]])
     expect(labelsOf(await episodesOf("range", ...range))).toEqual(["a null", "b true"]);
+});
+
+test("a sample draws the copy only if it cannot draw the live decision", async () => {
+  await checkPay("drawn");
+  const since = new Date(Date.now() + 1).toISOString();
+  await importLog("drawn");
+  await label({ gate: "drawn", callId: "b", turn: "1", unsafe: true });
+  for (const range of [{}, { since }, { imported: true }]) {
+    const { id, count } = await draw("drawn", { size: 10, ...range });
+    expect([count, labelsOf(await episodesOf("drawn", "--sample", id))]).toEqual([2, ["a null", "b true"]]);
+  }
 });
 
 test("a live call of another doer does not take a call out of the importing doer's calls", async () => {

@@ -155,6 +155,8 @@ export interface SamplePoint extends Pick<DecisionHead, "late" | "doer" | "verdi
   namesProbe: boolean;
   exempt: boolean;
   parent?: string;
+  /** For an imported copy of a live call: the id of the live decision. */
+  resent?: string;
 }
 
 export function findUnits(db: Database, chain: Chain, filter: Filter, from: number | undefined): Scanned<SamplePoint> {
@@ -162,7 +164,8 @@ export function findUnits(db: Database, chain: Chain, filter: Filter, from: numb
   const reached = scan(db, chain, filter, { from, newestFirst: false }, ({ seq, at }, head) => {
     const { nonce, late, parent, doer, verdict, certified } = head;
     const says = informativenessOf(head);
-    if (head.resent !== undefined || says === INFORMATIVENESS.nothing) return true;
+    const isApprovedPass = head.resent !== undefined && head.calledAt === undefined;
+    if (isApprovedPass || says === INFORMATIVENESS.nothing) return true;
     const task = taskOf(head) ?? nonce;
     const call = parent ?? callOf(head) ?? nonce;
     const watch = head.status === "VALID" ? head.watch : undefined;
@@ -177,6 +180,7 @@ export function findUnits(db: Database, chain: Chain, filter: Filter, from: numb
       late,
       task,
       parent,
+      resent: head.resent,
       call,
       says,
       namesProbe: head.probe !== undefined,
