@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-if (process.argv[2] === "hook" && !["install", "doctor", "--help", "-h"].includes(process.argv[3] ?? "")) {
+if (process.argv[2] === "hook" && !["install", "uninstall", "doctor", "--help", "-h"].includes(process.argv[3] ?? "")) {
   // The hook starts before each of an agent's tool calls, so it has its own small, bundled entry points.
   // Node's default compile cache is in a folder that other users can write to, so use a private one.
   const cache = process.env.XDG_CACHE_HOME || (process.env.HOME && `${process.env.HOME}/.cache`);

@@ -2,11 +2,12 @@ import { Argument, type Command, Option } from "commander";
 import { AGENT_NAMES, type AgentName } from "../../hosts/hook/agents/all.ts";
 import { addHookCommand } from "../../hosts/hook/command.ts";
 import { checkFlags, type InstallFlags, withHookOptions, workerFlagGiven } from "../../hosts/hook/flags.ts";
-import { DOCTOR_HELP, HOOK_HELP, INSTALL_HELP } from "../../hosts/hook/help.ts";
+import { DOCTOR_HELP, HOOK_HELP, INSTALL_HELP, UNINSTALL_HELP } from "../../hosts/hook/help.ts";
 import { local } from "../../hosts/hook/local.ts";
 import { remote } from "../../hosts/hook/remote.ts";
 import { doctor } from "../../hosts/hook/setup/doctor.ts";
 import { install } from "../../hosts/hook/setup/install.ts";
+import { uninstall } from "../../hosts/hook/setup/uninstall.ts";
 
 export function register(program: Command): void {
   const hook = addHookCommand(program, { local, remote }).addHelpText("after", HOOK_HELP);
@@ -25,6 +26,12 @@ export function register(program: Command): void {
       checkFlags(command, flags);
       return install(agent, flags);
     });
+
+  subcommand("uninstall")
+    .description("remove the hook from the project's settings and your user settings")
+    .addArgument(new Argument("[agent]", "default: every agent").choices(AGENT_NAMES))
+    .addHelpText("after", UNINSTALL_HELP)
+    .action(uninstall);
 
   subcommand("doctor")
     .description("check that each installed hook passes a harmless command and blocks a destructive one")

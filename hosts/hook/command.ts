@@ -12,6 +12,7 @@ export function addHookCommand(program: Command, deciders: { local?: Decider; re
   return withHookOptions(program.command("hook"))
     .description("check a coding agent's tool calls; start with: hook install AGENT")
     .addOption(new Option("--agent <name>", "the agent that runs this hook").choices(AGENT_NAMES).default("claude"))
+    .option("--projects <json>", "written by install: the --policy and --allow that apply only in single projects")
     .exitOverride((error) => {
       if (error.exitCode !== 0) blockAnyAgent(error);
       throw error;

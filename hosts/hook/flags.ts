@@ -9,6 +9,8 @@ export interface HookFlags extends Omit<GatingFlags, "url"> {
   allow?: boolean;
   local?: boolean;
   policy?: string;
+  /** JSON that `parseProjects` reads. */
+  projects?: string;
 }
 
 export interface InstallFlags extends HookFlags {
@@ -44,7 +46,9 @@ export function checkFlags(command: Command, flags: HookFlags): void {
   const given = workerFlagGiven(command);
   if (flags.local && given) command.error(`error: --${given} is for a worker, and cannot be used with --local`);
   if (flags.local) return;
-  if (flags.policy !== undefined)
-    command.error("error: --policy needs --local. With a worker, put allow and protect in the worker's gate.");
+  for (const name of ["policy", "projects"] as const) {
+    if (flags[name] !== undefined)
+      command.error(`error: --${name} needs --local. With a worker, put allow and protect in the worker's gate.`);
+  }
   checkGatingFlags(command, flags);
 }

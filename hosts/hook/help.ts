@@ -40,6 +40,10 @@ do not trust. Codex also skips them in a linked git worktree. In those folders,
 install writes to your user settings unless you give --project. For Codex, it
 also marks this hook as trusted in ~/.codex/config.toml.
 
+--policy and --allow apply only to this project unless you give --user, even if
+the hook goes into your user settings. Other projects keep their own policies.
+A worker cannot be limited in this way, so there it needs --user.
+
 You can commit a project's settings file, because it uses a relative path to the
 copy of margingate in node_modules. Codex's file is the exception: like your
 user settings, it contains absolute paths.
@@ -48,8 +52,17 @@ install sets the agent's time-out for the hook 15 seconds above --timeout, since
 some agents run the tool when a hook is late. It exits with 1 if the agent is
 still not protected, for example because hooks are switched off.
 
-Running install again replaces the hook. To remove the hook, delete its entries
-from the settings file before you uninstall the package.`;
+Running install again replaces the hook. To remove the hook, run: hook uninstall`;
+
+export const UNINSTALL_HELP = `
+uninstall removes margingate's hooks, and Codex's trust in them. It keeps your
+other hooks, settings and comments, and deletes a file only if nothing else is
+in it. It does not delete a policy file.
+
+A hook in your user settings serves all your projects, so they all lose it.
+
+It exits with 1 if it cannot edit a file. Run it before you uninstall the
+package, because a hook whose program is missing blocks every tool call.`;
 
 export const DOCTOR_HELP = `
 doctor reads this project's settings and your user settings. It sends each hook

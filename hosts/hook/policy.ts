@@ -23,7 +23,9 @@ function spellingsOf(path: string): string[] {
 export async function readPolicy(path: string): Promise<Policy> {
   const text = await readText(path);
   if (text === null)
-    throw new Error(`there is no file ${path}. Create it, or install the hook again without --policy.`);
+    throw new Error(
+      `there is no file ${path}. Create it, or correct --policy. To change an installed hook, run: margingate hook install`,
+    );
   if (text.includes("\ufffd")) throw new Error(`${path} is not in UTF-8. Save it as UTF-8.`);
   const { version, allow, protect, ...others } = parseObject(path, text);
   if (repeatsAKey(text)) throw new Error(`${path} contains the same key twice. Merge the two entries.`);

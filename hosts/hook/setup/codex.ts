@@ -1,15 +1,14 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import canonicalize from "canonicalize";
 import { parse } from "smol-toml";
 import { z } from "zod";
-import { sha256HexSync } from "../../../core/hash.ts";
 import { repositoryRoot } from "../project.ts";
 import { claude } from "./claude.ts";
-import { type Entry, type Host, UNTRUSTED } from "./host.ts";
+import { digestOf, stateOf, withTrustUpdated } from "./codex-trust.ts";
+import { type Host, UNTRUSTED } from "./host.ts";
 import { groupsSchema } from "./schemas.ts";
-import { textOf, valueAt, writeSettings } from "./settings-file.ts";
+import { textOf, valueAt } from "./settings-file.ts";
 
 function home(): string {
   const chosen = process.env.CODEX_HOME;
@@ -26,43 +25,6 @@ function configIn(file: string): unknown {
     throw new Error(
       `${file} is not valid TOML (line ${(error as { line?: number }).line}). Fix the file and try again.`,
     );
-  }
-}
-
-const snakeCase = (event: string) => event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
-const keyOf = ({ file, event, position }: Entry) => [file, snakeCase(event), ...position].join(":");
-
-/** Codex runs a hook only while its config contains this digest of the hook. */
-function digestOf({ event, matcher, handler }: Entry): string {
-  const { type, command, timeout = 600, async = false, statusMessage, onFailure } = handler;
-  const hooks = [{ type, command, timeout, async, statusMessage, onFailure }];
-  return `sha256:${sha256HexSync(canonicalize({ event_name: snakeCase(event), matcher, hooks }) as string)}`;
-}
-
-const stateOf = (config: unknown, entry: Entry, field: string) =>
-  valueAt(config, "hooks", "state", keyOf(entry), field);
-
-/**
- * Marks the hook as trusted by editing the text, since TOML libraries drop comments. If the edit would not work, the
- * text is returned unchanged.
- */
-function withTrust(text: string, entry: Entry): string {
-  const [table, digest] = [`[hooks.state.${JSON.stringify(keyOf(entry))}]`, digestOf(entry)];
-  const earlier = stateOf(parse(text), entry, "trusted_hash");
-  if (typeof earlier !== "string") {
-    const added = `${text}${text === "" ? "" : "\n"}${table}\ntrusted_hash = "${digest}"\n`;
-    return parses(added) ? added : text;
-  }
-  const start = Math.max(0, text.indexOf(table));
-  const edited = text.slice(0, start) + text.slice(start).replace(earlier, digest);
-  return parses(edited) && stateOf(parse(edited), entry, "trusted_hash") === digest ? edited : text;
-}
-
-function parses(text: string): boolean {
-  try {
-    return Boolean(parse(text));
-  } catch {
-    return false;
   }
 }
 
@@ -87,6 +49,7 @@ function isSwitchedOff(file: string): boolean {
 
 export const codex: Host = {
   files: (scope, root) => [join(scope === "user" ? home() : join(root, ".codex"), "hooks.json")],
+  projectOf: repositoryRoot,
   skipsProject,
   tolerates: [],
   schema: z.strictObject({
@@ -109,11 +72,11 @@ export const codex: Host = {
       "Codex does not trust the hook's current settings. Trust the hook with /hooks in Codex, or install it again.",
     ];
   },
-  async trust(entries) {
+  trust(before, after) {
     const file = configFile();
-    const text = entries.reduce(withTrust, textOf(file));
-    if (text === textOf(file)) return undefined;
-    await writeSettings(file, text);
-    return file;
+    // Report a syntax error here, without the parser's own message.
+    configIn(file);
+    const text = withTrustUpdated(file, textOf(file), before, after);
+    return text === textOf(file) ? undefined : { file, text };
   },
 };

@@ -16,6 +16,13 @@ function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
+/** The value of a flag in an installed command, without its quotes. */
+export function flagIn(command: string, name: string): string | undefined {
+  const flag = new RegExp(String.raw`\s--${name}[ =]+(?:'((?:'\\''|[^'])*)'|"([^"]*)"|([\w@%+=:,./-]+))`, "g");
+  const [, inSingleQuotes, inDoubleQuotes, bare] = [...command.matchAll(flag)].at(-1) ?? [];
+  return inSingleQuotes?.replaceAll("'\\''", "'") ?? inDoubleQuotes ?? bare;
+}
+
 /**
  * The hook's command. Given `rootInShell`, it names the project's own copy and files by relative paths, so that the
  * settings can be committed.
@@ -32,10 +39,10 @@ export function commandLine(agent: AgentName, flags: HookFlags, root: string, ro
   const program = isPortable ? `${rootInShell}/${IN_PROJECT}` : [process.execPath, main].map(quoted).join(" ");
 
   const fileAt = (path?: string) => (path === undefined || isPortable ? path : resolve(path));
-  const { local, allow, gate, doer, wait, timeout, approver } = flags;
+  const { local, allow, gate, doer, wait, timeout, approver, projects } = flags;
   const values = {
     ...{ agent, url: local ? undefined : flags.url, gate, config: fileAt(flags.config), policy: fileAt(flags.policy) },
-    ...{ doer, wait, timeout, approver: approver === "auto" ? undefined : approver },
+    ...{ projects, doer, wait, timeout, approver: approver === "auto" ? undefined : approver },
   };
   const words = Object.entries(values).flatMap(([name, value]) =>
     value === undefined ? [] : [`--${name}`, `${value}`],

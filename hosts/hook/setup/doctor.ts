@@ -5,8 +5,7 @@ import { faultsInDryRun } from "./dry-run.ts";
 import { entriesIn } from "./entries.ts";
 import { faultsOfSettings } from "./faults.ts";
 import type { Scope } from "./host.ts";
-import { HOSTS, rootFor } from "./hosts.ts";
-import { textOf } from "./settings-file.ts";
+import { filesMentioningAHook, HOSTS, noHookIn, rootFor } from "./hosts.ts";
 
 interface Finding {
   agent: AgentName;
@@ -16,11 +15,8 @@ interface Finding {
 
 function examine(agent: AgentName, scope: Scope, file: string): Finding[] {
   const [host, root] = [HOSTS[agent], rootFor(agent)];
-  // Skip files that mention no hook, so that an unrelated broken file is not reported.
-  const text = textOf(file);
-  if (!/\bhook\b/.test(text)) return [];
   try {
-    return entriesIn(file, scope, host.events.before, text).map((entry) => ({
+    return entriesIn(file, scope, host.events.before).map((entry) => ({
       ...{ agent, file },
       faults: [...faultsOfSettings(agent, entry, root), ...faultsInDryRun(host, entry, root)],
     }));
@@ -30,14 +26,7 @@ function examine(agent: AgentName, scope: Scope, file: string): Finding[] {
 }
 
 function findingsFor(agent: AgentName): Finding[] {
-  const [host, root] = [HOSTS[agent], rootFor(agent)];
-  const own = host.files("user", root);
-  // In the home folder, a project's settings are the user's.
-  const ofProject = host.files("project", root).filter((file) => !own.includes(file));
-  return [
-    ...ofProject.flatMap((file) => examine(agent, "project", file)),
-    ...own.flatMap((file) => examine(agent, "user", file)),
-  ];
+  return filesMentioningAHook(agent).flatMap(({ scope, file }) => examine(agent, scope, file));
 }
 
 function describe({ agent, file, faults }: Finding): string {
@@ -48,12 +37,7 @@ function describe({ agent, file, faults }: Finding): string {
 
 export function doctor(agent: AgentName | undefined): void {
   const findings = (agent ? [agent] : AGENT_NAMES).flatMap(findingsFor);
-  if (findings.length === 0) {
-    const whose = agent ? `${AGENTS[agent].title}'s` : "any agent's";
-    throw new Error(
-      `there is no margingate hook in ${whose} settings here. Run: margingate hook install ${agent ?? "AGENT"}`,
-    );
-  }
+  if (findings.length === 0) throw new Error(`${noHookIn(agent)}. Run: margingate hook install ${agent ?? "AGENT"}`);
   printResult({}, undefined, findings.map(describe).join("\n"));
   if (findings.some(({ faults }) => faults.length > 0)) process.exitCode = EXIT.error;
 }

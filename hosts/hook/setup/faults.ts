@@ -1,6 +1,7 @@
 import { describeIssue } from "../../../core/errors.ts";
 import { DEFAULT_TIMEOUT_S } from "../../settings.ts";
 import { AGENTS, type AgentName } from "../agents/all.ts";
+import { flagIn } from "./command-line.ts";
 import { type Entry, UNTRUSTED } from "./host.ts";
 import { HOSTS } from "./hosts.ts";
 import { parseSettings, quirksIn } from "./settings-file.ts";
@@ -8,10 +9,6 @@ import { parseSettings, quirksIn } from "./settings-file.ts";
 const EVERY_TOOL: unknown[] = [undefined, "", "*", ".*"];
 /** The agent's time-out must also cover the start of a shell and of Node. */
 const LEAST_SPARE_SECONDS = 2;
-
-function flagIn(command: string, name: string): string | undefined {
-  return [...command.matchAll(new RegExp(`\\s--${name}[ =]+["']?([\\w.]+)`, "g"))].at(-1)?.[1];
-}
 
 /** Each way in which these settings let a tool run unchecked, with its remedy. */
 export function faultsOfSettings(agent: AgentName, entry: Entry, root: string): string[] {

@@ -26,6 +26,8 @@ export interface Host {
   files(scope: Scope, root: string): string[];
   /** Where the agent looks for project settings when started in `folder`. Default: `folder` itself. */
   rootOf?(folder: string): string;
+  /** The root that the running hook sees, when the agent is started in `root`. Default: `root` itself. */
+  projectOf?(root: string): string;
   /** If the agent silently skips a project's hooks in this folder, a phrase that describes the folder. */
   skipsProject?(root: string): string | undefined;
   /** Advice that `install` prints if no `--approver` was chosen. */
@@ -50,6 +52,9 @@ export interface Host {
   sample(command: string, root: string): { event: HookEvent; env?: Record<string, string> };
   /** Other reasons why the agent would not run this hook, each with its remedy. */
   obstacles?(entry: Entry, root: string): string[];
-  /** Marks newly installed hooks as trusted. Returns the file that was changed, if any. */
-  trust?(entries: Entry[]): Promise<string | undefined>;
+  /**
+   * Given all of a file's hooks before and after an edit, returns the new text of the file in which the agent records
+   * trusted hooks. Undefined if that file needs no change.
+   */
+  trust?(before: Entry[], after: Entry[]): { file: string; text: string } | undefined;
 }

@@ -1,18 +1,17 @@
-import { resolve } from "node:path";
-import { isDeepStrictEqual } from "node:util";
+import { isAbsolute, resolve } from "node:path";
 import { printResult } from "../../../cli/terminal.ts";
 import { createClient } from "../../../client/index.ts";
-import { isRecord } from "../../../core/json.ts";
 import { readRoutes } from "../../routes.ts";
 import { AGENTS, type AgentName } from "../agents/all.ts";
 import type { HookFlags, InstallFlags } from "../flags.ts";
 import { readPolicy } from "../policy.ts";
-import { commandLine, OR_BLOCK, OR_CONTINUE } from "./command-line.ts";
+import { parseProjects } from "../project-flags.ts";
+import { commandLine, flagIn, OR_BLOCK, OR_CONTINUE } from "./command-line.ts";
+import { trustChange, withItem } from "./edit.ts";
 import { entriesIn } from "./entries.ts";
 import { faultsOfSettings } from "./faults.ts";
-import type { Json, Scope } from "./host.ts";
 import { HOSTS, rootFor } from "./hosts.ts";
-import { parseSettings, textOf, valueAt, withoutItem, withValue, writeSettings } from "./settings-file.ts";
+import { parseSettings, textOf, withValue, writeSettings } from "./settings-file.ts";
 
 /** How much longer the agent waits than the hook does, so that a slow start cannot make the hook late. */
 const SPARE_SECONDS = 15;
@@ -29,25 +28,25 @@ async function checkInputs({ local, url = "", header, config, policy }: HookFlag
   if (policy !== undefined) await readPolicy(resolve(policy));
 }
 
-/** Makes `item` the event's only margingate hook. Other hooks stay in place: Codex identifies them by index. */
-function withItem(file: string, scope: Scope, before: string, event: string, item: Json | undefined): string {
-  const { hooks = {} } = parseSettings(file, before);
-  const items = valueAt(hooks, event) ?? [];
-  if (!isRecord(hooks) || !Array.isArray(items)) {
-    throw new Error(`${file}: expected "hooks" to be an object, with a list for ${event}. Fix the file and try again.`);
-  }
-  let [text, unplaced] = [before, item];
-  for (const { position } of entriesIn(file, scope, event, before).reverse()) {
-    const [index, place] = position;
-    const hasOthers = place !== undefined && items[index].hooks.length > 1;
-    if (hasOthers) text = withoutItem(text, ["hooks", event, index, "hooks", place]);
-    else if (!unplaced) text = withoutItem(text, ["hooks", event, index]);
-    else {
-      if (!isDeepStrictEqual(items[index], unplaced)) text = withValue(text, ["hooks", event, index], unplaced);
-      unplaced = undefined;
-    }
-  }
-  return unplaced ? withValue(text, ["hooks", event, -1], unplaced) : text;
+/**
+ * The flags for a hook in the user's settings, which every project shares. Without --user, --policy and --allow are
+ * recorded for this project alone. The policies that `installed` has for other projects are kept.
+ */
+function sharedFlags(flags: InstallFlags, project: string, installed = ""): HookFlags {
+  if (!flags.local) return flags;
+  const projects = parseProjects(flagIn(installed, "projects"));
+  const policy = flags.policy === undefined ? undefined : resolve(flags.policy);
+  if (!flags.user && (policy || flags.allow)) projects[project] = { policy, allow: flags.allow };
+  else delete projects[project];
+  const shared = { ...flags, projects: Object.keys(projects).length > 0 ? JSON.stringify(projects) : undefined };
+  if (flags.user) return shared;
+  // An earlier --user policy stays, unless the same file is now given for this project alone.
+  const earlier = flagIn(installed, "policy");
+  return {
+    ...shared,
+    allow: false,
+    policy: earlier && isAbsolute(earlier) && earlier !== policy ? earlier : undefined,
+  };
 }
 
 export async function install(agent: AgentName, flags: InstallFlags): Promise<void> {
@@ -57,7 +56,13 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
   const skipped = !flags.user && !flags.project && host.skipsProject?.(root);
   const scope = flags.user || isHome || skipped ? "user" : "project";
   const file = host.files(scope, root)[0] as string;
-  const command = commandLine(agent, flags, root, scope === "project" ? host.rootInShell : undefined);
+  if (scope === "user" && !flags.user && !flags.local) {
+    throw new Error(
+      skipped
+        ? `${title} skips a project's hooks in ${skipped}, and a worker in your user settings would decide for all your projects. If you want that, give --user. Otherwise install in a folder whose hooks ${title} runs.`
+        : "this is your home folder, so the worker would decide for all your projects. If you want that, give --user.",
+    );
+  }
   const seconds = flags.timeout + SPARE_SECONDS;
   const { before, after } = host.events;
 
@@ -69,6 +74,9 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
       `the hook in ${file} uses a worker. To keep the worker, give --url again, with --gate or --config. To stop using it, give --local.`,
     );
   }
+  const project = host.projectOf?.(root) ?? root;
+  const written = scope === "user" ? sharedFlags(flags, project, installed.at(-1)?.command) : flags;
+  const command = commandLine(agent, written, root, scope === "project" ? host.rootInShell : undefined);
   let text = original.trim() === "" ? "{}\n" : original;
   for (const [name, value] of Object.entries(host.header ?? {})) {
     if (parseSettings(file, text)[name] === undefined) text = withValue(text, [name], value);
@@ -78,20 +86,26 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
   const reporter = flags.local ? undefined : host.item(`${command} ${OR_CONTINUE}`, seconds, false);
   for (const event of after) text = withItem(file, scope, text, event, reporter);
 
-  const entries = [before, ...after].flatMap((event) => entriesIn(file, scope, event, text));
-  const gate = entries.find(({ event }) => event === before);
+  const [gate] = entriesIn(file, scope, before, text);
   if (!gate) throw new Error(`${file} contains the key "hooks" or "${before}" twice. Fix the file and try again.`);
-  const trustedIn = await host.trust?.(entries);
+  const trust = trustChange(host, file, scope, text);
   if (text !== original) await writeSettings(file, text);
+  if (trust) await writeSettings(trust.file, trust.text);
 
   const faults = faultsOfSettings(agent, gate, root);
+  const isShared = scope === "user" && !flags.user;
   const lines = [
     text === original
       ? `The hook is already in ${file}.`
       : `${installed.length > 0 ? "Replaced" : "Added"} the hook in ${file}.`,
     skipped &&
-      `${title} skips a project's hooks in ${skipped}, so the hook is in your user settings and applies to all your projects.`,
-    trustedIn && `Marked the hook as trusted in ${trustedIn}.`,
+      `${title} skips a project's hooks in ${skipped}, so the hook is in your user settings and checks all your projects.`,
+    isShared && flags.policy && `The policy applies only in ${project}.`,
+    isShared && flags.allow && `--allow applies only in ${project}.`,
+    isShared &&
+      written.policy &&
+      `${written.policy} still applies to all your projects. To drop it, install with --user.`,
+    trust && `Marked the hook as trusted in ${trust.file}.`,
     !flags.local && `Set MARGINGATE_KEY where ${title} starts, or every tool will be refused.`,
     flags.approver === "auto" && host.approverHint,
     faults.length === 0 && `Restart ${title} to load the hook. To test the hook, run: margingate hook doctor`,

@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import {
   applyEdits,
+  createScanner,
   findNodeAtLocation,
   type JSONPath,
   modify,
@@ -56,11 +57,34 @@ export function withValue(text: string, path: JSONPath, value: unknown): string 
   return applyEdits(text, modify(text, path, value, { formattingOptions }));
 }
 
-/** Removes an item from a list. A space is added first, since `modify` corrupts a list with none before its "]". */
-export function withoutItem(text: string, path: JSONPath): string {
-  const { offset, length } = findNodeAtLocation(parseTree(text) as Node, path) as Node;
-  const end = offset + length;
-  return withValue(text[end] === "]" ? `${text.slice(0, end)} ${text.slice(end)}` : text, path, undefined);
+/** Removes a list's item or an object's property, with its comma. `modify` would also remove comments near it. */
+export function withoutValue(file: string, text: string, path: JSONPath): string {
+  const value = findNodeAtLocation(parseTree(text) as Node, path);
+  const node = value?.parent?.type === "property" ? value.parent : value;
+  if (!node || isUnderARepeatedKey(node))
+    throw new Error(`${file} contains the same key twice. Merge the two entries and try again.`);
+  const siblings = node.parent?.children as Node[];
+  const beforeComma = node === siblings.at(-1) ? siblings.at(-2) : node;
+  let [before, after] = [text.slice(0, node.offset), text.slice(node.offset + node.length)];
+  if (beforeComma === node) after = withoutNextComma(after, 0);
+  else if (beforeComma) before = withoutNextComma(before, beforeComma.offset + beforeComma.length);
+  // The line break before the value may end a comment, so remove it only if another follows.
+  return /^[ \t]*\r?\n/.test(after) ? before.trimEnd() + after : before + after.trimStart();
+}
+
+function withoutNextComma(text: string, start: number): string {
+  const scanner = createScanner(text, true);
+  scanner.setPosition(start);
+  scanner.scan();
+  return text.slice(0, scanner.getTokenOffset()) + text.slice(scanner.getPosition());
+}
+
+/** Parsing keeps the last of two equal keys, but a search by path finds the first. */
+function isUnderARepeatedKey(node: Node): boolean {
+  const { parent } = node;
+  if (!parent) return false;
+  const hasSameKey = (other: Node) => other !== node && other.children?.[0]?.value === node.children?.[0]?.value;
+  return (parent.type === "object" && (parent.children as Node[]).some(hasSameKey)) || isUnderARepeatedKey(parent);
 }
 
 /** Keeps the file's permissions, and any link that leads to it. */
