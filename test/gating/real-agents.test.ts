@@ -80,7 +80,15 @@ describe.for(Object.entries(REAL_AGENTS))("%s, set up by hook install", ([agent,
         return touch("unchecked");
       }
       const steps = [touch("rejected"), touch("asked"), approveAndRetry, touch("plain"), duringAnOutage];
-      const { run, hook, markers } = await start(steps, ["--url", relay.url, "--gate", "coding", "--wait", "0"]);
+      const { run, hook, markers } = await start(steps, [
+        "--user",
+        "--url",
+        relay.url,
+        "--gate",
+        "coding",
+        "--wait",
+        "0",
+      ]);
       expect((await hook("doctor")).code).toBe(0);
       expect(await run()).toEqual(saying("Not that one.", "The approval is", "", "", "could not be checked"));
       expect(markers()).toEqual(["asked", "plain"]);
