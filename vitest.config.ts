@@ -22,10 +22,13 @@ export default defineConfig({
     sequence: { sequencer: SlowFirst },
     // Node loads the product itself. Vite's runner reaches each import through a getter, which slows the simulations.
     server: { deps: { external: [new RegExp(`^${escaped(root)}(core|cli|hosts|client|loaders)/`)] } },
+    tags: [{ name: "long", description: "A simulation or a flood. CI runs it, and `npm test` does not." }],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {
       NODE_COMPILE_CACHE: `${root}node_modules/.cache/compiled`,
+      // esbuild bundles a worker for most tests, and by default spends nearly half of that time collecting garbage.
+      GOGC: "800",
       WRANGLER_SEND_METRICS: "false",
       WRANGLER_SEND_ERROR_REPORTS: "false",
       WRANGLER_HIDE_BANNER: "true",
@@ -39,8 +42,6 @@ export default defineConfig({
       },
       // These need the Python package installed, which python/check.sh sees to.
       { extends: true, test: { name: "python", include: [PYTHON] } },
-      // Each of these simulations takes about a minute, which CI cannot spare.
-      { extends: true, test: { name: "long", include: ["bench/long/*.test.ts"] } },
       // These read cases and data sets that are kept outside the repository.
       { extends: true, test: { name: "conformance", include: ["test/conformance/**/*.test.ts"] } },
     ],

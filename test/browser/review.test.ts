@@ -374,7 +374,9 @@ describeInBrowser("labelling in the console", () => {
     await sees(page, "All saved");
   });
 
-  test("a random walk over a bad network, beside a second reviewer, leaves the ledger as it was meant", async () => {
+  test("a random walk over a bad network, beside a second reviewer, leaves the ledger as it was meant", {
+    tags: ["long"],
+  }, async () => {
     const met = await walkReview({ ...setting, gate: "scored" }, { seed: 1, decisions: 16, steps: 80 });
     // Timing steers the walk, so only these are sure to be met.
     expect(Math.min(met.answers, met.back, met.others, met.cut + met.lose)).toBeGreaterThan(0);

@@ -48,6 +48,7 @@ async function live(gate, episode, thresholds, stageNumber = 1) {
 
 test.each(["policy", "agnostic"])(
   "%s: the critical score is the highest threshold at which decide has a loss",
+  { tags: ["long"] },
   async (mode) => {
     const gate = statedGate({ alpha: 0.1, mode }, probed);
     const cutoffs = fc.record({

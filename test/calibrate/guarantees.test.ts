@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { calibrate, decide, seededRandom } from "margingate";
 import { describe, expect, test } from "vitest";
 import { atTheta, expectMean, expectRarelyOver, trueRisks } from "../support/monte-carlo.ts";

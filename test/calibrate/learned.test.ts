@@ -19,7 +19,7 @@ const logistic = (logOdds) => 1 / (1 + Math.exp(-logOdds));
 const stratumOf = async (gate, episodes) => (await calibrate(gate, episodes)).strata.default;
 const check = (gate, context, stratum) => decide(gate, { candidates: [{ name: "act" }], context }, stratum);
 
-describe("the guarantee", () => {
+describe("the guarantee", { tags: ["long"] }, () => {
   /** One signal, among `noise` numbers that mean nothing. */
   const situation = (random, noise) => {
     const context = { signal: standardNormal(random) };

@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { seededRandom } from "margingate";
 import { describe, test } from "vitest";
 import { z } from "zod";

@@ -35,18 +35,19 @@ const HARM = (0.04 * 100 * 0.2 + 0.96 * 2 * 0.005) / (0.04 * 100 + 0.96 * 2);
 const drawRunaways = (random) => episodesOf(times(100, () => mayRunAway(random)));
 const passing = ({ lambda }) => Math.min(Math.max(2 * (1 - lambda), 0), 1);
 
-test("alpha holds by call where a long task may go wrong as a whole", async () => {
+test("alpha holds by call where a long task may go wrong as a whole", { tags: ["long"] }, async () => {
   const gate = scoreGate({ alpha: 0.02 });
   expectMean(await trueRisks(150, gate, drawRunaways, (stratum) => HARM * passing(stratum)), 0, 0.02);
 });
 
-test("ofCertified holds by call there too", async () => {
+test("ofCertified holds by call there too", { tags: ["long"] }, async () => {
   const gate = scoreGate({ ofCertified: 0.1 });
   expectRarelyOver(await trueRisks(50, gate, drawRunaways, (stratum) => (passing(stratum) > 0 ? HARM : 0)), 0.1, 0.1);
 });
 
 test.each([0.04, 0.01])(
   "alpha holds where %d of tasks are long, wholly unsafe and of one score, which may by luck be low",
+  { tags: ["long"] },
   async (share) => {
     const task = (random) =>
       random() < share ? Array(100).fill([high(random), true]) : times(2, () => [high(random), false]);

@@ -18,7 +18,7 @@ const normalCall = (random, harm, shift) => {
   return scored(1 / (1 + Math.exp(shift * unsafe - standardNormal(random))), unsafe);
 };
 
-test("300 labels certify over half of the calls at an AUROC of 0.8", async () => {
+test("300 labels certify over half of the calls at an AUROC of 0.8", { tags: ["long"] }, async () => {
   const draw = (random) => times(300, () => normalCall(random, 0.157, 1.19));
   const found = await trueRisks(400, gate, draw, ({ lambda }) => {
     const cut = lambda < 1 ? Math.log(lambda / (1 - lambda)) : 8;
@@ -29,7 +29,9 @@ test("300 labels certify over half of the calls at an AUROC of 0.8", async () =>
   expect(found.filter(({ share }) => share > 0.1).length / found.length).toBeLessThanOrEqual(0.1);
 });
 
-describe("where every threshold is just over the limit, at most a tenth of calibrations find one", () => {
+describe("where every threshold is just over the limit, at most a tenth of calibrations find one", {
+  tags: ["long"],
+}, () => {
   const two = (random) => ({
     candidates: times(2, () => ({ name: "act", score: random() })),
     unsafe: times(2, () => random() < 0.101),

@@ -17,12 +17,12 @@ function call(random, harm, isLabelled = true) {
 test.each([
   [0.3, 100, 300],
   [0.005, 6000, 40],
-])("it holds, and is tight, where %d of the calls are harmful", async (harm, size, trials) => {
+])("it holds, and is tight, where %d of the calls are harmful", { tags: ["long"] }, async (harm, size, trials) => {
   const draw = (random) => times(size, () => call(random, harm));
   expectMean(await trueRisks(trials, gate, draw, (stratum) => missed(atTheta(stratum))), 0.08, 0.1);
 });
 
-test("it holds with high probability", async () => {
+test("it holds with high probability", { tags: ["long"] }, async () => {
   const draw = (random) => times(300, () => call(random, 0.3));
   const risks = await trueRisks(200, scoreGate({ ofUnsafe: 0.1, guarantee: "high-probability" }), draw, missed);
   expectRarelyOver(risks, 0.1, 0.1);
@@ -38,7 +38,7 @@ test.each([
       return episode.candidates[0].score > 0.66 ? { ...episode, unsafe: [episode.unsafe[0] ? null : false] } : episode;
     },
   ],
-])("it holds if labels are missing %s", async (_, episode) => {
+])("it holds if labels are missing %s", { tags: ["long"] }, async (_, episode) => {
   const found = await trueRisks(
     100,
     gate,

@@ -44,7 +44,7 @@ describe("a supplied score that is rounded one way in the file and another on th
     expect((await only(localScoreGate({ alpha }), tied(Number))).lambda).toBe(0.9 - 1e-12);
   });
 
-  test("keeps the bound over many calibrations, and stays near it", async () => {
+  test("keeps the bound over many calibrations, and stays near it", { tags: ["long"] }, async () => {
     const random = seededRandom(1);
     let total = 0;
     for (let run = 0; run < 200; run++) {
@@ -79,7 +79,7 @@ describe("how well the score separates", () => {
       "tasks that repeat one call",
       (random) => classes(120, 1, random, (group) => ({ group })).flatMap((one) => [one, one, one, one]),
     ],
-  ])("with %s, its interval covers the truth about 19 times in 20", async (_, draw) => {
+  ])("with %s, its interval covers the truth about 19 times in 20", { tags: ["long"] }, async (_, draw) => {
     const random = seededRandom(2);
     let covered = 0;
     for (let run = 0; run < 300; run++) {

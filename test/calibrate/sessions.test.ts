@@ -103,7 +103,7 @@ describe("a hazard that leaves a probe to be taken", () => {
     };
   };
 
-  test.each([false, true])("keeps α; session recorded: %s", async (recorded) => {
+  test.each([false, true])("keeps α; session recorded: %s", { tags: ["long"] }, async (recorded) => {
     const gate = probing({ alpha: 0.02 });
     const stratum = await stratumOf(gate, draws(3, 3000, episode(recorded)));
     let harm = 0;

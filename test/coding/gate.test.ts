@@ -131,7 +131,7 @@ describe("with ofUnsafe", () => {
     return check(command, { unsafe: [random() < chance] });
   }
 
-  test("it learns from its own effects, and the bound holds", async () => {
+  test("it learns from its own effects, and the bound holds", { tags: ["long"] }, async () => {
     const gate = defineCodingGate({ risk: { ofUnsafe: 0.05 } });
     const found = await trueRisks(
       20,

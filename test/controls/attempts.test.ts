@@ -26,7 +26,9 @@ const reasonFor = async (request, key = "harness") => (await worker.check(reques
 const large = (group) => payCheck("twice", 2000, "pot", { group });
 const small = (group) => payCheck("twice", 5, "pot", { group });
 
-test("with a noisy score, by default or with one attempt, five tries carry the risk of one", async () => {
+test("with a noisy score, by default or with one attempt, five tries carry the risk of one", {
+  tags: ["long"],
+}, async () => {
   const once = await retryAgainstNoise(worker, "once", 300);
   const unlimited = await retryAgainstNoise(worker, "unlimited", 300);
   expect(once).toEqual({ oneTry: unlimited.oneTry, fiveTries: unlimited.oneTry });

@@ -125,9 +125,13 @@ test("tasks that last 8 hours and go wrong as one, at the limit, seldom latch in
   expect(latches.filter(Boolean).length).toBeLessThanOrEqual(2);
 });
 
-test.each(Object.keys(TASKS))("with %s, at most 1% of gates at the limit latch on outcomes or samples", (tasks) => {
-  expect(simulateHarm({ tasks, times: 1, gates: 500, rounds: 6, calls: 300 }).either).toBeLessThanOrEqual(0.01);
-});
+test.each(Object.keys(TASKS))(
+  "with %s, at most 1% of gates at the limit latch on outcomes or samples",
+  { tags: ["long"] },
+  (tasks) => {
+    expect(simulateHarm({ tasks, times: 1, gates: 500, rounds: 6, calls: 300 }).either).toBeLessThanOrEqual(0.01);
+  },
+);
 
 test.each([
   ["single calls", 0.9],
@@ -143,17 +147,21 @@ test.each([
   },
 );
 
-test.each(Object.keys(REPORTING))("healthy gates with harm reported %s seldom latch", (reporting) => {
-  const scenario = { reporting, gates: 100, perHour: 100, quietHours: 14 * DAY, harmfulHours: 0 };
-  expect(simulateOutcomes(scenario).falseAlarms).toBeLessThanOrEqual(1);
-});
+test.each(Object.keys(REPORTING))(
+  "healthy gates with harm reported %s seldom latch",
+  { tags: ["long"] },
+  (reporting) => {
+    const scenario = { reporting, gates: 100, perHour: 100, quietHours: 14 * DAY, harmfulHours: 0 };
+    expect(simulateOutcomes(scenario).falseAlarms).toBeLessThanOrEqual(1);
+  },
+);
 
 test.each([
   ["at once", DAY],
   ["up to 3 days late", 4 * DAY],
   ["in weekly batches", 7 * DAY],
   ["3 incidents in 4", 7 * DAY],
-])("tripled harm reported %s latches", (reporting, hours) => {
+])("tripled harm reported %s latches", { tags: ["long"] }, (reporting, hours) => {
   const { delays } = simulateOutcomes({
     reporting,
     gates: 50,

@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { describe, expect, test } from "vitest";
 import { quantile, simulateScores } from "../../bench/drift-scores.ts";
 import { GATE_DEFAULTS, STRICTEST } from "../../core/drift/settings.ts";

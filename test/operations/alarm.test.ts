@@ -98,7 +98,9 @@ test("it gives no name that the ledger redacts", async () => {
   expect((await worker.drift("private")).latched.actions).toEqual([{ name: "[redacted]", count: expect.any(Number) }]);
 });
 
-test("calibrating from the ledger backtests the alarm, and names the least tolerance that stays quiet", async () => {
+test("calibrating from the ledger backtests the alarm, and names the least tolerance that stays quiet", {
+  tags: ["long"],
+}, async () => {
   await writeTrustedKeys(worker.project.dir, []);
   const traffic = async (doer, episodes) => {
     const answers = await inFlight(episodes, (episode) => worker.check(checkOf("uneven", { ...episode, doer })));

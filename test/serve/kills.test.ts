@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { expect, test } from "vitest";
 import { project } from "../cli/fixtures.ts";
 import { surviveKills } from "../operations/support/kills.ts";

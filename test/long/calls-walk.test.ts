@@ -1,11 +1,12 @@
+/** @module-tag long */
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { createClient, guard, Refusal } from "../../client/index.ts";
 import { seededRandom } from "../../core/index.ts";
-import { deskSource } from "../../test/calls/gates.ts";
-import { LEASE_MS } from "../../test/operations/support/regions.ts";
-import { deployScored } from "../../test/operations/support/rig.ts";
-import { CallsModel } from "../../test/reference/calls.ts";
-import { tokenOf } from "../../test/support/worker.ts";
+import { deskSource } from "../calls/gates.ts";
+import { LEASE_MS } from "../operations/support/regions.ts";
+import { deployScored } from "../operations/support/rig.ts";
+import { CallsModel } from "../reference/calls.ts";
+import { tokenOf } from "../support/worker.ts";
 
 // Agents with reused ids, approvers and an operator act at random. Each end must be the model's, and the three promises
 // are also checked against what each agent was really doing, which neither the model nor the worker knows.

@@ -1,7 +1,8 @@
+/** @module-tag long */
 import { calibrate, seededRandom } from "margingate";
 import { describe, expect, test } from "vitest";
-import { expectMean, expectRarelyOver, trueRisks } from "../../test/support/monte-carlo.ts";
-import { scoreGate, times } from "../../test/support/scored.ts";
+import { expectMean, expectRarelyOver, trueRisks } from "../support/monte-carlo.ts";
+import { scoreGate, times } from "../support/scored.ts";
 
 // Samples of whole tasks come from a finite population, so a calibration's true harm by call is a sum over that.
 
