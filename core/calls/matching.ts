@@ -46,9 +46,14 @@ function byContext<A extends Asked>(candidates: A[], call: Call): A | undefined 
 export function ownApproval<A extends Asked>(withItsId: A[], call: Call, lookup: Lookup): Match<A> {
   const candidates = withItsId.filter((asked) => isFor(asked, call));
   const isResumed = lookup === "resumed";
-  const named = candidates.filter((asked) =>
+  let named = candidates.filter((asked) =>
     NAMES.every((name) => asked[name] === call[name] || (isResumed && asked.mayLackNames && !asked[name])),
   );
+  // If one approval has the call's group or turn, an older approval that lacks that name is another call's.
+  for (const name of NAMES) {
+    const exact = named.filter((asked) => asked[name] === call[name]);
+    if (exact.length > 0) named = exact;
+  }
   if (!isResumed) return byContext(named, call);
   if (named.length > 0) return byContext(named, call) ?? theOnly(named);
   // The harness may have lost the group or the turn. In that case, only an identical context identifies the call.
