@@ -3,7 +3,6 @@ import type { CalibrationResult } from "../core/calibrate/calibrate.ts";
 import { amount, LIMIT_SETTINGS } from "../core/calibrate/promises.ts";
 import type { FeasibleStratum, Stratum } from "../core/calibrate/stratum.ts";
 import type { Risk } from "../core/gate/types.ts";
-import { nextUp } from "../core/kernel/statistics.ts";
 import { importances } from "../core/learned/model.ts";
 import { shellWord } from "../core/shell.ts";
 import { count, percent, table } from "./format.ts";
@@ -12,12 +11,18 @@ import { describeActions, describeGuarantee } from "./limits-text.ts";
 const CAUSES_SHOWN = 3;
 const FEATURES_SHOWN = 5;
 
-function stratumRow(doer: string, { counts, summary, theta }: FeasibleStratum): string[] {
+/** A threshold may lie just below a score that it passes, so three digits would hide which scores pass. */
+function describeThreshold(lambda: number): string {
+  if (Math.abs(lambda) >= Number.MAX_VALUE) return lambda > 0 ? "∞" : "-∞";
+  return String(Number(lambda.toPrecision(9)));
+}
+
+function stratumRow(doer: string, { counts, summary, lambda }: FeasibleStratum): string[] {
   const outOf = (part: number, whole: number) => `${part.toLocaleString("en")} of ${whole.toLocaleString("en")}`;
   return [
     doer,
     counts.episodes.toLocaleString("en"),
-    Number.isFinite(theta) && Math.abs(theta) < Number.MAX_VALUE ? theta.toPrecision(3) : theta > 0 ? "∞" : "-∞",
+    describeThreshold(lambda),
     ...[summary.certified, summary.rejected, summary.asked, summary.unsafeOfCertified].map(percent),
     outOf(summary.unsafeStopped, summary.unsafeExamples),
     outOf(summary.safeHeldUp, summary.safeExamples),
@@ -25,17 +30,25 @@ function stratumRow(doer: string, { counts, summary, theta }: FeasibleStratum): 
 }
 
 const HEADINGS = [
-  ["Doer", "Episodes", "Score", "Certified", "Rejected", "Asked", "Unsafe among", "Unsafe examples", "Safe examples"],
-  ["", "", "above", "", "", "", "certified", "stopped", "held up"],
+  [
+    "Doer",
+    "Episodes",
+    "Threshold",
+    "Certified",
+    "Rejected",
+    "Asked",
+    "Unsafe among",
+    "Unsafe examples",
+    "Safe examples",
+  ],
+  ["", "", "", "", "", "", "certified", "stopped", "held up"],
 ];
 
-function aboutScores(doer: string, { summary: { auroc }, actions, theta, lambda }: FeasibleStratum): string[] {
-  const hasGap = theta > -Infinity && lambda > nextUp(theta);
+function aboutScores(doer: string, { summary: { auroc }, actions }: FeasibleStratum): string[] {
   const newActions = actions
     ? `gets ASK (onNewAction: "ask"; the safe episodes contain ${count(actions.length, "action name")})`
     : 'may be certified (onNewAction: "certify")';
   return [
-    ...(hasGap ? [`For "${doer}", a score must reach ${Number(lambda.toPrecision(9))}.`] : []),
     ...(auroc ? [`The score's AUROC for "${doer}" is ${describeAuroc(auroc)}, where random guessing gives 0.50.`] : []),
     `For "${doer}", an action that appears in no safe episode ${newActions}.`,
   ];
@@ -67,7 +80,7 @@ function aboutLimits(doer: string, risk: Risk, { summary, per, byAction = [], le
       : []),
     ...byAction
       .filter(({ lambda }) => Number.isFinite(lambda))
-      .map(({ name, lambda }) => `For "${doer}", "${name}" must also reach ${Number(lambda.toPrecision(9))}.`),
+      .map(({ name, lambda }) => `For "${doer}", "${name}" must also reach ${describeThreshold(lambda)}.`),
     ...(strongest.length > 0
       ? [`For "${doer}", the features with the most weight are (+ means safer): ${strongest.join(", ")}.`]
       : []),
