@@ -97,7 +97,7 @@ export class DriftMonitor {
     }
     if (spec.grouped !== this.spec.grouped) {
       this.harm.clear();
-      state.outcomesFrom = null;
+      Object.assign(state, { outcomesFrom: null, trials: 0, hits: 0 });
     }
     return new DriftMonitor(this.db, spec, state);
   }
