@@ -30,6 +30,8 @@ export interface TaskHarm {
   /** Of the calls that the score or a rule stopped: those that would have done harm, and those with no label. */
   stoppedUnsafe: number;
   stoppedUnlabelled: number;
+  /** Calls that only an older release sampled. It kept no labels for the calls that were stopped. */
+  fromOlderSamples?: number;
 }
 
 type Part = [size: number, unsafe: number, unlabelled: number];
@@ -114,8 +116,9 @@ export function evidenceAgainst({ per, alpha, ofCertified, ofUnsafe }: Promised,
 /** Measures harm on randomly drawn calls, grouped by task. Null if there are none. */
 export function measureHarm(tasks: TaskHarm[], per: Bound["per"]): Harm | null {
   if (tasks.length === 0) return null;
-  const total = (field: keyof TaskHarm) => tasks.reduce((sum, task) => sum + task[field], 0);
+  const total = (field: keyof TaskHarm) => tasks.reduce((sum, task) => sum + (task[field] ?? 0), 0);
   const certified = total("certified");
+  const withStoppedCalls = tasks.filter(({ fromOlderSamples }) => !fromOlderSamples);
   const ofCertified = tasks.map((task): Part => [task.certified, task.unsafeCertified, task.unlabelledCertified]);
   return {
     tasks: tasks.length,
@@ -127,6 +130,6 @@ export function measureHarm(tasks: TaskHarm[], per: Bound["per"]): Harm | null {
     ofCertified: certified > 0 ? rateOf(ofCertified) : null,
     risk: rateOf(tasks.map(BY_TASK[per])),
     riskOfCertified: certified > 0 ? rateOf(tasks.map((task) => amongCertified(task, per))) : null,
-    riskOfUnsafe: amongUnsafe(tasks, per),
+    riskOfUnsafe: amongUnsafe(withStoppedCalls, per),
   };
 }

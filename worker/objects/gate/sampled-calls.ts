@@ -13,8 +13,9 @@ const summed = (rows: string, place = "0") => `
   SELECT doer, min(at) AS first, max(at) AS last, count(*) AS calls, sum(certified) AS certified, sum(harmed) AS unsafe,
     sum(unknown AND NOT harmed) AS unlabelled, sum(certified AND harmed) AS unsafeCertified,
     sum(certified AND unknown AND NOT harmed) AS unlabelledCertified,
-    sum(NOT exempt AND NOT harmed AND would_harm IS 1) AS stoppedUnsafe,
-    sum(NOT exempt AND NOT harmed AND NOT certified AND would_harm IS NULL) AS stoppedUnlabelled
+    sum(exempt IS 0 AND NOT harmed AND would_harm IS 1) AS stoppedUnsafe,
+    sum(exempt IS 0 AND NOT harmed AND NOT certified AND would_harm IS NULL) AS stoppedUnlabelled,
+    sum(exempt IS NULL) AS fromOlderSamples
   FROM (
     SELECT doer, task, min(at) AS at, max(certified NOT NULL) AS certified, max(unsafe IS 1 OR probe_unsafe IS 1) AS harmed,
       (max(certified NOT NULL) AND count(unsafe) = 0) OR max(probe_unsafe IS NULL) AS unknown,

@@ -23,11 +23,12 @@ export const GATE_MIGRATIONS = [
      entry INTEGER NOT NULL DEFAULT 0, unsafe INTEGER, probe_unsafe INTEGER DEFAULT 0, labelled INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (shard, seq, sample)) WITHOUT ROWID;
    CREATE INDEX sampled_by_watch ON sampled (watch);`,
   "CREATE TABLE marks (marks TEXT NOT NULL)",
+  // In existing samples `exempt` is null, because they recorded nothing about the calls that were stopped.
   `ALTER TABLE hours ADD COLUMN tasks INTEGER NOT NULL DEFAULT 0;
    UPDATE hours SET tasks = trials;
    CREATE TABLE task_hits (watch TEXT, hour INTEGER, task TEXT, hits INTEGER NOT NULL, PRIMARY KEY (watch, hour, task)) WITHOUT ROWID;
    CREATE INDEX task_hits_by_task ON task_hits (watch, task, hour);
-   ALTER TABLE sampled ADD COLUMN exempt INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE sampled ADD COLUMN exempt INTEGER;
    ALTER TABLE sampled ADD COLUMN would_harm INTEGER;
    ALTER TABLE sampled ADD COLUMN ordinal INTEGER;
    CREATE INDEX sampled_by_ordinal ON sampled (watch, ordinal) WHERE ordinal NOT NULL;`,
