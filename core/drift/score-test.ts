@@ -15,6 +15,7 @@ export { ALARM_LEVEL };
 const TAIL_SHARES = [0.02, 0.1, 0.25, 0.5];
 const LARGE_TIE = 0.5;
 const CUTS = 2 * TAIL_SHARES.length;
+const TIE_CUTS = 2;
 /**
  * The monitor remembers this many recent tasks, and as many older ones with the highest excess relative to their age.
  */
@@ -74,11 +75,13 @@ export function planScoreTest(
     .sort((a, b) => a.score - b.score || a.key - b.key);
   // The effective size cannot exceed the number of stored scores, however large the set that they were drawn from.
   const effectiveSize = Math.min(size, scores.length);
+  // Whether the sample has a large tie is a matter of chance, so the cuts at a tie always get their share of the error.
+  const mostCuts = tolerance > 0 ? CUTS + TIE_CUTS : CUTS;
   const cutAt = (tail: Cut["tail"], point: Pick<Cut, "score" | "key">, beyondCut: number): Cut => {
     const atMost = clopperPearsonUpper(
       Math.min(beyondCut * (effectiveSize / scores.length), effectiveSize),
       effectiveSize,
-      REFERENCE_ERROR / CUTS,
+      REFERENCE_ERROR / mostCuts,
     );
     const p0 = shiftedShare(atMost, tolerance);
     return {
@@ -104,6 +107,13 @@ export function planScoreTest(
     if (above > 0) cuts.push(cutAt("low", { score, key: 1 }, scores.length - above));
   }
   return { cuts, block };
+}
+
+/** Whether both tests bet on the same events, so that the evidence of one can carry on in the other. */
+export function hasSameEvents(a: ScoreTest, b: ScoreTest): boolean {
+  const eventsOf = ({ cuts, block }: ScoreTest) =>
+    JSON.stringify([block, cuts.map(({ tail, score, key }) => [tail, score, key])]);
+  return eventsOf(a) === eventsOf(b);
 }
 
 export function freshEvidence(): ScoreEvidence {

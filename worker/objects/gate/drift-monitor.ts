@@ -6,6 +6,7 @@ import {
   ALARM_LEVEL,
   evidenceLevel,
   freshEvidence,
+  hasSameEvents,
   observeScore,
   type ScoreEvidence,
   tieKey,
@@ -89,10 +90,10 @@ export class DriftMonitor {
     return row && new DriftMonitor(db, JSON.parse(row.spec), JSON.parse(row.state));
   }
 
-  /** This monitor with a newer spec. If a test has changed, its old evidence no longer applies and is discarded. */
+  /** This monitor with a newer spec. If a test now counts other events, its old evidence is discarded. */
   under(spec: MonitorSpec): DriftMonitor {
     const state = { ...this.state };
-    if (!state.latched && JSON.stringify(spec.test) !== JSON.stringify(this.spec.test)) {
+    if (!state.latched && !hasSameEvents(spec.test, this.spec.test)) {
       Object.assign(state, { scores: { ...freshEvidence(), observed: state.scores.observed }, stretches: undefined });
     }
     if (spec.grouped !== this.spec.grouped) {
