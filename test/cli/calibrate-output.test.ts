@@ -38,8 +38,8 @@ test("--verbose prints the tables and notes, and changes neither the warnings no
   const { code, stdout, stderr } = await run([...CALIBRATE, "--verbose"]);
   expect({ code, stderr }).toEqual({ code: 0, stderr: (await run(CALIBRATE)).stderr });
   expect(stdout).toContain(GUARANTEE);
-  expect(stdout).toMatch(/default +100 +0\.210 +70\.0% +30\.0% +0\.0% +0\.0% +30 of 30 +0 of 70/);
-  expect(stdout).toMatch(/must reach 0\.3099999.*AUROC.*margingate replay.*Wrote artefacts\/calls\.json/s);
+  expect(stdout).toMatch(/default +100 +0\.3099999 +70\.0% +30\.0% +0\.0% +0\.0% +30 of 30 +0 of 70/);
+  expect(stdout).toMatch(/Threshold.*AUROC.*margingate replay.*Wrote artefacts\/calls\.json/s);
 });
 
 test("several doers get a table, and one that is infeasible is named", async () => {

@@ -12,10 +12,8 @@ test("says what it guarantees, what it stops and what it holds up, and writes a 
   const { code, stdout, stderr } = await run([...CALIBRATE, "--verbose"]);
   expect(code).toBe(0);
   expect(stdout).toContain("at most 10% of decisions are certified and unsafe");
-  expect(stdout).toMatch(/default +100 +0\.210 +70\.0% +30\.0% +0\.0% +0\.0% +30 of 30 +0 of 70/);
-  expect(stdout).toMatch(
-    /must reach 0\.3099999\.\n.*AUROC.* 1\.00 \(95% interval.*\n.*appears in no safe episode may be certified/,
-  );
+  expect(stdout).toMatch(/default +100 +0\.3099999 +70\.0% +30\.0% +0\.0% +0\.0% +30 of 30 +0 of 70/);
+  expect(stdout).toMatch(/AUROC.* 1\.00 \(95% interval.*\n.*appears in no safe episode may be certified/);
   expect(stderr).toContain("first signing key");
   expect(JSON.parse(read("artefacts/calls.json")).strata.default.theta).toBe(0.21);
   expect(await run(["validate"])).toMatchObject({ code: 0, stdout: expect.stringContaining("calls is valid") });
@@ -67,7 +65,7 @@ test("a small doer stays VOID beside the others, and a doer that drops out is na
     "--verbose",
   ]);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/__proto__ +100 +0\.210/);
+  expect(stdout).toMatch(/__proto__ +100 +0\.3099999/);
   expect(stdout).toContain('"\\x1b[2Jrare" is infeasible and stays VOID');
   expect(stderr).toContain('"default" was calibrated in the artefact that this replaces');
 });

@@ -66,7 +66,10 @@ export function scoreLevel(reference, live, { block = 1, tolerance = 0 } = {}) {
         { length: Math.floor(live.length / block) },
         (_, at) => live.slice(at * block, (at + 1) * block).filter(isBeyond).length / block,
       );
-      return blockLevel(shifted(upperBound(rank - 1, reference.length, 0.005 / 8), tolerance), shares);
+      return blockLevel(
+        shifted(upperBound(rank - 1, reference.length, 0.005 / (tolerance > 0 ? 10 : 8)), tolerance),
+        shares,
+      );
     }),
   );
   return sum(levels) / levels.length;
