@@ -1,4 +1,4 @@
-import { alarmOf, calibrationFor, type MonitoredStratum } from "../core/artefact/calibration-for.ts";
+import { calibrationFor, type MonitoredStratum } from "../core/artefact/calibration-for.ts";
 import type { DeployedGate, Fingerprint, TrustedKey } from "../core/artefact/deployment.ts";
 import type { VerifiedArtefact } from "../core/artefact/verify.ts";
 import { episodesNeeded } from "../core/calibrate/floor.ts";
@@ -25,8 +25,6 @@ const CALLS_TO_REVIEW = 50;
 /** The drift monitor that goes with a calibration. */
 export interface MonitorRef {
   key: string;
-  /** The key of the alarm that it shares with the stratum's other calibrations on the same episodes. */
-  alarm: string;
   gate: Gate;
   artefact: string;
   stratum: string;
@@ -43,17 +41,13 @@ export interface DoerCalibration {
   monitor: MonitorRef | null;
 }
 
-function monitorRef(
-  gate: Gate,
-  { artefact, name, calibrated: thresholds }: MonitoredStratum,
-  alarmId: string,
-): MonitorRef {
-  const [key, alarm] = [`${artefact}/${name}`, `${alarmId}/${name}`];
+function monitorRef(gate: Gate, { artefact, name, calibrated: thresholds }: MonitoredStratum): MonitorRef {
+  const key = `${artefact}/${name}`;
   const { kind, onDrift, risk } = gate;
   const { reference } = thresholds;
   const healthy = healthyRate(risk, thresholds);
   const plan = (): MonitorSpec => ({
-    ...{ version: SPEC_VERSION, key, alarm, artefact, stratum: name, alpha: healthy.ofAll },
+    ...{ version: SPEC_VERSION, key, artefact, stratum: name, alpha: healthy.ofAll },
     ...{ healthyRate: healthy.rate, ofCertified: healthy.of === "certified", grouped: healthy.byTask },
     firstCalls: reference.grouped,
     hasWorld: Boolean(gate.world),
@@ -68,17 +62,7 @@ function monitorRef(
     onLatch: { kind, onDrift, threshold: wireNumber(latchedThreshold(gate, thresholds, 0)) },
   });
   let planned: MonitorSpec | undefined;
-  return {
-    key,
-    alarm,
-    gate,
-    artefact,
-    stratum: name,
-    reference,
-    thresholds,
-    healthy,
-    spec: () => (planned ??= plan()),
-  };
+  return { key, gate, artefact, stratum: name, reference, thresholds, healthy, spec: () => (planned ??= plan()) };
 }
 
 /** A deployed gate, with what this isolate has learnt about it. */
@@ -151,8 +135,7 @@ export class ServedGate {
     }
     const { calibration, stratum } = calibrationFor(artefact, { name, gate, fingerprint }, doer, Date.now());
     if (!stratum) return { calibration, monitor: null };
-    const monitor =
-      this.monitors.get(stratum.name) ?? monitorRef(gate, stratum, alarmOf(artefact, stratum.name, stratum.calibrated));
+    const monitor = this.monitors.get(stratum.name) ?? monitorRef(gate, stratum);
     this.monitors.set(stratum.name, monitor);
     return { calibration, monitor };
   }

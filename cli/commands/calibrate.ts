@@ -1,8 +1,6 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
-import { assignAlarms } from "../../core/artefact/alarms.ts";
 import { buildArtefact } from "../../core/artefact/build.ts";
-import { EpisodeHashes } from "../../core/artefact/episode-hashes.ts";
 import { mergeWithPrevious } from "../../core/artefact/update.ts";
 import { type CalibrationResult, calibrate } from "../../core/calibrate/calibrate.ts";
 import { episodesNeeded } from "../../core/calibrate/floor.ts";
@@ -67,11 +65,6 @@ function describeTraining({ episodes, overlapping }: NonNullable<CalibrationResu
   return `The score was trained on ${count(episodes, "labelled episode")}.${leftOut}`;
 }
 
-function describeContinuedAlarms(doers: string[]): string {
-  const names = doers.map((doer) => `"${doer}"`).join(" or ");
-  return `A latched drift alarm of ${names} stays latched until you reset it, because most of these episodes may have been used before.`;
-}
-
 /** The result without its large arrays, which are in the artefact. */
 function withoutArrays({ strata, ...rest }: CalibrationResult) {
   const brief = Object.entries(strata).map(([doer, stratum]) => {
@@ -97,25 +90,21 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const sources = await openSources(today, file, options);
   const { main, training, evidence } = sources;
   const train = training?.episodes;
-  const hashes = new EpisodeHashes();
-  // Evidence changes a file's episodes, so old ones would look new. The ledger's episodes keep their ids.
-  const recorded = evidence && !main.ledger ? main : { ...main, episodes: hashes.record(gate.risk, main.episodes) };
-  const result = await useEpisodes(recorded, (episodes) => calibrate(gate, episodes, { ...settings, train }), training);
+  const result = await useEpisodes(main, (episodes) => calibrate(gate, episodes, { ...settings, train }), training);
   refuseFailedEvidence(sources, options);
 
   const { ledger } = main;
   const feasible = Object.values(result.strata).some((stratum) => stratum.feasible);
   const body = buildArtefact(loaded, result, Date.now(), originOf(file, result, options.train, ledger));
   // The artefact and the key are read only now, since another command may have replaced them during the run.
-  const { kept, lost, drops, continued, refusals, written } = await withProjectLock(dir, async () => {
+  const { kept, lost, drops, refusals, written } = await withProjectLock(dir, async () => {
     const { artefact: previous } = await readArtefact(dir, name);
     // When nothing is written, every doer keeps its current thresholds.
-    const { alarms, continued } = assignAlarms(gate, previous, body, hashes);
-    const update = mergeWithPrevious(previous, { ...body, alarms }, loaded, ledger !== undefined || !feasible);
-    const refusals = feasible && ledger && !force ? await reasonsToNeedForce(update, name, gate, options) : [];
-    if (!feasible || refusals.length > 0) return { ...update, continued, refusals, written: null };
+    const succession = mergeWithPrevious(previous, body, loaded, ledger !== undefined || !feasible);
+    const refusals = feasible && ledger && !force ? await reasonsToNeedForce(succession, name, gate, options) : [];
+    if (!feasible || refusals.length > 0) return { ...succession, refusals, written: null };
     const { privateKey } = (await findSigningKey(dir)) ?? (await firstSigningKey(dir));
-    return { ...update, continued, refusals, written: await writeArtefact(dir, name, update.body, privateKey) };
+    return { ...succession, refusals, written: await writeArtefact(dir, name, succession.body, privateKey) };
   });
   const warnings = [...(ledger ? episodeWarnings(ledger) : []), ...calibrationWarnings(result)];
 
@@ -130,7 +119,6 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
     artefact = { path: artefactFile(name), id, expiresAt };
     ending = [
       ...kept.map((doer) => `"${doer}" keeps its thresholds and its drift state.`),
-      ...(continued.length > 0 ? [describeContinuedAlarms(continued)] : []),
       `Wrote ${artefact.path} (${id})${expiresAt ? `, valid until ${expiresAt}` : ""}.`,
     ];
   } else process.exitCode = EXIT.void;
@@ -143,7 +131,6 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const noEpisodes = `Calibration is infeasible: it needs ${episodesNeeded(gate)} episodes, and there are none.`;
   const missingLabels = ledger ? labelsToAdd(name, gate.risk, result.strata) : [];
   const alarms = Object.entries(backtests ?? {}).filter(([, { latched }]) => latched);
-  const lacksEvidence = evidence && evidence.counts.failed + evidence.counts.redacted > 0;
   const paragraphs = options.verbose
     ? [
         ledger && describeEpisodes(ledger),
@@ -159,7 +146,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
           summariseCalibration(gate.risk, result.strata, kept) || noEpisodes,
           ...missingLabels,
           ledger && summariseLedger(ledger),
-          lacksEvidence && evidence.describe(),
+          evidence?.describe(),
           describeBacktests(Object.fromEntries(alarms), gate.drift),
         ),
         lines(...ending, written && nextStep(ledger !== undefined)),

@@ -30,11 +30,6 @@ export function sourceOf({ id, expiresAt }: VerifiedArtefact, { source }: Feasib
   return source ?? { artefact: id, expiresAt };
 }
 
-/** The id of a stratum's drift alarm. In an older release's artefact, it is the id of the calibration. */
-export function alarmOf(artefact: VerifiedArtefact, name: string, calibrated: FeasibleStratum): string {
-  return artefact.alarms?.find(({ stratum }) => stratum === name)?.id ?? sourceOf(artefact, calibrated).artefact;
-}
-
 export function hasExpired({ expiresAt }: Pick<Source, "expiresAt">, now: number | Date): boolean {
   return expiresAt !== null && !(Number(now) < Date.parse(expiresAt));
 }

@@ -13,7 +13,7 @@ export const READABLE_FORMATS: readonly number[] = [1, 2, FORMAT_VERSION];
 /** Raised whenever the same gate and check could score differently than before, which voids every artefact. */
 export const SCORING_VERSION = 1;
 
-export const ID_LENGTH = 32;
+const ID_LENGTH = 32;
 
 /** `z.record` would drop a doer named `__proto__`. */
 const strata = z.custom<Record<string, unknown>>(isRecord, "expected an object").transform((given, context) =>
@@ -28,17 +28,6 @@ const strata = z.custom<Record<string, unknown>>(isRecord, "expected an object")
   ),
 );
 
-const alarmSchema = z.strictObject({
-  stratum: z.string(),
-  /** A stratum's calibrations that have the same id latch together, and are reset together. */
-  id: z.string().min(1),
-  /** Hashes of the episodes and of their labels: see `EpisodeHashes`. Absent if an older release calibrated the stratum. */
-  episodes: z.string().optional(),
-  labels: z.string().optional(),
-});
-
-export type StratumAlarm = z.output<typeof alarmSchema>;
-
 const bodySchema = z.object({
   formatVersion: z.literal(READABLE_FORMATS),
   scoringVersion: z.int(),
@@ -52,8 +41,6 @@ const bodySchema = z.object({
   episodesNeeded: z.int(),
   fingerprint: z.strictObject({ hash: z.string().min(1), files: z.record(z.string(), z.string()) }),
   strata,
-  /** Since format 3: each stratum's drift alarm. */
-  alarms: z.array(alarmSchema).optional(),
 });
 
 export type ArtefactBody = z.output<typeof bodySchema>;
@@ -105,7 +92,7 @@ export function canonicalBytes(
   return concatBytes(...members(value, "strata")) as Uint8Array<ArrayBuffer>;
 }
 
-/** Drift evidence is kept by id, so the id ignores whatever changes when the same calibration is signed again. */
+/** The drift latch is kept by id, so the id ignores whatever changes when the same calibration is signed again. */
 export async function idOf({ gate, scoringVersion, fingerprint, strata }: ArtefactBody): Promise<string> {
   const inForce = Object.entries(strata).flatMap(([name, stratum]) => {
     if (!stratum.feasible) return [];

@@ -20,7 +20,7 @@ export interface ArtefactUpdate {
   drops: { doer: string; from: number; to: number }[];
 }
 
-/** Recognises an unchanged calibration, whose drift evidence and measured harm still apply. */
+/** Recognises a calibration on the same episodes, which must not clear a drift alarm. */
 function isSameCalibration(a: FeasibleStratum, b: FeasibleStratum): boolean {
   const identityOf = ({ tau, theta, reference }: FeasibleStratum) => toJson([tau, theta, reference.scores]);
   return identityOf(a) === identityOf(b);

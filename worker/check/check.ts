@@ -78,7 +78,7 @@ export class Check {
     this.session = new SeenSession(env, served.name, memory);
     this.shard = served.ledger.shardIn(env, region);
     this.provenance = { nonce, key, doer, callId, turn, group, callDigest, traceId: trace?.id };
-    this.subject = { doer, watch: deployed.monitor?.key, alarm: deployed.monitor?.alarm, pooled: served.isPooled };
+    this.subject = { doer, watch: deployed.monitor?.key, pooled: served.isPooled };
     this.live = served.ledger.guess(this.shard, this.subject);
     this.followUp = new FollowUp(env, served.name, this.provenance);
     this.holds = new Holds(env, served.name, nonce);

@@ -45,8 +45,6 @@ export interface MonitorSpec {
   /** Since version 2: how the gate behaves just after a latch. An infinite threshold is stored as a string. */
   onLatch?: Omit<LatchedGate, "threshold"> & { threshold: number | string };
   key: string;
-  /** Since version 3: monitors with the same `alarm` latch together. Absent means `key`. */
-  alarm?: string;
   artefact: string;
   stratum: string;
   /** The share of a step by which each trial lowers the online threshold. */
@@ -70,7 +68,7 @@ export interface MonitorSpec {
 export interface GateState {
   enforcement: EnforcementMode;
   doerEnforcement: Map<string, EnforcementMode>;
-  /** For each latched monitor, and for its alarm: how far the online threshold is above the calibrated one. */
+  /** For each latched monitor: how far the online threshold is above the calibrated one. */
   latched: Map<string, number>;
   /** By doer: how many tasks have a label. */
   labels: Map<string, number>;
@@ -84,8 +82,6 @@ export interface GateState {
 export interface Subject {
   doer: string;
   watch?: string;
-  /** The monitor's alarm, which another monitor may have latched. */
-  alarm?: string;
   /** For a doer with no monitor: whether every doer's labels count towards readiness. */
   pooled: boolean;
 }
@@ -110,13 +106,12 @@ export function modeOf(modes: Pick<GateState, "enforcement" | "doerEnforcement">
 }
 
 export function liveFor(state: GateState, subject: Subject): Live {
-  const { watch, alarm } = subject;
-  const raisedBy = watch === undefined ? undefined : (state.latched.get(watch) ?? state.latched.get(alarm ?? watch));
+  const raisedBy = subject.watch === undefined ? undefined : state.latched.get(subject.watch);
   return {
     enforcement: modeOf(state, subject.doer),
     latched: raisedBy !== undefined,
     raisedBy: raisedBy ?? 0,
-    labels: watch === undefined ? labelsFor(state, subject) : 0,
+    labels: subject.watch === undefined ? labelsFor(state, subject) : 0,
     halt: haltOf(state.halts, subject.doer),
   };
 }

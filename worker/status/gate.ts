@@ -110,7 +110,7 @@ function doerStatus(
   ledger: LedgerFindings,
 ): DoerStatus {
   const { calibration, monitor } = served.calibrationOf(doer);
-  const subject = { doer, watch: monitor?.key, alarm: monitor?.alarm, pooled: served.isPooled };
+  const subject = { doer, watch: monitor?.key, pooled: served.isPooled };
   const { enforcement, latched, halt } = liveFor(report.state, subject);
   const inLedger = { have: labelsFor(report.state, subject), need: served.labelsNeeded };
   const { thresholds, voided } = served.withLabels(calibration, inLedger.have);
@@ -145,13 +145,9 @@ export async function gateStatus(
 ): Promise<{ summary: GateSummary; report: GateReport }> {
   await served.load(invocation);
   const monitors = monitorsOf(served, reader);
-  const wanted = monitors.map(({ key, alarm, gate, thresholds }) => ({
-    key,
-    alarm,
-    per: measuredPer(gate.risk, thresholds.per),
-  }));
+  const units = new Map(monitors.map(({ key, gate, thresholds }) => [key, measuredPer(gate.risk, thresholds.per)]));
   const [report, budgets] = await Promise.all([
-    gateObject(invocation.env, served.name).report(served.name, wanted),
+    gateObject(invocation.env, served.name).report(served.name, units),
     budgetStatuses(invocation.env, served, reader),
   ]);
   const drift = new Map(monitors.map((monitor) => [monitor, driftStatus(served, monitor, report, reader)]));

@@ -260,32 +260,6 @@ export class DriftMonitor {
   }
 }
 
-/** SQL for a stored monitor's alarm. */
-const ALARM = "coalesce(spec ->> '$.alarm', key)";
-
-export function monitorsOfAlarm(db: Database, alarm: string): DriftMonitor[] {
-  const rows = db.all<{ key: string }>(`SELECT key FROM watches WHERE ${ALARM} = ?`, alarm);
-  return rows.flatMap(({ key }) => DriftMonitor.load(db, key) ?? []);
-}
-
-/** The latch of the alarm's most recently used latched monitor. */
-export function latchOfAlarm(db: Database, alarm: string): Pick<MonitorState, "latched" | "raisedBy"> | undefined {
-  const query = `SELECT state FROM watches WHERE raised_by NOT NULL AND ${ALARM} = ? ORDER BY used DESC LIMIT 1`;
-  const [state] = db.parsed<MonitorState>(query, alarm);
-  return state && { latched: state.latched, raisedBy: state.raisedBy };
-}
-
-/** How far the online threshold is raised, for each latched monitor and for its alarm. */
-export function readLatches(db: Database): Map<string, number> {
-  const query = `SELECT key, ${ALARM} AS alarm, raised_by FROM watches WHERE raised_by NOT NULL ORDER BY used`;
-  const rows = db.all<{ key: string; alarm: string; raised_by: number }>(query);
-  // An alarm may be named after a monitor, whose own value then takes precedence.
-  return new Map([
-    ...rows.map(({ alarm, raised_by }) => [alarm, raised_by] as const),
-    ...rows.map(({ key, raised_by }) => [key, raised_by] as const),
-  ]);
-}
-
 /** Deletes the least recently used monitors. Latched ones are kept, so that a rollback finds them still latched. */
 export function capMonitors(db: Database): void {
   const surplus = "SELECT key FROM watches WHERE raised_by IS NULL ORDER BY used DESC LIMIT -1 OFFSET ?";

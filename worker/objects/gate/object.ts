@@ -30,15 +30,7 @@ import {
 import { checkJurisdiction } from "../registry/jurisdiction.ts";
 import { type GatePeer, type HaltList, RESTORE_HALTED, registry } from "../registry/peers.ts";
 import { noteCalibration, readCalibrations } from "./calibrations.ts";
-import {
-  capMonitors,
-  DriftMonitor,
-  freshMonitorState,
-  latchOfAlarm,
-  type MonitorState,
-  monitorsOfAlarm,
-  readLatches,
-} from "./drift-monitor.ts";
+import { capMonitors, DriftMonitor, type MonitorState } from "./drift-monitor.ts";
 import { HeldEntries } from "./held-entries.ts";
 import { LabelledTasks } from "./labelled-tasks.ts";
 import { StoredMarks } from "./marks.ts";
@@ -111,15 +103,14 @@ export class Gate extends StoredObject implements GatePeer {
     return readShards(this.#db).map(({ shard }) => shard);
   }
 
-  /** Restarts both tests and the online threshold, in these monitors and in all that share their alarms. */
+  /** Restarts both tests and the online threshold. */
   reset(specs: MonitorSpec[], by: string, detail: { reason: string; doer?: string }, deadline: number): void {
     checkDeadline(deadline);
     this.#countHeld();
     this.#change(() => {
       const monitors = specs.map(({ key }) => this.#monitor(key, specs) as DriftMonitor);
       const cleared = monitors.filter(({ state }) => state.latched).map(({ spec }) => spec.stratum);
-      const sharing = specs.flatMap(({ key, alarm = key }) => monitorsOfAlarm(this.#db, alarm));
-      for (const monitor of [...sharing, ...monitors]) {
+      for (const monitor of monitors) {
         monitor.reset();
         monitor.save();
       }
@@ -157,22 +148,20 @@ export class Gate extends StoredObject implements GatePeer {
     });
   }
 
-  /** `per` says whether a monitor's bound is per decision or per task. */
-  async report(gate: string, wanted: { key: string; alarm: string; per: Bound["per"] }[]): Promise<GateReport> {
+  /** `units` says, for each monitor, whether its bound is per decision or per task. */
+  async report(gate: string, units: Map<string, Bound["per"]>): Promise<GateReport> {
     await this.#enrol(gate);
     this.#countHeld();
     const monitors = new Map<string, MonitorState>();
-    for (const { key, alarm } of wanted) {
+    for (const key of units.keys()) {
       const monitor = DriftMonitor.load(this.#db, key);
-      const state = monitor ? { ...monitor.state, outcomeLevel: monitor.outcomeLevel() } : freshMonitorState(null);
-      this.#shareLatch(state, alarm);
-      monitors.set(key, state);
+      if (monitor) monitors.set(key, { ...monitor.state, outcomeLevel: monitor.outcomeLevel() });
     }
     const { totals, lastCalibratedAt } = readRunning(this.#db);
     return {
       state: this.#state(),
       monitors,
-      harm: new Map(wanted.map(({ key, per }) => [key, this.#sampled.harm(key, per)])),
+      harm: new Map([...units].map(([key, per]) => [key, this.#sampled.harm(key, per)])),
       doers: readDoers(this.#db),
       labelled: readLabelCounts(this.#db),
       totals,
@@ -367,26 +356,18 @@ export class Gate extends StoredObject implements GatePeer {
   #monitor(key: string, specs: MonitorSpec[]): DriftMonitor | undefined {
     const spec = specs.find((candidate) => candidate.key === key);
     const stored = DriftMonitor.load(this.#db, key);
-    const isNewer = stored && spec && (spec.version ?? 1) > (stored.spec.version ?? 1);
-    const monitor = isNewer ? stored.under(spec) : (stored ?? (spec && new DriftMonitor(this.#db, spec)));
-    if (monitor) this.#shareLatch(monitor.state, (spec ?? monitor.spec).alarm ?? key);
-    return monitor;
-  }
-
-  /** Latches `state` if another monitor has latched its alarm. */
-  #shareLatch(state: MonitorState, alarm: string): void {
-    if (!state.latched && this.#state().latched.has(alarm)) Object.assign(state, latchOfAlarm(this.#db, alarm));
+    if (!stored) return spec && new DriftMonitor(this.#db, spec);
+    return spec && (spec.version ?? 1) > (stored.spec.version ?? 1) ? stored.under(spec) : stored;
   }
 
   #change(work: () => void): void {
+    this.#cachedState = undefined;
     try {
       this.#db.transaction(work);
     } catch (error) {
       // Hashes that were rolled back would make the retry look like repeats.
       this.#repeats = new Repeats(this.#db);
       throw error;
-    } finally {
-      this.#cachedState = undefined;
     }
   }
 
@@ -396,9 +377,13 @@ export class Gate extends StoredObject implements GatePeer {
 
   #state(): GateState {
     if (!this.#cachedState) {
+      const rows = this.#db.all<{ key: string; raised_by: number }>(
+        "SELECT key, raised_by FROM watches WHERE raised_by NOT NULL",
+      );
+      const latched = new Map(rows.map(({ key, raised_by }) => [key, raised_by]));
       this.#cachedState = {
         ...this.#modes(),
-        latched: readLatches(this.#db),
+        latched,
         halts: this.#db.get<KnownHalts>("halts")?.halts ?? [],
         ...new LabelledTasks(this.#db).counts(readLabelCounts(this.#db)),
       };
