@@ -18,7 +18,8 @@ export default defineConfig({
     maxWorkers: Math.max(Math.min(2 * cores, 4), cores - 1),
     // A new process for each file would load Miniflare and the library, and compile their hot code, a hundred times.
     isolate: false,
-    setupFiles: ["test/support/between-files.ts"],
+    setupFiles: ["test/support/between-files.ts", ...(process.env.ACCT ? ["test/support/acct.tmp.ts"] : [])],
+    execArgv: ["--min-semi-space-size=64", "--max-semi-space-size=64", "--single-threaded-gc"],
     sequence: { sequencer: SlowFirst },
     // Node loads the product itself. Vite's runner reaches each import through a getter, which slows the simulations.
     server: { deps: { external: [new RegExp(`^${escaped(root)}(core|cli|hosts|client|loaders)/`)] } },
