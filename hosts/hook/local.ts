@@ -1,20 +1,25 @@
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { judge, type Policy } from "../../coding/judge.ts";
 import type { ToolCall } from "./agents/agent.ts";
 import type { HookFlags } from "./flags.ts";
-import { combined, projectFlagsFor } from "./project-flags.ts";
+import { anchored, combined, projectsAround } from "./project-flags.ts";
 import { type Decider, withTimeout } from "./run.ts";
 
 const NOBODY =
   "It needs a person's approval, and the hook cannot show a prompt here. Tell the user, who can run it themselves.";
 
-/** The policy for all projects, combined with the policy of the call's own project. */
+/** The policy for all projects, combined with the policies of the projects that the agent is in. */
 async function policyFor(flags: HookFlags, call: ToolCall): Promise<Policy> {
-  const read = async (path?: string) =>
-    path === undefined ? {} : (await import("./policy.ts")).readPolicy(resolve(call.project ?? "", path));
-  const { policy, mayAllow } = projectFlagsFor(flags, call);
-  const own: Policy = await read(policy);
-  return combined(await read(flags.policy), mayAllow ? own : { protect: own.protect });
+  const read = async (path: string) => (await import("./policy.ts")).readPolicy(resolve(call.project ?? "", path));
+  const policies: Policy[] = flags.policy === undefined ? [] : [await read(flags.policy)];
+  for (const { root, toRoot, policy, mayAllow } of projectsAround(flags, call)) {
+    if (policy === undefined) continue;
+    const { allow, protect } = await read(policy);
+    // Through a link, the policy file has another path than the one that it protects by itself.
+    const patterns = [...protect, `./${relative(root, policy)}`];
+    policies.push({ allow: mayAllow ? allow : [], protect: patterns.flatMap((pattern) => anchored(pattern, toRoot)) });
+  }
+  return combined(...policies);
 }
 
 /** Decides with the coding gate, in this process. */

@@ -1,9 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
+import { join, relative } from "node:path";
 import type { Policy } from "../../coding/judge.ts";
 import type { ToolCall } from "./agents/agent.ts";
 import type { HookFlags } from "./flags.ts";
 import { parseObject } from "./json.ts";
-import { isWithin } from "./project.ts";
+import { isWithin, repositoryRoot } from "./project.ts";
 
 /** The flags that belong to one project, even if the hook is in the user's settings. */
 export type ProjectFlags = Pick<HookFlags, "policy" | "allow">;
@@ -13,20 +14,40 @@ export const parseProjects = (json = "{}") => parseObject("--projects", json) as
 
 const realPath = (path: string) => (existsSync(path) ? realpathSync.native(path) : path);
 
-/**
- * The flags of the nearest project that the agent was started in. `mayAllow` is false if the agent was started in a
- * subfolder or has left the project, because "rm -rf data" would mean another folder there.
- */
-export function projectFlagsFor({ projects }: HookFlags, call: ToolCall): ProjectFlags & { mayAllow?: boolean } {
-  if (projects === undefined || call.project === undefined) return {};
-  const [project, cwd] = [realPath(call.project), realPath(call.cwd ?? call.project)];
-  const [nearest] = Object.entries(parseProjects(projects))
-    .filter(([root]) => isWithin(root, project))
-    .sort(([a], [b]) => b.length - a.length);
-  if (!nearest) return {};
-  const [root, { policy, allow }] = nearest;
-  const mayAllow = root === project && isWithin(root, cwd);
-  return { policy, allow: mayAllow && allow === true, mayAllow };
+export interface EnclosingProject extends ProjectFlags {
+  root: string;
+  /** The relative path to `root` from the folder that the agent was started in. */
+  toRoot: string;
+  /** False if the agent was started in a subfolder or has left the project: "rm -rf data" means another folder there. */
+  mayAllow: boolean;
+}
+
+/** Where a recorded project is now. If its root is gone, a project with a policy in the same place may be that one. */
+function locate(recorded: string, policy: string | undefined, start: string) {
+  if (existsSync(recorded)) return { root: realPath(recorded), policy };
+  if (policy === undefined || !isWithin(recorded, policy)) return undefined;
+  return [start, repositoryRoot(start)]
+    .map((root) => ({ root, policy: join(root, relative(recorded, policy)) }))
+    .find((moved) => existsSync(moved.policy));
+}
+
+/** Each recorded project that contains the folder in which the agent was started. */
+export function projectsAround({ projects }: HookFlags, call: ToolCall): EnclosingProject[] {
+  if (projects === undefined || call.project === undefined) return [];
+  const [start, cwd] = [realPath(call.project), realPath(call.cwd ?? call.project)];
+  return Object.entries(parseProjects(projects)).flatMap(([recorded, { policy, allow }]) => {
+    const found = locate(recorded, policy, start);
+    if (!found || !isWithin(found.root, start)) return [];
+    const mayAllow = recorded === start && isWithin(start, cwd);
+    return { ...found, toRoot: relative(start, found.root) || ".", mayAllow, allow: mayAllow && allow === true };
+  });
+}
+
+/** The coding gate resolves `protect` from where the agent was started, so a pattern must lead to its own root. */
+export function anchored(pattern: string, toRoot: string): string[] {
+  if (pattern.startsWith("~")) return [pattern];
+  const own = /\/./.test(pattern) ? `${toRoot}/${pattern}` : `${toRoot}/**/${pattern}`;
+  return pattern.startsWith("/") ? [pattern, own] : [own];
 }
 
 export const combined = (...policies: Policy[]): Policy => ({

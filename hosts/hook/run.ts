@@ -6,7 +6,7 @@ import { AGENTS, type AgentName } from "./agents/all.ts";
 import { blockAnyAgent, failure, printAnswer } from "./answer.ts";
 import { callIn, readInput, senderOf } from "./event.ts";
 import type { HookFlags } from "./flags.ts";
-import { projectFlagsFor } from "./project-flags.ts";
+import { projectsAround } from "./project-flags.ts";
 
 /** Where calls are decided: at a worker, or in this process. */
 export interface Decider {
@@ -58,7 +58,8 @@ export async function runHook(decider: Decider, flags: HookFlags & { agent: Agen
     fail = (error) => printAnswer(agent, failure(error));
     const answer = await decider.before(agent, call, flags, work.signal);
     if (answer.decision !== "allow") return answer;
-    return (flags.allow || projectFlagsFor(flags, call).allow) && agent.canAllow(call) ? answer : { decision: "none" };
+    const skipsPrompts = flags.allow || projectsAround(flags, call).some(({ allow }) => allow);
+    return skipsPrompts && agent.canAllow(call) ? answer : { decision: "none" };
   }
 
   try {

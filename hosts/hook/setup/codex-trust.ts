@@ -41,8 +41,8 @@ function withTrust(text: string, entry: Entry): string {
   return stateOf(parsedIfValid(edited), entry, "trusted_hash") === digest ? edited : text;
 }
 
-/** A table's header and its fields, with the line break that `withTrust` puts before a table. */
-const TABLE = /(\r?\n)?^[ \t]*(\[.*\]).*(?:(?:\r?\n)+[ \t]*[\w"'].*)*(\r?\n)?/gm;
+/** A table's header, fields and comments between fields, with the line break that `withTrust` puts before a table. */
+const TABLE = /(\r?\n)?^[ \t]*(\[.*\]).*(?:(?:\r?\n[ \t]*(?:#.*)?)*\r?\n[ \t]*[\w"'].*)*(\r?\n)?/gm;
 
 /** Gives a hook's table to the same hook at a new position, or deletes the table if the hook is gone. */
 function withTableMoved(file: string, text: string, from: Entry, to?: Entry): string {

@@ -49,12 +49,29 @@ function sharedFlags(flags: InstallFlags, project: string, installed = ""): Hook
   };
 }
 
+/** Whether the hook in the user's settings has --policy or --allow for this project. */
+function isRecorded(agent: AgentName, root: string, project: string): boolean {
+  const { files, events } = HOSTS[agent];
+  const file = files("user", root)[0] as string;
+  const installed = textOf(file).includes("--projects") ? entriesIn(file, "user", events.before) : [];
+  return installed.some(({ command }) => project in parseProjects(flagIn(command, "projects")));
+}
+
 export async function install(agent: AgentName, flags: InstallFlags): Promise<void> {
   await checkInputs(flags);
   const [host, { title }, root] = [HOSTS[agent], AGENTS[agent], rootFor(agent)];
   const isHome = host.files("project", root)[0] === host.files("user", root)[0];
   const skipped = !flags.user && !flags.project && host.skipsProject?.(root);
-  const scope = flags.user || isHome || skipped ? "user" : "project";
+  const project = host.projectOf?.(root) ?? root;
+  // The folder may have become trusted since. A second hook would leave the first one's --allow and policy in force.
+  const isInUserHook = isRecorded(agent, root, project);
+  const staysThere = isInUserHook && flags.local && !flags.project;
+  const scope = flags.user || isHome || skipped || staysThere ? "user" : "project";
+  if (scope === "project" && isInUserHook) {
+    throw new Error(
+      `the hook in your user settings has --policy or --allow for this project, which would stay in force. To drop them, first run: margingate hook install ${agent}`,
+    );
+  }
   const file = host.files(scope, root)[0] as string;
   if (scope === "user" && !flags.user && !flags.local) {
     throw new Error(
@@ -74,7 +91,6 @@ export async function install(agent: AgentName, flags: InstallFlags): Promise<vo
       `the hook in ${file} uses a worker. To keep the worker, give --url again, with --gate or --config. To stop using it, give --local.`,
     );
   }
-  const project = host.projectOf?.(root) ?? root;
   const written = scope === "user" ? sharedFlags(flags, project, installed.at(-1)?.command) : flags;
   const command = commandLine(agent, written, root, scope === "project" ? host.rootInShell : undefined);
   let text = original.trim() === "" ? "{}\n" : original;
