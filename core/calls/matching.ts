@@ -49,13 +49,15 @@ export function ownApproval<A extends Asked>(withItsId: A[], call: Call, lookup:
   let named = candidates.filter((asked) =>
     NAMES.every((name) => asked[name] === call[name] || (isResumed && asked.mayLackNames && !asked[name])),
   );
-  // If one approval has the call's group or turn, an older approval that lacks that name is another call's.
+  const withItsContext = byContext(named, call);
+  // If one approval has the call's group or turn, prefer it to an older approval that lacks that name.
   for (const name of NAMES) {
     const exact = named.filter((asked) => asked[name] === call[name]);
     if (exact.length > 0) named = exact;
   }
   if (!isResumed) return byContext(named, call);
-  if (named.length > 0) return byContext(named, call) ?? theOnly(named);
+  // If one approval has the call's names and another has its context, either could be another call's.
+  if (named.length > 0) return byContext(named, call) ?? (withItsContext ? "ambiguous" : theOnly(named));
   // The harness may have lost the group or the turn. In that case, only an identical context identifies the call.
   const fits = (asked: A) => NAMES.every((name) => !call[name] || !asked[name] || asked[name] === call[name]);
   return theOnly(candidates.filter((asked) => asked.contextDigest === call.contextDigest && fits(asked)));

@@ -36,3 +36,9 @@ test("an older approval that lacks a name is still found", () => {
   expect(resume([bare], { group: "g", turn: "t" })).toBe(bare);
   expect(resume([bare, grouped], { group: "g", turn: "t" })).toBe(grouped);
 });
+
+test("a person is asked again if one approval has the call's group, and an older one has its context", () => {
+  const another = older({ group: "g", contextDigest: "another call's", mayLackNames: false });
+  for (const state of ["pending", "denied"])
+    expect(resume([another, older({ state })], { group: "g" })).toBe("ambiguous");
+});
