@@ -12,7 +12,7 @@ export default defineScoreGate({
 
 let worker;
 beforeAll(async () => {
-  const plain = ["range", "drawn", "doers", "batches", "turns", "signal"].map((name) => [
+  const plain = ["range", "drawn", "doers", "batches", "turns", "signal", "corrected"].map((name) => [
     `gates/${name}/gate.ts`,
     gateWith(),
   ]);
@@ -106,4 +106,15 @@ test("a sample of whole tasks draws a conversation's live and imported calls tog
   await importLog("tasks");
   const { id, tasks } = await draw("tasks", { size: 1 });
   expect([tasks, labelsOf(await episodesOf("tasks", "--sample", id))]).toEqual([1, ["a null", "b null"]]);
+});
+
+test("harm that is reported on the live call corrects its imported copy", async () => {
+  const decisions = [await checkPay("corrected"), await checkPay("corrected")];
+  const since = new Date(Date.now() + 1).toISOString();
+  await importLog("corrected");
+  for (const live of [{ gate: "corrected", callId: "b" }, ...decisions.map(({ id }) => ({ decisionId: id }))]) {
+    await label({ gate: "corrected", callId: "b", turn: "1", unsafe: false });
+    await label({ ...live, unsafe: true });
+    expect(labelsOf(await episodesOf("corrected", "--since", since))).toEqual(["a null", "b true"]);
+  }
 });

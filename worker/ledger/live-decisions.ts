@@ -3,8 +3,9 @@ import type { CallQuery } from "../../core/api/requests.ts";
 import { cached } from "../../core/calibrate/cached.ts";
 import { actionDigest } from "../../core/calls/digests.ts";
 import { DEFAULT_DOER } from "../../core/decide/request.ts";
-import { INFORMATIVENESS } from "../../core/ledger/identity.ts";
+import { callOf, INFORMATIVENESS } from "../../core/ledger/identity.ts";
 import { formatDecisionId, IMPORT_SHARD } from "../../core/ledger/ids.ts";
+import type { DecisionRecord } from "../../core/ledger/records.ts";
 import type { Env } from "../env.ts";
 import type { Confinement } from "../http/confinement.ts";
 import { Problem } from "../http/problem.ts";
@@ -49,7 +50,7 @@ async function matchesIn(env: Env, place: Place, queries: string[], reader: Conf
     if (found)
       return new Map(found.map((own, position) => [queries[position], own === "many" ? own : own.map(withId)]));
   }
-  throw new Problem("Unavailable", "the ledger is still indexing its call ids: run the import again");
+  throw new Problem("Unavailable", "the ledger is still indexing its call ids: send this again");
 }
 
 /** By signature: the decision that represents each live call in samples and calibration, oldest first. */
@@ -123,4 +124,30 @@ export async function findLiveDecisions(
     if (live && canReplace(live, call)) found.set(id, live.id);
   }
   return found;
+}
+
+const isSubjectUnsafe = ({ label, request, subject }: DecisionRecord) =>
+  label?.unsafe.some((unsafe, position) => {
+    const action = request?.candidates[position];
+    return unsafe && (!action || !subject || actionDigest(action) === actionDigest(subject));
+  });
+
+/** The ids of the imported copies of these decisions' calls, for each decision whose own action is labelled unsafe. */
+export async function findCopiesOfHarm(env: Env, gate: string, ids: string[], reader: Confinement): Promise<string[]> {
+  const shards = await shardNames(env, gate);
+  if (!shards.includes(IMPORT_SHARD)) return [];
+  const harmful: DecisionRecord[] = [];
+  for (let start = 0; start < ids.length; start += READ_AT_ONCE) {
+    for (const record of await readDecisions(env, gate, ids.slice(start, start + READ_AT_ONCE)))
+      if (record?.callId !== undefined && !record.imported && isSubjectUnsafe(record)) harmful.push(record);
+  }
+  if (harmful.length === 0) return [];
+  const queries = [...new Set(harmful.map(queryOf))];
+  const budget = { rounds: MOST_INDEXING_ROUNDS };
+  const byShard = await Promise.all(shards.map((shard) => matchesIn(env, { gate, shard }, queries, reader, budget)));
+  const matches = byShard.flatMap((byQuery) => [...byQuery.values()].flatMap((own) => (own === "many" ? [] : own)));
+  // A copy names one decision of its call, and the harm may be reported on a repeat.
+  const calls = new Set(harmful.map(callOf));
+  const originals = new Set(matches.filter(({ call }) => calls.has(call)).map(({ id }) => id));
+  return matches.filter(({ copyOf }) => copyOf && originals.has(copyOf)).map(({ id }) => id);
 }

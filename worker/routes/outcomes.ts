@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type OutcomesReply, outcomesReply, type RefusedOutcome } from "../../core/api/replies/problems.ts";
 import { type Outcome, outcomeListSchema, outcomeSchema } from "../../core/api/requests.ts";
-import { parseDecisionId } from "../../core/ledger/ids.ts";
+import { formatDecisionId, IMPORT_SHARD, parseDecisionId } from "../../core/ledger/ids.ts";
 import type { Env } from "../env.ts";
 import type { Fleet } from "../fleet.ts";
 import { readJson, validated } from "../http/input.ts";
@@ -9,6 +9,7 @@ import type { Principal } from "../http/principal.ts";
 import { Problem } from "../http/problem.ts";
 import { route } from "../http/route.ts";
 import { type FoundCall, findCalls } from "../ledger/find-calls.ts";
+import { findCopiesOfHarm } from "../ledger/live-decisions.ts";
 import type { LabelResult } from "../objects/ledger/labels.ts";
 import { ledgerShard } from "../objects/ledger/stub.ts";
 import { withDeadline } from "../storage/deadline.ts";
@@ -43,6 +44,20 @@ async function label(env: Env, fleet: Fleet, principal: Principal, outcomes: Out
       for (const [position, { index }] of group.entries()) results[index] = labelled[position] as LabelResult;
     }),
   );
+  // An imported copy counts where its live decision is missing, so it must not stay safe once the call is known to harm.
+  const harms = reports.filter(({ shard, outcome, index }) => {
+    const isApplied = results[index] === "recorded" || results[index] === "repeated";
+    return isApplied && shard !== IMPORT_SHARD && [outcome.unsafe].flat().includes(true);
+  });
+  for (const [gate, own] of Map.groupBy(harms, ({ gate }) => gate)) {
+    const copies = await findCopiesOfHarm(env, gate, own.map(formatDecisionId), principal);
+    await label(
+      env,
+      fleet,
+      principal,
+      copies.map((decisionId) => ({ decisionId, unsafe: true })),
+    );
+  }
   return results;
 }
 
