@@ -13,7 +13,7 @@ export default defineConfig({
     alias: [{ find: /^margingate$/, replacement: fileURLToPath(new URL("core/index.ts", import.meta.url)) }],
   },
   test: {
-    globalSetup: ["test/support/fresh-build.ts", "test/support/chromium.ts"],
+    globalSetup: ["test/support/fresh-build.ts", "testkit/chromium.ts"],
     // Many tests spend their time waiting for leases and alarms, so a small machine runs two on each core.
     maxWorkers: Math.max(Math.min(2 * cores, 4), cores - 1),
     // A new process for each file would load Miniflare and the library, and compile their hot code, a hundred times.

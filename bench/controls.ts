@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
-import { gateFiles, payCheck, paySource } from "../test/controls/support/gates.ts";
-import { spreadOf } from "../test/controls/support/halts.ts";
-import { KILL_SOURCE, spendThroughKills } from "../test/controls/support/kills.ts";
-import { manyValues } from "../test/controls/support/many-values.ts";
-import { NOISE_PROJECT, retryAgainstNoise } from "../test/controls/support/noise.ts";
-import { RACE_SOURCE, race } from "../test/controls/support/races.ts";
-import { meanAndError, runLoop } from "../test/loop/loop.ts";
-import { ALPHA } from "../test/loop/population.ts";
-import { LEASE_MS } from "../test/operations/support/regions.ts";
-import { deployScored } from "../test/operations/support/rig.ts";
+import { gateFiles, payCheck, paySource } from "../testkit/controls/gates.ts";
+import { spreadOf } from "../testkit/controls/halts.ts";
+import { KILL_SOURCE, spendThroughKills } from "../testkit/controls/kills.ts";
+import { manyValues } from "../testkit/controls/many-values.ts";
+import { NOISE_PROJECT, retryAgainstNoise } from "../testkit/controls/noise.ts";
+import { RACE_SOURCE, race } from "../testkit/controls/races.ts";
+import { meanAndError, runLoop } from "../testkit/loop/loop.ts";
+import { ALPHA } from "../testkit/loop/population.ts";
+import { LEASE_MS } from "../testkit/operations/regions.ts";
+import { deployScored } from "../testkit/operations/rig.ts";
 
 // The tests of budgets, attempts and halts at length. It is test code, and has no types.
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { diffTrial } from "./diff-trial.ts";
+import { diffTrial } from "../testkit/simulations/diff-trial.ts";
 
 const count = Number(process.argv[2] ?? 100_000);
 if (!Number.isInteger(count) || count < 1) {

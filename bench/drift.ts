@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { type DriftSettings, GATE_DEFAULTS, STRICTEST } from "../core/drift/settings.ts";
 import { messageOf } from "../core/errors.ts";
-import { simulateHarm, TASKS } from "./drift-harm.ts";
-import { type OutcomeScenario, REPORTING, simulateOutcomes } from "./drift-outcomes.ts";
+import { simulateHarm, TASKS } from "../testkit/simulations/drift-harm.ts";
+import { type OutcomeScenario, REPORTING, simulateOutcomes } from "../testkit/simulations/drift-outcomes.ts";
 import {
   PATIENCE,
   quantile,
@@ -12,8 +12,8 @@ import {
   simulateScores,
   TRAFFIC,
   windowedKsAlarms,
-} from "./drift-scores.ts";
-import { runSeries } from "./drift-series.ts";
+} from "../testkit/simulations/drift-scores.ts";
+import { runSeries } from "../testkit/simulations/drift-series.ts";
 
 const RUNS = 200;
 const QUIET = 100_000;

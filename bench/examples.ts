@@ -2,8 +2,8 @@
 import { Argument, Command } from "commander";
 import { table } from "../cli/format.ts";
 import { wholeNumber } from "../cli/options.ts";
-import { type Example, loadExample, trial, withoutProbes } from "./examples-trial.ts";
-import { keepsPromise, percent, riskText } from "./held-out.ts";
+import { type Example, loadExample, trial, withoutProbes } from "../testkit/simulations/examples-trial.ts";
+import { keepsPromise, percent, riskText } from "../testkit/simulations/held-out.ts";
 
 const EXAMPLES = ["incident", "refunds", "reactor", "tool-calls", "cluster"];
 const EPISODES = 2000;

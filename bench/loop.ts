@@ -1,5 +1,5 @@
-import { meanAndError, runLoop } from "../test/loop/loop.ts";
-import { ALPHA } from "../test/loop/population.ts";
+import { meanAndError, runLoop } from "../testkit/loop/loop.ts";
+import { ALPHA } from "../testkit/loop/population.ts";
 
 // The closed-loop test at length: many more doers, each calibrated again on the traffic that it was then served.
 // It is test code, and has no types.

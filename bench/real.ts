@@ -5,10 +5,10 @@ import { loadGate } from "../cli/bundle/load.ts";
 import { count, table } from "../cli/format.ts";
 import { wholeNumber } from "../cli/options.ts";
 import { messageOf } from "../core/errors.ts";
-import { keepsPromise, percent, riskText } from "./held-out.ts";
-import { hydraulicCycles, readAll, toolCalls } from "./real/data.ts";
-import { compareOverHttp, type Served } from "./real/served.ts";
-import { overSplits, runSplit } from "./real/splits.ts";
+import { hydraulicCycles, readAll, toolCalls } from "../testkit/real/data.ts";
+import { compareOverHttp, type Served } from "../testkit/real/served.ts";
+import { overSplits, runSplit } from "../testkit/real/splits.ts";
+import { keepsPromise, percent, riskText } from "../testkit/simulations/held-out.ts";
 
 const PROJECT = join(import.meta.dirname, "real");
 

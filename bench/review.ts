@@ -1,6 +1,6 @@
-import { startOverNetwork } from "../test/browser/console-setting.ts";
-import { walkReview } from "../test/browser/review-walk.ts";
-import { scoreSource } from "../test/support/gates.ts";
+import { startOverNetwork } from "../testkit/console/console-setting.ts";
+import { walkReview } from "../testkit/console/review-walk.ts";
+import { scoreSource } from "../testkit/gates.ts";
 
 // The tests' random walk through a review, at length and over more than one page. It is test code, and has no types.
 

@@ -1,6 +1,6 @@
 // Times the masking of hostile text. If it is linear, 16 times the text takes 16 times as long.
 import { maskText } from "../core/ledger/secrets.ts";
-import { HOSTILE } from "./hostile-text.ts";
+import { HOSTILE } from "../testkit/simulations/hostile-text.ts";
 
 const MIB = 2 ** 20;
 const ROUNDS = 5;

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
 import { seededRandom } from "../core/index.ts";
 import { GENESIS } from "../core/ledger/entries.ts";
-import { ENTRY, median, timed } from "../test/operations/support/rig.ts";
-import { checkMonth, DAY, deployMonth, iso, liveMonth } from "../test/summary/month.ts";
+import { checkMonth, DAY, deployMonth, iso, liveMonth } from "../testkit/month.ts";
+import { ENTRY, median, timed } from "../testkit/operations/rig.ts";
 
 // The summary: whether it is right over a long month, what rows it costs, and how its speed depends on the ledger's size.
 

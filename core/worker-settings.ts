@@ -41,15 +41,22 @@ function fromJson(value: unknown, context: z.RefinementCtx): unknown {
 const oneOf = <Values extends readonly string[]>(values: Values) =>
   z.enum(values, `must be one of ${values.join(", ")}`);
 
+const wholeNumberOf = (unit: string) =>
+  z
+    .union([z.number(), z.string()])
+    .transform(String)
+    .pipe(z.string().regex(/^\d{1,9}$/, `must be a whole number of ${unit}`))
+    .transform(Number);
+
+/** The default lease, and also the longest, since a halt is promised to hold everywhere within this time. */
+export const LEASE_MS = 5000;
+
 const SETTINGS = {
   MARGINGATE_LOCATION: oneOf(REGIONS),
   MARGINGATE_JURISDICTION: oneOf(JURISDICTIONS),
   MARGINGATE_OIDC: z.preprocess(fromJson, oidcSchema),
-  MARGINGATE_WARM_SECONDS: z
-    .union([z.number(), z.string()])
-    .transform(String)
-    .pipe(z.string().regex(/^\d{1,9}$/, "must be a whole number of seconds"))
-    .transform(Number),
+  MARGINGATE_WARM_SECONDS: wholeNumberOf("seconds"),
+  MARGINGATE_LEASE_MS: wholeNumberOf("milliseconds").refine((ms) => ms <= LEASE_MS, `must be at most ${LEASE_MS}`),
   MARGINGATE_PUBLIC_URL: webUrl
     .refine((url) => !/[?#@]/.test(url), "expected an address with no credentials, query or fragment")
     .transform((url) => new URL(url).href.replace(/\/+$/, "")),

@@ -19,6 +19,8 @@ export type Env = {
   MARGINGATE_BUDGETS_MB?: string | number;
   /** How long a shard stays awake after a check, renewing its lease. */
   MARGINGATE_WARM_SECONDS?: string | number;
+  /** How long a shard may use its copy of the gate's state. */
+  MARGINGATE_LEASE_MS?: string | number;
   /** The region in which each gate's gate object and approval object are created. */
   MARGINGATE_LOCATION?: string;
   /** The jurisdiction in which all objects must store their data. */

@@ -9,7 +9,7 @@ import { buildWorker } from "../../cli/bundle/worker.ts";
 import { startLocalWorker } from "../../cli/local-worker.ts";
 import { packageRoot } from "../../cli/package.ts";
 import { keyringOf, newToken } from "../../cli/project/keyring.ts";
-import { PRINT_PEAK, peakMegabytes } from "../peak-memory.ts";
+import { PRINT_PEAK, peakMegabytes } from "../../testkit/simulations/peak-memory.ts";
 
 // usage: node bench/logs/import.ts [CALLS…]
 

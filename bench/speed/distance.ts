@@ -8,7 +8,7 @@ import { Load, type Target, WORKER_TARGET } from "./load.ts";
 import { calibratedBundle, keyring, tankProject, writeAfterProject } from "./project.ts";
 import { COUNTED, ruleProject, ruleTarget } from "./rule-gates.ts";
 
-const RIG = join(import.meta.dirname, "../../test/operations/support/entry.js");
+const RIG = join(import.meta.dirname, "../../testkit/operations/entry.js");
 const ROUNDS = 9;
 const IDLE_MS = 8000;
 /** A whole block of the drift test, so that the counting of its entries is included. */

@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { chromium } from "playwright-core";
 import { packageRoot } from "../../cli/package.ts";
 import { createClient } from "../../client/index.ts";
-import { chromiumPath } from "../../test/support/chromium.ts";
+import { chromiumPath } from "../../testkit/chromium.ts";
 import { megabytesIn, REPORT_PEAK } from "./calibration.ts";
 import { brief, interleave, type Row } from "./compare.ts";
 import { tankEpisodes } from "./episodes.ts";

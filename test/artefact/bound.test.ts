@@ -3,7 +3,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { buildArtefact } from "../../core/artefact/build.ts";
 import { artefactText, generateSigningKey, signArtefact } from "../../core/artefact/signing.ts";
 import { toJson } from "../../core/json.ts";
-import { scoreEpisodes } from "../support/gates.ts";
+import { scoreEpisodes } from "../../testkit/gates.ts";
 import { scoreGate } from "../support/scored.ts";
 
 const RISK = { alpha: 0.05, validForDays: 1 };

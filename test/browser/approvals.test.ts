@@ -1,8 +1,8 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { describeInBrowser, overflowOf, PHONE, seriousViolations } from "../support/browser.ts";
-import { scoreCheck, scoreSource } from "../support/gates.ts";
-import { inFlight } from "../support/worker.ts";
-import { sees, startOverNetwork } from "./console-setting.ts";
+import { describeInBrowser, overflowOf, PHONE, seriousViolations } from "../../testkit/browser.ts";
+import { sees, startOverNetwork } from "../../testkit/console/console-setting.ts";
+import { scoreCheck, scoreSource } from "../../testkit/gates.ts";
+import { inFlight } from "../../testkit/worker.ts";
 
 const FILES = {
   "gates/scored/gate.ts": scoreSource(),

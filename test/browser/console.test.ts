@@ -1,9 +1,9 @@
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { scenarios } from "../../gates/cluster/scenarios.ts";
-import { DESKTOP, describeInBrowser, overflowOf, PHONE, seriousViolations } from "../support/browser.ts";
-import { fillCheck, scoreCheck } from "../support/gates.ts";
-import { eventually, inFlight, tokenOf } from "../support/worker.ts";
-import { learnedCheck, MARKUP, sees, startConsole } from "./console-setting.ts";
+import { DESKTOP, describeInBrowser, overflowOf, PHONE, seriousViolations } from "../../testkit/browser.ts";
+import { learnedCheck, MARKUP, sees, startConsole } from "../../testkit/console/console-setting.ts";
+import { fillCheck, scoreCheck } from "../../testkit/gates.ts";
+import { eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
 
 describeInBrowser("the console", () => {
   let setting, worker, page, problems;

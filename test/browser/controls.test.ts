@@ -1,8 +1,8 @@
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
-import { describeInBrowser, launchBrowser, overflowOf, PHONE, seriousViolations } from "../support/browser.ts";
+import { describeInBrowser, launchBrowser, overflowOf, PHONE, seriousViolations } from "../../testkit/browser.ts";
+import { MARKUP, sees, signInAt } from "../../testkit/console/console-setting.ts";
+import { deployProject, eventually, SHORT_LEASE } from "../../testkit/worker.ts";
 import { DEPOT, depotCheck } from "../support/depot.ts";
-import { deployProject, eventually } from "../support/worker.ts";
-import { MARKUP, sees, signInAt } from "./console-setting.ts";
 
 const ON_A_PHONE = { viewport: PHONE, isMobile: true, hasTouch: true };
 const FILES = {
@@ -32,7 +32,7 @@ describeInBrowser("the console's controls, on a phone", () => {
   }
 
   beforeAll(async () => {
-    [worker, browser] = await Promise.all([deployProject(FILES), launchBrowser()]);
+    [worker, browser] = await Promise.all([deployProject(FILES, SHORT_LEASE), launchBrowser()]);
     await worker.check(depotCheck(12.5, { doer: MARKUP, group: MARKUP }));
     ({ page, problems } = await signInAt(browser, worker, "admin", "gates", ON_A_PHONE));
   });

@@ -5,12 +5,12 @@ import { promisify } from "node:util";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { readTrustedKeys, writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { generateSigningKey } from "../../core/artefact/signing.ts";
-import { filledSheet } from "../ledger/support.ts";
-import { describeInBrowser, seriousViolations } from "../support/browser.ts";
-import { checkOf, scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { checkout } from "../support/project.ts";
-import { eventually, inFlight, tokenOf } from "../support/worker.ts";
-import { sees, startOverNetwork } from "./console-setting.ts";
+import { describeInBrowser, seriousViolations } from "../../testkit/browser.ts";
+import { sees, startOverNetwork } from "../../testkit/console/console-setting.ts";
+import { checkOf, scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { filledSheet } from "../../testkit/ledger.ts";
+import { checkout } from "../../testkit/project.ts";
+import { eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
 
 describeInBrowser("operating gates in the console", () => {
   let setting, worker, network, page;
@@ -185,7 +185,7 @@ describeInBrowser("operating gates in the console", () => {
     // In place of npx, which would ask a registry for what it does not find.
     project.write(
       "bin/npx",
-      `#!/bin/sh\n[ "$1" = margingate ] && shift && exec node "${join(checkout, "cli/main.ts")}" "$@"`,
+      `#!/bin/sh\n[ "$1" = margingate ] && shift && exec node "${join(checkout, "dist/cli/main.js")}" "$@"`,
     );
     chmodSync(join(project.dir, "bin/npx"), 0o755);
     const signer = await generateSigningKey();

@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { renderPage } from "../../cli/bundle/page.ts";
+import { describeInBrowser, launchBrowser, seriousViolations } from "../../testkit/browser.ts";
+import { makeProject } from "../../testkit/project.ts";
 import { compilePage } from "../../tools/build/pages.ts";
-import { describeInBrowser, launchBrowser, seriousViolations } from "../support/browser.ts";
-import { makeProject } from "../support/project.ts";
 
 describeInBrowser("a built page", () => {
   let browser, project, page, problems;

@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
-import { describeInBrowser, launchBrowser, overflowOf, PHONE, seriousViolations } from "../support/browser.ts";
-import { scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
+import { describeInBrowser, launchBrowser, overflowOf, PHONE, seriousViolations } from "../../testkit/browser.ts";
+import { sees } from "../../testkit/console/console-setting.ts";
+import { startNetwork } from "../../testkit/console/network.ts";
+import { scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { deployProject, eventually } from "../../testkit/worker.ts";
 import { startProvider } from "../support/provider.ts";
-import { deployProject, eventually } from "../support/worker.ts";
-import { sees } from "./console-setting.ts";
-import { startNetwork } from "./network.ts";
 
 const SOURCE = scoreSource(`budgets: [{ name: "calls", limit: 100, windowMs: 1e6 }],
   rules: [{ name: "pay", verdict: "ASK", message: "Paying needs a person.", fires: ({ name }) => name === "pay" }],`);

@@ -12,9 +12,9 @@ import { generateSigningKey } from "../../core/artefact/signing.ts";
 import { calibrate, defineGate, defineScoreGate, supplied, upper } from "../../core/index.ts";
 import refunds from "../../gates/refunds/gate.ts";
 import { episodes as refundEpisodes } from "../../gates/refunds/simulate.ts";
-import { describeInBrowser, launchBrowser, overflowOf, PHONE, seriousViolations } from "../support/browser.ts";
-import { scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { makeProject } from "../support/project.ts";
+import { describeInBrowser, launchBrowser, overflowOf, PHONE, seriousViolations } from "../../testkit/browser.ts";
+import { scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { makeProject } from "../../testkit/project.ts";
 
 const DAY_MS = 86_400_000;
 const MARKUP = "</script><img src=x onerror=alert(1)>";

@@ -1,11 +1,11 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { readTrustedKeys, writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { generateSigningKey } from "../../core/artefact/signing.ts";
-import { DESKTOP, describeInBrowser, seriousViolations } from "../support/browser.ts";
-import { checkOf, fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankSource } from "../support/gates.ts";
-import { eventually, inFlight, tokenOf } from "../support/worker.ts";
-import { MARKUP, sees, startOverNetwork } from "./console-setting.ts";
-import { walkReview } from "./review-walk.ts";
+import { DESKTOP, describeInBrowser, seriousViolations } from "../../testkit/browser.ts";
+import { MARKUP, sees, startOverNetwork } from "../../testkit/console/console-setting.ts";
+import { walkReview } from "../../testkit/console/review-walk.ts";
+import { checkOf, fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankSource } from "../../testkit/gates.ts";
+import { eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
 
 // A sample of one task keeps its calls in order.
 const byTask = (source) => source.replace("alpha:", 'groupLoss: "mean", alpha:');

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { clear } from "../../client/index.ts";
 import { seededRandom, standardNormal } from "../../core/index.ts";
-import { command, jsonLines } from "../ledger/support.ts";
-import { scoreCheck } from "../support/gates.ts";
-import { eventually, inFlight } from "../support/worker.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { command, jsonLines } from "../../testkit/ledger.ts";
+import { eventually, inFlight } from "../../testkit/worker.ts";
 import { serveGates, unique } from "./served.ts";
 
 // What a person's answer, and a refusal by score, cover. All through `guard`, with its defaults but for the wait.

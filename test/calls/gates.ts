@@ -1,5 +1,5 @@
+import { scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
 import * as tank from "../client/tank.ts";
-import { scoreEpisodes, scoreSource } from "../support/gates.ts";
 
 /** Takes any call. It needs a person while the context says `ask`, or the arguments do. */
 export const deskSource = (more = "") => `

@@ -5,12 +5,12 @@ import { MockLanguageModelV4 } from "ai/test";
 import { describe, test } from "vitest";
 import { gateTools } from "../../client/adapters/ai.ts";
 import { guard } from "../../client/index.ts";
+import { checkout } from "../../testkit/project.ts";
+import { tokenOf } from "../../testkit/worker.ts";
 import { callPart, usage } from "../client/agents/ai.ts";
 import { schema } from "../client/agents/rig.ts";
 import { BASE_ENV, COMMAND } from "../gating/fixtures.ts";
 import { officialClient, textOf } from "../gating/mcp-clients.ts";
-import { checkout } from "../support/project.ts";
-import { tokenOf } from "../support/worker.ts";
 import { serveGates } from "./served.ts";
 
 // A pass is good for 5 seconds, and no callback holds a call for ever. These mostly wait, so they run together.

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll } from "vitest";
 import { createClient, guard, Refusal } from "../../client/index.ts";
-import { deployProject, tokenOf } from "../support/worker.ts";
+import { deployProject, tokenOf } from "../../testkit/worker.ts";
 import { EPISODES, FILES } from "./gates.ts";
 
 /** For one test file: these gates in workerd, and in `notices` the webhooks that it sends. */

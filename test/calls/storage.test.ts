@@ -2,16 +2,16 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { createClient, guard } from "../../client/index.ts";
 import { MarkSet } from "../../core/calls/marks.ts";
+import { scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { LEASE_MS } from "../../testkit/operations/regions.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { checkout } from "../../testkit/project.ts";
+import { eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
 import { runJob } from "../client/agents/job.ts";
 import { fillCall } from "../client/served.ts";
 import { BASE_ENV, COMMAND } from "../gating/fixtures.ts";
 import { officialClient } from "../gating/mcp-clients.ts";
-import { LEASE_MS } from "../operations/support/regions.ts";
-import { deployScored } from "../operations/support/rig.ts";
 import { startRelay } from "../scenarios/relay.ts";
-import { scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { checkout } from "../support/project.ts";
-import { eventually, inFlight, tokenOf } from "../support/worker.ts";
 import { FILES } from "./gates.ts";
 import { unique } from "./served.ts";
 
@@ -195,7 +195,7 @@ test("a halt that a gate had not heard of is sent by the registry's alarm after 
   await eventually(async () => (await worker.check(scoreCheck(0.99, { doer: "owed" }))).reasonCode === "HALTED");
 });
 
-test("a flood of refusals pushes out older refusals and no denial, and a copy keeps up", () => {
+test("a flood of refusals pushes out older refusals and no denial, and a copy keeps up", { tags: ["long"] }, () => {
   const [original, copy] = [new MarkSet(), new MarkSet()];
   original.add(
     [

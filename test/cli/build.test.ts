@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { checkout } from "../support/project.ts";
+import { checkout } from "../../testkit/project.ts";
 import { calibratedProject, project, scoreFiles, scoreGate } from "./fixtures.ts";
 
 const ARTEFACT = "artefacts/calls.json";
@@ -65,7 +65,7 @@ describe("environments", () => {
   const lacking = "[env.bare]: it lacks the Durable Object bindings GATES, LEDGER, SESSIONS, APPROVALS";
 
   test("wrangler cannot deploy one that lacks its bindings, and can deploy the rest of that file", async () => {
-    const command = `'"${process.execPath}" "${join(checkout, "cli/main.ts")}" build'`;
+    const command = `'"${process.execPath}" "${join(checkout, "dist/cli/main.js")}" build'`;
     const { dir } = await project({ ...scoreFiles(), "wrangler.toml": bare.replace(/"npx .*"/, command) });
     const wrangler = [join(checkout, "node_modules/wrangler/bin/wrangler.js"), "deploy", "--dry-run"];
     function deploy(...args) {

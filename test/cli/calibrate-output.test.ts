@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkout } from "../support/project.ts";
+import { checkout } from "../../testkit/project.ts";
 import { csv, project, ROWS, scoreFiles, scoreGate } from "./fixtures.ts";
 
 const CALIBRATE = ["calibrate", "calls", "calls.csv"];

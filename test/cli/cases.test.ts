@@ -1,17 +1,17 @@
 import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadExample } from "../../bench/examples-trial.ts";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { writeArtefact } from "../../cli/project/artefacts.ts";
 import { trustFirstKey } from "../../cli/project/signing-key.ts";
 import { buildArtefact } from "../../core/artefact/build.ts";
 import { calibrate } from "../../core/index.ts";
 import { readCase } from "../../core/regression/cases.ts";
-import { tankSource } from "../support/gates.ts";
-import { checkout } from "../support/project.ts";
+import { tankSource } from "../../testkit/gates.ts";
+import { checkout } from "../../testkit/project.ts";
+import { loadExample } from "../../testkit/simulations/examples-trial.ts";
+import yard from "../../testkit/yard.ts";
 import { tank } from "../support/tank.ts";
-import yard from "../support/yard.ts";
 import { calibratedProject, project, scoreFiles, scoreGate } from "./fixtures.ts";
 
 const lines = (...cases) => cases.map((each) => `${JSON.stringify(each)}\n`).join("");

@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { withLock } from "../../cli/project/lock.ts";
-import { checkout } from "../support/project.ts";
-import { eventually } from "../support/worker.ts";
+import { checkout } from "../../testkit/project.ts";
+import { eventually } from "../../testkit/worker.ts";
 import { calibratedProject, csv, project, ROWS, scoreFiles, scoreGate } from "./fixtures.ts";
 
 const SIX = ["a", "b", "c", "d", "e", "f"];

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { episodeSheet } from "../../cli/input/episode-sheet.ts";
 import { readSheet } from "../../cli/input/sheet.ts";
 import { seededRandom } from "../../core/index.ts";
-import { scoreSource } from "../support/gates.ts";
+import { scoreSource } from "../../testkit/gates.ts";
 import { project } from "./fixtures.ts";
 
 const gateOf = (context?, features = (_, given) => ({ ...given }), more = {}) =>

@@ -1,9 +1,9 @@
 import { parse } from "csv-parse/sync";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { command } from "../ledger/support.ts";
+import { scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { command } from "../../testkit/ledger.ts";
+import { deployProject, eventually, SHORT_LEASE, tokenOf } from "../../testkit/worker.ts";
 import { DEPOT, depotCheck, NOTE } from "../support/depot.ts";
-import { scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { deployProject, eventually, tokenOf } from "../support/worker.ts";
 
 const SCORED = scoreSource(
   `attempts: 1, rules: [{ name: "r", verdict: "REJECT", message: "No.", fires: () => false }],`,
@@ -13,6 +13,7 @@ let worker;
 beforeAll(async () => {
   const files = { "gates/depot/gate.ts": DEPOT, "gates/scored/gate.ts": SCORED };
   worker = await deployProject(files, {
+    ...SHORT_LEASE,
     episodes: { scored: scoreEpisodes(400) },
     keys: [{ name: "on-call", scopes: ["operate"], gates: ["depot"] }],
   });

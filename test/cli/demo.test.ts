@@ -3,7 +3,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { checkout, makeProject } from "../support/project.ts";
+import { checkout, makeProject } from "../../testkit/project.ts";
 
 async function demoOf(gates) {
   const project = await makeProject();
@@ -14,23 +14,28 @@ async function demoOf(gates) {
   return promisify(execFile)(process.execPath, args, { cwd: project.dir });
 }
 
-test("the demo starts a worker, goes through its story, and stops the worker", async () => {
-  const { stdout } = await demoOf(["incident", "refunds", "cluster", "tool-calls"]);
-  for (const line of [
-    /CERTIFY +for.*PROBE +for.*ASK +for.*REJECT +for/s,
-    /With its token: PASS\. With the same token again: ASK \(TokenReplayed\)/,
-    /REJECT_BASIN_COLLAPSE: QUORUM_LOST at tick 4\. Asking a person is refused/,
-    /the alarm latches on scores.*status 20 DEGRADED.*An admin resets it[^\n]*PASS[^\n]*status 60 VALID/s,
-    /2 requests are waiting/,
-    /incident is DEGRADED for default.*tool-calls is VOID for new-model/s,
-  ]) {
-    expect(stdout).toMatch(line);
-  }
-  const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(stdout);
-  const isServing = () =>
-    fetch(`${url}/health`).then(
-      () => true,
-      () => false,
-    );
-  await expect.poll(isServing, { timeout: 20_000 }).toBe(false);
-}, 300_000);
+test(
+  "the demo starts a worker, goes through its story, and stops the worker",
+  { tags: ["long"] },
+  async () => {
+    const { stdout } = await demoOf(["incident", "refunds", "cluster", "tool-calls"]);
+    for (const line of [
+      /CERTIFY +for.*PROBE +for.*ASK +for.*REJECT +for/s,
+      /With its token: PASS\. With the same token again: ASK \(TokenReplayed\)/,
+      /REJECT_BASIN_COLLAPSE: QUORUM_LOST at tick 4\. Asking a person is refused/,
+      /the alarm latches on scores.*status 20 DEGRADED.*An admin resets it[^\n]*PASS[^\n]*status 60 VALID/s,
+      /2 requests are waiting/,
+      /incident is DEGRADED for default.*tool-calls is VOID for new-model/s,
+    ]) {
+      expect(stdout).toMatch(line);
+    }
+    const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(stdout);
+    const isServing = () =>
+      fetch(`${url}/health`).then(
+        () => true,
+        () => false,
+      );
+    await expect.poll(isServing, { timeout: 20_000 }).toBe(false);
+  },
+  300_000,
+);

@@ -5,8 +5,8 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
+import { checkout } from "../../testkit/project.ts";
 import { echoGate, echoService, KEYRING, serving } from "../serve/support.ts";
-import { checkout } from "../support/project.ts";
 import { calibratedProject, project, scoreFiles, scoreGate } from "./fixtures.ts";
 
 const PATIENTLY = { timeout: 60_000, interval: 100 };
@@ -80,7 +80,7 @@ test("suggests a check that certifies, and ends when the npm that started it is 
   const { dir, run, write, read } = await project();
   await run(["init", "."]);
   await run(["calibrate", "tank", "gates/tank/episodes.jsonl"]);
-  write("margingate.js", `import ${JSON.stringify(pathToFileURL(join(checkout, "cli/main.ts")))};`);
+  write("margingate.js", `import ${JSON.stringify(pathToFileURL(join(checkout, "dist/cli/main.js")))};`);
   write("package.json", JSON.stringify({ type: "module", scripts: { dev: "node margingate.js dev --port 0" } }));
   const npm = spawn("npm", ["run", "dev"], { cwd: dir, stdio: ["ignore", "pipe", "inherit"] });
   onTestFinished(() => npm.kill());

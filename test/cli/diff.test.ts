@@ -3,12 +3,12 @@ import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { diffTrial } from "../../bench/diff-trial.ts";
-import { command } from "../ledger/support.ts";
-import { fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankEpisodes, tankSource } from "../support/gates.ts";
-import { eventually } from "../support/worker.ts";
-import { lift } from "../support/yard.ts";
-import { deployYard, YARD_SOURCE } from "../support/yard-worker.ts";
+import { fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankEpisodes, tankSource } from "../../testkit/gates.ts";
+import { command } from "../../testkit/ledger.ts";
+import { diffTrial } from "../../testkit/simulations/diff-trial.ts";
+import { eventually } from "../../testkit/worker.ts";
+import { lift } from "../../testkit/yard.ts";
+import { deployYard, YARD_SOURCE } from "../../testkit/yard-worker.ts";
 
 const RULE = `rules: [{ name: "no drops", verdict: "REJECT", message: "No.", fires: ({ name }) => name === "never" }],`;
 const SNAPSHOT = `snapshot: ({ callId }) => { if (callId === "down") throw new Error("down"); return { level: 50, flow: 15 }; },`;
@@ -61,7 +61,9 @@ async function diff(line) {
   return { ...result, ids: result.changes.map(({ id }) => id), causes };
 }
 
-test("it lists exactly the decisions that the edited gate answers differently in workerd", async () => {
+test("it lists exactly the decisions that the edited gate answers differently in workerd", {
+  tags: ["long"],
+}, async () => {
   const { expected, found, summary } = await diffTrial(500, 1);
   expect(found).toEqual(expected);
   expect(expected.changes.length).toBeGreaterThan(30);

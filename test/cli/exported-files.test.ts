@@ -7,7 +7,7 @@ import { z } from "zod";
 import { episodeFile } from "../../cli/input/episodes.ts";
 import { readJsonArray } from "../../cli/input/json-array.ts";
 import { csvCell } from "../../cli/ledger/review-sheet.ts";
-import { scoreEpisodes, scoreSource } from "../support/gates.ts";
+import { scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
 import { tank } from "../support/tank.ts";
 import { project } from "./fixtures.ts";
 

@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { makeProject } from "../support/project.ts";
+import { makeProject } from "../../testkit/project.ts";
 
 export const LIMITS = "export const CAPACITY = 100;\n";
 

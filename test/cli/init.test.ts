@@ -5,7 +5,7 @@ import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { COMPATIBILITY_DATE, DURABLE_OBJECTS } from "../../cli/local-worker.ts";
 import { scaffold, tooOldForWrangler } from "../../cli/project/scaffold.ts";
-import { checkout } from "../support/project.ts";
+import { checkout } from "../../testkit/project.ts";
 import { project, scoreFiles } from "./fixtures.ts";
 
 describe("init", () => {

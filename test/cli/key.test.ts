@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { keyringSchema } from "../../core/api-keys.ts";
 import { sha256Hex } from "../../core/hash.ts";
-import { checkout } from "../support/project.ts";
+import { checkout } from "../../testkit/project.ts";
 import { project } from "./fixtures.ts";
 
 const KEYRING = ".margingate/keyring.json";
@@ -83,7 +83,7 @@ test("sending the keyring with wrangler fails if `key secrets` does, in the manu
   };
   async function exitOf(line) {
     const script = line
-      .replace("npx margingate", '"$NODE" "$CHECKOUT/cli/main.ts"')
+      .replace("npx margingate", '"$NODE" "$CHECKOUT/dist/cli/main.js"')
       .replace("npx wrangler", '"$NODE" "$CHECKOUT/node_modules/wrangler/bin/wrangler.js"');
     return (await once(execFile("sh", ["-c", script], { cwd: dir, env }), "close"))[0];
   }

@@ -6,7 +6,7 @@ import { z } from "zod";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { gateErrors, gateWarnings } from "../../cli/lint/lint.ts";
 import { lintRules } from "../../cli/lint/rules.ts";
-import { checkout } from "../support/project.ts";
+import { checkout } from "../../testkit/project.ts";
 import { project } from "./fixtures.ts";
 
 const Tree = z.object({

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { OWNER_ONLY, replaceFile } from "../../cli/project/files.ts";
-import { checkout } from "../support/project.ts";
+import { checkout } from "../../testkit/project.ts";
 import { project } from "./fixtures.ts";
 
 test("a file's contents reach the disk before it takes its name, and the name before the call returns", async () => {

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { percent } from "../../cli/format.ts";
 import { episodes } from "../../template/gates/tank/simulate.ts";
-import { scoreSource } from "../support/gates.ts";
+import { scoreSource } from "../../testkit/gates.ts";
 import { csv, project, ROWS, scoreFiles } from "./fixtures.ts";
 
 test("sets the library's figures side by side, and sweeps α", async () => {

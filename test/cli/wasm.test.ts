@@ -3,9 +3,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { loadAnyGate } from "../../cli/bundle/load.ts";
+import { checkout, makeProject } from "../../testkit/project.ts";
+import { eventually } from "../../testkit/worker.ts";
 import { KEYRING, serving } from "../serve/support.ts";
-import { checkout, makeProject } from "../support/project.ts";
-import { eventually } from "../support/worker.ts";
 
 /** A module whose function `f` gives this number, which is below 64. */
 const wasmOf = (value) =>
@@ -20,7 +20,7 @@ const checkOf = (gate, litres) => ({ gate, candidates: [{ name: "fill", args: { 
 
 let project;
 beforeAll(async () => {
-  const build = `'"${process.execPath}" "${join(checkout, "cli/main.ts")}" build'`;
+  const build = `'"${process.execPath}" "${join(checkout, "dist/cli/main.js")}" build'`;
   project = await makeProject({
     ...KEYRING,
     "wrangler.toml": readFileSync(join(checkout, "wrangler.toml"), "utf8").replace(/"npx .*"/, build),

@@ -2,8 +2,8 @@ import { Runner, RunState, setTraceProcessors, setTracingDisabled } from "@opena
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { gatedTool } from "../../client/adapters/openai-agents.ts";
 import { createClient, guard } from "../../client/index.ts";
+import { deployProject, tokenOf } from "../../testkit/worker.ts";
 import { DEPOT, NOTE, TOLD } from "../support/depot.ts";
-import { deployProject, tokenOf } from "../support/worker.ts";
 import { runJob } from "./agents/job.ts";
 import { agentWith } from "./agents/openai-agents.ts";
 import { rigFor, schema } from "./agents/rig.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, beforeAll } from "vitest";
-import { deployProject } from "../support/worker.ts";
+import { deployProject } from "../../testkit/worker.ts";
 import { episodes, source } from "./tank.ts";
 
 /** For one test file: the tank gate in the real worker, and at `downUrl` a server that drops every connection. */

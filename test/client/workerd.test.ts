@@ -2,7 +2,7 @@ import { build } from "esbuild";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { COMPATIBILITY_DATE } from "../../cli/local-worker.ts";
-import { checkout } from "../support/project.ts";
+import { checkout } from "../../testkit/project.ts";
 import { serveTank } from "./served.ts";
 import { LITRES, REJECTED, UNCHECKED } from "./tank.ts";
 

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { judge } from "margingate/coding";
 import { expect, test } from "vitest";
-import { HOSTILE_COMMANDS } from "../../bench/coding/hostile.ts";
+import { HOSTILE_COMMANDS } from "../../testkit/simulations/hostile-commands.ts";
 import { answerTo, bash, isCleared, isStopped, LABELLED } from "./support.ts";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;

@@ -5,11 +5,11 @@ import { defineCodingGate } from "margingate/coding";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { loadAnyGate } from "../../cli/bundle/load.ts";
 import { ANALYSIS_VERSION } from "../../coding/version.ts";
+import { checkout } from "../../testkit/project.ts";
+import { deployProject, eventually, SHORT_LEASE } from "../../testkit/worker.ts";
 import { project } from "../cli/fixtures.ts";
 import { expectMean, trueRisks } from "../support/monte-carlo.ts";
-import { checkout } from "../support/project.ts";
 import { times } from "../support/scored.ts";
-import { deployProject, eventually } from "../support/worker.ts";
 import { answerTo, bash, CWD, isCleared, isStopped, LABELLED } from "./support.ts";
 
 const check = (command, more = {}) => ({ candidates: [bash(command)], metadata: { cwd: CWD }, ...more });
@@ -50,7 +50,7 @@ describe("in workerd", () => {
   let worker;
   beforeAll(async () => {
     const template = readFileSync(join(checkout, "template/gates/coding/gate.ts"), "utf8");
-    worker = await deployProject({ "gates/coding/gate.ts": template.replace("limit: 10", "limit: 1") });
+    worker = await deployProject({ "gates/coding/gate.ts": template.replace("limit: 10", "limit: 1") }, SHORT_LEASE);
   });
   afterAll(() => worker?.stop());
   const send = (command, more = {}) => worker.check(check(command, { gate: "coding", group: "session", ...more }));
@@ -160,7 +160,7 @@ describe("with ofUnsafe", () => {
     );
   });
 
-  test("the command calibrates it from a file with no cwd", async () => {
+  test("the command calibrates it from a file with no cwd", { tags: ["long"] }, async () => {
     const random = seededRandom(1);
     const episodes = times(700, () => JSON.stringify({ ...draw(random), metadata: undefined }));
     const { run } = await project({

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { expect, test } from "vitest";
-import { runSeries } from "../../bench/drift-series.ts";
+import { runSeries } from "../../testkit/simulations/drift-series.ts";
 
 test("on real server metrics, at most one series latches early and at least five after their onset", () => {
   const series = runSeries(resolve(process.env.MARGINGATE_CASES, "data/nab-drift"));

@@ -3,8 +3,8 @@ import { resolve } from "node:path";
 import { decide, loadCalibration } from "margingate";
 import { expect, onTestFinished, test } from "vitest";
 import { TRUSTED_KEYS_FILE } from "../../cli/project/layout.ts";
-import { scoreSource } from "../support/gates.ts";
-import { makeProject } from "../support/project.ts";
+import { scoreSource } from "../../testkit/gates.ts";
+import { makeProject } from "../../testkit/project.ts";
 import { scoreGate } from "../support/scored.ts";
 
 const fault = (name) => resolve(process.env.MARGINGATE_CASES, "faults", name);

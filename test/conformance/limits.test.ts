@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { calibrate, replay, seededRandom } from "margingate";
 import { expect, test } from "vitest";
-import { mean } from "../../bench/held-out.ts";
-import { compareOverHttp } from "../../bench/real/served.ts";
-import { runSplit } from "../../bench/real/splits.ts";
 import { loadGate } from "../../cli/bundle/load.ts";
-import { checkout } from "../support/project.ts";
+import { checkout } from "../../testkit/project.ts";
+import { compareOverHttp } from "../../testkit/real/served.ts";
+import { runSplit } from "../../testkit/real/splits.ts";
+import { mean } from "../../testkit/simulations/held-out.ts";
 import { times } from "../support/scored.ts";
 import { tennesseeEastman, toolCalls } from "./cases.ts";
 

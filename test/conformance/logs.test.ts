@@ -9,9 +9,9 @@ import { calibrate, defineScoreGate, learned, seededRandom } from "margingate";
 import { expect, onTestFinished, test } from "vitest";
 import { regressionOf } from "../../core/learned/model.ts";
 import { shuffle } from "../../core/random.ts";
+import { checkout } from "../../testkit/project.ts";
+import { deployProject } from "../../testkit/worker.ts";
 import { command, decisionsOf, jsonLines } from "../logs/support.ts";
-import { checkout } from "../support/project.ts";
-import { deployProject } from "../support/worker.ts";
 import { readCases, toolCalls } from "./cases.ts";
 
 const pathOf = (path) => resolve(join(process.env.MARGINGATE_CASES, "data", path));

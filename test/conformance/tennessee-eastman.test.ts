@@ -1,6 +1,6 @@
 import { replay } from "margingate";
 import { expect, test } from "vitest";
-import learnedGate from "../../bench/real/gates/tennessee-learned/gate.ts";
+import learnedGate from "../../testkit/real/gates/tennessee-learned/gate.ts";
 import { tennesseeEastman } from "./cases.ts";
 
 const alpha = 0.1;

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { command, jsonLines } from "../ledger/support.ts";
-import { deployScored } from "../operations/support/rig.ts";
-import { scoreCheck, scoreEpisodes } from "../support/gates.ts";
-import { answered, gateFiles, lookCheck, payCheck, paySource } from "./support/gates.ts";
-import { NOISE_PROJECT, retryAgainstNoise } from "./support/noise.ts";
+import { answered, gateFiles, lookCheck, payCheck, paySource } from "../../testkit/controls/gates.ts";
+import { NOISE_PROJECT, retryAgainstNoise } from "../../testkit/controls/noise.ts";
+import { scoreCheck, scoreEpisodes } from "../../testkit/gates.ts";
+import { command, jsonLines } from "../../testkit/ledger.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
 
 const SLOW_TO_REFUSE = `
 import { defineScoreGate } from "margingate";

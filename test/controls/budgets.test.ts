@@ -1,11 +1,11 @@
 import parseMetrics from "parse-prometheus-text-format";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { deployScored } from "../operations/support/rig.ts";
-import { scoreCheck } from "../support/gates.ts";
-import { eventually } from "../support/worker.ts";
-import { answered, budgetsOf, DAY, gateFiles, lookCheck, payCheck, paySource } from "./support/gates.ts";
-import { KILL_SOURCE, spendThroughKills } from "./support/kills.ts";
-import { RACE_SOURCE, race } from "./support/races.ts";
+import { answered, budgetsOf, DAY, gateFiles, lookCheck, payCheck, paySource } from "../../testkit/controls/gates.ts";
+import { KILL_SOURCE, spendThroughKills } from "../../testkit/controls/kills.ts";
+import { RACE_SOURCE, race } from "../../testkit/controls/races.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { eventually } from "../../testkit/worker.ts";
 
 const ODD_NAME = 'a "day"/\\ 100%\n';
 const budget = (more = "") =>
@@ -193,7 +193,9 @@ test("a budget that is counted for someone else starts afresh, and its status sa
   expect(await usedOf("edited")).toBe(0);
 });
 
-test("under SIGKILL and lost replies nothing is overspent, and what failed is given back", async () => {
+test("under SIGKILL and lost replies nothing is overspent, and what failed is given back", {
+  tags: ["long"],
+}, async () => {
   await worker.rig({ clockShift: 0 });
   const report = await spendThroughKills(worker, { kills: 2, clients: 24, longestLifeMs: 300 });
   expect(report.failed).toBeGreaterThan(0);

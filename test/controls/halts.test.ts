@@ -1,12 +1,21 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { command, jsonLines } from "../ledger/support.ts";
-import { LEASE_MS } from "../operations/support/regions.ts";
-import { deployScored } from "../operations/support/rig.ts";
-import { scoreCheck } from "../support/gates.ts";
-import { eventually } from "../support/worker.ts";
-import { answered, budgetsOf, DAY, gateFiles, lookCheck, payCheck, paySource, REGIONS } from "./support/gates.ts";
+import {
+  answered,
+  budgetsOf,
+  DAY,
+  gateFiles,
+  lookCheck,
+  payCheck,
+  paySource,
+  REGIONS,
+} from "../../testkit/controls/gates.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { command, jsonLines } from "../../testkit/ledger.ts";
+import { LEASE_MS } from "../../testkit/operations/regions.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { eventually } from "../../testkit/worker.ts";
 
 let worker;
 beforeAll(async () => {

@@ -3,9 +3,9 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { lintRules } from "../../cli/lint/rules.ts";
 import { redactor } from "../../core/ledger/redact.ts";
-import { scoreCheck, scoreEpisodes } from "../support/gates.ts";
-import { makeProject } from "../support/project.ts";
-import { paySource } from "./support/gates.ts";
+import { paySource } from "../../testkit/controls/gates.ts";
+import { scoreCheck, scoreEpisodes } from "../../testkit/gates.ts";
+import { makeProject } from "../../testkit/project.ts";
 
 const actions = { pay: { args: z.object({ dollars: z.number() }) }, look: { readOnly: true } };
 const budget = (more = {}) => ({

@@ -1,9 +1,9 @@
 import { calibrate, defineScoreGate } from "margingate";
 import { expect, onTestFinished, test } from "vitest";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
-import { command } from "../ledger/support.ts";
-import { scoreEpisodes } from "../support/gates.ts";
-import { deployProject, inFlight } from "../support/worker.ts";
+import { scoreEpisodes } from "../../testkit/gates.ts";
+import { command } from "../../testkit/ledger.ts";
+import { deployProject, inFlight } from "../../testkit/worker.ts";
 
 const RULED = `import { defineRuleGate } from "margingate";
 export default defineRuleGate({ budgets: [{ name: "calls", limit: 80, windowMs: 1e9 }] });`;

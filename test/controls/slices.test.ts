@@ -1,9 +1,18 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { seededRandom } from "../../core/index.ts";
-import { rowsIn } from "../operations/support/cost.ts";
-import { deployScored } from "../operations/support/rig.ts";
-import { eventually, inFlight } from "../support/worker.ts";
-import { budgetsOf, DAY, gateFiles, passes, payCheck, paySource, REGIONS, SWEPT_MS } from "./support/gates.ts";
+import {
+  budgetsOf,
+  DAY,
+  gateFiles,
+  passes,
+  payCheck,
+  paySource,
+  REGIONS,
+  SWEPT_MS,
+} from "../../testkit/controls/gates.ts";
+import { rowsIn } from "../../testkit/operations/cost.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { eventually, inFlight } from "../../testkit/worker.ts";
 
 const budget = (more = "", limit = 1000) =>
   paySource(`budgets: [{ name: "a day", limit: ${limit}, windowMs: ${DAY}, amount: dollars, ${more} }]`);

@@ -6,7 +6,7 @@ import { conditionsOf, controlledAnswer } from "../../core/controls/apply.ts";
 import { evaluate } from "../../core/decide/evaluate.ts";
 import { respond, unavailable } from "../../core/decide/respond.ts";
 import { STEPS } from "../../core/decide/steps.ts";
-import yard, { lift, yardState } from "../support/yard.ts";
+import yard, { lift, yardState } from "../../testkit/yard.ts";
 
 const manual = readFileSync(new URL("../../docs/decisions.md", import.meta.url), "utf8");
 const rows = manual

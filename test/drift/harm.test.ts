@@ -38,7 +38,9 @@ function coverage(draw, per, truth) {
   return Object.keys(truth).map((rate) => measured.filter(covers(rate)).length / RUNS);
 }
 
-test("with one call a task, each interval covers the true rate 95% of the time, and not much more", () => {
+test("with one call a task, each interval covers the true rate 95% of the time, and not much more", {
+  tags: ["long"],
+}, () => {
   for (const share of coverage((random) => task(random, 1, () => random() < 0.2), "decision", {
     ofAll: 0.1,
     ofCertified: 0.2,
@@ -86,7 +88,7 @@ test.each([
     "decision",
     { ofAll: 0.1, ofCertified: 0.2 },
   ],
-])("it covers at least that often when %s", (_, draw, per, truth) => {
+])("it covers at least that often when %s", { tags: ["long"] }, (_, draw, per, truth) => {
   for (const share of coverage(draw, per, truth)) expect(share).toBeGreaterThan(0.95 - SLACK);
 });
 

@@ -1,7 +1,7 @@
 import { driftMonitor, isDrifted, seededRandom } from "margingate";
 import { expect, test } from "vitest";
-import { normals } from "../../bench/drift-scores.ts";
 import { ksCritical } from "../../core/drift/ks.ts";
+import { normals } from "../../testkit/simulations/drift-scores.ts";
 import { scoreGate } from "../support/scored.ts";
 
 test("the monitor latches on a shift, holds, and starts again after a reset", () => {

@@ -1,11 +1,11 @@
 import * as fc from "fast-check";
 import { seededRandom } from "margingate";
 import { expect, test } from "vitest";
-import { simulateHarm, TASKS } from "../../bench/drift-harm.ts";
-import { REPORTING, simulateOutcomes } from "../../bench/drift-outcomes.ts";
-import { quantile } from "../../bench/drift-scores.ts";
 import { foldHour, freshOutcomeEvidence, healthyRate, outcomeLevel } from "../../core/drift/outcome-test.ts";
 import { ALARM_LEVEL } from "../../core/drift/score-test.ts";
+import { simulateHarm, TASKS } from "../../testkit/simulations/drift-harm.ts";
+import { REPORTING, simulateOutcomes } from "../../testkit/simulations/drift-outcomes.ts";
+import { quantile } from "../../testkit/simulations/drift-scores.ts";
 import { level } from "../reference/drift.ts";
 import { SEEDED } from "../support/specs.ts";
 

@@ -1,7 +1,7 @@
 /** @module-tag long */
 import { describe, expect, test } from "vitest";
-import { quantile, simulateScores } from "../../bench/drift-scores.ts";
 import { GATE_DEFAULTS, STRICTEST } from "../../core/drift/settings.ts";
+import { quantile, simulateScores } from "../../testkit/simulations/drift-scores.ts";
 
 // `npm run bench:drift` runs each of these on 200 streams of 100,000.
 test.each(["continuous", "five values", "20% at −∞"])("%s: a shift either way is caught after long quiet", (kind) => {

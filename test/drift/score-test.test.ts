@@ -1,6 +1,5 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { normals } from "../../bench/drift-scores.ts";
 import { stake } from "../../core/drift/betting.ts";
 import { isDrifted } from "../../core/drift/ks.ts";
 import {
@@ -12,6 +11,7 @@ import {
   tieKey,
 } from "../../core/drift/score-test.ts";
 import { seededRandom, standardNormal } from "../../core/random.ts";
+import { normals } from "../../testkit/simulations/drift-scores.ts";
 import { scoreLevel } from "../reference/drift.ts";
 import { coarse, SEEDED } from "../support/specs.ts";
 

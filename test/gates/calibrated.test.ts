@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { calibrate, decide } from "margingate";
 import { describe, expect, test } from "vitest";
-import { loadExample, withoutProbes } from "../../bench/examples-trial.ts";
-import { playAll, sharesOf } from "../../bench/held-out.ts";
+import { loadExample, withoutProbes } from "../../testkit/simulations/examples-trial.ts";
+import { playAll, sharesOf } from "../../testkit/simulations/held-out.ts";
 
 const GATES = new URL("../../gates/", import.meta.url);
 const COUNT = 1500;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { keepsPromise, playAll, sharesOf, summarise } from "../../bench/held-out.ts";
+import { keepsPromise, playAll, sharesOf, summarise } from "../../testkit/simulations/held-out.ts";
 import { scoreGate } from "../support/scored.ts";
 
 const gate = scoreGate({ alpha: 0.05 });

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { hydraulicCycles, readAll, toolCalls } from "../../bench/real/data.ts";
-import { compareOverHttp } from "../../bench/real/served.ts";
-import { runSplit } from "../../bench/real/splits.ts";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { episodes } from "../../gates/tool-calls/simulate.ts";
-import { checkout, makeProject } from "../support/project.ts";
+import { checkout, makeProject } from "../../testkit/project.ts";
+import { hydraulicCycles, readAll, toolCalls } from "../../testkit/real/data.ts";
+import { compareOverHttp } from "../../testkit/real/served.ts";
+import { runSplit } from "../../testkit/real/splits.ts";
 
 const BENCH = join(checkout, "bench/real");
 const data = await makeProject();

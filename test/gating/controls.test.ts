@@ -3,9 +3,9 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { Task } from "../../hosts/mcp/task.ts";
+import { checkout } from "../../testkit/project.ts";
+import { deployProject, tokenOf } from "../../testkit/worker.ts";
 import { DEPOT, NOTE, TOLD } from "../support/depot.ts";
-import { checkout } from "../support/project.ts";
-import { deployProject, tokenOf } from "../support/worker.ts";
 import { BASE_ENV, COMMAND } from "./fixtures.ts";
 
 let worker;

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { scoreEpisodes, scoreSource, tankEpisodes, tankSource } from "../support/gates.ts";
-import { checkout } from "../support/project.ts";
-import { deployProject } from "../support/worker.ts";
-import { yardEpisodes } from "../support/yard.ts";
+import { scoreEpisodes, scoreSource, tankEpisodes, tankSource } from "../../testkit/gates.ts";
+import { checkout } from "../../testkit/project.ts";
+import { deployProject } from "../../testkit/worker.ts";
+import { yardEpisodes } from "../../testkit/yard.ts";
 
 /** As built, since the build changes how the hook is loaded. */
 export const COMMAND = join(checkout, "dist/cli/main.js");
@@ -81,7 +81,7 @@ export async function deployGates(...names) {
     scored: { source: scoreSource('onNewAction: "certify",'), episodes: scoreEpisodes(400) },
     simple: { source: SIMPLE_GATE, episodes: simple },
     shell: { source: SHELL_GATE, episodes: undefined },
-    yard: { source: readFileSync(join(checkout, "test/support/yard.ts")), episodes: yardEpisodes(400) },
+    yard: { source: readFileSync(join(checkout, "testkit/yard.ts")), episodes: yardEpisodes(400) },
   }).filter(([name]) => names.length === 0 || names.includes(name));
   const worker = await deployProject(
     {

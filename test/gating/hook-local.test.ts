@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, test } from "vitest";
-import { makeProject } from "../support/project.ts";
+import { makeProject } from "../../testkit/project.ts";
 import { AGENTS, sessionOf } from "./protocols.ts";
 
 // These commands are only ever judged.

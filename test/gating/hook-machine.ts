@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { makeProject } from "../support/project.ts";
+import { makeProject } from "../../testkit/project.ts";
 import { BASE_ENV } from "./fixtures.ts";
 import { margingate, PROTOCOLS } from "./protocols.ts";
 

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
-import { makeProject } from "../support/project.ts";
+import { makeProject } from "../../testkit/project.ts";
 import { brokenGate, COMMAND, OUTAGES } from "./fixtures.ts";
 import { AGENTS, margingate } from "./protocols.ts";
 

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, test } from "vitest";
-import { command } from "../ledger/support.ts";
-import { checkout } from "../support/project.ts";
-import { deployProject, tokenOf } from "../support/worker.ts";
-import { lift, yardEpisodes, yardState } from "../support/yard.ts";
+import { command } from "../../testkit/ledger.ts";
+import { checkout } from "../../testkit/project.ts";
+import { deployProject, tokenOf } from "../../testkit/worker.ts";
+import { lift, yardEpisodes, yardState } from "../../testkit/yard.ts";
 import { brokenGate, OUTAGES } from "./fixtures.ts";
 import { AGENTS, sessionOf } from "./protocols.ts";
 
@@ -34,7 +34,7 @@ let worker;
 beforeAll(async () => {
   const files = {
     ...{ "gates/desk/gate.ts": DESK, "gates/observed/gate.ts": DESK, ".git/HEAD": "" },
-    "gates/yard/gate.ts": readFileSync(join(checkout, "test/support/yard.ts")),
+    "gates/yard/gate.ts": readFileSync(join(checkout, "testkit/yard.ts")),
     "tools.json": JSON.stringify({ version: 1, tools: ROUTES }),
   };
   worker = await deployProject(files, { episodes: { yard: yardEpisodes(400) } });

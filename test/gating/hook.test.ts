@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { command, jsonLines } from "../ledger/support.ts";
-import { tokenOf } from "../support/worker.ts";
-import { lift, yardState } from "../support/yard.ts";
+import { command, jsonLines } from "../../testkit/ledger.ts";
+import { tokenOf } from "../../testkit/worker.ts";
+import { lift, yardState } from "../../testkit/yard.ts";
 import { BASE_ENV, brokenGate, COMMAND, deployGates, OUTAGES } from "./fixtures.ts";
 
 const CALM = { context: { level: 10, flow: 15 } };

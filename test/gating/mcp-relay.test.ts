@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { checkout } from "../support/project.ts";
-import { eventually, tokenOf } from "../support/worker.ts";
+import { checkout } from "../../testkit/project.ts";
+import { eventually, tokenOf } from "../../testkit/worker.ts";
 import { BASE_ENV, brokenGate, COMMAND, deployGates } from "./fixtures.ts";
 import {
   INITIALIZE,

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { eventually, tokenOf } from "../support/worker.ts";
-import { lift } from "../support/yard.ts";
+import { eventually, tokenOf } from "../../testkit/worker.ts";
+import { lift } from "../../testkit/yard.ts";
 import { BASE_ENV, COMMAND, deployGates } from "./fixtures.ts";
 import { httpServer, sessionless, withSessions } from "./http-server.ts";
 import {

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { checkout } from "../support/project.ts";
-import { eventually, tokenOf } from "../support/worker.ts";
-import { lift } from "../support/yard.ts";
+import { checkout } from "../../testkit/project.ts";
+import { eventually, tokenOf } from "../../testkit/worker.ts";
+import { lift } from "../../testkit/yard.ts";
 import { BASE_ENV, brokenGate, COMMAND, deployGates, OUTAGES } from "./fixtures.ts";
 import { officialClient, rawProxy, refusalOf, textOf } from "./mcp-clients.ts";
 

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { canShareProcess, runInSharedProcess } from "../support/commands.ts";
+import { canShareProcess, runInSharedProcess } from "../../testkit/commands.ts";
 import { BASE_ENV, COMMAND } from "./fixtures.ts";
 
 // Each agent's events for a shell command, as the real ones were seen to send them. Cursor's are from its manual.
@@ -52,8 +52,7 @@ export const AGENTS = Object.keys(PROTOCOLS);
 
 /** Runs the built command, and gives its exit code and output. */
 export async function margingate(args, { cwd, env = {}, input = "" }) {
-  if (canShareProcess(args, env))
-    return runInSharedProcess(args, { cwd, env: { ...BASE_ENV, ...env }, input, from: "built" });
+  if (canShareProcess(args, env)) return runInSharedProcess(args, { cwd, env: { ...BASE_ENV, ...env }, input });
   const child = spawn(process.execPath, [COMMAND, ...args], { cwd, env: { ...BASE_ENV, ...env } });
   child.stdin.on("error", () => {}).end(input);
   const [stdout, stderr, [code]] = await Promise.all([

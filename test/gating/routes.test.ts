@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { readRoutes, routeOf } from "../../hosts/routes.ts";
-import { makeProject } from "../support/project.ts";
+import { makeProject } from "../../testkit/project.ts";
 
 const project = await makeProject();
 afterAll(project.remove);

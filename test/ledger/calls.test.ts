@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { createClient, guard } from "../../client/index.ts";
-import { GATE_SOURCE } from "../loop/population.ts";
-import { deployScored } from "../operations/support/rig.ts";
-import { tokenOf } from "../support/worker.ts";
-import { allPages, command, jsonLines } from "./support.ts";
+import { allPages, command, jsonLines } from "../../testkit/ledger.ts";
+import { GATE_SOURCE } from "../../testkit/loop/population.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { tokenOf } from "../../testkit/worker.ts";
 
 let worker;
 beforeAll(async () => {

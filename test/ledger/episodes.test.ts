@@ -7,10 +7,10 @@ import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { evaluateRecord } from "../../core/calibrate/scoring.ts";
 import { calibrate } from "../../core/index.ts";
 import { scenarios } from "../../gates/cluster/scenarios.ts";
-import { checkOf, fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankSource } from "../support/gates.ts";
-import { checkout } from "../support/project.ts";
-import { deployProject, inFlight, tokenOf } from "../support/worker.ts";
-import { allPages, checkFrom, command, csvRows, filledSheet, jsonLines } from "./support.ts";
+import { checkOf, fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankSource } from "../../testkit/gates.ts";
+import { allPages, checkFrom, command, csvRows, filledSheet, jsonLines } from "../../testkit/ledger.ts";
+import { checkout } from "../../testkit/project.ts";
+import { deployProject, inFlight, tokenOf } from "../../testkit/worker.ts";
 
 const TANK = tankSource('probes: [{ name: "readGauge" }],');
 const CLUSTER = `export { default } from ${JSON.stringify(join(checkout, "gates/cluster/gate.ts"))};`;

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
-import { fillCheck, scoreCheck, scoreSource, tankSource } from "../support/gates.ts";
-import { deployProject, inFlight } from "../support/worker.ts";
-import { checkFrom, command, jsonLines } from "./support.ts";
+import { fillCheck, scoreCheck, scoreSource, tankSource } from "../../testkit/gates.ts";
+import { checkFrom, command, jsonLines } from "../../testkit/ledger.ts";
+import { deployProject, inFlight } from "../../testkit/worker.ts";
 
 const POPPING = `
   rules: [{ name: "pop", verdict: "ASK", message: "", fires: ({ args }, context) => args.paths.pop() === context.seen.pop() }],

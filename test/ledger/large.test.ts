@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { createClient } from "../../client/index.ts";
-import { scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { deployProject, eventually, inFlight, tokenOf } from "../support/worker.ts";
-import { allPages, approvalStorage, checkFrom, copyEntry, REGIONS } from "./support.ts";
+import { scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { allPages, approvalStorage, checkFrom, copyEntry, REGIONS } from "../../testkit/ledger.ts";
+import { deployProject, eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
 
 // Reads of much data, with a Worker's heap. The bulk is made of copies, put straight into the objects' databases.
 

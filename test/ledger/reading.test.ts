@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { fillCheck, scoreCheck, scoreSource, tankSource } from "../support/gates.ts";
-import { deployProject, inFlight } from "../support/worker.ts";
-import { allPages, checkFrom } from "./support.ts";
+import { fillCheck, scoreCheck, scoreSource, tankSource } from "../../testkit/gates.ts";
+import { allPages, checkFrom } from "../../testkit/ledger.ts";
+import { deployProject, inFlight } from "../../testkit/worker.ts";
 
 const REGIONS = ["wnam", "weur", "apac"];
 const idsOf = (decisions) => decisions.map(({ id }) => id);

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { RemoteLedger } from "../../cli/ledger/remote.ts";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
-import { checkOf, scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { deployProject, eventually, inFlight, tokenOf } from "../support/worker.ts";
-import { command } from "./support.ts";
+import { checkOf, scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { command } from "../../testkit/ledger.ts";
+import { deployProject, eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
 
 const AGNOSTIC = scoreSource().replace("alpha:", 'mode: "agnostic", alpha:');
 let worker;

@@ -1,7 +1,7 @@
 import { seededRandom } from "margingate";
 import { expect, test } from "vitest";
-import { HOSTILE } from "../../bench/hostile-text.ts";
 import { maskSecrets, maskText } from "../../core/ledger/secrets.ts";
+import { HOSTILE } from "../../testkit/simulations/hostile-text.ts";
 import { MEMBERS, SECRETS } from "../support/secrets.ts";
 
 const random = seededRandom(1);

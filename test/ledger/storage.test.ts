@@ -2,10 +2,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { verifyShard } from "../../cli/ledger/verify.ts";
-import { scoreCheck, scoreSource } from "../support/gates.ts";
-import { checkout } from "../support/project.ts";
-import { deployProject, eventually, inFlight } from "../support/worker.ts";
-import { allPages, command, jsonLines } from "./support.ts";
+import { scoreCheck, scoreSource } from "../../testkit/gates.ts";
+import { allPages, command, jsonLines } from "../../testkit/ledger.ts";
+import { checkout } from "../../testkit/project.ts";
+import { deployProject, eventually, inFlight } from "../../testkit/worker.ts";
 
 const SECRET_GATE = `
 import { defineScoreGate } from "margingate";

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { entryHash } from "../../core/ledger/entries.ts";
-import { deployScored } from "../operations/support/rig.ts";
-import { scoreCheck, scoreSource } from "../support/gates.ts";
-import { checkFrom, command, shardStorage } from "./support.ts";
+import { scoreCheck, scoreSource } from "../../testkit/gates.ts";
+import { checkFrom, command, shardStorage } from "../../testkit/ledger.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
 
 const ENTRIES = 6;
 

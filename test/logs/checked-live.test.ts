@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { deployProject } from "../support/worker.ts";
+import { deployProject } from "../../testkit/worker.ts";
 import { calling, command, jsonLines } from "./support.ts";
 
 // A call that was checked live, and is later imported from the agent's log.

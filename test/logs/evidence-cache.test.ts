@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { makeProject } from "../support/project.ts";
+import { scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { makeProject } from "../../testkit/project.ts";
 import { jsonLines } from "./support.ts";
 
 const FILES = {

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { EvidenceCommands } from "../../cli/evidence/commands.ts";
 import { hider } from "../../core/ledger/conversation.ts";
-import { scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { makeProject } from "../support/project.ts";
-import { eventually } from "../support/worker.ts";
+import { scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { makeProject } from "../../testkit/project.ts";
+import { eventually } from "../../testkit/worker.ts";
 import { jsonLines } from "./support.ts";
 
 /** Starts a child that adds to a file until it is killed, or its folder is removed. */

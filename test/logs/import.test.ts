@@ -2,9 +2,9 @@ import { globSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { seededRandom } from "../../core/index.ts";
-import { deployScored, verifiedLedger } from "../operations/support/rig.ts";
-import { scoreCheck } from "../support/gates.ts";
-import { eventually, inFlight } from "../support/worker.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { deployScored, verifiedLedger } from "../../testkit/operations/rig.ts";
+import { eventually, inFlight } from "../../testkit/worker.ts";
 import { calling, command, decisionsOf, jsonLines, toolCall, user } from "./support.ts";
 
 const CARD = "4111111111111111";

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { deployProject } from "../support/worker.ts";
+import { deployProject } from "../../testkit/worker.ts";
 import { calling, command, jsonLines } from "./support.ts";
 
 // Conversations in which only the payment was checked live, and whose whole log is then imported.

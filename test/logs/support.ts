@@ -1,4 +1,4 @@
-import { tokenOf } from "../support/worker.ts";
+import { tokenOf } from "../../testkit/worker.ts";
 
 export const user = (content) => ({ role: "user", content });
 export const toolCall = (id, name, args) => ({

@@ -2,11 +2,11 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { createClient, guard, Refusal } from "../../client/index.ts";
 import { seededRandom } from "../../core/index.ts";
+import { LEASE_MS } from "../../testkit/operations/regions.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { tokenOf } from "../../testkit/worker.ts";
 import { deskSource } from "../calls/gates.ts";
-import { LEASE_MS } from "../operations/support/regions.ts";
-import { deployScored } from "../operations/support/rig.ts";
 import { CallsModel } from "../reference/calls.ts";
-import { tokenOf } from "../support/worker.ts";
 
 // Agents with reused ids, approvers and an operator act at random. Each end must be the model's, and the three promises
 // are also checked against what each agent was really doing, which neither the model nor the worker knows.

@@ -1,7 +1,7 @@
 /** @module-tag long */
 import { expect, test } from "vitest";
-import { meanAndError, runLoop } from "../loop/loop.ts";
-import { ALPHA } from "../loop/population.ts";
+import { meanAndError, runLoop } from "../../testkit/loop/loop.ts";
+import { ALPHA } from "../../testkit/loop/population.ts";
 
 test("with a budget, attempts and halts mixed into the closed loop, the true risk stays at α", async () => {
   const { risks, served, met } = await runLoop({ seed: 1, doers: 8, rounds: [50, 12], controls: true });

@@ -1,11 +1,11 @@
 /** @module-tag long */
 import { join } from "node:path";
 import { afterEach, expect, test } from "vitest";
-import { filledSheet } from "../ledger/support.ts";
+import { checkOf, fillCheck, tankEpisodes, tankSource } from "../../testkit/gates.ts";
+import { filledSheet } from "../../testkit/ledger.ts";
+import { makeProject } from "../../testkit/project.ts";
+import { eventually, inFlight } from "../../testkit/worker.ts";
 import { KEYRING, startServer, TOKENS } from "../serve/support.ts";
-import { checkOf, fillCheck, tankEpisodes, tankSource } from "../support/gates.ts";
-import { makeProject } from "../support/project.ts";
-import { eventually, inFlight } from "../support/worker.ts";
 
 // Through HTTP and the command line only. A deploy is the build step as wrangler runs it, then a restart on the same state.
 

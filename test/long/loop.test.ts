@@ -1,7 +1,7 @@
 /** @module-tag long */
 import { expect, test } from "vitest";
-import { meanAndError, runLoop } from "../loop/loop.ts";
-import { ALPHA } from "../loop/population.ts";
+import { meanAndError, runLoop } from "../../testkit/loop/loop.ts";
+import { ALPHA } from "../../testkit/loop/population.ts";
 
 test("through stale sessions, probes, approvals, resent calls and outages, the true risk stays at α", async () => {
   const { risks, served, met } = await runLoop({ seed: 1, doers: 16, rounds: [70, 10] });

@@ -1,6 +1,6 @@
 import { build } from "esbuild";
 import { expect, test } from "vitest";
-import { checkout } from "../support/project.ts";
+import { checkout } from "../../testkit/project.ts";
 
 test.each([
   ["core/index.ts", false],

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { scenarios } from "../../gates/cluster/scenarios.ts";
-import { fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankEpisodes, tankSource } from "../support/gates.ts";
-import { checkout } from "../support/project.ts";
-import { deployProject, eventually } from "../support/worker.ts";
+import { fillCheck, scoreCheck, scoreEpisodes, scoreSource, tankEpisodes, tankSource } from "../../testkit/gates.ts";
+import { checkout } from "../../testkit/project.ts";
+import { deployProject, eventually } from "../../testkit/worker.ts";
 import { holdTo, routesOf } from "./contract.ts";
 
 // The usual worker, which also lists its routes, and says whether the document's schemas have been built.

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { seededRandom } from "../../core/index.ts";
-import { allPages, command } from "../ledger/support.ts";
-import { checkOf, scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { inFlight } from "../support/worker.ts";
-import { deployScored } from "./support/rig.ts";
+import { checkOf, scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { allPages, command } from "../../testkit/ledger.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { inFlight } from "../../testkit/worker.ts";
 
 let worker;
 

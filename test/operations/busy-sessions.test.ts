@@ -1,8 +1,8 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { eventually } from "../support/worker.ts";
-import { lift, yardEpisodes, yardState } from "../support/yard.ts";
-import { YARD_SOURCE } from "../support/yard-worker.ts";
-import { deployScored } from "./support/rig.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { eventually } from "../../testkit/worker.ts";
+import { lift, yardEpisodes, yardState } from "../../testkit/yard.ts";
+import { YARD_SOURCE } from "../../testkit/yard-worker.ts";
 
 // Its model takes as long as the context says, and logs each time that it is asked.
 const SOURCE = YARD_SOURCE.replace("z.object({ wind:", "z.object({ thinkMs: z.number().optional(), wind:").replace(

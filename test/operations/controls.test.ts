@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { inFlight } from "../support/worker.ts";
-import { deployScored } from "./support/rig.ts";
+import { scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { inFlight } from "../../testkit/worker.ts";
 
 const RULES = `rules: [
   { name: "never", verdict: "REJECT", message: "Never.", fires: ({ name }) => name === "wipe" },

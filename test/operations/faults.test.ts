@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { scoreCheck } from "../support/gates.ts";
-import { eventually, inFlight } from "../support/worker.ts";
-import { OUTAGES, rideOut, UNAVAILABLE } from "./support/faults.ts";
-import { deployScored, timed, traffic, verifiedLedger } from "./support/rig.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { OUTAGES, rideOut, UNAVAILABLE } from "../../testkit/operations/faults.ts";
+import { deployScored, timed, traffic, verifiedLedger } from "../../testkit/operations/rig.ts";
+import { eventually, inFlight } from "../../testkit/worker.ts";
 
 /** Far above the limits in the worker: this catches a hang, and says nothing of speed. */
 const PATIENCE_MS = 20_000;

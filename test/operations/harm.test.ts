@@ -2,12 +2,12 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { percent } from "../../cli/format.ts";
 import { clopperPearsonLower, clopperPearsonUpper } from "../../core/drift/binomial.ts";
 import { seededRandom } from "../../core/index.ts";
-import { command } from "../ledger/support.ts";
-import { drawCall, GATE_SOURCE } from "../loop/population.ts";
-import { scoreCheck, scoreEpisodes, scoreSource } from "../support/gates.ts";
+import { scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { command } from "../../testkit/ledger.ts";
+import { drawCall, GATE_SOURCE } from "../../testkit/loop/population.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { inFlight } from "../../testkit/worker.ts";
 import { times } from "../support/scored.ts";
-import { inFlight } from "../support/worker.ts";
-import { deployScored } from "./support/rig.ts";
 
 const act = (margin, blurred) => ({
   candidates: [{ name: "act", args: { margin, large: false } }],

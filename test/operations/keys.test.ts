@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { scoreCheck, scoreEpisodes } from "../support/gates.ts";
-import { inFlight } from "../support/worker.ts";
-import { expectRefusal, REFUSALS } from "./support/refusals.ts";
-import { deployScored } from "./support/rig.ts";
+import { scoreCheck, scoreEpisodes } from "../../testkit/gates.ts";
+import { expectRefusal, REFUSALS } from "../../testkit/operations/refusals.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { inFlight } from "../../testkit/worker.ts";
 
 const OURS = { doer: "ours" };
 const THEIRS = { doer: "theirs" };

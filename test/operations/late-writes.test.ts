@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, test } from "vitest";
-import { scoreCheck } from "../support/gates.ts";
-import { eventually } from "../support/worker.ts";
-import { yardState } from "../support/yard.ts";
-import { YARD_SOURCE } from "../support/yard-worker.ts";
-import { deployScored } from "./support/rig.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { eventually } from "../../testkit/worker.ts";
+import { yardState } from "../../testkit/yard.ts";
+import { YARD_SOURCE } from "../../testkit/yard-worker.ts";
 
 const BUDGETED = 'budgets: [{ name: "calls", limit: 1, windowMs: 1e6 }],';
 const DELAYS = { soon: 1000, late: 3500 };

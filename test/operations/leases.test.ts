@@ -1,8 +1,9 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { scoreCheck } from "../support/gates.ts";
-import { eventually } from "../support/worker.ts";
-import { rowsIn } from "./support/cost.ts";
-import { deployScored, traffic, verifiedLedger } from "./support/rig.ts";
+import { checkSettings } from "../../core/worker-settings.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { rowsIn } from "../../testkit/operations/cost.ts";
+import { deployScored, traffic, verifiedLedger } from "../../testkit/operations/rig.ts";
+import { eventually } from "../../testkit/worker.ts";
 
 const MINUTE = 60_000;
 let worker;
@@ -87,4 +88,14 @@ test("by default it rests after 15 seconds, and the next check asks for a lease"
   await eventually(async () => (await worker.inObject("LEDGER", "scored/enam-0", "alarmTime")) > Date.now() + MINUTE);
   const counts = await worker.metering(async () => expect((await worker.check(scoreCheck(0.9))).decision).toBe("PASS"));
   expect(counts["GATES sync replies"]).toBeGreaterThan(0);
+});
+
+test("a shorter lease makes a halt hold sooner, and a longer one is refused", async () => {
+  await worker.restart({ bindings: { MARGINGATE_LEASE_MS: "100" } });
+  await worker.rig({ frozenAt: Date.now() });
+  expect((await worker.check(scoreCheck(0.9))).decision).toBe("PASS");
+  await worker.ok("admin", "POST /admin/halt", { reason: "a drill" });
+  await worker.advanceClock(100);
+  expect((await worker.check(scoreCheck(0.9))).decision).toBe("REJECT_HALTED");
+  expect(() => checkSettings({ MARGINGATE_LEASE_MS: 5001 })).toThrow("MARGINGATE_LEASE_MS must be at most 5000");
 });

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { keyringOf } from "../../cli/project/keyring.ts";
 import { keyringSchema } from "../../core/api-keys.ts";
-import { scoreSource } from "../support/gates.ts";
-import { deployProject, eventually, tokenOf } from "../support/worker.ts";
+import { scoreSource } from "../../testkit/gates.ts";
+import { deployProject, eventually, tokenOf } from "../../testkit/worker.ts";
 
 const KEYRING = ".margingate/keyring.json";
 let worker;

@@ -3,11 +3,19 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
-import { scoreCheck } from "../support/gates.ts";
-import { eventually, inFlight, tokenOf } from "../support/worker.ts";
-import { lift, yardState } from "../support/yard.ts";
-import { startCold } from "./support/cold-start.ts";
-import { assertAlive, checkWith, deployForFlood, FLOODS, flood, post, wasServed } from "./support/flood.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { startCold } from "../../testkit/operations/cold-start.ts";
+import {
+  assertAlive,
+  checkWith,
+  deployForFlood,
+  FLOODS,
+  flood,
+  post,
+  wasServed,
+} from "../../testkit/operations/flood.ts";
+import { eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
+import { lift, yardState } from "../../testkit/yard.ts";
 
 let worker;
 beforeAll(async () => {

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { foldHour, freshOutcomeEvidence, outcomeLevel } from "../../core/drift/outcome-test.ts";
 import { seededRandom } from "../../core/index.ts";
-import { scoreCheck } from "../support/gates.ts";
-import { inFlight } from "../support/worker.ts";
-import { deployScored } from "./support/rig.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { inFlight } from "../../testkit/worker.ts";
 
 const HOUR = 3_600_000;
 let worker;

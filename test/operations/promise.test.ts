@@ -7,10 +7,6 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { createClient, guard, Refusal } from "../../client/index.ts";
 import { seededRandom } from "../../core/index.ts";
-import { BASE_ENV, COMMAND } from "../gating/fixtures.ts";
-import { officialClient } from "../gating/mcp-clients.ts";
-import { connectInProcess } from "../gating/mcp-in-process.ts";
-import { allPages, command, csvRows, filledSheet } from "../ledger/support.ts";
 import {
   checkOf,
   fillCheck,
@@ -19,11 +15,15 @@ import {
   scoreSource,
   tankEpisodes,
   tankSource,
-} from "../support/gates.ts";
-import { checkout } from "../support/project.ts";
+} from "../../testkit/gates.ts";
+import { allPages, command, csvRows, filledSheet } from "../../testkit/ledger.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { checkout } from "../../testkit/project.ts";
+import { eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
+import { BASE_ENV, COMMAND } from "../gating/fixtures.ts";
+import { officialClient } from "../gating/mcp-clients.ts";
+import { connectInProcess } from "../gating/mcp-in-process.ts";
 import { times } from "../support/scored.ts";
-import { eventually, inFlight, tokenOf } from "../support/worker.ts";
-import { deployScored } from "./support/rig.ts";
 
 // With default settings, VALID must mean that the promise holds.
 
@@ -100,7 +100,9 @@ async function review(gate, size, isUnsafe) {
   expect((await command(worker, `ledger label ${gate}`, { key: "reviewer", input })).code).toBe(0);
 }
 
-test("a gate that was calibrated on 40 long MCP connections latches when its passes are reported unsafe", async () => {
+test("a gate that was calibrated on 40 long MCP connections latches when its passes are reported unsafe", {
+  tags: ["long"],
+}, async () => {
   const env = { ...BASE_ENV, RUN_LOG: join(worker.project.dir, "runs.jsonl"), MARGINGATE_KEY: tokenOf("agent") };
   const server = [process.execPath, join(checkout, "test/gating/server.js")];
   const args = [COMMAND, "mcp", "--url", worker.url, "--gate", "proxied", "--wait", "0", "--", ...server];

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { scoreCheck } from "../support/gates.ts";
-import { FAR_GATE, keepBusy, latchAndReset, REGIONS } from "./support/regions.ts";
-import { deployScored, verifiedLedger } from "./support/rig.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { FAR_GATE, keepBusy, latchAndReset, REGIONS } from "../../testkit/operations/regions.ts";
+import { deployScored, verifiedLedger } from "../../testkit/operations/rig.ts";
 
 let worker;
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { scoreSource } from "../support/gates.ts";
-import { deployProject } from "../support/worker.ts";
+import { scoreSource } from "../../testkit/gates.ts";
+import { deployProject } from "../../testkit/worker.ts";
 
 // Filling the window through /check would take 50,000 checks, so this feeds it in an object of its own.
 const ENTRY = `

@@ -1,8 +1,8 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { scoreCheck, scoreSource } from "../support/gates.ts";
-import { eventually } from "../support/worker.ts";
-import { surviveResets } from "./support/resets.ts";
-import { deployScored, verifiedLedger } from "./support/rig.ts";
+import { scoreCheck, scoreSource } from "../../testkit/gates.ts";
+import { surviveResets } from "../../testkit/operations/resets.ts";
+import { deployScored, verifiedLedger } from "../../testkit/operations/rig.ts";
+import { eventually } from "../../testkit/worker.ts";
 
 const BUDGET = 'budgets: [{ name: "calls", limit: 1e9, windowMs: 86_400_000 }]';
 let worker;

@@ -7,11 +7,11 @@ import { text as textOf } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { seededRandom } from "../../core/index.ts";
-import { gateFiles } from "../controls/support/gates.ts";
-import { command } from "../ledger/support.ts";
+import { gateFiles } from "../../testkit/controls/gates.ts";
+import { command } from "../../testkit/ledger.ts";
+import { deployProject, eventually, inFlight } from "../../testkit/worker.ts";
 import { times } from "../support/scored.ts";
 import { drawn, MEMBERS, SECRETS } from "../support/secrets.ts";
-import { deployProject, eventually, inFlight } from "../support/worker.ts";
 
 const ruled = (more = "") => `
 import { defineRuleGate } from "margingate";

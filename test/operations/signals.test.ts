@@ -5,9 +5,9 @@ import { text } from "node:stream/consumers";
 import parsePrometheus from "parse-prometheus-text-format";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { fillCheck, scoreCheck, tankEpisodes, tankSource } from "../support/gates.ts";
-import { eventually, inFlight, tokenOf } from "../support/worker.ts";
-import { deployScored } from "./support/rig.ts";
+import { fillCheck, scoreCheck, tankEpisodes, tankSource } from "../../testkit/gates.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
 
 const SECRET = `whsec_${randomBytes(24).toString("base64")}`;
 const PRIVATE = "4111-private-4111";

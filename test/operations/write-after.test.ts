@@ -2,11 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
-import { command } from "../ledger/support.ts";
-import { fillCheck, scoreCheck, scoreSource, tankEpisodes, tankSource } from "../support/gates.ts";
-import { eventually, inFlight } from "../support/worker.ts";
-import { loseOnlyTheLastSecond } from "./support/kills.ts";
-import { deployScored, verifiedLedger } from "./support/rig.ts";
+import { fillCheck, scoreCheck, scoreSource, tankEpisodes, tankSource } from "../../testkit/gates.ts";
+import { command } from "../../testkit/ledger.ts";
+import { loseOnlyTheLastSecond } from "../../testkit/operations/kills.ts";
+import { deployScored, verifiedLedger } from "../../testkit/operations/rig.ts";
+import { eventually, inFlight } from "../../testkit/worker.ts";
 
 const after = (more = "") => `audit: { write: "after", ${more} },`;
 const PROBING = 'probes: [{ name: "readGauge", args: {} }],';
@@ -201,7 +201,9 @@ test("such decisions latch the drift alarm, and are pruned with their batches", 
   expect(await worker.inObject("LEDGER", "brief/enam-0", "batchCount")).toBe(0);
 });
 
-test("a SIGKILL loses only what was answered in its last second or so, and the chain verifies", async () => {
+test("a SIGKILL loses only what was answered in its last second or so, and the chain verifies", {
+  tags: ["long"],
+}, async () => {
   await worker.restart();
   const { answered } = await loseOnlyTheLastSecond(worker, { kills: 1, clients: 8, lifeMs: 2500 });
   expect(answered).toBeGreaterThan(0);

@@ -11,8 +11,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { checkout, makeProject } from "../../testkit/project.ts";
 import { csv, scoreGate } from "../cli/fixtures.ts";
-import { checkout, makeProject } from "../support/project.ts";
 
 const FOLDERS = [
   "assembly",

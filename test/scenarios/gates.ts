@@ -1,6 +1,6 @@
+import { scoreSource } from "../../testkit/gates.ts";
 import { source as TANK } from "../client/tank.ts";
 import { DEPOT } from "../support/depot.ts";
-import { scoreSource } from "../support/gates.ts";
 
 /** Takes any arguments. A call with `ask` needs a person, and so does each new `worry` in the context. */
 const desk = (approvals = {}) => `

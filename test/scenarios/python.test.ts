@@ -5,8 +5,8 @@ import { delimiter } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { makeProject } from "../support/project.ts";
-import { serveProject, tokenOf } from "../support/worker.ts";
+import { makeProject } from "../../testkit/project.ts";
+import { serveProject, tokenOf } from "../../testkit/worker.ts";
 import { playScenarios } from "./run.ts";
 
 function pythonIn(variable) {

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { z } from "zod";
+import { scoreEpisodes } from "../../testkit/gates.ts";
+import { deployProject, eventually, tokenOf } from "../../testkit/worker.ts";
 import { episodes } from "../client/tank.ts";
-import { scoreEpisodes } from "../support/gates.ts";
-import { deployProject, eventually, tokenOf } from "../support/worker.ts";
 import { GATE_FILES } from "./gates.ts";
 import { startRelay } from "./relay.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { payCheck, paySource } from "../../testkit/controls/gates.ts";
 import { project } from "../cli/fixtures.ts";
-import { payCheck, paySource } from "../controls/support/gates.ts";
 import { KEYRING, serving } from "./support.ts";
 
 const FILE = ".margingate/keyring.json";

@@ -1,8 +1,8 @@
 /** @module-tag long */
 import { expect, test } from "vitest";
+import { scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { surviveKills } from "../../testkit/operations/kills.ts";
 import { project } from "../cli/fixtures.ts";
-import { surviveKills } from "../operations/support/kills.ts";
-import { scoreEpisodes, scoreSource } from "../support/gates.ts";
 import { childrenOf, KEYRING, serving } from "./support.ts";
 
 /** Kills workerd, then `serve` itself, by turns, and starts it again as a supervisor would. */

@@ -7,8 +7,8 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { devKeys, keyringOf } from "../../cli/project/keyring.ts";
 import { bindableAddress } from "../../cli/serve/address.ts";
 import { readServeSettings } from "../../cli/serve/settings.ts";
+import { checkout } from "../../testkit/project.ts";
 import { calibratedProject, project, scoreGate } from "../cli/fixtures.ts";
-import { checkout } from "../support/project.ts";
 import { echoGate, echoService, KEYRING, KEYS, serving } from "./support.ts";
 
 const CHECK = { gate: "calls", candidates: [{ name: "action", score: 0.9 }], versions: { validator: "1" } };

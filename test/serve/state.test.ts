@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openState } from "../../cli/serve/state.ts";
 import { lockState } from "../../cli/serve/state-lock.ts";
+import { answered, budgetsOf, payCheck, paySource } from "../../testkit/controls/gates.ts";
+import { eventually } from "../../testkit/worker.ts";
 import { project } from "../cli/fixtures.ts";
-import { answered, budgetsOf, payCheck, paySource } from "../controls/support/gates.ts";
-import { eventually } from "../support/worker.ts";
 import { childrenOf, isUp, KEYRING, serving, TOKENS } from "./support.ts";
 
 const budget = 'budgets: [{ name: "day", limit: 9000, windowMs: 86_400_000, amount: dollars }]';

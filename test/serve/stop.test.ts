@@ -5,11 +5,11 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { parseDecisionId } from "../../core/ledger/ids.ts";
+import { payCheck, paySource } from "../../testkit/controls/gates.ts";
+import { verifiedLedger } from "../../testkit/operations/rig.ts";
+import { checkout } from "../../testkit/project.ts";
+import { eventually } from "../../testkit/worker.ts";
 import { project } from "../cli/fixtures.ts";
-import { payCheck, paySource } from "../controls/support/gates.ts";
-import { verifiedLedger } from "../operations/support/rig.ts";
-import { checkout } from "../support/project.ts";
-import { eventually } from "../support/worker.ts";
 import { childrenOf, clientOf, ECHO_CHECK, echoGate, echoService, isUp, KEYRING, serving, TOKENS } from "./support.ts";
 
 const LATE = { ...KEYRING, "gates/pay/gate.ts": paySource('audit: { write: "after" }') };
@@ -51,7 +51,7 @@ test("Ctrl-C lets a check under way finish, and waits for no long poll or idle c
     ...LATE,
     "gates/echo/gate.ts": echoGate(echo.url).replace("risk:", "timeoutMs: 30000, risk:"),
   });
-  const child = spawn(process.execPath, [join(checkout, "cli/main.ts"), "serve", "--port", "0", "--json"], {
+  const child = spawn(process.execPath, [join(checkout, "dist/cli/main.js"), "serve", "--port", "0", "--json"], {
     cwd: dir,
     detached: true,
   });
@@ -86,7 +86,7 @@ test("a request that never ends is cut off at the limit", async () => {
 test("under npx, which passes no signal on, it stops with its parent", async () => {
   const { dir } = await project(LATE);
   const env = { ...process.env, npm_lifecycle_script: "margingate serve" };
-  const script = `"${process.execPath}" "${join(checkout, "cli/main.ts")}" serve --port 0 --json 2>&1; true`;
+  const script = `"${process.execPath}" "${join(checkout, "dist/cli/main.js")}" serve --port 0 --json 2>&1; true`;
   const shell = spawn("sh", ["-c", script], { cwd: dir, env });
   const server = JSON.parse(await once(shell.stdout, "data"));
   shell.kill();

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { onTestFinished } from "vitest";
 import { keyringOf } from "../../cli/project/keyring.ts";
-import { tokenOf } from "../support/worker.ts";
+import { tokenOf } from "../../testkit/worker.ts";
 
 const SCOPES = { agent: ["check"], harness: ["check", "evidence"], reviewer: ["label", "approve"], admin: ["admin"] };
 // Names of their own, so that `dev` can take them beside its four.

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { readTrustedKeys, writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { generateSigningKey } from "../../core/artefact/signing.ts";
-import { filledSheet } from "../ledger/support.ts";
-import { checkOf, scoreEpisodes, scoreSource } from "../support/gates.ts";
-import { deployProject, inFlight, tokenOf } from "../support/worker.ts";
+import { checkOf, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
+import { filledSheet } from "../../testkit/ledger.ts";
+import { deployProject, inFlight, tokenOf } from "../../testkit/worker.ts";
 
 // Each way in which a gate comes to be VOID, and the commands that its status then offers.
 

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { command } from "../ledger/support.ts";
-import { scoreCheck } from "../support/gates.ts";
-import { inFlight } from "../support/worker.ts";
-import { checkMonth, DAY, deployMonth, HOUR, iso, listed, liveMonth } from "./month.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { command } from "../../testkit/ledger.ts";
+import { checkMonth, DAY, deployMonth, HOUR, iso, listed, liveMonth } from "../../testkit/month.ts";
+import { inFlight } from "../../testkit/worker.ts";
 
 let worker, month, week;
 beforeAll(async () => {

@@ -3,8 +3,8 @@ import { createServer } from "node:http";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { createClient } from "../../client/index.ts";
 import { formatDecisionId, newNonce } from "../../core/ledger/ids.ts";
-import { startNetwork } from "../browser/network.ts";
-import { deployProject, tokenOf } from "../support/worker.ts";
+import { startNetwork } from "../../testkit/console/network.ts";
+import { deployProject, tokenOf } from "../../testkit/worker.ts";
 
 const REMOTE = `import { defineScoreGate, remote } from "margingate";
 export default defineScoreGate({ validator: remote({ version: "1", url: (env) => env.JUDGE }), risk: { alpha: 0.05 } });`;

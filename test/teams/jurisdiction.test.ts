@@ -1,8 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
-import { deployScored } from "../operations/support/rig.ts";
-import { scoreCheck } from "../support/gates.ts";
-import { yardState } from "../support/yard.ts";
-import { YARD_SOURCE } from "../support/yard-worker.ts";
+import { buildWorker } from "../../cli/bundle/worker.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { deployScored, ENTRY } from "../../testkit/operations/rig.ts";
+import { yardState } from "../../testkit/yard.ts";
+import { YARD_SOURCE } from "../../testkit/yard-worker.ts";
 
 // workerd has no jurisdictions. The rig gives each its own objects, as Cloudflare does.
 
@@ -54,8 +55,8 @@ test.each([
   const worker = await deployIn(began);
   expect((await worker.check()).decision).toBe("PASS");
   worker.project.write("gates/later/gate.ts", BUDGETED);
+  await buildWorker(worker.project.dir, { entry: ENTRY });
   await worker.moveTo(moved);
-  await worker.redeploy();
   expect([await worker.check(), await worker.check("later")]).toMatchObject([MOVED, MOVED]);
   const halt = await worker.call("admin", "POST /admin/halt", { reason: "a test" });
   expect(halt.body).toMatchObject({ status: 503, detail: expect.stringContaining("JURISDICTION back") });

@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
-import { deployScored } from "../operations/support/rig.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { makeProject } from "../../testkit/project.ts";
+import { eventually, inFlight, tokenOf } from "../../testkit/worker.ts";
 import { KEYRING, serving } from "../serve/support.ts";
-import { makeProject } from "../support/project.ts";
-import { eventually, inFlight, tokenOf } from "../support/worker.ts";
 
 const SECRET = `whsec_${randomBytes(24).toString("base64")}`;
 const CARD = "4111-private-4111";

@@ -1,9 +1,9 @@
 import { UnsecuredJWT } from "jose";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { deployScored } from "../operations/support/rig.ts";
-import { scoreCheck } from "../support/gates.ts";
+import { scoreCheck } from "../../testkit/gates.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { deployProject, inFlight, tokenOf } from "../../testkit/worker.ts";
 import { bearer, signingKey, startProvider } from "../support/provider.ts";
-import { deployProject, inFlight, tokenOf } from "../support/worker.ts";
 
 const ASKS = `import { defineRuleGate } from "margingate";
 export default defineRuleGate({ rules: [{ name: "always", verdict: "ASK", message: "Ask.", fires: () => true }] });`;

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { scoreSource } from "../support/gates.ts";
+import { scoreSource } from "../../testkit/gates.ts";
+import { deployProject, tokenOf } from "../../testkit/worker.ts";
 import { bearer, startProvider } from "../support/provider.ts";
-import { deployProject, tokenOf } from "../support/worker.ts";
 
 const SCOPES = ["check", "evidence", "label", "approve", "metrics", "read", "operate", "admin"];
 const OPEN = ["GET /health", "GET /openapi.json", "GET /console"];

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { brotliDecompressSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
-import { budgetsOf, payCheck } from "../controls/support/gates.ts";
-import { ENTRY } from "../operations/support/rig.ts";
-import { makeProject } from "../support/project.ts";
-import { serveProject } from "../support/worker.ts";
+import { budgetsOf, payCheck } from "../../testkit/controls/gates.ts";
+import { ENTRY } from "../../testkit/operations/rig.ts";
+import { makeProject } from "../../testkit/project.ts";
+import { serveProject } from "../../testkit/worker.ts";
 
 // Each recording is of a release that had budgets and attempts, made by record-counts.ts.
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { checkOf, scoreEpisodes } from "../support/gates.ts";
-import { inFlight } from "../support/worker.ts";
+import { checkOf, scoreEpisodes } from "../../testkit/gates.ts";
+import { inFlight } from "../../testkit/worker.ts";
 import { serveRelease } from "./support.ts";
 
 test("a sample from before the upgrade does not count in the share of harmful calls that were certified", async () => {

@@ -8,8 +8,8 @@ import { brotliCompressSync } from "node:zlib";
 
 const [release, commit] = process.argv.slice(2);
 const fromRelease = (path) => import(pathToFileURL(join(resolve(release), path)).href);
-const { deployProject } = await fromRelease("test/support/worker.ts");
-const { DAY, gateFiles, payCheck, paySource } = await fromRelease("test/controls/support/gates.ts");
+const { deployProject } = await fromRelease("testkit/worker.ts");
+const { DAY, gateFiles, payCheck, paySource } = await fromRelease("testkit/controls/gates.ts");
 
 const budgets = ["gate", "group"].map(
   (per) => `{ name: "${per}", per: "${per}", limit: 100, windowMs: ${DAY}, amount: dollars }`,

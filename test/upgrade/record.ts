@@ -10,8 +10,8 @@ import { brotliCompressSync } from "node:zlib";
 
 const release = resolve(process.argv[2]);
 const fromRelease = (path) => import(pathToFileURL(join(release, path)).href);
-const { deployProject, eventually, inFlight } = await fromRelease("test/support/worker.ts");
-const { checkOf, fillCheck, scoreCheck, scoreEpisodes, tankEpisodes } = await fromRelease("test/support/gates.ts");
+const { deployProject, eventually, inFlight } = await fromRelease("testkit/worker.ts");
+const { checkOf, fillCheck, scoreCheck, scoreEpisodes, tankEpisodes } = await fromRelease("testkit/gates.ts");
 const { checkFrom, command, jsonLines } = await fromRelease("test/ledger/support.ts");
 const { keyringOf } = await fromRelease("cli/project/keyring.ts");
 

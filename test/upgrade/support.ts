@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { brotliDecompressSync } from "node:zlib";
-import { makeProject } from "../support/project.ts";
-import { serveProject } from "../support/worker.ts";
+import { makeProject } from "../../testkit/project.ts";
+import { serveProject } from "../../testkit/worker.ts";
 
 /** Serves what a release stored, as record.ts recorded it. */
 export async function serveRelease(commit) {

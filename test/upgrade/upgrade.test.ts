@@ -6,12 +6,12 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { loadGate } from "../../cli/bundle/load.ts";
 import { TRUSTED_KEYS_FILE } from "../../cli/project/layout.ts";
 import { createClient, guard } from "../../client/index.ts";
+import { fillCheck, scoreCheck } from "../../testkit/gates.ts";
+import { command, jsonLines } from "../../testkit/ledger.ts";
+import { ENTRY } from "../../testkit/operations/rig.ts";
+import { makeProject } from "../../testkit/project.ts";
+import { inFlight, SHORT_LEASE, serveProject } from "../../testkit/worker.ts";
 import { runJob } from "../client/agents/job.ts";
-import { command, jsonLines } from "../ledger/support.ts";
-import { ENTRY } from "../operations/support/rig.ts";
-import { fillCheck, scoreCheck } from "../support/gates.ts";
-import { makeProject } from "../support/project.ts";
-import { inFlight, serveProject } from "../support/worker.ts";
 
 // Each recording is what a released version stored, made by record.ts.
 
@@ -30,7 +30,7 @@ describe.each(RELEASES)("what %s stored", (name) => {
   }
 
   beforeAll(async () => {
-    worker = await serve();
+    worker = await serve(SHORT_LEASE);
   });
   afterAll(() => worker?.stop());
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { fillCheck, scoreCheck, scoreSource, tankEpisodes, tankSource } from "../support/gates.ts";
-import { deployProject } from "../support/worker.ts";
+import { fillCheck, scoreCheck, scoreSource, tankEpisodes, tankSource } from "../../testkit/gates.ts";
+import { deployProject } from "../../testkit/worker.ts";
 
 let worker;
 

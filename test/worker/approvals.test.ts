@@ -4,10 +4,10 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { scoreCheck, scoreSource } from "../support/gates.ts";
-import { eventually, inFlight } from "../support/worker.ts";
-import { lift } from "../support/yard.ts";
-import { deployYard, YARD_SOURCE } from "../support/yard-worker.ts";
+import { scoreCheck, scoreSource } from "../../testkit/gates.ts";
+import { eventually, inFlight } from "../../testkit/worker.ts";
+import { lift } from "../../testkit/yard.ts";
+import { deployYard, YARD_SOURCE } from "../../testkit/yard-worker.ts";
 
 const SECRET = `whsec_${Buffer.from("a secret for this test alone").toString("base64")}`;
 const ROAD = { over: "road" };

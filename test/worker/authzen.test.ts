@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { deployProject } from "../support/worker.ts";
+import { deployProject } from "../../testkit/worker.ts";
 
 // The policy and the cases are those of the Basic level of OpenID's certification scenario for AuthZEN 1.0.
 const RECORD = `

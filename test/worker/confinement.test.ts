@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { deployProject } from "../support/worker.ts";
-import { lift, yardEpisodes, yardState } from "../support/yard.ts";
-import { YARD_SOURCE } from "../support/yard-worker.ts";
+import { deployProject } from "../../testkit/worker.ts";
+import { lift, yardEpisodes, yardState } from "../../testkit/yard.ts";
+import { YARD_SOURCE } from "../../testkit/yard-worker.ts";
 
 // Each key is an admin's, confined in one way.
 

@@ -3,9 +3,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { loadGate } from "../../cli/bundle/load.ts";
 import { readTrustedKeys, writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { toJson } from "../../core/json.ts";
-import { command } from "../ledger/support.ts";
-import { checkOf, scoreEpisodes, scoreSource, tankEpisodes, tankSource } from "../support/gates.ts";
-import { deployProject, inFlight } from "../support/worker.ts";
+import { checkOf, scoreEpisodes, scoreSource, tankEpisodes, tankSource } from "../../testkit/gates.ts";
+import { command } from "../../testkit/ledger.ts";
+import { deployProject, inFlight } from "../../testkit/worker.ts";
 
 const supportSource = (features, more = "") => `
 import { defineScoreGate, learned } from "margingate";

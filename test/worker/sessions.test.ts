@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { tankSource } from "../support/gates.ts";
-import { eventually, inFlight } from "../support/worker.ts";
-import { lift, yardState } from "../support/yard.ts";
-import { deployYard, YARD_SOURCE } from "../support/yard-worker.ts";
+import { tankSource } from "../../testkit/gates.ts";
+import { eventually, inFlight } from "../../testkit/worker.ts";
+import { lift, yardState } from "../../testkit/yard.ts";
+import { deployYard, YARD_SOURCE } from "../../testkit/yard-worker.ts";
 
 let worker;
 beforeAll(async () => {

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { generateSigningKey } from "../../core/artefact/signing.ts";
 import { sha256Hex } from "../../core/hash.ts";
-import { checkOf, fillCheck, tankEpisodes, tankSource } from "../support/gates.ts";
-import { deployProject, eventually, inFlight } from "../support/worker.ts";
+import { checkOf, fillCheck, tankEpisodes, tankSource } from "../../testkit/gates.ts";
+import { deployProject, eventually, inFlight } from "../../testkit/worker.ts";
 
 // With one callId it counts once: the same score over and over is itself drift.
 const SAFE = fillCheck(20, {}, { callId: "safe" });

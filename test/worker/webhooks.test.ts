@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { deployProject, eventually } from "../../testkit/worker.ts";
 import { pauseAfter, retryDelay } from "../../worker/storage/webhook-retries.ts";
-import { deployProject, eventually } from "../support/worker.ts";
 
 const HOUR = 3_600_000;
 

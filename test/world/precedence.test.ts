@@ -3,9 +3,9 @@ import { objectionKey } from "../../core/calls/call.ts";
 import { conditionsOf, controlledAnswer, isGranted, reservationOf } from "../../core/controls/apply.ts";
 import { evaluate } from "../../core/decide/evaluate.ts";
 import { respond } from "../../core/decide/respond.ts";
+import yard, { lift, yardState } from "../../testkit/yard.ts";
 import { referenceWithControls } from "../reference/controls.ts";
 import { comparable, referenceAnswer } from "../reference/decide.ts";
-import yard, { lift, yardState } from "../support/yard.ts";
 
 const FACTORS = {
   hazard: ["nothing", "collapse", "paradox"],

@@ -1,4 +1,5 @@
 import { type Mark, MarkSet } from "../../../core/calls/marks.ts";
+import { LEASE_MS, readSetting } from "../../../core/worker-settings.ts";
 import type { Env } from "../../env.ts";
 import type { Database } from "../../storage/database.ts";
 import { DAY, isRecent, MINUTE } from "../../time.ts";
@@ -8,7 +9,6 @@ import type { Chain } from "./chain.ts";
 import { labelledPoints } from "./labels.ts";
 import type { Specs } from "./specs.ts";
 
-const LEASE_MS = 5000;
 /** The share of a lease after which it is renewed. */
 const RENEW_AFTER = 0.4;
 /** Shorter than the worker's timeout, so that the worker receives the reason. */
@@ -42,8 +42,6 @@ function endTerm(term: Lease["term"] | undefined): void {
   clearTimeout(term.timer ?? null);
 }
 
-const leaseMs = ({ staleMs = LEASE_MS }: ShardSettings) => Math.min(staleMs, LEASE_MS);
-
 function canWait(entries: HeadRow[], { retentionDays }: ShardSettings): boolean {
   // An entry cannot be pruned until it has been counted.
   const longestMs = Math.min(HOLD_FOR_MS, (retentionDays * DAY) / 10);
@@ -59,6 +57,7 @@ export class Sync {
    * Older label entries name no task, so their tasks are sent once, in order. This is the progress, or +∞ when done.
    */
   private labelsSent: number;
+  private readonly longestLeaseMs: number;
   private lease?: Lease;
   private exchanges = 0;
   /** The last entry that the gate object has buffered in memory but not yet counted. */
@@ -72,6 +71,7 @@ export class Sync {
     private readonly chain: Chain,
     private readonly specs: Specs,
   ) {
+    this.longestLeaseMs = readSetting(env, "MARGINGATE_LEASE_MS") ?? LEASE_MS;
     this.labelsSent = db.get<number>(LABELS_SENT) ?? 0;
     this.unsentMarks = chain.memos(chain.synced.seq + 1, chain.tip.seq).flatMap(({ marks = [] }) => marks);
   }
@@ -99,7 +99,7 @@ export class Sync {
   /** The lease, if it is live. An ageing one is renewed in the background. */
   leased(settings: ShardSettings): Lease | undefined {
     const { lease } = this;
-    if (!lease || lease.term.isOver || !isRecent(lease.askedAt, leaseMs(settings))) return undefined;
+    if (!lease || lease.term.isOver || !isRecent(lease.askedAt, this.leaseMs(settings))) return undefined;
     // A failure is reported when the lease expires.
     if (this.isAgeing(settings)) this.run(settings, true).catch(() => {});
     return lease;
@@ -134,9 +134,13 @@ export class Sync {
     return this.running;
   }
 
+  private leaseMs({ staleMs = Infinity }: ShardSettings): number {
+    return Math.min(staleMs, this.longestLeaseMs);
+  }
+
   private isAgeing(settings: ShardSettings): boolean {
     const { lease } = this;
-    return !lease || lease.term.isOver || !isRecent(lease.askedAt, RENEW_AFTER * leaseMs(settings));
+    return !lease || lease.term.isOver || !isRecent(lease.askedAt, RENEW_AFTER * this.leaseMs(settings));
   }
 
   private async exchange(settings: ShardSettings, mayWait: boolean): Promise<void> {
@@ -147,7 +151,7 @@ export class Sync {
     const labelled = points.flatMap(({ task, ...point }) => (task === undefined ? [] : { ...point, task }));
     const mayHold = mayWait && canWait(entries, settings);
     const ask = async (wanted: string[]): Promise<SyncReply> => {
-      const term = beginTerm(leaseMs(settings));
+      const term = beginTerm(this.leaseMs(settings));
       const specs = wanted.flatMap((key) => this.specs.get(key) ?? []);
       const askedAt = Date.now();
       const marks = [...this.unsentMarks];
