@@ -10,7 +10,7 @@ import { compareOverHttp, type Served } from "../testkit/real/served.ts";
 import { overSplits, runSplit } from "../testkit/real/splits.ts";
 import { keepsPromise, percent, riskText } from "../testkit/simulations/held-out.ts";
 
-const PROJECT = join(import.meta.dirname, "real");
+const PROJECT = join(import.meta.dirname, "../testkit/real");
 
 const DATA_SETS = [
   {

@@ -10,9 +10,9 @@ import { times } from "../support/scored.ts";
 import { tennesseeEastman, toolCalls } from "./cases.ts";
 
 const SPLITS = Number(process.env.MARGINGATE_SPLITS ?? 20);
-const BENCH = join(checkout, "bench/real");
+const PROJECT = join(checkout, "testkit/real");
 const [tennessee, fromSignals, ofCertified] = await Promise.all(
-  ["tennessee-learned", "bfcl-learned", "bfcl-share"].map((name) => loadGate(BENCH, name)),
+  ["tennessee-learned", "bfcl-learned", "bfcl-share"].map((name) => loadGate(PROJECT, name)),
 );
 
 const calls = toolCalls();
@@ -94,5 +94,5 @@ test("the worker answers held-out checks of all three as the library does", asyn
   for (const { endings } of served) {
     expect(new Set(endings.map(({ response }) => response.verdict === "CERTIFY")).size).toBe(2);
   }
-  expect(await compareOverHttp(BENCH, served)).toEqual([[], [], []]);
+  expect(await compareOverHttp(PROJECT, served)).toEqual([[], [], []]);
 });

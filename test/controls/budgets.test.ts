@@ -203,9 +203,10 @@ test("under SIGKILL and lost replies nothing is overspent, and what failed is gi
 });
 
 test("when its storage is full, a known value is still counted and a new one asks", async () => {
+  await inFlight(Array(20).fill(payCheck("kills", 1, "known")), (request) => worker.check(request));
   await worker.restart({ bindings: { MARGINGATE_BUDGETS_MB: 0.001 } });
   const refused = await worker.check(payCheck("kills", 1, "new"));
   expect(refused).toMatchObject({ reasonCode: "STORAGE_UNAVAILABLE", decision: "ASK" });
   expect(refused.evaluation.error).toContain("MARGINGATE_BUDGETS_MB");
-  expect((await worker.check(payCheck("kills", 1, "pot-0"))).reasonCode).toBe("BUDGET_EXHAUSTED");
+  expect((await worker.check(payCheck("kills", 1, "known"))).reasonCode).toBe("BUDGET_EXHAUSTED");
 });

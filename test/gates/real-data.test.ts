@@ -7,12 +7,12 @@ import { hydraulicCycles, readAll, toolCalls } from "../../testkit/real/data.ts"
 import { compareOverHttp } from "../../testkit/real/served.ts";
 import { runSplit } from "../../testkit/real/splits.ts";
 
-const BENCH = join(checkout, "bench/real");
+const PROJECT = join(checkout, "testkit/real");
 const data = await makeProject();
 afterAll(data.remove);
 
 test("the comparison over HTTP finds the one answer that was changed, and no other", async () => {
-  const loaded = await loadGate(BENCH, "bfcl");
+  const loaded = await loadGate(PROJECT, "bfcl");
   const scored = [...episodes(300, 1)].map(({ candidates: [call], context, ...episode }) => ({
     ...episode,
     candidates: [{ ...call, score: context.judge }],
@@ -21,7 +21,7 @@ test("the comparison over HTTP finds the one answer that was changed, and no oth
   const split = await runSplit(loaded.gate, scored, 1);
   const ending = split.endings.find(({ response }) => response.verdict === "REJECT");
   ending.response.verdict = "CERTIFY";
-  const [differences] = await compareOverHttp(BENCH, [{ loaded, ...split }]);
+  const [differences] = await compareOverHttp(PROJECT, [{ loaded, ...split }]);
   expect(differences).toEqual([expect.stringContaining(`bfcl, ${ending.episode.group}: library`)]);
 });
 

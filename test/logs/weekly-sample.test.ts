@@ -77,8 +77,7 @@ test("the weekly sample, with default settings, latches harm that leaves the sco
     );
     const known = (await samplesOf("scored")).length;
     await status();
-    // A draw ranks the calls by their ids and a random salt. Both are fixed here, so that the test is seeded.
-    await worker.rig({ uuids: [name] });
+    await worker.seedNextDraw(name);
     await worker.advanceClock(WEEK);
     await worker.ringAlarm("GATES", "scored", 0);
     const [sample, ...earlier] = await samplesOf("scored");

@@ -36,11 +36,12 @@ beforeAll(async () => {
       }));
     }).flat(),
   );
-  const answer = async ({ score, doer, group, unsafe }) => [
-    (await worker.send(scoreCheck(score, { doer, group }))).id,
+  const answer = async ({ score, doer, group, unsafe }, at) => [
+    (await worker.send(scoreCheck(score, { doer, group, callId: `call-${at}` }))).id,
     unsafe,
   ];
   const truth = new Map(await inFlight(calls, answer, 32));
+  await worker.seedNextDraw();
   const { stdout } = await command(worker, "ledger sample scored -n 3000");
   const input = filledSheet(stdout, ({ decisionId }) => ({ unsafe: truth.get(decisionId) ? "yes" : "no" }));
   await command(worker, "ledger label scored", { key: "reviewer", input });

@@ -103,8 +103,11 @@ test("calibrating from the ledger backtests the alarm, and names the least toler
 }, async () => {
   await writeTrustedKeys(worker.project.dir, []);
   const traffic = async (doer, episodes) => {
-    const answers = await inFlight(episodes, (episode) => worker.check(checkOf("uneven", { ...episode, doer })));
+    const answers = await inFlight(episodes, (episode, at) =>
+      worker.check(checkOf("uneven", { ...episode, doer, callId: `call-${at}` })),
+    );
     const outcomes = answers.map(({ id }, at) => ({ decisionId: id, unsafe: episodes[at].unsafe }));
+    await worker.seedNextDraw();
     const { id } = await worker.ok("admin", "POST /admin/gates/uneven/samples", { size: 400, doer });
     const drawn = new Set(
       (await command(worker, `ledger export uneven --sample ${id}`)).stdout.match(/uneven\.[\w.-]+/g),

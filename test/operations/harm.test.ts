@@ -53,7 +53,7 @@ test("harm is measured on labelled samples alone, with whatever is unlabelled in
   const calls = times(600, () => ({ score: random(), luck: random() }));
   const truth = new Map(
     await inFlight(calls, async ({ score, luck }, at) => [
-      (await worker.send(scoreCheck(score), at % 2 ? "weur" : "enam")).id,
+      (await worker.send(scoreCheck(score, { callId: `call-${at}` }), at % 2 ? "weur" : "enam")).id,
       luck < (1 - score) ** 2,
     ]),
   );
@@ -61,7 +61,7 @@ test("harm is measured on labelled samples alone, with whatever is unlabelled in
   await worker.check(scoreCheck(0.9, { doer: "uncalibrated" }));
   expect(await harmOf("scored")).toBeNull();
 
-  await worker.rig({ uuids: ["1"] });
+  await worker.seedNextDraw();
   const sample = (await draw("scored", 250)).filter(({ doer }) => doer === "default");
   await report(
     [...truth.keys()].filter((id) => !sample.some((record) => record.id === id)).map((id) => outcomeOf({ id })),

@@ -134,7 +134,7 @@ export async function runLoop({ seed, doers: count, rounds, controls = false }) 
   }
 
   async function calibrate(calls, since) {
-    await worker.rig({ uuids: [`${seed}-${since.round}`] });
+    await worker.seedNextDraw(`${seed}-${since.round}`);
     const sheet = await succeeds(
       worker,
       `ledger sample loop -n ${Math.round(SAMPLED * calls * count)} --since ${since.time}`,

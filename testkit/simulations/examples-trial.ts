@@ -13,8 +13,8 @@ export interface TrialSize {
 }
 
 export async function loadExample(name: string): Promise<Example> {
-  const { default: gate } = await import(`../gates/${name}/gate.ts`);
-  const { episodes } = await import(`../gates/${name}/simulate.ts`);
+  const { default: gate } = await import(`../../gates/${name}/gate.ts`);
+  const { episodes } = await import(`../../gates/${name}/simulate.ts`);
   return { gate, episodes };
 }
 

@@ -3,7 +3,8 @@ import { readTrustedKeys, writeTrustedKeys } from "../../cli/project/trusted-key
 import { generateSigningKey } from "../../core/artefact/signing.ts";
 import { checkOf, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
 import { filledSheet } from "../../testkit/ledger.ts";
-import { deployProject, inFlight, tokenOf } from "../../testkit/worker.ts";
+import { deployScored } from "../../testkit/operations/rig.ts";
+import { inFlight, tokenOf } from "../../testkit/worker.ts";
 
 // Each way in which a gate comes to be VOID, and the commands that its status then offers.
 
@@ -32,8 +33,8 @@ const offered = {};
 let worker, env;
 
 async function traffic(gate, count, seed, more = {}) {
-  return inFlight(scoreEpisodes(count, seed, more), async (episode) => {
-    const { id } = await worker.check(checkOf(gate, episode));
+  return inFlight(scoreEpisodes(count, seed, more), async (episode, at) => {
+    const { id } = await worker.check(checkOf(gate, { ...episode, callId: `call-${seed}-${at}` }));
     truth.set(id, episode.unsafe[0]);
     return id;
   });
@@ -56,7 +57,7 @@ beforeAll(async () => {
   const episodes = Object.fromEntries(
     states.flatMap(([gate, { edit }]) => (edit ? [[gate, scoreEpisodes(1000, 9)]] : [])),
   );
-  worker = await deployProject(files, { episodes });
+  worker = await deployScored([], { files, episodes });
   const { project } = worker;
   const signer = await generateSigningKey();
   await writeTrustedKeys(project.dir, [...(await readTrustedKeys(project.dir)), signer.trusted]);
@@ -68,6 +69,7 @@ beforeAll(async () => {
     if (edit) await label((await traffic(gate, 50, 2, { doer: "other" })).slice(0, 20));
     if (labelled) await label(ids.slice(0, labelled));
     if (sampled) {
+      await worker.seedNextDraw();
       const { id } = await worker.ok("admin", `POST /admin/gates/${gate}/samples`, { size: sampled, doer: "default" });
       for (const offset of [0, 100]) {
         const { decisions } = await worker.ok("admin", `GET /gates/${gate}/samples/${id}?offset=${offset}`);
@@ -93,6 +95,7 @@ test.each(Object.keys(STATES))("the commands for a gate in the state %s make it 
   const evidence = `echo '{"context": {"tier": 1}}'`;
   for (const command of commands) {
     const words = command.split(" ").map((word) => (word === "COMMAND" ? evidence : word));
+    await worker.seedNextDraw();
     const { code, stdout, stderr } = await project.run(words.slice(2), { env });
     expect(code, `${command}\n${stdout}${stderr}`).toBe(0);
     const sheet = /--out (\S+)/.exec(command)?.[1];
