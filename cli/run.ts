@@ -18,6 +18,8 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ["status", () => import("./commands/status.ts")],
   ["summary", () => import("./commands/summary.ts")],
   ["approvals", () => import("./commands/approvals.ts")],
+  ["approve", async () => (await import("./commands/answer.ts")).answerCommand("approve")],
+  ["deny", async () => (await import("./commands/answer.ts")).answerCommand("deny")],
   ["halt", () => import("./commands/halt.ts")],
   ["resume", () => import("./commands/resume.ts")],
   ["budget", () => import("./commands/budget.ts")],

@@ -16,6 +16,9 @@ export function Answered({ approval: { state, decidedBy, decidedAt, expiresAt, n
         )}
         <Time at={decidedAt ?? expiresAt} />
         {used && ". The action has passed."}
+        {state === "expired" &&
+          decidedBy !== undefined &&
+          ". Either its time ran out, or a new objection replaced it with a new request."}
         {state === "approved" && !used && (
           <>
             . The action may pass until <Time at={expiresAt} />.
