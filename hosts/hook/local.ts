@@ -9,7 +9,10 @@ const NOBODY =
   "It needs a person's approval, and the hook cannot show a prompt here. Tell the user, who can run it themselves.";
 
 /** The policy for all projects, combined with the policies of the projects that the agent is in. */
-async function policyFor(flags: HookFlags, call: ToolCall): Promise<Policy> {
+export async function policyFor(
+  flags: Pick<HookFlags, "policy" | "projects">,
+  call: Pick<ToolCall, "project" | "cwd">,
+): Promise<Policy> {
   const read = async (path: string) => (await import("./policy.ts")).readPolicy(resolve(call.project ?? "", path));
   const policies: Policy[] = flags.policy === undefined ? [] : [await read(flags.policy)];
   for (const { root, toRoot, policy, mayAllow } of projectsAround(flags, call)) {

@@ -32,7 +32,10 @@ function locate(recorded: string, policy: string | undefined, start: string) {
 }
 
 /** Each recorded project that contains the folder in which the agent was started. */
-export function projectsAround({ projects }: HookFlags, call: ToolCall): EnclosingProject[] {
+export function projectsAround(
+  { projects }: Pick<HookFlags, "projects">,
+  call: Pick<ToolCall, "project" | "cwd">,
+): EnclosingProject[] {
   if (projects === undefined || call.project === undefined) return [];
   const [start, cwd] = [realPath(call.project), realPath(call.cwd ?? call.project)];
   return Object.entries(parseProjects(projects)).flatMap(([recorded, { policy, allow }]) => {

@@ -6,11 +6,13 @@ import { entriesIn } from "./entries.ts";
 import { faultsOfSettings } from "./faults.ts";
 import type { Scope } from "./host.ts";
 import { filesMentioningAHook, HOSTS, noHookIn, rootFor } from "./hosts.ts";
+import { type InstalledPolicy, installedPolicy } from "./installed-policy.ts";
 
 interface Finding {
   agent: AgentName;
   file: string;
   faults: string[];
+  policy?: InstalledPolicy;
 }
 
 function examine(agent: AgentName, scope: Scope, file: string): Finding[] {
@@ -18,6 +20,7 @@ function examine(agent: AgentName, scope: Scope, file: string): Finding[] {
   try {
     return entriesIn(file, scope, host.events.before).map((entry) => ({
       ...{ agent, file },
+      policy: installedPolicy(agent, entry, root),
       faults: [...faultsOfSettings(agent, entry, root), ...faultsInDryRun(host, entry, root)],
     }));
   } catch (error) {
@@ -29,10 +32,18 @@ function findingsFor(agent: AgentName): Finding[] {
   return filesMentioningAHook(agent).flatMap(({ scope, file }) => examine(agent, scope, file));
 }
 
-function describe({ agent, file, faults }: Finding): string {
-  const heading = `${AGENTS[agent].title}, ${file}:`;
-  if (faults.length === 0) return `${heading} a harmless command passes, and a destructive one is blocked.`;
-  return [heading, ...faults.map((fault) => `  - ${fault}`)].join("\n");
+function describePolicy({ isLocal, files }: InstalledPolicy): string {
+  if (!isLocal) return "the worker's gate";
+  return files.join(" and ") || "none, so only the built-in rules apply";
+}
+
+function describe({ agent, file, faults, policy }: Finding): string {
+  const verdict = faults.length === 0 ? " a harmless command passes, and a destructive one is blocked." : "";
+  return [
+    `${AGENTS[agent].title}, ${file}:${verdict}`,
+    ...faults.map((fault) => `  - ${fault}`),
+    ...(policy ? [`  Policy: ${describePolicy(policy)}`] : []),
+  ].join("\n");
 }
 
 export function doctor(agent: AgentName | undefined): void {

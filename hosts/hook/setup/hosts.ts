@@ -9,13 +9,13 @@ import { textOf } from "./settings-file.ts";
 
 export const HOSTS: Record<AgentName, Host> = { claude, codex, gemini, copilot, cursor };
 
-export function rootFor(agent: AgentName): string {
-  return HOSTS[agent].rootOf?.(process.cwd()) ?? process.cwd();
+export function rootFor(agent: AgentName, folder = process.cwd()): string {
+  return HOSTS[agent].rootOf?.(folder) ?? folder;
 }
 
 /** The project's and the user's settings files that may contain a hook. An unrelated broken file is left out. */
-export function filesMentioningAHook(agent: AgentName): { scope: Scope; file: string }[] {
-  const [host, root] = [HOSTS[agent], rootFor(agent)];
+export function filesMentioningAHook(agent: AgentName, root = rootFor(agent)): { scope: Scope; file: string }[] {
+  const host = HOSTS[agent];
   const own = host.files("user", root);
   // In the home folder, a project's settings are the user's.
   return [...new Set([...host.files("project", root), ...own])]
