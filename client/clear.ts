@@ -75,6 +75,18 @@ function wantsRefresh({ decision, reasonCode, evaluation: { objections = [] } }:
   return decision !== "PASS" && (reasons.includes("STALE_METRICS") || reasonCode === "UNKNOWN_SESSION");
 }
 
+/** Names only the field, because a schema's own message could quote the value. */
+function invalidContext({ evaluation }: CheckReply, sent: unknown): GateError {
+  const field = /^context: ([^\s:]+): /.exec(evaluation.error ?? "")?.[1];
+  const cause = field
+    ? `its field "${field}" is missing or wrong`
+    : sent == null
+      ? "none was sent"
+      : "it has the wrong shape";
+  const message = `the context is not valid: ${cause}. Send a context that matches the gate's schema`;
+  return new GateError("InvalidArgument", message, { field: field ? `context.${field}` : "context" });
+}
+
 /**
  * Checks one tool call, running probes and asking a person as needed. Use it to write an adapter. It never rejects: any
  * failure becomes a `Refusal`.
@@ -212,6 +224,8 @@ class GatedCall<Runtime> {
     };
     const decision = await this.noteOutage(options.gate.check(request, { signal: call.signal }));
     [this.decision, this.decidedAt] = [decision, Date.now()];
+    if (decision.reasonCode === "INVALID_CONTEXT" && decision.decision !== "PASS")
+      await this.report(invalidContext(decision, request.context));
     const notified = this.notify("onDecision", options.onDecision, structuredClone(decision));
     // Do not wait for `onDecision` again if it was so slow that a pass expired, or the next pass would expire too.
     if (!unused || unused === attempt.pass?.decision) await notified;
@@ -286,7 +300,9 @@ class GatedCall<Runtime> {
   }
 
   private async report(error: unknown): Promise<void> {
-    const log = (cause: unknown) => console.error(`margingate: "${this.attempt.name}":`, cause);
+    // A GateError's message gives the cause and the remedy, so its stack is not logged.
+    const log = (cause: unknown) =>
+      console.error(`margingate: "${this.attempt.name}":`, cause instanceof GateError ? cause.message : cause);
     const { onError = log } = this.options;
     await within('"onError"', this.callbackMs, undefined, () => onError(error)).catch(log);
   }

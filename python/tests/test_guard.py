@@ -19,6 +19,8 @@ import pytest
 
 from margingate import Refusal, Session, guard, tool_call
 
+from .stub import decide
+
 
 class Speed(enum.Enum):
     SLOW = "slow"
@@ -45,6 +47,16 @@ def test_a_framework_sees_the_function_as_it_was(stub):
         for look in (inspect.signature, inspect.getdoc, inspect.iscoroutinefunction, typing.get_type_hints):
             assert look(guarded) == look(function)
         assert guarded.__name__ == function.__name__
+
+
+def test_an_invalid_context_is_reported_by_its_field(stub):
+    def refuse(handler):
+        reply = decide(handler.read()) | {"decision": "ASK", "reasonCode": "INVALID_CONTEXT", "action": None}
+        handler.reply(reply | {"evaluation": {"error": "context: paid: s3cret is no number"}})
+
+    stub.script, errors = refuse, []
+    assert isinstance(guard(stub.client, "g", on_error=errors.append)(echo)(1), Refusal)
+    assert [(error.field, "s3cret" in str(error)) for error in errors] == [("context.paid", False)]
 
 
 def test_the_gate_gets_arguments_by_name_with_their_defaults(stub):

@@ -4,6 +4,7 @@ import copy
 import functools
 import logging
 import math
+import re
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
@@ -46,6 +47,17 @@ def _wants_refresh(decision: CheckReply) -> bool:
     reason = decision["reasonCode"]
     reasons = [reason, *(objection["reasonCode"] for objection in decision["evaluation"].get("objections", []))]
     return decision["decision"] != "PASS" and ("STALE_METRICS" in reasons or reason == "UNKNOWN_SESSION")
+
+
+def _invalid_context(decision: CheckReply, sent: object) -> GateError:
+    """Names only the field, because a schema's own message could quote the value."""
+    found = re.match(r"context: ([^\s:]+): ", decision["evaluation"].get("error", ""))
+    if found:
+        cause, field = f'its field "{found[1]}" is missing or wrong', f"context.{found[1]}"
+    else:
+        cause, field = "none was sent" if sent is None else "it has the wrong shape", "context"
+    message = f"the context is not valid: {cause}. Send a context that matches the gate's schema"
+    return GateError("InvalidArgument", message, field=field)
 
 
 @dataclass(frozen=True)
@@ -224,6 +236,8 @@ class GatedCall:
         self.named.decision, self._decided_at = decision, time.time()
         if decision["decision"] == "PASS":
             self._pass, self._is_renewed = decision, unused is not None
+        elif decision["reasonCode"] == "INVALID_CONTEXT":
+            await self._report(_invalid_context(decision, request["context"]))
         # A slow `on_decision` could make a renewed pass expire too, so it is told of that pass only in `finish`.
         if not (self._is_renewed and decision is self._pass):
             await self._notify("on_decision", decision)
