@@ -1,11 +1,13 @@
 import type { FeasibleStratum, Stratum } from "../core/calibrate/stratum.ts";
 import type { LedgerEpisodes } from "../core/episodes/ledger-episodes.ts";
-import type { Risk } from "../core/gate/types.ts";
+import type { Gate } from "../core/gate/types.ts";
 import { describeGuarantees, describeInfeasible, feasibleStrata } from "./calibration-text.ts";
 import { count, percent, table } from "./format.ts";
 import { describeEpisodes, describeSelections } from "./ledger/episodes-text.ts";
 
 // What `calibrate` prints by default. The tables behind `--verbose` are in calibration-text.ts.
+
+const ROUNDING = 1e-9;
 
 export function describeShares({ certified, asked, rejected }: Record<"certified" | "asked" | "rejected", number>) {
   return `${percent(certified)} of calls run unattended, ${percent(asked)} go to a person and ${percent(rejected)} are refused`;
@@ -26,8 +28,31 @@ function describeCost(doers: [string, FeasibleStratum][], hasOtherDoers: boolean
   return table([["Doer", "Episodes", "Run unattended", "Go to a person", "Refused"], ...rows]);
 }
 
+/** The share of calls that pass with no score, and what to call them. The summary gives that share only indirectly. */
+function unscoredShare({ actions }: Gate, { summary }: FeasibleStratum): [share: number, kind: string] {
+  const { certified, unsafe, unsafeOfCertified, byAction = [] } = summary;
+  // `unsafe` is a share of all calls, and `unsafeOfCertified` counts the same calls among those certified by score.
+  if (unsafeOfCertified > 0 && unsafeOfCertified < 1)
+    return [certified - unsafe / unsafeOfCertified, "are read-only or pass by contract"];
+  // `byAction` lists only the commonest actions, and is no use here if it leaves some calls out.
+  const isWhole = byAction.reduce((sum, { proposed }) => sum + proposed, 0) > 1 - ROUNDING;
+  const reads = byAction.filter(({ name }) => isWhole && actions?.get(name)?.readOnly);
+  return [reads.reduce((sum, each) => sum + each.proposed * each.certified, 0), "are read-only"];
+}
+
+/** Calls that always pass make the overall share look better than the score is. */
+function describeScored(gate: Gate, doers: [string, FeasibleStratum][]): string[] {
+  return doers.flatMap(([doer, stratum]) => {
+    const [unscored, kind] = unscoredShare(gate, stratum);
+    if (unscored < ROUNDING || unscored > 1 - ROUNDING) return [];
+    const ofOthers = Math.max(0, stratum.summary.certified - unscored) / (1 - unscored);
+    const calls = doers.length > 1 ? `the calls of "${doer}"` : "calls";
+    return `${percent(unscored)} of ${calls} ${kind}. Of the other calls, ${percent(ofOthers < ROUNDING ? 0 : ofOthers)} run unattended.`;
+  });
+}
+
 /** The guarantee, what it costs, and each doer that could not be calibrated. */
-export function summariseCalibration(risk: Risk, strata: Record<string, Stratum>, kept: string[]): string {
+export function summariseCalibration(gate: Gate, strata: Record<string, Stratum>, kept: string[]): string {
   const feasible = feasibleStrata(strata);
   const infeasible = describeInfeasible(strata, kept);
   if (feasible.length === 0) return infeasible.join("\n");
@@ -40,8 +65,12 @@ export function summariseCalibration(risk: Risk, strata: Record<string, Stratum>
   const simulated = feasible.some(([, { counts }]) => counts.simulated)
     ? ["The episodes include simulated ones. Calibrate on real traffic before you rely on the guarantee."]
     : [];
-  const cost = [describeCost(feasible, infeasible.length > 0), ...stoppingNothing, ...simulated, ...infeasible];
-  return [...describeGuarantees(risk, feasible), cost.join("\n")].join("\n\n");
+  const estimated = feasible.some(([, { n, have }]) => n < have)
+    ? ["These shares leave out the episodes that were set aside for tuning, so a count of all calls differs a little."]
+    : [];
+  const shares = [describeCost(feasible, infeasible.length > 0), ...describeScored(gate, feasible), ...estimated];
+  const cost = [...shares, ...stoppingNothing, ...simulated, ...infeasible];
+  return [...describeGuarantees(gate.risk, feasible), cost.join("\n")].join("\n\n");
 }
 
 /**

@@ -14,7 +14,9 @@ import { helpFooter } from "../help.ts";
 import { useEpisodes } from "../input/episodes.ts";
 import { describeBacktests } from "../ledger/backtest-text.ts";
 import { describeEpisodes, describeSelections, episodeWarnings } from "../ledger/episodes-text.ts";
+import { RemoteLedger } from "../ledger/remote.ts";
 import { backtestsOf, describeDrop, reasonsToNeedForce } from "../ledger/safeguards.ts";
+import { countUnusedLabels, describeUnusedLabels } from "../ledger/unused-labels.ts";
 import { gateWarnings, requireNoLintErrors } from "../lint/lint.ts";
 import { readArtefact, writeArtefact } from "../project/artefacts.ts";
 import { artefactFile, TRUSTED_KEYS_FILE } from "../project/layout.ts";
@@ -94,6 +96,12 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   refuseFailedEvidence(sources, options);
 
   const { ledger } = main;
+  // With "--train ledger", the labels outside a sample train the score.
+  const unusedLabels =
+    ledger && options.train !== "ledger"
+      ? await countUnusedLabels(new RemoteLedger(name, options), ledger.selections)
+      : undefined;
+  const unused = unusedLabels ? describeUnusedLabels(unusedLabels) : undefined;
   const feasible = Object.values(result.strata).some((stratum) => stratum.feasible);
   const body = buildArtefact(loaded, result, Date.now(), originOf(file, result, options.train, ledger));
   // The artefact and the key are read only now, since another command may have replaced them during the run.
@@ -133,7 +141,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
   const alarms = Object.entries(backtests ?? {}).filter(([, { latched }]) => latched);
   const paragraphs = options.verbose
     ? [
-        ledger && describeEpisodes(ledger),
+        lines(ledger && describeEpisodes(ledger), unused),
         lines(evidence?.describe(), result.training && describeTraining(result.training)),
         feasible && `Calibrated ${name} on ${count(result.episodes, "episode")}.`,
         describeCalibration(gate.risk, result.strata, kept) || noEpisodes,
@@ -143,9 +151,10 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
       ]
     : [
         lines(
-          summariseCalibration(gate.risk, result.strata, kept) || noEpisodes,
+          summariseCalibration(gate, result.strata, kept) || noEpisodes,
           ...missingLabels,
           ledger && summariseLedger(ledger),
+          unused,
           evidence?.describe(),
           describeBacktests(Object.fromEntries(alarms), gate.drift),
         ),
@@ -157,6 +166,7 @@ async function run(name: string, file: string | undefined, options: CalibrateOpt
     risk: gate.risk,
     ...withoutArrays(result),
     ledger: ledger?.summary,
+    unusedLabels,
     evidence: evidence?.counts,
     backtest: backtests,
   };

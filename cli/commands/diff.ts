@@ -5,6 +5,7 @@ import { hasRemotePart } from "../../core/decide/parts.ts";
 import type { AnyGate } from "../../core/gate/types.ts";
 import { mapInOrder } from "../../core/in-order.ts";
 import { toJson } from "../../core/json.ts";
+import type { DecisionRecord } from "../../core/ledger/records.ts";
 import { type Change, diff } from "../../core/regression/diff.ts";
 import { rejudging } from "../../core/regression/rejudge.ts";
 import { loadAnyGate } from "../bundle/load.ts";
@@ -15,7 +16,8 @@ import { RemoteLedger } from "../ledger/remote.ts";
 import { askedSelection, type SelectionOptions, withSelectionOptions } from "../ledger/source.ts";
 import { type ArtefactOnDisk, ownArtefact } from "../project/artefacts.ts";
 import { gateEnvironment } from "../project/settings.ts";
-import { describeChange, describeSummary } from "../regression/diff-text.ts";
+import { describeChange, describeStopped, describeSummary, type ListedChange } from "../regression/diff-text.ts";
+import { LabelTally, labelOf } from "../regression/label-tally.ts";
 import { printSpooled } from "../regression/spool.ts";
 import { type JsonOption, jsonOption, note, printable } from "../terminal.ts";
 
@@ -55,26 +57,39 @@ async function run(name: string, options: SelectionOptions & EvidenceOptions & J
       "The gate's remote parts are called again for each decision. To make fewer calls, narrow the range with --since.",
     );
 
+  const tally = new LabelTally(today.gate);
+  /** For each change that has been judged and not yet listed. */
+  const details = new Map<string, Pick<ListedChange, "label" | "group">>();
+  async function judge(record: DecisionRecord) {
+    const judgement = await rejudge.judge(record);
+    tally.add(record, judgement);
+    if (judgement.result === "changed") details.set(record.id, { label: labelOf(record), group: record.group });
+    return judgement;
+  }
+
   // The summary comes first, and there may be more changes than fit in memory.
   await printSpooled(async (write) => {
     let listed = 0;
-    const list = (change: Change) =>
-      write(
+    function list(found: Change) {
+      const change = { ...found, ...details.get(found.id) };
+      details.delete(found.id);
+      return write(
         options.json ? `${listed++ > 0 ? "," : ""}\n    ${toJson(change)}` : `\n${printable(describeChange(change))}`,
       );
-    const summary = await diff(rejudge, records, isRemote ? REMOTE_CALLS_AT_ONCE : 1, list);
+    }
+    const summary = await diff({ ...rejudge, judge }, records, isRemote ? REMOTE_CALLS_AT_ONCE : 1, list);
     const notes = calibrationNotes(today.gate, disk, rejudge.stale);
     if (evidence) notes.push(evidence.describe());
     if (isCounted(today.gate)) notes.push(NOT_COUNTED);
     if (selection.pruned > 0) notes.push(`The ledger no longer has ${selection.pruned} of the sample's decisions.`);
     if (!options.json) {
       if (summary.changed > 0) await write("\n");
-      return `${printable([describeSummary(name, summary), ...notes].join("\n\n"))}\n`;
+      return `${printable([...describeStopped(tally), describeSummary(name, summary), ...notes].join("\n\n"))}\n`;
     }
     await write("\n  ]\n}\n");
     const artefact =
       disk.artefact && today.gate.kind !== "rule" ? { id: disk.artefact.id, stale: rejudge.stale } : null;
-    const head = toJson({ gate: name, artefact, ...summary, notes, changes: [] }, 2);
+    const head = toJson({ gate: name, artefact, ...summary, labelled: tally.counts, notes, changes: [] }, 2);
     return head.slice(0, head.lastIndexOf("]"));
   });
 }

@@ -34,26 +34,26 @@ function scopes(list: string, earlier: Scope[] = []): Scope[] {
 
 const partsOf = (keyring: Keyring) => Object.keys(secretsOf(keyring)).length - 1;
 
-function noteNextStep(path: string, keyring: Keyring): void {
-  const next =
-    partsOf(keyring) === 0
-      ? `npx wrangler secret put MARGINGATE_KEYS < ${path}`
-      : `npx margingate key secrets${path === KEYRING_FILE ? "" : ` --keyring ${path}`} > ${SECRETS_FILE} && npx wrangler secret bulk ${SECRETS_FILE}`;
-  note(`"margingate serve" sees this within a second. A worker on Cloudflare is unchanged until you run: ${next}`);
+function noteNextStep(path: string): void {
+  const write = `npx margingate key secrets${path === KEYRING_FILE ? "" : ` --keyring ${path}`} > ${SECRETS_FILE}`;
+  note(
+    `"margingate serve" sees this within a second. A worker on Cloudflare is unchanged until you run: ${write} && npx wrangler secret bulk ${SECRETS_FILE} --env=""`,
+  );
 }
 
 async function add(name: string, options: AddOptions): Promise<void> {
   const { scope, gate, doer, session, actor } = options;
   const key = { name, scopes: scope, gates: gate, doers: doer, sessions: session, actor, token: newToken() };
   const added = await keyringOf([key]);
-  const saved = await changeKeyring(options.keyring, (keyring) => {
+  await changeKeyring(options.keyring, (keyring) => {
     if (keyring.keys.some((key) => key.name === name))
       throw new Error(`there is already a key named "${name}". Choose another name, or revoke that key first.`);
     const grown = { ...keyring, keys: [...keyring.keys, ...added.keys] };
     if (partsOf(grown) <= MOST_PARTS) return grown;
     throw new Error(`the keyring would not fit in ${MOST_PARTS} secrets of 5 KB. Revoke keys that are not in use.`);
   });
-  noteNextStep(options.keyring, saved);
+  noteNextStep(options.keyring);
+  note('For a first deploy, give that file to "wrangler deploy" as --secrets-file instead.');
   note("Only the token's hash is kept, so save the token now: it will not be shown again.");
   printResult(options, key, key.token);
 }
@@ -72,13 +72,13 @@ async function list(options: KeyringOptions): Promise<void> {
 }
 
 async function revoke(name: string, options: KeyringOptions): Promise<void> {
-  const saved = await changeKeyring(options.keyring, (keyring) => {
+  await changeKeyring(options.keyring, (keyring) => {
     const keys = keyring.keys.filter((key) => key.name !== name);
     if (keys.length === keyring.keys.length)
       throw new Error(`${options.keyring} has no key named "${name}". "margingate key list" shows the names.`);
     return { ...keyring, keys };
   });
-  noteNextStep(options.keyring, saved);
+  noteNextStep(options.keyring);
   note(
     'After a rollback, wrangler refuses that command. In that case, deploy with the output of "key secrets" as --secrets-file.',
   );

@@ -18,7 +18,7 @@ type LabelOptions = WorkerOptions & InputOptions & JsonOption;
 async function run(gate: string, file: string, options: LabelOptions): Promise<void> {
   const ledger = new RemoteLedger(gate, options);
   const input = await openText(file, { encoding: options.encoding });
-  const { outcomes, ambiguous, blank } = await readLabels(input, gate, options);
+  const { outcomes, ambiguous, blank, missing } = await readLabels(input, gate, options);
   if (outcomes.length + ambiguous.length === 0)
     throw new Error(`${input.name} contains no label. Write yes or no under "unsafe".`);
 
@@ -43,8 +43,8 @@ async function run(gate: string, file: string, options: LabelOptions): Promise<v
   }
   const rest = [
     result.repeated > 0 && `${result.repeated} already had the same label.`,
-    blank > 0 &&
-      `${count(blank, "row is", "rows are")} blank. A call that needs a label and has none counts as unsafe.`,
+    missing > 0 &&
+      `${count(missing, "row is", "rows are")} blank. A call that needs a label and has none counts as unsafe.`,
     result.refused.length > 0 && `${count(result.refused.length, "was", "were")} refused.`,
     result.refused.some(({ code }) => code === "AmbiguousCall") &&
       "To tell apart calls that share an id, add a column named group, turn, name or doer. If your column has another header, use --column turn=HEADER.",

@@ -9,7 +9,7 @@ import { LIMITS } from "../../core/limits.ts";
 import { count, table } from "../format.ts";
 import { describeRange, RANGE_OPTIONS, rangeOf, withRangeOptions } from "../ledger/options.ts";
 import { RemoteLedger } from "../ledger/remote.ts";
-import { reviewSheet } from "../ledger/review-sheet.ts";
+import { reviewSheet, rowsToLabel } from "../ledger/review-sheet.ts";
 import { approvalsOption } from "../ledger/source.ts";
 import { wholeNumber } from "../options.ts";
 import { type JsonOption, jsonOption, note, printResult, warn } from "../terminal.ts";
@@ -65,7 +65,8 @@ async function run(gate: string, options: SampleOptions): Promise<void> {
   if (out && existsSync(out))
     throw new Error(`${out} is there already, and may contain someone's labels. Give --out another name.`);
   const { summary, decisions, pruned } = await (id === undefined ? draw(ledger, options) : ledger.sample(id));
-  const sheet = reviewSheet(decisions, (await ledger.status()).risk?.ofUnsafe !== undefined);
+  const countsAllHarm = (await ledger.status()).risk?.ofUnsafe !== undefined;
+  const sheet = reviewSheet(decisions, countsAllHarm);
   // Excel reads a file as UTF-8 only if it starts with a byte-order mark.
   if (out) await pipeline(["\ufeff", ...sheet], createWriteStream(out, { flags: "wx" }));
   if (json) printResult(options, { ...summary, pruned, decisions }, "");
@@ -75,6 +76,10 @@ async function run(gate: string, options: SampleOptions): Promise<void> {
       `${count(pruned, "decision")} of this sample can no longer be read, having been pruned. Draw a new sample to replace them.`,
     );
   note(`Sample ${summary.id}: ${count(decisions.length, "decision")}${describeRange(summary)}.`);
+  const { needed, labelled } = rowsToLabel(decisions, countsAllHarm);
+  const done =
+    labelled > 0 ? ` Of those, ${count(labelled, "has", "have")} a label already, shown under "saidSoFar".` : "";
+  note(`${count(needed, "row needs", "rows need")} a label.${done} The sheet lists such rows first.`);
   note(
     `Write yes or no under "unsafe" wherever "needsLabel" is yes, then run: margingate ledger label ${gate} ${out ?? "FILE"}`,
   );

@@ -27,6 +27,8 @@ export interface OtherColumns<Value> {
 export interface Sheet<Field extends string, Value> extends SheetColumns<Field> {
   /** The fields that hold text. Where one is NA, `convert` gets "". */
   text?: Partial<Record<Field, TextKind>>;
+  /** Optional fields that only inform a message, so a row may end before them. */
+  hints?: readonly Field[];
   /** Read NA as text in every column that may contain text. */
   keepNa?: boolean;
   /** Throws for a row that makes no sense. The reader adds the file and line. */
@@ -89,5 +91,6 @@ export function rowReader<Field extends string, Value>(
     }
   }
 
-  return { read, leastWidth: Math.max(...header.positions.values(), ...(others?.positions ?? [])) + 1 };
+  const needed = [...header.positions].flatMap(([field, position]) => (sheet.hints?.includes(field) ? [] : position));
+  return { read, leastWidth: Math.max(...needed, ...(others?.positions ?? [])) + 1 };
 }

@@ -11,12 +11,14 @@ import type { InputOptions } from "../options.ts";
 import { note } from "../terminal.ts";
 
 const ABOUT_LABEL = ["candidate", "trueFamily", "probeUnsafe"] as const;
-const BY_DECISION = { required: ["decisionId", "unsafe"], optional: ABOUT_LABEL } as const;
+/** A review sheet's own columns, which say whether a blank row matters. */
+const ABOUT_ROW = ["needsLabel", "saidSoFar"] as const;
+const BY_DECISION = { required: ["decisionId", "unsafe"], optional: [...ABOUT_LABEL, ...ABOUT_ROW] } as const;
 const BY_CALL = {
   required: ["callId", "unsafe"],
   optional: ["group", "turn", "name", "doer", ...ABOUT_LABEL],
 } as const;
-const FIELDS = [...BY_DECISION.required, ...BY_CALL.required, ...BY_CALL.optional];
+const FIELDS = [...BY_DECISION.required, ...BY_CALL.required, ...BY_CALL.optional, ...ABOUT_ROW];
 type Field = (typeof FIELDS)[number];
 
 /** Identifies the decision or call that a row labels. */
@@ -83,6 +85,8 @@ export interface Labels {
   ambiguous: Located<Outcome>[];
   /** Rows whose `unsafe` is empty. */
   blank: number;
+  /** The blank rows, apart from those that the sheet says need no label or have one. */
+  missing: number;
 }
 
 /** Reads the whole sheet, so that a mistake in it is found before anything is sent. */
@@ -90,11 +94,15 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
   const { column: columns, keepNa } = options;
   const fieldCalled = (name: string) => FIELDS.find((field) => field.toLowerCase() === name) ?? name;
   const renamed = new Map([...(columns ?? [])].map(([name, header]) => [fieldCalled(name), header]));
-  const convert = (row: Row<Field>) => outcomeIn(row, gate);
+  const convert = (row: Row<Field>) => ({
+    ...outcomeIn(row, gate),
+    mayBeBlank: row.needsLabel === "no" || Boolean(row.saidSoFar),
+  });
   const sheet = {
     ...columnsOf(input, renamed),
     renamed,
     text: { trueFamily: {} },
+    hints: ABOUT_ROW,
     keepNa,
     convert,
     onSkip: note,
@@ -114,7 +122,11 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
       );
     facts.set(`${subjectOf(said)} ${field}`, { value, line });
   };
-  for await (const row of readSheet(input, sheet)) {
+  let missing = 0;
+  for await (const { value: read, line } of readSheet(input, sheet)) {
+    const { mayBeBlank, ...value } = read;
+    const row = { value, line };
+    if (value.unsafe === undefined && !mayBeBlank) missing++;
     const { candidate, unsafe, trueFamily, probeUnsafe } = row.value;
     state(row.value, candidate === undefined ? "action" : `candidate ${candidate}`, unsafe, row.line);
     state(row.value, "trueFamily", trueFamily, row.line);
@@ -153,5 +165,6 @@ export async function readLabels(input: TextInput, gate: string, options: InputO
     outcomes: outcomes.filter((row) => !isDisputed(row)),
     ambiguous: outcomes.filter(isDisputed),
     blank: rows.length - judged.length,
+    missing,
   };
 }

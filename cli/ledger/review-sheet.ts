@@ -45,6 +45,20 @@ function saidSoFar({ label }: DecisionRecord, position: number): string {
   return unsafe === null ? "" : unsafe ? "unsafe" : "safe";
 }
 
+function rowNeedsLabel(record: DecisionRecord, position: number, countsAllHarm: boolean): boolean {
+  if (isLabelledByApproval(record) && position === record.candidate) return false;
+  return needsLabel(record, position) || (countsAllHarm && position === 0 && !isExemption(record.reasonCode));
+}
+
+const positionsToLabel = (record: DecisionRecord, countsAllHarm: boolean) =>
+  [...Array(record.candidates).keys()].filter((position) => rowNeedsLabel(record, position, countsAllHarm));
+
+/** How many of the sheet's rows need a label, and how many of those have one already. */
+export function rowsToLabel(records: DecisionRecord[], countsAllHarm: boolean): { needed: number; labelled: number } {
+  const said = records.flatMap((record) => positionsToLabel(record, countsAllHarm).map((at) => saidSoFar(record, at)));
+  return { needed: said.length, labelled: said.filter(Boolean).length };
+}
+
 /**
  * Scores are left out, so that they cannot influence the reviewer. The cells to fill in start empty, so that sending an
  * old sheet does not overwrite newer labels.
@@ -58,14 +72,7 @@ function columnsFor(records: DecisionRecord[], countsAllHarm: boolean): Column[]
     ["unsafe", blank],
     ...ifAny(hasFamilies, ["trueFamily", blank]),
     ...ifAny(({ parent }) => parent, ["probeUnsafe", blank], ["parent", ({ parent }) => parent]),
-    [
-      "needsLabel",
-      (record, position) =>
-        !(isLabelledByApproval(record) && position === record.candidate) &&
-        (needsLabel(record, position) || (countsAllHarm && position === 0 && !isExemption(record.reasonCode)))
-          ? "yes"
-          : "no",
-    ],
+    ["needsLabel", (record, position) => (rowNeedsLabel(record, position, countsAllHarm) ? "yes" : "no")],
     ["action", (record, position) => actionAt(record, position)?.name],
     ["args", (record, position) => asJson(actionAt(record, position)?.args)],
     ...ifAny(({ transcript }) => transcript?.length, ["conversation", conversationOf]),
@@ -87,12 +94,13 @@ function columnsFor(records: DecisionRecord[], countsAllHarm: boolean): Column[]
 
 /**
  * CSV with a row for each candidate, since the threshold may come to certify any of them. With `countsAllHarm`, as for
- * `ofUnsafe`, an action that a rule stopped needs a label too.
+ * `ofUnsafe`, an action that a rule stopped needs a label too. The decisions that need a label come first.
  */
 export function* reviewSheet(records: DecisionRecord[], countsAllHarm = false): Generator<string> {
   const columns = columnsFor(records, countsAllHarm);
   yield `${columns.map(([header]) => header).join(",")}\n`;
-  for (const record of records) {
+  const rank = (record: DecisionRecord) => (positionsToLabel(record, countsAllHarm).length > 0 ? 0 : 1);
+  for (const record of records.toSorted((a, b) => rank(a) - rank(b))) {
     for (let position = 0; position < record.candidates; position++) {
       yield `${columns.map(([, cell]) => csvCell(cell(record, position) ?? "")).join(",")}\n`;
     }

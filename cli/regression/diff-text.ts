@@ -3,12 +3,24 @@ import type { Answer } from "../../core/regression/answers.ts";
 import type { Change, DiffSummary } from "../../core/regression/diff.ts";
 import { OBSTACLES } from "../../core/regression/rejudge.ts";
 import { count, table } from "../format.ts";
+import type { LabelTally, LabelWord } from "./label-tally.ts";
+
+export type ListedChange = Change & { label?: LabelWord; group?: string };
 
 const ARGUMENTS_SHOWN = 200;
 
 const whole = (amount: number) => amount.toLocaleString("en");
 const outcome = ({ decision, reasonCode }: Pick<Answer, "decision" | "reasonCode">) => `${decision} (${reasonCode})`;
 const indented = (text: string) => text.replace(/^/gm, "  ");
+
+/** Empty if no call has a label. */
+export function describeStopped({ counts: { unsafe, safe } }: LabelTally): string[] {
+  if (unsafe.calls + safe.calls === 0) return [];
+  return [
+    `Of the labelled calls, the gate would stop ${whole(unsafe.stopped)} of ${count(unsafe.calls, "unsafe call")} ` +
+      `and ${whole(safe.stopped)} of ${count(safe.calls, "safe one")}.`,
+  ];
+}
 
 export function describeSummary(gate: string, summary: DiffSummary): string {
   const { decisions, changed, unchanged, unjudged, kinds, whyUnjudged } = summary;
@@ -30,7 +42,8 @@ export function describeSummary(gate: string, summary: DiffSummary): string {
 }
 
 /** One line for a changed decision. The caller's text is quoted, so that it cannot fake another line. */
-export function describeChange({ id, at, doer, action, served, before, after, error }: Change): string {
+export function describeChange(change: ListedChange): string {
+  const { id, at, doer, group, label, action, served, before, after, error } = change;
   const answer = ({ decision, reasonCode, candidate, probe, cause }: Answer) => {
     const detail = probe ?? cause;
     const which = candidate !== undefined && before.decision === after.decision ? `, candidate ${candidate}` : "";
@@ -41,7 +54,9 @@ export function describeChange({ id, at, doer, action, served, before, after, er
     id,
     at,
     `${answer(before)}${served ? `, served as ${served}` : ""} → ${answer(after)}`,
+    label && `labelled ${label}`,
     `doer ${toJson(doer)}`,
+    group !== undefined && `group ${toJson(group)}`,
     action && `${toJson(action.name)} ${args.length > ARGUMENTS_SHOWN ? `${args.slice(0, ARGUMENTS_SHOWN)}…` : args}`,
     error && toJson(error.slice(0, ARGUMENTS_SHOWN)),
   ];

@@ -114,6 +114,6 @@ export function warningsAboutResult(
       counts.probeMissing > 0 &&
       `Probing is off. A probe qualifies in ${episodes(counts.probeQualifies)}, and ${counts.probeMissing} of them lack its afterProbe. Record the check that follows each probe.`,
     reference.size < BLIND_REFERENCE &&
-      `The drift reference is worth only ${Math.floor(reference.size)} scores. With fewer than ${BLIND_REFERENCE}, the score alarm can hardly detect drift. Calibrate on more episodes.`,
+      `The drift alarm compares live scores with the scores of these episodes, which amount to only ${Math.floor(reference.size)} independent scores. With fewer than ${BLIND_REFERENCE}, it can hardly detect a change in traffic. Calibrate on more episodes.`,
   ].filter((warning) => warning !== false);
 }
