@@ -28,7 +28,9 @@ test("add prints only the token and keeps only its hash; list and revoke follow"
     "x",
   ]);
   expect(added.stdout).toMatch(/^mg_[\w-]{43}\n$/);
-  expect(added.stderr).toContain(`wrangler secret put MARGINGATE_KEYS < ${KEYRING}`);
+  expect(added.stderr).toContain(
+    'key secrets > .margingate/secrets.json && npx wrangler secret bulk .margingate/secrets.json --env=""',
+  );
   const bot = { name: "bot", scopes: ["check", "evidence"], gates: ["a", "b"], actor: "x" };
   expect(keyringSchema.parse(JSON.parse(read(KEYRING))).keys).toEqual([
     { ...bot, hash: await sha256Hex(added.stdout.trim()) },
