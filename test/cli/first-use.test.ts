@@ -1,8 +1,8 @@
 import { parse } from "csv-parse/sync";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { createClient, guard } from "../../client/index.ts";
+import { deployProject, tokenOf } from "../../testkit/worker.ts";
 import { calling, command, decisionsOf, jsonLines } from "../logs/support.ts";
-import { deployProject, tokenOf } from "../support/worker.ts";
 
 const IMPORTS = 'import { defineRuleGate, defineScoreGate } from "margingate"; import { z } from "zod";';
 const FILES = {

@@ -5,7 +5,7 @@ import { KILL_SOURCE, spendThroughKills } from "../../testkit/controls/kills.ts"
 import { RACE_SOURCE, race } from "../../testkit/controls/races.ts";
 import { scoreCheck } from "../../testkit/gates.ts";
 import { deployScored } from "../../testkit/operations/rig.ts";
-import { eventually } from "../../testkit/worker.ts";
+import { eventually, inFlight } from "../../testkit/worker.ts";
 
 const ODD_NAME = 'a "day"/\\ 100%\n';
 const budget = (more = "") =>
