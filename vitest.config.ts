@@ -23,7 +23,9 @@ export default defineConfig({
     sequence: { sequencer: SlowFirst },
     // Node loads the product itself. Vite's runner reaches each import through a getter, which slows the simulations.
     server: { deps: { external: [new RegExp(`^${escaped(root)}(core|cli|hosts|client|loaders)/`)] } },
-    tags: [{ name: "long", description: "A simulation or a flood. CI runs it, and `npm test` does not." }],
+    tags: [
+      { name: "long", description: "A simulation, a stress test or a run of outside tools, which `npm test` skips." },
+    ],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {

@@ -289,7 +289,7 @@ describe("what a stratum reports", () => {
     ]);
     expect(warnings).toEqual([
       expect.stringMatching(/^In 1 episode a read-only/),
-      expect.stringMatching(/only 19 scores/),
+      expect.stringMatching(/only 19 independent scores/),
     ]);
   });
 });

@@ -48,7 +48,9 @@ test("a deploy takes the wrangler.toml that init writes, and refuses a wrong set
   });
 });
 
-test("build refuses artefacts that a Worker cannot hold, although each alone would fit", async () => {
+test("build refuses artefacts that a Worker cannot hold, although each alone would fit", {
+  tags: ["long"],
+}, async () => {
   const { run, read, write } = await calibratedProject({ "gates/more/gate.ts": scoreGate() });
   write(ARTEFACT, read(ARTEFACT).padEnd(8 * 2 ** 20));
   expect((await run(["build"], { env: DEPLOY })).code).toBe(0);
@@ -64,7 +66,9 @@ describe("environments", () => {
   const bare = `${today}\n[env.bare]\n`;
   const lacking = "[env.bare]: it lacks the Durable Object bindings GATES, LEDGER, SESSIONS, APPROVALS";
 
-  test("wrangler cannot deploy one that lacks its bindings, and can deploy the rest of that file", async () => {
+  test("wrangler cannot deploy one that lacks its bindings, and can deploy the rest of that file", {
+    tags: ["long"],
+  }, async () => {
     const command = `'"${process.execPath}" "${join(checkout, "dist/cli/main.js")}" build'`;
     const { dir } = await project({ ...scoreFiles(), "wrangler.toml": bare.replace(/"npx .*"/, command) });
     const wrangler = [join(checkout, "node_modules/wrangler/bin/wrangler.js"), "deploy", "--dry-run"];

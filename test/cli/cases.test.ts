@@ -23,7 +23,7 @@ const scored = (name, score, expected, more = {}) => ({
 });
 const CASES = "gates/calls/cases.jsonl";
 
-test("the examples' cases hold before and after calibration", async () => {
+test("the examples' cases hold before and after calibration", { tags: ["long"] }, async () => {
   const { dir, run } = await project();
   cpSync(join(checkout, "gates"), join(dir, "gates"), { recursive: true });
   const names = readdirSync(join(dir, "gates"));

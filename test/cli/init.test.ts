@@ -69,7 +69,7 @@ describe("init", () => {
     ]);
   });
 
-  test("its test script passes, and fails on a type error and on a wrong case", async () => {
+  test("its test script passes, and fails on a type error and on a wrong case", { tags: ["long"] }, async () => {
     const { run, read, write, dir } = await project();
     await run(["init", "."]);
     symlinkSync(join(checkout, "node_modules/@types"), join(dir, "node_modules/@types"), "junction");

@@ -64,7 +64,9 @@ test("mistakes change nothing", async () => {
   expect(read(KEYRING)).toBe(before.slice(0, 30));
 });
 
-test("sending the keyring with wrangler fails if `key secrets` does, in the manual's command or in a pipe", async () => {
+test("sending the keyring with wrangler fails if `key secrets` does, in the manual's command or in a pipe", {
+  tags: ["long"],
+}, async () => {
   const { dir, run, write } = await project({ "wrangler.toml": 'name = "gate"' });
   const sent = [];
   const api = createServer(async (request, reply) => {

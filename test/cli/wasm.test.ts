@@ -54,7 +54,7 @@ beforeAll(async () => {
 });
 afterAll(() => project?.remove());
 
-test("a gate that imports WebAssembly is tested, and deployed with it", async () => {
+test("a gate that imports WebAssembly is tested, and deployed with it", { tags: ["long"] }, async () => {
   expect(await project.run(["test", "tank"])).toMatchObject({ code: 0 });
   const wrangler = [join(checkout, "node_modules/wrangler/bin/wrangler.js"), "deploy", "--dry-run", "--outdir", "out"];
   expect(spawnSync(process.execPath, wrangler, { cwd: project.dir }).status).toBe(0);

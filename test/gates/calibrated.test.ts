@@ -1,6 +1,7 @@
+/** @module-tag long */
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { calibrate, decide } from "margingate";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { loadExample, withoutProbes } from "../../testkit/simulations/examples-trial.ts";
 import { playAll, sharesOf } from "../../testkit/simulations/held-out.ts";
 
@@ -19,7 +20,10 @@ async function run({ gate, episodes }) {
 
 describe.each(readdirSync(GATES))("%s", async (name) => {
   const example = await loadExample(name);
-  const result = await run(example);
+  let result;
+  beforeAll(async () => {
+    result = await run(example);
+  });
 
   test("its simulator is seeded and gives the count asked for", () => {
     const draw = (seed) => [...example.episodes(7, seed)];

@@ -107,7 +107,7 @@ test("calibrating from the ledger backtests the alarm, and names the least toler
       worker.check(checkOf("uneven", { ...episode, doer, callId: `call-${at}` })),
     );
     const outcomes = answers.map(({ id }, at) => ({ decisionId: id, unsafe: episodes[at].unsafe }));
-    await worker.seedNextDraw();
+    await worker.seedNextDraw(doer);
     const { id } = await worker.ok("admin", "POST /admin/gates/uneven/samples", { size: 400, doer });
     const drawn = new Set(
       (await command(worker, `ledger export uneven --sample ${id}`)).stdout.match(/uneven\.[\w.-]+/g),

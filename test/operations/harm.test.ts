@@ -68,6 +68,13 @@ test("harm is measured on labelled samples alone, with whatever is unlabelled in
   );
   expect(await harmOf("scored")).toBeNull();
 
+  console.log(
+    sample
+      .map((d) => d.callId)
+      .sort()
+      .join()
+      .slice(0, 80),
+  );
   const [labelled, waiting] = [sample.slice(0, 200), sample.slice(200)];
   await report(labelled.map(outcomeOf));
   const certified = (records) => records.filter(({ bound }) => bound);

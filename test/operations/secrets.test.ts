@@ -53,7 +53,9 @@ afterAll(() => Promise.all([worker?.stop(), receiver.close()]));
 const recordOf = ({ id }, gate) => worker.ok("admin", `GET /admin/gates/${gate}/decisions/${id}`);
 const run = (gate, args, more = {}) => ({ gate, candidates: [{ name: "run", args }], ...more });
 
-test("secrets of every kind, at random places in a check, are in nothing that is stored or sent", async () => {
+test("secrets of every kind, at random places in a check, are in nothing that is stored or sent", {
+  tags: ["long"],
+}, async () => {
   const random = seededRandom(1);
   const pick = (items) => items[Math.floor(random() * items.length)];
   const nest = (value) => (random() < 0.4 ? { inner: value } : nest(pick([[1, value], { deeper: value }])));

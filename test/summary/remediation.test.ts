@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { readTrustedKeys, writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { generateSigningKey } from "../../core/artefact/signing.ts";
@@ -95,7 +96,7 @@ test.each(Object.keys(STATES))("the commands for a gate in the state %s make it 
   const evidence = `echo '{"context": {"tier": 1}}'`;
   for (const command of commands) {
     const words = command.split(" ").map((word) => (word === "COMMAND" ? evidence : word));
-    await worker.seedNextDraw();
+    await worker.seedNextDraw("offered");
     const { code, stdout, stderr } = await project.run(words.slice(2), { env });
     expect(code, `${command}\n${stdout}${stderr}`).toBe(0);
     const sheet = /--out (\S+)/.exec(command)?.[1];

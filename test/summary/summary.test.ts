@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { scoreCheck } from "../../testkit/gates.ts";
 import { command } from "../../testkit/ledger.ts";

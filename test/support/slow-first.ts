@@ -1,14 +1,20 @@
 import { BaseSequencer } from "vitest/node";
 
-/** Short files that run long. With no earlier timings, Vitest goes by size, and would end on one of these with a core idle. */
-const SLOW = [
-  ...["demo", "promise", "durability", "regions", "score-streams", "real-data", "many-values", "tennessee-eastman"],
-  ...["scenarios/typescript", "jurisdiction", "serve/stop", "webhooks", "leases"],
-];
+/**
+ * The files that take longest, mostly in waiting. With no earlier timings, Vitest orders files by size, and would end
+ * on one of these with a core idle.
+ */
+const SLOW = new RegExp(
+  `/test/(${[
+    "browser/.*|long/.*|serve/.*|scenarios/typescript|upgrade/upgrade|calls/late-passes|teams/jurisdiction",
+    "operations/(faults|write-after|leases|signals|resets|busy-sessions|late-writes|regions|durability|memory)",
+    "worker/(spine|webhooks)|cli/(dev|demo)|conformance/tennessee-eastman",
+  ].join("|")})\\.test\\.ts$`,
+);
 
 export class SlowFirst extends BaseSequencer {
   override async sort(files) {
-    const isSlow = ({ moduleId }) => Number(SLOW.some((name) => moduleId.endsWith(`/${name}.test.ts`)));
+    const isSlow = ({ moduleId }) => Number(SLOW.test(moduleId));
     return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
   }
 }

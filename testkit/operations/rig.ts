@@ -63,8 +63,11 @@ export async function deployScored(names = ["scored"], { more = "", files = {}, 
         await eventually(() => worker.ok(null, "GET /health").catch(() => false), 60_000);
       });
     },
-    /** A draw ranks calls by their ids and a random salt. This fixes the next salt; the test must name its calls. */
-    seedNextDraw: (salt = "1") => rig({ uuids: [salt] }),
+    /**
+     * A draw ranks calls by their ids and a random salt. This fixes the next sample's id and salt, so each draw from
+     * one gate needs a seed of its own.
+     */
+    seedNextDraw: (seed = "1") => rig({ uuids: [seed, `${seed}-salt`] }),
     async advanceClock(ms) {
       await rig({ clockShift: (await rig()).clockShift + ms });
     },
