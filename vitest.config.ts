@@ -18,14 +18,13 @@ export default defineConfig({
     maxWorkers: Math.max(Math.min(2 * cores, 4), cores - 1),
     // A new process for each file would load Miniflare and the library, and compile their hot code, a hundred times.
     isolate: false,
-    setupFiles: ["test/support/between-files.ts", ...(process.env.ACCT ? ["test/support/acct.tmp.ts"] : [])],
+    setupFiles: ["test/support/between-files.ts"],
+    // With both cores busy, fewer collections and no helper threads take less CPU.
     execArgv: ["--min-semi-space-size=64", "--max-semi-space-size=64", "--single-threaded-gc"],
     sequence: { sequencer: SlowFirst },
     // Node loads the product itself. Vite's runner reaches each import through a getter, which slows the simulations.
     server: { deps: { external: [new RegExp(`^${escaped(root)}(core|cli|hosts|client|loaders)/`)] } },
-    tags: [
-      { name: "long", description: "A simulation, a stress test or a run of outside tools, which `npm test` skips." },
-    ],
+    tags: [{ name: "long", description: "Too slow for `npm test`. CI runs it with `npm run test:long`." }],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {

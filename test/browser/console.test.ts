@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { scenarios } from "../../gates/cluster/scenarios.ts";
 import { DESKTOP, describeInBrowser, overflowOf, PHONE, seriousViolations } from "../../testkit/browser.ts";

@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { describeInBrowser, launchBrowser, overflowOf, PHONE, seriousViolations } from "../../testkit/browser.ts";
 import { MARKUP, sees, signInAt } from "../../testkit/console/console-setting.ts";

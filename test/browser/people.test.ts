@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";

@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { readTrustedKeys, writeTrustedKeys } from "../../cli/project/trusted-keys.ts";
 import { generateSigningKey } from "../../core/artefact/signing.ts";
@@ -374,9 +375,7 @@ describeInBrowser("labelling in the console", () => {
     await sees(page, "All saved");
   });
 
-  test("a random walk over a bad network, beside a second reviewer, leaves the ledger as it was meant", {
-    tags: ["long"],
-  }, async () => {
+  test("a random walk over a bad network, beside a second reviewer, leaves the ledger as it was meant", async () => {
     const met = await walkReview({ ...setting, gate: "scored" }, { seed: 1, decisions: 16, steps: 80 });
     // Timing steers the walk, so only these are sure to be met.
     expect(Math.min(met.answers, met.back, met.others, met.cut + met.lose)).toBeGreaterThan(0);

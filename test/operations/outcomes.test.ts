@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { foldHour, freshOutcomeEvidence, outcomeLevel } from "../../core/drift/outcome-test.ts";
 import { seededRandom } from "../../core/index.ts";

@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -100,9 +101,7 @@ async function review(gate, size, isUnsafe) {
   expect((await command(worker, `ledger label ${gate}`, { key: "reviewer", input })).code).toBe(0);
 }
 
-test("a gate that was calibrated on 40 long MCP connections latches when its passes are reported unsafe", {
-  tags: ["long"],
-}, async () => {
+test("a gate that was calibrated on 40 long MCP connections latches when its passes are reported unsafe", async () => {
   const env = { ...BASE_ENV, RUN_LOG: join(worker.project.dir, "runs.jsonl"), MARGINGATE_KEY: tokenOf("agent") };
   const server = [process.execPath, join(checkout, "test/gating/server.js")];
   const args = [COMMAND, "mcp", "--url", worker.url, "--gate", "proxied", "--wait", "0", "--", ...server];

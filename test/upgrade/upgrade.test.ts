@@ -20,7 +20,11 @@ const RELEASES = readdirSync(import.meta.dirname).filter((name) => name.endsWith
 test("every release is among the recordings", () =>
   expect(RELEASES).toEqual(["0d31e63", "1cdb829", "57f0ba3"].map((commit) => `${commit}.json.br`)));
 
-describe.each(RELEASES)("what %s stored", (name) => {
+const LATEST = "1cdb829.json.br";
+for (const name of RELEASES)
+  describe(`what ${name} stored`, { tags: name === LATEST ? [] : ["long"] }, () => testRelease(name));
+
+function testRelease(name) {
   const then = JSON.parse(brotliDecompressSync(readFileSync(join(import.meta.dirname, name))).toString());
   let worker;
 
@@ -231,4 +235,4 @@ describe.each(RELEASES)("what %s stored", (name) => {
       budgets: [{ used: 1, left: 0 }],
     });
   });
-});
+}
