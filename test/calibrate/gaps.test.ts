@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { calibrate, decide, defineScoreGate, learned } from "margingate";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";

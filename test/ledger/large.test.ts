@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { createClient } from "../../client/index.ts";
 import { scoreCheck, scoreEpisodes, scoreSource } from "../../testkit/gates.ts";
@@ -115,9 +116,7 @@ test("pages of large decisions stay small over many shards", async () => {
   expect(all.map(({ at }) => at)).toEqual(all.map(({ at }) => at).sort());
 });
 
-test("a sample of tasks that are too long is refused, and a few of them can still be drawn", {
-  tags: ["long"],
-}, async () => {
+test("a sample of tasks that are too long is refused, and a few of them can still be drawn", async () => {
   const [group, callId] = [`${"g".repeat(240)}0`, "c".repeat(240)];
   const { id } = await checkFrom(worker, "oc", scoreCheck(0.5, { gate: "long", doer: "grouped", group, callId }));
   const entries = 150_000;

@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { RemoteLedger } from "../../cli/ledger/remote.ts";
 import { writeTrustedKeys } from "../../cli/project/trusted-keys.ts";

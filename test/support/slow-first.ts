@@ -14,7 +14,10 @@ const SLOW = new RegExp(
 
 export class SlowFirst extends BaseSequencer {
   override async sort(files) {
-    const isSlow = ({ moduleId }) => Number(SLOW.test(moduleId));
-    return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
+    const sorted = await super.sort(files);
+    const slow = sorted.filter(({ moduleId }) => SLOW.test(moduleId));
+    const rest = sorted.filter((file) => !slow.includes(file));
+    // If they all ran at once, both cores would wait with them.
+    return [...slow.flatMap((file) => [file, ...rest.splice(0, 3)]), ...rest];
   }
 }

@@ -51,21 +51,28 @@ test.each([
   ["", "eu"],
   ["eu", ""],
   ["eu", "us"],
-])("a worker that began in %j passes nothing and takes no halt in %j, until it is put back", async (began, moved) => {
-  const worker = await deployIn(began);
-  expect((await worker.check()).decision).toBe("PASS");
-  worker.project.write("gates/later/gate.ts", BUDGETED);
-  await buildWorker(worker.project.dir, { entry: ENTRY });
-  await worker.moveTo(moved);
-  expect([await worker.check(), await worker.check("later")]).toMatchObject([MOVED, MOVED]);
-  const halt = await worker.call("admin", "POST /admin/halt", { reason: "a test" });
-  expect(halt.body).toMatchObject({ status: 503, detail: expect.stringContaining("JURISDICTION back") });
-  // It asks its shard whether the first check was recorded, and would give the amount back if another shard answered.
-  await worker.advanceClock(6000);
-  await worker.ringAlarm("APPROVALS", began ? `${began}:pay` : "pay", 0);
-  await worker.moveTo(began);
-  expect([(await worker.check()).decision, (await worker.check("later")).decision]).toEqual(["REJECT_BUDGET", "PASS"]);
-});
+])(
+  "a worker that began in %j passes nothing and takes no halt in %j, until it is put back",
+  { tags: ["long"] },
+  async (began, moved) => {
+    const worker = await deployIn(began);
+    expect((await worker.check()).decision).toBe("PASS");
+    worker.project.write("gates/later/gate.ts", BUDGETED);
+    await buildWorker(worker.project.dir, { entry: ENTRY });
+    await worker.moveTo(moved);
+    expect([await worker.check(), await worker.check("later")]).toMatchObject([MOVED, MOVED]);
+    const halt = await worker.call("admin", "POST /admin/halt", { reason: "a test" });
+    expect(halt.body).toMatchObject({ status: 503, detail: expect.stringContaining("JURISDICTION back") });
+    // It asks its shard whether the first check was recorded, and would give the amount back if another shard answered.
+    await worker.advanceClock(6000);
+    await worker.ringAlarm("APPROVALS", began ? `${began}:pay` : "pay", 0);
+    await worker.moveTo(began);
+    expect([(await worker.check()).decision, (await worker.check("later")).decision]).toEqual([
+      "REJECT_BUDGET",
+      "PASS",
+    ]);
+  },
+);
 
 test("a halt before any check fixes the jurisdiction too", async () => {
   const worker = await deployIn("");
