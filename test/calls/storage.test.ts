@@ -175,13 +175,13 @@ describe("a pass is renewed", () => {
   });
 });
 
-test("a worker and an object of two versions pass nothing", async () => {
-  await worker.rig({ protocol: 1 });
+test.each([1, 2])("a worker and an object of two versions pass nothing (protocol %i)", async (protocol) => {
+  await worker.rig({ protocol });
   const { reasonCode, evaluation } = await worker.check(scoreCheck(0.99));
   await worker.rig({ protocol: null });
   expect([reasonCode, evaluation.error]).toEqual([
     "STORAGE_UNAVAILABLE",
-    expect.stringContaining("protocol 2, and its caller 1"),
+    expect.stringContaining(`protocol 3, and its caller ${protocol}`),
   ]);
   expect((await worker.check(scoreCheck(0.99))).decision).toBe("PASS");
 });

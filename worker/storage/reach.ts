@@ -6,7 +6,7 @@ import { isRecent, within } from "../time.ts";
 /**
  * The version of the messages between a worker and its objects. Raise it with any change, so that versions cannot mix.
  */
-export const PROTOCOL = 2;
+export const PROTOCOL = 3;
 
 export const CALL_TIMEOUT_MS = 3000;
 
